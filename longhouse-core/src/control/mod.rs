@@ -1,0 +1,23 @@
+//! The control model: what a provider can do, what is true of a session now, and the one gate that
+//! puts the two together.
+//!
+//! ```
+//! use jiff::Timestamp;
+//! use longhouse_core::control::{Command, Mode, Observation, Refusal, Unsupported, authorize};
+//! use longhouse_core::SessionId;
+//!
+//! let now = Timestamp::UNIX_EPOCH;
+//! let facts = Observation::new(SessionId::new("7f3a"), Mode::Shadow, now);
+//! let refusal = authorize(&Unsupported, &facts, Command::Interrupt, now).unwrap_err();
+//! assert_eq!(refusal, Refusal::NotOwned);
+//! ```
+
+mod capability;
+mod gate;
+mod observation;
+mod surface;
+
+pub use capability::{Action, Capability, Level, Mode, Support, Unsupported};
+pub use gate::{Command, Permit, Refusal, authorize};
+pub use observation::{Connection, Observation, Phase, RunState};
+pub use surface::{Binding, ControlError, ControlSurface, Receipt};

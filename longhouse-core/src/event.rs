@@ -1,0 +1,102 @@
+use jiff::Timestamp;
+use serde::Serialize;
+
+use crate::Locator;
+
+/// One thing that happened in a session. Events are ordered by source position, never by `at`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Event {
+    /// What happened.
+    pub kind: EventKind,
+    /// The text, uncut. It is untrusted, and can hold terminal escapes and markup.
+    pub text: String,
+    /// The provider's name for the tool, on calls and results.
+    pub tool: Option<String>,
+    /// Pairs a result with its call.
+    pub call_id: Option<String>,
+    /// Whether a result, or the turn that a notice ends, failed.
+    pub is_error: bool,
+    /// When it happened, if the provider said.
+    pub at: Option<Timestamp>,
+    /// False on a branch that was rewound, undone or rewritten away.
+    pub live: bool,
+    /// True for a call or result made inside a scripting tool.
+    pub nested: bool,
+    /// True for history that a fork shows from its parent's source.
+    pub from_parent: bool,
+    /// Why a gap is one.
+    pub reason: Option<GapReason>,
+    /// Where it is in the evidence.
+    pub locator: Locator,
+    /// False for text that would match every session, such as a system prompt.
+    #[serde(skip)]
+    pub searchable: bool,
+}
+
+impl Event {
+    pub(crate) fn new(kind: EventKind, text: String, at: Option<Timestamp>, locator: Locator) -> Self {
+        Self {
+            kind,
+            text,
+            tool: None,
+            call_id: None,
+            is_error: false,
+            at,
+            live: true,
+            nested: false,
+            from_parent: false,
+            reason: None,
+            locator,
+            searchable: kind != EventKind::Gap,
+        }
+    }
+}
+
+/// The kinds of [`Event`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum EventKind {
+    /// What a person typed, or the task given to a subagent.
+    Prompt,
+    /// What the model said.
+    Reply,
+    /// The model's thinking, as far as the provider stores it.
+    Reasoning,
+    /// The model used a tool.
+    ToolCall,
+    /// What a tool returned.
+    ToolResult,
+    /// A slash or shell command that the person ran.
+    Command,
+    /// Text that the harness gave the model.
+    Context,
+    /// Earlier turns were summarised.
+    Compaction,
+    /// A file was changed. The text is its path, then a diff where there is one.
+    FileChange,
+    /// Something that the harness told the person, such as an error or an interrupt.
+    Notice,
+    /// Evidence that is kept but not understood.
+    Gap,
+}
+
+/// Why part of a session cannot be shown. The bytes are kept in every case.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum GapReason {
+    /// The record is damaged, or lacks the shape that its kind has.
+    Malformed,
+    /// The record is of a kind that this version does not know.
+    UnknownKind,
+    /// The record is larger than [`MAX_RECORD_BYTES`](crate::MAX_RECORD_BYTES).
+    TooLarge,
+    /// The record is nested more than 128 levels deep.
+    TooDeep,
+    /// A record points at one that is not in the archive.
+    BrokenLink,
+    /// The provider encrypted the content.
+    Encrypted,
+}

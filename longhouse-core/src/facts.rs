@@ -1,0 +1,239 @@
+//! What each part says about its session, and the rule that merges them into one summary.
+
+use std::cmp::Reverse;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::{Event, EventKind, NativeId, ProviderId, Role, Usage};
+
+const MAX_TITLE_CHARS: usize = 500;
+const MAX_OPENING_CHARS: usize = 120;
+
+/// What one part has said about its session so far.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Facts {
+    /// Set it once a record proves that there is a session. Without that, the bytes are kept but
+    /// nothing is listed.
+    pub is_session: bool,
+    /// The folder that it was started in.
+    pub cwd: Option<String>,
+    /// The version-control branch.
+    pub branch: Option<String>,
+    /// The model that answered last.
+    pub model: Option<String>,
+    /// The session that it came from.
+    pub parent: Option<Parent>,
+    /// When the part was begun. Of sessions that hold one response, the first opened made it.
+    pub opened_at: Option<Timestamp>,
+    title: Option<(u8, String)>,
+    first_prompt: Option<String>,
+    first_command: Option<String>,
+    started_at: Option<Timestamp>,
+    last_activity_at: Option<Timestamp>,
+}
+
+impl Facts {
+    /// Offers a title that the provider stored. The highest rank wins, and then the last offered.
+    pub fn offer_title(&mut self, rank: u8, title: &str) {
+        if self.title.as_ref().is_none_or(|(held, _)| rank >= *held)
+            && let Some(title) = one_line(title, MAX_TITLE_CHARS)
+        {
+            self.title = Some((rank, title));
+        }
+    }
+
+    /// Widens the span in which the session was active.
+    pub fn note_activity(&mut self, at: Timestamp) {
+        self.started_at = Some(self.started_at.map_or(at, |held| held.min(at)));
+        self.last_activity_at = self.last_activity_at.max(Some(at));
+    }
+
+    pub(crate) fn note_event(&mut self, event: &Event) {
+        let opening = match event.kind {
+            EventKind::Prompt => &mut self.first_prompt,
+            EventKind::Command => &mut self.first_command,
+            _ => return,
+        };
+        if opening.is_none() {
+            *opening = one_line(&event.text, MAX_OPENING_CHARS);
+        }
+    }
+}
+
+/// Collapses white space and cuts at a character boundary. `None` for blank text.
+fn one_line(text: &str, limit: usize) -> Option<String> {
+    let mut chars = text.split_whitespace().flat_map(|word| [" ", word]).skip(1).flat_map(str::chars);
+    let mut line: String = chars.by_ref().take(limit).collect();
+    if chars.next().is_some() {
+        line.push('…');
+    }
+    (!line.is_empty()).then_some(line)
+}
+
+/// A claim that a session came from another.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Parent {
+    /// The other session.
+    pub native_id: NativeId,
+    /// What this session is to it.
+    pub relation: Relation,
+    /// How good the claim is.
+    pub basis: LinkBasis,
+}
+
+impl Parent {
+    /// Makes a claim.
+    pub fn new(native_id: NativeId, relation: Relation, basis: LinkBasis) -> Self {
+        Self { native_id, relation, basis }
+    }
+}
+
+/// What a session is to its parent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Relation {
+    /// The parent's model started it, with a task.
+    Subagent,
+    /// It began with the parent's history.
+    Fork,
+}
+
+/// The ground for a [`Parent`] claim, weakest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum LinkBasis {
+    /// The two sessions share content.
+    Inferred,
+    /// The file lies in the parent's folder.
+    Location,
+    /// The provider wrote the link down.
+    Recorded,
+}
+
+/// A session as its evidence describes it. What is unknown is `None`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Summary {
+    /// Who wrote it.
+    pub provider: ProviderId,
+    /// The provider's id for it.
+    pub native_id: NativeId,
+    /// The provider's id for its parent. Claims that conflict give none.
+    pub parent_native_id: Option<NativeId>,
+    /// What it is to its parent.
+    pub relation: Option<Relation>,
+    /// The ground for that link.
+    pub link_basis: Option<LinkBasis>,
+    /// The stored title, or else the start of the first prompt.
+    pub title: Option<String>,
+    /// Whether someone gave it that title, as opposed to its being the first prompt.
+    pub titled: bool,
+    /// The folder that it was started in.
+    pub cwd: Option<String>,
+    /// The version-control branch.
+    pub branch: Option<String>,
+    /// The model that answered last.
+    pub model: Option<String>,
+    /// Its earliest activity.
+    pub started_at: Option<Timestamp>,
+    /// Its latest activity. The time of an import or a copy is never activity.
+    pub last_activity_at: Option<Timestamp>,
+    /// What it spent itself: every branch, but neither its children nor inherited history.
+    pub usage: Option<Usage>,
+}
+
+impl Summary {
+    /// Merges the facts of a session's parts, given by name and then oldest generation first.
+    pub fn merge(provider: ProviderId, native_id: NativeId, parts: &[(Role, Facts)]) -> Self {
+        let mut ranked: Vec<&(Role, Facts)> = parts.iter().rev().collect();
+        ranked.sort_by_key(|(role, _)| Reverse(*role));
+        let best = |field: fn(&Facts) -> &Option<String>| ranked.iter().find_map(|(_, facts)| field(facts).clone());
+        let earliest = |field: fn(&Facts) -> &Option<String>| {
+            let holders = ranked.iter().filter(|(_, facts)| field(facts).is_some());
+            let (_, facts) = holders.min_by_key(|(role, facts)| (Reverse(*role), facts.started_at))?;
+            field(facts).clone()
+        };
+
+        let titles = ranked.iter().filter_map(|(_, facts)| facts.title.as_ref());
+        let stored = titles.min_by_key(|(rank, _)| Reverse(*rank)).map(|(_, title)| title.clone());
+        let own_clock = parts.iter().any(|(role, facts)| *role != Role::Index && facts.started_at.is_some());
+        let clocks = || parts.iter().filter(|(role, _)| !own_clock || *role != Role::Index).map(|(_, facts)| facts);
+
+        let claims =
+            || parts.iter().filter_map(|(_, facts)| facts.parent.as_ref()).filter(|p| p.native_id != native_id);
+        let strongest = claims().max_by_key(|claim| claim.basis);
+        let undisputed = strongest
+            .filter(|best| claims().all(|other| other.basis < best.basis || other.native_id == best.native_id));
+
+        Self {
+            parent_native_id: undisputed.map(|parent| parent.native_id.clone()),
+            relation: strongest.map(|parent| parent.relation),
+            link_basis: undisputed.map(|parent| parent.basis),
+            titled: stored.is_some(),
+            title: stored.or_else(|| earliest(|f| &f.first_prompt)).or_else(|| earliest(|f| &f.first_command)),
+            cwd: best(|facts| &facts.cwd),
+            branch: best(|facts| &facts.branch),
+            model: best(|facts| &facts.model),
+            started_at: clocks().filter_map(|facts| facts.started_at).min(),
+            last_activity_at: clocks().filter_map(|facts| facts.last_activity_at).max(),
+            usage: None,
+            provider,
+            native_id,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn merge(parts: &[(Role, Facts)]) -> Summary {
+        Summary::merge(ProviderId::new("p"), NativeId::new("child"), parts)
+    }
+
+    fn claim(parent: &str, basis: LinkBasis) -> (Role, Facts) {
+        let parent = Some(Parent::new(NativeId::new(parent), Relation::Subagent, basis));
+        (Role::Transcript, Facts { parent, ..Facts::default() })
+    }
+
+    #[test]
+    fn the_better_founded_parent_wins() {
+        let summary = merge(&[claim("a", LinkBasis::Recorded), claim("b", LinkBasis::Location)]);
+        assert_eq!(summary.parent_native_id, Some(NativeId::new("a")));
+    }
+
+    #[test]
+    fn equal_claims_that_differ_give_no_link() {
+        let summary = merge(&[claim("a", LinkBasis::Recorded), claim("b", LinkBasis::Recorded)]);
+        assert_eq!((summary.parent_native_id, summary.relation), (None, Some(Relation::Subagent)));
+    }
+
+    #[test]
+    fn a_session_is_not_its_own_parent() {
+        assert_eq!(merge(&[claim("child", LinkBasis::Recorded)]).relation, None);
+    }
+
+    #[test]
+    fn an_index_is_the_clock_only_when_there_is_no_other() {
+        let active_at = |role, second| {
+            let mut facts = Facts::default();
+            facts.note_activity(Timestamp::from_second(second).unwrap());
+            (role, facts)
+        };
+        let last = |parts: &[_]| merge(parts).last_activity_at.unwrap().as_second();
+        assert_eq!(last(&[active_at(Role::Index, 9), active_at(Role::Transcript, 5)]), 5);
+        assert_eq!(last(&[active_at(Role::Index, 9)]), 9);
+    }
+
+    #[test]
+    fn titles_are_cut_between_characters() {
+        assert_eq!(one_line(" a\n\t🛒🛒🛒 ", 3).as_deref(), Some("a 🛒…"));
+        assert_eq!(one_line(" \n", 3), None);
+    }
+}

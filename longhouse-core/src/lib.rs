@@ -1,0 +1,66 @@
+//! The vocabulary of Longhouse, the traits that a provider implements, and the rules that need no
+//! I/O. This crate opens no file or socket, reads no clock and names no provider.
+//!
+//! A provider is a [`Renderer`], which says what its records mean, and an [`ArchiveSource`], which
+//! says where they are. Here is a renderer for a log with one prompt on each line:
+//!
+//! ```
+//! use longhouse_core::{
+//!     EventKind, MemoryStore, NativeId, Output, Part, Provider, ProviderId, Record, RecordSink,
+//!     Renderer, Unreadable,
+//! };
+//!
+//! struct Notes;
+//!
+//! impl Renderer for Notes {
+//!     const VERSION: u32 = 1;
+//!     type State = ();
+//!     type Link = ();
+//!
+//!     fn decode(&self, record: &Record, _: &mut (), out: &mut Output<()>) -> Result<(), Unreadable> {
+//!         let prompt: String = record.json()?;
+//!         out.facts().is_session = true;
+//!         out.event(EventKind::Prompt, prompt);
+//!         Ok(())
+//!     }
+//! }
+//!
+//! let provider = Provider::new(ProviderId::new("notes"), Notes);
+//! let part = Part::transcript(NativeId::new("monday"), "monday.jsonl");
+//! let mut store = MemoryStore::default();
+//! store.file(&part, &mut &b"\"Fix the pool leak\"\n{torn\n"[..])?;
+//!
+//! let sessions = store.render(&provider);
+//! assert_eq!(sessions[0].summary.title.as_deref(), Some("Fix the pool leak"));
+//! assert_eq!(sessions[0].events[1].kind, EventKind::Gap); // odd input is output, not failure
+//! # Ok::<(), longhouse_core::SourceError>(())
+//! ```
+//!
+//! Steering a running session is in [`control`].
+
+pub mod control;
+mod environment;
+mod event;
+mod facts;
+mod id;
+mod locator;
+mod memory;
+mod part;
+mod provider;
+mod render;
+mod source;
+mod usage;
+
+pub use environment::Environment;
+pub use event::{Event, EventKind, GapReason};
+pub use facts::{Facts, LinkBasis, Parent, Relation, Summary};
+pub use id::{MachineId, NativeId, ProviderId, SessionId};
+pub use locator::Locator;
+pub use memory::{MemoryStore, Transcript};
+pub use part::{Framing, Part, Role};
+pub use provider::{Provider, Registry};
+pub use render::{
+    Bookmark, Entry, Evidence, Kept, KeptError, MAX_RECORD_BYTES, Output, Record, Renderer, Run, Unreadable,
+};
+pub use source::{ArchiveSource, Checkpoint, Content, Discovery, Problem, RecordSink, Source, SourceError, Stamp};
+pub use usage::{Response, Usage};

@@ -1,0 +1,52 @@
+use std::fmt;
+
+use serde::{Serialize, Serializer};
+
+use crate::Part;
+
+/// Where an event comes from within its session's evidence.
+///
+/// It names a position in the kept bytes, so it is the same after a rebuild and however the bytes
+/// were split into imports. Its text form is opaque.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Locator {
+    part: u32,
+    generation: u32,
+    offset: u64,
+    index: u32,
+}
+
+impl Locator {
+    pub(crate) fn start_of(part: &Part, generation: u32) -> Self {
+        let mut digest = [0; 4];
+        let mut hasher = blake3::Hasher::new();
+        hasher.update(part.session.as_str().as_bytes()).update(&[0]).update(part.name.as_bytes());
+        hasher.finalize_xof().fill(&mut digest);
+        Self { part: u32::from_be_bytes(digest), generation, offset: 0, index: 0 }
+    }
+
+    pub(crate) fn at(self, offset: u64) -> Self {
+        Self { offset, ..self }
+    }
+
+    pub(crate) fn nth(self, index: u32) -> Self {
+        Self { index, ..self }
+    }
+
+    /// The byte offset of the event's record within its part.
+    pub fn offset(&self) -> u64 {
+        self.offset
+    }
+}
+
+impl fmt::Display for Locator {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:08x}.{}.{}.{}", self.part, self.generation, self.offset, self.index)
+    }
+}
+
+impl Serialize for Locator {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}

@@ -1,0 +1,120 @@
+use std::fmt;
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+use camino::Utf8Path;
+
+use crate::control::{Capability, Unsupported};
+use crate::render::AnyRenderer;
+use crate::{
+    ArchiveSource, Bookmark, Event, Kept, KeptError, MemoryStore, NativeId, ProviderId, Renderer, Response, Run,
+    SourceError, Transcript,
+};
+
+/// Everything that Longhouse knows about one coding-agent CLI.
+#[derive(Clone)]
+pub struct Provider {
+    id: ProviderId,
+    renderer: Arc<dyn AnyRenderer>,
+    source: Option<Arc<dyn ArchiveSource>>,
+    capability: Arc<dyn Capability>,
+}
+
+impl Provider {
+    /// A provider that can render kept evidence, and so far nothing else.
+    pub fn new(id: ProviderId, renderer: impl Renderer) -> Self {
+        Self { id, renderer: Arc::new(renderer), source: None, capability: Arc::new(Unsupported) }
+    }
+
+    /// Says where its evidence is found.
+    #[must_use]
+    pub fn with_source(self, source: impl ArchiveSource + 'static) -> Self {
+        Self { source: Some(Arc::new(source)), ..self }
+    }
+
+    /// Says how its sessions can be controlled.
+    #[must_use]
+    pub fn with_capability(self, capability: impl Capability + 'static) -> Self {
+        Self { capability: Arc::new(capability), ..self }
+    }
+
+    /// Its name.
+    pub fn id(&self) -> &ProviderId {
+        &self.id
+    }
+
+    /// Where its evidence is found.
+    pub fn source(&self) -> Option<&dyn ArchiveSource> {
+        self.source.as_deref()
+    }
+
+    /// How its sessions can be controlled.
+    pub fn capability(&self) -> &dyn Capability {
+        &*self.capability
+    }
+
+    /// Its [`Renderer::VERSION`].
+    pub fn render_version(&self) -> u32 {
+        self.renderer.version()
+    }
+
+    /// Decodes one run of a part, going on from `bookmark`, and returns the responses in it.
+    /// `each` gets the events in source order, before the session as a whole has been considered.
+    pub fn decode(
+        &self,
+        run: Run<'_>,
+        bookmark: &mut Bookmark,
+        mut each: impl FnMut(Event) -> ControlFlow<()>,
+    ) -> Vec<Response> {
+        self.renderer.decode_run(run, bookmark, &mut each)
+    }
+
+    /// All of a session's events, abandoned ones included.
+    pub fn timeline(&self, session: &NativeId, kept: &dyn Kept) -> Result<Vec<Event>, KeptError> {
+        self.renderer.timeline(session, kept)
+    }
+}
+
+impl fmt::Debug for Provider {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Provider").field("id", &self.id).finish_non_exhaustive()
+    }
+}
+
+/// The providers that a program works with. Any crate can add one.
+#[derive(Clone, Debug, Default)]
+pub struct Registry {
+    providers: Vec<Provider>,
+}
+
+impl Registry {
+    /// Adds a provider, in place of any with the same id.
+    pub fn add(&mut self, provider: Provider) {
+        self.providers.retain(|held| held.id != provider.id);
+        self.providers.push(provider);
+    }
+
+    /// The provider with this id.
+    pub fn get(&self, id: &ProviderId) -> Option<&Provider> {
+        self.iter().find(|provider| provider.id == *id)
+    }
+
+    /// Every provider, in the order added.
+    pub fn iter(&self) -> impl Iterator<Item = &Provider> {
+        self.providers.iter()
+    }
+
+    /// Renders one file without an archive, recognising it by its content.
+    pub fn parse(&self, path: &Utf8Path) -> Result<Vec<Transcript>, SourceError> {
+        for provider in self.iter() {
+            let mut store = MemoryStore::default();
+            if let Some(source) = provider.source()
+                && source.read_loose(path, &mut store)?
+            {
+                return Ok(store.render(provider));
+            }
+        }
+        let names: Vec<_> = self.iter().map(|provider| provider.id.as_str()).collect();
+        Err(SourceError::Invalid(format!("is not a session of a known provider ({})", names.join(", "))))
+    }
+}

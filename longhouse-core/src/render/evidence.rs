@@ -1,0 +1,95 @@
+use std::ops::ControlFlow;
+
+use super::decoder::decode_run;
+use super::{Bookmark, Renderer, Run, generations};
+use crate::{Event, EventKind, GapReason, Locator, NativeId, Part};
+
+/// Kept bytes could not be read back.
+pub type KeptError = Box<dyn std::error::Error + Send + Sync>;
+
+/// A store of one provider's evidence from one machine.
+pub trait Kept {
+    /// A session's parts, by name. A session that is not kept has none.
+    fn parts(&self, session: &NativeId) -> Result<Vec<Part>, KeptError>;
+
+    /// Passes on a part's bytes in order, one generation after another, the current one last.
+    fn read(&self, part: &Part, each: &mut dyn FnMut(Run<'_>)) -> Result<(), KeptError>;
+}
+
+/// What one record was decoded into.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Entry<L> {
+    /// The renderer's own note on it.
+    pub link: Option<L>,
+    /// Its events.
+    pub events: Vec<Event>,
+    /// Whether it is from before the part was rewritten, and is no longer in it. Its events then
+    /// start out abandoned.
+    pub superseded: bool,
+    pub(super) locator: Locator,
+}
+
+impl<L> Entry<L> {
+    pub(super) fn new(locator: Locator) -> Self {
+        Self { link: None, events: Vec::new(), superseded: false, locator }
+    }
+
+    /// Puts its events on the live thread, or takes them off it.
+    pub fn set_live(&mut self, live: bool) {
+        self.events.iter_mut().for_each(|event| event.live = live);
+    }
+
+    /// Makes an event that stands for no record, to be shown beside this one.
+    pub fn remark(&self, kind: EventKind, text: impl Into<String>) -> Event {
+        Event::new(kind, text.into(), None, self.locator.nth(u32::MAX))
+    }
+
+    /// Marks that something which should come before this record is not in the archive.
+    pub fn mark_break(&mut self, detail: impl Into<String>) {
+        let mut gap = self.remark(EventKind::Gap, detail);
+        gap.reason = Some(GapReason::BrokenLink);
+        self.events.insert(0, gap);
+    }
+}
+
+/// What [`Renderer::arrange`] may look at: the session's parts, and those of its relatives.
+pub struct Evidence<'a, R> {
+    renderer: &'a R,
+    session: &'a NativeId,
+    kept: &'a dyn Kept,
+}
+
+impl<'a, R: Renderer> Evidence<'a, R> {
+    pub(super) fn new(renderer: &'a R, session: &'a NativeId, kept: &'a dyn Kept) -> Self {
+        Self { renderer, session, kept }
+    }
+
+    /// The session to arrange.
+    pub fn session(&self) -> &'a NativeId {
+        self.session
+    }
+
+    /// The parts of any session of the same provider and machine, by name.
+    pub fn parts(&self, session: &NativeId) -> Result<Vec<Part>, KeptError> {
+        self.kept.parts(session)
+    }
+
+    /// Decodes a part. Content that several of its generations hold comes once.
+    pub fn entries(&self, part: &Part) -> Result<Vec<Entry<R::Link>>, KeptError> {
+        let mut merged = Vec::new();
+        let mut entries = Vec::new();
+        let mut reading = (None, Bookmark::default());
+        self.kept.read(part, &mut |run| {
+            if reading.0 != Some(run.generation) {
+                merged = generations::supersede(std::mem::take(&mut merged), std::mem::take(&mut entries));
+                reading = (Some(run.generation), Bookmark::default());
+            }
+            decode_run(self.renderer, run, &mut reading.1, |entry| {
+                entries.push(entry);
+                ControlFlow::Continue(())
+            });
+        })?;
+        Ok(generations::supersede(merged, entries))
+    }
+}

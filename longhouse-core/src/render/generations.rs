@@ -1,0 +1,53 @@
+//! Shows a rewritten part once, with what the rewrite removed left in place but abandoned.
+
+use std::collections::{HashMap, VecDeque};
+
+use jiff::Timestamp;
+
+use super::Entry;
+use crate::EventKind;
+
+/// Merges `older` into `newer`. Records are compared by what they say, since a rewrite can change
+/// their bytes, and are paired one to one, since people repeat themselves.
+pub(super) fn supersede<L>(older: Vec<Entry<L>>, newer: Vec<Entry<L>>) -> Vec<Entry<L>> {
+    if older.is_empty() {
+        return newer;
+    }
+    let places = places_of_leftovers(&older, &newer);
+    let mut leftovers = older.into_iter().zip(places).filter_map(|(entry, place)| Some((entry, place?))).peekable();
+    let mut merged = Vec::with_capacity(newer.len());
+    let retire = |(mut entry, _): (Entry<L>, usize)| {
+        entry.superseded = true;
+        entry.set_live(false);
+        entry
+    };
+    for (position, entry) in newer.into_iter().enumerate() {
+        while let Some(leftover) = leftovers.next_if(|(_, place)| *place <= position) {
+            merged.push(retire(leftover));
+        }
+        merged.push(entry);
+    }
+    merged.extend(leftovers.map(retire));
+    merged
+}
+
+/// For each older entry without a twin, the position in `newer` that it goes before.
+fn places_of_leftovers<L>(older: &[Entry<L>], newer: &[Entry<L>]) -> Vec<Option<usize>> {
+    let mut twins = HashMap::<_, VecDeque<usize>>::new();
+    for (position, entry) in newer.iter().enumerate().filter(|(_, entry)| !entry.events.is_empty()) {
+        twins.entry(content(entry)).or_default().push_back(position);
+    }
+    let mut place = 0;
+    let leftover = |entry| match twins.get_mut(&content(entry)).and_then(VecDeque::pop_front) {
+        Some(twin) => {
+            place = place.max(twin + 1);
+            None
+        }
+        None => Some(place),
+    };
+    older.iter().map(leftover).collect()
+}
+
+fn content<L>(entry: &Entry<L>) -> Vec<(EventKind, Option<Timestamp>, &str)> {
+    entry.events.iter().map(|event| (event.kind, event.at, event.text.as_str())).collect()
+}

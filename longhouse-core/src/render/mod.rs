@@ -1,0 +1,103 @@
+//! Turning kept bytes into events, in two steps.
+//!
+//! [`Renderer::decode`] reads one record at a time and resumes from a small state, so an import
+//! costs what was appended. [`Renderer::arrange`] sees the whole session when someone opens it, and
+//! decides what is live, because an append can retire turns that came before.
+
+mod decoder;
+mod evidence;
+mod generations;
+mod output;
+mod record;
+
+use std::collections::HashMap;
+use std::ops::ControlFlow;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+pub use decoder::{Bookmark, MAX_RECORD_BYTES, Run};
+pub use evidence::{Entry, Evidence, Kept, KeptError};
+pub use output::Output;
+pub use record::{Record, Unreadable};
+
+use crate::{Event, EventKind, NativeId, Response};
+
+/// Says what a provider's records mean. It is a pure function of the kept bytes and needs no roots.
+pub trait Renderer: Send + Sync + Sized + 'static {
+    /// Raise it whenever `decode` gives another result for the same bytes. Archives then project
+    /// this provider's evidence afresh.
+    const VERSION: u32;
+
+    /// What `decode` remembers between the records of one part. It is stored often: keep it small.
+    type State: Default + Serialize + DeserializeOwned;
+
+    /// What `decode` tells `arrange` about a record, such as its place in a tree.
+    type Link;
+
+    /// Decodes one record.
+    ///
+    /// An error becomes a gap. A record with invalid UTF-8 or half a surrogate pair is offered once
+    /// more, repaired, so change `state` only when nothing more can fail.
+    fn decode(
+        &self,
+        record: &Record<'_>,
+        state: &mut Self::State,
+        out: &mut Output<'_, Self::Link>,
+    ) -> Result<(), Unreadable>;
+
+    /// Puts a session's events in order and marks the abandoned ones. By default, each part follows
+    /// the one before it by name.
+    fn arrange(&self, evidence: &Evidence<'_, Self>) -> Result<Vec<Event>, KeptError> {
+        let mut events = Vec::new();
+        for part in evidence.parts(evidence.session())? {
+            events.extend(evidence.entries(&part)?.into_iter().flat_map(|entry| entry.events));
+        }
+        Ok(events)
+    }
+}
+
+/// A [`Renderer`] without its associated types, so that a registry can hold several.
+pub(crate) trait AnyRenderer: Send + Sync {
+    fn version(&self) -> u32;
+    fn decode_run(
+        &self,
+        run: Run<'_>,
+        bookmark: &mut Bookmark,
+        each: &mut dyn FnMut(Event) -> ControlFlow<()>,
+    ) -> Vec<Response>;
+    fn timeline(&self, session: &NativeId, kept: &dyn Kept) -> Result<Vec<Event>, KeptError>;
+}
+
+impl<R: Renderer> AnyRenderer for R {
+    fn version(&self) -> u32 {
+        R::VERSION
+    }
+
+    fn decode_run(
+        &self,
+        run: Run<'_>,
+        bookmark: &mut Bookmark,
+        each: &mut dyn FnMut(Event) -> ControlFlow<()>,
+    ) -> Vec<Response> {
+        decoder::decode_run(self, run, bookmark, |entry| entry.events.into_iter().try_for_each(&mut *each))
+    }
+
+    fn timeline(&self, session: &NativeId, kept: &dyn Kept) -> Result<Vec<Event>, KeptError> {
+        let mut events = self.arrange(&Evidence::new(self, session, kept))?;
+        name_results(&mut events);
+        Ok(events)
+    }
+}
+
+/// Gives each result the name of its call's tool, which most providers do not repeat.
+fn name_results(events: &mut [Event]) {
+    let mut tools = HashMap::new();
+    for event in events {
+        match (event.kind, &event.call_id, &event.tool) {
+            (EventKind::ToolCall, Some(call), Some(tool)) => drop(tools.insert(call.clone(), tool.clone())),
+            (EventKind::ToolResult, Some(call), None) => event.tool = tools.get(call).cloned(),
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,93 @@
+use jiff::Timestamp;
+
+use super::Entry;
+use crate::{Event, EventKind, Facts, GapReason, Locator, Response, Usage};
+
+/// Collects what one record means.
+#[derive(Debug)]
+pub struct Output<'a, L> {
+    entry: Entry<L>,
+    at: Option<Timestamp>,
+    facts: &'a mut Facts,
+    responses: &'a mut Vec<Response>,
+}
+
+impl<'a, L> Output<'a, L> {
+    pub(super) fn new(locator: Locator, facts: &'a mut Facts, responses: &'a mut Vec<Response>) -> Self {
+        Self { entry: Entry::new(locator), at: None, facts, responses }
+    }
+
+    pub(super) fn finish(self) -> Entry<L> {
+        self.entry.events.iter().for_each(|event| self.facts.note_event(event));
+        self.entry
+    }
+
+    /// Forgets the events of an attempt that failed.
+    pub(super) fn clear(&mut self) {
+        self.entry.events.clear();
+    }
+
+    /// What the part has said about its session so far.
+    pub fn facts(&mut self) -> &mut Facts {
+        self.facts
+    }
+
+    /// Sets the time of the events and responses that follow, and counts it as activity.
+    pub fn happened_at(&mut self, at: Option<Timestamp>) {
+        self.at = at;
+        if let Some(at) = at {
+            self.facts.note_activity(at);
+        }
+    }
+
+    /// Passes a note on this record to [`Renderer::arrange`](super::Renderer::arrange).
+    pub fn link(&mut self, link: L) {
+        self.entry.link = Some(link);
+    }
+
+    /// Adds an event.
+    pub fn event(&mut self, kind: EventKind, text: impl Into<String>) -> &mut Event {
+        let locator = self.entry.locator.nth(self.entry.events.len() as u32);
+        self.entry.events.push_mut(Event::new(kind, text.into(), self.at, locator))
+    }
+
+    /// Adds context that is the same in most sessions, and so is left out of search.
+    pub fn boilerplate(&mut self, text: impl Into<String>) {
+        self.event(EventKind::Context, text).searchable = false;
+    }
+
+    /// Adds a tool call. `input` is its arguments as a person would read them.
+    pub fn tool_call(&mut self, tool: &str, call_id: Option<&str>, input: impl Into<String>) -> &mut Event {
+        let event = self.event(EventKind::ToolCall, input);
+        event.tool = Some(tool.to_owned());
+        event.call_id = call_id.map(str::to_owned);
+        event
+    }
+
+    /// Adds a tool result.
+    pub fn tool_result(&mut self, call_id: Option<&str>, output: impl Into<String>, is_error: bool) -> &mut Event {
+        let event = self.event(EventKind::ToolResult, output);
+        event.call_id = call_id.map(str::to_owned);
+        event.is_error = is_error;
+        event
+    }
+
+    /// Adds a gap.
+    pub fn gap(&mut self, reason: GapReason, detail: impl Into<String>) {
+        self.event(EventKind::Gap, detail).reason = Some(reason);
+    }
+
+    /// Adds a gap for something whose type is not known, as in `unknown("record", "hologram")`.
+    pub fn unknown(&mut self, what: &str, kind: &str) {
+        let kind = &kind[..kind.floor_char_boundary(80)];
+        self.gap(GapReason::UnknownKind, format!("unknown {what} type {kind:?}"));
+    }
+
+    /// Reports what a model response of this session's own spent. See [`Response`] on `id`.
+    pub fn response(&mut self, id: impl Into<String>, model: Option<&str>, usage: Usage) -> &mut Response {
+        if model.is_some() && self.facts.model.as_deref() != model {
+            self.facts.model = model.map(str::to_owned);
+        }
+        self.responses.push_mut(Response { id: id.into(), model: model.map(str::to_owned), at: self.at, usage })
+    }
+}

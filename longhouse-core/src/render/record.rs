@@ -1,0 +1,91 @@
+use std::borrow::Cow;
+
+use serde::Deserialize;
+
+use crate::{GapReason, Part};
+
+/// One line, or one whole file, without its line ending or BOM.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Record<'a> {
+    /// The part that it is in.
+    pub part: &'a Part,
+    /// Its bytes.
+    pub bytes: &'a [u8],
+}
+
+impl<'a> Record<'a> {
+    /// Reads the record as JSON.
+    pub fn json<T: Deserialize<'a>>(&self) -> Result<T, Unreadable> {
+        Ok(serde_json::from_slice(self.bytes)?)
+    }
+}
+
+/// Why a record could not be decoded. It is shown as a gap.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{detail}")]
+pub struct Unreadable {
+    pub(super) reason: GapReason,
+    pub(super) detail: String,
+}
+
+impl Unreadable {
+    /// A record that does not have the shape that it should.
+    pub fn malformed(detail: impl Into<String>) -> Self {
+        Self { reason: GapReason::Malformed, detail: detail.into() }
+    }
+}
+
+impl From<serde_json::Error> for Unreadable {
+    fn from(error: serde_json::Error) -> Self {
+        let message = error.to_string();
+        if message.starts_with("recursion limit exceeded") {
+            return Self { reason: GapReason::TooDeep, detail: "a record is nested more than 128 levels deep".into() };
+        }
+        // A type error quotes the offending value, which can be any size.
+        let cause = message.split(" at line ").next().unwrap_or_default();
+        Self::malformed(format!("a record is not the JSON expected: {}", &cause[..cause.floor_char_boundary(160)]))
+    }
+}
+
+/// A copy with invalid UTF-8 and lone surrogate escapes replaced, if the record has any.
+/// Providers write both when they cut text in the middle of a character.
+pub(super) fn repaired(bytes: &[u8]) -> Option<Vec<u8>> {
+    let mut copy = match String::from_utf8_lossy(bytes) {
+        Cow::Borrowed(_) => Cow::Borrowed(bytes),
+        Cow::Owned(text) => Cow::Owned(text.into_bytes()),
+    };
+    let mut at = 0;
+    while let Some(found) = copy.get(at..).and_then(|rest| memchr::memchr(b'\\', rest)) {
+        at += found;
+        at += match (code_unit(&copy, at), code_unit(&copy, at + 6)) {
+            (Some(0xD800..=0xDBFF), Some(0xDC00..=0xDFFF)) => 12,
+            (Some(0xD800..=0xDFFF), _) => {
+                copy.to_mut()[at..at + 6].copy_from_slice(br"\ufffd");
+                6
+            }
+            _ => 2,
+        };
+    }
+    match copy {
+        Cow::Borrowed(_) => None,
+        Cow::Owned(copy) => Some(copy),
+    }
+}
+
+fn code_unit(bytes: &[u8], at: usize) -> Option<u16> {
+    let digits = bytes.get(at..at + 6)?.strip_prefix(br"\u")?;
+    u16::from_str_radix(str::from_utf8(digits).ok()?, 16).ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::repaired;
+
+    #[test]
+    fn only_broken_characters_are_repaired() {
+        assert_eq!(repaired(br#""\ud83d\uded2 \\ud83d""#), None);
+        assert_eq!(repaired(br#""\ud83d\ud83d\uded2\uded2""#).unwrap(), br#""\ufffd\ud83d\uded2\ufffd""#);
+        assert_eq!(repaired(b"\"\xf0\x9f\"\\").unwrap(), "\"\u{fffd}\"\\".as_bytes());
+    }
+}

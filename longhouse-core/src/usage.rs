@@ -1,0 +1,78 @@
+use std::iter::Sum;
+use std::ops::Add;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+/// Token counts. The five are disjoint, so their sum is the total.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Usage {
+    /// Input that was neither read from the cache nor written to it.
+    pub input: u64,
+    /// Output, reasoning included.
+    pub output: u64,
+    /// Input read from the cache.
+    pub cache_read: u64,
+    /// Input written to the cache for five minutes, or for a time that the provider does not state.
+    pub cache_write_5m: u64,
+    /// Input written to the cache for an hour.
+    pub cache_write_1h: u64,
+}
+
+impl Usage {
+    /// Counts with no cache writes.
+    pub fn new(input: u64, output: u64, cache_read: u64) -> Self {
+        Self { input, output, cache_read, ..Self::default() }
+    }
+
+    /// Adds the cache writes.
+    #[must_use]
+    pub fn with_cache_writes(self, five_minutes: u64, one_hour: u64) -> Self {
+        Self { cache_write_5m: five_minutes, cache_write_1h: one_hour, ..self }
+    }
+
+    /// All five counts together.
+    pub fn total(&self) -> u64 {
+        [self.output, self.cache_read, self.cache_write_5m, self.cache_write_1h]
+            .into_iter()
+            .fold(self.input, u64::saturating_add)
+    }
+}
+
+impl Add for Usage {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self {
+            input: self.input.saturating_add(other.input),
+            output: self.output.saturating_add(other.output),
+            cache_read: self.cache_read.saturating_add(other.cache_read),
+            cache_write_5m: self.cache_write_5m.saturating_add(other.cache_write_5m),
+            cache_write_1h: self.cache_write_1h.saturating_add(other.cache_write_1h),
+        }
+    }
+}
+
+impl Sum for Usage {
+    fn sum<I: Iterator<Item = Self>>(counts: I) -> Self {
+        counts.fold(Self::default(), Add::add)
+    }
+}
+
+/// What one model response spent.
+///
+/// A response may be reported any number of times, in any number of sessions. It is counted once,
+/// with the figures of the report that has the most output.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Response {
+    /// Its identity within the provider. Put the session in it unless the provider's id is unique.
+    pub id: String,
+    /// The model that answered.
+    pub model: Option<String>,
+    /// When it was recorded.
+    pub at: Option<Timestamp>,
+    /// The tokens.
+    pub usage: Usage,
+}
