@@ -1,0 +1,1 @@
+"""Runs the real provider CLIs against scripted models, and records fixtures from them."""

@@ -1,0 +1,1 @@
+"""What every provider folder uses. Never names a provider."""
