@@ -27,6 +27,9 @@ pub struct Event {
     pub from_parent: bool,
     /// Why a gap is one.
     pub reason: Option<GapReason>,
+    /// The files that it read or changed.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<FileUse>,
     /// Where it is in the evidence.
     pub locator: Locator,
     /// False for text that would match every session, such as a system prompt.
@@ -47,10 +50,33 @@ impl Event {
             nested: false,
             from_parent: false,
             reason: None,
+            files: Vec::new(),
             locator,
             searchable: kind != EventKind::Gap,
         }
     }
+
+    /// Notes a file that was read. A relative path is taken from the session's folder.
+    pub fn reads(&mut self, path: impl Into<String>) -> &mut Self {
+        self.files.push(FileUse { path: path.into(), changed: false });
+        self
+    }
+
+    /// Notes a file that was written, moved or deleted.
+    pub fn changes(&mut self, path: impl Into<String>) -> &mut Self {
+        self.files.push(FileUse { path: path.into(), changed: true });
+        self
+    }
+}
+
+/// A file that an [`Event`] read or changed.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct FileUse {
+    /// The path, as the provider wrote it.
+    pub path: String,
+    /// False if it was only read.
+    pub changed: bool,
 }
 
 /// The kinds of [`Event`].

@@ -1,11 +1,12 @@
 //! What each part says about its session, and the rule that merges them into one summary.
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{Event, EventKind, NativeId, ProviderId, Role, Usage};
+use crate::{Event, EventKind, NativeId, ProviderId, QuotaWindow, Role, Tie, Tier, Usage};
 
 const MAX_TITLE_CHARS: usize = 500;
 const MAX_OPENING_CHARS: usize = 120;
@@ -28,6 +29,10 @@ pub struct Facts {
     pub parent: Option<Parent>,
     /// When the part was begun. Of sessions that hold one response, the first opened made it.
     pub opened_at: Option<Timestamp>,
+    /// Clues to lineage that only mean something beside another session's.
+    pub ties: BTreeSet<Tie>,
+    /// The subscription's limits, as last reported.
+    pub quota: Vec<QuotaWindow>,
     title: Option<(u8, String)>,
     first_prompt: Option<String>,
     first_command: Option<String>,
@@ -146,6 +151,8 @@ pub struct Summary {
     pub last_activity_at: Option<Timestamp>,
     /// What it spent itself: every branch, but neither its children nor inherited history.
     pub usage: Option<Usage>,
+    /// The least reliable of the counts in `usage`.
+    pub usage_tier: Option<Tier>,
 }
 
 impl Summary {
@@ -183,8 +190,18 @@ impl Summary {
             started_at: clocks().filter_map(|facts| facts.started_at).min(),
             last_activity_at: clocks().filter_map(|facts| facts.last_activity_at).max(),
             usage: None,
+            usage_tier: None,
             provider,
             native_id,
+        }
+    }
+
+    /// Takes a parent that was found from outside the session, unless its own evidence speaks of one.
+    pub fn adopt(&mut self, parent: &Parent) {
+        if self.relation.is_none() {
+            self.parent_native_id = Some(parent.native_id.clone());
+            self.relation = Some(parent.relation);
+            self.link_basis = Some(parent.basis);
         }
     }
 }

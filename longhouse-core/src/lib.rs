@@ -48,11 +48,15 @@ mod memory;
 mod part;
 mod provider;
 mod render;
+mod rows;
 mod source;
+#[cfg(feature = "testing")]
+pub mod testing;
+mod ties;
 mod usage;
 
 pub use environment::Environment;
-pub use event::{Event, EventKind, GapReason};
+pub use event::{Event, EventKind, FileUse, GapReason};
 pub use facts::{Facts, LinkBasis, Parent, Relation, Summary};
 pub use id::{MachineId, NativeId, ProviderId, SessionId};
 pub use locator::Locator;
@@ -62,5 +66,7 @@ pub use provider::{Provider, Registry};
 pub use render::{
     Bookmark, Entry, Evidence, Kept, KeptError, MAX_RECORD_BYTES, Output, Record, Renderer, Run, Unreadable,
 };
+pub use rows::{Row, RowLog};
 pub use source::{ArchiveSource, Checkpoint, Content, Discovery, Problem, RecordSink, Source, SourceError, Stamp};
-pub use usage::{Response, Usage};
+pub use ties::{Tie, resolve_ties};
+pub use usage::{QuotaWindow, Response, Tier, Usage};

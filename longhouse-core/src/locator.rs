@@ -33,7 +33,7 @@ impl Locator {
         Self { index, ..self }
     }
 
-    /// The byte offset of the event's record within its part.
+    /// The byte offset of the event's record within its part. For a row, a digest of its version.
     pub fn offset(&self) -> u64 {
         self.offset
     }

@@ -76,4 +76,6 @@ pub enum Framing {
     Lines,
     /// All of it is one record.
     Whole,
+    /// A log of [`Row`](crate::Row) versions, as [`RecordSink::rows`](crate::RecordSink::rows) writes it.
+    Rows,
 }

@@ -10,7 +10,7 @@ use std::os::unix::fs::MetadataExt;
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 
-use crate::{NativeId, Part};
+use crate::{NativeId, Part, Row};
 
 /// Finds and reads one provider's storage. Its roots are passed to its constructor.
 ///
@@ -45,6 +45,11 @@ pub trait ArchiveSource: Send + Sync {
 pub trait RecordSink {
     /// Offers the whole present content of a part.
     fn file(&mut self, part: &Part, content: &mut dyn Content) -> Result<(), SourceError>;
+
+    /// Offers every row that a part has now. The part is framed as [`Framing::Rows`](crate::Framing::Rows).
+    ///
+    /// The sink keeps each version of each row, and notes the rows that are no longer offered.
+    fn rows(&mut self, part: &Part, rows: &[Row]) -> Result<(), SourceError>;
 
     /// Says that a session which this source held at its checkpoint is no longer in it.
     fn gone(&mut self, _session: &NativeId) {}

@@ -63,7 +63,7 @@ impl Sum for Usage {
 /// What one model response spent.
 ///
 /// A response may be reported any number of times, in any number of sessions. It is counted once,
-/// with the figures of the report that has the most output.
+/// with the figures of the report that has the best [`Tier`] and then the most output.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Response {
@@ -75,4 +75,51 @@ pub struct Response {
     pub at: Option<Timestamp>,
     /// The tokens.
     pub usage: Usage,
+    /// Where the counts come from.
+    pub tier: Tier,
+    /// What the provider says that it cost, in dollars.
+    pub billed_usd: Option<f64>,
+}
+
+impl Response {
+    /// Whether this report replaces an `earlier` one of the same response.
+    pub fn outranks(&self, earlier: &Self) -> bool {
+        (self.tier, self.usage.output) >= (earlier.tier, earlier.usage.output)
+    }
+}
+
+/// Where token counts come from, least reliable first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Tier {
+    /// Worked out from the number of characters, since the provider recorded none.
+    Estimated,
+    /// The provider's total for a whole turn.
+    TurnEnded,
+    /// The model's own count for one response.
+    Reported,
+}
+
+/// How much of one of a subscription's limits was used, when the provider last said.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct QuotaWindow {
+    /// The provider's name for the limit.
+    pub name: String,
+    /// From 0 to 100.
+    pub used_percent: f64,
+    /// How long the window is.
+    pub minutes: Option<u64>,
+    /// When it starts again.
+    pub resets_at: Option<Timestamp>,
+    /// When the provider said so.
+    pub seen_at: Timestamp,
+}
+
+impl QuotaWindow {
+    /// A window of unknown length.
+    pub fn new(name: impl Into<String>, used_percent: f64, seen_at: Timestamp) -> Self {
+        Self { name: name.into(), used_percent, minutes: None, resets_at: None, seen_at }
+    }
 }

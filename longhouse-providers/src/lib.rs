@@ -1,1 +1,53 @@
-//! x
+//! Readers for what coding-agent CLIs write. Each provider is a module and a cargo feature.
+//!
+//! A reader never writes to a provider's folders, and never opens its credentials.
+//!
+//! ```no_run
+//! use longhouse_core::Environment;
+//!
+//! let registry = longhouse_providers::registry(&Environment::new("/home/dev"));
+//! for session in registry.parse("transcript.jsonl".into())? {
+//!     println!("{:?}: {} events", session.summary.title, session.events.len());
+//! }
+//! # Ok::<(), longhouse_core::SourceError>(())
+//! ```
+
+#[cfg(feature = "antigravity")]
+pub mod antigravity;
+#[cfg(feature = "claude")]
+pub mod claude;
+#[cfg(feature = "codex")]
+pub mod codex;
+#[allow(dead_code, unused_imports, reason = "each provider uses some of it, and any of them can be left out")]
+mod common;
+#[cfg(feature = "cursor")]
+pub mod cursor;
+#[cfg(feature = "omp")]
+pub mod omp;
+#[cfg(feature = "opencode")]
+pub mod opencode;
+
+use longhouse_core::{Environment, Provider, Registry};
+
+/// Every provider in this build, with the roots that `environment` gives it.
+pub fn registry(environment: &Environment) -> Registry {
+    let providers: &[fn(&Environment) -> Provider] = &[
+        #[cfg(feature = "claude")]
+        claude::provider,
+        #[cfg(feature = "codex")]
+        codex::provider,
+        #[cfg(feature = "opencode")]
+        opencode::provider,
+        #[cfg(feature = "cursor")]
+        cursor::provider,
+        #[cfg(feature = "antigravity")]
+        antigravity::provider,
+        #[cfg(feature = "omp")]
+        omp::provider,
+        #[cfg(feature = "omp")]
+        omp::pi_provider,
+    ];
+    let mut registry = Registry::default();
+    providers.iter().for_each(|provider| registry.add(provider(environment)));
+    registry
+}

@@ -5,7 +5,9 @@ use std::ops::ControlFlow;
 use serde::{Deserialize, Serialize};
 
 use super::record::repaired;
+use super::versions::RowMark;
 use super::{Entry, Output, Record, Renderer, Unreadable};
+use crate::rows::Version;
 use crate::{Facts, Framing, GapReason, Locator, Part, Response};
 
 /// The largest record that is decoded: 128 MiB. A larger one is kept, and shown as a gap.
@@ -62,19 +64,24 @@ pub(super) fn decode_run<R: Renderer>(
     let mut state: R::State = serde_json::from_value(bookmark.state.take()).unwrap_or_default();
     let mut responses = Vec::new();
     let origin = Locator::start_of(run.part, run.generation);
-    let lines = run.part.framing == Framing::Lines;
+    let lines = run.part.framing != Framing::Whole;
     let mut start = 0;
     while start < run.bytes.len() {
         let rest = &run.bytes[start..];
         let newline = if lines { memchr::memchr(b'\n', rest) } else { None };
         let bytes = &rest[..newline.unwrap_or(rest.len())];
-        let mut out = Output::new(origin.at(run.offset + start as u64), &mut bookmark.facts, &mut responses);
+        let version = (run.part.framing == Framing::Rows).then(|| Version::parse(bytes)).flatten();
+        let position = version.as_ref().map_or(run.offset + start as u64, |_| Version::position(bytes));
+        let mut out = Output::new(origin.at(position), &mut bookmark.facts, &mut responses);
         start += bytes.len() + 1;
 
         let oversized = bookmark.in_oversized_record || bytes.len() > MAX_RECORD_BYTES;
         if !oversized {
             let bytes = bytes.strip_prefix(BOM).unwrap_or(bytes);
-            let record = Record { part: run.part, bytes: if lines { bytes.trim_ascii() } else { bytes } };
+            let record = match &version {
+                Some(version) => Record { part: run.part, key: Some(&version.key), bytes: version.bytes() },
+                None => Record { part: run.part, key: None, bytes: if lines { bytes.trim_ascii() } else { bytes } },
+            };
             if let Err(unreadable) = decode_record(renderer, record, &mut state, &mut out) {
                 out.clear();
                 let still_being_written = lines && newline.is_none();
@@ -88,8 +95,9 @@ pub(super) fn decode_run<R: Renderer>(
         bookmark.in_oversized_record = oversized && newline.is_none();
         bookmark.provisional = !oversized && newline.is_none();
 
-        let entry = out.finish();
-        if (entry.link.is_some() || !entry.events.is_empty()) && each(entry).is_break() {
+        let mut entry = out.finish();
+        entry.row = version.map(|version| RowMark { removed: version.row.is_none(), key: version.key.into_owned() });
+        if (entry.link.is_some() || entry.row.is_some() || !entry.events.is_empty()) && each(entry).is_break() {
             break;
         }
     }
@@ -109,6 +117,6 @@ fn decode_record<R: Renderer>(
     renderer.decode(&record, state, out).or_else(|unreadable| {
         let bytes = repaired(record.bytes).ok_or(unreadable)?;
         out.clear();
-        renderer.decode(&Record { part: record.part, bytes: &bytes }, state, out)
+        renderer.decode(&Record { bytes: &bytes, ..record }, state, out)
     })
 }

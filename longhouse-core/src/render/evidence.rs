@@ -1,8 +1,9 @@
 use std::ops::ControlFlow;
 
 use super::decoder::decode_run;
+use super::versions::{self, RowMark};
 use super::{Bookmark, Renderer, Run, generations};
-use crate::{Event, EventKind, GapReason, Locator, NativeId, Part};
+use crate::{Event, EventKind, Framing, GapReason, Locator, NativeId, Part};
 
 /// Kept bytes could not be read back.
 pub type KeptError = Box<dyn std::error::Error + Send + Sync>;
@@ -28,16 +29,23 @@ pub struct Entry<L> {
     /// start out abandoned.
     pub superseded: bool,
     pub(super) locator: Locator,
+    pub(super) row: Option<RowMark>,
 }
 
 impl<L> Entry<L> {
     pub(super) fn new(locator: Locator) -> Self {
-        Self { link: None, events: Vec::new(), superseded: false, locator }
+        Self { link: None, events: Vec::new(), superseded: false, locator, row: None }
     }
 
     /// Puts its events on the live thread, or takes them off it.
     pub fn set_live(&mut self, live: bool) {
         self.events.iter_mut().for_each(|event| event.live = live);
+    }
+
+    pub(super) fn supersede(mut self) -> Self {
+        self.superseded = true;
+        self.set_live(false);
+        self
     }
 
     /// Makes an event that stands for no record, to be shown beside this one.
@@ -76,6 +84,10 @@ impl<'a, R: Renderer> Evidence<'a, R> {
     }
 
     /// Decodes a part. Content that several of its generations hold comes once.
+    ///
+    /// A row comes in its last version, in the order in which rows were first seen. That order
+    /// depends on when imports ran, so sort them. A removed row is superseded, and so is an earlier
+    /// version that said something which the last one does not.
     pub fn entries(&self, part: &Part) -> Result<Vec<Entry<R::Link>>, KeptError> {
         let mut merged = Vec::new();
         let mut entries = Vec::new();
@@ -90,6 +102,7 @@ impl<'a, R: Renderer> Evidence<'a, R> {
                 ControlFlow::Continue(())
             });
         })?;
-        Ok(generations::supersede(merged, entries))
+        let entries = generations::supersede(merged, entries);
+        Ok(if part.framing == Framing::Rows { versions::settle(entries) } else { entries })
     }
 }

@@ -16,11 +16,7 @@ pub(super) fn supersede<L>(older: Vec<Entry<L>>, newer: Vec<Entry<L>>) -> Vec<En
     let places = places_of_leftovers(&older, &newer);
     let mut leftovers = older.into_iter().zip(places).filter_map(|(entry, place)| Some((entry, place?))).peekable();
     let mut merged = Vec::with_capacity(newer.len());
-    let retire = |(mut entry, _): (Entry<L>, usize)| {
-        entry.superseded = true;
-        entry.set_live(false);
-        entry
-    };
+    let retire = |(entry, _): (Entry<L>, usize)| entry.supersede();
     for (position, entry) in newer.into_iter().enumerate() {
         while let Some(leftover) = leftovers.next_if(|(_, place)| *place <= position) {
             merged.push(retire(leftover));

@@ -9,6 +9,7 @@ mod evidence;
 mod generations;
 mod output;
 mod record;
+mod versions;
 
 use std::collections::HashMap;
 use std::ops::ControlFlow;

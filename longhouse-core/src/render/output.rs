@@ -1,7 +1,7 @@
 use jiff::Timestamp;
 
 use super::Entry;
-use crate::{Event, EventKind, Facts, GapReason, Locator, Response, Usage};
+use crate::{Event, EventKind, Facts, GapReason, Locator, Response, Tier, Usage};
 
 /// Collects what one record means.
 #[derive(Debug)]
@@ -88,6 +88,8 @@ impl<'a, L> Output<'a, L> {
         if model.is_some() && self.facts.model.as_deref() != model {
             self.facts.model = model.map(str::to_owned);
         }
-        self.responses.push_mut(Response { id: id.into(), model: model.map(str::to_owned), at: self.at, usage })
+        let model = model.map(str::to_owned);
+        let tier = Tier::Reported;
+        self.responses.push_mut(Response { id: id.into(), model, at: self.at, usage, tier, billed_usd: None })
     }
 }

@@ -4,12 +4,14 @@ use serde::Deserialize;
 
 use crate::{GapReason, Part};
 
-/// One line, or one whole file, without its line ending or BOM.
+/// One line, one row or one whole file, without its line ending or BOM.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Record<'a> {
     /// The part that it is in.
     pub part: &'a Part,
+    /// The key of a row.
+    pub key: Option<&'a str>,
     /// Its bytes.
     pub bytes: &'a [u8],
 }

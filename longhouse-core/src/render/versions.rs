@@ -1,0 +1,86 @@
+//! Shows each row of a log once, with what its earlier versions lost left in place but abandoned.
+
+use std::collections::HashMap;
+
+use super::Entry;
+
+/// Which row an entry is a version of.
+#[derive(Clone, Debug)]
+pub(super) struct RowMark {
+    pub(super) key: String,
+    pub(super) removed: bool,
+}
+
+struct History<L> {
+    versions: Vec<Entry<L>>,
+    removed: bool,
+}
+
+pub(super) fn settle<L>(log: Vec<Entry<L>>) -> Vec<Entry<L>> {
+    let mut rows: Vec<History<L>> = Vec::new();
+    let mut places = HashMap::new();
+    for mut entry in log {
+        let mark = entry.row.take();
+        let removed = mark.as_ref().is_some_and(|mark| mark.removed);
+        let place = mark.map_or(rows.len(), |mark| *places.entry(mark.key).or_insert(rows.len()));
+        if place == rows.len() {
+            rows.push(History { versions: Vec::new(), removed });
+        }
+        let history = &mut rows[place];
+        history.removed = removed;
+        if !removed {
+            history.versions.retain_mut(|earlier| keep_what_is_lost(earlier, &entry));
+            history.versions.push(entry);
+        }
+    }
+    let settled = |History { versions, removed }: History<L>| {
+        let count = versions.len();
+        let current = move |index| index + 1 == count && !removed;
+        versions
+            .into_iter()
+            .enumerate()
+            .map(move |(index, entry)| if current(index) { entry } else { entry.supersede() })
+    };
+    rows.into_iter().flat_map(settled).collect()
+}
+
+/// Text that was still streaming is the start of its later self, and says nothing more.
+fn keep_what_is_lost<L>(earlier: &mut Entry<L>, later: &Entry<L>) -> bool {
+    earlier
+        .events
+        .retain(|old| !later.events.iter().any(|new| new.kind == old.kind && new.text.starts_with(&old.text)));
+    !earlier.events.is_empty()
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::{
+        EventKind, Framing, MemoryStore, NativeId, Output, Part, Provider, ProviderId, Record, RecordSink, Renderer,
+        Row, Unreadable,
+    };
+
+    struct Replies;
+
+    impl Renderer for Replies {
+        const VERSION: u32 = 1;
+        type State = ();
+        type Link = ();
+
+        fn decode(&self, record: &Record, _: &mut (), out: &mut Output<()>) -> Result<(), Unreadable> {
+            out.facts().is_session = true;
+            out.event(EventKind::Reply, record.json::<String>()?);
+            Ok(())
+        }
+    }
+
+    #[test]
+    fn edited_and_removed_rows_are_abandoned_but_growing_ones_are_not() {
+        let part = Part::transcript(NativeId::new("s"), "rows").framed(Framing::Rows);
+        let mut store = MemoryStore::default();
+        store.rows(&part, &[Row::new("a", &"Hel"), Row::new("b", &"tea"), Row::new("c", &"undone")]).unwrap();
+        store.rows(&part, &[Row::new("a", &"Hello"), Row::new("b", &"coffee")]).unwrap();
+        let sessions = store.render(&Provider::new(ProviderId::new("p"), Replies));
+        let shown: Vec<_> = sessions[0].events.iter().map(|event| (event.text.as_str(), event.live)).collect();
+        assert_eq!(shown, [("Hello", true), ("tea", false), ("coffee", true), ("undone", false)]);
+    }
+}

@@ -1,0 +1,92 @@
+//! Finding and opening a provider's files.
+
+use std::fs::{self, DirEntry, File};
+use std::io::{self, BufRead, BufReader, Read};
+
+use camino::{Utf8Path, Utf8PathBuf};
+use longhouse_core::{Discovery, MAX_RECORD_BYTES, Part, Problem, RecordSink, Source, SourceError, Stamp};
+
+/// Adds the regular files, at most `depth` levels under `root`, whose path from there is `wanted`.
+///
+/// Links are followed, and the depth ends any loop of them. A root that does not exist is empty.
+pub(crate) fn walk(root: &Utf8Path, depth: usize, wanted: &dyn Fn(&Utf8Path) -> bool, found: &mut Discovery) {
+    Walk { root, wanted, found }.folder(root, depth);
+}
+
+/// Adds one file, if it exists.
+pub(crate) fn single(path: Utf8PathBuf, found: &mut Discovery) {
+    match fs::metadata(&path) {
+        Ok(file) if file.is_file() => found.sources.push(Source::new(path, Stamp::from(&file))),
+        Ok(_) => {}
+        Err(error) => report(&path, error, found),
+    }
+}
+
+/// Offers a whole file as one part.
+pub(crate) fn offer(path: &Utf8Path, part: &Part, sink: &mut dyn RecordSink) -> Result<(), SourceError> {
+    sink.file(part, &mut File::open(path)?)
+}
+
+/// The lines that are not blank, without a BOM or line endings. A line past the record limit comes in pieces.
+pub(crate) fn lines(reader: impl Read) -> impl Iterator<Item = io::Result<Vec<u8>>> {
+    let mut reader = BufReader::new(reader);
+    std::iter::from_fn(move || {
+        loop {
+            let mut line = Vec::new();
+            match reader.by_ref().take(MAX_RECORD_BYTES as u64).read_until(b'\n', &mut line) {
+                Ok(0) => return None,
+                Ok(_) => {}
+                Err(error) => return Some(Err(error)),
+            }
+            let text = line.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(&line).trim_ascii();
+            if !text.is_empty() {
+                return Some(Ok(text.to_vec()));
+            }
+        }
+    })
+}
+
+struct Walk<'a> {
+    root: &'a Utf8Path,
+    wanted: &'a dyn Fn(&Utf8Path) -> bool,
+    found: &'a mut Discovery,
+}
+
+impl Walk<'_> {
+    fn folder(&mut self, folder: &Utf8Path, depth: usize) {
+        let listed = fs::read_dir(folder).and_then(|entries| {
+            entries.into_iter().try_for_each(|entry| entry.map(|entry| self.entry(folder, &entry, depth)))
+        });
+        if let Err(error) = listed {
+            report(folder, error, self.found);
+        }
+    }
+
+    fn entry(&mut self, folder: &Utf8Path, entry: &DirEntry, depth: usize) {
+        let name = entry.file_name();
+        let path = folder.join(&*name.to_string_lossy());
+        let linked = entry.file_type().is_ok_and(|kind| kind.is_symlink());
+        let is_folder = if linked { entry.path().is_dir() } else { entry.file_type().is_ok_and(|kind| kind.is_dir()) };
+        let relative = Utf8Path::new(path.as_str()[self.root.as_str().len()..].trim_start_matches('/'));
+        if !(if is_folder { depth > 1 } else { (self.wanted)(relative) }) {
+            return;
+        }
+        if name.to_str().is_none() {
+            self.found.problems.push(Problem::new(path, "has a name that is not UTF-8; rename it to have it read"));
+        } else if is_folder {
+            self.folder(&path, depth - 1);
+        } else {
+            match if linked { fs::metadata(&path) } else { entry.metadata() } {
+                Ok(file) if file.is_file() => self.found.sources.push(Source::new(path, Stamp::from(&file))),
+                Ok(_) => {}
+                Err(error) => report(&path, error, self.found),
+            }
+        }
+    }
+}
+
+fn report(path: &Utf8Path, error: io::Error, found: &mut Discovery) {
+    if !matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) {
+        found.problems.push(Problem::new(path, SourceError::from(error)));
+    }
+}

@@ -1,0 +1,7 @@
+//! Routines that several providers need, and that know nothing of any of them.
+
+pub(crate) mod arguments;
+pub(crate) mod files;
+#[cfg(any(feature = "antigravity", feature = "cursor", feature = "opencode"))]
+pub(crate) mod sqlite;
+pub(crate) mod wire;

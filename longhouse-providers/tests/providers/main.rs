@@ -1,0 +1,17 @@
+//! Each provider against its fixtures, with no archive.
+
+#![allow(clippy::unwrap_used, reason = "a failed step fails the test")]
+
+#[cfg(feature = "antigravity")]
+mod antigravity;
+#[cfg(feature = "claude")]
+mod claude;
+#[cfg(feature = "codex")]
+mod codex;
+#[cfg(feature = "cursor")]
+mod cursor;
+mod fixtures;
+#[cfg(feature = "omp")]
+mod omp;
+#[cfg(feature = "opencode")]
+mod opencode;
