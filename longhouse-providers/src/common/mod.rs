@@ -2,6 +2,7 @@
 
 pub(crate) mod arguments;
 pub(crate) mod files;
+pub(crate) mod protobuf;
 #[cfg(any(feature = "antigravity", feature = "cursor", feature = "opencode"))]
 pub(crate) mod sqlite;
 pub(crate) mod wire;
