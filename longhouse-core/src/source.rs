@@ -53,6 +53,9 @@ pub trait RecordSink {
 
     /// Says that a session which this source held at its checkpoint is no longer in it.
     fn gone(&mut self, _session: &NativeId) {}
+
+    /// Tells the person something about this source that did not stop it from being read.
+    fn warn(&mut self, _message: &str) {}
 }
 
 /// Bytes that can be read from an offset, more than once.
