@@ -13,6 +13,10 @@ def codex(*arguments: str) -> None:
     subprocess.run(["codex", *arguments], check=True, stdin=subprocess.DEVNULL, capture_output=True)
 
 
+def version() -> str:
+    return subprocess.check_output(["codex", "--version"], text=True).split()[-1]
+
+
 class Served(Thread):
     """A thread that runs in an app-server."""
 

@@ -1,8 +1,9 @@
 """The conversations recorded from earlier releases of Codex."""
 
-from lab.codex.drive import Served, codex, start
-from lab.codex.truth import found, script
+from lab.codex.drive import Served, codex, start, version
+from lab.codex.truth import THREADS, asked, found, script
 from lab.codex.turns import ASIDE, EDIT, FIRST, SECOND, SHELL, SHELL_OUTPUT, TASK, THIRD
+from lab.kit.recording import HOME, write_truth
 
 
 def legacy_history() -> Served:
@@ -24,8 +25,13 @@ def v0_130_fork_rollback() -> None:
 
 
 def migrated() -> None:
-    """Legacy history from 0.130.0 (before/), then rewritten by `codex migrate-rollouts --apply` (home/)."""
-    legacy_history()
+    """Legacy history from 0.130.0 (before/), then rewritten by `codex migrate-rollouts --apply` (home/).
+    The rewrite deletes the rolled-back turn with its token count, so neither is expected."""
+    parent = legacy_history()
+    about = "Legacy history with a fork, a rollback and a compaction, before its migration."
+    write_truth(HOME / "before", "codex", version(), about, [t.expected() for t in THREADS])
+    del parent.facts["abandoned"]
+    parent.erased.add(asked(SECOND[0])["n"])
 
 
 def v0_130_subagent() -> None:

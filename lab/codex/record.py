@@ -1,15 +1,14 @@
 """Records the Codex fixtures from the real CLI. An earlier release is installed on first use."""
 
-import os
-import subprocess
-import tempfile
+import json
 from pathlib import Path
 
 from lab.codex import cases, old_cases
-from lab.codex.drive import Served
+from lab.codex.drive import Served, version
 from lab.codex.trim import trim
 from lab.codex.truth import THREADS
-from lab.kit.recording import HOME, TRUTH, case_name, keep, main, played, sealed, write_truth
+from lab.kit.recording import HOME, TRUTH, case_name, install_release, keep, main, played, sealed, write_truth
+from lab.kit.values import write_json
 
 CASES = {case_name(case): case for case in [*cases.CASES, *old_cases.CASES]}
 KEPT = [".codex/*sessions/**/rollout-*", ".codex/session_index.jsonl", ".codex/history.jsonl"]
@@ -19,26 +18,25 @@ def play(name: str) -> None:
     CASES[name]()
     for server in {thread.server for thread in THREADS if isinstance(thread, Served)}:
         server.close()
-    version = subprocess.check_output(["codex", "--version"], text=True).split()[-1]
-    write_truth(HOME, "codex", version, CASES[name].__doc__, [t.expected() for t in THREADS])
+    write_truth(HOME, "codex", version(), CASES[name].__doc__, [t.expected() for t in THREADS])
 
 
-def install(release: str) -> Path:
-    pinned = os.environ.get("PROVIDER_CLIS", Path(tempfile.gettempdir(), "provider-clis"))
-    prefix = Path(f"{pinned}-codex-{release}")
-    if not (prefix / "node_modules").exists():
-        subprocess.run(["npm", "install", "--prefix", prefix, f"@openai/codex@{release}"], check=True)
-    return prefix
+def migrate(home: Path, fixture: Path) -> None:
+    """Keep what the earlier release wrote, then let the pinned one rewrite it."""
+    keep(home, KEPT, fixture / "before", trim)
+    (fixture / "expected-before.json").write_bytes((home / "before" / TRUTH).read_bytes())
+    sealed(home, "codex migrate-rollouts --apply && codex --version >version")
+    rewriter = (home / "version").read_text().split()[-1]
+    write_json(home / TRUTH, json.loads((home / TRUTH).read_bytes()) | {"cli_version": rewriter})
 
 
 def make(name: str, fixture: Path) -> None:
     prepare, clis = "/opt/lab/codex/prepare && cd shop", None
     if old := old_cases.CASES.get(CASES[name]):
-        prepare, clis = f"MODEL={old[1]} {prepare}", install(old[0])
+        prepare, clis = f"MODEL={old[1]} {prepare}", install_release("@openai/codex", old[0])
     with played("codex", name, prepare, clis) as home:
         if CASES[name] is old_cases.migrated:
-            keep(home, KEPT, fixture / "before", trim)
-            sealed(home, "codex migrate-rollouts --apply")
+            migrate(home, fixture)
         keep(home, KEPT, fixture / "home", trim)
         keep(home, [TRUTH], fixture)
 

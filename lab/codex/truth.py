@@ -29,6 +29,7 @@ class Thread:
         self.facts: Json = {"parent_native_id": parent.id if parent else None, "relation": relation, "cwd": PROJECT}
         self.live: list[tuple[str, str]] = []  # (key of expected.json, value)
         self.noted: set[int] = set()
+        self.erased: set[int] = set()  # Responses that Codex has removed from its files.
         self.unchecked: list[str] = []
         THREADS.append(self)
 
@@ -59,7 +60,7 @@ class Thread:
             session[wanted] = [value for key, value in self.live if key == wanted]
         if not session["tool_calls"]:
             session["tool_errors"] = 0
-        spent = [response["usage"] for response in self.responses() if response["usage"]]
+        spent = [r["usage"] for r in self.responses() if r["usage"] and r["n"] not in self.erased]
         cached = sum(usage["input_tokens_details"]["cached_tokens"] for usage in spent)
         session["usage"] = {"input": sum(usage["input_tokens"] for usage in spent) - cached,
                             "output": sum(usage["output_tokens"] for usage in spent),

@@ -23,7 +23,7 @@ class Model(ThreadingHTTPServer):
         earlier = max((entry["n"] for entry in read_lines(options.log)), default=0)
         self.numbers = itertools.count(earlier + 1)
 
-    def script(self) -> dict[str, str]:
+    def script(self) -> Json:
         """Read on every request, so that a test can extend it as it goes."""
         path: Path = self.options.script
         return json.loads(path.read_bytes()) if path.exists() else {}

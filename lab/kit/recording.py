@@ -29,6 +29,15 @@ def write_truth(folder: Path, provider: str, version: str | None, about: str | N
         "about": " ".join((about or "").split()), "sessions": sessions})
 
 
+def install_release(package: str, version: str) -> Path:
+    """An npm prefix of its own for an earlier release, beside that of the pinned CLIs."""
+    pinned = os.environ.get("PROVIDER_CLIS", Path(tempfile.gettempdir(), "provider-clis"))
+    prefix = Path(f"{pinned}-{package.split('/')[-1]}-{version}")
+    if not (prefix / "node_modules").exists():
+        subprocess.run(["npm", "install", "--prefix", prefix, f"{package}@{version}"], check=True)
+    return prefix
+
+
 def sealed(home: Path, shell: str, clis: Path | None = None) -> None:
     env = {**os.environ, **({"PROVIDER_CLIS": str(clis)} if clis else {})}
     subprocess.run([LAB / "sealed", home, "bash", "-c", shell], env=env, stdin=subprocess.DEVNULL, check=True)
