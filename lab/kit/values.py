@@ -21,5 +21,9 @@ def read_lines(path: Path) -> list[Json]:
     return [json.loads(line) for line in lines]
 
 
+def compact(value: object) -> str:
+    return json.dumps(value, separators=(",", ":"), ensure_ascii=False)
+
+
 def json_line(value: object) -> bytes:
-    return json.dumps(value, separators=(",", ":"), ensure_ascii=False).encode() + b"\n"
+    return compact(value).encode() + b"\n"
