@@ -1,0 +1,1 @@
+"""Antigravity. Its CLI is not run: the fixtures are composed from public reports of its files."""
