@@ -1,0 +1,88 @@
+//! Puts a session together from its transcript, its spilled outputs and the prompt index.
+
+use std::collections::{HashMap, HashSet};
+
+use longhouse_core::{Event, EventKind, Evidence, KeptError, NativeId, Part};
+
+use super::layout::{self, Kind, SPILLS};
+use super::{Claude, thread};
+
+pub(super) fn session(evidence: &Evidence<'_, Claude>) -> Result<Vec<Event>, KeptError> {
+    let parts = evidence.parts(evidence.session())?;
+    let of_kind = |kind| parts.iter().filter(move |part| Kind::of(part) == kind);
+
+    let mut events = Vec::new();
+    for part in of_kind(Kind::Transcript) {
+        events.extend(thread::events(evidence.entries(part)?));
+    }
+    if events.iter().all(|event| event.kind == EventKind::Gap) {
+        for part in of_kind(Kind::History) {
+            events.extend(decoded(evidence, part)?);
+        }
+    }
+
+    let mut spills = Spills { evidence, folders: HashMap::new() };
+    for event in &mut events {
+        spills.complete(event)?;
+    }
+    // Search finds these too, so they need a place: a subagent's output, or one whose record was lost.
+    let spliced: HashSet<_> = events.iter().map(|event| event.locator).collect();
+    for part in of_kind(Kind::Spill) {
+        for mut unclaimed in decoded(evidence, part)?.into_iter().filter(|event| !spliced.contains(&event.locator)) {
+            unclaimed.live = false;
+            events.push(unclaimed);
+        }
+    }
+    Ok(events)
+}
+
+fn decoded(evidence: &Evidence<'_, Claude>, part: &Part) -> Result<Vec<Event>, KeptError> {
+    Ok(evidence.entries(part)?.into_iter().flat_map(|entry| entry.events).collect())
+}
+
+/// Looks spilled outputs up among the kept parts. The path in a preview is never opened.
+struct Spills<'a> {
+    evidence: &'a Evidence<'a, Claude>,
+    /// The parts of each session that has been looked in, by name.
+    folders: HashMap<String, HashMap<String, Part>>,
+}
+
+impl Spills<'_> {
+    /// Replaces a preview with the whole output, if that is kept.
+    fn complete(&mut self, event: &mut Event) -> Result<(), KeptError> {
+        let Some((folder, name)) = saved_to(event) else {
+            return Ok(());
+        };
+        // A subagent spills into its root's folder. A fork's copied previews point into its parent's.
+        let session = self.evidence.session();
+        let root = layout::root_of(session).unwrap_or(session.as_str());
+        let whole = match self.output(root, &name)? {
+            None => self.output(folder, &name)?,
+            found => found,
+        };
+        if let Some(whole) = whole {
+            (event.text, event.locator) = (whole.text, whole.locator);
+        }
+        Ok(())
+    }
+
+    fn output(&mut self, session: &str, name: &str) -> Result<Option<Event>, KeptError> {
+        if !self.folders.contains_key(session) {
+            let parts = self.evidence.parts(&NativeId::new(session))?;
+            self.folders.insert(session.into(), parts.into_iter().map(|part| (part.name.clone(), part)).collect());
+        }
+        let Some(part) = self.folders[session].get(name) else {
+            return Ok(None);
+        };
+        Ok(decoded(self.evidence, part)?.into_iter().rfind(|event| event.kind == EventKind::ToolResult))
+    }
+}
+
+/// The session folder and the part name that a preview points to.
+fn saved_to(event: &Event) -> Option<(&str, String)> {
+    let preview = event.text.strip_prefix("<persisted-output>").filter(|_| event.kind == EventKind::ToolResult)?;
+    let path = preview.split_once("Full output saved to: ")?.1.lines().next()?.trim_end();
+    let mut upwards = path.rsplit(['/', '\\']);
+    let file = upwards.next()?;
+    Some((upwards.nth(1).unwrap_or_default(), format!("{SPILLS}/{file}")))
+}

@@ -1,0 +1,115 @@
+//! The content of a message or of a tool's result.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use serde::de::value::MapAccessDeserializer;
+use serde::de::{Error, MapAccess, SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer};
+
+use super::loose::{Loose, Object, Scalar, Text};
+use crate::common::arguments::Arguments;
+use crate::common::wire::Str;
+
+/// A string, a list of blocks or, from a tool that ran on the server, one block.
+#[derive(Default)]
+pub(super) struct Content<'a>(pub(super) Vec<Block<'a>>);
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
+pub(super) struct Block<'a> {
+    #[serde(rename = "type")]
+    pub(super) kind: Text<'a>,
+    pub(super) text: Text<'a>,
+    pub(super) thinking: Text<'a>,
+
+    pub(super) id: Text<'a>,
+    pub(super) name: Text<'a>,
+    pub(super) input: Object<Arguments<'a>>,
+
+    pub(super) tool_use_id: Text<'a>,
+    pub(super) content: Content<'a>,
+    pub(super) is_error: Scalar<bool>,
+
+    pub(super) tool_name: Text<'a>,
+    pub(super) title: Text<'a>,
+    pub(super) url: Text<'a>,
+}
+
+impl<'a> Block<'a> {
+    fn plain(text: Cow<'a, str>) -> Self {
+        Self { kind: Loose(Some(Str("text".into()))), text: Loose(Some(Str(text))), ..Self::default() }
+    }
+
+    /// The block as text, with a placeholder for what is binary. For any other type, that type.
+    pub(super) fn into_text(self) -> Result<Cow<'a, str>, String> {
+        let words = |fields: &[&Text]| fields.iter().filter_map(|field| field.text()).collect::<Vec<_>>().join(" ");
+        match self.kind() {
+            "text" => Ok(self.text.0.unwrap_or_default().0),
+            "image" => Ok("[image]".into()),
+            "document" => Ok("[document]".into()),
+            "tool_reference" => Ok(words(&[&self.tool_name]).into()),
+            "web_search_result" => Ok(words(&[&self.title, &self.url]).into()),
+            other => Err(other.to_owned()),
+        }
+    }
+
+    pub(super) fn kind(&self) -> &str {
+        self.kind.text().unwrap_or_default()
+    }
+}
+
+impl Content<'_> {
+    /// The text of all the blocks, and the types of those that are not known.
+    pub(super) fn into_text(self) -> (String, Vec<String>) {
+        let (mut text, mut unknown) = (String::new(), Vec::new());
+        for block in self.0 {
+            match block.into_text() {
+                Ok(first) if text.is_empty() => text = first.into_owned(),
+                Ok(more) => text.extend(["\n", &more]),
+                Err(kind) => unknown.push(kind),
+            }
+        }
+        (text, unknown)
+    }
+}
+
+impl<'de: 'a, 'a> Deserialize<'de> for Content<'a> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(Blocks).map(Content)
+    }
+}
+
+struct Blocks;
+
+impl<'de> Visitor<'de> for Blocks {
+    type Value = Vec<Block<'de>>;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("text or blocks")
+    }
+
+    fn visit_unit<E: Error>(self) -> Result<Self::Value, E> {
+        Ok(Vec::new())
+    }
+
+    fn visit_borrowed_str<E: Error>(self, text: &'de str) -> Result<Self::Value, E> {
+        Ok(vec![Block::plain(text.into())])
+    }
+
+    fn visit_str<E: Error>(self, text: &str) -> Result<Self::Value, E> {
+        Ok(vec![Block::plain(text.to_owned().into())])
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, block: A) -> Result<Self::Value, A::Error> {
+        Ok(vec![Block::deserialize(MapAccessDeserializer::new(block))?])
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Self::Value, A::Error> {
+        let mut blocks = Vec::with_capacity(1);
+        while let Some(block) = list.next_element::<Object<Block>>()? {
+            blocks.push(block.0.unwrap_or_default());
+        }
+        Ok(blocks)
+    }
+}

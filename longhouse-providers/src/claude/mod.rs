@@ -1,0 +1,63 @@
+//! Claude Code: a JSONL transcript for each session and subagent, with sidecar files beside it.
+//!
+//! `layout` names the files and `source` reads them. `decode` says what each record means, and
+//! `arrange` puts a session together along the live thread that `thread` finds.
+
+mod arrange;
+mod content;
+mod decode;
+mod history;
+mod layout;
+mod loose;
+mod sidecars;
+mod source;
+mod thread;
+mod tools;
+mod user_text;
+mod wire;
+
+use longhouse_core::{
+    Environment, Event, Evidence, KeptError, Output, Provider, ProviderId, Record, Renderer, Unreadable,
+};
+
+use self::layout::Kind;
+
+/// Claude Code, with its files under `$CLAUDE_CONFIG_DIR` or else `~/.claude`.
+pub fn provider(environment: &Environment) -> Provider {
+    let root = environment.folder("CLAUDE_CONFIG_DIR", ".claude");
+    Provider::new(ProviderId::new("claude"), Claude).with_source(source::Files::new(root))
+}
+
+/// Where a title comes from, weakest first.
+#[derive(Clone, Copy)]
+enum TitleRank {
+    Generated,
+    TitleFile,
+    Custom,
+}
+
+type Out<'a> = Output<'a, thread::Node>;
+
+struct Claude;
+
+impl Renderer for Claude {
+    const VERSION: u32 = 1;
+    type State = decode::State;
+    type Link = thread::Node;
+
+    fn decode(&self, record: &Record<'_>, state: &mut Self::State, out: &mut Out<'_>) -> Result<(), Unreadable> {
+        match Kind::of(record.part) {
+            Kind::Transcript => return decode::record(record, state, out),
+            Kind::History => history::decode(record, out)?,
+            Kind::AgentMeta => sidecars::agent_meta(record, out)?,
+            Kind::Title => sidecars::title(record, out)?,
+            Kind::Spill => sidecars::spill(record, out),
+            Kind::Unshown => {}
+        }
+        Ok(())
+    }
+
+    fn arrange(&self, evidence: &Evidence<'_, Self>) -> Result<Vec<Event>, KeptError> {
+        arrange::session(evidence)
+    }
+}

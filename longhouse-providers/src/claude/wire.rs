@@ -1,0 +1,184 @@
+//! The records of a transcript. A field that is not named here is skipped without being unescaped.
+
+use longhouse_core::Usage;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::content::Content;
+use super::loose::{Object, Scalar, Text};
+
+/// What a record's `type` makes it. Shape is no guide: an `api-request-blob` has a `message` too.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Class {
+    /// A link in the conversation.
+    Chain,
+    Title,
+    Bookkeeping,
+    Unknown,
+}
+
+impl Class {
+    #[rustfmt::skip]
+    pub(super) fn of(kind: &str) -> Self {
+        match kind {
+            "user" | "assistant" | "attachment" | "system" => Self::Chain,
+            "custom-title" | "ai-title" | "summary" => Self::Title,
+            "agent-color" | "agent-name" | "agent-setting" | "api-request" | "api-request-blob" | "api-request-route"
+            | "api-request-shape" | "atis-latch" | "attribution-snapshot" | "bridge-session" | "call-started"
+            | "content-replacement" | "cost-state" | "declined-call" | "file-history-delta" | "file-history-snapshot"
+            | "last-prompt" | "mode" | "permission-mode" | "pr-link" | "progress" | "queue-operation" | "tag"
+            | "tools-used" | "worktree-state" => Self::Bookkeeping,
+            _ => Self::Unknown,
+        }
+    }
+
+    /// The class of a record that begins with its type, as bookkeeping does.
+    pub(super) fn leading(record: &[u8]) -> Option<Self> {
+        let kind = record.strip_prefix(br#"{"type":""#)?;
+        str::from_utf8(&kind[..memchr::memchr(b'"', kind)?]).ok().map(Self::of)
+    }
+}
+
+/// What a record is and where it belongs, without its content.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
+pub(super) struct Head<'a> {
+    #[serde(rename = "type")]
+    pub(super) kind: Text<'a>,
+    pub(super) uuid: Text<'a>,
+    pub(super) parent_uuid: Text<'a>,
+    pub(super) session_id: Text<'a>,
+    pub(super) agent_id: Text<'a>,
+    pub(super) is_sidechain: Scalar<bool>,
+    pub(super) timestamp: Text<'a>,
+}
+
+/// The fields of every type of record, so that a line is parsed once wherever its `type` comes.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
+pub(super) struct Line<'a> {
+    #[serde(rename = "type")]
+    pub(super) kind: Text<'a>,
+    pub(super) uuid: Text<'a>,
+    pub(super) parent_uuid: Text<'a>,
+    pub(super) logical_parent_uuid: Text<'a>,
+    pub(super) session_id: Text<'a>,
+    pub(super) is_sidechain: Scalar<bool>,
+    pub(super) timestamp: Text<'a>,
+    pub(super) cwd: Text<'a>,
+    pub(super) git_branch: Text<'a>,
+    pub(super) forked_from: Object<ForkedFrom<'a>>,
+    pub(super) message: Object<Message<'a>>,
+
+    pub(super) is_meta: Scalar<bool>,
+    pub(super) is_compact_summary: Scalar<bool>,
+    pub(super) prompt_source: Text<'a>,
+    pub(super) origin: Object<Origin<'a>>,
+    pub(super) tool_use_result: Object<Outcome<'a>>,
+
+    pub(super) request_id: Text<'a>,
+    pub(super) request_session_id: Text<'a>,
+    pub(super) is_api_error_message: Scalar<bool>,
+
+    pub(super) attachment: Object<Attachment<'a>>,
+
+    pub(super) subtype: Text<'a>,
+    pub(super) content: Text<'a>,
+    pub(super) level: Text<'a>,
+
+    pub(super) custom_title: Text<'a>,
+    pub(super) ai_title: Text<'a>,
+    pub(super) summary: Text<'a>,
+    pub(super) leaf_uuid: Text<'a>,
+}
+
+impl<'a> From<Head<'a>> for Line<'a> {
+    fn from(Head { kind, uuid, parent_uuid, session_id, is_sidechain, timestamp, .. }: Head<'a>) -> Self {
+        Self { kind, uuid, parent_uuid, session_id, is_sidechain, timestamp, ..Self::default() }
+    }
+}
+
+impl Line<'_> {
+    /// The session that a fork copied this record from. `/branch` marks every record, and
+    /// `--fork-session` only the model's.
+    pub(super) fn copied_from(&self) -> Option<&str> {
+        let branched = self.forked_from.0.as_ref().and_then(|from| from.session_id.text());
+        branched.or(self.request_session_id.text()).filter(|maker| Some(*maker) != self.session_id.text())
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
+pub(super) struct ForkedFrom<'a> {
+    session_id: Text<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
+pub(super) struct Origin<'a> {
+    kind: Text<'a>,
+}
+
+impl Object<Origin<'_>> {
+    /// Whether something other than a person sent the message: a finished job, or another session.
+    pub(super) fn is_machine(&self) -> bool {
+        self.0.as_ref().and_then(|origin| origin.kind.text()).is_some_and(|kind| kind != "human")
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
+pub(super) struct Message<'a> {
+    pub(super) id: Text<'a>,
+    pub(super) model: Text<'a>,
+    pub(super) content: Content<'a>,
+    pub(super) usage: Object<Tokens>,
+}
+
+/// The little that is shown of `toolUseResult`. The rest repeats the output, and often a whole file.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
+pub(super) struct Outcome<'a> {
+    pub(super) file_path: Text<'a>,
+    pub(super) structured_patch: Option<&'a RawValue>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
+pub(super) struct Attachment<'a> {
+    #[serde(rename = "type")]
+    pub(super) kind: Text<'a>,
+    pub(super) prompt: Content<'a>,
+    pub(super) command_mode: Text<'a>,
+    pub(super) is_meta: Scalar<bool>,
+    pub(super) origin: Object<Origin<'a>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Tokens {
+    input_tokens: Scalar<u64>,
+    output_tokens: Scalar<u64>,
+    cache_read_input_tokens: Scalar<u64>,
+    cache_creation_input_tokens: Scalar<u64>,
+    cache_creation: Object<CacheWrites>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct CacheWrites {
+    ephemeral_5m_input_tokens: Scalar<u64>,
+    ephemeral_1h_input_tokens: Scalar<u64>,
+}
+
+impl From<Tokens> for Usage {
+    fn from(tokens: Tokens) -> Self {
+        let count = |field: Scalar<u64>| field.0.unwrap_or(0);
+        let writes = tokens.cache_creation.0.unwrap_or_default();
+        let one_hour = count(writes.ephemeral_1h_input_tokens);
+        // Older records have only the total.
+        let remainder = count(tokens.cache_creation_input_tokens).saturating_sub(one_hour);
+        Self::new(count(tokens.input_tokens), count(tokens.output_tokens), count(tokens.cache_read_input_tokens))
+            .with_cache_writes(count(writes.ephemeral_5m_input_tokens).max(remainder), one_hour)
+    }
+}
