@@ -3,6 +3,7 @@
 pub(crate) mod arguments;
 pub(crate) mod files;
 pub(crate) mod protobuf;
+pub(crate) mod shared_log;
 #[cfg(any(feature = "antigravity", feature = "cursor", feature = "opencode"))]
 pub(crate) mod sqlite;
 pub(crate) mod wire;

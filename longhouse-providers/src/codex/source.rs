@@ -1,0 +1,79 @@
+//! Where Codex keeps its sessions. Its databases are only an index of these files, and are not read.
+
+use std::fs;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use longhouse_core::{ArchiveSource, Checkpoint, Discovery, RecordSink, SourceError};
+
+use super::rollout_file::{Identity, RolloutFile, headless_part, is_rollout};
+use crate::common::{files, shared_log};
+
+pub(super) const TITLES: &str = "session_index.jsonl";
+pub(super) const HISTORY: &str = "history.jsonl";
+/// The files that all sessions share, and the field that names a line's session.
+const SHARED: [(&str, &str); 2] = [(TITLES, "id"), (HISTORY, "session_id")];
+const FOLDERS: [&str; 2] = ["sessions", "archived_sessions"];
+/// `YYYY/MM/DD/rollout-….jsonl`.
+const DEPTH: usize = 4;
+
+pub(super) struct Home {
+    root: Utf8PathBuf,
+}
+
+impl Home {
+    pub(super) fn new(root: Utf8PathBuf) -> Self {
+        Self { root }
+    }
+
+    /// The path from the root, if it is that of a file which may be read.
+    fn locate<'a>(&self, path: &'a Utf8Path) -> Option<&'a Utf8Path> {
+        let relative = path.strip_prefix(&self.root).ok()?;
+        let in_folder = |folder| relative.strip_prefix(folder).is_ok_and(|rest| rest.iter().count() <= DEPTH);
+        let is_shared = SHARED.iter().any(|(name, _)| relative == *name);
+        (is_shared || (is_rollout(relative) && FOLDERS.iter().any(in_folder))).then_some(relative)
+    }
+}
+
+impl ArchiveSource for Home {
+    fn discover(&self) -> Discovery {
+        let mut found = Discovery::default();
+        for folder in FOLDERS {
+            files::walk(&self.root.join(folder), DEPTH, &is_rollout, &mut found);
+        }
+        for (name, _) in SHARED {
+            files::single(self.root.join(name), &mut found);
+        }
+        found
+    }
+
+    fn source_for(&self, changed: &Utf8Path) -> Option<Utf8PathBuf> {
+        self.locate(changed).map(|_| changed.to_owned())
+    }
+
+    fn read(
+        &self,
+        path: &Utf8Path,
+        from: Option<&Checkpoint>,
+        sink: &mut dyn RecordSink,
+    ) -> Result<Option<Checkpoint>, SourceError> {
+        let relative = self.locate(path).ok_or_else(|| SourceError::Invalid("is not a Codex session file".into()))?;
+        if let Some((name, key)) = SHARED.iter().find(|(name, _)| relative == *name) {
+            return shared_log::offer(&fs::read(path)?, name, key, from, sink).map(Some);
+        }
+        let mut file = RolloutFile::open(path)?;
+        match file.identify(relative)? {
+            Identity::Known(part) => sink.file(&part, &mut file)?,
+            Identity::Headless => sink.file(&headless_part(relative)?, &mut file)?,
+            Identity::Pending => {}
+        }
+        Ok(None)
+    }
+
+    fn read_loose(&self, path: &Utf8Path, sink: &mut dyn RecordSink) -> Result<bool, SourceError> {
+        let mut file = RolloutFile::open(path)?;
+        let Identity::Known(part) = file.identify(path.file_name().unwrap_or_default().into())? else {
+            return Ok(false);
+        };
+        sink.file(&part, &mut file).map(|()| true)
+    }
+}
