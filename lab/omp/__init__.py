@@ -1,0 +1,1 @@
+"""omp (oh-my-pi), a fork of pi."""
