@@ -37,6 +37,7 @@ pub struct Facts {
     first_prompt: Option<String>,
     first_command: Option<String>,
     started_at: Option<Timestamp>,
+    rough_start: Option<Timestamp>,
     last_activity_at: Option<Timestamp>,
 }
 
@@ -53,6 +54,12 @@ impl Facts {
     /// Widens the span in which the session was active.
     pub fn note_activity(&mut self, at: Timestamp) {
         self.started_at = Some(self.started_at.map_or(at, |held| held.min(at)));
+        self.last_activity_at = self.last_activity_at.max(Some(at));
+    }
+
+    /// Notes activity whose time was rounded down. It is the start only if no part has an exact time.
+    pub fn note_rough_activity(&mut self, at: Timestamp) {
+        self.rough_start = Some(self.rough_start.map_or(at, |held| held.min(at)));
         self.last_activity_at = self.last_activity_at.max(Some(at));
     }
 
@@ -171,6 +178,7 @@ impl Summary {
         let stored = titles.min_by_key(|(rank, _)| Reverse(*rank)).map(|(_, title)| title.clone());
         let own_clock = parts.iter().any(|(role, facts)| *role != Role::Index && facts.started_at.is_some());
         let clocks = || parts.iter().filter(|(role, _)| !own_clock || *role != Role::Index).map(|(_, facts)| facts);
+        let exact_start = clocks().filter_map(|facts| facts.started_at).min();
 
         let claims =
             || parts.iter().filter_map(|(_, facts)| facts.parent.as_ref()).filter(|p| p.native_id != native_id);
@@ -187,7 +195,7 @@ impl Summary {
             cwd: best(|facts| &facts.cwd),
             branch: best(|facts| &facts.branch),
             model: best(|facts| &facts.model),
-            started_at: clocks().filter_map(|facts| facts.started_at).min(),
+            started_at: exact_start.or_else(|| clocks().filter_map(|facts| facts.rough_start).min()),
             last_activity_at: clocks().filter_map(|facts| facts.last_activity_at).max(),
             usage: None,
             usage_tier: None,

@@ -21,6 +21,12 @@ impl<'a> Record<'a> {
     pub fn json<T: Deserialize<'a>>(&self) -> Result<T, Unreadable> {
         Ok(serde_json::from_slice(self.bytes)?)
     }
+
+    /// Mends JSON that lies within a record, as a record itself is mended when it cannot be decoded:
+    /// invalid UTF-8 and lone surrogate escapes are replaced. `None` if it has neither.
+    pub fn mend(json: &[u8]) -> Option<Vec<u8>> {
+        repaired(json)
+    }
 }
 
 /// Why a record could not be decoded. It is shown as a gap.
