@@ -1,0 +1,218 @@
+//! The JSON messages of a store: what the model saw and said.
+
+use std::collections::BTreeMap;
+
+use longhouse_core::{EventKind, GapReason, Part, Record, Tie};
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::value::RawValue;
+
+use super::tools::{self, Call};
+use super::{Out, State, prompt};
+use crate::common::arguments::Arguments;
+use crate::common::wire::{Str, TextOr, shaped};
+
+const IMAGE: &str = "[image]";
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Message<'a> {
+    #[serde(borrow)]
+    role: Str<'a>,
+    #[serde(borrow)]
+    content: TextOr<'a, Block<'a>>,
+    #[serde(borrow)]
+    provider_options: Option<&'a RawValue>,
+}
+
+/// A block of content, in a store or in a transcript.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct Block<'a> {
+    #[serde(borrow, rename = "type")]
+    pub(super) kind: Str<'a>,
+    #[serde(borrow)]
+    pub(super) text: Option<Str<'a>>,
+    #[serde(borrow, alias = "name")]
+    tool_name: Option<Str<'a>>,
+    #[serde(borrow)]
+    tool_call_id: Option<Str<'a>>,
+    #[serde(borrow, alias = "input")]
+    args: Option<&'a RawValue>,
+    #[serde(borrow)]
+    result: Option<&'a RawValue>,
+    #[serde(borrow, rename = "experimental_content")]
+    result_blocks: Option<&'a RawValue>,
+    #[serde(borrow)]
+    is_error: Option<&'a RawValue>,
+    #[serde(borrow)]
+    provider_options: Option<&'a RawValue>,
+}
+
+impl<'a> Block<'a> {
+    /// Content that is a plain string is one block of text.
+    pub(super) fn all_of(content: TextOr<'a, Self>) -> Vec<Self> {
+        match content {
+            TextOr::Text(text) => vec![Self { kind: Str("text".into()), text: Some(text), ..Self::default() }],
+            TextOr::Blocks(blocks) => blocks,
+        }
+    }
+
+    /// The text blocks, joined.
+    pub(super) fn text_of(blocks: &[Self]) -> String {
+        let texts = blocks.iter().filter(|block| &*block.kind == "text").filter_map(|block| block.text.as_deref());
+        texts.collect::<Vec<_>>().join("\n")
+    }
+
+    pub(super) fn call(&self) -> Call<'_> {
+        Call::new(self.tool_name.as_deref(), self.args)
+    }
+
+    /// Decodes a block that is neither text nor a tool's.
+    pub(super) fn decode_other(&self, out: &mut Out<'_>) {
+        match &*self.kind {
+            "image" => out.boilerplate(IMAGE),
+            "file" => out.boilerplate("[file]"),
+            other => out.unknown("block", other),
+        }
+    }
+
+    fn result_text(&self) -> String {
+        if let Some(text) = shaped(self.result) {
+            return text;
+        }
+        let blocks = [self.result_blocks, self.result].into_iter().filter_map(shaped::<Vec<Self>>);
+        let shown = blocks.map(|blocks| {
+            let texts = blocks.iter().filter_map(|b| if &*b.kind == "image" { Some(IMAGE) } else { b.text.as_deref() });
+            texts.collect::<Vec<_>>().join("\n")
+        });
+        let shown = shown.into_iter().find(|text| !text.is_empty());
+        shown.or_else(|| Some(Arguments::parse(self.result?.get()).text())).unwrap_or_default()
+    }
+}
+
+/// What Cursor adds under `providerOptions.cursor`.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Options<'a> {
+    #[serde(borrow)]
+    request_id: Option<&'a RawValue>,
+    #[serde(borrow)]
+    model_name: Option<&'a RawValue>,
+    #[serde(borrow)]
+    is_summary: Option<&'a RawValue>,
+    #[serde(borrow)]
+    high_level_tool_call_result: Option<&'a RawValue>,
+}
+
+impl<'a> Options<'a> {
+    fn of(provider_options: Option<&'a RawValue>) -> Self {
+        #[derive(Deserialize)]
+        struct Providers<'a> {
+            #[serde(borrow)]
+            cursor: Options<'a>,
+        }
+        shaped::<Providers<'a>>(provider_options).map(|providers| providers.cursor).unwrap_or_default()
+    }
+
+    /// The outcome has one key, and every one but `success` is a failure: `rejected`, `timeout` and more.
+    fn tool_failed(&self) -> bool {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Outcome<'a> {
+            is_error: Option<bool>,
+            #[serde(borrow)]
+            output: Option<&'a RawValue>,
+        }
+        let Some(outcome) = shaped::<Outcome<'_>>(self.high_level_tool_call_result) else { return false };
+        let keys: BTreeMap<String, IgnoredAny> = shaped(outcome.output).unwrap_or_default();
+        outcome.is_error == Some(true) || !(keys.is_empty() || keys.contains_key("success"))
+    }
+}
+
+/// Decodes a blob if it is a message, and returns the id of the request that it began.
+pub(super) fn decode(
+    json: &[u8],
+    part: &Part,
+    state: &mut State,
+    out: &mut Out<'_>,
+) -> serde_json::Result<Option<String>> {
+    // A tool's arguments and result are read lazily, which would let half a character through.
+    let mended = Record::mend(json);
+    let message: Message<'_> = serde_json::from_slice(mended.as_deref().unwrap_or(json))?;
+    let options = Options::of(message.provider_options);
+    let blocks = Block::all_of(message.content);
+    match &*message.role {
+        "system" => {
+            let text = Block::text_of(&blocks);
+            state.meter.count_input(&text);
+            out.boilerplate(text);
+        }
+        "user" if shaped(options.is_summary) == Some(true) => {
+            out.event(EventKind::Compaction, Block::text_of(&blocks));
+        }
+        "user" => {
+            prompt::decode(&Block::text_of(&blocks), part, state, out);
+            blocks.iter().filter(|block| &*block.kind != "text").for_each(|block| block.decode_other(out));
+        }
+        "assistant" | "tool" => {
+            for block in &blocks {
+                match &*block.kind {
+                    "tool-result" => decode_result(block, options.tool_failed(), state, out),
+                    _ => decode_output(block, state, out),
+                }
+            }
+            state.meter.report_estimate(part, out);
+        }
+        other => out.unknown("message", other),
+    }
+    Ok(shaped(options.request_id))
+}
+
+/// Decodes the message that a root holds while its calls wait. It becomes a blob when they end,
+/// and is searched and counted then.
+pub(super) fn decode_pending(json: &[u8], out: &mut Out<'_>) {
+    let Ok(message) = serde_json::from_slice::<Message<'_>>(json) else {
+        return out.gap(GapReason::Malformed, "a pending message cannot be read");
+    };
+    for block in Block::all_of(message.content) {
+        match (&*block.kind, block.text.as_deref()) {
+            ("tool-call", _) => block.call().emit(block.tool_call_id.as_deref(), out).searchable = false,
+            ("text", Some(text)) if !text.trim().is_empty() => out.event(EventKind::Reply, text).searchable = false,
+            _ => {}
+        }
+    }
+}
+
+fn decode_output(block: &Block<'_>, state: &mut State, out: &mut Out<'_>) {
+    if let Some(model) = shaped(Options::of(block.provider_options).model_name) {
+        out.facts().model = Some(model);
+    }
+    let text = block.text.as_deref().unwrap_or_default();
+    let event = match &*block.kind {
+        "text" | "reasoning" if text.trim().is_empty() => return,
+        "redacted-reasoning" => return,
+        "text" => out.event(EventKind::Reply, text),
+        "reasoning" => out.event(EventKind::Reasoning, text),
+        "tool-call" => {
+            let (call, id) = (block.call(), block.tool_call_id.as_deref());
+            let edits = call.edits();
+            state.edits.extend(id.filter(|_| !edits.is_empty()).map(|id| (id.to_owned(), edits)));
+            call.emit(id, out)
+        }
+        _ => return block.decode_other(out),
+    };
+    state.meter.count_output(&event.text);
+}
+
+fn decode_result(block: &Block<'_>, failed: bool, state: &mut State, out: &mut Out<'_>) {
+    let failed = failed || shaped(block.is_error) == Some(true);
+    let (id, tool, text) = (block.tool_call_id.as_deref(), block.tool_name.as_deref(), block.result_text());
+    state.meter.count_input(&text);
+    out.facts().ties.extend(tool.and_then(|tool| tools::subagent_in(tool, &text)).map(Tie::Child));
+    let event = out.tool_result(id, text, failed);
+    event.tool = tool.map(str::to_owned);
+    for path in id.and_then(|id| state.edits.remove(id)).filter(|_| !failed).unwrap_or_default() {
+        event.changes(path);
+    }
+}

@@ -1,0 +1,166 @@
+//! A chat's `store.db`: its two tables as rows of evidence, and what each row says alone.
+
+use std::borrow::Cow;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD as BASE64;
+use camino::Utf8Path;
+use longhouse_core::{Part, Record, RecordSink, Row, SourceError, Unreadable};
+use rusqlite::Connection;
+use serde::{Deserialize, Serialize};
+
+use super::graph::{self, Blob, BlobId, Body, Graph, root};
+use super::metadata::Head;
+use super::{Link, Out, State, clock, message};
+use crate::common::protobuf::Message;
+use crate::common::sqlite;
+
+const META: &str = "meta/";
+const BLOBS: &str = "blobs/";
+/// The key in the `meta` table that describes the chat.
+const HEAD: &str = "0";
+
+type Table = Vec<(String, Option<Vec<u8>>)>;
+
+/// The `meta` and `blobs` tables at one moment.
+pub(super) struct Store {
+    meta: Table,
+    blobs: Table,
+}
+
+impl Store {
+    pub(super) fn read(path: &Utf8Path) -> Result<Self, SourceError> {
+        let store = sqlite::read(path, |db| {
+            if !sqlite::has_columns(db, "meta", &["key", "value"])?
+                || !sqlite::has_columns(db, "blobs", &["id", "data"])?
+            {
+                return Ok(None);
+            }
+            let meta = table(db, "SELECT CAST(key AS TEXT), CAST(value AS BLOB) FROM meta")?;
+            let blobs = table(db, "SELECT CAST(id AS TEXT), CAST(data AS BLOB) FROM blobs")?;
+            Ok(Some(Self { meta, blobs }))
+        })?;
+        store.ok_or_else(|| {
+            SourceError::Invalid(
+                "has no meta(key, value) and blobs(id, data) tables: it is empty, or from a newer Cursor".into(),
+            )
+        })
+    }
+
+    /// The chat that it says it is.
+    pub(super) fn chat(&self) -> Option<String> {
+        self.head()?.agent_id.filter(|id| !id.is_empty())
+    }
+
+    /// Offers the metadata and then the blobs, with the messages in the order of the conversation.
+    /// Decoding relies on that order for the first prompt and for the turn that a message is in.
+    pub(super) fn offer(&self, part: &Part, sink: &mut dyn RecordSink) -> Result<(), SourceError> {
+        // An unused store can share its id with a real one in another workspace, and must not replace it.
+        if self.blobs.is_empty() && self.head().is_some_and(|head| !head.names_a_root()) {
+            return Ok(());
+        }
+        let row = |table, (key, value): &(String, Option<Vec<u8>>)| {
+            Row::new(format!("{table}{key}"), &Cell::holding(value.as_deref()))
+        };
+        let meta = self.meta.iter().map(|entry| row(META, entry));
+        let blobs = self.blob_order().into_iter().map(|index| row(BLOBS, &self.blobs[index]));
+        sink.rows(part, &meta.chain(blobs).collect::<Vec<_>>())
+    }
+
+    fn head(&self) -> Option<Head> {
+        let (_, value) = self.meta.iter().find(|(key, _)| key == HEAD)?;
+        Head::parse(value.as_deref()?)
+    }
+
+    /// Each blob's index, once.
+    fn blob_order(&self) -> Vec<usize> {
+        let blobs = self.blobs.iter().enumerate().filter_map(|(index, (id, data))| {
+            let bytes = data.as_deref().unwrap_or_default();
+            let body = if bytes.starts_with(b"{") { Body::Message } else { Body::of_binary(bytes) };
+            Some(Blob { index, id: graph::blob_id(id)?, body })
+        });
+        let graph = Graph::new(blobs.collect());
+        let root = self.head().and_then(|head| graph.root(&head.root()?)).or_else(|| graph.fullest_root());
+        let thread = graph.thread(root);
+        let order = thread.iter().filter_map(graph::Item::index).chain(root.map(|root| root.index));
+        let mut seen = vec![false; self.blobs.len()];
+        order.chain(0..self.blobs.len()).filter(|&index| !std::mem::replace(&mut seen[index], true)).collect()
+    }
+}
+
+fn table(db: &Connection, query: &str) -> rusqlite::Result<Table> {
+    let entry = |row: &rusqlite::Row<'_>| {
+        let key = String::from_utf8_lossy(row.get_ref(0)?.as_bytes().unwrap_or_default()).into_owned();
+        Ok((key, row.get(1)?))
+    };
+    db.prepare(query)?.query_map([], entry)?.collect()
+}
+
+/// The exact bytes of a value: text where they are UTF-8, else base64. `NULL` is neither.
+#[derive(Default, Serialize, Deserialize)]
+struct Cell<'a> {
+    #[serde(borrow, skip_serializing_if = "Option::is_none")]
+    text: Option<Cow<'a, str>>,
+    #[serde(borrow, skip_serializing_if = "Option::is_none")]
+    base64: Option<Cow<'a, str>>,
+}
+
+impl<'a> Cell<'a> {
+    fn holding(value: Option<&'a [u8]>) -> Self {
+        let Some(bytes) = value else { return Self::default() };
+        match str::from_utf8(bytes) {
+            Ok(text) => Self { text: Some(text.into()), base64: None },
+            Err(_) => Self { text: None, base64: Some(BASE64.encode(bytes).into()) },
+        }
+    }
+
+    fn into_bytes(self) -> Option<Vec<u8>> {
+        match self.base64 {
+            Some(encoded) => BASE64.decode(&*encoded).ok(),
+            None => Some(self.text.unwrap_or_default().into_owned().into_bytes()),
+        }
+    }
+}
+
+pub(super) fn decode(record: &Record<'_>, state: &mut State, out: &mut Out<'_>) -> Result<(), Unreadable> {
+    // No error quotes the row, because the metadata holds a secret.
+    let bytes = record.json().ok().and_then(Cell::into_bytes);
+    let bytes = bytes.ok_or_else(|| Unreadable::malformed("a row of the store is damaged"))?;
+    let key = record.key.unwrap_or_default();
+    if key.strip_prefix(META) == Some(HEAD) {
+        let head = Head::parse(&bytes).ok_or_else(|| Unreadable::malformed("the store's metadata cannot be read"))?;
+        head.decode(state, out);
+    } else if let Some(id) = key.strip_prefix(BLOBS).and_then(graph::blob_id) {
+        let link = decode_blob(id, bytes, record.part, state, out);
+        out.link(link);
+    }
+    Ok(())
+}
+
+/// A blob has no type tag, so it is known here only by its shape.
+fn decode_blob(id: BlobId, bytes: Vec<u8>, part: &Part, state: &mut State, out: &mut Out<'_>) -> Link {
+    if bytes.trim_ascii_start().starts_with(b"{")
+        && let Ok(request) = message::decode(&bytes, part, state, out)
+    {
+        return Link::Message { id, request };
+    }
+    let Body::Node(node) = Body::of_binary(&bytes) else { return Link::Opaque { id } };
+    clock::note_turn_graph(node, out.facts());
+    if graph::lists_blobs(node) {
+        decode_root(node, out);
+    }
+    Link::Node { id, bytes }
+}
+
+fn decode_root(node: Message<'_>, out: &mut Out<'_>) {
+    clock::note_root(node, out.facts());
+    if out.facts().cwd.is_none() {
+        out.facts().cwd = node.repeated(root::WORKSPACES).find_map(folder_of_uri);
+    }
+    node.repeated(root::PENDING).for_each(|json| message::decode_pending(json, out));
+}
+
+fn folder_of_uri(uri: &[u8]) -> Option<String> {
+    let path = uri.strip_prefix(b"file://").filter(|path| path.starts_with(b"/"))?;
+    Some(percent_encoding::percent_decode(path).decode_utf8().ok()?.into_owned())
+}

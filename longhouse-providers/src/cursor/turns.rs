@@ -1,0 +1,150 @@
+//! A store's second account of the conversation, made for the screen: turns and their steps.
+//!
+//! It adds what the messages lack: exact times (in stores from about autumn 2026), which prompts
+//! no person typed, and the shell commands that the person ran.
+
+use std::collections::{HashMap, HashSet, VecDeque};
+
+use jiff::Timestamp;
+use longhouse_core::{Event, EventKind};
+
+use super::clock::from_millis;
+use super::graph::{Graph, Root, root};
+use crate::common::protobuf::{Message, Value};
+
+const AGENT_TURN: u32 = 1;
+const SHELL_TURN: u32 = 2;
+
+const USER_MESSAGE: u32 = 1;
+const STEPS: u32 = 2;
+const REQUEST: u32 = 3;
+
+/// What the person sent, without the wrappers that the model sees.
+#[derive(Clone, Copy)]
+pub(super) struct UserMessage<'a>(pub(super) Message<'a>);
+
+impl<'a> UserMessage<'a> {
+    pub(super) fn sent_at(self) -> Option<Timestamp> {
+        from_millis(self.0.varint(25))
+    }
+
+    fn text(self) -> &'a str {
+        self.0.text(1).unwrap_or_default().trim()
+    }
+
+    fn is_simulated(self) -> bool {
+        self.0.varint(5).is_some_and(|set| set != 0)
+    }
+}
+
+/// A reply, a thought or a tool call.
+pub(super) struct Step<'a> {
+    kind: EventKind,
+    /// Its text, or the id of a call.
+    key: &'a str,
+    pub(super) start: Option<Timestamp>,
+    pub(super) end: Option<Timestamp>,
+}
+
+impl<'a> Step<'a> {
+    pub(super) fn of(node: Message<'a>) -> Option<Self> {
+        let mut fields = node.fields().flatten();
+        let (Some((field, Value::Bytes(inner))), None) = (fields.next(), fields.next()) else { return None };
+        let (kind, key, start, end) = match field {
+            1 => (EventKind::Reply, 1, 2, 3),
+            2 => (EventKind::ToolCall, 57, 59, 60),
+            3 => (EventKind::Reasoning, 1, 3, 4),
+            _ => return None,
+        };
+        let inner = Message::parse(inner).ok()?;
+        let time = |field| from_millis(inner.varint(field));
+        Some(Self { kind, key: inner.text(key).unwrap_or_default().trim(), start: time(start), end: time(end) })
+    }
+}
+
+struct Turn<'a> {
+    sent: UserMessage<'a>,
+    /// The shell commands that the person ran before it.
+    commands: Vec<Option<String>>,
+    steps: Vec<Step<'a>>,
+}
+
+/// A root's turns, to be matched with its messages in order.
+#[derive(Default)]
+pub(super) struct Turns<'a> {
+    turns: Vec<Option<Turn<'a>>>,
+    by_request: HashMap<&'a str, usize>,
+    by_text: HashMap<&'a str, VecDeque<usize>>,
+    /// The times of the steps of the turn that is being matched.
+    times: HashMap<EventKind, HashMap<&'a str, VecDeque<Timestamp>>>,
+    /// The shell commands after the last turn. `None` is one that cannot be read.
+    last_commands: Vec<Option<String>>,
+}
+
+impl<'a> Turns<'a> {
+    pub(super) fn of(graph: &Graph<'a>, root: Root<'a>) -> Self {
+        let mut this = Self::default();
+        let mut expanded = HashSet::new();
+        let mut expand = |id: &'a [u8]| graph.node(id).filter(|_| expanded.insert(id));
+        for id in root.node.repeated(root::TURNS) {
+            let Some(turn) = expand(id) else { continue };
+            if let Some(shell) = turn.message(SHELL_TURN) {
+                this.last_commands.push(shell_command(graph, shell));
+            } else if let Some(turn) = turn.message(AGENT_TURN) {
+                let sent = UserMessage(turn.bytes(USER_MESSAGE).and_then(&mut expand).unwrap_or_default());
+                let steps = turn.repeated(STEPS).filter_map(|id| Step::of(expand(id)?)).collect();
+                this.by_request.extend(turn.text(REQUEST).map(|request| (request, this.turns.len())));
+                this.by_text.entry(sent.text()).or_default().push_back(this.turns.len());
+                this.turns.push(Some(Turn { sent, commands: std::mem::take(&mut this.last_commands), steps }));
+            }
+        }
+        this
+    }
+
+    /// Enters the turn that `prompt` began and completes the prompt from it. Returns the commands
+    /// that came before.
+    pub(super) fn begin(&mut self, request: Option<&str>, prompt: &mut Event) -> Vec<Option<String>> {
+        let turns = &mut self.turns;
+        let same_text = self.by_text.get_mut(prompt.text.as_str());
+        let by_request = request.and_then(|request| turns[*self.by_request.get(request)?].take());
+        let turn = by_request.or_else(|| {
+            let candidates = same_text?;
+            std::iter::from_fn(|| candidates.pop_front()).find_map(|position| turns[position].take())
+        });
+        self.times = HashMap::new();
+        let Some(turn) = turn else { return Vec::new() };
+
+        prompt.at = turn.sent.sent_at().or(prompt.at);
+        if turn.sent.is_simulated() {
+            prompt.kind = EventKind::Context;
+        }
+        for step in turn.steps {
+            let result = (step.kind == EventKind::ToolCall).then_some((EventKind::ToolResult, step.end));
+            for (kind, at) in [(step.kind, step.start)].into_iter().chain(result) {
+                self.times.entry(kind).or_default().entry(step.key).or_default().extend(at);
+            }
+        }
+        turn.commands
+    }
+
+    /// Gives an event of the present turn the time of its step.
+    pub(super) fn date(&mut self, event: &mut Event) {
+        let key = event.call_id.as_ref().unwrap_or(&event.text).trim();
+        let times = self.times.get_mut(&event.kind).and_then(|steps| steps.get_mut(key));
+        event.at = times.and_then(VecDeque::pop_front).or(event.at);
+    }
+
+    /// The commands that `begin` has not returned.
+    pub(super) fn finish(self) -> impl Iterator<Item = Option<String>> {
+        self.turns.into_iter().flatten().flat_map(|turn| turn.commands).chain(self.last_commands)
+    }
+}
+
+/// The command and then its output. The fields of these two blobs are not documented, so all their text is taken.
+fn shell_command(graph: &Graph<'_>, turn: Message<'_>) -> Option<String> {
+    let [command, output] = [1, 2].map(|field| graph.node(turn.bytes(field)?));
+    let fields = command?.fields().chain(output.unwrap_or_default().fields()).flatten();
+    let texts =
+        fields.filter_map(|(_, value)| if let Value::Bytes(text) = value { str::from_utf8(text).ok() } else { None });
+    Some(texts.collect::<Vec<_>>().join("\n"))
+}
