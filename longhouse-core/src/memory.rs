@@ -68,6 +68,11 @@ impl MemoryStore {
         facts.iter().any(|(_, facts)| facts.is_session).then_some(Reading { summary, facts, responses })
     }
 
+    #[cfg(feature = "testing")]
+    pub(crate) fn held(&self) -> impl Iterator<Item = &(Part, Vec<u8>)> {
+        self.sessions.values().flat_map(BTreeMap::values)
+    }
+
     fn bytes_of(&mut self, part: &Part) -> &mut Vec<u8> {
         let parts = self.sessions.entry(part.session.clone()).or_default();
         let held = parts.entry(part.name.clone()).or_insert_with(|| (part.clone(), Vec::new()));

@@ -1,10 +1,23 @@
 //! Helpers for testing a provider, in this workspace or in your own.
 
+mod conformance;
+mod decoding;
+mod scratch;
+
 use std::fmt::Write;
+
+pub use conformance::conformance;
 
 use crate::{Event, MemoryStore, Provider, Transcript};
 
 const SHOWN_CHARS: usize = 160;
+
+/// Whether a rule is kept, and if not, how it is broken.
+type Verdict = Result<(), String>;
+
+fn ensure(kept: bool, fault: impl FnOnce() -> String) -> Verdict {
+    if kept { Ok(()) } else { Err(fault()) }
+}
 
 /// Renders everything that a provider's source finds, with no archive.
 ///
@@ -56,3 +69,6 @@ fn line(event: &Event) -> String {
     let more = if shown.len() < event.text.len() { format!("… ({} bytes)", event.text.len()) } else { String::new() };
     format!("  - {:?}{tool}{flags}{files}: {shown:?}{more}\n", event.kind)
 }
+
+#[cfg(test)]
+mod tests;
