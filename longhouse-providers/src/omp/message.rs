@@ -1,0 +1,185 @@
+//! The events of a message, by its role.
+
+use std::collections::BTreeMap;
+
+use longhouse_core::{Event, EventKind, GapReason, Relation};
+use serde::{Deserialize, Serialize};
+
+use super::decode::Output;
+use super::wire::{Block, Blocks, Edit, Mention, Message, NestedCalls};
+use crate::common::arguments::Arguments;
+use crate::common::wire::{Str, TextOr, shaped};
+
+/// What one message leaves for the next.
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Turn {
+    prompted: bool,
+    /// The file that each call of the last response means to change, by call id.
+    edits: BTreeMap<String, String>,
+}
+
+pub(super) fn decode(message: Message<'_>, turn: &mut Turn, out: &mut Output<'_>) {
+    match &*message.role {
+        "user" => user(message, turn, out),
+        "assistant" => assistant(message, turn, out),
+        "toolResult" => tool_result(message, turn, out),
+        "system" => system(message, out),
+        "bashExecution" => execution("!", message, out),
+        "pythonExecution" => execution("$", message, out),
+        "fileMention" => {
+            for Mention { path, content } in shaped::<Vec<_>>(message.files).unwrap_or_default() {
+                out.event(EventKind::Context, format!("{}\n{}", &*path, &*content)).reads(path);
+            }
+        }
+        "custom" | "developer" | "hookMessage" => say(EventKind::Context, message.content, out),
+        "branchSummary" => add(EventKind::Context, message.summary.unwrap_or_default().into(), out),
+        "compactionSummary" => drop(out.event(EventKind::Compaction, message.summary.unwrap_or_default())),
+        role => out.unknown("message", role),
+    }
+}
+
+fn user(message: Message<'_>, turn: &mut Turn, out: &mut Output<'_>) {
+    let from_agent = shaped::<Str>(message.attribution).as_deref() == Some("agent");
+    let is_subagent = out.facts().parent.as_ref().is_some_and(|parent| parent.relation == Relation::Subagent);
+    let is_task = is_subagent && !turn.prompted;
+    if shaped(message.synthetic) == Some(true) || from_agent && !is_task {
+        return say(EventKind::Context, message.content, out);
+    }
+    turn.prompted = true;
+    let text = text_of(message.content, out);
+    if let Some((command, instructions)) = expanded_skill(&text) {
+        out.event(EventKind::Command, command);
+        out.event(EventKind::Context, instructions);
+    } else {
+        add(EventKind::Prompt, text, out);
+    }
+}
+
+/// pi 1.10 stores `/skill:name words` as the skill's text, and then the words.
+fn expanded_skill(text: &str) -> Option<(String, &str)> {
+    let (name, rest) = text.strip_prefix("<skill name=\"")?.split_once("\" location=\"")?;
+    let (instructions, words) = rest.split_once(">\n")?.1.split_once("\n</skill>")?;
+    Some((skill_command(name, words), instructions))
+}
+
+pub(super) fn skill_command(name: &str, words: &str) -> String {
+    format!("/skill:{name} {}", words.trim()).trim_end().to_owned()
+}
+
+fn assistant(message: Message<'_>, turn: &mut Turn, out: &mut Output<'_>) {
+    turn.edits.clear();
+    match message.content {
+        TextOr::Text(text) => add(EventKind::Reply, text.into(), out),
+        TextOr::Blocks(blocks) => blocks.into_iter().for_each(|block| assistant_block(block, turn, out)),
+    }
+    let cause = |fallback: &str| shaped(message.error_message).unwrap_or_else(|| fallback.to_owned());
+    match shaped::<Str>(message.stop_reason).as_deref() {
+        Some("error") => out.event(EventKind::Notice, cause("The model call failed.")).is_error = true,
+        Some("aborted") => drop(out.event(EventKind::Notice, cause("The turn was interrupted."))),
+        _ => {}
+    }
+}
+
+fn assistant_block(block: Block<'_>, turn: &mut Turn, out: &mut Output<'_>) {
+    match &*block.kind {
+        kind if kind == "redactedThinking" || shaped(block.redacted) == Some(true) => {
+            out.gap(GapReason::Encrypted, "the model's reasoning is encrypted");
+        }
+        "text" => add(EventKind::Reply, block.text.unwrap_or_default().into(), out),
+        "thinking" => add(EventKind::Reasoning, block.thinking.unwrap_or_default().into(), out),
+        "image" => add(EventKind::Reply, "[image]".into(), out),
+        "toolCall" => drop(tool_call(&block, turn, out)),
+        // omp's note that another model took over.
+        "fallback" => {}
+        kind => out.unknown("block", kind),
+    }
+}
+
+fn tool_call<'o>(call: &Block<'_>, turn: &mut Turn, out: &'o mut Output<'_>) -> &'o mut Event {
+    let (id, tool) = (shaped::<Str>(call.id), shaped::<Str>(call.name).unwrap_or_default());
+    let arguments = call.arguments.map(|json| Arguments::parse(json.get())).unwrap_or_default();
+    let event = out.tool_call(&tool, id.as_deref(), arguments.text());
+    // omp's tools also take addresses, such as `artifact://3`.
+    match (&*tool, arguments.get("path").filter(|path| !path.contains("://")), id) {
+        ("read", Some(path), _) => drop(event.reads(without_selector(path))),
+        ("edit" | "write", Some(path), Some(id)) => drop(turn.edits.insert(id.into(), path.to_owned())),
+        _ => {}
+    }
+    event
+}
+
+/// omp reads part of a file as `main.rs:10-40` or `main.rs:raw`.
+fn without_selector(path: &str) -> &str {
+    let is_selector = |text: &str| text.starts_with("raw") || text.starts_with(|first: char| first.is_ascii_digit());
+    path.split_once(':').filter(|(_, rest)| is_selector(rest)).map_or(path, |(file, _)| file)
+}
+
+fn tool_result(message: Message<'_>, turn: &mut Turn, out: &mut Output<'_>) {
+    for call in shaped::<NestedCalls>(message.nested_calls).into_iter().flat_map(|nested| nested.calls) {
+        tool_call(&call, turn, out).nested = true;
+    }
+    let (id, tool) = (shaped::<Str>(message.tool_call_id), shaped::<String>(message.tool_name));
+    let failed = shaped(message.is_error) == Some(true);
+    let edited = !failed && matches!(tool.as_deref(), Some("edit" | "write"));
+    let text = text_of(message.content, out);
+    out.tool_result(id.as_deref(), text, failed).tool = tool;
+
+    let target = id.and_then(|id| turn.edits.remove(&*id));
+    if edited {
+        let edit: Edit = shaped(message.details).unwrap_or_default();
+        match &edit.per_file_results[..] {
+            [] => file_change(target.as_deref().or(edit.path.as_deref()), &edit, out),
+            files => files.iter().for_each(|file| file_change(file.path.as_deref(), file, out)),
+        }
+    }
+}
+
+fn file_change(path: Option<&str>, edit: &Edit<'_>, out: &mut Output<'_>) {
+    if let Some(path) = path.filter(|_| !edit.is_error) {
+        let text = edit.diff.as_deref().map_or_else(|| path.to_owned(), |diff| format!("{path}\n{diff}"));
+        out.event(EventKind::FileChange, text).changes(path);
+    }
+}
+
+/// pi stores its system prompt in named sections, and later only those that change.
+fn system(message: Message<'_>, out: &mut Output<'_>) {
+    let sections = message.sections.map(|json| Arguments::parse(json.get()).text()).unwrap_or_default();
+    for text in [text_of(message.content, out), sections].into_iter().filter(|text| !text.is_empty()) {
+        out.boilerplate(text);
+    }
+}
+
+/// Something that the person ran from the input box, after `sigil`.
+fn execution(sigil: &str, message: Message<'_>, out: &mut Output<'_>) {
+    out.event(EventKind::Command, format!("{sigil}{}", message.command.as_deref().unwrap_or_default()));
+    add(EventKind::Context, message.output.unwrap_or_default().into(), out);
+}
+
+/// Adds content as one event.
+pub(super) fn say(kind: EventKind, content: Blocks<'_>, out: &mut Output<'_>) {
+    let text = text_of(content, out);
+    add(kind, text, out);
+}
+
+/// Adds an event, unless its text is blank.
+pub(super) fn add(kind: EventKind, text: String, out: &mut Output<'_>) {
+    if !text.trim().is_empty() {
+        out.event(kind, text);
+    }
+}
+
+fn text_of(content: Blocks<'_>, out: &mut Output<'_>) -> String {
+    let blocks = match content {
+        TextOr::Text(text) => return text.into(),
+        TextOr::Blocks(blocks) => blocks,
+    };
+    let mut pieces = Vec::with_capacity(blocks.len());
+    for block in &blocks {
+        match &*block.kind {
+            "text" => pieces.extend(block.text.as_deref()),
+            "image" => pieces.push("[image]"),
+            kind => out.unknown("block", kind),
+        }
+    }
+    pieces.join("\n")
+}

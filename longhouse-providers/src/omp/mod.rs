@@ -1,0 +1,25 @@
+//! omp (oh-my-pi) and pi. omp is a fork of pi, and both write a session as a tree of JSON lines.
+
+mod decode;
+mod layout;
+mod message;
+mod source;
+mod thread;
+mod wire;
+
+use longhouse_core::{Environment, Provider, ProviderId};
+
+use self::decode::Sessions;
+use self::layout::{Flavour, Layout};
+
+/// omp, with its sessions under `~/.omp`, or where `PI_CONFIG_DIR`, `PI_CODING_AGENT_DIR` and
+/// `PI_CODING_AGENT_SESSION_DIR` put them.
+pub fn provider(environment: &Environment) -> Provider {
+    Provider::new(ProviderId::new("omp"), Sessions).with_source(Layout::new(Flavour::Omp, environment))
+}
+
+/// pi, with its sessions under `~/.pi`, or where `PI_CODING_AGENT_DIR` and
+/// `PI_CODING_AGENT_SESSION_DIR` put them.
+pub fn pi_provider(environment: &Environment) -> Provider {
+    Provider::new(ProviderId::new("pi"), Sessions).with_source(Layout::new(Flavour::Pi, environment))
+}

@@ -1,0 +1,142 @@
+//! Finds session files and offers them.
+
+use std::fs::File;
+use std::io::{self, Read};
+
+use camino::{Utf8Path, Utf8PathBuf};
+use flate2::read::MultiGzDecoder;
+use longhouse_core::{
+    ArchiveSource, Checkpoint, Content, Discovery, Framing, NativeId, Part, RecordSink, Row, SourceError,
+};
+
+use super::layout::{self, Flavour, Layout};
+use super::wire::Opening;
+use crate::common::files;
+use crate::common::wire::shaped;
+
+/// Enough for a project, a session's artifacts and several generations of subagents.
+const DEPTH: usize = 8;
+/// The header is on the first or second line, and the first choice of model soon after.
+const HEAD_LINES: usize = 6;
+const HEAD_BYTES: u64 = 64 << 10;
+
+impl ArchiveSource for Layout {
+    fn discover(&self) -> Discovery {
+        let mut found = Discovery::default();
+        for folder in &self.folders {
+            files::walk(&folder.path, DEPTH, &|path| self.wants(path), &mut found);
+        }
+        // A variable can name a folder within another of ours.
+        found.sources.sort_unstable_by(|a, b| a.path.as_str().cmp(b.path.as_str()));
+        found.sources.dedup_by(|a, b| a.path == b.path);
+        found
+    }
+
+    fn source_for(&self, changed: &Utf8Path) -> Option<Utf8PathBuf> {
+        self.locate(changed).filter(|(_, relative)| self.wants(relative)).map(|_| changed.to_owned())
+    }
+
+    fn read(
+        &self,
+        path: &Utf8Path,
+        _from: Option<&Checkpoint>,
+        sink: &mut dyn RecordSink,
+    ) -> Result<Option<Checkpoint>, SourceError> {
+        let (folder, relative) =
+            self.locate(path).ok_or_else(|| SourceError::Invalid("is not in a sessions folder".into()))?;
+        let place = Utf8Path::new("sessions").join(relative.as_str().trim_end_matches(".gz"));
+        if let Some((session, number)) = layout::spill(relative) {
+            files::offer(path, &Part::sidecar(session, format!("artifacts/{number}")).at(place), sink)?;
+            return Ok(None);
+        }
+        let head = Head::of(path)?;
+        if folder.shared && head.flavour != self.flavour {
+            return Ok(None);
+        }
+        match head.id.clone().or_else(|| layout::id_in(place.file_name()?)) {
+            Some(session) => offer(path, &Part::transcript(session, "transcript").at(place), &head, sink)?,
+            // Either it has only just been created, or it is a tool's file among the artifacts.
+            None if head.is_blank || layout::owner(relative).is_some() => {}
+            None => return Err(SourceError::Invalid("has no session header".into())),
+        }
+        Ok(None)
+    }
+
+    fn read_loose(&self, path: &Utf8Path, sink: &mut dyn RecordSink) -> Result<bool, SourceError> {
+        let head = Head::of(path)?;
+        let Some(session) = head.id.clone().filter(|_| head.flavour == self.flavour) else { return Ok(false) };
+        let part = Part::transcript(session, "transcript").at(path.file_name().unwrap_or_default());
+        offer(path, &part, &head, sink).map(|()| true)
+    }
+}
+
+fn offer(path: &Utf8Path, part: &Part, head: &Head, sink: &mut dyn RecordSink) -> Result<(), SourceError> {
+    sink.file(part, &mut SessionFile::open(path)?)?;
+    // A subagent's subagent names its parent by a path that holds no id. Only that file knows it.
+    if head.parent_session.as_deref().is_some_and(|parent| layout::referent(parent).is_none())
+        && let Some(folder) = path.parent()
+        && let Ok(Head { id: Some(parent), .. }) = Head::of(format!("{folder}.jsonl").as_ref())
+    {
+        let lineage = Part::sidecar(part.session.clone(), "parent").framed(Framing::Rows);
+        sink.rows(&lineage.at(part.path.with_extension("parent")), &[Row::new("parent", &parent)])?;
+    }
+    Ok(())
+}
+
+/// What the first lines of a file say.
+struct Head {
+    id: Option<NativeId>,
+    parent_session: Option<String>,
+    flavour: Flavour,
+    is_blank: bool,
+}
+
+impl Head {
+    fn of(path: &Utf8Path) -> io::Result<Self> {
+        let mut head = Self { id: None, parent_session: None, flavour: Flavour::Pi, is_blank: true };
+        for line in files::lines(SessionFile::open(path)?.read_from(0)?.take(HEAD_BYTES)).take(HEAD_LINES) {
+            let line = line?;
+            head.is_blank = false;
+            let Ok(record) = serde_json::from_slice::<Opening>(&line) else { continue };
+            match &*record.kind {
+                "session" if head.id.is_none() && record.cwd.is_some() => {
+                    head.id = shaped::<String>(record.id).filter(|id| !id.is_empty()).map(NativeId::new);
+                    head.parent_session = shaped(record.parent_session);
+                }
+                "title" => head.flavour = Flavour::Omp,
+                // Before it had a title line, omp differed in this: pi writes `modelId`.
+                "model_change" if record.model.is_some() => head.flavour = Flavour::Omp,
+                _ => {}
+            }
+        }
+        Ok(head)
+    }
+}
+
+/// A session's lines, whether or not the file is compressed.
+enum SessionFile {
+    Plain(File),
+    Gzip(File),
+}
+
+impl SessionFile {
+    fn open(path: &Utf8Path) -> io::Result<Self> {
+        let mut file = File::open(path)?;
+        let mut magic = Vec::new();
+        file.by_ref().take(2).read_to_end(&mut magic)?;
+        Ok(if magic == b"\x1f\x8b" { Self::Gzip(file) } else { Self::Plain(file) })
+    }
+}
+
+impl Content for SessionFile {
+    fn read_from(&mut self, offset: u64) -> io::Result<Box<dyn Read + '_>> {
+        match self {
+            Self::Plain(file) => file.read_from(offset),
+            Self::Gzip(file) => {
+                let mut reader = MultiGzDecoder::new(file.read_from(0)?);
+                io::copy(&mut reader.by_ref().take(offset), &mut io::sink())?;
+                Ok(Box::new(reader))
+            }
+        }
+    }
+}
