@@ -27,18 +27,36 @@ class Conversation:
         return f"{self.now():%Y-%m-%dT%H:%M:%SZ}"
 
     def step(self, source: str, kind: str, **fields: object) -> None:
-        self.steps.append({"step_index": self.index, "source": source, "type": kind, "status": "DONE", "created_at": self.stamp(), **fields})
+        self.steps.append(
+            {
+                "step_index": self.index,
+                "source": source,
+                "type": kind,
+                "status": "DONE",
+                "created_at": self.stamp(),
+                **fields,
+            }
+        )
         self.index += 1
 
     def note(self, key: str, value: str) -> None:
         self.live.append((self.index, key, value))
 
     def prompt(self, text: str, source: str = "USER_EXPLICIT") -> None:
-        parts = {"USER_REQUEST": text, "ADDITIONAL_METADATA": f"The current local time is: {self.stamp()}."}
+        parts = {
+            "USER_REQUEST": text,
+            "ADDITIONAL_METADATA": f"The current local time is: {self.stamp()}.",
+        }
         if not self.steps:
-            parts["USER_SETTINGS_CHANGE"] = "The user changed setting `Model Selection` from None to Gemini 3.8 Flash (High)."
+            parts["USER_SETTINGS_CHANGE"] = (
+                "The user changed setting `Model Selection` from None to Gemini 3.8 Flash (High)."
+            )
         self.note("prompts", text)
-        self.step(source, "USER_INPUT", content="\n".join(f"<{tag}>\n{body}\n</{tag}>" for tag, body in parts.items()))
+        self.step(
+            source,
+            "USER_INPUT",
+            content="\n".join(f"<{tag}>\n{body}\n</{tag}>" for tag, body in parts.items()),
+        )
 
     def respond(self, text: str, *calls: tuple[str, Json], **more: object) -> None:
         fields: Json = dict(more)
@@ -46,7 +64,10 @@ class Conversation:
             n = len(self.steps)
             spent = {"input": 700 + 13 * n, "cache_read": 1500 * (n - 1), "output": 25 + 2 * n}
             self.spent.update(spent)
-            fields |= {"model": "gemini-3.8-flash-high", **{f"{k}_tokens": v for k, v in spent.items()}}
+            fields |= {
+                "model": "gemini-3.8-flash-high",
+                **{f"{k}_tokens": v for k, v in spent.items()},
+            }
         if text:
             fields["content"] = text
             self.note("replies", text)
@@ -59,7 +80,12 @@ class Conversation:
         times = ["Created"] if status == "RUNNING" else ["Created", "Completed"]
         if status == "ERROR":
             self.note("tool_errors", text)
-        self.step("MODEL", kind, status=status, content="".join(f"{t} At: {self.stamp()}\n" for t in times) + text)
+        self.step(
+            "MODEL",
+            kind,
+            status=status,
+            content="".join(f"{t} At: {self.stamp()}\n" for t in times) + text,
+        )
 
     def invalid_call(self, reason: str) -> None:
         self.note("tool_errors", reason)
@@ -70,11 +96,17 @@ class Conversation:
             self.note("prompts", text)
         head = f"[Message] timestamp={self.stamp()} sender={sender} priority=MESSAGE_PRIORITY_HIGH"
         preamble = "This <SYSTEM_MESSAGE> does not come from the user."
-        self.step("SYSTEM", "SYSTEM_MESSAGE", content=f"{preamble}\n\n<SYSTEM_MESSAGE>\n{head} content={text}\n</SYSTEM_MESSAGE>")
+        self.step(
+            "SYSTEM",
+            "SYSTEM_MESSAGE",
+            content=f"{preamble}\n\n<SYSTEM_MESSAGE>\n{head} content={text}\n</SYSTEM_MESSAGE>",
+        )
 
     def rewind(self, index: int) -> None:
         """The log keeps growing, and its numbers restart at `index`."""
-        self.abandoned += [text for at, key, text in self.live if at >= index and key in ("prompts", "replies")]
+        self.abandoned += [
+            text for at, key, text in self.live if at >= index and key in ("prompts", "replies")
+        ]
         self.live, self.index = [entry for entry in self.live if entry[0] < index], index
 
     def values(self, wanted: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""Writes a conversation's files. conversations/<id>.db, whose schema is unpublished, is left out."""
+"""Writes a conversation's files. conversations/<id>.db is left out: its schema is unknown."""
 
 import sqlite3
 from contextlib import closing
@@ -27,10 +27,14 @@ def generated(home: Path, conversation: Conversation) -> Path:
 
 
 def short_form(step: Json) -> Json:
-    """In transcript.jsonl each argument is JSON-encoded once more, and long text loses its middle."""
+    """In transcript.jsonl each argument is JSON-encoded once more, and long text loses its
+    middle."""
     short, content = dict(step), step.get("content", "")
     if "tool_calls" in step:
-        short["tool_calls"] = [call | {"args": {k: compact(v) for k, v in call["args"].items()}} for call in step["tool_calls"]]
+        short["tool_calls"] = [
+            call | {"args": {k: compact(v) for k, v in call["args"].items()}}
+            for call in step["tool_calls"]
+        ]
     if (excess := len(content) - LONGEST_TEXT) > 0:
         half = LONGEST_TEXT // 2
         short["content"] = f"{content[:half]}\n<truncated {excess} bytes>\n{content[-half:]}"
@@ -38,7 +42,9 @@ def short_form(step: Json) -> Json:
     return short
 
 
-def write_logs(home: Path, conversation: Conversation, full: bool = True, chunks: bool = False) -> None:
+def write_logs(
+    home: Path, conversation: Conversation, full: bool = True, chunks: bool = False
+) -> None:
     logs = {"transcript": [short_form(step) for step in conversation.steps]}
     if full:
         logs["transcript_full"] = conversation.steps
@@ -50,22 +56,50 @@ def write_logs(home: Path, conversation: Conversation, full: bool = True, chunks
             put_file(folder / "chunks" / name / f"{n:08}.jsonl", data[at : at + CHUNK_BYTES])
 
 
-def write_summary(home: Path, conversation: Conversation, parent: Conversation | None = None) -> None:
-    row = [conversation.id, conversation.title, "", conversation.index, compact(WORKSPACES), parent.id if parent else "",
-           1 if parent else 0, "", "CASCADE_RUN_STATUS_IDLE", 0, 0, conversation.now().isoformat(" ", "microseconds")]
+def write_summary(
+    home: Path, conversation: Conversation, parent: Conversation | None = None
+) -> None:
+    row = [
+        conversation.id,
+        conversation.title,
+        "",
+        conversation.index,
+        compact(WORKSPACES),
+        parent.id if parent else "",
+        1 if parent else 0,
+        "",
+        "CASCADE_RUN_STATUS_IDLE",
+        0,
+        0,
+        conversation.now().isoformat(" ", "microseconds"),
+    ]
     with closing(sqlite3.connect(home / ROOT / "conversation_summaries.db")) as database, database:
         database.executescript(SUMMARIES)
-        database.execute(f"INSERT INTO conversation_summaries VALUES ({','.join('?' * len(row))})", row)
+        database.execute(
+            f"INSERT INTO conversation_summaries VALUES ({','.join('?' * len(row))})", row
+        )
 
 
 def write_history(home: Path, conversation: Conversation) -> None:
     """Many real lines lack the id; here the first one does."""
-    lines = [{"display": text, "timestamp": 1000 * (int(START.timestamp()) + n), "workspace": PROJECT,
-              **({"conversationId": conversation.id} if n else {})} for n, text in enumerate(conversation.values("prompts"))]
+    lines = [
+        {
+            "display": text,
+            "timestamp": 1000 * (int(START.timestamp()) + n),
+            "workspace": PROJECT,
+            **({"conversationId": conversation.id} if n else {}),
+        }
+        for n, text in enumerate(conversation.values("prompts"))
+    ]
     put_file(home / ROOT / "history.jsonl", b"".join(map(json_line, lines)))
 
 
 def write_claim(home: Path, parent: Conversation, child: Conversation, step: int) -> None:
-    claim = {"conversationId": child.id, "subagentDescriptor": {"typeName": "self", "role": "Scout"},
-             "state": "SUBAGENT_STATE_ALIVE", "spawnStepIndex": step, "workspaceUris": WORKSPACES}
+    claim = {
+        "conversationId": child.id,
+        "subagentDescriptor": {"typeName": "self", "role": "Scout"},
+        "state": "SUBAGENT_STATE_ALIVE",
+        "spawnStepIndex": step,
+        "workspaceUris": WORKSPACES,
+    }
     put_file(generated(home, parent) / "subagents" / f"{child.id}.json", json_line(claim))

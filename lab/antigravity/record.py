@@ -14,7 +14,8 @@ def read(name: str) -> tuple[str, Json]:
 
 
 def plain(home: Path) -> list[Json]:
-    """The full log, the short log and their chunks are one session; title and cwd come from the summaries."""
+    """The full log, the short log and their chunks are one session; title and cwd come from the
+    summaries."""
     c = Conversation("plain", "Sowing Depths")
     c.prompt("How deep do peas go?")
     c.respond("About 4 cm.", thinking="Twice the seed's width.")
@@ -54,7 +55,12 @@ def tools_typed(home: Path) -> list[Json]:
     c = Conversation("typed", metered=False)
     c.prompt("What does this folder hold?")
     c.step("SYSTEM", "CONVERSATION_HISTORY")
-    c.respond("", ("list_dir", {"DirectoryPath": PROJECT}), ("grep_search", {"Query": "dill"}), ("view_file", {"AbsolutePath": f"{PROJECT}/herbs.txt"}))
+    c.respond(
+        "",
+        ("list_dir", {"DirectoryPath": PROJECT}),
+        ("grep_search", {"Query": "dill"}),
+        ("view_file", {"AbsolutePath": f"{PROJECT}/herbs.txt"}),
+    )
     c.result('{"name":"herbs.txt"}', kind="LIST_DIRECTORY")
     c.index += 1
     c.result("1: lovage and chervil", kind="VIEW_FILE")
@@ -73,7 +79,8 @@ def tools_typed(home: Path) -> list[Json]:
 
 
 def unknown_step(home: Path) -> list[Json]:
-    """Two unknown step types, an unknown key on a known step, and a model error that is no tool error."""
+    """Two unknown step types, an unknown key on a known step, and a model error that is no tool
+    error."""
     c = Conversation("unknown", "Harvest Estimate")
     c.prompt("Estimate the bean harvest.")
     c.step("SYSTEM", "ERROR_MESSAGE", error="RESOURCE_EXHAUSTED (code 429)")
@@ -88,7 +95,8 @@ def unknown_step(home: Path) -> list[Json]:
 
 
 def rewind(home: Path) -> list[Json]:
-    """A prompt that reuses a step number replaces the thread from there; the undone turn's tokens count."""
+    """A prompt that reuses a step number replaces the thread from there; the undone turn's tokens
+    count."""
     c = Conversation("rewind", "Plant The Border")
     c.prompt("Suggest a border plant.")
     c.respond("Lavender.")
@@ -104,7 +112,8 @@ def rewind(home: Path) -> list[Json]:
 
 
 def subagent(home: Path) -> list[Json]:
-    """A child named by its parent's subagents/ file and by its summary row. Its opening SYSTEM_MESSAGE is its task."""
+    """A child named by its parent's subagents/ file and by its summary row. Its opening
+    SYSTEM_MESSAGE is its task."""
     parent, child = Conversation("parent", "Expired Lots"), Conversation("child")
     task = "Look for expired lots in lots.csv."
     parent.prompt("Has any seed expired?")

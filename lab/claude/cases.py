@@ -20,75 +20,163 @@ def start(title: str) -> tuple[Thread, Tui]:
 def plain() -> None:
     """Three terminal turns with thinking, non-ASCII text and a generated title."""
     t, tui = start("Plan the seed catalogue")
-    tui.ask(t.turn("How should the seed catalogue be sorted?", "[[think Gardeners plan by month.]] [[say By sowing month, then by name.]]"))
-    tui.ask(t.turn("Label the radish packet:\nradis rosé, 大根, 🌱", "[[think Two labels.]] [[say Radis rosé.]] [[say 大根の種.]]"))
+    tui.ask(
+        t.turn(
+            "How should the seed catalogue be sorted?",
+            "[[think Gardeners plan by month.]] [[say By sowing month, then by name.]]",
+        )
+    )
+    tui.ask(
+        t.turn(
+            "Label the radish packet:\nradis rosé, 大根, 🌱",
+            "[[think Two labels.]] [[say Radis rosé.]] [[say 大根の種.]]",
+        )
+    )
     tui.ask(t.turn("That will do for today.", "[[say Happy sowing.]]"))
     tui.exit()
 
 
 def tools() -> None:
-    """Write, Read, Edit, Bash (good and failing), parallel calls, an image, and output spilled to a file."""
+    """Write, Read, Edit, Bash (good and failing), parallel calls, an image, and output spilled to
+    a file."""
     Path("leaf.png").write_bytes(pixel_png())
     t, tui = start("Correct the seed stock")
     stock = f"{PROJECT}/stock.txt"
-    tui.ask(t.turn("Write the stock list and correct it.", " [[then]] ".join([
-        "[[say Writing the list.]]" + tool("Write", file_path=stock, content="basil 40\nfennel 15\n"),
-        tool("Read", file_path=stock),
-        tool("Edit", file_path=stock, old_string="fennel 15", new_string="fennel 18"),
-        "[[bash cat stock.txt]]", "[[bash echo 'no such greenhouse' >&2; exit 3]]",
-        "[[say Fennel now stands at 18.]]"])))
-    tui.ask(t.turn("Look at three things together.",
-                   "[[think They are independent.]] [[say Looking.]] [[bash sleep 1; echo late-$((8*9))]]"
-                   f"[[bash echo early-$((4*4))]] {tool('Read', file_path=PROJECT + '/leaf.png')}"
-                   "[[then]] [[say Nothing is amiss.]]"))
-    tui.ask(t.turn("Print every tray.", "[[bash seq -f 'tray %g is watered' 1 1600]] [[then]] [[say That is many trays.]]"))
+    tui.ask(
+        t.turn(
+            "Write the stock list and correct it.",
+            " [[then]] ".join(
+                [
+                    "[[say Writing the list.]]"
+                    + tool("Write", file_path=stock, content="basil 40\nfennel 15\n"),
+                    tool("Read", file_path=stock),
+                    tool("Edit", file_path=stock, old_string="fennel 15", new_string="fennel 18"),
+                    "[[bash cat stock.txt]]",
+                    "[[bash echo 'no such greenhouse' >&2; exit 3]]",
+                    "[[say Fennel now stands at 18.]]",
+                ]
+            ),
+        )
+    )
+    tui.ask(
+        t.turn(
+            "Look at three things together.",
+            "[[think They are independent.]] [[say Looking.]] [[bash sleep 1; echo late-$((8*9))]]"
+            f"[[bash echo early-$((4*4))]] {tool('Read', file_path=PROJECT + '/leaf.png')}"
+            "[[then]] [[say Nothing is amiss.]]",
+        )
+    )
+    tui.ask(
+        t.turn(
+            "Print every tray.",
+            "[[bash seq -f 'tray %g is watered' 1 1600]] [[then]] [[say That is many trays.]]",
+        )
+    )
     tui.exit()
-    t.facts.update(tool_errors=1, tool_output_contains=["fennel 18", "no such greenhouse", "late-72", "early-16", "tray 1 is watered"])
+    t.facts.update(
+        tool_errors=1,
+        tool_output_contains=[
+            "fennel 18",
+            "no such greenhouse",
+            "late-72",
+            "early-16",
+            "tray 1 is watered",
+        ],
+    )
 
 
 def subagent() -> None:
     """A custom subagent and a built-in one. Both run in the background and report later."""
     (HOME / ".claude/agents").mkdir()
     (HOME / ".claude/agents/counter.md").write_text(
-        "---\nname: counter\ndescription: Counts packets\nmodel: haiku\n---\nYou count packets.\n")
+        "---\nname: counter\ndescription: Counts packets\nmodel: haiku\n---\nYou count packets.\n"
+    )
     t, tui = start("Count the packets")
     for kind, prompt, task, result, outcome in [
-            ("counter", "Ask the counter about basil.", "Tally the basil packets.", "There are 40 packets.", "Tally done."),
-            ("Explore", "Now find the sowing calendar.", "Search for a calendar file.", "It is under notes.", "Calendar found.")]:
+        (
+            "counter",
+            "Ask the counter about basil.",
+            "Tally the basil packets.",
+            "There are 40 packets.",
+            "Tally done.",
+        ),
+        (
+            "Explore",
+            "Now find the sowing calendar.",
+            "Search for a calendar file.",
+            "It is under notes.",
+            "Calendar found.",
+        ),
+    ]:
         child = t.child(task, f"[[hang 2]] [[bash echo seen-$((5*8))]] [[then]] [[say {result}]]")
         child.facts["tool_output_contains"] = ["seen-40"]
-        t.turn(prompt, tool("Agent", description="Delegated search", prompt=task, subagent_type=kind) + f"[[then]] [[say Passed to {kind}.]]")
+        t.turn(
+            prompt,
+            tool("Agent", description="Delegated search", prompt=task, subagent_type=kind)
+            + f"[[then]] [[say Passed to {kind}.]]",
+        )
         t.unprompted(result, outcome)
         tui.ask(prompt, until=outcome)
     tui.exit()
 
 
 def workflow() -> None:
-    """A background shell task, then a workflow with two agents and a journal that is not a session."""
+    """A background shell task, then a workflow with two agents and a journal that is not a
+    session."""
     t, tui = start("Check the spring release")
-    prompt = t.turn("Export the labels in the background.",
-        tool("Bash", command="sleep 3; echo exported", description="Label export", run_in_background=True) + "[[then]] [[say The export is running.]]")
+    prompt = t.turn(
+        "Export the labels in the background.",
+        tool(
+            "Bash",
+            command="sleep 3; echo exported",
+            description="Label export",
+            run_in_background=True,
+        )
+        + "[[then]] [[say The export is running.]]",
+    )
     t.unprompted('Background command "Label export"', "The export has finished.")
     tui.ask(prompt, until="The export has finished.")
-    for task, directives in [("Inspect the label code.", "[[hang 2]] [[say Labels look right.]]"),
-                             ("Inspect the postage code.", "[[hang 2]] [[bash echo weighed]] [[then]] [[say Postage looks right.]]")]:
+    for task, directives in [
+        ("Inspect the label code.", "[[hang 2]] [[say Labels look right.]]"),
+        (
+            "Inspect the postage code.",
+            "[[hang 2]] [[bash echo weighed]] [[then]] [[say Postage looks right.]]",
+        ),
+    ]:
         t.child(task, directives).unchecked.append("prompts")  # The CLI rewords the task.
-    source = ("export const meta = {name: 'inspect', description: 'Two inspections', "
-              "phases: [{title: 'Inspect'}]}\nphase('Inspect')\n"
-              "return await parallel([() => agent('Inspect the label code.'), "
-              "() => agent('Inspect the postage code.')])")
-    prompt = t.turn("Use a workflow to inspect it.", tool("Workflow", script=source) + "[[then]] [[say The workflow has started.]]")
+    source = (
+        "export const meta = {name: 'inspect', description: 'Two inspections', "
+        "phases: [{title: 'Inspect'}]}\nphase('Inspect')\n"
+        "return await parallel([() => agent('Inspect the label code.'), "
+        "() => agent('Inspect the postage code.')])"
+    )
+    prompt = t.turn(
+        "Use a workflow to inspect it.",
+        tool("Workflow", script=source) + "[[then]] [[say The workflow has started.]]",
+    )
     t.unprompted("Postage looks right.", "Both inspections passed.")
     tui.ask(prompt, until="Both inspections passed.")
     tui.exit()
 
 
 def fork() -> None:
-    """--fork-session copies the history into a new file, and both go on. Inherited usage counts once."""
+    """--fork-session copies the history into a new file, and both go on. Inherited usage counts
+    once."""
     t = Thread()
-    headless(t.turn("Pick a packet size.", "[[bash echo small]] [[then]] [[say Small packets.]]"), "--session-id", t.id)
+    headless(
+        t.turn("Pick a packet size.", "[[bash echo small]] [[then]] [[say Small packets.]]"),
+        "--session-id",
+        t.id,
+    )
     copy = t.fork()
-    headless(copy.turn("What if they were large?", "[[say Then postage doubles.]]"), "--resume", t.id, "--fork-session", "--session-id", copy.id)
+    headless(
+        copy.turn("What if they were large?", "[[say Then postage doubles.]]"),
+        "--resume",
+        t.id,
+        "--fork-session",
+        "--session-id",
+        copy.id,
+    )
     headless(t.turn("Stay with small ones.", "[[say Staying small.]]"), "--resume", t.id)
 
 
@@ -120,7 +208,11 @@ def compact() -> None:
     """/compact breaks the parent chain; the turns before it still belong to the thread."""
     t, tui = start("Design the orders table")
     script("@summary", "The orders table has a row per packet and a harvest year.")
-    tui.ask(t.turn("Design the orders table.", "[[bash echo columns]] [[then]] [[say One row per packet.]]"))
+    tui.ask(
+        t.turn(
+            "Design the orders table.", "[[bash echo columns]] [[then]] [[say One row per packet.]]"
+        )
+    )
     tui.ask(t.turn("Add the harvest year.", "[[say Harvest year added.]]"))
     tui.compact()
     tui.ask(t.turn("Now make the year required.", "[[say The year is required.]]"))
@@ -137,17 +229,32 @@ def fork_compacted() -> None:
     tui.exit()
     copy = t.fork()
     copy.turns[:2] = [("", copy.turns[1][1])]  # Compaction keeps the last reply, not its prompt.
-    headless(copy.turn("Try the mist here.", "[[say Installing the mist.]]"), "--resume", t.id, "--fork-session", "--session-id", copy.id)
+    headless(
+        copy.turn("Try the mist here.", "[[say Installing the mist.]]"),
+        "--resume",
+        t.id,
+        "--fork-session",
+        "--session-id",
+        copy.id,
+    )
 
 
 def interrupted() -> None:
     """Esc during a running tool, then Esc during streaming text, then a normal turn."""
     t, tui = start("Reprint the labels")
-    tui.submit(t.turn("Reprint all the labels.", "[[say Printing.]] [[bash touch started; sleep 60]]"))
+    tui.submit(
+        t.turn("Reprint all the labels.", "[[say Printing.]] [[bash touch started; sleep 60]]")
+    )
     wait("the tool", Path("started").exists)
     tui.interrupt()
     first = "It begins with the herbs."
-    tui.submit(t.turn("Describe the job instead.", f"[[say {first}]] [[hang 60]] [[say Never sent.]]", stored=f"[[say {first}]]"))
+    tui.submit(
+        t.turn(
+            "Describe the job instead.",
+            f"[[say {first}]] [[hang 60]] [[say Never sent.]]",
+            stored=f"[[say {first}]]",
+        )
+    )
     tui.see(first)
     tui.interrupt()
     tui.ask(t.turn("Put it off until Monday.", "[[say Monday it is.]]"))
@@ -156,9 +263,12 @@ def interrupted() -> None:
 
 
 def queued() -> None:
-    """Input typed during a tool call joins that turn as an attachment; during the last reply it starts a new turn."""
+    """Input typed during a tool call joins that turn as an attachment; during the last reply it
+    starts a new turn."""
     t, tui = start("Run the germination check")
-    tui.submit(t.turn("Run the germination check.", "[[bash touch started; sleep 5; echo sprouted]]"))
+    tui.submit(
+        t.turn("Run the germination check.", "[[bash touch started; sleep 5; echo sprouted]]")
+    )
     wait("the tool", Path("started").exists)
     steer = t.turn("Also give the rate.", "[[say All sprouted; the rate is 92%.]] [[hang 4]]")
     tui.submit(steer)
@@ -168,7 +278,8 @@ def queued() -> None:
 
 
 def slash_commands() -> None:
-    """Built-in, custom and ! commands are not prompts; /clear starts a second session in the same process."""
+    """Built-in, custom and ! commands are not prompts; /clear starts a second session in the same
+    process."""
     Path(".claude/commands").mkdir(parents=True)
     Path(".claude/commands/blurb.md").write_text("Write a blurb about $ARGUMENTS.\n")
     t, tui = start("Try the shortcuts")
@@ -200,11 +311,26 @@ def renamed() -> None:
 
 
 def api_error() -> None:
-    """An API error is stored as a synthetic assistant record, which is neither a reply nor usage."""
+    """An API error is stored as a synthetic assistant record, which is neither a reply nor
+    usage."""
     t = Thread()
     headless(t.turn("Total the week's sales.", "[[error 400]]"), "--session-id", t.id)
     headless(t.turn("Try that total again.", "[[say Ninety packets sold.]]"), "--resume", t.id)
 
 
-CASES = [plain, tools, subagent, workflow, fork, branch, rewind, compact, fork_compacted,
-         interrupted, queued, slash_commands, renamed, api_error]
+CASES = [
+    plain,
+    tools,
+    subagent,
+    workflow,
+    fork,
+    branch,
+    rewind,
+    compact,
+    fork_compacted,
+    interrupted,
+    queued,
+    slash_commands,
+    renamed,
+    api_error,
+]

@@ -50,8 +50,22 @@ def parse(text: str) -> list[list[Step]]:
         elif verb == "ask":
             question, *labels = arg.split("|")
             options = [{"label": label, "description": label} for label in labels]
-            verb, arg = "tool", ("AskUserQuestion", {"questions": [
-                {"question": question, "header": "Choice", "multiSelect": False, "options": options}]})
+            verb, arg = (
+                "tool",
+                (
+                    "AskUserQuestion",
+                    {
+                        "questions": [
+                            {
+                                "question": question,
+                                "header": "Choice",
+                                "multiSelect": False,
+                                "options": options,
+                            }
+                        ]
+                    },
+                ),
+            )
         if verb == "then":
             responses.append([])
         else:

@@ -9,12 +9,20 @@ from lab.kit.recording import HOME
 from lab.kit.terminal import Terminal
 from lab.kit.waiting import wait
 
-COMMAND = ["claude", "--permission-mode", "manual", "--allowedTools", "Bash,Read,Edit,Write,Agent,Workflow"]
+COMMAND = [
+    "claude",
+    "--permission-mode",
+    "manual",
+    "--allowedTools",
+    "Bash,Read,Edit,Write,Agent,Workflow",
+]
 
 
 def headless(prompt: str, *flags: str) -> None:
     """The exit status is not checked, since a scripted API error is a failure."""
-    subprocess.run([*COMMAND, *flags, "-p", prompt], stdin=subprocess.DEVNULL, capture_output=True, timeout=180)
+    subprocess.run(
+        [*COMMAND, *flags, "-p", prompt], stdin=subprocess.DEVNULL, capture_output=True, timeout=180
+    )
     if not heard(prompt):
         raise RuntimeError(f"the model never heard {prompt!r}")
 
@@ -27,7 +35,9 @@ class Tui(Terminal):
 
     def status(self) -> str | None:
         try:
-            return str(json.loads((HOME / f".claude/sessions/{self.pid}.json").read_bytes()).get("status"))
+            return str(
+                json.loads((HOME / f".claude/sessions/{self.pid}.json").read_bytes()).get("status")
+            )
         except (OSError, ValueError):
             return None
 

@@ -23,16 +23,24 @@ from lab.claude.planner import classify, exchanges, plan, texts
 from lab.kit.loopback import Exchange, Model, command_line
 from lab.kit.values import Json, write_json
 
-ERRORS = {400: "invalid_request_error", 401: "authentication_error",
-          429: "rate_limit_error", 529: "overloaded_error"}
+ERRORS = {
+    400: "invalid_request_error",
+    401: "authentication_error",
+    429: "rate_limit_error",
+    529: "overloaded_error",
+}
 
 
 def usage_for(n: int) -> Json:
     short, long = 300 + 5 * n, 40 + 11 * n
-    return {"input_tokens": 100 + n, "output_tokens": 20 + 3 * n,
-            "cache_read_input_tokens": 2000 + 7 * n, "cache_creation_input_tokens": short + long,
-            "cache_creation": {"ephemeral_5m_input_tokens": short, "ephemeral_1h_input_tokens": long},
-            "service_tier": "standard"}
+    return {
+        "input_tokens": 100 + n,
+        "output_tokens": 20 + 3 * n,
+        "cache_read_input_tokens": 2000 + 7 * n,
+        "cache_creation_input_tokens": short + long,
+        "cache_creation": {"ephemeral_5m_input_tokens": short, "ephemeral_1h_input_tokens": long},
+        "service_tier": "standard",
+    }
 
 
 def new_id(prefix: str) -> str:
@@ -44,13 +52,28 @@ def content_block(step: Step) -> tuple[Json, Json, list[Json]]:
     verb, arg = step
     if verb == "tool":
         call = {"type": "tool_use", "id": new_id("toolu"), "name": arg[0], "input": arg[1]}
-        return call, {"input": {}}, [{"type": "input_json_delta", "partial_json": json.dumps(arg[1])}]
+        return (
+            call,
+            {"input": {}},
+            [{"type": "input_json_delta", "partial_json": json.dumps(arg[1])}],
+        )
     if verb == "think":
         signature = "c2NyaXB0ZWQ="
-        deltas = [{"type": "thinking_delta", "thinking": arg}, {"type": "signature_delta", "signature": signature}]
-        return {"type": "thinking", "thinking": arg, "signature": signature}, {"thinking": "", "signature": ""}, deltas
+        deltas = [
+            {"type": "thinking_delta", "thinking": arg},
+            {"type": "signature_delta", "signature": signature},
+        ]
+        return (
+            {"type": "thinking", "thinking": arg, "signature": signature},
+            {"thinking": "", "signature": ""},
+            deltas,
+        )
     words = re.findall(r"\s*\S+\s*", arg)
-    return {"type": "text", "text": arg}, {"text": ""}, [{"type": "text_delta", "text": word} for word in words]
+    return (
+        {"type": "text", "text": arg},
+        {"text": ""},
+        [{"type": "text_delta", "text": word} for word in words],
+    )
 
 
 class Messages(Exchange):
@@ -73,23 +96,45 @@ class Messages(Exchange):
         if bodies := self.server.options.bodies:
             write_json(bodies / f"{n}.json", {"headers": dict(self.headers), **body})
         kind = classify(body)
-        self.server.note(event="request", n=n, kind=kind, session=self.headers.get("x-claude-code-session-id"),
-                  agent=self.headers.get("x-claude-code-agent-id"), model=body["model"],
-                  input=texts(exchanges(body["messages"])[0]))
+        self.server.note(
+            event="request",
+            n=n,
+            kind=kind,
+            session=self.headers.get("x-claude-code-session-id"),
+            agent=self.headers.get("x-claude-code-agent-id"),
+            model=body["model"],
+            input=texts(exchanges(body["messages"])[0]),
+        )
         steps, usage = plan(body, kind, self.server.script()), usage_for(n)
         if status := dict(steps).get("error"):
             self.server.note(event="response", n=n, id=None, blocks=[], usage=None, outcome="error")
             self.fail(int(status))
             return
-        usage["input_tokens"] = int(dict(steps).get("usage", usage["input_tokens"]))
-        message = {"id": new_id("msg"), "type": "message", "role": "assistant", "model": body["model"],
-                   "content": [], "stop_reason": None, "stop_sequence": None, "usage": usage}
+        if size := dict(steps).get("usage"):
+            usage["input_tokens"] = int(size)
+        message = {
+            "id": new_id("msg"),
+            "type": "message",
+            "role": "assistant",
+            "model": body["model"],
+            "content": [],
+            "stop_reason": None,
+            "stop_sequence": None,
+            "usage": usage,
+        }
         self.streaming, outcome = bool(body.get("stream")), "complete"
         try:
             self.respond(message, steps)
         except ConnectionError:
             outcome, usage["output_tokens"] = "dropped", 1
-        self.server.note(event="response", n=n, id=message["id"], blocks=message["content"], usage=usage, outcome=outcome)
+        self.server.note(
+            event="response",
+            n=n,
+            id=message["id"],
+            blocks=message["content"],
+            usage=usage,
+            outcome=outcome,
+        )
 
     def respond(self, message: Json, steps: list[Step]) -> None:
         stop, usage = "tool_use" if "tool" in dict(steps) else "end_turn", message["usage"]
@@ -105,8 +150,11 @@ class Messages(Exchange):
                 self.send_block(message["content"], ("say", text), float(gap))
             elif verb != "usage":
                 self.send_block(message["content"], (verb, arg), 0)
-        self.emit("message_delta", delta={"stop_reason": stop, "stop_sequence": None},
-                  usage={"output_tokens": usage["output_tokens"]})
+        self.emit(
+            "message_delta",
+            delta={"stop_reason": stop, "stop_sequence": None},
+            usage={"output_tokens": usage["output_tokens"]},
+        )
         self.emit("message_stop")
         if not self.streaming:
             self.reply(200, {**message, "stop_reason": stop})

@@ -50,7 +50,9 @@ def plan(body: Json, kind: str, script: dict[str, str]) -> list[Step]:
     if kind == "title":
         return [("say", json.dumps({"title": script.get("@title", "Scripted session")}))]
     if kind == "compact":
-        return [("say", f"<summary>{script.get('@summary', 'Earlier work, summarised.')}</summary>")]
+        return [
+            ("say", f"<summary>{script.get('@summary', 'Earlier work, summarised.')}</summary>")
+        ]
     if kind == "side":
         return [("say", "")]
     for depth, run in enumerate(exchanges(body["messages"])):
@@ -65,7 +67,12 @@ def plan(body: Json, kind: str, script: dict[str, str]) -> list[Step]:
         else:
             if any(block["type"] == "tool_result" for block in run):
                 continue
-        typed = [block["text"] for block in run if block["type"] == "text" and block["role"] == "user"
-                 and not block["text"].startswith("<system-reminder>")]
+        typed = [
+            block["text"]
+            for block in run
+            if block["type"] == "text"
+            and block["role"] == "user"
+            and not block["text"].startswith("<system-reminder>")
+        ]
         return [("say", f"Echo: {typed[-1].strip()[:200]}" if typed and not depth else "Done.")]
     return [("say", "Done.")]

@@ -6,8 +6,15 @@ from typing import Any
 from lab.kit.trimming import shorten, trim_lines
 from lab.kit.values import Json
 
-MANUALS = {"prompt_snapshot", "skill_listing", "agent_listing_delta", "auto_mode", "deferred_tools_record",
-           "deferred_tools_delta", "remote_session_change"}
+MANUALS = {
+    "prompt_snapshot",
+    "skill_listing",
+    "agent_listing_delta",
+    "auto_mode",
+    "deferred_tools_record",
+    "deferred_tools_delta",
+    "remote_session_change",
+}
 
 
 def without_schemas(value: Any) -> Any:

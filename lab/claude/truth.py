@@ -28,13 +28,18 @@ def heard(text: str) -> list[Json]:
 
 
 def said(text: str) -> bool:
-    return any(text in block.get("text", "") for call in calls() for block in call.get("blocks", []))
+    return any(
+        text in block.get("text", "") for call in calls() for block in call.get("blocks", [])
+    )
 
 
 def usage(session: str, agent: str | None) -> Json:
     # A response that was dropped before its first block leaves no record.
-    used = [call["usage"] for call in calls()
-            if call.get("blocks") and (call["session"], call["agent"]) == (session, agent)]
+    used = [
+        call["usage"]
+        for call in calls()
+        if call.get("blocks") and (call["session"], call["agent"]) == (session, agent)
+    ]
     return {
         "input": sum(u["input_tokens"] for u in used),
         "output": sum(u["output_tokens"] for u in used),
@@ -55,7 +60,9 @@ class Thread:
     def turn(self, prompt: str, directives: str, stored: str | None = None) -> str:
         """Script a turn. `stored` is the part that will survive, if not all of it."""
         script(prompt, directives)
-        self.turns.append((prompt, [step for response in parse(stored or directives) for step in response]))
+        self.turns.append(
+            (prompt, [step for response in parse(stored or directives) for step in response])
+        )
         return prompt
 
     def unprompted(self, trigger: str, reply: str) -> None:
@@ -75,7 +82,9 @@ class Thread:
 
     def rewind(self, count: int) -> None:
         for prompt, steps in self.turns[-count:]:
-            self.facts.setdefault("abandoned", []).extend([prompt, *(arg for verb, arg in steps if verb == "say")])
+            self.facts.setdefault("abandoned", []).extend(
+                [prompt, *(arg for verb, arg in steps if verb == "say")]
+            )
         del self.turns[-count:]
 
     def expected(self) -> Json:
@@ -87,9 +96,12 @@ class Thread:
         truth = {
             "native_id": f"{session}/agent-{agent}" if agent else session,
             "parent_native_id": self.parent.id if self.parent else None,
-            "relation": self.relation, "cwd": PROJECT,
+            "relation": self.relation,
+            "cwd": PROJECT,
             "prompts": [prompt for prompt, _ in self.turns if prompt],
             "replies": [arg for verb, arg in steps if verb == "say"],
             "tool_calls": [arg[0] for verb, arg in steps if verb == "tool"],
-            "usage": usage(session, agent), **self.facts}
+            "usage": usage(session, agent),
+            **self.facts,
+        }
         return {key: value for key, value in truth.items() if key not in self.unchecked}

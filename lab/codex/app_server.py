@@ -17,11 +17,20 @@ class AppServer:
     def __init__(self) -> None:
         self.seen: list[Json] = []
         self.ids = itertools.count(1)
-        self.process = subprocess.Popen(["codex", "app-server"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+        self.process = subprocess.Popen(
+            ["codex", "app-server"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+        )
         assert self.process.stdin and self.process.stdout
         self.stdin, self.stdout = self.process.stdin, self.process.stdout
         threading.Thread(target=self.listen, daemon=True).start()
-        self.call("initialize", clientInfo={"name": "lab", "version": "0"}, capabilities={"experimentalApi": True})
+        self.call(
+            "initialize",
+            clientInfo={"name": "lab", "version": "0"},
+            capabilities={"experimentalApi": True},
+        )
         self.send({"method": "initialized"})
 
     def listen(self) -> None:
@@ -36,7 +45,9 @@ class AppServer:
         number = next(self.ids)
         self.send({"id": number, "method": method, "params": params})
         # The server's own requests have ids too, but also a method.
-        reply = wait(method, lambda: [m for m in self.seen if m.get("id") == number and "method" not in m])[0]
+        reply = wait(
+            method, lambda: [m for m in self.seen if m.get("id") == number and "method" not in m]
+        )[0]
         if "error" in reply:
             raise RuntimeError(f"{method}: {reply['error']}")
         return dict(reply["result"])

@@ -20,9 +20,13 @@ from lab.kit.values import Json
 
 def usage_for(n: int) -> Json:
     tokens_in, tokens_out = 1000 + 137 * n, 40 + 7 * n
-    return {"input_tokens": tokens_in, "input_tokens_details": {"cached_tokens": 200 + 31 * n},
-            "output_tokens": tokens_out, "output_tokens_details": {"reasoning_tokens": 10 + n},
-            "total_tokens": tokens_in + tokens_out}
+    return {
+        "input_tokens": tokens_in,
+        "input_tokens_details": {"cached_tokens": 200 + 31 * n},
+        "output_tokens": tokens_out,
+        "output_tokens_details": {"reasoning_tokens": 10 + n},
+        "total_tokens": tokens_in + tokens_out,
+    }
 
 
 class Responses(Exchange):
@@ -67,11 +71,25 @@ class Responses(Exchange):
     def think(self, text: str, tag: str) -> None:
         item = {"type": "reasoning", "id": f"rs_{tag}", "summary": []}
         self.send_event("response.output_item.added", item=item)
-        self.send_event("response.reasoning_summary_text.delta", item_id=item["id"], summary_index=0, delta=text)
-        self.done({**item, "summary": [{"type": "summary_text", "text": text}], "encrypted_content": "b3BhcXVl"})
+        self.send_event(
+            "response.reasoning_summary_text.delta", item_id=item["id"], summary_index=0, delta=text
+        )
+        self.done(
+            {
+                **item,
+                "summary": [{"type": "summary_text", "text": text}],
+                "encrypted_content": "b3BhcXVl",
+            }
+        )
 
     def say(self, text: str, tag: str, phase: str, seconds: float) -> None:
-        item = {"type": "message", "id": f"msg_{tag}", "role": "assistant", "content": [], "phase": phase}
+        item = {
+            "type": "message",
+            "id": f"msg_{tag}",
+            "role": "assistant",
+            "content": [],
+            "phase": phase,
+        }
         self.send_event("response.output_item.added", item=item)
         words = re.findall(r"\s*\S+", text)
         for word in words:

@@ -20,13 +20,15 @@ def legacy_history() -> Served:
 
 
 def v0_130_fork_rollback() -> None:
-    """Legacy history: a rollback marker, a compaction, and a fork that replays its parent, token counts included."""
+    """Legacy history: a rollback marker, a compaction, and a fork that replays its parent, token
+    counts included."""
     legacy_history()
 
 
 def migrated() -> None:
-    """Legacy history from 0.130.0 (before/), then rewritten by `codex migrate-rollouts --apply` (home/).
-    The rewrite deletes the rolled-back turn with its token count, so neither is expected."""
+    """Legacy history from 0.130.0 (before/), then rewritten by `codex migrate-rollouts --apply`
+    (home/). The rewrite deletes the rolled-back turn with its token count, so neither is
+    expected."""
     parent = legacy_history()
     about = "Legacy history with a fork, a rollback and a compaction, before its migration."
     write_truth(HOME / "before", "codex", version(), about, [t.expected() for t in THREADS])
@@ -35,10 +37,14 @@ def migrated() -> None:
 
 
 def v0_130_subagent() -> None:
-    """The earlier subagent tools, whose task is a user message; also a plan, a patch and an interrupt."""
+    """The earlier subagent tools, whose task is a user message; also a plan, a patch and an
+    interrupt."""
     parent, task = start(), script(*TASK)
-    parent.turn("Send an agent to measure it.", '{{call spawn_agent {"message": "' + task + '"}}}'
-                '{{call wait_agent {"targets": ["$AGENT"]}}}{{say The agent measured it.}}')
+    parent.turn(
+        "Send an agent to measure it.",
+        '{{call spawn_agent {"message": "' + task + '"}}}'
+        '{{call wait_agent {"targets": ["$AGENT"]}}}{{say The agent measured it.}}',
+    )
     parent.interrupted("Draft the yearly summary.", "{{sh sleep 60}}")
     parent.turn(*EDIT)
     parent.facts.update(tool_output_contains=["It has one line.", "M cart.py"])
@@ -46,7 +52,8 @@ def v0_130_subagent() -> None:
 
 
 def v0_47_resume() -> None:
-    """Early envelopes: no turn markers, repeated token counts, and totals that restart after a resume."""
+    """Early envelopes: no turn markers, repeated token counts, and totals that restart after a
+    resume."""
     codex("exec", script(*SHELL))
     thread = found(SHELL[0], tool_errors=1, tool_output_contains=SHELL_OUTPUT)
     codex("exec", "resume", thread.id, script(*SECOND))
@@ -56,7 +63,10 @@ def v0_47_resume() -> None:
 def v0_20_bare() -> None:
     """No envelopes: a header line, then bare items without timestamps, working folder or usage."""
     codex("exec", script(*SHELL))
-    found(SHELL[0], tool_errors=1, tool_output_contains=["PRICE = 10"]).unchecked += ["cwd", "usage"]
+    found(SHELL[0], tool_errors=1, tool_output_contains=["PRICE = 10"]).unchecked += [
+        "cwd",
+        "usage",
+    ]
 
 
 # Each case with the release to run, and a model that the release knows.

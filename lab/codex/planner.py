@@ -29,8 +29,10 @@ from lab.kit.values import Json
 Step = tuple[str, str]
 DIRECTIVE = re.compile(r"\{\{(\w+) ?(.*?)\}\}(?!\})", re.S)
 TOOL_VERBS = {"sh", "escalate", "ask", "call", "custom"}
-INJECTED = re.compile(r"\s*(<(environment_context|turn_aborted|subagent_notification|user_instructions)>"
-                      r"|# AGENTS\.md|Message Type: FINAL_ANSWER)")
+INJECTED = re.compile(
+    r"\s*(<(environment_context|turn_aborted|subagent_notification|user_instructions)>"
+    r"|# AGENTS\.md|Message Type: FINAL_ANSWER)"
+)
 
 
 def text_of(item: Json) -> str:
@@ -58,7 +60,9 @@ def next_steps(prompt: str, calls: int, kind: str, script: dict[str, str]) -> li
         return [("say", "Summary of the work so far.")]
     if kind != "turn":
         return [("say", '{"title": "Scripted title"}')]
-    source = next((script[key] for key in sorted(script, key=len, reverse=True) if key in prompt), prompt)
+    source = next(
+        (script[key] for key in sorted(script, key=len, reverse=True) if key in prompt), prompt
+    )
     responses: list[list[Step]] = [[]]
     for verb, argument in DIRECTIVE.findall(source):
         responses[-1].append((verb, argument))
@@ -75,24 +79,44 @@ def tool_item(verb: str, argument: str, body: Json, tag: str) -> Json:
     agents = re.findall(r'agent_id\\":\\"([\w-]+)', json.dumps(body["input"]))
     argument = argument.replace("$AGENT", agents[-1] if agents else "")
     if verb in ("sh", "escalate"):
-        extra = {"sandbox_permissions": "require_escalated", "justification": "May I?"} if verb == "escalate" else {}
+        extra = (
+            {"sandbox_permissions": "require_escalated", "justification": "May I?"}
+            if verb == "escalate"
+            else {}
+        )
         if "shell" in offered:
-            verb, argument = "call", "shell " + json.dumps({"command": ["bash", "-lc", argument], **extra})
+            verb, argument = (
+                "call",
+                "shell " + json.dumps({"command": ["bash", "-lc", argument], **extra}),
+            )
         elif "shell_command" in offered:
             verb, argument = "call", "shell_command " + json.dumps({"command": argument, **extra})
         elif "exec_command" in offered:
             verb, argument = "call", "exec_command " + json.dumps({"cmd": argument, **extra})
         else:  # Code mode: the shell is reached from JavaScript.
-            verb, argument = "custom", f"exec text(await tools.exec_command({json.dumps({'cmd': argument, **extra})}))"
+            verb, argument = (
+                "custom",
+                f"exec text(await tools.exec_command({json.dumps({'cmd': argument, **extra})}))",
+            )
     elif verb == "ask":
         choices = [{"label": label, "description": label + "."} for label in ("Yes", "No")]
         question = {"id": "q1", "header": "Question", "question": argument, "options": choices}
         verb, argument = "call", "request_user_input " + json.dumps({"questions": [question]})
     name, _, payload = argument.partition(" ")
     namespace, _, name = name.rpartition(".")
-    item: Json = {"call_id": f"call_{tag}", "name": name, **({"namespace": namespace} if namespace else {})}
+    item: Json = {
+        "call_id": f"call_{tag}",
+        "name": name,
+        **({"namespace": namespace} if namespace else {}),
+    }
     if verb == "custom":
-        return {"type": "custom_tool_call", "id": f"ctc_{tag}", "status": "completed", "input": payload, **item}
+        return {
+            "type": "custom_tool_call",
+            "id": f"ctc_{tag}",
+            "status": "completed",
+            "input": payload,
+            **item,
+        }
     if namespace == "collaboration" and "gAAAA" not in payload:
         item["encrypted_function_args"] = []  # Without this Codex stores the message as ciphertext.
     return {"type": "function_call", "id": f"fc_{tag}", "arguments": payload, **item}

@@ -7,7 +7,17 @@ from lab.codex import cases, old_cases
 from lab.codex.drive import Served, version
 from lab.codex.trim import trim
 from lab.codex.truth import THREADS
-from lab.kit.recording import HOME, TRUTH, case_name, install_release, keep, main, played, sealed, write_truth
+from lab.kit.recording import (
+    HOME,
+    TRUTH,
+    case_name,
+    install_release,
+    keep,
+    main,
+    played,
+    sealed,
+    write_truth,
+)
 from lab.kit.values import write_json
 
 CASES = {case_name(case): case for case in [*cases.CASES, *old_cases.CASES]}

@@ -15,8 +15,10 @@ def without_manuals(value: Any) -> Any:
     if not isinstance(value, dict):
         return value
     bulk = MANUALS | ({"content"} if value.get("role") == "developer" else set())
-    return {key: shorten(item, 1 if key == "tools" else None) if key in bulk else without_manuals(item)
-            for key, item in value.items()}
+    return {
+        key: shorten(item, 1 if key == "tools" else None) if key in bulk else without_manuals(item)
+        for key, item in value.items()
+    }
 
 
 def trim_rollout(data: bytes, root: Path) -> bytes:
@@ -25,7 +27,9 @@ def trim_rollout(data: bytes, root: Path) -> bytes:
         # The offset counts bytes of another rollout, which shrinks too.
         if base := trimmed.get("payload", {}).get("history_base"):
             (path,) = root.glob(f"*sessions/**/rollout-*{base['thread_id']}.jsonl")
-            base["end_byte_offset"] = len(trim_rollout(path.read_bytes()[: base["end_byte_offset"]], root))
+            base["end_byte_offset"] = len(
+                trim_rollout(path.read_bytes()[: base["end_byte_offset"]], root)
+            )
         return trimmed
 
     return trim_lines(data, trim_record)

@@ -20,13 +20,22 @@ def logged(event: str) -> list[Json]:
 
 def asked(prompt: str) -> Json:
     """The first request of a turn that had this prompt as its newest."""
-    return wait(prompt, lambda: [r for r in logged("request") if prompt in r["prompt"] and r["kind"] == "turn"])[0]
+    return wait(
+        prompt,
+        lambda: [r for r in logged("request") if prompt in r["prompt"] and r["kind"] == "turn"],
+    )[0]
 
 
 class Thread:
-    def __init__(self, native_id: str, parent: "Thread | None" = None, relation: str | None = None) -> None:
+    def __init__(
+        self, native_id: str, parent: "Thread | None" = None, relation: str | None = None
+    ) -> None:
         self.id = native_id
-        self.facts: Json = {"parent_native_id": parent.id if parent else None, "relation": relation, "cwd": PROJECT}
+        self.facts: Json = {
+            "parent_native_id": parent.id if parent else None,
+            "relation": relation,
+            "cwd": PROJECT,
+        }
         self.live: list[tuple[str, str]] = []  # (key of expected.json, value)
         self.noted: set[int] = set()
         self.erased: set[int] = set()  # Responses that Codex has removed from its files.
@@ -51,7 +60,9 @@ class Thread:
                     self.live.append(("tool_calls", item["name"]))
 
     def abandon(self, start: int) -> None:
-        self.facts.setdefault("abandoned", []).extend(value for key, value in self.live[start:] if key != "tool_calls")
+        self.facts.setdefault("abandoned", []).extend(
+            value for key, value in self.live[start:] if key != "tool_calls"
+        )
         del self.live[start:]
 
     def expected(self) -> Json:
@@ -62,9 +73,13 @@ class Thread:
             session["tool_errors"] = 0
         spent = [r["usage"] for r in self.responses() if r["usage"] and r["n"] not in self.erased]
         cached = sum(usage["input_tokens_details"]["cached_tokens"] for usage in spent)
-        session["usage"] = {"input": sum(usage["input_tokens"] for usage in spent) - cached,
-                            "output": sum(usage["output_tokens"] for usage in spent),
-                            "cache_read": cached, "cache_write_5m": 0, "cache_write_1h": 0}
+        session["usage"] = {
+            "input": sum(usage["input_tokens"] for usage in spent) - cached,
+            "output": sum(usage["output_tokens"] for usage in spent),
+            "cache_read": cached,
+            "cache_write_5m": 0,
+            "cache_write_1h": 0,
+        }
         return {key: value for key, value in session.items() if key not in self.unchecked}
 
 

@@ -62,7 +62,9 @@ class Chat:
     def rewind(self) -> None:
         self.abandoned.append(self.turns.pop())
 
-    def expected(self, parent: "Chat | None" = None, cwd_known: bool = True, **facts: object) -> Json:
+    def expected(
+        self, parent: "Chat | None" = None, cwd_known: bool = True, **facts: object
+    ) -> Json:
         kept = [r for turn in self.turns for r in turn.responses if not r.lost]
         calls = [call for response in kept for call in response.calls]
         return {
@@ -75,6 +77,10 @@ class Chat:
             "replies": [response.text for response in kept if response.text],
             "tool_calls": [call.name for call in calls],
             "tool_errors": sum(call.outcome != "success" for call in calls),
-            "abandoned": [text for turn in self.abandoned for text in [turn.prompt, *(r.text for r in turn.responses)]],
+            "abandoned": [
+                text
+                for turn in self.abandoned
+                for text in [turn.prompt, *(r.text for r in turn.responses)]
+            ],
             **facts,
         }

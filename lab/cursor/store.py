@@ -31,8 +31,14 @@ def chat_folder(home: Path, chat: Chat) -> Path:
 
 
 def write_meta(home: Path, chat: Chat) -> None:
-    meta = {"schemaVersion": 1, "createdAtMs": START_MS, "hasConversation": bool(chat.turns),
-            **({"title": chat.title} if chat.title else {}), "updatedAtMs": chat.now_ms, "cwd": chat.cwd}
+    meta = {
+        "schemaVersion": 1,
+        "createdAtMs": START_MS,
+        "hasConversation": bool(chat.turns),
+        **({"title": chat.title} if chat.title else {}),
+        "updatedAtMs": chat.now_ms,
+        "cwd": chat.cwd,
+    }
     put_file(chat_folder(home, chat) / "meta.json", compact(meta).encode())
 
 
@@ -43,30 +49,62 @@ def cursor_options(**options: object) -> Json:
 def assistant_message(response: Response) -> Json:
     blocks: list[Json] = []
     if response.thought:
-        blocks.append({"type": "reasoning", "text": response.thought, "signature": "c2lnbmVk", **cursor_options(modelName=MODEL)})
+        blocks.append(
+            {
+                "type": "reasoning",
+                "text": response.thought,
+                "signature": "c2lnbmVk",
+                **cursor_options(modelName=MODEL),
+            }
+        )
     if response.redacted:
         blocks.append({"type": "redacted-reasoning", "data": "aGlkZGVu"})
     blocks += response.odd_blocks
     if response.text:
         blocks.append({"type": "text", "text": response.text})
-    blocks += [{"type": "tool-call", "toolCallId": call.id, "toolName": call.name, "args": call.arguments} for call in response.calls]
+    blocks += [
+        {"type": "tool-call", "toolCallId": call.id, "toolName": call.name, "args": call.arguments}
+        for call in response.calls
+    ]
     return {"role": "assistant", "id": "1", "content": blocks}
 
 
 def tool_message(call: Call) -> Json:
-    block = {"type": "tool-result", "toolCallId": call.id, "toolName": call.name, "result": call.result,
-             "experimental_content": [{"type": "text", "text": call.result}]}
+    block = {
+        "type": "tool-result",
+        "toolCallId": call.id,
+        "toolName": call.name,
+        "result": call.result,
+        "experimental_content": [{"type": "text", "text": call.result}],
+    }
     outcome = {"output": {call.outcome: {}}, "isError": call.outcome != "success"}
-    return {"role": "tool", "id": call.id, "content": [block], **cursor_options(highLevelToolCallResult=outcome)}
+    return {
+        "role": "tool",
+        "id": call.id,
+        "content": [block],
+        **cursor_options(highLevelToolCallResult=outcome),
+    }
 
 
 def steps(response: Response, clock: Iterator[int]) -> Iterator[bytes]:
     if response.thought:
-        yield message((3, message((1, response.thought), (2, 1000), (3, next(clock)), (4, next(clock)))))
+        yield message(
+            (3, message((1, response.thought), (2, 1000), (3, next(clock)), (4, next(clock))))
+        )
     if response.text:
         yield message((1, message((1, response.text), (2, next(clock)), (3, next(clock)))))
     for call in response.calls:
-        yield message((2, message((PAYLOAD_FIELD[call.name], b""), (57, call.id), (59, next(clock)), (60, next(clock)))))
+        yield message(
+            (
+                2,
+                message(
+                    (PAYLOAD_FIELD[call.name], b""),
+                    (57, call.id),
+                    (59, next(clock)),
+                    (60, next(clock)),
+                ),
+            )
+        )
 
 
 class Store:
@@ -87,7 +125,15 @@ class Store:
     def put_messages(self, turns: list[Turn]) -> list[bytes]:
         refs = []
         for turn in turns:
-            refs.append(self.put({"role": "user", "content": turn.content(), **cursor_options(requestId=self.request_id(turn))}))
+            refs.append(
+                self.put(
+                    {
+                        "role": "user",
+                        "content": turn.content(),
+                        **cursor_options(requestId=self.request_id(turn)),
+                    }
+                )
+            )
             for response in turn.responses:
                 blobs = [assistant_message(response), *map(tool_message, response.calls)]
                 refs += [self.put(blob, response.lost) for blob in blobs]
@@ -100,34 +146,64 @@ class Store:
         request, clock = self.request_id(turn), itertools.count(turn.at_ms + 1000, 1000)
         prompt = self.put(message((1, turn.prompt), (2, stable_id(request)), (25, turn.at_ms)))
         refs = [self.put(step, r.lost) for r in turn.responses for step in steps(r, clock)]
-        return self.put(message((1, message((1, prompt), *((2, ref) for ref in refs), (3, request)))))
+        return self.put(
+            message((1, message((1, prompt), *((2, ref) for ref in refs), (3, request))))
+        )
 
     def put_root(self) -> bytes:
         chat, archive = self.chat, b""
-        context = f"<user_info>\nWorkspace Path: {chat.cwd}\n</user_info>\n<rules>\nBe brief.\n</rules>"
-        refs = [self.put({"role": "system", "content": "You help with code."}), self.put({"role": "user", "content": context})]
+        context = (
+            f"<user_info>\nWorkspace Path: {chat.cwd}\n</user_info>\n<rules>\nBe brief.\n</rules>"
+        )
+        refs = [
+            self.put({"role": "system", "content": "You help with code."}),
+            self.put({"role": "user", "content": context}),
+        ]
         if self.compacted_turns:
             text = "Summary of the earlier turns."
-            refs.append(self.put({"role": "user", "content": text, **cursor_options(isSummary=True)}))
+            refs.append(
+                self.put({"role": "user", "content": text, **cursor_options(isSummary=True)})
+            )
             replaced = self.put_messages(chat.turns[: self.compacted_turns])
-            archive = message((13, self.put(message(*((1, ref) for ref in replaced), (2, text), (4, refs[-1])))))
+            archive = message(
+                (13, self.put(message(*((1, ref) for ref in replaced), (2, text), (4, refs[-1]))))
+            )
         refs += self.put_messages(chat.turns[self.compacted_turns :])
-        head = message(*((1, ref) for ref in refs), (5, message((1, 700 * len(refs)), (2, 200_000))))
-        tail = message(*((8, self.put_turn(turn)) for turn in chat.turns), (9, "file://" + quote(chat.cwd)), (10, 1), (22, "cli"), (26, START_MS))
+        head = message(
+            *((1, ref) for ref in refs), (5, message((1, 700 * len(refs)), (2, 200_000)))
+        )
+        tail = message(
+            *((8, self.put_turn(turn)) for turn in chat.turns),
+            (9, "file://" + quote(chat.cwd)),
+            (10, 1),
+            (22, "cli"),
+            (26, START_MS),
+        )
         return self.put(head + self.odd_fields + tail + archive)
 
     def commit(self, leave_in_wal: bool = False) -> None:
         """Add a root for the chat so far. A live or killed CLI leaves its commit in the WAL."""
-        meta = {"agentId": self.chat.id, "latestRootBlobId": self.put_root().hex(), "name": self.chat.title or "New Agent",
-                "mode": "default", "createdAt": START_MS, "lastUsedModel": MODEL,
-                "blobEncryptionKey": "CANARY-blob-key", **self.meta}
+        meta = {
+            "agentId": self.chat.id,
+            "latestRootBlobId": self.put_root().hex(),
+            "name": self.chat.title or "New Agent",
+            "mode": "default",
+            "createdAt": START_MS,
+            "lastUsedModel": MODEL,
+            "blobEncryptionKey": "CANARY-blob-key",
+            **self.meta,
+        }
         self.folder.mkdir(parents=True, exist_ok=True)
         with closing(sqlite3.connect(self.folder / "store.db")) as database:
             database.executescript(SCHEMA)
             with database:
                 # Sorted by hash, so that row order tells a reader nothing.
-                database.executemany("INSERT OR IGNORE INTO blobs VALUES (?, ?)", sorted(self.blobs.items()))
-                database.execute("REPLACE INTO meta VALUES ('0', ?)", [compact(meta).encode().hex()])
+                database.executemany(
+                    "INSERT OR IGNORE INTO blobs VALUES (?, ?)", sorted(self.blobs.items())
+                )
+                database.execute(
+                    "REPLACE INTO meta VALUES ('0', ?)", [compact(meta).encode().hex()]
+                )
             names = ["store.db", "store.db-wal"] if leave_in_wal else []
             before_checkpoint = {name: (self.folder / name).read_bytes() for name in names}
         for name, data in before_checkpoint.items():

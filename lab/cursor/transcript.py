@@ -16,7 +16,9 @@ def records(chat: Chat) -> Iterator[Json]:
             hidden = "\n\n[REDACTED]" if response.thought or response.redacted else ""
             text = (response.text + hidden).strip()
             blocks: list[Json] = [{"type": "text", "text": text}] if text else []
-            blocks += [{"type": "tool_use", "name": c.name, "input": c.arguments} for c in response.calls]
+            blocks += [
+                {"type": "tool_use", "name": c.name, "input": c.arguments} for c in response.calls
+            ]
             yield {"role": "assistant", "message": {"content": blocks}}
     # The CLI overwrites this marker at each new turn, so only the last one stays.
     if chat.turns[-1].aborted:
@@ -29,4 +31,7 @@ def write_transcript(home: Path, chat: Chat, folder: str | None = None) -> None:
     """`folder` lies under agent-transcripts/, and is the chat's id unless given."""
     slug = "-".join(re.findall("[A-Za-z0-9]+", chat.cwd))
     root = home / ".cursor/projects" / slug / "agent-transcripts"
-    put_file(root / (chat.id if folder is None else folder) / f"{chat.id}.jsonl", b"".join(map(json_line, records(chat))))
+    put_file(
+        root / (chat.id if folder is None else folder) / f"{chat.id}.jsonl",
+        b"".join(map(json_line, records(chat))),
+    )

@@ -68,7 +68,9 @@ class Chat(Exchange):
             with self.server.lock:
                 script = self.server.script()
                 script.pop(request["match"], None)
-                write_json(self.server.options.script, script | {request["match"]: request["steps"]})
+                write_json(
+                    self.server.options.script, script | {request["match"]: request["steps"]}
+                )
             self.reply(200, {})
         else:
             self.answer(request, next(self.server.numbers))
@@ -79,7 +81,8 @@ class Chat(Exchange):
         prompt = text_of(messages[last])
         played = sum(message["role"] == "assistant" for message in messages[last:])
         remaining = steps_for(prompt, self.server.script())[played:]
-        kind, step = "turn", remaining[0] if remaining else {"say": f"ok {n}"}
+        kind = "turn"
+        step: Json = remaining[0] if remaining else {"say": f"ok {n}"}
         if own := self.own_request(request):
             kind, step = own[0], {"say": own[1]}
         about = {"n": n, "kind": kind, "session": self.session(), "prompt": prompt}
@@ -110,17 +113,37 @@ class Chat(Exchange):
         self.pause(step.get("hang", 0))
         for i, (name, arguments) in enumerate(step.get("tools", [])):
             function = {"name": name, "arguments": json.dumps(arguments)}
-            send({"tool_calls": [{"index": i, "id": f"call_{n}_{i}", "type": "function", "function": function}]})
-        usage = {"prompt": 1000 + 10 * n, "cached": 200 + n, "completion": 50 + n,
-                 "reasoning": 10 + n if "think" in step else 0, **step.get("usage", {})}
+            send(
+                {
+                    "tool_calls": [
+                        {
+                            "index": i,
+                            "id": f"call_{n}_{i}",
+                            "type": "function",
+                            "function": function,
+                        }
+                    ]
+                }
+            )
+        usage = {
+            "prompt": 1000 + 10 * n,
+            "cached": 200 + n,
+            "completion": 50 + n,
+            "reasoning": 10 + n if "think" in step else 0,
+            **step.get("usage", {}),
+        }
         self.server.note(event="done", **about, usage=usage)
-        send({}, "tool_calls" if step.get("tools") else "stop", usage={
-            "prompt_tokens": usage["prompt"],
-            "completion_tokens": usage["completion"],
-            "total_tokens": usage["prompt"] + usage["completion"],
-            "prompt_tokens_details": {"cached_tokens": usage["cached"]},
-            "completion_tokens_details": {"reasoning_tokens": usage["reasoning"]},
-        })
+        send(
+            {},
+            "tool_calls" if step.get("tools") else "stop",
+            usage={
+                "prompt_tokens": usage["prompt"],
+                "completion_tokens": usage["completion"],
+                "total_tokens": usage["prompt"] + usage["completion"],
+                "prompt_tokens_details": {"cached_tokens": usage["cached"]},
+                "completion_tokens_details": {"reasoning_tokens": usage["reasoning"]},
+            },
+        )
         self.wfile.write(b"data: [DONE]\n\n")
 
 

@@ -28,7 +28,10 @@ def logged(event: str) -> list[Json]:
 
 
 def asked(prompt: str) -> None:
-    wait(prompt, lambda: any(r["kind"] == "turn" and prompt in r["prompt"] for r in logged("request")))
+    wait(
+        prompt,
+        lambda: any(r["kind"] == "turn" and prompt in r["prompt"] for r in logged("request")),
+    )
 
 
 def replies(turns: Sequence[Turn]) -> list[str]:
@@ -40,7 +43,9 @@ def thread_truth(live: Sequence[Turn], abandoned: Sequence[Turn], responses: lis
     return {
         "prompts": [turn.prompt for turn in live if turn.prompt],
         "replies": replies(live),
-        "tool_calls": [name for turn in live for step in turn.steps for name, _ in step.get("tools", [])],
+        "tool_calls": [
+            name for turn in live for step in turn.steps for name, _ in step.get("tools", [])
+        ],
         "tool_errors": sum(turn.errors for turn in live),
         "tool_output_contains": [text for turn in live for text in turn.holds],
         "abandoned": [text for turn in abandoned for text in [turn.prompt, *replies([turn])]],
@@ -48,5 +53,7 @@ def thread_truth(live: Sequence[Turn], abandoned: Sequence[Turn], responses: lis
             "input": sum(usage["prompt"] - usage["cached"] for usage in spent),
             "output": sum(usage["completion"] for usage in spent),
             "cache_read": sum(usage["cached"] for usage in spent),
-            "cache_write_5m": 0, "cache_write_1h": 0},
+            "cache_write_5m": 0,
+            "cache_write_1h": 0,
+        },
     }

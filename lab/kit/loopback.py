@@ -62,7 +62,9 @@ class Exchange(BaseHTTPRequestHandler):
         self.end_headers()
 
     def send_event(self, kind: str, **fields: object) -> None:
-        self.wfile.write(f"event: {kind}\ndata: {json.dumps({'type': kind, **fields})}\n\n".encode())
+        self.wfile.write(
+            f"event: {kind}\ndata: {json.dumps({'type': kind, **fields})}\n\n".encode()
+        )
 
     def pause(self, seconds: float) -> None:
         """Stall, but notice a client that hangs up, as a CLI does on an interrupt."""
@@ -71,7 +73,9 @@ class Exchange(BaseHTTPRequestHandler):
 
 
 def command_line(usage: str | None) -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(description=usage, formatter_class=argparse.RawTextHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=usage, formatter_class=argparse.RawTextHelpFormatter
+    )
     parser.add_argument("--port", type=int, required=True)
     parser.add_argument("--log", type=Path, required=True)
     parser.add_argument("--script", type=Path, required=True)

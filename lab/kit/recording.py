@@ -22,11 +22,20 @@ def case_name(case: Callable[..., object]) -> str:
     return case.__name__.replace("_", "-")
 
 
-def write_truth(folder: Path, provider: str, version: str | None, about: str | None, sessions: list[Json]) -> None:
+def write_truth(
+    folder: Path, provider: str, version: str | None, about: str | None, sessions: list[Json]
+) -> None:
     """`version` is that of the CLI that wrote the files; a composed case has none."""
-    write_json(folder / TRUTH, {
-        "provider": provider, "origin": "recorded" if version else "composed", "cli_version": version,
-        "about": " ".join((about or "").split()), "sessions": sessions})
+    write_json(
+        folder / TRUTH,
+        {
+            "provider": provider,
+            "origin": "recorded" if version else "composed",
+            "cli_version": version,
+            "about": " ".join((about or "").split()),
+            "sessions": sessions,
+        },
+    )
 
 
 def install_release(package: str, version: str) -> Path:
@@ -40,7 +49,9 @@ def install_release(package: str, version: str) -> Path:
 
 def sealed(home: Path, shell: str, clis: Path | None = None) -> None:
     env = {**os.environ, **({"PROVIDER_CLIS": str(clis)} if clis else {})}
-    subprocess.run([LAB / "sealed", home, "bash", "-c", shell], env=env, stdin=subprocess.DEVNULL, check=True)
+    subprocess.run(
+        [LAB / "sealed", home, "bash", "-c", shell], env=env, stdin=subprocess.DEVNULL, check=True
+    )
 
 
 @contextmanager
@@ -48,7 +59,11 @@ def played(provider: str, case: str, prepare: str, clis: Path | None = None) -> 
     """A throwaway home in which the case has run. It is left behind if anything fails."""
     home = Path(tempfile.mkdtemp(prefix=f"{provider}-{case}-"))
     try:
-        sealed(home, f"{prepare} && PYTHONPATH=/opt python3 -B -m lab.{provider}.record --inside {case}", clis)
+        sealed(
+            home,
+            f"{prepare} && PYTHONPATH=/opt python3 -B -m lab.{provider}.record --inside {case}",
+            clis,
+        )
         yield home
     except BaseException:
         print(f"the home of {case} is kept at {home}", file=sys.stderr)
@@ -56,7 +71,12 @@ def played(provider: str, case: str, prepare: str, clis: Path | None = None) -> 
     shutil.rmtree(home)
 
 
-def keep(home: Path, patterns: Iterable[str], target: Path, trim: Callable[[Path], bytes] = Path.read_bytes) -> None:
+def keep(
+    home: Path,
+    patterns: Iterable[str],
+    target: Path,
+    trim: Callable[[Path], bytes] = Path.read_bytes,
+) -> None:
     """Copy the matching files of `home`, each through `trim`."""
     for pattern in patterns:
         for path in sorted(filter(Path.is_file, home.glob(pattern))):
@@ -65,7 +85,12 @@ def keep(home: Path, patterns: Iterable[str], target: Path, trim: Callable[[Path
             copy.write_bytes(trim(path))
 
 
-def main(provider: str, cases: Iterable[str], make: Callable[[str, Path], None], play: Callable[[str], None] | None = None) -> None:
+def main(
+    provider: str,
+    cases: Iterable[str],
+    make: Callable[[str, Path], None],
+    play: Callable[[str], None] | None = None,
+) -> None:
     """`make` fills a fixture's folder. `play` is the half that runs inside `sealed`."""
     known = list(cases)
     parser = argparse.ArgumentParser(prog=f"record {provider}", epilog="cases: " + " ".join(known))

@@ -22,7 +22,8 @@ def background_job(program: str) -> None:
 
 
 def subagent(program: str) -> None:
-    """The task tool runs a child in the background. Its file lies in a folder beside its parent's."""
+    """The task tool runs a child in the background. Its file lies in a folder beside its
+    parent's."""
     parent, task = Driven(Rpc(program)), "Tally the basil packets."
     child = Session("", parent, "subagent")
     result = ("yield", {"data": {"answer": "forty packets"}})

@@ -18,7 +18,9 @@ def bash(command: str) -> tuple[str, Json]:
 def plain(server: Server) -> None:
     """Three turns with reasoning; stored output tokens leave the reasoning tokens out."""
     s = start(server)
-    s.turn("Which seeds are on sale?", {"think": "The list has two herbs.", "say": "Basil and fennel."})
+    s.turn(
+        "Which seeds are on sale?", {"think": "The list has two herbs.", "say": "Basil and fennel."}
+    )
     s.turn("Which costs more?\nBe brief.", {"think": "Four beats three.", "say": "Fennel, at 4."})
     s.turn("Name basil in Japanese 🌿", {"say": "バジル"})
 
@@ -27,21 +29,49 @@ def tools(server: Server) -> None:
     """Two failures (bash exit 3 is stored as completed, read as error), an edit with its patch
     part, and an output whose start is only in tool-output/."""
     s = start(server)
-    s.turn("List the prices and probe the trays.",
-           {"say": "On it.", "tools": [bash("cat prices.txt")]},
-           {"tools": [bash("echo tray $((8+9)) is dry >&2; exit 3"), ("read", {"filePath": f"{PROJECT}/absent.txt"})]},
-           {"say": "One tray is dry."}, errors=2, holds=["fennel 4", "tray 17 is dry", "File not found"])
-    s.turn("Put basil up to 6.", {"tools": [EDIT]}, {"say": "Basil now costs 6."}, holds=["Edit applied"])
-    s.turn("Print every lot number.", {"tools": [bash("seq -f L%04g 1 2100")]}, {"say": "There are 2100 lots."}, holds=["L0001", "L2100"])
+    s.turn(
+        "List the prices and probe the trays.",
+        {"say": "On it.", "tools": [bash("cat prices.txt")]},
+        {
+            "tools": [
+                bash("echo tray $((8+9)) is dry >&2; exit 3"),
+                ("read", {"filePath": f"{PROJECT}/absent.txt"}),
+            ]
+        },
+        {"say": "One tray is dry."},
+        errors=2,
+        holds=["fennel 4", "tray 17 is dry", "File not found"],
+    )
+    s.turn(
+        "Put basil up to 6.",
+        {"tools": [EDIT]},
+        {"say": "Basil now costs 6."},
+        holds=["Edit applied"],
+    )
+    s.turn(
+        "Print every lot number.",
+        {"tools": [bash("seq -f L%04g 1 2100")]},
+        {"say": "There are 2100 lots."},
+        holds=["L0001", "L2100"],
+    )
 
 
 def subagent(server: Server) -> None:
     """The task tool starts a child session, which has its own usage."""
     s = start(server)
-    job = Turn("Tally the herbs in prices.txt.", [{"tools": [bash("wc -l prices.txt")]}, {"say": "It lists 2 herbs."}], holds=["2 prices.txt"])
+    job = Turn(
+        "Tally the herbs in prices.txt.",
+        [{"tools": [bash("wc -l prices.txt")]}, {"say": "It lists 2 herbs."}],
+        holds=["2 prices.txt"],
+    )
     script(job.prompt, *job.steps)
     task = {"description": "Tally herbs", "prompt": job.prompt, "subagent_type": "general"}
-    s.turn("Ask a subagent how many herbs we list.", {"tools": [("task", task)]}, {"say": "The subagent says 2."}, holds=["It lists 2 herbs."])
+    s.turn(
+        "Ask a subagent how many herbs we list.",
+        {"tools": [("task", task)]},
+        {"say": "The subagent says 2."},
+        holds=["It lists 2 herbs."],
+    )
     s.child("Tally herbs (@general subagent)").turns.append(job)
 
 
@@ -55,7 +85,8 @@ def fork(server: Server) -> None:
 
 
 def revert_staged(server: Server) -> None:
-    """Undo with no prompt after it: every row is there, and session.revert marks where the thread ends."""
+    """Undo with no prompt after it: every row is there, and session.revert marks where the thread
+    ends."""
     s = start(server)
     s.turn("What does basil cost?", {"say": "It costs 3."})
     s.turn("Put basil up to 6.", {"tools": [EDIT]}, {"say": "Basil now costs 6."})
@@ -83,24 +114,32 @@ def compaction(server: Server) -> None:
 
 
 def aborted(server: Server) -> None:
-    """An abort in mid-answer (partial text, no usage), a model error (no parts), then a normal turn."""
+    """An abort in mid-answer (partial text, no usage), a model error (no parts), then a normal
+    turn."""
     s = start(server)
-    s.begin("Tell the story of fennel.", {"think": "Begin in Greece.", "say": "It grew wild near", "hang": 60})
+    s.begin(
+        "Tell the story of fennel.",
+        {"think": "Begin in Greece.", "say": "It grew wild near", "hang": 60},
+    )
     s.abort()
     s.turn("Tell it in brief.", {"fail": 400})
     s.turn("Only name the place.", {"say": "Marathon."})
 
 
 def no_reply(server: Server) -> None:
-    """A synthetic noReply message is context, not a prompt; one without the synthetic flag is a prompt."""
+    """A synthetic noReply message is context, not a prompt; one without the synthetic flag is a
+    prompt."""
     s = start(server, "Market notes")
-    s.post("message", {"noReply": True, **text("Context: the stall opens at eight.", synthetic=True)})
+    s.post(
+        "message", {"noReply": True, **text("Context: the stall opens at eight.", synthetic=True)}
+    )
     s.unanswered("Remember that Friday is market day.")
     s.turn("When do we open?", {"say": "At eight."})
 
 
 def wal_only(server: Server) -> None:
-    """The writer was killed; the second reply and the third prompt exist only in opencode.db-wal."""
+    """The writer was killed; the second reply and the third prompt exist only in
+    opencode.db-wal."""
     s = start(server, "Shelf count")
     s.turn("How much basil is left?", {"say": "Nine packets."})
     s.begin("And how much fennel?", {"say": "Four packets.", "hang": 5})
@@ -129,15 +168,28 @@ def api_v2(server: Server) -> None:
     """Driven through /api/session: the conversation is in session_message, ordered by seq, and the
     stored cost is 0. The queued prompt was sent before the steering one."""
     body = {"model": {"id": "scripted", "providerID": "lab"}, "location": {"directory": PROJECT}}
-    s = Session(server, server.post("/api/session", body)["data"]["id"], parent_native_id=None, relation=None, cost_usd=0)
-    read = {"think": "Open the list.", "say": "Reading.", "hang": 4, "tools": [bash("cat prices.txt")]}
+    s = Session(
+        server,
+        server.post("/api/session", body)["data"]["id"],
+        parent_native_id=None,
+        relation=None,
+        cost_usd=0,
+    )
+    read = {
+        "think": "Open the list.",
+        "say": "Reading.",
+        "hang": 4,
+        "tools": [bash("cat prices.txt")],
+    }
     first = Turn("Go over the prices.", [read], holds=["fennel 4"])
     steer = Turn("Just the fennel, please.", [{"say": "Fennel costs 4."}])
     queued = Turn("After that, sign off.", [{"say": "Signing off."}])
     s.turns += [first, steer, queued]
     for turn, delivery in (first, "steer"), (queued, "queue"), (steer, "steer"):
         script(turn.prompt, *turn.steps)
-        server.post(f"/api/session/{s.id}/prompt", {"prompt": {"text": turn.prompt}, "delivery": delivery})
+        server.post(
+            f"/api/session/{s.id}/prompt", {"prompt": {"text": turn.prompt}, "delivery": delivery}
+        )
         asked(first.prompt)
     asked(queued.prompt)
     wait("idle", lambda: not server.get("/api/session/active")["data"])
@@ -148,9 +200,27 @@ def legacy_json(server: Server) -> None:
     include the reasoning tokens, and the stored cost charges for them twice."""
     subagent(server)
     SESSIONS[0].reasoning_billed_twice = True
-    SESSIONS[0].turn("Put basil up to 6.", {"think": "A single edit.", "tools": [("read", {"filePath": PRICES})]},
-                     {"tools": [EDIT]}, {"say": "Basil now costs 6."}, holds=["fennel 4"])
+    SESSIONS[0].turn(
+        "Put basil up to 6.",
+        {"think": "A single edit.", "tools": [("read", {"filePath": PRICES})]},
+        {"tools": [EDIT]},
+        {"say": "Basil now costs 6."},
+        holds=["fennel 4"],
+    )
 
 
-CASES = [plain, tools, subagent, fork, revert_staged, revert_committed, compaction, aborted, no_reply,
-      wal_only, secret_tables, api_v2, legacy_json]
+CASES = [
+    plain,
+    tools,
+    subagent,
+    fork,
+    revert_staged,
+    revert_committed,
+    compaction,
+    aborted,
+    no_reply,
+    wal_only,
+    secret_tables,
+    api_v2,
+    legacy_json,
+]

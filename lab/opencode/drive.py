@@ -69,7 +69,9 @@ class Session:
 
     def child(self, title: str) -> "Session":
         (child,) = self.server.get(f"/session/{self.id}/children")
-        return Session(self.server, child["id"], parent_native_id=self.id, relation="subagent", title=title)
+        return Session(
+            self.server, child["id"], parent_native_id=self.id, relation="subagent", title=title
+        )
 
     def fork_before_last_turn(self) -> "Session":
         """OpenCode stores no link to the source, so the truth leaves the parent unchecked."""
@@ -94,9 +96,17 @@ class Session:
         cost = sum(truth["usage"][key] * price for key, price in DOLLARS_PER_MILLION.items())
         if self.reasoning_billed_twice:
             cost += sum(r["usage"]["reasoning"] for r in responses) * DOLLARS_PER_MILLION["output"]
-        return {"native_id": self.id, "cwd": PROJECT, **truth, "cost_usd": round(cost / 1e6, 7), **self.facts}
+        return {
+            "native_id": self.id,
+            "cwd": PROJECT,
+            **truth,
+            "cost_usd": round(cost / 1e6, 7),
+            **self.facts,
+        }
 
 
 def start(server: Server, title: str | None = None) -> Session:
     created = server.post("/session", {"title": title} if title else {})
-    return Session(server, created["id"], parent_native_id=None, relation=None, title=title or TITLE)
+    return Session(
+        server, created["id"], parent_native_id=None, relation=None, title=title or TITLE
+    )

@@ -3,13 +3,24 @@
 import time
 from pathlib import Path
 
-from lab.kit.recording import HOME, TRUTH, case_name, install_release, keep, main, played, write_truth
+from lab.kit.recording import (
+    HOME,
+    TRUTH,
+    case_name,
+    install_release,
+    keep,
+    main,
+    played,
+    write_truth,
+)
 from lab.opencode import cases
 from lab.opencode.drive import DATA, SESSIONS, sql
 from lab.opencode.server import Server
 
 CASES = {case_name(case): case for case in cases.CASES}
-KEPT = [f"{DATA}/{name}" for name in ("opencode.db", "opencode.db-wal", "tool-output/*", "storage/**/*")]
+KEPT = [
+    f"{DATA}/{name}" for name in ("opencode.db", "opencode.db-wal", "tool-output/*", "storage/**/*")
+]
 LAST_JSON_RELEASE = "1.1.65"
 # Small pages shrink the many empty tables and indexes, and change no row.
 REPACK = "PRAGMA journal_mode=DELETE; PRAGMA page_size=512; VACUUM; PRAGMA journal_mode=WAL"

@@ -14,15 +14,22 @@ PASSWORD = "lab-password"
 
 class Server:
     def __init__(self) -> None:
-        self.process = subprocess.Popen(["opencode", "serve", "--port", "0"], env={**os.environ, "OPENCODE_SERVER_PASSWORD": PASSWORD},
-            text=True, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE)
+        self.process = subprocess.Popen(
+            ["opencode", "serve", "--port", "0"],
+            env={**os.environ, "OPENCODE_SERVER_PASSWORD": PASSWORD},
+            text=True,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+        )
         assert self.process.stdout
         self.url = next(line for line in self.process.stdout if "listening on" in line).split()[-1]
 
     def call(self, path: str, data: bytes | None) -> Any:
         token = base64.b64encode(f"opencode:{PASSWORD}".encode()).decode()
         headers = {"Authorization": f"Basic {token}", "Content-Type": "application/json"}
-        with urllib.request.urlopen(urllib.request.Request(self.url + path, data, headers), timeout=120) as response:
+        with urllib.request.urlopen(
+            urllib.request.Request(self.url + path, data, headers), timeout=120
+        ) as response:
             return json.loads(response.read() or b"null")
 
     def get(self, path: str) -> Any:

@@ -49,7 +49,8 @@ def aborted(program: str) -> None:
 
 
 def fork(program: str) -> None:
-    """--fork copies the history into a new file whose header names the source. Inherited usage counts once."""
+    """--fork copies the history into a new file whose header names the source. Inherited usage
+    counts once."""
     s = Driven(Rpc(program))
     s.turn("Write a slogan for the stall.", {"say": "Sow it yourself."})
     source = s.rpc.call("get_state")["sessionFile"]
