@@ -6,7 +6,8 @@ use camino::{Utf8Path, Utf8PathBuf};
 use longhouse_core::{Environment, Event, EventKind, Provider, Transcript, testing};
 use serde_json::{Value, json};
 
-/// Checks every case of a provider against its `expected.json` and, for the project's own, its snapshot.
+/// Checks every case of a provider against its `expected.json`, the conformance suite and, for the
+/// project's own, its snapshot.
 pub(crate) fn check_all(name: &str, provider: fn(&Environment) -> Provider) {
     let other = std::env::var("LONGHOUSE_FIXTURES").ok();
     let root = other.as_deref().map_or_else(own_root, Utf8PathBuf::from).join(name);
@@ -20,6 +21,8 @@ pub(crate) fn check_all(name: &str, provider: fn(&Environment) -> Provider) {
         cases.iter().flat_map(|case| faults(case, &read(case)).into_iter().map(move |f| format!("{case}: {f}")));
     let faults: Vec<_> = faults.collect();
     assert!(faults.is_empty(), "{}", faults.join("\n"));
+
+    cases.iter().for_each(|case| testing::conformance(&case.join("home"), provider));
 
     for case in cases.iter().filter(|_| other.is_none()) {
         insta::with_settings!({ snapshot_path => format!("snapshots/{name}"), prepend_module_to_snapshot => false, omit_expression => true }, {
