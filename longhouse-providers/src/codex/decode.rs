@@ -12,7 +12,7 @@ use super::copied::Copied;
 use super::header::{Base, Header};
 use super::source::TITLES;
 use super::tokens::{self, Meter};
-use super::wire::{Document, Item, Line, Payload, Report, shown};
+use super::wire::{Document, Item, Line, Payload, Raw, Report, shown};
 use super::{items, message, thread};
 use crate::common::wire::{Str, shaped, time};
 
@@ -200,17 +200,20 @@ fn title(record: &Record<'_>, out: &mut Out<'_>) -> Result<(), Unreadable> {
     Ok(())
 }
 
-/// A line of `history.jsonl`, which outlives the rollout.
+/// A line of `history.jsonl`, which outlives the rollout. Commands alone, such as `/quit`, make no session.
 fn remembered_prompt(record: &Record<'_>, out: &mut Out<'_>) -> Result<(), Unreadable> {
     #[derive(Deserialize)]
     struct Typed<'a> {
-        ts: Option<&'a serde_json::value::RawValue>,
+        #[serde(borrow)]
+        ts: Raw<'a>,
         #[serde(borrow)]
         text: Str<'a>,
     }
     let Typed { ts, text } = record.json()?;
-    out.facts().is_session = true;
+    let slash_word = text.strip_prefix('/').and_then(|rest| rest.split_whitespace().next());
+    let is_command = text.starts_with('!') || slash_word.is_some_and(|word| !word.contains('/'));
+    out.facts().is_session |= !is_command;
     out.happened_at(tokens::time_from_seconds(shaped(ts)));
-    out.event(if text.starts_with('!') { EventKind::Command } else { EventKind::Prompt }, text);
+    out.event(if is_command { EventKind::Command } else { EventKind::Prompt }, text);
     Ok(())
 }

@@ -90,7 +90,7 @@ pub(super) fn push_lines(whole: &mut String, text: String) {
     }
 }
 
-/// `arguments` is an object, or one encoded in a string.
+/// A call's text, and the file that it names. `arguments` is an object, or one encoded in a string.
 pub(super) fn call_text(arguments: Raw<'_>) -> Result<(String, Option<String>), Unreadable> {
     let encoded = shown(arguments)?;
     let json = arguments.map(|raw| raw.get()).filter(|json| !json.starts_with('"')).unwrap_or(&encoded);

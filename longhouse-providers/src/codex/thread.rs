@@ -12,9 +12,9 @@ use super::header::Base;
 use super::rollout_file::rollout_id;
 use super::source::HISTORY;
 
-type Kept<'a> = Evidence<'a, Rollouts>;
+type Files<'a> = Evidence<'a, Rollouts>;
 
-pub(super) fn arrange(evidence: &Kept<'_>) -> Result<Vec<Event>, KeptError> {
+pub(super) fn arrange(evidence: &Files<'_>) -> Result<Vec<Event>, KeptError> {
     let own = rollouts(evidence, evidence.session())?;
     let Some(newest) = own.last() else { return remembered_prompts(evidence) };
     let (own_chain, inherited): (Vec<_>, Vec<_>) =
@@ -39,11 +39,11 @@ pub(super) fn arrange(evidence: &Kept<'_>) -> Result<Vec<Event>, KeptError> {
 }
 
 /// A session's rollouts, oldest first.
-fn rollouts(evidence: &Kept<'_>, session: &NativeId) -> Result<Vec<Part>, KeptError> {
+fn rollouts(evidence: &Files<'_>, session: &NativeId) -> Result<Vec<Part>, KeptError> {
     Ok(evidence.parts(session)?.into_iter().filter(|part| part.role == Role::Transcript).collect())
 }
 
-fn remembered_prompts(evidence: &Kept<'_>) -> Result<Vec<Event>, KeptError> {
+fn remembered_prompts(evidence: &Files<'_>) -> Result<Vec<Event>, KeptError> {
     let history = evidence.parts(evidence.session())?.into_iter().find(|part| part.name == HISTORY);
     let entries = history.map(|part| evidence.entries(&part)).transpose()?;
     Ok(entries.into_iter().flatten().flat_map(|entry| entry.events).collect())
@@ -60,7 +60,7 @@ struct File {
 
 impl File {
     /// Decodes a file that is live up to the ordinal `end`.
-    fn load(evidence: &Kept<'_>, part: Part, end: u64) -> Result<Self, KeptError> {
+    fn load(evidence: &Files<'_>, part: Part, end: u64) -> Result<Self, KeptError> {
         let mut entries = evidence.entries(&part)?;
         settle_prompts(&mut entries);
         settle_summaries(&mut entries);
@@ -82,7 +82,7 @@ fn mark(entry: &Entry<Link>) -> &Mark {
 }
 
 /// The newest file, then its base, and so on.
-fn chain(evidence: &Kept<'_>, newest: &Part) -> Result<Vec<File>, KeptError> {
+fn chain(evidence: &Files<'_>, newest: &Part) -> Result<Vec<File>, KeptError> {
     let mut chain = Vec::new();
     let mut seen = HashSet::new();
     let mut end = u64::MAX;
@@ -98,6 +98,8 @@ fn chain(evidence: &Kept<'_>, newest: &Part) -> Result<Vec<File>, KeptError> {
                 && let Some(first) = file.entries.first_mut()
             {
                 first.mark_break(format!("earlier turns are in rollout {}, which is not in the archive", base.rollout));
+                // The break is shown even where a later file cuts all of this one off.
+                file.live_entries = file.live_entries.max(1);
             }
         }
         chain.push(file);
@@ -107,7 +109,7 @@ fn chain(evidence: &Kept<'_>, newest: &Part) -> Result<Vec<File>, KeptError> {
 
 /// Finds a rollout by its id. A thread's first file has the thread's id. A revert's has one of its
 /// own, and belongs to the same thread as `from` or to one of its ancestors.
-fn find(evidence: &Kept<'_>, rollout: &str, from: &File) -> Result<Option<Part>, KeptError> {
+fn find(evidence: &Files<'_>, rollout: &str, from: &File) -> Result<Option<Part>, KeptError> {
     let is_it = |part: &&Part| rollout_id(&part.path) == Some(rollout);
     let namesakes = rollouts(evidence, &NativeId::new(rollout))?;
     let renamed = namesakes.first().filter(|first| !first.path.file_name().is_some_and(|name| name.contains('_')));

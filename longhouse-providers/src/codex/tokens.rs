@@ -72,8 +72,8 @@ impl Meter {
 
     /// A `token_count`, which is often written several times over.
     ///
-    /// The response is known by the total that it led to, and not by a time or a place: a migration
-    /// deletes rolled-back turns, after which a later repeat is the first to show their total.
+    /// The response is known by the total that it led to. Its place would not do, nor its time: a
+    /// migration moves lines, and can delete the first line that showed a total but keep a repeat.
     pub(super) fn running_total(&mut self, report: &Report<'_>, session: &NativeId, own: bool, out: &mut Out<'_>) {
         if self.itemised {
             return;
