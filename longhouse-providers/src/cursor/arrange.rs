@@ -124,13 +124,9 @@ impl<'a> Store<'a> {
         let row = &self.rows[index];
         let request = if let Some(Link::Message { request, .. }) = &row.link { request.as_deref() } else { None };
         let mut own: Vec<Event> = self.events(index, true).collect();
-        for event in &mut own {
-            if event.kind == EventKind::Prompt {
-                events.extend(turns.begin(request, event).into_iter().map(|text| command(row, text)));
-            } else {
-                turns.date(event);
-            }
-        }
+        let prompt = own.iter_mut().find(|event| event.kind == EventKind::Prompt);
+        events.extend(turns.begin(request, prompt).into_iter().map(|text| command(row, text)));
+        own.iter_mut().for_each(|event| turns.date(event));
         events.append(&mut own);
     }
 

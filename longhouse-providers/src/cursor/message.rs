@@ -13,6 +13,7 @@ use crate::common::arguments::Arguments;
 use crate::common::wire::{Str, TextOr, shaped};
 
 const IMAGE: &str = "[image]";
+const SHORTEST_IMAGE: usize = 512;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -81,14 +82,25 @@ impl<'a> Block<'a> {
         if let Some(text) = shaped(self.result) {
             return text;
         }
-        let blocks = [self.result_blocks, self.result].into_iter().filter_map(shaped::<Vec<Self>>);
-        let shown = blocks.map(|blocks| {
-            let texts = blocks.iter().filter_map(|b| if &*b.kind == "image" { Some(IMAGE) } else { b.text.as_deref() });
-            texts.collect::<Vec<_>>().join("\n")
-        });
-        let shown = shown.into_iter().find(|text| !text.is_empty());
-        shown.or_else(|| Some(Arguments::parse(self.result?.get()).text())).unwrap_or_default()
+        let shown = |blocks: Vec<Self>| blocks.iter().filter_map(Self::shown).collect::<Vec<_>>().join("\n");
+        let mut lists = [self.result_blocks, self.result].into_iter().filter_map(shaped).map(shown);
+        let structured = || Some(without_base64(&Arguments::parse(self.result?.get()).text()));
+        lists.find(|text| !text.is_empty()).or_else(structured).unwrap_or_default()
     }
+
+    fn shown(&self) -> Option<&str> {
+        if &*self.kind == "image" { Some(IMAGE) } else { self.text.as_deref() }
+    }
+}
+
+/// A structured result has no fixed shape, so an image in one is known only by being a long run of base64.
+fn without_base64(text: &str) -> String {
+    let ends_run = |c: char| !(c.is_ascii_alphanumeric() || matches!(c, '+' | '/' | '='));
+    let pieces = text.split_inclusive(ends_run).flat_map(|piece| {
+        let (run, end) = piece.split_at(piece.trim_end_matches(ends_run).len());
+        [if run.len() < SHORTEST_IMAGE { run } else { IMAGE }, end]
+    });
+    pieces.collect()
 }
 
 /// What Cursor adds under `providerOptions.cursor`.

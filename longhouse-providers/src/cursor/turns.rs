@@ -4,6 +4,7 @@
 //! no person typed, and the shell commands that the person ran.
 
 use std::collections::{HashMap, HashSet, VecDeque};
+use std::mem::take;
 
 use jiff::Timestamp;
 use longhouse_core::{Event, EventKind};
@@ -62,8 +63,9 @@ impl<'a> Step<'a> {
     }
 }
 
+/// Each field is taken when it has been matched.
 struct Turn<'a> {
-    sent: UserMessage<'a>,
+    sent: Option<UserMessage<'a>>,
     /// The shell commands that the person ran before it.
     commands: Vec<Option<String>>,
     steps: Vec<Step<'a>>,
@@ -72,10 +74,11 @@ struct Turn<'a> {
 /// A root's turns, to be matched with its messages in order.
 #[derive(Default)]
 pub(super) struct Turns<'a> {
-    turns: Vec<Option<Turn<'a>>>,
+    turns: Vec<Turn<'a>>,
     by_request: HashMap<&'a str, usize>,
     by_text: HashMap<&'a str, VecDeque<usize>>,
-    /// The times of the steps of the turn that is being matched.
+    present: Option<usize>,
+    /// The times of the present turn's steps.
     times: HashMap<EventKind, HashMap<&'a str, VecDeque<Timestamp>>>,
     /// The shell commands after the last turn. `None` is one that cannot be read.
     last_commands: Vec<Option<String>>,
@@ -95,36 +98,45 @@ impl<'a> Turns<'a> {
                 let steps = turn.repeated(STEPS).filter_map(|id| Step::of(expand(id)?)).collect();
                 this.by_request.extend(turn.text(REQUEST).map(|request| (request, this.turns.len())));
                 this.by_text.entry(sent.text()).or_default().push_back(this.turns.len());
-                this.turns.push(Some(Turn { sent, commands: std::mem::take(&mut this.last_commands), steps }));
+                this.turns.push(Turn { sent: Some(sent), commands: take(&mut this.last_commands), steps });
             }
         }
         this
     }
 
-    /// Enters the turn that `prompt` began and completes the prompt from it. Returns the commands
-    /// that came before.
-    pub(super) fn begin(&mut self, request: Option<&str>, prompt: &mut Event) -> Vec<Option<String>> {
-        let turns = &mut self.turns;
-        let same_text = self.by_text.get_mut(prompt.text.as_str());
-        let by_request = request.and_then(|request| turns[*self.by_request.get(request)?].take());
-        let turn = by_request.or_else(|| {
-            let candidates = same_text?;
-            std::iter::from_fn(|| candidates.pop_front()).find_map(|position| turns[position].take())
-        });
-        self.times = HashMap::new();
-        let Some(turn) = turn else { return Vec::new() };
-
-        prompt.at = turn.sent.sent_at().or(prompt.at);
-        if turn.sent.is_simulated() {
-            prompt.kind = EventKind::Context;
+    /// Enters the turn that a message began, if it began one, and completes its prompt from that turn.
+    /// Returns the commands that came before. A turn that a notification woke has no prompt.
+    pub(super) fn begin(&mut self, request: Option<&str>, prompt: Option<&mut Event>) -> Vec<Option<String>> {
+        let by_request = request.and_then(|request| self.by_request.get(request).copied());
+        let position = by_request.or_else(|| self.next_with_text(&prompt.as_ref()?.text));
+        if position != self.present && (position.is_some() || prompt.is_some()) {
+            self.enter(position);
         }
-        for step in turn.steps {
+        let Some(turn) = position.map(|position| &mut self.turns[position]) else { return Vec::new() };
+        if let Some(prompt) = prompt
+            && let Some(sent) = turn.sent.take()
+        {
+            prompt.at = sent.sent_at().or(prompt.at);
+            if sent.is_simulated() {
+                prompt.kind = EventKind::Context;
+            }
+        }
+        take(&mut turn.commands)
+    }
+
+    fn next_with_text(&mut self, text: &str) -> Option<usize> {
+        let candidates = self.by_text.get_mut(text)?;
+        std::iter::from_fn(|| candidates.pop_front()).find(|&position| self.turns[position].sent.is_some())
+    }
+
+    fn enter(&mut self, position: Option<usize>) {
+        (self.present, self.times) = (position, HashMap::new());
+        for step in position.map(|position| take(&mut self.turns[position].steps)).unwrap_or_default() {
             let result = (step.kind == EventKind::ToolCall).then_some((EventKind::ToolResult, step.end));
             for (kind, at) in [(step.kind, step.start)].into_iter().chain(result) {
                 self.times.entry(kind).or_default().entry(step.key).or_default().extend(at);
             }
         }
-        turn.commands
     }
 
     /// Gives an event of the present turn the time of its step.
@@ -136,7 +148,7 @@ impl<'a> Turns<'a> {
 
     /// The commands that `begin` has not returned.
     pub(super) fn finish(self) -> impl Iterator<Item = Option<String>> {
-        self.turns.into_iter().flatten().flat_map(|turn| turn.commands).chain(self.last_commands)
+        self.turns.into_iter().flat_map(|turn| turn.commands).chain(self.last_commands)
     }
 }
 

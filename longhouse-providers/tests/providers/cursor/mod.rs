@@ -1,0 +1,14 @@
+//! Cursor. Every file here is composed; none was written by the real CLI.
+
+mod clocks;
+mod compose;
+mod damage;
+mod sources;
+mod store;
+mod tokens;
+mod transcript;
+
+#[test]
+fn fixtures_read_as_scripted() {
+    crate::fixtures::check_all("cursor", longhouse_providers::cursor::provider);
+}
