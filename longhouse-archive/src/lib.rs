@@ -1,1 +1,70 @@
-//! x
+//! Keeps the exact bytes that coding-agent CLIs write, and finds sessions in them.
+//!
+//! This crate names no provider, never changes a kept byte, and never writes to a provider's folders.
+//!
+//! ```
+//! use longhouse_archive::{Archive, Filter, Query};
+//! use longhouse_core::Registry;
+//!
+//! # let temporary = tempfile::tempdir()?;
+//! # let folder = camino::Utf8Path::from_path(temporary.path()).unwrap();
+//! let registry = Registry::default(); // or `longhouse_providers::registry(&environment)`
+//! let mut archive = Archive::open(folder, registry)?;
+//! archive.sync()?;
+//! for hit in archive.search(&Query::new("pool leak"), &Filter::default())? {
+//!     let events = archive.events(&hit.session)?;
+//!     println!("{} has {} events", hit.session.id, events.len());
+//! }
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod error;
+mod evidence;
+mod export;
+mod import;
+mod lock;
+mod project;
+mod search;
+mod session;
+mod store;
+mod upkeep;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use longhouse_core::Registry;
+
+pub use self::error::Error;
+pub use self::import::{Progress, RebuildReport, SyncOptions, SyncReport};
+pub use self::search::{Hit, Query};
+pub use self::session::{Cost, Filter, Presence, Session};
+use self::store::Catalog;
+pub use self::upkeep::{Damage, Verification};
+
+const FILE_NAME: &str = "archive.db";
+
+/// An open archive. Any number of processes can read one while one of them imports.
+#[derive(Debug)]
+pub struct Archive {
+    file: Utf8PathBuf,
+    catalog: Catalog,
+    registry: Registry,
+}
+
+impl Archive {
+    /// Opens the archive in `folder`, or makes an empty one there that only its owner can read.
+    ///
+    /// Sessions of a provider that is not in the `registry` can still be listed and exported raw.
+    pub fn open(folder: &Utf8Path, registry: Registry) -> Result<Self, Error> {
+        let file = folder.join(FILE_NAME);
+        match export::create_private(&file) {
+            Ok(empty) => drop(empty),
+            Err(Error::Exists(_)) => {}
+            Err(error) => return Err(error),
+        }
+        Ok(Self { catalog: Catalog::open(&file)?, file, registry })
+    }
+
+    /// The providers that it was opened with.
+    pub fn registry(&self) -> &Registry {
+        &self.registry
+    }
+}

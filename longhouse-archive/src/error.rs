@@ -1,0 +1,71 @@
+use std::io;
+
+use camino::Utf8PathBuf;
+use longhouse_core::{KeptError, ProviderId};
+
+use crate::Session;
+
+pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why the archive could not do what was asked. What it held before is unharmed.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A file or folder could not be used.
+    #[error("cannot use {path}: {source}")]
+    Io {
+        /// The file or folder.
+        path: Utf8PathBuf,
+        /// The cause.
+        source: io::Error,
+    },
+    /// The archive could not be written, as when the disk is full.
+    #[error("cannot write to the archive: {0}")]
+    Unwritable(#[source] KeptError),
+    /// The archive's database failed.
+    #[error("the archive's database failed: {0}")]
+    Store(#[source] KeptError),
+    /// Something that the archive holds is not as it was written.
+    #[error("the archive is damaged: {0}")]
+    Damaged(String),
+    /// A later release wrote the archive. It has not been touched.
+    #[error("{path} has format {found}, and this release reads formats up to {supported}")]
+    Newer {
+        /// The archive's file.
+        path: Utf8PathBuf,
+        /// Its format.
+        found: u32,
+        /// The latest format that this release knows.
+        supported: u32,
+    },
+    /// No session has this id, or an id that starts with it.
+    #[error("no session has the id {0:?}")]
+    NotFound(String),
+    /// Several sessions have an id that starts with this.
+    #[error("{count} sessions have an id that starts with {prefix:?}")]
+    Ambiguous {
+        /// What was asked for.
+        prefix: String,
+        /// How many sessions match.
+        count: usize,
+        /// The first few of them.
+        examples: Vec<Session>,
+    },
+    /// The session's provider is not in the registry, so only its raw bytes can be had.
+    #[error("this build cannot render sessions of {0}")]
+    NoRenderer(ProviderId),
+    /// Writing here would replace something.
+    #[error("{0} already exists")]
+    Exists(Utf8PathBuf),
+}
+
+impl Error {
+    pub(crate) fn io(path: impl Into<Utf8PathBuf>) -> impl FnOnce(io::Error) -> Self {
+        move |source| Self::Io { path: path.into(), source }
+    }
+
+    /// Takes back an error of ours that passed through a renderer.
+    pub(crate) fn from_kept(error: KeptError) -> Self {
+        error.downcast().map_or_else(Self::Store, |error| *error)
+    }
+}

@@ -1,0 +1,121 @@
+//! A chunk as blobs. Long runs of base64, mostly images that providers repeat, are cut out and kept once.
+
+use std::ops::Range;
+
+use blake3::Hash;
+use zstd::bulk::Compressor;
+
+use crate::error::{Error, Result};
+use crate::store::{Blob, Catalog, Chunk, Piece};
+
+const MIN_PAYLOAD_BYTES: usize = 32 << 10;
+const FRAME_LEVEL: i32 = 3;
+/// Base64 has no repeats to find, so the cheapest level packs it as well as any.
+const PAYLOAD_LEVEL: i32 = 1;
+
+#[derive(Debug)]
+pub(crate) struct Packed {
+    pub(crate) length: u64,
+    pub(crate) hash: Hash,
+    pub(crate) pieces: Vec<(Piece, Blob)>,
+}
+
+pub(crate) struct Packer {
+    frames: Compressor<'static>,
+    payloads: Compressor<'static>,
+}
+
+impl Packer {
+    pub(crate) fn new() -> Self {
+        let compressor = |level| Compressor::new(level).expect("zstd has this level");
+        Self { frames: compressor(FRAME_LEVEL), payloads: compressor(PAYLOAD_LEVEL) }
+    }
+
+    pub(crate) fn pack(&mut self, bytes: &[u8]) -> Packed {
+        let hash = blake3::hash(bytes);
+        let (mut pieces, mut frame, mut copied) = (Vec::new(), Vec::new(), 0);
+        for payload in payloads(bytes) {
+            frame.extend_from_slice(&bytes[copied..payload.start]);
+            copied = payload.end;
+            let payload = &bytes[payload];
+            pieces.push(piece(&mut self.payloads, Some(frame.len()), payload, blake3::hash(payload)));
+        }
+        if pieces.is_empty() {
+            pieces.push(piece(&mut self.frames, None, bytes, hash));
+        } else {
+            frame.extend_from_slice(&bytes[copied..]);
+            pieces.push(piece(&mut self.frames, None, &frame, blake3::hash(&frame)));
+        }
+        Packed { length: bytes.len() as u64, hash, pieces }
+    }
+}
+
+fn piece(compressor: &mut Compressor, place: Option<usize>, plain: &[u8], hash: Hash) -> (Piece, Blob) {
+    let mut compressed = compressor.compress(plain).expect("zstd can compress any bytes");
+    compressed.shrink_to_fit();
+    (Piece { place, blob: hash }, Blob { hash, compressed })
+}
+
+/// Any run that is long enough covers one of the probed positions.
+fn payloads(bytes: &[u8]) -> Vec<Range<usize>> {
+    let is_base64 = |byte: &&u8| BASE64[usize::from(**byte)];
+    let (mut found, mut probe) = (Vec::new(), MIN_PAYLOAD_BYTES - 1);
+    while probe < bytes.len() {
+        let start = probe - bytes[..probe].iter().rev().take_while(is_base64).count();
+        let end = probe + bytes[probe..].iter().take_while(is_base64).count();
+        if end - start >= MIN_PAYLOAD_BYTES {
+            found.push(start..end);
+        }
+        probe = end + MIN_PAYLOAD_BYTES;
+    }
+    found
+}
+
+const BASE64: [bool; 256] = {
+    let (mut table, mut byte) = ([false; 256], 0u8);
+    while byte < 128 {
+        table[byte as usize] = byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/' | b'=');
+        byte += 1;
+    }
+    table
+};
+
+/// A chunk's bytes, checked against its hash.
+pub(crate) fn unpack(catalog: &Catalog, chunk: &Chunk) -> Result<Vec<u8>> {
+    let damaged = |fault: &str| Error::Damaged(format!("bytes {} to {} of a part {fault}", chunk.start, chunk.end()));
+    let (mut frame, mut bytes, mut copied) = (Vec::new(), Vec::new(), 0);
+    for piece in catalog.pieces(chunk.key)? {
+        let compressed = catalog.blobs().get(&piece.blob)?.ok_or_else(|| damaged("are missing"))?;
+        let plain =
+            zstd::bulk::decompress(&compressed, chunk.length as usize).map_err(|_| damaged("cannot be unpacked"))?;
+        let Some(place) = piece.place else {
+            frame = plain;
+            continue;
+        };
+        bytes.extend_from_slice(frame.get(copied..place).ok_or_else(|| damaged("do not fit together"))?);
+        bytes.extend(plain);
+        copied = place;
+    }
+    if bytes.is_empty() {
+        bytes = frame;
+    } else {
+        bytes.extend_from_slice(&frame[copied..]);
+    }
+    if blake3::hash(&bytes) == chunk.hash { Ok(bytes) } else { Err(damaged("do not match their hash")) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_payload_is_found_wherever_it_lies() {
+        for before in [0, 1, MIN_PAYLOAD_BYTES - 1, MIN_PAYLOAD_BYTES, MIN_PAYLOAD_BYTES + 1] {
+            let run = |length| [vec![b' '; before], vec![b'A'; length]].concat();
+            let second = before * 2 + MIN_PAYLOAD_BYTES + 1;
+            let twice = [run(MIN_PAYLOAD_BYTES), vec![b'"'], run(MIN_PAYLOAD_BYTES)].concat();
+            assert_eq!(payloads(&twice), [before..before + MIN_PAYLOAD_BYTES, second..second + MIN_PAYLOAD_BYTES]);
+            assert_eq!(payloads(&run(MIN_PAYLOAD_BYTES - 1)), []);
+        }
+    }
+}

@@ -1,0 +1,94 @@
+//! Writing a session's exact bytes out again.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::{DirBuilder, File};
+use std::io::Write;
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+
+use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
+
+use crate::error::{Error, Result};
+use crate::evidence::unpack;
+use crate::store::{SessionKey, Stream};
+use crate::{Archive, Session};
+
+impl Archive {
+    /// Writes the files of a session and its subagents into `folder`, as the provider laid them out.
+    ///
+    /// What a file held before a rewrite goes under `earlier/`. A compressed file comes out plain, and
+    /// a database as a log of its rows. If any file exists already, nothing is written.
+    pub fn export_raw(&self, session: &Session, folder: &Utf8Path) -> Result<Vec<Utf8PathBuf>> {
+        self.catalog.snapshot(|| {
+            let files = self.layout(session)?;
+            let files: Vec<_> = files.into_iter().map(|(path, stream)| (folder.join(path), stream)).collect();
+            if let Some((taken, _)) = files.iter().find(|(path, _)| path.symlink_metadata().is_ok()) {
+                return Err(Error::Exists(taken.clone()));
+            }
+            files.into_iter().map(|(path, stream)| self.write_out(&stream, &path).map(|()| path)).collect()
+        })
+    }
+
+    /// A session and, through any number of steps, its subagents.
+    pub(crate) fn family(&self, session: SessionKey) -> Result<Vec<SessionKey>> {
+        let (mut family, mut seen) = (vec![session], BTreeSet::from([session]));
+        let mut next = 0;
+        while let Some(&member) = family.get(next) {
+            family.extend(self.catalog.subagents(member)?.into_iter().filter(|child| seen.insert(*child)));
+            next += 1;
+        }
+        Ok(family)
+    }
+
+    fn layout(&self, session: &Session) -> Result<BTreeMap<Utf8PathBuf, Stream>> {
+        let mut files = BTreeMap::new();
+        for member in self.family(session.key)? {
+            let (scope, native_id) = self.catalog.identity(member)?;
+            let streams = self.catalog.streams(scope, &native_id)?;
+            for generations in streams.chunk_by(|a, b| a.generation.part.name == b.generation.part.name) {
+                for (age, stream) in generations.iter().rev().enumerate() {
+                    let own = confined(&stream.generation.part.path);
+                    let wanted = if age == 0 { own } else { Utf8Path::new("earlier").join(age.to_string()).join(own) };
+                    // Sessions of one family can each have their share of one index file.
+                    let alternatives = (2..).map(|copy| Utf8Path::new("also").join(copy.to_string()).join(&wanted));
+                    let free =
+                        std::iter::once(wanted.clone()).chain(alternatives).find(|path| !files.contains_key(path));
+                    files.extend(free.map(|path| (path, stream.clone())));
+                }
+            }
+        }
+        Ok(files)
+    }
+
+    fn write_out(&self, stream: &Stream, path: &Utf8Path) -> Result<()> {
+        let mut file = create_private(path)?;
+        for chunk in self.catalog.chunks(stream.key)? {
+            file.write_all(&unpack(&self.catalog, &chunk)?).map_err(Error::io(path))?;
+        }
+        Ok(())
+    }
+}
+
+/// Makes a new file, and the folders above it, that only its owner can read.
+pub(crate) fn create_private(path: &Utf8Path) -> Result<File> {
+    if let Some(folder) = path.parent() {
+        DirBuilder::new().recursive(true).mode(0o700).create(folder).map_err(Error::io(folder))?;
+    }
+    File::options().write(true).create_new(true).mode(0o600).open(path).map_err(|error| match error.kind() {
+        std::io::ErrorKind::AlreadyExists => Error::Exists(path.to_owned()),
+        _ => Error::io(path)(error),
+    })
+}
+
+/// A part's path can hold an id from a transcript, and must not lead out of the folder.
+fn confined(path: &Utf8Path) -> Utf8PathBuf {
+    let names = path.components().filter(|step| matches!(step, Utf8Component::Normal(_)));
+    Some(names.collect::<Utf8PathBuf>()).filter(|path| !path.as_str().is_empty()).unwrap_or_else(|| "unnamed".into())
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_path_cannot_climb_out() {
+        assert_eq!(super::confined("/../a/../../b".into()), "a/b");
+    }
+}

@@ -1,0 +1,47 @@
+//! How what a source offers stands to a generation that is kept.
+
+use std::io::{self, Read};
+
+use longhouse_core::Content;
+
+use super::intake::Failure;
+use crate::evidence::unpack;
+use crate::store::{Catalog, Chunk};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Likeness {
+    /// It starts with all that is kept.
+    Extends,
+    /// It is the start of what is kept, and so holds nothing new.
+    Truncated,
+    Differs,
+}
+
+/// Whether the first and last chunks are still in place, which is enough for a file that only grew.
+pub(super) fn ends_match(chunks: &[Chunk], content: &mut dyn Content) -> io::Result<bool> {
+    let mut buffer = Vec::new();
+    for chunk in chunks.first().into_iter().chain(chunks.iter().skip(1).next_back()) {
+        if !matches(chunk, &mut content.read_from(chunk.start)?, &mut buffer)? {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
+
+pub(super) fn likeness(catalog: &Catalog, chunks: &[Chunk], content: &mut dyn Content) -> Result<Likeness, Failure> {
+    let (mut reader, mut buffer) = (content.read_from(0)?, Vec::new());
+    for chunk in chunks {
+        if !matches(chunk, &mut reader, &mut buffer)? {
+            let truncated = (buffer.len() as u64) < chunk.length && unpack(catalog, chunk)?.starts_with(&buffer);
+            return Ok(if truncated { Likeness::Truncated } else { Likeness::Differs });
+        }
+    }
+    Ok(Likeness::Extends)
+}
+
+fn matches(chunk: &Chunk, reader: &mut dyn Read, buffer: &mut Vec<u8>) -> io::Result<bool> {
+    buffer.clear();
+    buffer.reserve(chunk.length as usize);
+    reader.take(chunk.length).read_to_end(buffer)?;
+    Ok(blake3::hash(buffer) == chunk.hash)
+}

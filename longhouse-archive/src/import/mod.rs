@@ -1,0 +1,114 @@
+//! Bringing the archive up to date.
+//!
+//! Workers read, hash, compress, decode and tokenize. One writer applies their changes, each of
+//! which leaves the archive whole, so an import can be killed at any point and taken up again.
+
+mod compare;
+mod intake;
+mod pipeline;
+mod plan;
+mod projector;
+mod rebuild;
+mod settle;
+mod writer;
+
+use std::time::Duration;
+
+use longhouse_core::Problem;
+use serde::Serialize;
+
+use self::intake::{Claims, Intake};
+use self::plan::{Plan, Survey};
+pub use self::rebuild::RebuildReport;
+use self::writer::Writer;
+use crate::Archive;
+use crate::error::Result;
+use crate::lock::WriterLock;
+
+/// How to [`sync`](Archive::sync_with).
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct SyncOptions {
+    /// Reads and hashes every source whole, whether or not it seems to have changed.
+    pub full: bool,
+    /// How long to wait for another process that is writing. `None` waits until it is done.
+    pub patience: Option<Duration>,
+}
+
+/// What a sync did.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct SyncReport {
+    /// How many sources there are on disk.
+    pub sources: usize,
+    /// How many of them were read, being new or changed.
+    pub sources_read: usize,
+    /// How many have vanished since the last sync. What they held is kept.
+    pub sources_gone: usize,
+    /// How many sessions gained something.
+    pub sessions_changed: usize,
+    /// How many bytes of evidence are new, before compression.
+    pub new_bytes: u64,
+    /// What went wrong that had not been reported before. Each costs only its own source or record.
+    pub problems: Vec<Problem>,
+    /// What was reported before and is still so.
+    pub known_problems: Vec<Problem>,
+    /// True if nothing was imported, because another process was writing for longer than our patience.
+    pub busy: bool,
+}
+
+/// How far an import or a rebuild has come, in bytes of evidence.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Progress {
+    /// Dealt with so far.
+    pub done: u64,
+    /// In all.
+    pub total: u64,
+}
+
+impl Archive {
+    /// Imports what is new in every provider's storage.
+    ///
+    /// A source that cannot be read is a line in the report, not an error.
+    pub fn sync(&mut self) -> Result<SyncReport> {
+        self.sync_with(&SyncOptions::default(), |_| {})
+    }
+
+    /// Like [`sync`](Self::sync), with options and word of its progress.
+    pub fn sync_with(&mut self, options: &SyncOptions, mut progress: impl FnMut(Progress)) -> Result<SyncReport> {
+        let plan = Plan::new(&self.catalog, Survey::take(&self.registry), options.full)?;
+        if plan.is_empty() && self.outdated_scopes()?.is_empty() {
+            return Ok(plan.report());
+        }
+        let lock = match options.patience {
+            Some(patience) => WriterLock::within(&self.file, patience)?,
+            None => Some(WriterLock::wait(&self.file)?),
+        };
+        if lock.is_none() {
+            return Ok(SyncReport { busy: true, ..plan.report() });
+        }
+        let rebuilt = self.reproject(&self.outdated_scopes()?, &mut progress)?;
+        // Whoever had the lock may have imported newer states of the sources than we saw.
+        let plan = Plan::new(&self.catalog, Survey::take(&self.registry), options.full)?;
+        let mut report = self.catalog.write(|| self.import(&plan, options.full, &mut progress))?;
+        report.problems.extend(rebuilt.problems);
+        Ok(report)
+    }
+
+    fn import(&self, plan: &Plan<'_>, full: bool, progress: &mut dyn FnMut(Progress)) -> Result<SyncReport> {
+        let catalog = &self.catalog;
+        let work = plan.work(catalog)?;
+        let mut writer = Writer::new(catalog, plan.report(), work.bytes, progress).committing();
+        let claims = Claims::default();
+        pipeline::run(
+            catalog,
+            &work.jobs,
+            |worker, job| Intake::read(worker, job, &claims, full),
+            |change| writer.apply(change),
+        )?;
+        let mut report = writer.finish()?;
+        plan.note_the_rest(catalog, &mut report)?;
+        Ok(report)
+    }
+}

@@ -1,0 +1,194 @@
+//! What a sync has to do, worked out from file metadata alone.
+
+use std::cmp::Reverse;
+use std::io::ErrorKind;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use jiff::Timestamp;
+use longhouse_core::{Discovery, Problem, Provider, Registry, Source, Stamp};
+
+use super::SyncReport;
+use super::projector::projection_version;
+use crate::error::Result;
+use crate::store::{Catalog, Scope};
+
+/// File times move in ticks of up to 10 ms, so a write just after ours can leave the stamp as it was.
+const CLOCK_TICK_NS: i128 = 20_000_000;
+
+/// What each provider has on disk.
+pub(super) struct Survey<'a> {
+    taken_at: Timestamp,
+    providers: Vec<(&'a Provider, Discovery)>,
+}
+
+impl<'a> Survey<'a> {
+    pub(super) fn take(registry: &'a Registry) -> Self {
+        let taken_at = Timestamp::now();
+        let discover = |provider: &'a Provider| Some((provider, provider.source()?.discover()));
+        Self { taken_at, providers: registry.iter().filter_map(discover).collect() }
+    }
+}
+
+/// One source to read.
+pub(super) struct Job<'a> {
+    pub(super) provider: &'a Provider,
+    pub(super) scope: Scope,
+    pub(super) source: &'a Source,
+    /// Its stamp when it was last read.
+    pub(super) before: Option<Stamp>,
+    /// The stamp to store. One that is too young to trust is made to differ at the next sync.
+    pub(super) after: Stamp,
+}
+
+impl Job<'_> {
+    pub(super) fn has_only_grown(&self) -> bool {
+        self.before
+            .is_some_and(|before| before.inode == self.source.stamp.inode && before.size < self.source.stamp.size)
+    }
+
+    /// Roughly how much there is to read.
+    pub(super) fn bytes(&self) -> u64 {
+        self.source.stamp.size - self.before.filter(|_| self.has_only_grown()).map_or(0, |before| before.size)
+    }
+}
+
+pub(super) struct Work<'a> {
+    pub(super) jobs: Vec<Job<'a>>,
+    pub(super) bytes: u64,
+}
+
+pub(super) struct Plan<'a> {
+    taken_at: Timestamp,
+    providers: Vec<ProviderPlan<'a>>,
+}
+
+struct ProviderPlan<'a> {
+    provider: &'a Provider,
+    scope: Option<Scope>,
+    sources: usize,
+    changed: Vec<(Source, Option<Stamp>)>,
+    vanished: Vec<Utf8PathBuf>,
+    new_problems: Vec<Problem>,
+    known_problems: Vec<Problem>,
+    solved_problems: Vec<Problem>,
+}
+
+impl<'a> Plan<'a> {
+    pub(super) fn new(catalog: &Catalog, survey: Survey<'a>, full: bool) -> Result<Self> {
+        let (machine, scopes) = (catalog.local_machine()?, catalog.scopes()?);
+        let plan = |(provider, found): (&'a Provider, Discovery)| {
+            let scope = scopes.iter().find(|scope| scope.machine == machine && scope.provider == *provider.id());
+            ProviderPlan::new(catalog, provider, scope.cloned(), found, full)
+        };
+        Ok(Self {
+            taken_at: survey.taken_at,
+            providers: survey.providers.into_iter().map(plan).collect::<Result<_>>()?,
+        })
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.providers.iter().all(ProviderPlan::is_empty)
+    }
+
+    /// The report of a sync that has done nothing yet.
+    pub(super) fn report(&self) -> SyncReport {
+        SyncReport {
+            sources: self.providers.iter().map(|plan| plan.sources).sum(),
+            known_problems: self.providers.iter().flat_map(|plan| plan.known_problems.clone()).collect(),
+            ..SyncReport::default()
+        }
+    }
+
+    /// The sources to read, newest first, so that recent sessions can be found while a long import runs.
+    pub(super) fn work(&self, catalog: &Catalog) -> Result<Work<'_>> {
+        let mut jobs = Vec::new();
+        for plan in self.providers.iter().filter(|plan| !plan.is_empty()) {
+            let scope = plan.scope(catalog)?;
+            jobs.extend(plan.changed.iter().map(|(source, before)| {
+                let mut after = source.stamp;
+                if (self.taken_at.as_nanosecond() - i128::from(after.changed_ns)).abs() < CLOCK_TICK_NS {
+                    after.changed_ns = 0;
+                }
+                Job { provider: plan.provider, scope: scope.clone(), source, before: *before, after }
+            }));
+        }
+        jobs.sort_by_key(|job| Reverse(job.source.stamp.modified_ns));
+        Ok(Work { bytes: jobs.iter().map(Job::bytes).sum(), jobs })
+    }
+
+    /// Notes vanished sources and unreadable folders. It comes last, so that a moved file is never missing.
+    pub(super) fn note_the_rest(&self, catalog: &Catalog, report: &mut SyncReport) -> Result<()> {
+        report.known_problems.clear();
+        for plan in self.providers.iter() {
+            if !plan.is_empty() {
+                plan.note_the_rest(catalog, report)?;
+            }
+            if let Some(scope) = &plan.scope {
+                let known = catalog.problems(scope.key)?.into_iter();
+                report.known_problems.extend(known.filter(|problem| !report.problems.contains(problem)));
+            }
+        }
+        Ok(())
+    }
+}
+
+impl<'a> ProviderPlan<'a> {
+    fn new(
+        catalog: &Catalog,
+        provider: &'a Provider,
+        scope: Option<Scope>,
+        found: Discovery,
+        full: bool,
+    ) -> Result<Self> {
+        let (mut known, problems) = match &scope {
+            Some(scope) => (catalog.sources(scope.key)?, catalog.problems(scope.key)?),
+            None => Default::default(),
+        };
+        let mut sources = found.sources;
+        sources.sort_unstable_by(|a, b| a.path.as_str().cmp(b.path.as_str()));
+        sources.dedup_by(|a, b| a.path.as_str() == b.path.as_str());
+
+        let is_source =
+            |path: &Utf8Path| sources.binary_search_by_key(&path.as_str(), |source| source.path.as_str()).is_ok();
+        let new_problems = found.problems.iter().filter(|problem| !problems.contains(problem)).cloned().collect();
+        let (known_problems, solved_problems) = problems.into_iter().partition(|problem| {
+            is_source(&problem.path) || found.problems.iter().any(|other| other.path == problem.path)
+        });
+
+        let count = sources.len();
+        let with_stamps = sources.into_iter().map(|source| (known.remove(source.path.as_str()), source));
+        let changed = with_stamps.filter(|(before, source)| full || *before != Some(source.stamp));
+        let changed = changed.map(|(before, source)| (source, before)).collect();
+        // A source can also be out of sight: in an unreadable folder, or under a root that another shell named.
+        let is_gone = |path: &Utf8PathBuf| {
+            path.metadata().is_err_and(|error| matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory))
+        };
+        let vanished = known.into_keys().map(Utf8PathBuf::from).filter(is_gone).collect();
+        Ok(Self { provider, scope, sources: count, changed, vanished, new_problems, known_problems, solved_problems })
+    }
+
+    fn is_empty(&self) -> bool {
+        self.changed.is_empty()
+            && self.vanished.is_empty()
+            && self.new_problems.is_empty()
+            && self.solved_problems.is_empty()
+    }
+
+    fn scope(&self, catalog: &Catalog) -> Result<Scope> {
+        catalog.put_scope(&catalog.local_machine()?, self.provider.id(), &projection_version(self.provider))
+    }
+
+    fn note_the_rest(&self, catalog: &Catalog, report: &mut SyncReport) -> Result<()> {
+        let scope = self.scope(catalog)?.key;
+        self.vanished.iter().try_for_each(|path| catalog.remove_source(scope, path))?;
+        report.sources_gone += self.vanished.len();
+        for problem in &self.solved_problems {
+            catalog.set_problem(scope, &problem.path, None)?;
+        }
+        for problem in &self.new_problems {
+            catalog.set_problem(scope, &problem.path, Some(&problem.message))?;
+            report.problems.push(problem.clone());
+        }
+        Ok(())
+    }
+}

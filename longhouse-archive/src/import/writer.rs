@@ -1,0 +1,174 @@
+//! The one path by which evidence and projections reach the catalog.
+
+use std::collections::BTreeSet;
+use std::sync::mpsc::Sender;
+
+use longhouse_core::{Checkpoint, NativeId, Problem, Response, Stamp};
+
+use super::plan::Job;
+use super::settle::settle;
+use super::{Progress, SyncReport};
+use crate::error::Result;
+use crate::evidence::Packed;
+use crate::store::{Catalog, Chunk, ChunkKey, Generation, Projection, ScopeKey, SessionKey, Stream};
+
+/// The most evidence that a kill can cost an import. The word index is cheaper in large batches.
+const COMMIT_BYTES: u64 = 32 << 20;
+
+/// One step, after which the archive is whole.
+pub(super) enum Change<'a> {
+    /// Notes a generation, and adds a chunk to it.
+    Keep(&'a Job<'a>, Generation, Option<Box<NewChunk>>),
+    /// Projects a chunk that has no projection.
+    Project(ScopeKey, &'a Stream, Chunk, Box<Projection>),
+    Finished(&'a Job<'a>, Outcome),
+    Report(Problem),
+    Commit(Sender<()>),
+}
+
+pub(super) struct NewChunk {
+    /// Chunks whose bytes it starts with.
+    pub(super) replaces: Vec<ChunkKey>,
+    pub(super) start: u64,
+    pub(super) new_bytes: u64,
+    pub(super) packed: Packed,
+    pub(super) projection: Projection,
+}
+
+/// How the reading of one source ended.
+#[derive(Default)]
+pub(super) struct Outcome {
+    pub(super) checkpoint: Option<Checkpoint>,
+    /// Sessions of which the source holds a transcript, or no longer does.
+    pub(super) holdings: Vec<(NativeId, bool)>,
+    /// Whether `holdings` is all that it holds.
+    pub(super) saw_everything: bool,
+    /// Whether to read it again at the next sync even if it has not changed.
+    pub(super) retry: bool,
+    pub(super) problem: Option<String>,
+    pub(super) gaps: Option<String>,
+    pub(super) new_bytes: u64,
+}
+
+pub(super) struct Writer<'w> {
+    catalog: &'w Catalog,
+    report: SyncReport,
+    progress: Progress,
+    tell: &'w mut dyn FnMut(Progress),
+    commit_bytes: u64,
+    uncommitted_bytes: u64,
+    /// Held back until the commit: an upsert would make the word index flush its batch.
+    responses: Vec<(ScopeKey, SessionKey, Response)>,
+    unsettled: BTreeSet<SessionKey>,
+    changed: BTreeSet<SessionKey>,
+}
+
+impl<'w> Writer<'w> {
+    /// A writer whose changes all land together, at the end of the transaction that it is made in.
+    pub(super) fn new(catalog: &'w Catalog, report: SyncReport, total: u64, tell: &'w mut dyn FnMut(Progress)) -> Self {
+        let (responses, unsettled, changed) = Default::default();
+        let progress = Progress { done: 0, total };
+        Self {
+            catalog,
+            report,
+            progress,
+            tell,
+            commit_bytes: u64::MAX,
+            uncommitted_bytes: 0,
+            responses,
+            unsettled,
+            changed,
+        }
+    }
+
+    /// Makes it commit as it goes.
+    pub(super) fn committing(self) -> Self {
+        Self { commit_bytes: COMMIT_BYTES, ..self }
+    }
+
+    pub(super) fn apply(&mut self, change: Change<'_>) -> Result<()> {
+        match change {
+            Change::Keep(job, generation, chunk) => self.keep(job, &generation, chunk)?,
+            Change::Project(scope, stream, chunk, projection) => {
+                self.catalog.add_projection(stream.session, stream.key, chunk.key, &projection)?;
+                self.took(scope, stream.session, *projection, chunk.length);
+            }
+            Change::Finished(job, outcome) => self.finish_source(job, outcome)?,
+            Change::Report(problem) => self.report.problems.push(problem),
+            Change::Commit(done) => {
+                self.commit()?;
+                let _ = done.send(());
+            }
+        }
+        if self.uncommitted_bytes >= self.commit_bytes { self.commit() } else { Ok(()) }
+    }
+
+    pub(super) fn finish(mut self) -> Result<SyncReport> {
+        self.settle()?;
+        Ok(SyncReport { sessions_changed: self.changed.len(), ..self.report })
+    }
+
+    fn keep(&mut self, job: &Job<'_>, generation: &Generation, chunk: Option<Box<NewChunk>>) -> Result<()> {
+        let catalog = self.catalog;
+        let session = catalog.put_session(&job.scope, &generation.part.session)?;
+        let stream = catalog.put_stream(session, generation)?;
+        self.unsettled.insert(session);
+        let Some(chunk) = chunk else { return Ok(()) };
+
+        let NewChunk { replaces, start, new_bytes, packed, projection } = *chunk;
+        replaces.into_iter().try_for_each(|old| catalog.remove_chunk(old))?;
+        let key = catalog.add_chunk(stream, start, packed.length, &packed.hash)?;
+        for (piece, blob) in &packed.pieces {
+            catalog.blobs().put(blob)?;
+            catalog.add_piece(key, *piece)?;
+        }
+        catalog.add_projection(session, stream, key, &projection)?;
+        self.report.new_bytes += new_bytes;
+        self.took(job.scope.key, session, projection, new_bytes);
+        Ok(())
+    }
+
+    fn took(&mut self, scope: ScopeKey, session: SessionKey, projection: Projection, bytes: u64) {
+        self.responses.extend(projection.responses.into_iter().map(|response| (scope, session, response)));
+        self.unsettled.insert(session);
+        self.changed.insert(session);
+        self.uncommitted_bytes += bytes;
+        self.advance(bytes);
+    }
+
+    fn advance(&mut self, bytes: u64) {
+        self.progress.done = self.progress.total.min(self.progress.done + bytes);
+        (self.tell)(self.progress);
+    }
+
+    fn finish_source(&mut self, job: &Job<'_>, outcome: Outcome) -> Result<()> {
+        let (catalog, scope, path) = (self.catalog, job.scope.key, &job.source.path);
+        self.report.sources_read += 1;
+        self.advance(job.bytes().saturating_sub(outcome.new_bytes));
+
+        let stamp = if outcome.retry { Stamp::default() } else { job.after };
+        catalog.put_source(scope, path, stamp, outcome.checkpoint.as_ref())?;
+        if outcome.saw_everything && job.before.is_some() {
+            catalog.release_all(scope, path)?;
+        }
+        outcome.holdings.iter().try_for_each(|(session, held)| catalog.set_holding(scope, path, session, *held))?;
+
+        let is_news = catalog.set_problem(scope, path, outcome.problem.as_deref())?;
+        let news = outcome.problem.filter(|_| is_news).into_iter().chain(outcome.gaps);
+        self.report.problems.extend(news.map(|message| Problem::new(path, message)));
+        Ok(())
+    }
+
+    fn commit(&mut self) -> Result<()> {
+        self.settle()?;
+        self.uncommitted_bytes = 0;
+        self.catalog.commit_so_far()
+    }
+
+    fn settle(&mut self) -> Result<()> {
+        for (scope, session, response) in self.responses.drain(..) {
+            self.catalog.put_response(scope, session, &response)?;
+        }
+        settle(self.catalog, std::mem::take(&mut self.unsettled))
+    }
+}

@@ -1,0 +1,73 @@
+//! Finding sessions by their words.
+//!
+//! The index says which events hold which tokens, and nothing of their order. Phrases are checked,
+//! and snippets cut, on events that are rendered again from the evidence.
+
+mod passage;
+mod query;
+mod rank;
+mod tokens;
+mod words;
+
+use longhouse_core::{EventKind, Locator};
+use serde::Serialize;
+
+use self::passage::{Reader, Verdict};
+pub(crate) use self::query::Needs;
+pub use self::query::Query;
+use self::rank::Ranked;
+pub(crate) use self::rank::weight;
+pub(crate) use self::tokens::{Tokenizer, tokens_of};
+use crate::error::Result;
+use crate::{Archive, Filter, Session};
+
+/// A session that matches a search. For a match in the title alone, all but the session is `None`.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Hit {
+    /// The session.
+    pub session: Session,
+    /// One line from its best event. It is untrusted text.
+    pub snippet: Option<String>,
+    /// The kind of that event.
+    pub kind: Option<EventKind>,
+    /// Where that event is.
+    pub locator: Option<Locator>,
+    /// Higher is better. It compares hits of one search only.
+    pub score: Option<f64>,
+}
+
+impl Archive {
+    /// The sessions that hold every term of the query, best first.
+    ///
+    /// Subagents and abandoned branches are searched too. The transcripts of a provider that is not in
+    /// the registry are not.
+    pub fn search(&self, query: &Query, filter: &Filter) -> Result<Vec<Hit>> {
+        self.catalog.snapshot(|| {
+            let ranked = rank::rank(&self.catalog, query, filter)?;
+            let hits = ranked.iter().filter_map(|ranked| self.hit(query, ranked).transpose());
+            hits.take(filter.limit.unwrap_or(usize::MAX)).collect()
+        })
+    }
+
+    fn hit(&self, query: &Query, ranked: &Ranked) -> Result<Option<Hit>> {
+        let session = self.load(ranked.session)?;
+        let verdict = match self.registry.get(&session.summary.provider) {
+            Some(provider) => Reader::new(&self.catalog, provider).judge(query, ranked)?,
+            None if ranked.in_title.count_ones() as usize == query.terms.len() => Verdict::TitleOnly,
+            None => Verdict::NoMatch,
+        };
+        let event = match verdict {
+            Verdict::NoMatch => return Ok(None),
+            Verdict::TitleOnly => None,
+            Verdict::Shown(event) => Some(event),
+        };
+        Ok(Some(Hit {
+            session,
+            snippet: event.as_ref().map(|event| passage::snippet(query, &event.text)),
+            kind: event.as_ref().map(|event| event.kind),
+            locator: event.as_ref().map(|event| event.locator),
+            score: event.map(|_| ranked.score),
+        }))
+    }
+}

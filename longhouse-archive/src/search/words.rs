@@ -1,0 +1,185 @@
+//! What counts as a word, and as a part of one. The index and queries share these rules.
+
+use std::ops::Range;
+
+use unicode_normalization::char::{decompose_compatible, is_combining_mark};
+
+const ESCAPE: u8 = 0x1b;
+/// Base64 is recognised from this length. Keys and hashes are shorter, or have one case only.
+const MIN_BASE64_BYTES: usize = 60;
+/// A word this long is worth a look for base64, whose words average 32 characters.
+const SUSPICIOUS_BYTES: usize = 12;
+
+/// An identifier, a word of prose, or a stretch of a script that has no spaces.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Word<'a> {
+    pub(super) start: usize,
+    pub(super) text: &'a str,
+    pub(super) unspaced: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Class {
+    Separator,
+    Spaced,
+    Unspaced,
+    /// Belongs to the character before it.
+    Mark,
+}
+
+fn class(character: char) -> Class {
+    match u32::from(character) {
+        _ if character == '_' => Class::Spaced,
+        _ if is_combining_mark(character) => Class::Mark,
+        // Symbols and emoji.
+        0x2600..=0x27BF | 0x1F300..=0x1FAFF => Class::Unspaced,
+        _ if !character.is_alphanumeric() => Class::Separator,
+        // Thai, Lao, Myanmar, Khmer, kana, Han and Hangul.
+        0x0E00..=0x0EFF | 0x1000..=0x109F | 0x1780..=0x17FF | 0x3005..=0x9FFF | 0xAC00..=0xD7AF => Class::Unspaced,
+        0xF900..=0xFAFF | 0xFF66..=0xFFDC | 0x20000..=0x3FFFF => Class::Unspaced,
+        _ => Class::Spaced,
+    }
+}
+
+const IN_ASCII_WORD: [bool; 256] = {
+    let (mut table, mut byte) = ([false; 256], 0u8);
+    while byte < 128 {
+        table[byte as usize] = byte.is_ascii_alphanumeric() || byte == b'_';
+        byte += 1;
+    }
+    table
+};
+
+/// The words of a text, without its terminal colour codes and base64.
+pub(super) struct Words<'a> {
+    text: &'a str,
+    at: usize,
+    /// Text before this is known not to be base64.
+    cleared: usize,
+}
+
+impl<'a> Words<'a> {
+    pub(super) fn new(text: &'a str) -> Self {
+        Self { text, at: 0, cleared: 0 }
+    }
+
+    fn skip_while(&mut self, wanted: impl Fn(u8) -> bool) {
+        let rest = &self.text.as_bytes()[self.at..];
+        self.at += rest.iter().position(|byte| !wanted(*byte)).unwrap_or(rest.len());
+    }
+
+    fn peek(&self) -> Option<char> {
+        self.text[self.at..].chars().next()
+    }
+
+    fn skip_escape(&mut self) {
+        self.at += 1;
+        if self.peek() == Some('[') {
+            self.at += 1;
+            self.skip_while(|byte| matches!(byte, b'0'..=b'?'));
+            self.at += usize::from(self.peek().is_some_and(|last| last.is_ascii_alphabetic()));
+        }
+    }
+
+    fn finish_word(&mut self, kind: Class) {
+        loop {
+            if kind == Class::Spaced {
+                self.skip_while(|byte| IN_ASCII_WORD[usize::from(byte)]);
+            }
+            match self.peek() {
+                Some(next) if !next.is_ascii() && [kind, Class::Mark].contains(&class(next)) => {
+                    self.at += next.len_utf8()
+                }
+                _ => return,
+            }
+        }
+    }
+
+    /// Moves past the base64 that begins at `start`, if that is what it is.
+    fn skip_base64(&mut self, start: usize) -> bool {
+        let rest = &self.text.as_bytes()[start..];
+        let length = rest.iter().take_while(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/')).count();
+        self.cleared = start + length;
+        let found = length >= MIN_BASE64_BYTES && looks_random(&rest[..length]);
+        if found {
+            self.at = self.cleared;
+        }
+        found
+    }
+}
+
+impl<'a> Iterator for Words<'a> {
+    type Item = Word<'a>;
+
+    fn next(&mut self) -> Option<Word<'a>> {
+        loop {
+            self.skip_while(|byte| byte.is_ascii() && byte != ESCAPE && !IN_ASCII_WORD[usize::from(byte)]);
+            let (start, first) = (self.at, self.peek()?);
+            let kind = match first {
+                '\x1b' => {
+                    self.skip_escape();
+                    continue;
+                }
+                _ if first.is_ascii() => Class::Spaced,
+                _ => class(first),
+            };
+            self.at += first.len_utf8();
+            if matches!(kind, Class::Separator | Class::Mark) {
+                continue;
+            }
+            self.finish_word(kind);
+            if !(self.at - start >= SUSPICIOUS_BYTES && start >= self.cleared && self.skip_base64(start)) {
+                return Some(Word { start, text: &self.text[start..self.at], unspaced: kind == Class::Unspaced });
+            }
+        }
+    }
+}
+
+/// Random base64 changes between upper case, lower case and digits at two steps in three; names do far less.
+fn looks_random(run: &[u8]) -> bool {
+    let sample = &run[..run.len().min(512)];
+    let kind = |byte: u8| (byte.is_ascii_uppercase(), byte.is_ascii_lowercase());
+    let changes = sample.windows(2).filter(|pair| kind(pair[0]) != kind(pair[1])).count();
+    let mixed_case = sample.iter().any(u8::is_ascii_uppercase) && sample.iter().any(u8::is_ascii_lowercase);
+    mixed_case && changes * 100 > sample.len() * 47
+}
+
+impl Word<'_> {
+    /// Its parts, as ranges of its text: `parseHTTPHeader_v2` has `parse`, `HTTP`, `Header` and `v2`.
+    /// In a script without spaces each character is a part.
+    pub(super) fn parts(&self) -> impl Iterator<Item = Range<usize>> {
+        let mut rest = self.text.char_indices().peekable();
+        std::iter::from_fn(move || {
+            let (start, mut previous) = rest.find(|(_, character)| *character != '_')?;
+            while let Some((_, next)) = rest.next_if(|(at, next)| !self.splits(previous, *next, *at)) {
+                previous = next;
+            }
+            Some(start..rest.peek().map_or(self.text.len(), |(at, _)| *at))
+        })
+    }
+
+    fn splits(&self, previous: char, next: char, at: usize) -> bool {
+        if self.unspaced {
+            return !is_combining_mark(next);
+        }
+        let starts_a_word = || self.text[at..].chars().nth(1).is_some_and(char::is_lowercase);
+        next == '_' || next.is_uppercase() && (!previous.is_uppercase() || starts_a_word())
+    }
+}
+
+/// Appends `text` without case, accents or compatibility forms.
+pub(super) fn fold(text: &str, out: &mut String) {
+    if text.is_ascii() {
+        let start = out.len();
+        out.push_str(text);
+        return out[start..].make_ascii_lowercase();
+    }
+    let is_ornament = |character| matches!(character, '\u{300}'..='\u{36f}' | '\u{fe00}'..='\u{fe0f}');
+    for character in text.chars() {
+        decompose_compatible(character, |plain| {
+            // Going through upper case makes ß equal ss, and both lower-case sigmas one.
+            let folded = plain.to_lowercase().flat_map(char::to_uppercase).flat_map(char::to_lowercase);
+            out.extend(folded.filter(|c| !is_ornament(*c) && (!c.is_ascii() || c.is_ascii_alphanumeric())));
+        });
+    }
+}

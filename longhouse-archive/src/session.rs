@@ -1,0 +1,177 @@
+//! Sessions as the archive knows them, and finding one.
+
+use jiff::Timestamp;
+use longhouse_core::control::Mode;
+use longhouse_core::{Event, MachineId, ProviderId, SessionId, Summary};
+use serde::Serialize;
+
+use crate::Archive;
+use crate::error::{Error, Result};
+use crate::evidence::KeptScope;
+use crate::lock::WriterLock;
+use crate::store::{IdMatch, ScopeKey, SessionKey};
+
+const MIN_SHORT_ID_CHARS: usize = 8;
+const AMBIGUOUS_EXAMPLES: usize = 8;
+
+/// One session in the archive.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Session {
+    /// Longhouse's id for it.
+    pub id: SessionId,
+    /// What its evidence says, with the owner's title in place of any other.
+    #[serde(flatten)]
+    pub summary: Summary,
+    /// Longhouse's id for its parent, if that is in the archive.
+    pub parent_id: Option<SessionId>,
+    /// The name of the repository that holds its folder, or else of the folder.
+    pub project: Option<String>,
+    /// The name of the machine that it ran on.
+    pub machine: String,
+    /// That machine's id.
+    pub machine_id: MachineId,
+    /// Who started it.
+    pub mode: Mode,
+    /// Whether the provider still has it.
+    pub source: Presence,
+    /// What it cost.
+    pub cost: Cost,
+    #[serde(skip)]
+    pub(crate) key: SessionKey,
+    #[serde(skip)]
+    pub(crate) scope: ScopeKey,
+}
+
+/// Whether a provider still had a session's transcript at the last sync.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Presence {
+    /// It did.
+    Present,
+    /// It did not. The archive's copy is all that is left.
+    Gone,
+}
+
+/// Two costs in dollars, which are never added together. `None` is unknown, not zero.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Cost {
+    /// The tokens at list price.
+    pub tracked_usd: Option<f64>,
+    /// What was billed.
+    pub actual_usd: Option<f64>,
+}
+
+/// Which sessions are wanted. The default is all of them but subagents.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Filter {
+    /// Only this provider's.
+    pub provider: Option<ProviderId>,
+    /// Only those with this project name, or that ran in or under this absolute path.
+    pub project: Option<String>,
+    /// Only those of the machine with this name or id.
+    pub machine: Option<String>,
+    /// Only those that were active at or after this time.
+    pub since: Option<Timestamp>,
+    /// Only those that began before this time.
+    pub until: Option<Timestamp>,
+    /// Whether a listing has subagents too. A search always has.
+    pub subagents: bool,
+    /// At most this many.
+    pub limit: Option<usize>,
+}
+
+impl Archive {
+    /// The sessions that pass the filter, newest activity first.
+    pub fn sessions(&self, filter: &Filter) -> Result<Vec<Session>> {
+        self.catalog.snapshot(|| self.catalog.list(filter)?.into_iter().map(|key| self.load(key)).collect())
+    }
+
+    /// The session with this Longhouse id or native id, or the only one whose id starts with it.
+    pub fn session(&self, id: &str) -> Result<Session> {
+        self.catalog.snapshot(|| {
+            let matches = if id.is_empty() { Vec::new() } else { self.catalog.ids_starting_with(id)? };
+            match meant(&matches) {
+                Some(key) => self.load(key),
+                None if matches.is_empty() => Err(Error::NotFound(id.to_owned())),
+                None => {
+                    let examples = matches.iter().take(AMBIGUOUS_EXAMPLES).map(|other| self.load(other.key));
+                    Err(Error::Ambiguous {
+                        prefix: id.to_owned(),
+                        count: matches.len(),
+                        examples: examples.collect::<Result<_>>()?,
+                    })
+                }
+            }
+        })
+    }
+
+    /// The shortest start of the session's id, of eight characters or more, that [`session`](Self::session) accepts.
+    pub fn short_id<'a>(&self, session: &'a Session) -> Result<&'a str> {
+        let id = session.id.as_str();
+        for prefix in (MIN_SHORT_ID_CHARS..id.len()).filter_map(|length| id.get(..length)) {
+            if meant(&self.catalog.ids_starting_with(prefix)?) == Some(session.key) {
+                return Ok(prefix);
+            }
+        }
+        Ok(id)
+    }
+
+    /// All of a session's events in order, abandoned ones included.
+    pub fn events(&self, session: &Session) -> Result<Vec<Event>> {
+        let Summary { provider, native_id, .. } = &session.summary;
+        let provider = self.registry.get(provider).ok_or_else(|| Error::NoRenderer(provider.clone()))?;
+        let kept = KeptScope { catalog: &self.catalog, scope: session.scope };
+        self.catalog.snapshot(|| provider.timeline(native_id, &kept).map_err(Error::from_kept))
+    }
+
+    /// Gives a session a title that outlasts syncs and rebuilds. A blank one brings back the provider's.
+    pub fn rename(&mut self, session: &Session, title: &str) -> Result<Session> {
+        let title = title.split_whitespace().collect::<Vec<_>>().join(" ");
+        let _lock = WriterLock::wait(&self.file)?;
+        self.catalog.write(|| self.catalog.set_custom_title(session.key, (!title.is_empty()).then_some(&title)))?;
+        self.load(session.key)
+    }
+
+    pub(crate) fn load(&self, key: SessionKey) -> Result<Session> {
+        let row = self.catalog.session(key)?;
+        let (mut summary, mut cost) = (row.summary, Cost::default());
+        if row.custom_title.is_some() {
+            (summary.title, summary.titled) = (row.custom_title, true);
+        }
+        self.catalog.spending(key, |spend| {
+            summary.usage = Some(summary.usage.unwrap_or_default() + spend.usage);
+            summary.usage_tier = Some(summary.usage_tier.map_or(spend.tier, |tier| tier.min(spend.tier)));
+            cost.actual_usd = spend.billed_usd.map(|usd| usd + cost.actual_usd.unwrap_or(0.0)).or(cost.actual_usd);
+        })?;
+        Ok(Session {
+            id: row.id,
+            summary,
+            parent_id: row.parent_id,
+            project: row.project,
+            machine: row.machine,
+            machine_id: row.machine_id,
+            mode: row.mode,
+            source: if row.present { Presence::Present } else { Presence::Gone },
+            cost,
+            key,
+            scope: row.scope,
+        })
+    }
+}
+
+/// A whole id wins. So does a session over subagents whose native ids start with its own.
+fn meant(matches: &[IdMatch]) -> Option<SessionKey> {
+    let exact: Vec<_> = matches.iter().filter(|other| other.exact).collect();
+    if let [only] = exact[..] {
+        return Some(only.key);
+    }
+    let (first, rest) = matches.split_first()?;
+    let is_child = |other: &IdMatch| {
+        other.subagent && other.native_id != first.native_id && other.native_id.starts_with(&first.native_id)
+    };
+    rest.iter().all(is_child).then_some(first.key)
+}

@@ -1,0 +1,129 @@
+//! Finding session rows.
+
+use longhouse_core::control::Mode;
+use longhouse_core::{MachineId, SessionId, Summary};
+use rusqlite::{Row, params};
+
+use super::{Catalog, Json, ScopeKey, SessionKey, json, nanos};
+use crate::Filter;
+use crate::error::Result;
+
+#[derive(Debug)]
+pub(crate) struct SessionRow {
+    pub(crate) scope: ScopeKey,
+    pub(crate) id: SessionId,
+    pub(crate) parent_id: Option<SessionId>,
+    pub(crate) machine_id: MachineId,
+    pub(crate) machine: String,
+    pub(crate) mode: Mode,
+    pub(crate) custom_title: Option<String>,
+    pub(crate) project: Option<String>,
+    pub(crate) present: bool,
+    pub(crate) summary: Summary,
+}
+
+/// A session that passes a filter, with what ranking needs to know of it.
+#[derive(Debug)]
+pub(crate) struct Candidate {
+    pub(crate) key: SessionKey,
+    pub(crate) documents: u32,
+    /// Its title, if someone gave it one.
+    pub(crate) title: Option<String>,
+}
+
+/// A session with an id that starts with what was asked for.
+#[derive(Debug)]
+pub(crate) struct IdMatch {
+    pub(crate) key: SessionKey,
+    pub(crate) native_id: String,
+    pub(crate) exact: bool,
+    pub(crate) subagent: bool,
+}
+
+impl Catalog {
+    /// The listed sessions that pass the filter, newest activity first.
+    pub(crate) fn list(&self, filter: &Filter) -> Result<Vec<SessionKey>> {
+        let limit = filter.limit.and_then(|limit| i64::try_from(limit).ok()).unwrap_or(-1);
+        self.filtered(filter, "s.listed AND (?8 OR NOT s.subagent)", &filter.subagents, limit, |row| row.get(0))
+    }
+
+    /// Those of `sessions` that pass the filter, newest activity first.
+    pub(crate) fn candidates(&self, filter: &Filter, sessions: &[SessionKey]) -> Result<Vec<Candidate>> {
+        self.filtered(filter, "s.id IN (SELECT value FROM json_each(?8))", &Json(sessions), -1, |row| {
+            Ok(Candidate { key: row.get(0)?, documents: row.get(1)?, title: row.get(2)? })
+        })
+    }
+
+    /// `condition` is ours, never a user's, and may use `argument` as `?8`.
+    fn filtered<T>(
+        &self,
+        filter: &Filter,
+        condition: &str,
+        argument: &dyn rusqlite::ToSql,
+        limit: i64,
+        map: impl FnMut(&Row) -> rusqlite::Result<T>,
+    ) -> Result<Vec<T>> {
+        let sql = format!(
+            "SELECT s.id, s.documents, coalesce(s.custom_title, s.title)
+             FROM sessions s CROSS JOIN scopes sc ON sc.id = s.scope
+             WHERE {condition} AND sc.owner = ?1 AND NOT s.hidden
+               AND (?2 IS NULL OR sc.provider = ?2)
+               AND (?3 IS NULL OR s.project = ?3 COLLATE NOCASE OR s.cwd = ?3 OR instr(s.cwd, ?3 || '/') = 1)
+               AND (?4 IS NULL OR sc.machine IN (SELECT id FROM machines WHERE ?4 IN (id, name)))
+               AND (?5 IS NULL OR s.last_activity_at >= ?5)
+               AND (?6 IS NULL OR s.started_at < ?6)
+             ORDER BY s.last_activity_at DESC, s.native_id, sc.provider LIMIT ?7"
+        );
+        let provider = filter.provider.as_ref().map(|provider| provider.as_str());
+        let (since, until) = (nanos(filter.since), nanos(filter.until));
+        self.all(
+            &sql,
+            params![self.owner, provider, filter.project, filter.machine, since, until, limit, argument],
+            map,
+        )
+    }
+
+    /// How many sessions there are, and how many searchable events they have on average.
+    pub(crate) fn collection_size(&self) -> Result<(f64, f64)> {
+        let sql = "SELECT count(*) * 1.0, coalesce(avg(documents), 0.0) FROM sessions
+                   WHERE scope IN (SELECT id FROM scopes WHERE owner = ?)";
+        self.one(sql, [self.owner], |row| row.try_into())
+    }
+
+    /// In the order of their native ids.
+    pub(crate) fn ids_starting_with(&self, prefix: &str) -> Result<Vec<IdMatch>> {
+        self.all(
+            "SELECT s.id, native_id, ?2 IN (native_id, public_id), subagent
+             FROM sessions s CROSS JOIN scopes sc ON sc.id = s.scope
+             WHERE sc.owner = ?1 AND (native_id >= ?2 AND native_id < ?3 OR public_id >= ?2 AND public_id < ?3)
+             ORDER BY native_id",
+            (self.owner, prefix, format!("{prefix}{}", char::MAX)),
+            |row| Ok(IdMatch { key: row.get(0)?, native_id: row.get(1)?, exact: row.get(2)?, subagent: row.get(3)? }),
+        )
+    }
+
+    pub(crate) fn session(&self, key: SessionKey) -> Result<SessionRow> {
+        self.one(
+            "SELECT s.scope, s.public_id, parent.public_id, m.id, m.name, json_quote(s.mode), s.custom_title, s.project,
+                    EXISTS (SELECT 1 FROM holdings WHERE session = s.id), s.summary
+             FROM sessions s JOIN scopes sc ON sc.id = s.scope JOIN machines m ON m.owner = sc.owner AND m.id = sc.machine
+             LEFT JOIN sessions parent ON parent.scope = s.scope AND parent.native_id = s.parent_native_id
+             WHERE s.id = ?",
+            [key],
+            |row| {
+                Ok(SessionRow {
+                    scope: row.get(0)?,
+                    id: SessionId::new(row.get::<_, String>(1)?),
+                    parent_id: row.get::<_, Option<String>>(2)?.map(SessionId::new),
+                    machine_id: MachineId::new(row.get::<_, String>(3)?),
+                    machine: row.get(4)?,
+                    mode: json(row, 5)?,
+                    custom_title: row.get(6)?,
+                    project: row.get(7)?,
+                    present: row.get(8)?,
+                    summary: json(row, 9)?,
+                })
+            },
+        )
+    }
+}

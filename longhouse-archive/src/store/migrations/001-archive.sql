@@ -1,0 +1,186 @@
+-- Times are nanoseconds since 1970. Every row belongs to one owner and, but for blobs, one machine:
+-- directly, or through its scope.
+
+CREATE TABLE machines (
+    owner    INTEGER NOT NULL,
+    id       TEXT NOT NULL,
+    name     TEXT NOT NULL,
+    is_local INTEGER NOT NULL,
+    PRIMARY KEY (owner, id)
+) WITHOUT ROWID;
+
+-- One provider on one machine. Native ids, responses and lineage have meaning only within one.
+CREATE TABLE scopes (
+    id         INTEGER PRIMARY KEY,
+    owner      INTEGER NOT NULL,
+    machine    TEXT NOT NULL,
+    provider   TEXT NOT NULL,
+    projection TEXT NOT NULL, -- the versions of the code that projected it
+    UNIQUE (owner, machine, provider)
+);
+
+CREATE TABLE sessions (
+    id               INTEGER PRIMARY KEY,
+    scope            INTEGER NOT NULL,
+    native_id        TEXT NOT NULL,
+    public_id        TEXT NOT NULL,
+    mode             TEXT NOT NULL DEFAULT 'shadow',
+    -- The owner's choices.
+    custom_title     TEXT,
+    hidden           INTEGER NOT NULL DEFAULT 0,
+    -- Projected.
+    listed           INTEGER NOT NULL DEFAULT 0,
+    subagent         INTEGER NOT NULL DEFAULT 0,
+    documents        INTEGER NOT NULL DEFAULT 0,
+    opened_at        INTEGER,
+    started_at       INTEGER,
+    last_activity_at INTEGER,
+    parent_native_id TEXT,
+    tied_parent      TEXT,
+    project          TEXT,
+    cwd              TEXT,
+    title            TEXT,
+    quota            TEXT,
+    summary          TEXT,
+    UNIQUE (native_id, scope)
+);
+CREATE INDEX sessions_by_public_id ON sessions (public_id);
+CREATE INDEX sessions_by_activity ON sessions (last_activity_at);
+CREATE INDEX sessions_by_parent ON sessions (scope, parent_native_id) WHERE parent_native_id IS NOT NULL;
+
+-- Sessions that are never imported again.
+CREATE TABLE tombstones (
+    scope     INTEGER NOT NULL,
+    native_id TEXT NOT NULL,
+    PRIMARY KEY (scope, native_id)
+) WITHOUT ROWID;
+
+-- The project of each folder as first seen, since the folder may be gone by the next rebuild.
+CREATE TABLE folders (
+    owner   INTEGER NOT NULL,
+    machine TEXT NOT NULL,
+    path    TEXT NOT NULL,
+    project TEXT,
+    PRIMARY KEY (owner, machine, path)
+) WITHOUT ROWID;
+
+-- Sources: what is on disk now.
+
+CREATE TABLE sources (
+    id          INTEGER PRIMARY KEY,
+    scope       INTEGER NOT NULL,
+    path        TEXT NOT NULL,
+    inode       INTEGER NOT NULL,
+    size        INTEGER NOT NULL,
+    modified_ns INTEGER NOT NULL,
+    changed_ns  INTEGER NOT NULL,
+    checkpoint  BLOB,
+    UNIQUE (scope, path)
+);
+
+-- The sources that hold a transcript of each session.
+CREATE TABLE holdings (
+    source  INTEGER NOT NULL,
+    session INTEGER NOT NULL,
+    PRIMARY KEY (source, session)
+) WITHOUT ROWID;
+CREATE INDEX holdings_by_session ON holdings (session);
+
+CREATE TABLE problems (
+    scope   INTEGER NOT NULL,
+    path    TEXT NOT NULL,
+    message TEXT NOT NULL,
+    PRIMARY KEY (scope, path)
+) WITHOUT ROWID;
+
+-- Evidence: exact bytes.
+
+-- One generation of one part. The generation with the highest precedence is the current one.
+CREATE TABLE streams (
+    id         INTEGER PRIMARY KEY,
+    session    INTEGER NOT NULL,
+    name       TEXT NOT NULL,
+    generation INTEGER NOT NULL,
+    precedence INTEGER NOT NULL,
+    origin     TEXT NOT NULL, -- the source that last offered it
+    part       TEXT NOT NULL,
+    UNIQUE (session, name, generation)
+);
+
+CREATE TABLE chunks (
+    id     INTEGER PRIMARY KEY,
+    stream INTEGER NOT NULL,
+    start  INTEGER NOT NULL,
+    length INTEGER NOT NULL,
+    hash   BLOB NOT NULL,
+    UNIQUE (stream, start)
+);
+
+-- A chunk is its frame (place -1), with each payload put back at its place in the frame.
+-- These rows are also the references that keep a blob.
+CREATE TABLE pieces (
+    chunk INTEGER NOT NULL,
+    place INTEGER NOT NULL,
+    blob  BLOB NOT NULL,
+    PRIMARY KEY (chunk, place)
+) WITHOUT ROWID;
+CREATE INDEX pieces_by_blob ON pieces (blob);
+
+-- zstd frames, named by the BLAKE3 hash of their plain bytes.
+CREATE TABLE blobs (
+    owner INTEGER NOT NULL,
+    hash  BLOB NOT NULL,
+    data  BLOB NOT NULL,
+    UNIQUE (owner, hash)
+);
+
+-- Projections: all of what follows can be made again from the evidence.
+
+-- A chunk's searchable events are documents with consecutive ids; `weights` has a byte for each.
+CREATE TABLE projections (
+    chunk          INTEGER PRIMARY KEY,
+    session        INTEGER NOT NULL,
+    stream         INTEGER NOT NULL,
+    first_document INTEGER NOT NULL,
+    weights        BLOB NOT NULL,
+    bookmark       TEXT NOT NULL
+);
+CREATE INDEX projections_by_document ON projections (first_document, session, stream, weights) WHERE weights <> x'';
+
+CREATE TABLE counters (next_document INTEGER NOT NULL);
+INSERT INTO counters VALUES (1);
+
+CREATE VIRTUAL TABLE event_words USING fts5 (words, content = '', contentless_delete = 1, detail = none, tokenize = ascii);
+INSERT INTO event_words (event_words, rank) VALUES ('hashsize', 16777216), ('automerge', 16), ('crisismerge', 32), ('pgsz', 16000);
+CREATE VIRTUAL TABLE title_words USING fts5 (words, content = '', contentless_delete = 1, detail = none, tokenize = ascii);
+
+CREATE TABLE responses (
+    session        INTEGER NOT NULL,
+    key            INTEGER NOT NULL, -- a digest of the scope and the response's id
+    shared         INTEGER NOT NULL DEFAULT 0,
+    counted        INTEGER NOT NULL DEFAULT 1,
+    at             INTEGER,
+    model          TEXT,
+    tier           INTEGER NOT NULL,
+    input          INTEGER NOT NULL,
+    output         INTEGER NOT NULL,
+    cache_read     INTEGER NOT NULL,
+    cache_write_5m INTEGER NOT NULL,
+    cache_write_1h INTEGER NOT NULL,
+    billed_usd     REAL,
+    PRIMARY KEY (session, key)
+) WITHOUT ROWID;
+CREATE INDEX responses_by_key ON responses (key);
+CREATE INDEX responses_shared ON responses (session) WHERE shared;
+
+CREATE TABLE ties (
+    session INTEGER PRIMARY KEY,
+    ties    TEXT NOT NULL
+);
+
+CREATE TABLE file_uses (
+    session INTEGER NOT NULL,
+    path    TEXT NOT NULL,
+    changed INTEGER NOT NULL,
+    PRIMARY KEY (session, path, changed)
+) WITHOUT ROWID;

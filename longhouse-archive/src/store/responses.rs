@@ -1,0 +1,108 @@
+//! What each model response spent, and which session it is counted for.
+
+use std::collections::BTreeSet;
+
+use jiff::Timestamp;
+use longhouse_core::{NativeId, Response, Tier, Usage};
+use rusqlite::{Row, params};
+
+use super::{Catalog, ScopeKey, SessionKey, nanos, unsigned};
+use crate::error::Result;
+
+const TIERS: [Tier; 3] = [Tier::Estimated, Tier::TurnEnded, Tier::Reported];
+
+/// One response, as counted.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Spend<'a> {
+    pub(crate) at: Option<Timestamp>,
+    pub(crate) model: Option<&'a str>,
+    pub(crate) tier: Tier,
+    pub(crate) usage: Usage,
+    pub(crate) billed_usd: Option<f64>,
+}
+
+impl Catalog {
+    pub(crate) fn put_response(&self, scope: ScopeKey, session: SessionKey, response: &Response) -> Result<()> {
+        let mut digest = [0; 8];
+        blake3::Hasher::new()
+            .update(&scope.0.to_le_bytes())
+            .update(response.id.as_bytes())
+            .finalize_xof()
+            .fill(&mut digest);
+        let key = i64::from_le_bytes(digest);
+        let tier = TIERS.iter().position(|tier| *tier == response.tier).unwrap_or_default() as i64;
+        let Usage { input, output, cache_read, cache_write_5m, cache_write_1h, .. } = response.usage;
+        let [input, output, cache_read, cache_write_5m, cache_write_1h] =
+            [input, output, cache_read, cache_write_5m, cache_write_1h]
+                .map(|count| i64::try_from(count).unwrap_or(i64::MAX));
+        self.run(
+            "INSERT INTO responses VALUES (?1, ?2, false, true, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)
+             ON CONFLICT DO UPDATE SET at = ?3, model = ?4, tier = ?5, input = ?6, output = ?7, cache_read = ?8,
+                 cache_write_5m = ?9, cache_write_1h = ?10, billed_usd = ?11
+             WHERE (?5, ?7) >= (tier, output)",
+            params![
+                session,
+                key,
+                nanos(response.at),
+                response.model,
+                tier,
+                input,
+                output,
+                cache_read,
+                cache_write_5m,
+                cache_write_1h,
+                response.billed_usd
+            ],
+        )?;
+        if self.first("SELECT 1 FROM responses WHERE key = ? AND session <> ?", (key, session), |_| Ok(()))?.is_some() {
+            self.run("UPDATE responses SET shared = true WHERE key = ?", [key])?;
+        }
+        Ok(())
+    }
+
+    /// Counts each response that `session` shares for the first opened of its holders, and returns those holders.
+    pub(crate) fn apportion(&self, session: SessionKey) -> Result<BTreeSet<SessionKey>> {
+        self.all(
+            "UPDATE responses SET counted = session = (
+                 SELECT s.id FROM responses holder JOIN sessions s ON s.id = holder.session
+                 WHERE holder.key = responses.key ORDER BY s.opened_at, s.last_activity_at, s.native_id LIMIT 1)
+             WHERE key IN (SELECT key FROM responses WHERE session = ? AND shared)
+             RETURNING session",
+            [session],
+            |row| row.get(0),
+        )
+    }
+
+    /// The session that made the last of the responses which this one only copied.
+    pub(crate) fn copied_from(&self, session: SessionKey) -> Result<Option<NativeId>> {
+        self.first(
+            "SELECT maker.native_id FROM responses mine JOIN responses made USING (key)
+             JOIN sessions maker ON maker.id = made.session
+             WHERE mine.session = ? AND mine.shared AND NOT mine.counted AND made.counted
+             ORDER BY mine.at DESC, maker.opened_at DESC LIMIT 1",
+            [session],
+            |row| row.get::<_, String>(0).map(NativeId::new),
+        )
+    }
+
+    /// Passes on each response that is counted for a session.
+    pub(crate) fn spending(&self, session: SessionKey, mut each: impl FnMut(Spend<'_>)) -> Result<()> {
+        self.all(
+            "SELECT at, model, tier, input, output, cache_read, cache_write_5m, cache_write_1h, billed_usd
+             FROM responses WHERE session = ? AND counted",
+            [session],
+            |row| spend(row).map(&mut each),
+        )
+    }
+}
+
+fn spend<'a>(row: &'a Row) -> rusqlite::Result<Spend<'a>> {
+    let usage = Usage::new(unsigned(row, 3)?, unsigned(row, 4)?, unsigned(row, 5)?);
+    Ok(Spend {
+        at: row.get::<_, Option<i64>>(0)?.and_then(|nanos| Timestamp::from_nanosecond(nanos.into()).ok()),
+        model: row.get_ref(1)?.as_str_or_null()?,
+        tier: TIERS.get(usize::from(row.get::<_, u8>(2)?)).copied().unwrap_or(Tier::Estimated),
+        usage: usage.with_cache_writes(unsigned(row, 6)?, unsigned(row, 7)?),
+        billed_usd: row.get(8)?,
+    })
+}

@@ -1,0 +1,102 @@
+//! Changes to session rows.
+
+use jiff::Timestamp;
+use longhouse_core::{MachineId, NativeId, QuotaWindow, Relation, SessionId, Summary};
+use rusqlite::params;
+
+use super::{Catalog, Json, Scope, ScopeKey, SessionKey, nanos};
+use crate::error::Result;
+use crate::search::tokens_of;
+
+/// What is projected about a session as a whole.
+#[derive(Debug)]
+pub(crate) struct Description {
+    pub(crate) summary: Summary,
+    pub(crate) listed: bool,
+    pub(crate) opened_at: Option<Timestamp>,
+    pub(crate) project: Option<String>,
+    pub(crate) quota: Vec<QuotaWindow>,
+}
+
+impl Catalog {
+    /// The session's row, made if there is none.
+    pub(crate) fn put_session(&self, scope: &Scope, native: &NativeId) -> Result<SessionKey> {
+        let sql = "SELECT id FROM sessions WHERE scope = ? AND native_id = ?";
+        if let Some(key) = self.first(sql, (scope.key, native.as_str()), |row| row.get(0))? {
+            return Ok(key);
+        }
+        let id = SessionId::derive(&scope.machine, &scope.provider, native);
+        let sql = "INSERT INTO sessions (scope, native_id, public_id) VALUES (?, ?, ?)";
+        self.insert(sql, (scope.key, native.as_str(), id.as_str())).map(SessionKey)
+    }
+
+    pub(crate) fn identity(&self, session: SessionKey) -> Result<(ScopeKey, NativeId)> {
+        self.one("SELECT scope, native_id FROM sessions WHERE id = ?", [session], |row| {
+            Ok((row.get(0)?, NativeId::new(row.get::<_, String>(1)?)))
+        })
+    }
+
+    pub(crate) fn is_forgotten(&self, scope: ScopeKey, native: &NativeId) -> Result<bool> {
+        let sql = "SELECT 1 FROM tombstones WHERE scope = ? AND native_id = ?";
+        Ok(self.first(sql, (scope, native.as_str()), |_| Ok(()))?.is_some())
+    }
+
+    /// Returns whether the session's folder changed.
+    pub(crate) fn describe(&self, session: SessionKey, description: &Description) -> Result<bool> {
+        let Description { summary, listed, opened_at, project, quota } = description;
+        let sql = "SELECT cwd, title FROM sessions WHERE id = ?";
+        let (old_cwd, old_title): (Option<String>, Option<String>) = self.one(sql, [session], |row| row.try_into())?;
+        let title = summary.title.as_ref().filter(|_| summary.titled);
+        self.run(
+            "UPDATE sessions SET listed = ?2, subagent = ?3, opened_at = ?4, started_at = ?5, last_activity_at = ?6,
+                 parent_native_id = ?7, project = ?8, cwd = ?9, title = ?10, quota = ?11, summary = ?12,
+                 documents = (SELECT coalesce(sum(length(weights)), 0) FROM streams st JOIN chunks c ON c.stream = st.id
+                              JOIN projections p ON p.chunk = c.id WHERE st.session = ?1)
+             WHERE id = ?1",
+            params![
+                session,
+                listed,
+                summary.relation == Some(Relation::Subagent),
+                nanos(*opened_at),
+                nanos(summary.started_at),
+                nanos(summary.last_activity_at),
+                summary.parent_native_id.as_ref().map(NativeId::as_str),
+                project,
+                summary.cwd,
+                title,
+                (!quota.is_empty()).then_some(Json(quota)),
+                Json(summary),
+            ],
+        )?;
+        if old_title.as_ref() != title {
+            self.reindex_title(session)?;
+        }
+        Ok(old_cwd != summary.cwd)
+    }
+
+    pub(crate) fn set_custom_title(&self, session: SessionKey, title: Option<&str>) -> Result<()> {
+        self.run("UPDATE sessions SET custom_title = ? WHERE id = ?", (title, session))?;
+        self.reindex_title(session)
+    }
+
+    pub(crate) fn reindex_title(&self, session: SessionKey) -> Result<()> {
+        let sql = "SELECT coalesce(custom_title, title, '') FROM sessions WHERE id = ?";
+        self.index_title(session, &tokens_of(&self.one(sql, [session], |row| row.get::<_, String>(0))?))
+    }
+
+    /// The project of a folder: as first seen, or else as `observe` finds it now.
+    pub(crate) fn project_of(
+        &self,
+        machine: &MachineId,
+        folder: &str,
+        observe: impl FnOnce() -> Option<String>,
+    ) -> Result<Option<String>> {
+        let sql = "SELECT project FROM folders WHERE owner = ? AND machine = ? AND path = ?";
+        if let Some(project) = self.first(sql, (self.owner, machine.as_str(), folder), |row| row.get(0))? {
+            return Ok(project);
+        }
+        let project = observe();
+        self.run("INSERT INTO folders VALUES (?, ?, ?, ?)", (self.owner, machine.as_str(), folder, &project))?;
+        Ok(project)
+    }
+}

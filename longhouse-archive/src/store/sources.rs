@@ -1,0 +1,81 @@
+//! What was last seen of each source, and what is wrong with it.
+
+use camino::{Utf8Path, Utf8PathBuf};
+use foldhash::HashMap;
+use longhouse_core::{Checkpoint, NativeId, Problem, Stamp};
+
+use super::{Catalog, ScopeKey, unsigned};
+use crate::error::Result;
+
+impl Catalog {
+    /// By path. The key is a `String` because hashing a path walks its components.
+    pub(crate) fn sources(&self, scope: ScopeKey) -> Result<HashMap<String, Stamp>> {
+        self.all("SELECT path, inode, size, modified_ns, changed_ns FROM sources WHERE scope = ?", [scope], |row| {
+            let mut stamp = Stamp::default();
+            (stamp.inode, stamp.size) = (unsigned(row, 1)?, unsigned(row, 2)?);
+            (stamp.modified_ns, stamp.changed_ns) = (row.get(3)?, row.get(4)?);
+            Ok((row.get(0)?, stamp))
+        })
+    }
+
+    pub(crate) fn checkpoint(&self, scope: ScopeKey, path: &Utf8Path) -> Result<Option<Checkpoint>> {
+        let sql = "SELECT checkpoint FROM sources WHERE scope = ? AND path = ? AND checkpoint IS NOT NULL";
+        self.first(sql, (scope, path.as_str()), |row| row.get(0).map(Checkpoint))
+    }
+
+    pub(crate) fn put_source(
+        &self,
+        scope: ScopeKey,
+        path: &Utf8Path,
+        stamp: Stamp,
+        checkpoint: Option<&Checkpoint>,
+    ) -> Result<()> {
+        let (inode, size) = (stamp.inode.cast_signed(), stamp.size.cast_signed());
+        self.run(
+            "INSERT INTO sources (scope, path, inode, size, modified_ns, changed_ns, checkpoint)
+             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)
+             ON CONFLICT DO UPDATE SET inode = ?3, size = ?4, modified_ns = ?5, changed_ns = ?6, checkpoint = ?7",
+            (scope, path.as_str(), inode, size, stamp.modified_ns, stamp.changed_ns, checkpoint.map(|kept| &kept.0)),
+        )
+        .map(drop)
+    }
+
+    pub(crate) fn remove_source(&self, scope: ScopeKey, path: &Utf8Path) -> Result<()> {
+        self.release_all(scope, path)?;
+        self.run("DELETE FROM sources WHERE scope = ? AND path = ?", (scope, path.as_str())).map(drop)
+    }
+
+    /// Notes that a source no longer holds any transcript.
+    pub(crate) fn release_all(&self, scope: ScopeKey, path: &Utf8Path) -> Result<()> {
+        let sql = "DELETE FROM holdings WHERE source = (SELECT id FROM sources WHERE scope = ? AND path = ?)";
+        self.run(sql, (scope, path.as_str())).map(drop)
+    }
+
+    /// Notes whether a source holds a transcript of a session.
+    pub(crate) fn set_holding(&self, scope: ScopeKey, path: &Utf8Path, session: &NativeId, held: bool) -> Result<()> {
+        let pair = "SELECT src.id, s.id FROM sources src, sessions s
+                    WHERE src.scope = ?1 AND src.path = ?2 AND s.scope = ?1 AND s.native_id = ?3";
+        let sql = match held {
+            true => format!("INSERT OR IGNORE INTO holdings {pair}"),
+            false => format!("DELETE FROM holdings WHERE (source, session) = ({pair})"),
+        };
+        self.run(&sql, (scope, path.as_str(), session.as_str())).map(drop)
+    }
+
+    pub(crate) fn problems(&self, scope: ScopeKey) -> Result<Vec<Problem>> {
+        self.all("SELECT path, message FROM problems WHERE scope = ?", [scope], |row| {
+            Ok(Problem::new(Utf8PathBuf::from(row.get::<_, String>(0)?), row.get::<_, String>(1)?))
+        })
+    }
+
+    /// Notes what is wrong at a path, or that nothing is. Returns whether that is a new problem.
+    pub(crate) fn set_problem(&self, scope: ScopeKey, path: &Utf8Path, message: Option<&str>) -> Result<bool> {
+        let Some(message) = message else {
+            return self
+                .run("DELETE FROM problems WHERE scope = ? AND path = ?", (scope, path.as_str()))
+                .map(|_| false);
+        };
+        let sql = "INSERT INTO problems VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET message = ?3 WHERE message <> ?3";
+        Ok(self.run(sql, (scope, path.as_str(), message))? > 0)
+    }
+}

@@ -1,0 +1,155 @@
+//! Evidence: each generation of each part, as a list of chunks.
+
+use blake3::Hash;
+use camino::Utf8PathBuf;
+use longhouse_core::{NativeId, Part};
+use rusqlite::Row;
+
+use super::{Catalog, ChunkKey, Json, ScopeKey, SessionKey, StreamKey, json, unsigned};
+use crate::error::Result;
+
+const STREAMS: &str = "SELECT st.id, st.session, generation, precedence, origin, part FROM streams st";
+const FRAME_PLACE: i64 = -1;
+
+/// One version of a part, between rewrites.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Generation {
+    pub(crate) part: Part,
+    pub(crate) number: u32,
+    /// The highest is the current generation.
+    pub(crate) precedence: i64,
+    /// The source that last offered it.
+    pub(crate) origin: Utf8PathBuf,
+}
+
+/// A generation that is kept.
+#[derive(Clone, Debug)]
+pub(crate) struct Stream {
+    pub(crate) key: StreamKey,
+    pub(crate) session: SessionKey,
+    pub(crate) generation: Generation,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Chunk {
+    pub(crate) key: ChunkKey,
+    pub(crate) start: u64,
+    pub(crate) length: u64,
+    pub(crate) hash: Hash,
+}
+
+impl Chunk {
+    pub(crate) fn end(&self) -> u64 {
+        self.start + self.length
+    }
+}
+
+/// A blob that a chunk is made of.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Piece {
+    /// Where in the frame a payload was cut out. The frame itself has `None`.
+    pub(crate) place: Option<usize>,
+    pub(crate) blob: Hash,
+}
+
+fn stream(row: &Row) -> rusqlite::Result<Stream> {
+    let origin = row.get::<_, String>(4)?.into();
+    let generation = Generation { number: row.get(2)?, precedence: row.get(3)?, origin, part: json(row, 5)? };
+    Ok(Stream { key: row.get(0)?, session: row.get(1)?, generation })
+}
+
+fn chunk(row: &Row) -> rusqlite::Result<Chunk> {
+    Ok(Chunk {
+        key: row.get(0)?,
+        start: unsigned(row, 1)?,
+        length: unsigned(row, 2)?,
+        hash: Hash::from_bytes(row.get(3)?),
+    })
+}
+
+impl Catalog {
+    /// A session's streams by name, and each part's current generation last.
+    pub(crate) fn streams(&self, scope: ScopeKey, session: &NativeId) -> Result<Vec<Stream>> {
+        let sql = format!(
+            "{STREAMS} JOIN sessions s ON s.id = st.session WHERE scope = ? AND native_id = ?
+             ORDER BY name, precedence, generation"
+        );
+        self.all(&sql, (scope, session.as_str()), stream)
+    }
+
+    /// A part's generations, the current one last.
+    pub(crate) fn generations(&self, scope: ScopeKey, part: &Part) -> Result<Vec<Stream>> {
+        let sql = format!(
+            "{STREAMS} JOIN sessions s ON s.id = st.session WHERE scope = ? AND native_id = ? AND name = ?
+             ORDER BY precedence, generation"
+        );
+        self.all(&sql, (scope, part.session.as_str(), &part.name), stream)
+    }
+
+    pub(crate) fn streams_in(&self, scope: ScopeKey) -> Result<Vec<Stream>> {
+        self.all(
+            &format!("{STREAMS} JOIN sessions s ON s.id = st.session WHERE scope = ? ORDER BY st.id"),
+            [scope],
+            stream,
+        )
+    }
+
+    pub(crate) fn stream(&self, key: StreamKey) -> Result<Stream> {
+        self.one(&format!("{STREAMS} WHERE id = ?"), [key], stream)
+    }
+
+    /// Adds the generation, or brings what is noted about it up to date.
+    pub(crate) fn put_stream(&self, session: SessionKey, generation: &Generation) -> Result<StreamKey> {
+        let Generation { part, number, precedence, origin } = generation;
+        let sql = "SELECT id FROM streams WHERE session = ? AND name = ? AND generation = ?";
+        let Some(key) = self.first(sql, (session, &part.name, number), |row| row.get(0))? else {
+            let sql =
+                "INSERT INTO streams (session, name, generation, precedence, origin, part) VALUES (?, ?, ?, ?, ?, ?)";
+            return self
+                .insert(sql, (session, &part.name, number, precedence, origin.as_str(), Json(part)))
+                .map(StreamKey);
+        };
+        let sql = "UPDATE streams SET precedence = ?, origin = ?, part = ? WHERE id = ?";
+        self.run(sql, (precedence, origin.as_str(), Json(part), key))?;
+        Ok(key)
+    }
+
+    pub(crate) fn chunks(&self, stream: StreamKey) -> Result<Vec<Chunk>> {
+        self.all("SELECT id, start, length, hash FROM chunks WHERE stream = ? ORDER BY start", [stream], chunk)
+    }
+
+    pub(crate) fn chunk(&self, key: ChunkKey) -> Result<Chunk> {
+        self.one("SELECT id, start, length, hash FROM chunks WHERE id = ?", [key], chunk)
+    }
+
+    /// The frame first, then the payloads in order.
+    pub(crate) fn pieces(&self, chunk: ChunkKey) -> Result<Vec<Piece>> {
+        self.all("SELECT place, blob FROM pieces WHERE chunk = ? ORDER BY place", [chunk], |row| {
+            Ok(Piece { place: row.get::<_, i64>(0)?.try_into().ok(), blob: Hash::from_bytes(row.get(1)?) })
+        })
+    }
+
+    pub(crate) fn add_chunk(&self, stream: StreamKey, start: u64, length: u64, hash: &Hash) -> Result<ChunkKey> {
+        let sql = "INSERT INTO chunks (stream, start, length, hash) VALUES (?, ?, ?, ?)";
+        self.insert(sql, (stream, start.cast_signed(), length.cast_signed(), hash.as_bytes())).map(ChunkKey)
+    }
+
+    pub(crate) fn add_piece(&self, chunk: ChunkKey, piece: Piece) -> Result<()> {
+        let place = piece.place.map_or(FRAME_PLACE, |place| place as i64);
+        self.run("INSERT INTO pieces VALUES (?, ?, ?)", (chunk, place, piece.blob.as_bytes())).map(drop)
+    }
+
+    /// Removes a chunk with its projection, and each blob that nothing else refers to.
+    pub(crate) fn remove_chunk(&self, chunk: ChunkKey) -> Result<()> {
+        let pieces = self.pieces(chunk)?;
+        self.remove_projection(chunk)?;
+        self.run("DELETE FROM pieces WHERE chunk = ?", [chunk])?;
+        self.run("DELETE FROM chunks WHERE id = ?", [chunk])?;
+        for piece in pieces {
+            if self.first("SELECT 1 FROM pieces WHERE blob = ?", [piece.blob.as_bytes()], |_| Ok(()))?.is_none() {
+                self.blobs().remove(&piece.blob)?;
+            }
+        }
+        Ok(())
+    }
+}
