@@ -2,6 +2,7 @@
 
 pub(crate) mod arguments;
 pub(crate) mod files;
+pub(crate) mod process;
 pub(crate) mod protobuf;
 pub(crate) mod shared_log;
 #[cfg(any(feature = "antigravity", feature = "cursor", feature = "opencode"))]

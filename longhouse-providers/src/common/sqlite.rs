@@ -93,9 +93,12 @@ impl Database {
             if matches!(&access, Access::Immutable(before) if *before != Files::of(&self.path)?) {
                 return Err(changing());
             }
-            let value = result.map_err(explain)?;
-            self.open = Some((connection, access));
-            Ok(value)
+            let result = result.map_err(explain);
+            // The way in may be another by the next attempt.
+            if !matches!(result, Err(SourceError::Busy(_))) {
+                self.open = Some((connection, access));
+            }
+            result
         })
     }
 }

@@ -1,0 +1,121 @@
+//! Offers the sessions of a database that changed since the last read.
+
+use camino::Utf8Path;
+use longhouse_core::{Checkpoint, NativeId, RecordSink, SourceError};
+use serde::{Deserialize, Serialize};
+
+use super::digests::{self, Digests};
+use super::rows::{self, DATABASE_PREFIX};
+use super::schema::{self, Schema, Verdict};
+use super::tables;
+use crate::common::process;
+use crate::common::sqlite::{Database, PrivateCopy};
+
+/// What a checkpoint holds.
+#[derive(Default, Serialize, Deserialize)]
+struct Progress {
+    sessions: Digests,
+    /// What the schema lacked when that was last said.
+    lacking: Option<String>,
+    /// The fallback takes seconds, so one that failed is not tried again on the same schema.
+    fallback_failed: bool,
+}
+
+pub(super) struct Reader<'a> {
+    pub(super) path: &'a Utf8Path,
+    /// The data folder, which holds the spilled outputs.
+    pub(super) root: &'a Utf8Path,
+    /// Where to look for `opencode`.
+    pub(super) search_path: &'a str,
+}
+
+impl Reader<'_> {
+    pub(super) fn read(&self, from: Option<&Checkpoint>, sink: &mut dyn RecordSink) -> Result<Checkpoint, SourceError> {
+        let mut progress = from.and_then(|from| serde_json::from_slice(&from.0).ok()).unwrap_or_default();
+        self.advance(&mut progress, sink)?;
+        Ok(Checkpoint(serde_json::to_vec(&progress).expect("progress serialises to JSON")))
+    }
+
+    /// Reads once, with no later chance, so a schema that stays unknown is an error.
+    pub(super) fn read_whole(&self, sink: &mut dyn RecordSink) -> Result<(), SourceError> {
+        let mut progress = Progress::default();
+        self.advance(&mut progress, sink)?;
+        let unread = progress.lacking.filter(|_| progress.fallback_failed);
+        unread.map_or(Ok(()), |lacking| Err(SourceError::Invalid(unknown_schema(&lacking))))
+    }
+
+    fn advance(&self, progress: &mut Progress, sink: &mut dyn RecordSink) -> Result<(), SourceError> {
+        let mut database = Database::new(self.path);
+        match database.read(schema::check)? {
+            Verdict::Readable(schema) => {
+                (progress.lacking, progress.fallback_failed) = (None, false);
+                return self.offer_changes(&mut database, schema, &mut progress.sessions, sink);
+            }
+            Verdict::Lacks(lacking) => return self.fall_back(lacking, progress, sink),
+            Verdict::Empty => sink.warn("is an empty database"),
+        }
+        std::mem::take(&mut progress.sessions).into_keys().for_each(|id| sink.gone(&NativeId::new(id)));
+        Ok(())
+    }
+
+    fn fall_back(
+        &self,
+        lacking: String,
+        progress: &mut Progress,
+        sink: &mut dyn RecordSink,
+    ) -> Result<(), SourceError> {
+        let already_said = progress.lacking.as_ref() == Some(&lacking);
+        if already_said && progress.fallback_failed {
+            return Ok(());
+        }
+        let problem = unknown_schema(&lacking);
+        let program = process::find("opencode", self.search_path)
+            .ok_or_else(|| SourceError::Invalid(format!("{problem}, and there is no `opencode` on PATH to read it")))?;
+        let copy = PrivateCopy::of(self.path)?;
+        let mut database = Database::new(copy.path());
+        let migrated = match schema::migrate(&program, self.search_path, &copy) {
+            Ok(()) => match database.read(schema::check)? {
+                Verdict::Readable(schema) => Ok(schema),
+                _ => Err("did not change that; a newer Longhouse may read it".to_owned()),
+            },
+            Err(error) => Err(error.to_string()),
+        };
+        (progress.lacking, progress.fallback_failed) = (Some(lacking), migrated.is_err());
+        match migrated {
+            Ok(schema) => {
+                if !already_said {
+                    sink.warn(&format!("{problem}, so it is read through `opencode db`, on a private copy"));
+                }
+                self.offer_changes(&mut database, schema, &mut progress.sessions, sink)?;
+            }
+            Err(why) => sink.warn(&format!("{problem} and was not read: `opencode db`, on a private copy, {why}")),
+        }
+        Ok(())
+    }
+
+    /// The digests are taken before the rows, so a write in between is at worst read twice.
+    fn offer_changes(
+        &self,
+        database: &mut Database,
+        schema: Schema,
+        known: &mut Digests,
+        sink: &mut dyn RecordSink,
+    ) -> Result<(), SourceError> {
+        let present = digests::take(database, schema)?;
+        let name = format!("{DATABASE_PREFIX}{}", self.path.file_name().unwrap_or_default());
+        for (id, _) in present.iter().filter(|(id, digest)| known.get(*id) != Some(digest)) {
+            match database.read(|connection| tables::session(connection, schema, id)) {
+                Ok(session) => rows::offer(session, &NativeId::new(id), &name, self.root, sink)?,
+                Err(SourceError::Invalid(damage)) => sink.warn(&format!("{damage}; session {id} was not read")),
+                Err(error) => return Err(error),
+            }
+        }
+        known.keys().filter(|id| !present.contains_key(*id)).for_each(|id| sink.gone(&NativeId::new(id)));
+        *known = present;
+        Ok(())
+    }
+}
+
+fn unknown_schema(lacking: &str) -> String {
+    format!("has an unknown schema (it lacks {lacking})")
+}

@@ -1,0 +1,153 @@
+//! Sessions as JSON files: the `storage/` folder of releases before 1.2, and `opencode export`.
+//!
+//! `storage/` holds `session/<project>/<session>.json`, `message/<session>/<message>.json` and
+//! `part/<message>/<part>.json`. The session's file stands for all of them as a source.
+
+use std::fs::{self, File};
+use std::io::{self, Read};
+
+use camino::{Utf8Path, Utf8PathBuf};
+use longhouse_core::{Discovery, NativeId, RecordSink, Source, SourceError, Stamp};
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::rows::{self, Table, TableRow};
+use crate::common::files::walk;
+
+/// It sorts before the name of a database's part, so that the database's facts win.
+const PART_NAME: &str = "json";
+
+pub(super) fn discover(root: &Utf8Path, found: &mut Discovery) {
+    let before = found.sources.len();
+    walk(&root.join("storage/session"), 2, &|path| is_json(path) && path.iter().count() == 2, found);
+    found.sources[before..].iter_mut().for_each(|source| restamp(root, source));
+}
+
+/// Widens a stamp to the list of messages, the newest one and its parts. A turn always ends with a
+/// write to one of these, and looking at every file would slow down every command.
+fn restamp(root: &Utf8Path, source: &mut Source) {
+    let messages = children_of(root, Table::Message, &source.path);
+    let newest = json_files(&messages).unwrap_or_default().pop();
+    let parts = newest.iter().flat_map(|message| json_files(&children_of(root, Table::Part, message))).flatten();
+    for file in parts.chain(newest.clone()).chain([messages]).filter_map(|path| fs::metadata(path).ok()) {
+        let stamp = Stamp::from(&file);
+        source.stamp.size += stamp.size;
+        source.stamp.modified_ns = source.stamp.modified_ns.max(stamp.modified_ns);
+        source.stamp.changed_ns = source.stamp.changed_ns.max(stamp.changed_ns);
+    }
+}
+
+pub(super) fn source_for(root: &Utf8Path, changed: &Utf8Path) -> Option<Utf8PathBuf> {
+    #[derive(Deserialize)]
+    struct Owned {
+        #[serde(rename = "sessionID")]
+        session: String,
+    }
+    let relative = changed.strip_prefix(root).ok().filter(|path| is_json(path))?;
+    let session = match relative.iter().collect::<Vec<_>>()[..] {
+        ["storage", "session", _, _] => return Some(changed.to_owned()),
+        ["storage", "message", session, _] => session.to_owned(),
+        ["storage", "part", _, _] => serde_json::from_slice::<Owned>(&fs::read(changed).ok()?).ok()?.session,
+        _ => return None,
+    };
+    let mut found = Discovery::default();
+    walk(&root.join("storage/session"), 2, &|path| is_json(path) && path.file_stem() == Some(&session), &mut found);
+    found.sources.pop().map(|source| source.path)
+}
+
+pub(super) fn read_session(path: &Utf8Path, sink: &mut dyn RecordSink) -> Result<(), SourceError> {
+    let root = path.ancestors().nth(4).unwrap_or(path);
+    let session = row(root, Table::Session, path)?;
+    let id = NativeId::new(session.id());
+    let mut rows = vec![session];
+    for message in json_files(&children_of(root, Table::Message, path))? {
+        let owner = optional_row(root, Table::Message, &message, sink);
+        rows.extend(owner);
+        for part in json_files(&children_of(root, Table::Part, &message))? {
+            rows.extend(optional_row(root, Table::Part, &part, sink).map(|mut part| {
+                part.set("message_id", message.file_stem().into());
+                part
+            }));
+        }
+    }
+    rows::offer(rows, &id, PART_NAME, root, sink)
+}
+
+pub(super) fn read_loose(path: &Utf8Path, sink: &mut dyn RecordSink) -> Result<bool, SourceError> {
+    let mut start = Vec::new();
+    File::open(path)?.take(64).read_to_end(&mut start)?;
+    start.retain(|byte| !byte.is_ascii_whitespace());
+    if start.starts_with(br#"{"id":"ses_"#) {
+        read_session(&path.canonicalize_utf8()?, sink)?;
+    } else if start.starts_with(br#"{"info":{"id":"ses_"#) {
+        read_export(path, sink)?;
+    } else {
+        return Ok(false);
+    }
+    Ok(true)
+}
+
+fn read_export(path: &Utf8Path, sink: &mut dyn RecordSink) -> Result<(), SourceError> {
+    #[derive(Deserialize)]
+    struct Exported<'a> {
+        #[serde(borrow)]
+        info: &'a RawValue,
+        #[serde(default)]
+        messages: Vec<Exported<'a>>,
+        #[serde(default)]
+        parts: Vec<&'a RawValue>,
+    }
+    let bytes = fs::read(path)?;
+    let export: Exported = serde_json::from_slice(&bytes)
+        .map_err(|error| SourceError::Invalid(format!("is a damaged OpenCode export: {error}")))?;
+    let object = |table, json: &RawValue| TableRow::from_object(table, json.get().as_bytes());
+    let mut rows = vec![object(Table::Session, export.info)];
+    for message in export.messages {
+        rows.push(object(Table::Message, message.info));
+        rows.extend(message.parts.iter().map(|part| object(Table::Part, part)));
+    }
+    let id = NativeId::new(rows[0].id());
+    rows::offer(rows, &id, PART_NAME, path.parent().unwrap_or(path), sink)
+}
+
+/// A file that is half written still has an id: its name.
+fn row(root: &Utf8Path, table: Table, path: &Utf8Path) -> io::Result<TableRow> {
+    let mut row = TableRow::from_object(table, &fs::read(path)?);
+    if row.id().is_empty() {
+        row.set("id", path.file_stem().into());
+    }
+    row.file = path.strip_prefix(root).ok().map(Utf8Path::to_owned);
+    Ok(row)
+}
+
+/// One file that cannot be read costs only itself.
+fn optional_row(root: &Utf8Path, table: Table, path: &Utf8Path, sink: &mut dyn RecordSink) -> Option<TableRow> {
+    match row(root, table, path) {
+        Err(error) if error.kind() != io::ErrorKind::NotFound => {
+            sink.warn(&format!("is missing {path}, which cannot be read: {error}"));
+            None
+        }
+        read => read.ok(),
+    }
+}
+
+/// The folder of a session's messages, or of a message's parts.
+fn children_of(root: &Utf8Path, table: Table, parent: &Utf8Path) -> Utf8PathBuf {
+    root.join("storage").join(table.name()).join(parent.file_stem().unwrap_or_default())
+}
+
+/// By name. A folder that does not exist has none.
+fn json_files(folder: &Utf8Path) -> io::Result<Vec<Utf8PathBuf>> {
+    let entries = match folder.read_dir_utf8() {
+        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => None,
+        entries => Some(entries?),
+    };
+    let paths = entries.into_iter().flatten().flatten().map(|entry| entry.into_path());
+    let mut files: Vec<_> = paths.filter(|path| is_json(path)).collect();
+    files.sort_by(|a, b| a.as_str().cmp(b.as_str()));
+    Ok(files)
+}
+
+fn is_json(path: &Utf8Path) -> bool {
+    path.extension() == Some("json")
+}

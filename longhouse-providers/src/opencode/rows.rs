@@ -1,0 +1,219 @@
+//! The form in which rows are kept, whichever layout they came from.
+//!
+//! ```json
+//! {"table":"part","columns":{"id":"prt_…","message_id":"msg_…",…},"data":{…},"owner":{"author":"user","created":1}}
+//! ```
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::fs::File;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use longhouse_core::{Framing, NativeId, Part, RecordSink, Row, SourceError};
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+
+use super::{tool, wire};
+
+/// Starts the name of a part that came from a database. The file's name follows, so that a stale
+/// copy of a database cannot roll back the rows of the live one.
+pub(super) const DATABASE_PREFIX: &str = "sqlite/";
+
+/// Holds the outputs that were too large for their rows, and starts the names of their parts.
+pub(super) const SPILL_FOLDER: &str = "tool-output/";
+
+/// The text of the message that stands before a shell command which the person ran.
+pub(super) const SHELL_MARK: &str = "The following tool was executed by the user";
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Table {
+    Session,
+    Message,
+    Part,
+    SessionMessage,
+}
+
+impl Table {
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            Self::Session => "session",
+            Self::Message => "message",
+            Self::Part => "part",
+            Self::SessionMessage => "session_message",
+        }
+    }
+}
+
+/// What a part must know of its message to be decoded alone. None of it ever changes.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(super) struct Owner {
+    pub(super) author: Author,
+    pub(super) created: i64,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Author {
+    User,
+    Assistant,
+    /// The model, writing a compaction's summary.
+    Summary,
+    /// The person's shell command, which is stored as an assistant's tool call.
+    Shell,
+}
+
+/// One row, as it is written. [`wire::Stored`] reads it back.
+#[derive(Serialize)]
+pub(super) struct TableRow {
+    table: Table,
+    /// Every column but `data`. For an object from a file or an event, those that can be derived.
+    columns: BTreeMap<String, Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    data: Option<Box<RawValue>>,
+    /// The original of `data`, wherever that is not it byte for byte.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    exact: Option<Value>,
+    /// The file that it was read from, under the data folder.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) file: Option<Utf8PathBuf>,
+    /// It has left its table, and comes from the event log.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(super) removed: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    owner: Option<Owner>,
+}
+
+impl TableRow {
+    pub(super) fn new(table: Table) -> Self {
+        Self { table, columns: BTreeMap::new(), data: None, exact: None, file: None, removed: false, owner: None }
+    }
+
+    /// A row from JSON that holds its own ids, as files, exports and events do.
+    pub(super) fn from_object(table: Table, bytes: &[u8]) -> Self {
+        let mut row = Self::new(table);
+        row.set_data(bytes);
+        let object: wire::Identity = row.parse().unwrap_or_default();
+        let text = |raw: Option<&RawValue>| raw.and_then(|raw| serde_json::from_str::<Value>(raw.get()).ok());
+        let columns = [
+            ("id", text(object.id)),
+            ("message_id", text(object.message)),
+            ("parent_id", text(object.parent).filter(|_| table == Table::Session)),
+            ("directory", text(object.directory)),
+            ("title", text(object.title)),
+            ("revert", object.revert.map(|revert| revert.get().into())),
+            ("time_created", wire::times(object.time).created.map(Value::from)),
+        ];
+        row.columns = columns.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?))).collect();
+        row
+    }
+
+    pub(super) fn set(&mut self, column: &str, value: Value) {
+        self.columns.insert(column.to_owned(), value);
+    }
+
+    pub(super) fn set_data(&mut self, bytes: &[u8]) {
+        self.data = serde_json::from_str(String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}')).ok();
+        // A line of the log cannot hold a line break.
+        let verbatim = self.json().is_some_and(|json| json.as_bytes() == bytes && !json.contains('\n'));
+        self.exact = (!verbatim).then(|| exact_text(bytes));
+    }
+
+    pub(super) fn id(&self) -> &str {
+        self.text("id")
+    }
+
+    pub(super) fn key(&self) -> String {
+        format!("{}/{}", self.table.name(), self.id())
+    }
+
+    fn text(&self, column: &str) -> &str {
+        self.columns.get(column).and_then(Value::as_str).unwrap_or_default()
+    }
+
+    fn number(&self, column: &str) -> i64 {
+        self.columns.get(column).and_then(Value::as_i64).unwrap_or_default()
+    }
+
+    fn json(&self) -> Option<&str> {
+        self.data.as_deref().map(RawValue::get)
+    }
+
+    fn parse<'a, T: Deserialize<'a>>(&'a self) -> Option<T> {
+        serde_json::from_str(self.json()?).ok()
+    }
+
+    fn is_shell_mark(&self) -> bool {
+        let is_mark = |part: wire::Part| part.synthetic && part.text.as_deref() == Some(SHELL_MARK);
+        self.json().is_some_and(|json| json.contains(SHELL_MARK)) && self.parse().is_some_and(is_mark)
+    }
+
+    /// The session first, then the conversation, so that the first prompt decoded is the first typed.
+    fn position(&self) -> (bool, i64, i64, String, String) {
+        let created = self.owner.map_or_else(|| self.number("time_created"), |owner| owner.created);
+        let message = self.text(if self.table == Table::Part { "message_id" } else { "id" });
+        (self.table != Table::Session, self.number("seq"), created, message.to_owned(), self.key())
+    }
+}
+
+/// Text as a JSON string, or as [`hex`] if it is not UTF-8.
+pub(super) fn exact_text(bytes: &[u8]) -> Value {
+    str::from_utf8(bytes).map_or_else(|_| hex(bytes), Value::from)
+}
+
+pub(super) fn hex(bytes: &[u8]) -> Value {
+    json!({ "hex": bytes.iter().map(|byte| format!("{byte:02x}")).collect::<String>() })
+}
+
+/// Offers a session's rows as the part `name`, and the spilled outputs under `root` that they name.
+pub(super) fn offer(
+    mut rows: Vec<TableRow>,
+    session: &NativeId,
+    name: &str,
+    root: &Utf8Path,
+    sink: &mut dyn RecordSink,
+) -> Result<(), SourceError> {
+    if rows.is_empty() {
+        return Ok(());
+    }
+    assign_owners(&mut rows);
+    rows.sort_by_cached_key(TableRow::position);
+    let spills: BTreeSet<String> = rows.iter().filter_map(TableRow::json).flat_map(tool::spills_in).collect();
+    let rows: Vec<Row> = rows.into_iter().map(|row| Row::new(row.key(), &row)).collect();
+    let file = session.as_str().replace(|c: char| !c.is_ascii_alphanumeric() && c != '_', "-");
+    let part = Part::transcript(session.clone(), name).at(format!("rows/{name}/{file}.jsonl")).framed(Framing::Rows);
+    sink.rows(&part, &rows)?;
+    spills.iter().try_for_each(|spill| offer_spill(session, spill, root, sink))
+}
+
+fn offer_spill(session: &NativeId, name: &str, root: &Utf8Path, sink: &mut dyn RecordSink) -> Result<(), SourceError> {
+    let path = root.join(name);
+    // OpenCode deletes these after a week, and never makes one a link.
+    if path.symlink_metadata().is_ok_and(|file| file.is_file()) {
+        match File::open(&path) {
+            Ok(mut file) => sink.file(&Part::sidecar(session.clone(), name), &mut file)?,
+            Err(error) => sink.warn(&format!("names {path}, which cannot be read: {error}")),
+        }
+    }
+    Ok(())
+}
+
+fn assign_owners(rows: &mut [TableRow]) {
+    let marks = rows.iter().filter(|row| row.table == Table::Part && row.is_shell_mark());
+    let shell_requests: HashSet<&str> = marks.map(|mark| mark.text("message_id")).collect();
+    let owner = |row: &TableRow| {
+        let message: wire::Message = row.parse()?;
+        let author = match message.role.as_deref()? {
+            "user" => Author::User,
+            "assistant" if message.is_summary() => Author::Summary,
+            "assistant" if message.parent.is_some_and(|parent| shell_requests.contains(&*parent)) => Author::Shell,
+            "assistant" => Author::Assistant,
+            _ => return None,
+        };
+        Some((row.id().to_owned(), Owner { author, created: row.number("time_created") }))
+    };
+    let owners: HashMap<_, _> = rows.iter().filter(|row| row.table == Table::Message).filter_map(owner).collect();
+    for part in rows.iter_mut().filter(|row| row.table == Table::Part) {
+        part.owner = owners.get(part.text("message_id")).copied();
+    }
+}

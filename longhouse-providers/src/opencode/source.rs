@@ -1,0 +1,85 @@
+//! Where OpenCode's sessions are.
+
+use camino::{Utf8Path, Utf8PathBuf};
+use longhouse_core::{ArchiveSource, Checkpoint, Discovery, Environment, RecordSink, SourceError};
+
+use super::database::Reader;
+use super::{files, schema};
+use crate::common::files::walk;
+use crate::common::sqlite;
+
+pub(super) struct Storage {
+    /// Data folders. The first is the one that OpenCode itself uses.
+    roots: Vec<Utf8PathBuf>,
+    named_database: Option<Utf8PathBuf>,
+    search_path: String,
+}
+
+impl Storage {
+    pub(super) fn new(environment: &Environment) -> Self {
+        let own = environment.folder("XDG_DATA_HOME", ".local/share").join("opencode");
+        let named_database = environment.variable("OPENCODE_DB").map(|name| own.join(name));
+        // OpenCode 1.19.5 ignores this variable, so it adds a folder and does not replace one.
+        let extra = environment.variable("OPENCODE_DATA_DIR").map(Utf8PathBuf::from).filter(|extra| *extra != own);
+        let search_path = environment.variable("PATH").unwrap_or_default().to_owned();
+        Self { roots: std::iter::once(own).chain(extra).collect(), named_database, search_path }
+    }
+
+    fn is_database(&self, path: &Utf8Path) -> bool {
+        self.named_database.as_deref() == Some(path)
+            || self.roots.iter().any(|root| path.strip_prefix(root).is_ok_and(has_database_name))
+    }
+}
+
+/// A build from another release channel writes `opencode-<channel>.db`.
+fn has_database_name(relative: &Utf8Path) -> bool {
+    let name = relative.as_str();
+    name.starts_with("opencode") && name.ends_with(".db") && !name.contains('/')
+}
+
+impl ArchiveSource for Storage {
+    fn discover(&self) -> Discovery {
+        let mut found = Discovery::default();
+        self.roots.iter().for_each(|root| walk(root, 1, &has_database_name, &mut found));
+        found.sources.iter_mut().for_each(sqlite::restamp);
+        if let Some(named) = &self.named_database
+            && found.sources.iter().all(|source| source.path != *named)
+        {
+            sqlite::source(named.clone(), &mut found);
+        }
+        self.roots.iter().for_each(|root| files::discover(root, &mut found));
+        found
+    }
+
+    fn source_for(&self, changed: &Utf8Path) -> Option<Utf8PathBuf> {
+        let database = sqlite::database_of(changed);
+        if self.is_database(&database) {
+            return Some(database);
+        }
+        self.roots.iter().find_map(|root| files::source_for(root, changed))
+    }
+
+    fn read(
+        &self,
+        path: &Utf8Path,
+        from: Option<&Checkpoint>,
+        sink: &mut dyn RecordSink,
+    ) -> Result<Option<Checkpoint>, SourceError> {
+        if !self.is_database(path) {
+            return files::read_session(path, sink).map(|()| None);
+        }
+        let root = self.roots.iter().find(|root| path.parent() == Some(root)).unwrap_or(&self.roots[0]);
+        Reader { path, root, search_path: &self.search_path }.read(from, sink).map(Some)
+    }
+
+    fn read_loose(&self, path: &Utf8Path, sink: &mut dyn RecordSink) -> Result<bool, SourceError> {
+        if !sqlite::is_database(path)? {
+            return files::read_loose(path, sink);
+        }
+        if !sqlite::read(path, schema::is_opencode)? {
+            return Ok(false);
+        }
+        let root = path.parent().unwrap_or(path);
+        Reader { path, root, search_path: &self.search_path }.read_whole(sink).map(|()| true)
+    }
+}
