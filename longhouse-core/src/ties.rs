@@ -17,6 +17,8 @@ pub enum Tie {
     Gave(String),
     /// The session began with the prompt with this digest.
     Got(String),
+    /// The session is a subagent of this one. Unlike a [`Parent`], it can be disputed by a [`Tie::Child`].
+    ChildOf(NativeId),
 }
 
 impl Tie {
@@ -45,6 +47,7 @@ pub fn resolve_ties<'a>(ties: impl IntoIterator<Item = (&'a NativeId, &'a Tie)>)
     for (session, tie) in ties {
         match tie {
             Tie::Child(child) => named.entry(child).or_default().insert(session),
+            Tie::ChildOf(parent) => named.entry(session).or_default().insert(parent),
             Tie::Gave(task) => tasks.entry(task).or_default().0.insert(session),
             Tie::Got(task) => tasks.entry(task).or_default().1.insert(session),
         };
