@@ -18,6 +18,12 @@ impl<'a> Arguments<'a> {
         serde_json::from_str(json).unwrap_or_else(|_| Self(vec![(Str::default(), unquoted(json))]))
     }
 
+    /// For a log that encodes each value as JSON once more.
+    pub(crate) fn unquoted_again(mut self) -> Self {
+        self.0.iter_mut().for_each(|(_, value)| *value = Str(String::from(unquoted(value)).into()));
+        self
+    }
+
     /// An argument's text: a string without its quotes, and any other value as JSON.
     pub(crate) fn get(&self, name: &str) -> Option<&str> {
         self.0.iter().find(|(key, _)| &**key == name).map(|(_, value)| &**value)

@@ -1,0 +1,115 @@
+//! Sends each record to its decoder, and reads those that are not steps.
+
+use longhouse_core::{Event, EventKind, Evidence, KeptError, NativeId, Record, Renderer, Tie, Unreadable};
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::database::{Blob, TRAJECTORY};
+use super::layout::Kind;
+use super::step::{Output, Pairing, Step, call_id, say};
+use super::{log, payload, thread};
+use crate::common::wire::{Str, shaped, time_from_millis};
+
+pub(super) struct Conversations;
+
+impl Renderer for Conversations {
+    const VERSION: u32 = 1;
+    type State = Pairing;
+    type Link = Step;
+
+    fn decode(&self, record: &Record<'_>, pairing: &mut Pairing, out: &mut Output<'_>) -> Result<(), Unreadable> {
+        let Some(kind) = Kind::of(record.part) else { return Ok(()) };
+        match kind {
+            Kind::FullLog | Kind::ShortLog => log::decode(record, kind, pairing, out)?,
+            Kind::Database => payload::decode(record, pairing, out)?,
+            Kind::Metadata => metadata(record, out)?,
+            Kind::Summaries => summary(record.json()?, out),
+            Kind::History => history(record.json()?, out),
+            Kind::Claim => drop(out.facts().ties.insert(Tie::Child(record.json::<Claim>()?.conversation_id))),
+            Kind::Output(index) => drop(out.tool_result(Some(&call_id(index)), readable(record.bytes), false)),
+            Kind::Document => {
+                let name = record.part.path.file_name().unwrap_or_default();
+                out.event(EventKind::Context, format!("{name}\n{}", readable(record.bytes)));
+            }
+            // Both are only kept. A message is also in the log of the conversation that received it.
+            Kind::Message | Kind::Encrypted => {}
+        }
+        Ok(())
+    }
+
+    fn arrange(&self, evidence: &Evidence<'_, Self>) -> Result<Vec<Event>, KeptError> {
+        thread::arrange(evidence)
+    }
+}
+
+type Raw<'a> = Option<&'a RawValue>;
+
+#[derive(Deserialize)]
+struct Summary<'a> {
+    #[serde(borrow)]
+    title: Raw<'a>,
+    workspace_uris: Raw<'a>,
+    parent_conversation_id: Raw<'a>,
+}
+
+#[derive(Deserialize)]
+struct Typed<'a> {
+    #[serde(borrow, default)]
+    display: Str<'a>,
+    #[serde(rename = "type")]
+    kind: Raw<'a>,
+    timestamp: Raw<'a>,
+    workspace: Raw<'a>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Claim {
+    conversation_id: NativeId,
+}
+
+#[derive(Deserialize)]
+struct Trajectory {
+    data: Option<Blob>,
+}
+
+fn summary(row: Summary<'_>, out: &mut Output<'_>) {
+    let facts = out.facts();
+    facts.offer_title(1, &shaped::<Str>(row.title).unwrap_or_default());
+    let uris = shaped::<Str>(row.workspace_uris).and_then(|json| serde_json::from_str::<Vec<String>>(&json).ok());
+    facts.cwd = uris.iter().flatten().find_map(|uri| folder_of(uri)).or(facts.cwd.take());
+    if let Some(parent) = shaped::<String>(row.parent_conversation_id).filter(|id| !id.is_empty()) {
+        facts.ties = [Tie::ChildOf(NativeId::new(parent))].into();
+    }
+}
+
+/// The log has every prompt, but slash commands are only here.
+fn history(line: Typed<'_>, out: &mut Output<'_>) {
+    if let Some(folder) = shaped::<String>(line.workspace).filter(|folder| !folder.is_empty()) {
+        out.facts().cwd = Some(folder);
+    }
+    out.happened_at(time_from_millis(shaped(line.timestamp)));
+    if shaped::<Str>(line.kind).as_deref() == Some("slash_command") {
+        say(EventKind::Command, &line.display, out);
+    }
+}
+
+fn metadata(record: &Record<'_>, out: &mut Output<'_>) -> Result<(), Unreadable> {
+    if record.key.is_some_and(|key| key.starts_with(TRAJECTORY))
+        && let Some(data) = record.json::<Trajectory>()?.data
+        && let Some(folder) = payload::workspace_uri(&data.hex).and_then(folder_of)
+    {
+        out.facts().cwd = Some(folder);
+    }
+    Ok(())
+}
+
+fn folder_of(uri: &str) -> Option<String> {
+    let path = uri.strip_prefix("file://").filter(|path| path.starts_with('/'))?;
+    Some(percent_encoding::percent_decode_str(path).decode_utf8_lossy().into_owned())
+}
+
+/// A step's folder can hold a screenshot.
+fn readable(bytes: &[u8]) -> String {
+    if bytes.contains(&0) { "[binary file]".into() } else { String::from_utf8_lossy(bytes).into_owned() }
+}

@@ -1,0 +1,208 @@
+//! A line of `transcript_full.jsonl` or `transcript.jsonl`.
+
+use longhouse_core::{EventKind, GapReason, NativeId, Record, Tie, Unreadable, Usage};
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::layout::Kind;
+use super::step::{Output, Pairing, Role, Step, say};
+use crate::common::arguments::Arguments;
+use crate::common::wire::{Str, shaped, time};
+
+/// `GENERIC`, and the types that it replaced in about August 2026.
+const RESULTS: &[&str] = &[
+    "GENERIC",
+    "CODE_ACTION",
+    "GREP_SEARCH",
+    "INVOKE_SUBAGENT",
+    "LIST_DIRECTORY",
+    "MCP_TOOL",
+    "RUN_COMMAND",
+    "SEARCH_WEB",
+    "VIEW_FILE",
+];
+
+type Raw<'a> = Option<&'a RawValue>;
+
+#[derive(Deserialize)]
+struct Line<'a> {
+    step_index: u64,
+    #[serde(rename = "type", borrow)]
+    kind: Str<'a>,
+    source: Raw<'a>,
+    status: Raw<'a>,
+    created_at: Raw<'a>,
+    content: Raw<'a>,
+    thinking: Raw<'a>,
+    error: Raw<'a>,
+    tool_calls: Raw<'a>,
+    model: Raw<'a>,
+    input_tokens: Raw<'a>,
+    output_tokens: Raw<'a>,
+    cache_read_tokens: Raw<'a>,
+}
+
+#[derive(Deserialize)]
+struct ToolCall<'a> {
+    #[serde(borrow, default)]
+    name: Str<'a>,
+    args: Raw<'a>,
+}
+
+/// A line's text fields, read before anything is reported so that a failure can be retried.
+struct Texts<'a> {
+    content: Str<'a>,
+    thinking: Str<'a>,
+    error: Str<'a>,
+}
+
+pub(super) fn is_step(line: &[u8]) -> bool {
+    serde_json::from_slice::<Line>(line).is_ok_and(|line| line.source.is_some() && line.created_at.is_some())
+}
+
+pub(super) fn decode(
+    record: &Record<'_>,
+    log: Kind,
+    pairing: &mut Pairing,
+    out: &mut Output<'_>,
+) -> Result<(), Unreadable> {
+    out.facts().is_session = true;
+    let line: Line = record.json()?;
+    let texts = Texts { content: text(line.content)?, thinking: text(line.thinking)?, error: text(line.error)? };
+    let at = time(shaped::<Str>(line.created_at).as_deref());
+    out.happened_at(at);
+    let facts = out.facts();
+    facts.opened_at = facts.opened_at.or(at);
+
+    let role = events(&line, &texts, log, pairing, out);
+    out.link(Step { index: line.step_index, at, role });
+    spend(&line, &record.part.session, out);
+    Ok(())
+}
+
+fn events(line: &Line<'_>, texts: &Texts<'_>, log: Kind, pairing: &mut Pairing, out: &mut Output<'_>) -> Role {
+    let (index, content) = (line.step_index, &*texts.content);
+    let failed = shaped::<Str>(line.status).as_deref() == Some("ERROR");
+    match &*line.kind {
+        "USER_INPUT" => {
+            pairing.restart_at(index);
+            input(content, out);
+            return Role::Input;
+        }
+        "PLANNER_RESPONSE" => {
+            response(line, texts, log, pairing, out);
+            return Role::Response;
+        }
+        "ERROR_MESSAGE" => {
+            out.event(EventKind::Notice, outcome(texts)).is_error = true;
+            return Role::Error;
+        }
+        "SYSTEM_MESSAGE" => system_message(index, content, out),
+        "CHECKPOINT" => drop(out.event(EventKind::Compaction, content)),
+        "EPHEMERAL_MESSAGE" => say(EventKind::Context, content, out),
+        // These list other conversations and their notes, which a search should find instead.
+        "CONVERSATION_HISTORY" | "KNOWLEDGE_ARTIFACTS" if content.is_empty() => {}
+        "CONVERSATION_HISTORY" | "KNOWLEDGE_ARTIFACTS" => out.boilerplate(content),
+        // What the person did in the editor has the type of a result.
+        kind if RESULTS.contains(&kind) && shaped::<Str>(line.source).as_deref() == Some("USER_EXPLICIT") => {
+            say(EventKind::Context, content, out);
+        }
+        kind if RESULTS.contains(&kind) || pairing.awaits(index) => {
+            if kind == "INVOKE_SUBAGENT" || pairing.awaits_subagents(index) {
+                out.facts().ties.extend(conversation_ids(content).map(Tie::Child));
+            }
+            pairing.answer(index, outcome(texts), failed, out);
+            return Role::Result;
+        }
+        kind => {
+            out.unknown("step", kind);
+            return Role::Unknown { text: outcome(texts), failed };
+        }
+    }
+    Role::Other
+}
+
+fn input(content: &str, out: &mut Output<'_>) {
+    let (request, added) = tagged(content, "<USER_REQUEST>", "</USER_REQUEST>").unwrap_or((content, ""));
+    say(EventKind::Prompt, request, out);
+    if let Some(model) = chosen_model(added) {
+        out.facts().model = Some(model.to_owned());
+    }
+}
+
+/// The only mention of the model in logs from before about October 2026.
+fn chosen_model(settings: &str) -> Option<&str> {
+    let (_, change) = settings.split_once("`Model Selection` from ")?;
+    let (_, model) = change.lines().next()?.split_once(" to ")?;
+    Some(model.split(". ").next()?.trim_end_matches('.'))
+}
+
+fn response(line: &Line<'_>, texts: &Texts<'_>, log: Kind, pairing: &mut Pairing, out: &mut Output<'_>) {
+    say(EventKind::Reasoning, &texts.thinking, out);
+    say(EventKind::Reply, &texts.content, out);
+    let calls = shaped::<Vec<ToolCall>>(line.tool_calls);
+    if calls.is_none() && line.tool_calls.is_some() {
+        out.gap(GapReason::Malformed, "a response's tool calls are not in the form expected");
+    }
+    let calls = calls.iter().flatten().map(|call| {
+        let arguments = call.args.map(|json| Arguments::parse(json.get())).unwrap_or_default();
+        (&*call.name, if log == Kind::ShortLog { arguments.unquoted_again() } else { arguments })
+    });
+    pairing.call(line.step_index, calls, out);
+    if !texts.error.is_empty() {
+        out.event(EventKind::Notice, &*texts.error).is_error = true;
+    }
+}
+
+/// A conversation that opens with a message is a subagent, and the message is its task.
+fn system_message(index: u64, content: &str, out: &mut Output<'_>) {
+    // A preamble names the tag too, but not on a line of its own.
+    let message = tagged(content, "<SYSTEM_MESSAGE>\n", "</SYSTEM_MESSAGE>").map_or(content, |(inner, _)| inner);
+    match message.split_once(" content=") {
+        Some((_, task)) if index == 0 => say(EventKind::Prompt, task, out),
+        _ => say(EventKind::Context, message, out),
+    }
+}
+
+/// A result's text, without the timing lines that lead it and with any error that it does not repeat.
+fn outcome(texts: &Texts<'_>) -> String {
+    let mut content = &*texts.content;
+    while content.starts_with("Created At: ") || content.starts_with("Completed At: ") {
+        content = content.split_once('\n').map_or("", |(_, rest)| rest);
+    }
+    match &*texts.error {
+        error if content.contains(error) => content.to_owned(),
+        error => format!("{content}\n{error}").trim_start().to_owned(),
+    }
+}
+
+/// Both logs hold a step, so its identity leaves the log out. A rewind reuses its number, so it is more than that.
+fn spend(line: &Line<'_>, session: &NativeId, out: &mut Output<'_>) {
+    let counts = [line.input_tokens, line.output_tokens, line.cache_read_tokens].map(shaped::<u64>);
+    if counts.iter().any(Option::is_some) {
+        let [input, output, cached] = counts.map(Option::unwrap_or_default);
+        let at = shaped::<Str>(line.created_at).unwrap_or_default();
+        let id = format!("{session} {} {} {input} {output} {cached}", line.step_index, &*at);
+        out.response(id, shaped::<Str>(line.model).as_deref(), Usage::new(input, output, cached));
+    }
+}
+
+fn conversation_ids(text: &str) -> impl Iterator<Item = NativeId> {
+    text.split("\"conversationId\"").skip(1).filter_map(|rest| {
+        let (id, _) = rest.trim_start().strip_prefix(':')?.trim_start().strip_prefix('"')?.split_once('"')?;
+        Some(NativeId::new(id))
+    })
+}
+
+/// The text from the first `open` to the last `close`, and what follows.
+fn tagged<'a>(text: &'a str, open: &str, close: &str) -> Option<(&'a str, &'a str)> {
+    text.split_once(open)?.1.rsplit_once(close)
+}
+
+/// A string's text, or any other value as JSON.
+fn text(raw: Raw<'_>) -> serde_json::Result<Str<'_>> {
+    match raw.map_or("", RawValue::get) {
+        json if json.starts_with('"') => serde_json::from_str(json),
+        json => Ok(Str(json.into())),
+    }
+}
