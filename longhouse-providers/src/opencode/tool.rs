@@ -93,7 +93,7 @@ pub(super) fn decode(
     }
     let failed = match &*state.status {
         "pending" | "running" => return Ok(()),
-        // A command that fails is stored as completed, and so is a call of a tool that does not exist.
+        // A command that fails is stored as completed. An aborted one has a null exit code.
         "completed" => state.metadata.exit.is_some_and(|exit| exit != 0),
         "error" => true,
         status => {
