@@ -55,6 +55,9 @@ pub trait RecordSink {
     fn gone(&mut self, _session: &NativeId) {}
 
     /// Tells the person something about this source that did not stop it from being read.
+    ///
+    /// Say it in the same words at each read while it holds: the archive reports it once, and takes
+    /// a read without it to mean that it is over.
     fn warn(&mut self, _message: &str) {}
 }
 

@@ -15,10 +15,14 @@ use crate::common::sqlite::{Database, PrivateCopy};
 #[derive(Default, Serialize, Deserialize)]
 struct Progress {
     sessions: Digests,
-    /// What the schema lacked when that was last said.
-    lacking: Option<String>,
     /// The fallback takes seconds, so one that failed is not tried again on the same schema.
-    fallback_failed: bool,
+    refusal: Option<Refusal>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Refusal {
+    lacking: String,
+    message: String,
 }
 
 pub(super) struct Reader<'a> {
@@ -40,57 +44,51 @@ impl Reader<'_> {
     pub(super) fn read_whole(&self, sink: &mut dyn RecordSink) -> Result<(), SourceError> {
         let mut progress = Progress::default();
         self.advance(&mut progress, sink)?;
-        let unread = progress.lacking.filter(|_| progress.fallback_failed);
-        unread.map_or(Ok(()), |lacking| Err(SourceError::Invalid(unknown_schema(&lacking))))
+        progress.refusal.map_or(Ok(()), |refusal| Err(SourceError::Invalid(refusal.message)))
     }
 
     fn advance(&self, progress: &mut Progress, sink: &mut dyn RecordSink) -> Result<(), SourceError> {
+        let earlier = progress.refusal.take();
         let mut database = Database::new(self.path);
         match database.read(schema::check)? {
-            Verdict::Readable(schema) => {
-                (progress.lacking, progress.fallback_failed) = (None, false);
-                return self.offer_changes(&mut database, schema, &mut progress.sessions, sink);
+            Verdict::Readable(schema) => self.offer_changes(&mut database, schema, &mut progress.sessions, sink)?,
+            Verdict::Lacks(lacking) => {
+                progress.refusal = match earlier.filter(|earlier| earlier.lacking == lacking) {
+                    None => self.fall_back(lacking, &mut progress.sessions, sink)?,
+                    standing => standing,
+                };
+                progress.refusal.iter().for_each(|refusal| sink.warn(&refusal.message));
             }
-            Verdict::Lacks(lacking) => return self.fall_back(lacking, progress, sink),
-            Verdict::Empty => sink.warn("is an empty database"),
+            Verdict::Empty => {
+                sink.warn("is an empty database");
+                std::mem::take(&mut progress.sessions).into_keys().for_each(|id| sink.gone(&NativeId::new(id)));
+            }
         }
-        std::mem::take(&mut progress.sessions).into_keys().for_each(|id| sink.gone(&NativeId::new(id)));
         Ok(())
     }
 
+    /// Reads a copy that OpenCode has migrated, or says why that did not work.
     fn fall_back(
         &self,
         lacking: String,
-        progress: &mut Progress,
+        known: &mut Digests,
         sink: &mut dyn RecordSink,
-    ) -> Result<(), SourceError> {
-        let already_said = progress.lacking.as_ref() == Some(&lacking);
-        if already_said && progress.fallback_failed {
-            return Ok(());
-        }
-        let problem = unknown_schema(&lacking);
+    ) -> Result<Option<Refusal>, SourceError> {
+        let problem = format!("has an unknown schema (it lacks {lacking})");
         let program = process::find("opencode", self.search_path)
             .ok_or_else(|| SourceError::Invalid(format!("{problem}, and there is no `opencode` on PATH to read it")))?;
         let copy = PrivateCopy::of(self.path)?;
         let mut database = Database::new(copy.path());
-        let migrated = match schema::migrate(&program, self.search_path, &copy) {
-            Ok(()) => match database.read(schema::check)? {
-                Verdict::Readable(schema) => Ok(schema),
-                _ => Err("did not change that; a newer Longhouse may read it".to_owned()),
-            },
-            Err(error) => Err(error.to_string()),
+        let why = if let Err(error) = schema::migrate(&program, self.search_path, &copy) {
+            error.to_string()
+        } else if let Verdict::Readable(schema) = database.read(schema::check)? {
+            sink.warn(&format!("{problem}, so it is read through `opencode db`, on a private copy"));
+            return self.offer_changes(&mut database, schema, known, sink).map(|()| None);
+        } else {
+            "did not change that; a newer Longhouse may read it".to_owned()
         };
-        (progress.lacking, progress.fallback_failed) = (Some(lacking), migrated.is_err());
-        match migrated {
-            Ok(schema) => {
-                if !already_said {
-                    sink.warn(&format!("{problem}, so it is read through `opencode db`, on a private copy"));
-                }
-                self.offer_changes(&mut database, schema, &mut progress.sessions, sink)?;
-            }
-            Err(why) => sink.warn(&format!("{problem} and was not read: `opencode db`, on a private copy, {why}")),
-        }
-        Ok(())
+        let message = format!("{problem} and was not read: `opencode db`, on a private copy, {why}");
+        Ok(Some(Refusal { lacking, message }))
     }
 
     /// The digests are taken before the rows, so a write in between is at worst read twice.
@@ -101,12 +99,16 @@ impl Reader<'_> {
         known: &mut Digests,
         sink: &mut dyn RecordSink,
     ) -> Result<(), SourceError> {
-        let present = digests::take(database, schema)?;
+        let mut present = digests::take(database, schema)?;
         let name = format!("{DATABASE_PREFIX}{}", self.path.file_name().unwrap_or_default());
-        for (id, _) in present.iter().filter(|(id, digest)| known.get(*id) != Some(digest)) {
+        for (id, digest) in present.iter_mut().filter(|(id, digest)| known.get(*id) != Some(digest)) {
             match database.read(|connection| tables::session(connection, schema, id)) {
                 Ok(session) => rows::offer(session, &NativeId::new(id), &name, self.root, sink)?,
-                Err(SourceError::Invalid(damage)) => sink.warn(&format!("{damage}; session {id} was not read")),
+                Err(SourceError::Invalid(damage)) => {
+                    sink.warn(&format!("{damage}; session {id} was not read"));
+                    // It is tried again at the next read.
+                    *digest = !*digest;
+                }
                 Err(error) => return Err(error),
             }
         }
@@ -114,8 +116,4 @@ impl Reader<'_> {
         *known = present;
         Ok(())
     }
-}
-
-fn unknown_schema(lacking: &str) -> String {
-    format!("has an unknown schema (it lacks {lacking})")
 }

@@ -21,8 +21,8 @@ struct State<'a> {
     output: Option<&'a RawValue>,
     content: Vec<&'a RawValue>,
     error: Option<&'a RawValue>,
-    #[serde(alias = "structured", deserialize_with = "or_default")]
-    metadata: Metadata<'a>,
+    metadata: Option<&'a RawValue>,
+    structured: Option<&'a RawValue>,
     #[serde(rename = "outputPaths", deserialize_with = "or_default")]
     output_paths: Vec<Str<'a>>,
     #[serde(deserialize_with = "or_default")]
@@ -45,12 +45,17 @@ impl<'a> State<'a> {
         serde_json::from_str(part.state.map_or("{}", RawValue::get))
     }
 
+    fn metadata(&self) -> Metadata<'a> {
+        shaped(self.metadata.or(self.structured)).unwrap_or_default()
+    }
+
     /// The names of the parts that hold the whole output. Only the file's name is taken from the
     /// row, so a row cannot have any other file read.
     fn spills(&self) -> impl Iterator<Item = String> {
-        let paths = self.metadata.output_path.iter().chain(&self.output_paths);
-        let names = paths.filter_map(|path| path.rsplit(['/', '\\']).next());
-        names.filter(|name| name.starts_with("tool_")).map(|name| format!("{SPILL_FOLDER}{name}"))
+        self.metadata().output_path.into_iter().chain(self.output_paths.clone()).filter_map(|path| {
+            let name = path.rsplit(['/', '\\']).next().filter(|name| name.starts_with("tool_"))?;
+            Some(format!("{SPILL_FOLDER}{name}"))
+        })
     }
 
     fn result(&self) -> serde_json::Result<String> {
@@ -64,6 +69,13 @@ impl<'a> State<'a> {
         }
         pieces.extend(self.error.map(wire::error_text).transpose()?);
         pieces.extend(self.attachments.iter().map(Attachment::label));
+        // Through `/api`, `read` has no content, and answers only in this field (1.19.5).
+        if let Some(structured) = self.structured.filter(|_| pieces.is_empty()) {
+            let fields = Arguments::parse(structured.get());
+            let encoded =
+                (fields.get("encoding") == Some("base64")).then(|| shaped(self.structured).unwrap_or_default());
+            return Ok(encoded.as_ref().map_or_else(|| fields.text(), Attachment::label));
+        }
         Ok(if pieces.len() == 1 { pieces.remove(0) } else { pieces.join("\n") })
     }
 }
@@ -94,7 +106,7 @@ pub(super) fn decode(
     let failed = match &*state.status {
         "pending" | "running" => return Ok(()),
         // A command that fails is stored as completed. An aborted one has a null exit code.
-        "completed" => state.metadata.exit.is_some_and(|exit| exit != 0),
+        "completed" => state.metadata().exit.is_some_and(|exit| exit != 0),
         "error" => true,
         status => {
             out.unknown("tool status", status);

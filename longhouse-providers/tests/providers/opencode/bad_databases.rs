@@ -15,6 +15,13 @@ fn invalid(importer: &mut Importer) -> String {
     }
 }
 
+/// What two syncs said. An archive reports it once because the words are the same.
+fn standing_warning(importer: &Importer) -> &str {
+    let [first, second] = &importer.warnings[..] else { panic!("{:?}", importer.warnings) };
+    assert_eq!(first, second);
+    first
+}
+
 #[test]
 fn credentials_reach_no_part() {
     let home = Home::new();
@@ -84,7 +91,8 @@ fn a_damaged_row_costs_only_its_session() {
     let mut importer = home.importer();
     importer.sync().unwrap();
     assert_eq!(importer.offered, ["ses_b"]);
-    assert!(importer.warnings[0].ends_with("session ses_a was not read"), "{:?}", importer.warnings);
+    importer.sync().unwrap();
+    assert!(standing_warning(&importer).ends_with("session ses_a was not read"), "{:?}", importer.warnings);
 }
 
 #[test]
@@ -130,14 +138,14 @@ fn an_unknown_schema_without_a_cli_names_what_it_lacks() {
 }
 
 #[test]
-fn the_fallback_works_on_a_copy_and_is_announced_once() {
+fn the_fallback_works_on_a_copy_and_says_so() {
     let home = unknown_schema();
     let before = files_under(&home.root());
     let mut importer = importer_with_cli(&home, r#"cat migrated >"$OPENCODE_DB""#);
     importer.sync().unwrap();
     importer.sync().unwrap();
     assert_eq!(texts(&importer.sessions()[0]), ["hello"]);
-    assert!(matches!(&importer.warnings[..], [only] if only.contains("is read through `opencode db`")));
+    assert!(standing_warning(&importer).contains("is read through `opencode db`"));
     assert!(files_under(&home.root()) == before, "the folder changed");
     assert_eq!(runs(&home).iter().map(|copy| Utf8Path::new(copy).exists()).collect::<Vec<_>>(), [false, false]);
 }
@@ -149,7 +157,7 @@ fn a_fallback_that_does_not_help_is_tried_once() {
         let mut importer = importer_with_cli(&home, script);
         importer.sync().unwrap();
         importer.sync().unwrap();
-        assert!(matches!(&importer.warnings[..], [only] if only.ends_with(why)), "{:?}", importer.warnings);
+        assert!(standing_warning(&importer).ends_with(why), "{:?}", importer.warnings);
         assert_eq!(runs(&home).len(), 1);
         home.sql("ALTER TABLE part RENAME COLUMN payload TO data");
         importer.sync().unwrap();

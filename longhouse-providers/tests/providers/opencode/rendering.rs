@@ -152,3 +152,12 @@ fn an_api_undo_keeps_the_message_that_it_marks() {
     home.sql(r#"UPDATE session SET revert = '{"messageID":"t1"}'"#);
     assert_eq!(texts(&home.session()), ["stays", "(goes)"]);
 }
+
+#[test]
+fn an_api_result_without_content_shows_its_structure() {
+    let read = |structured| json!({ "type": "tool", "name": "read", "state": { "status": "completed", "content": [], "structured": structured } });
+    let image = json!({ "content": "AAAA", "encoding": "base64", "mime": "image/png" });
+    let home = Home::new();
+    api_turn(&home, 1, 2000, "assistant", json!({ "content": [read(json!({ "content": "pear 4" })), read(image)] }));
+    assert_eq!(texts(&home.session()), ["", "content: pear 4", "", "[image]"]);
+}
