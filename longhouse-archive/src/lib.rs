@@ -21,6 +21,7 @@
 mod error;
 mod evidence;
 mod export;
+mod follow;
 mod import;
 mod lock;
 mod project;
@@ -33,6 +34,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use longhouse_core::Registry;
 
 pub use self::error::Error;
+pub use self::follow::Follower;
 pub use self::import::{Progress, RebuildReport, SyncOptions, SyncReport};
 pub use self::search::{Hit, Query};
 pub use self::session::{Cost, Filter, Presence, Session};

@@ -1,2 +1,17 @@
-//! x
-fn main() {}
+//! The `longhouse` command. It parses and prints; the libraries decide.
+
+mod commands;
+mod context;
+mod failure;
+mod filter;
+mod output;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::commands::Cli;
+
+fn main() -> ExitCode {
+    Cli::parse().run().map_or_else(failure::Failure::report, |()| ExitCode::SUCCESS)
+}

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use jiff::Timestamp;
 use longhouse_core::{NativeId, Response, Tier, Usage};
 use rusqlite::{Row, params};
 
@@ -13,9 +12,7 @@ const TIERS: [Tier; 3] = [Tier::Estimated, Tier::TurnEnded, Tier::Reported];
 
 /// One response, as counted.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Spend<'a> {
-    pub(crate) at: Option<Timestamp>,
-    pub(crate) model: Option<&'a str>,
+pub(crate) struct Spend {
     pub(crate) tier: Tier,
     pub(crate) usage: Usage,
     pub(crate) billed_usd: Option<f64>,
@@ -86,7 +83,7 @@ impl Catalog {
     }
 
     /// Passes on each response that is counted for a session.
-    pub(crate) fn spending(&self, session: SessionKey, mut each: impl FnMut(Spend<'_>)) -> Result<()> {
+    pub(crate) fn spending(&self, session: SessionKey, mut each: impl FnMut(Spend)) -> Result<()> {
         self.all(
             "SELECT at, model, tier, input, output, cache_read, cache_write_5m, cache_write_1h, billed_usd
              FROM responses WHERE session = ? AND counted",
@@ -96,11 +93,9 @@ impl Catalog {
     }
 }
 
-fn spend<'a>(row: &'a Row) -> rusqlite::Result<Spend<'a>> {
+fn spend(row: &Row) -> rusqlite::Result<Spend> {
     let usage = Usage::new(unsigned(row, 3)?, unsigned(row, 4)?, unsigned(row, 5)?);
     Ok(Spend {
-        at: row.get::<_, Option<i64>>(0)?.and_then(|nanos| Timestamp::from_nanosecond(nanos.into()).ok()),
-        model: row.get_ref(1)?.as_str_or_null()?,
         tier: TIERS.get(usize::from(row.get::<_, u8>(2)?)).copied().unwrap_or(Tier::Estimated),
         usage: usage.with_cache_writes(unsigned(row, 6)?, unsigned(row, 7)?),
         billed_usd: row.get(8)?,

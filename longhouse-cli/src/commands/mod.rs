@@ -1,0 +1,104 @@
+//! The commands. Each has a file, with its arguments and what it prints.
+
+mod export;
+mod parse;
+mod rename;
+mod search;
+mod sessions;
+mod show;
+mod sync;
+mod tail;
+mod upkeep;
+
+use clap::{CommandFactory, Parser, Subcommand};
+
+use crate::context::{Context, Globals};
+use crate::failure::{Failure, Outcome};
+use crate::output;
+
+/// One archive for every coding-agent CLI
+///
+/// With no command, it imports what is new and lists recent sessions.
+#[derive(Parser, Debug)]
+#[command(name = "longhouse", version, max_term_width = 110)]
+pub(crate) struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    sessions: sessions::Args,
+    #[command(flatten)]
+    globals: Globals,
+}
+
+#[derive(Subcommand, Debug)]
+enum Command {
+    /// List sessions, newest activity first
+    #[command(alias = "ls")]
+    Sessions(sessions::Args),
+    /// Find sessions by their words
+    Search(search::Args),
+    /// Print a session
+    Show(show::Args),
+    /// Print the last events of a session
+    Tail(tail::Args),
+    /// Give a session a title
+    Rename(rename::Args),
+    /// Write a session out
+    Export(export::Args),
+    /// Import what is new
+    Sync(sync::Args),
+    /// Print a provider's file without importing it
+    Parse(parse::Args),
+    /// Hash all the evidence again; exit 1 on damage
+    Verify,
+    /// Make the summaries, totals and search index again from the evidence
+    Rebuild,
+    /// Copy the archive into a folder, even while it is in use
+    Backup(upkeep::BackupArgs),
+    /// Print a completion script for a shell
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+}
+
+impl Cli {
+    pub(crate) fn run(self) -> Outcome {
+        if self.command.is_some() && self.sessions != sessions::Args::default() {
+            return Err(
+                Failure::bad_usage("filters go after the command").hint("as in `longhouse search leak --since 2w`")
+            );
+        }
+        let context = &Context::new(self.globals)?;
+        match self.command.unwrap_or(Command::Sessions(self.sessions)) {
+            Command::Sessions(args) => sessions::run(context, &args),
+            Command::Search(args) => search::run(context, &args),
+            Command::Show(args) => show::run(context, &args),
+            Command::Tail(args) => tail::run(context, &args),
+            Command::Rename(args) => rename::run(context, &args),
+            Command::Export(args) => export::run(context, &args),
+            Command::Sync(args) => sync::run(context, &args),
+            Command::Parse(args) => parse::run(context, &args),
+            Command::Verify => upkeep::verify(context),
+            Command::Rebuild => upkeep::rebuild(context),
+            Command::Backup(args) => upkeep::backup(context, &args),
+            Command::Completions { shell } => completions(shell),
+        }
+    }
+}
+
+fn completions(shell: clap_complete::Shell) -> Outcome {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "longhouse", &mut script);
+    Ok(output::print(&String::from_utf8_lossy(&script))?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_arguments_are_consistent() {
+        Cli::command().debug_assert();
+    }
+}

@@ -1,0 +1,50 @@
+use longhouse_archive::Archive;
+
+use crate::context::Context;
+use crate::failure::Outcome;
+use crate::filter::FilterArgs;
+use crate::output::{self, sessions};
+
+const DEFAULT_LIMIT: usize = 20;
+
+#[derive(clap::Args, Debug, Default, PartialEq)]
+pub(crate) struct Args {
+    /// List subagents too
+    #[arg(long)]
+    all: bool,
+    #[command(flatten)]
+    filter: FilterArgs,
+}
+
+pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
+    let mut filter = args.filter.filter(&context.registry(), DEFAULT_LIMIT)?;
+    filter.subagents = args.all;
+    let archive = context.archive()?;
+    let found = archive.sessions(&filter)?;
+    if context.json {
+        output::json(&found)?;
+    } else if !found.is_empty() {
+        output::page(&sessions::listing(&archive, &found)?)?;
+    } else if args.filter.is_narrowing() {
+        output::note("no session passes these filters");
+    } else {
+        output::print(&welcome(context, &archive))?;
+    }
+    Ok(())
+}
+
+fn welcome(context: &Context, archive: &Archive) -> String {
+    let providers: Vec<_> = archive.registry().iter().map(|provider| provider.id().as_str()).collect();
+    let text = format!(
+        "No sessions yet.\n\n\
+         Longhouse looked under {home} for the history of: {providers}.\n\
+         Use one of them as you always do, then run `longhouse` again. If a variable has moved\n\
+         a provider's storage, set it here too.\n\n\
+         What is imported stays in {data}, even after the provider deletes it.\n\
+         `longhouse --help` lists the commands.\n",
+        home = context.environment.home(),
+        providers = providers.join(", "),
+        data = context.data_folder(),
+    );
+    output::text::harmless(&text)
+}

@@ -1,0 +1,99 @@
+//! What every command needs: the user's environment, and their archive.
+
+use std::time::Duration;
+
+use camino::Utf8PathBuf;
+use longhouse_archive::{Archive, Error, SyncOptions, SyncReport};
+use longhouse_core::{Environment, Problem, Registry};
+
+use crate::failure::{Failure, Outcome};
+use crate::output::{self, Bar};
+
+/// Long enough for another command's catch-up, and too short to be felt.
+const READER_PATIENCE: Duration = Duration::from_millis(250);
+const PROBLEMS_SHOWN: usize = 20;
+
+#[derive(clap::Args, Clone, Copy, Debug)]
+#[command(next_help_heading = "Everywhere")]
+pub(crate) struct Globals {
+    /// Print JSON
+    #[arg(long, global = true)]
+    pub(crate) json: bool,
+    /// Answer from the archive as it is, without catching up first
+    #[arg(long, global = true)]
+    pub(crate) no_sync: bool,
+}
+
+pub(crate) struct Context {
+    pub(crate) environment: Environment,
+    pub(crate) json: bool,
+    no_sync: bool,
+}
+
+impl Context {
+    pub(crate) fn new(globals: Globals) -> Outcome<Self> {
+        let variables =
+            std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
+        let environment = Environment::from_variables(variables).ok_or_else(|| {
+            Failure::failed("HOME is not set").hint("set it to the folder that holds your agents' history")
+        })?;
+        Ok(Self { environment, json: globals.json, no_sync: globals.no_sync })
+    }
+
+    pub(crate) fn registry(&self) -> Registry {
+        longhouse_providers::registry(&self.environment)
+    }
+
+    pub(crate) fn data_folder(&self) -> Utf8PathBuf {
+        let default = || self.environment.folder("XDG_DATA_HOME", ".local/share").join("longhouse");
+        self.environment.variable("LONGHOUSE_HOME").map_or_else(default, Utf8PathBuf::from)
+    }
+
+    /// The archive as it is.
+    pub(crate) fn open(&self) -> Outcome<Archive> {
+        Ok(Archive::open(&self.data_folder(), self.registry())?)
+    }
+
+    /// The archive, caught up as far as that can be done now.
+    pub(crate) fn archive(&self) -> Outcome<Archive> {
+        let mut archive = self.open()?;
+        match self.catch_up(&mut archive) {
+            Ok(report) if report.busy => {
+                output::note("another import is running; answering from what it has committed")
+            }
+            Ok(_) => {}
+            Err(error @ Error::Unwritable(_)) => {
+                output::warn(&format!("{error}; answering from what it already holds"))
+            }
+            Err(error) => return Err(error.into()),
+        }
+        Ok(archive)
+    }
+
+    pub(crate) fn catch_up(&self, archive: &mut Archive) -> Result<SyncReport, Error> {
+        if self.no_sync {
+            return Ok(SyncReport::default());
+        }
+        let mut options = SyncOptions::default();
+        options.patience = Some(READER_PATIENCE);
+        sync(archive, &options)
+    }
+}
+
+/// Syncs with a progress bar, and tells of new problems.
+pub(crate) fn sync(archive: &mut Archive, options: &SyncOptions) -> Result<SyncReport, Error> {
+    let mut bar = Bar::new("Importing");
+    let report = archive.sync_with(options, |progress| bar.show(progress))?;
+    drop(bar);
+    warn_of(&report.problems);
+    Ok(report)
+}
+
+pub(crate) fn warn_of(problems: &[Problem]) {
+    for problem in problems.iter().take(PROBLEMS_SHOWN) {
+        output::warn(&format!("{}: {}", problem.path, problem.message));
+    }
+    if problems.len() > PROBLEMS_SHOWN {
+        output::warn(&format!("and so on, in {} more sources", problems.len() - PROBLEMS_SHOWN));
+    }
+}

@@ -1,0 +1,45 @@
+//! Printing. Styles are written always, and removed on the way out when no terminal shows them.
+
+pub(crate) mod events;
+mod json;
+mod pager;
+mod progress;
+pub(crate) mod sessions;
+pub(crate) mod style;
+pub(crate) mod table;
+pub(crate) mod text;
+pub(crate) mod units;
+
+use std::io::{self, Write};
+
+use anstyle::Style;
+
+pub(crate) use self::json::json;
+pub(crate) use self::pager::page;
+pub(crate) use self::progress::Bar;
+
+/// The width to fill when there is no terminal to ask.
+const PIPE_WIDTH: usize = 160;
+
+pub(crate) fn print(text: &str) -> io::Result<()> {
+    let mut out = anstream::stdout().lock();
+    out.write_all(text.as_bytes())?;
+    out.flush()
+}
+
+pub(crate) fn width() -> usize {
+    terminal_size::terminal_size_of(io::stdout()).map_or(PIPE_WIDTH, |(width, _)| width.0.into())
+}
+
+pub(crate) fn note(message: &str) {
+    tell(style::ACCENT, "note", message);
+}
+
+pub(crate) fn warn(message: &str) {
+    tell(style::WARNING, "warning", message);
+}
+
+/// A message can quote a file name or a transcript, so it is made harmless too.
+pub(crate) fn tell(style: Style, label: &str, message: &str) {
+    let _ = writeln!(anstream::stderr(), "{style}{label}:{style:#} {}", text::harmless(message));
+}

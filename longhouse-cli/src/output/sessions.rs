@@ -1,0 +1,77 @@
+//! Sessions, for people.
+
+use longhouse_archive::{Archive, Presence, Session};
+use longhouse_core::{LinkBasis, Relation, Summary, Tier};
+
+use super::style::{self, paint};
+use super::table::{Column, table};
+use super::text::fit;
+use super::units::{self, UNKNOWN};
+use crate::failure::Outcome;
+
+pub(crate) fn listing(archive: &Archive, sessions: &[Session]) -> Outcome<String> {
+    let row = |session: &Session| -> Outcome<_> {
+        Ok([
+            archive.short_id(session)?.to_owned(),
+            units::age(session.summary.last_activity_at),
+            session.summary.provider.to_string(),
+            fit(session.project.as_deref().unwrap_or(UNKNOWN), 24),
+            tokens(&session.summary),
+            title(session),
+        ])
+    };
+    let columns = [
+        Column::text("ID", style::ID),
+        Column::text("ACTIVE", style::FAINT),
+        Column::text("PROVIDER", style::PLAIN),
+        Column::text("PROJECT", style::ACCENT),
+        Column::number("TOKENS", style::FAINT),
+        Column::text("TITLE", style::PLAIN),
+    ];
+    Ok(table(columns, &sessions.iter().map(row).collect::<Outcome<Vec<_>>>()?))
+}
+
+/// The title, after what is unusual about the session. It is untrusted.
+pub(crate) fn title(session: &Session) -> String {
+    let gone = if session.source == Presence::Gone { "[gone] " } else { "" };
+    let relation = match session.summary.relation {
+        Some(Relation::Subagent) => "↳ ",
+        Some(_) => "[fork] ",
+        None => "",
+    };
+    format!("{gone}{relation}{}", session.summary.title.as_deref().unwrap_or("(no prompt)"))
+}
+
+fn tokens(summary: &Summary) -> String {
+    let about = if summary.usage_tier == Some(Tier::Estimated) { "~" } else { "" };
+    summary.usage.map_or(UNKNOWN.into(), |usage| format!("{about}{}", units::count(usage.total())))
+}
+
+/// What stands above a transcript. `session` is `None` for a file that is not in the archive.
+pub(crate) fn heading(summary: &Summary, session: Option<&Session>) -> String {
+    let time = |at| units::local(at, "%Y-%m-%d %H:%M:%S %Z");
+    let parent = summary.parent_native_id.as_ref().map(|parent| {
+        let relation = if summary.relation == Some(Relation::Subagent) { "subagent" } else { "fork" };
+        let inferred = if summary.link_basis == Some(LinkBasis::Inferred) { " (inferred)" } else { "" };
+        format!("{relation} of {parent}{inferred}")
+    });
+    let gone = session.filter(|session| session.source == Presence::Gone);
+    let facts = [
+        ("id", session.map(|session| session.id.to_string())),
+        ("native_id", Some(format!("{} ({})", summary.native_id, summary.provider))),
+        ("parent", parent),
+        ("folder", summary.cwd.clone()),
+        ("branch", summary.branch.clone()),
+        ("model", summary.model.clone()),
+        ("started", summary.started_at.map(time)),
+        ("last_activity", Some(summary.last_activity_at.map_or("unknown".into(), time))),
+        ("tokens", summary.usage.map(|_| tokens(summary))),
+        ("source", gone.map(|_| "gone from the provider, and kept here".into())),
+    ];
+    let width = super::width();
+    let lines = facts.into_iter().filter_map(|(name, value)| {
+        Some(format!("{} {}\n", paint(style::FAINT, format_args!("{name:<13}")), fit(&value?, width.max(120))))
+    });
+    let title = paint(style::STRONG, fit(summary.title.as_deref().unwrap_or("(no prompt)"), width));
+    format!("{title}\n{}", lines.collect::<String>())
+}

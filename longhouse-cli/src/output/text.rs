@@ -1,0 +1,47 @@
+//! Untrusted text on its way to a terminal.
+
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+
+/// Without escape sequences, and without any control character but the line feed and the tab.
+pub(crate) fn harmless(text: &str) -> String {
+    let reorders = |character| matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    // Line by line, so that a sequence which is never closed hides no more than its own line.
+    let lines = text.split('\n').map(|line| {
+        let plain = anstream::adapter::strip_str(line).flat_map(str::chars);
+        plain.filter(|&character| (character == '\t' || !character.is_control()) && !reorders(character)).collect()
+    });
+    lines.collect::<Vec<String>>().join("\n")
+}
+
+/// Harmless, on one line, and at most `width` columns wide.
+pub(crate) fn fit(text: &str, width: usize) -> String {
+    let start = &text[..text.floor_char_boundary(width.saturating_mul(64))];
+    let mut line = harmless(start).split_whitespace().collect::<Vec<_>>().join(" ");
+    if line.width() > width || start.len() < text.len() {
+        let mut used = 0;
+        let overflow = line.char_indices().find(|(_, character)| {
+            used += character.width().unwrap_or(0);
+            used >= width
+        });
+        line.truncate(overflow.map_or(line.len(), |(at, _)| at));
+        line.push('…');
+    }
+    line
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn nothing_that_a_terminal_obeys_is_left() {
+        let hostile = "a\x1b[2Jb\x1b]0;title\x07c\u{9b}d\re\u{202e}f\x1b]52;never closed\ng\th";
+        assert_eq!(harmless(hostile), "abcdef\ng\th");
+    }
+
+    #[test]
+    fn wide_characters_are_counted_by_column() {
+        assert_eq!(fit("连接池\n泄漏", 7), "连接池…");
+        assert_eq!(fit("连接池", 6), "连接池");
+    }
+}
