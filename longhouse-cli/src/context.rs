@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use camino::Utf8PathBuf;
+use longhouse_agent::Machine;
 use longhouse_archive::{Archive, Error, SyncOptions, SyncReport};
-use longhouse_core::{Environment, Problem, Registry};
+use longhouse_core::{Environment, Problem};
 
 use crate::failure::{Failure, Outcome};
 use crate::output::{self, Bar};
@@ -25,7 +25,7 @@ pub(crate) struct Globals {
 }
 
 pub(crate) struct Context {
-    pub(crate) environment: Environment,
+    pub(crate) machine: Machine,
     pub(crate) json: bool,
     no_sync: bool,
 }
@@ -37,21 +37,14 @@ impl Context {
         let environment = Environment::from_variables(variables).ok_or_else(|| {
             Failure::failed("HOME is not set").hint("set it to the folder that holds your agents' history")
         })?;
-        Ok(Self { environment, json: globals.json, no_sync: globals.no_sync })
-    }
-
-    pub(crate) fn registry(&self) -> Registry {
-        longhouse_providers::registry(&self.environment)
-    }
-
-    pub(crate) fn data_folder(&self) -> Utf8PathBuf {
-        let default = || self.environment.folder("XDG_DATA_HOME", ".local/share").join("longhouse");
-        self.environment.variable("LONGHOUSE_HOME").map_or_else(default, Utf8PathBuf::from)
+        let registry = longhouse_providers::registry(&environment);
+        let machine = Machine::new(environment, registry).map_err(Failure::failed)?;
+        Ok(Self { machine, json: globals.json, no_sync: globals.no_sync })
     }
 
     /// The archive as it is.
     pub(crate) fn open(&self) -> Outcome<Archive> {
-        Ok(Archive::open(&self.data_folder(), self.registry())?)
+        Ok(self.machine.archive()?)
     }
 
     /// The archive, caught up as far as that can be done now.

@@ -15,8 +15,11 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
-    let parsed =
-        context.registry().parse(&args.path).map_err(|error| Failure::failed(format!("{} {error}", args.path)))?;
+    let parsed = context
+        .machine
+        .registry()
+        .parse(&args.path)
+        .map_err(|error| Failure::failed(format!("{} {error}", args.path)))?;
     let shown =
         parsed.into_iter().map(|parsed| Shown { session: parsed.summary, events: args.view.choose(parsed.events) });
     let shown: Vec<Shown<Summary>> = shown.collect();

@@ -24,7 +24,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
-    let filter = args.filter.filter(&context.registry(), DEFAULT_LIMIT)?;
+    let filter = args.filter.filter(context.machine.registry(), DEFAULT_LIMIT)?;
     let (archive, query) = (context.archive()?, Query::new(&args.query.join(" ")));
     let hits = archive.search(&query, &filter)?;
     if context.json {

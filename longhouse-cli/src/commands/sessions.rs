@@ -17,7 +17,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
-    let mut filter = args.filter.filter(&context.registry(), DEFAULT_LIMIT)?;
+    let mut filter = args.filter.filter(context.machine.registry(), DEFAULT_LIMIT)?;
     filter.subagents = args.all;
     let archive = context.archive()?;
     let found = archive.sessions(&filter)?;
@@ -42,9 +42,9 @@ fn welcome(context: &Context, archive: &Archive) -> String {
          a provider's storage, set it here too.\n\n\
          What is imported stays in {data}, even after the provider deletes it.\n\
          `longhouse --help` lists the commands.\n",
-        home = context.environment.home(),
+        home = context.machine.environment().home(),
         providers = providers.join(", "),
-        data = context.data_folder(),
+        data = context.machine.data_folder(),
     );
     output::text::harmless(&text)
 }

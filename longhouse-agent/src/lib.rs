@@ -1,0 +1,8 @@
+//! One machine's service layer, shared by the command line, the MCP server and the web page.
+//! It names no provider.
+
+mod config;
+mod machine;
+
+pub use config::{Config, ConfigError};
+pub use machine::Machine;

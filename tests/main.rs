@@ -1,0 +1,11 @@
+//! End to end, through the real binary, in throwaway homes.
+
+#![allow(clippy::unwrap_used, reason = "a failed step fails the test")]
+
+mod bad_input;
+mod commands;
+mod durability;
+mod search;
+mod sources;
+mod transcript;
+mod world;
