@@ -1,0 +1,25 @@
+//! Runs a real provider CLI with no account, no tokens and none of the user's own files.
+//!
+//! A [`World`] is a throwaway home and workspace in which one CLI talks to a scripted
+//! [`Model`](model::Model) on loopback. Only [`profiles`] names a provider.
+//!
+//! ```no_run
+//! use longhouse_qualify::model::Script;
+//! use longhouse_qualify::{World, pinned_clis, profiles};
+//!
+//! let world = World::builder(&profiles::Claude, pinned_clis()).build()?;
+//! world.model().on("Count the pears", Script::new().shell("echo $((6*7)) pears").say("Counted."));
+//!
+//! let finished = world.run(world.one_shot("Count the pears."))?;
+//! assert!(finished.stdout.contains("Counted."));
+//! world.model().wait_for("42 pears")?; // the command's output reached the model
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+pub mod model;
+pub mod profiles;
+mod world;
+
+pub use world::{
+    Config, Finished, McpServer, Permissions, Profile, Site, World, WorldBuilder, WorldError, pinned_clis,
+};

@@ -1,0 +1,121 @@
+//! A scripted language model on loopback. It speaks Anthropic Messages, OpenAI Responses and Chat
+//! Completions, and names no provider: what differs between CLIs is a [`Dialect`].
+
+mod http;
+mod request;
+mod script;
+mod server;
+mod state;
+mod wire;
+
+use std::io;
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+pub use request::{Message, Outcome, Request, Role};
+pub use script::{Dialect, Intent, Script, ToolCall};
+use server::Server;
+use state::Shared;
+
+/// A running model. Dropping it closes its port and every response that is still open.
+pub struct Model {
+    server: Server,
+    shared: Arc<Shared>,
+}
+
+/// What was waited for did not happen.
+#[derive(Debug, thiserror::Error)]
+#[error("waited {patience:?} for {awaited}; the model's newest input was {newest:?}")]
+pub struct TimedOut {
+    awaited: String,
+    patience: Duration,
+    newest: Option<String>,
+}
+
+impl Model {
+    /// Listens on a free loopback port. No wait lasts longer than `patience`.
+    pub fn start(dialect: Box<dyn Dialect>, patience: Duration) -> io::Result<Self> {
+        let shared = Arc::new(Shared::new(dialect, patience));
+        Ok(Self { server: Server::start(Arc::clone(&shared))?, shared })
+    }
+
+    /// Where it listens.
+    pub fn address(&self) -> SocketAddr {
+        self.server.address()
+    }
+
+    /// Its base URL, without `/v1`.
+    pub fn url(&self) -> String {
+        format!("http://{}", self.address())
+    }
+
+    /// Plays `script` in every conversation whose newest marker is `marker`.
+    ///
+    /// A marker is any text in a prompt or tool result. The place in the script is the number of
+    /// responses that follow the marker in the request, so a retried request gets the same answer
+    /// and conversations never disturb each other. With no marker, or past the script's end, the
+    /// answer is [`Script::DEFAULT_REPLY`].
+    pub fn on(&self, marker: impl Into<String>, script: Script) {
+        self.shared.change(|state| state.scripts.push((marker.into(), script)));
+    }
+
+    /// A point at which a [`Script`] can keep a response open.
+    pub fn hold(&self) -> Hold {
+        Hold { id: self.shared.change(|state| state.new_hold()), shared: Arc::clone(&self.shared) }
+    }
+
+    /// Every request so far, the CLI's own included, oldest first.
+    pub fn requests(&self) -> Vec<Request> {
+        self.shared.read(|state| state.requests.clone())
+    }
+
+    /// How many requests brought `text` as new input. A prompt that ran once counts once, unless
+    /// its request got no answer and was sent again.
+    pub fn times_heard(&self, text: &str) -> usize {
+        self.shared.read(|state| state.requests.iter().filter(|request| request.brings(text)).count())
+    }
+
+    /// Waits for the first request that brings `text` as new input.
+    pub fn wait_for(&self, text: &str) -> Result<Request, TimedOut> {
+        self.wait_until(&format!("the model to receive {text:?}"), |request| request.brings(text))
+    }
+
+    /// Waits for the first request that satisfies `wanted`, which is asked again whenever a
+    /// request's [`Outcome`] changes. `awaited` describes it in the error.
+    pub fn wait_until(&self, awaited: &str, wanted: impl Fn(&Request) -> bool) -> Result<Request, TimedOut> {
+        self.shared.wait(awaited, |state| state.requests.iter().find(|request| wanted(request)).cloned())
+    }
+
+    /// The other hosts that clients asked for while using this port as their proxy. All were refused.
+    pub fn refused_hosts(&self) -> Vec<String> {
+        self.shared.read(|state| state.refused_hosts.iter().cloned().collect())
+    }
+}
+
+/// Keeps responses open until it is released. See [`Script::hold`].
+#[derive(Clone)]
+pub struct Hold {
+    id: usize,
+    shared: Arc<Shared>,
+}
+
+impl Hold {
+    /// Waits until a response has got this far. All that came before it has then been sent.
+    pub fn wait_until_reached(&self) -> Result<(), TimedOut> {
+        self.shared.wait("a response to reach its hold", |state| state.holds[self.id].requests.first().map(drop))
+    }
+
+    /// Waits until the client has hung up on a response that got this far, as on an interrupt.
+    pub fn wait_until_dropped(&self) -> Result<(), TimedOut> {
+        self.shared.wait("the client to hang up on a held response", |state| {
+            let held = &state.holds[self.id].requests;
+            held.iter().any(|&number| state.requests[number].outcome == Outcome::Dropped).then_some(())
+        })
+    }
+
+    /// Lets the held responses go on. Later ones pass straight through.
+    pub fn release(&self) {
+        self.shared.change(|state| state.holds[self.id].released = true);
+    }
+}

@@ -1,0 +1,90 @@
+//! Claude Code, as of 2.1.358.
+
+use longhouse_core::ProviderId;
+use serde_json::json;
+
+use super::{API_KEY, SUMMARY, TITLE, labelled, mcp_servers};
+use crate::model::{Dialect, Intent, Request, Role, ToolCall};
+use crate::{Config, Permissions, Profile, Site};
+
+/// Claude Code.
+#[derive(Clone, Copy, Debug)]
+pub struct Claude;
+
+impl Profile for Claude {
+    fn provider(&self) -> ProviderId {
+        ProviderId::new("claude")
+    }
+
+    fn program(&self) -> &'static str {
+        "claude"
+    }
+
+    fn interpreter(&self) -> Option<&'static str> {
+        Some("node")
+    }
+
+    fn config(&self, site: &Site) -> Config {
+        let state = json!({
+            "hasCompletedOnboarding": true,
+            "theme": "dark",
+            // A key is approved by its last 20 characters.
+            "customApiKeyResponses": {"approved": [API_KEY[API_KEY.len() - 20..]], "rejected": []},
+            "projects": {site.workspace.as_str(): {"hasTrustDialogAccepted": true}},
+            "mcpServers": mcp_servers(site),
+        });
+        // Rules, because `bypassPermissions` opens with a warning and is refused to root.
+        let mut allow: Vec<_> = site.mcp_servers.iter().map(|server| format!("mcp__{}", server.name)).collect();
+        let mut ask = Vec::new();
+        match site.permissions {
+            Permissions::Allowed => allow.extend(["Bash", "Read", "Edit", "Write", "Agent"].map(String::from)),
+            Permissions::Asked => ask.push("Bash"),
+        }
+        let settings = json!({"permissions": {"defaultMode": "default", "allow": allow, "ask": ask}});
+        Config::default()
+            .file(".claude.json", state)
+            .file(".claude/settings.json", settings)
+            .variable("ANTHROPIC_BASE_URL", site.model_url)
+            .variable("ANTHROPIC_API_KEY", API_KEY)
+            .variable("DISABLE_AUTOUPDATER", "1")
+            .variable("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1")
+            .variable("CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL", "1")
+            // Its scratch files go to /tmp otherwise, whatever TMPDIR says.
+            .variable("CLAUDE_CODE_TMPDIR", site.temporary.as_str())
+    }
+
+    fn one_shot(&self, prompt: &str) -> Vec<String> {
+        ["--print", "--", prompt].map(String::from).into()
+    }
+
+    fn dialect(&self, _: Permissions) -> Box<dyn Dialect> {
+        Box::new(Self)
+    }
+}
+
+impl Dialect for Claude {
+    fn call(&self, intent: Intent, _: &Request) -> ToolCall {
+        match intent {
+            Intent::Shell { command } => ToolCall::new("Bash", json!({"command": command, "description": "Run it"})),
+            Intent::Ask { question, options } => {
+                let options = labelled(&options);
+                let asked = json!({"question": question, "header": "Choice", "multiSelect": false, "options": options});
+                ToolCall::new("AskUserQuestion", json!({"questions": [asked]}))
+            }
+            Intent::Mcp { server, tool, input } => ToolCall::new(format!("mcp__{server}__{tool}"), input),
+            Intent::Call(call) => call,
+        }
+    }
+
+    fn own_answer(&self, request: &Request) -> Option<String> {
+        let is_title = || request.messages.iter().any(|said| said.role == Role::System && said.text.contains("title"));
+        if request.brings("create a detailed summary of") {
+            Some(format!("<summary>{SUMMARY}</summary>"))
+        } else if request.tools.is_empty() && is_title() {
+            Some(json!({"title": TITLE}).to_string())
+        } else {
+            // Text here would be offered in the input box as the next prompt.
+            (request.tools.is_empty() || request.brings("[SUGGESTION MODE")).then(String::new)
+        }
+    }
+}

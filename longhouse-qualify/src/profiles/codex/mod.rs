@@ -1,0 +1,114 @@
+//! Codex, as of 0.177.3.
+
+use longhouse_core::ProviderId;
+use serde_json::{Value, json};
+
+use super::{API_KEY, SUMMARY, TITLE, labelled};
+use crate::model::{Dialect, Intent, Request, ToolCall};
+use crate::{Config, Permissions, Profile, Site};
+
+/// Codex. It waits for the answer to a scripted question only in its Plan mode.
+#[derive(Clone, Copy, Debug)]
+pub struct Codex;
+
+impl Profile for Codex {
+    fn provider(&self) -> ProviderId {
+        ProviderId::new("codex")
+    }
+
+    fn program(&self) -> &'static str {
+        "codex"
+    }
+
+    fn interpreter(&self) -> Option<&'static str> {
+        Some("node")
+    }
+
+    fn config(&self, site: &Site) -> Config {
+        let (approval, sandbox) = match site.permissions {
+            Permissions::Allowed => ("never", "danger-full-access"),
+            Permissions::Asked => ("on-request", "read-only"),
+        };
+        // JSON's strings, and lists of them, are also TOML's.
+        let (url, workspace) = (site.model_url, json!(site.workspace));
+        let mut settings = format!(
+            r#"model = "gpt-6.3-astra"
+model_provider = "scripted"
+approval_policy = "{approval}"
+sandbox_mode = "{sandbox}"
+check_for_update_on_startup = false
+analytics.enabled = false
+features = {{ plugins = false, apps = false, daemon_auto_start = false }}
+
+[model_providers.scripted]
+name = "Scripted"
+base_url = "{url}/v1"
+wire_api = "responses"
+http_headers.Authorization = "Bearer {API_KEY}"
+request_max_retries = 0
+stream_max_retries = 0
+
+[projects.{workspace}]
+trust_level = "trusted"
+"#
+        );
+        for server in site.mcp_servers {
+            let (name, program, arguments) = (json!(server.name), json!(server.program), json!(server.arguments));
+            settings += &format!("\n[mcp_servers.{name}]\ncommand = {program}\nargs = {arguments}\n");
+            // Without `required`, a turn may start before the server has listed its tools.
+            settings += "required = true\ndefault_tools_approval_mode = \"approve\"\n";
+        }
+        Config::default().file(".codex/config.toml", settings)
+    }
+
+    fn one_shot(&self, prompt: &str) -> Vec<String> {
+        ["exec", "--", prompt].map(String::from).into()
+    }
+
+    fn dialect(&self, permissions: Permissions) -> Box<dyn Dialect> {
+        Box::new(Tools { permissions })
+    }
+}
+
+struct Tools {
+    permissions: Permissions,
+}
+
+impl Dialect for Tools {
+    fn call(&self, intent: Intent, request: &Request) -> ToolCall {
+        // Current models run in code mode, where most tools are reached from JavaScript.
+        let is_direct = request.offers("exec_command");
+        let scripted = |tool: &str, input| ToolCall::new("exec", json!(format!("text(await tools.{tool}({input}))")));
+        match intent {
+            Intent::Shell { command } => {
+                let mut input = json!({"cmd": command});
+                // Codex asks only when the model wants to leave the sandbox.
+                if self.permissions == Permissions::Asked {
+                    input["sandbox_permissions"] = json!("require_escalated");
+                    input["justification"] = json!("May I run this?");
+                }
+                if is_direct { ToolCall::new("exec_command", input) } else { scripted("exec_command", input) }
+            }
+            Intent::Ask { question, options } => {
+                let asked =
+                    json!({"id": "q1", "header": "Choice", "question": question, "options": labelled(&options)});
+                ToolCall::new("request_user_input", json!({"questions": [asked]}))
+            }
+            Intent::Mcp { server, tool, input } if is_direct => ToolCall::new(format!("mcp__{server}.{tool}"), input),
+            Intent::Mcp { server, tool, input } => scripted(&format!("mcp__{server}__{tool}").replace('-', "_"), input),
+            Intent::Call(call) => call,
+        }
+    }
+
+    fn own_answer(&self, request: &Request) -> Option<String> {
+        let metadata = request.headers.get("x-codex-turn-metadata");
+        let metadata: Value = metadata.and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default();
+        let kind = metadata["request_kind"].as_str().unwrap_or("turn");
+        if kind == "compaction" || request.brings("CONTEXT CHECKPOINT COMPACTION") {
+            Some(SUMMARY.to_owned())
+        } else {
+            let is_title = request.body["text"]["format"].to_string().contains("title");
+            (is_title || kind != "turn").then(|| json!({"title": TITLE}).to_string())
+        }
+    }
+}

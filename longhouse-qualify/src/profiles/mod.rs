@@ -1,0 +1,41 @@
+//! A [`Profile`] for each provider whose CLI can be pointed at a scripted model.
+
+mod claude;
+mod codex;
+mod omp;
+mod opencode;
+
+pub use claude::Claude;
+pub use codex::Codex;
+use longhouse_core::ProviderId;
+pub use omp::Omp;
+pub use opencode::OpenCode;
+use serde_json::{Value, json};
+
+use crate::{Profile, Site};
+
+/// Every profile.
+pub const ALL: &[&dyn Profile] = &[&Claude, &Codex, &OpenCode, &Omp];
+
+/// The profile of a provider, if it has one.
+pub fn find(provider: &ProviderId) -> Option<&'static dyn Profile> {
+    ALL.iter().copied().find(|profile| profile.provider() == *provider)
+}
+
+/// The title that the model gives every session.
+pub const TITLE: &str = "Scripted title";
+
+const SUMMARY: &str = "A scripted summary of the work so far.";
+const API_KEY: &str = "not-a-key-only-for-the-scripted-model";
+
+/// A question's options, in the shape that all the CLIs share.
+fn labelled(options: &[String]) -> Value {
+    options.iter().map(|label| json!({"label": label, "description": label})).collect()
+}
+
+/// The common `mcpServers` table.
+fn mcp_servers(site: &Site) -> Value {
+    let entry =
+        |server: &crate::McpServer| json!({"type": "stdio", "command": server.program, "args": server.arguments});
+    site.mcp_servers.iter().map(|server| (&server.name, entry(server))).collect()
+}

@@ -1,0 +1,89 @@
+//! omp, as of 18.2.3.
+
+use longhouse_core::ProviderId;
+use serde_json::json;
+
+use super::{API_KEY, TITLE, labelled, mcp_servers};
+use crate::model::{Dialect, Intent, Request, ToolCall};
+use crate::{Config, Permissions, Profile, Site};
+
+/// omp. No setting stops it asking for its model catalogue; the world's proxy refuses, and it goes on.
+#[derive(Clone, Copy, Debug)]
+pub struct Omp;
+
+impl Profile for Omp {
+    fn provider(&self) -> ProviderId {
+        ProviderId::new("omp")
+    }
+
+    fn program(&self) -> &'static str {
+        "omp"
+    }
+
+    fn interpreter(&self) -> Option<&'static str> {
+        Some("bun")
+    }
+
+    fn config(&self, site: &Site) -> Config {
+        // JSON is also YAML.
+        let models = json!({"providers": {"scripted": {
+            "baseUrl": format!("{}/v1", site.model_url),
+            "api": "openai-completions",
+            "apiKey": API_KEY,
+            "models": [{"id": "scripted", "name": "scripted", "contextWindow": 200_000, "maxTokens": 4096}],
+        }}});
+        let settings = json!({
+            "modelRoles": {"default": "scripted/scripted"},
+            "disabledProviders": [
+                // It would look for these on their usual local ports, where the user may run real models.
+                "ollama", "llama.cpp", "lm-studio",
+                // It would ask these for their models, even with no key.
+                "alibaba-coding-plan", "charm-hyper", "commandcode", "kilo", "venice", "zenmux",
+            ],
+            "startup": {"setupWizard": false, "checkUpdate": false, "changelogMode": "hidden"},
+            "marketplace": {"autoUpdate": "off"},
+            "retry": {"enabled": false},
+            "tools": {"approval": {"bash": match site.permissions {
+                Permissions::Allowed => "allow",
+                Permissions::Asked => "prompt",
+            }}},
+        });
+        Config::default()
+            .file(".omp/agent/models.yml", models)
+            .file(".omp/agent/config.yml", settings)
+            .file(".omp/agent/mcp.json", json!({"mcpServers": mcp_servers(site)}))
+    }
+
+    fn one_shot(&self, prompt: &str) -> Vec<String> {
+        ["--print", "--", prompt].map(String::from).into()
+    }
+
+    fn dialect(&self, _: Permissions) -> Box<dyn Dialect> {
+        Box::new(Self)
+    }
+}
+
+impl Dialect for Omp {
+    fn call(&self, intent: Intent, request: &Request) -> ToolCall {
+        match intent {
+            Intent::Shell { command } => ToolCall::new("bash", json!({"command": command})),
+            Intent::Ask { question, options } => {
+                let asked = json!({"id": "q1", "question": question, "options": labelled(&options)});
+                ToolCall::new("ask", json!({"questions": [asked]}))
+            }
+            Intent::Mcp { server, tool, input } => {
+                let name = format!("mcp__{server}_{tool}");
+                if request.offers(&name) {
+                    return ToolCall::new(name, input);
+                }
+                // By default an MCP tool is a device, which is called by writing to it.
+                ToolCall::new("write", json!({"path": format!("xd://{name}"), "content": input.to_string()}))
+            }
+            Intent::Call(call) => call,
+        }
+    }
+
+    fn own_answer(&self, request: &Request) -> Option<String> {
+        request.tools.is_empty().then(|| TITLE.to_owned())
+    }
+}

@@ -1,0 +1,91 @@
+//! OpenCode, as of 1.19.5.
+
+use longhouse_core::ProviderId;
+use serde_json::{Value, json};
+
+use super::{API_KEY, SUMMARY, TITLE, labelled};
+use crate::model::{Dialect, Intent, Request, ToolCall};
+use crate::{Config, McpServer, Permissions, Profile, Site};
+
+/// OpenCode. Sessions that `opencode run` makes cannot ask questions.
+#[derive(Clone, Copy, Debug)]
+pub struct OpenCode;
+
+impl Profile for OpenCode {
+    fn provider(&self) -> ProviderId {
+        ProviderId::new("opencode")
+    }
+
+    fn program(&self) -> &'static str {
+        "opencode"
+    }
+
+    fn interpreter(&self) -> Option<&'static str> {
+        Some("node")
+    }
+
+    fn config(&self, site: &Site) -> Config {
+        let local = |server: &McpServer| {
+            let command: Vec<_> = [server.program.to_string()].into_iter().chain(server.arguments.clone()).collect();
+            json!({"type": "local", "command": command})
+        };
+        let settings = json!({
+            "$schema": "https://opencode.ai/config.json",
+            "model": "scripted/scripted",
+            "small_model": "scripted/scripted",
+            "enabled_providers": ["scripted"],
+            "autoupdate": false,
+            "share": "disabled",
+            "lsp": false,
+            "formatter": false,
+            "permission": match site.permissions {
+                Permissions::Allowed => json!({"bash": "allow", "external_directory": "allow"}),
+                Permissions::Asked => json!({"bash": "ask"}),
+            },
+            "mcp": site.mcp_servers.iter().map(|server| (&server.name, local(server))).collect::<Value>(),
+            "provider": {"scripted": {
+                "npm": "@ai-sdk/openai-compatible",
+                "options": {"baseURL": format!("{}/v1", site.model_url), "apiKey": API_KEY},
+                "models": {"scripted": {"limit": {"context": 200_000, "output": 8000}}},
+            }},
+        });
+        // It downloads its plugin package into this folder unless that looks installed.
+        let package = json!({"dependencies": {"@opencode-ai/plugin": "*"}});
+        let config = Config::default()
+            .file(".config/opencode/opencode.json", settings)
+            .file(".config/opencode/package-lock.json", json!({"lockfileVersion": 3, "packages": {"": package}}))
+            .file(".config/opencode/package.json", package)
+            .file(".config/opencode/node_modules/.keep", "");
+        ["MODELS_FETCH", "AUTOUPDATE", "DEFAULT_PLUGINS", "LSP_DOWNLOAD"]
+            .iter()
+            .fold(config, |config, feature| config.variable(format!("OPENCODE_DISABLE_{feature}"), "1"))
+    }
+
+    fn one_shot(&self, prompt: &str) -> Vec<String> {
+        ["run", "--", prompt].map(String::from).into()
+    }
+
+    fn dialect(&self, _: Permissions) -> Box<dyn Dialect> {
+        Box::new(Self)
+    }
+}
+
+impl Dialect for OpenCode {
+    fn call(&self, intent: Intent, _: &Request) -> ToolCall {
+        match intent {
+            Intent::Shell { command } => ToolCall::new("bash", json!({"command": command, "description": "Run it"})),
+            Intent::Ask { question, options } => {
+                let asked = json!({"question": question, "header": "Choice", "options": labelled(&options)});
+                ToolCall::new("question", json!({"questions": [asked]}))
+            }
+            Intent::Mcp { server, tool, input } => ToolCall::new(format!("{server}_{tool}"), input),
+            Intent::Call(call) => call,
+        }
+    }
+
+    fn own_answer(&self, request: &Request) -> Option<String> {
+        let instructions = request.messages.first().filter(|_| request.tools.is_empty())?;
+        let opening: String = instructions.text.chars().take(200).collect();
+        Some(if opening.to_lowercase().contains("title") { TITLE } else { SUMMARY }.to_owned())
+    }
+}
