@@ -57,7 +57,7 @@ fn an_unreadable_source_is_reported_once_and_read_when_it_is_mended() {
     let (path, bytes) =
         files_under(world.home()).into_iter().find(|(path, _)| path.as_str().contains("rollout-")).unwrap();
     fs::remove_dir_all(world.path(".codex")).unwrap();
-    world.write(format!("{path}.zst"), "not zstd");
+    world.write(format!("{path}.zst"), b"\x28\xb5\x2f\xfd starts as zstd does");
     three_prompts().save(&world);
 
     assert!(world.run(&["sync"]).stderr.contains(".zst: cannot be read"));

@@ -5,6 +5,7 @@
 mod bad_input;
 mod commands;
 mod durability;
+mod real_history;
 mod search;
 mod sources;
 mod transcript;

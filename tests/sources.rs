@@ -142,8 +142,10 @@ fn raw_export_gives_back_every_file_byte_for_byte() {
             world.run(&["export", &id, "--format", "raw", "--out", &id]);
             exported.extend(files_under(&world.path(id)));
         }
-        // A file at the root is an index that all sessions share, and each gets only its own lines.
-        let mut own = originals.into_iter().filter(|(path, _)| path.components().count() > 1).peekable();
+        // The rest is no session's, or an index of which each session gets only its own lines.
+        let folders = ["projects", "sessions", "archived_sessions"];
+        let mut own =
+            originals.into_iter().filter(|(path, _)| folders.iter().any(|own| path.starts_with(own))).peekable();
         assert!(own.peek().is_some());
         for (path, bytes) in own {
             let plain = match path.as_str().strip_suffix(".zst") {
