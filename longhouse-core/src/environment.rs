@@ -41,6 +41,11 @@ impl Environment {
         self.variables.get(name).map(String::as_str).filter(|value| !value.is_empty())
     }
 
+    /// Every variable, in no order, to pass on to a provider's program.
+    pub fn variables(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.variables.iter().map(|(name, value)| (name.as_str(), value.as_str()))
+    }
+
     /// The folder that a variable names, or else `default` under the home folder.
     pub fn folder(&self, variable: &str, default: &str) -> Utf8PathBuf {
         self.variable(variable).map_or_else(|| self.home.join(default), Utf8PathBuf::from)

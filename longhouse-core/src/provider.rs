@@ -2,13 +2,13 @@ use std::fmt;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::control::{Capability, Unsupported};
 use crate::render::AnyRenderer;
 use crate::{
-    ArchiveSource, Bookmark, Event, Kept, KeptError, MemoryStore, NativeId, ProviderId, Renderer, Response, Run,
-    SourceError, Transcript,
+    AgentSource, ArchiveSource, Bookmark, Event, Installation, Kept, KeptError, MemoryStore, NativeId, ProviderId,
+    Renderer, Response, Run, SourceError, Transcript,
 };
 
 /// Everything that Longhouse knows about one coding-agent CLI.
@@ -18,12 +18,21 @@ pub struct Provider {
     renderer: Arc<dyn AnyRenderer>,
     source: Option<Arc<dyn ArchiveSource>>,
     capability: Arc<dyn Capability>,
+    installation: Option<Arc<dyn Installation>>,
+    agents: Option<Arc<dyn AgentSource>>,
 }
 
 impl Provider {
     /// A provider that can render kept evidence, and so far nothing else.
     pub fn new(id: ProviderId, renderer: impl Renderer) -> Self {
-        Self { id, renderer: Arc::new(renderer), source: None, capability: Arc::new(Unsupported) }
+        Self {
+            id,
+            renderer: Arc::new(renderer),
+            source: None,
+            capability: Arc::new(Unsupported),
+            installation: None,
+            agents: None,
+        }
     }
 
     /// Says where its evidence is found.
@@ -36,6 +45,18 @@ impl Provider {
     #[must_use]
     pub fn with_capability(self, capability: impl Capability + 'static) -> Self {
         Self { capability: Arc::new(capability), ..self }
+    }
+
+    /// Says how its CLI is found.
+    #[must_use]
+    pub fn with_installation(self, installation: impl Installation + 'static) -> Self {
+        Self { installation: Some(Arc::new(installation)), ..self }
+    }
+
+    /// Says how its agents are listed.
+    #[must_use]
+    pub fn with_agents(self, agents: impl AgentSource + 'static) -> Self {
+        Self { agents: Some(Arc::new(agents)), ..self }
     }
 
     /// Its name.
@@ -51,6 +72,21 @@ impl Provider {
     /// How its sessions can be controlled.
     pub fn capability(&self) -> &dyn Capability {
         &*self.capability
+    }
+
+    /// How its CLI is found.
+    pub fn installation(&self) -> Option<&dyn Installation> {
+        self.installation.as_deref()
+    }
+
+    /// Looks for its CLI, and returns the program's absolute path.
+    pub fn program(&self) -> Option<Utf8PathBuf> {
+        self.installation()?.program()
+    }
+
+    /// How its agents are listed.
+    pub fn agents(&self) -> Option<&dyn AgentSource> {
+        self.agents.as_deref()
     }
 
     /// Its [`Renderer::VERSION`].

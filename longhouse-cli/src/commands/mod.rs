@@ -1,7 +1,9 @@
 //! The commands. Each has a file, with its arguments and what it prints.
 
+mod agents;
 mod export;
 mod parse;
+mod providers;
 mod rename;
 mod search;
 mod sessions;
@@ -49,6 +51,10 @@ enum Command {
     Sync(sync::Args),
     /// Print a provider's file without importing it
     Parse(parse::Args),
+    /// Show each provider's storage, CLI and capabilities
+    Providers,
+    /// List the agents that the providers can run as
+    Agents(agents::Args),
     /// Hash all the evidence again; exit 1 on damage
     Verify,
     /// Make the summaries, totals and search index again from the evidence
@@ -79,6 +85,8 @@ impl Cli {
             Command::Export(args) => export::run(context, &args),
             Command::Sync(args) => sync::run(context, &args),
             Command::Parse(args) => parse::run(context, &args),
+            Command::Providers => providers::run(context),
+            Command::Agents(args) => agents::run(context, &args),
             Command::Verify => upkeep::verify(context),
             Command::Rebuild => upkeep::rebuild(context),
             Command::Backup(args) => upkeep::backup(context, &args),

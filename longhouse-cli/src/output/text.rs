@@ -29,6 +29,11 @@ pub(crate) fn fit(text: &str, width: usize) -> String {
     line
 }
 
+/// The word that JSON has for a variant of an enum.
+pub(crate) fn name_of(variant: &impl serde::Serialize) -> String {
+    serde_json::to_value(variant).ok().and_then(|name| name.as_str().map(str::to_owned)).unwrap_or_default()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

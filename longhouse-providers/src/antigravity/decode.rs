@@ -8,6 +8,7 @@ use super::database::{Blob, TRAJECTORY};
 use super::layout::Kind;
 use super::step::{Output, Pairing, Step, call_id, say};
 use super::{log, payload, thread};
+use crate::common::uri::file_path;
 use crate::common::wire::{Str, shaped, time_from_millis};
 
 pub(super) struct Conversations;
@@ -77,7 +78,7 @@ fn summary(row: Summary<'_>, out: &mut Output<'_>) {
     let facts = out.facts();
     facts.offer_title(1, &shaped::<Str>(row.title).unwrap_or_default());
     let uris = shaped::<Str>(row.workspace_uris).and_then(|json| serde_json::from_str::<Vec<String>>(&json).ok());
-    facts.cwd = uris.iter().flatten().find_map(|uri| folder_of(uri)).or(facts.cwd.take());
+    facts.cwd = uris.iter().flatten().find_map(|uri| file_path(&**uri)).or(facts.cwd.take());
     if let Some(parent) = shaped::<String>(row.parent_conversation_id).filter(|id| !id.is_empty()) {
         facts.ties = [Tie::ChildOf(NativeId::new(parent))].into();
     }
@@ -97,16 +98,11 @@ fn history(line: Typed<'_>, out: &mut Output<'_>) {
 fn metadata(record: &Record<'_>, out: &mut Output<'_>) -> Result<(), Unreadable> {
     if record.key.is_some_and(|key| key.starts_with(TRAJECTORY))
         && let Some(data) = record.json::<Trajectory>()?.data
-        && let Some(folder) = payload::workspace_uri(&data.hex).and_then(folder_of)
+        && let Some(folder) = payload::workspace_uri(&data.hex).and_then(file_path)
     {
         out.facts().cwd = Some(folder);
     }
     Ok(())
-}
-
-fn folder_of(uri: &str) -> Option<String> {
-    let path = uri.strip_prefix("file://").filter(|path| path.starts_with('/'))?;
-    Some(percent_encoding::percent_decode_str(path).decode_utf8_lossy().into_owned())
 }
 
 /// A step's folder can hold a screenshot.

@@ -13,8 +13,12 @@ mod thread;
 
 use longhouse_core::{Environment, Provider, ProviderId};
 
+use crate::common::installation::OnPath;
+
 /// Antigravity, with its conversations under `~/.gemini`. No variable moves them.
 pub fn provider(environment: &Environment) -> Provider {
     let source = source::Folders { root: environment.home().join(".gemini") };
-    Provider::new(ProviderId::new("antigravity"), decode::Conversations).with_source(source)
+    Provider::new(ProviderId::new("antigravity"), decode::Conversations)
+        .with_installation(OnPath::new("agy", environment))
+        .with_source(source)
 }

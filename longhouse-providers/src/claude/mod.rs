@@ -3,6 +3,8 @@
 //! `layout` names the files and `source` reads them. `decode` says what each record means, and
 //! `arrange` puts a session together along the live thread that `thread` finds.
 
+#[cfg(feature = "agents")]
+mod agents;
 mod arrange;
 mod content;
 mod decode;
@@ -21,11 +23,16 @@ use longhouse_core::{
 };
 
 use self::layout::Kind;
+use crate::common::installation::OnPath;
 
 /// Claude Code, with its files under `$CLAUDE_CONFIG_DIR` or else `~/.claude`.
 pub fn provider(environment: &Environment) -> Provider {
     let root = environment.folder("CLAUDE_CONFIG_DIR", ".claude");
-    Provider::new(ProviderId::new("claude"), Claude).with_source(source::Files::new(root))
+    let provider =
+        Provider::new(ProviderId::new("claude"), Claude).with_installation(OnPath::new("claude", environment));
+    #[cfg(feature = "agents")]
+    let provider = provider.with_agents(agents::Definitions { root: root.clone(), home: environment.home().into() });
+    provider.with_source(source::Files::new(root))
 }
 
 /// Where a title comes from, weakest first.

@@ -5,10 +5,9 @@ use std::fs;
 use camino::{Utf8Path, Utf8PathBuf};
 use longhouse_core::{ArchiveSource, Checkpoint, Discovery, NativeId, Part, RecordSink, SourceError};
 
-use super::history;
 use super::layout::{self, DEPTH, File, HISTORY, Member, PROJECTS, SPILLS};
 use super::wire::{Class, Head};
-use crate::common::files;
+use crate::common::{files, shared_log};
 
 /// A file with this many lines of no known type before its first message is not a transcript.
 const MAX_FOREIGN_LINES: usize = 16;
@@ -58,7 +57,7 @@ impl ArchiveSource for Files {
         sink: &mut dyn RecordSink,
     ) -> Result<Option<Checkpoint>, SourceError> {
         if path == self.history {
-            return history::offer(&fs::read(path)?, from, sink).map(Some);
+            return shared_log::offer(&fs::read(path)?, HISTORY, "sessionId", from, sink).map(Some);
         }
         files::offer(path, &self.part(path)?, sink).map(|()| None)
     }

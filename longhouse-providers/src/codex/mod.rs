@@ -15,8 +15,12 @@ mod wire;
 
 use longhouse_core::{Environment, Provider, ProviderId};
 
+use crate::common::installation::OnPath;
+
 /// The Codex provider. Its root is `$CODEX_HOME`, or else `~/.codex`.
 pub fn provider(environment: &Environment) -> Provider {
     let root = environment.folder("CODEX_HOME", ".codex");
-    Provider::new(ProviderId::new("codex"), decode::Rollouts).with_source(source::Home::new(root))
+    Provider::new(ProviderId::new("codex"), decode::Rollouts)
+        .with_installation(OnPath::new("codex", environment))
+        .with_source(source::Home::new(root))
 }

@@ -2,9 +2,12 @@
 
 pub(crate) mod arguments;
 pub(crate) mod files;
+pub(crate) mod installation;
 pub(crate) mod process;
 pub(crate) mod protobuf;
 pub(crate) mod shared_log;
 #[cfg(any(feature = "antigravity", feature = "cursor", feature = "opencode"))]
 pub(crate) mod sqlite;
+#[cfg(any(feature = "antigravity", feature = "cursor"))]
+pub(crate) mod uri;
 pub(crate) mod wire;

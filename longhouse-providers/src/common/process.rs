@@ -17,13 +17,14 @@ const POLL: Duration = Duration::from_millis(2);
 /// How long to wait for a stream's end after the exit. A grandchild may hold it open for ever.
 const GRACE: Duration = Duration::from_millis(250);
 
-/// The first executable of this name in a `PATH`. Relative entries are skipped, so that the
-/// current folder cannot supply a program.
+/// The first program of this name in a `PATH`.
 pub(crate) fn find(name: &str, search_path: &str) -> Option<Utf8PathBuf> {
-    let folders = search_path.split(':').map(Utf8Path::new).filter(|folder| folder.is_absolute());
-    folders
-        .map(|folder| folder.join(name))
-        .find(|path| path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0))
+    search_path.split(':').map(|folder| Utf8Path::new(folder).join(name)).find(|path| is_program(path))
+}
+
+/// Whether this is an executable file. A relative path is not, so that the current folder cannot supply a program.
+pub(crate) fn is_program(path: &Utf8Path) -> bool {
+    path.is_absolute() && path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
 }
 
 /// Runs a command with no input, and returns what it printed if it succeeded.

@@ -3,9 +3,12 @@
 //! A chat can have a store, a transcript or both. Both are kept and only one is shown: the store
 //! when it can be read, since a transcript has no tool results, reasoning or exact times.
 
+#[cfg(feature = "agents")]
+mod agents;
 mod arrange;
 mod clock;
 mod graph;
+mod installation;
 mod layout;
 mod message;
 mod metadata;
@@ -30,7 +33,10 @@ use layout::Kind;
 /// The Cursor provider. It looks in `~/.cursor`, `~/.config/cursor`, and wherever `CURSOR_CONFIG_DIR`,
 /// `CURSOR_DATA_DIR` and `XDG_CONFIG_HOME` point.
 pub fn provider(environment: &Environment) -> Provider {
-    Provider::new(ProviderId::new("cursor"), Cursor).with_source(source::Chats::new(environment))
+    let provider = Provider::new(ProviderId::new("cursor"), Cursor);
+    #[cfg(feature = "agents")]
+    let provider = provider.with_agents(agents::Modes);
+    provider.with_installation(installation::Program::new(environment)).with_source(source::Chats::new(environment))
 }
 
 struct Cursor;

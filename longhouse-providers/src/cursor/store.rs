@@ -13,7 +13,7 @@ use super::graph::{self, Blob, BlobId, Body, Graph, root};
 use super::metadata::Head;
 use super::{Link, Out, State, clock, message};
 use crate::common::protobuf::Message;
-use crate::common::sqlite;
+use crate::common::{sqlite, uri};
 
 const META: &str = "meta/";
 const BLOBS: &str = "blobs/";
@@ -155,12 +155,7 @@ fn decode_blob(id: BlobId, bytes: Vec<u8>, part: &Part, state: &mut State, out: 
 fn decode_root(node: Message<'_>, out: &mut Out<'_>) {
     clock::note_root(node, out.facts());
     if out.facts().cwd.is_none() {
-        out.facts().cwd = node.repeated(root::WORKSPACES).find_map(folder_of_uri);
+        out.facts().cwd = node.repeated(root::WORKSPACES).find_map(uri::file_path);
     }
     node.repeated(root::PENDING).for_each(|json| message::decode_pending(json, out));
-}
-
-fn folder_of_uri(uri: &[u8]) -> Option<String> {
-    let path = uri.strip_prefix(b"file://").filter(|path| path.starts_with(b"/"))?;
-    Some(percent_encoding::percent_decode(path).decode_utf8().ok()?.into_owned())
 }

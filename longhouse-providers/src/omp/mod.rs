@@ -11,15 +11,20 @@ use longhouse_core::{Environment, Provider, ProviderId};
 
 use self::decode::Sessions;
 use self::layout::{Flavour, Layout};
+use crate::common::installation::OnPath;
 
 /// omp, with its sessions under `~/.omp`, or where `PI_CONFIG_DIR`, `PI_CODING_AGENT_DIR` and
 /// `PI_CODING_AGENT_SESSION_DIR` put them.
 pub fn provider(environment: &Environment) -> Provider {
-    Provider::new(ProviderId::new("omp"), Sessions).with_source(Layout::new(Flavour::Omp, environment))
+    Provider::new(ProviderId::new("omp"), Sessions)
+        .with_installation(OnPath::new("omp", environment))
+        .with_source(Layout::new(Flavour::Omp, environment))
 }
 
 /// pi, with its sessions under `~/.pi`, or where `PI_CODING_AGENT_DIR` and
 /// `PI_CODING_AGENT_SESSION_DIR` put them.
 pub fn pi_provider(environment: &Environment) -> Provider {
-    Provider::new(ProviderId::new("pi"), Sessions).with_source(Layout::new(Flavour::Pi, environment))
+    Provider::new(ProviderId::new("pi"), Sessions)
+        .with_installation(OnPath::new("pi", environment))
+        .with_source(Layout::new(Flavour::Pi, environment))
 }

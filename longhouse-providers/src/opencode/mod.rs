@@ -3,6 +3,8 @@
 //! A session is kept as versions of its rows, so a turn that is undone or deleted stays. The
 //! database file itself is never kept, because it also holds credentials.
 
+#[cfg(feature = "agents")]
+mod agents;
 mod api;
 mod database;
 mod decode;
@@ -19,7 +21,13 @@ mod wire;
 
 use longhouse_core::{Environment, Provider, ProviderId};
 
+use crate::common::installation::OnPath;
+
 /// OpenCode, under `$XDG_DATA_HOME/opencode`, with `OPENCODE_DB` and `OPENCODE_DATA_DIR` honoured.
 pub fn provider(environment: &Environment) -> Provider {
-    Provider::new(ProviderId::new("opencode"), decode::OpenCode).with_source(source::Storage::new(environment))
+    let program = OnPath::new("opencode", environment);
+    let provider = Provider::new(ProviderId::new("opencode"), decode::OpenCode);
+    #[cfg(feature = "agents")]
+    let provider = provider.with_agents(agents::Listing { program: program.clone(), environment: environment.clone() });
+    provider.with_installation(program).with_source(source::Storage::new(environment))
 }

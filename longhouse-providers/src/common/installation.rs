@@ -1,0 +1,67 @@
+//! Finding a provider's CLI, and asking for its version.
+
+use std::io;
+use std::process::Command;
+use std::time::Duration;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use longhouse_core::{Environment, Installation, Problem};
+
+use super::process;
+
+const VERSION_DEADLINE: Duration = Duration::from_secs(5);
+
+/// A CLI that is found by its name, and answers `--version`.
+#[derive(Clone)]
+pub(crate) struct OnPath {
+    name: &'static str,
+    search_path: String,
+}
+
+impl OnPath {
+    pub(crate) fn new(name: &'static str, environment: &Environment) -> Self {
+        Self { name, search_path: environment.variable("PATH").unwrap_or_default().to_owned() }
+    }
+
+    /// Some CLIs make their folders even for `--version`, so it runs in an empty home.
+    fn ask(&self, program: &Utf8Path) -> io::Result<String> {
+        let home = tempfile::tempdir()?;
+        let mut command = Command::new(program);
+        command.arg("--version").current_dir(&home).env_clear().env("PATH", &self.search_path);
+        process::output(command.envs(["HOME", "TMPDIR"].map(|name| (name, home.path()))), VERSION_DEADLINE)
+    }
+}
+
+impl Installation for OnPath {
+    fn program(&self) -> Option<Utf8PathBuf> {
+        process::find(self.name, &self.search_path)
+    }
+
+    fn version(&self, program: &Utf8Path) -> Result<String, Problem> {
+        let printed = self.ask(program).map_err(|error| Problem::new(program, format!("`--version` {error}")))?;
+        version_in(&printed).map(str::to_owned).ok_or_else(|| Problem::new(program, "`--version` printed no version"))
+    }
+}
+
+/// The first word that starts with two numbers and a dot between them.
+fn version_in(printed: &str) -> Option<&str> {
+    let is_number = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
+    let words = printed.split(|character: char| !character.is_ascii_alphanumeric() && !".-+".contains(character));
+    words.map(|word| word.strip_prefix('v').unwrap_or(word)).find(|word| {
+        let parts = word.split_once('.');
+        word.len() <= 64 && parts.is_some_and(|(major, rest)| is_number(major) && rest.get(..1).is_some_and(is_number))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::version_in;
+
+    #[test]
+    fn the_version_is_picked_from_the_words_around_it() {
+        assert_eq!(version_in("2.1.358 (Some Code)\n"), Some("2.1.358"));
+        assert_eq!(version_in("some-cli 0.177.3-alpha.2\n"), Some("0.177.3-alpha.2"));
+        assert_eq!(version_in("some/v18.2.3"), Some("18.2.3"));
+        assert_eq!(version_in("Step 1. Sign in."), None);
+    }
+}

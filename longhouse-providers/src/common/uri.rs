@@ -1,0 +1,7 @@
+//! Folders that are written as URIs.
+
+/// The absolute path in a `file://` URI with no host. One that is not UTF-8 is unknown, not mended.
+pub(crate) fn file_path(uri: impl AsRef<[u8]>) -> Option<String> {
+    let path = uri.as_ref().strip_prefix(b"file://").filter(|path| path.starts_with(b"/"))?;
+    Some(percent_encoding::percent_decode(path).decode_utf8().ok()?.into_owned())
+}
