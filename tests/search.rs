@@ -116,3 +116,18 @@ fn filters_apply_to_title_hits_and_a_date_matches_any_overlap() {
     assert_eq!(found_with(&world, "otter", &["--machine", "elsewhere"]), [""; 0]);
     assert_eq!(found_with(&world, "otter", &["--machine", &text(&world.sessions()[0]["machine"])]).len(), 2);
 }
+
+#[test]
+fn words_survive_the_merges_that_many_small_imports_cause() {
+    let world = World::new();
+    let mut transcript = Transcript::new("s1");
+    for turn in 0..40 {
+        transcript = transcript.prompt(&format!("word{turn} common")).save(&world);
+        Transcript::new(&format!("other{turn}")).prompt(&format!("common stranger{turn}")).save(&world);
+        world.run(&["sync"]);
+    }
+    let segments: i64 = world.database().query_row("SELECT count(*) FROM segments", [], |row| row.get(0)).unwrap();
+    assert!(segments < 32, "{segments}");
+    assert_eq!((world.found("common").len(), world.found("stranger1*").len()), (41, 11));
+    assert_eq!(world.found(&(0..40).map(|turn| format!("word{turn} ")).collect::<String>()), ["s1"]);
+}

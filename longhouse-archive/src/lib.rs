@@ -23,6 +23,7 @@ mod evidence;
 mod export;
 mod follow;
 mod import;
+mod index;
 mod lock;
 mod project;
 mod search;

@@ -99,7 +99,7 @@ impl Archive {
     fn import(&self, plan: &Plan<'_>, full: bool, progress: &mut dyn FnMut(Progress)) -> Result<SyncReport> {
         let catalog = &self.catalog;
         let work = plan.work(catalog)?;
-        let mut writer = Writer::new(catalog, plan.report(), work.bytes, progress).committing();
+        let mut writer = Writer::new(catalog, plan.report(), work.bytes, progress)?.committing();
         let claims = Claims::default();
         pipeline::run(
             catalog,

@@ -68,14 +68,13 @@ impl Projector {
             });
             projection.responses.extend(responses);
         }
-        projection.bookmark = bookmark.clone();
+        (projection.documents, projection.bookmark) = (self.tokenizer.take(), bookmark.clone());
         projection
     }
 
     fn add(&mut self, event: Event, projection: &mut Projection) {
         if event.searchable {
-            self.tokenizer.write_tokens(&event.text, &mut projection.documents);
-            projection.documents.push('\n');
+            self.tokenizer.add_document(&event.text);
             projection.weights.push(weight(event.kind));
         }
         projection.files.extend(event.files.into_iter().map(|file| (file.path, file.changed)));

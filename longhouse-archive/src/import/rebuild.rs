@@ -10,6 +10,7 @@ use super::{Progress, SyncReport};
 use crate::Archive;
 use crate::error::{Error, Result};
 use crate::evidence::unpack;
+use crate::index;
 use crate::lock::WriterLock;
 use crate::store::{Chunk, ScopeKey, Stream};
 
@@ -62,6 +63,7 @@ impl Archive {
         let catalog = &self.catalog;
         catalog.write(|| {
             catalog.clear_projections(&scopes.iter().map(|(scope, _)| *scope).collect::<Vec<_>>())?;
+            index::compact(catalog)?;
             let mut jobs = Vec::new();
             for &(scope, provider) in scopes {
                 catalog.set_projection(scope, &projection_version(provider))?;
@@ -70,7 +72,7 @@ impl Archive {
                 }
             }
             let total = jobs.iter().flat_map(|job| &job.chunks).map(|chunk| chunk.length).sum();
-            let mut writer = Writer::new(catalog, SyncReport::default(), total, progress);
+            let mut writer = Writer::new(catalog, SyncReport::default(), total, progress)?;
             pipeline::run(catalog, &jobs, project, |change| writer.apply(change))?;
             let SyncReport { sessions_changed, problems, .. } = writer.finish()?;
             Ok(RebuildReport { sessions: sessions_changed, problems })

@@ -3,17 +3,20 @@
 use std::collections::BTreeSet;
 use std::sync::mpsc::Sender;
 
-use longhouse_core::{Checkpoint, NativeId, Problem, Response, Stamp};
+use longhouse_core::{Checkpoint, NativeId, Problem, Stamp};
 
 use super::plan::Job;
 use super::settle::settle;
 use super::{Progress, SyncReport};
 use crate::error::Result;
 use crate::evidence::Packed;
-use crate::store::{Catalog, Chunk, ChunkKey, Generation, Projection, ScopeKey, SessionKey, Stream};
+use crate::index::{self, Batch};
+use crate::store::{Catalog, Chunk, ChunkKey, Generation, Projection, ScopeKey, SessionKey, Stream, StreamKey};
 
-/// The most evidence that a kill can cost an import. The word index is cheaper in large batches.
+/// The most evidence that a kill can cost an import.
 const COMMIT_BYTES: u64 = 32 << 20;
+/// The most tokens, in bytes, that wait for the word index.
+const BATCH_BYTES: usize = 12 << 20;
 
 /// One step, after which the archive is whole.
 pub(super) enum Change<'a> {
@@ -57,28 +60,31 @@ pub(super) struct Writer<'w> {
     tell: &'w mut dyn FnMut(Progress),
     commit_bytes: u64,
     uncommitted_bytes: u64,
-    /// Held back until the commit: an upsert would make the word index flush its batch.
-    responses: Vec<(ScopeKey, SessionKey, Response)>,
+    /// The documents that wait for the word index, and the number of the first.
+    batch: (u64, Batch),
     unsettled: BTreeSet<SessionKey>,
     changed: BTreeSet<SessionKey>,
 }
 
 impl<'w> Writer<'w> {
     /// A writer whose changes all land together, at the end of the transaction that it is made in.
-    pub(super) fn new(catalog: &'w Catalog, report: SyncReport, total: u64, tell: &'w mut dyn FnMut(Progress)) -> Self {
-        let (responses, unsettled, changed) = Default::default();
-        let progress = Progress { done: 0, total };
-        Self {
+    pub(super) fn new(
+        catalog: &'w Catalog,
+        report: SyncReport,
+        total: u64,
+        tell: &'w mut dyn FnMut(Progress),
+    ) -> Result<Self> {
+        Ok(Self {
             catalog,
             report,
-            progress,
+            progress: Progress { done: 0, total },
             tell,
             commit_bytes: u64::MAX,
             uncommitted_bytes: 0,
-            responses,
-            unsettled,
-            changed,
-        }
+            batch: (catalog.next_document()?, Batch::default()),
+            unsettled: BTreeSet::new(),
+            changed: BTreeSet::new(),
+        })
     }
 
     /// Makes it commit as it goes.
@@ -90,8 +96,7 @@ impl<'w> Writer<'w> {
         match change {
             Change::Keep(job, generation, chunk) => self.keep(job, &generation, chunk)?,
             Change::Project(scope, stream, chunk, projection) => {
-                self.catalog.add_projection(stream.session, stream.key, chunk.key, &projection)?;
-                self.took(scope, stream.session, *projection, chunk.length);
+                self.project(scope, (stream.session, stream.key, chunk.key), &projection, chunk.length)?;
             }
             Change::Finished(job, outcome) => self.finish_source(job, outcome)?,
             Change::Report(problem) => self.report.problems.push(problem),
@@ -122,18 +127,43 @@ impl<'w> Writer<'w> {
             catalog.blobs().put(blob)?;
             catalog.add_piece(key, *piece)?;
         }
-        catalog.add_projection(session, stream, key, &projection)?;
         self.report.new_bytes += new_bytes;
-        self.took(job.scope.key, session, projection, new_bytes);
-        Ok(())
+        self.project(job.scope.key, (session, stream, key), &projection, new_bytes)
     }
 
-    fn took(&mut self, scope: ScopeKey, session: SessionKey, projection: Projection, bytes: u64) {
-        self.responses.extend(projection.responses.into_iter().map(|response| (scope, session, response)));
+    fn project(
+        &mut self,
+        scope: ScopeKey,
+        (session, stream, chunk): (SessionKey, StreamKey, ChunkKey),
+        projection: &Projection,
+        bytes: u64,
+    ) -> Result<()> {
+        let (first, batch) = &mut self.batch;
+        self.catalog.add_projection(session, stream, chunk, *first + u64::from(batch.documents()), projection)?;
+        batch.append(&projection.documents);
+        if batch.size() >= BATCH_BYTES {
+            self.store_batch()?;
+        }
+        // A provider can report one response on each of its lines.
+        for reports in projection.responses.chunk_by(|a, b| a.id == b.id) {
+            let best = reports.iter().reduce(|best, later| if later.outranks(best) { later } else { best });
+            best.map_or(Ok(()), |response| self.catalog.put_response(scope, session, response))?;
+        }
         self.unsettled.insert(session);
         self.changed.insert(session);
         self.uncommitted_bytes += bytes;
         self.advance(bytes);
+        Ok(())
+    }
+
+    fn store_batch(&mut self) -> Result<()> {
+        let (first, batch) = &mut self.batch;
+        if batch.documents() > 0 {
+            index::add(self.catalog, batch, *first)?;
+            *first += u64::from(batch.documents());
+            batch.clear();
+        }
+        Ok(())
     }
 
     fn advance(&mut self, bytes: u64) {
@@ -166,9 +196,7 @@ impl<'w> Writer<'w> {
     }
 
     fn settle(&mut self) -> Result<()> {
-        for (scope, session, response) in self.responses.drain(..) {
-            self.catalog.put_response(scope, session, &response)?;
-        }
+        self.store_batch()?;
         settle(self.catalog, std::mem::take(&mut self.unsettled))
     }
 }

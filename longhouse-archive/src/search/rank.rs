@@ -8,6 +8,7 @@ use longhouse_core::EventKind;
 use super::query::{Parts, Query};
 use crate::Filter;
 use crate::error::Result;
+use crate::index;
 use crate::store::{Candidate, Catalog, ChunkKey, SessionKey, StreamKey};
 
 /// BM25's two constants: how soon more matches stop counting, and how far length counts against a session.
@@ -56,7 +57,7 @@ pub(super) fn rank(catalog: &Catalog, query: &Query, filter: &Filter) -> Result<
     let (mut survivors, mut rarities) = (None::<BTreeSet<SessionKey>>, Vec::new());
     for (index, term) in query.terms.iter().enumerate() {
         let mut holders = catalog.titles_with(&term.needs)?;
-        for found in catalog.events_with(&term.needs)? {
+        for found in index::events_with(catalog, &term.needs)? {
             holders.insert(found.session);
             let (stream, chunk) = (found.stream, found.chunk);
             let document = |(position, weight)| Document { stream, chunk, position, weight, terms: 1 << index };

@@ -3,10 +3,11 @@
 use std::hash::BuildHasher;
 use std::ops::Range;
 
-use foldhash::HashSet;
+use foldhash::HashMap;
 use foldhash::fast::RandomState;
 
 use super::words::{Word, Words, fold};
+use crate::index::Batch;
 
 /// Longer tokens are cut, in the index and in queries alike. A SHA-256 in hex fits.
 const MAX_TOKEN_BYTES: usize = 64;
@@ -47,42 +48,66 @@ fn cut(token: &str) -> &str {
     &token[..token.floor_char_boundary(MAX_TOKEN_BYTES)]
 }
 
+/// Collects the tokens of one text after another. A word is taken apart only the first time it is met.
 #[derive(Default)]
 pub(crate) struct Tokenizer {
     hasher: RandomState,
-    seen: HashSet<u64>,
+    /// By hash.
+    words: HashMap<u64, KnownWord>,
+    /// The token numbers of all known words, run together.
+    numbers: Vec<u32>,
     folded: Folded,
+    batch: Batch,
+}
+
+struct KnownWord {
+    numbers: Range<u32>,
+    last_document: Option<u32>,
 }
 
 impl Tokenizer {
-    /// Appends each part of each word, each pair of parts and each whole identifier, with spaces between.
-    pub(crate) fn write_tokens(&mut self, text: &str, out: &mut String) {
-        // Clearing costs the set's capacity, which one huge text must not leave high for all later ones.
-        self.seen.clear();
-        self.seen.shrink_to(4096);
-        let mut write = |token: &str| {
-            out.push_str(token);
-            out.push(' ');
-        };
-        for word in Words::new(text).filter(|word| self.seen.insert(self.hasher.hash_one(word.text))) {
-            if word.text.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit()) {
-                write(cut(word.text));
-                continue;
-            }
-            let folded = &mut self.folded;
-            folded.set(word);
-            folded.parts.iter().for_each(|part| write(cut(&folded.text[part.clone()])));
-            folded.pairs().for_each(&mut write);
-            if folded.parts.len() > 2 && !word.unspaced {
-                write(folded.whole());
+    pub(crate) fn add_document(&mut self, text: &str) {
+        let document = Some(self.batch.documents());
+        for word in Words::new(text) {
+            let known = self.words.entry(self.hasher.hash_one(word.text)).or_insert_with(|| {
+                let start = self.numbers.len() as u32;
+                for_each_token(word, &mut self.folded, |token| self.numbers.push(self.batch.number(token)));
+                KnownWord { numbers: start..self.numbers.len() as u32, last_document: None }
+            });
+            if std::mem::replace(&mut known.last_document, document) != document {
+                self.batch.add(&self.numbers[known.numbers.start as usize..known.numbers.end as usize]);
             }
         }
+        self.batch.end_document();
+    }
+
+    /// The documents so far. The next one starts a new batch.
+    pub(crate) fn take(&mut self) -> Batch {
+        let usual = self.words.len().max(1 << 14);
+        self.words.clear();
+        self.words.shrink_to(usual);
+        self.numbers.clear();
+        self.batch.take()
     }
 }
 
+/// Each part of a word, each pair of parts, and a whole identifier.
+fn for_each_token(word: Word<'_>, folded: &mut Folded, mut each: impl FnMut(&str)) {
+    if word.text.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit()) {
+        return each(cut(word.text));
+    }
+    folded.set(word);
+    folded.parts.iter().for_each(|part| each(cut(&folded.text[part.clone()])));
+    folded.pairs().for_each(&mut each);
+    if folded.parts.len() > 2 && !word.unspaced {
+        each(folded.whole());
+    }
+}
+
+/// The tokens of a short text, each with a space after it.
 pub(crate) fn tokens_of(text: &str) -> String {
-    let mut tokens = String::new();
-    Tokenizer::default().write_tokens(text, &mut tokens);
+    let (mut tokens, mut folded) = (String::new(), Folded::default());
+    Words::new(text).for_each(|word| for_each_token(word, &mut folded, |token| tokens.extend([token, " "])));
     tokens
 }
 
@@ -93,7 +118,7 @@ mod tests {
     #[test]
     fn identifiers_are_found_by_part_pair_and_whole() {
         assert_eq!(tokens_of("parseHTTPHeader"), "parse http header parsehttp httpheader parsehttpheader ");
-        assert_eq!(tokens_of("__get_value, get get"), "get value getvalue get ");
+        assert_eq!(tokens_of("__get_value, get"), "get value getvalue get ");
     }
 
     #[test]

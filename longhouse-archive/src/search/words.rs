@@ -50,6 +50,15 @@ const IN_ASCII_WORD: [bool; 256] = {
     table
 };
 
+const IS_ASCII_SEPARATOR: [bool; 256] = {
+    let (mut table, mut byte) = ([false; 256], 0u8);
+    while byte < 128 {
+        table[byte as usize] = !IN_ASCII_WORD[byte as usize] && byte != ESCAPE;
+        byte += 1;
+    }
+    table
+};
+
 /// The words of a text, without its terminal colour codes and base64.
 pub(super) struct Words<'a> {
     text: &'a str,
@@ -111,9 +120,26 @@ impl<'a> Words<'a> {
 impl<'a> Iterator for Words<'a> {
     type Item = Word<'a>;
 
+    #[inline]
     fn next(&mut self) -> Option<Word<'a>> {
+        self.skip_while(|byte| IS_ASCII_SEPARATOR[usize::from(byte)]);
+        let start = self.at;
+        self.skip_while(|byte| IN_ASCII_WORD[usize::from(byte)]);
+        // Nearly all words are short and plain.
+        if (1..SUSPICIOUS_BYTES).contains(&(self.at - start))
+            && self.text.as_bytes().get(self.at).is_none_or(u8::is_ascii)
+        {
+            return Some(Word { start, text: &self.text[start..self.at], unspaced: false });
+        }
+        self.at = start;
+        self.any_word()
+    }
+}
+
+impl<'a> Words<'a> {
+    fn any_word(&mut self) -> Option<Word<'a>> {
         loop {
-            self.skip_while(|byte| byte.is_ascii() && byte != ESCAPE && !IN_ASCII_WORD[usize::from(byte)]);
+            self.skip_while(|byte| IS_ASCII_SEPARATOR[usize::from(byte)]);
             let (start, first) = (self.at, self.peek()?);
             let kind = match first {
                 '\x1b' => {

@@ -2,15 +2,17 @@
 //! that either can be backed by something else.
 
 mod blobs;
-mod index;
 mod lineage;
 mod listing;
+mod projections;
 mod responses;
 mod schema;
 mod scopes;
+mod segments;
 mod sessions;
 mod sources;
 mod streams;
+mod titles;
 
 use std::time::Duration;
 
@@ -22,9 +24,10 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 pub(crate) use self::blobs::{Blob, Blobs};
-pub(crate) use self::index::Projection;
 pub(crate) use self::listing::{Candidate, IdMatch};
+pub(crate) use self::projections::{Postings, Projection};
 pub(crate) use self::scopes::Scope;
+pub(crate) use self::segments::{Block, Segment};
 pub(crate) use self::sessions::Description;
 pub(crate) use self::streams::{Chunk, Generation, Piece, Stream};
 use crate::error::{Error, Result};

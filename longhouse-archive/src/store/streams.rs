@@ -149,7 +149,7 @@ impl Catalog {
     /// Removes a chunk with its projection, and each blob that nothing else refers to.
     pub(crate) fn remove_chunk(&self, chunk: ChunkKey) -> Result<()> {
         let pieces = self.pieces(chunk)?;
-        self.remove_projection(chunk)?;
+        self.run("DELETE FROM projections WHERE chunk = ?", [chunk])?;
         self.run("DELETE FROM pieces WHERE chunk = ?", [chunk])?;
         self.run("DELETE FROM chunks WHERE id = ?", [chunk])?;
         for piece in pieces {

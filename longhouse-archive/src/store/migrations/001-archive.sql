@@ -147,11 +147,22 @@ CREATE TABLE projections (
 );
 CREATE INDEX projections_by_document ON projections (first_document, session, stream, weights) WHERE weights <> x'';
 
-CREATE TABLE counters (next_document INTEGER NOT NULL);
-INSERT INTO counters VALUES (1);
+-- The word index of those documents.
+CREATE TABLE segments (
+    id             INTEGER PRIMARY KEY,
+    owner          INTEGER NOT NULL,
+    first_document INTEGER NOT NULL,
+    end_document   INTEGER NOT NULL,
+    bytes          INTEGER NOT NULL
+);
 
-CREATE VIRTUAL TABLE event_words USING fts5 (words, content = '', contentless_delete = 1, detail = none, tokenize = ascii);
-INSERT INTO event_words (event_words, rank) VALUES ('hashsize', 16777216), ('automerge', 16), ('crisismerge', 32), ('pgsz', 16000);
+CREATE TABLE blocks (
+    segment     INTEGER NOT NULL,
+    first_token BLOB NOT NULL,
+    entries     BLOB NOT NULL,
+    UNIQUE (segment, first_token)
+);
+
 CREATE VIRTUAL TABLE title_words USING fts5 (words, content = '', contentless_delete = 1, detail = none, tokenize = ascii);
 
 CREATE TABLE responses (

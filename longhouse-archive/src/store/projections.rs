@@ -1,0 +1,105 @@
+//! The projection of each chunk.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use longhouse_core::{Bookmark, Response};
+
+use super::{Catalog, ChunkKey, Json, ScopeKey, SessionKey, StreamKey, json, unsigned};
+use crate::error::Result;
+use crate::index::Batch;
+
+/// What a renderer made of one chunk.
+#[derive(Debug, Default)]
+pub(crate) struct Projection {
+    /// The tokens of each searchable event.
+    pub(crate) documents: Batch,
+    /// How much a match in each of those events counts.
+    pub(crate) weights: Vec<u8>,
+    pub(crate) responses: Vec<Response>,
+    /// Each file that was used, and whether it was changed.
+    pub(crate) files: BTreeSet<(String, bool)>,
+    /// Where decoding stood after the chunk.
+    pub(crate) bookmark: Bookmark,
+}
+
+/// The documents of one chunk that hold a term.
+#[derive(Debug)]
+pub(crate) struct Postings {
+    pub(crate) session: SessionKey,
+    pub(crate) stream: StreamKey,
+    pub(crate) chunk: ChunkKey,
+    /// Each one's position among the chunk's searchable events, and its weight.
+    pub(crate) documents: Vec<(usize, u8)>,
+}
+
+impl Catalog {
+    /// Stores all of a projection but its tokens and responses. Its documents are numbered from `first`.
+    pub(crate) fn add_projection(
+        &self,
+        session: SessionKey,
+        stream: StreamKey,
+        chunk: ChunkKey,
+        first: u64,
+        projection: &Projection,
+    ) -> Result<()> {
+        self.run(
+            "INSERT INTO projections VALUES (?, ?, ?, ?, ?, ?)",
+            (chunk, session, stream, first.cast_signed(), &projection.weights, Json(&projection.bookmark)),
+        )?;
+        for (path, changed) in &projection.files {
+            self.run("INSERT OR IGNORE INTO file_uses VALUES (?, ?, ?)", (session, path, changed))?;
+        }
+        Ok(())
+    }
+
+    /// Removes all that was projected from these scopes' evidence.
+    pub(crate) fn clear_projections(&self, scopes: &[ScopeKey]) -> Result<()> {
+        let theirs = "session IN (SELECT id FROM sessions WHERE scope IN (SELECT value FROM json_each(?)))";
+        for table in ["projections", "responses", "file_uses"] {
+            self.run(&format!("DELETE FROM {table} WHERE {theirs}"), [Json(scopes)])?;
+        }
+        if self.first("SELECT 1 FROM projections", [], |_| Ok(()))?.is_none() {
+            self.segments()?.iter().try_for_each(|segment| self.remove_segment(segment))?;
+        }
+        Ok(())
+    }
+
+    /// Where decoding stood before the chunk that begins at `start`, or at the end if there is none.
+    pub(crate) fn bookmark_before(&self, stream: StreamKey, start: u64) -> Result<Bookmark> {
+        let sql = "SELECT bookmark FROM chunks c JOIN projections p ON p.chunk = c.id
+                   WHERE c.stream = ? AND start < ? ORDER BY start DESC LIMIT 1";
+        let start = i64::try_from(start).unwrap_or(i64::MAX);
+        Ok(self.first(sql, (stream, start), |row| json(row, 0))?.unwrap_or_default())
+    }
+
+    /// Finds the chunks of documents, which come in ascending order. Those whose chunk has gone are left out.
+    pub(crate) fn locate(&self, mut documents: &[u64]) -> Result<Vec<Postings>> {
+        let mut found = Vec::new();
+        while let Some(document) = documents.first() {
+            let sql = "SELECT first_document, weights, session, stream, chunk FROM projections
+                       WHERE first_document <= ? AND weights <> x'' ORDER BY first_document DESC LIMIT 1";
+            let postings = self.first(sql, [document.cast_signed()], |row| {
+                let (first, weights) = (unsigned(row, 0)?, row.get_ref(1)?.as_blob()?);
+                let positions = documents.iter().map(|document| (document - first) as usize);
+                let documents = positions.map_while(|position| Some((position, *weights.get(position)?))).collect();
+                Ok(Postings { session: row.get(2)?, stream: row.get(3)?, chunk: row.get(4)?, documents })
+            })?;
+            let postings = postings.filter(|postings| !postings.documents.is_empty());
+            documents = &documents[postings.as_ref().map_or(1, |postings| postings.documents.len())..];
+            found.extend(postings);
+        }
+        Ok(found)
+    }
+
+    /// The documents of each chunk whose first lies in `span`.
+    pub(crate) fn live_documents(&self, span: Range<u64>) -> Result<Vec<Range<u64>>> {
+        let sql = "SELECT first_document, first_document + length(weights) FROM projections
+                   WHERE first_document >= ? AND first_document < ? AND weights <> x''";
+        self.all(
+            sql,
+            [span.start.cast_signed(), span.end.cast_signed()],
+            |row| Ok(unsigned(row, 0)?..unsigned(row, 1)?),
+        )
+    }
+}

@@ -1,0 +1,73 @@
+//! The blocks of the word index. Their content is [`crate::index`]'s business.
+
+use std::ops::Range;
+
+use rusqlite::Row;
+
+use super::{Catalog, unsigned};
+use crate::error::Result;
+
+#[derive(Debug)]
+pub(crate) struct Segment {
+    key: i64,
+    /// The numbers of its events lie in this range.
+    pub(crate) documents: Range<u64>,
+    pub(crate) bytes: u64,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Block {
+    pub(crate) first_token: Vec<u8>,
+    pub(crate) entries: Vec<u8>,
+}
+
+fn block(row: &Row) -> rusqlite::Result<Block> {
+    Ok(Block { first_token: row.get(0)?, entries: row.get(1)? })
+}
+
+impl Catalog {
+    pub(crate) fn segments(&self) -> Result<Vec<Segment>> {
+        let sql =
+            "SELECT id, first_document, end_document, bytes FROM segments WHERE owner = ? ORDER BY first_document";
+        self.all(sql, [self.owner], |row| {
+            Ok(Segment { key: row.get(0)?, documents: unsigned(row, 1)?..unsigned(row, 2)?, bytes: unsigned(row, 3)? })
+        })
+    }
+
+    /// The number after that of every event that the index has ever held.
+    pub(crate) fn next_document(&self) -> Result<u64> {
+        self.one("SELECT coalesce(max(end_document), 0) FROM segments", [], |row| unsigned(row, 0))
+    }
+
+    pub(crate) fn add_segment(&self, documents: Range<u64>) -> Result<Segment> {
+        let sql = "INSERT INTO segments (owner, first_document, end_document, bytes) VALUES (?, ?, ?, 0)";
+        let key = self.insert(sql, (self.owner, documents.start.cast_signed(), documents.end.cast_signed()))?;
+        Ok(Segment { key, documents, bytes: 0 })
+    }
+
+    pub(crate) fn set_segment_size(&self, segment: &Segment) -> Result<()> {
+        self.run("UPDATE segments SET bytes = ? WHERE id = ?", (segment.bytes.cast_signed(), segment.key)).map(drop)
+    }
+
+    pub(crate) fn remove_segment(&self, segment: &Segment) -> Result<()> {
+        self.run("DELETE FROM blocks WHERE segment = ?", [segment.key])?;
+        self.run("DELETE FROM segments WHERE id = ?", [segment.key]).map(drop)
+    }
+
+    pub(crate) fn add_block(&self, segment: &Segment, block: &Block) -> Result<()> {
+        self.run("INSERT INTO blocks VALUES (?, ?, ?)", (segment.key, &block.first_token, &block.entries)).map(drop)
+    }
+
+    /// The last block that starts at or before `token`.
+    pub(crate) fn block_holding(&self, segment: &Segment, token: &[u8]) -> Result<Option<Block>> {
+        let sql = "SELECT first_token, entries FROM blocks WHERE segment = ? AND first_token <= ?
+                   ORDER BY first_token DESC LIMIT 1";
+        self.first(sql, (segment.key, token), block)
+    }
+
+    pub(crate) fn block_after(&self, segment: &Segment, token: &[u8]) -> Result<Option<Block>> {
+        let sql = "SELECT first_token, entries FROM blocks WHERE segment = ? AND first_token > ?
+                   ORDER BY first_token LIMIT 1";
+        self.first(sql, (segment.key, token), block)
+    }
+}
