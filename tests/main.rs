@@ -7,6 +7,7 @@ mod commands;
 mod durability;
 mod real_history;
 mod search;
+mod sharing;
 mod sources;
 mod transcript;
 mod world;

@@ -9,7 +9,10 @@ use serde::Deserialize;
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
-pub struct Config {}
+pub struct Config {
+    /// What is masked besides the common forms of secret.
+    pub mask: crate::MaskConfig,
+}
 
 /// A settings file that cannot be used.
 #[derive(Debug, thiserror::Error)]

@@ -3,8 +3,15 @@
 
 mod availability;
 mod config;
+mod export;
 mod machine;
+pub mod markup;
+mod mask;
+mod text;
 
 pub use availability::Availability;
 pub use config::{Config, ConfigError};
+pub use export::Export;
 pub use machine::Machine;
+pub use mask::{Mask, MaskConfig, PatternError};
+pub use text::harmless;

@@ -2,7 +2,7 @@ use camino::Utf8PathBuf;
 use longhouse_archive::{Archive, Error};
 use longhouse_core::{Environment, Registry};
 
-use crate::{Config, ConfigError};
+use crate::{Config, ConfigError, Mask};
 
 /// One user's Longhouse on this machine: where its data is, its settings and its providers.
 #[derive(Clone, Debug)]
@@ -15,7 +15,7 @@ pub struct Machine {
 impl Machine {
     /// Reads the settings from `$XDG_CONFIG_HOME/longhouse/config.toml`.
     pub fn new(environment: Environment, registry: Registry) -> Result<Self, ConfigError> {
-        let config = Config::load(&environment.folder("XDG_CONFIG_HOME", ".config").join("longhouse/config.toml"))?;
+        let config = Config::load(&config_file(&environment))?;
         Ok(Self { environment, registry, config })
     }
 
@@ -34,6 +34,11 @@ impl Machine {
         &self.config
     }
 
+    /// The masking rule, with the user's own patterns. They are compiled here, and not at every start.
+    pub fn mask(&self) -> Result<Mask, ConfigError> {
+        Mask::new(&self.config.mask.patterns).map_err(|error| ConfigError::new(&config_file(&self.environment), error))
+    }
+
     /// `$LONGHOUSE_HOME`, or else `$XDG_DATA_HOME/longhouse`.
     pub fn data_folder(&self) -> Utf8PathBuf {
         let default = || self.environment.folder("XDG_DATA_HOME", ".local/share").join("longhouse");
@@ -44,4 +49,8 @@ impl Machine {
     pub fn archive(&self) -> Result<Archive, Error> {
         Archive::open(&self.data_folder(), self.registry.clone())
     }
+}
+
+pub(crate) fn config_file(environment: &Environment) -> Utf8PathBuf {
+    environment.folder("XDG_CONFIG_HOME", ".config").join("longhouse/config.toml")
 }

@@ -1,34 +1,116 @@
-use camino::Utf8PathBuf;
+use std::fs::{self, File};
+use std::io::{ErrorKind, Write};
+use std::os::unix::fs::OpenOptionsExt;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use longhouse_agent::Export;
+use longhouse_archive::Error;
 use serde_json::json;
 
 use crate::context::Context;
-use crate::failure::Outcome;
+use crate::failure::{Failure, Outcome};
 use crate::output::{self, text};
 
 #[derive(clap::Args, Debug)]
 pub(crate) struct Args {
+    #[command(flatten)]
+    shared: Shared,
+    /// What to write [default: what the ending of --out says, or else md]
+    #[arg(long)]
+    format: Option<Format>,
+    /// Include the branches that were rewound or undone
+    #[arg(long)]
+    branches: bool,
+}
+
+/// A session that leaves the archive, and where it goes.
+#[derive(clap::Args, Debug)]
+pub(super) struct Shared {
     /// A Longhouse id, a provider's id, or the start of either
     id: String,
-    /// What to write
-    #[arg(long)]
-    format: Format,
-    /// The folder to write into [default: one named after the session]
+    /// Where to write, instead of the standard output; nothing is overwritten
     #[arg(long, value_name = "PATH")]
-    out: Option<Utf8PathBuf>,
+    pub(super) out: Option<Utf8PathBuf>,
+    /// Leave keys, tokens and passwords in
+    #[arg(long)]
+    unmasked: bool,
 }
 
 #[derive(clap::ValueEnum, Clone, Copy, Debug)]
 enum Format {
-    /// The provider's exact files, with any secrets in them
+    /// Markdown
+    #[value(alias = "markdown")]
+    Md,
+    /// One web page that needs no other file
+    Html,
+    /// What `show --json` prints
+    Json,
+    /// The provider's exact files, with any secrets in them, in the folder --out
     Raw,
 }
 
+impl Shared {
+    pub(super) fn load(&self, context: &Context) -> Outcome<Export> {
+        let mask = (!self.unmasked).then(|| context.machine.mask()).transpose().map_err(Failure::failed)?;
+        let archive = context.archive()?;
+        let session = archive.session(&self.id)?;
+        Ok(match mask {
+            Some(mask) => Export::masked(&archive, &session, &mask)?,
+            None => Export::unmasked(&archive, &session)?,
+        })
+    }
+}
+
 pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
+    let out = args.shared.out.as_deref();
+    let format = args.format.unwrap_or(match out.and_then(Utf8Path::extension) {
+        Some("html" | "htm") => Format::Html,
+        Some("json") => Format::Json,
+        None if context.json => Format::Json,
+        _ => Format::Md,
+    });
+    let load = || args.shared.load(context).map(|export| if args.branches { export } else { export.live_only() });
+    let document = match format {
+        Format::Raw => return raw(context, &args.shared),
+        Format::Json if out.is_none() => return Ok(output::json(&load()?)?),
+        Format::Json => serde_json::to_string(&load()?).map_err(Failure::failed)? + "\n",
+        Format::Md => load()?.markdown(),
+        Format::Html => load()?.html(),
+    };
+    match out {
+        Some(path) => save(context, path, &document),
+        None if context.json => Ok(output::json(&json!({ "text": document }))?),
+        None => Ok(output::print(&document)?),
+    }
+}
+
+fn raw(context: &Context, args: &Shared) -> Outcome {
     let archive = context.archive()?;
     let session = archive.session(&args.id)?;
-    let Format::Raw = args.format;
     let folder = args.out.clone().unwrap_or_else(|| format!("longhouse-{}", session.id).into());
     let files = archive.export_raw(&session, &folder)?;
+    if !args.unmasked && !context.json {
+        output::note("raw files are exact, so any secrets are still in them");
+    }
+    list(context, &files)
+}
+
+/// Writes a new file that only its owner can read, and prints its name.
+pub(super) fn save(context: &Context, path: &Utf8Path, document: &str) -> Outcome {
+    let failure = |source: std::io::Error| match source.kind() {
+        ErrorKind::AlreadyExists => Error::Exists(path.to_owned()),
+        _ => Error::Io { path: path.to_owned(), source },
+    };
+    let mut file = File::options().write(true).create_new(true).mode(0o600).open(path).map_err(failure)?;
+    if let Err(error) = file.write_all(document.as_bytes()) {
+        // Half a document would stand in the way of the next attempt.
+        let _ = fs::remove_file(path);
+        return Err(failure(error).into());
+    }
+    list(context, &[path.to_owned()])
+}
+
+fn list(context: &Context, files: &[Utf8PathBuf]) -> Outcome {
     if context.json {
         return Ok(output::json(&json!({ "files": files }))?);
     }

@@ -2,6 +2,7 @@
 
 mod agents;
 mod export;
+mod handoff;
 mod parse;
 mod providers;
 mod rename;
@@ -45,8 +46,10 @@ enum Command {
     Tail(tail::Args),
     /// Give a session a title
     Rename(rename::Args),
-    /// Write a session out
+    /// Write a session out, with its secrets masked
     Export(export::Args),
+    /// Write a brief with which another agent can carry a session on
+    Handoff(handoff::Args),
     /// Import what is new
     Sync(sync::Args),
     /// Print a provider's file without importing it
@@ -83,6 +86,7 @@ impl Cli {
             Command::Tail(args) => tail::run(context, &args),
             Command::Rename(args) => rename::run(context, &args),
             Command::Export(args) => export::run(context, &args),
+            Command::Handoff(args) => handoff::run(context, &args),
             Command::Sync(args) => sync::run(context, &args),
             Command::Parse(args) => parse::run(context, &args),
             Command::Providers => providers::run(context),

@@ -1,17 +1,7 @@
 //! Untrusted text on its way to a terminal.
 
+pub(crate) use longhouse_agent::harmless;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
-
-/// Without escape sequences, and without any control character but the line feed and the tab.
-pub(crate) fn harmless(text: &str) -> String {
-    let reorders = |character| matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    // Line by line, so that a sequence which is never closed hides no more than its own line.
-    let lines = text.split('\n').map(|line| {
-        let plain = anstream::adapter::strip_str(line).flat_map(str::chars);
-        plain.filter(|&character| (character == '\t' || !character.is_control()) && !reorders(character)).collect()
-    });
-    lines.collect::<Vec<String>>().join("\n")
-}
 
 /// Harmless, on one line, and at most `width` columns wide.
 pub(crate) fn fit(text: &str, width: usize) -> String {

@@ -1,0 +1,129 @@
+//! A session as a document for somebody else.
+
+mod handoff;
+mod html;
+mod markdown;
+
+use std::collections::HashMap;
+
+use jiff::Timestamp;
+use longhouse_archive::{Archive, Error, Session};
+use longhouse_core::{Event, EventKind};
+use serde::Serialize;
+
+use crate::Mask;
+
+/// A session that is ready to be written out. It serialises as `{session, events, masked}`.
+#[derive(Clone, Debug, Serialize)]
+pub struct Export {
+    session: Session,
+    events: Vec<Event>,
+    masked: bool,
+}
+
+impl Export {
+    /// A session with its secrets masked.
+    pub fn masked(archive: &Archive, session: &Session, mask: &Mask) -> Result<Self, Error> {
+        let mut export = Self { masked: true, ..Self::unmasked(archive, session)? };
+        mask.session(&mut export.session);
+        export.events.iter_mut().for_each(|event| mask.event(event));
+        Ok(export)
+    }
+
+    /// A session with any secrets that are in it.
+    pub fn unmasked(archive: &Archive, session: &Session) -> Result<Self, Error> {
+        Ok(Self { session: session.clone(), events: archive.events(session)?, masked: false })
+    }
+
+    /// Leaves out the branches that were rewound or undone.
+    #[must_use]
+    pub fn live_only(mut self) -> Self {
+        self.events.retain(|event| event.live);
+        self
+    }
+
+    /// The session, masked like its events.
+    pub fn session(&self) -> &Session {
+        &self.session
+    }
+
+    fn title(&self) -> &str {
+        self.session.summary.title.as_deref().unwrap_or("Untitled session")
+    }
+
+    /// What is known of the session, as labels and values.
+    fn facts(&self) -> Vec<(&'static str, String)> {
+        let summary = &self.session.summary;
+        let facts = [
+            ("Provider", Some(summary.provider.to_string())),
+            ("Model", summary.model.clone()),
+            ("Project", self.session.project.clone()),
+            ("Branch", summary.branch.clone()),
+            ("Started", summary.started_at.map(minute)),
+            ("List price", self.session.cost.tracked_usd.map(|usd| format!("${usd:.2}"))),
+        ];
+        facts.into_iter().filter_map(|(label, value)| Some((label, value?))).collect()
+    }
+
+    fn colophon(&self) -> String {
+        let secrets = if self.masked { "Recognised secrets are masked." } else { "Secrets are not masked." };
+        format!("Session {}, exported by Longhouse. {secrets}", self.session.id)
+    }
+
+    /// The events in order, but with each result beside its call.
+    fn steps(&self) -> Vec<Step<'_>> {
+        let (mut steps, mut unanswered) = (Vec::<Step>::new(), HashMap::new());
+        for event in &self.events {
+            let key = event.call_id.as_deref().map(|call| (call, event.live));
+            match (event.kind, key) {
+                (EventKind::ToolCall, Some(key)) => drop(unanswered.insert(key, steps.len())),
+                (EventKind::ToolResult, Some(key)) => {
+                    if let Some(call) = unanswered.remove(&key) {
+                        steps[call].result = Some(event);
+                        continue;
+                    }
+                }
+                _ => {}
+            }
+            steps.push(Step { event, result: None });
+        }
+        steps
+    }
+}
+
+struct Step<'a> {
+    event: &'a Event,
+    result: Option<&'a Event>,
+}
+
+impl Step<'_> {
+    fn label(&self) -> &str {
+        match self.event.kind {
+            EventKind::Prompt => "Prompt",
+            EventKind::Reply => "Reply",
+            EventKind::Reasoning => "Reasoning",
+            EventKind::ToolCall => self.event.tool.as_deref().unwrap_or("Tool"),
+            EventKind::ToolResult => "Result",
+            EventKind::Command => "Command",
+            EventKind::Compaction => "Compaction",
+            EventKind::FileChange => "Changed",
+            EventKind::Notice => "Notice",
+            EventKind::Gap => "Gap",
+            _ => "Context",
+        }
+    }
+
+    fn failed(&self) -> bool {
+        self.result.unwrap_or(self.event).is_error
+    }
+
+    fn marks(&self) -> Vec<&'static str> {
+        let marks =
+            [(self.failed(), "failed"), (!self.event.live, "abandoned"), (self.event.from_parent, "from the parent")];
+        marks.into_iter().filter_map(|(set, mark)| set.then_some(mark)).collect()
+    }
+}
+
+fn minute(at: Timestamp) -> String {
+    at.strftime("%Y-%m-%d %H:%M UTC").to_string()
+}

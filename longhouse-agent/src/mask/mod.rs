@@ -1,0 +1,105 @@
+//! The one rule for text that leaves for a reader other than its owner.
+
+mod rules;
+
+use std::ops::Range;
+
+use longhouse_archive::Session;
+use longhouse_core::Event;
+use regex::bytes::Regex;
+use serde::Deserialize;
+
+use crate::harmless;
+
+const MASKED: &str = "[masked]";
+
+/// The `[mask]` table of the settings.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct MaskConfig {
+    /// Regular expressions for the user's own secrets. See [`Mask::new`].
+    pub patterns: Vec<String>,
+}
+
+/// A pattern that is not a regular expression.
+#[derive(Debug, thiserror::Error)]
+#[error("the mask pattern {pattern:?} is not a regular expression such as 'ACME-[0-9a-f]{{32}}': {reason}")]
+pub struct PatternError {
+    pattern: String,
+    reason: String,
+}
+
+/// Replaces secrets with `[masked]`. The default knows the common forms only.
+///
+/// Mask a text whole, and cut it afterwards: half a secret is not recognised.
+///
+/// ```
+/// let mask = longhouse_agent::Mask::default();
+/// assert_eq!(mask.text("PORT=80 DB_PASSWORD=hunter2"), "PORT=80 DB_PASSWORD=[masked]");
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct Mask {
+    own: Vec<Regex>,
+}
+
+impl Mask {
+    /// Also masks what these regular expressions match: the group named `secret`, or else the whole match.
+    pub fn new(patterns: &[String]) -> Result<Self, PatternError> {
+        let compile = |pattern: &String| {
+            Regex::new(pattern).map_err(|error| PatternError { pattern: pattern.clone(), reason: error.to_string() })
+        };
+        Ok(Self { own: patterns.iter().map(compile).collect::<Result<_, _>>()? })
+    }
+
+    /// The text without its secrets. It is made [`harmless`] first, since a colour code can split a secret.
+    pub fn text(&self, text: &str) -> String {
+        let text = harmless(text);
+        let mut secrets: Vec<_> = rules::BUILT_IN.iter().flat_map(|rule| rule.secrets(&text)).collect();
+        secrets.extend(self.own.iter().flat_map(|pattern| secrets_of(pattern, &text)));
+        if secrets.is_empty() {
+            return text;
+        }
+        secrets.sort_by_key(|secret| secret.start);
+        let (mut masked, mut copied) = (String::with_capacity(text.len()), 0);
+        for secret in secrets {
+            if secret.start >= copied {
+                masked.extend([&text[copied..secret.start], MASKED]);
+            }
+            copied = copied.max(secret.end);
+        }
+        masked + &text[copied..]
+    }
+
+    /// Masks everything in an event that comes from a transcript.
+    pub fn event(&self, event: &mut Event) {
+        let paths = event.files.iter_mut().map(|file| &mut file.path);
+        for text in paths.chain([&mut event.text]).chain(&mut event.tool).chain(&mut event.call_id) {
+            *text = self.text(text);
+        }
+    }
+
+    /// Masks a session's title, folder and other descriptions.
+    pub fn session(&self, session: &mut Session) {
+        let summary = &mut session.summary;
+        // A long title was cut before it got here, perhaps within a secret, so its last word goes.
+        if let Some(start) = summary.title.as_deref().and_then(|title| title.strip_suffix('…')) {
+            summary.title =
+                Some(format!("{}…", start.trim_end_matches(|last: char| last.is_ascii_graphic()).trim_end()));
+        }
+        let texts =
+            [&mut summary.title, &mut summary.cwd, &mut summary.branch, &mut summary.model, &mut session.project];
+        for text in texts.into_iter().flatten().chain([&mut session.machine]) {
+            *text = self.text(text);
+        }
+    }
+}
+
+fn secrets_of<'a>(pattern: &'a Regex, text: &'a str) -> impl Iterator<Item = Range<usize>> + 'a {
+    let found = pattern.captures_iter(text.as_bytes()).filter_map(|groups| groups.name("secret").or(groups.get(0)));
+    let found = found.filter(|secret| !secret.is_empty());
+    found.map(|secret| text.floor_char_boundary(secret.start())..text.ceil_char_boundary(secret.end()))
+}
+
+#[cfg(test)]
+mod tests;

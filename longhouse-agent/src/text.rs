@@ -1,0 +1,37 @@
+//! Untrusted text on its way to a reader.
+
+use std::borrow::Cow;
+
+/// `text` without escape sequences, characters that reorder what is shown, or any control
+/// character but the line feed and the tab.
+pub fn harmless(text: &str) -> String {
+    let reorders = |character| matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let is_plain =
+        |&character: &char| matches!(character, '\t' | '\n') || !(character.is_control() || reorders(character));
+    if text.chars().all(|character| is_plain(&character)) {
+        return text.to_owned();
+    }
+    // Line by line, so that a sequence which is never closed hides no more than its own line.
+    let lines =
+        text.split('\n').map(|line| anstream::adapter::strip_str(line).flat_map(str::chars).filter(is_plain).collect());
+    lines.collect::<Vec<String>>().join("\n")
+}
+
+/// The start of `text`, in at most `bytes` bytes. An ellipsis marks a cut.
+pub(crate) fn cut(text: &str, bytes: usize) -> Cow<'_, str> {
+    match bytes.checked_sub('…'.len_utf8()) {
+        _ if text.len() <= bytes => text.into(),
+        Some(room) => format!("{}…", &text[..text.floor_char_boundary(room)]).into(),
+        None => "".into(),
+    }
+}
+
+/// Like [`cut`], on one line.
+pub(crate) fn one_line(text: &str, bytes: usize) -> String {
+    cut(&text.split_whitespace().take(bytes).collect::<Vec<_>>().join(" "), bytes).into_owned()
+}
+
+/// `text` as a Markdown block quote.
+pub(crate) fn quoted(text: &str) -> String {
+    text.trim_end().lines().map(|line| if line.is_empty() { ">\n".into() } else { format!("> {line}\n") }).collect()
+}

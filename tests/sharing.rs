@@ -1,0 +1,144 @@
+//! Exports and handoffs.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+
+use crate::transcript::{Transcript, noise};
+use crate::world::{World, list, text};
+
+pub(crate) const CONFIG: &str = ".config/longhouse/config.toml";
+/// Each planted secret holds this, so that a part of one is noticed too.
+pub(crate) const CANARY: &str = "Zq7Canary";
+pub(crate) const COMMIT: &str = "9fceb02d0ae598e95dc970b74767f19372d61af8";
+const REQUEST: &str = "3f2c1a9e-7b4d-4e8f-9a6b-1c2d3e4f5a6b";
+const DOCUMENTS: [&[&str]; 4] =
+    [&["export", "--format", "md"], &["export", "--format", "html"], &["export", "--format", "json"], &["handoff"]];
+
+/// The session `leaky`, with secrets in its title, a prompt, a reply, tool input and tool output.
+pub(crate) fn leaky_world() -> World {
+    let world = World::new();
+    world.write(CONFIG, "[mask]\npatterns = ['ACME-\\w+']\n");
+    let body = CANARY.repeat(4);
+    let [begin, end] = ["BEGIN", "END"].map(|edge| format!("-----{edge} RSA PRIVATE KEY-----"));
+    Transcript::new("leaky")
+        .prompt(&format!("Deploy {COMMIT} with sk-ant-api03-{body} please"))
+        .tool(&format!("psql postgres://app:{CANARY}@db/shop"), &format!("request {REQUEST}"))
+        .tool("cat .env id_rsa", &format!("PORT=80\nDB_PASSWORD=two {CANARY}\n{begin}\n{body}\n{body}\n{end}\nzebra"))
+        .reply(&format!("Deployed under the licence ACME-{CANARY}, as request {REQUEST}."))
+        .save(&world);
+    world.run(&["rename", "leaky", &format!("Rotate ghp_{body}")]);
+    world
+}
+
+#[test]
+fn secrets_are_in_no_document_unless_asked_for() {
+    let world = leaky_world();
+    for command in DOCUMENTS {
+        let masked = world.run(&[command, &["leaky"]].concat()).stdout;
+        assert!(!masked.contains(CANARY), "{masked}");
+        for kept in [COMMIT, REQUEST, "Rotate [masked]", "postgres://app:[masked]@db/shop"] {
+            assert!(masked.contains(kept), "{kept} is not in {masked}");
+        }
+        let unmasked = world.run(&[command, &["leaky", "--unmasked"]].concat()).stdout;
+        assert!(["ghp_", "api03-", "app:", "ACME-"].iter().all(|start| unmasked.contains(&format!("{start}{CANARY}"))));
+    }
+    assert!(!world.run(&["handoff", "leaky", "--json"]).stdout.contains(CANARY));
+    assert!(world.run(&["show", "leaky"]).stdout.contains(CANARY), "the owner's own view is exact");
+}
+
+#[test]
+fn a_title_that_was_cut_within_a_secret_gives_none_of_it_away() {
+    let world = World::new();
+    Transcript::new("cut").prompt(&format!("Open redis://app:{}@cache", CANARY.repeat(60))).save(&world);
+    assert!(text(&world.sessions()[0]["title"]).ends_with('…'));
+    assert_eq!(world.json(&["export", "cut"])["session"]["title"], "Open…");
+}
+
+#[test]
+fn a_bad_pattern_stops_an_export_and_no_other_command() {
+    let world = leaky_world();
+    world.write(CONFIG, "[mask]\npatterns = ['ACME-(']\n");
+    let ran = world.attempt(&["export", "leaky"]);
+    assert_eq!((ran.code, ran.stdout.as_str()), (Some(1), ""));
+    assert!(["config.toml", "ACME-(", "unclosed group"].iter().all(|part| ran.stderr.contains(part)), "{}", ran.stderr);
+    assert_eq!(world.sessions().len(), 1);
+}
+
+#[test]
+fn a_file_is_private_named_by_its_ending_and_never_overwritten() {
+    let world = leaky_world();
+    world.run(&["export", "leaky", "--out", "page.html"]);
+    assert_eq!(fs::metadata(world.path("page.html")).unwrap().permissions().mode() & 0o777, 0o600);
+    let again = world.attempt(&["handoff", "leaky", "--out", "page.html"]);
+    assert!(again.code == Some(1) && again.stderr.contains("already exists"), "{again:?}");
+    assert!(fs::read_to_string(world.path("page.html")).unwrap().starts_with("<!doctype html>"));
+}
+
+#[test]
+fn markdown_shows_each_result_beside_its_call() {
+    let world = World::new();
+    Transcript::new("plain").prompt("Count\nthe pears").tool("ls", "a\n```").reply("**Two** <b>").save(&world);
+    let markdown = world.run(&["export", "plain"]).stdout;
+    let body = "## Prompt · 2026-03-01 10:00 UTC\n\n> Count\n> the pears\n\n**Bash**\n\n```\ncommand: ls\n```\n\n\
+                ````\na\n```\n````\n\n### Reply\n\n**Two** &lt;b>\n";
+    assert!(markdown.starts_with("# Count the pears\n") && markdown.contains(body), "{markdown}");
+}
+
+#[test]
+fn abandoned_branches_are_exported_only_on_request() {
+    let world = World::new().with_fixture("claude/rewind");
+    let id = text(&world.sessions()[0]["id"]);
+    let abandoned = |flags: &[&str]| {
+        let events = list(world.json(&[&["export", &id], flags].concat())["events"].take());
+        events.iter().filter(|event| event["live"] == false).count()
+    };
+    assert!(abandoned(&[]) == 0 && abandoned(&["--branches"]) > 0);
+}
+
+#[test]
+fn text_in_html_stays_text() {
+    let world = World::new();
+    let attack = "</title></pre></summary>\"'><script>document.title='ran'</script><img src=x> \
+                  ![](https://example.test/x.png) [a](javascript:x)";
+    Transcript::new("hostile")
+        .in_folder("/<img src=y>")
+        .prompt(attack)
+        .tool(attack, attack)
+        .reply(attack)
+        .prompt(attack)
+        .save(&world);
+    let page = world.run(&["export", "hostile", "--format", "html"]).stdout;
+    for active in ["<script", "<img", "<link", "href=\"javascript", "url(", "@import"] {
+        assert!(!page.contains(active), "{active} is in {page}");
+    }
+    assert!(page.contains("document.title="));
+}
+
+#[test]
+fn a_handoff_keeps_the_task_and_the_end_within_any_budget() {
+    let world = World::new();
+    let mut session = Transcript::new("long").prompt(&format!("Port the cart. {}", "é\n".repeat(9000)));
+    for turn in 0..40 {
+        session = session.reply(&noise(turn, 900)).prompt(&format!("Go on, step {turn}"));
+    }
+    for call in 0..200 {
+        session = session.tool(&format!("make part{call}"), "ok");
+    }
+    session.reply("Only the tests are left.").save(&world);
+    for budget in [2_000, 2_345, 12_000, 100_000] {
+        let brief = world.run(&["handoff", "long", "--budget", &budget.to_string()]).stdout;
+        assert!(brief.len() <= budget, "{} of {budget}", brief.len());
+        let places = ["> Port the cart.", "> Go on, step 39", "make part199"].map(|part| brief.find(part).expect(part));
+        assert!(places.is_sorted() && brief.ends_with("> Only the tests are left.\n"), "{brief}");
+        assert_eq!(brief.contains("left out"), budget < 100_000);
+    }
+    assert_eq!(world.attempt(&["handoff", "long", "--budget", "5"]).code, Some(2));
+}
+
+#[test]
+fn a_handoff_names_the_changed_files_and_the_failures() {
+    let world = World::new().with_fixture("claude/tools");
+    let brief = world.run(&["handoff", &text(&world.sessions()[0]["id"])]).stdout;
+    assert!(brief.contains("\n- /home/dev/shop/stock.txt\n"), "{brief}");
+    assert!(brief.contains("failed: Exit code 3 no such greenhouse"), "{brief}");
+}
