@@ -51,6 +51,13 @@ pub(crate) fn is_database(path: &Utf8Path) -> io::Result<bool> {
     Ok(start == MAGIC)
 }
 
+/// Whether a writer has the database open in WAL mode, or opens it so within about a second.
+/// One that was killed looks the same.
+pub(crate) fn gains_a_writer(path: &Utf8Path) -> bool {
+    let index = beside(&resolved(path), "-shm");
+    retrying(|| stamp_of(&index).filter(|index| index.size > 0).ok_or_else(changing)).is_ok()
+}
+
 /// Whether `table` exists and has all of `columns`.
 pub(crate) fn has_columns(connection: &Connection, table: &str, columns: &[&str]) -> rusqlite::Result<bool> {
     let mut statement = connection.prepare("SELECT name FROM pragma_table_info(?1)")?;

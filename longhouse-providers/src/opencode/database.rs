@@ -9,7 +9,7 @@ use super::rows::{self, DATABASE_PREFIX};
 use super::schema::{self, Schema, Verdict};
 use super::tables;
 use crate::common::process;
-use crate::common::sqlite::{Database, PrivateCopy};
+use crate::common::sqlite::{self, Database, PrivateCopy};
 
 /// What a checkpoint holds.
 #[derive(Default, Serialize, Deserialize)]
@@ -60,7 +60,10 @@ impl Reader<'_> {
                 progress.refusal.iter().for_each(|refusal| sink.warn(&refusal.message));
             }
             Verdict::Empty => {
-                sink.warn("is an empty database");
+                // At its first start, OpenCode makes the file some time before the tables.
+                if !sqlite::gains_a_writer(self.path) {
+                    sink.warn("is an empty database");
+                }
                 std::mem::take(&mut progress.sessions).into_keys().for_each(|id| sink.gone(&NativeId::new(id)));
             }
         }

@@ -107,6 +107,17 @@ fn an_empty_database_is_mentioned_and_keeps_its_wal() {
     }
 }
 
+#[test]
+fn a_database_that_is_just_being_made_is_not_mentioned() {
+    let home = Home::empty();
+    home.write("opencode.db", "");
+    let writer = rusqlite::Connection::open(home.database()).unwrap();
+    writer.execute_batch("PRAGMA journal_mode = WAL; BEGIN; CREATE TABLE session (id)").unwrap();
+    let mut importer = home.importer();
+    importer.sync().unwrap();
+    assert_eq!(importer.warnings, [""; 0]);
+}
+
 /// A home that fails the gate, and beside its database one that passes.
 fn unknown_schema() -> Home {
     let home = Home::new();
