@@ -15,7 +15,9 @@ from pathlib import Path
 from typing import Any
 
 
-def comparisons(ask: Callable[..., Any], truth: dict[str, Any]) -> Iterator[tuple[str, object, object]]:
+def comparisons(
+    ask: Callable[..., Any], truth: dict[str, Any]
+) -> Iterator[tuple[str, object, object]]:
     """What is compared, what is true, and what was found."""
     yield "problems", [], ask("sync")["problems"]
     yield "sessions", truth["sessions"], len(ask("sessions", "--limit", "0"))
@@ -25,11 +27,17 @@ def comparisons(ask: Callable[..., Any], truth: dict[str, Any]) -> Iterator[tupl
         yield f"{kind} tokens", count, sum(s["usage"][kind] for s in everything if s["usage"])
     for name, needle in truth["needles"].items():
         hits = ask("search", needle["query"])
-        yield f"needle in {name}", sorted(needle["sessions"]), sorted(hit["session"]["native_id"] for hit in hits)
+        yield (
+            f"needle in {name}",
+            sorted(needle["sessions"]),
+            sorted(hit["session"]["native_id"] for hit in hits),
+        )
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
     parser.add_argument("corpus", type=Path)
     parser.add_argument("binary", type=Path)
     args = parser.parse_args()
@@ -38,10 +46,14 @@ def main() -> int:
         env = {"HOME": str(args.corpus.resolve()), "LONGHOUSE_HOME": data}
 
         def ask(*words: str) -> Any:
-            return json.loads(subprocess.check_output([args.binary.resolve(), "--json", *words], env=env))
+            return json.loads(
+                subprocess.check_output([args.binary.resolve(), "--json", *words], env=env)
+            )
 
         results = list(comparisons(ask, truth))
-    wrong = [f"{what}: expected {true}, found {found}" for what, true, found in results if true != found]
+    wrong = [
+        f"{what}: expected {true}, found {found}" for what, true, found in results if true != found
+    ]
     print(*wrong, f"{len(results) - len(wrong)} of {len(results)} checks match", sep="\n")
     return 1 if wrong else 0
 

@@ -4,7 +4,10 @@
 
 mod bad_input;
 mod commands;
+mod databases;
 mod durability;
+mod live_opencode;
+mod providers;
 mod real_history;
 mod search;
 mod sharing;

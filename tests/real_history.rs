@@ -7,7 +7,7 @@ use camino::Utf8Path;
 use crate::world::{BINARY, Ran, World, project_root};
 
 /// Runs a script in the lab, where there is no network but loopback and the home is the world's.
-fn sealed(world: &World, script: &str) -> String {
+pub(crate) fn sealed(world: &World, script: &str) -> String {
     let mut sealed = Command::new(project_root().join("lab/sealed"));
     sealed.env("SEALED_BIN", Utf8Path::new(BINARY).parent().unwrap()).arg(world.home()).args(["bash", "-ec", script]);
     let ran = Ran::from(sealed.stdin(std::process::Stdio::null()).output().unwrap());

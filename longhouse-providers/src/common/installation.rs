@@ -9,7 +9,8 @@ use longhouse_core::{Environment, Installation, Problem};
 
 use super::process;
 
-const VERSION_DEADLINE: Duration = Duration::from_secs(5);
+/// Some take over a second on an idle machine, and all are asked at once.
+const VERSION_DEADLINE: Duration = Duration::from_secs(10);
 
 /// A CLI that is found by its name, and answers `--version`.
 #[derive(Clone)]

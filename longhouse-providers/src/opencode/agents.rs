@@ -10,7 +10,7 @@ use longhouse_core::{Agent, AgentOrigin, AgentSource, Agents, Environment, Insta
 use crate::common::installation::OnPath;
 use crate::common::process;
 
-const DEADLINE: Duration = Duration::from_secs(15);
+const DEADLINE: Duration = Duration::from_secs(20);
 
 /// OpenCode runs these for its own chores, and lists them like any other.
 const INTERNAL: [&str; 3] = ["compaction", "summary", "title"];

@@ -1,0 +1,58 @@
+//! Importing while the real OpenCode writes.
+
+use serde_json::{Value, json};
+
+use crate::real_history::sealed;
+use crate::world::{World, drop_ids, files_under, list, text};
+
+/// Both sides run in one sandbox, so they share the database's locks and memory as they would for a person.
+const IMPORT_WHILE_IT_WRITES: &str = "
+    . /opt/lab/opencode/prepare
+    (until [ -e ~/stop ]; do LONGHOUSE_HOME=~/during longhouse sync --json || exit; done) 2>~/warnings &
+    importer=$!
+    PYTHONPATH=/opt python3 -B -m lab.opencode.busy >&2
+    touch ~/stop
+    wait $importer
+    for archive in during after; do LONGHOUSE_HOME=~/$archive longhouse sync --json 2>>~/warnings; done
+";
+
+fn answers(world: &World, archive: &str) -> Value {
+    let ask = |args: &[&str]| -> Value {
+        let output =
+            world.command(args).args(["--json", "--no-sync"]).env("LONGHOUSE_HOME", world.path(archive)).output();
+        serde_json::from_slice(&output.unwrap().stdout).unwrap()
+    };
+    let sessions = list(ask(&["sessions", "--all"]));
+    let shown: Value = sessions.iter().map(|session| ask(&["show", "--branches", &text(&session["id"])])).collect();
+    let found = ["shelf", "fennel", "green", "catalogue"].map(|word| {
+        let mut ids: Vec<_> =
+            list(ask(&["search", word])).iter().map(|hit| text(&hit["session"]["native_id"])).collect();
+        ids.sort();
+        ids
+    });
+    let mut answers = json!({ "shown": shown, "found": found });
+    drop_ids(&mut answers);
+    answers
+}
+
+#[test]
+#[ignore = "needs OpenCode and bubblewrap"]
+fn imports_while_opencode_writes_end_equal_to_one_import_afterwards() {
+    let world = World::new();
+    let printed = sealed(&world, IMPORT_WHILE_IT_WRITES);
+    let reports: Vec<Value> = serde_json::Deserializer::from_str(&printed).into_iter().map(Result::unwrap).collect();
+    let fruitful = reports.iter().filter(|report| report["sessions_changed"] != 0).count();
+    println!("{fruitful} of {} imports found something new", reports.len());
+    assert!(fruitful >= 10, "the imports hardly overlapped with the writing");
+
+    assert_eq!(std::fs::read_to_string(world.path("warnings")).unwrap(), "");
+    assert_eq!(reports.iter().find(|report| report["problems"] != json!([])), None);
+    let logs: Vec<u8> = files_under(&world.path(".local/share/opencode/log")).into_values().flatten().collect();
+    let logs = String::from_utf8_lossy(&logs);
+    assert!(!logs.is_empty() && !logs.contains("SQLITE_") && !logs.contains("is locked"), "{logs}");
+
+    let after = answers(&world, "after");
+    assert_eq!(after["shown"].as_array().unwrap().len(), 3, "a session, its subagent and its fork");
+    assert!(list(after["found"].clone()).iter().all(|ids| ids[0].is_string()), "{}", after["found"]);
+    assert_eq!(answers(&world, "during"), after);
+}
