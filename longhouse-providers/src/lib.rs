@@ -27,6 +27,8 @@ pub mod omp;
 #[cfg(feature = "opencode")]
 pub mod opencode;
 
+/// The types that the providers speak in, so that this crate is the only dependency needed.
+pub use longhouse_core as core;
 use longhouse_core::{Environment, Provider, Registry};
 
 /// Every provider in this build, with the roots that `environment` gives it.
