@@ -9,6 +9,7 @@ mod durability;
 mod live_opencode;
 mod providers;
 mod real_history;
+mod resume;
 mod search;
 mod sharing;
 mod sources;

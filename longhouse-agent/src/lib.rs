@@ -7,6 +7,7 @@ mod export;
 mod machine;
 pub mod markup;
 mod mask;
+pub mod restore;
 mod text;
 
 pub use availability::Availability;

@@ -25,6 +25,7 @@ mod follow;
 mod import;
 mod index;
 mod lock;
+mod originals;
 mod project;
 mod search;
 mod session;

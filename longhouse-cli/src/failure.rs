@@ -15,6 +15,7 @@ pub(crate) enum Status {
     PipeClosed = 0,
     Failed = 1,
     BadUsage = 2,
+    Refused = 3,
 }
 
 #[derive(Debug)]

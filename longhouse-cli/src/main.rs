@@ -5,6 +5,7 @@ mod context;
 mod failure;
 mod filter;
 mod output;
+mod picker;
 
 use std::process::ExitCode;
 

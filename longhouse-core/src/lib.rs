@@ -49,6 +49,7 @@ mod memory;
 mod part;
 mod provider;
 mod render;
+mod restore;
 mod rows;
 mod source;
 #[cfg(feature = "testing")]
@@ -68,6 +69,7 @@ pub use provider::{Provider, Registry};
 pub use render::{
     Bookmark, Entry, Evidence, Kept, KeptError, MAX_RECORD_BYTES, Output, Record, Renderer, Run, Unreadable,
 };
+pub use restore::{Invocation, Original, Originals, RestoreStep, Restorer, RestorerError};
 pub use rows::{Row, RowLog};
 pub use source::{ArchiveSource, Checkpoint, Content, Discovery, Problem, RecordSink, Source, SourceError, Stamp};
 pub use ties::{Tie, resolve_ties};

@@ -8,7 +8,7 @@ use crate::control::{Capability, Unsupported};
 use crate::render::AnyRenderer;
 use crate::{
     AgentSource, ArchiveSource, Bookmark, Event, Installation, Kept, KeptError, MemoryStore, NativeId, ProviderId,
-    Renderer, Response, Run, SourceError, Transcript,
+    Renderer, Response, Restorer, Run, SourceError, Transcript,
 };
 
 /// Everything that Longhouse knows about one coding-agent CLI.
@@ -20,6 +20,7 @@ pub struct Provider {
     capability: Arc<dyn Capability>,
     installation: Option<Arc<dyn Installation>>,
     agents: Option<Arc<dyn AgentSource>>,
+    restorer: Option<Arc<dyn Restorer>>,
 }
 
 impl Provider {
@@ -32,6 +33,7 @@ impl Provider {
             capability: Arc::new(Unsupported),
             installation: None,
             agents: None,
+            restorer: None,
         }
     }
 
@@ -57,6 +59,12 @@ impl Provider {
     #[must_use]
     pub fn with_agents(self, agents: impl AgentSource + 'static) -> Self {
         Self { agents: Some(Arc::new(agents)), ..self }
+    }
+
+    /// Says how its sessions are put back and resumed.
+    #[must_use]
+    pub fn with_restorer(self, restorer: impl Restorer + 'static) -> Self {
+        Self { restorer: Some(Arc::new(restorer)), ..self }
     }
 
     /// Its name.
@@ -87,6 +95,11 @@ impl Provider {
     /// How its agents are listed.
     pub fn agents(&self) -> Option<&dyn AgentSource> {
         self.agents.as_deref()
+    }
+
+    /// How its sessions are put back and resumed.
+    pub fn restorer(&self) -> Option<&dyn Restorer> {
+        self.restorer.as_deref()
     }
 
     /// Its [`Renderer::VERSION`].

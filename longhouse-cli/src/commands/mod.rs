@@ -6,6 +6,8 @@ mod handoff;
 mod parse;
 mod providers;
 mod rename;
+mod restore;
+mod resume;
 mod search;
 mod sessions;
 mod show;
@@ -44,6 +46,10 @@ enum Command {
     Show(show::Args),
     /// Print the last events of a session
     Tail(tail::Args),
+    /// Go on with a session in its provider's CLI, restoring it first if need be
+    Resume(resume::Args),
+    /// Put a session that its provider deleted back where the provider looks
+    Restore(restore::Args),
     /// Give a session a title
     Rename(rename::Args),
     /// Write a session out, with its secrets masked
@@ -84,6 +90,8 @@ impl Cli {
             Command::Search(args) => search::run(context, &args),
             Command::Show(args) => show::run(context, &args),
             Command::Tail(args) => tail::run(context, &args),
+            Command::Resume(args) => resume::run(context, &args),
+            Command::Restore(args) => restore::run(context, &args),
             Command::Rename(args) => rename::run(context, &args),
             Command::Export(args) => export::run(context, &args),
             Command::Handoff(args) => handoff::run(context, &args),

@@ -7,6 +7,7 @@ mod decode;
 mod layout;
 mod log;
 mod payload;
+mod restore;
 mod source;
 mod step;
 mod thread;
@@ -21,4 +22,5 @@ pub fn provider(environment: &Environment) -> Provider {
     Provider::new(ProviderId::new("antigravity"), decode::Conversations)
         .with_installation(OnPath::new("agy", environment))
         .with_source(source)
+        .with_restorer(restore::Restore)
 }

@@ -11,6 +11,7 @@ mod decode;
 mod history;
 mod layout;
 mod loose;
+mod restore;
 mod sidecars;
 mod source;
 mod thread;
@@ -32,7 +33,7 @@ pub fn provider(environment: &Environment) -> Provider {
         Provider::new(ProviderId::new("claude"), Claude).with_installation(OnPath::new("claude", environment));
     #[cfg(feature = "agents")]
     let provider = provider.with_agents(agents::Definitions { root: root.clone(), home: environment.home().into() });
-    provider.with_source(source::Files::new(root))
+    provider.with_source(source::Files::new(root.clone())).with_restorer(restore::Restore { root })
 }
 
 /// Where a title comes from, weakest first.

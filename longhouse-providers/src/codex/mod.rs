@@ -7,6 +7,7 @@ mod header;
 mod items;
 mod message;
 mod outcome;
+mod restore;
 mod rollout_file;
 mod source;
 mod thread;
@@ -22,5 +23,6 @@ pub fn provider(environment: &Environment) -> Provider {
     let root = environment.folder("CODEX_HOME", ".codex");
     Provider::new(ProviderId::new("codex"), decode::Rollouts)
         .with_installation(OnPath::new("codex", environment))
-        .with_source(source::Home::new(root))
+        .with_source(source::Home::new(root.clone()))
+        .with_restorer(restore::Restore { root })
 }

@@ -12,7 +12,7 @@ use super::wire::Document;
 const ZSTD_MAGIC: [u8; 4] = [0x28, 0xB5, 0x2F, 0xFD];
 const BOM: &[u8] = b"\xEF\xBB\xBF";
 /// Headers run to some 20 KB, most of it instructions. This bounds the cost of a file that has none.
-const MAX_HEADER_BYTES: u64 = 4 << 20;
+pub(super) const MAX_HEADER_BYTES: u64 = 4 << 20;
 
 pub(super) fn is_rollout(path: &Utf8Path) -> bool {
     let name = plain(path).file_name().unwrap_or_default();

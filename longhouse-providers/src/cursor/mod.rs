@@ -14,6 +14,7 @@ mod message;
 mod metadata;
 mod plain_text;
 mod prompt;
+mod restore;
 mod source;
 mod store;
 mod tokens;
@@ -36,7 +37,10 @@ pub fn provider(environment: &Environment) -> Provider {
     let provider = Provider::new(ProviderId::new("cursor"), Cursor);
     #[cfg(feature = "agents")]
     let provider = provider.with_agents(agents::Modes);
-    provider.with_installation(installation::Program::new(environment)).with_source(source::Chats::new(environment))
+    provider
+        .with_installation(installation::Program::new(environment))
+        .with_source(source::Chats::new(environment))
+        .with_restorer(restore::Restore::new(environment))
 }
 
 struct Cursor;

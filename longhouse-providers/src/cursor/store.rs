@@ -1,13 +1,15 @@
 //! A chat's `store.db`: its two tables as rows of evidence, and what each row says alone.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
 use camino::Utf8Path;
-use longhouse_core::{Part, Record, RecordSink, Row, SourceError, Unreadable};
+use longhouse_core::{KeptError, Part, Record, RecordSink, Row, SourceError, Unreadable};
 use rusqlite::Connection;
 use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 
 use super::graph::{self, Blob, BlobId, Body, Graph, root};
 use super::metadata::Head;
@@ -86,6 +88,29 @@ impl Store {
         let mut seen = vec![false; self.blobs.len()];
         order.chain(0..self.blobs.len()).filter(|&index| !std::mem::replace(&mut seen[index], true)).collect()
     }
+}
+
+/// The bytes of a new database that holds these kept rows.
+pub(super) fn rebuild(rows: &BTreeMap<String, Box<RawValue>>) -> Result<Vec<u8>, KeptError> {
+    let mut db = Connection::open_in_memory()?;
+    db.execute_batch(
+        "CREATE TABLE blobs (id TEXT PRIMARY KEY, data BLOB);
+         CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT);
+         PRAGMA user_version = 1",
+    )?;
+    let transaction = db.transaction()?;
+    for (key, row) in rows {
+        let cell: Cell = serde_json::from_str(row.get())?;
+        let is_null = cell.text.is_none() && cell.base64.is_none();
+        let value = cell.into_bytes().filter(|_| !is_null);
+        if let Some(key) = key.strip_prefix(META) {
+            transaction.execute("INSERT INTO meta VALUES (?, CAST(? AS TEXT))", (key, value))?;
+        } else if let Some(id) = key.strip_prefix(BLOBS) {
+            transaction.execute("INSERT INTO blobs VALUES (?, ?)", (id, value))?;
+        }
+    }
+    transaction.commit()?;
+    Ok(db.serialize(rusqlite::MAIN_DB)?.to_vec())
 }
 
 fn table(db: &Connection, query: &str) -> rusqlite::Result<Table> {

@@ -18,11 +18,13 @@ pub(super) enum Flavour {
 }
 
 /// The folders in which one program's sessions are looked for.
+#[derive(Clone)]
 pub(super) struct Layout {
     pub(super) flavour: Flavour,
     pub(super) folders: Vec<Folder>,
 }
 
+#[derive(Clone)]
 pub(super) struct Folder {
     pub(super) path: Utf8PathBuf,
     /// Both programs obey the variable that named it, so only a file's content says whose it is.

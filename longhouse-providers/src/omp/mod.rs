@@ -3,6 +3,7 @@
 mod decode;
 mod layout;
 mod message;
+mod restore;
 mod source;
 mod thread;
 mod wire;
@@ -16,15 +17,19 @@ use crate::common::installation::OnPath;
 /// omp, with its sessions under `~/.omp`, or where `PI_CONFIG_DIR`, `PI_CODING_AGENT_DIR` and
 /// `PI_CODING_AGENT_SESSION_DIR` put them.
 pub fn provider(environment: &Environment) -> Provider {
-    Provider::new(ProviderId::new("omp"), Sessions)
-        .with_installation(OnPath::new("omp", environment))
-        .with_source(Layout::new(Flavour::Omp, environment))
+    assemble("omp", Flavour::Omp, environment)
 }
 
 /// pi, with its sessions under `~/.pi`, or where `PI_CODING_AGENT_DIR` and
 /// `PI_CODING_AGENT_SESSION_DIR` put them.
 pub fn pi_provider(environment: &Environment) -> Provider {
-    Provider::new(ProviderId::new("pi"), Sessions)
-        .with_installation(OnPath::new("pi", environment))
-        .with_source(Layout::new(Flavour::Pi, environment))
+    assemble("pi", Flavour::Pi, environment)
+}
+
+fn assemble(name: &'static str, flavour: Flavour, environment: &Environment) -> Provider {
+    let layout = Layout::new(flavour, environment);
+    Provider::new(ProviderId::new(name), Sessions)
+        .with_installation(OnPath::new(name, environment))
+        .with_source(layout.clone())
+        .with_restorer(layout)
 }

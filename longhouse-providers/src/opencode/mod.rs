@@ -9,7 +9,9 @@ mod api;
 mod database;
 mod decode;
 mod digests;
+mod document;
 mod files;
+mod restore;
 mod rows;
 mod schema;
 mod source;
@@ -29,5 +31,8 @@ pub fn provider(environment: &Environment) -> Provider {
     let provider = Provider::new(ProviderId::new("opencode"), decode::OpenCode);
     #[cfg(feature = "agents")]
     let provider = provider.with_agents(agents::Listing { program: program.clone(), environment: environment.clone() });
-    provider.with_installation(program).with_source(source::Storage::new(environment))
+    provider
+        .with_restorer(restore::Restore::new(program.clone(), environment))
+        .with_installation(program)
+        .with_source(source::Storage::new(environment))
 }

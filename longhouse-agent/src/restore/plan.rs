@@ -1,0 +1,246 @@
+//! What a restore would do, and doing it.
+
+use std::collections::{BTreeSet, VecDeque};
+use std::io::Read;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use longhouse_archive::{Archive, Session};
+use longhouse_core::control::Level;
+use longhouse_core::{NativeId, Originals, Part, Relation, RestoreStep, Restorer, RestorerError, Role};
+use serde::Serialize;
+
+use super::{Reason, RestoreError, files};
+
+/// What it takes to give a provider a session again, with its subagents and any history that it borrows.
+#[derive(Debug, Serialize)]
+#[non_exhaustive]
+pub struct Plan {
+    /// The session. A subagent is restored with the session that started it, which is then the one here.
+    pub session: Session,
+    /// How well restoring has been shown to work for its provider.
+    pub level: Level,
+    /// The files to write.
+    pub files: Vec<Utf8PathBuf>,
+    /// The sessions to hand to the provider's own importer.
+    pub imports: Vec<NativeId>,
+    /// The files in which the provider has its share already.
+    pub in_place: BTreeSet<Utf8PathBuf>,
+    /// The files that are in the way. A plan with any cannot be applied.
+    pub collisions: BTreeSet<Utf8PathBuf>,
+    /// What cannot be put back.
+    pub omitted: Vec<Omission>,
+    #[serde(skip)]
+    writes: Vec<Write>,
+    #[serde(skip)]
+    documents: Vec<Vec<u8>>,
+    /// Where imported sessions are to go on.
+    #[serde(skip)]
+    folder: Utf8PathBuf,
+}
+
+/// Something that cannot be put back.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Omission {
+    /// What it is.
+    pub what: String,
+    /// Why not.
+    pub why: String,
+}
+
+#[derive(Debug)]
+struct Write {
+    root: Utf8PathBuf,
+    path: Utf8PathBuf,
+    content: Content,
+}
+
+#[derive(Debug)]
+enum Content {
+    Kept(Part),
+    Made(Vec<u8>),
+}
+
+impl Content {
+    fn open<'a>(&'a self, kept: &'a dyn Originals) -> Result<Box<dyn Read + 'a>, RestorerError> {
+        match self {
+            Self::Kept(part) => Ok(kept.open(part)?),
+            Self::Made(bytes) => Ok(Box::new(&bytes[..])),
+        }
+    }
+}
+
+impl Plan {
+    /// Compares what the archive holds with what the provider has now. It writes nothing.
+    ///
+    /// `folder` stands in for the session's own, where the provider's importer needs one.
+    pub fn new(archive: &Archive, session: &Session, folder: Option<&Utf8Path>) -> Result<Self, RestoreError> {
+        let session = starter(archive, session)?;
+        let restorer = restorer(archive, &session)?;
+        let family = archive.with_subagents(&session)?;
+        let mut plan = Self {
+            session: session.clone(),
+            level: restorer.level(),
+            files: Vec::new(),
+            imports: Vec::new(),
+            in_place: BTreeSet::new(),
+            collisions: BTreeSet::new(),
+            omitted: Vec::new(),
+            writes: Vec::new(),
+            documents: Vec::new(),
+            folder: Utf8PathBuf::new(),
+        };
+        archive.with_originals(&session, |kept| plan.gather(family, restorer, kept))??;
+        if !plan.imports.is_empty() || folder.is_some() {
+            plan.folder = working_folder(&session, folder)?;
+        }
+        // The session's own transcript goes last, so the provider never finds it without the rest.
+        let is_last = |part: &Part| part.session == session.summary.native_id && part.role == Role::Transcript;
+        plan.writes.sort_by_key(|write| match &write.content {
+            Content::Kept(part) => is_last(part),
+            Content::Made(_) => true,
+        });
+        plan.files = plan.writes.iter().map(|write| write.path.clone()).collect();
+        Ok(plan)
+    }
+
+    /// Whether there is nothing to write or import.
+    pub fn is_empty(&self) -> bool {
+        self.writes.is_empty() && self.documents.is_empty()
+    }
+
+    /// Refuses if anything is in the way.
+    pub fn check(&self) -> Result<(), Reason> {
+        match self.collisions.is_empty() {
+            true => Ok(()),
+            false => Err(Reason::Collision(self.collisions.iter().cloned().collect())),
+        }
+    }
+
+    /// Runs the imports and writes the files. With a collision, it does neither.
+    ///
+    /// The archive learns of them at its next sync.
+    pub fn apply(&self, archive: &Archive) -> Result<(), RestoreError> {
+        self.check()?;
+        let restorer = restorer(archive, &self.session)?;
+        self.documents.iter().try_for_each(|document| restorer.import(document, &self.folder))?;
+        archive.with_originals(&self.session, |kept| {
+            self.writes.iter().try_for_each(|Write { root, path, content }| {
+                files::create(root, path, content.open(kept)?).map_err(RestoreError::io(path))
+            })
+        })?
+    }
+
+    fn gather(
+        &mut self,
+        family: Vec<NativeId>,
+        restorer: &dyn Restorer,
+        kept: &dyn Originals,
+    ) -> Result<(), RestoreError> {
+        let (mut waiting, mut seen) = (VecDeque::from(family), BTreeSet::new());
+        while let Some(member) = waiting.pop_front() {
+            if !seen.insert(member.clone()) {
+                continue;
+            }
+            let steps = match steps(&member, restorer, kept) {
+                // A relative that is lost costs only itself.
+                Err(RestorerError::Impossible(why)) if member != self.session.summary.native_id => {
+                    vec![RestoreStep::omit(format!("the related session {member}"), why)]
+                }
+                steps => steps?,
+            };
+            for step in steps {
+                match step {
+                    RestoreStep::Copy { root, part } => {
+                        self.place(root, &part.path.clone(), Content::Kept(part), kept)?
+                    }
+                    RestoreStep::Write { root, path, bytes } => self.place(root, &path, Content::Made(bytes), kept)?,
+                    RestoreStep::Import(document) => {
+                        self.imports.push(member.clone());
+                        self.documents.push(document);
+                    }
+                    RestoreStep::InPlace(path) => self.in_place.extend([path]),
+                    RestoreStep::Blocked(path) => self.collisions.extend([path]),
+                    RestoreStep::Needs(lender) => waiting.push_back(lender),
+                    RestoreStep::Omit { what, why } => self.omit(what, why),
+                    _ => {
+                        return Err(
+                            Reason::Impossible("its provider asks for a step unknown to this build".into()).into()
+                        );
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn place(
+        &mut self,
+        root: Utf8PathBuf,
+        relative: &Utf8Path,
+        content: Content,
+        kept: &dyn Originals,
+    ) -> Result<(), RestoreError> {
+        if !files::is_confined(relative) {
+            return Err(Reason::Impossible(format!("its file {relative:?} would lie outside {root}")).into());
+        }
+        let path = root.join(relative);
+        // Relatives can share a file, such as an output that both of them name.
+        if self.writes.iter().any(|write| write.path == path) {
+            return Ok(());
+        }
+        match files::obstacle(&path).map_err(RestoreError::io(&path))? {
+            None => self.writes.push(Write { root, path, content }),
+            Some(_) if files::holds(&path, content.open(kept)?).map_err(RestoreError::io(&path))? => {
+                self.in_place.insert(path);
+            }
+            Some(obstacle) => self.collisions.extend([obstacle.to_owned()]),
+        }
+        Ok(())
+    }
+
+    fn omit(&mut self, what: String, why: String) {
+        let omission = Omission { what, why };
+        if !self.omitted.contains(&omission) {
+            self.omitted.push(omission);
+        }
+    }
+}
+
+fn steps(session: &NativeId, restorer: &dyn Restorer, kept: &dyn Originals) -> Result<Vec<RestoreStep>, RestorerError> {
+    if !kept.parts(session)?.iter().any(|original| original.part.role == Role::Transcript) {
+        return Err(RestorerError::Impossible("its transcript is not in the archive".into()));
+    }
+    restorer.steps(session, kept)
+}
+
+/// The session itself, or for a subagent its furthest ancestor in the archive that is not one.
+fn starter(archive: &Archive, session: &Session) -> Result<Session, RestoreError> {
+    let (mut session, mut seen) = (session.clone(), Vec::new());
+    while session.summary.relation == Some(Relation::Subagent)
+        && let Some(parent) = session.parent_id.clone().filter(|parent| !seen.contains(parent))
+    {
+        session = archive.session(parent.as_str())?;
+        seen.push(parent);
+    }
+    Ok(session)
+}
+
+pub(super) fn restorer<'a>(archive: &'a Archive, session: &Session) -> Result<&'a dyn Restorer, RestoreError> {
+    if !archive.is_local(session)? {
+        return Err(Reason::Elsewhere(session.machine.clone()).into());
+    }
+    let provider = &session.summary.provider;
+    let restorer = archive.registry().get(provider).and_then(|provider| provider.restorer());
+    Ok(restorer.ok_or_else(|| Reason::Impossible(format!("this build cannot do that for {provider}")))?)
+}
+
+/// The folder in which a session goes on: `chosen`, or else its own.
+pub(super) fn working_folder(session: &Session, chosen: Option<&Utf8Path>) -> Result<Utf8PathBuf, Reason> {
+    if let Some(chosen) = chosen {
+        let real = chosen.canonicalize_utf8().ok().filter(|real| real.is_dir());
+        return real.ok_or_else(|| Reason::NotAFolder(chosen.to_owned()));
+    }
+    let own = session.summary.cwd.as_deref().map(Utf8PathBuf::from).ok_or(Reason::FolderUnknown)?;
+    if own.is_absolute() && own.is_dir() { Ok(own) } else { Err(Reason::FolderGone(own)) }
+}

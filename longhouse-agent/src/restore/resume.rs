@@ -1,0 +1,90 @@
+//! Getting a session ready to go on. Starting the program is the caller's.
+
+use std::process::Command;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use longhouse_archive::{Archive, Presence, Session};
+use longhouse_core::{Provider, Relation};
+use serde::Serialize;
+
+use super::plan::{restorer, working_folder};
+use super::{Plan, Reason, RestoreError};
+
+/// All that it takes to go on with a session, checked and not yet done.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Resume {
+    /// What has to be put back first.
+    pub restore: Plan,
+    launch: Launch,
+}
+
+/// The provider's own command for a session that is in place.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Launch {
+    /// The folder to start it in.
+    pub folder: Utf8PathBuf,
+    /// The provider's CLI.
+    pub program: Utf8PathBuf,
+    /// Its arguments. More may be added after them.
+    pub arguments: Vec<String>,
+    /// Variables that it must not inherit.
+    pub unset: Vec<String>,
+}
+
+impl Resume {
+    /// Checks all that can be checked, and writes nothing. `folder` stands in for the session's own.
+    ///
+    /// It does not check whether the session is running already.
+    pub fn plan(archive: &Archive, session: &Session, folder: Option<&Utf8Path>) -> Result<Self, RestoreError> {
+        let summary = &session.summary;
+        if summary.relation == Some(Relation::Subagent) {
+            return Err(Reason::Subagent { parent: session.parent_id.clone() }.into());
+        }
+        if summary.native_id.as_str().starts_with('-') {
+            return Err(Reason::Impossible("the provider's CLI would take its id for an option".into()).into());
+        }
+        let restore = Plan::new(archive, session, folder)?;
+        if session.source == Presence::Gone {
+            restore.check()?;
+        }
+        let (restorer, folder) = (restorer(archive, session)?, working_folder(session, folder)?);
+        let invocation = archive.with_originals(session, |kept| restorer.resume(summary, &folder, kept))??;
+        let program = archive.registry().get(&summary.provider).and_then(Provider::program);
+        let program = program.ok_or_else(|| Reason::NotInstalled(summary.provider.clone()))?;
+        Ok(Self {
+            restore,
+            launch: Launch { folder, program, arguments: invocation.arguments, unset: invocation.unset },
+        })
+    }
+
+    /// Whether [`prepare`](Self::prepare) puts anything back.
+    ///
+    /// It does not where the provider still has the session in a form of its own that differs from
+    /// the kept one. That form is then the one to go on from.
+    pub fn restores(&self) -> bool {
+        !self.restore.is_empty() && self.restore.collisions.is_empty()
+    }
+
+    /// Puts back what is missing, and says how to start the provider.
+    pub fn prepare(&self, archive: &Archive) -> Result<Launch, RestoreError> {
+        if self.restores() {
+            self.restore.apply(archive)?;
+        }
+        Ok(self.launch.clone())
+    }
+}
+
+impl Launch {
+    /// The command, with this process's variables and terminal.
+    pub fn command(&self) -> Command {
+        let mut command = Command::new(&self.program);
+        // Some CLIs trust `PWD` over the folder that they are in.
+        command.args(&self.arguments).current_dir(&self.folder).env("PWD", &self.folder);
+        for variable in &self.unset {
+            command.env_remove(variable);
+        }
+        command
+    }
+}

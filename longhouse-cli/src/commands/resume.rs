@@ -1,0 +1,99 @@
+use std::os::unix::process::CommandExt;
+
+use camino::Utf8PathBuf;
+use longhouse_agent::restore::{Launch, Resume};
+use longhouse_archive::{Archive, Session};
+use serde_json::json;
+
+use super::restore::{failure, tell_level, tell_limits};
+use crate::context::Context;
+use crate::failure::{Failure, Outcome};
+use crate::filter::FilterArgs;
+use crate::output::{self, text};
+use crate::picker;
+
+#[derive(clap::Args, Debug)]
+pub(crate) struct Args {
+    /// A Longhouse id, a provider's id, or the start of either [default: pick from a list]
+    id: Option<String>,
+    /// Go on in this folder [default: the session's own]
+    #[arg(long, value_name = "PATH")]
+    folder: Option<Utf8PathBuf>,
+    /// Get the session ready, and print the command instead of running it (so does --json)
+    #[arg(long)]
+    print: bool,
+    /// More arguments for the provider's CLI
+    #[arg(last = true, value_name = "PROVIDER ARGS")]
+    more: Vec<String>,
+    #[command(flatten)]
+    filter: FilterArgs,
+}
+
+pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
+    let archive = context.archive()?;
+    let Some(session) = choose(context, &archive, args)? else { return Ok(()) };
+    let fail = |error| failure("resume", &archive, &session, error);
+    let resume = Resume::plan(&archive, &session, args.folder.as_deref()).map_err(fail)?;
+    if resume.restores() {
+        output::note(&format!("restoring what {} no longer has", session.summary.provider));
+        tell_limits(&resume.restore);
+    } else {
+        tell_level(&resume.restore);
+    }
+    for path in &resume.restore.collisions {
+        output::warn(&format!("{path} is not as it was kept; going on from it as it is"));
+    }
+    let mut launch = resume.prepare(&archive).map_err(fail)?;
+    launch.arguments.extend_from_slice(&args.more);
+
+    if context.json {
+        return Ok(output::json(&json!({ "session": session, "restored": resume.restores(), "launch": launch }))?);
+    }
+    if args.print {
+        return Ok(output::print(&(shell_line(&launch)? + "\n"))?);
+    }
+    drop(archive);
+    let error = launch.command().exec();
+    Err(Failure::failed(format!("cannot start {}: {error}", launch.program)))
+}
+
+/// `None` if the person left the picker.
+fn choose(context: &Context, archive: &Archive, args: &Args) -> Outcome<Option<Session>> {
+    if let Some(id) = &args.id {
+        if args.filter != FilterArgs::default() {
+            return Err(Failure::bad_usage("filters narrow the picker").hint("give an id or filters, not both"));
+        }
+        return Ok(Some(archive.session(id)?));
+    }
+    if !picker::has_terminal() {
+        return Err(Failure::bad_usage("the picker needs a terminal").hint("give an id; `longhouse` lists them"));
+    }
+    let sessions = archive.sessions(&args.filter.filter(context.machine.registry(), 0)?)?;
+    if sessions.is_empty() {
+        let why = if args.filter.is_narrowing() { "no session passes these filters" } else { "there are no sessions" };
+        return Err(Failure::failed(why));
+    }
+    picker::pick(context.open()?, sessions)
+}
+
+/// For a POSIX shell. A word that a terminal would obey cannot be printed as it is, so it is refused.
+fn shell_line(launch: &Launch) -> Outcome<String> {
+    let unset = launch.unset.iter().filter(|name| std::env::var_os(name).is_some()).flat_map(|name| ["-u", name]);
+    let mut words: Vec<&str> = unset.collect();
+    if !words.is_empty() {
+        words.insert(0, "env");
+    }
+    words.push(launch.program.as_str());
+    words.extend(launch.arguments.iter().map(String::as_str));
+    let words: Vec<_> = words.into_iter().map(quoted).collect();
+    let line = format!("cd {} && {}", quoted(launch.folder.as_str()), words.join(" "));
+    if text::harmless(&line) != line {
+        return Err(Failure::failed("the command holds control characters").hint("use --json"));
+    }
+    Ok(line)
+}
+
+fn quoted(word: &str) -> String {
+    let is_plain = !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"/._-".contains(&byte));
+    if is_plain { word.to_owned() } else { format!("'{}'", word.replace('\'', r"'\''")) }
+}

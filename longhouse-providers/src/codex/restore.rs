@@ -1,0 +1,66 @@
+//! Putting a thread back: its rollouts, and those of the threads in which a fork's history lies.
+
+use std::io::Read;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use longhouse_core::control::Level;
+use longhouse_core::{
+    Framing, Invocation, KeptError, NativeId, Original, Originals, Part, RestoreStep, Restorer, RestorerError, Role,
+    Summary,
+};
+
+use super::header::Header;
+use super::rollout_file::{MAX_HEADER_BYTES, rollout_id};
+use crate::common::files;
+
+pub(super) struct Restore {
+    pub(super) root: Utf8PathBuf,
+}
+
+impl Restorer for Restore {
+    fn level(&self) -> Level {
+        Level::Verified
+    }
+
+    fn steps(&self, session: &NativeId, kept: &dyn Originals) -> Result<Vec<RestoreStep>, RestorerError> {
+        let originals = kept.parts(session)?;
+        let mut steps = Vec::new();
+        for Original { part, .. } in &originals {
+            if part.role == Role::Transcript {
+                steps.extend(lender(part, &originals, kept)?.map(RestoreStep::Needs));
+            }
+            let compressed = self.root.join(format!("{}.zst", part.path));
+            steps.push(match compressed.is_file() {
+                true => RestoreStep::InPlace(compressed),
+                false => RestoreStep::put_back(part.clone(), &self.root),
+            });
+        }
+        Ok(steps)
+    }
+
+    fn resume(&self, session: &Summary, _: &Utf8Path, kept: &dyn Originals) -> Result<Invocation, RestorerError> {
+        if !kept.parts(&session.native_id)?.iter().any(|Original { part, .. }| is_log(part)) {
+            return Err(RestorerError::Impossible("it is a JSON document, from before Codex could resume".into()));
+        }
+        Ok(Invocation::new(["resume", session.native_id.as_str()]))
+    }
+}
+
+fn is_log(part: &Part) -> bool {
+    part.role == Role::Transcript && part.framing == Framing::Lines
+}
+
+/// The other thread that holds a rollout's base, or that leads on to it.
+///
+/// A thread's first file has the thread's id. A revert's has its own, and belongs to an ancestor.
+fn lender(rollout: &Part, own: &[Original], kept: &dyn Originals) -> Result<Option<NativeId>, KeptError> {
+    let line = files::lines(kept.open(rollout)?.take(MAX_HEADER_BYTES)).next().transpose()?.unwrap_or_default();
+    let Some(header) = Header::parse(&line) else { return Ok(None) };
+    let Some(base) = header.base() else { return Ok(None) };
+    if own.iter().any(|original| rollout_id(&original.part.path) == Some(&base.rollout)) {
+        return Ok(None);
+    }
+    let namesake = NativeId::new(base.rollout);
+    let is_kept = !kept.parts(&namesake)?.is_empty();
+    Ok(Some(header.forked_from().filter(|_| !is_kept).unwrap_or(namesake)))
+}

@@ -1,0 +1,79 @@
+//! Putting a chat back. Its store is made again from the kept rows. No real Cursor has opened one.
+
+use camino::{Utf8Path, Utf8PathBuf};
+use longhouse_core::control::Level;
+use longhouse_core::{
+    Environment, Invocation, NativeId, Original, Originals, Part, RestoreStep, Restorer, RestorerError, Summary,
+};
+
+use super::layout::{CHATS, Kind, PROJECTS};
+use super::store;
+
+pub(super) struct Restore {
+    own: Utf8PathBuf,
+    config: Utf8PathBuf,
+    data: Utf8PathBuf,
+}
+
+impl Restore {
+    pub(super) fn new(environment: &Environment) -> Self {
+        let own = environment.home().join(".cursor");
+        let xdg = || environment.variable("XDG_CONFIG_HOME").map(|config| Utf8Path::new(config).join("cursor"));
+        let config = environment.variable("CURSOR_CONFIG_DIR").map(Utf8PathBuf::from).or_else(xdg);
+        let data = environment.folder("CURSOR_DATA_DIR", ".cursor");
+        Self { config: config.unwrap_or_else(|| own.clone()), data, own }
+    }
+
+    /// Where a Cursor that is started with our variables looks for this part.
+    fn root(&self, part: &Part) -> &Utf8Path {
+        match part.path.iter().next() {
+            Some(CHATS) => &self.config,
+            Some(PROJECTS) => &self.data,
+            _ => &self.own,
+        }
+    }
+
+    fn store(&self, part: Part, kept: &dyn Originals) -> Result<RestoreStep, RestorerError> {
+        let root = self.root(&part).to_owned();
+        let file = root.join(&part.path);
+        if file.metadata().is_ok_and(|file| file.len() > 0) {
+            return Ok(RestoreStep::InPlace(file));
+        }
+        // SQLite would play a leftover log into the new file.
+        let mut logs = ["-wal", "-journal"].into_iter().map(|suffix| Utf8PathBuf::from(format!("{file}{suffix}")));
+        if let Some(log) = logs.find(|log| log.exists()) {
+            return Ok(RestoreStep::Blocked(log));
+        }
+        Ok(RestoreStep::Write { root, bytes: store::rebuild(&kept.rows(&part)?)?, path: part.path })
+    }
+}
+
+fn is_store(original: &Original) -> bool {
+    Kind::of_part(&original.part) == Some(Kind::Store)
+}
+
+impl Restorer for Restore {
+    fn level(&self) -> Level {
+        Level::Unproven
+    }
+
+    fn steps(&self, session: &NativeId, kept: &dyn Originals) -> Result<Vec<RestoreStep>, RestorerError> {
+        let step = |original: Original| match is_store(&original) {
+            true => self.store(original.part, kept),
+            false => Ok(RestoreStep::Copy { root: self.root(&original.part).to_owned(), part: original.part }),
+        };
+        kept.parts(session)?.into_iter().map(step).collect()
+    }
+
+    fn resume(&self, session: &Summary, folder: &Utf8Path, kept: &dyn Originals) -> Result<Invocation, RestorerError> {
+        let originals = kept.parts(&session.native_id)?;
+        if !originals.iter().any(|original| is_store(original) && original.part.path.starts_with(CHATS)) {
+            return Err(RestorerError::Impossible("the archive has no store of Cursor's CLI for it".into()));
+        }
+        // A store is filed under a hash of its folder.
+        if let Some(own) = session.cwd.as_deref().filter(|own| folder != *own) {
+            return Err(RestorerError::Impossible(format!("Cursor finds a chat only from its own folder, {own}")));
+        }
+        Ok(Invocation::new(["--resume", session.native_id.as_str()]))
+    }
+}

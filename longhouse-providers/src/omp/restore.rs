@@ -1,0 +1,46 @@
+//! Putting a session back. Both programs open one by the path of its file.
+
+use camino::{Utf8Path, Utf8PathBuf};
+use longhouse_core::control::Level;
+use longhouse_core::{
+    Framing, Invocation, NativeId, Original, Originals, Part, RestoreStep, Restorer, RestorerError, Role, Summary,
+};
+
+use super::layout::{Flavour, Layout};
+
+impl Layout {
+    /// The sessions folder for a part, and the part with its path from there.
+    ///
+    /// It is the folder that the part came from, if that is still one of ours. What `omp gc` put
+    /// away goes back among the sessions in use.
+    fn destination(&self, original: Original) -> (Utf8PathBuf, Part) {
+        let folder = &self.locate(&original.origin).map_or(&self.folders[0], |(folder, _)| folder).path;
+        let in_use = folder.ancestors().nth(2).filter(|_| folder.ends_with("archive/sessions"));
+        let path = original.part.path.strip_prefix("sessions").unwrap_or(&original.part.path).to_owned();
+        (in_use.map_or_else(|| folder.clone(), |root| root.join("sessions")), original.part.at(path))
+    }
+}
+
+impl Restorer for Layout {
+    fn level(&self) -> Level {
+        Level::Verified
+    }
+
+    fn steps(&self, session: &NativeId, kept: &dyn Originals) -> Result<Vec<RestoreStep>, RestorerError> {
+        // Rows are our own note of a subagent's parent, and were never a file.
+        let files = kept.parts(session)?.into_iter().filter(|original| original.part.framing != Framing::Rows);
+        Ok(files.map(|file| self.destination(file)).map(|(root, part)| RestoreStep::Copy { root, part }).collect())
+    }
+
+    fn resume(&self, session: &Summary, _: &Utf8Path, kept: &dyn Originals) -> Result<Invocation, RestorerError> {
+        let mut originals = kept.parts(&session.native_id)?.into_iter();
+        let transcript = originals.find(|original| original.part.role == Role::Transcript);
+        let transcript = transcript.ok_or_else(|| RestorerError::Impossible("its file was never kept".into()))?;
+        let (root, part) = self.destination(transcript);
+        let flag = match self.flavour {
+            Flavour::Omp => "--resume",
+            Flavour::Pi => "--session",
+        };
+        Ok(Invocation::new([flag, root.join(part.path).as_str()]))
+    }
+}

@@ -1,0 +1,97 @@
+//! A program on a pseudo-terminal, and what its screen shows.
+
+use std::io::{Read, Write};
+use std::num::NonZero;
+use std::process::{Child, Command};
+use std::sync::{Arc, Mutex};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use pty_process::Size;
+use pty_process::blocking::{Pty, open};
+
+pub(super) struct Terminal {
+    pty: Arc<Pty>,
+    parser: Arc<Mutex<vt100::Parser>>,
+    child: Child,
+}
+
+impl Terminal {
+    /// Starts `command` with only the variables that were set on it.
+    pub(super) fn start(command: &Command, rows: u16, columns: u16) -> Self {
+        let (pty, device) = open().unwrap();
+        pty.resize(Size::new(rows, columns)).unwrap();
+        let child = pty_process::blocking::Command::new(command.get_program())
+            .args(command.get_args())
+            .current_dir(command.get_current_dir().unwrap())
+            .env_clear()
+            .envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))))
+            .env("TERM", "xterm-256color")
+            .spawn(device)
+            .unwrap();
+        let (pty, parser) = (Arc::new(pty), Arc::new(Mutex::new(vt100::Parser::new(cells(rows), cells(columns), 0))));
+        thread::spawn({
+            let (pty, parser) = (Arc::clone(&pty), Arc::clone(&parser));
+            move || {
+                let mut bytes = [0; 8192];
+                while let Ok(length @ 1..) = (&*pty).read(&mut bytes) {
+                    parser.lock().unwrap().process(&bytes[..length]);
+                }
+            }
+        });
+        Self { pty, parser, child }
+    }
+
+    pub(super) fn press(&self, keys: &str) {
+        (&*self.pty).write_all(keys.as_bytes()).unwrap();
+    }
+
+    pub(super) fn resize(&self, rows: u16, columns: u16) {
+        self.parser.lock().unwrap().screen_mut().set_size(cells(rows), cells(columns));
+        self.pty.resize(Size::new(rows, columns)).unwrap();
+    }
+
+    pub(super) fn screen(&self) -> String {
+        self.parser.lock().unwrap().screen().contents()
+    }
+
+    /// Waits for a screen that passes `test`, and returns it.
+    #[track_caller]
+    pub(super) fn wait_until(&self, mut test: impl FnMut(&str) -> bool) -> String {
+        let deadline = Instant::now() + Duration::from_secs(120);
+        loop {
+            let screen = self.screen();
+            if test(&screen) {
+                return screen;
+            }
+            assert!(Instant::now() < deadline, "gave up at this screen:\n{screen}");
+            thread::sleep(Duration::from_millis(10));
+        }
+    }
+
+    #[track_caller]
+    pub(super) fn wait_for(&self, text: &str) -> String {
+        self.wait_until(|screen| screen.contains(text))
+    }
+
+    pub(super) fn is_on_alternate_screen(&self) -> bool {
+        self.parser.lock().unwrap().screen().alternate_screen()
+    }
+
+    #[track_caller]
+    pub(super) fn exit_code(&mut self) -> Option<i32> {
+        crate::world::wait_until("the program exits", || self.child.try_wait().unwrap().is_some());
+        self.child.wait().unwrap().code()
+    }
+}
+
+fn cells(count: u16) -> NonZero<u16> {
+    NonZero::new(count).unwrap()
+}
+
+impl Drop for Terminal {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}
