@@ -77,7 +77,8 @@ impl Archive {
 
     /// Like [`sync`](Self::sync), with options and word of its progress.
     pub fn sync_with(&mut self, options: &SyncOptions, mut progress: impl FnMut(Progress)) -> Result<SyncReport> {
-        let plan = Plan::new(&self.catalog, Survey::take(&self.registry), options.full)?;
+        let make_plan = || Plan::new(&self.catalog, Survey::take(&self.registry), options.full);
+        let (version, plan) = (self.catalog.version()?, make_plan()?);
         if plan.is_empty() && self.outdated_scopes()?.is_empty() {
             return Ok(plan.report());
         }
@@ -90,7 +91,7 @@ impl Archive {
         }
         let rebuilt = self.reproject(&self.outdated_scopes()?, &mut progress)?;
         // Whoever had the lock may have imported newer states of the sources than we saw.
-        let plan = Plan::new(&self.catalog, Survey::take(&self.registry), options.full)?;
+        let plan = if self.catalog.version()? == version { plan } else { make_plan()? };
         let mut report = self.catalog.write(|| self.import(&plan, options.full, &mut progress))?;
         report.problems.extend(rebuilt.problems);
         Ok(report)

@@ -2,6 +2,8 @@
 
 use std::cmp::Reverse;
 use std::io::ErrorKind;
+use std::panic::resume_unwind;
+use std::thread;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use jiff::Timestamp;
@@ -24,8 +26,18 @@ pub(super) struct Survey<'a> {
 impl<'a> Survey<'a> {
     pub(super) fn take(registry: &'a Registry) -> Self {
         let taken_at = Timestamp::now();
-        let discover = |provider: &'a Provider| Some((provider, provider.source()?.discover()));
-        Self { taken_at, providers: registry.iter().filter_map(discover).collect() }
+        // Most of a catch-up is the kernel listing folders, which it can do for several at once.
+        let providers = thread::scope(|threads| {
+            let start = |provider: &'a Provider| {
+                provider.source().map(|source| (provider, threads.spawn(|| source.discover())))
+            };
+            let running: Vec<_> = registry.iter().filter_map(start).collect();
+            running
+                .into_iter()
+                .map(|(provider, thread)| (provider, thread.join().unwrap_or_else(|panic| resume_unwind(panic))))
+                .collect()
+        });
+        Self { taken_at, providers }
     }
 }
 

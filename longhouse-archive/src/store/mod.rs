@@ -116,6 +116,11 @@ impl Catalog {
         outcome
     }
 
+    /// Changes when another connection commits.
+    pub(crate) fn version(&self) -> Result<i64> {
+        self.one("PRAGMA data_version", [], |row| row.get(0))
+    }
+
     /// What the database finds wrong with its own structure.
     pub(crate) fn faults(&self) -> Result<Vec<String>> {
         let findings: Vec<String> = self.all("PRAGMA quick_check", [], |row| row.get(0))?;

@@ -46,6 +46,7 @@ CREATE TABLE sessions (
 );
 CREATE INDEX sessions_by_public_id ON sessions (public_id);
 CREATE INDEX sessions_by_activity ON sessions (last_activity_at);
+CREATE INDEX sessions_by_scope ON sessions (scope, documents);
 CREATE INDEX sessions_by_parent ON sessions (scope, parent_native_id) WHERE parent_native_id IS NOT NULL;
 
 -- Sessions that are never imported again.
