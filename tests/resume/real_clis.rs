@@ -42,14 +42,17 @@ fn events(world: &World, id: &str) -> Vec<(String, String, bool)> {
 fn after_one_turn(profile: &'static dyn Profile) -> (World, Value) {
     let world = World::builder(profile, pinned_clis()).build().unwrap();
     world.model().on(FIRST, Script::new().shell("echo $((6*7)) pears").say("All counted."));
-    world.model().on(SECOND, Script::new().say("All weighed."));
-    succeed(&world, world.one_shot(FIRST), &[]);
+    world.model().on(SECOND, Script::new().shell("touch weighed").say("All weighed."));
+    let (mut command, folder) = (world.one_shot(FIRST), world.workspace().join("orchard"));
+    fs::create_dir(&folder).unwrap();
+    command.current_dir(folder);
+    succeed(&world, command, &[]);
     let [session] = sessions(&world).try_into().unwrap();
     (world, session)
 }
 
 /// Resumes from another folder, types the second prompt, and checks what the model and the archive get.
-fn resume_and_go_on(world: &World, id: &str, flags: &[&str]) {
+fn resume_and_go_on(world: &World, id: &str, flags: &[&str], works_in: &str) {
     let mut command = world.command(BINARY);
     command.args(["resume", id]).args(flags).current_dir(world.home());
     let terminal = Terminal::start(&command, 50, 120);
@@ -72,6 +75,7 @@ fn resume_and_go_on(world: &World, id: &str, flags: &[&str]) {
         assert!(request.mentions(earlier), "{earlier:?} is not in {:#?}", request.messages);
     }
     terminal.wait_until(|_| events(world, id).iter().any(|(_, text, _)| text == "All weighed."));
+    assert!(world.workspace().join(works_in).join("weighed").exists());
     let turns = events(world, id).into_iter().filter(|(kind, ..)| kind == "prompt" || kind == "reply");
     let turns: Vec<_> = turns.map(|(_, text, live)| (text.trim_matches('"').to_owned(), live)).collect();
     assert_eq!(turns, [FIRST, "All counted.", SECOND, "All weighed."].map(|text| (text.to_owned(), true)));
@@ -88,9 +92,24 @@ fn comes_back(profile: &'static dyn Profile, delete: impl Fn(&World, &str)) {
 
     assert_eq!(sessions(&world), [session]);
     assert_eq!(events(&world, &id), before);
-    resume_and_go_on(&world, &id, &[]);
+    resume_and_go_on(&world, &id, &[], "orchard");
     assert_eq!(sessions(&world).len(), 1);
     longhouse(&world, &["verify"]);
+}
+
+fn move_folder(world: &World) {
+    fs::rename(world.workspace().join("orchard"), world.workspace().join("grove")).unwrap();
+}
+
+/// Here `resume` does the restoring itself.
+fn goes_on_in_another_folder(profile: &'static dyn Profile, delete: impl Fn(&World, &str)) {
+    let (world, session) = after_one_turn(profile);
+    delete(&world, &text(&session["native_id"]));
+    move_folder(&world);
+
+    resume_and_go_on(&world, &text(&session["id"]), &["--folder", "shop/grove"], "grove");
+
+    assert_eq!(sessions(&world).len(), 1);
 }
 
 fn remove(folder: &'static str) -> impl Fn(&World, &str) {
@@ -119,6 +138,46 @@ fn opencode_comes_back() {
 #[ignore = "needs the pinned CLI: lab/install-clis"]
 fn omp_comes_back() {
     comes_back(&profiles::Omp, remove(".omp/agent/sessions"));
+}
+
+#[test]
+#[ignore = "needs the pinned CLI: lab/install-clis"]
+fn claude_goes_on_in_another_folder() {
+    goes_on_in_another_folder(&profiles::Claude, remove(".claude/projects"));
+}
+
+#[test]
+#[ignore = "needs the pinned CLI: lab/install-clis"]
+fn codex_goes_on_in_another_folder() {
+    goes_on_in_another_folder(&profiles::Codex, remove(".codex/sessions"));
+}
+
+#[test]
+#[ignore = "needs the pinned CLI: lab/install-clis"]
+fn opencode_goes_on_in_another_folder() {
+    goes_on_in_another_folder(&profiles::OpenCode, remove(".local/share/opencode"));
+}
+
+#[test]
+#[ignore = "needs the pinned CLI: lab/install-clis"]
+fn omp_goes_on_in_another_folder() {
+    goes_on_in_another_folder(&profiles::Omp, remove(".omp/agent/sessions"));
+}
+
+#[test]
+#[ignore = "needs the pinned CLI: lab/install-clis"]
+fn a_session_that_opencode_still_has_follows_its_folder_only_through_a_link() {
+    let (world, session) = after_one_turn(&profiles::OpenCode);
+    let id = text(&session["id"]);
+    move_folder(&world);
+    let mut command = world.command(BINARY);
+    command.args(["resume", &id, "--folder", "grove"]);
+    let refused = world.run(command).unwrap();
+    assert!(refused.status.code() == Some(3) && refused.stderr.contains("a link to"), "{refused:?}");
+
+    std::os::unix::fs::symlink("grove", world.workspace().join("orchard")).unwrap();
+
+    resume_and_go_on(&world, &id, &[], "grove");
 }
 
 #[test]

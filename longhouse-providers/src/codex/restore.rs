@@ -38,11 +38,13 @@ impl Restorer for Restore {
         Ok(steps)
     }
 
-    fn resume(&self, session: &Summary, _: &Utf8Path, kept: &dyn Originals) -> Result<Invocation, RestorerError> {
+    fn resume(&self, session: &Summary, folder: &Utf8Path, kept: &dyn Originals) -> Result<Invocation, RestorerError> {
         if !kept.parts(&session.native_id)?.iter().any(|Original { part, .. }| is_log(part)) {
             return Err(RestorerError::Impossible("it is a JSON document, from before Codex could resume".into()));
         }
-        Ok(Invocation::new(["resume", session.native_id.as_str()]))
+        // Left to itself in another folder, Codex asks, and offers the thread's own first even if that is gone.
+        let moved = (session.cwd.as_deref() != Some(folder.as_str())).then_some(["--cd", folder.as_str()]);
+        Ok(Invocation::new(["resume", session.native_id.as_str()].into_iter().chain(moved.into_iter().flatten())))
     }
 }
 

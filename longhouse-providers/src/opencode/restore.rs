@@ -58,6 +58,11 @@ impl Restore {
     }
 }
 
+/// The copies of a session's rows, and its spilled outputs.
+fn split(originals: Vec<Original>) -> (Vec<Original>, Vec<Original>) {
+    originals.into_iter().partition(|original| original.part.role == Role::Transcript)
+}
+
 fn holds(database: &Utf8Path, session: &NativeId) -> Result<bool, RestorerError> {
     let found = sqlite::read(database, |connection| {
         let sql = "SELECT EXISTS (SELECT 1 FROM session WHERE id = ?)";
@@ -99,8 +104,7 @@ impl Restorer for Restore {
     }
 
     fn steps(&self, session: &NativeId, kept: &dyn Originals) -> Result<Vec<RestoreStep>, RestorerError> {
-        let (copies, spills): (Vec<_>, _) =
-            kept.parts(session)?.into_iter().partition(|original| original.part.role == Role::Transcript);
+        let (copies, spills) = split(kept.parts(session)?);
         let mut steps = match self.holder(session, &copies)? {
             Some(holder) => vec![RestoreStep::InPlace(holder)],
             None => import_steps(&copies, kept)?,
@@ -130,7 +134,16 @@ impl Restorer for Restore {
             .map_err(|error| RestorerError::Failed(format!("`opencode import` {error}")))
     }
 
-    fn resume(&self, session: &Summary, _: &Utf8Path, _: &dyn Originals) -> Result<Invocation, RestorerError> {
+    fn resume(&self, session: &Summary, folder: &Utf8Path, kept: &dyn Originals) -> Result<Invocation, RestorerError> {
+        // Wherever it is started, OpenCode works in the folder that it has on record. Only an import sets that.
+        let real = |folder: &Utf8Path| folder.canonicalize_utf8().ok();
+        if let Some(own) = session.cwd.as_deref().filter(|own| real(own.as_ref()) != real(folder))
+            && self.holder(&session.native_id, &split(kept.parts(&session.native_id)?).0)?.is_some()
+        {
+            return Err(RestorerError::Impossible(format!(
+                "OpenCode runs a session that it still has only in its own folder; make {own} a link to {folder}"
+            )));
+        }
         Ok(Invocation::new(["--session", session.native_id.as_str()]))
     }
 }
