@@ -4,8 +4,12 @@
 
 mod bad_input;
 mod commands;
+mod cost;
 mod databases;
 mod durability;
+mod files;
+mod forget;
+mod hide;
 mod live_opencode;
 mod providers;
 mod real_history;

@@ -42,6 +42,36 @@ impl Transcript {
             .record("user", json!({ "role": "user", "content": [result] }))
     }
 
+    /// A reply of any model, with `usage` as the API writes it, at exactly this time.
+    pub(crate) fn spending(self, at: &str, model: &str, usage: Value) -> Self {
+        let (id, content) =
+            (format!("msg-{}-{}", self.id, self.lines.len()), json!([{ "type": "text", "text": "ok" }]));
+        let message = json!({ "id": id, "role": "assistant", "model": model, "content": content, "usage": usage });
+        self.record("assistant", message).amend("timestamp", at.into())
+    }
+
+    /// A call of a tool such as `Read` or `Edit`, which succeeds.
+    pub(crate) fn file_tool(self, tool: &str, path: &str) -> Self {
+        let call = format!("call-{}", self.lines.len());
+        let result = json!({ "type": "tool_result", "tool_use_id": call, "content": "ok" });
+        self.response(json!({ "type": "tool_use", "id": call, "name": tool, "input": { "file_path": path } }))
+            .record("user", json!({ "role": "user", "content": [result] }))
+    }
+
+    /// Sets a field of the last record.
+    pub(crate) fn amend(mut self, field: &str, value: Value) -> Self {
+        let mut record: Value = serde_json::from_str(&self.lines.pop().unwrap()).unwrap();
+        record[field] = value;
+        self.lines.push(format!("{record}\n"));
+        self
+    }
+
+    /// Saves it as a subagent of `parent`.
+    pub(crate) fn save_under(self, parent: &str, world: &World) {
+        let text = self.text().replace(&format!(r#""sessionId":"{}""#, self.id), &format!(r#""sessionId":"{parent}""#));
+        world.write(format!(".claude/projects/-home-dev-shop/{parent}/subagents/agent-{}.jsonl", self.id), text);
+    }
+
     fn response(self, block: Value) -> Self {
         let (id, usage) =
             (format!("msg-{}-{}", self.id, self.lines.len()), json!({ "input_tokens": 10, "output_tokens": 5 }));

@@ -57,6 +57,10 @@ impl World {
         fs::write(path, bytes).unwrap();
     }
 
+    pub(crate) fn configure(&self, settings: &str) {
+        self.write(".config/longhouse/config.toml", settings);
+    }
+
     pub(crate) fn append(&self, relative: impl AsRef<Utf8Path>, bytes: impl AsRef<[u8]>) {
         let path = self.path(relative);
         fs::create_dir_all(path.parent().unwrap()).unwrap();

@@ -1,8 +1,11 @@
 //! The settings file. It is optional, and so is each key in it.
 
+use std::collections::BTreeMap;
 use std::{fs, io};
 
 use camino::{Utf8Path, Utf8PathBuf};
+use longhouse_archive::{Billing, Tripwires};
+use longhouse_core::ProviderId;
 use serde::Deserialize;
 
 /// What `config.toml` says.
@@ -12,6 +15,37 @@ use serde::Deserialize;
 pub struct Config {
     /// What is masked besides the common forms of secret.
     pub mask: crate::MaskConfig,
+    /// Folders whose sessions are not imported.
+    pub exclude: Vec<ConfigPath>,
+    /// A table of prices that is asked before the shipped one.
+    pub prices: Option<ConfigPath>,
+    /// How each provider is paid for.
+    pub billing: BTreeMap<ProviderId, Billing>,
+    /// Limits on tracked dollars.
+    pub tripwires: Tripwires,
+}
+
+/// A path that is absolute, or starts from the home folder as `~`.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[serde(try_from = "String")]
+pub struct ConfigPath(Utf8PathBuf);
+
+impl TryFrom<String> for ConfigPath {
+    type Error = String;
+
+    fn try_from(path: String) -> Result<Self, String> {
+        match Utf8PathBuf::from(path) {
+            path if path.is_absolute() || path.starts_with("~") => Ok(Self(path)),
+            path => Err(format!("{path:?} is relative; give a path that starts with / or ~/")),
+        }
+    }
+}
+
+impl ConfigPath {
+    /// The absolute path, for the user with this home folder.
+    pub fn absolute(&self, home: &Utf8Path) -> Utf8PathBuf {
+        home.join(self.0.strip_prefix("~").unwrap_or(&self.0))
+    }
 }
 
 /// A settings file that cannot be used.

@@ -11,7 +11,7 @@ pub mod restore;
 mod text;
 
 pub use availability::Availability;
-pub use config::{Config, ConfigError};
+pub use config::{Config, ConfigError, ConfigPath};
 pub use export::Export;
 pub use machine::Machine;
 pub use mask::{Mask, MaskConfig, PatternError};

@@ -54,6 +54,9 @@ pub enum Error {
     /// The session's provider is not in the registry, so only its raw bytes can be had.
     #[error("this build cannot render sessions of {0}")]
     NoRenderer(ProviderId),
+    /// Sessions were removed, but [`scrub`](crate::Archive::scrub) did not finish.
+    #[error("the archive's file may still hold traces of what was removed: {0}")]
+    Unscrubbed(#[source] Box<Error>),
     /// Writing here would replace something.
     #[error("{0} already exists")]
     Exists(Utf8PathBuf),

@@ -18,14 +18,17 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod cost;
 mod error;
 mod evidence;
 mod export;
+mod files;
 mod follow;
 mod import;
 mod index;
 mod lock;
 mod originals;
+mod privacy;
 mod project;
 mod search;
 mod session;
@@ -35,11 +38,17 @@ mod upkeep;
 use camino::{Utf8Path, Utf8PathBuf};
 use longhouse_core::Registry;
 
+pub use self::cost::{
+    Billing, Cost, Grouping, PriceFileError, PriceSource, Prices, Pricing, Quota, Spending, Trip, Tripped, Tripwires,
+    UsageReport, UsageRow,
+};
 pub use self::error::Error;
+pub use self::files::FileHit;
 pub use self::follow::Follower;
 pub use self::import::{Progress, RebuildReport, SyncOptions, SyncReport};
+pub use self::privacy::Forgotten;
 pub use self::search::{Hit, Query};
-pub use self::session::{Cost, Filter, Presence, Session};
+pub use self::session::{Filter, Presence, Session};
 use self::store::Catalog;
 pub use self::upkeep::{Damage, Verification};
 
@@ -51,6 +60,7 @@ pub struct Archive {
     file: Utf8PathBuf,
     catalog: Catalog,
     registry: Registry,
+    pricing: Pricing,
 }
 
 impl Archive {
@@ -64,7 +74,13 @@ impl Archive {
             Err(Error::Exists(_)) => {}
             Err(error) => return Err(error),
         }
-        Ok(Self { catalog: Catalog::open(&file)?, file, registry })
+        Ok(Self { catalog: Catalog::open(&file)?, file, registry, pricing: Pricing::default() })
+    }
+
+    /// Sets what its costs are worked out with, in place of the shipped prices and subscriptions.
+    #[must_use]
+    pub fn with_pricing(self, pricing: Pricing) -> Self {
+        Self { pricing, ..self }
     }
 
     /// The providers that it was opened with.

@@ -5,11 +5,11 @@ use longhouse_core::control::Mode;
 use longhouse_core::{Event, MachineId, ProviderId, SessionId, Summary};
 use serde::Serialize;
 
-use crate::Archive;
 use crate::error::{Error, Result};
 use crate::evidence::KeptScope;
 use crate::lock::WriterLock;
 use crate::store::{IdMatch, ScopeKey, SessionKey};
+use crate::{Archive, Cost};
 
 const MIN_SHORT_ID_CHARS: usize = 8;
 const AMBIGUOUS_EXAMPLES: usize = 8;
@@ -37,6 +37,8 @@ pub struct Session {
     pub source: Presence,
     /// What it cost.
     pub cost: Cost,
+    /// Whether it is left out of listings and searches.
+    pub hidden: bool,
     #[serde(skip)]
     pub(crate) key: SessionKey,
     #[serde(skip)]
@@ -54,17 +56,7 @@ pub enum Presence {
     Gone,
 }
 
-/// Two costs in dollars, which are never added together. `None` is unknown, not zero.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct Cost {
-    /// The tokens at list price.
-    pub tracked_usd: Option<f64>,
-    /// What was billed.
-    pub actual_usd: Option<f64>,
-}
-
-/// Which sessions are wanted. The default is all of them but subagents.
+/// Which sessions are wanted. The default is all of them but subagents and the hidden.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Filter {
@@ -80,6 +72,8 @@ pub struct Filter {
     pub until: Option<Timestamp>,
     /// Whether a listing has subagents too. A search always has.
     pub subagents: bool,
+    /// Only the hidden ones, in place of only the others.
+    pub hidden: bool,
     /// At most this many.
     pub limit: Option<usize>,
 }
@@ -138,15 +132,12 @@ impl Archive {
 
     pub(crate) fn load(&self, key: SessionKey) -> Result<Session> {
         let row = self.catalog.session(key)?;
-        let (mut summary, mut cost) = (row.summary, Cost::default());
+        let mut summary = row.summary;
         if row.custom_title.is_some() {
             (summary.title, summary.titled) = (row.custom_title, true);
         }
-        self.catalog.spending(key, |spend| {
-            summary.usage = Some(summary.usage.unwrap_or_default() + spend.usage);
-            summary.usage_tier = Some(summary.usage_tier.map_or(spend.tier, |tier| tier.min(spend.tier)));
-            cost.actual_usd = spend.billed_usd.map(|usd| usd + cost.actual_usd.unwrap_or(0.0)).or(cost.actual_usd);
-        })?;
+        let spent = self.pricing.tally(&summary.provider, &self.catalog.ledger(key)?);
+        (summary.usage, summary.usage_tier) = spent.counts();
         Ok(Session {
             id: row.id,
             summary,
@@ -156,7 +147,8 @@ impl Archive {
             machine_id: row.machine_id,
             mode: row.mode,
             source: if row.present { Presence::Present } else { Presence::Gone },
-            cost,
+            cost: spent.cost(),
+            hidden: row.hidden,
             key,
             scope: row.scope,
         })

@@ -71,6 +71,7 @@ impl From<Error> for Failure {
             Error::Newer { .. } => "upgrade Longhouse, or set LONGHOUSE_HOME to another folder".into(),
             Error::NotFound(_) => "`longhouse sessions --all` lists the ids".into(),
             Error::NoRenderer(_) => "`longhouse export ID --format raw --out FOLDER` writes its files".into(),
+            Error::Unscrubbed(_) => "the sessions are forgotten; run `longhouse forget --scrub` to finish".into(),
             Error::Exists(_) => "nothing is overwritten; choose another place".into(),
             Error::Ambiguous { examples, .. } => {
                 examples.iter().fold("give more of the id:".into(), |hint, session| {

@@ -15,6 +15,8 @@ pub struct Transcript {
     pub summary: Summary,
     /// What the provider says that it cost, in dollars.
     pub billed_usd: Option<f64>,
+    /// The responses that it made itself, each once.
+    pub responses: Vec<Response>,
     /// Its events, abandoned ones included.
     pub events: Vec<Event>,
 }
@@ -48,7 +50,7 @@ impl MemoryStore {
             }
             let billed_usd = spent.iter().filter_map(|response| response.billed_usd).reduce(|sum, usd| sum + usd);
             let events = provider.timeline(&summary.native_id, self).expect("memory can always be read");
-            Transcript { summary, billed_usd, events }
+            Transcript { summary, billed_usd, responses: spent.into_iter().cloned().collect(), events }
         };
         readings.iter().zip(spent).map(transcript).collect()
     }

@@ -82,6 +82,8 @@ impl Content for &[u8] {
 }
 
 /// A source's own note of how far it has read. The archive stores it with the evidence.
+///
+/// It outlasts a session that is forgotten, so it may hold ids and digests, but no text.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Checkpoint(pub Vec<u8>);
 

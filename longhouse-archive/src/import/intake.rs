@@ -77,7 +77,7 @@ impl<'w, 'a> Intake<'w, 'a> {
         let mut touched = claim.lock().unwrap_or_else(PoisonError::into_inner);
         let attempt = || {
             if self.worker.catalog.is_forgotten(scope, &part.session)? {
-                return Ok(false);
+                return Ok(true);
             }
             if std::mem::replace(&mut *touched, true) {
                 self.worker.wait_for_commit()?;

@@ -20,10 +20,12 @@ use serde::Serialize;
 use self::intake::{Claims, Intake};
 use self::plan::{Plan, Survey};
 pub use self::rebuild::RebuildReport;
+pub(crate) use self::settle::settle;
 use self::writer::Writer;
 use crate::Archive;
 use crate::error::Result;
 use crate::lock::WriterLock;
+use crate::privacy::Gate;
 
 /// How to [`sync`](Archive::sync_with).
 #[derive(Clone, Debug, Default)]
@@ -92,12 +94,24 @@ impl Archive {
         let rebuilt = self.reproject(&self.outdated_scopes()?, &mut progress)?;
         // Whoever had the lock may have imported newer states of the sources than we saw.
         let plan = if self.catalog.version()? == version { plan } else { make_plan()? };
-        let mut report = self.catalog.write(|| self.import(&plan, options.full, &mut progress))?;
+        let gate = Gate::new(&self.catalog)?;
+        let (mut report, strays) =
+            self.catalog.write(|| Ok((self.import(&plan, &gate, options.full, &mut progress)?, gate.close(self)?)))?;
+        if strays > 0 {
+            report.sessions_changed = report.sessions_changed.saturating_sub(strays);
+            report.problems.extend(self.scrub_under_lock().err().map(|error| Problem::new(&self.file, error)));
+        }
         report.problems.extend(rebuilt.problems);
         Ok(report)
     }
 
-    fn import(&self, plan: &Plan<'_>, full: bool, progress: &mut dyn FnMut(Progress)) -> Result<SyncReport> {
+    fn import(
+        &self,
+        plan: &Plan<'_>,
+        gate: &Gate<'_>,
+        full: bool,
+        progress: &mut dyn FnMut(Progress),
+    ) -> Result<SyncReport> {
         let catalog = &self.catalog;
         let work = plan.work(catalog)?;
         let mut writer = Writer::new(catalog, plan.report(), work.bytes, progress)?.committing();
@@ -106,7 +120,7 @@ impl Archive {
             catalog,
             &work.jobs,
             |worker, job| Intake::read(worker, job, &claims, full),
-            |change| writer.apply(change),
+            |change| if change.passes(gate)? { writer.apply(change) } else { Ok(()) },
         )?;
         let mut report = writer.finish()?;
         plan.note_the_rest(catalog, &mut report)?;

@@ -64,10 +64,12 @@ impl Archive {
         catalog.write(|| {
             catalog.clear_projections(&scopes.iter().map(|(scope, _)| *scope).collect::<Vec<_>>())?;
             index::compact(catalog)?;
-            let mut jobs = Vec::new();
+            let (mut jobs, remnants) = (Vec::new(), catalog.remnants()?);
             for &(scope, provider) in scopes {
                 catalog.set_projection(scope, &projection_version(provider))?;
-                for stream in catalog.streams_in(scope)? {
+                for stream in
+                    catalog.streams_in(scope)?.into_iter().filter(|stream| !remnants.contains(&stream.session))
+                {
                     jobs.push(Job { provider, scope, chunks: catalog.chunks(stream.key)?, stream });
                 }
             }

@@ -10,14 +10,15 @@ use crate::error::Result;
 use crate::project;
 use crate::store::{Catalog, Description, Scope, ScopeKey, SessionKey};
 
-pub(super) fn settle(catalog: &Catalog, changed: BTreeSet<SessionKey>) -> Result<()> {
+pub(crate) fn settle(catalog: &Catalog, changed: BTreeSet<SessionKey>) -> Result<()> {
     let mut settler = Settler { catalog, scopes: catalog.scopes()?, retied: BTreeSet::new(), waiting: BTreeSet::new() };
     changed.iter().try_for_each(|session| settler.describe(*session))?;
 
     // Which holder made a shared response depends on the times that were just noted.
-    for session in changed {
+    for &session in &changed {
         settler.waiting.extend(catalog.apportion(session)?);
     }
+    changed.union(&settler.waiting).try_for_each(|session| catalog.post_ledger(*session))?;
     for scope in std::mem::take(&mut settler.retied) {
         let ties = catalog.ties(scope)?;
         let parents = resolve_ties(ties.iter().flat_map(|(session, ties)| ties.iter().map(move |tie| (session, tie))));

@@ -11,6 +11,7 @@ use super::{Progress, SyncReport};
 use crate::error::Result;
 use crate::evidence::Packed;
 use crate::index::{self, Batch};
+use crate::privacy::Gate;
 use crate::store::{Catalog, Chunk, ChunkKey, Generation, Projection, ScopeKey, SessionKey, Stream, StreamKey};
 
 /// The most evidence that a kill can cost an import.
@@ -27,6 +28,14 @@ pub(super) enum Change<'a> {
     Finished(&'a Job<'a>, Outcome),
     Report(Problem),
     Commit(Sender<()>),
+}
+
+impl Change<'_> {
+    pub(super) fn passes(&self, gate: &Gate<'_>) -> Result<bool> {
+        let Self::Keep(job, generation, chunk) = self else { return Ok(true) };
+        let facts = chunk.as_ref().map(|chunk| chunk.projection.bookmark.facts());
+        gate.admits(job.scope.key, &generation.part.session, facts)
+    }
 }
 
 pub(super) struct NewChunk {

@@ -52,6 +52,30 @@ impl Catalog {
         self.all(sql, [parent], |row| row.get(0))
     }
 
+    /// The session that is no subagent above this one, or else the highest that there is.
+    pub(crate) fn root_of(&self, mut session: SessionKey) -> Result<SessionKey> {
+        let sql = "SELECT parent.id FROM sessions child
+                   JOIN sessions parent ON parent.scope = child.scope AND parent.native_id = child.parent_native_id
+                   WHERE child.id = ? AND child.subagent AND NOT parent.remnant";
+        let mut seen = BTreeSet::new();
+        while seen.insert(session)
+            && let Some(parent) = self.first(sql, [session], |row| row.get(0))?
+        {
+            session = parent;
+        }
+        Ok(session)
+    }
+
+    /// These sessions, and their forks and subagents through any number of steps.
+    pub(crate) fn descendants(&self, sessions: &BTreeSet<SessionKey>) -> Result<BTreeSet<SessionKey>> {
+        let sql = "WITH RECURSIVE line (id) AS (
+                       SELECT value FROM json_each(?) UNION
+                       SELECT child.id FROM line JOIN sessions parent USING (id)
+                       JOIN sessions child ON child.scope = parent.scope AND child.parent_native_id = parent.native_id)
+                   SELECT id FROM line";
+        self.all(sql, [Json(sessions)], |row| row.get(0))
+    }
+
     pub(crate) fn cwd_of(&self, scope: ScopeKey, session: &NativeId) -> Result<Option<String>> {
         let sql = "SELECT cwd FROM sessions WHERE scope = ? AND native_id = ? AND cwd IS NOT NULL";
         self.first(sql, (scope, session.as_str()), |row| row.get(0))

@@ -8,6 +8,26 @@ use super::{Catalog, Json, ScopeKey, SessionKey, json, nanos};
 use crate::Filter;
 use crate::error::Result;
 
+/// Whether the session `s` in the scope `sc` is of a filter's provider, project and machine.
+pub(super) const PLACE: &str = "sc.owner = ?1 AND (?2 IS NULL OR sc.provider = ?2)
+    AND (?3 IS NULL OR s.project = ?3 COLLATE NOCASE OR s.cwd = ?3 OR instr(s.cwd, ?3 || '/') = 1)
+    AND (?4 IS NULL OR sc.machine IN (SELECT id FROM machines WHERE ?4 IN (id, name)))";
+
+/// The arguments of [`PLACE`].
+pub(super) fn place(owner: i64, filter: &Filter) -> (i64, Option<&str>, Option<&str>, Option<&str>) {
+    let provider = filter.provider.as_ref().map(|provider| provider.as_str());
+    (owner, provider, filter.project.as_deref(), filter.machine.as_deref())
+}
+
+/// Whether the session `s` is hidden: itself, by an excluded folder, or as a subagent of one that is.
+const HIDDEN: &str = "(s.hidden OR EXISTS (SELECT 1 FROM tombstones WHERE (scope, native_id) = (s.scope, s.native_id))
+    OR s.subagent AND s.id IN (
+        WITH RECURSIVE under (id, scope, native_id) AS (
+            SELECT id, scope, native_id FROM sessions WHERE hidden UNION
+            SELECT child.id, child.scope, child.native_id FROM under CROSS JOIN sessions child
+            ON child.scope = under.scope AND child.parent_native_id = under.native_id WHERE child.subagent)
+        SELECT id FROM under))";
+
 #[derive(Debug)]
 pub(crate) struct SessionRow {
     pub(crate) scope: ScopeKey,
@@ -19,6 +39,7 @@ pub(crate) struct SessionRow {
     pub(crate) custom_title: Option<String>,
     pub(crate) project: Option<String>,
     pub(crate) present: bool,
+    pub(crate) hidden: bool,
     pub(crate) summary: Summary,
 }
 
@@ -66,21 +87,14 @@ impl Catalog {
         let sql = format!(
             "SELECT s.id, s.documents, coalesce(s.custom_title, s.title)
              FROM sessions s CROSS JOIN scopes sc ON sc.id = s.scope
-             WHERE {condition} AND sc.owner = ?1 AND NOT s.hidden
-               AND (?2 IS NULL OR sc.provider = ?2)
-               AND (?3 IS NULL OR s.project = ?3 COLLATE NOCASE OR s.cwd = ?3 OR instr(s.cwd, ?3 || '/') = 1)
-               AND (?4 IS NULL OR sc.machine IN (SELECT id FROM machines WHERE ?4 IN (id, name)))
+             WHERE {condition} AND {PLACE} AND {HIDDEN} = ?9
                AND (?5 IS NULL OR s.last_activity_at >= ?5)
                AND (?6 IS NULL OR s.started_at < ?6)
              ORDER BY s.last_activity_at DESC, s.native_id, sc.provider LIMIT ?7"
         );
-        let provider = filter.provider.as_ref().map(|provider| provider.as_str());
+        let (owner, provider, project, machine) = place(self.owner, filter);
         let (since, until) = (nanos(filter.since), nanos(filter.until));
-        self.all(
-            &sql,
-            params![self.owner, provider, filter.project, filter.machine, since, until, limit, argument],
-            map,
-        )
+        self.all(&sql, params![owner, provider, project, machine, since, until, limit, argument, filter.hidden], map)
     }
 
     /// How many sessions there are, and how many searchable events they have on average.
@@ -96,6 +110,7 @@ impl Catalog {
             "SELECT s.id, native_id, ?2 IN (native_id, public_id), subagent
              FROM sessions s CROSS JOIN scopes sc ON sc.id = s.scope
              WHERE sc.owner = ?1 AND (native_id >= ?2 AND native_id < ?3 OR public_id >= ?2 AND public_id < ?3)
+               AND NOT remnant
              ORDER BY native_id",
             (self.owner, prefix, format!("{prefix}{}", char::MAX)),
             |row| Ok(IdMatch { key: row.get(0)?, native_id: row.get(1)?, exact: row.get(2)?, subagent: row.get(3)? }),
@@ -103,27 +118,27 @@ impl Catalog {
     }
 
     pub(crate) fn session(&self, key: SessionKey) -> Result<SessionRow> {
-        self.one(
+        let sql = format!(
             "SELECT s.scope, s.public_id, parent.public_id, m.id, m.name, json_quote(s.mode), s.custom_title, s.project,
-                    EXISTS (SELECT 1 FROM holdings WHERE session = s.id), s.summary
+                    EXISTS (SELECT 1 FROM holdings WHERE session = s.id), s.summary, {HIDDEN}
              FROM sessions s JOIN scopes sc ON sc.id = s.scope JOIN machines m ON m.owner = sc.owner AND m.id = sc.machine
              LEFT JOIN sessions parent ON parent.scope = s.scope AND parent.native_id = s.parent_native_id
-             WHERE s.id = ?",
-            [key],
-            |row| {
-                Ok(SessionRow {
-                    scope: row.get(0)?,
-                    id: SessionId::new(row.get::<_, String>(1)?),
-                    parent_id: row.get::<_, Option<String>>(2)?.map(SessionId::new),
-                    machine_id: MachineId::new(row.get::<_, String>(3)?),
-                    machine: row.get(4)?,
-                    mode: json(row, 5)?,
-                    custom_title: row.get(6)?,
-                    project: row.get(7)?,
-                    present: row.get(8)?,
-                    summary: json(row, 9)?,
-                })
-            },
-        )
+                 AND NOT parent.remnant
+             WHERE s.id = ?");
+        self.one(&sql, [key], |row| {
+            Ok(SessionRow {
+                scope: row.get(0)?,
+                id: SessionId::new(row.get::<_, String>(1)?),
+                parent_id: row.get::<_, Option<String>>(2)?.map(SessionId::new),
+                machine_id: MachineId::new(row.get::<_, String>(3)?),
+                machine: row.get(4)?,
+                mode: json(row, 5)?,
+                custom_title: row.get(6)?,
+                project: row.get(7)?,
+                present: row.get(8)?,
+                summary: json(row, 9)?,
+                hidden: row.get(10)?,
+            })
+        })
     }
 }

@@ -2,6 +2,8 @@
 //! that either can be backed by something else.
 
 mod blobs;
+mod erasure;
+mod ledgers;
 mod lineage;
 mod listing;
 mod projections;
@@ -13,6 +15,7 @@ mod sessions;
 mod sources;
 mod streams;
 mod titles;
+mod tombstones;
 
 use std::time::Duration;
 
@@ -24,6 +27,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 pub(crate) use self::blobs::{Blob, Blobs};
+pub(crate) use self::ledgers::{Account, Ledger, Spend};
 pub(crate) use self::listing::{Candidate, IdMatch};
 pub(crate) use self::projections::{Postings, Projection};
 pub(crate) use self::scopes::Scope;
@@ -197,8 +201,12 @@ fn json<T: DeserializeOwned>(row: &Row, column: usize) -> rusqlite::Result<T> {
 }
 
 /// A time outside the years 1678 to 2262 sorts with the nearer end.
+pub(crate) fn nanoseconds(at: Timestamp) -> i64 {
+    at.as_nanosecond().clamp(i64::MIN.into(), i64::MAX.into()) as i64
+}
+
 fn nanos(at: Option<Timestamp>) -> Option<i64> {
-    at.map(|at| at.as_nanosecond().clamp(i64::MIN.into(), i64::MAX.into()) as i64)
+    at.map(nanoseconds)
 }
 
 fn unsigned(row: &Row, column: usize) -> rusqlite::Result<u64> {

@@ -33,6 +33,9 @@ pub(crate) struct Postings {
     pub(crate) documents: Vec<(usize, u8)>,
 }
 
+/// A session, its folder, a path, and whether the file was changed.
+type FileUse = (SessionKey, Option<String>, String, bool);
+
 impl Catalog {
     /// Stores all of a projection but its tokens and responses. Its documents are numbered from `first`.
     pub(crate) fn add_projection(
@@ -56,7 +59,7 @@ impl Catalog {
     /// Removes all that was projected from these scopes' evidence.
     pub(crate) fn clear_projections(&self, scopes: &[ScopeKey]) -> Result<()> {
         let theirs = "session IN (SELECT id FROM sessions WHERE scope IN (SELECT value FROM json_each(?)))";
-        for table in ["projections", "responses", "file_uses"] {
+        for table in ["projections", "responses", "ledgers", "file_uses"] {
             self.run(&format!("DELETE FROM {table} WHERE {theirs}"), [Json(scopes)])?;
         }
         if self.first("SELECT 1 FROM projections", [], |_| Ok(()))?.is_none() {
@@ -71,6 +74,13 @@ impl Catalog {
                    WHERE c.stream = ? AND start < ? ORDER BY start DESC LIMIT 1";
         let start = i64::try_from(start).unwrap_or(i64::MAX);
         Ok(self.first(sql, (stream, start), |row| json(row, 0))?.unwrap_or_default())
+    }
+
+    /// Each use of a file with `name` in its path or in its session's folder.
+    pub(crate) fn file_uses_naming(&self, name: &str) -> Result<Vec<FileUse>> {
+        let sql = "SELECT s.id, s.cwd, path, changed FROM sessions s CROSS JOIN file_uses ON session = s.id
+                   WHERE instr(path, ?1) OR instr(s.cwd, ?1)";
+        self.all(sql, [name], |row| row.try_into())
     }
 
     /// Finds the chunks of documents, which come in ascending order. Those whose chunk has gone are left out.

@@ -3,20 +3,12 @@
 use std::collections::BTreeSet;
 
 use longhouse_core::{NativeId, Response, Tier, Usage};
-use rusqlite::{Row, params};
+use rusqlite::params;
 
-use super::{Catalog, ScopeKey, SessionKey, nanos, unsigned};
+use super::{Catalog, ScopeKey, SessionKey, nanos};
 use crate::error::Result;
 
-const TIERS: [Tier; 3] = [Tier::Estimated, Tier::TurnEnded, Tier::Reported];
-
-/// One response, as counted.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Spend {
-    pub(crate) tier: Tier,
-    pub(crate) usage: Usage,
-    pub(crate) billed_usd: Option<f64>,
-}
+pub(super) const TIERS: [Tier; 3] = [Tier::Estimated, Tier::TurnEnded, Tier::Reported];
 
 impl Catalog {
     pub(crate) fn put_response(&self, scope: ScopeKey, session: SessionKey, response: &Response) -> Result<()> {
@@ -81,23 +73,4 @@ impl Catalog {
             |row| row.get::<_, String>(0).map(NativeId::new),
         )
     }
-
-    /// Passes on each response that is counted for a session.
-    pub(crate) fn spending(&self, session: SessionKey, mut each: impl FnMut(Spend)) -> Result<()> {
-        self.all(
-            "SELECT at, model, tier, input, output, cache_read, cache_write_5m, cache_write_1h, billed_usd
-             FROM responses WHERE session = ? AND counted",
-            [session],
-            |row| spend(row).map(&mut each),
-        )
-    }
-}
-
-fn spend(row: &Row) -> rusqlite::Result<Spend> {
-    let usage = Usage::new(unsigned(row, 3)?, unsigned(row, 4)?, unsigned(row, 5)?);
-    Ok(Spend {
-        tier: TIERS.get(usize::from(row.get::<_, u8>(2)?)).copied().unwrap_or(Tier::Estimated),
-        usage: usage.with_cache_writes(unsigned(row, 6)?, unsigned(row, 7)?),
-        billed_usd: row.get(8)?,
-    })
 }

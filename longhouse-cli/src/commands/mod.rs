@@ -2,8 +2,11 @@
 
 mod agents;
 mod export;
+mod files;
 mod handoff;
 mod parse;
+mod prices;
+mod privacy;
 mod providers;
 mod rename;
 mod restore;
@@ -13,7 +16,9 @@ mod sessions;
 mod show;
 mod sync;
 mod tail;
+mod tripwires;
 mod upkeep;
+mod usage;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
@@ -50,6 +55,20 @@ enum Command {
     Resume(resume::Args),
     /// Put a session that its provider deleted back where the provider looks
     Restore(restore::Args),
+    /// List the sessions that changed or read a file or folder
+    Files(files::Args),
+    /// Add up tokens and cost
+    Usage(usage::Args),
+    /// Check today's spending against your limits; exit 3 if one is passed
+    Tripwires(tripwires::Args),
+    /// Say where the prices come from
+    Prices(prices::Args),
+    /// Take a session out of listings and searches
+    Hide(privacy::Args),
+    /// Bring a hidden session back
+    Unhide(privacy::Args),
+    /// Remove sessions from the archive for good
+    Forget(privacy::ForgetArgs),
     /// Give a session a title
     Rename(rename::Args),
     /// Write a session out, with its secrets masked
@@ -92,6 +111,13 @@ impl Cli {
             Command::Tail(args) => tail::run(context, &args),
             Command::Resume(args) => resume::run(context, &args),
             Command::Restore(args) => restore::run(context, &args),
+            Command::Files(args) => files::run(context, &args),
+            Command::Usage(args) => usage::run(context, &args),
+            Command::Tripwires(args) => tripwires::run(context, &args),
+            Command::Prices(args) => prices::run(context, &args),
+            Command::Hide(args) => privacy::hide(context, &args),
+            Command::Unhide(args) => privacy::unhide(context, &args),
+            Command::Forget(args) => privacy::forget(context, &args),
             Command::Rename(args) => rename::run(context, &args),
             Command::Export(args) => export::run(context, &args),
             Command::Handoff(args) => handoff::run(context, &args),

@@ -1,5 +1,7 @@
 use camino::Utf8PathBuf;
-use longhouse_core::Summary;
+use longhouse_archive::Cost;
+use longhouse_core::{Summary, Transcript};
+use serde::Serialize;
 
 use super::show::{Shown, View};
 use crate::context::Context;
@@ -14,22 +16,32 @@ pub(crate) struct Args {
     view: View,
 }
 
+#[derive(Serialize)]
+struct Parsed {
+    #[serde(flatten)]
+    summary: Summary,
+    cost: Cost,
+}
+
 pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
     let parsed = context
         .machine
         .registry()
         .parse(&args.path)
         .map_err(|error| Failure::failed(format!("{} {error}", args.path)))?;
-    let shown =
-        parsed.into_iter().map(|parsed| Shown { session: parsed.summary, events: args.view.choose(parsed.events) });
-    let shown: Vec<Shown<Summary>> = shown.collect();
+    let show = |Transcript { summary, responses, events, .. }| {
+        let cost = context.machine.pricing().cost(&summary.provider, &responses);
+        Shown { session: Parsed { summary, cost }, events: args.view.choose(events) }
+    };
+    let shown: Vec<_> = parsed.into_iter().map(show).collect();
     if context.json {
         return Ok(output::json(&shown)?);
     }
     if shown.is_empty() {
         output::note("the file holds no session");
     }
-    let text =
-        |shown: &Shown<_>| sessions::heading(&shown.session, None) + &events::transcript(&shown.events, args.view.full);
+    let text = |Shown { session, events }: &Shown<Parsed>| {
+        sessions::heading(&session.summary, &session.cost, None) + &events::transcript(events, args.view.full)
+    };
     Ok(output::page(&shown.iter().map(text).collect::<Vec<_>>().join("\n"))?)
 }

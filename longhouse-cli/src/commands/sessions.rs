@@ -1,4 +1,4 @@
-use longhouse_archive::Archive;
+use longhouse_archive::{Archive, Filter};
 
 use crate::context::Context;
 use crate::failure::Outcome;
@@ -12,25 +12,36 @@ pub(crate) struct Args {
     /// List subagents too
     #[arg(long)]
     all: bool,
+    /// List the hidden sessions, and only them
+    #[arg(long)]
+    hidden: bool,
     #[command(flatten)]
     filter: FilterArgs,
 }
 
 pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
     let mut filter = args.filter.filter(context.machine.registry(), DEFAULT_LIMIT)?;
-    filter.subagents = args.all;
+    (filter.subagents, filter.hidden) = (args.all, args.hidden);
     let archive = context.archive()?;
     let found = archive.sessions(&filter)?;
     if context.json {
         output::json(&found)?;
     } else if !found.is_empty() {
         output::page(&sessions::listing(&archive, &found)?)?;
-    } else if args.filter.is_narrowing() {
+    } else if args.filter.is_narrowing() || args.hidden {
         output::note("no session passes these filters");
+    } else if has_hidden(&archive)? {
+        output::note("every session is hidden; `longhouse sessions --hidden` lists them");
     } else {
         output::print(&welcome(context, &archive))?;
     }
     Ok(())
+}
+
+fn has_hidden(archive: &Archive) -> Outcome<bool> {
+    let mut filter = Filter::default();
+    (filter.hidden, filter.limit) = (true, Some(1));
+    Ok(!archive.sessions(&filter)?.is_empty())
 }
 
 fn welcome(context: &Context, archive: &Archive) -> String {

@@ -43,6 +43,6 @@ pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
     if context.json {
         return Ok(output::json(&Shown { session, events })?);
     }
-    let heading = sessions::heading(&session.summary, Some(&session));
+    let heading = sessions::heading(&session.summary, &session.cost, Some(&session));
     Ok(output::page(&(heading + &events::transcript(&events, args.view.full)))?)
 }

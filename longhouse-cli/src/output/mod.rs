@@ -1,5 +1,7 @@
 //! Printing. Styles are written always, and removed on the way out when no terminal shows them.
 
+pub(crate) mod cost;
+pub(crate) mod csv;
 pub(crate) mod events;
 mod json;
 mod pager;

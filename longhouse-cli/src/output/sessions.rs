@@ -1,8 +1,9 @@
 //! Sessions, for people.
 
-use longhouse_archive::{Archive, Presence, Session};
-use longhouse_core::{LinkBasis, Relation, Summary, Tier};
+use longhouse_archive::{Archive, Cost, Presence, Session};
+use longhouse_core::{LinkBasis, Relation, Summary};
 
+use super::cost;
 use super::style::{self, paint};
 use super::table::{Column, table};
 use super::text::fit;
@@ -17,6 +18,7 @@ pub(crate) fn listing(archive: &Archive, sessions: &[Session]) -> Outcome<String
             session.summary.provider.to_string(),
             fit(session.project.as_deref().unwrap_or(UNKNOWN), 24),
             tokens(&session.summary),
+            cost::tracked(&session.cost),
             title(session),
         ])
     };
@@ -26,6 +28,7 @@ pub(crate) fn listing(archive: &Archive, sessions: &[Session]) -> Outcome<String
         Column::text("PROVIDER", style::PLAIN),
         Column::text("PROJECT", style::ACCENT),
         Column::number("TOKENS", style::FAINT),
+        Column::number("TRACKED", style::PLAIN),
         Column::text("TITLE", style::PLAIN),
     ];
     Ok(table(columns, &sessions.iter().map(row).collect::<Outcome<Vec<_>>>()?))
@@ -34,21 +37,21 @@ pub(crate) fn listing(archive: &Archive, sessions: &[Session]) -> Outcome<String
 /// The title, after what is unusual about the session. It is untrusted.
 pub(crate) fn title(session: &Session) -> String {
     let gone = if session.source == Presence::Gone { "[gone] " } else { "" };
+    let hidden = if session.hidden { "[hidden] " } else { "" };
     let relation = match session.summary.relation {
         Some(Relation::Subagent) => "↳ ",
         Some(_) => "[fork] ",
         None => "",
     };
-    format!("{gone}{relation}{}", session.summary.title.as_deref().unwrap_or("(no prompt)"))
+    format!("{hidden}{gone}{relation}{}", session.summary.title.as_deref().unwrap_or("(no prompt)"))
 }
 
 fn tokens(summary: &Summary) -> String {
-    let about = if summary.usage_tier == Some(Tier::Estimated) { "~" } else { "" };
-    summary.usage.map_or(UNKNOWN.into(), |usage| format!("{about}{}", units::count(usage.total())))
+    summary.usage.map_or(UNKNOWN.into(), |usage| cost::tokens(usage.total(), summary.usage_tier))
 }
 
 /// What stands above a transcript. `session` is `None` for a file that is not in the archive.
-pub(crate) fn heading(summary: &Summary, session: Option<&Session>) -> String {
+pub(crate) fn heading(summary: &Summary, cost: &Cost, session: Option<&Session>) -> String {
     let time = |at| units::local(at, "%Y-%m-%d %H:%M:%S %Z");
     let parent = summary.parent_native_id.as_ref().map(|parent| {
         let relation = if summary.relation == Some(Relation::Subagent) { "subagent" } else { "fork" };
@@ -65,7 +68,8 @@ pub(crate) fn heading(summary: &Summary, session: Option<&Session>) -> String {
         ("model", summary.model.clone()),
         ("started", summary.started_at.map(time)),
         ("last_activity", Some(summary.last_activity_at.map_or("unknown".into(), time))),
-        ("tokens", summary.usage.map(|_| tokens(summary))),
+        ("tokens", summary.usage.map(|_| tokens(summary) + cost::tier_note(summary.usage_tier))),
+        ("cost", summary.usage.map(|_| format!("{} tracked, {} actual", cost::tracked(cost), cost::actual(cost)))),
         ("source", gone.map(|_| "gone from the provider, and kept here".into())),
     ];
     let width = super::width();

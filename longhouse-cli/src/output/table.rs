@@ -43,6 +43,7 @@ pub(crate) fn table<const N: usize>(columns: [Column; N], rows: &[[String; N]]) 
         let cells = cells.into_iter().enumerate().map(|(index, (text, style))| {
             let text = fit(text, widths[index]);
             let padding = " ".repeat(widths[index].saturating_sub(text.width()));
+            let style = if text.is_empty() { style::PLAIN } else { style };
             if columns[index].right_aligned { padding + &paint(style, text) } else { paint(style, text) + &padding }
         });
         cells.collect::<Vec<_>>().join(GUTTER).trim_end().to_owned() + "\n"

@@ -20,7 +20,7 @@ CREATE TABLE scopes (
 );
 
 CREATE TABLE sessions (
-    id               INTEGER PRIMARY KEY,
+    id               INTEGER PRIMARY KEY AUTOINCREMENT, -- a forgotten session's key is never another's
     scope            INTEGER NOT NULL,
     native_id        TEXT NOT NULL,
     public_id        TEXT NOT NULL,
@@ -28,6 +28,9 @@ CREATE TABLE sessions (
     -- The owner's choices.
     custom_title     TEXT,
     hidden           INTEGER NOT NULL DEFAULT 0,
+    -- A remnant is forgotten, and only holds evidence that some heir shows as its inherited history.
+    remnant          INTEGER NOT NULL DEFAULT 0,
+    heir             INTEGER NOT NULL DEFAULT 0,
     -- Projected.
     listed           INTEGER NOT NULL DEFAULT 0,
     subagent         INTEGER NOT NULL DEFAULT 0,
@@ -48,12 +51,22 @@ CREATE INDEX sessions_by_public_id ON sessions (public_id);
 CREATE INDEX sessions_by_activity ON sessions (last_activity_at);
 CREATE INDEX sessions_by_scope ON sessions (scope, documents);
 CREATE INDEX sessions_by_parent ON sessions (scope, parent_native_id) WHERE parent_native_id IS NOT NULL;
+CREATE INDEX sessions_hidden ON sessions (id) WHERE hidden;
+CREATE INDEX sessions_with_quota ON sessions (id) WHERE quota IS NOT NULL;
 
--- Sessions that are never imported again.
+-- Sessions that are not imported: while their folder is excluded, or with no folder, never again.
 CREATE TABLE tombstones (
     scope     INTEGER NOT NULL,
     native_id TEXT NOT NULL,
+    folder    TEXT,
     PRIMARY KEY (scope, native_id)
+) WITHOUT ROWID;
+
+-- On the local machine.
+CREATE TABLE excluded_folders (
+    owner INTEGER NOT NULL,
+    path  TEXT NOT NULL,
+    PRIMARY KEY (owner, path)
 ) WITHOUT ROWID;
 
 -- The project of each folder as first seen, since the folder may be gone by the next rebuild.
@@ -184,6 +197,13 @@ CREATE TABLE responses (
 ) WITHOUT ROWID;
 CREATE INDEX responses_by_key ON responses (key);
 CREATE INDEX responses_shared ON responses (session) WHERE shared;
+
+-- The responses that are counted for a session, packed for reports.
+CREATE TABLE ledgers (
+    session INTEGER PRIMARY KEY,
+    models  TEXT NOT NULL,
+    spends  BLOB NOT NULL
+);
 
 CREATE TABLE ties (
     session INTEGER PRIMARY KEY,

@@ -1,0 +1,78 @@
+//! What was spent: tokens, and their two costs.
+
+mod periods;
+mod price;
+mod prices;
+mod tally;
+mod tripwires;
+mod usage;
+
+use std::collections::BTreeMap;
+
+use longhouse_core::{ProviderId, Response};
+use serde::{Deserialize, Serialize};
+
+pub use self::prices::{PriceFileError, PriceSource, Prices};
+pub use self::tally::Spending;
+use self::tally::Tally;
+pub use self::tripwires::{Trip, Tripped, Tripwires};
+pub use self::usage::{Grouping, Quota, UsageReport, UsageRow};
+use crate::store::{Ledger, Spend};
+
+/// Two costs in dollars, which are never added together. `None` is unknown, not zero.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Cost {
+    /// The tokens at list price.
+    pub tracked_usd: Option<f64>,
+    /// What was billed.
+    pub actual_usd: Option<f64>,
+    /// Whether `tracked_usd` leaves out tokens that have no list price.
+    pub partial: bool,
+    /// Whether `actual_usd` does.
+    pub actual_partial: bool,
+}
+
+/// How a provider is paid for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Billing {
+    /// A flat fee, so a response costs nothing more.
+    Subscription,
+    /// By the token, at list price.
+    Api,
+}
+
+/// What turns tokens into dollars. Nothing priced is stored, so a change applies to all history.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Pricing {
+    /// The list prices.
+    pub prices: Prices,
+    /// A provider that is not here bills what it recorded, and else is taken for a subscription.
+    pub billing: BTreeMap<ProviderId, Billing>,
+}
+
+impl Pricing {
+    /// The cost of responses that are not in an archive.
+    pub fn cost(&self, provider: &ProviderId, responses: &[Response]) -> Cost {
+        let mut ledger = Ledger::default();
+        for Response { model, at, tier, usage, billed_usd, .. } in responses {
+            let model = ledger.place_of(model.as_deref());
+            let at = at.map(crate::store::nanoseconds);
+            ledger.spends.push(Spend { model, at, tier: *tier, usage: *usage, billed_usd: *billed_usd });
+        }
+        self.tally(provider, &ledger).cost()
+    }
+
+    pub(crate) fn tally(&self, provider: &ProviderId, ledger: &Ledger) -> Tally {
+        self.priced(provider, ledger).map(|(_, tally)| tally).sum()
+    }
+
+    fn priced<'a>(&self, provider: &ProviderId, ledger: &'a Ledger) -> impl Iterator<Item = (&'a Spend, Tally)> {
+        let billing = self.billing.get(provider).copied();
+        let prices: Vec<_> = ledger.models.iter().map(|model| self.prices.of(model.as_deref()?)).collect();
+        ledger.spends.iter().map(move |spend| (spend, Tally::of(spend, prices[spend.model].as_deref(), billing)))
+    }
+}

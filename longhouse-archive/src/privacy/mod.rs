@@ -1,0 +1,31 @@
+//! The owner's choices about what is shown and what is kept. They outlast syncs and rebuilds.
+
+mod exclusion;
+mod forget;
+mod inheritance;
+
+pub(crate) use self::exclusion::Gate;
+pub use self::forget::Forgotten;
+use crate::error::Result;
+use crate::lock::WriterLock;
+use crate::{Archive, Session};
+
+impl Archive {
+    /// Takes a session and its subagents out of listings and searches. They are still kept up to date,
+    /// count in usage, and can be had by id.
+    pub fn hide(&mut self, session: &Session) -> Result<Session> {
+        self.set_hidden(session, true)
+    }
+
+    /// Undoes [`hide`](Self::hide). A session stays hidden while its parent is, or its folder is excluded.
+    pub fn unhide(&mut self, session: &Session) -> Result<Session> {
+        self.set_hidden(session, false)
+    }
+
+    fn set_hidden(&mut self, session: &Session, hidden: bool) -> Result<Session> {
+        let _lock = WriterLock::wait(&self.file)?;
+        let key = self.session(session.id.as_str())?.key;
+        self.catalog.write(|| self.catalog.set_hidden(key, hidden))?;
+        self.load(key)
+    }
+}

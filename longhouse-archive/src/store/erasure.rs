@@ -1,0 +1,81 @@
+//! Removing a session so that nothing of it stays in the file.
+
+use std::collections::BTreeSet;
+
+use super::{Catalog, Json, SessionKey};
+use crate::error::{Error, Result};
+
+/// The tables whose rows belong to a session through a column of that name, evidence aside.
+const SESSION_TABLES: [&str; 6] = ["projections", "responses", "ledgers", "file_uses", "ties", "holdings"];
+
+impl Catalog {
+    /// Forgotten sessions of which some evidence is kept for a fork.
+    pub(crate) fn remnants(&self) -> Result<BTreeSet<SessionKey>> {
+        self.own_sessions("remnant")
+    }
+
+    /// The sessions that remnants are kept for.
+    pub(crate) fn heirs(&self) -> Result<BTreeSet<SessionKey>> {
+        self.own_sessions("heir")
+    }
+
+    fn own_sessions(&self, flag: &'static str) -> Result<BTreeSet<SessionKey>> {
+        let sql = format!("SELECT id FROM sessions WHERE {flag} AND scope IN (SELECT id FROM scopes WHERE owner = ?)");
+        self.all(&sql, [self.owner], |row| row.get(0))
+    }
+
+    pub(crate) fn set_heirs(&self, heirs: &BTreeSet<SessionKey>) -> Result<()> {
+        let sql = "UPDATE sessions SET heir = NOT heir WHERE heir <> (id IN (SELECT value FROM json_each(?2)))
+                   AND scope IN (SELECT id FROM scopes WHERE owner = ?1)";
+        self.run(sql, (self.owner, Json(heirs))).map(drop)
+    }
+
+    /// The sessions that hold a response which this one holds too.
+    pub(crate) fn sharers(&self, session: SessionKey) -> Result<BTreeSet<SessionKey>> {
+        let sql = "SELECT DISTINCT other.session FROM responses mine JOIN responses other USING (key)
+                   WHERE mine.session = ? AND mine.shared";
+        self.all(sql, [session], |row| row.get(0))
+    }
+
+    /// Removes all that is known of a session. If it still has chunks, a bare row stays to hold them.
+    pub(crate) fn erase_session(&self, session: SessionKey) -> Result<()> {
+        for table in SESSION_TABLES {
+            self.run(&format!("DELETE FROM {table} WHERE session = ?"), [session])?;
+        }
+        for sql in [
+            "DELETE FROM title_words WHERE rowid = ?1",
+            "DELETE FROM problems WHERE scope = (SELECT scope FROM sessions WHERE id = ?1)
+             AND path IN (SELECT origin FROM streams WHERE session = ?1)
+             AND NOT EXISTS (SELECT 1 FROM streams WHERE origin = problems.path AND session <> ?1)",
+            "DELETE FROM streams WHERE session = ?1 AND NOT EXISTS (SELECT 1 FROM chunks WHERE stream = streams.id)",
+            "DELETE FROM folders WHERE path = (SELECT cwd FROM sessions WHERE id = ?1)
+             AND NOT EXISTS (SELECT 1 FROM sessions WHERE cwd = folders.path AND id <> ?1)",
+        ] {
+            self.run(sql, [session])?;
+        }
+        let sql = match self.first("SELECT 1 FROM streams WHERE session = ?", [session], |_| Ok(()))?.is_none() {
+            true => "DELETE FROM sessions WHERE id = ?",
+            false => {
+                "REPLACE INTO sessions (id, scope, native_id, public_id, remnant)
+                 SELECT id, scope, native_id, public_id, true FROM sessions WHERE id = ?"
+            }
+        };
+        self.run(sql, [session]).map(drop)
+    }
+
+    /// The index only marks a title as deleted, and keeps its words until it is merged.
+    pub(crate) fn purge_titles(&self) -> Result<()> {
+        self.run("INSERT INTO title_words (title_words) VALUES ('optimize')", []).map(drop)
+    }
+
+    /// `secure_delete` zeroes a row where it lies, but not the copies that moving it between pages left.
+    pub(crate) fn scrub(&self) -> Result<()> {
+        // The copy that it works on is as large as the archive, so it must not be held in memory.
+        let rewritten = self.db.execute_batch("PRAGMA temp_store = FILE; VACUUM");
+        rewritten.and(self.db.execute_batch("PRAGMA temp_store = MEMORY"))?;
+        match self.one("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))? {
+            true => Err(Error::Store("another process is still reading it".into())),
+            false => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,199 @@
+//! Each session's counted responses, packed into one value.
+//!
+//! A report prices every response by its own time and size, and stepping through as many rows would
+//! take most of its time.
+
+use longhouse_core::{ProviderId, QuotaWindow, SessionId, Tier, Usage};
+use rusqlite::Row;
+
+use super::listing::{PLACE, place};
+use super::responses::TIERS;
+use super::{Catalog, SessionKey, json, unsigned};
+use crate::error::{Error, Result};
+use crate::{Filter, Quota};
+
+const TIER_MASK: u64 = 0b11;
+const HAS_TIME: u64 = 1 << 2;
+const HAS_BILL: u64 = 1 << 3;
+const MODEL_SHIFT: u32 = 4;
+
+/// One response, as counted.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Spend {
+    /// A place in [`Ledger::models`].
+    pub(crate) model: usize,
+    /// Nanoseconds since 1970.
+    pub(crate) at: Option<i64>,
+    pub(crate) tier: Tier,
+    pub(crate) usage: Usage,
+    pub(crate) billed_usd: Option<f64>,
+}
+
+#[derive(Debug, Default, PartialEq)]
+pub(crate) struct Ledger {
+    pub(crate) models: Vec<Option<String>>,
+    pub(crate) spends: Vec<Spend>,
+}
+
+/// A ledger, and whose it is.
+#[derive(Debug)]
+pub(crate) struct Account {
+    pub(crate) session: SessionKey,
+    pub(crate) id: SessionId,
+    pub(crate) provider: ProviderId,
+    pub(crate) project: Option<String>,
+    pub(crate) ledger: Ledger,
+}
+
+impl Ledger {
+    /// A model's place in the list, to which it is added if need be.
+    pub(crate) fn place_of(&mut self, model: Option<&str>) -> usize {
+        self.models.iter().rposition(|known| known.as_deref() == model).unwrap_or_else(|| {
+            self.models.push(model.map(str::to_owned));
+            self.models.len() - 1
+        })
+    }
+
+    /// Each spend is a head of flags, five counts, and then the time and the bill if it has them.
+    fn pack(&self) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        for &Spend { model, at, tier, usage, billed_usd } in &self.spends {
+            let tier = TIERS.iter().position(|known| *known == tier).unwrap_or_default() as u64;
+            let head = (model as u64) << MODEL_SHIFT | at.map_or(0, |_| HAS_TIME) | billed_usd.map_or(0, |_| HAS_BILL);
+            let Usage { input, output, cache_read, cache_write_5m, cache_write_1h, .. } = usage;
+            for number in [head | tier, input, output, cache_read, cache_write_5m, cache_write_1h] {
+                put_varint(&mut bytes, number);
+            }
+            bytes.extend(at.map(i64::to_le_bytes).into_iter().chain(billed_usd.map(f64::to_le_bytes)).flatten());
+        }
+        bytes
+    }
+
+    fn unpack(models: Vec<Option<String>>, mut bytes: &[u8]) -> Option<Self> {
+        let (bytes, mut spends) = (&mut bytes, Vec::new());
+        spends.reserve(bytes.len() / 16);
+        while !bytes.is_empty() {
+            let head = varint(bytes)?;
+            spends.push(Spend {
+                model: usize::try_from(head >> MODEL_SHIFT).ok().filter(|place| *place < models.len())?,
+                tier: *TIERS.get((head & TIER_MASK) as usize)?,
+                usage: Usage::new(varint(bytes)?, varint(bytes)?, varint(bytes)?)
+                    .with_cache_writes(varint(bytes)?, varint(bytes)?),
+                at: if head & HAS_TIME == 0 { None } else { Some(i64::from_le_bytes(word(bytes)?)) },
+                billed_usd: if head & HAS_BILL == 0 { None } else { Some(f64::from_le_bytes(word(bytes)?)) },
+            });
+        }
+        Some(Self { models, spends })
+    }
+
+    /// From a row that starts with `models` and `spends`.
+    fn read(row: &Row) -> rusqlite::Result<Result<Self>> {
+        let ledger = Self::unpack(json(row, 0)?, row.get_ref(1)?.as_blob()?);
+        Ok(ledger.ok_or_else(|| Error::Damaged("a session's usage cannot be read; a rebuild makes it again".into())))
+    }
+}
+
+fn put_varint(bytes: &mut Vec<u8>, mut number: u64) {
+    while number >= 0x80 {
+        bytes.push(number as u8 | 0x80);
+        number >>= 7;
+    }
+    bytes.push(number as u8);
+}
+
+fn varint(bytes: &mut &[u8]) -> Option<u64> {
+    let mut number = 0;
+    for shift in (0..u64::BITS).step_by(7) {
+        let byte = *bytes.split_off_first()?;
+        number |= u64::from(byte & 0x7f) << shift;
+        if byte < 0x80 {
+            return Some(number);
+        }
+    }
+    None
+}
+
+fn word(bytes: &mut &[u8]) -> Option<[u8; 8]> {
+    bytes.split_off(..8)?.try_into().ok()
+}
+
+impl Catalog {
+    /// Brings a session's ledger into line with the responses that are counted for it.
+    pub(crate) fn post_ledger(&self, session: SessionKey) -> Result<()> {
+        let mut ledger = Ledger::default();
+        ledger.spends = self.all(
+            "SELECT at, model, tier, input, output, cache_read, cache_write_5m, cache_write_1h, billed_usd
+             FROM responses WHERE session = ? AND counted",
+            [session],
+            |row| {
+                Ok(Spend {
+                    at: row.get(0)?,
+                    model: ledger.place_of(row.get_ref(1)?.as_str_or_null()?),
+                    tier: TIERS.get(usize::from(row.get::<_, u8>(2)?)).copied().unwrap_or(Tier::Estimated),
+                    usage: Usage::new(unsigned(row, 3)?, unsigned(row, 4)?, unsigned(row, 5)?)
+                        .with_cache_writes(unsigned(row, 6)?, unsigned(row, 7)?),
+                    billed_usd: row.get(8)?,
+                })
+            },
+        )?;
+        if ledger.spends.is_empty() {
+            return self.run("DELETE FROM ledgers WHERE session = ?", [session]).map(drop);
+        }
+        let sql = "INSERT INTO ledgers VALUES (?1, ?2, ?3)
+                   ON CONFLICT DO UPDATE SET models = ?2, spends = ?3 WHERE (models, spends) IS NOT (?2, ?3)";
+        self.run(sql, (session, super::Json(&ledger.models), ledger.pack())).map(drop)
+    }
+
+    pub(crate) fn ledger(&self, session: SessionKey) -> Result<Ledger> {
+        let ledger = self.first("SELECT models, spends FROM ledgers WHERE session = ?", [session], Ledger::read)?;
+        ledger.unwrap_or_else(|| Ok(Ledger::default()))
+    }
+
+    /// Passes on the account of each session of the filter's provider, project and machine.
+    pub(crate) fn accounts(&self, filter: &Filter, mut each: impl FnMut(&Account)) -> Result<()> {
+        let sql = format!(
+            "SELECT models, spends, s.id, s.public_id, sc.provider, s.project
+             FROM ledgers CROSS JOIN sessions s ON s.id = session CROSS JOIN scopes sc ON sc.id = s.scope WHERE {PLACE}"
+        );
+        self.all(&sql, place(self.owner, filter), |row| {
+            let (session, project) = (row.get(2)?, row.get(5)?);
+            let (id, provider) = (SessionId::new(row.get::<_, String>(3)?), ProviderId::new(row.get::<_, String>(4)?));
+            Ok(Ledger::read(row)?.map(|ledger| each(&Account { session, id, provider, project, ledger })))
+        })?
+    }
+
+    /// The last reading of each limit in each session. A limit is an account's, whatever the project.
+    pub(crate) fn quota_readings(&self, filter: &Filter) -> Result<Vec<Quota>> {
+        let sql = format!(
+            "SELECT s.quota, sc.provider, m.name FROM sessions s CROSS JOIN scopes sc ON sc.id = s.scope
+             CROSS JOIN machines m ON m.owner = sc.owner AND m.id = sc.machine WHERE s.quota IS NOT NULL AND {PLACE}"
+        );
+        let filter = Filter { project: None, ..filter.clone() };
+        let sessions: Vec<Vec<_>> = self.all(&sql, place(self.owner, &filter), |row| {
+            let (provider, machine): (_, String) = (ProviderId::new(row.get::<_, String>(1)?), row.get(2)?);
+            let reading = |window| Quota { provider: provider.clone(), machine: machine.clone(), window };
+            Ok(json::<Vec<QuotaWindow>>(row, 0)?.into_iter().map(reading).collect())
+        })?;
+        Ok(sessions.into_iter().flatten().collect())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_ledger_survives_packing_and_a_torn_one_is_refused() {
+        let mut ledger = Ledger::default();
+        for (step, count) in [0, 127, 128, 1 << 35, u64::MAX].into_iter().cycle().take(30).enumerate() {
+            let model = ledger.place_of((step > 0).then(|| step.to_string()).as_deref());
+            let usage = Usage::new(count, 1, count / 3).with_cache_writes(count / 7, 2);
+            let (at, billed_usd) = ((step % 2 == 0).then_some(count as i64), (step % 4 < 2).then_some(0.25));
+            ledger.spends.push(Spend { model, at, tier: TIERS[step % 3], usage, billed_usd });
+        }
+        let (models, bytes) = (ledger.models.clone(), ledger.pack());
+        assert_eq!(Ledger::unpack(models.clone(), &bytes[..bytes.len() - 1]), None);
+        assert_eq!(Ledger::unpack(Vec::new(), &bytes), None);
+        assert_eq!(Ledger::unpack(models, &bytes), Some(ledger));
+    }
+}

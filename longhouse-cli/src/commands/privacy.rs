@@ -1,0 +1,78 @@
+use longhouse_archive::{Archive, Error, Forgotten, Session};
+
+use crate::context::Context;
+use crate::failure::{Failure, Outcome};
+use crate::output::units::several;
+use crate::output::{self, sessions};
+
+#[derive(clap::Args, Debug)]
+pub(crate) struct Args {
+    /// A Longhouse id, a provider's id, or the start of either
+    id: String,
+}
+
+#[derive(clap::Args, Debug)]
+pub(crate) struct ForgetArgs {
+    /// Longhouse ids, providers' ids, or the start of either
+    #[arg(value_name = "ID", required_unless_present = "scrub")]
+    ids: Vec<String>,
+    /// Do it; without this, the sessions are only listed
+    #[arg(long)]
+    yes: bool,
+    /// Finish a forget that was interrupted
+    #[arg(long, conflicts_with = "ids")]
+    scrub: bool,
+}
+
+pub(crate) fn hide(context: &Context, args: &Args) -> Outcome {
+    let mut archive = context.archive()?;
+    let session = archive.hide(&archive.session(&args.id)?)?;
+    print(context, &archive, session)
+}
+
+pub(crate) fn unhide(context: &Context, args: &Args) -> Outcome {
+    let mut archive = context.archive()?;
+    let session = archive.unhide(&archive.session(&args.id)?)?;
+    if session.hidden {
+        return Err(Failure::failed("the session is still hidden, with its parent or by an excluded folder")
+            .hint("unhide the parent, or take the folder out of `exclude` in the settings"));
+    }
+    print(context, &archive, session)
+}
+
+fn print(context: &Context, archive: &Archive, session: Session) -> Outcome {
+    if context.json {
+        return Ok(output::json(&session)?);
+    }
+    Ok(output::print(&sessions::listing(archive, &[session])?)?)
+}
+
+pub(crate) fn forget(context: &Context, args: &ForgetArgs) -> Outcome {
+    if args.scrub {
+        context.open()?.scrub()?;
+        return report(context, &Forgotten::default(), "Nothing that was forgotten is left in the archive's file.\n");
+    }
+    let mut archive = context.archive()?;
+    let named = args.ids.iter().map(|id| archive.session(id)).collect::<Result<Vec<_>, Error>>()?;
+    if !args.yes {
+        let doomed = archive.would_forget(&named)?;
+        if !context.json {
+            output::print(&sessions::listing(&archive, &doomed)?)?;
+        }
+        return Err(Failure::bad_usage(format!("this would remove {} for good", several(doomed.len(), "session")))
+            .hint("add --yes to go ahead; `longhouse hide` can be undone"));
+    }
+    let forgotten = archive.forget(&named)?;
+    let mut text = format!(
+        "Forgot {}. The provider's own files and any backups are untouched.\n",
+        several(forgotten.sessions.len(), "session")
+    );
+    for fork in &forgotten.forks {
+        text += &format!("The fork {fork} keeps the history that it began with.\n");
+    }
+    report(context, &forgotten, &text)
+}
+
+fn report(context: &Context, forgotten: &Forgotten, text: &str) -> Outcome {
+    Ok(if context.json { output::json(forgotten) } else { output::print(text) }?)
+}

@@ -1,0 +1,180 @@
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use longhouse_archive::{Archive, Grouping, Quota, Spending, UsageReport, UsageRow};
+use longhouse_core::{Tier, Usage};
+
+use crate::context::Context;
+use crate::failure::{Failure, Outcome};
+use crate::filter::FilterArgs;
+use crate::output::style::{self, paint};
+use crate::output::table::{Column, table};
+use crate::output::text::fit;
+use crate::output::{self, cost, csv, sessions, units};
+
+const BAR_WIDTH: usize = 16;
+const UNKNOWN: &str = "(unknown)";
+const CSV_FIELDS: &str = "input,output,cache_read,cache_write_5m,cache_write_1h,responses,usage_tier,\
+                          tracked_usd,actual_usd,partial,actual_partial";
+
+#[derive(clap::Args, Debug)]
+pub(crate) struct Args {
+    /// What each row stands for
+    #[arg(long, value_enum, default_value_t = By::Day)]
+    by: By,
+    /// Print comma-separated values
+    #[arg(long)]
+    csv: bool,
+    #[command(flatten)]
+    filter: FilterArgs,
+}
+
+#[derive(clap::ValueEnum, Clone, Copy, Debug)]
+enum By {
+    Day,
+    Week,
+    Month,
+    Project,
+    Model,
+    Provider,
+    Session,
+}
+
+impl By {
+    fn grouping_and_heading(self) -> (Grouping, &'static str) {
+        match self {
+            Self::Day => (Grouping::Day, "DAY"),
+            Self::Week => (Grouping::Week, "WEEK"),
+            Self::Month => (Grouping::Month, "MONTH"),
+            Self::Project => (Grouping::Project, "PROJECT"),
+            Self::Model => (Grouping::Model, "MODEL"),
+            Self::Provider => (Grouping::Provider, "PROVIDER"),
+            Self::Session => (Grouping::Session, "SESSION"),
+        }
+    }
+}
+
+pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
+    if args.csv && context.json {
+        return Err(Failure::bad_usage("--csv and --json are two forms of one report").hint("give one of them"));
+    }
+    let filter = args.filter.filter(context.machine.registry(), 0)?;
+    let (by, heading) = args.by.grouping_and_heading();
+    let archive = context.archive()?;
+    let report = archive.usage(by, &filter, &TimeZone::system())?;
+    if context.json {
+        output::json(&report)?;
+    } else if args.csv {
+        output::print(&spreadsheet(&report))?;
+    } else if report.rows.is_empty() {
+        output::note(if args.filter.is_narrowing() { "no response passes these filters" } else { "no usage yet" });
+        output::print(&quota(&report.quota))?;
+    } else {
+        output::page(&(rows(&archive, &report, heading)? + &notes(&report) + &quota(&report.quota)))?;
+    }
+    Ok(())
+}
+
+fn rows(archive: &Archive, report: &UsageReport, heading: &'static str) -> Outcome<String> {
+    // Where nothing has a price, the bars show tokens.
+    let priced = report.total.cost.tracked_usd.is_some_and(|usd| usd > 0.0);
+    let size =
+        |spent: &Spending| if priced { spent.cost.tracked_usd.unwrap_or(0.0) } else { spent.usage.total() as f64 };
+    let largest = report.rows.iter().map(|row| size(&row.spending)).fold(f64::MIN_POSITIVE, f64::max);
+    let row = |row: &UsageRow| Ok(cells(name(archive, report.by, row)?, &row.spending, size(&row.spending) / largest));
+    let mut rows = report.rows.iter().map(row).collect::<Outcome<Vec<_>>>()?;
+    rows.push(cells("Total".into(), &report.total, 0.0));
+    let columns = [
+        Column::text(heading, style::PLAIN),
+        Column::number("INPUT", style::FAINT),
+        Column::number("OUTPUT", style::FAINT),
+        Column::number("CACHE READ", style::FAINT),
+        Column::number("CACHE WRITE", style::FAINT),
+        Column::number("TRACKED", style::STRONG),
+        Column::number("ACTUAL", style::PLAIN),
+        Column::text("", style::ACCENT),
+    ];
+    Ok(table(columns, &rows))
+}
+
+fn name(archive: &Archive, by: Grouping, row: &UsageRow) -> Outcome<String> {
+    Ok(match (&row.session, &row.key) {
+        (Some(session), _) => format!("{} {}", archive.short_id(session)?, sessions::title(session)),
+        (None, Some(id)) if by == Grouping::Session => format!("{id} [hidden]"),
+        (None, key) => key.as_deref().unwrap_or(UNKNOWN).to_owned(),
+    })
+}
+
+fn cells(name: String, spent: &Spending, share: f64) -> [String; 8] {
+    let Usage { input, output, cache_read, cache_write_5m, cache_write_1h, .. } = spent.usage;
+    let [input, output, read, written] = [input, output, cache_read, cache_write_5m.saturating_add(cache_write_1h)]
+        .map(|count| cost::tokens(count, spent.usage_tier.filter(|_| count > 0)));
+    [name, input, output, read, written, cost::tracked(&spent.cost), cost::actual(&spent.cost), bar(share)]
+}
+
+/// `share` runs from 0 to 1. Any share above 0 can be seen.
+fn bar(share: f64) -> String {
+    let eighths = (share * (BAR_WIDTH * 8) as f64).ceil() as usize;
+    "█".repeat(eighths / 8) + ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"][eighths % 8]
+}
+
+fn notes(report: &UsageReport) -> String {
+    let dates: Vec<_> = report.prices.iter().map(|table| table.as_of.to_string()).collect();
+    let mut notes =
+        vec![format!("Tracked is list price as of {}. Actual is what was billed.", dates.join(", or else "))];
+    if report.total.cost.partial {
+        let models = report.unpriced_models.iter().map(|model| fit(model.as_deref().unwrap_or(UNKNOWN), 60));
+        notes.push(format!(
+            "The total is partial: {} tokens are unpriced, of {}.",
+            units::count(report.total.unpriced_tokens),
+            models.collect::<Vec<_>>().join(", ")
+        ));
+    }
+    if report.total.usage_tier.is_some_and(|tier| tier != Tier::Reported) {
+        notes.push(format!("Some counts are not the model's own{}.", cost::tier_note(report.total.usage_tier)));
+    }
+    notes.iter().fold("\n".into(), |text, note| text + &paint(style::FAINT, note) + "\n")
+}
+
+fn quota(readings: &[Quota]) -> String {
+    let row = |Quota { machine, window, .. }: &Quota| {
+        let length = window.minutes.map_or(units::UNKNOWN.into(), |minutes| match (minutes % 1440, minutes % 60) {
+            (0, _) => format!("{}d", minutes / 1440),
+            (_, 0) => format!("{}h", minutes / 60),
+            _ => format!("{minutes}m"),
+        });
+        let resets = window.resets_at.map_or(units::UNKNOWN.into(), |at| {
+            units::local(at, "%Y-%m-%d %H:%M") + if at <= Timestamp::now() { " (past)" } else { "" }
+        });
+        let (used, seen) = (window.used_percent, units::age(Some(window.seen_at)));
+        [window.name.clone(), machine.clone(), length, resets, seen, format!("{used:.0}%"), bar(used / 100.0)]
+    };
+    let columns = [
+        Column::text("QUOTA", style::PLAIN),
+        Column::text("MACHINE", style::FAINT),
+        Column::number("WINDOW", style::FAINT),
+        Column::text("RESETS", style::FAINT),
+        Column::text("SEEN", style::FAINT),
+        Column::number("USED", style::STRONG),
+        Column::text("", style::ACCENT),
+    ];
+    let rows: Vec<_> = readings.iter().map(row).collect();
+    if rows.is_empty() { String::new() } else { format!("\n{}", table(columns, &rows)) }
+}
+
+/// It has no total, so that a column can be summed. What is unknown is an empty field.
+fn spreadsheet(report: &UsageReport) -> String {
+    let line = |UsageRow { key, spending, .. }: &UsageRow| {
+        let Spending { usage, usage_tier, cost, responses, .. } = spending;
+        let Usage { input, output, cache_read, cache_write_5m, cache_write_1h, .. } = usage;
+        let [tracked, actual] =
+            [cost.tracked_usd, cost.actual_usd].map(|usd| usd.map(|usd| usd.to_string()).unwrap_or_default());
+        let (key, tier) = (csv::text(key.as_deref().unwrap_or_default()), serde_json::json!(usage_tier));
+        format!(
+            "{key},{input},{output},{cache_read},{cache_write_5m},{cache_write_1h},{responses},{},{tracked},{actual},{},{}\n",
+            tier.as_str().unwrap_or_default(),
+            cost.partial,
+            cost.actual_partial,
+        )
+    };
+    format!("key,{CSV_FIELDS}\n{}", report.rows.iter().map(line).collect::<String>())
+}

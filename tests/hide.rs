@@ -1,0 +1,101 @@
+//! Hidden sessions and excluded folders.
+
+use crate::forget::{assert_gone, holds};
+use crate::transcript::Transcript;
+use crate::world::{World, fixtures, list, text};
+
+fn titles(world: &World, flags: &[&str]) -> Vec<String> {
+    let sessions = list(world.json(&[&["sessions", "--all"], flags].concat()));
+    let mut titles: Vec<_> = sessions.iter().map(|session| text(&session["title"])).collect();
+    titles.sort();
+    titles
+}
+
+#[test]
+fn a_hidden_session_is_out_of_sight_with_its_subagents_and_still_counts() {
+    let world = World::new();
+    let shy = Transcript::new("s1").prompt("shy pool").file_tool("Read", "a.py").save(&world);
+    Transcript::new("s2").prompt("open pool").reply("ok").save(&world);
+    assert_eq!(world.json(&["hide", "s1"])["hidden"], true);
+
+    shy.reply("later").save(&world);
+    Transcript::new("a1").prompt("late pool helper").reply("ok").save_under("s1", &world);
+    for step in [&["sync", "--full"][..], &["rebuild"]] {
+        world.run(step);
+        assert_eq!((titles(&world, &[]), world.found("pool")), (vec!["open pool".into()], vec!["s2".into()]));
+        assert_eq!(titles(&world, &["--hidden"]), ["late pool helper", "shy pool"]);
+    }
+    assert_eq!(list(world.json(&["files", "/home/dev/shop"])).len(), 0);
+    assert_eq!(world.texts("s1", "reply"), ["later"]);
+    assert_eq!(world.json(&["usage"])["total"]["usage"]["input"], 40);
+    assert!(!world.json(&["usage", "--by", "session"]).to_string().contains("shy"));
+
+    let helper =
+        list(world.json(&["sessions", "--all", "--hidden"])).into_iter().find(|it| it["relation"] == "subagent");
+    let refused = world.attempt(&["unhide", &text(&helper.unwrap()["id"])]);
+    assert!(refused.code == Some(1) && refused.stderr.contains("unhide the parent"), "{refused:?}");
+    world.run(&["unhide", "s1"]);
+    assert_eq!((titles(&world, &[]).len(), titles(&world, &["--hidden"]).len()), (3, 0));
+}
+
+#[test]
+fn an_excluded_folder_is_not_imported_until_it_is_let_in() {
+    let world = World::new();
+    world.configure("exclude = ['~/private/']");
+    let private = world.path("private/diary");
+    let diary = Transcript::new("s1").in_folder(private.as_str()).prompt("xqwombat diary").reply("ok").save(&world);
+    Transcript::new("a1").in_folder("/tmp/worktree").prompt("xqnumbat task").save_under("s1", &world);
+    Transcript::new("s2").in_folder(world.path("private-not").as_str()).prompt("public").save(&world);
+    assert_eq!(titles(&world, &[]), ["public"]);
+
+    diary.prompt("xqwombat again").save(&world);
+    for step in [&["sync"][..], &["sync", "--full"], &["rebuild"]] {
+        world.run(step);
+        assert_gone(&world, &["wombat", "numbat"]);
+    }
+    assert_eq!(world.json(&["usage"])["total"]["responses"], 0);
+
+    world.configure("");
+    assert_eq!(titles(&world, &[]), ["public", "xqnumbat task", "xqwombat diary"]);
+    assert_eq!(world.texts("s1", "prompt").len(), 2);
+}
+
+#[test]
+fn excluding_a_folder_hides_what_was_kept_and_removes_none_of_it() {
+    let world = World::new();
+    let kept = Transcript::new("s1").prompt("early").save(&world);
+    world.run(&["sync"]);
+    world.configure("exclude = ['/home/dev']");
+    kept.prompt("xqwombat").save(&world);
+    assert_eq!((titles(&world, &[]).len(), titles(&world, &["--hidden"])), (0, vec!["early".into()]));
+    assert!(!holds(&world, "wombat"));
+    world.run(&["sync", "--full"]);
+    assert_eq!(world.json(&["show", "s1"])["session"]["source"], "present");
+
+    world.configure("");
+    assert_eq!(world.texts("s1", "prompt"), ["early", "xqwombat"]);
+
+    // Forgetting outlasts the exclusion.
+    world.configure("exclude = ['/home/dev']");
+    world.run(&["forget", "s1", "--yes"]);
+    world.configure("");
+    assert_eq!(world.sessions().len(), 0);
+}
+
+#[test]
+fn exclusion_and_its_end_work_for_every_provider() {
+    for case in fixtures() {
+        let (plain, world) = (World::new().with_fixture(&case), World::new().with_fixture(&case));
+        world.configure("exclude = ['/']");
+        let left = world.sessions();
+        assert!(left.iter().all(|session| session["cwd"].is_null()), "{case}: {left:?}");
+        assert_eq!(list(world.json(&["sessions", "--all", "--hidden"])).len(), 0, "{case}");
+        world.configure("");
+        assert_eq!(world.json(&["usage"])["total"], plain.json(&["usage"])["total"], "{case}");
+        assert_eq!(titles_or_none(&world), titles_or_none(&plain), "{case}");
+    }
+}
+
+fn titles_or_none(world: &World) -> Vec<String> {
+    world.sessions().iter().map(|session| session["title"].to_string()).collect()
+}
