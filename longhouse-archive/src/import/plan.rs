@@ -1,8 +1,9 @@
 //! What a sync has to do, worked out from file metadata alone.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 use std::io::ErrorKind;
-use std::panic::resume_unwind;
+use std::sync::{Mutex, PoisonError};
 use std::thread;
 
 use camino::{Utf8Path, Utf8PathBuf};
@@ -26,17 +27,20 @@ pub(super) struct Survey<'a> {
 impl<'a> Survey<'a> {
     pub(super) fn take(registry: &'a Registry) -> Self {
         let taken_at = Timestamp::now();
-        // Most of a catch-up is the kernel listing folders, which it can do for several at once.
-        let providers = thread::scope(|threads| {
-            let start = |provider: &'a Provider| {
-                provider.source().map(|source| (provider, threads.spawn(|| source.discover())))
-            };
-            let running: Vec<_> = registry.iter().filter_map(start).collect();
-            running
-                .into_iter()
-                .map(|(provider, thread)| (provider, thread.join().unwrap_or_else(|panic| resume_unwind(panic))))
-                .collect()
+        let (waiting, found) = (Mutex::new(registry.iter().enumerate()), Mutex::new(BTreeMap::new()));
+        let next = || waiting.lock().unwrap_or_else(PoisonError::into_inner).next();
+        let discover = || {
+            while let Some((place, provider)) = next() {
+                let discovery = provider.source().map(|source| (place, (provider, source.discover())));
+                found.lock().unwrap_or_else(PoisonError::into_inner).extend(discovery);
+            }
+        };
+        // Most of a catch-up is the kernel listing folders. Few people use more than two providers much.
+        thread::scope(|threads| {
+            threads.spawn(discover);
+            discover();
         });
+        let providers = found.into_inner().unwrap_or_else(PoisonError::into_inner).into_values().collect();
         Self { taken_at, providers }
     }
 }
