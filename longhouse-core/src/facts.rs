@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use crate::control::Mode;
 use crate::{Event, EventKind, NativeId, ProviderId, QuotaWindow, Role, Tie, Tier, Usage};
 
 const MAX_TITLE_CHARS: usize = 500;
@@ -33,6 +34,8 @@ pub struct Facts {
     pub ties: BTreeSet<Tie>,
     /// The subscription's limits, as last reported.
     pub quota: Vec<QuotaWindow>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) mode: Option<Mode>,
     title: Option<(u8, String)>,
     first_prompt: Option<String>,
     first_command: Option<String>,
@@ -160,6 +163,9 @@ pub struct Summary {
     pub usage: Option<Usage>,
     /// The least reliable of the counts in `usage`.
     pub usage_tier: Option<Tier>,
+    /// How Longhouse last ran it, as its journal says. `None` for a Shadow session.
+    #[serde(default, skip_serializing)]
+    pub managed_as: Option<Mode>,
 }
 
 impl Summary {
@@ -176,8 +182,8 @@ impl Summary {
 
         let titles = ranked.iter().filter_map(|(_, facts)| facts.title.as_ref());
         let stored = titles.min_by_key(|(rank, _)| Reverse(*rank)).map(|(_, title)| title.clone());
-        let own_clock = parts.iter().any(|(role, facts)| *role != Role::Index && facts.started_at.is_some());
-        let clocks = || parts.iter().filter(|(role, _)| !own_clock || *role != Role::Index).map(|(_, facts)| facts);
+        let own_clock = parts.iter().any(|(role, facts)| *role > Role::Index && facts.started_at.is_some());
+        let clocks = || parts.iter().filter(|(role, _)| !own_clock || *role > Role::Index).map(|(_, facts)| facts);
         let exact_start = clocks().filter_map(|facts| facts.started_at).min();
 
         let claims =
@@ -197,6 +203,7 @@ impl Summary {
             model: best(|facts| &facts.model),
             started_at: exact_start.or_else(|| clocks().filter_map(|facts| facts.rough_start).min()),
             last_activity_at: clocks().filter_map(|facts| facts.last_activity_at).max(),
+            managed_as: ranked.iter().find_map(|(_, facts)| facts.mode),
             usage: None,
             usage_tier: None,
             provider,

@@ -47,6 +47,14 @@ text_id! {
     /// Longhouse's own id for a session.
     SessionId
 }
+text_id! {
+    /// One execution of a session: a launch, a resume or a Console turn.
+    RunId
+}
+text_id! {
+    /// A caller's name for one command. However often it is sent under that name, it runs once.
+    RequestId
+}
 
 impl SessionId {
     /// The id of a session. It survives a rebuild, and is known before a transcript exists.

@@ -60,7 +60,7 @@ mod usage;
 pub use environment::Environment;
 pub use event::{Event, EventKind, FileUse, GapReason};
 pub use facts::{Facts, LinkBasis, Parent, Relation, Summary};
-pub use id::{MachineId, NativeId, ProviderId, SessionId};
+pub use id::{MachineId, NativeId, ProviderId, RequestId, RunId, SessionId};
 pub use installation::{Agent, AgentOrigin, AgentSource, Agents, Installation};
 pub use locator::Locator;
 pub use memory::{MemoryStore, Transcript};

@@ -37,6 +37,11 @@ impl Part {
         Self::new(session, name.into(), Role::Index, Framing::Lines)
     }
 
+    /// Longhouse's own journal of the session, with a [`JournalEntry`](crate::control::JournalEntry) on each line.
+    pub fn journal(session: NativeId) -> Self {
+        Self::new(session, "longhouse-journal.jsonl".into(), Role::Journal, Framing::Lines)
+    }
+
     fn new(session: NativeId, name: String, role: Role, framing: Framing) -> Self {
         Self { session, path: name.clone().into(), name, role, framing }
     }
@@ -59,6 +64,8 @@ impl Part {
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Role {
+    /// Longhouse's own journal of the session. No renderer sees it, and it is no file of the provider's.
+    Journal,
     /// Repeats some of the conversation in a file shared by all sessions. Its clock is a last resort.
     Index,
     /// The conversation. The session's source is present while one of these is.

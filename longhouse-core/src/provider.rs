@@ -6,6 +6,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::control::{Capability, Unsupported};
 use crate::render::AnyRenderer;
+use crate::source::Joined;
 use crate::{
     AgentSource, ArchiveSource, Bookmark, Event, Installation, Kept, KeptError, MemoryStore, NativeId, ProviderId,
     Renderer, Response, Restorer, Run, SourceError, Transcript,
@@ -41,6 +42,15 @@ impl Provider {
     #[must_use]
     pub fn with_source(self, source: impl ArchiveSource + 'static) -> Self {
         Self { source: Some(Arc::new(source)), ..self }
+    }
+
+    /// Adds a second place where its evidence is found. A path goes to `extra` if that has a source for it.
+    #[must_use]
+    pub fn with_extra_source(self, extra: impl ArchiveSource + 'static) -> Self {
+        match self.source.clone() {
+            Some(main) => self.with_source(Joined { main, extra }),
+            None => self.with_source(extra),
+        }
     }
 
     /// Says how its sessions can be controlled.

@@ -6,6 +6,7 @@
 use std::fs::{File, Metadata};
 use std::io::{self, Read, Seek, SeekFrom};
 use std::os::unix::fs::MetadataExt;
+use std::sync::Arc;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
@@ -38,6 +39,39 @@ pub trait ArchiveSource: Send + Sync {
     /// Returns whether it was.
     fn read_loose(&self, _path: &Utf8Path, _sink: &mut dyn RecordSink) -> Result<bool, SourceError> {
         Ok(false)
+    }
+}
+
+/// Two sources as one.
+pub(crate) struct Joined<S> {
+    pub(crate) main: Arc<dyn ArchiveSource>,
+    pub(crate) extra: S,
+}
+
+impl<S: ArchiveSource> ArchiveSource for Joined<S> {
+    fn discover(&self) -> Discovery {
+        let (mut found, extra) = (self.main.discover(), self.extra.discover());
+        found.sources.extend(extra.sources);
+        found.problems.extend(extra.problems);
+        found
+    }
+
+    fn source_for(&self, changed: &Utf8Path) -> Option<Utf8PathBuf> {
+        self.extra.source_for(changed).or_else(|| self.main.source_for(changed))
+    }
+
+    fn read(
+        &self,
+        path: &Utf8Path,
+        from: Option<&Checkpoint>,
+        sink: &mut dyn RecordSink,
+    ) -> Result<Option<Checkpoint>, SourceError> {
+        let owner: &dyn ArchiveSource = if self.extra.source_for(path).is_some() { &self.extra } else { &*self.main };
+        owner.read(path, from, sink)
+    }
+
+    fn read_loose(&self, path: &Utf8Path, sink: &mut dyn RecordSink) -> Result<bool, SourceError> {
+        self.main.read_loose(path, sink)
     }
 }
 

@@ -31,6 +31,13 @@ pub mod opencode;
 pub use longhouse_core as core;
 use longhouse_core::{Environment, Provider, Registry};
 
+/// The driver of every provider in this build that can be controlled.
+#[cfg(feature = "control")]
+pub const DRIVERS: longhouse_control::Drivers = &[
+    #[cfg(feature = "claude")]
+    &claude::Helm,
+];
+
 /// Every provider in this build, with the roots that `environment` gives it.
 pub fn registry(environment: &Environment) -> Registry {
     let providers: &[fn(&Environment) -> Provider] = &[

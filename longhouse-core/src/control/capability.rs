@@ -6,6 +6,11 @@ use serde::{Deserialize, Serialize};
 pub trait Capability: Send + Sync {
     /// Whether `action` can be done to a session in `mode`.
     fn support(&self, mode: Mode, action: Action) -> Support;
+
+    /// Whether a send is held until the provider can take it. Otherwise it needs an idle session.
+    fn queues_sends(&self) -> bool {
+        false
+    }
 }
 
 /// The capability of a provider that can only be read.

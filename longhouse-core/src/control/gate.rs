@@ -1,13 +1,18 @@
 use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Serialize};
 
-use super::{Action, Capability, Connection, Mode, Observation, Phase, RunState, Support};
+use super::{Action, Capability, Connection, Mode, Observation, Phase, RunState, Support, Wait, WaitKind};
 use crate::SessionId;
 
 /// Facts are gathered just before acting, so older ones were not gathered for this command.
 const MAX_OBSERVATION_AGE: SignedDuration = SignedDuration::from_secs(10);
 
+/// The most text that one command may carry: 64 KiB.
+pub const MAX_TEXT_BYTES: usize = 64 << 10;
+
 /// Something to do to a running session.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Command {
     /// Start a turn. It never joins one that is running.
@@ -16,19 +21,24 @@ pub enum Command {
     Steer(String),
     /// Stop the turn that is running.
     Interrupt,
-    /// Allow or deny what a wait asks permission for.
-    Decide {
+    /// Grant a permission, or approve a plan.
+    Allow {
         /// The wait's id.
         wait: String,
-        /// Whether it may go ahead.
-        allow: bool,
     },
-    /// Answer the question of a wait.
+    /// Refuse a permission or a plan, or dismiss a question.
+    Deny {
+        /// The wait's id.
+        wait: String,
+        /// What to tell the model, where the provider can.
+        reason: Option<String>,
+    },
+    /// Answer the questions of a wait.
     Answer {
         /// The wait's id.
         wait: String,
-        /// The answer.
-        text: String,
+        /// One answer for each question, in order.
+        answers: Vec<String>,
     },
     /// End the process.
     Terminate,
@@ -41,9 +51,32 @@ impl Command {
             Self::Send(_) => Action::Send,
             Self::Steer(_) => Action::Steer,
             Self::Interrupt => Action::Interrupt,
-            Self::Decide { .. } | Self::Answer { .. } => Action::Answer,
+            Self::Allow { .. } | Self::Deny { .. } | Self::Answer { .. } => Action::Answer,
             Self::Terminate => Action::Terminate,
         }
+    }
+
+    /// The id of the wait that it answers.
+    pub fn wait(&self) -> Option<&str> {
+        match self {
+            Self::Allow { wait } | Self::Deny { wait, .. } | Self::Answer { wait, .. } => Some(wait),
+            _ => None,
+        }
+    }
+
+    /// Refuses text that is blank, or longer than [`MAX_TEXT_BYTES`].
+    pub fn check_text(&self) -> Result<(), Refusal> {
+        let texts = match self {
+            Self::Send(text) | Self::Steer(text) => std::slice::from_ref(text),
+            Self::Deny { reason, .. } => reason.as_slice(),
+            Self::Answer { answers, .. } => answers,
+            _ => &[],
+        };
+        if texts.iter().map(String::len).sum::<usize>() > MAX_TEXT_BYTES {
+            return Err(Refusal::TextTooLong);
+        }
+        let blank = |text: &String| text.chars().all(|c| c.is_whitespace() || c.is_control());
+        if texts.iter().any(blank) { Err(Refusal::EmptyText) } else { Ok(()) }
     }
 }
 
@@ -106,6 +139,24 @@ pub enum Refusal {
     /// The wait has been resolved, or never was.
     #[error("that permission or question is not pending")]
     NotPending,
+    /// The wait is only observed.
+    #[error("that permission or question can be answered only at the terminal")]
+    NotAnswerable,
+    /// Text was given for a permission or a plan.
+    #[error("that is not a question; allow it or deny it")]
+    NeedsDecision,
+    /// A wait with this many questions was not given as many answers.
+    #[error("give one answer for each question; there are {0}")]
+    NeedsAnswers(usize),
+    /// A second run would share the session with the first.
+    #[error("the session is running; attach to it, or end it first")]
+    RunActive,
+    /// There is nothing to say.
+    #[error("the text is empty")]
+    EmptyText,
+    /// The text is longer than [`MAX_TEXT_BYTES`].
+    #[error("the text is longer than {} KiB; put it in a file and name the file", MAX_TEXT_BYTES >> 10)]
+    TextTooLong,
 }
 
 impl Refusal {
@@ -124,6 +175,12 @@ impl Refusal {
             Self::NoActiveTurn => "no_active_turn",
             Self::Blocked => "blocked",
             Self::NotPending => "not_pending",
+            Self::NotAnswerable => "not_answerable",
+            Self::NeedsDecision => "needs_decision",
+            Self::NeedsAnswers(_) => "needs_answers",
+            Self::RunActive => "run_active",
+            Self::EmptyText => "empty_text",
+            Self::TextTooLong => "text_too_long",
         }
     }
 }
@@ -136,44 +193,76 @@ pub fn authorize(
     command: Command,
     now: Timestamp,
 ) -> Result<Permit, Refusal> {
+    availability(capability, facts, command.action(), now)?;
+    command.check_text()?;
+    if let Some(id) = command.wait() {
+        let wait = facts.waits.iter().find(|wait| wait.id == id).ok_or(Refusal::NotPending)?;
+        fits_wait(&command, wait)?;
+    }
+    Ok(Permit { session: facts.session.clone(), command })
+}
+
+/// What [`authorize`] would say to a well-formed command for this action.
+pub fn availability(
+    capability: &dyn Capability,
+    facts: &Observation,
+    action: Action,
+    now: Timestamp,
+) -> Result<(), Refusal> {
     if facts.mode == Mode::Shadow {
         return Err(Refusal::NotOwned);
     }
-    if let Support::No { reason } = capability.support(facts.mode, command.action()) {
+    if let Support::No { reason } = capability.support(facts.mode, action) {
         return Err(Refusal::Unsupported(reason));
     }
     if now.duration_since(facts.observed_at).abs() > MAX_OBSERVATION_AGE {
         return Err(Refusal::StaleFacts);
     }
-    match (facts.run, &command) {
-        (RunState::Ended, _) => Err(Refusal::Ended),
+    let starts_run = matches!(action, Action::Launch | Action::DetachedLaunch | Action::Resume | Action::Console);
+    match (facts.run, action) {
         (RunState::Unknown, _) => Err(Refusal::RunUnknown),
+        (RunState::Ended, _) => starts_run.then_some(()).ok_or(Refusal::Ended),
+        _ if starts_run => Err(Refusal::RunActive),
         // A verified process can be ended however unwell it is: that is the way out of every other refusal.
-        (_, Command::Terminate) => Ok(()),
+        (_, Action::Terminate) => Ok(()),
+        (_, Action::Reattach) if facts.connection != Connection::Disconnected => Ok(()),
         (RunState::Starting, _) => Err(Refusal::Starting),
         _ if facts.connection != Connection::Connected => Err(Refusal::NotConnected),
-        _ => fits_phase(facts, &command, now),
-    }?;
-    Ok(Permit { session: facts.session.clone(), command })
+        (_, Action::Answer) if facts.waits.is_empty() => Err(Refusal::NotPending),
+        (_, Action::Answer) => {
+            facts.waits.iter().any(|wait| wait.answerable).then_some(()).ok_or(Refusal::NotAnswerable)
+        }
+        (_, Action::Send) if capability.queues_sends() && facts.phase(now) != Phase::Blocked => Ok(()),
+        _ => fits_phase(action, facts.phase(now)),
+    }
 }
 
-fn fits_phase(facts: &Observation, command: &Command, now: Timestamp) -> Result<(), Refusal> {
-    match (command, facts.phase(now)) {
-        (Command::Decide { wait, .. } | Command::Answer { wait, .. }, _) => {
-            facts.waits.contains(wait).then_some(()).ok_or(Refusal::NotPending)
-        }
+fn fits_phase(action: Action, phase: Phase) -> Result<(), Refusal> {
+    match (action, phase) {
         (_, Phase::Unknown) => Err(Refusal::PhaseUnknown),
-        (Command::Send(_) | Command::Steer(_), Phase::Blocked) => Err(Refusal::Blocked),
-        (Command::Send(_), Phase::Idle) => Ok(()),
-        (Command::Send(_), _) => Err(Refusal::Busy),
-        (Command::Steer(_), Phase::Stalled) | (_, Phase::Idle) => Err(Refusal::NoActiveTurn),
+        (Action::Send | Action::Steer, Phase::Blocked) => Err(Refusal::Blocked),
+        (Action::Send, Phase::Idle) => Ok(()),
+        (Action::Send, _) => Err(Refusal::Busy),
+        (Action::Steer, Phase::Stalled) | (_, Phase::Idle) => Err(Refusal::NoActiveTurn),
         _ => Ok(()),
+    }
+}
+
+/// Any wait can be denied. Only a question takes answers, and only the rest can be allowed.
+fn fits_wait(command: &Command, wait: &Wait) -> Result<(), Refusal> {
+    match (command, wait.kind) {
+        _ if !wait.answerable => Err(Refusal::NotAnswerable),
+        (Command::Deny { .. }, _) => Ok(()),
+        (Command::Answer { answers, .. }, WaitKind::Question) if answers.len() == wait.questions.len() => Ok(()),
+        (_, WaitKind::Question) => Err(Refusal::NeedsAnswers(wait.questions.len())),
+        (Command::Allow { .. }, _) => Ok(()),
+        _ => Err(Refusal::NeedsDecision),
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::super::{Level, Unsupported};
+    use super::super::{Level, Question, Unsupported};
     use super::*;
 
     const NOW: Timestamp = Timestamp::constant(1_800_000_000, 0);
@@ -236,10 +325,51 @@ mod tests {
     }
 
     #[test]
-    fn only_a_pending_wait_can_be_answered() {
-        let facts = Observation { waits: vec!["w1".into()], ..healthy(Phase::Blocked) };
-        assert_eq!(verdict(&facts, Command::Decide { wait: "w1".into(), allow: true }), "ok");
-        assert_eq!(verdict(&facts, Command::Answer { wait: "w0".into(), text: "Teal".into() }), "not_pending");
+    fn an_answer_must_fit_a_pending_wait() {
+        let question = Wait::questions("question", vec![Question::new("Which colour?", Vec::new())]);
+        let watched = Wait { answerable: false, ..Wait::plan("watched", "Ship it") };
+        let waits = vec![Wait::permission("permission", "shell", "ls"), question, watched];
+        let facts = Observation { waits, ..healthy(Phase::Blocked) };
+        for (wait, expected) in [
+            ("permission", ["ok", "ok", "needs_decision", "needs_decision"]),
+            ("question", ["needs_answers", "ok", "ok", "needs_answers"]),
+            ("watched", ["not_answerable"; 4]),
+            ("other", ["not_pending"; 4]),
+        ] {
+            let answer = |count| Command::Answer { wait: wait.into(), answers: vec!["Teal".into(); count] };
+            let deny = Command::Deny { wait: wait.into(), reason: None };
+            let commands = [Command::Allow { wait: wait.into() }, deny, answer(1), answer(2)];
+            assert_eq!(commands.map(|command| verdict(&facts, command)), expected, "{wait}");
+        }
+    }
+
+    #[test]
+    fn text_is_neither_blank_nor_too_long() {
+        let texts = [" \n\u{1b}".into(), "x".repeat(MAX_TEXT_BYTES), "x".repeat(MAX_TEXT_BYTES + 1)];
+        let verdicts = texts.map(|text| verdict(&healthy(Phase::Idle), Command::Send(text)));
+        assert_eq!(verdicts, ["empty_text", "ok", "text_too_long"]);
+    }
+
+    #[test]
+    fn a_provider_that_queues_takes_a_send_unless_blocked() {
+        struct Inbox;
+        impl Capability for Inbox {
+            fn support(&self, mode: Mode, action: Action) -> Support {
+                Everything.support(mode, action)
+            }
+            fn queues_sends(&self) -> bool {
+                true
+            }
+        }
+        let send = |phase| availability(&Inbox, &healthy(phase), Action::Send, NOW);
+        assert_eq!([Phase::Thinking, Phase::Blocked].map(send), [Ok(()), Err(Refusal::Blocked)]);
+    }
+
+    #[test]
+    fn only_a_run_that_was_seen_to_end_can_be_resumed() {
+        let resume = |run| availability(&Everything, &Observation { run, ..healthy(Phase::Idle) }, Action::Resume, NOW);
+        let verdicts = [RunState::Ended, RunState::Running, RunState::Unknown].map(resume);
+        assert_eq!(verdicts, [Ok(()), Err(Refusal::RunActive), Err(Refusal::RunUnknown)]);
     }
 
     #[test]

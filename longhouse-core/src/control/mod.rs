@@ -14,10 +14,16 @@
 
 mod capability;
 mod gate;
+mod journal;
+mod ledger;
 mod observation;
 mod surface;
+mod wait;
 
 pub use capability::{Action, Capability, Level, Mode, Support, Unsupported};
-pub use gate::{Command, Permit, Refusal, authorize};
+pub use gate::{Command, MAX_TEXT_BYTES, Permit, Refusal, authorize, availability};
+pub use journal::{End, JournalEntry, JournalEvent};
+pub use ledger::{Ledger, RunEnds};
 pub use observation::{Connection, Observation, Phase, RunState};
-pub use surface::{Binding, ControlError, ControlSurface, Receipt};
+pub use surface::{Binding, ControlError, ControlSurface, Delivery, Hook, Probe, Receipt};
+pub use wait::{Expiry, Holder, Outcome, Question, Wait, WaitKind};

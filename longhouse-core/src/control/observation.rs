@@ -1,7 +1,7 @@
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use super::Mode;
+use super::{Mode, Wait};
 use crate::SessionId;
 
 /// What was true of a session at one moment. Each fact stands alone, and each can be unknown.
@@ -20,8 +20,8 @@ pub struct Observation {
     pub connection: Connection,
     /// What the provider last said that it was doing, and when it said so.
     pub reported_phase: Option<(Phase, Timestamp)>,
-    /// The ids of the permissions and questions that wait for a person.
-    pub waits: Vec<String>,
+    /// The permissions and questions that are pending.
+    pub waits: Vec<Wait>,
 }
 
 impl Observation {

@@ -7,8 +7,9 @@ use serde::{Deserialize, Serialize};
 use super::record::repaired;
 use super::versions::RowMark;
 use super::{Entry, Output, Record, Renderer, Unreadable};
+use crate::control::JournalEntry;
 use crate::rows::Version;
-use crate::{Facts, Framing, GapReason, Locator, Part, Response};
+use crate::{Facts, Framing, GapReason, Locator, Part, Response, Role};
 
 /// The largest record that is decoded: 128 MiB. A larger one is kept, and shown as a gap.
 pub const MAX_RECORD_BYTES: usize = 128 << 20;
@@ -112,6 +113,11 @@ fn decode_record<R: Renderer>(
     out: &mut Output<'_, R::Link>,
 ) -> Result<(), Unreadable> {
     if record.bytes.is_empty() {
+        return Ok(());
+    }
+    if record.part.role == Role::Journal {
+        // A line torn by a crash costs only itself.
+        record.json().into_iter().for_each(|entry: JournalEntry| entry.tell(out.facts()));
         return Ok(());
     }
     renderer.decode(&record, state, out).or_else(|unreadable| {

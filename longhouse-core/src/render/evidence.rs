@@ -3,7 +3,7 @@ use std::ops::ControlFlow;
 use super::decoder::decode_run;
 use super::versions::{self, RowMark};
 use super::{Bookmark, Renderer, Run, generations};
-use crate::{Event, EventKind, Framing, GapReason, Locator, NativeId, Part};
+use crate::{Event, EventKind, Framing, GapReason, Locator, NativeId, Part, Role};
 
 /// Kept bytes could not be read back.
 pub type KeptError = Box<dyn std::error::Error + Send + Sync>;
@@ -80,7 +80,7 @@ impl<'a, R: Renderer> Evidence<'a, R> {
 
     /// The parts of any session of the same provider and machine, by name.
     pub fn parts(&self, session: &NativeId) -> Result<Vec<Part>, KeptError> {
-        self.kept.parts(session)
+        Ok(self.kept.parts(session)?.into_iter().filter(|part| part.role != Role::Journal).collect())
     }
 
     /// Decodes a part. Content that several of its generations hold comes once.

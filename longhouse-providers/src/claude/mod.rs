@@ -8,6 +8,8 @@ mod agents;
 mod arrange;
 mod content;
 mod decode;
+#[cfg(feature = "control")]
+mod helm;
 mod history;
 mod layout;
 mod loose;
@@ -19,21 +21,28 @@ mod tools;
 mod user_text;
 mod wire;
 
+use camino::Utf8PathBuf;
 use longhouse_core::{
     Environment, Event, Evidence, KeptError, Output, Provider, ProviderId, Record, Renderer, Unreadable,
 };
 
+#[cfg(feature = "control")]
+pub use self::helm::Helm;
 use self::layout::Kind;
 use crate::common::installation::OnPath;
 
 /// Claude Code, with its files under `$CLAUDE_CONFIG_DIR` or else `~/.claude`.
 pub fn provider(environment: &Environment) -> Provider {
-    let root = environment.folder("CLAUDE_CONFIG_DIR", ".claude");
+    let root = root(environment);
     let provider =
         Provider::new(ProviderId::new("claude"), Claude).with_installation(OnPath::new("claude", environment));
     #[cfg(feature = "agents")]
     let provider = provider.with_agents(agents::Definitions { root: root.clone(), home: environment.home().into() });
     provider.with_source(source::Files::new(root.clone())).with_restorer(restore::Restore { root })
+}
+
+fn root(environment: &Environment) -> Utf8PathBuf {
+    environment.folder("CLAUDE_CONFIG_DIR", ".claude")
 }
 
 /// Where a title comes from, weakest first.

@@ -1,0 +1,61 @@
+//! Durable claims: a command is written down under its request id before it is carried out.
+
+use camino::Utf8PathBuf;
+use longhouse_core::control::{Command, Delivery, Receipt};
+use longhouse_core::{RequestId, SessionId};
+use serde::{Deserialize, Serialize};
+
+use crate::store::{self, Durability, Store};
+use crate::{Error, Result};
+
+/// The claim of one request id in one session. Only the session's owner writes it.
+#[derive(Clone, Debug)]
+pub(crate) struct Claim {
+    folder: Utf8PathBuf,
+    path: Utf8PathBuf,
+    command: String,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Written {
+    /// A digest, so that no prompt is kept here.
+    command: String,
+    delivery: Delivery,
+}
+
+impl Claim {
+    pub(crate) fn new(store: &Store, session: &SessionId, request: &RequestId, command: &Command) -> Result<Self> {
+        let folder = store.session(session).join("claims");
+        let command = store::digest(&serde_json::to_string(command).map_err(Error::of("a command"))?);
+        Ok(Self { path: folder.join(store::digest(request.as_str())), folder, command })
+    }
+
+    /// The receipt of an earlier try. One that was cut short is unconfirmed.
+    pub(crate) fn earlier(&self) -> Result<Option<Delivery>> {
+        match store::read_json::<Written>(&self.path)? {
+            Some(written) if written.command != self.command => Err(Error::refused(
+                "request_conflict",
+                "that request id was used for another command; choose a new one",
+            )),
+            written => Ok(written.map(|written| written.delivery)),
+        }
+    }
+
+    /// From here on the command counts as sent, whatever dies.
+    pub(crate) async fn take(&self) -> Result<()> {
+        store::make_folder(&self.folder)?;
+        self.record(Receipt::Unconfirmed.into()).await
+    }
+
+    pub(crate) async fn record(&self, delivery: Delivery) -> Result<()> {
+        let (path, written) = (self.path.clone(), Written { command: self.command.clone(), delivery });
+        // A sync can take long, and keystrokes share this thread.
+        let write = tokio::task::spawn_blocking(move || store::write_json(&path, &written, Durability::Synced));
+        write.await.map_err(Error::of("a claim"))?
+    }
+
+    /// Frees the request id, because nothing reached the provider.
+    pub(crate) fn release(&self) -> Result<()> {
+        std::fs::remove_file(&self.path).map_err(Error::of(&self.path))
+    }
+}

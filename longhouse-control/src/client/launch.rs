@@ -1,0 +1,206 @@
+//! Starting a run.
+
+use std::ffi::OsString;
+use std::fs::{self, DirBuilder};
+use std::io::ErrorKind;
+use std::os::unix::fs::DirBuilderExt;
+use std::process::Stdio;
+use std::time::Duration;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use longhouse_core::control::{Action, RunState};
+use longhouse_core::{NativeId, ProviderId, RequestId, RunId};
+use tokio::io::AsyncWriteExt;
+use tokio::process::{Child, Command};
+use tokio::time::{Instant, sleep};
+
+use super::{Attachment, Control};
+use crate::helper::SUPERVISE;
+use crate::store::{self, LOG, OUTCOME};
+use crate::wire::{self, Order, Request, RunOutcome};
+use crate::{Error, Result, Size, Status, driver, random_uuid};
+
+/// How long a supervisor may take to open its socket.
+const SOCKET_PATIENCE: Duration = Duration::from_secs(20);
+
+/// What to launch. By default it is a new, detached session in this process's environment.
+#[derive(Clone)]
+pub struct Launch {
+    provider: ProviderId,
+    cwd: Utf8PathBuf,
+    args: Vec<String>,
+    resume: Option<NativeId>,
+    terminal: Option<Size>,
+    variables: Option<Vec<(OsString, OsString)>>,
+    request: Option<RequestId>,
+    start_timeout: Duration,
+}
+
+impl Launch {
+    /// A session of `provider` in the folder `cwd`, which is absolute.
+    pub fn new(provider: ProviderId, cwd: impl Into<Utf8PathBuf>) -> Self {
+        Self {
+            provider,
+            cwd: cwd.into(),
+            args: Vec::new(),
+            resume: None,
+            terminal: None,
+            variables: None,
+            request: None,
+            start_timeout: Duration::from_secs(60),
+        }
+    }
+
+    /// Adds arguments for the provider's own command.
+    #[must_use]
+    pub fn args(mut self, args: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.args.extend(args.into_iter().map(Into::into));
+        self
+    }
+
+    /// Continues this conversation. If that cannot be done, no other is started in its place.
+    #[must_use]
+    pub fn resuming(self, session: NativeId) -> Self {
+        Self { resume: Some(session), ..self }
+    }
+
+    /// Says that a terminal of this size will [`attach`](Launched::attach) at once.
+    #[must_use]
+    pub fn in_terminal(self, size: Size) -> Self {
+        Self { terminal: Some(size), ..self }
+    }
+
+    /// Gives the provider these variables and no others. `HOME` must be among them.
+    #[must_use]
+    pub fn environment(self, all: impl IntoIterator<Item = (impl Into<OsString>, impl Into<OsString>)>) -> Self {
+        Self { variables: Some(all.into_iter().map(|(name, value)| (name.into(), value.into())).collect()), ..self }
+    }
+
+    /// Names the launch, so that a retry gets the first run and starts no second one.
+    #[must_use]
+    pub fn request_id(self, request: RequestId) -> Self {
+        Self { request: Some(request), ..self }
+    }
+
+    /// How long the provider may take to get ready while no terminal shows it. The default is a minute.
+    #[must_use]
+    pub fn start_timeout(self, start_timeout: Duration) -> Self {
+        Self { start_timeout, ..self }
+    }
+}
+
+/// A run whose processes have been started. Dropping this ends nothing.
+pub struct Launched {
+    control: Control,
+    folder: Utf8PathBuf,
+}
+
+impl Control {
+    /// Starts a supervisor, and returns once it has started the provider.
+    pub async fn launch(&self, launch: Launch) -> Result<Launched> {
+        let driver = driver::find(self.drivers, &launch.provider)?;
+        if launch.resume.is_some() {
+            driver::require(driver, Action::Resume)?;
+        }
+        driver::require(driver, if launch.terminal.is_some() { Action::Launch } else { Action::DetachedLaunch })?;
+        driver::require_workspace(&launch.cwd)?;
+
+        let key = launch.request.as_ref().map_or_else(random_uuid, |request| Ok(request.to_string()))?;
+        let run = RunId::new(&store::digest(&format!("{} {key}", launch.provider))[..16]);
+        let launched = Launched { control: self.clone(), folder: self.store.run(&run) };
+        store::make_folder(&self.store.runs())?;
+        // Making the folder is the claim: of two launches with one request id, one makes it.
+        let supervisor = match DirBuilder::new().mode(0o700).create(&launched.folder) {
+            Ok(()) => Some(self.start_supervisor(launch, run, &launched.folder).await?),
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => None,
+            Err(error) => return Err(Error::of(&launched.folder)(error)),
+        };
+        launched.started(supervisor).await?;
+        Ok(launched)
+    }
+
+    async fn start_supervisor(&self, launch: Launch, run: RunId, folder: &Utf8Path) -> Result<Child> {
+        let Launch { provider, cwd, args, resume, terminal, variables, start_timeout, request: _ } = launch;
+        let mut command = Command::new(&self.helper);
+        if let Some(variables) = variables {
+            command.env_clear().envs(variables);
+        }
+        command.arg(SUPERVISE).current_dir("/").env("PWD", &cwd);
+        command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(store::open_for_append(&folder.join(LOG))?);
+        let mut child = command.spawn().map_err(Error::of(format!("{} cannot be started", self.helper)))?;
+
+        let (store, machine, helper) = (self.store.clone(), self.machine.clone(), self.helper.clone());
+        let order = Order { store, machine, helper, run, provider, cwd, args, resume, terminal, start_timeout };
+        if let Some(mut stdin) = child.stdin.take() {
+            // A supervisor that does not read this has failed, and its log says why.
+            stdin.write_all(&serde_json::to_vec(&order).map_err(Error::of("the launch order"))?).await.ok();
+        }
+        Ok(child)
+    }
+}
+
+impl Launched {
+    /// Waits until the session can take input. If it never can, no process is left.
+    pub async fn ready(&self) -> Result<Status> {
+        loop {
+            match wire::ask::<Result<Option<Status>>>(&self.folder, &Request::Status { session: None }).await {
+                Ok(Ok(Some(status))) if status.run != RunState::Starting => return Ok(status),
+                Ok(Ok(_)) if self.outcome()?.is_none() => sleep(Duration::from_millis(20)).await,
+                _ => return self.after_the_end().await?.ok_or_else(|| self.lost()),
+            }
+        }
+    }
+
+    /// The status of the session that the run holds now, or held last. `None` if it has had none.
+    pub async fn status(&self) -> Result<Option<Status>> {
+        match wire::ask::<Result<Option<Status>>>(&self.folder, &Request::Status { session: None }).await {
+            Ok(Ok(Some(status))) => Ok(Some(status)),
+            _ => self.after_the_end().await,
+        }
+    }
+
+    /// Shows the provider's terminal UI from its first byte.
+    pub async fn attach(&self, size: Size) -> Result<Attachment> {
+        match Attachment::open(&self.folder, None, size).await? {
+            Some(attachment) => Ok(attachment),
+            None => Err(self.outcome()?.and_then(|outcome| outcome.error).unwrap_or_else(|| self.lost())),
+        }
+    }
+
+    async fn started(&self, mut supervisor: Option<Child>) -> Result<()> {
+        let deadline = Instant::now() + SOCKET_PATIENCE;
+        loop {
+            let exited = supervisor.as_mut().is_some_and(|child| !matches!(child.try_wait(), Ok(None)));
+            if let Ok(started) = wire::ask(&self.folder, &Request::Started).await {
+                return started;
+            }
+            if let Some(outcome) = self.outcome()? {
+                return outcome.error.map_or(Ok(()), Err);
+            }
+            if exited || Instant::now() > deadline {
+                // It is our own child, and is not yet reaped.
+                supervisor.as_mut().map(Child::start_kill);
+                return Err(self.lost());
+            }
+            sleep(Duration::from_millis(1)).await;
+        }
+    }
+
+    async fn after_the_end(&self) -> Result<Option<Status>> {
+        match self.outcome()? {
+            Some(RunOutcome { error: Some(error), .. }) => Err(error),
+            Some(RunOutcome { session: Some(id), .. }) => self.control.status(&id).await,
+            _ => Ok(None),
+        }
+    }
+
+    fn outcome(&self) -> Result<Option<RunOutcome>> {
+        store::read_json(&self.folder.join(OUTCOME))
+    }
+
+    fn lost(&self) -> Error {
+        let log = fs::read_to_string(self.folder.join(LOG)).unwrap_or_default();
+        let cause = log.lines().next_back().unwrap_or("it left no word; does its `main` call `run_helper`?");
+        Error::Failed(format!("the supervisor is gone: {}", cause.replace(char::is_control, "")))
+    }
+}

@@ -1,0 +1,189 @@
+//! Controlling sessions from any process.
+
+mod attach;
+mod launch;
+mod relay;
+mod unsupervised;
+
+use std::time::Duration;
+
+use camino::Utf8PathBuf;
+use longhouse_core::control::{Command, Delivery, Phase, Receipt, Refusal, RunState};
+use longhouse_core::{Environment, MachineId, RequestId, SessionId};
+use serde::Serialize;
+use tokio::task::JoinSet;
+use tokio::time::{Instant, sleep, timeout};
+
+pub use self::attach::{Attachment, Shown};
+pub use self::launch::{Launch, Launched};
+use crate::claims::Claim;
+use crate::ownership::Record;
+use crate::store::Store;
+use crate::wire::{self, Request};
+use crate::{Contract, Drivers, Error, Result, Status, driver, random_uuid};
+
+const STATUS_PATIENCE: Duration = Duration::from_secs(8);
+const ACT_PATIENCE: Duration = Duration::from_secs(90);
+const TERMINATE_PATIENCE: Duration = Duration::from_secs(20);
+const POLL: Duration = Duration::from_millis(40);
+const MAX_REQUEST_ID_BYTES: usize = 200;
+
+/// The managed sessions of one machine. It holds no connection, and is cheap to clone.
+///
+/// Its async methods need a tokio runtime with I/O and time enabled.
+#[derive(Clone)]
+pub struct Control {
+    store: Store,
+    machine: MachineId,
+    drivers: Drivers,
+    helper: Utf8PathBuf,
+}
+
+/// The receipt of a command.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Acted {
+    /// Send the same command under this id to get this receipt again.
+    pub request_id: RequestId,
+    /// What became of it.
+    pub state: Receipt,
+    /// The name of each guard that changed its text.
+    pub guards: Vec<String>,
+}
+
+/// Something to [`wait`](Control::wait) for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Until {
+    /// No turn is running, and every input of ours has been answered.
+    Idle,
+    /// It waits for a person.
+    Blocked,
+    /// The run is over.
+    Ended,
+}
+
+impl Until {
+    fn holds(self, status: &Status) -> bool {
+        match self {
+            Self::Idle => status.run == RunState::Running && status.phase == Phase::Idle && status.queued.is_empty(),
+            Self::Blocked => !status.waits.is_empty() || status.phase == Phase::Blocked,
+            Self::Ended => status.run == RunState::Ended,
+        }
+    }
+}
+
+impl Control {
+    /// Control with its files in the folder `state`, which is made at the first launch.
+    ///
+    /// This program must call [`run_helper`](crate::run_helper) with the same `drivers`.
+    pub fn new(state: impl Into<Utf8PathBuf>, machine: MachineId, drivers: Drivers) -> Result<Self> {
+        let utf8 = |path| Utf8PathBuf::try_from(path).map_err(Error::of("control needs paths in UTF-8"));
+        let store = Store(utf8(std::path::absolute(state.into())?)?);
+        Ok(Self { store, machine, drivers, helper: utf8(std::env::current_exe()?)? })
+    }
+
+    /// Has another program, given by its absolute path, act as supervisor and hook.
+    #[must_use]
+    pub fn with_helper(self, program: impl Into<Utf8PathBuf>) -> Self {
+        Self { helper: program.into(), ..self }
+    }
+
+    /// The status of a session, or `None` if Longhouse has never run it.
+    pub async fn status(&self, id: &SessionId) -> Result<Option<Status>> {
+        let Some(record) = Record::read(&self.store, id)? else { return Ok(None) };
+        if record.end.is_some() {
+            return Ok(Some(self.recorded_status(&record)));
+        }
+        let (folder, request) = (self.store.run(&record.run), Request::Status { session: Some(id.clone()) });
+        match timeout(STATUS_PATIENCE, wire::ask::<Result<Option<Status>>>(&folder, &request)).await {
+            Ok(Ok(Ok(Some(status)))) => Ok(Some(status)),
+            _ => Ok(Record::read(&self.store, id)?.map(|record| self.recorded_status(&record))),
+        }
+    }
+
+    /// Every session that Longhouse has run, ended ones too, latest run first. A damaged record is
+    /// left out; [`status`](Self::status) says what is wrong with it.
+    pub async fn list(&self) -> Vec<Status> {
+        let mut asked = JoinSet::new();
+        for folder in self.store.sessions().read_dir_utf8().into_iter().flatten().flatten() {
+            let (control, id) = (self.clone(), SessionId::new(folder.file_name()));
+            asked.spawn(async move { control.status(&id).await.ok().flatten() });
+        }
+        let mut all: Vec<_> = asked.join_all().await.into_iter().flatten().collect();
+        all.sort_by_key(|status| std::cmp::Reverse(status.started_at));
+        all
+    }
+
+    /// Sends, steers, interrupts, answers or terminates, at most once for each `request` id.
+    ///
+    /// A repeat gets the first receipt, even after the run has ended. After an error nothing has
+    /// reached the provider, and the id is still free.
+    pub async fn act(&self, id: &SessionId, command: Command, request: Option<RequestId>) -> Result<Acted> {
+        let record = Record::read(&self.store, id)?.ok_or(Refusal::NotOwned)?;
+        command.check_text()?;
+        let request_id = request.map_or_else(|| random_uuid().map(RequestId::new), Ok)?;
+        if !(1..=MAX_REQUEST_ID_BYTES).contains(&request_id.as_str().len()) {
+            return Err(Error::refused(
+                "bad_request_id",
+                format!("a request id has 1 to {MAX_REQUEST_ID_BYTES} bytes"),
+            ));
+        }
+        let Delivery { state, guards, .. } = self.deliver(&record, command, &request_id).await?;
+        Ok(Acted { request_id, state, guards })
+    }
+
+    async fn deliver(&self, record: &Record, command: Command, request: &RequestId) -> Result<Delivery> {
+        let id = &record.contract.session.id;
+        if record.end.is_none() {
+            let terminates = command == Command::Terminate;
+            let patience = if terminates { TERMINATE_PATIENCE } else { ACT_PATIENCE };
+            let act = Request::Act { session: id.clone(), request: request.clone(), command: command.clone() };
+            match timeout(patience, wire::ask::<Result<Option<Delivery>>>(&self.store.run(&record.run), &act)).await {
+                Ok(Ok(Ok(Some(delivery)))) => return Ok(delivery),
+                Ok(Ok(Err(error))) => return Err(error),
+                // The supervisor has the request, and may yet carry it out.
+                Err(_) if !terminates => return Ok(Receipt::Unconfirmed.into()),
+                _ => {}
+            }
+        }
+        let claim = Claim::new(&self.store, id, request, &command)?;
+        match claim.earlier()? {
+            Some(first) if first.state == Receipt::Delivered || command != Command::Terminate => Ok(first),
+            _ => self.act_unsupervised(record, command, &claim).await,
+        }
+    }
+
+    /// Waits until any of the conditions holds. It is refused if the run ends first.
+    pub async fn wait(&self, id: &SessionId, until: &[Until], patience: Option<Duration>) -> Result<Status> {
+        let started = Instant::now();
+        loop {
+            let status = self.status(id).await?.ok_or(Refusal::NotOwned)?;
+            if until.iter().any(|condition| condition.holds(&status)) {
+                return Ok(status);
+            }
+            if let Some(end) = &status.end {
+                return Err(unsupervised::ended(end));
+            }
+            if let Some(patience) = patience.filter(|patience| started.elapsed() >= *patience) {
+                return Err(Error::TimedOut(format!("the session did not get there within {patience:?}")));
+            }
+            sleep(POLL).await;
+        }
+    }
+
+    /// What it takes to continue a session, or `None` if Longhouse has never run it.
+    pub fn contract(&self, id: &SessionId) -> Result<Option<Contract>> {
+        Ok(Record::read(&self.store, id)?.map(|record| record.contract))
+    }
+
+    /// Whether a contract still holds in this environment. It changes nothing; a resume checks again.
+    pub fn check_contract(&self, contract: &Contract, environment: &Environment) -> Result<()> {
+        let driver = driver::find(self.drivers, &contract.session.provider)?;
+        if let Some(gone) = contract.executable.as_ref().filter(|program| !program.is_file()) {
+            return Err(Error::refused("provider_incompatible", format!("{gone} is no longer installed")));
+        }
+        driver::admit(driver, environment, &contract.session.native_id)?;
+        driver::require_workspace(&contract.cwd)
+    }
+}

@@ -1,0 +1,86 @@
+//! What a provider implements.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use camino::{Utf8Path, Utf8PathBuf};
+use longhouse_core::control::{Action, Capability, ControlSurface, Mode, Phase, Refusal, Support};
+use longhouse_core::{Environment, NativeId, ProviderId};
+
+use crate::{Error, ProcessIdentity, Result, Run};
+
+/// The drivers that a program works with. Its supervisors need the same ones.
+pub type Drivers = &'static [&'static dyn Driver];
+
+/// Starts one provider's CLI. It holds no state: a session's state is in its [`ControlSurface`].
+#[async_trait]
+pub trait Driver: Capability {
+    /// The provider.
+    fn provider(&self) -> ProviderId;
+
+    /// Starts the provider's processes through `run`, inside the supervisor.
+    ///
+    /// It may return before the provider is ready, and must have started the terminal UI unless the
+    /// run is detached. After an error, whatever it started is ended.
+    async fn start(&self, run: Run) -> Result<Arc<dyn ControlSurface>>;
+
+    /// Where the provider keeps this conversation, if it has it. Without that, a resume is refused.
+    fn native_state(&self, _environment: &Environment, _session: &NativeId) -> Option<Utf8PathBuf> {
+        None
+    }
+
+    /// The sessions that the provider's own evidence shows to be running, whoever started them.
+    fn sightings(&self, _environment: &Environment) -> Vec<Sighting> {
+        Vec::new()
+    }
+}
+
+/// Evidence that a session is running.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Sighting {
+    /// The session.
+    pub native_id: NativeId,
+    /// What it is doing.
+    pub phase: Phase,
+    /// Its process.
+    pub process: Option<ProcessIdentity>,
+    /// True for a guess, such as one from a recent write. A guess never refuses a resume.
+    pub inferred: bool,
+}
+
+impl Sighting {
+    /// Firm evidence of a session in this phase.
+    pub fn new(native_id: NativeId, phase: Phase, process: Option<ProcessIdentity>) -> Self {
+        Self { native_id, phase, process, inferred: false }
+    }
+}
+
+pub(crate) fn find(drivers: Drivers, provider: &ProviderId) -> Result<&'static dyn Driver> {
+    let driver = drivers.iter().copied().find(|driver| driver.provider() == *provider);
+    driver.ok_or_else(|| Error::refused("unsupported", format!("this build cannot control {provider}")))
+}
+
+pub(crate) fn require(driver: &dyn Driver, action: Action) -> Result<()> {
+    match driver.support(Mode::Helm, action) {
+        Support::No { reason } => Err(Refusal::Unsupported(reason).into()),
+        _ => Ok(()),
+    }
+}
+
+pub(crate) fn require_workspace(cwd: &Utf8Path) -> Result<()> {
+    let missing = || Error::refused("workspace_missing", format!("the folder {cwd} does not exist"));
+    (cwd.is_absolute() && cwd.is_dir()).then_some(()).ok_or_else(missing)
+}
+
+/// The provider's half of admitting a resume: it has the conversation, and nobody runs it.
+pub(crate) fn admit(driver: &dyn Driver, environment: &Environment, session: &NativeId) -> Result<()> {
+    let firm = |seen: &Sighting| seen.native_id == *session && !seen.inferred;
+    if let Some(seen) = driver.sightings(environment).into_iter().find(firm) {
+        let process = seen.process.map(|process| format!(" as process {}", process.pid)).unwrap_or_default();
+        return Err(Error::refused("run_active", format!("the session is running{process}; quit it there first")));
+    }
+    let missing = || format!("{} has no conversation {session}; restore it first", driver.provider());
+    let state = driver.native_state(environment, session);
+    state.map(drop).ok_or_else(|| Error::refused("provider_state_missing", missing()))
+}

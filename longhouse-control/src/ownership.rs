@@ -1,0 +1,166 @@
+//! The single owner of a session, and what it writes down for those who come after.
+
+use std::fs::{File, TryLockError};
+use std::time::Duration;
+
+use camino::Utf8PathBuf;
+use jiff::Timestamp;
+use longhouse_core::control::{Binding, End, JournalEntry, JournalEvent, Ledger, Mode, Refusal};
+use longhouse_core::{RunId, SessionId};
+use serde::{Deserialize, Serialize};
+use tokio::time::{Instant, sleep};
+
+use crate::journal::{self, Journal};
+use crate::process::liveness_of;
+use crate::store::{self, Durability, Store};
+use crate::{Error, Liveness, ProcessIdentity, Result};
+
+const RECORD: &str = "session.json";
+
+/// An owner writes the end just before it lets go of the lock.
+const HANDOVER: Duration = Duration::from_secs(2);
+
+/// What it takes to continue a session. Arguments are left out, so that no resume inherits a
+/// permission mode that a person granted once.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Contract {
+    /// The session.
+    pub session: Binding,
+    /// The folder that it ran in.
+    pub cwd: Utf8PathBuf,
+    /// The provider's program.
+    pub executable: Option<Utf8PathBuf>,
+    /// Where the provider keeps the conversation, once it has written any.
+    pub native_state: Option<Utf8PathBuf>,
+}
+
+/// The latest run of a session.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Record {
+    pub(crate) contract: Contract,
+    pub(crate) mode: Mode,
+    pub(crate) run: RunId,
+    pub(crate) started_at: Timestamp,
+    pub(crate) supervisor: ProcessIdentity,
+    pub(crate) processes: Vec<ProcessIdentity>,
+    /// Set only once the processes are gone, or have left the session.
+    pub(crate) end: Option<End>,
+}
+
+impl Record {
+    pub(crate) fn read(store: &Store, id: &SessionId) -> Result<Option<Self>> {
+        store::read_json(&store.session(id).join(RECORD))
+    }
+
+    /// The runs and waits that its journal holds.
+    pub(crate) fn ledger(&self, store: &Store) -> Ledger {
+        let mut ledger = Ledger::default();
+        if let Ok(file) = File::open(journal::path(store, &self.contract.session)) {
+            journal::entries(&file).for_each(|entry| ledger.record(&entry));
+        }
+        ledger
+    }
+
+    fn refusal(&self) -> Error {
+        let process = self.processes.first().unwrap_or(&self.supervisor).pid;
+        let id = &self.contract.session.id;
+        Error::refused(
+            "run_active",
+            format!("session {id} is running as process {process}; attach to it, or end it first"),
+        )
+    }
+}
+
+/// The exclusive right to run a session. The system takes it back when its process dies.
+#[derive(Debug)]
+pub(crate) struct Lock {
+    store: Store,
+    id: SessionId,
+    _file: File,
+}
+
+impl Lock {
+    /// Refuses while another owner, or a process that one left behind, is alive or cannot be checked.
+    ///
+    /// A run whose processes are gone with no end on record is closed here, as `unseen`.
+    pub(crate) async fn acquire(store: &Store, id: &SessionId, unseen: End) -> Result<Self> {
+        store::make_folder(&store.session(id))?;
+        let path = store.session(id).join("owner.lock");
+        let file = store::open_for_append(&path)?;
+        let deadline = Instant::now() + HANDOVER;
+        loop {
+            match file.try_lock() {
+                Ok(()) => break,
+                Err(TryLockError::Error(error)) => return Err(Error::of(path)(error)),
+                Err(TryLockError::WouldBlock) => match Record::read(store, id)? {
+                    Some(held) if held.end.is_none() && held.supervisor.liveness() != Liveness::Gone => {
+                        return Err(held.refusal());
+                    }
+                    _ if Instant::now() > deadline => return Err(Refusal::RunActive.into()),
+                    _ => sleep(Duration::from_millis(10)).await,
+                },
+            }
+        }
+        let lock = Self { store: store.clone(), id: id.clone(), _file: file };
+        let Some(open) = Record::read(store, id)?.filter(|record| record.end.is_none()) else { return Ok(lock) };
+        match liveness_of(&open.processes) {
+            Liveness::Alive => Err(open.refusal()),
+            Liveness::Unknown => Err(Refusal::RunUnknown.into()),
+            Liveness::Gone => {
+                let journal = Journal::open(store, &open.contract.session)?;
+                Owner { ledger: open.ledger(store), lock, journal, record: open }.end(unseen)
+            }
+        }
+    }
+
+    /// Makes `record` the session's run.
+    pub(crate) fn begin(self, record: Record) -> Result<Owner> {
+        let Contract { session, cwd, .. } = record.contract.clone();
+        let journal = Journal::open(&self.store, &session)?;
+        let mut owner = Owner { lock: self, journal, ledger: Ledger::default(), record };
+        owner.save(Durability::Cached)?;
+        owner.note(JournalEvent::Started { provider: session.provider, native_id: session.native_id, cwd: cwd.into() });
+        Ok(owner)
+    }
+}
+
+/// A locked session with a run under way.
+#[derive(Debug)]
+pub(crate) struct Owner {
+    lock: Lock,
+    journal: Journal,
+    pub(crate) ledger: Ledger,
+    pub(crate) record: Record,
+}
+
+impl Owner {
+    pub(crate) fn id(&self) -> &SessionId {
+        &self.lock.id
+    }
+
+    pub(crate) fn save(&self, durability: Durability) -> Result<()> {
+        store::write_json(&self.lock.store.session(self.id()).join(RECORD), &self.record, durability)
+    }
+
+    /// Journals an event, and the expiries that follow from it. A full disk must not end a session,
+    /// so a failure goes to the log.
+    pub(crate) fn note(&mut self, event: JournalEvent) {
+        let now = Timestamp::now();
+        let mut entries = vec![JournalEntry::new(now, Some(self.record.run.clone()), event)];
+        while !entries.is_empty() {
+            for entry in &entries {
+                self.ledger.record(entry);
+                self.journal.append(entry).unwrap_or_else(|error| eprintln!("{error}"));
+            }
+            entries = self.ledger.due(now);
+        }
+    }
+
+    pub(crate) fn end(mut self, end: End) -> Result<Lock> {
+        self.note(JournalEvent::Ended { end: end.clone() });
+        self.record.end = Some(end);
+        self.save(Durability::Synced)?;
+        Ok(self.lock)
+    }
+}

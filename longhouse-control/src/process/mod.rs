@@ -1,0 +1,154 @@
+//! Exact process identity. Nothing here signals a bare process id.
+
+#[cfg(target_os = "linux")]
+mod procfs;
+#[cfg(any(test, not(target_os = "linux")))]
+#[cfg_attr(target_os = "linux", allow(dead_code, reason = "compiled here so that it stays sound"))]
+mod ps;
+
+use std::io;
+use std::time::Duration;
+
+use rustix::process::{Pid, Signal};
+use serde::{Deserialize, Serialize};
+use tokio::time::{Instant, sleep};
+
+#[cfg(target_os = "linux")]
+use self::procfs as system;
+#[cfg(not(target_os = "linux"))]
+use self::ps as system;
+
+/// How long a process has to end by itself before it is killed.
+const GRACE: Duration = Duration::from_secs(5);
+
+/// One process, told apart from any other that has had or will have its id.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ProcessIdentity {
+    /// The boot of the machine that it ran in.
+    pub boot: String,
+    /// Its id.
+    pub pid: u32,
+    /// When it started: on Linux in clock ticks since the boot, and elsewhere in seconds since 1970.
+    pub started: u64,
+}
+
+/// Whether a process runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Liveness {
+    /// It does.
+    Alive,
+    /// It has exited.
+    Gone,
+    /// The check could not be made.
+    Unknown,
+}
+
+/// What the system says of a process.
+#[derive(Debug, PartialEq, Eq)]
+struct Stat {
+    pid: u32,
+    parent: u32,
+    group: u32,
+    started: u64,
+    exited: bool,
+}
+
+impl ProcessIdentity {
+    /// The process that has this id now.
+    pub fn of(pid: u32) -> io::Result<Self> {
+        let stat = system::stat(pid)?.ok_or(io::ErrorKind::NotFound)?;
+        Ok(Self { boot: system::boot()?, pid, started: stat.started })
+    }
+
+    /// Whether this very process still runs.
+    pub fn liveness(&self) -> Liveness {
+        match (system::boot(), system::stat(self.pid)) {
+            (Ok(boot), _) if boot != self.boot => Liveness::Gone,
+            (Ok(_), Ok(Some(stat))) if stat.started == self.started && !stat.exited => Liveness::Alive,
+            (Ok(_), Ok(_)) => Liveness::Gone,
+            _ => Liveness::Unknown,
+        }
+    }
+
+    /// Signals it if it is verified to be alive.
+    fn signal(&self, signal: Signal) {
+        if let Some(pid) = i32::try_from(self.pid).ok().and_then(Pid::from_raw) {
+            // Callers judge by whether the process goes, so a failure needs no report of its own.
+            system::signal_if(pid, signal, || self.liveness() == Liveness::Alive).ok();
+        }
+    }
+
+    /// The members of the process group that it leads.
+    ///
+    /// A group's id is free again once the group is empty, so ask only while the leader is verified
+    /// to be alive, or straight after reaping it.
+    pub(crate) fn group(&self) -> Vec<Self> {
+        let all = system::all().unwrap_or_default();
+        if all.iter().any(|stat| stat.pid == self.pid && stat.started != self.started) {
+            return Vec::new();
+        }
+        let members = all.into_iter().filter(|stat| stat.group == self.pid && stat.started >= self.started);
+        members.map(|stat| Self { boot: self.boot.clone(), pid: stat.pid, started: stat.started }).collect()
+    }
+}
+
+/// Alive if any is, and gone only if all are.
+pub(crate) fn liveness_of(processes: &[ProcessIdentity]) -> Liveness {
+    let each: Vec<_> = processes.iter().map(ProcessIdentity::liveness).collect();
+    [Liveness::Alive, Liveness::Unknown].into_iter().find(|state| each.contains(state)).unwrap_or(Liveness::Gone)
+}
+
+/// The ids from the parent of `pid` up to one of `roots`, if it descends from one.
+pub(crate) fn descent(pid: u32, roots: &[ProcessIdentity]) -> Option<Vec<u32>> {
+    let stat = |pid| system::stat(pid).ok().flatten();
+    let mut ancestors = Vec::new();
+    for ancestor in std::iter::successors(stat(pid), |child| stat(child.parent)).skip(1).take(64) {
+        ancestors.push(ancestor.pid);
+        if roots.iter().any(|root| (root.pid, root.started) == (ancestor.pid, ancestor.started)) {
+            return Some(ancestors);
+        }
+    }
+    None
+}
+
+/// Ends the processes that can be verified, and the groups that they lead. Returns whether all are gone.
+pub(crate) async fn end_all(leaders: &[ProcessIdentity]) -> bool {
+    let alive = leaders.iter().filter(|leader| leader.liveness() == Liveness::Alive);
+    let mut all: Vec<_> = alive.flat_map(|leader| leader.group()).filter(|member| !leaders.contains(member)).collect();
+    all.extend_from_slice(leaders);
+    for signal in [Signal::TERM, Signal::KILL] {
+        all.iter().for_each(|process| process.signal(signal));
+        let deadline = Instant::now() + GRACE;
+        while Instant::now() < deadline {
+            if liveness_of(&all) == Liveness::Gone {
+                return true;
+            }
+            sleep(Duration::from_millis(10)).await;
+        }
+    }
+    false
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::process::ExitStatusExt;
+    use std::process::Command;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn only_the_very_process_is_signalled() {
+        let mut child = Command::new("sleep").arg("600").spawn().unwrap();
+        let real = ProcessIdentity::of(child.id()).unwrap();
+        let earlier = ProcessIdentity { started: real.started - 1, ..real.clone() };
+        let other_boot = ProcessIdentity { boot: "another".into(), ..real.clone() };
+        for impostor in [earlier, other_boot] {
+            assert_eq!(impostor.liveness(), Liveness::Gone);
+            impostor.signal(Signal::KILL);
+        }
+        assert_eq!(real.liveness(), Liveness::Alive);
+        assert!(end_all(std::slice::from_ref(&real)).await, "an unreaped child counts as gone");
+        assert_eq!(child.wait().unwrap().signal(), Some(Signal::TERM.as_raw()));
+    }
+}

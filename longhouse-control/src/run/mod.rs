@@ -1,0 +1,141 @@
+//! A driver's handle on its run, inside the supervisor.
+
+mod installed;
+mod session;
+mod spawn;
+
+use std::io::Write;
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use camino::{Utf8Path, Utf8PathBuf};
+use longhouse_core::control::End;
+use longhouse_core::{Environment, NativeId};
+use tokio::sync::{Notify, watch};
+
+pub(crate) use self::session::Session;
+pub use self::spawn::{Pipes, Process, Program};
+use crate::helper::HOOK;
+use crate::socket::SocketFolder;
+use crate::wire::Order;
+use crate::{Driver, Error, ProcessIdentity, Result, Size, Terminal, lock, store};
+
+/// One launch or resume: what was asked for, the means to start processes, and the way to report.
+#[derive(Clone)]
+pub struct Run(pub(crate) Arc<Shared>);
+
+pub(crate) struct Shared {
+    pub(crate) order: Order,
+    pub(crate) driver: &'static dyn Driver,
+    pub(crate) changed: Notify,
+    /// Why the run is to end, once that is decided.
+    pub(crate) ending: watch::Sender<Option<End>>,
+    environment: Environment,
+    folder: Utf8PathBuf,
+    sockets: SocketFolder,
+    binding: tokio::sync::Mutex<()>,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+pub(crate) struct State {
+    pub(crate) session: Option<Session>,
+    pub(crate) was_ready: bool,
+    pub(crate) processes: Vec<ProcessIdentity>,
+    pub(crate) terminal: Option<Terminal>,
+    /// The size of the terminal that is about to attach.
+    pub(crate) expected: Option<Size>,
+    executable: Option<Utf8PathBuf>,
+}
+
+impl Run {
+    pub(crate) fn new(order: Order, driver: &'static dyn Driver, environment: Environment) -> Result<Self> {
+        let folder = order.store.run(&order.run);
+        Ok(Self(Arc::new(Shared {
+            state: State { expected: order.terminal, ..State::default() }.into(),
+            sockets: SocketFolder::new(&folder).map_err(Error::of(&folder))?,
+            changed: Notify::new(),
+            ending: watch::Sender::new(None),
+            binding: tokio::sync::Mutex::default(),
+            order,
+            driver,
+            environment,
+            folder,
+        })))
+    }
+
+    /// The folder to work in. Every process of the run starts there.
+    pub fn cwd(&self) -> &Utf8Path {
+        &self.0.order.cwd
+    }
+
+    /// The person's arguments for the provider.
+    pub fn args(&self) -> &[String] {
+        &self.0.order.args
+    }
+
+    /// The conversation to continue. It is already admitted and bound.
+    pub fn resumes(&self) -> Option<&NativeId> {
+        self.0.order.resume.as_ref()
+    }
+
+    /// Whether it was launched with no terminal, so that nobody can answer a dialog at its start.
+    pub fn is_detached(&self) -> bool {
+        self.0.order.terminal.is_none()
+    }
+
+    /// The launcher's environment, which every process of the run inherits.
+    pub fn environment(&self) -> &Environment {
+        &self.0.environment
+    }
+
+    /// Writes a 0600 file that is deleted when the run ends, and returns its path.
+    pub fn write_private(&self, name: &str, content: &[u8]) -> Result<Utf8PathBuf> {
+        let path = self.0.folder.join(name);
+        let file = store::private().write(true).truncate(true).open(&path);
+        file.and_then(|mut file| file.write_all(content)).map_err(Error::of(&path))?;
+        Ok(path)
+    }
+
+    /// A path for a socket in the run's private folder, short enough for an address if `name` has
+    /// at most 24 bytes.
+    pub fn socket_path(&self, name: &str) -> Utf8PathBuf {
+        self.0.sockets.address(name)
+    }
+
+    /// A shell command that calls [`hook`](longhouse_core::control::ControlSurface::hook). Arguments
+    /// may be added to it.
+    ///
+    /// It finds its run through the environment, so it is the same for every run, and may be installed
+    /// for good. Outside a run it prints `{}`.
+    pub fn hook_command(&self) -> String {
+        let Order { helper, provider, .. } = &self.0.order;
+        format!("'{}' {HOOK} {provider}", helper.as_str().replace('\'', r"'\''"))
+    }
+
+    /// Says that the provider's evidence has changed, so that it is observed and journalled now.
+    pub fn changed(&self) {
+        self.0.changed.notify_one();
+    }
+
+    /// Ends the run and its processes. The first reason stands.
+    pub fn end(&self, end: End) {
+        self.0.ending.send_modify(|ending| *ending = ending.take().or(Some(end)));
+    }
+
+    /// Ends the run because it cannot start or go on. `message` names the cause and the way out.
+    pub fn fail(&self, message: impl Into<String>) {
+        self.end(End::Failed { message: message.into() });
+    }
+
+    pub(crate) fn state(&self) -> MutexGuard<'_, State> {
+        lock(&self.0.state)
+    }
+
+    pub(crate) fn folder(&self) -> &Utf8Path {
+        &self.0.folder
+    }
+
+    pub(crate) fn terminal(&self) -> Option<Terminal> {
+        self.state().terminal.clone()
+    }
+}

@@ -1,0 +1,144 @@
+//! The session that a run holds, and what a driver reports about it.
+
+use jiff::Timestamp;
+use longhouse_core::control::{Binding, End, JournalEvent, Mode, Outcome, Phase, Receipt, Wait};
+use longhouse_core::{NativeId, RequestId};
+
+use super::Run;
+use crate::ownership::{Lock, Owner, Record};
+use crate::store::Durability;
+use crate::{Contract, Error, ProcessIdentity, Result, driver};
+
+pub(crate) struct Session {
+    pub(crate) owner: Owner,
+    pub(crate) ready: bool,
+    pub(crate) phase: Phase,
+    /// Inputs that are being carried out, or that the provider holds for later.
+    pub(crate) queued: Vec<RequestId>,
+    /// Our answer that is on its way. If the driver sees the wait close meanwhile, this is why.
+    pub(crate) answering: Option<(String, Outcome)>,
+}
+
+impl Session {
+    pub(crate) fn settle_wait(&mut self, wait: &str, outcome: Outcome) {
+        if self.owner.ledger.pending(Timestamp::now()).iter().any(|pending| pending.id == wait) {
+            self.owner.note(JournalEvent::Settled { wait: wait.into(), outcome });
+        }
+    }
+
+    pub(crate) fn settle_input(&mut self, request: &RequestId, state: Option<Receipt>) {
+        if self.queued.contains(request) {
+            self.queued.retain(|queued| queued != request || state == Some(Receipt::Queued));
+            self.owner.note(JournalEvent::Receipt { request_id: request.clone(), state });
+        }
+    }
+}
+
+impl Run {
+    /// The conversation that the run holds.
+    pub fn bound(&self) -> Option<NativeId> {
+        Some(self.state().session.as_ref()?.owner.record.contract.session.native_id.clone())
+    }
+
+    /// Makes this run the one owner of a conversation, which clients can then address.
+    ///
+    /// Call it as soon as the id is known, and again whenever the provider moves to another
+    /// conversation: the earlier session then ends, naming this one. After a refusal the run still
+    /// holds what it held.
+    pub async fn bind(&self, native: &NativeId) -> Result<()> {
+        self.take(native, || Ok(())).await
+    }
+
+    /// Like [`bind`](Self::bind), for a conversation that the provider is about to be told to
+    /// continue. It must exist, and no other process may be running it.
+    pub async fn take_over(&self, native: &NativeId) -> Result<()> {
+        self.take(native, || driver::admit(self.0.driver, self.environment(), native)).await
+    }
+
+    async fn take(&self, native: &NativeId, admit: impl FnOnce() -> Result<()>) -> Result<()> {
+        let _one_at_a_time = self.0.binding.lock().await;
+        if self.bound().as_ref() == Some(native) {
+            return Ok(());
+        }
+        if let Some(wanted) = self.resumes().filter(|wanted| *wanted != native && !self.state().was_ready) {
+            let reason = format!("the provider opened conversation {native} instead of {wanted}");
+            self.fail(&reason);
+            return Err(Error::refused("identity_mismatch", reason));
+        }
+        let order = &self.0.order;
+        let session = Binding::new(&order.machine, order.provider.clone(), native.clone());
+        let lock = Lock::acquire(&order.store, &session.id, End::Lost).await?;
+        admit()?;
+
+        let moved = End::Moved { to: session.id.clone() };
+        let mut state = self.state();
+        let owner = lock.begin(Record {
+            contract: Contract {
+                session,
+                cwd: order.cwd.clone(),
+                executable: state.executable.clone(),
+                native_state: None,
+            },
+            mode: Mode::Helm,
+            run: order.run.clone(),
+            started_at: Timestamp::now(),
+            supervisor: ProcessIdentity::of(std::process::id())?,
+            processes: state.processes.clone(),
+            end: None,
+        })?;
+        let session = Session { owner, ready: false, phase: Phase::Unknown, queued: Vec::new(), answering: None };
+        let earlier = state.session.replace(session);
+        drop(state);
+        self.changed();
+        earlier.map_or(Ok(()), |earlier| self.close(earlier, moved))
+    }
+
+    /// Ends the run's hold on a session, completing the contract for whoever resumes it.
+    pub(crate) fn close(&self, mut session: Session, end: End) -> Result<()> {
+        for request in session.queued.clone() {
+            session.settle_input(&request, Some(Receipt::Unconfirmed));
+        }
+        let contract = &mut session.owner.record.contract;
+        contract.native_state = self.0.driver.native_state(self.environment(), &contract.session.native_id);
+        session.owner.end(end).map(drop)
+    }
+
+    /// Writes down the run's processes, so that they can be found if the supervisor dies.
+    pub(super) fn save_processes(&self) -> Result<()> {
+        let state = &mut *self.state();
+        let Some(Session { owner, .. }) = &mut state.session else { return Ok(()) };
+        owner.record.processes.clone_from(&state.processes);
+        owner.record.contract.executable.clone_from(&state.executable);
+        owner.save(Durability::Cached)
+    }
+
+    /// Reports that the provider waits for a person. A wait that was reported before is ignored.
+    pub fn open_wait(&self, wait: Wait) {
+        self.with_session(|session| {
+            if !session.owner.ledger.knows(&wait.id) {
+                session.owner.note(JournalEvent::Asked { wait });
+            }
+        });
+        self.changed();
+    }
+
+    /// Reports that a wait is over, as when the person answered at the terminal. An answer through
+    /// `perform` needs no report.
+    pub fn close_wait(&self, wait: &str, outcome: Outcome) {
+        self.with_session(|session| {
+            let ours = session.answering.as_ref().filter(|(id, _)| id == wait).map(|(_, outcome)| *outcome);
+            session.settle_wait(wait, ours.filter(|_| !matches!(outcome, Outcome::Expired(_))).unwrap_or(outcome));
+        });
+        self.changed();
+    }
+
+    /// Reports what became of an input that `perform` left queued. Until then the session does not
+    /// count as idle to those who wait for it.
+    pub fn settle_input(&self, request: &RequestId, state: Receipt) {
+        self.with_session(|session| session.settle_input(request, Some(state)));
+    }
+
+    pub(crate) fn with_session<T>(&self, change: impl FnOnce(&mut Session) -> T) -> Option<T> {
+        self.state().session.as_mut().map(change)
+    }
+}

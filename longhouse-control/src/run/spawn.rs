@@ -1,0 +1,167 @@
+//! Starting a provider's processes. Each leads a process group of its own, which ends with it.
+
+use std::os::unix::process::ExitStatusExt;
+use std::process::Stdio;
+
+use camino::Utf8PathBuf;
+use longhouse_core::control::End;
+use tokio::process::{Child, ChildStdin, ChildStdout, Command};
+use tokio::sync::watch;
+
+use super::Run;
+use crate::helper::RUN_VARIABLE;
+use crate::store::{self, LOG};
+use crate::{Error, ProcessIdentity, Result, Size, Terminal, process, terminal};
+
+/// A program to start.
+#[derive(Clone)]
+pub struct Program {
+    path: Utf8PathBuf,
+    args: Vec<String>,
+    set: Vec<(String, String)>,
+    unset: Vec<String>,
+    vital: bool,
+}
+
+impl Program {
+    /// The program at `path`. The run ends when it does.
+    pub fn new(path: impl Into<Utf8PathBuf>) -> Self {
+        Self { path: path.into(), args: Vec::new(), set: Vec::new(), unset: Vec::new(), vital: true }
+    }
+
+    /// Adds arguments. Other users can read them, so they must hold no secret.
+    #[must_use]
+    pub fn args(mut self, args: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.args.extend(args.into_iter().map(Into::into));
+        self
+    }
+
+    /// Sets a variable.
+    #[must_use]
+    pub fn env(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.set.push((name.into(), value.into()));
+        self
+    }
+
+    /// Withholds inherited variables.
+    #[must_use]
+    pub fn without_env(mut self, names: &[&str]) -> Self {
+        self.unset.extend(names.iter().map(|name| (*name).to_owned()));
+        self
+    }
+
+    /// Lets the run go on after it exits, as when it is only the UI of a server.
+    #[must_use]
+    pub fn expendable(self) -> Self {
+        Self { vital: false, ..self }
+    }
+
+    fn cannot_start<E: std::fmt::Display>(&self) -> impl FnOnce(E) -> Error {
+        Error::of(format!("{} cannot be started", self.path))
+    }
+}
+
+/// A process that a [`Run`] started.
+#[derive(Clone, Debug)]
+pub struct Process {
+    identity: ProcessIdentity,
+    exit: watch::Receiver<Option<i32>>,
+}
+
+impl Process {
+    /// Who it is.
+    pub fn identity(&self) -> &ProcessIdentity {
+        &self.identity
+    }
+
+    /// Waits for its exit status, as a shell gives it.
+    pub async fn exited(&self) -> i32 {
+        self.exit.clone().wait_for(Option::is_some).await.ok().and_then(|code| *code).unwrap_or(1)
+    }
+
+    /// Ends it and its group.
+    pub async fn end(&self) {
+        process::end_all(std::slice::from_ref(&self.identity)).await;
+    }
+}
+
+/// A process with its standard input and output. Its errors go to the run's log.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Pipes {
+    /// The process.
+    pub process: Process,
+    /// Its input. Dropping this closes it.
+    pub stdin: ChildStdin,
+    /// Its output. Keep reading it, or the process will block.
+    pub stdout: ChildStdout,
+}
+
+impl Run {
+    /// Starts a program on pipes.
+    pub fn spawn(&self, program: &Program) -> Result<Pipes> {
+        let mut command = Command::new(&program.path);
+        for name in &program.unset {
+            command.env_remove(name);
+        }
+        command.args(&program.args).envs(program.set.iter().cloned()).env(RUN_VARIABLE, self.folder());
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(store::open_for_append(&self.folder().join(LOG))?);
+        let mut child = command.current_dir(self.cwd()).process_group(0).spawn().map_err(program.cannot_start())?;
+        let pipes = child.stdin.take().zip(child.stdout.take());
+        let process = self.adopt(child, program)?;
+        let (stdin, stdout) = pipes.ok_or("it has no pipes").map_err(program.cannot_start())?;
+        Ok(Pipes { process, stdin, stdout })
+    }
+
+    /// Starts a program on a pseudo-terminal. From then on it is what people attach to.
+    pub fn spawn_terminal(&self, program: &Program) -> Result<Terminal> {
+        let expected = self.state().expected.take();
+        let size = expected.unwrap_or(Size::DEFAULT);
+        let (pty, pts) = pty_process::open().map_err(Error::of("no pseudo-terminal is to be had"))?;
+        terminal::set_size(&pty, size)?;
+
+        let term = self.environment().variable("TERM").filter(|term| *term != "dumb").unwrap_or("xterm-256color");
+        let command = pty_process::Command::new(&program.path).args(&program.args).current_dir(self.cwd());
+        let command = program.unset.iter().fold(command, pty_process::Command::env_remove);
+        let command = command.env("TERM", term).envs(program.set.iter().cloned()).env(RUN_VARIABLE, self.folder());
+        let child = command.spawn(pts).map_err(program.cannot_start())?;
+        let terminal = Terminal::start(pty, self.adopt(child, program)?, size, expected.is_some())?;
+        self.state().terminal = Some(terminal.clone());
+        Ok(terminal)
+    }
+
+    fn adopt(&self, mut child: Child, program: &Program) -> Result<Process> {
+        let Some(identity) = child.id().and_then(|pid| ProcessIdentity::of(pid).ok()) else {
+            // It is not yet reaped, so its id is still its own.
+            child.start_kill()?;
+            return Err(program.cannot_start()("its process cannot be identified"));
+        };
+        let mut state = self.state();
+        state.processes.push(identity.clone());
+        if program.vital {
+            state.executable.get_or_insert_with(|| program.path.clone());
+        }
+        drop(state);
+        let (sender, exit) = watch::channel(None);
+        tokio::spawn(self.clone().reap(child, identity.clone(), program.vital, sender));
+        self.save_processes()?;
+        Ok(Process { identity, exit })
+    }
+
+    async fn reap(self, mut child: Child, identity: ProcessIdentity, vital: bool, exit: watch::Sender<Option<i32>>) {
+        let status = child.wait().await.ok();
+        let code = status.and_then(|status| status.code().or(status.signal().map(|signal| 128 + signal))).unwrap_or(1);
+        // A launcher that was killed leaves the real program behind in its group.
+        let survivors = identity.group();
+        self.state().processes.extend(survivors.iter().cloned());
+        exit.send_replace(Some(code));
+        if vital {
+            return self.end(End::Exited { code });
+        }
+        if process::end_all(&survivors).await {
+            self.state().processes.retain(|process| *process != identity && !survivors.contains(process));
+            self.save_processes().unwrap_or_else(|error| eprintln!("{error}"));
+        }
+        self.changed();
+    }
+}

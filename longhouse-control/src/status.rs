@@ -1,0 +1,112 @@
+use std::collections::BTreeMap;
+
+use camino::Utf8PathBuf;
+use jiff::Timestamp;
+use longhouse_core::control::{
+    Action, Binding, Capability, Connection, End, Mode, Observation, Phase, Refusal, RunState, Wait, availability,
+};
+use longhouse_core::{RequestId, RunId};
+use serde::{Deserialize, Serialize};
+
+use crate::ProcessIdentity;
+use crate::ownership::Record;
+
+/// What is true of a managed session now.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Status {
+    /// The session.
+    pub session: Binding,
+    /// How Longhouse runs it.
+    pub mode: Mode,
+    /// The folder that it was launched in.
+    pub cwd: Utf8PathBuf,
+    /// Its latest run.
+    pub run_id: RunId,
+    /// When that run took the session.
+    pub started_at: Timestamp,
+    /// Whether that run's processes are alive.
+    pub run: RunState,
+    /// Why the run is over.
+    pub end: Option<End>,
+    /// What the provider is doing.
+    pub phase: Phase,
+    /// The health of the control path.
+    pub connection: Connection,
+    /// Whether a person's terminal shows it.
+    pub terminal: TerminalState,
+    /// The gate's verdict on each action.
+    pub actions: BTreeMap<Action, Availability>,
+    /// What waits for a person, oldest first.
+    pub waits: Vec<Wait>,
+    /// Our inputs that are on their way, or held for later.
+    pub queued: Vec<RequestId>,
+    /// Why it is not ready or not healthy.
+    pub note: Option<String>,
+    /// The run's supervisor.
+    pub supervisor: ProcessIdentity,
+    /// The provider's processes.
+    pub processes: Vec<ProcessIdentity>,
+}
+
+impl Status {
+    pub(crate) fn new(capability: &dyn Capability, record: &Record, facts: &Observation) -> Self {
+        let verdict = |&action| (action, Availability::of(capability, facts, action));
+        Self {
+            session: record.contract.session.clone(),
+            mode: record.mode,
+            cwd: record.contract.cwd.clone(),
+            run_id: record.run.clone(),
+            started_at: record.started_at,
+            run: facts.run,
+            end: record.end.clone().or((facts.run == RunState::Ended).then_some(End::Lost)),
+            phase: facts.phase(facts.observed_at),
+            connection: facts.connection,
+            terminal: TerminalState::Detached,
+            actions: Action::ALL.iter().map(verdict).collect(),
+            waits: facts.waits.clone(),
+            queued: Vec::new(),
+            note: None,
+            supervisor: record.supervisor.clone(),
+            processes: record.processes.clone(),
+        }
+    }
+}
+
+/// Whether a person's terminal shows a session.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum TerminalState {
+    /// One does.
+    Attached,
+    /// None does.
+    Detached,
+    /// The supervisor did not say.
+    Unknown,
+}
+
+/// The gate's verdict on an action. Show it; never work it out again.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "state", rename_all = "snake_case")]
+#[expect(missing_docs, reason = "`code` and `reason` are those of a refusal")]
+pub enum Availability {
+    /// It would be allowed.
+    Available,
+    /// It would be refused.
+    Unavailable { code: String, reason: String },
+    /// It would be refused for want of facts.
+    Unknown { code: String, reason: String },
+}
+
+impl Availability {
+    /// The verdict on these facts.
+    pub fn of(capability: &dyn Capability, facts: &Observation, action: Action) -> Self {
+        let Err(refusal) = availability(capability, facts, action, facts.observed_at) else { return Self::Available };
+        let (code, reason) = (refusal.code().to_owned(), refusal.to_string());
+        match refusal {
+            Refusal::RunUnknown | Refusal::PhaseUnknown | Refusal::StaleFacts => Self::Unknown { code, reason },
+            _ => Self::Unavailable { code, reason },
+        }
+    }
+}

@@ -1,0 +1,114 @@
+//! The state folder. Folders are 0700, files are 0600, and a file appears whole or not at all.
+//!
+//! ```text
+//! journals/<provider>/<session>.jsonl
+//! sessions/<session>/{owner.lock, session.json, claims/}
+//! runs/<run>/{control.sock, log, outcome.json}
+//! versions/
+//! ```
+
+use std::fs::{self, DirBuilder, File, OpenOptions};
+use std::io::{ErrorKind, Write};
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+
+use camino::{Utf8Path, Utf8PathBuf};
+use longhouse_core::{ProviderId, RunId, SessionId};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, Result};
+
+pub(crate) const SOCKET: &str = "control.sock";
+pub(crate) const LOG: &str = "log";
+pub(crate) const OUTCOME: &str = "outcome.json";
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Store(pub(crate) Utf8PathBuf);
+
+impl Store {
+    pub(crate) fn journals(&self, provider: &ProviderId) -> Utf8PathBuf {
+        self.0.join("journals").join(provider.as_str())
+    }
+
+    pub(crate) fn sessions(&self) -> Utf8PathBuf {
+        self.0.join("sessions")
+    }
+
+    /// An id may come from anyone, so it cannot name another folder.
+    pub(crate) fn session(&self, id: &SessionId) -> Utf8PathBuf {
+        self.sessions().join(id.as_str().replace(|c: char| !c.is_ascii_alphanumeric(), "_"))
+    }
+
+    pub(crate) fn runs(&self) -> Utf8PathBuf {
+        self.0.join("runs")
+    }
+
+    pub(crate) fn run(&self, id: &RunId) -> Utf8PathBuf {
+        self.runs().join(id.as_str())
+    }
+
+    pub(crate) fn versions(&self) -> Utf8PathBuf {
+        self.0.join("versions")
+    }
+}
+
+pub(crate) fn make_folder(path: &Utf8Path) -> Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path).map_err(Error::of(path))
+}
+
+pub(crate) fn private() -> OpenOptions {
+    let mut options = File::options();
+    options.create(true).mode(0o600);
+    options
+}
+
+pub(crate) fn open_for_append(path: &Utf8Path) -> Result<File> {
+    private().read(true).append(true).open(path).map_err(Error::of(path))
+}
+
+/// Whether a write must survive a power cut. What describes live processes need not.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Durability {
+    Cached,
+    Synced,
+}
+
+pub(crate) fn write_json(path: &Utf8Path, value: &impl Serialize, durability: Durability) -> Result<()> {
+    let draft = format!("{path}.{}.tmp", std::process::id());
+    let write = || {
+        let mut file = private().write(true).truncate(true).open(&draft)?;
+        file.write_all(&serde_json::to_vec(value)?)?;
+        if durability == Durability::Synced {
+            file.sync_all()?;
+        }
+        fs::rename(&draft, path)?;
+        match path.parent() {
+            Some(folder) if durability == Durability::Synced => File::open(folder)?.sync_all(),
+            _ => Ok(()),
+        }
+    };
+    write().map_err(Error::of(path))
+}
+
+pub(crate) fn read_json<T: DeserializeOwned>(path: &Utf8Path) -> Result<Option<T>> {
+    match fs::read(path) {
+        Ok(bytes) => serde_json::from_slice(&bytes).map(Some).map_err(Error::of(format!("{path} is damaged"))),
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        Err(error) => Err(Error::of(path)(error)),
+    }
+}
+
+/// A file name for any text.
+pub(crate) fn digest(text: &str) -> String {
+    blake3::hash(text.as_bytes()).to_hex()[..24].to_owned()
+}
+
+/// A random UUID of version 4, fit for an id or a password.
+pub fn random_uuid() -> Result<String> {
+    let mut bytes = [0; 16];
+    getrandom::fill(&mut bytes).map_err(Error::of("the system gave no random bytes"))?;
+    bytes[6] = bytes[6] & 0x0f | 0x40;
+    bytes[8] = bytes[8] & 0x3f | 0x80;
+    let hex = format!("{:032x}", u128::from_be_bytes(bytes));
+    Ok([&hex[..8], &hex[8..12], &hex[12..16], &hex[16..20], &hex[20..]].join("-"))
+}

@@ -1,0 +1,97 @@
+//! Carrying out a command: observe, authorize, claim, perform, record.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use longhouse_core::control::{
+    Command, Delivery, End, JournalEvent, Observation, Outcome, Receipt, RunState, authorize,
+};
+use longhouse_core::{RequestId, SessionId};
+use tokio::time::timeout;
+
+use super::Supervisor;
+use crate::Result;
+use crate::claims::Claim;
+use crate::run::Session;
+
+const PERFORM_PATIENCE: Duration = Duration::from_secs(30);
+
+impl Supervisor {
+    pub(super) async fn act(&self, id: &SessionId, request: &RequestId, command: Command) -> Result<Option<Delivery>> {
+        let claim = Claim::new(&self.run.0.order.store, id, request, &command)?;
+        if command == Command::Terminate {
+            return self.terminate(id, &claim).await;
+        }
+        let _alone = self.acting.lock().await;
+        if let Some(first) = claim.earlier()? {
+            return Ok(Some(first));
+        }
+        let Some((facts, _)) = self.observe_session(Some(id)).await else { return Ok(None) };
+        let answer = command.wait().map(|wait| {
+            (
+                wait.to_owned(),
+                if matches!(command, Command::Deny { .. }) { Outcome::Rejected } else { Outcome::Resolved },
+            )
+        });
+        let action = command.action();
+        let permit = authorize(self.run.0.driver, &facts, command, Timestamp::now())?;
+        let Some(surface) = self.started().await else { return Ok(None) };
+
+        claim.take().await?;
+        let claimed = self.in_session(id, |session| {
+            session.owner.note(JournalEvent::Claimed { request_id: request.clone(), action });
+            session.queued.push(request.clone());
+            session.answering.clone_from(&answer);
+        });
+        if claimed.is_none() {
+            return claim.release().map(|()| None);
+        }
+        let performed = tokio::select! {
+            performed = timeout(PERFORM_PATIENCE, surface.perform(permit, request)) => performed.ok(),
+            () = self.ending() => None,
+        };
+        let performed = performed.unwrap_or(Ok(Receipt::Unconfirmed.into()));
+
+        let state = performed.as_ref().ok().map(|delivery| delivery.state);
+        self.in_session(id, |session| {
+            session.answering = None;
+            session.settle_input(request, state);
+            if let Some(((wait, outcome), state)) = answer.zip(state) {
+                session.settle_wait(&wait, if state == Receipt::Unconfirmed { Outcome::Failed } else { outcome });
+            }
+        });
+        self.run.changed();
+        match performed {
+            Ok(delivery) => Ok(Some(keep(&claim, delivery).await)),
+            Err(error) => claim.release().and(Err(error.into())),
+        }
+    }
+
+    /// It takes no lock and asks the driver nothing, so that it works however stuck the run is.
+    async fn terminate(&self, id: &SessionId, claim: &Claim) -> Result<Option<Delivery>> {
+        if let Some(first) = claim.earlier()?.filter(|first| first.state == Receipt::Delivered) {
+            return Ok(Some(first));
+        }
+        let Some(mode) = self.in_session(id, |session| session.owner.record.mode) else { return Ok(None) };
+        let now = Timestamp::now();
+        let mut facts = Observation::new(id.clone(), mode, now);
+        facts.run = RunState::Running;
+        authorize(self.run.0.driver, &facts, Command::Terminate, now)?;
+        self.run.end(End::Terminated);
+        self.finished().await;
+        let state = if self.run.bound().is_none() { Receipt::Delivered } else { Receipt::Unconfirmed };
+        let _alone = self.acting.lock().await;
+        claim.take().await.unwrap_or_else(|error| eprintln!("{error}"));
+        Ok(Some(keep(claim, state.into()).await))
+    }
+
+    fn in_session<T>(&self, id: &SessionId, change: impl FnOnce(&mut Session) -> T) -> Option<T> {
+        self.run.with_session(|session| (session.owner.id() == id).then(|| change(session))).flatten()
+    }
+}
+
+/// The command has run, so the caller gets its receipt even if that cannot be written down.
+async fn keep(claim: &Claim, delivery: Delivery) -> Delivery {
+    claim.record(delivery.clone()).await.unwrap_or_else(|error| eprintln!("{error}"));
+    delivery
+}

@@ -1,0 +1,71 @@
+//! Turning a driver's probe into facts, a status and journal entries.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use longhouse_core::SessionId;
+use longhouse_core::control::{Connection, JournalEvent, Observation, Probe, RunState};
+use tokio::time::timeout;
+
+use super::Supervisor;
+use crate::{Status, Terminal, TerminalState};
+
+const PROBE_PATIENCE: Duration = Duration::from_secs(5);
+
+impl Supervisor {
+    /// Fresh facts of `session`, or of whichever is held. `None` if it is not held, or no longer.
+    pub(super) async fn observe_session(&self, session: Option<&SessionId>) -> Option<(Observation, Status)> {
+        let seen = self.observe().await;
+        if self.is_ending() {
+            self.finished().await;
+            return None;
+        }
+        seen.filter(|(facts, _)| session.is_none_or(|session| *session == facts.session))
+    }
+
+    pub(super) async fn observe(&self) -> Option<(Observation, Status)> {
+        let _in_order = self.observing.lock().await;
+        let surface = self.surface.borrow().clone();
+        let probe = match surface {
+            Some(surface) if !self.is_ending() => {
+                let late = |_| Probe::degraded("the provider did not answer a health check");
+                timeout(PROBE_PATIENCE, surface.observe()).await.unwrap_or_else(late)
+            }
+            _ => Probe::starting("the provider is being started"),
+        };
+        if self.is_ending() { None } else { self.conclude(probe) }
+    }
+
+    /// Journals what is new in a probe.
+    pub(super) fn conclude(&self, probe: Probe) -> Option<(Observation, Status)> {
+        let now = Timestamp::now();
+        let state = &mut *self.run.state();
+        let session = state.session.as_mut()?;
+        let mode = session.owner.record.mode;
+        if probe.ready && !session.ready {
+            (session.ready, state.was_ready) = (true, true);
+            session.owner.note(JournalEvent::Ready { mode });
+        }
+        let mut facts = Observation::new(session.owner.id().clone(), mode, now);
+        facts.run = if session.ready { RunState::Running } else { RunState::Starting };
+        facts.connection = match probe.connection {
+            Connection::Connected if !probe.ready => Connection::Degraded,
+            connection => connection,
+        };
+        facts.reported_phase = probe.phase;
+        if session.ready && facts.phase(now) != session.phase {
+            session.phase = facts.phase(now);
+            session.owner.note(JournalEvent::Phase { phase: session.phase });
+        }
+        facts.waits = session.owner.ledger.pending(now).into_iter().cloned().collect();
+
+        let attached = state.terminal.as_ref().is_some_and(Terminal::is_attached);
+        let status = Status {
+            terminal: if attached { TerminalState::Attached } else { TerminalState::Detached },
+            queued: session.queued.clone(),
+            note: probe.note,
+            ..Status::new(self.run.0.driver, &session.owner.record, &facts)
+        };
+        Some((facts, status))
+    }
+}

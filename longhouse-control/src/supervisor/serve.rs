@@ -1,0 +1,88 @@
+//! The supervisor's socket.
+
+use std::io;
+use std::sync::Arc;
+use std::time::Duration;
+
+use longhouse_core::ProviderId;
+use longhouse_core::control::Hook;
+use tokio::net::{UnixListener, UnixStream};
+use tokio::time::{sleep, timeout};
+
+use super::Supervisor;
+use crate::wire::{self, Frame, Reader, Request};
+use crate::{Error, Result, process};
+
+const REQUEST_PATIENCE: Duration = Duration::from_secs(30);
+
+impl Supervisor {
+    pub(super) async fn accept(self: Arc<Self>, listener: UnixListener) {
+        loop {
+            let Ok((stream, _)) = listener.accept().await else {
+                sleep(Duration::from_millis(100)).await;
+                continue;
+            };
+            let supervisor = self.clone();
+            supervisor.connections.send_modify(|open| *open += 1);
+            tokio::spawn(async move {
+                // An error here is a client that left, which changes nothing.
+                supervisor.serve(stream).await.ok();
+                supervisor.connections.send_modify(|open| *open -= 1);
+            });
+        }
+    }
+
+    async fn serve(&self, stream: UnixStream) -> io::Result<()> {
+        let peer = stream.peer_cred()?;
+        if peer.uid() != rustix::process::geteuid().as_raw() {
+            return Ok(());
+        }
+        let (mut reader, mut writer) = wire::split(stream);
+        let Ok(request) = timeout(REQUEST_PATIENCE, reader.message()).await? else {
+            let reason = "the session's supervisor is of an older release; end the session and resume it";
+            return writer.message(&Result::<()>::Err(Error::refused("unsupported", reason))).await;
+        };
+        match request {
+            Request::Started => {
+                let failure = if self.started().await.is_some() { None } else { self.finished().await.error };
+                writer.message(&failure.map_or(Ok(()), Err)).await
+            }
+            Request::Status { session } => {
+                let status = self.observe_session(session.as_ref()).await.map(|(_, status)| status);
+                writer.message(&Result::<_>::Ok(status)).await
+            }
+            // It runs to its end even if the client goes, so that a retry finds the receipt.
+            Request::Act { session, request, command } => {
+                writer.message(&self.act(&session, &request, command).await).await
+            }
+            Request::Attach { session, size } => self.attach(session.as_ref(), size, reader, writer).await,
+            Request::Hook { provider, args } => {
+                let caller = peer.pid().and_then(|pid| u32::try_from(pid).ok());
+                let reply = self.hook(&provider, args, caller, &mut reader).await;
+                self.run.changed();
+                writer.frame(Frame::Bytes(reply.unwrap_or_default().into_bytes())).await
+            }
+        }
+    }
+
+    async fn hook(
+        &self,
+        provider: &ProviderId,
+        args: Vec<String>,
+        caller: Option<u32>,
+        from: &mut Reader,
+    ) -> Option<String> {
+        let Frame::Bytes(payload) = from.frame().await.ok()? else { return None };
+        let ancestors = process::descent(caller?, &self.run.state().processes)?;
+        if *provider != self.run.0.order.provider {
+            return None;
+        }
+        let heard = async { self.started().await?.hook(Hook::new(args, payload, ancestors)).await };
+        tokio::select! {
+            biased;
+            () = self.ending() => None,
+            reply = heard => reply,
+            _hung_up = from.frame() => None,
+        }
+    }
+}

@@ -1,0 +1,52 @@
+//! Control of a stand-in provider, through real supervisors, sockets and terminals.
+//!
+//! Like any program that embeds control, this one is also its own supervisor and hook. Under other
+//! arguments it is the stand-in provider, and a person's terminal client.
+
+#![allow(clippy::unwrap_used)]
+
+mod commands;
+mod faults;
+mod launches;
+mod stand_in;
+mod terminals;
+mod world;
+
+use std::process::ExitCode;
+
+use libtest_mimic::{Arguments, Trial};
+
+fn main() -> ExitCode {
+    if let Some(code) = longhouse_control::run_helper(stand_in::DRIVERS) {
+        return code;
+    }
+    match std::env::args().nth(1).as_deref() {
+        Some(stand_in::ROLE) => stand_in::main(),
+        Some(terminals::ROLE) => block_on(terminals::client()),
+        _ => {
+            let trials = [commands::trials(), faults::trials(), launches::trials(), terminals::trials()];
+            libtest_mimic::run(&Arguments::from_args(), trials.into_iter().flatten().collect()).exit_code()
+        }
+    }
+}
+
+fn block_on<T>(future: impl Future<Output = T>) -> T {
+    tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(future)
+}
+
+fn trial(name: &str, test: impl AsyncFnOnce(&world::World) + Send + 'static) -> Trial {
+    Trial::test(name, move || {
+        block_on(test(&world::World::new()));
+        Ok(())
+    })
+}
+
+/// Lists a module's tests, each an async function of a fresh world.
+#[macro_export]
+macro_rules! trials {
+    ($($test:ident),* $(,)?) => {
+        pub(crate) fn trials() -> Vec<libtest_mimic::Trial> {
+            vec![$($crate::trial(concat!(module_path!(), "::", stringify!($test)), $test)),*]
+        }
+    };
+}

@@ -1,0 +1,131 @@
+//! A throwaway home and state folder, whose processes end with it.
+
+use std::time::{Duration, Instant};
+
+use camino::{Utf8Path, Utf8PathBuf};
+use longhouse_control::{Acted, Control, Launch, Liveness, ProcessIdentity, Result, Status, Until};
+use longhouse_core::control::Command;
+use longhouse_core::{MachineId, ProviderId, RequestId};
+use rustix::process::{Pid, Signal, kill_process};
+use serde_json::Value;
+
+use crate::stand_in::{DRIVERS, ROLE};
+
+pub(crate) const PATIENCE: Duration = Duration::from_secs(60);
+
+pub(crate) struct World {
+    pub(crate) home: Utf8PathBuf,
+    pub(crate) control: Control,
+    _folder: tempfile::TempDir,
+}
+
+/// Longer than a socket's address can be.
+pub(crate) fn state(home: &Utf8Path) -> Utf8PathBuf {
+    home.join("it's deep/".repeat(if cfg!(target_os = "linux") { 12 } else { 0 })).join("state")
+}
+
+pub(crate) fn control(home: &Utf8Path) -> Control {
+    Control::new(state(home), MachineId::new("machine"), DRIVERS).unwrap()
+}
+
+pub(crate) fn launch(home: &Utf8Path) -> Launch {
+    Launch::new(ProviderId::new(ROLE), home).environment([("HOME", home), ("PATH", home)])
+}
+
+impl World {
+    pub(crate) fn new() -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let home = Utf8PathBuf::try_from(folder.path().canonicalize().unwrap()).unwrap();
+        Self { control: control(&home), home, _folder: folder }
+    }
+
+    pub(crate) fn launch(&self) -> Launch {
+        launch(&self.home)
+    }
+
+    pub(crate) async fn start(&self, launch: Launch) -> Result<Status> {
+        self.control.launch(launch).await?.ready().await
+    }
+
+    pub(crate) async fn started(&self, args: &[&str]) -> Status {
+        self.start(self.launch().args(args.iter().copied())).await.unwrap()
+    }
+
+    pub(crate) async fn resume(&self, session: &Status) -> Result<Status> {
+        self.start(self.launch().resuming(session.session.native_id.clone())).await
+    }
+
+    pub(crate) async fn act(&self, session: &Status, command: Command) -> Result<Acted> {
+        self.control.act(&session.session.id, command, None).await
+    }
+
+    /// Sends under a request id that is the text itself.
+    pub(crate) async fn send(&self, session: &Status, text: &str) -> Result<Acted> {
+        self.control.act(&session.session.id, Command::Send(text.into()), Some(RequestId::new(text))).await
+    }
+
+    pub(crate) async fn wait(&self, session: &Status, until: Until) -> Status {
+        self.control.wait(&session.session.id, &[until], Some(PATIENCE)).await.unwrap()
+    }
+
+    pub(crate) async fn status(&self, session: &Status) -> Status {
+        self.control.status(&session.session.id).await.unwrap().unwrap()
+    }
+
+    /// What the provider itself recorded.
+    pub(crate) fn heard(&self, session: &Status) -> Vec<String> {
+        let log = std::fs::read_to_string(self.home.join(format!("{}.log", session.session.native_id)));
+        log.unwrap_or_default().lines().map(str::to_owned).collect()
+    }
+
+    /// The journal's entries of one type.
+    pub(crate) fn journal(&self, session: &Status, kind: &str) -> Vec<Value> {
+        let path = state(&self.home).join(format!("journals/{ROLE}/{}.jsonl", session.session.id));
+        let journal = std::fs::read_to_string(path).unwrap();
+        journal
+            .lines()
+            .map(|line| serde_json::from_str::<Value>(line).unwrap())
+            .filter(|entry| entry["type"] == kind)
+            .collect()
+    }
+
+    /// The child of the launcher that `--server` starts.
+    pub(crate) async fn server(&self) -> ProcessIdentity {
+        let pid = || std::fs::read_to_string(self.home.join("server.pid")).ok()?.trim().parse().ok();
+        eventually("the server starts", || pid().is_some()).await;
+        ProcessIdentity::of(pid().unwrap()).unwrap()
+    }
+}
+
+impl Drop for World {
+    fn drop(&mut self) {
+        crate::block_on(async {
+            for session in self.control.list().await {
+                self.act(&session, Command::Terminate).await.ok();
+            }
+        });
+    }
+}
+
+pub(crate) fn refusal<T>(result: Result<T>) -> String {
+    let error = result.err().expect("it was not refused");
+    error.code().unwrap_or_else(|| panic!("it failed: {error}")).to_owned()
+}
+
+pub(crate) async fn eventually(what: &str, holds: impl Fn() -> bool) {
+    let started = Instant::now();
+    while !holds() {
+        assert!(started.elapsed() < PATIENCE, "timed out until {what}");
+        tokio::time::sleep(Duration::from_millis(10)).await;
+    }
+}
+
+pub(crate) async fn gone(process: &ProcessIdentity) {
+    eventually("a process is gone", || process.liveness() == Liveness::Gone).await;
+}
+
+pub(crate) async fn kill(process: &ProcessIdentity) {
+    assert_eq!(process.liveness(), Liveness::Alive);
+    kill_process(Pid::from_raw(process.pid.try_into().unwrap()).unwrap(), Signal::KILL).unwrap();
+    gone(process).await;
+}

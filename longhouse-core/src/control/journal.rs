@@ -1,0 +1,91 @@
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{Action, Mode, Outcome, Phase, Receipt, Wait};
+use crate::{Facts, NativeId, ProviderId, RequestId, RunId, SessionId};
+
+/// One line of a session's journal: something that Longhouse did to it, or saw of it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct JournalEntry {
+    /// When it happened.
+    pub at: Timestamp,
+    /// The run that it happened in, if that is known.
+    pub run: Option<RunId>,
+    /// What happened.
+    #[serde(flatten)]
+    pub event: JournalEvent,
+}
+
+impl JournalEntry {
+    /// Makes an entry.
+    pub fn new(at: Timestamp, run: Option<RunId>, event: JournalEvent) -> Self {
+        Self { at, run, event }
+    }
+
+    /// A launch that never became ready makes no session, and changes the mode of none.
+    pub(crate) fn tell(self, facts: &mut Facts) {
+        match self.event {
+            JournalEvent::Started { cwd, .. } => facts.cwd = facts.cwd.take().or(Some(cwd)),
+            JournalEvent::Ready { mode } => {
+                facts.is_session = true;
+                facts.mode = Some(mode);
+                facts.note_activity(self.at);
+            }
+            _ => {}
+        }
+    }
+}
+
+/// What a [`JournalEntry`] records. The text of an input is never here: the provider keeps that.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "the fields are named for what they hold")]
+pub enum JournalEvent {
+    /// A run took the session.
+    Started { provider: ProviderId, native_id: NativeId, cwd: String },
+    /// The provider confirmed the session and can take input.
+    Ready { mode: Mode },
+    /// The phase changed.
+    Phase { phase: Phase },
+    /// A command was claimed, and is about to be carried out.
+    Claimed { request_id: RequestId, action: Action },
+    /// What became of that command. With no state, nothing reached the provider.
+    Receipt { request_id: RequestId, state: Option<Receipt> },
+    /// Someone is waited for.
+    Asked { wait: Wait },
+    /// That wait is over.
+    Settled { wait: String, outcome: Outcome },
+    /// The run is over.
+    Ended { end: End },
+    /// An event of a later release.
+    #[serde(other)]
+    Unknown,
+}
+
+/// Why a run is over.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "reason", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum End {
+    /// The provider ended by itself, or the person quit it.
+    Exited {
+        /// Its exit status, as a shell gives it: 128 and the number of a signal that killed it.
+        code: i32,
+    },
+    /// Longhouse ended it, when asked.
+    Terminated,
+    /// It could not start or go on.
+    Failed {
+        /// The cause and the way out.
+        message: String,
+    },
+    /// The process went on to another session, as when the person clears the conversation.
+    Moved {
+        /// That session.
+        to: SessionId,
+    },
+    /// Its processes are gone, and nothing saw how they ended.
+    Lost,
+}

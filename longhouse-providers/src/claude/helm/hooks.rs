@@ -1,0 +1,158 @@
+//! What each hook tells us.
+
+use std::time::{Duration, Instant};
+
+use camino::Utf8PathBuf;
+use longhouse_core::control::{Hook, Outcome, Receipt};
+use longhouse_core::{NativeId, Record};
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::Value;
+
+use super::session::{Session, State};
+use super::transcript::Tail;
+
+pub(super) const EVENTS: &[&str] = &[
+    "SessionStart",
+    "UserPromptSubmit",
+    "PreToolUse",
+    "PermissionRequest",
+    "PostToolUse",
+    "PostToolUseFailure",
+    "PostToolBatch",
+    "Stop",
+    "StopFailure",
+];
+
+/// How long a tool call is held back while a prompt of ours goes in.
+const TYPING_PATIENCE: Duration = Duration::from_secs(3);
+
+#[derive(Deserialize)]
+pub(super) struct Payload {
+    hook_event_name: String,
+    session_id: NativeId,
+    transcript_path: Utf8PathBuf,
+    /// Set in a subagent.
+    pub(super) agent_id: Option<String>,
+    #[serde(default)]
+    prompt: String,
+    #[serde(default)]
+    pub(super) tool_name: String,
+    #[serde(default)]
+    pub(super) tool_input: Value,
+    #[serde(default)]
+    tool_use_id: String,
+    #[serde(default)]
+    tool_calls: Vec<Finished>,
+    #[serde(default)]
+    background_tasks: Vec<IgnoredAny>,
+}
+
+#[derive(Deserialize)]
+struct Finished {
+    tool_use_id: String,
+}
+
+/// A tool call that has begun and not finished.
+pub(super) struct Call {
+    pub(super) id: String,
+    pub(super) tool: String,
+    pub(super) began: Instant,
+    pub(super) asked: bool,
+    input: blake3::Hash,
+    agent: Option<String>,
+}
+
+impl Call {
+    fn new(payload: &Payload) -> Self {
+        Self {
+            id: payload.tool_use_id.clone(),
+            tool: payload.tool_name.clone(),
+            began: Instant::now(),
+            asked: false,
+            input: blake3::hash(payload.tool_input.to_string().as_bytes()),
+            agent: payload.agent_id.clone(),
+        }
+    }
+
+    pub(super) fn is_main(&self) -> bool {
+        self.agent.is_none()
+    }
+}
+
+impl Session {
+    pub(super) async fn hear(&self, hook: Hook) -> Option<String> {
+        let pid = hook.args.first()?.parse().ok().filter(|pid| hook.ancestors.contains(pid))?;
+        // The first to call is ours. A later one is another Claude Code that inherited our settings.
+        if *self.state().pid.get_or_insert(pid) != pid {
+            return None;
+        }
+        // JavaScript can write half a surrogate pair.
+        let payload: Payload = serde_json::from_slice(&hook.payload)
+            .or_else(|error| serde_json::from_slice(&Record::mend(&hook.payload).ok_or(error)?))
+            .ok()?;
+        drop(hook);
+        // What was written before this hook must be taken in before it.
+        self.refresh();
+        match payload.hook_event_name.as_str() {
+            "PermissionRequest" => return self.hold(payload).await,
+            "PreToolUse" => drop(tokio::time::timeout(TYPING_PATIENCE, self.typing.lock()).await),
+            _ => {}
+        }
+        self.note(&mut self.state(), payload);
+        None
+    }
+
+    fn note(&self, state: &mut State, payload: Payload) {
+        let main = payload.agent_id.is_none();
+        match payload.hook_event_name.as_str() {
+            "SessionStart" if main && state.claimed.as_ref() != Some(&payload.session_id) => {
+                state.sent.drain(..).for_each(|sent| self.run.settle_input(&sent.request, Receipt::Unconfirmed));
+                (state.claimed, state.in_turn) = (Some(payload.session_id.clone()), false);
+            }
+            "UserPromptSubmit" => {
+                state.in_turn = true;
+                state.accepted(&payload.prompt);
+            }
+            "PreToolUse" => {
+                state.in_turn |= main;
+                state.calls.push(Call::new(&payload));
+            }
+            "PostToolUse" | "PostToolUseFailure" => self.finish(state, &payload.tool_use_id, Outcome::Resolved),
+            // A call that is first heard of again here never ran.
+            "PostToolBatch" => {
+                payload.tool_calls.iter().for_each(|call| self.finish(state, &call.tool_use_id, Outcome::Rejected));
+            }
+            "Stop" | "StopFailure" if main => {
+                state.in_turn = false;
+                state.calls.retain(|call| !call.is_main());
+                if payload.hook_event_name == "Stop" {
+                    state.background_work = !payload.background_tasks.is_empty();
+                }
+            }
+            _ => {}
+        }
+        let moved = state.tail.as_ref().is_none_or(|tail| tail.path != payload.transcript_path);
+        if main && moved && state.claimed == Some(payload.session_id) {
+            state.tail = Some(Tail::new(payload.transcript_path));
+        }
+    }
+
+    fn finish(&self, state: &mut State, call: &str, outcome: Outcome) {
+        state.calls.retain(|open| open.id != call);
+        state.close_pause(&self.run, |pause| pause.call.as_deref() == Some(call), outcome);
+    }
+}
+
+impl State {
+    /// The call that a permission request is for. The request does not carry its id.
+    pub(super) fn call_for(&mut self, request: &Payload) -> Option<String> {
+        let wanted = Call::new(request);
+        let alike =
+            self.calls.iter_mut().filter(|call| !call.asked && call.tool == wanted.tool && call.agent == wanted.agent);
+        // Another hook may have rewritten the input.
+        let call = alike.min_by_key(|call| call.input != wanted.input)?;
+        call.asked = true;
+        Some(call.id.clone())
+    }
+}

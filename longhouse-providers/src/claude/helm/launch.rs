@@ -1,0 +1,172 @@
+//! The command line of a launch. Our hooks come in a settings file of the run's own, so no file of
+//! the user's changes.
+
+use camino::Utf8Path;
+use longhouse_control::{Error, Program, Result, Run, Terminal, random_uuid};
+use longhouse_core::NativeId;
+use serde_json::{Value, json};
+use tokio::sync::watch;
+
+use super::hooks::EVENTS;
+
+const OLDEST: [u32; 3] = [2, 1, 0];
+
+/// With these inherited from another Claude Code, it refuses to start or writes no transcript.
+const NESTING_MARKERS: &[&str] = &[
+    "CLAUDECODE",
+    "CLAUDE_CODE_CHILD_SESSION",
+    "CLAUDE_CODE_ENTRYPOINT",
+    "CLAUDE_CODE_MESSAGING_SOCKET",
+    "CLAUDE_CODE_SESSION_ID",
+    "CLAUDE_PID",
+    "CLAUDE_PROJECT_DIR",
+];
+
+/// These switch off the hooks or the terminal UI.
+const UNCONTROLLABLE: &[&str] = &["-p", "--print", "--bare", "--safe-mode", "--bg", "--background"];
+
+/// With these Claude Code chooses the session, and its first hook tells us which.
+const CHOOSERS: &[&str] = &["-c", "--continue", "-r", "--resume", "--session-id", "--from-pr", "--teleport"];
+
+/// A permission's hook runs until someone answers.
+const HOOK_TIMEOUT_SECONDS: u32 = 7 * 24 * 3600;
+
+/// Starts the terminal UI. The flag turns true once nothing says that it is signed out.
+pub(super) async fn start(run: &Run) -> Result<(Terminal, watch::Receiver<bool>)> {
+    let mut theirs = Arguments::new(run.args());
+    if let Some(flag) = theirs.first_of(UNCONTROLLABLE) {
+        let reason = format!("Claude Code cannot be controlled with {flag}; leave it out, or run `claude` itself");
+        return Err(Error::refused("unsupported", reason));
+    }
+    let path = run.find_program("claude")?;
+    run.require_version(&path, OLDEST).await?;
+
+    let settings = with_hooks(theirs.take("--settings").as_deref(), run.cwd(), &run.hook_command())?;
+    let settings = run.write_private("settings.json", settings.to_string().as_bytes())?;
+    let program = Program::new(path).without_env(NESTING_MARKERS);
+    let ours = choose_session(run, &theirs).await?;
+    let command =
+        program.clone().args(["--settings", settings.as_str()]).args(ours).args(theirs.options).args(theirs.rest);
+    let terminal = run.spawn_terminal(&command)?;
+
+    let (checked, signed_in) = watch::channel(!run.is_detached());
+    if run.is_detached() {
+        tokio::spawn(check_sign_in(run.clone(), program.args(["--settings", settings.as_str()]), checked));
+    }
+    Ok((terminal, signed_in))
+}
+
+/// Signed out, the UI starts and takes prompts, and answers each with an error.
+async fn check_sign_in(run: Run, program: Program, checked: watch::Sender<bool>) {
+    let printed = run.output(program.args(["auth", "status"])).await.map(|(_, printed)| printed).unwrap_or_default();
+    if serde_json::from_str::<Value>(&printed).is_ok_and(|status| status["loggedIn"] == false) {
+        return run.fail("Claude Code is not signed in; run `claude auth login`");
+    }
+    checked.send_replace(true);
+}
+
+/// Takes the session before the launch wherever its id can be known. Returns our arguments for it.
+async fn choose_session(run: &Run, theirs: &Arguments) -> Result<Vec<String>> {
+    let named = |flag| theirs.value(flag).filter(|id| is_uuid(id)).map(NativeId::new);
+    let forks = theirs.first_of(&["--fork-session"]);
+    if let Some(resumed) = run.resumes() {
+        return match theirs.first_of(CHOOSERS).or(forks) {
+            Some(flag) => {
+                Err(Error::refused("unsupported", format!("{flag} would open another session; leave it out")))
+            }
+            None => Ok(vec!["--resume".into(), resumed.to_string()]),
+        };
+    }
+    if let Some(new) = named("--session-id") {
+        run.bind(&new).await?;
+    } else if let Some(resumed) = named("--resume").or(named("-r")).filter(|_| forks.is_none()) {
+        run.take_over(&resumed).await?;
+    } else if theirs.first_of(CHOOSERS).is_none() {
+        let new = random_uuid()?;
+        run.bind(&NativeId::new(&new)).await?;
+        return Ok(vec!["--session-id".into(), new]);
+    }
+    Ok(Vec::new())
+}
+
+pub(super) fn is_uuid(text: &str) -> bool {
+    text.split('-').map(str::len).eq([8, 4, 4, 4, 12]) && text.chars().all(|c| c == '-' || c.is_ascii_hexdigit())
+}
+
+/// Only the last `--settings` counts, so ours must hold theirs, which is JSON or a file's name.
+fn with_hooks(theirs: Option<&str>, cwd: &Utf8Path, hook: &str) -> Result<Value> {
+    let text = match theirs {
+        None => "{}".to_owned(),
+        Some(json) if json.trim_start().starts_with('{') => json.to_owned(),
+        Some(file) => std::fs::read_to_string(cwd.join(file)).map_err(Error::of(format!("--settings {file}")))?,
+    };
+    let mut settings: Value = serde_json::from_str(&text).map_err(Error::of("--settings is not JSON"))?;
+    let malformed = || Error::Failed("--settings must be an object, with a list for each event in `hooks`".into());
+    let hooks = settings.as_object_mut().and_then(|all| all.entry("hooks").or_insert(json!({})).as_object_mut());
+    let hooks = hooks.ok_or_else(malformed)?;
+    let command = format!(r#"exec {hook} "$CLAUDE_PID""#);
+    let ours = json!({"hooks": [{"type": "command", "command": command, "timeout": HOOK_TIMEOUT_SECONDS}]});
+    for event in EVENTS {
+        hooks.entry(*event).or_insert(json!([])).as_array_mut().ok_or_else(malformed)?.push(ours.clone());
+    }
+    Ok(settings)
+}
+
+/// The person's arguments. From `--` on they are a prompt.
+struct Arguments {
+    options: Vec<String>,
+    rest: Vec<String>,
+}
+
+impl Arguments {
+    fn new(all: &[String]) -> Self {
+        let (options, rest) = all.split_at(all.iter().position(|arg| arg == "--").unwrap_or(all.len()));
+        Self { options: options.to_vec(), rest: rest.to_vec() }
+    }
+
+    fn position(&self, flag: &str) -> Option<usize> {
+        self.options.iter().rposition(|arg| arg.split('=').next() == Some(flag))
+    }
+
+    fn first_of(&self, flags: &[&'static str]) -> Option<&'static str> {
+        flags.iter().copied().find(|flag| self.position(flag).is_some())
+    }
+
+    fn value(&self, flag: &str) -> Option<&str> {
+        let at = self.position(flag)?;
+        self.options[at].split_once('=').map(|(_, value)| value).or(self.options.get(at + 1).map(String::as_str))
+    }
+
+    /// Removes every use of a flag, and returns its last value.
+    fn take(&mut self, flag: &str) -> Option<String> {
+        let value = self.value(flag)?.to_owned();
+        while let Some(at) = self.position(flag) {
+            let length = if self.options[at] == flag { 2 } else { 1 };
+            self.options.drain(at..self.options.len().min(at + length));
+        }
+        Some(value)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_persons_settings_and_hooks_are_kept() {
+        let theirs = r#"--settings={"model":"m","hooks":{"Stop":[{"hooks":["theirs"]}]}}"#;
+        let mut args = Arguments::new(&["--settings", "old.json", "-c", theirs, "--", "--bare"].map(String::from));
+        let settings = with_hooks(args.take("--settings").as_deref(), "/".into(), "hook").unwrap();
+        assert_eq!((&args.options[..], args.first_of(UNCONTROLLABLE)), (&["-c".to_owned()][..], None));
+        assert_eq!((&settings["model"], &settings["hooks"]["Stop"][0]), (&json!("m"), &json!({"hooks": ["theirs"]})));
+        assert_eq!(settings["hooks"]["Stop"][1]["hooks"][0]["command"], r#"exec hook "$CLAUDE_PID""#);
+    }
+
+    #[test]
+    fn settings_of_another_shape_are_refused() {
+        for theirs in ["{", r#"{"hooks":[]}"#, r#"{"hooks":{"Stop":1}}"#, "/no/such/file.json"] {
+            let error = with_hooks(Some(theirs), "/".into(), "hook").unwrap_err();
+            assert!(error.to_string().starts_with("--settings"), "{error}");
+        }
+    }
+}

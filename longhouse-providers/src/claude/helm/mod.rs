@@ -1,0 +1,68 @@
+//! Controls the stock terminal UI. Text and Esc go in through its terminal. Hooks name the session,
+//! acknowledge prompts and carry answers; the registry gives the phase; the transcript proves delivery.
+
+mod draft;
+mod hooks;
+mod input;
+mod launch;
+mod pause;
+mod registry;
+mod session;
+mod text;
+mod transcript;
+
+use std::sync::Arc;
+
+use camino::Utf8PathBuf;
+use longhouse_control::{Driver, Result, Run, Sighting, async_trait};
+use longhouse_core::control::{Action, Capability, ControlSurface, Level, Mode, Support};
+use longhouse_core::{Environment, NativeId, ProviderId};
+
+use super::layout::PROJECTS;
+use super::root;
+
+/// The driver of Claude Code.
+#[derive(Clone, Copy, Debug)]
+pub struct Helm;
+
+impl Capability for Helm {
+    fn support(&self, mode: Mode, action: Action) -> Support {
+        let mechanism = match (mode, action) {
+            (Mode::Helm, Action::Launch | Action::DetachedLaunch | Action::Reattach) => {
+                "its terminal UI on our terminal"
+            }
+            (Mode::Helm, Action::Send | Action::Steer) => "a bracketed paste, confirmed by its transcript",
+            (Mode::Helm, Action::Interrupt) => "Esc on its terminal",
+            (Mode::Helm, Action::Answer) => "its PermissionRequest hook",
+            (Mode::Helm, Action::Resume) => "--resume",
+            (Mode::Helm, Action::Terminate) => "a signal to its verified process",
+            _ => return Support::No { reason: "Claude Code is controlled only through its terminal UI" },
+        };
+        Support::Yes { mechanism, level: Level::Verified }
+    }
+}
+
+#[async_trait]
+impl Driver for Helm {
+    fn provider(&self) -> ProviderId {
+        ProviderId::new("claude")
+    }
+
+    async fn start(&self, run: Run) -> Result<Arc<dyn ControlSurface>> {
+        let (terminal, signed_in) = launch::start(&run).await?;
+        Ok(session::Session::new(run, terminal, signed_in))
+    }
+
+    fn native_state(&self, environment: &Environment, session: &NativeId) -> Option<Utf8PathBuf> {
+        let projects =
+            root(environment).join(PROJECTS).read_dir_utf8().ok().filter(|_| launch::is_uuid(session.as_str()))?;
+        projects.flatten().map(|project| project.path().join(format!("{session}.jsonl"))).find(|path| path.is_file())
+    }
+
+    fn sightings(&self, environment: &Environment) -> Vec<Sighting> {
+        let sighting = |(entry, process): (registry::Entry, _)| {
+            Sighting::new(entry.session_id.clone(), entry.phase(), Some(process))
+        };
+        registry::all(&root(environment)).map(sighting).collect()
+    }
+}

@@ -1,0 +1,173 @@
+//! Permissions, questions and plans. Each holds its `PermissionRequest` hook until we answer, while
+//! the terminal shows its own dialog; the first answer wins.
+
+use std::time::{Duration, Instant};
+
+use longhouse_control::{Run, random_uuid};
+use longhouse_core::control::{Command, ControlError, Expiry, Outcome, Phase, Question, Receipt, Refusal, Wait};
+use serde_json::{Value, json};
+use tokio::sync::oneshot;
+
+use super::hooks::Payload;
+use super::session::{Session, State};
+
+pub(super) const QUESTION_TOOL: &str = "AskUserQuestion";
+pub(super) const PLAN_TOOL: &str = "ExitPlanMode";
+
+const MAX_PROMPT_BYTES: usize = 64 << 10;
+const PATIENCE: Duration = Duration::from_secs(10);
+
+/// After a denial at the terminal the hook is killed, and after an allow it is left running. This
+/// is how long the first takes to show.
+const VERDICT_DELAY: Duration = Duration::from_millis(300);
+
+pub(super) struct Pause {
+    pub(super) call: Option<String>,
+    id: String,
+    input: Value,
+    /// `None` once the hook has returned, leaving the pause to the dialog.
+    reply: Option<oneshot::Sender<Value>>,
+    dialog: Dialog,
+}
+
+#[derive(Clone, Copy)]
+enum Dialog {
+    NotSeen,
+    Open,
+    ClosedAt(Instant),
+}
+
+impl State {
+    pub(super) fn close_pause(&mut self, run: &Run, which: impl Fn(&Pause) -> bool, outcome: Outcome) {
+        self.pauses.extract_if(.., |pause| which(pause)).for_each(|pause| run.close_wait(&pause.id, outcome));
+    }
+
+    /// Closes the pauses that were answered at the terminal, given the registry's phase.
+    pub(super) fn review_pauses(&mut self, run: &Run, phase: Phase) {
+        for pause in &mut self.pauses {
+            pause.dialog = match (pause.dialog, phase) {
+                (_, Phase::Blocked) => Dialog::Open,
+                (Dialog::Open, Phase::Thinking) | (Dialog::Open | Dialog::NotSeen, Phase::Idle) => {
+                    Dialog::ClosedAt(Instant::now())
+                }
+                (dialog, _) => dialog,
+            };
+        }
+        self.close_pause(run, |pause| pause.reply.as_ref().is_some_and(oneshot::Sender::is_closed), Outcome::Rejected);
+        let closed = |pause: &Pause| matches!(pause.dialog, Dialog::ClosedAt(at) if at.elapsed() >= VERDICT_DELAY);
+        self.close_pause(run, closed, if phase == Phase::Idle { Outcome::Rejected } else { Outcome::Resolved });
+    }
+}
+
+impl Session {
+    /// Opens a wait, and returns the hook's output once it is answered here.
+    pub(super) async fn hold(&self, request: Payload) -> Option<String> {
+        let mut wait = describe(random_uuid().ok()?, &request.tool_name, &request.tool_input);
+        // A background subagent's dialog shows only once the hook returns, and must not be kept from a person.
+        wait.answerable = request.agent_id.is_none() || !self.terminal.is_attached();
+        let (reply, decision) = oneshot::channel();
+        {
+            let mut state = self.state();
+            let (call, reply) = (state.call_for(&request), wait.answerable.then_some(reply));
+            state.pauses.push(Pause {
+                call,
+                id: wait.id.clone(),
+                input: request.tool_input,
+                reply,
+                dialog: Dialog::NotSeen,
+            });
+        }
+        self.run.open_wait(wait);
+        self.refresh();
+        let decision = decision.await.ok()?;
+        Some(json!({"hookSpecificOutput": {"hookEventName": "PermissionRequest", "decision": decision}}).to_string())
+    }
+
+    pub(super) async fn answer(&self, command: &Command) -> Result<Receipt, ControlError> {
+        self.refresh();
+        let pause = {
+            let pauses = &mut self.state().pauses;
+            let open =
+                |pause: &Pause| Some(&*pause.id) == command.wait() && !matches!(pause.dialog, Dialog::ClosedAt(_));
+            pauses.remove(pauses.iter().position(open).ok_or(Refusal::NotPending)?)
+        };
+        if pause.reply.is_none_or(|reply| reply.send(decide(command, pause.input)).is_err()) {
+            self.run.close_wait(&pause.id, Outcome::Expired(Expiry::ProviderContinued));
+            return Err(Refusal::NotPending.into());
+        }
+        // The hook prints the decision once this task yields.
+        tokio::time::sleep(Duration::from_millis(20)).await;
+        let finished =
+            |state: &State| pause.call.as_ref().is_some_and(|id| state.calls.iter().all(|call| call.id != *id));
+        let asks_again = |state: &State| !state.pauses.is_empty();
+        let went_on = |phase, state: &State| {
+            !matches!(phase, Phase::Blocked | Phase::Unknown) || finished(state) || asks_again(state)
+        };
+        Ok(if self.until(PATIENCE, went_on).await { Receipt::Delivered } else { Receipt::Unconfirmed })
+    }
+}
+
+fn describe(id: String, tool: &str, input: &Value) -> Wait {
+    match tool {
+        QUESTION_TOOL => {
+            let question = |asked: &Value| {
+                let options = list(&asked["options"]).iter().map(|option| text(&option["label"]));
+                Question::new(text(&asked["question"]), options.collect())
+            };
+            Wait::questions(id, list(&input["questions"]).iter().map(question).collect())
+        }
+        PLAN_TOOL => Wait::plan(id, shortened(input["plan"].as_str().unwrap_or("Leave plan mode?").to_owned())),
+        "Bash" => Wait::permission(id, tool, shortened(text(&input["command"]))),
+        _ => Wait::permission(id, tool, shortened(format!("{input:#}"))),
+    }
+}
+
+fn decide(command: &Command, mut input: Value) -> Value {
+    match command {
+        Command::Answer { answers, .. } => {
+            let questions = list(&input["questions"]).iter().map(|asked| text(&asked["question"]));
+            input["answers"] = questions.zip(answers.iter().cloned()).collect();
+        }
+        Command::Allow { .. } => {}
+        Command::Deny { reason: Some(reason), .. } => return json!({"behavior": "deny", "message": reason}),
+        _ => return json!({"behavior": "deny", "message": "The user declined this."}),
+    }
+    // In 2.1.358 a plan's dialog stays open after an allow that has no `updatedInput`.
+    json!({"behavior": "allow", "updatedInput": input})
+}
+
+fn list(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+fn text(value: &Value) -> String {
+    value.as_str().unwrap_or_default().to_owned()
+}
+
+fn shortened(text: String) -> String {
+    match text.split_at(text.floor_char_boundary(MAX_PROMPT_BYTES)) {
+        (_, "") => text,
+        (kept, cut) => format!("{kept}\n[{} more bytes are not shown]", cut.len()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_question_is_shown_and_answered_under_its_own_text() {
+        let asked = |question| json!({"question": question, "options": [{"label": "A"}, {"label": "B"}]});
+        let input = json!({"questions": [asked("Colour?"), asked("Size?")]});
+        let wait = describe("w".into(), QUESTION_TOOL, &input);
+        assert_eq!((wait.prompt.as_str(), wait.options), ("Colour?\nSize?", vec!["A".to_owned(), "B".to_owned()]));
+        let answer = Command::Answer { wait: "w".into(), answers: vec!["Teal".into(), "B".into()] };
+        assert_eq!(decide(&answer, input)["updatedInput"]["answers"], json!({"Colour?": "Teal", "Size?": "B"}));
+    }
+
+    #[test]
+    fn a_command_that_is_cut_says_so() {
+        let wait = describe("w".into(), "Bash", &json!({"command": "é".repeat(MAX_PROMPT_BYTES)}));
+        assert!(wait.prompt.ends_with("é\n[65536 more bytes are not shown]"));
+    }
+}

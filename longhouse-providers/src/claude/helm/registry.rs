@@ -1,0 +1,62 @@
+//! `sessions/<pid>.json`, in which each running Claude Code says what it is doing.
+
+use camino::Utf8Path;
+use longhouse_control::{Liveness, ProcessIdentity};
+use longhouse_core::NativeId;
+use longhouse_core::control::Phase;
+use serde::Deserialize;
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Entry {
+    pub(super) session_id: NativeId,
+    pub(super) waiting_for: Option<String>,
+    status: Option<String>,
+    proc_start: Option<String>,
+}
+
+impl Entry {
+    pub(super) fn phase(&self) -> Phase {
+        match self.status.as_deref() {
+            // `shell` is idle with a background command running.
+            Some("idle" | "shell") => Phase::Idle,
+            Some("busy") => Phase::Thinking,
+            Some("waiting") => Phase::Blocked,
+            _ => Phase::Unknown,
+        }
+    }
+}
+
+/// The entry of the live process with this id. One that a killed process left behind is ignored.
+pub(super) fn read(root: &Utf8Path, pid: u32) -> Option<(Entry, ProcessIdentity)> {
+    let entry: Entry = serde_json::from_slice(&std::fs::read(root.join(format!("sessions/{pid}.json"))).ok()?).ok()?;
+    let process = ProcessIdentity::of(pid).ok().filter(|process| process.liveness() == Liveness::Alive)?;
+    // What `procStart` holds on other systems has not been seen.
+    let same = !cfg!(target_os = "linux") || entry.proc_start.as_deref()?.parse() == Ok(process.started);
+    same.then_some((entry, process))
+}
+
+/// Every live entry. The key files beside them are never opened.
+pub(super) fn all(root: &Utf8Path) -> impl Iterator<Item = (Entry, ProcessIdentity)> {
+    let files = root.join("sessions").read_dir_utf8().into_iter().flatten().flatten();
+    files.filter_map(|file| read(root, file.file_name().strip_suffix(".json")?.parse().ok()?))
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_entry_counts_only_for_the_process_that_wrote_it() {
+        let home = tempfile::tempdir().unwrap();
+        let root = Utf8Path::from_path(home.path()).unwrap();
+        std::fs::create_dir(root.join("sessions")).unwrap();
+        let us = ProcessIdentity::of(std::process::id()).unwrap();
+        let phases = |started: u64| {
+            let entry = format!(r#"{{"sessionId":"s","status":"shell","procStart":"{started}"}}"#);
+            std::fs::write(root.join(format!("sessions/{}.json", us.pid)), entry).unwrap();
+            all(root).map(|(entry, _)| entry.phase()).collect::<Vec<_>>()
+        };
+        assert_eq!((phases(us.started), phases(us.started - 1)), (vec![Phase::Idle], vec![]));
+    }
+}

@@ -1,0 +1,190 @@
+//! One running terminal UI, and what its hooks, registry entry and transcript say together.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use camino::Utf8PathBuf;
+use jiff::Timestamp;
+use longhouse_control::{Key, Run, Terminal, async_trait};
+use longhouse_core::control::{Command, ControlError, ControlSurface, Delivery, Hook, Permit, Phase, Probe, Receipt};
+use longhouse_core::{NativeId, RequestId};
+use tokio::sync::watch;
+
+use super::draft::Draft;
+use super::hooks::Call;
+use super::input::Sent;
+use super::pause::Pause;
+use super::registry::{self, Entry};
+use super::transcript::{Tail, Written};
+
+/// A prompt that has not joined the conversation after this long at rest was taken back or blocked.
+const LOST_AFTER: Duration = Duration::from_secs(5);
+
+/// Words of the dialogs that come before any hook, and what to tell someone who cannot see them.
+const FIRST_DIALOGS: &[(&str, &str)] = &[
+    ("trust this folder", "Claude Code does not trust this folder yet; launch it here once in a terminal"),
+    ("Choose the text style", "Claude Code has not been set up; launch it once in a terminal, and sign in"),
+    ("Select login method", "Claude Code is not signed in; run `claude auth login`"),
+];
+
+pub(super) struct Session {
+    pub(super) run: Run,
+    pub(super) terminal: Terminal,
+    /// Held while a prompt of ours is on its way in. No dialog may open then, or it would take the text.
+    pub(super) typing: tokio::sync::Mutex<()>,
+    root: Utf8PathBuf,
+    signed_in: watch::Receiver<bool>,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+pub(super) struct State {
+    /// Claude Code's own process, which is not our child if `claude` is a wrapper.
+    pub(super) pid: Option<u32>,
+    /// The session that its hooks last named.
+    pub(super) claimed: Option<NativeId>,
+    pub(super) tail: Option<Tail>,
+    /// Whether the main conversation is in a turn. With background work the registry stays busy after one.
+    pub(super) in_turn: bool,
+    pub(super) background_work: bool,
+    pub(super) interrupts: u64,
+    pub(super) calls: Vec<Call>,
+    pub(super) pauses: Vec<Pause>,
+    pub(super) sent: Vec<Sent>,
+    pub(super) draft: Draft,
+    idle_since: Option<Instant>,
+}
+
+impl Session {
+    pub(super) fn new(run: Run, terminal: Terminal, signed_in: watch::Receiver<bool>) -> Arc<Self> {
+        let root = super::root(run.environment());
+        let session =
+            Arc::new(Self { run, terminal, root, signed_in, typing: Default::default(), state: Mutex::default() });
+        let listener = Arc::downgrade(&session);
+        session.terminal.on_key(move |key| listener.upgrade().into_iter().for_each(|session| session.pressed(key)));
+        session
+    }
+
+    pub(super) fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn pressed(&self, key: Key) {
+        let mut state = self.state();
+        let in_dialog = || self.entry(&state).is_some_and(|entry| entry.phase() == Phase::Blocked);
+        match key {
+            // Before the first hook, a key may go to a dialog or wait for the box.
+            Key::Char(_) | Key::Pasted(_) if state.pid.is_none() => {
+                state.draft.blur();
+                state.draft.press(key);
+                state.draft.blur();
+            }
+            _ if state.pid.is_none() => {}
+            Key::Pasted(_) => state.draft.press(key),
+            _ if in_dialog() => {}
+            _ => state.draft.press(key),
+        }
+    }
+
+    fn entry(&self, state: &State) -> Option<Entry> {
+        registry::read(&self.root, state.pid?).map(|(entry, _)| entry)
+    }
+
+    /// Takes in what Claude Code has written, and returns its entry and phase if hook and registry
+    /// name one session.
+    pub(super) fn refresh(&self) -> Option<(Entry, Phase)> {
+        let state = &mut *self.state();
+        // The transcript comes first: a prompt found there has already made the registry busy.
+        for written in state.tail.as_mut().map(Tail::read).unwrap_or_default() {
+            match written {
+                Written::Prompt(text) => state.delivered(&self.run, &text),
+                Written::Command => state.draft.submitted(),
+                Written::Interrupted => (state.in_turn, state.interrupts) = (false, state.interrupts + 1),
+            }
+        }
+        let entry = self.entry(state).filter(|entry| Some(&entry.session_id) == state.claimed.as_ref())?;
+        state.review_pauses(&self.run, entry.phase());
+        let phase = match entry.phase() {
+            _ if !state.pauses.is_empty() => Phase::Blocked,
+            Phase::Thinking if state.background_work && !state.in_turn => Phase::Idle,
+            Phase::Thinking if state.calls.iter().any(Call::is_main) => Phase::Executing,
+            phase => phase,
+        };
+        if entry.phase() == Phase::Idle {
+            state.calls.clear();
+        }
+        state.idle_since = (phase == Phase::Idle).then(|| state.idle_since.unwrap_or_else(Instant::now));
+        if state.idle_since.is_some_and(|since| since.elapsed() > LOST_AFTER) {
+            for lost in state.sent.extract_if(.., |sent| sent.reported) {
+                self.run.settle_input(&lost.request, Receipt::Unconfirmed);
+            }
+        }
+        Some((entry, phase))
+    }
+
+    /// The phase now, if Claude Code is still in the session that the run holds.
+    pub(super) fn phase(&self) -> Phase {
+        let bound = |(entry, _): &(Entry, Phase)| self.run.bound().as_ref() == Some(&entry.session_id);
+        self.refresh().filter(bound).map_or(Phase::Unknown, |(_, phase)| phase)
+    }
+
+    /// Whether `holds` came true in time.
+    pub(super) async fn until(&self, patience: Duration, holds: impl Fn(Phase, &State) -> bool + Sync) -> bool {
+        let started = Instant::now();
+        loop {
+            let phase = self.phase();
+            let held = holds(phase, &self.state());
+            if held || started.elapsed() >= patience {
+                return held;
+            }
+            tokio::time::sleep(Duration::from_millis(10)).await;
+        }
+    }
+
+    fn unheard(&self) -> Probe {
+        if self.run.is_detached() && !self.terminal.is_attached() {
+            let screen = self.terminal.text();
+            if let Some((_, advice)) = FIRST_DIALOGS.iter().find(|(words, _)| screen.contains(words)) {
+                self.run.fail(*advice);
+            }
+        }
+        Probe::starting("no hook has been heard: a dialog is open, or hooks are disabled")
+    }
+}
+
+#[async_trait]
+impl ControlSurface for Session {
+    async fn observe(&self) -> Probe {
+        if self.state().claimed.is_none() {
+            return self.unheard();
+        }
+        let Some((entry, phase)) = self.refresh() else {
+            return Probe::degraded("Claude Code's registry does not name the session that its hooks do");
+        };
+        if let Err(error) = self.run.bind(&entry.session_id).await {
+            return Probe::degraded(format!("Claude Code has moved to a session that cannot be taken: {error}"));
+        }
+        if !*self.signed_in.borrow() {
+            return Probe::starting("its sign-in is being checked");
+        }
+        if !self.terminal.takes_pastes() || phase == Phase::Unknown {
+            return Probe::degraded("its input box is not open");
+        }
+        let mut probe = Probe::connected(phase, Timestamp::now());
+        probe.note = entry.waiting_for.filter(|_| phase == Phase::Blocked);
+        probe
+    }
+
+    async fn perform(&self, permit: Permit, request: &RequestId) -> Result<Delivery, ControlError> {
+        match permit.into_command() {
+            Command::Send(text) => self.send(&text, request).await,
+            Command::Steer(text) => self.steer(&text, request).await,
+            Command::Interrupt => self.interrupt().await.map(Delivery::from),
+            answer => self.answer(&answer).await.map(Delivery::from),
+        }
+    }
+
+    async fn hook(&self, hook: Hook) -> Option<String> {
+        self.hear(hook).await
+    }
+}

@@ -1,0 +1,103 @@
+//! Follows the end of the transcript, for the proof that a prompt joined the conversation.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
+
+use camino::Utf8PathBuf;
+use serde::Deserialize;
+use serde_json::Value;
+
+/// No prompt of ours is near this long, so a longer record is passed over unread.
+const MAX_LINE_BYTES: u64 = 512 << 10;
+
+#[derive(Debug, PartialEq, Eq)]
+pub(super) enum Written {
+    Prompt(String),
+    /// A slash or shell command. No hook reports one.
+    Command,
+    /// Nor does any report an interrupt.
+    Interrupted,
+}
+
+#[derive(Debug)]
+pub(super) struct Tail {
+    pub(super) path: Utf8PathBuf,
+    offset: u64,
+}
+
+#[derive(Deserialize)]
+struct Kind<'a> {
+    #[serde(rename = "type")]
+    name: &'a str,
+}
+
+impl Tail {
+    /// Begins at the present end. A new session has no file yet.
+    pub(super) fn new(path: Utf8PathBuf) -> Self {
+        Self { offset: path.metadata().map_or(0, |file| file.len()), path }
+    }
+
+    /// What has been written since the last call.
+    pub(super) fn read(&mut self) -> Vec<Written> {
+        let mut written = Vec::new();
+        // A file that cannot be read proves nothing, and the input stays unconfirmed.
+        self.read_into(&mut written).ok();
+        written
+    }
+
+    fn read_into(&mut self, written: &mut Vec<Written>) -> io::Result<()> {
+        let mut file = BufReader::new(File::open(&self.path)?);
+        self.offset = file.seek(SeekFrom::Start(self.offset.min(file.get_ref().metadata()?.len())))?;
+        let mut line = Vec::new();
+        loop {
+            line.clear();
+            let length = file.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut line)? as u64;
+            if length < MAX_LINE_BYTES && !line.ends_with(b"\n") {
+                return Ok(());
+            }
+            self.offset += length;
+            written.extend(texts(&line).into_iter().map(classify));
+        }
+    }
+}
+
+fn texts(line: &[u8]) -> Vec<String> {
+    let wanted = serde_json::from_slice::<Kind<'_>>(line).is_ok_and(|kind| matches!(kind.name, "user" | "attachment"));
+    let record: Value = if wanted { serde_json::from_slice(line).unwrap_or_default() } else { return Vec::new() };
+    // A prompt that joins a running turn never gets a `user` record.
+    let queued = record["attachment"]["type"] == "queued_command";
+    match if queued { &record["attachment"]["prompt"] } else { &record["message"]["content"] } {
+        Value::String(text) => vec![text.clone()],
+        Value::Array(blocks) => blocks.iter().filter_map(|block| block["text"].as_str().map(str::to_owned)).collect(),
+        _ => Vec::new(),
+    }
+}
+
+fn classify(text: String) -> Written {
+    match text {
+        _ if text.starts_with("[Request interrupted by user") => Written::Interrupted,
+        _ if text.starts_with("<command-") || text.starts_with("<bash-input>") => Written::Command,
+        _ => Written::Prompt(text),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+
+    use super::*;
+
+    #[test]
+    fn only_whole_new_prompts_count() {
+        let mut file = tempfile::NamedTempFile::new().unwrap();
+        let user = |text: &str| format!("{{\"type\":\"user\",\"message\":{{\"content\":\"{text}\"}}}}\n");
+        write!(file, "{}", user("before")).unwrap();
+        let mut tail = Tail::new(Utf8PathBuf::try_from(file.path().to_owned()).unwrap());
+        writeln!(file, r#"{{"type":"api-request-blob","message":{{"content":"a copy"}}}}"#).unwrap();
+        write!(file, "{}{}", user(&"x".repeat(1 << 20)), user("typed")).unwrap();
+        write!(file, r#"{{"type":"attachment","attachment":{{"type":"queued_command","prompt":"steered"}}}}"#).unwrap();
+        assert_eq!(tail.read(), [Written::Prompt("typed".into())]);
+        writeln!(file).unwrap();
+        assert_eq!(tail.read(), [Written::Prompt("steered".into())]);
+    }
+}
