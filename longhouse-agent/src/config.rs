@@ -23,6 +23,8 @@ pub struct Config {
     pub billing: BTreeMap<ProviderId, Billing>,
     /// Limits on tracked dollars.
     pub tripwires: Tripwires,
+    /// How the watcher notices changes.
+    pub watch: crate::watch::WatchOptions,
 }
 
 /// A path that is absolute, or starts from the home folder as `~`.

@@ -7,12 +7,15 @@ mod export;
 mod machine;
 pub mod markup;
 mod mask;
+mod mcp;
 pub mod restore;
 mod text;
+pub mod watch;
 
 pub use availability::Availability;
 pub use config::{Config, ConfigError, ConfigPath};
 pub use export::Export;
 pub use machine::Machine;
 pub use mask::{Mask, MaskConfig, PatternError};
+pub use mcp::serve_mcp;
 pub use text::harmless;

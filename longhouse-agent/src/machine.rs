@@ -22,6 +22,11 @@ impl Machine {
         Ok(Self { environment, registry, config, pricing })
     }
 
+    /// The same machine, with its settings read again.
+    pub fn reloaded(&self) -> Result<Self, ConfigError> {
+        Self::new(self.environment.clone(), self.registry.clone())
+    }
+
     /// The user's home folder and variables.
     pub fn environment(&self) -> &Environment {
         &self.environment

@@ -6,6 +6,13 @@ use longhouse_core::{Event, Locator};
 use crate::error::Result;
 use crate::{Archive, Session};
 
+impl Archive {
+    /// A number that changes when another process, or another `Archive` of this one, changes the archive.
+    pub fn outside_version(&self) -> Result<i64> {
+        self.catalog.version()
+    }
+}
+
 /// Remembers which of a session's live events have been handed out.
 #[derive(Clone, Debug)]
 pub struct Follower {

@@ -47,7 +47,7 @@ pub use self::files::FileHit;
 pub use self::follow::Follower;
 pub use self::import::{Progress, RebuildReport, SyncOptions, SyncReport};
 pub use self::privacy::Forgotten;
-pub use self::search::{Hit, Query};
+pub use self::search::{Hit, Passage, Query, RecallOptions};
 pub use self::session::{Filter, Presence, Session};
 use self::store::Catalog;
 pub use self::upkeep::{Damage, Verification};

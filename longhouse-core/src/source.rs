@@ -172,6 +172,9 @@ pub struct Discovery {
     pub sources: Vec<Source>,
     /// Each place that could not be looked at. An absent root is no problem.
     pub problems: Vec<Problem>,
+    /// Each folder that was looked in, whether or not it exists. A watcher listens to these; a source
+    /// in any other is noticed only at its next rescan.
+    pub folders: Vec<Utf8PathBuf>,
 }
 
 /// Something wrong with one file or folder, which costs only that one.

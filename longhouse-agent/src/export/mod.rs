@@ -60,6 +60,7 @@ impl Export {
             ("Project", self.session.project.clone()),
             ("Branch", summary.branch.clone()),
             ("Started", summary.started_at.map(minute)),
+            ("Tokens written", summary.usage.map(|usage| usage.output.to_string())),
             ("List price", self.session.cost.tracked_usd.map(|usd| format!("${usd:.2}"))),
         ];
         facts.into_iter().filter_map(|(label, value)| Some((label, value?))).collect()

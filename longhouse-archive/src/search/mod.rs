@@ -6,6 +6,7 @@
 mod passage;
 mod query;
 mod rank;
+mod recall;
 mod tokens;
 mod words;
 
@@ -17,6 +18,7 @@ pub(crate) use self::query::Needs;
 pub use self::query::Query;
 use self::rank::Ranked;
 pub(crate) use self::rank::weight;
+pub use self::recall::{Passage, RecallOptions};
 pub(crate) use self::tokens::{Tokenizer, tokens_of};
 use crate::error::Result;
 use crate::{Archive, Filter, Session};
@@ -35,6 +37,16 @@ pub struct Hit {
     pub locator: Option<Locator>,
     /// Higher is better. It compares hits of one search only.
     pub score: Option<f64>,
+    /// That event's whole text, for a caller that must mask it before it [cuts](Query::snippet) it.
+    #[serde(skip)]
+    pub text: Option<String>,
+}
+
+impl Query {
+    /// One line of `text`, around the place where matches lie thickest.
+    pub fn snippet(&self, text: &str) -> String {
+        passage::snippet(self, text)
+    }
 }
 
 impl Archive {
@@ -67,7 +79,8 @@ impl Archive {
             snippet: event.as_ref().map(|event| passage::snippet(query, &event.text)),
             kind: event.as_ref().map(|event| event.kind),
             locator: event.as_ref().map(|event| event.locator),
-            score: event.map(|_| ranked.score),
+            score: event.as_ref().map(|_| ranked.score),
+            text: event.map(|event| event.text),
         }))
     }
 }

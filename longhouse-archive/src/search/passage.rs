@@ -97,7 +97,7 @@ impl<'a> Reader<'a> {
     }
 
     /// The events of some documents of one chunk, in source order.
-    fn events(&mut self, documents: &[Document]) -> Result<Vec<(Document, Event)>> {
+    pub(super) fn events(&mut self, documents: &[Document]) -> Result<Vec<(Document, Event)>> {
         let (stream, chunk): (StreamKey, ChunkKey) = (documents[0].stream, documents[0].chunk);
         let (catalog, provider) = (self.catalog, self.provider);
         let chunk = catalog.chunk(chunk)?;

@@ -8,6 +8,7 @@ mod parse;
 mod prices;
 mod privacy;
 mod providers;
+mod recall;
 mod rename;
 mod restore;
 mod resume;
@@ -19,6 +20,7 @@ mod tail;
 mod tripwires;
 mod upkeep;
 mod usage;
+mod watch;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
@@ -47,6 +49,8 @@ enum Command {
     Sessions(sessions::Args),
     /// Find sessions by their words
     Search(search::Args),
+    /// Answer a question with passages from past sessions
+    Recall(recall::Args),
     /// Print a session
     Show(show::Args),
     /// Print the last events of a session
@@ -77,6 +81,10 @@ enum Command {
     Handoff(handoff::Args),
     /// Import what is new
     Sync(sync::Args),
+    /// Keep the archive current, in the foreground or as a user service
+    Watch(watch::Args),
+    /// Let an agent search the archive: an MCP server on the standard input and output
+    Mcp,
     /// Print a provider's file without importing it
     Parse(parse::Args),
     /// Show each provider's storage, CLI and capabilities
@@ -107,6 +115,7 @@ impl Cli {
         match self.command.unwrap_or(Command::Sessions(self.sessions)) {
             Command::Sessions(args) => sessions::run(context, &args),
             Command::Search(args) => search::run(context, &args),
+            Command::Recall(args) => recall::run(context, &args),
             Command::Show(args) => show::run(context, &args),
             Command::Tail(args) => tail::run(context, &args),
             Command::Resume(args) => resume::run(context, &args),
@@ -122,6 +131,8 @@ impl Cli {
             Command::Export(args) => export::run(context, &args),
             Command::Handoff(args) => handoff::run(context, &args),
             Command::Sync(args) => sync::run(context, &args),
+            Command::Watch(args) => watch::run(context, &args),
+            Command::Mcp => longhouse_agent::serve_mcp(context.machine.clone()).map_err(Failure::failed),
             Command::Parse(args) => parse::run(context, &args),
             Command::Providers => providers::run(context),
             Command::Agents(args) => agents::run(context, &args),

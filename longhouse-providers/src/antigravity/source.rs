@@ -50,6 +50,7 @@ impl ArchiveSource for Folders {
             self.walk(&app.join("conversations"), 1, &mut found);
             self.walk(&app.join("implicit"), 1, &mut found);
             let brain = app.join("brain");
+            found.folders.push(brain.clone());
             if brain.is_dir()
                 && let Err(error) = self.walk_brain(&brain, &mut found)
             {

@@ -15,6 +15,7 @@ pub(crate) fn walk(root: &Utf8Path, depth: usize, wanted: &dyn Fn(&Utf8Path) -> 
 
 /// Adds one file, if it exists.
 pub(crate) fn single(path: Utf8PathBuf, found: &mut Discovery) {
+    found.folders.extend(path.parent().map(Utf8Path::to_owned));
     match fs::metadata(&path) {
         Ok(file) if file.is_file() => found.sources.push(Source::new(path, Stamp::from(&file))),
         Ok(_) => {}
@@ -54,6 +55,7 @@ struct Walk<'a> {
 
 impl Walk<'_> {
     fn folder(&mut self, folder: &Utf8Path, depth: usize) {
+        self.found.folders.push(folder.to_owned());
         let listed = fs::read_dir(folder).and_then(|entries| {
             entries.into_iter().try_for_each(|entry| entry.map(|entry| self.entry(folder, &entry, depth)))
         });

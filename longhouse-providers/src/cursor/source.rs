@@ -139,6 +139,7 @@ fn discover_under(folder: &Utf8Path, depth: usize, found: &mut Discovery) {
 
 /// A project's folder also holds terminal logs and tool descriptions by the thousand, so it is not walked.
 fn discover_transcripts(projects: &Utf8Path, found: &mut Discovery) {
+    found.folders.push(projects.to_owned());
     let listed = fs::read_dir(projects).and_then(|entries| {
         entries.into_iter().try_for_each(|entry| {
             // Cursor makes its slugs of ASCII, so a name that is not UTF-8 is not one of them.

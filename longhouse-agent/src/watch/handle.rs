@@ -1,0 +1,100 @@
+//! What other threads share with a watcher.
+
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use longhouse_archive::SyncReport;
+
+/// What a watcher tells its subscribers.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum News {
+    /// The first sync is done.
+    Started(SyncReport),
+    /// The archive has changed, or a source has a new problem.
+    ///
+    /// The report is of the watcher's own sync, and can be empty: another command may have imported first.
+    Changed(SyncReport),
+    /// Something has gone wrong. The watcher goes on, and does not repeat itself.
+    Trouble(String),
+}
+
+/// Reaches a [`Watcher`](super::Watcher) from any thread.
+#[derive(Clone, Debug)]
+pub struct WatchHandle(Arc<Shared>);
+
+#[derive(Debug, Default)]
+struct Shared {
+    state: Mutex<State>,
+    changed: Condvar,
+}
+
+#[derive(Debug, Default)]
+struct State {
+    /// Any number of hints are one, so a storm of events takes no memory.
+    hint: Option<Wakening>,
+    is_stopped: bool,
+    subscribers: Vec<Sender<News>>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Wakening {
+    pub(super) folders_may_differ: bool,
+}
+
+impl WatchHandle {
+    pub(super) fn new() -> Self {
+        Self(Arc::default())
+    }
+
+    /// The news from now on. It ends when the watcher does.
+    pub fn subscribe(&self) -> Receiver<News> {
+        let (sender, receiver) = mpsc::channel();
+        let mut state = self.state();
+        if !state.is_stopped {
+            state.subscribers.push(sender);
+        }
+        receiver
+    }
+
+    /// Asks for a sync soon.
+    pub fn wake(&self) {
+        self.hint(false);
+    }
+
+    /// Makes [`run`](super::Watcher::run) return, once any sync that is under way is done.
+    pub fn stop(&self) {
+        self.state().is_stopped = true;
+        self.0.changed.notify_all();
+    }
+
+    pub(super) fn close(&self) {
+        self.stop();
+        self.state().subscribers.clear();
+    }
+
+    pub(super) fn hint(&self, folders_may_differ: bool) {
+        self.state().hint.get_or_insert_default().folders_may_differ |= folders_may_differ;
+        self.0.changed.notify_all();
+    }
+
+    pub(super) fn tell(&self, news: &News) {
+        self.state().subscribers.retain(|subscriber| subscriber.send(news.clone()).is_ok());
+    }
+
+    /// Waits for a hint, or for `longest`. It then waits for `settle`, and until `earliest`. `None` means stop.
+    pub(super) fn sleep(&self, longest: Duration, settle: Duration, earliest: Instant) -> Option<Wakening> {
+        let wait = |state, time, until_hint: bool| {
+            let waiting = |state: &mut State| !(state.is_stopped || until_hint && state.hint.is_some());
+            self.0.changed.wait_timeout_while(state, time, waiting).unwrap_or_else(PoisonError::into_inner).0
+        };
+        let state = wait(self.state(), longest, true);
+        let mut state = wait(state, settle.max(earliest.saturating_duration_since(Instant::now())), false);
+        (!state.is_stopped).then(|| state.hint.take().unwrap_or(Wakening { folders_may_differ: true }))
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.0.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

@@ -1,0 +1,138 @@
+//! File events, which are only hints that a sync is worth doing.
+//!
+//! Exactly the folders that discovery looks in are watched, each without its subfolders: a provider's
+//! home can also hold whole projects. For one that does not exist yet, the nearest above it is watched.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::os::unix::fs::MetadataExt;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::SystemTime;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use longhouse_core::Registry;
+use notify::event::{CreateKind, ModifyKind, RemoveKind};
+use notify::{ErrorKind, Event, EventKind, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
+
+use super::{News, WatchHandle};
+
+/// New folders can appear while the last ones are being added. After this many rounds, the next sync goes on.
+const MAX_ROUNDS: usize = 8;
+
+pub(super) struct Hints {
+    sieve: Arc<Sieve>,
+    handle: WatchHandle,
+    events: Option<RecommendedWatcher>,
+    /// With each folder's identity, since a watch does not outlive a folder that is replaced.
+    watched: BTreeMap<Utf8PathBuf, (u64, Option<SystemTime>)>,
+    /// Whether the subscribers have heard that events are lacking.
+    has_failed: bool,
+}
+
+/// Tells the events that matter from the rest.
+struct Sieve {
+    registry: Registry,
+    wanted: Mutex<BTreeSet<Utf8PathBuf>>,
+}
+
+impl Hints {
+    pub(super) fn new(registry: &Registry, handle: WatchHandle) -> Self {
+        let sieve = Arc::new(Sieve { registry: registry.clone(), wanted: Mutex::default() });
+        Self { sieve, handle, events: None, watched: BTreeMap::new(), has_failed: false }
+    }
+
+    /// Watches the folders, if they `may_differ` from the last time. Returns whether events can be relied on.
+    pub(super) fn cover(&mut self, may_differ: bool) -> bool {
+        if may_differ {
+            let outcome = self.watch_all();
+            if let Err(error) = &outcome
+                && !self.has_failed
+            {
+                self.handle.tell(&News::Trouble(format!("file events are lacking, so sources are polled: {error}")));
+            }
+            self.has_failed = outcome.is_err();
+        }
+        !self.has_failed
+    }
+
+    fn watch_all(&mut self) -> notify::Result<()> {
+        for _ in 0..MAX_ROUNDS {
+            if !self.watch_new()? {
+                return Ok(());
+            }
+        }
+        self.handle.hint(true);
+        Ok(())
+    }
+
+    /// Returns whether there was a new folder.
+    fn watch_new(&mut self) -> notify::Result<bool> {
+        let sources = self.sieve.registry.iter().filter_map(|provider| provider.source());
+        let wanted: BTreeSet<_> = sources.flat_map(|source| source.discover().folders).collect();
+        let existing = |folder: &Utf8Path| {
+            let found = folder.metadata().ok().filter(|found| found.is_dir())?;
+            Some((folder.to_owned(), (found.ino(), found.created().ok())))
+        };
+        let present: BTreeMap<_, _> =
+            wanted.iter().filter_map(|folder| folder.ancestors().find_map(existing)).collect();
+        *self.sieve.wanted.lock().unwrap_or_else(PoisonError::into_inner) = wanted;
+
+        let events = match &mut self.events {
+            Some(events) => events,
+            none => none.insert(listen(Arc::clone(&self.sieve), self.handle.clone())?),
+        };
+        for (folder, _) in self.watched.extract_if(.., |folder, identity| present.get(folder) != Some(identity)) {
+            // This fails if the watch went with its folder.
+            let _ = events.unwatch(folder.as_std_path());
+        }
+        let before = self.watched.len();
+        for (folder, identity) in present {
+            if self.watched.contains_key(&folder) {
+                continue;
+            }
+            match events.watch(folder.as_std_path(), RecursiveMode::NonRecursive) {
+                Ok(()) => drop(self.watched.insert(folder, identity)),
+                Err(error) if matches!(error.kind, ErrorKind::MaxFilesWatch) => return Err(error),
+                // A folder that has just gone needs no watch, and the sync reports one that cannot be read.
+                Err(_) => {}
+            }
+        }
+        Ok(self.watched.len() > before)
+    }
+}
+
+/// Opening, reading and changes of owner are left out, because our own syncs cause them.
+fn listen(sieve: Arc<Sieve>, handle: WatchHandle) -> notify::Result<RecommendedWatcher> {
+    let kinds = EventKindMask::CREATE | EventKindMask::REMOVE | EventKindMask::MODIFY_DATA | EventKindMask::MODIFY_NAME;
+    let on_event = move |event: notify::Result<Event>| match event {
+        Ok(event) if !event.need_rescan() => {
+            for path in event.paths.iter().filter_map(|path| Utf8Path::from_path(path)) {
+                if sieve.is_source(path) {
+                    handle.hint(false);
+                } else if sieve.changes_folders(event.kind, path) {
+                    handle.hint(true);
+                }
+            }
+        }
+        // Events were lost.
+        _ => handle.hint(true),
+    };
+    RecommendedWatcher::new(on_event, notify::Config::default().with_event_kinds(kinds))
+}
+
+impl Sieve {
+    /// Every reader of a SQLite database may touch its `-shm` file, which holds no data.
+    fn is_source(&self, path: &Utf8Path) -> bool {
+        let mut sources = self.registry.iter().filter_map(|provider| provider.source());
+        !path.as_str().ends_with("-shm") && sources.any(|source| source.source_for(path).is_some())
+    }
+
+    fn changes_folders(&self, kind: EventKind, path: &Utf8Path) -> bool {
+        if matches!(kind, EventKind::Modify(ModifyKind::Data(_)) | EventKind::Remove(RemoveKind::File)) {
+            return false;
+        }
+        let is_folder = matches!(kind, EventKind::Create(CreateKind::Folder)) || path.is_dir();
+        let wanted = self.wanted.lock().unwrap_or_else(PoisonError::into_inner);
+        let leads_to_wanted = wanted.range(path.to_owned()..).next().is_some_and(|folder| folder.starts_with(path));
+        leads_to_wanted || is_folder && path.parent().is_some_and(|parent| wanted.contains(parent))
+    }
+}
