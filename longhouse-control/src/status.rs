@@ -3,7 +3,8 @@ use std::collections::BTreeMap;
 use camino::Utf8PathBuf;
 use jiff::Timestamp;
 use longhouse_core::control::{
-    Action, Binding, Capability, Connection, End, Mode, Observation, Phase, Refusal, RunState, Wait, availability,
+    Action, Background, Binding, Capability, Connection, End, Job, Mode, Observation, Phase, Refusal, RunState, Wait,
+    availability,
 };
 use longhouse_core::{RequestId, RunId};
 use serde::{Deserialize, Serialize};
@@ -39,6 +40,12 @@ pub struct Status {
     pub actions: BTreeMap<Action, Availability>,
     /// What waits for a person, oldest first.
     pub waits: Vec<Wait>,
+    /// The work that goes on beside its turns.
+    #[serde(default)]
+    pub background: Background,
+    /// The latest background jobs that finished while the run lasts, where the provider reports that.
+    #[serde(default)]
+    pub finished_jobs: Vec<Job>,
     /// Our inputs that are on their way, or held for later.
     pub queued: Vec<RequestId>,
     /// Why it is not ready or not healthy.
@@ -65,6 +72,8 @@ impl Status {
             terminal: TerminalState::Detached,
             actions: Action::ALL.iter().map(verdict).collect(),
             waits: facts.waits.clone(),
+            background: facts.background.clone(),
+            finished_jobs: Vec::new(),
             queued: Vec::new(),
             note: None,
             supervisor: record.supervisor.clone(),

@@ -17,7 +17,7 @@ use tokio::net::unix::{OwnedReadHalf, OwnedWriteHalf};
 
 use crate::socket::SocketFolder;
 use crate::store::{SOCKET, Store};
-use crate::{Error, Size};
+use crate::{Error, McpServer, Size};
 
 /// The largest is a hook's payload, which can hold an image.
 pub(crate) const MAX_FRAME_BYTES: usize = 32 << 20;
@@ -39,6 +39,8 @@ pub(crate) struct Order {
     /// The size of the terminal that will attach. A detached launch has none.
     pub(crate) terminal: Option<Size>,
     pub(crate) start_timeout: Duration,
+    #[serde(default)]
+    pub(crate) mcp_servers: Vec<McpServer>,
 }
 
 /// What a supervisor leaves for a launcher that comes too late to ask.
@@ -58,6 +60,8 @@ pub(crate) enum Request {
     Started,
     /// Gets `Result<Option<Status>>`.
     Status { session: Option<SessionId> },
+    /// Gets `Result<Option<Status>>`, of the session held, if the caller descends from a process of the run.
+    Own,
     /// Gets `Result<Option<Delivery>>`.
     Act { session: SessionId, request: RequestId, command: Command },
     /// Gets `Result<Option<bool>>`, then output, and at last a `Departure`.

@@ -18,7 +18,7 @@ use super::{Attachment, Control};
 use crate::helper::SUPERVISE;
 use crate::store::{self, LOG, OUTCOME};
 use crate::wire::{self, Order, Request, RunOutcome};
-use crate::{Error, Result, Size, Status, driver, random_uuid};
+use crate::{Error, McpServer, Result, Size, Status, driver, random_uuid};
 
 /// How long a supervisor may take to open its socket.
 const SOCKET_PATIENCE: Duration = Duration::from_secs(20);
@@ -34,6 +34,7 @@ pub struct Launch {
     variables: Option<Vec<(OsString, OsString)>>,
     request: Option<RequestId>,
     start_timeout: Duration,
+    mcp_servers: Vec<McpServer>,
 }
 
 impl Launch {
@@ -48,6 +49,7 @@ impl Launch {
             variables: None,
             request: None,
             start_timeout: Duration::from_secs(60),
+            mcp_servers: Vec::new(),
         }
     }
 
@@ -55,6 +57,13 @@ impl Launch {
     #[must_use]
     pub fn args(mut self, args: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.args.extend(args.into_iter().map(Into::into));
+        self
+    }
+
+    /// Gives the provider an MCP server for this launch alone, beside the user's own.
+    #[must_use]
+    pub fn mcp_server(mut self, server: McpServer) -> Self {
+        self.mcp_servers.push(server);
         self
     }
 
@@ -104,6 +113,7 @@ impl Control {
         }
         driver::require(driver, if launch.terminal.is_some() { Action::Launch } else { Action::DetachedLaunch })?;
         driver::require_workspace(&launch.cwd)?;
+        launch.mcp_servers.iter().try_for_each(McpServer::check_name)?;
 
         let key = launch.request.as_ref().map_or_else(random_uuid, |request| Ok(request.to_string()))?;
         let run = RunId::new(&store::digest(&format!("{} {key}", launch.provider))[..16]);
@@ -120,7 +130,8 @@ impl Control {
     }
 
     async fn start_supervisor(&self, launch: Launch, run: RunId, folder: &Utf8Path) -> Result<Child> {
-        let Launch { provider, cwd, args, resume, terminal, variables, start_timeout, request: _ } = launch;
+        let Launch { provider, cwd, args, resume, terminal, variables, start_timeout, mcp_servers, request: _ } =
+            launch;
         let mut command = Command::new(&self.helper);
         if let Some(variables) = variables {
             command.env_clear().envs(variables);
@@ -130,7 +141,8 @@ impl Control {
         let mut child = command.spawn().map_err(Error::of(format!("{} cannot be started", self.helper)))?;
 
         let (store, machine, helper) = (self.store.clone(), self.machine.clone(), self.helper.clone());
-        let order = Order { store, machine, helper, run, provider, cwd, args, resume, terminal, start_timeout };
+        let order =
+            Order { store, machine, helper, run, provider, cwd, args, resume, terminal, start_timeout, mcp_servers };
         if let Some(mut stdin) = child.stdin.take() {
             // A supervisor that does not read this has failed, and its log says why.
             stdin.write_all(&serde_json::to_vec(&order).map_err(Error::of("the launch order"))?).await.ok();

@@ -17,6 +17,7 @@ use tokio::time::{Instant, sleep, timeout};
 pub use self::attach::{Attachment, Shown};
 pub use self::launch::{Launch, Launched};
 use crate::claims::Claim;
+use crate::helper::RUN_VARIABLE;
 use crate::ownership::Record;
 use crate::store::Store;
 use crate::wire::{self, Request};
@@ -100,6 +101,16 @@ impl Control {
             Ok(Ok(Ok(Some(status)))) => Ok(Some(status)),
             _ => Ok(Record::read(&self.store, id)?.map(|record| self.recorded_status(&record))),
         }
+    }
+
+    /// The session that this process runs inside, as an MCP server of a launch does. `None` outside one.
+    ///
+    /// The supervisor answers only a descendant of its provider, so no variable can claim another
+    /// session. The answer follows the provider to a new conversation.
+    pub async fn own_session(&self) -> Option<Status> {
+        let folder = Utf8PathBuf::from(std::env::var(RUN_VARIABLE).ok()?);
+        let folder = self.store.runs().join(folder.file_name()?);
+        timeout(STATUS_PATIENCE, wire::ask::<Result<Option<Status>>>(&folder, &Request::Own)).await.ok()?.ok()?.ok()?
     }
 
     /// Every session that Longhouse has run, ended ones too, latest run first. A damaged record is

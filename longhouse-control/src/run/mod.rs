@@ -1,5 +1,6 @@
 //! A driver's handle on its run, inside the supervisor.
 
+mod background;
 mod installed;
 mod session;
 mod spawn;
@@ -14,10 +15,10 @@ use tokio::sync::{Notify, watch};
 
 pub(crate) use self::session::Session;
 pub use self::spawn::{Pipes, Process, Program};
-use crate::helper::HOOK;
+use crate::helper::{HOOK, RUN_VARIABLE};
 use crate::socket::SocketFolder;
 use crate::wire::Order;
-use crate::{Driver, Error, ProcessIdentity, Result, Size, Terminal, lock, store};
+use crate::{Driver, Error, McpServer, ProcessIdentity, Result, Size, Terminal, lock, store};
 
 /// One launch or resume: what was asked for, the means to start processes, and the way to report.
 #[derive(Clone)]
@@ -76,6 +77,12 @@ impl Run {
     /// The conversation to continue. It is already admitted and bound.
     pub fn resumes(&self) -> Option<&NativeId> {
         self.0.order.resume.as_ref()
+    }
+
+    /// The MCP servers that the provider is to have for this run alone. Each is told its run in a
+    /// variable, so that it can ask for its [`own_session`](crate::Control::own_session).
+    pub fn mcp_servers(&self) -> Vec<McpServer> {
+        self.0.order.mcp_servers.iter().map(|server| server.clone().env(RUN_VARIABLE, self.folder().as_str())).collect()
     }
 
     /// Whether it was launched with no terminal, so that nobody can answer a dialog at its start.

@@ -1,7 +1,7 @@
 //! The session that a run holds, and what a driver reports about it.
 
 use jiff::Timestamp;
-use longhouse_core::control::{Binding, End, JournalEvent, Mode, Outcome, Phase, Receipt, Wait};
+use longhouse_core::control::{Background, Binding, End, Job, JournalEvent, Mode, Outcome, Phase, Receipt, Wait};
 use longhouse_core::{NativeId, RequestId};
 
 use super::Run;
@@ -17,6 +17,8 @@ pub(crate) struct Session {
     pub(crate) queued: Vec<RequestId>,
     /// Our answer that is on its way. If the driver sees the wait close meanwhile, this is why.
     pub(crate) answering: Option<(String, Outcome)>,
+    pub(crate) background: Background,
+    pub(crate) finished_jobs: Vec<Job>,
 }
 
 impl Session {
@@ -86,7 +88,15 @@ impl Run {
             processes: state.processes.clone(),
             end: None,
         })?;
-        let session = Session { owner, ready: false, phase: Phase::Unknown, queued: Vec::new(), answering: None };
+        let session = Session {
+            owner,
+            ready: false,
+            phase: Phase::Unknown,
+            queued: Vec::new(),
+            answering: None,
+            background: Background::Unknown,
+            finished_jobs: Vec::new(),
+        };
         let earlier = state.session.replace(session);
         drop(state);
         self.changed();

@@ -58,10 +58,12 @@ impl Supervisor {
             session.owner.note(JournalEvent::Phase { phase: session.phase });
         }
         facts.waits = session.owner.ledger.pending(now).into_iter().cloned().collect();
+        facts.background = session.background.clone();
 
         let attached = state.terminal.as_ref().is_some_and(Terminal::is_attached);
         let status = Status {
             terminal: if attached { TerminalState::Attached } else { TerminalState::Detached },
+            finished_jobs: session.finished_jobs.clone(),
             queued: session.queued.clone(),
             note: probe.note,
             ..Status::new(self.run.0.driver, &session.owner.record, &facts)

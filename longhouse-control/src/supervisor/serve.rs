@@ -42,6 +42,7 @@ impl Supervisor {
             let reason = "the session's supervisor is of an older release; end the session and resume it";
             return writer.message(&Result::<()>::Err(Error::refused("unsupported", reason))).await;
         };
+        let caller = peer.pid().and_then(|pid| u32::try_from(pid).ok());
         match request {
             Request::Started => {
                 let failure = if self.started().await.is_some() { None } else { self.finished().await.error };
@@ -51,13 +52,17 @@ impl Supervisor {
                 let status = self.observe_session(session.as_ref()).await.map(|(_, status)| status);
                 writer.message(&Result::<_>::Ok(status)).await
             }
+            Request::Own => {
+                let inside = caller.and_then(|pid| process::descent(pid, &self.run.state().processes)).is_some();
+                let seen = if inside { self.observe_session(None).await } else { None };
+                writer.message(&Result::<_>::Ok(seen.map(|(_, status)| status))).await
+            }
             // It runs to its end even if the client goes, so that a retry finds the receipt.
             Request::Act { session, request, command } => {
                 writer.message(&self.act(&session, &request, command).await).await
             }
             Request::Attach { session, size } => self.attach(session.as_ref(), size, reader, writer).await,
             Request::Hook { provider, args } => {
-                let caller = peer.pid().and_then(|pid| u32::try_from(pid).ok());
                 let reply = self.hook(&provider, args, caller, &mut reader).await;
                 self.run.changed();
                 writer.frame(Frame::Bytes(reply.unwrap_or_default().into_bytes())).await

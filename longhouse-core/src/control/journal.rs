@@ -1,7 +1,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Action, Mode, Outcome, Phase, Receipt, Wait};
+use super::{Action, Background, Job, Mode, Outcome, Phase, Receipt, Wait};
 use crate::{Facts, NativeId, ProviderId, RequestId, RunId, SessionId};
 
 /// One line of a session's journal: something that Longhouse did to it, or saw of it.
@@ -57,6 +57,10 @@ pub enum JournalEvent {
     Asked { wait: Wait },
     /// That wait is over.
     Settled { wait: String, outcome: Outcome },
+    /// The provider's list of background work changed.
+    Background { work: Background },
+    /// A background job reached its final status.
+    JobFinished { job: Job },
     /// The run is over.
     Ended { end: End },
     /// An event of a later release.

@@ -12,6 +12,7 @@
 //! assert_eq!(refusal, Refusal::NotOwned);
 //! ```
 
+mod background;
 mod capability;
 mod gate;
 mod journal;
@@ -20,6 +21,7 @@ mod observation;
 mod surface;
 mod wait;
 
+pub use background::{Background, Job, JobKind};
 pub use capability::{Action, Capability, Level, Mode, Support, Unsupported};
 pub use gate::{Command, MAX_TEXT_BYTES, Permit, Refusal, authorize, availability};
 pub use journal::{End, JournalEntry, JournalEvent};

@@ -1,7 +1,7 @@
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use super::{Mode, Wait};
+use super::{Background, Mode, Wait};
 use crate::SessionId;
 
 /// What was true of a session at one moment. Each fact stands alone, and each can be unknown.
@@ -22,13 +22,16 @@ pub struct Observation {
     pub reported_phase: Option<(Phase, Timestamp)>,
     /// The permissions and questions that are pending.
     pub waits: Vec<Wait>,
+    /// The work that goes on beside its turns.
+    pub background: Background,
 }
 
 impl Observation {
     /// An observation in which everything is unknown.
     pub fn new(session: SessionId, mode: Mode, observed_at: Timestamp) -> Self {
         let (run, connection) = (RunState::Unknown, Connection::Unknown);
-        Self { session, mode, observed_at, run, connection, reported_phase: None, waits: Vec::new() }
+        let background = Background::Unknown;
+        Self { session, mode, observed_at, run, connection, reported_phase: None, waits: Vec::new(), background }
     }
 
     /// The reported phase while it is fresh, and unknown after that.

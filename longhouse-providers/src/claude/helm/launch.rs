@@ -2,7 +2,7 @@
 //! the user's changes.
 
 use camino::Utf8Path;
-use longhouse_control::{Error, Program, Result, Run, Terminal, random_uuid};
+use longhouse_control::{Error, McpServer, Program, Result, Run, Terminal, random_uuid};
 use longhouse_core::NativeId;
 use serde_json::{Value, json};
 use tokio::sync::watch;
@@ -45,8 +45,9 @@ pub(super) async fn start(run: &Run) -> Result<(Terminal, watch::Receiver<bool>)
     let settings = run.write_private("settings.json", settings.to_string().as_bytes())?;
     let program = Program::new(path).without_env(NESTING_MARKERS);
     let ours = choose_session(run, &theirs).await?;
-    let command =
-        program.clone().args(["--settings", settings.as_str()]).args(ours).args(theirs.options).args(theirs.rest);
+    // `--mcp-config` takes every word up to the next flag, so one of ours must follow it.
+    let command = program.clone().args(mcp_config(run, &run.mcp_servers())?);
+    let command = command.args(["--settings", settings.as_str()]).args(ours).args(theirs.options).args(theirs.rest);
     let terminal = run.spawn_terminal(&command)?;
 
     let (checked, signed_in) = watch::channel(!run.is_detached());
@@ -54,6 +55,18 @@ pub(super) async fn start(run: &Run) -> Result<(Terminal, watch::Receiver<bool>)
         tokio::spawn(check_sign_in(run.clone(), program.args(["--settings", settings.as_str()]), checked));
     }
     Ok((terminal, signed_in))
+}
+
+/// The arguments that add these servers to the user's own.
+fn mcp_config(run: &Run, servers: &[McpServer]) -> Result<Vec<String>> {
+    if servers.is_empty() {
+        return Ok(Vec::new());
+    }
+    let entry = |server: &McpServer| {
+        (server.name.clone(), json!({"command": server.command, "args": server.args, "env": server.env}))
+    };
+    let config = json!({"mcpServers": servers.iter().map(entry).collect::<Value>()});
+    Ok(vec!["--mcp-config".into(), run.write_private("mcp.json", config.to_string().as_bytes())?.into()])
 }
 
 /// Signed out, the UI starts and takes prompts, and answers each with an error.
