@@ -11,6 +11,7 @@ mod mcp;
 pub mod restore;
 mod text;
 pub mod watch;
+pub mod time;
 
 pub use availability::Availability;
 pub use config::{Config, ConfigError, ConfigPath};

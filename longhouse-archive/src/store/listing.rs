@@ -20,7 +20,7 @@ pub(super) fn place(owner: i64, filter: &Filter) -> (i64, Option<&str>, Option<&
 }
 
 /// Whether the session `s` is hidden: itself, by an excluded folder, or as a subagent of one that is.
-const HIDDEN: &str = "(s.hidden OR EXISTS (SELECT 1 FROM tombstones WHERE (scope, native_id) = (s.scope, s.native_id))
+pub(super) const HIDDEN: &str = "(s.hidden OR EXISTS (SELECT 1 FROM tombstones WHERE (scope, native_id) = (s.scope, s.native_id))
     OR s.subagent AND s.id IN (
         WITH RECURSIVE under (id, scope, native_id) AS (
             SELECT id, scope, native_id FROM sessions WHERE hidden UNION

@@ -6,6 +6,7 @@ mod erasure;
 mod ledgers;
 mod lineage;
 mod listing;
+mod overview;
 mod projections;
 mod responses;
 mod schema;

@@ -13,10 +13,12 @@ mod rename;
 mod restore;
 mod resume;
 mod search;
+mod serve;
 mod sessions;
 mod show;
 mod sync;
 mod tail;
+mod token;
 mod tripwires;
 mod upkeep;
 mod usage;
@@ -97,6 +99,11 @@ enum Command {
     Rebuild,
     /// Copy the archive into a folder, even while it is in use
     Backup(upkeep::BackupArgs),
+    /// Serve the web page and the API
+    Serve(serve::Args),
+    /// Make, list and revoke the host's tokens
+    #[command(subcommand)]
+    Token(token::Command),
     /// Print a completion script for a shell
     Completions {
         /// The shell
@@ -139,6 +146,8 @@ impl Cli {
             Command::Verify => upkeep::verify(context),
             Command::Rebuild => upkeep::rebuild(context),
             Command::Backup(args) => upkeep::backup(context, &args),
+            Command::Serve(args) => serve::run(context, &args),
+            Command::Token(command) => token::run(context, &command),
             Command::Completions { shell } => completions(shell),
         }
     }

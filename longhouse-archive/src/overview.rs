@@ -1,0 +1,42 @@
+//! The archive as a whole: its projects, and which of its sessions have changed.
+
+use std::collections::BTreeMap;
+
+use longhouse_core::SessionId;
+use serde::{Deserialize, Serialize};
+
+use crate::error::Result;
+use crate::{Archive, Session};
+
+/// The listed sessions that share a project name.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Project {
+    /// The name.
+    pub name: String,
+    /// Where its latest session on this machine ran.
+    pub folder: Option<String>,
+    /// How many there are, without subagents.
+    pub sessions: u32,
+}
+
+/// Differs whenever a session's events, title, visibility or presence do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Revision(pub(crate) u64);
+
+impl Archive {
+    /// The projects, newest activity first.
+    pub fn projects(&self) -> Result<Vec<Project>> {
+        self.catalog.projects()
+    }
+
+    /// A session's subagents and forks, oldest first.
+    pub fn children(&self, session: &Session) -> Result<Vec<Session>> {
+        self.catalog.snapshot(|| self.catalog.children(session.key)?.into_iter().map(|key| self.load(key)).collect())
+    }
+
+    /// Every session's revision. Two of these, compared, say what has changed in between.
+    pub fn revisions(&self) -> Result<BTreeMap<SessionId, Revision>> {
+        self.catalog.revisions()
+    }
+}

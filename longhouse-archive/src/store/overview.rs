@@ -1,0 +1,50 @@
+//! Questions about all of an owner's sessions at once.
+
+use std::collections::BTreeMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use longhouse_core::SessionId;
+
+use super::listing::HIDDEN;
+use super::{Catalog, SessionKey};
+use crate::error::Result;
+use crate::{Project, Revision};
+
+impl Catalog {
+    pub(crate) fn projects(&self) -> Result<Vec<Project>> {
+        let sql = format!(
+            "WITH shown AS (
+                 SELECT s.project, s.last_activity_at AS at, CASE WHEN m.is_local THEN s.cwd END AS folder
+                 FROM sessions s JOIN scopes sc ON sc.id = s.scope JOIN machines m ON (m.owner, m.id) = (sc.owner, sc.machine)
+                 WHERE sc.owner = ? AND s.listed AND NOT s.subagent AND s.project IS NOT NULL AND NOT {HIDDEN}),
+             placed AS (
+                 SELECT project, at,
+                        first_value(folder) OVER (PARTITION BY project ORDER BY folder IS NULL, at DESC, folder) AS folder
+                 FROM shown)
+             SELECT project, max(folder), count(*) FROM placed GROUP BY project ORDER BY max(at) DESC, project"
+        );
+        self.all(&sql, [self.owner], |row| {
+            Ok(Project { name: row.get(0)?, folder: row.get(1)?, sessions: row.get(2)? })
+        })
+    }
+
+    pub(crate) fn children(&self, parent: SessionKey) -> Result<Vec<SessionKey>> {
+        let sql = "SELECT child.id FROM sessions parent
+                   JOIN sessions child ON child.scope = parent.scope AND child.parent_native_id = parent.native_id
+                   WHERE parent.id = ? AND NOT child.remnant ORDER BY child.started_at, child.native_id";
+        self.all(sql, [parent], |row| row.get(0))
+    }
+
+    pub(crate) fn revisions(&self) -> Result<BTreeMap<SessionId, Revision>> {
+        let sql = "SELECT public_id, concat_ws(':', custom_title, hidden, mode, started_at, last_activity_at, title,
+                       parent_native_id, length(summary), EXISTS (SELECT 1 FROM holdings WHERE session = s.id),
+                       (SELECT concat_ws(':', sum(length), max(precedence)) FROM streams st JOIN chunks ON stream = st.id
+                        WHERE session = s.id))
+                   FROM sessions s WHERE scope IN (SELECT id FROM scopes WHERE owner = ?) AND NOT remnant";
+        self.all(sql, [self.owner], |row| {
+            let mut hasher = DefaultHasher::new();
+            row.get_ref(1)?.as_bytes()?.hash(&mut hasher);
+            Ok((SessionId::new(row.get::<_, String>(0)?), Revision(hasher.finish())))
+        })
+    }
+}

@@ -1,0 +1,68 @@
+use std::io::{self, IsTerminal};
+use std::net::{SocketAddr, ToSocketAddrs};
+
+use anstyle::{Ansi256Color, Color, Style};
+use longhouse_host::{Error, Host, HostOptions, PublicUrl, SignInLink};
+use serde_json::json;
+
+use crate::context::Context;
+use crate::failure::{Failure, Outcome};
+use crate::output::style::{self, paint};
+use crate::output::{self, units};
+
+/// A camera needs dark on light, whatever the terminal's theme.
+const QR: Style = Color::Ansi256(Ansi256Color(16)).on_default().bg_color(Some(Color::Ansi256(Ansi256Color(231))));
+
+#[derive(clap::Args, Debug)]
+pub(crate) struct Args {
+    /// Where to listen, for plain HTTP; port 0 takes a free one
+    #[arg(long, value_name = "ADDRESS:PORT", default_value = "127.0.0.1:8080", value_parser = address)]
+    listen: SocketAddr,
+    /// Another address at which browsers reach it, as through a TLS proxy; links use the first
+    #[arg(long = "url", value_name = "URL")]
+    urls: Vec<PublicUrl>,
+}
+
+fn address(text: &str) -> io::Result<SocketAddr> {
+    text.to_socket_addrs()?.next().ok_or_else(|| io::Error::other("the name has no address"))
+}
+
+pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
+    let mut options = HostOptions::default();
+    (options.listen, options.urls) = (args.listen, args.urls.clone());
+    let host = Host::bind(context.machine.clone(), options)?;
+    if !host.address().ip().is_loopback() {
+        output::warn(
+            "HTTP is not encrypted; beyond this machine, use it only on a private network or behind a TLS proxy",
+        );
+    }
+    let link = host.sign_in_link()?;
+    if context.json {
+        output::json(&json!({ "url": host.url(), "listen": host.address(), "sign_in": link }))?;
+    } else {
+        output::print(&format!("Longhouse is at {}\n\n{}", host.url(), invitation(&link)))?;
+    }
+    Ok(host.run(output::warn)?)
+}
+
+pub(super) fn invitation(link: &SignInLink) -> String {
+    let code = link.qr_text().filter(|_| io::stdout().is_terminal()).unwrap_or_default();
+    let code: String = code.lines().map(|line| format!("  {}\n", paint(QR, line))).collect();
+    format!(
+        "Sign in with this link. It works once, until {}; `longhouse token link` makes another.\n\n  {}\n\n{code}",
+        units::local(link.expires_at, "%H:%M"),
+        paint(style::ACCENT, &link.url),
+    )
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::Archive(error) => error.into(),
+            Error::Invalid(_) => Self::bad_usage(error),
+            Error::Listen { .. } => Self::failed(error).hint("choose another with --listen, as in 127.0.0.1:8081"),
+            Error::NoSuchToken(_) => Self::failed(error).hint("`longhouse token list` shows the ids"),
+            _ => Self::failed(error),
+        }
+    }
+}

@@ -1,0 +1,119 @@
+//! The names by which the host may be reached. A page on any other name could be anyone's.
+
+use std::fmt;
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+use std::str::FromStr;
+
+use axum::http::Uri;
+use axum::http::uri::Authority;
+
+use crate::Error;
+
+/// Where browsers reach a host, such as `https://longhouse.example.org`. It has no path.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct PublicUrl {
+    is_secure: bool,
+    authority: Authority,
+}
+
+impl FromStr for PublicUrl {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let parse = || {
+            let uri: Uri = text.to_ascii_lowercase().parse().ok()?;
+            let (is_secure, default_port) = match uri.scheme_str()? {
+                "http" => (false, ":80"),
+                "https" => (true, ":443"),
+                _ => return None,
+            };
+            let written = uri.authority()?.as_str();
+            let authority = written.strip_suffix(default_port).unwrap_or(written).parse().ok()?;
+            (uri.path() == "/" && uri.query().is_none() && !written.contains('@'))
+                .then_some(Self { is_secure, authority })
+        };
+        parse().ok_or_else(|| Error::Invalid(format!("{text:?} is not an http:// or https:// address without a path")))
+    }
+}
+
+impl fmt::Display for PublicUrl {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}://{}", if self.is_secure { "https" } else { "http" }, self.authority)
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Addresses {
+    pub(crate) listening: SocketAddr,
+    pub(crate) public: Vec<PublicUrl>,
+}
+
+impl Addresses {
+    /// What links are made with.
+    pub(crate) fn preferred(&self) -> String {
+        let mut own = self.listening;
+        if own.ip().is_unspecified() {
+            own.set_ip(Ipv4Addr::LOCALHOST.into());
+        }
+        self.public.first().map_or_else(|| format!("http://{own}"), PublicUrl::to_string)
+    }
+
+    /// Any port will do, since a tunnel or a container changes it. Rebinding needs a name.
+    pub(crate) fn knows_host(&self, header: &str) -> bool {
+        let Some(authority) = header.parse::<Authority>().ok().filter(|_| !header.contains('@')) else { return false };
+        let (name, own) = (authority.host(), self.listening.ip());
+        let address = name.trim_start_matches('[').trim_end_matches(']').parse::<IpAddr>();
+        address.is_ok_and(|address| address.is_loopback() || address == own || own.is_unspecified())
+            || name.eq_ignore_ascii_case("localhost")
+            || self.public.iter().any(|url| url.authority.host().eq_ignore_ascii_case(name))
+    }
+
+    /// Here the port counts: another server on this machine is another site.
+    pub(crate) fn knows_origin(&self, origin: &str, host: &str) -> bool {
+        origin.parse::<PublicUrl>().is_ok_and(|origin| {
+            self.public.contains(&origin) || origin.authority == host && origin.is_secure == self.is_secure(host)
+        })
+    }
+
+    /// Whether a request with this `Host` came through TLS.
+    pub(crate) fn is_secure(&self, host: &str) -> bool {
+        self.public.iter().any(|url| url.is_secure && url.authority == host)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn addresses(listening: &str) -> Addresses {
+        Addresses { listening: listening.parse().unwrap(), public: vec!["HTTPS://Box.test:443/".parse().unwrap()] }
+    }
+
+    #[test]
+    fn only_our_own_names_are_known() {
+        let ours = addresses("127.0.0.1:8080");
+        for host in ["127.0.0.1:8080", "localhost:9", "[::1]:8080", "box.test"] {
+            assert!(ours.knows_host(host), "{host}");
+        }
+        for host in ["", "other.test", "localhost.other.test", "other.test@localhost", "192.0.2.1:8080"] {
+            assert!(!ours.knows_host(host), "{host}");
+        }
+        assert!(addresses("0.0.0.0:8080").knows_host("192.0.2.1:8080"));
+        assert!(!addresses("0.0.0.0:8080").knows_host("other.test"));
+    }
+
+    #[test]
+    fn an_origin_is_the_request_s_own_or_a_public_one() {
+        let knows = |origin, host| addresses("127.0.0.1:8080").knows_origin(origin, host);
+        assert!(knows("http://localhost:8080", "localhost:8080") && knows("https://box.test", "127.0.0.1:8080"));
+        assert!(!knows("http://localhost:3000", "localhost:8080") && !knows("null", "localhost:8080"));
+        assert!(!knows("http://box.test", "box.test"));
+    }
+
+    #[test]
+    fn a_public_url_has_nothing_but_its_origin() {
+        for text in ["box.test", "ftp://box.test", "https://box.test/a", "https://a@box.test", "https://box.test/?a"] {
+            assert!(text.parse::<PublicUrl>().is_err(), "{text}");
+        }
+    }
+}

@@ -1,0 +1,46 @@
+//! What all requests share.
+
+use std::net::IpAddr;
+use std::sync::atomic::AtomicBool;
+
+use longhouse_agent::Machine;
+
+use crate::address::Addresses;
+use crate::archives::Archives;
+use crate::feed::Feed;
+use crate::limits::{self, Meter, Seats};
+use crate::routes::Proofs;
+use crate::{Error, HostOptions, HostStore};
+
+pub(crate) struct App {
+    pub(crate) machine: Machine,
+    pub(crate) addresses: Addresses,
+    pub(crate) store: HostStore,
+    pub(crate) archives: Archives,
+    pub(crate) proofs: Proofs,
+    pub(crate) feed: Feed,
+    /// Whether the first import is over.
+    pub(crate) caught_up: AtomicBool,
+    pub(crate) failures: Meter<IpAddr>,
+    pub(crate) changes: Meter<String>,
+    pub(crate) requests: Seats,
+    pub(crate) streams: Seats,
+}
+
+impl App {
+    pub(crate) fn new(machine: Machine, options: HostOptions) -> Result<Self, Error> {
+        Ok(Self {
+            addresses: Addresses { listening: options.listen, public: options.urls },
+            store: HostStore::open(&machine.data_folder())?,
+            archives: Archives::new(machine.clone()),
+            proofs: Proofs::new(&machine, options.requirements)?,
+            feed: Feed::new()?,
+            caught_up: AtomicBool::new(false),
+            failures: Meter::new(limits::FAILURES),
+            changes: Meter::new(limits::CHANGES),
+            requests: Seats::new(limits::REQUESTS_AT_ONCE),
+            streams: Seats::new(limits::STREAMS_AT_ONCE),
+            machine,
+        })
+    }
+}

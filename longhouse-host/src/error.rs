@@ -1,0 +1,37 @@
+use std::io;
+use std::net::SocketAddr;
+
+/// Why the host could not start, or its store could not be used.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The address is taken, or is not this machine's.
+    #[error("cannot listen on {address}: {source}")]
+    Listen {
+        /// The address.
+        address: SocketAddr,
+        /// The cause.
+        source: io::Error,
+    },
+    /// A setting or an argument cannot be used.
+    #[error("{0}")]
+    Invalid(String),
+    /// No token has this id.
+    #[error("no token has the id {0:?}")]
+    NoSuchToken(String),
+    /// The host's own store failed.
+    #[error("the host's store failed: {0}")]
+    Store(#[source] Box<dyn std::error::Error + Send + Sync>),
+    /// The archive cannot be used.
+    #[error(transparent)]
+    Archive(#[from] longhouse_archive::Error),
+    /// The system refused a thread, a socket or random bytes.
+    #[error(transparent)]
+    System(#[from] io::Error),
+}
+
+impl From<rusqlite::Error> for Error {
+    fn from(error: rusqlite::Error) -> Self {
+        Self::Store(error.into())
+    }
+}

@@ -1,0 +1,125 @@
+//! Who is calling, and what they may reach.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use axum::http::StatusCode;
+use axum::http::header::{AUTHORIZATION, COOKIE, HOST, ORIGIN};
+use axum::http::request::Parts;
+use jiff::Timestamp;
+use longhouse_archive::{Archive, Session};
+
+use super::{Access, ApiError, Peer, Result};
+use crate::app::App;
+use crate::limits::{REQUESTS_AT_ONCE, Seat};
+use crate::{Token, TokenKind};
+
+/// A request that its route admits.
+pub(crate) struct Call {
+    pub(crate) app: Arc<App>,
+    pub(crate) request: Parts,
+    /// The values in the route's path, in order.
+    path: Vec<String>,
+    token: Option<Token>,
+    _seat: Option<Seat>,
+}
+
+/// Browsers send a cookie to every port of a name, so two hosts on one machine need two cookies.
+pub(crate) fn cookie_name(app: &App) -> String {
+    format!("longhouse_{}", app.addresses.listening.port())
+}
+
+impl Call {
+    /// It blocks.
+    pub(super) fn admit(app: Arc<App>, request: Parts, path: Vec<String>, access: Access) -> Result<Self> {
+        let mut call = Self { app, request, path, token: None, _seat: None };
+        let Access::Tokens(kinds) = access else { return Ok(call) };
+        if kinds == [TokenKind::Publisher] && !call.app.proofs.has_publisher(&call.app.store)? {
+            return Err(ApiError::not_found("this host takes no proofs; `longhouse token create --kind publisher`"));
+        }
+        let token = call.authenticate()?;
+        if !kinds.contains(&token.kind) {
+            let message = format!("this route does not take a token of the kind {}", token.kind);
+            return Err(ApiError::new(StatusCode::FORBIDDEN, "wrong_token_kind", message));
+        }
+        if !call.request.method.is_safe() && !call.app.changes.admits(token.id.clone(), Instant::now()) {
+            return Err(ApiError::too_many("this token has made too many changes; try again in a second"));
+        }
+        let crowded = || ApiError::too_many(format!("a token may have {REQUESTS_AT_ONCE} requests under way"));
+        call._seat = Some(call.app.requests.take(&token.id).ok_or_else(crowded)?);
+        call.token = Some(token);
+        Ok(call)
+    }
+
+    pub(crate) fn authenticate(&self) -> Result<Token> {
+        let secret = match self.header(AUTHORIZATION.as_str()) {
+            Some(value) => value.split_once(' ').filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).unzip().1,
+            None => self.cookie()?,
+        };
+        let Some(secret) = secret else {
+            let message = "send `Authorization: Bearer TOKEN`, or open a link from `longhouse token link`";
+            return Err(ApiError::new(StatusCode::UNAUTHORIZED, "token_missing", message));
+        };
+        let token = self.app.store.authenticate(secret.trim(), Timestamp::now())?;
+        token.ok_or_else(|| self.rebuff("token_invalid", "the token is unknown, revoked or lapsed"))
+    }
+
+    /// `SameSite` does not tell ports apart, so the browser must also say that our own page is asking.
+    fn cookie(&self) -> Result<Option<&str>> {
+        let prefix = cookie_name(&self.app) + "=";
+        let headers = self.request.headers.get_all(COOKIE).iter().filter_map(|value| value.to_str().ok());
+        let secret = headers.flat_map(|header| header.split(';')).find_map(|pair| pair.trim().strip_prefix(&prefix));
+        let is_ours = match self.header("sec-fetch-site") {
+            Some(site) => matches!(site, "same-origin" | "none"),
+            None => self.request.method.is_safe() || self.header(ORIGIN.as_str()).is_some(),
+        };
+        if secret.is_some() && !is_ours {
+            return Err(ApiError::new(
+                StatusCode::FORBIDDEN,
+                "foreign_origin",
+                "the cookie is for the host's own page",
+            ));
+        }
+        Ok(secret)
+    }
+
+    /// The answer to a wrong secret. A right one is never held up, so guessing locks nobody out.
+    pub(crate) fn rebuff(&self, code: &str, message: &str) -> ApiError {
+        match self.request.extensions.get::<Peer>() {
+            Some(peer) if !self.app.failures.admits(peer.0, Instant::now()) => {
+                ApiError::too_many("too many wrong tokens have come from this address")
+            }
+            _ => ApiError::new(StatusCode::UNAUTHORIZED, code, message),
+        }
+    }
+
+    pub(crate) fn header(&self, name: &str) -> Option<&str> {
+        self.request.headers.get(name).map(|value| value.to_str().unwrap_or_default())
+    }
+
+    pub(crate) fn host(&self) -> &str {
+        self.header(HOST.as_str()).unwrap_or_default()
+    }
+
+    pub(crate) fn token(&self) -> Result<&Token> {
+        self.token.as_ref().ok_or_else(|| ApiError::failed("this route is open, and has no token"))
+    }
+
+    /// The first value in the path.
+    pub(crate) fn id(&self) -> &str {
+        self.path.first().map_or("", String::as_str)
+    }
+
+    /// The caller's archive, for as long as `work` takes. Nothing slow but the archive belongs in it.
+    pub(crate) fn archive<T>(&self, work: impl FnOnce(&mut Archive) -> Result<T>) -> Result<T> {
+        self.app.archives.lend(work)
+    }
+
+    /// The archive, and the session that the path names.
+    pub(crate) fn session<T>(&self, work: impl FnOnce(&mut Archive, Session) -> Result<T>) -> Result<T> {
+        self.archive(|archive| {
+            let session = archive.session(self.id())?;
+            work(archive, session)
+        })
+    }
+}

@@ -1,0 +1,127 @@
+//! Every failure as `{error: {code, message}}`. The codes are stable.
+
+use axum::http::header::{RETRY_AFTER, WWW_AUTHENTICATE};
+use axum::http::{HeaderValue, StatusCode};
+use axum::response::{IntoResponse, Response};
+use longhouse_agent::ConfigError;
+use longhouse_agent::restore::{Reason, RestoreError};
+use longhouse_proof::{DownloadError, Rejection, StoreError};
+use serde_json::json;
+
+use super::content;
+use crate::Error;
+
+pub(crate) type Result<T = Response, E = ApiError> = std::result::Result<T, E>;
+
+#[derive(Clone, Debug)]
+pub(crate) struct ApiError {
+    status: StatusCode,
+    code: String,
+    message: String,
+}
+
+impl ApiError {
+    pub(crate) fn new(status: StatusCode, code: &str, message: impl ToString) -> Self {
+        Self { status, code: code.to_owned(), message: message.to_string() }
+    }
+
+    pub(crate) fn invalid(message: impl ToString) -> Self {
+        Self::new(StatusCode::BAD_REQUEST, "invalid_request", message)
+    }
+
+    pub(crate) fn not_found(message: impl ToString) -> Self {
+        Self::new(StatusCode::NOT_FOUND, "not_found", message)
+    }
+
+    /// It is not allowed as things stand, and nothing was done.
+    pub(crate) fn refused(code: &str, message: impl ToString) -> Self {
+        Self::new(StatusCode::CONFLICT, code, message)
+    }
+
+    pub(crate) fn too_many(message: impl ToString) -> Self {
+        Self::new(StatusCode::TOO_MANY_REQUESTS, "too_many_requests", message)
+    }
+
+    pub(crate) fn failed(message: impl ToString) -> Self {
+        Self::new(StatusCode::INTERNAL_SERVER_ERROR, "failed", message)
+    }
+
+    fn numbered(status: u16, code: &str, message: impl ToString) -> Self {
+        Self::new(StatusCode::from_u16(status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR), code, message)
+    }
+}
+
+impl IntoResponse for ApiError {
+    fn into_response(self) -> Response {
+        let body = json!({ "error": { "code": self.code, "message": self.message } });
+        let mut response = (self.status, content("application/json", body.to_string())).into_response();
+        let advice = match self.status {
+            StatusCode::UNAUTHORIZED => Some((WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"))),
+            StatusCode::TOO_MANY_REQUESTS => Some((RETRY_AFTER, HeaderValue::from_static("1"))),
+            _ => None,
+        };
+        response.headers_mut().extend(advice);
+        response
+    }
+}
+
+impl From<longhouse_archive::Error> for ApiError {
+    fn from(error: longhouse_archive::Error) -> Self {
+        use longhouse_archive::Error::{Ambiguous, Damaged, NoRenderer, NotFound, Store, Unwritable};
+        match error {
+            NotFound(_) => Self::not_found(error),
+            Ambiguous { .. } => Self::new(StatusCode::BAD_REQUEST, "ambiguous_id", error),
+            NoRenderer(_) => Self::refused("no_renderer", error),
+            Damaged(_) => Self::new(StatusCode::INTERNAL_SERVER_ERROR, "archive_damaged", error),
+            Store(_) | Unwritable(_) => Self::new(StatusCode::SERVICE_UNAVAILABLE, "store_unavailable", error),
+            _ => Self::failed(error),
+        }
+    }
+}
+
+impl From<Error> for ApiError {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::Invalid(_) => Self::invalid(error),
+            Error::NoSuchToken(_) => Self::not_found(error),
+            Error::Store(_) => Self::new(StatusCode::SERVICE_UNAVAILABLE, "store_unavailable", error),
+            Error::Archive(error) => error.into(),
+            _ => Self::failed(error),
+        }
+    }
+}
+
+impl From<RestoreError> for ApiError {
+    fn from(error: RestoreError) -> Self {
+        match error {
+            RestoreError::Refused(Reason::Collision(_)) => Self::refused("collision", error),
+            RestoreError::Refused(_) => Self::refused("not_restorable", error),
+            RestoreError::Archive(error) => error.into(),
+            _ => Self::failed(error),
+        }
+    }
+}
+
+impl From<ConfigError> for ApiError {
+    fn from(error: ConfigError) -> Self {
+        Self::failed(error)
+    }
+}
+
+impl From<StoreError> for ApiError {
+    fn from(error: StoreError) -> Self {
+        Rejection::from(error).into()
+    }
+}
+
+impl From<Rejection> for ApiError {
+    fn from(error: Rejection) -> Self {
+        Self::numbered(error.status(), error.code(), error)
+    }
+}
+
+impl From<DownloadError> for ApiError {
+    fn from(error: DownloadError) -> Self {
+        Self::numbered(error.status(), error.code(), error)
+    }
+}

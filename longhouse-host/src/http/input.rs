@@ -1,0 +1,107 @@
+//! A handler's input. One type gives its parsing, its checks and its part of the OpenAPI document.
+
+use axum::body::{Body, Bytes};
+use axum::http::StatusCode;
+use http_body_util::{BodyExt, LengthLimitError, Limited};
+use hyper::body::Body as _;
+use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value, json};
+
+use super::{ApiError, Call, Result};
+use crate::limits::{BODY_BYTES, BODY_TIME};
+
+pub(crate) trait Input: Sized {
+    fn schema() -> Value;
+    fn parse(call: &Call, schema: &Value, body: Bytes) -> Result<Self>;
+}
+
+/// The input of a route that takes none.
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct Nothing {}
+
+/// A JSON body that a library parses itself.
+pub(crate) struct Raw(pub(crate) Bytes);
+
+impl Input for Raw {
+    fn schema() -> Value {
+        json!({ "type": "object" })
+    }
+
+    fn parse(_: &Call, _: &Value, body: Bytes) -> Result<Self> {
+        Ok(Self(body))
+    }
+}
+
+impl<T: DeserializeOwned + JsonSchema> Input for T {
+    fn schema() -> Value {
+        let settings = SchemaSettings::draft2020_12().with(|settings| {
+            (settings.inline_subschemas, settings.meta_schema) = (true, None);
+        });
+        let mut schema = settings.into_generator().into_root_schema_for::<T>();
+        schema.remove("title");
+        schema.insert("additionalProperties".into(), false.into());
+        schema.to_value()
+    }
+
+    /// A name that is not known is refused: a mistyped `dry_run` or filter must not pass for an absent one.
+    fn parse(call: &Call, schema: &Value, body: Bytes) -> Result<Self> {
+        let query = call.request.uri.query().unwrap_or_default();
+        let fields = match (call.request.method.is_safe(), &*body) {
+            (true, _) => from_query(query, schema)?,
+            _ if !query.is_empty() => return Err(ApiError::invalid("this route takes a JSON body, and no query")),
+            (false, []) => Map::new(),
+            (false, body) => serde_json::from_slice(body)
+                .map_err(|error| ApiError::new(StatusCode::BAD_REQUEST, "malformed_json", error))?,
+        };
+        fields.keys().try_for_each(|name| property(schema, name).map(drop))?;
+        serde_json::from_value(fields.into()).map_err(ApiError::invalid)
+    }
+}
+
+fn property<'a>(schema: &'a Value, name: &str) -> Result<&'a Value> {
+    schema["properties"].get(name).ok_or_else(|| {
+        let known: Vec<_> = schema["properties"].as_object().into_iter().flat_map(Map::keys).collect();
+        ApiError::invalid(format!("{name:.60?} is not one of this route's fields, {known:?}"))
+    })
+}
+
+/// A flag with no value is set. Any other name with no value is left out, as a form sends an empty field.
+fn from_query(query: &str, schema: &Value) -> Result<Map<String, Value>> {
+    let mut fields = Map::new();
+    for (name, text) in form_urlencoded::parse(query.as_bytes()) {
+        let types = &property(schema, &name)?["type"];
+        let wrong = |wanted| ApiError::invalid(format!("`{name}` must be {wanted}"));
+        let value = match (types.as_str().or(types[0].as_str()), &*text) {
+            (Some("boolean"), "" | "1" | "true") => true.into(),
+            (Some("boolean"), "0" | "false") => false.into(),
+            (Some("boolean"), _) => return Err(wrong("true or false")),
+            (_, "") => continue,
+            (Some("integer"), _) => text.parse::<u32>().map_err(|_| wrong("a whole number"))?.into(),
+            _ => text.into(),
+        };
+        if fields.insert(name.to_string(), value).is_some() {
+            return Err(wrong("given once"));
+        }
+    }
+    Ok(fields)
+}
+
+/// `too_large` is the code for a body that is past the limit.
+pub(super) async fn read(body: Body, too_large: &str) -> Result<Bytes> {
+    let too_large =
+        || ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, too_large, format!("a body may have {BODY_BYTES} bytes"));
+    if body.size_hint().lower() > BODY_BYTES as u64 {
+        return Err(too_large());
+    }
+    match tokio::time::timeout(BODY_TIME, Limited::new(body, BODY_BYTES).collect()).await {
+        Ok(Ok(body)) => Ok(body.to_bytes()),
+        Ok(Err(error)) if error.is::<LengthLimitError>() => Err(too_large()),
+        Ok(Err(error)) => Err(ApiError::invalid(format!("the body was cut short: {error}"))),
+        Err(_) => {
+            Err(ApiError::new(StatusCode::REQUEST_TIMEOUT, "body_too_slow", format!("a body may take {BODY_TIME:?}")))
+        }
+    }
+}

@@ -1,0 +1,114 @@
+//! Every limit of the API, and the counters that hold clients to them. `docs/host.md` lists them.
+
+use std::collections::HashMap;
+use std::hash::Hash;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use crate::lock;
+
+pub(crate) const CONNECTIONS: usize = 512;
+pub(crate) const HEADER_BYTES: usize = 64 << 10;
+/// Also how long an idle connection is kept.
+pub(crate) const HEADER_TIME: Duration = Duration::from_secs(30);
+pub(crate) const TARGET_BYTES: usize = 8 << 10;
+pub(crate) const BODY_BYTES: usize = 2 << 20;
+pub(crate) const BODY_TIME: Duration = Duration::from_secs(30);
+pub(crate) const REQUESTS_AT_ONCE: usize = 64;
+pub(crate) const STREAMS_AT_ONCE: usize = 32;
+/// Requests that change something, for each token.
+pub(crate) const CHANGES: Rate = Rate { burst: 120, each: Duration::from_millis(100) };
+/// Wrong tokens and sign-in codes, for each address.
+pub(crate) const FAILURES: Rate = Rate { burst: 300, each: Duration::from_secs(1) };
+
+/// More callers than this are not told apart until some have gone quiet.
+const METERED_KEYS: usize = 4096;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Rate {
+    burst: u32,
+    each: Duration,
+}
+
+/// Holds each key to a rate. For each it keeps the time by which its allowance is whole again.
+#[derive(Debug)]
+pub(crate) struct Meter<K> {
+    rate: Rate,
+    whole_at: Mutex<HashMap<K, Instant>>,
+}
+
+impl<K: Eq + Hash> Meter<K> {
+    pub(crate) fn new(rate: Rate) -> Self {
+        Self { rate, whole_at: Mutex::default() }
+    }
+
+    pub(crate) fn admits(&self, key: K, now: Instant) -> bool {
+        let mut whole_at = lock(&self.whole_at);
+        if whole_at.len() >= METERED_KEYS && !whole_at.contains_key(&key) {
+            whole_at.retain(|_, at| *at > now);
+            if whole_at.len() >= METERED_KEYS {
+                return false;
+            }
+        }
+        let at = whole_at.entry(key).or_insert(now);
+        let next = now.max(*at) + self.rate.each;
+        let is_within = next - now <= self.rate.each * self.rate.burst;
+        if is_within {
+            *at = next;
+        }
+        is_within
+    }
+}
+
+/// Counts what each token has under way.
+#[derive(Debug)]
+pub(crate) struct Seats {
+    each: usize,
+    /// A seat is a clone of its token's `Arc`.
+    taken: Mutex<HashMap<String, Seat>>,
+}
+
+pub(crate) type Seat = Arc<()>;
+
+impl Seats {
+    pub(crate) fn new(each: usize) -> Self {
+        Self { each, taken: Mutex::default() }
+    }
+
+    /// A seat, which is free again once it is dropped.
+    pub(crate) fn take(&self, token: &str) -> Option<Seat> {
+        let mut taken = lock(&self.taken);
+        taken.retain(|_, seat| Arc::strong_count(seat) > 1);
+        let seat = taken.entry(token.to_owned()).or_default();
+        (Arc::strong_count(seat) <= self.each).then(|| seat.clone())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_meter_allows_a_burst_and_then_its_rate_to_each_key() {
+        let (meter, start) = (Meter::new(Rate { burst: 3, each: Duration::from_secs(1) }), Instant::now());
+        let admitted =
+            |key, seconds| (0..9).filter(|_| meter.admits(key, start + Duration::from_secs(seconds))).count();
+        assert_eq!([admitted(1, 0), admitted(2, 0), admitted(1, 1), admitted(1, 60)], [3, 3, 1, 3]);
+    }
+
+    #[test]
+    fn a_meter_remembers_a_bounded_number_of_keys() {
+        let (meter, start) = (Meter::new(FAILURES), Instant::now());
+        assert_eq!((0..2 * METERED_KEYS).filter(|&key| meter.admits(key, start)).count(), METERED_KEYS);
+        assert!(meter.admits(usize::MAX, start + FAILURES.each));
+    }
+
+    #[test]
+    fn a_dropped_seat_is_free_again() {
+        let seats = Seats::new(2);
+        let held = [seats.take("a").unwrap(), seats.take("a").unwrap()];
+        assert!(seats.take("a").is_none() && seats.take("b").is_some());
+        drop(held);
+        assert!(seats.take("a").is_some());
+    }
+}

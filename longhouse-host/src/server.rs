@@ -1,0 +1,171 @@
+//! Starting the host: its socket, its watcher and its connections.
+
+use std::net::{self, Ipv4Addr, SocketAddr};
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use axum::Router;
+use axum::http::Request;
+use hyper::body::Incoming;
+use hyper::server::conn::http1;
+use hyper::service::{Service, service_fn};
+use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::service::TowerToHyperService;
+use jiff::Timestamp;
+use longhouse_agent::Machine;
+use longhouse_agent::watch::{News, WatchError, Watcher};
+use longhouse_proof::Requirement;
+use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::Semaphore;
+use tokio::time::sleep;
+
+use crate::app::App;
+use crate::http::Peer;
+use crate::{Error, PublicUrl, SignInLink, feed, http, limits};
+
+/// The first answers wait this long for the archive to catch up. A first import goes on behind them.
+const CATCH_UP: Duration = Duration::from_secs(3);
+const RETRY: Duration = Duration::from_secs(2);
+const TIDY: Duration = Duration::from_secs(20);
+
+/// How to run a [`Host`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct HostOptions {
+    /// Where to listen, for plain HTTP. Port 0 takes a free one. The default is `127.0.0.1:8080`.
+    pub listen: SocketAddr,
+    /// Further addresses at which browsers reach it, as through a TLS proxy. Links use the first.
+    pub urls: Vec<PublicUrl>,
+    /// What the capability chart asks of proofs.
+    pub requirements: Vec<Requirement>,
+}
+
+impl Default for HostOptions {
+    fn default() -> Self {
+        Self { listen: (Ipv4Addr::LOCALHOST, 8080).into(), urls: Vec::new(), requirements: Vec::new() }
+    }
+}
+
+/// A Runtime Host that has its address, and does not answer until it is [run](Self::run).
+pub struct Host {
+    listener: net::TcpListener,
+    app: Arc<App>,
+}
+
+impl Host {
+    /// Takes the address, and opens the host's store.
+    pub fn bind(machine: Machine, options: HostOptions) -> Result<Self, Error> {
+        let address = options.listen;
+        let listener = net::TcpListener::bind(address).map_err(|source| Error::Listen { address, source })?;
+        listener.set_nonblocking(true)?;
+        let app = App::new(machine, HostOptions { listen: listener.local_addr()?, ..options })?;
+        app.archives.open()?;
+        app.store.note_url(&app.addresses.preferred())?;
+        Ok(Self { listener, app: Arc::new(app) })
+    }
+
+    /// The address that it listens on.
+    pub fn address(&self) -> SocketAddr {
+        self.app.addresses.listening
+    }
+
+    /// The address for a browser.
+    pub fn url(&self) -> String {
+        self.app.addresses.preferred()
+    }
+
+    /// Makes a link that signs one browser in.
+    pub fn sign_in_link(&self) -> Result<SignInLink, Error> {
+        self.app.store.sign_in_link(&self.url(), Timestamp::now())
+    }
+
+    /// Keeps the archive current and answers requests, on a runtime of its own, until the process ends.
+    ///
+    /// Ending it at any moment loses nothing. `warn` is told of trouble that the host outlives.
+    pub fn run(self, warn: impl Fn(&str) + Send + 'static) -> Result<(), Error> {
+        let Self { listener, app } = self;
+        let observer = feed::observe(app.clone())?;
+        let watched = app.clone();
+        thread::Builder::new().name("watch".into()).spawn(move || watch(&watched, warn))?;
+        // Requests do their work on blocking threads, so one thread is enough for the sockets.
+        tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
+            let began = Instant::now();
+            while !app.caught_up.load(Ordering::Relaxed) && began.elapsed() < CATCH_UP {
+                sleep(Duration::from_millis(5)).await;
+            }
+            tokio::spawn(observer);
+            tokio::spawn(tidy(app.clone()));
+            accept(TcpListener::from_std(listener)?, http::router(app)).await
+        })
+    }
+}
+
+/// Where `longhouse watch` has the archive, it does the work, and we take over if it stops.
+fn watch(app: &App, warn: impl Fn(&str)) {
+    let mut told = None;
+    loop {
+        let machine = app.archives.machine();
+        match Watcher::new(machine.clone(), machine.config().watch.clone()) {
+            Ok(watcher) => {
+                let news = watcher.handle().subscribe();
+                thread::spawn(|| watcher.run());
+                news.iter().for_each(|news| hear(app, news, &warn));
+            }
+            Err(WatchError::AlreadyRunning { .. }) => app.caught_up.store(true, Ordering::Relaxed),
+            Err(error) if told.replace(error.to_string()) != told => warn(&format!("{error}; trying again")),
+            Err(_) => {}
+        }
+        thread::sleep(RETRY);
+    }
+}
+
+fn hear(app: &App, news: News, warn: impl Fn(&str)) {
+    match news {
+        News::Started(report) | News::Changed(report) => {
+            app.caught_up.store(true, Ordering::Relaxed);
+            app.feed.nudge();
+            report.problems.iter().for_each(|problem| warn(&format!("{}: {}", problem.path, problem.message)));
+        }
+        News::Trouble(trouble) => warn(&trouble),
+        _ => {}
+    }
+}
+
+async fn tidy(app: Arc<App>) {
+    loop {
+        sleep(TIDY).await;
+        app.archives.close_idle();
+    }
+}
+
+async fn accept(listener: TcpListener, router: Router) -> ! {
+    let room = Arc::new(Semaphore::new(limits::CONNECTIONS));
+    loop {
+        let place = room.clone().acquire_owned().await;
+        let Ok((stream, peer)) = listener.accept().await else {
+            // As when the process is out of descriptors, until a connection closes.
+            sleep(Duration::from_millis(100)).await;
+            continue;
+        };
+        let router = router.clone();
+        tokio::spawn(async move {
+            converse(stream, Peer(peer.ip()), router).await;
+            drop(place);
+        });
+    }
+}
+
+/// How a connection ends is its client's business.
+async fn converse(stream: TcpStream, peer: Peer, router: Router) {
+    let _ = stream.set_nodelay(true);
+    let router = TowerToHyperService::new(router);
+    let service = service_fn(move |mut request: Request<Incoming>| {
+        request.extensions_mut().insert(peer);
+        router.call(request)
+    });
+    let mut http = http1::Builder::new();
+    http.timer(TokioTimer::new()).header_read_timeout(limits::HEADER_TIME).max_buf_size(limits::HEADER_BYTES);
+    let _ = http.serve_connection(TokioIo::new(stream), service).with_upgrades().await;
+}
