@@ -9,9 +9,10 @@ pub mod markup;
 mod mask;
 mod mcp;
 pub mod restore;
+pub mod service;
 mod text;
-pub mod watch;
 pub mod time;
+pub mod watch;
 
 pub use availability::Availability;
 pub use config::{Config, ConfigError, ConfigPath};
@@ -19,4 +20,5 @@ pub use export::Export;
 pub use machine::Machine;
 pub use mask::{Mask, MaskConfig, PatternError};
 pub use mcp::serve_mcp;
-pub use text::harmless;
+pub use service::Service;
+pub use text::{harmless, shell_line};

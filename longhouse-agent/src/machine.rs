@@ -1,5 +1,7 @@
 use camino::Utf8PathBuf;
 use longhouse_archive::{Archive, Error, Prices, Pricing};
+use longhouse_control::{Driver, Drivers, with_journals};
+use longhouse_core::control::{Action, Capability, Mode, Support};
 use longhouse_core::{Environment, Registry};
 
 use crate::{Config, ConfigError, Mask};
@@ -11,20 +13,43 @@ pub struct Machine {
     registry: Registry,
     config: Config,
     pricing: Pricing,
+    drivers: DriverList,
 }
 
 impl Machine {
     /// Reads the settings from `$XDG_CONFIG_HOME/longhouse/config.toml`.
     pub fn new(environment: Environment, registry: Registry) -> Result<Self, ConfigError> {
-        let path = config_file(&environment);
-        let config = Config::load(&path)?;
-        let pricing = pricing(&config, &environment, &registry).map_err(|message| ConfigError::new(&path, message))?;
-        Ok(Self { environment, registry, config, pricing })
+        let (config, pricing) = settings(&environment, &registry)?;
+        let machine = Self { environment, registry, config, pricing, drivers: DriverList(&[]) };
+        Ok(Self { registry: with_journals(&machine.registry, &machine.control_folder()), ..machine })
+    }
+
+    /// Lets these drivers control their providers. The program must call
+    /// [`run_helper`](longhouse_control::run_helper) with the same ones.
+    #[must_use]
+    pub fn with_drivers(mut self, drivers: Drivers) -> Self {
+        for &driver in drivers {
+            if let Some(provider) = self.registry.get(&driver.provider()).cloned() {
+                self.registry.add(provider.with_capability(Driven(driver)));
+            }
+        }
+        Self { drivers: DriverList(drivers), ..self }
+    }
+
+    /// The drivers.
+    pub fn drivers(&self) -> Drivers {
+        self.drivers.0
+    }
+
+    /// Where supervisors keep their records, sockets and journals.
+    pub fn control_folder(&self) -> Utf8PathBuf {
+        self.data_folder().join("control")
     }
 
     /// The same machine, with its settings read again.
     pub fn reloaded(&self) -> Result<Self, ConfigError> {
-        Self::new(self.environment.clone(), self.registry.clone())
+        let (config, pricing) = settings(&self.environment, &self.registry)?;
+        Ok(Self { config, pricing, ..self.clone() })
     }
 
     /// The user's home folder and variables.
@@ -69,8 +94,37 @@ impl Machine {
     }
 }
 
+#[derive(Clone, Copy)]
+struct DriverList(Drivers);
+
+impl std::fmt::Debug for DriverList {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_list().entries(self.0.iter().map(|driver| driver.provider())).finish()
+    }
+}
+
+/// A driver, as its provider's capability.
+struct Driven(&'static dyn Driver);
+
+impl Capability for Driven {
+    fn support(&self, mode: Mode, action: Action) -> Support {
+        self.0.support(mode, action)
+    }
+
+    fn queues_sends(&self) -> bool {
+        self.0.queues_sends()
+    }
+}
+
 pub(crate) fn config_file(environment: &Environment) -> Utf8PathBuf {
     environment.folder("XDG_CONFIG_HOME", ".config").join("longhouse/config.toml")
+}
+
+fn settings(environment: &Environment, registry: &Registry) -> Result<(Config, Pricing), ConfigError> {
+    let path = config_file(environment);
+    let config = Config::load(&path)?;
+    let pricing = pricing(&config, environment, registry).map_err(|message| ConfigError::new(&path, message))?;
+    Ok((config, pricing))
 }
 
 fn pricing(config: &Config, environment: &Environment, registry: &Registry) -> Result<Pricing, String> {

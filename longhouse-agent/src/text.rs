@@ -35,3 +35,14 @@ pub(crate) fn one_line(text: &str, bytes: usize) -> String {
 pub(crate) fn quoted(text: &str) -> String {
     text.trim_end().lines().map(|line| if line.is_empty() { ">\n".into() } else { format!("> {line}\n") }).collect()
 }
+
+/// The line on which a POSIX shell goes to `folder` and runs `words`.
+pub fn shell_line(folder: &camino::Utf8Path, words: &[impl AsRef<str>]) -> String {
+    let words: Vec<_> = words.iter().map(|word| shell_word(word.as_ref())).collect();
+    format!("cd {} && {}", shell_word(folder.as_str()), words.join(" "))
+}
+
+fn shell_word(word: &str) -> String {
+    let is_plain = !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"/._-".contains(&byte));
+    if is_plain { word.to_owned() } else { format!("'{}'", word.replace('\'', r"'\''")) }
+}

@@ -18,6 +18,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod clock;
 mod cost;
 mod error;
 mod evidence;
@@ -27,6 +28,7 @@ mod follow;
 mod import;
 mod index;
 mod lock;
+mod notes;
 mod originals;
 mod overview;
 mod privacy;
@@ -39,6 +41,7 @@ mod upkeep;
 use camino::{Utf8Path, Utf8PathBuf};
 use longhouse_core::Registry;
 
+pub use self::clock::{ClockRepair, ClockVerdict, Clocks};
 pub use self::cost::{
     Billing, Cost, Grouping, PriceFileError, PriceSource, Prices, Pricing, Quota, Spending, Trip, Tripped, Tripwires,
     UsageReport, UsageRow,
@@ -47,6 +50,7 @@ pub use self::error::Error;
 pub use self::files::FileHit;
 pub use self::follow::Follower;
 pub use self::import::{Progress, RebuildReport, SyncOptions, SyncReport};
+pub use self::notes::Note;
 pub use self::overview::{Project, Revision};
 pub use self::privacy::Forgotten;
 pub use self::search::{Hit, Passage, Query, RecallOptions};

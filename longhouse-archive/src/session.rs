@@ -1,15 +1,15 @@
 //! Sessions as the archive knows them, and finding one.
 
 use jiff::Timestamp;
-use longhouse_core::control::Mode;
-use longhouse_core::{Event, MachineId, ProviderId, SessionId, Summary};
+use longhouse_core::control::{Binding, Mode};
+use longhouse_core::{Event, MachineId, ProviderId, Relation, SessionId, Summary};
 use serde::Serialize;
 
 use crate::error::{Error, Result};
 use crate::evidence::KeptScope;
 use crate::lock::WriterLock;
 use crate::store::{IdMatch, ScopeKey, SessionKey};
-use crate::{Archive, Cost};
+use crate::{Archive, Cost, project};
 
 const MIN_SHORT_ID_CHARS: usize = 8;
 const AMBIGUOUS_EXAMPLES: usize = 8;
@@ -78,6 +78,27 @@ pub struct Filter {
     pub limit: Option<usize>,
 }
 
+impl Filter {
+    /// Whether a listing with this filter would have the session, but for its limit.
+    pub fn passes(&self, session: &Session) -> bool {
+        let summary = &session.summary;
+        let is_project = |name: &String| {
+            session.project.as_ref().is_some_and(|project| project.eq_ignore_ascii_case(name))
+                || summary.cwd.as_ref().is_some_and(|cwd| camino::Utf8Path::new(cwd).starts_with(name))
+        };
+        self.provider.as_ref().is_none_or(|provider| *provider == summary.provider)
+            && self.project.as_ref().is_none_or(is_project)
+            && self
+                .machine
+                .as_deref()
+                .is_none_or(|name| [&session.machine, session.machine_id.as_str()].contains(&name))
+            && self.since.is_none_or(|since| summary.last_activity_at.is_some_and(|at| at >= since))
+            && self.until.is_none_or(|until| summary.started_at.is_some_and(|at| at < until))
+            && (self.subagents || summary.relation != Some(Relation::Subagent))
+            && self.hidden == session.hidden
+    }
+}
+
 impl Archive {
     /// The sessions that pass the filter, newest activity first.
     pub fn sessions(&self, filter: &Filter) -> Result<Vec<Session>> {
@@ -103,11 +124,39 @@ impl Archive {
         })
     }
 
+    /// This machine's id.
+    pub fn machine_id(&self) -> Result<MachineId> {
+        self.catalog.local_machine()
+    }
+
+    /// Describes a session of this machine that has not been imported: it is too new, or its folder
+    /// is excluded. It has no events, and cannot be changed.
+    pub fn unimported(&self, session: &Binding, mode: Mode, cwd: &str, started_at: Timestamp) -> Result<Session> {
+        let mut summary = Summary::merge(session.provider.clone(), session.native_id.clone(), &[]);
+        (summary.cwd, summary.started_at, summary.last_activity_at) =
+            (Some(cwd.to_owned()), Some(started_at), Some(started_at));
+        Ok(Session {
+            id: session.id.clone(),
+            parent_id: None,
+            project: project::observe(cwd.into()),
+            machine: self.catalog.local_machine_name()?,
+            machine_id: self.machine_id()?,
+            mode,
+            source: Presence::Present,
+            cost: self.pricing.tally(&summary.provider, &Default::default()).cost(),
+            hidden: false,
+            key: SessionKey::NONE,
+            scope: ScopeKey::NONE,
+            summary,
+        })
+    }
+
     /// The shortest start of the session's id, of eight characters or more, that [`session`](Self::session) accepts.
     pub fn short_id<'a>(&self, session: &'a Session) -> Result<&'a str> {
         let id = session.id.as_str();
         for prefix in (MIN_SHORT_ID_CHARS..id.len()).filter_map(|length| id.get(..length)) {
-            if meant(&self.catalog.ids_starting_with(prefix)?) == Some(session.key) {
+            let matches = self.catalog.ids_starting_with(prefix)?;
+            if matches.is_empty() || meant(&matches) == Some(session.key) {
                 return Ok(prefix);
             }
         }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use longhouse_agent::Machine;
+use longhouse_agent::{Machine, Service};
 use longhouse_archive::{Archive, Error, SyncOptions, SyncReport};
 use longhouse_core::{Environment, Problem};
 
@@ -39,6 +39,7 @@ impl Context {
         })?;
         let registry = longhouse_providers::registry(&environment);
         let machine = Machine::new(environment, registry).map_err(Failure::failed)?;
+        let machine = machine.with_drivers(longhouse_providers::DRIVERS);
         Ok(Self { machine, json: globals.json, no_sync: globals.no_sync })
     }
 
@@ -63,6 +64,11 @@ impl Context {
         Ok(archive)
     }
 
+    /// The service layer, over an archive that has caught up.
+    pub(crate) fn service(&self) -> Outcome<Service> {
+        Ok(Service::over(self.machine.clone(), self.archive()?)?)
+    }
+
     pub(crate) fn catch_up(&self, archive: &mut Archive) -> Result<SyncReport, Error> {
         if self.no_sync {
             return Ok(SyncReport::default());
@@ -71,6 +77,12 @@ impl Context {
         options.patience = Some(READER_PATIENCE);
         sync(archive, &options)
     }
+}
+
+/// Runs the async part of a command. Commands that only read start no runtime.
+pub(crate) fn block_on<T>(work: impl Future<Output = Outcome<T>>) -> Outcome<T> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Failure::failed)?;
+    runtime.block_on(work)
 }
 
 /// Syncs with a progress bar, and tells of new problems.

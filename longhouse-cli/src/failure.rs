@@ -3,6 +3,7 @@
 use std::io;
 use std::process::ExitCode;
 
+use longhouse_agent::service;
 use longhouse_archive::Error;
 
 use crate::output::{self, style, text};
@@ -16,18 +17,26 @@ pub(crate) enum Status {
     Failed = 1,
     BadUsage = 2,
     Refused = 3,
+    /// It timed out, or nothing confirmed it.
+    Unconfirmed = 4,
 }
 
 #[derive(Debug)]
 pub(crate) struct Failure {
-    status: Status,
+    /// The exit status.
+    code: u8,
     message: String,
     hint: Option<String>,
 }
 
 impl Failure {
     pub(crate) fn new(status: Status, message: impl ToString) -> Self {
-        Self { status, message: message.to_string(), hint: None }
+        Self { code: status as u8, message: message.to_string(), hint: None }
+    }
+
+    /// Ends as a provider's program did. That program has said why.
+    pub(crate) fn passing_on(code: i32) -> Self {
+        Self { code: code.try_into().unwrap_or(Status::Failed as u8), message: String::new(), hint: None }
     }
 
     pub(crate) fn failed(message: impl ToString) -> Self {
@@ -43,11 +52,11 @@ impl Failure {
     }
 
     pub(crate) fn report(self) -> ExitCode {
-        if self.status != Status::PipeClosed {
+        if self.code != Status::PipeClosed as u8 && !self.message.is_empty() {
             output::tell(style::ERROR, "error", &self.message);
             self.hint.iter().for_each(|hint| output::tell(style::ACCENT, "hint", hint));
         }
-        ExitCode::from(self.status as u8)
+        ExitCode::from(self.code)
     }
 }
 
@@ -82,5 +91,27 @@ impl From<Error> for Failure {
             _ => return Self::failed(error),
         };
         Self::failed(error).hint(hint)
+    }
+}
+
+impl From<longhouse_control::Error> for Failure {
+    fn from(error: longhouse_control::Error) -> Self {
+        use longhouse_control::Error::{Refused, TimedOut};
+        match error {
+            Refused { code, reason } => Self::new(Status::Refused, format!("{reason} [{code}]")),
+            TimedOut(message) => Self::new(Status::Unconfirmed, message),
+            other => Self::failed(other),
+        }
+    }
+}
+
+impl From<service::Error> for Failure {
+    fn from(error: service::Error) -> Self {
+        match error {
+            service::Error::Control(error) => error.into(),
+            service::Error::Archive(error) => error.into(),
+            other if other.code().is_some() => Self::new(Status::Refused, other),
+            other => Self::failed(other),
+        }
     }
 }

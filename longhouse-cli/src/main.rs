@@ -14,5 +14,8 @@ use clap::Parser;
 use crate::commands::Cli;
 
 fn main() -> ExitCode {
+    if let Some(code) = longhouse_control::run_helper(longhouse_providers::DRIVERS) {
+        return code;
+    }
     Cli::parse().run().map_or_else(failure::Failure::report, |()| ExitCode::SUCCESS)
 }

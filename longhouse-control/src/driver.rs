@@ -18,6 +18,11 @@ pub trait Driver: Capability {
     /// The provider.
     fn provider(&self) -> ProviderId;
 
+    /// The `longhouse` command that launches it.
+    fn launcher(&self) -> String {
+        self.provider().to_string()
+    }
+
     /// Starts the provider's processes through `run`, inside the supervisor.
     ///
     /// It may return before the provider is ready, and must have started the terminal UI unless the

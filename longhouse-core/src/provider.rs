@@ -1,3 +1,4 @@
+use std::collections::BTreeMap;
 use std::fmt;
 use std::ops::ControlFlow;
 use std::sync::Arc;
@@ -9,7 +10,7 @@ use crate::render::AnyRenderer;
 use crate::source::Joined;
 use crate::{
     AgentSource, ArchiveSource, Bookmark, Event, Installation, Kept, KeptError, MemoryStore, NativeId, ProviderId,
-    Renderer, Response, Restorer, Run, SourceError, Transcript,
+    Renderer, Response, Restorer, Run, SourceError, Summary, Transcript,
 };
 
 /// Everything that Longhouse knows about one coding-agent CLI.
@@ -22,6 +23,7 @@ pub struct Provider {
     installation: Option<Arc<dyn Installation>>,
     agents: Option<Arc<dyn AgentSource>>,
     restorer: Option<Arc<dyn Restorer>>,
+    clock_repair: bool,
 }
 
 impl Provider {
@@ -35,6 +37,7 @@ impl Provider {
             installation: None,
             agents: None,
             restorer: None,
+            clock_repair: false,
         }
     }
 
@@ -75,6 +78,17 @@ impl Provider {
     #[must_use]
     pub fn with_restorer(self, restorer: impl Restorer + 'static) -> Self {
         Self { restorer: Some(Arc::new(restorer)), ..self }
+    }
+
+    /// Says that its clocks are pieced together from beside its transcripts, and may need repair.
+    #[must_use]
+    pub fn with_clock_repair(self) -> Self {
+        Self { clock_repair: true, ..self }
+    }
+
+    /// Whether an archive lets its sessions' clocks be repaired.
+    pub fn has_clock_repair(&self) -> bool {
+        self.clock_repair
     }
 
     /// Its name.
@@ -128,6 +142,19 @@ impl Provider {
         self.renderer.decode_run(run, bookmark, &mut each)
     }
 
+    /// What a session's own parts say of it, decoded afresh. It has no usage.
+    pub fn summary(&self, session: &NativeId, kept: &dyn Kept) -> Result<Summary, KeptError> {
+        let mut facts = Vec::new();
+        for part in kept.parts(session)? {
+            let mut generations = BTreeMap::<_, Bookmark>::new();
+            kept.read(&part, &mut |run| {
+                self.decode(run, generations.entry(run.generation).or_default(), |_| ControlFlow::Continue(()));
+            })?;
+            facts.extend(generations.into_values().map(|bookmark| (part.role, bookmark.facts().clone())));
+        }
+        Ok(Summary::merge(self.id.clone(), session.clone(), &facts))
+    }
+
     /// All of a session's events, abandoned ones included.
     pub fn timeline(&self, session: &NativeId, kept: &dyn Kept) -> Result<Vec<Event>, KeptError> {
         self.renderer.timeline(session, kept)
@@ -149,8 +176,10 @@ pub struct Registry {
 impl Registry {
     /// Adds a provider, in place of any with the same id.
     pub fn add(&mut self, provider: Provider) {
-        self.providers.retain(|held| held.id != provider.id);
-        self.providers.push(provider);
+        match self.providers.iter_mut().find(|held| held.id == provider.id) {
+            Some(held) => *held = provider,
+            None => self.providers.push(provider),
+        }
     }
 
     /// The provider with this id.

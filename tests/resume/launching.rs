@@ -8,7 +8,7 @@ use crate::world::{Ran, World, text};
 const REPORT: &str = r#"echo "$(pwd -P)|$PWD|$*|${CLAUDECODE-unset}"; exit 7"#;
 
 fn resume(world: &World, args: &[&str]) -> Ran {
-    with_stand_ins(world, &[&["resume"], args].concat()).env("CLAUDECODE", "1").output().unwrap().into()
+    with_stand_ins(world, &[&["resume", "--unmanaged"], args].concat()).env("CLAUDECODE", "1").output().unwrap().into()
 }
 
 #[track_caller]

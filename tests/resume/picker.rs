@@ -21,7 +21,7 @@ fn world() -> World {
 }
 
 fn open(world: &World, args: &[&str]) -> Terminal {
-    let terminal = Terminal::start(&with_stand_ins(world, args), 24, 100);
+    let terminal = Terminal::start(&with_stand_ins(world, &[args, &["--unmanaged"]].concat()), 24, 100);
     terminal.wait_for("enter resume");
     terminal
 }

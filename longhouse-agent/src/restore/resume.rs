@@ -59,6 +59,11 @@ impl Resume {
         })
     }
 
+    /// The folder that the session will go on in.
+    pub fn folder(&self) -> &Utf8Path {
+        &self.launch.folder
+    }
+
     /// Whether [`prepare`](Self::prepare) puts anything back.
     ///
     /// It does not where the provider still has the session in a form of its own that differs from

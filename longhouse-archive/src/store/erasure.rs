@@ -6,7 +6,7 @@ use super::{Catalog, Json, SessionKey};
 use crate::error::{Error, Result};
 
 /// The tables whose rows belong to a session through a column of that name, evidence aside.
-const SESSION_TABLES: [&str; 6] = ["projections", "responses", "ledgers", "file_uses", "ties", "holdings"];
+const SESSION_TABLES: [&str; 7] = ["notes", "projections", "responses", "ledgers", "file_uses", "ties", "holdings"];
 
 impl Catalog {
     /// Forgotten sessions of which some evidence is kept for a fork.

@@ -6,6 +6,7 @@ mod erasure;
 mod ledgers;
 mod lineage;
 mod listing;
+mod notes;
 mod overview;
 mod projections;
 mod responses;
@@ -60,6 +61,16 @@ macro_rules! key {
     )*};
 }
 key!(ScopeKey, SessionKey, StreamKey, ChunkKey);
+
+impl ScopeKey {
+    /// The key of no row.
+    pub(crate) const NONE: Self = Self(0);
+}
+
+impl SessionKey {
+    /// The key of no row.
+    pub(crate) const NONE: Self = Self(0);
+}
 
 /// One connection to the archive, as one owner.
 #[derive(Debug)]

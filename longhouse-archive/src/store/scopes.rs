@@ -28,6 +28,10 @@ impl Catalog {
             .map(|id: String| MachineId::new(id))
     }
 
+    pub(crate) fn local_machine_name(&self) -> Result<String> {
+        self.one("SELECT name FROM machines WHERE owner = ? AND is_local", [self.owner], |row| row.get(0))
+    }
+
     pub(crate) fn scopes(&self) -> Result<Vec<Scope>> {
         self.all("SELECT id, machine, provider, projection FROM scopes WHERE owner = ?", [self.owner], |row| {
             Ok(Scope {

@@ -1,10 +1,12 @@
 //! Changes to session rows.
 
 use jiff::Timestamp;
+use longhouse_core::control::Mode;
 use longhouse_core::{MachineId, NativeId, QuotaWindow, Relation, SessionId, Summary};
 use rusqlite::params;
 
 use super::{Catalog, Json, Scope, ScopeKey, SessionKey, nanos};
+use crate::Clocks;
 use crate::error::Result;
 use crate::search::tokens_of;
 
@@ -49,7 +51,7 @@ impl Catalog {
         let title = summary.title.as_ref().filter(|_| summary.titled);
         self.run(
             "UPDATE sessions SET listed = ?2, subagent = ?3, opened_at = ?4, started_at = ?5, last_activity_at = ?6,
-                 parent_native_id = ?7, project = ?8, cwd = ?9, title = ?10, quota = ?11, summary = ?12,
+                 parent_native_id = ?7, project = ?8, cwd = ?9, title = ?10, quota = ?11, summary = ?12, mode = ?13,
                  documents = (SELECT coalesce(sum(length(weights)), 0) FROM streams st JOIN chunks c ON c.stream = st.id
                               JOIN projections p ON p.chunk = c.id WHERE st.session = ?1)
              WHERE id = ?1",
@@ -66,12 +68,20 @@ impl Catalog {
                 title,
                 (!quota.is_empty()).then_some(Json(quota)),
                 Json(summary),
+                summary.managed_as.unwrap_or(Mode::Shadow).name(),
             ],
         )?;
         if old_title.as_ref() != title {
             self.reindex_title(session)?;
         }
         Ok(old_cwd != summary.cwd)
+    }
+
+    pub(crate) fn set_clocks(&self, session: SessionKey, clocks: Clocks) -> Result<()> {
+        let mut summary = self.session(session)?.summary;
+        (summary.started_at, summary.last_activity_at) = (clocks.started_at, clocks.last_activity_at);
+        let sql = "UPDATE sessions SET started_at = ?, last_activity_at = ?, summary = ? WHERE id = ?";
+        self.run(sql, (nanos(clocks.started_at), nanos(clocks.last_activity_at), Json(&summary), session)).map(drop)
     }
 
     pub(crate) fn set_custom_title(&self, session: SessionKey, title: Option<&str>) -> Result<()> {

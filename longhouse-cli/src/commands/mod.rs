@@ -1,9 +1,12 @@
 //! The commands. Each has a file, with its arguments and what it prints.
 
+mod act;
 mod agents;
+mod attach;
 mod export;
 mod files;
 mod handoff;
+mod launch;
 mod parse;
 mod prices;
 mod privacy;
@@ -16,12 +19,14 @@ mod search;
 mod serve;
 mod sessions;
 mod show;
+mod status;
 mod sync;
 mod tail;
 mod token;
 mod tripwires;
 mod upkeep;
 mod usage;
+mod wall;
 mod watch;
 
 use clap::{CommandFactory, Parser, Subcommand};
@@ -57,6 +62,26 @@ enum Command {
     Show(show::Args),
     /// Print the last events of a session
     Tail(tail::Args),
+    #[command(flatten)]
+    Launch(launch::Launcher),
+    /// Show what waits for you, what runs, and what ran lately
+    Wall(wall::Args),
+    /// Show what a session is doing, and what can be done to it
+    Status(status::Args),
+    /// Start a turn in a session
+    Send(act::TextArgs),
+    /// Add to the turn that a session is running
+    Steer(act::TextArgs),
+    /// Stop the turn that a session is running
+    Interrupt(act::Target),
+    /// Resolve a session's pending permission or question
+    Answer(act::AnswerArgs),
+    /// End a session's processes
+    Terminate(act::Target),
+    /// Wait until a session is idle, blocked or ended; exit 4 on a timeout
+    Wait(status::WaitArgs),
+    /// Show a running session in this terminal; Ctrl-\ leaves it running
+    Attach(attach::Args),
     /// Go on with a session in its provider's CLI, restoring it first if need be
     Resume(resume::Args),
     /// Put a session that its provider deleted back where the provider looks
@@ -125,6 +150,16 @@ impl Cli {
             Command::Recall(args) => recall::run(context, &args),
             Command::Show(args) => show::run(context, &args),
             Command::Tail(args) => tail::run(context, &args),
+            Command::Launch(launcher) => launch::run(context, &launcher),
+            Command::Wall(args) => wall::run(context, &args),
+            Command::Status(args) => status::run(context, &args),
+            Command::Send(args) => act::send(context, &args),
+            Command::Steer(args) => act::steer(context, &args),
+            Command::Interrupt(args) => act::interrupt(context, &args),
+            Command::Answer(args) => act::answer(context, &args),
+            Command::Terminate(args) => act::terminate(context, &args),
+            Command::Wait(args) => status::wait(context, &args),
+            Command::Attach(args) => attach::run(context, &args),
             Command::Resume(args) => resume::run(context, &args),
             Command::Restore(args) => restore::run(context, &args),
             Command::Files(args) => files::run(context, &args),

@@ -2,11 +2,13 @@ use std::os::unix::process::CommandExt;
 
 use camino::Utf8PathBuf;
 use longhouse_agent::restore::{Launch, Resume};
+use longhouse_agent::service::{self, Service};
 use longhouse_archive::{Archive, Session};
 use serde_json::json;
 
+use super::launch;
 use super::restore::{failure, tell_level, tell_limits};
-use crate::context::Context;
+use crate::context::{Context, block_on};
 use crate::failure::{Failure, Outcome};
 use crate::filter::FilterArgs;
 use crate::output::{self, text};
@@ -19,9 +21,15 @@ pub(crate) struct Args {
     /// Go on in this folder [default: the session's own]
     #[arg(long, value_name = "PATH")]
     folder: Option<Utf8PathBuf>,
-    /// Get the session ready, and print the command instead of running it (so does --json)
+    /// Get the session ready, and print the provider's own command (so does --json, without --detach)
     #[arg(long)]
     print: bool,
+    /// Run it with no terminal, and return once it can take input
+    #[arg(long, conflicts_with_all = ["print", "unmanaged"])]
+    detach: bool,
+    /// Start the provider's own command, which Longhouse then only observes
+    #[arg(long)]
+    unmanaged: bool,
     /// More arguments for the provider's CLI
     #[arg(last = true, value_name = "PROVIDER ARGS")]
     more: Vec<String>,
@@ -32,10 +40,36 @@ pub(crate) struct Args {
 pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
     let archive = context.archive()?;
     let Some(session) = choose(context, &archive, args)? else { return Ok(()) };
-    let fail = |error| failure("resume", &archive, &session, error);
-    let resume = Resume::plan(&archive, &session, args.folder.as_deref()).map_err(fail)?;
+    let service = Service::new(context.machine.clone())?;
+    let explain = |error| match error {
+        service::Error::Restore(error) => failure("resume", &archive, &session, error),
+        other => other.into(),
+    };
+    block_on(async {
+        let resume = service.plan_resume(session.id.as_str(), args.folder.clone()).await.map_err(explain)?;
+        tell_what_is_restored(&resume);
+        let only_prints = args.print || context.json;
+        if args.detach || !(only_prints || args.unmanaged) && service.resumes_as_helm(&session.summary.provider) {
+            let terminal = launch::terminal(args.detach)?;
+            let helm = service.resumption(resume).await.map_err(explain)?;
+            return launch::start(context, &service, helm.args(&args.more), terminal).await;
+        }
+        let mut own = resume.prepare(&archive).map_err(|error| explain(error.into()))?;
+        own.arguments.extend_from_slice(&args.more);
+        if context.json {
+            return Ok(output::json(&json!({ "session": session, "restored": resume.restores(), "launch": own }))?);
+        }
+        if args.print {
+            return Ok(output::print(&(shell_line(&own)? + "\n"))?);
+        }
+        let error = own.command().exec();
+        Err(Failure::failed(format!("cannot start {}: {error}", own.program)))
+    })
+}
+
+fn tell_what_is_restored(resume: &Resume) {
     if resume.restores() {
-        output::note(&format!("restoring what {} no longer has", session.summary.provider));
+        output::note(&format!("restoring what {} no longer has", resume.restore.session.summary.provider));
         tell_limits(&resume.restore);
     } else {
         tell_level(&resume.restore);
@@ -43,18 +77,6 @@ pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
     for path in &resume.restore.collisions {
         output::warn(&format!("{path} is not as it was kept; going on from it as it is"));
     }
-    let mut launch = resume.prepare(&archive).map_err(fail)?;
-    launch.arguments.extend_from_slice(&args.more);
-
-    if context.json {
-        return Ok(output::json(&json!({ "session": session, "restored": resume.restores(), "launch": launch }))?);
-    }
-    if args.print {
-        return Ok(output::print(&(shell_line(&launch)? + "\n"))?);
-    }
-    drop(archive);
-    let error = launch.command().exec();
-    Err(Failure::failed(format!("cannot start {}: {error}", launch.program)))
 }
 
 /// `None` if the person left the picker.
@@ -85,15 +107,9 @@ fn shell_line(launch: &Launch) -> Outcome<String> {
     }
     words.push(launch.program.as_str());
     words.extend(launch.arguments.iter().map(String::as_str));
-    let words: Vec<_> = words.into_iter().map(quoted).collect();
-    let line = format!("cd {} && {}", quoted(launch.folder.as_str()), words.join(" "));
+    let line = longhouse_agent::shell_line(&launch.folder, &words);
     if text::harmless(&line) != line {
         return Err(Failure::failed("the command holds control characters").hint("use --json"));
     }
     Ok(line)
-}
-
-fn quoted(word: &str) -> String {
-    let is_plain = !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"/._-".contains(&byte));
-    if is_plain { word.to_owned() } else { format!("'{}'", word.replace('\'', r"'\''")) }
 }

@@ -6,7 +6,9 @@ pub(crate) mod events;
 mod json;
 mod pager;
 mod progress;
+mod screen;
 pub(crate) mod sessions;
+pub(crate) mod status;
 pub(crate) mod style;
 pub(crate) mod table;
 pub(crate) mod text;
@@ -19,6 +21,7 @@ use anstyle::Style;
 pub(crate) use self::json::json;
 pub(crate) use self::pager::page;
 pub(crate) use self::progress::Bar;
+pub(crate) use self::screen::Screen;
 
 /// The width to fill when there is no terminal to ask.
 const PIPE_WIDTH: usize = 160;

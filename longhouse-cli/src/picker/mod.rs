@@ -5,18 +5,16 @@ mod list;
 mod preview;
 mod view;
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, IsTerminal};
 use std::time::Duration;
 
-use anstream::{AutoStream, ColorChoice};
 use crossterm::event::{self, Event, KeyCode, KeyEvent, KeyModifiers};
-use crossterm::terminal::{self, Clear, ClearType};
-use crossterm::{cursor, execute, queue};
 use longhouse_archive::{Archive, Session};
 
 use self::list::List;
 use self::preview::Previews;
 use crate::failure::{Failure, Outcome};
+use crate::output::Screen;
 
 /// How often to look for a preview that is being read.
 const PREVIEW_POLL: Duration = Duration::from_millis(8);
@@ -38,7 +36,7 @@ fn interact(mut list: List, mut previews: Previews) -> io::Result<Option<Session
         // Keys that are waiting are taken first, so fast typing draws once.
         if !event::poll(Duration::ZERO)? {
             let preview = list.chosen().map(|session| previews.of(session));
-            screen.draw(&list, preview.flatten())?;
+            screen.draw(|width, height| view::frame(&list, preview.flatten(), width, height))?;
             if matches!(preview, Some(None)) && !event::poll(PREVIEW_POLL)? {
                 continue;
             }
@@ -50,7 +48,7 @@ fn interact(mut list: List, mut previews: Previews) -> io::Result<Option<Session
                 Pressed::Enter | Pressed::Other => {}
             },
             Event::Paste(text) => list.edit(|query| query.push_str(&text.replace(['\r', '\n'], " "))),
-            Event::Resize(..) => screen.shown.clear(),
+            Event::Resize(..) => screen.forget(),
             _ => {}
         }
     }
@@ -79,54 +77,4 @@ fn press(list: &mut List, key: KeyEvent) -> Pressed {
         _ => {}
     }
     Pressed::Other
-}
-
-/// The terminal's alternate screen, in raw mode. Dropping it gives the terminal back as it was.
-struct Screen {
-    shown: Vec<String>,
-    has_colour: bool,
-}
-
-impl Screen {
-    fn enter() -> io::Result<Self> {
-        terminal::enable_raw_mode()?;
-        let screen = Self { shown: Vec::new(), has_colour: AutoStream::choice(&io::stderr()) != ColorChoice::Never };
-        execute!(io::stderr(), terminal::EnterAlternateScreen, terminal::DisableLineWrap, event::EnableBracketedPaste)?;
-        Ok(screen)
-    }
-
-    /// Writes the lines that changed, in one piece.
-    fn draw(&mut self, list: &List, preview: Option<&preview::Preview>) -> io::Result<()> {
-        let size = terminal_size::terminal_size_of(io::stderr());
-        let (width, height) = size.map_or((80, 24), |(width, height)| (width.0, height.0));
-        let (lines, caret) = view::frame(list, preview, width.into(), height.into());
-        if lines == self.shown {
-            return Ok(());
-        }
-        let mut bytes = Vec::new();
-        for (row, line) in (0..height).zip(&lines).filter(|(row, line)| self.shown.get(usize::from(*row)) != Some(line))
-        {
-            queue!(bytes, cursor::MoveTo(0, row), Clear(ClearType::CurrentLine))?;
-            match self.has_colour {
-                true => write!(bytes, "{line}")?,
-                false => write!(bytes, "{}", anstream::adapter::strip_str(line))?,
-            }
-        }
-        queue!(bytes, cursor::MoveTo(u16::try_from(caret).unwrap_or_default(), 0))?;
-        self.shown = lines;
-        io::stderr().write_all(&bytes)
-    }
-}
-
-impl Drop for Screen {
-    fn drop(&mut self) {
-        // The terminal may be gone.
-        let _ = execute!(
-            io::stderr(),
-            event::DisableBracketedPaste,
-            terminal::EnableLineWrap,
-            terminal::LeaveAlternateScreen
-        );
-        let _ = terminal::disable_raw_mode();
-    }
 }

@@ -52,6 +52,13 @@ pub struct Acted {
     pub guards: Vec<String>,
 }
 
+impl Acted {
+    /// A receipt for a command that no guard changed.
+    pub fn new(request_id: RequestId, state: Receipt) -> Self {
+        Self { request_id, state, guards: Vec::new() }
+    }
+}
+
 /// Something to [`wait`](Control::wait) for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]

@@ -36,6 +36,17 @@ pub enum Mode {
     Console,
 }
 
+impl Mode {
+    /// The word that JSON has for it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Shadow => "shadow",
+            Self::Helm => "helm",
+            Self::Console => "console",
+        }
+    }
+}
+
 /// Something that can be done to a session.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

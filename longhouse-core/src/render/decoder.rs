@@ -23,7 +23,7 @@ const BOM: &[u8] = b"\xEF\xBB\xBF";
 #[derive(Clone, Copy, Debug)]
 pub struct Run<'a> {
     part: &'a Part,
-    pub(super) generation: u32,
+    pub(crate) generation: u32,
     offset: u64,
     bytes: &'a [u8],
 }

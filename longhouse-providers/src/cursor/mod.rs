@@ -34,7 +34,7 @@ use layout::Kind;
 /// The Cursor provider. It looks in `~/.cursor`, `~/.config/cursor`, and wherever `CURSOR_CONFIG_DIR`,
 /// `CURSOR_DATA_DIR` and `XDG_CONFIG_HOME` point.
 pub fn provider(environment: &Environment) -> Provider {
-    let provider = Provider::new(ProviderId::new("cursor"), Cursor);
+    let provider = Provider::new(ProviderId::new("cursor"), Cursor).with_clock_repair();
     #[cfg(feature = "agents")]
     let provider = provider.with_agents(agents::Modes);
     provider

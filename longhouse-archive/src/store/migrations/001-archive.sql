@@ -54,6 +54,14 @@ CREATE INDEX sessions_by_parent ON sessions (scope, parent_native_id) WHERE pare
 CREATE INDEX sessions_hidden ON sessions (id) WHERE hidden;
 CREATE INDEX sessions_with_quota ON sessions (id) WHERE quota IS NOT NULL;
 
+-- What the owner records about a session: that it is closed, and durable questions. Rows are only added.
+CREATE TABLE notes (
+    id      INTEGER PRIMARY KEY,
+    session INTEGER NOT NULL,
+    note    TEXT NOT NULL
+);
+CREATE INDEX notes_by_session ON notes (session);
+
 -- Sessions that are not imported: while their folder is excluded, or with no folder, never again.
 CREATE TABLE tombstones (
     scope     INTEGER NOT NULL,

@@ -1,0 +1,85 @@
+//! Commands to a session, and waiting for what follows.
+
+use std::time::Duration;
+
+use longhouse_archive::Session;
+use longhouse_control::{Acted, Until};
+use longhouse_core::control::{Command, Mode, Refusal};
+use longhouse_core::{RequestId, SessionId};
+
+use super::notes::NEW_INPUT;
+use super::{Error, Result, Service, Status};
+
+/// A person's reply to a wait.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Reply {
+    /// Grants a permission, or approves a plan.
+    Allow,
+    /// Refuses either, or dismisses a question, with what to tell the model.
+    Deny(Option<String>),
+    /// One answer for each question. Several for a single question are words of one answer.
+    Answers(Vec<String>),
+}
+
+impl Service {
+    /// Sends, steers, interrupts, answers or terminates, at most once for each `request` id.
+    pub async fn act(&self, id: &str, command: Command, request: Option<RequestId>) -> Result<Acted> {
+        let session = self.session(id).await?;
+        let notes = self.notebook(&session).await?;
+        if command.wait().is_some_and(|wait| notes.ledger.knows(wait)) {
+            return self.answer_durable(session, command, request).await;
+        }
+        let id = self.controllable(&session)?;
+        if NEW_INPUT.contains(&command.action()) {
+            notes.require_open()?;
+        }
+        Ok(self.control.act(id, command, request).await?)
+    }
+
+    /// Replies to the wait with this id, or else to the only one that is pending.
+    ///
+    /// To retry under a `request` id, name the wait: by then it is no longer pending.
+    pub async fn answer(
+        &self,
+        id: &str,
+        reply: Reply,
+        wait: Option<String>,
+        request: Option<RequestId>,
+    ) -> Result<Acted> {
+        let Status { session, state } = self.status(id).await?;
+        let wait = match (wait, &state.waits[..]) {
+            (Some(named), _) => named,
+            (None, [only]) => only.id.clone(),
+            // No wait has this id, so the gate gives the first reason that applies.
+            (None, []) => String::new(),
+            (None, several) => {
+                let ids = several.iter().map(|wait| wait.id.as_str()).collect::<Vec<_>>().join(", ");
+                return Err(Error::refused("several_waits", format!("several are pending; name one of {ids}")));
+            }
+        };
+        let has_one_question = state.waits.iter().any(|pending| pending.id == wait && pending.questions.len() == 1);
+        let command = match reply {
+            Reply::Allow => Command::Allow { wait },
+            Reply::Deny(reason) => Command::Deny { wait, reason },
+            Reply::Answers(words) if has_one_question => Command::Answer { wait, answers: vec![words.join(" ")] },
+            Reply::Answers(answers) => Command::Answer { wait, answers },
+        };
+        self.act(session.id.as_str(), command, request).await
+    }
+
+    /// Waits until any of the conditions holds. It is refused if the run ends first.
+    pub async fn wait(&self, id: &str, until: &[Until], patience: Option<Duration>) -> Result<Status> {
+        let session = self.session(id).await?;
+        let run = self.control.wait(self.controllable(&session)?, until, patience).await?;
+        self.status_of_run(run).await
+    }
+
+    pub(super) fn controllable<'a>(&self, session: &'a Session) -> Result<&'a SessionId> {
+        match session.mode {
+            _ if self.is_local(session) => Ok(&session.id),
+            Mode::Shadow => Err(Refusal::NotOwned.into()),
+            _ => Err(Error::refused("other_machine", format!("the session is on {}; do this there", session.machine))),
+        }
+    }
+}

@@ -1,0 +1,49 @@
+use longhouse_core::control::Refusal;
+
+use crate::restore::{Reason, RestoreError};
+
+/// The result of a [`Service`](super::Service)'s method.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a [`Service`](super::Service) did not do something.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// It was refused, it failed or it timed out.
+    #[error(transparent)]
+    Control(#[from] longhouse_control::Error),
+    /// The id names no session or several, or the archive failed.
+    #[error(transparent)]
+    Archive(#[from] longhouse_archive::Error),
+    /// The session could not be put back for its provider.
+    #[error(transparent)]
+    Restore(#[from] RestoreError),
+}
+
+impl Error {
+    pub(super) fn refused(code: &str, reason: impl Into<String>) -> Self {
+        longhouse_control::Error::refused(code, reason).into()
+    }
+
+    /// The stable code of a refusal. Any other error has none.
+    pub fn code(&self) -> Option<&str> {
+        match self {
+            Self::Control(error) => error.code(),
+            Self::Restore(RestoreError::Refused(reason)) => Some(match reason {
+                Reason::Collision(_) => "restore_collision",
+                Reason::FolderGone(_) | Reason::FolderUnknown | Reason::NotAFolder(_) => "workspace_missing",
+                Reason::Subagent { .. } => "subagent",
+                Reason::Elsewhere(_) => "other_machine",
+                Reason::NotInstalled(_) => "provider_incompatible",
+                Reason::Impossible(_) => "unsupported",
+            }),
+            _ => None,
+        }
+    }
+}
+
+impl From<Refusal> for Error {
+    fn from(refusal: Refusal) -> Self {
+        Self::Control(refusal.into())
+    }
+}

@@ -1,0 +1,38 @@
+//! Starting sessions, and showing them in a terminal.
+
+use camino::Utf8PathBuf;
+use longhouse_control::{Attachment, Launch, Launched, Size};
+use longhouse_core::ProviderId;
+
+use super::{Result, Service, Status, session_of};
+
+impl Service {
+    /// A new, detached session of `provider` in the absolute folder `cwd`, with the machine's variables.
+    pub fn new_launch(&self, provider: ProviderId, cwd: impl Into<Utf8PathBuf>) -> Launch {
+        let environment = self.machine.environment();
+        Launch::new(provider, cwd).environment(environment.variables().chain([("HOME", environment.home().as_str())]))
+    }
+
+    /// Starts the provider, and returns before it is ready, so that a terminal can show it starting.
+    pub async fn launch(&self, launch: Launch) -> Result<Launched> {
+        Ok(self.control.launch(launch).await?)
+    }
+
+    /// Starts the provider, and returns once it can take input. If it never can, no process is left.
+    pub async fn start(&self, launch: Launch) -> Result<Status> {
+        let run = self.launch(launch).await?.ready().await?;
+        self.status_of_run(run).await
+    }
+
+    /// Takes over a running session's terminal UI. A terminal that showed it until now is displaced.
+    pub async fn attach(&self, id: &str, size: Size) -> Result<Attachment> {
+        let session = self.session(id).await?;
+        Ok(self.control.attach(self.controllable(&session)?, size).await?)
+    }
+
+    /// Joins what [`control`](Self::control) says of a run to the archive's session.
+    pub async fn status_of_run(&self, run: longhouse_control::Status) -> Result<Status> {
+        let (session, run) = self.with_archive(move |archive| Ok((session_of(archive, &run)?, run))).await?;
+        self.describe(session, Some(run)).await
+    }
+}

@@ -1,0 +1,150 @@
+//! The archive and control, joined. The command line and the Runtime Host both call this, and
+//! print or send what it returns.
+//!
+//! A [`Service`] never imports by itself. A session that is too new for the archive is described
+//! from its supervisor's record, so control does not wait for an import.
+//!
+//! ```no_run
+//! use longhouse_agent::{Machine, Service};
+//! use longhouse_control::Until;
+//! use longhouse_core::ProviderId;
+//! use longhouse_core::control::Command;
+//!
+//! # async fn example(machine: Machine) -> Result<(), longhouse_agent::service::Error> {
+//! let service = Service::new(machine)?;
+//! let launch = service.new_launch(ProviderId::new("some-agent"), "/home/dev/shop");
+//! let id = service.start(launch).await?.session.id;
+//! service.act(id.as_str(), Command::Send("Fix the pool leak".into()), None).await?;
+//! service.wait(id.as_str(), &[Until::Idle], None).await?;
+//! # Ok(())
+//! # }
+//! ```
+
+mod act;
+mod error;
+mod launch;
+mod notes;
+mod resume;
+mod status;
+mod wall;
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use longhouse_archive::{Archive, Session};
+use longhouse_control::Control;
+use longhouse_core::MachineId;
+
+pub use self::act::Reply;
+pub use self::error::{Error, Result};
+pub use self::notes::{DurableQuestion, NewQuestion};
+pub use self::resume::Preparation;
+pub use self::status::{Disposition, State, Status};
+pub use self::wall::{DEFAULT_WALL_ROWS, MAX_WALL_ROWS};
+use crate::Machine;
+
+/// Everything that can be seen of, and done to, the sessions of one machine. It is cheap to clone.
+///
+/// Each `id` is a Longhouse id, a native id, or a unique start of either. The async methods need a
+/// tokio runtime with I/O and time enabled, and do not block it.
+#[derive(Clone)]
+pub struct Service {
+    machine: Arc<Machine>,
+    machine_id: MachineId,
+    control: Control,
+    archive: Arc<Mutex<Archive>>,
+}
+
+impl Service {
+    /// Opens the machine's archive. Without [drivers](Machine::with_drivers), it can only observe.
+    pub fn new(machine: Machine) -> Result<Self> {
+        let archive = machine.archive()?;
+        Self::over(machine, archive)
+    }
+
+    /// Uses an archive that is already open.
+    pub fn over(machine: Machine, archive: Archive) -> Result<Self> {
+        let machine_id = archive.machine_id()?;
+        let control = Control::new(machine.control_folder(), machine_id.clone(), machine.drivers())?;
+        Ok(Self { machine: Arc::new(machine), machine_id, control, archive: Arc::new(Mutex::new(archive)) })
+    }
+
+    /// Has another program, given by its absolute path, act as supervisor and hook.
+    #[must_use]
+    pub fn with_helper(self, program: impl Into<camino::Utf8PathBuf>) -> Self {
+        Self { control: self.control.with_helper(program), ..self }
+    }
+
+    /// The machine.
+    pub fn machine(&self) -> &Machine {
+        &self.machine
+    }
+
+    /// The layer below, which knows only the sessions that Longhouse has run.
+    pub fn control(&self) -> &Control {
+        &self.control
+    }
+
+    /// Does some work with the archive, on a thread that may block. Calls take turns.
+    pub async fn with_archive<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut Archive) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let archive = Arc::clone(&self.archive);
+        blocking(move || work(&mut archive.lock().unwrap_or_else(PoisonError::into_inner))).await
+    }
+
+    /// The session that `id` names, whether or not it has been imported yet.
+    pub async fn session(&self, id: &str) -> Result<Session> {
+        let asked = id.to_owned();
+        let missing = match self.with_archive(move |archive| Ok(archive.session(&asked)?)).await {
+            Err(missing @ Error::Archive(longhouse_archive::Error::NotFound(_))) if !id.is_empty() => missing,
+            found => return found,
+        };
+        let mut managed = self.control.list().await;
+        managed.retain(|run| {
+            [run.session.id.as_str(), run.session.native_id.as_str()].iter().any(|known| known.starts_with(id))
+        });
+        let prefix = id.to_owned();
+        self.with_archive(move |archive| {
+            let mut examples = managed.iter().map(|run| session_of(archive, run)).collect::<Result<Vec<_>>>()?;
+            match examples.len() {
+                0 | 1 => examples.pop().ok_or(missing),
+                count => Err(longhouse_archive::Error::Ambiguous { prefix, count, examples }.into()),
+            }
+        })
+        .await
+    }
+
+    fn is_local(&self, session: &Session) -> bool {
+        session.machine_id == self.machine_id
+    }
+}
+
+impl std::fmt::Debug for Service {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Service").field("machine", &self.machine_id).finish_non_exhaustive()
+    }
+}
+
+/// The archive's session for a run, or else what the run's record says of it.
+fn session_of(archive: &Archive, run: &longhouse_control::Status) -> Result<Session> {
+    match archive.session(run.session.id.as_str()) {
+        Err(longhouse_archive::Error::NotFound(_)) => {
+            Ok(archive.unimported(&run.session, run.mode, run.cwd.as_str(), run.started_at)?)
+        }
+        found => Ok(found?),
+    }
+}
+
+/// Starts at once, so that several can run side by side.
+fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> impl Future<Output = T> {
+    let task = tokio::task::spawn_blocking(work);
+    async {
+        match task.await.map_err(tokio::task::JoinError::try_into_panic) {
+            Ok(value) => value,
+            Err(Ok(panic)) => std::panic::resume_unwind(panic),
+            // Only a runtime that is shutting down cancels it, and that drops this future too.
+            Err(Err(_)) => std::future::pending().await,
+        }
+    }
+}

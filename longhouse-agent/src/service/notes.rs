@@ -1,0 +1,230 @@
+//! What the owner decides: closing a session, and durable questions, which outlive any run.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use longhouse_archive::{Note, Session};
+use longhouse_control::{Acted, random_uuid};
+use longhouse_core::RequestId;
+use longhouse_core::control::{
+    Action, Command, Holder, JournalEntry, JournalEvent, Ledger, Outcome, Question, Receipt, Refusal, Wait,
+};
+use serde::{Deserialize, Serialize};
+
+use super::{Disposition, Error, Result, Service, Status};
+
+/// The actions that a closed session refuses.
+pub(super) const NEW_INPUT: [Action; 3] = [Action::Send, Action::Steer, Action::Console];
+/// The code and reason of that refusal.
+pub(super) const CLOSED: (&str, &str) = ("closed", "the session is closed; reopen it or resume it");
+
+const MAX_KEY_BYTES: usize = 200;
+const MAX_OPTIONS: usize = 32;
+const MAX_PENDING: usize = 32;
+
+/// A question to put to the owner of a session.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct NewQuestion {
+    /// What is asked.
+    pub prompt: String,
+    /// The answers that it suggests.
+    #[serde(default)]
+    pub options: Vec<String>,
+    /// Names it for ever, so that asking again gives the same question.
+    pub request_key: Option<String>,
+    /// When it expires.
+    pub deadline: Option<Timestamp>,
+}
+
+impl NewQuestion {
+    /// A question with no options and no deadline.
+    pub fn new(prompt: impl Into<String>) -> Self {
+        Self { prompt: prompt.into(), ..Self::default() }
+    }
+
+    fn into_wait(self) -> Result<Wait> {
+        let key = self.request_key.map_or_else(random_uuid, Ok)?;
+        if !(1..=MAX_KEY_BYTES).contains(&key.len()) || self.options.len() > MAX_OPTIONS {
+            let limits =
+                format!("a request key has 1 to {MAX_KEY_BYTES} bytes, and a question at most {MAX_OPTIONS} options");
+            return Err(Error::refused("bad_question", limits));
+        }
+        let texts = [std::slice::from_ref(&self.prompt), &self.options].concat();
+        Command::Answer { wait: key.clone(), answers: texts }.check_text()?;
+        // The prefix keeps it apart from the ids of the provider's own waits.
+        let mut wait = Wait::questions(format!("ask-{key}"), vec![Question::new(self.prompt, self.options)]);
+        (wait.holder, wait.deadline) = (Holder::Durable, self.deadline);
+        Ok(wait)
+    }
+}
+
+/// A durable question, and what became of it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct DurableQuestion {
+    /// The question.
+    #[serde(flatten)]
+    pub wait: Wait,
+    /// When it was asked.
+    pub asked_at: Timestamp,
+    /// How it ended. `None` while it is pending.
+    pub outcome: Option<Outcome>,
+    /// When it ended.
+    pub settled_at: Option<Timestamp>,
+    /// The answer that won.
+    pub answer: Option<String>,
+}
+
+/// What a session's notes add up to.
+pub(super) struct Notebook {
+    pub(super) disposition: Disposition,
+    pub(super) ledger: Ledger,
+    asked: Vec<(Timestamp, Wait)>,
+    replies: BTreeMap<String, (RequestId, Vec<String>)>,
+}
+
+impl Notebook {
+    pub(super) fn read(notes: &[Note]) -> Self {
+        let mut book = Self {
+            disposition: Disposition::Open,
+            ledger: Ledger::default(),
+            asked: Vec::new(),
+            replies: BTreeMap::new(),
+        };
+        for note in notes {
+            match note {
+                Note::Closed(_) => book.disposition = Disposition::Closed,
+                Note::Reopened(_) => book.disposition = Disposition::Open,
+                Note::Interaction(entry) => {
+                    book.ledger.record(entry);
+                    if let JournalEvent::Asked { wait } = &entry.event {
+                        book.asked.push((entry.at, wait.clone()));
+                    }
+                }
+                Note::Answered { wait, request, answers } => {
+                    book.replies.insert(wait.clone(), (request.clone(), answers.clone()));
+                }
+                _ => {}
+            }
+        }
+        book
+    }
+
+    pub(super) fn require_open(&self) -> Result<()> {
+        (self.disposition == Disposition::Open).then_some(()).ok_or_else(|| Error::refused(CLOSED.0, CLOSED.1))
+    }
+
+    fn questions(&self, now: Timestamp) -> impl Iterator<Item = DurableQuestion> {
+        self.asked.iter().map(move |(asked_at, wait)| {
+            let (settled_at, outcome) = self.ledger.outcome(&wait.id, now).unzip();
+            let answer = self.replies.get(&wait.id).and_then(|(_, answers)| answers.first().cloned());
+            DurableQuestion { wait: wait.clone(), asked_at: *asked_at, outcome, settled_at, answer }
+        })
+    }
+}
+
+fn settled(wait: &str, outcome: Outcome, now: Timestamp) -> Note {
+    Note::Interaction(JournalEntry::new(now, None, JournalEvent::Settled { wait: wait.to_owned(), outcome }))
+}
+
+impl Service {
+    /// Closes a session, and dismisses its durable questions. It ends no process.
+    pub async fn close(&self, id: &str) -> Result<Status> {
+        let session = self.session(id).await?;
+        self.annotate(session.clone(), |book, now| {
+            let dismissed = book.ledger.pending(now).into_iter().map(|wait| settled(&wait.id, Outcome::Rejected, now));
+            let closed = (book.disposition == Disposition::Open).then_some(Note::Closed(now));
+            Ok((dismissed.chain(closed).collect(), ()))
+        })
+        .await?;
+        self.status(session.id.as_str()).await
+    }
+
+    /// Opens a closed session again.
+    pub async fn reopen(&self, id: &str) -> Result<Status> {
+        let session = self.session(id).await?;
+        self.ensure_open(&session).await?;
+        self.status_of(session).await
+    }
+
+    pub(super) async fn ensure_open(&self, session: &Session) -> Result<()> {
+        if self.notebook(session).await?.disposition == Disposition::Open {
+            return Ok(());
+        }
+        self.annotate(session.clone(), |_, now| Ok((vec![Note::Reopened(now)], ()))).await
+    }
+
+    /// Opens a durable question. It is among the session's waits until it is [answered](Self::answer)
+    /// or its deadline passes. A request key that was used before gives that question as it is now.
+    pub async fn ask(&self, id: &str, question: NewQuestion) -> Result<DurableQuestion> {
+        let wait = question.into_wait()?;
+        self.annotate(self.session(id).await?, move |book, now| {
+            if let Some(earlier) = book.questions(now).find(|earlier| earlier.wait.id == wait.id) {
+                return Ok((Vec::new(), earlier));
+            }
+            book.require_open()?;
+            if book.ledger.pending(now).len() >= MAX_PENDING {
+                return Err(Error::refused(
+                    "too_many_questions",
+                    format!("{MAX_PENDING} are pending; answer one first"),
+                ));
+            }
+            let notes = vec![Note::Interaction(JournalEntry::new(now, None, JournalEvent::Asked { wait }))];
+            let asked = Notebook::read(&notes).questions(now).next().expect("it was just asked");
+            Ok((notes, asked))
+        })
+        .await
+    }
+
+    /// Every durable question of a session, oldest first.
+    pub async fn questions(&self, id: &str) -> Result<Vec<DurableQuestion>> {
+        Ok(self.notebook(&self.session(id).await?).await?.questions(Timestamp::now()).collect())
+    }
+
+    /// The first reply wins, and a retry under its request id gets its receipt.
+    pub(super) async fn answer_durable(
+        &self,
+        session: Session,
+        command: Command,
+        request: Option<RequestId>,
+    ) -> Result<Acted> {
+        command.check_text()?;
+        let request = request.map_or_else(|| random_uuid().map(RequestId::new), Ok)?;
+        let receipt = Acted::new(request.clone(), Receipt::Delivered);
+        let (wait, outcome, answers) = match command {
+            Command::Answer { wait, answers } if answers.len() == 1 => (wait, Outcome::Resolved, answers),
+            Command::Deny { wait, .. } => (wait, Outcome::Rejected, Vec::new()),
+            _ => return Err(Refusal::NeedsAnswers(1).into()),
+        };
+        self.annotate(session, move |book, now| {
+            if book.replies.get(&wait).is_some_and(|first| (&first.0, &first.1) == (&request, &answers)) {
+                return Ok((Vec::new(), receipt));
+            }
+            book.ledger.answerable(&wait, now)?;
+            Ok((vec![settled(&wait, outcome, now), Note::Answered { wait, request, answers }], receipt))
+        })
+        .await
+    }
+
+    pub(super) async fn notebook(&self, session: &Session) -> Result<Notebook> {
+        let session = session.clone();
+        self.with_archive(move |archive| Ok(Notebook::read(&archive.notes(&session)?))).await
+    }
+
+    /// Notes need a session that has been imported, so this is the one place that may wait for an import.
+    async fn annotate<T: Send + 'static>(
+        &self,
+        session: Session,
+        decide: impl FnOnce(&Notebook, Timestamp) -> Result<(Vec<Note>, T)> + Send + 'static,
+    ) -> Result<T> {
+        self.with_archive(move |archive| {
+            if archive.session(session.id.as_str()).is_err() {
+                archive.sync()?;
+            }
+            archive.annotate(&session, |notes| decide(&Notebook::read(notes), Timestamp::now()))
+        })
+        .await
+    }
+}

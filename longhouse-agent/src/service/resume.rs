@@ -1,0 +1,148 @@
+//! Continuing a session: saying whether it can be done, and doing it.
+
+use camino::Utf8PathBuf;
+use longhouse_archive::Session;
+use longhouse_control::{Contract, Launch};
+use longhouse_core::ProviderId;
+use longhouse_core::control::{Action, Mode, Refusal, RunState, Support};
+use serde::Serialize;
+
+use super::{Error, Result, Service, Status, blocking};
+use crate::restore::Resume;
+use crate::shell_line;
+
+/// Whether a Helm session can be continued, and the command that does it on its machine.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Preparation {
+    /// Whether it can.
+    pub available: bool,
+    /// The stable code of the first refusal that applies.
+    pub reason: Option<String>,
+    /// That refusal, for a person.
+    pub message: Option<String>,
+    /// The name of the machine to run the command on.
+    pub machine: String,
+    /// The folder that the session ran in.
+    pub cwd: Option<Utf8PathBuf>,
+    /// The command's words.
+    pub argv: Option<Vec<String>>,
+    /// The command, for a POSIX shell.
+    pub command: Option<String>,
+}
+
+impl Preparation {
+    /// The answer for a session, given its valid contract or the refusal that stands in the way.
+    pub fn new(session: &Session, checked: Result<Contract>) -> Result<Self> {
+        let machine = session.machine.clone();
+        match checked {
+            Ok(Contract { cwd, .. }) => {
+                let argv = ["longhouse", "resume", session.id.as_str()].map(String::from).to_vec();
+                let command = Some(shell_line(&cwd, &argv));
+                Ok(Self {
+                    available: true,
+                    reason: None,
+                    message: None,
+                    machine,
+                    cwd: Some(cwd),
+                    argv: Some(argv),
+                    command,
+                })
+            }
+            Err(error) => {
+                let Some(code) = error.code() else { return Err(error) };
+                let (reason, message) = (Some(code.to_owned()), Some(error.to_string()));
+                let cwd = session.summary.cwd.clone().map(Into::into);
+                Ok(Self { available: false, reason, message, machine, cwd, argv: None, command: None })
+            }
+        }
+    }
+}
+
+impl Service {
+    /// Says whether a Helm session can be continued. It changes nothing: a run that is unknown may be
+    /// continued, and stays unknown.
+    ///
+    /// The refusals, in order: `not_helm`, `unsupported`, `run_active`, `machine_unknown`,
+    /// `contract_missing`, `contract_invalid`, `provider_incompatible`, `provider_state_missing`,
+    /// `workspace_missing`, `identity_mismatch`.
+    pub async fn prepare_resume(&self, id: &str) -> Result<Preparation> {
+        let session = self.session(id).await?;
+        // A record that cannot be read leaves the run unknown, and is named below.
+        let run = self.control.status(&session.id).await.unwrap_or_default();
+        let status = self.describe(session, run).await?;
+        let service = self.clone();
+        blocking(move || Preparation::new(&status.session, service.valid_contract(&status))).await
+    }
+
+    fn valid_contract(&self, Status { session, state }: &Status) -> Result<Contract> {
+        if session.mode != Mode::Helm {
+            return Err(Error::refused("not_helm", "Longhouse did not launch this session in a terminal UI"));
+        }
+        self.require_helm_resume(&session.summary.provider)?;
+        if state.is_live() {
+            return Err(Refusal::RunActive.into());
+        }
+        if !self.is_local(session) {
+            return Err(Error::refused("machine_unknown", format!("nothing has been heard from {}", session.machine)));
+        }
+        let contract = self.control.contract(&session.id);
+        let contract = contract.map_err(|error| Error::refused("contract_invalid", error.to_string()))?;
+        let contract = contract.ok_or_else(|| Error::refused("contract_missing", "no record of its launch is left"))?;
+        self.control.check_contract(&contract, self.machine.environment())?;
+        let (bound, summary) = (&contract.session, &session.summary);
+        if (&bound.id, &bound.provider, &bound.native_id) != (&session.id, &summary.provider, &summary.native_id) {
+            return Err(Error::refused("identity_mismatch", "the record of its launch names another conversation"));
+        }
+        Ok(contract)
+    }
+
+    /// Whether this provider's sessions are continued as Helm, and not by its own command.
+    pub fn resumes_as_helm(&self, provider: &ProviderId) -> bool {
+        self.require_helm_resume(provider).is_ok()
+    }
+
+    fn require_helm_resume(&self, provider: &ProviderId) -> Result<()> {
+        match self.machine.registry().get(provider).map(|known| known.capability().support(Mode::Helm, Action::Resume))
+        {
+            Some(Support::No { reason }) => Err(Refusal::Unsupported(reason).into()),
+            Some(_) => Ok(()),
+            None => Err(Refusal::Unsupported("this build does not know the session's provider").into()),
+        }
+    }
+
+    /// Checks that any archived session can go on, in `folder` or else its own, and writes nothing.
+    /// A session that is running is refused.
+    pub async fn plan_resume(&self, id: &str, folder: Option<Utf8PathBuf>) -> Result<Resume> {
+        let Status { session, state } = self.status(id).await?;
+        if state.is_live() && !state.inferred {
+            let process = state.processes.first().map(|first| format!(" as process {}", first.pid)).unwrap_or_default();
+            let way_out = if state.run_id.is_some() { "attach to it, or end it first" } else { "quit it there first" };
+            return Err(Error::refused(
+                Refusal::RunActive.code(),
+                format!("the session is running{process}; {way_out}"),
+            ));
+        }
+        if state.run == RunState::Unknown && state.run_id.is_some() {
+            return Err(Refusal::RunUnknown.into());
+        }
+        self.with_archive(move |archive| Ok(Resume::plan(archive, &session, folder.as_deref())?)).await
+    }
+
+    /// Puts back what is missing, reopens the session, and gives the launch that continues it as Helm.
+    /// Of two such launches that race, one is refused.
+    pub async fn resumption(&self, resume: Resume) -> Result<Launch> {
+        let session = resume.restore.session.clone();
+        self.require_helm_resume(&session.summary.provider)?;
+        let launch = self.new_launch(session.summary.provider.clone(), resume.folder());
+        self.with_archive(move |archive| Ok(resume.prepare(archive)?)).await?;
+        self.ensure_open(&session).await?;
+        Ok(launch.resuming(session.summary.native_id))
+    }
+
+    /// Continues any archived session as Helm, detached, and returns once it can take input.
+    pub async fn resume(&self, id: &str) -> Result<Status> {
+        let resume = self.plan_resume(id, None).await?;
+        self.start(self.resumption(resume).await?).await
+    }
+}

@@ -1,0 +1,224 @@
+//! What is true of a session now, from its supervisor, its provider's evidence and the owner's notes.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use longhouse_archive::{Note, Session};
+use longhouse_control::{Availability, ProcessIdentity, Sighting, TerminalState};
+use longhouse_core::control::{Action, Connection, End, Mode, Phase, Refusal, RunState, Wait};
+use longhouse_core::{ProviderId, RequestId, RunId, SessionId};
+use serde::{Deserialize, Serialize};
+
+use super::notes::{self, CLOSED, Notebook};
+use super::{Result, Service, blocking};
+
+/// A session, and what is true of it now.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Status {
+    /// The session.
+    pub session: Session,
+    /// What is true of it.
+    #[serde(flatten)]
+    pub state: State,
+}
+
+/// The dimensions of a [`Status`]. Each stands alone, and unknown is never ended.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct State {
+    /// Whether its owner has closed it.
+    pub disposition: Disposition,
+    /// Whether a process runs it.
+    pub run: RunState,
+    /// True if `run` is a guess, such as one from a recent write.
+    pub inferred: bool,
+    /// Longhouse's latest run of it.
+    pub run_id: Option<RunId>,
+    /// Why that run is over.
+    pub end: Option<End>,
+    /// What the provider is doing.
+    pub phase: Phase,
+    /// The health of the control path. `None` where there is none to have, as in a Shadow session.
+    pub connection: Option<Connection>,
+    /// Whether a person's terminal shows it.
+    pub terminal: TerminalState,
+    /// The verdict on each action. Show it; never work it out again.
+    pub actions: BTreeMap<Action, Availability>,
+    /// What waits for a person: the provider's permissions and questions, then durable questions.
+    pub waits: Vec<Wait>,
+    /// Our inputs that are on their way, or held for later.
+    pub queued: Vec<RequestId>,
+    /// What a person should know, such as why it is not healthy.
+    pub note: Option<String>,
+    /// The supervisor, while the run lasts.
+    pub supervisor: Option<ProcessIdentity>,
+    /// The provider's processes, while the run lasts.
+    pub processes: Vec<ProcessIdentity>,
+}
+
+/// Whether the owner is done with a session.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Disposition {
+    /// Not yet.
+    Open,
+    /// Yes. It takes no new input until it is reopened or resumed.
+    Closed,
+}
+
+impl State {
+    /// Whether a process is known or guessed to run it.
+    pub fn is_live(&self) -> bool {
+        matches!(self.run, RunState::Starting | RunState::Running)
+    }
+
+    /// Whether it waits for a person.
+    pub fn is_waiting(&self) -> bool {
+        !self.waits.is_empty() || self.phase == Phase::Blocked
+    }
+
+    /// The verdict on an action, as an error if it is not available.
+    pub fn require(&self, action: Action) -> Result<()> {
+        match self.actions.get(&action) {
+            Some(Availability::Unavailable { code, reason } | Availability::Unknown { code, reason }) => {
+                Err(super::Error::refused(code, reason))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Nothing is known, and every action has this verdict.
+    fn unknown(verdict: &Availability) -> Self {
+        Self {
+            disposition: Disposition::Open,
+            run: RunState::Unknown,
+            inferred: false,
+            run_id: None,
+            end: None,
+            phase: Phase::Unknown,
+            connection: None,
+            terminal: TerminalState::Unknown,
+            actions: Action::ALL.iter().map(|&action| (action, verdict.clone())).collect(),
+            waits: Vec::new(),
+            queued: Vec::new(),
+            note: None,
+            supervisor: None,
+            processes: Vec::new(),
+        }
+    }
+
+    fn observed(seen: Option<&Sighting>) -> Self {
+        let unknown = Self::unknown(&unavailable(Refusal::NotOwned.code(), &Refusal::NotOwned.to_string()));
+        let Some(seen) = seen else { return unknown };
+        let processes = seen.process.iter().cloned().collect();
+        Self { run: RunState::Running, inferred: seen.inferred, phase: seen.phase, processes, ..unknown }
+    }
+
+    /// Longhouse ran it, but this machine has no record of the run.
+    fn unrecorded() -> Self {
+        let (code, reason) = (Refusal::RunUnknown.code().into(), Refusal::RunUnknown.to_string());
+        Self { connection: Some(Connection::Unknown), ..Self::unknown(&Availability::Unknown { code, reason }) }
+    }
+
+    fn managed(run: longhouse_control::Status) -> Self {
+        let lasts = run.run != RunState::Ended;
+        Self {
+            disposition: Disposition::Open,
+            run: run.run,
+            inferred: false,
+            run_id: Some(run.run_id),
+            end: run.end,
+            phase: run.phase,
+            connection: (lasts || run.mode != Mode::Console).then_some(run.connection),
+            terminal: run.terminal,
+            actions: run.actions,
+            waits: run.waits,
+            queued: run.queued,
+            note: run.note,
+            supervisor: lasts.then_some(run.supervisor),
+            processes: if lasts { run.processes } else { Vec::new() },
+        }
+    }
+
+    fn annotate(&mut self, notes: &Notebook, now: Timestamp) {
+        self.disposition = notes.disposition;
+        if notes.disposition == Disposition::Closed {
+            let verdict = unavailable(CLOSED.0, CLOSED.1);
+            self.actions.extend(notes::NEW_INPUT.map(|action| (action, verdict.clone())));
+        }
+        for question in notes.ledger.pending(now) {
+            self.waits.push(question.clone());
+            self.actions.insert(Action::Answer, Availability::Available);
+        }
+    }
+}
+
+fn unavailable(code: &str, reason: &str) -> Availability {
+    Availability::Unavailable { code: code.into(), reason: reason.into() }
+}
+
+impl Status {
+    pub(super) fn new(
+        mut session: Session,
+        run: Option<longhouse_control::Status>,
+        seen: Option<&Sighting>,
+        notes: &[Note],
+    ) -> Self {
+        // The record is ahead of the archive until the next import.
+        session.mode = run.as_ref().map_or(session.mode, |run| run.mode);
+        let is_firm = seen.is_some_and(|seen| !seen.inferred);
+        let mut state = match run {
+            Some(run) if run.run != RunState::Ended || !is_firm => State::managed(run),
+            _ if session.mode == Mode::Shadow => State::observed(seen),
+            _ if is_firm => {
+                State { note: Some("it now runs under the provider's own command".into()), ..State::observed(seen) }
+            }
+            _ => State::unrecorded(),
+        };
+        state.annotate(&Notebook::read(notes), Timestamp::now());
+        Self { session, state }
+    }
+}
+
+impl Service {
+    /// What a session is doing, and what can be done to it.
+    pub async fn status(&self, id: &str) -> Result<Status> {
+        self.status_of(self.session(id).await?).await
+    }
+
+    /// The same, for a session that is at hand.
+    pub async fn status_of(&self, session: Session) -> Result<Status> {
+        let run = self.control.status(&session.id).await?;
+        self.describe(session, run).await
+    }
+
+    pub(super) async fn describe(&self, session: Session, run: Option<longhouse_control::Status>) -> Result<Status> {
+        let may_be_seen = self.is_local(&session) && run.as_ref().is_none_or(|run| run.run == RunState::Ended);
+        let seen = if may_be_seen { self.sightings(Some(&session.summary.provider)).await } else { BTreeMap::new() };
+        self.with_archive(move |archive| {
+            let (notes, seen) = (archive.notes(&session)?, seen.get(&session.id));
+            Ok(Status::new(session, run, seen, &notes))
+        })
+        .await
+    }
+
+    /// What the providers' own evidence shows to be running. All are asked at once.
+    pub(super) async fn sightings(&self, only: Option<&ProviderId>) -> BTreeMap<SessionId, Sighting> {
+        let drivers = self.machine.drivers().iter().filter(|driver| only.is_none_or(|only| *only == driver.provider()));
+        let ask = |&driver: &&'static dyn longhouse_control::Driver| {
+            let machine = self.machine.clone();
+            (driver.provider(), blocking(move || driver.sightings(machine.environment())))
+        };
+        let asked: Vec<_> = drivers.map(ask).collect();
+        let mut all = BTreeMap::new();
+        for (provider, answer) in asked {
+            let mut sightings = answer.await;
+            // Firm evidence comes last, and so replaces a guess.
+            sightings.sort_by_key(|seen| !seen.inferred);
+            let id = |seen: &Sighting| SessionId::derive(&self.machine_id, &provider, &seen.native_id);
+            all.extend(sightings.into_iter().map(|seen| (id(&seen), seen)));
+        }
+        all
+    }
+}

@@ -1,0 +1,121 @@
+//! The commands that do something to a running session.
+
+use std::io::{self, Read};
+
+use longhouse_agent::service::Reply;
+use longhouse_control::Acted;
+use longhouse_core::RequestId;
+use longhouse_core::control::{Command, MAX_TEXT_BYTES, Receipt, Refusal};
+
+use crate::context::{Context, block_on};
+use crate::failure::{Failure, Outcome, Status};
+use crate::output::{self, text};
+
+#[derive(clap::Args, Debug)]
+pub(crate) struct Target {
+    /// A Longhouse id, a provider's id, or the start of either
+    id: String,
+    /// A name for this command. A repeat under it gets the first receipt, and does nothing
+    #[arg(long, value_name = "KEY")]
+    request_id: Option<String>,
+}
+
+#[derive(clap::Args, Debug)]
+pub(crate) struct TextArgs {
+    #[command(flatten)]
+    target: Target,
+    /// The message, of at most 64 KiB; `-` reads it from standard input
+    #[arg(allow_hyphen_values = true)]
+    text: String,
+}
+
+#[derive(clap::Args, Debug)]
+#[command(group = clap::ArgGroup::new("reply").required(true))]
+pub(crate) struct AnswerArgs {
+    #[command(flatten)]
+    target: Target,
+    /// Grant the permission, or approve the plan
+    #[arg(long, group = "reply")]
+    allow: bool,
+    /// Refuse the permission or the plan, or dismiss the question
+    #[arg(long, group = "reply")]
+    deny: bool,
+    /// One answer for each question
+    #[arg(value_name = "TEXT", group = "reply")]
+    answers: Vec<String>,
+    /// What to tell the model with --deny, where the provider can
+    #[arg(long, value_name = "TEXT", conflicts_with_all = ["allow", "answers"])]
+    reason: Option<String>,
+    /// The wait to resolve [default: the only one that is pending]
+    #[arg(long, value_name = "WAIT_ID")]
+    wait: Option<String>,
+}
+
+impl Target {
+    fn request(&self) -> Option<RequestId> {
+        self.request_id.as_ref().map(RequestId::new)
+    }
+
+    fn act(&self, context: &Context, command: Command) -> Outcome {
+        let service = context.service()?;
+        report(context, &block_on(async { Ok(service.act(&self.id, command, self.request()).await?) })?)
+    }
+}
+
+pub(crate) fn send(context: &Context, args: &TextArgs) -> Outcome {
+    args.target.act(context, Command::Send(message(&args.text)?))
+}
+
+pub(crate) fn steer(context: &Context, args: &TextArgs) -> Outcome {
+    args.target.act(context, Command::Steer(message(&args.text)?))
+}
+
+pub(crate) fn interrupt(context: &Context, target: &Target) -> Outcome {
+    target.act(context, Command::Interrupt)
+}
+
+pub(crate) fn terminate(context: &Context, target: &Target) -> Outcome {
+    target.act(context, Command::Terminate)
+}
+
+pub(crate) fn answer(context: &Context, args: &AnswerArgs) -> Outcome {
+    let reply = match args {
+        AnswerArgs { allow: true, .. } => Reply::Allow,
+        AnswerArgs { deny: true, reason, .. } => Reply::Deny(reason.clone()),
+        AnswerArgs { answers, .. } => Reply::Answers(answers.clone()),
+    };
+    let (service, target) = (context.service()?, &args.target);
+    let acted = block_on(async { Ok(service.answer(&target.id, reply, args.wait.clone(), target.request()).await?) })?;
+    report(context, &acted)
+}
+
+/// Standard input is read only as far as the limit, and the newline that ends it is not part of it.
+fn message(argument: &str) -> Outcome<String> {
+    if argument != "-" {
+        return Ok(argument.to_owned());
+    }
+    let mut bytes = Vec::new();
+    let read = io::stdin().take(MAX_TEXT_BYTES as u64 + 2).read_to_end(&mut bytes);
+    read.map_err(|error| Failure::failed(format!("cannot read standard input: {error}")))?;
+    bytes.pop_if(|last| *last == b'\n');
+    if bytes.len() > MAX_TEXT_BYTES {
+        return Err(longhouse_control::Error::from(Refusal::TextTooLong).into());
+    }
+    String::from_utf8(bytes).map_err(|_| Failure::bad_usage("standard input is not UTF-8"))
+}
+
+fn report(context: &Context, acted: &Acted) -> Outcome {
+    if context.json {
+        output::json(acted)?;
+    } else {
+        output::print(&format!("{}\n", text::name_of(&acted.state)))?;
+    }
+    if !acted.guards.is_empty() {
+        output::note(&format!("the text was changed to arrive as one prompt: {}", acted.guards.join(", ")));
+    }
+    if acted.state == Receipt::Unconfirmed {
+        return Err(Failure::new(Status::Unconfirmed, "it was sent, and the provider has not confirmed it")
+            .hint("it may have arrived; look at the session before you send it again"));
+    }
+    Ok(())
+}

@@ -1,0 +1,96 @@
+//! A command for each provider that can be launched.
+
+use camino::Utf8PathBuf;
+use clap::error::ErrorKind;
+use clap::{ArgMatches, Args as _, FromArgMatches, Subcommand};
+use longhouse_agent::Service;
+use longhouse_control::{Driver, Launch, Size};
+use longhouse_core::ProviderId;
+use longhouse_core::control::{Action, Level, Mode};
+use longhouse_providers::DRIVERS;
+
+use super::attach;
+use crate::context::{Context, block_on};
+use crate::failure::{Failure, Outcome};
+use crate::output;
+
+#[derive(clap::Args, Debug)]
+struct Args {
+    /// Run it with no terminal, and return once it can take input
+    #[arg(long)]
+    detach: bool,
+    /// Arguments for the provider's CLI. All after the first, or after `--`, are passed on as they are
+    #[arg(trailing_var_arg = true, allow_hyphen_values = true, value_name = "PROVIDER ARGS")]
+    more: Vec<String>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Launcher {
+    provider: ProviderId,
+    args: Args,
+}
+
+fn driver_of(command: &str) -> Option<&'static dyn Driver> {
+    DRIVERS.iter().copied().find(|driver| driver.launcher() == command)
+}
+
+impl Subcommand for Launcher {
+    fn augment_subcommands(command: clap::Command) -> clap::Command {
+        command.subcommands(DRIVERS.iter().map(|driver| {
+            let about = format!("Launch {} in this folder, so that it can be controlled", driver.provider());
+            Args::augment_args(clap::Command::new(driver.launcher())).about(about)
+        }))
+    }
+
+    fn augment_subcommands_for_update(command: clap::Command) -> clap::Command {
+        Self::augment_subcommands(command)
+    }
+
+    fn has_subcommand(name: &str) -> bool {
+        driver_of(name).is_some()
+    }
+}
+
+impl FromArgMatches for Launcher {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        let named = matches.subcommand().and_then(|(name, args)| Some((driver_of(name)?, args)));
+        let (driver, args) = named.ok_or_else(|| clap::Error::new(ErrorKind::InvalidSubcommand))?;
+        Ok(Self { provider: driver.provider(), args: Args::from_arg_matches(args)? })
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        Self::from_arg_matches(matches).map(|launcher| *self = launcher)
+    }
+}
+
+/// It does not catch up with the sources, so a long import never delays a launch.
+pub(crate) fn run(context: &Context, Launcher { provider, args }: &Launcher) -> Outcome {
+    let terminal = terminal(args.detach)?;
+    let here =
+        std::env::current_dir().and_then(|here| Utf8PathBuf::try_from(here).map_err(|error| error.into_io_error()));
+    let here = here.map_err(|error| Failure::failed(format!("cannot launch in this folder: {error}")))?;
+    let level = |known: &longhouse_core::Provider| known.capability().support(Mode::Helm, Action::Launch).level();
+    if context.machine.registry().get(provider).map(level) == Some(Level::Unproven) {
+        output::warn(&format!("unproven: this has not been tried with the real {provider}"));
+    }
+    let service = Service::new(context.machine.clone())?;
+    block_on(start(context, &service, Launch::new(provider.clone(), here).args(&args.more), terminal))
+}
+
+/// The size of the terminal to show a new run in, or `None` for a detached one.
+pub(super) fn terminal(detach: bool) -> Outcome<Option<Size>> {
+    let size = || attach::terminal().map_err(|failure| failure.hint("add --detach to run it with none"));
+    (!detach).then(size).transpose()
+}
+
+pub(super) async fn start(context: &Context, service: &Service, launch: Launch, terminal: Option<Size>) -> Outcome {
+    // The machine's own copy lacks any variable that is not UTF-8.
+    let launch = launch.environment(std::env::vars_os());
+    let Some(size) = terminal else {
+        let session = service.start(launch).await?.session;
+        return Ok(if context.json { output::json(&session) } else { output::print(&format!("{}\n", session.id)) }?);
+    };
+    let launched = service.launch(launch.in_terminal(size)).await?;
+    let departure = launched.attach(size).await?.relay().await?;
+    attach::leave(departure, launched.status().await?)
+}

@@ -1,0 +1,143 @@
+//! What sessions are doing, for people.
+
+use longhouse_agent::service::{Disposition, State, Status};
+use longhouse_archive::Archive;
+use longhouse_control::{Availability, TerminalState};
+use longhouse_core::control::{Action, Connection, End, Phase, RunState, Wait, WaitKind};
+
+use super::style::{self, paint};
+use super::table::{Column, table};
+use super::text::{fit, harmless, name_of};
+use super::units::{self, UNKNOWN};
+use super::{sessions, width};
+use crate::failure::Outcome;
+
+/// What can be done to a session that exists.
+const SHOWN: [Action; 7] = [
+    Action::Send,
+    Action::Steer,
+    Action::Interrupt,
+    Action::Answer,
+    Action::Reattach,
+    Action::Resume,
+    Action::Terminate,
+];
+
+/// A row for each session, with what it waits for beneath it.
+pub(crate) fn wall(archive: &Archive, wall: &[Status]) -> Outcome<String> {
+    let row = |Status { session, state, .. }: &Status| -> Outcome<_> {
+        let place = [&session.project, &session.summary.branch].into_iter().flatten().cloned().collect::<Vec<_>>();
+        Ok([
+            archive.short_id(session)?.to_owned(),
+            headline(state),
+            session.mode.name().to_owned(),
+            session.summary.provider.to_string(),
+            if place.is_empty() { UNKNOWN.into() } else { fit(&place.join(":"), 24) },
+            units::age(session.summary.last_activity_at),
+            sessions::title(session),
+        ])
+    };
+    let columns = [
+        Column::text("ID", style::ID),
+        Column::text("STATE", style::STRONG),
+        Column::text("MODE", style::FAINT),
+        Column::text("PROVIDER", style::PLAIN),
+        Column::text("PROJECT", style::ACCENT),
+        Column::text("ACTIVE", style::FAINT),
+        Column::text("TITLE", style::PLAIN),
+    ];
+    let table = table(columns, &wall.iter().map(row).collect::<Outcome<Vec<_>>>()?);
+    let waits = std::iter::once(&[][..]).chain(wall.iter().map(|status| &status.state.waits[..]));
+    let beneath = |wait: &Wait| {
+        let line = fit(&format!("{}: {}", wait_label(wait), wait.prompt), width().saturating_sub(4));
+        format!("  {}\n", paint(style::WARNING, format_args!("↳ {line}")))
+    };
+    Ok(table
+        .lines()
+        .zip(waits)
+        .map(|(row, waits)| format!("{row}\n{}", waits.iter().map(beneath).collect::<String>()))
+        .collect())
+}
+
+/// The one fact that matters most.
+fn headline(state: &State) -> String {
+    match (state.run, state.connection, state.phase) {
+        _ if state.is_waiting() => "waiting".into(),
+        _ if state.inferred => "running (inferred)".into(),
+        (RunState::Running, Some(link @ (Connection::Degraded | Connection::Disconnected)), _) => name_of(&link),
+        (RunState::Running, _, phase) if phase != Phase::Unknown => name_of(&phase),
+        (run, ..) => name_of(&run),
+    }
+}
+
+fn wait_label(wait: &Wait) -> String {
+    match (&wait.tool, wait.kind) {
+        (_, WaitKind::PlanApproval) => "plan".into(),
+        (Some(tool), WaitKind::Permission) => format!("permission for {tool}"),
+        (_, kind) => name_of(&kind),
+    }
+}
+
+pub(crate) fn details(Status { session, state, .. }: &Status) -> String {
+    let run = match &state.end {
+        Some(End::Exited { code }) => format!("ended, with exit status {code}"),
+        Some(End::Failed { message }) => format!("ended: {message}"),
+        Some(End::Moved { to }) => format!("ended; its process went on to {to}"),
+        Some(End::Terminated) => "ended, when asked".into(),
+        _ if state.inferred => "running (inferred)".into(),
+        _ => name_of(&state.run),
+    };
+    let available = SHOWN.iter().filter(|action| state.actions.get(action) == Some(&Availability::Available));
+    let facts = [
+        ("id", Some(session.id.to_string())),
+        ("native_id", Some(format!("{} ({})", session.summary.native_id, session.summary.provider))),
+        ("folder", session.summary.cwd.clone()),
+        ("mode", Some(session.mode.name().to_owned())),
+        ("disposition", (state.disposition == Disposition::Closed).then(|| "closed".into())),
+        ("run", Some(run)),
+        ("phase", state.is_live().then(|| name_of(&state.phase))),
+        ("connection", state.connection.as_ref().map(name_of)),
+        ("terminal", (state.is_live() && state.terminal != TerminalState::Unknown).then(|| name_of(&state.terminal))),
+        ("queued", (!state.queued.is_empty()).then(|| units::several(state.queued.len(), "input"))),
+        ("note", state.note.clone()),
+        ("available", Some(available.map(name_of).collect::<Vec<_>>().join(", ")).filter(|names| !names.is_empty())),
+    ];
+    let facts = facts.into_iter().chain(refusals(state).into_iter().map(|line| ("unavailable", Some(line))));
+    let lines = facts.filter_map(|(name, value)| {
+        Some(format!("{} {}\n", paint(style::FAINT, format_args!("{name:<12}")), fit(&value?, width().max(200))))
+    });
+    let title = paint(style::STRONG, fit(&sessions::title(session), width()));
+    format!("{title}\n{}", lines.chain(state.waits.iter().map(wait_in_full)).collect::<String>())
+}
+
+/// Each reason once, after the actions that it refuses.
+fn refusals(state: &State) -> Vec<String> {
+    let mut reasons: Vec<(&str, Vec<String>)> = Vec::new();
+    for action in SHOWN {
+        let Some(Availability::Unavailable { reason, .. } | Availability::Unknown { reason, .. }) =
+            state.actions.get(&action)
+        else {
+            continue;
+        };
+        match reasons.iter_mut().find(|(held, _)| held == reason) {
+            Some((_, actions)) => actions.push(name_of(&action)),
+            None => reasons.push((reason, vec![name_of(&action)])),
+        }
+    }
+    reasons.into_iter().map(|(reason, actions)| format!("{}: {reason}", actions.join(", "))).collect()
+}
+
+/// A command that is to be approved is never cut.
+fn wait_in_full(wait: &Wait) -> String {
+    let mut body = if wait.questions.is_empty() { wait.prompt.clone() } else { String::new() };
+    for question in &wait.questions {
+        body += &format!("{}\n", question.text);
+        body.extend(question.options.iter().map(|option| format!("- {option}\n")));
+    }
+    let body: String = harmless(&body).lines().map(|line| format!("  {line}\n")).collect();
+    format!(
+        "\n{} {}\n{body}",
+        paint(style::WARNING, fit(&wait_label(wait), 80)),
+        paint(style::FAINT, fit(&wait.id, 220))
+    )
+}
