@@ -7,18 +7,19 @@ use longhouse_agent::Machine;
 
 use crate::address::Addresses;
 use crate::archives::Archives;
-use crate::feed::Feed;
+use crate::feed::Feeds;
 use crate::limits::{self, Meter, Seats};
 use crate::routes::Proofs;
 use crate::{Error, HostOptions, HostStore};
 
 pub(crate) struct App {
+    /// Only for what is the same for every owner. `Call::machine` gives it to the one whose it is.
     pub(crate) machine: Machine,
     pub(crate) addresses: Addresses,
     pub(crate) store: HostStore,
     pub(crate) archives: Archives,
     pub(crate) proofs: Proofs,
-    pub(crate) feed: Feed,
+    pub(crate) feeds: Feeds,
     /// Whether the first import is over.
     pub(crate) caught_up: AtomicBool,
     pub(crate) failures: Meter<IpAddr>,
@@ -34,7 +35,7 @@ impl App {
             store: HostStore::open(&machine.data_folder())?,
             archives: Archives::new(machine.clone()),
             proofs: Proofs::new(&machine, options.requirements)?,
-            feed: Feed::new()?,
+            feeds: Feeds::default(),
             caught_up: AtomicBool::new(false),
             failures: Meter::new(limits::FAILURES),
             changes: Meter::new(limits::CHANGES),

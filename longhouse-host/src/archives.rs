@@ -1,20 +1,26 @@
 //! A few open archives, lent to one request at a time.
+//!
+//! Each owner's archive is a store of its own, so no query can reach another's.
 
+use std::collections::VecDeque;
 use std::num::NonZero;
 use std::sync::Mutex;
 use std::thread;
 
 use longhouse_agent::Machine;
-use longhouse_archive::{Archive, Error};
+use longhouse_archive::{Archive, Error, Pricing};
 use tokio::runtime::Handle;
 use tokio::sync::Semaphore;
 
-use crate::lock;
+use crate::{OwnerId, lock};
+
+const MAX_OPEN: usize = 16;
 
 #[derive(Debug)]
 pub(crate) struct Archives {
     machine: Mutex<Machine>,
-    idle: Mutex<Vec<Archive>>,
+    /// The one that was used last is at the back.
+    idle: Mutex<VecDeque<(OwnerId, Archive)>>,
     /// It is fair, so no request is overtaken while it waits.
     turns: Semaphore,
 }
@@ -22,7 +28,7 @@ pub(crate) struct Archives {
 impl Archives {
     pub(crate) fn new(machine: Machine) -> Self {
         let cores = thread::available_parallelism().map_or(1, NonZero::get);
-        Self { machine: Mutex::new(machine), idle: Mutex::default(), turns: Semaphore::new((cores + 2).min(16)) }
+        Self { machine: Mutex::new(machine), idle: Mutex::default(), turns: Semaphore::new((cores + 2).min(MAX_OPEN)) }
     }
 
     /// The machine, with the latest settings that could be used.
@@ -35,18 +41,38 @@ impl Archives {
     }
 
     /// Opening applies the excluded folders, so it must not be done with the settings of long ago.
-    pub(crate) fn open(&self) -> Result<Archive, Error> {
-        self.machine().archive()
+    pub(crate) fn open(&self, owner: OwnerId) -> Result<Archive, Error> {
+        let machine = self.machine();
+        if owner == OwnerId::LOCAL {
+            return machine.archive();
+        }
+        // Prices are the same for everyone. How the host's owner is billed is not.
+        let mut pricing = Pricing::default();
+        pricing.prices = machine.pricing().prices.clone();
+        Ok(Archive::open(&owner.folder(&machine.data_folder()), machine.registry().clone())?.with_pricing(pricing))
     }
 
     /// It blocks, on one of the runtime's blocking threads.
-    pub(crate) fn lend<T, E: From<Error>>(&self, work: impl FnOnce(&mut Archive) -> Result<T, E>) -> Result<T, E> {
+    pub(crate) fn lend<T, E: From<Error>>(
+        &self,
+        owner: OwnerId,
+        work: impl FnOnce(&mut Archive) -> Result<T, E>,
+    ) -> Result<T, E> {
         let _turn = Handle::current().block_on(self.turns.acquire());
-        let idle = lock(&self.idle).pop();
-        let mut archive = idle.map_or_else(|| self.open(), Ok)?;
+        let mut archive = self.take_idle(owner).map_or_else(|| self.open(owner), Ok)?;
         let outcome = work(&mut archive);
-        lock(&self.idle).push(archive);
+        let mut idle = lock(&self.idle);
+        if idle.len() == MAX_OPEN {
+            idle.pop_front();
+        }
+        idle.push_back((owner, archive));
         outcome
+    }
+
+    fn take_idle(&self, owner: OwnerId) -> Option<Archive> {
+        let mut idle = lock(&self.idle);
+        let place = idle.iter().rposition(|(whose, _)| *whose == owner)?;
+        idle.remove(place).map(|(_, archive)| archive)
     }
 
     /// Closes those that are not in use, which frees their caches and lets new settings take effect.

@@ -19,6 +19,9 @@ pub enum Error {
     /// No token has this id.
     #[error("no token has the id {0:?}")]
     NoSuchToken(String),
+    /// No owner has this name.
+    #[error("there is no owner {0:?}")]
+    NoSuchOwner(String),
     /// The host's own store failed.
     #[error("the host's store failed: {0}")]
     Store(#[source] Box<dyn std::error::Error + Send + Sync>),

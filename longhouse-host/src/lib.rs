@@ -29,7 +29,7 @@ pub use address::PublicUrl;
 pub use error::Error;
 pub use link::SignInLink;
 pub use server::{Host, HostOptions};
-pub use store::{HostStore, IssuedToken, Token, TokenKind};
+pub use store::{HostStore, IssuedToken, Owner, OwnerId, Token, TokenKind};
 
 /// A request that panicked must not take the others with it.
 fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {

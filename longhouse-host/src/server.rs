@@ -23,7 +23,7 @@ use tokio::time::sleep;
 
 use crate::app::App;
 use crate::http::Peer;
-use crate::{Error, PublicUrl, SignInLink, feed, http, limits};
+use crate::{Error, OwnerId, PublicUrl, SignInLink, http, limits};
 
 /// The first answers wait this long for the archive to catch up. A first import goes on behind them.
 const CATCH_UP: Duration = Duration::from_secs(3);
@@ -61,7 +61,7 @@ impl Host {
         let listener = net::TcpListener::bind(address).map_err(|source| Error::Listen { address, source })?;
         listener.set_nonblocking(true)?;
         let app = App::new(machine, HostOptions { listen: listener.local_addr()?, ..options })?;
-        app.archives.open()?;
+        app.archives.open(OwnerId::LOCAL)?;
         app.store.note_url(&app.addresses.preferred())?;
         Ok(Self { listener, app: Arc::new(app) })
     }
@@ -78,7 +78,7 @@ impl Host {
 
     /// Makes a link that signs one browser in.
     pub fn sign_in_link(&self) -> Result<SignInLink, Error> {
-        self.app.store.sign_in_link(&self.url(), Timestamp::now())
+        self.app.store.sign_in_link(OwnerId::LOCAL, &self.url(), Timestamp::now())
     }
 
     /// Keeps the archive current and answers requests, on a runtime of its own, until the process ends.
@@ -86,7 +86,6 @@ impl Host {
     /// Ending it at any moment loses nothing. `warn` is told of trouble that the host outlives.
     pub fn run(self, warn: impl Fn(&str) + Send + 'static) -> Result<(), Error> {
         let Self { listener, app } = self;
-        let observer = feed::observe(app.clone())?;
         let watched = app.clone();
         thread::Builder::new().name("watch".into()).spawn(move || watch(&watched, warn))?;
         // Requests do their work on blocking threads, so one thread is enough for the sockets.
@@ -95,7 +94,6 @@ impl Host {
             while !app.caught_up.load(Ordering::Relaxed) && began.elapsed() < CATCH_UP {
                 sleep(Duration::from_millis(5)).await;
             }
-            tokio::spawn(observer);
             tokio::spawn(tidy(app.clone()));
             accept(TcpListener::from_std(listener)?, http::router(app)).await
         })
@@ -125,7 +123,7 @@ fn hear(app: &App, news: News, warn: impl Fn(&str)) {
     match news {
         News::Started(report) | News::Changed(report) => {
             app.caught_up.store(true, Ordering::Relaxed);
-            app.feed.nudge();
+            app.feeds.nudge(OwnerId::LOCAL);
             report.problems.iter().for_each(|problem| warn(&format!("{}: {}", problem.path, problem.message)));
         }
         News::Trouble(trouble) => warn(&trouble),

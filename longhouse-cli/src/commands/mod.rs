@@ -7,6 +7,7 @@ mod export;
 mod files;
 mod handoff;
 mod launch;
+mod owner;
 mod parse;
 mod prices;
 mod privacy;
@@ -127,8 +128,10 @@ enum Command {
     /// Serve the web page and the API
     Serve(serve::Args),
     /// Make, list and revoke the host's tokens
+    Token(token::Args),
+    /// Add, list and remove the host's owners
     #[command(subcommand)]
-    Token(token::Command),
+    Owner(owner::Command),
     /// Print a completion script for a shell
     Completions {
         /// The shell
@@ -182,7 +185,8 @@ impl Cli {
             Command::Rebuild => upkeep::rebuild(context),
             Command::Backup(args) => upkeep::backup(context, &args),
             Command::Serve(args) => serve::run(context, &args),
-            Command::Token(command) => token::run(context, &command),
+            Command::Token(args) => token::run(context, &args),
+            Command::Owner(command) => owner::run(context, &command),
             Command::Completions { shell } => completions(shell),
         }
     }

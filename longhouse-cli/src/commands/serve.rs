@@ -61,6 +61,7 @@ impl From<Error> for Failure {
             Error::Archive(error) => error.into(),
             Error::Invalid(_) => Self::bad_usage(error),
             Error::Listen { .. } => Self::failed(error).hint("choose another with --listen, as in 127.0.0.1:8081"),
+            Error::NoSuchOwner(_) => Self::failed(error).hint("`longhouse owner list` shows the names"),
             Error::NoSuchToken(_) => Self::failed(error).hint("`longhouse token list` shows the ids"),
             _ => Self::failed(error),
         }

@@ -14,8 +14,17 @@ const COLUMNS: [Column; 5] = [
     Column::text("NAME", style::PLAIN),
 ];
 
+#[derive(clap::Args, Debug)]
+pub(crate) struct Args {
+    #[command(subcommand)]
+    command: Command,
+    /// Whose tokens, on a host with several owners
+    #[arg(long, global = true, value_name = "NAME", default_value = "local")]
+    owner: String,
+}
+
 #[derive(clap::Subcommand, Debug)]
-pub(crate) enum Command {
+enum Command {
     /// Make a token, and print it once
     Create {
         /// What it may do
@@ -41,7 +50,7 @@ pub(crate) enum Command {
 }
 
 #[derive(clap::ValueEnum, Clone, Copy, Debug)]
-pub(crate) enum Kind {
+enum Kind {
     /// Everything but publishing proofs
     Owner,
     /// Read the archive, diagnostics and evidence
@@ -50,31 +59,32 @@ pub(crate) enum Kind {
     Publisher,
 }
 
-pub(crate) fn run(context: &Context, command: &Command) -> Outcome {
+pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
     let (store, now) = (HostStore::open(&context.machine.data_folder())?, Timestamp::now());
-    match command {
+    let owner = store.owner(&args.owner)?.id;
+    match &args.command {
         Command::Create { kind, name } => {
             let kind = match kind {
                 Kind::Owner => TokenKind::Owner,
                 Kind::Machine => TokenKind::Machine,
                 Kind::Publisher => TokenKind::Publisher,
             };
-            let issued = store.create_token(kind, name.as_deref(), now)?;
+            let issued = store.create_token(owner, kind, name.as_deref(), now)?;
             print(context, &issued, format!("{}\n", issued.token))
         }
         Command::List => {
-            let tokens = store.tokens()?;
+            let tokens = store.tokens(owner)?;
             print(context, &tokens, listing(&tokens, now))
         }
         Command::Revoke { id } => {
-            let token = store.revoke(id, now)?;
+            let token = store.revoke(owner, id, now)?;
             print(context, &token, listing(std::slice::from_ref(&token), now))
         }
         Command::Link { url } => {
             let unknown =
                 || Failure::failed("no host has been started here").hint("run `longhouse serve`, or give --url");
             let url = url.as_ref().map(PublicUrl::to_string).or(store.last_url()?).ok_or_else(unknown)?;
-            let link = store.sign_in_link(&url, now)?;
+            let link = store.sign_in_link(owner, &url, now)?;
             print(context, &link, super::serve::invitation(&link))
         }
     }

@@ -4,14 +4,16 @@
 
 mod observer;
 
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 use std::io;
+use std::sync::{Arc, Mutex};
 
 use longhouse_core::SessionId;
 use tokio::sync::watch;
 
-pub(crate) use self::observer::observe;
+use crate::app::App;
 use crate::store::random_hex;
+use crate::{Error, OwnerId, lock};
 
 const KEPT: usize = 512;
 
@@ -22,6 +24,31 @@ pub(crate) enum Change {
     Wall,
     /// Anything may have changed.
     Reset,
+}
+
+/// A feed for each owner who has ever listened.
+#[derive(Debug, Default)]
+pub(crate) struct Feeds(Mutex<HashMap<OwnerId, Arc<Feed>>>);
+
+impl Feeds {
+    /// It blocks, on one of the runtime's blocking threads.
+    pub(crate) fn of(&self, app: &Arc<App>, owner: OwnerId) -> Result<Arc<Feed>, Error> {
+        let mut feeds = lock(&self.0);
+        if let Some(feed) = feeds.get(&owner) {
+            return Ok(feed.clone());
+        }
+        let feed = Arc::new(Feed::new()?);
+        tokio::spawn(observer::observe(app, owner, feed.clone())?);
+        feeds.insert(owner, feed.clone());
+        Ok(feed)
+    }
+
+    /// Asks for a look now, because something of this owner's has probably changed.
+    pub(crate) fn nudge(&self, owner: OwnerId) {
+        if let Some(feed) = lock(&self.0).get(&owner) {
+            feed.nudge.notify_one();
+        }
+    }
 }
 
 #[derive(Debug, Default)]
@@ -41,11 +68,11 @@ pub(crate) struct Feed {
 }
 
 impl Feed {
-    pub(crate) fn new() -> io::Result<Self> {
+    fn new() -> io::Result<Self> {
         Ok(Self { epoch: random_hex::<4>()?, log: watch::Sender::default(), nudge: tokio::sync::Notify::new() })
     }
 
-    pub(crate) fn publish(&self, change: Change) {
+    fn publish(&self, change: Change) {
         self.log.send_modify(|log| {
             if log.latest.len() == KEPT {
                 log.latest.pop_front();
@@ -55,11 +82,6 @@ impl Feed {
         });
     }
 
-    /// Asks for a look now, because something has probably changed.
-    pub(crate) fn nudge(&self) {
-        self.nudge.notify_one();
-    }
-
     /// Listens from a cursor that a listener gave, or else from now.
     pub(crate) fn listen(&self, cursor: Option<&str>) -> Listener {
         let log = self.log.subscribe();
@@ -67,7 +89,7 @@ impl Feed {
             Some(cursor) => cursor.strip_prefix(&self.epoch).and_then(|rest| rest.strip_prefix('-')?.parse().ok()),
             None => Some(log.borrow().count),
         };
-        self.nudge();
+        self.nudge.notify_one();
         Listener { epoch: self.epoch.clone(), log, seen }
     }
 

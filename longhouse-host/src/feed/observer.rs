@@ -9,31 +9,36 @@ use longhouse_core::SessionId;
 use tokio::task::spawn_blocking;
 use tokio::time::timeout;
 
-use super::{Change, KEPT};
+use super::{Change, Feed, KEPT};
+use crate::OwnerId;
 use crate::app::App;
 
 /// Asking whether the archive has changed costs microseconds.
 const POLL: Duration = Duration::from_millis(100);
 
 /// Publishes changes while anyone listens. Those in between are found when a listener comes.
-pub(crate) fn observe(app: Arc<App>) -> Result<impl Future<Output = ()>, Error> {
-    let mut sessions = Sessions::new(app.archives.open()?)?;
+pub(super) fn observe(
+    app: &Arc<App>,
+    owner: OwnerId,
+    feed: Arc<Feed>,
+) -> Result<impl Future<Output = ()> + use<>, Error> {
+    let mut sessions = Sessions::new(app.archives.open(owner)?)?;
     Ok(async move {
         loop {
-            if app.feed.has_listeners() {
-                let _ = timeout(POLL, app.feed.nudge.notified()).await;
+            if feed.has_listeners() {
+                let _ = timeout(POLL, feed.nudge.notified()).await;
             } else {
-                app.feed.nudge.notified().await;
+                feed.nudge.notified().await;
             }
-            if !app.feed.has_listeners() {
+            if !feed.has_listeners() {
                 continue;
             }
             let Ok((changed, kept)) = spawn_blocking(move || (sessions.changed(), sessions)).await else { return };
             sessions = kept;
             // After a failure the old state stands, so the next look finds the same changes.
             match changed.unwrap_or_default() {
-                changed if changed.len() > KEPT / 4 => app.feed.publish(Change::Reset),
-                changed => changed.into_iter().for_each(|id| app.feed.publish(Change::Session(id))),
+                changed if changed.len() > KEPT / 4 => feed.publish(Change::Reset),
+                changed => changed.into_iter().for_each(|id| feed.publish(Change::Session(id))),
             }
         }
     })

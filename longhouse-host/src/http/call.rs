@@ -7,12 +7,13 @@ use axum::http::StatusCode;
 use axum::http::header::{AUTHORIZATION, COOKIE, HOST, ORIGIN};
 use axum::http::request::Parts;
 use jiff::Timestamp;
+use longhouse_agent::Machine;
 use longhouse_archive::{Archive, Session};
 
 use super::{Access, ApiError, Peer, Result};
 use crate::app::App;
 use crate::limits::{REQUESTS_AT_ONCE, Seat};
-use crate::{Token, TokenKind};
+use crate::{OwnerId, Token, TokenKind};
 
 /// A request that its route admits.
 pub(crate) struct Call {
@@ -29,11 +30,15 @@ pub(crate) fn cookie_name(app: &App) -> String {
     format!("longhouse_{}", app.addresses.listening.port())
 }
 
+fn not_local() -> ApiError {
+    ApiError::new(StatusCode::FORBIDDEN, "not_host_owner", "the host's own machine belongs to another owner")
+}
+
 impl Call {
     /// It blocks.
     pub(super) fn admit(app: Arc<App>, request: Parts, path: Vec<String>, access: Access) -> Result<Self> {
         let mut call = Self { app, request, path, token: None, _seat: None };
-        let Access::Tokens(kinds) = access else { return Ok(call) };
+        let Some(kinds) = access.kinds() else { return Ok(call) };
         if kinds == [TokenKind::Publisher] && !call.app.proofs.has_publisher(&call.app.store)? {
             return Err(ApiError::not_found("this host takes no proofs; `longhouse token create --kind publisher`"));
         }
@@ -41,6 +46,9 @@ impl Call {
         if !kinds.contains(&token.kind) {
             let message = format!("this route does not take a token of the kind {}", token.kind);
             return Err(ApiError::new(StatusCode::FORBIDDEN, "wrong_token_kind", message));
+        }
+        if matches!(access, Access::Local(_)) && token.owner != OwnerId::LOCAL {
+            return Err(not_local());
         }
         if !call.request.method.is_safe() && !call.app.changes.admits(token.id.clone(), Instant::now()) {
             return Err(ApiError::too_many("this token has made too many changes; try again in a second"));
@@ -105,6 +113,15 @@ impl Call {
         self.token.as_ref().ok_or_else(|| ApiError::failed("this route is open, and has no token"))
     }
 
+    pub(crate) fn owner(&self) -> Result<OwnerId> {
+        Ok(self.token()?.owner)
+    }
+
+    /// The host's machine with its latest settings, if it is the caller's.
+    pub(crate) fn machine(&self) -> Result<Machine> {
+        if self.owner()? == OwnerId::LOCAL { Ok(self.app.archives.machine()) } else { Err(not_local()) }
+    }
+
     /// The first value in the path.
     pub(crate) fn id(&self) -> &str {
         self.path.first().map_or("", String::as_str)
@@ -112,7 +129,12 @@ impl Call {
 
     /// The caller's archive, for as long as `work` takes. Nothing slow but the archive belongs in it.
     pub(crate) fn archive<T>(&self, work: impl FnOnce(&mut Archive) -> Result<T>) -> Result<T> {
-        self.app.archives.lend(work)
+        self.app.archives.lend(self.owner()?, work)
+    }
+
+    /// The caller's archive, opened for work that is slow, so that the shared ones are left to readers.
+    pub(crate) fn own_archive(&self) -> Result<Archive> {
+        Ok(self.app.archives.open(self.owner()?)?)
     }
 
     /// The archive, and the session that the path names.

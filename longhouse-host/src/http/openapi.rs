@@ -25,10 +25,8 @@ pub(crate) fn document(routes: &[Route]) -> serde_json::Result<Value> {
 }
 
 fn operation(route: &Route) -> Value {
-    let security = match route.access {
-        Access::Open => Vec::new(),
-        Access::Tokens(kinds) => kinds.iter().map(|kind| json!({ "token": [kind] })).collect(),
-    };
+    let security: Vec<_> =
+        route.access.kinds().unwrap_or_default().iter().map(|kind| json!({ "token": [kind] })).collect();
     let mut operation = json!({
         "summary": route.summary,
         "security": security,
@@ -38,6 +36,9 @@ fn operation(route: &Route) -> Value {
             "default": { "description": "Refused or failed", "content": content("Error") },
         },
     });
+    if matches!(route.access, Access::Local(_)) {
+        operation["description"] = json!("Only for the owner of the host.");
+    }
     if !route.method.is_safe() {
         operation["requestBody"] = json!({ "content": { "application/json": { "schema": route.input } } });
     }

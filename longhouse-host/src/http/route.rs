@@ -19,13 +19,26 @@ use crate::app::App;
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Access {
     Open,
+    /// Any owner's tokens of these kinds.
     Tokens(&'static [TokenKind]),
+    /// Only those of the person who runs the host, because the route is about its machine.
+    Local(&'static [TokenKind]),
 }
 
 impl Access {
     pub(crate) const OWNER: Self = Self::Tokens(&[TokenKind::Owner]);
     /// The owner, and the owner's machines.
     pub(crate) const READERS: Self = Self::Tokens(&[TokenKind::Owner, TokenKind::Machine]);
+    pub(crate) const LOCAL_OWNER: Self = Self::Local(&[TokenKind::Owner]);
+    pub(crate) const LOCAL_READERS: Self = Self::Local(&[TokenKind::Owner, TokenKind::Machine]);
+
+    /// `None` if it needs no token.
+    pub(super) fn kinds(self) -> Option<&'static [TokenKind]> {
+        match self {
+            Self::Open => None,
+            Self::Tokens(kinds) | Self::Local(kinds) => Some(kinds),
+        }
+    }
 }
 
 type Handler = dyn Fn(&Call, &Value, Bytes) -> Result + Send + Sync;
@@ -92,7 +105,7 @@ impl Route {
             // Only now, so that a stranger cannot make us hold a body.
             let body = Handle::current().block_on(input::read(body, self.too_large))?;
             let answer = (self.handler)(&call, &self.input, body);
-            call.app.feed.nudge();
+            call.app.feeds.nudge(call.owner()?);
             answer
         };
         tokio::task::spawn_blocking(work).await.map_err(ApiError::failed)?

@@ -20,9 +20,9 @@ pub(super) fn routes() -> Vec<Route> {
         Route::get("/api/recall", Access::READERS, recall).about("Find passages that answer a question", "Passages"),
         Route::get("/api/files", Access::READERS, files).about("Find who changed or read a file", "[FileHit]"),
         Route::get("/api/usage", Access::READERS, usage).about("Tokens, and tracked and actual cost", "UsageReport"),
-        Route::get("/api/tripwires", Access::READERS, tripwires).about("What is over a spending limit", "[Trip]"),
+        Route::get("/api/tripwires", Access::LOCAL_READERS, tripwires).about("What is over a spending limit", "[Trip]"),
         Route::get("/api/prices", Access::READERS, prices).about("Where the prices come from", "[PriceSource]"),
-        Route::post("/api/sync", Access::OWNER, sync).about("Import what is new, and report", "SyncReport"),
+        Route::post("/api/sync", Access::LOCAL_OWNER, sync).about("Import what is new, and report", "SyncReport"),
         Route::post("/api/verify", Access::OWNER, verify).about("Hash all the evidence again", "Verification"),
         Route::post("/api/rebuild", Access::OWNER, rebuild).about("Project all the evidence again", "RebuildReport"),
     ]
@@ -136,7 +136,7 @@ fn usage(call: &Call, input: Usage) -> Result {
 }
 
 fn tripwires(call: &Call, filters: Filters) -> Result {
-    let (mut filter, now, machine) = (filters.filter(call, 0)?, ZonedDateTime::now(), call.app.archives.machine());
+    let (mut filter, now, machine) = (filters.filter(call, 0)?, ZonedDateTime::now(), call.machine()?);
     if filter.since.is_none() && filter.until.is_none() {
         filter.since = Some(now.start_of_day().map_err(ApiError::failed)?.timestamp());
     }
@@ -154,18 +154,16 @@ struct Sync {
     full: bool,
 }
 
-// Upkeep is slow, so it opens an archive of its own and leaves the shared ones to readers.
-
 fn sync(call: &Call, input: Sync) -> Result {
     let mut options = SyncOptions::default();
     options.full = input.full;
-    json(&call.app.archives.open()?.sync_with(&options, |_| {})?)
+    json(&call.own_archive()?.sync_with(&options, |_| {})?)
 }
 
 fn verify(call: &Call, _: Nothing) -> Result {
-    json(&call.app.archives.open()?.verify()?)
+    json(&call.own_archive()?.verify()?)
 }
 
 fn rebuild(call: &Call, _: Nothing) -> Result {
-    json(&call.app.archives.open()?.rebuild(|_| {})?)
+    json(&call.own_archive()?.rebuild(|_| {})?)
 }

@@ -15,9 +15,10 @@ pub(super) fn routes() -> Vec<Route> {
     vec![
         Route::get("/api/health", Access::Open, health).about("Whether the host answers", "Health"),
         Route::get("/api/openapi.json", Access::READERS, openapi).about("This document", "application/json"),
-        Route::get("/api/providers", Access::READERS, providers)
+        Route::get("/api/providers", Access::LOCAL_READERS, providers)
             .about("Each provider's storage, CLI and capabilities", "[Provider]"),
-        Route::get("/api/agents", Access::READERS, agents).about("The agents that providers can run as", "[Agent]"),
+        Route::get("/api/agents", Access::LOCAL_READERS, agents)
+            .about("The agents that providers can run as", "[Agent]"),
     ]
 }
 
@@ -30,7 +31,7 @@ fn openapi(_: &Call, _: Nothing) -> Result {
 }
 
 fn providers(call: &Call, _: Nothing) -> Result {
-    json(&call.app.machine.availability())
+    json(&call.machine()?.availability())
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -50,8 +51,8 @@ struct Listed<'a> {
 
 fn agents(call: &Call, input: Agents) -> Result {
     let only = input.provider.map(|name| filters::provider(call, &name)).transpose()?;
-    let folder = folder(input.folder.as_deref().unwrap_or(call.app.machine.environment().home().as_str()))?;
-    let found = call.app.machine.agents(&folder, only.as_ref());
+    let folder = folder(input.folder.as_deref().unwrap_or(call.machine()?.environment().home().as_str()))?;
+    let found = call.machine()?.agents(&folder, only.as_ref());
     let listed = found.iter().flat_map(|(provider, found)| found.agents.iter().map(|agent| Listed { provider, agent }));
     json(&listed.collect::<Vec<_>>())
 }

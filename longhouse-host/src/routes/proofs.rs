@@ -13,24 +13,24 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::http::{Access, ApiError, Call, Nothing, Raw, Result, Route, attachment, json};
-use crate::{Error, HostStore, TokenKind, lock};
+use crate::{Error, HostStore, OwnerId, TokenKind, lock};
 
 const CHART_LIFETIME: Duration = Duration::from_secs(60);
 
 pub(super) fn routes() -> Vec<Route> {
     vec![
-        Route::post("/api/internal/provider-capability-proofs", Access::Tokens(&[TokenKind::Publisher]), publish)
+        Route::post("/api/internal/provider-capability-proofs", Access::Local(&[TokenKind::Publisher]), publish)
             .about("Publish a bundle of proofs, whole or not at all", "Accepted")
             .too_large("bundle_too_large"),
-        Route::get("/api/agents/provider-capability-proofs", Access::READERS, list)
+        Route::get("/api/agents/provider-capability-proofs", Access::LOCAL_READERS, list)
             .about("The newest proofs, shared evenly among providers", "ProofListing"),
-        Route::get("/api/agents/provider-capability-proofs/blobs/{sha256}", Access::READERS, download)
+        Route::get("/api/agents/provider-capability-proofs/blobs/{sha256}", Access::LOCAL_READERS, download)
             .about("Evidence that a proof cites, checked", "application/octet-stream"),
-        Route::get("/api/agents/provider-capabilities", Access::READERS, diagnostic)
+        Route::get("/api/agents/provider-capabilities", Access::LOCAL_READERS, diagnostic)
             .about("A verdict on every requirement", "Diagnostic"),
         Route::get("/api/public/provider-certification", Access::Open, chart)
             .about("The capability chart, at most 60 seconds old", "Certification"),
-        Route::post("/api/proofs/audit", Access::OWNER, audit).about("Hash every proof and blob again", "Audit"),
+        Route::post("/api/proofs/audit", Access::LOCAL_OWNER, audit).about("Hash every proof and blob again", "Audit"),
     ]
 }
 
@@ -57,7 +57,7 @@ impl Proofs {
 
     pub(crate) fn has_publisher(&self, store: &HostStore) -> Result<bool> {
         let now = Timestamp::now();
-        Ok(store.tokens()?.iter().any(|token| token.kind == TokenKind::Publisher && token.is_valid(now)))
+        Ok(store.tokens(OwnerId::LOCAL)?.iter().any(|token| token.kind == TokenKind::Publisher && token.is_valid(now)))
     }
 
     fn resolving(&self, store: ProofStore) -> ProofStore {

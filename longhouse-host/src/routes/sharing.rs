@@ -13,7 +13,7 @@ pub(super) fn routes() -> Vec<Route> {
         Route::get("/api/sessions/{id}/export", Access::READERS, export).about("It as a file, masked", "*/*"),
         Route::get("/api/sessions/{id}/handoff", Access::READERS, handoff)
             .about("A brief for another agent", "Handoff"),
-        Route::post("/api/sessions/{id}/restore", Access::OWNER, restore)
+        Route::post("/api/sessions/{id}/restore", Access::LOCAL_OWNER, restore)
             .about("Put it back where its provider looks", "RestorePlan"),
     ]
 }
@@ -85,7 +85,7 @@ struct Restore {
 }
 
 fn restore(call: &Call, input: Restore) -> Result {
-    let mut archive = call.app.archives.open()?;
+    let mut archive = call.own_archive()?;
     let mut plan = Plan::new(&archive, &archive.session(call.id())?, None)?;
     plan.check().map_err(RestoreError::from)?;
     if !input.dry_run && !plan.is_empty() {

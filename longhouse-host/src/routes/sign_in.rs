@@ -45,12 +45,12 @@ fn sign_in(call: &Call, input: SignIn) -> Result {
 }
 
 fn link(call: &Call, _: Nothing) -> Result {
-    let link = call.app.store.sign_in_link(&call.app.addresses.preferred(), Timestamp::now())?;
+    let link = call.app.store.sign_in_link(call.owner()?, &call.app.addresses.preferred(), Timestamp::now())?;
     json(&json!({ "url": link.url, "expires_at": link.expires_at, "qr_svg": link.qr_svg() }))
 }
 
 fn sign_out(call: &Call, _: Nothing) -> Result {
-    let revoked = call.app.store.revoke(&call.token()?.id, Timestamp::now())?;
+    let revoked = call.app.store.revoke(call.owner()?, &call.token()?.id, Timestamp::now())?;
     Ok(([(SET_COOKIE, cookie(call, "", 0))], json(&revoked)?).into_response())
 }
 

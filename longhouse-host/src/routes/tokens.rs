@@ -16,7 +16,7 @@ pub(super) fn routes() -> Vec<Route> {
 }
 
 fn list(call: &Call, _: Nothing) -> Result {
-    json(&call.app.store.tokens()?)
+    json(&call.app.store.tokens(call.owner()?)?)
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -27,9 +27,9 @@ struct NewToken {
 }
 
 fn create(call: &Call, input: NewToken) -> Result {
-    json(&call.app.store.create_token(input.kind, input.name.as_deref(), Timestamp::now())?)
+    json(&call.app.store.create_token(call.owner()?, input.kind, input.name.as_deref(), Timestamp::now())?)
 }
 
 fn revoke(call: &Call, _: Nothing) -> Result {
-    json(&call.app.store.revoke(call.id(), Timestamp::now())?)
+    json(&call.app.store.revoke(call.owner()?, call.id(), Timestamp::now())?)
 }

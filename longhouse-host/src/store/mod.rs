@@ -1,5 +1,6 @@
 //! What the host keeps of its own, in `host.db`. The only code here that knows SQL.
 
+mod owners;
 mod tokens;
 
 use std::fs::{DirBuilder, File};
@@ -12,6 +13,7 @@ use camino::Utf8Path;
 use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension, Row, TransactionBehavior};
 
+pub use self::owners::{Owner, OwnerId};
 pub(crate) use self::tokens::BROWSER_LIFETIME;
 pub use self::tokens::{IssuedToken, Token, TokenKind};
 use crate::{Error, lock};
@@ -19,10 +21,8 @@ use crate::{Error, lock};
 const FILE_NAME: &str = "host.db";
 const MIGRATIONS: [&str; 1] = [include_str!("schema.sql")];
 const BUSY_TIMEOUT: Duration = Duration::from_secs(10);
-/// The owner of everything on a host that serves one person.
-const LOCAL_OWNER: i64 = 1;
 
-/// The host's tokens and sign-in codes. A change takes effect at once in a host that is running.
+/// The host's owners, tokens and sign-in codes. A change takes effect at once in a host that is running.
 #[derive(Debug)]
 pub struct HostStore {
     database: Mutex<Connection>,
@@ -35,6 +35,7 @@ impl HostStore {
         create(folder, &path).map_err(|error| Error::Store(format!("{path}: {error}").into()))?;
         let mut database = Connection::open(&path)?;
         database.busy_timeout(BUSY_TIMEOUT)?;
+        database.pragma_update(None, "foreign_keys", true)?;
         if format_of(&database)? != MIGRATIONS.len() {
             migrate(&mut database)?;
         }

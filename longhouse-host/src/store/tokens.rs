@@ -10,7 +10,7 @@ use schemars::JsonSchema;
 use serde::de::value::{self, StringDeserializer};
 use serde::{Deserialize, Serialize};
 
-use super::{HostStore, LOCAL_OWNER, moment, random_hex};
+use super::{HostStore, OwnerId, moment, random_hex};
 use crate::{Error, SignInLink};
 
 pub(crate) const BROWSER_LIFETIME: SignedDuration = SignedDuration::from_hours(30 * 24);
@@ -69,11 +69,11 @@ pub struct Token {
     /// When it was revoked.
     pub revoked_at: Option<Timestamp>,
     #[serde(skip)]
-    owner: i64,
+    pub(crate) owner: OwnerId,
 }
 
 impl Token {
-    fn new(owner: i64, kind: TokenKind, name: Option<&str>, now: Timestamp) -> Result<Self, Error> {
+    fn new(owner: OwnerId, kind: TokenKind, name: Option<&str>, now: Timestamp) -> Result<Self, Error> {
         let (id, name) = (random_hex::<6>()?, name.map(str::to_owned));
         Ok(Self {
             id,
@@ -104,7 +104,7 @@ impl Token {
             created_at: moment(row, "created_at")?.unwrap_or_default(),
             expires_at: moment(row, "expires_at")?,
             revoked_at: moment(row, "revoked_at")?,
-            owner: row.get("owner")?,
+            owner: OwnerId(row.get("owner")?),
         })
     }
 }
@@ -128,14 +128,23 @@ impl fmt::Debug for IssuedToken {
 
 impl HostStore {
     /// Makes an owner, machine or publisher token that lasts until it is revoked.
-    pub fn create_token(&self, kind: TokenKind, name: Option<&str>, now: Timestamp) -> Result<IssuedToken, Error> {
+    pub fn create_token(
+        &self,
+        owner: OwnerId,
+        kind: TokenKind,
+        name: Option<&str>,
+        now: Timestamp,
+    ) -> Result<IssuedToken, Error> {
         if kind.is_session() {
             return Err(Error::Invalid(format!("a {kind} token is issued for a running session")));
+        }
+        if kind == TokenKind::Publisher && owner != OwnerId::LOCAL {
+            return Err(Error::Invalid("only the owner of the host can have a publisher token".into()));
         }
         if name.is_some_and(|name| name.chars().count() > MAX_NAME_CHARS || name.contains(char::is_control)) {
             return Err(Error::Invalid(format!("a token's name is one line of at most {MAX_NAME_CHARS} characters")));
         }
-        self.issue(Token::new(LOCAL_OWNER, kind, name, now)?)
+        self.issue(Token::new(owner, kind, name, now)?)
     }
 
     pub(crate) fn create_session_token(
@@ -159,7 +168,7 @@ impl HostStore {
             params![
                 record.id,
                 hash(&token),
-                record.owner,
+                record.owner.0,
                 record.kind.to_string(),
                 record.name,
                 record.session.as_ref().map(SessionId::as_str),
@@ -171,17 +180,17 @@ impl HostStore {
         Ok(IssuedToken { token, record })
     }
 
-    /// Every token, oldest first, revoked and lapsed ones too.
-    pub fn tokens(&self) -> Result<Vec<Token>, Error> {
+    /// Every token of an owner, oldest first, revoked and lapsed ones too.
+    pub fn tokens(&self, owner: OwnerId) -> Result<Vec<Token>, Error> {
         let database = self.database();
         let mut select = database.prepare_cached("SELECT * FROM tokens WHERE owner = ? ORDER BY rowid")?;
-        Ok(select.query_map([LOCAL_OWNER], Token::from_row)?.collect::<Result<_, _>>()?)
+        Ok(select.query_map([owner.0], Token::from_row)?.collect::<Result<_, _>>()?)
     }
 
     /// Revokes the token with this id. Revoking it again changes nothing.
-    pub fn revoke(&self, id: &str, now: Timestamp) -> Result<Token, Error> {
+    pub fn revoke(&self, owner: OwnerId, id: &str, now: Timestamp) -> Result<Token, Error> {
         let sql = "UPDATE tokens SET revoked_at = coalesce(revoked_at, ?) WHERE id = ? AND owner = ? RETURNING *";
-        let revoked = self.database().query_one(sql, params![now.as_millisecond(), id, LOCAL_OWNER], Token::from_row);
+        let revoked = self.database().query_one(sql, params![now.as_millisecond(), id, owner.0], Token::from_row);
         revoked.optional()?.ok_or_else(|| Error::NoSuchToken(id.to_owned()))
     }
 
@@ -200,10 +209,10 @@ impl HostStore {
     }
 
     /// Makes a link that signs one browser in to the host at `base_url`.
-    pub fn sign_in_link(&self, base_url: &str, now: Timestamp) -> Result<SignInLink, Error> {
+    pub fn sign_in_link(&self, owner: OwnerId, base_url: &str, now: Timestamp) -> Result<SignInLink, Error> {
         let (code, expires_at, database) = (random_hex::<16>()?, now + CODE_LIFETIME, self.database());
         database.execute("DELETE FROM sign_in_codes WHERE expires_at <= ?", [now.as_millisecond()])?;
-        let row = params![hash(&code), LOCAL_OWNER, expires_at.as_millisecond()];
+        let row = params![hash(&code), owner.0, expires_at.as_millisecond()];
         database.execute("INSERT INTO sign_in_codes VALUES (?, ?, ?)", row)?;
         Ok(SignInLink { url: format!("{base_url}/signin?code={code}"), expires_at })
     }
@@ -213,7 +222,7 @@ impl HostStore {
         let sql = "DELETE FROM sign_in_codes WHERE hash = ? AND expires_at > ? RETURNING owner";
         let owner = self.database().query_one(sql, params![hash(code), now.as_millisecond()], |row| row.get(0));
         let Some(owner) = owner.optional()? else { return Ok(None) };
-        let token = Token::new(owner, TokenKind::Owner, Some("browser"), now)?;
+        let token = Token::new(OwnerId(owner), TokenKind::Owner, Some("browser"), now)?;
         self.issue(Token { expires_at: Some(now + BROWSER_LIFETIME), ..token }).map(Some)
     }
 }
@@ -236,7 +245,7 @@ mod tests {
     #[test]
     fn a_code_lapses_and_so_does_the_token_that_it_gave() {
         let (store, _folder) = store();
-        let link = store.sign_in_link("", NOW).unwrap();
+        let link = store.sign_in_link(OwnerId::LOCAL, "", NOW).unwrap();
         let code = link.url.strip_prefix("/signin?code=").unwrap();
         assert!(store.authenticate(code, NOW).unwrap().is_none());
         assert!(store.redeem(code, NOW + CODE_LIFETIME).unwrap().is_none());
@@ -248,7 +257,7 @@ mod tests {
     #[test]
     fn a_session_token_lasts_three_days() {
         let (store, _folder) = store();
-        let issuer = store.create_token(TokenKind::Machine, None, NOW).unwrap().record;
+        let issuer = store.create_token(OwnerId::LOCAL, TokenKind::Machine, None, NOW).unwrap().record;
         let issue = |kind| store.create_session_token(&issuer, kind, (SessionId::new("s"), RunId::new("r")), NOW);
         let secret = issue(TokenKind::Hook).unwrap().token;
         let is_valid = |hours| store.authenticate(&secret, NOW + SignedDuration::from_hours(hours)).unwrap().is_some();
