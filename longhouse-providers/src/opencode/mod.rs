@@ -11,9 +11,15 @@ mod decode;
 mod digests;
 mod document;
 mod files;
+#[cfg(feature = "control")]
+mod helm;
+#[cfg(feature = "control")]
+mod presence;
 mod restore;
 mod rows;
 mod schema;
+#[cfg(feature = "control")]
+mod server;
 mod source;
 mod tables;
 mod thread;
@@ -23,6 +29,8 @@ mod wire;
 
 use longhouse_core::{Environment, Provider, ProviderId};
 
+#[cfg(feature = "control")]
+pub use self::helm::Helm;
 use crate::common::installation::OnPath;
 
 /// OpenCode, under `$XDG_DATA_HOME/opencode`, with `OPENCODE_DB` and `OPENCODE_DATA_DIR` honoured.

@@ -63,7 +63,7 @@ fn split(originals: Vec<Original>) -> (Vec<Original>, Vec<Original>) {
     originals.into_iter().partition(|original| original.part.role == Role::Transcript)
 }
 
-fn holds(database: &Utf8Path, session: &NativeId) -> Result<bool, RestorerError> {
+pub(super) fn holds(database: &Utf8Path, session: &NativeId) -> Result<bool, RestorerError> {
     let found = sqlite::read(database, |connection| {
         let sql = "SELECT EXISTS (SELECT 1 FROM session WHERE id = ?)";
         Ok(sqlite::has_columns(connection, "session", &["id"])?

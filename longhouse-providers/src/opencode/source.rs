@@ -25,6 +25,18 @@ impl Storage {
         Self { roots: std::iter::once(own).chain(extra).collect(), named_database, search_path }
     }
 
+    pub(super) fn databases(&self) -> Discovery {
+        let mut found = Discovery::default();
+        self.roots.iter().for_each(|root| walk(root, 1, &has_database_name, &mut found));
+        found.sources.iter_mut().for_each(sqlite::restamp);
+        if let Some(named) = &self.named_database
+            && found.sources.iter().all(|source| source.path != *named)
+        {
+            sqlite::source(named.clone(), &mut found);
+        }
+        found
+    }
+
     fn is_database(&self, path: &Utf8Path) -> bool {
         self.named_database.as_deref() == Some(path)
             || self.roots.iter().any(|root| path.strip_prefix(root).is_ok_and(has_database_name))
@@ -39,14 +51,7 @@ fn has_database_name(relative: &Utf8Path) -> bool {
 
 impl ArchiveSource for Storage {
     fn discover(&self) -> Discovery {
-        let mut found = Discovery::default();
-        self.roots.iter().for_each(|root| walk(root, 1, &has_database_name, &mut found));
-        found.sources.iter_mut().for_each(sqlite::restamp);
-        if let Some(named) = &self.named_database
-            && found.sources.iter().all(|source| source.path != *named)
-        {
-            sqlite::source(named.clone(), &mut found);
-        }
+        let mut found = self.databases();
         self.roots.iter().for_each(|root| files::discover(root, &mut found));
         found
     }

@@ -1,0 +1,67 @@
+//! Controls a private `opencode serve` over HTTP. The stock terminal UI is one more client of that
+//! server, so nothing is ever typed for the person, and the session outlives its UI.
+
+mod activity;
+mod arguments;
+mod commands;
+mod events;
+mod launch;
+mod session;
+mod ui;
+
+use std::sync::Arc;
+
+use camino::Utf8PathBuf;
+use longhouse_control::{Driver, Result, Run, Sighting, async_trait};
+use longhouse_core::control::{Action, Capability, ControlSurface, Level, Mode, Phase, Support};
+use longhouse_core::{Environment, NativeId, ProviderId};
+
+use super::presence;
+
+/// The driver of OpenCode.
+#[derive(Clone, Copy, Debug)]
+pub struct Helm;
+
+impl Capability for Helm {
+    fn support(&self, mode: Mode, action: Action) -> Support {
+        let mechanism = match (mode, action) {
+            (Mode::Helm, Action::Launch | Action::Reattach) => "`opencode attach` to a private server",
+            (Mode::Helm, Action::DetachedLaunch) => "a private `opencode serve`",
+            (Mode::Helm, Action::Send) => "its server's prompt route, confirmed by its events",
+            (Mode::Helm, Action::Interrupt) => "its server's abort route",
+            (Mode::Helm, Action::Answer) => "its server's permission and question routes",
+            (Mode::Helm, Action::Resume) => "a new server on the same session",
+            (Mode::Helm, Action::Terminate) => "an abort, then a signal to its verified process",
+            (_, Action::Steer) => {
+                let reason = "OpenCode has no way to steer an active turn; interrupt the turn, then send the message";
+                return Support::No { reason };
+            }
+            _ => return Support::No { reason: "OpenCode is controlled only through a server that Longhouse started" },
+        };
+        Support::Yes { mechanism, level: Level::Verified }
+    }
+}
+
+#[async_trait]
+impl Driver for Helm {
+    fn provider(&self) -> ProviderId {
+        ProviderId::new("opencode")
+    }
+
+    async fn start(&self, run: Run) -> Result<Arc<dyn ControlSurface>> {
+        Ok(launch::start(run).await?)
+    }
+
+    fn native_state(&self, environment: &Environment, session: &NativeId) -> Option<Utf8PathBuf> {
+        presence::holder(environment, session)
+    }
+
+    fn sightings(&self, environment: &Environment) -> Vec<Sighting> {
+        let guess = |session| {
+            let mut sighting = Sighting::new(session, Phase::Unknown, None);
+            sighting.inferred = true;
+            sighting
+        };
+        presence::lately_written(environment, jiff::Timestamp::now()).into_iter().map(guess).collect()
+    }
+}

@@ -1,0 +1,247 @@
+//! One running server: listening to it, and following the person from session to session.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use longhouse_control::{Result, Run, async_trait};
+use longhouse_core::control::{
+    Command, ControlError, ControlSurface, Delivery, Expiry, Outcome, Permit, Probe, Receipt, Wait,
+};
+use longhouse_core::{NativeId, RequestId};
+use serde::de::IgnoredAny;
+use serde_json::json;
+use tokio::sync::watch;
+
+use super::activity::{Activity, Pending, Sent};
+use super::arguments::Arguments;
+use super::events::{Event, Of, Permission, Questions, Status};
+use super::ui::Ui;
+use crate::opencode::server::{Client, Events, HttpError};
+
+const HEALTH_PATIENCE: Duration = Duration::from_secs(4);
+const RECONNECT_PAUSE: Duration = Duration::from_millis(250);
+
+/// Subagents do not nest this deep, so a longer chain of parents is a loop.
+const MAX_DEPTH: usize = 16;
+
+pub(super) struct Session {
+    pub(super) run: Run,
+    pub(super) client: Client,
+    pub(super) activity: watch::Sender<Activity>,
+    ui: Ui,
+    approves_all: bool,
+}
+
+impl Session {
+    pub(super) async fn open(run: Run, client: Client, ui: Ui, args: &Arguments) -> Result<Arc<Self>> {
+        let activity = watch::Sender::new(Activity { choice: args.choice.clone(), ..Activity::default() });
+        let session = Arc::new(Self { run, client, activity, ui, approves_all: args.approves_all });
+        let events = session.connect().await?;
+        tokio::spawn(session.clone().listen(events));
+        Ok(session)
+    }
+
+    /// Starts the terminal UI on the session that the run holds.
+    pub(super) fn show(&self) -> Result<()> {
+        self.ui.open(&self.run)
+    }
+
+    pub(super) fn change<T: Default>(&self, change: impl FnOnce(&mut Activity) -> T) -> T {
+        let mut result = T::default();
+        self.activity.send_modify(|activity| result = change(activity));
+        result
+    }
+
+    async fn listen(self: Arc<Self>, mut events: Events) {
+        loop {
+            while let Ok(event) = events.next().await
+                && self.hear(event).await.is_ok()
+            {}
+            self.change(|activity| activity.listening = false);
+            self.run.changed();
+            events = loop {
+                tokio::time::sleep(RECONNECT_PAUSE).await;
+                if let Ok(events) = self.connect().await {
+                    break events;
+                }
+            };
+        }
+    }
+
+    /// Opens the stream, and then asks for what it would have told.
+    async fn connect(&self) -> Result<Events, HttpError> {
+        let mut events = self.client.events().await?;
+        while !matches!(events.next().await?, Event::Connected {}) {}
+        let mut statuses: HashMap<NativeId, Status> = self.client.get("/session/status").await?;
+        let permissions: Vec<Of<Permission>> = self.client.get("/permission").await?;
+        let questions: Vec<Of<Questions>> = self.client.get("/question").await?;
+
+        let listed: Vec<(_, Wait)> = (permissions.into_iter().map(|asked| (asked.session, asked.it.into())))
+            .chain(questions.into_iter().map(|asked| (asked.session, asked.it.into())))
+            .filter(|(session, _)| statuses.contains_key(session))
+            .collect();
+        let (known, waits, sent) = self.change(|activity| {
+            let unlisted = activity.waits.keys().filter(|id| listed.iter().all(|(_, wait)| wait.id != **id));
+            let waits: Vec<_> = unlisted.cloned().collect();
+            let sent = activity.sent.as_ref().map(|sent| (sent.session.clone(), sent.message.clone()));
+            (activity.turns.keys().cloned().collect::<Vec<_>>(), waits, sent)
+        });
+        waits.iter().for_each(|wait| self.close(wait, Outcome::Expired(Expiry::ProviderContinued)));
+        for session in known {
+            statuses.entry(session).or_insert(Status::Idle);
+        }
+        for (session, status) in statuses {
+            self.status(&session, status).await?;
+        }
+        for (session, wait) in listed {
+            self.ask(session, wait).await?;
+        }
+        if let Some((session, message)) = sent {
+            let path = Client::session_path(&session, &format!("/message/{message}"));
+            let stored = self.client.get::<IgnoredAny>(&path).await.is_ok();
+            self.settle(|_| Some(if stored { Receipt::Delivered } else { Receipt::Unconfirmed }));
+        }
+        self.change(|activity| activity.listening = true);
+        self.run.changed();
+        Ok(events)
+    }
+
+    async fn hear(&self, event: Event) -> Result<(), HttpError> {
+        match event {
+            Event::Connected {} => {}
+            Event::Status(Of { session, it }) => self.status(&session, it.status).await?,
+            Event::Message { info } => self.change(|activity| {
+                activity.sent.iter_mut().for_each(|sent| sent.stored |= sent.message == info.it.id);
+            }),
+            Event::Tool { part } => self.change(|activity| {
+                let Some(turn) = activity.turns.get_mut(&part.session) else { return };
+                turn.running_tools.remove(&part.it.id);
+                turn.running_tools.extend((part.it.state.status == "running").then_some(part.it.id));
+            }),
+            Event::Failed(Of { session, it }) => {
+                if let Some(message) = it.message().filter(|_| self.run.bound().as_ref() == Some(&session)) {
+                    self.change(|activity| activity.trouble = Some(format!("the last turn failed: {message}")));
+                    self.settle(|sent| Some(if sent.stored { Receipt::Delivered } else { Receipt::Unconfirmed }));
+                }
+            }
+            Event::Permission(Of { session, it }) if self.approves_all => {
+                let (path, once) = (format!("/permission/{}/reply", it.id), json!({"reply": "once"}));
+                if self.client.post::<IgnoredAny>(&path, &once).await.is_err_and(|error| !error.is_not_found()) {
+                    self.ask(session, it.into()).await?;
+                }
+            }
+            Event::Permission(Of { session, it }) => self.ask(session, it.into()).await?,
+            Event::Questions(Of { session, it }) => self.ask(session, it.into()).await?,
+            Event::Replied(it) if it.reply.as_deref() != Some("reject") => self.close(&it.request, Outcome::Resolved),
+            Event::Replied(it) | Event::Dismissed(it) => self.close(&it.request, Outcome::Rejected),
+        }
+        self.run.changed();
+        Ok(())
+    }
+
+    async fn status(&self, session: &NativeId, status: Status) -> Result<(), HttpError> {
+        let begins = status != Status::Idle && !self.activity.borrow().turns.contains_key(session);
+        let leads = begins && (self.run.bound().as_ref() == Some(session) || self.root(session).await? == *session);
+        for wait in self.change(|activity| activity.set_status(session, status)) {
+            self.run.close_wait(&wait, Outcome::Expired(Expiry::ProviderContinued));
+        }
+        if leads {
+            self.follow(session).await;
+        }
+        let in_turn = self.activity.borrow().turns.contains_key(session);
+        self.settle(|sent| (in_turn && sent.stored && sent.session == *session).then_some(Receipt::Delivered));
+        Ok(())
+    }
+
+    /// No event says which session the UI shows. On this server only the person starts a turn
+    /// elsewhere, so the run goes where the last one started.
+    async fn follow(&self, session: &NativeId) {
+        let moves = self.run.bound().as_ref() != Some(session);
+        let refusal = self.run.bind(session).await.err();
+        self.change(|activity| {
+            if moves && refusal.is_none() {
+                activity.waits.clear();
+                activity.sent = None;
+            }
+            activity.choice = Default::default();
+            activity.trouble = refusal.map(|why| format!("its terminal UI went to a session that has an owner: {why}"));
+        });
+    }
+
+    /// The session of which this one is a subagent, at whatever depth, or else itself.
+    async fn root(&self, session: &NativeId) -> Result<NativeId, HttpError> {
+        let (mut session, bound) = (session.clone(), self.run.bound());
+        for _ in 0..MAX_DEPTH {
+            if Some(&session) == bound.as_ref() {
+                break;
+            }
+            let Some(parent) = self.client.session(&session).await?.parent else { break };
+            session = parent;
+        }
+        Ok(session)
+    }
+
+    async fn ask(&self, asker: NativeId, wait: Wait) -> Result<(), HttpError> {
+        let ours = Some(self.root(&asker).await?) == self.run.bound();
+        if ours && self.change(|activity| activity.seen.insert(wait.id.clone())) {
+            self.change(|activity| activity.waits.insert(wait.id.clone(), Pending { asker, kind: wait.kind }));
+            self.run.open_wait(wait);
+        }
+        Ok(())
+    }
+
+    pub(super) fn close(&self, wait: &str, outcome: Outcome) {
+        self.change(|activity| activity.waits.remove(wait));
+        self.run.close_wait(wait, outcome);
+    }
+
+    /// Stops waiting for our prompt's turn, if `fate` knows what became of it.
+    fn settle(&self, fate: impl FnOnce(&Sent) -> Option<Receipt>) {
+        let settled = self.change(|activity| {
+            let state = fate(activity.sent.as_ref()?)?;
+            activity.last_receipt = Some(state);
+            Some((activity.sent.take()?.reported?, state))
+        });
+        settled.inspect(|(request, state)| self.run.settle_input(request, *state));
+    }
+}
+
+#[async_trait]
+impl ControlSurface for Session {
+    /// The server's process and the terminal are the supervisor's to check. This is the third check.
+    async fn observe(&self) -> Probe {
+        if let Err(error) = self.client.check_health(HEALTH_PATIENCE).await {
+            return Probe::degraded(error.to_string());
+        }
+        let (session, activity) = (self.run.bound(), self.activity.borrow());
+        let Some(session) = session.filter(|_| activity.listening) else {
+            return Probe::degraded("the stream of OpenCode's events is broken");
+        };
+        let mut probe = Probe::connected(activity.phase(&session), Timestamp::now());
+        probe.note = activity.note(&session);
+        probe
+    }
+
+    async fn perform(&self, permit: Permit, request: &RequestId) -> Result<Delivery, ControlError> {
+        match permit.into_command() {
+            Command::Send(text) => self.send(&text, Some(request)).await,
+            Command::Interrupt => self.interrupt().await,
+            answer => self.answer(answer).await,
+        }
+        .map(Delivery::from)
+    }
+
+    async fn open_terminal(&self) -> Result<(), ControlError> {
+        self.show().map_err(|error| std::io::Error::other(error).into())
+    }
+
+    /// A running tool is in a process group of its own, and would outlive the server.
+    async fn wind_down(&self) {
+        let busy: Vec<_> = self.activity.borrow().turns.keys().cloned().collect();
+        for session in busy {
+            self.abort(&session).await.ok();
+        }
+    }
+}
