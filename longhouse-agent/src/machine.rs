@@ -36,6 +36,23 @@ impl Machine {
         Self { drivers: DriverList(drivers), ..self }
     }
 
+    /// A machine for someone else's archive, in `data_folder`. It renders, masks and prices as this one
+    /// does, and has none of its sources, programs, variables, sessions or other settings.
+    #[must_use]
+    pub fn for_guest(&self, data_folder: Utf8PathBuf) -> Self {
+        let mut registry = Registry::default();
+        self.registry.iter().for_each(|provider| registry.add(provider.clone().without_machine()));
+        let mut pricing = Pricing::default();
+        pricing.prices = self.pricing.prices.clone();
+        Self {
+            environment: Environment::new(&data_folder).with("LONGHOUSE_HOME", data_folder),
+            registry,
+            config: Config { mask: self.config.mask.clone(), ..Config::default() },
+            pricing,
+            drivers: DriverList(&[]),
+        }
+    }
+
     /// The drivers.
     pub fn drivers(&self) -> Drivers {
         self.drivers.0

@@ -86,6 +86,12 @@ impl Provider {
         Self { clock_repair: true, ..self }
     }
 
+    /// The same provider with nothing that reaches this machine's files or programs.
+    #[must_use]
+    pub fn without_machine(self) -> Self {
+        Self { source: None, installation: None, agents: None, restorer: None, ..self }
+    }
+
     /// Whether an archive lets its sessions' clocks be repaired.
     pub fn has_clock_repair(&self) -> bool {
         self.clock_repair

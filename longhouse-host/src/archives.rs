@@ -8,7 +8,7 @@ use std::sync::Mutex;
 use std::thread;
 
 use longhouse_agent::Machine;
-use longhouse_archive::{Archive, Error, Pricing};
+use longhouse_archive::{Archive, Error};
 use tokio::runtime::Handle;
 use tokio::sync::Semaphore;
 
@@ -40,16 +40,15 @@ impl Archives {
         machine.clone()
     }
 
+    /// The host's machine for its own owner, and for any other one that has nothing of it.
+    pub(crate) fn machine_of(&self, owner: OwnerId) -> Machine {
+        let machine = self.machine();
+        if owner == OwnerId::LOCAL { machine } else { machine.for_guest(owner.folder(&machine.data_folder())) }
+    }
+
     /// Opening applies the excluded folders, so it must not be done with the settings of long ago.
     pub(crate) fn open(&self, owner: OwnerId) -> Result<Archive, Error> {
-        let machine = self.machine();
-        if owner == OwnerId::LOCAL {
-            return machine.archive();
-        }
-        // Prices are the same for everyone. How the host's owner is billed is not.
-        let mut pricing = Pricing::default();
-        pricing.prices = machine.pricing().prices.clone();
-        Ok(Archive::open(&owner.folder(&machine.data_folder()), machine.registry().clone())?.with_pricing(pricing))
+        self.machine_of(owner).archive()
     }
 
     /// It blocks, on one of the runtime's blocking threads.

@@ -28,6 +28,9 @@ pub enum Error {
     /// The archive cannot be used.
     #[error(transparent)]
     Archive(#[from] longhouse_archive::Error),
+    /// The sessions cannot be observed.
+    #[error(transparent)]
+    Service(#[from] longhouse_agent::service::Error),
     /// The system refused a thread, a socket or random bytes.
     #[error(transparent)]
     System(#[from] io::Error),

@@ -9,9 +9,9 @@ use std::io;
 use std::sync::{Arc, Mutex};
 
 use longhouse_core::SessionId;
-use tokio::sync::watch;
+use tokio::sync::{Notify, watch};
 
-use crate::app::App;
+use crate::archives::Archives;
 use crate::store::random_hex;
 use crate::{Error, OwnerId, lock};
 
@@ -32,13 +32,13 @@ pub(crate) struct Feeds(Mutex<HashMap<OwnerId, Arc<Feed>>>);
 
 impl Feeds {
     /// It blocks, on one of the runtime's blocking threads.
-    pub(crate) fn of(&self, app: &Arc<App>, owner: OwnerId) -> Result<Arc<Feed>, Error> {
+    pub(crate) fn of(&self, archives: &Archives, owner: OwnerId) -> Result<Arc<Feed>, Error> {
         let mut feeds = lock(&self.0);
         if let Some(feed) = feeds.get(&owner) {
             return Ok(feed.clone());
         }
         let feed = Arc::new(Feed::new()?);
-        tokio::spawn(observer::observe(app, owner, feed.clone())?);
+        observer::observe(archives.machine_of(owner), &feed)?;
         feeds.insert(owner, feed.clone());
         Ok(feed)
     }
@@ -46,7 +46,7 @@ impl Feeds {
     /// Asks for a look now, because something of this owner's has probably changed.
     pub(crate) fn nudge(&self, owner: OwnerId) {
         if let Some(feed) = lock(&self.0).get(&owner) {
-            feed.nudge.notify_one();
+            feed.nudge();
         }
     }
 }
@@ -63,13 +63,19 @@ pub(crate) struct Feed {
     /// Tells our cursors from those of an earlier process.
     epoch: String,
     log: watch::Sender<Log>,
-    /// Wakes the observer early.
-    nudge: tokio::sync::Notify,
+    /// These wake the observer early.
+    archive_nudge: Notify,
+    wall_nudge: Notify,
 }
 
 impl Feed {
     fn new() -> io::Result<Self> {
-        Ok(Self { epoch: random_hex::<4>()?, log: watch::Sender::default(), nudge: tokio::sync::Notify::new() })
+        Ok(Self {
+            epoch: random_hex::<4>()?,
+            log: watch::Sender::default(),
+            archive_nudge: Notify::new(),
+            wall_nudge: Notify::new(),
+        })
     }
 
     fn publish(&self, change: Change) {
@@ -89,8 +95,13 @@ impl Feed {
             Some(cursor) => cursor.strip_prefix(&self.epoch).and_then(|rest| rest.strip_prefix('-')?.parse().ok()),
             None => Some(log.borrow().count),
         };
-        self.nudge.notify_one();
+        self.nudge();
         Listener { epoch: self.epoch.clone(), log, seen }
+    }
+
+    fn nudge(&self) {
+        self.archive_nudge.notify_one();
+        self.wall_nudge.notify_one();
     }
 
     fn has_listeners(&self) -> bool {

@@ -1,47 +1,69 @@
 //! Finds changes by comparing states, so it does not matter which process made them, or when.
+//!
+//! It looks only while someone listens. What changes in between is found when a listener comes.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use longhouse_archive::{Archive, Error, Revision};
+use longhouse_agent::{Machine, Service};
+use longhouse_archive::{Archive, Error, Filter, Revision};
 use longhouse_core::SessionId;
+use tokio::sync::Notify;
 use tokio::task::spawn_blocking;
-use tokio::time::timeout;
+use tokio::time::{sleep, timeout};
 
 use super::{Change, Feed, KEPT};
-use crate::OwnerId;
-use crate::app::App;
 
 /// Asking whether the archive has changed costs microseconds.
-const POLL: Duration = Duration::from_millis(100);
+const ARCHIVE_POLL: Duration = Duration::from_millis(100);
+/// For what leaves no trace in the archive, such as a process that has died.
+const WALL_POLL: Duration = Duration::from_secs(1);
 
-/// Publishes changes while anyone listens. Those in between are found when a listener comes.
-pub(super) fn observe(
-    app: &Arc<App>,
-    owner: OwnerId,
-    feed: Arc<Feed>,
-) -> Result<impl Future<Output = ()> + use<>, Error> {
-    let mut sessions = Sessions::new(app.archives.open(owner)?)?;
-    Ok(async move {
-        loop {
-            if feed.has_listeners() {
-                let _ = timeout(POLL, feed.nudge.notified()).await;
-            } else {
-                feed.nudge.notified().await;
-            }
-            if !feed.has_listeners() {
-                continue;
-            }
-            let Ok((changed, kept)) = spawn_blocking(move || (sessions.changed(), sessions)).await else { return };
-            sessions = kept;
-            // After a failure the old state stands, so the next look finds the same changes.
-            match changed.unwrap_or_default() {
-                changed if changed.len() > KEPT / 4 => feed.publish(Change::Reset),
-                changed => changed.into_iter().for_each(|id| feed.publish(Change::Session(id))),
-            }
+/// The wall has a task of its own, so that a supervisor that is slow to answer delays no event.
+pub(super) fn observe(machine: Machine, feed: &Arc<Feed>) -> Result<(), crate::Error> {
+    let sessions = Sessions::new(machine.archive()?)?;
+    tokio::spawn(follow_wall(Service::new(machine)?, feed.clone()));
+    tokio::spawn(follow_archive(sessions, feed.clone()));
+    Ok(())
+}
+
+async fn next_look(feed: &Feed, nudge: &Notify, poll: Duration) {
+    let _ = timeout(poll, nudge.notified()).await;
+    while !feed.has_listeners() {
+        nudge.notified().await;
+    }
+}
+
+async fn follow_archive(mut sessions: Sessions, feed: Arc<Feed>) {
+    loop {
+        next_look(&feed, &feed.archive_nudge, ARCHIVE_POLL).await;
+        let Ok((changed, kept)) = spawn_blocking(move || (sessions.changed(), sessions)).await else { return };
+        sessions = kept;
+        // After a failure the old state stands, so the next look finds the same changes.
+        match changed.unwrap_or_default() {
+            changed if changed.is_empty() => continue,
+            changed if changed.len() > KEPT / 4 => feed.publish(Change::Reset),
+            changed => changed.into_iter().for_each(|id| feed.publish(Change::Session(id))),
         }
-    })
+        feed.wall_nudge.notify_one();
+    }
+}
+
+async fn follow_wall(service: Service, feed: Arc<Feed>) {
+    let mut shown = None;
+    loop {
+        next_look(&feed, &feed.wall_nudge, WALL_POLL).await;
+        let began = Instant::now();
+        if let Ok(wall) = service.wall(&Filter::default()).await
+            && shown.as_ref() != Some(&wall)
+        {
+            shown = Some(wall);
+            feed.publish(Change::Wall);
+        }
+        // However busy the sessions are, this takes at most a quarter of a core.
+        sleep((3 * began.elapsed()).min(WALL_POLL)).await;
+    }
 }
 
 struct Sessions {

@@ -7,8 +7,9 @@ use axum::http::StatusCode;
 use axum::http::header::{AUTHORIZATION, COOKIE, HOST, ORIGIN};
 use axum::http::request::Parts;
 use jiff::Timestamp;
-use longhouse_agent::Machine;
+use longhouse_agent::{Machine, Service, service};
 use longhouse_archive::{Archive, Session};
+use tokio::runtime::Handle;
 
 use super::{Access, ApiError, Peer, Result};
 use crate::app::App;
@@ -30,10 +31,6 @@ pub(crate) fn cookie_name(app: &App) -> String {
     format!("longhouse_{}", app.addresses.listening.port())
 }
 
-fn not_local() -> ApiError {
-    ApiError::new(StatusCode::FORBIDDEN, "not_host_owner", "the host's own machine belongs to another owner")
-}
-
 impl Call {
     /// It blocks.
     pub(super) fn admit(app: Arc<App>, request: Parts, path: Vec<String>, access: Access) -> Result<Self> {
@@ -48,7 +45,8 @@ impl Call {
             return Err(ApiError::new(StatusCode::FORBIDDEN, "wrong_token_kind", message));
         }
         if matches!(access, Access::Local(_)) && token.owner != OwnerId::LOCAL {
-            return Err(not_local());
+            let message = "this route is about the host's own machine, which is another owner's";
+            return Err(ApiError::new(StatusCode::FORBIDDEN, "not_host_owner", message));
         }
         if !call.request.method.is_safe() && !call.app.changes.admits(token.id.clone(), Instant::now()) {
             return Err(ApiError::too_many("this token has made too many changes; try again in a second"));
@@ -117,9 +115,27 @@ impl Call {
         Ok(self.token()?.owner)
     }
 
-    /// The host's machine with its latest settings, if it is the caller's.
+    /// The caller's view of the host's machine, with its latest settings.
     pub(crate) fn machine(&self) -> Result<Machine> {
-        if self.owner()? == OwnerId::LOCAL { Ok(self.app.archives.machine()) } else { Err(not_local()) }
+        Ok(self.app.archives.machine_of(self.owner()?))
+    }
+
+    /// Waits for some work of the caller's service layer. Each request has its own, so none holds up another.
+    pub(crate) fn service<T>(&self, work: impl AsyncFnOnce(&Service) -> service::Result<T>) -> Result<T> {
+        let service = Service::new(self.machine()?)?;
+        Ok(Handle::current().block_on(work(&service))?)
+    }
+
+    /// The session in the path. A session's token reaches only its own, by its whole id.
+    pub(crate) fn permitted_id(&self) -> Result<&str> {
+        match &self.token()?.session {
+            Some(own) if own.as_str() != self.id() => Err(ApiError::new(
+                StatusCode::FORBIDDEN,
+                "other_session",
+                format!("this token is for the session {own}"),
+            )),
+            _ => Ok(self.id()),
+        }
     }
 
     /// The first value in the path.

@@ -3,8 +3,8 @@
 use axum::http::header::{RETRY_AFTER, WWW_AUTHENTICATE};
 use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
-use longhouse_agent::ConfigError;
-use longhouse_agent::restore::{Reason, RestoreError};
+use longhouse_agent::restore::RestoreError;
+use longhouse_agent::{ConfigError, service};
 use longhouse_proof::{DownloadError, Rejection, StoreError};
 use serde_json::json;
 
@@ -44,6 +44,10 @@ impl ApiError {
 
     pub(crate) fn failed(message: impl ToString) -> Self {
         Self::new(StatusCode::INTERNAL_SERVER_ERROR, "failed", message)
+    }
+
+    pub(crate) fn is_not_found(&self) -> bool {
+        self.status == StatusCode::NOT_FOUND
     }
 
     fn numbered(status: u16, code: &str, message: impl ToString) -> Self {
@@ -86,19 +90,28 @@ impl From<Error> for ApiError {
             Error::NoSuchToken(_) => Self::not_found(error),
             Error::Store(_) => Self::new(StatusCode::SERVICE_UNAVAILABLE, "store_unavailable", error),
             Error::Archive(error) => error.into(),
+            Error::Service(error) => error.into(),
             _ => Self::failed(error),
+        }
+    }
+}
+
+impl From<service::Error> for ApiError {
+    fn from(error: service::Error) -> Self {
+        match (error.code().map(str::to_owned), error) {
+            (Some(code), error) => Self::refused(&code, error),
+            (_, service::Error::Archive(error) | service::Error::Restore(RestoreError::Archive(error))) => error.into(),
+            (_, error @ service::Error::Control(longhouse_control::Error::TimedOut(_))) => {
+                Self::new(StatusCode::GATEWAY_TIMEOUT, "timed_out", error)
+            }
+            (_, error) => Self::failed(error),
         }
     }
 }
 
 impl From<RestoreError> for ApiError {
     fn from(error: RestoreError) -> Self {
-        match error {
-            RestoreError::Refused(Reason::Collision(_)) => Self::refused("collision", error),
-            RestoreError::Refused(_) => Self::refused("not_restorable", error),
-            RestoreError::Archive(error) => error.into(),
-            _ => Self::failed(error),
-        }
+        service::Error::from(error).into()
     }
 }
 

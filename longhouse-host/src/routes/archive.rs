@@ -20,7 +20,7 @@ pub(super) fn routes() -> Vec<Route> {
         Route::get("/api/recall", Access::READERS, recall).about("Find passages that answer a question", "Passages"),
         Route::get("/api/files", Access::READERS, files).about("Find who changed or read a file", "[FileHit]"),
         Route::get("/api/usage", Access::READERS, usage).about("Tokens, and tracked and actual cost", "UsageReport"),
-        Route::get("/api/tripwires", Access::LOCAL_READERS, tripwires).about("What is over a spending limit", "[Trip]"),
+        Route::get("/api/tripwires", Access::READERS, tripwires).about("What is over a spending limit", "[Trip]"),
         Route::get("/api/prices", Access::READERS, prices).about("Where the prices come from", "[PriceSource]"),
         Route::post("/api/sync", Access::LOCAL_OWNER, sync).about("Import what is new, and report", "SyncReport"),
         Route::post("/api/verify", Access::OWNER, verify).about("Hash all the evidence again", "Verification"),
@@ -144,7 +144,7 @@ fn tripwires(call: &Call, filters: Filters) -> Result {
 }
 
 fn prices(call: &Call, _: Nothing) -> Result {
-    json(&call.app.archives.machine().pricing().prices.sources())
+    json(&call.machine()?.pricing().prices.sources())
 }
 
 #[derive(Deserialize, JsonSchema)]

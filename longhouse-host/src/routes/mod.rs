@@ -1,11 +1,14 @@
 //! The routes. Each file declares its own, with the kinds of token that they accept.
 
 mod archive;
+mod control;
 mod events;
 mod filters;
+mod launch;
 mod machine;
 mod page;
 mod proofs;
+mod questions;
 mod sessions;
 mod sharing;
 mod sign_in;
@@ -19,9 +22,12 @@ use crate::http::Route;
 pub(crate) fn all() -> Vec<Route> {
     let groups = [
         archive::routes(),
+        control::routes(),
         events::routes(),
+        launch::routes(),
         machine::routes(),
         proofs::routes(),
+        questions::routes(),
         sessions::routes(),
         sharing::routes(),
         sign_in::routes(),

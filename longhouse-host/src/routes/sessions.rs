@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::filters::Paged;
+use super::timeline::timeline;
 use crate::http::{Access, ApiError, Call, Nothing, Result, Route, json};
 
 const DEFAULT_LIMIT: usize = 20;
@@ -57,15 +58,14 @@ struct Shown {
 }
 
 fn show(call: &Call, view: View) -> Result {
-    call.session(|archive, session| {
-        let mut events = archive.events(&session)?;
-        events.retain(|event| event.live || view.branches);
-        json(&Shown { session, events })
-    })
+    let (session, mut events) = timeline(call)?;
+    events.retain(|event| event.live || view.branches);
+    json(&Shown { session, events })
 }
 
 fn children(call: &Call, _: Nothing) -> Result {
-    call.session(|archive, session| json(&archive.children(&session)?))
+    let session = call.service(async |service| service.session(call.id()).await)?;
+    call.archive(|archive| json(&archive.children(&session)?))
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -19,7 +19,7 @@ pub(super) fn routes() -> Vec<Route> {
 }
 
 fn load(call: &Call, unmasked: bool) -> Result<Export> {
-    let mask = (!unmasked).then(|| call.app.archives.machine().mask()).transpose()?;
+    let mask = if unmasked { None } else { Some(call.machine()?.mask()?) };
     call.session(|archive, session| match &mask {
         Some(mask) => Ok(Export::masked(archive, &session, mask)?),
         None => Ok(Export::unmasked(archive, &session)?),

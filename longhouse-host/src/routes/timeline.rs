@@ -70,23 +70,32 @@ fn events(call: &Call, wanted: Wanted) -> Result {
     if wanted.limit.is_some_and(|limit| !(1..=MAX_LIMIT).contains(&limit)) {
         return Err(ApiError::invalid(format!("`limit` must be from 1 to {MAX_LIMIT}")));
     }
-    call.session(|archive, session| {
-        let mut events = archive.events(&session)?;
-        let find = |events: &[Event]| {
-            let locator = wanted.around.as_ref()?;
-            events.iter().position(|event| event.locator.to_string() == *locator)
-        };
-        let branches = wanted.branches || find(&events).is_some_and(|at| !events[at].live);
-        events.retain(|event| event.live || branches);
-        let centre = find(&events);
-        if wanted.around.is_some() && centre.is_none() {
-            return Err(ApiError::not_found("the session has no event with this locator"));
+    let (session, mut events) = timeline(call)?;
+    let find = |events: &[Event]| {
+        let locator = wanted.around.as_ref()?;
+        events.iter().position(|event| event.locator.to_string() == *locator)
+    };
+    let branches = wanted.branches || find(&events).is_some_and(|at| !events[at].live);
+    events.retain(|event| event.live || branches);
+    let centre = find(&events);
+    if wanted.around.is_some() && centre.is_none() {
+        return Err(ApiError::not_found("the session has no event with this locator"));
+    }
+    let (total, mut markup) = (events.len(), Markup::default());
+    let range = wanted.range(total, centre);
+    let events = events.drain(range.clone()).map(|event| Shown::new(event, wanted.full, &mut markup)).collect();
+    json(&Page { session, total, start: range.start, branches, events })
+}
+
+/// A session that was launched a moment ago is not in the archive yet, and has no events.
+pub(super) fn timeline(call: &Call) -> Result<(Session, Vec<Event>)> {
+    match call.session(|archive, session| Ok((archive.events(&session)?, session))) {
+        Ok((events, session)) => Ok((session, events)),
+        Err(error) if error.is_not_found() => {
+            Ok((call.service(async |service| service.session(call.id()).await)?, Vec::new()))
         }
-        let (total, mut markup) = (events.len(), Markup::default());
-        let range = wanted.range(total, centre);
-        let events = events.drain(range.clone()).map(|event| Shown::new(event, wanted.full, &mut markup)).collect();
-        json(&Page { session, total, start: range.start, branches, events })
-    })
+        Err(error) => Err(error),
+    }
 }
 
 impl Wanted {
