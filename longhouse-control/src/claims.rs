@@ -8,6 +8,17 @@ use serde::{Deserialize, Serialize};
 use crate::store::{self, Durability, Store};
 use crate::{Error, Result};
 
+const MAX_REQUEST_ID_BYTES: usize = 200;
+
+/// The caller's request id, or a random one.
+pub(crate) fn checked_or_new(request: Option<RequestId>) -> Result<RequestId> {
+    let request = request.map_or_else(|| store::random_uuid().map(RequestId::new), Ok)?;
+    if !(1..=MAX_REQUEST_ID_BYTES).contains(&request.as_str().len()) {
+        return Err(Error::refused("bad_request_id", format!("a request id has 1 to {MAX_REQUEST_ID_BYTES} bytes")));
+    }
+    Ok(request)
+}
+
 /// The claim of one request id in one session. Only the session's owner writes it.
 #[derive(Clone, Debug)]
 pub(crate) struct Claim {

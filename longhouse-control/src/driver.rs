@@ -7,6 +7,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use longhouse_core::control::{Action, Capability, ControlSurface, Mode, Phase, Refusal, Support};
 use longhouse_core::{Environment, NativeId, ProviderId};
 
+use crate::console::Console;
 use crate::{Error, ProcessIdentity, Result, Run};
 
 /// The drivers that a program works with. Its supervisors need the same ones.
@@ -28,6 +29,11 @@ pub trait Driver: Capability {
     /// It may return before the provider is ready, and must have started the terminal UI unless the
     /// run is detached. After an error, whatever it started is ended.
     async fn start(&self, run: Run) -> Result<Arc<dyn ControlSurface>>;
+
+    /// How it runs a Console turn, if it can.
+    fn console(&self) -> Option<&'static dyn Console> {
+        None
+    }
 
     /// Where the provider keeps this conversation, if it has it. Without that, a resume is refused.
     fn native_state(&self, _environment: &Environment, _session: &NativeId) -> Option<Utf8PathBuf> {
@@ -85,6 +91,10 @@ pub(crate) fn admit(driver: &dyn Driver, environment: &Environment, session: &Na
         let process = seen.process.map(|process| format!(" as process {}", process.pid)).unwrap_or_default();
         return Err(Error::refused("run_active", format!("the session is running{process}; quit it there first")));
     }
+    require_state(driver, environment, session)
+}
+
+pub(crate) fn require_state(driver: &dyn Driver, environment: &Environment, session: &NativeId) -> Result<()> {
     let missing = || format!("{} has no conversation {session}; restore it first", driver.provider());
     let state = driver.native_state(environment, session);
     state.map(drop).ok_or_else(|| Error::refused("provider_state_missing", missing()))

@@ -30,6 +30,7 @@
 
 mod claims;
 mod client;
+pub mod console;
 mod driver;
 mod error;
 #[cfg(feature = "qa-fault-injection")]

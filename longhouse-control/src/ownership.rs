@@ -65,9 +65,10 @@ impl Record {
     fn refusal(&self) -> Error {
         let process = self.processes.first().unwrap_or(&self.supervisor).pid;
         let id = &self.contract.session.id;
+        let way_out = if self.mode == Mode::Console { "wait for its turn" } else { "attach to it" };
         Error::refused(
             "run_active",
-            format!("session {id} is running as process {process}; attach to it, or end it first"),
+            format!("session {id} is running as process {process}; {way_out}, or end it first"),
         )
     }
 }
@@ -85,6 +86,36 @@ impl Lock {
     ///
     /// A run whose processes are gone with no end on record is closed here, as `unseen`.
     pub(crate) async fn acquire(store: &Store, id: &SessionId, unseen: End) -> Result<Self> {
+        let lock = Self::take(store, id).await?;
+        let Some(open) = Record::read(store, id)?.filter(|record| record.end.is_none()) else { return Ok(lock) };
+        match liveness_of(&open.processes) {
+            Liveness::Alive => Err(open.refusal()),
+            Liveness::Unknown => Err(Refusal::RunUnknown.into()),
+            Liveness::Gone => {
+                let journal = Journal::open(store, &open.contract.session)?;
+                Owner { ledger: open.ledger(store), lock, journal, record: open }.end(unseen)
+            }
+        }
+    }
+
+    /// Takes over `run` from an owner that died. `None` if the session is no longer in that run.
+    pub(crate) async fn adopt(store: &Store, id: &SessionId, run: &RunId) -> Result<Option<Owner>> {
+        let open = || Ok::<_, Error>(Record::read(store, id)?.filter(|held| held.run == *run && held.end.is_none()));
+        if open()?.is_none() {
+            return Ok(None);
+        }
+        let lock = match Self::take(store, id).await {
+            Err(Error::Refused { .. }) => return Ok(None),
+            taken => taken?,
+        };
+        let Some(mut record) = open()? else { return Ok(None) };
+        record.supervisor = ProcessIdentity::of(std::process::id())?;
+        let journal = Journal::open(store, &record.contract.session)?;
+        let owner = Owner { ledger: record.ledger(store), lock, journal, record };
+        owner.save(Durability::Cached).map(|()| Some(owner))
+    }
+
+    async fn take(store: &Store, id: &SessionId) -> Result<Self> {
         store::make_folder(&store.session(id))?;
         let path = store.session(id).join("owner.lock");
         let file = store::open_for_append(&path)?;
@@ -102,16 +133,7 @@ impl Lock {
                 },
             }
         }
-        let lock = Self { store: store.clone(), id: id.clone(), _file: file };
-        let Some(open) = Record::read(store, id)?.filter(|record| record.end.is_none()) else { return Ok(lock) };
-        match liveness_of(&open.processes) {
-            Liveness::Alive => Err(open.refusal()),
-            Liveness::Unknown => Err(Refusal::RunUnknown.into()),
-            Liveness::Gone => {
-                let journal = Journal::open(store, &open.contract.session)?;
-                Owner { ledger: open.ledger(store), lock, journal, record: open }.end(unseen)
-            }
-        }
+        Ok(Self { store: store.clone(), id: id.clone(), _file: file })
     }
 
     /// Makes `record` the session's run.

@@ -4,6 +4,7 @@
 //! journals/<provider>/<session>.jsonl
 //! sessions/<session>/{owner.lock, session.json, claims/}
 //! runs/<run>/{control.sock, log, outcome.json}
+//! turns/<run>/
 //! versions/
 //! ```
 
@@ -45,6 +46,10 @@ impl Store {
 
     pub(crate) fn run(&self, id: &RunId) -> Utf8PathBuf {
         self.runs().join(id.as_str())
+    }
+
+    pub(crate) fn turns(&self) -> Utf8PathBuf {
+        self.0.join("turns")
     }
 
     pub(crate) fn versions(&self) -> Utf8PathBuf {

@@ -4,6 +4,8 @@ use std::ops::Add;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use crate::NativeId;
+
 /// Token counts. The five are disjoint, so their sum is the total.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -82,6 +84,12 @@ pub struct Response {
 }
 
 impl Response {
+    /// Where a provider gives a turn no id, this begins one. A count ends it: 1 for the first turn
+    /// of the session with that prompt.
+    pub fn turn_stem(session: &NativeId, prompt: &str) -> String {
+        format!("{session}/{}.", &blake3::hash(prompt.trim().as_bytes()).to_hex()[..8])
+    }
+
     /// Whether this report replaces an `earlier` one of the same response.
     pub fn outranks(&self, earlier: &Self) -> bool {
         (self.tier, self.usage.output) >= (earlier.tier, earlier.usage.output)

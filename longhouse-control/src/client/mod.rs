@@ -8,7 +8,7 @@ mod unsupervised;
 use std::time::Duration;
 
 use camino::Utf8PathBuf;
-use longhouse_core::control::{Command, Delivery, Phase, Receipt, Refusal, RunState};
+use longhouse_core::control::{Command, Delivery, Mode, Phase, Receipt, Refusal, RunState};
 use longhouse_core::{Environment, MachineId, RequestId, SessionId};
 use serde::Serialize;
 use tokio::task::JoinSet;
@@ -21,23 +21,22 @@ use crate::helper::RUN_VARIABLE;
 use crate::ownership::Record;
 use crate::store::Store;
 use crate::wire::{self, Request};
-use crate::{Contract, Drivers, Error, Result, Status, driver, random_uuid};
+use crate::{Contract, Drivers, Error, Result, Status, driver};
 
 const STATUS_PATIENCE: Duration = Duration::from_secs(8);
 const ACT_PATIENCE: Duration = Duration::from_secs(90);
 const TERMINATE_PATIENCE: Duration = Duration::from_secs(20);
 const POLL: Duration = Duration::from_millis(40);
-const MAX_REQUEST_ID_BYTES: usize = 200;
 
 /// The managed sessions of one machine. It holds no connection, and is cheap to clone.
 ///
 /// Its async methods need a tokio runtime with I/O and time enabled.
 #[derive(Clone)]
 pub struct Control {
-    store: Store,
-    machine: MachineId,
-    drivers: Drivers,
-    helper: Utf8PathBuf,
+    pub(crate) store: Store,
+    pub(crate) machine: MachineId,
+    pub(crate) drivers: Drivers,
+    pub(crate) helper: Utf8PathBuf,
 }
 
 /// The receipt of a command.
@@ -74,6 +73,7 @@ pub enum Until {
 impl Until {
     fn holds(self, status: &Status) -> bool {
         match self {
+            Self::Idle if status.mode == Mode::Console => status.run == RunState::Ended,
             Self::Idle => status.run == RunState::Running && status.phase == Phase::Idle && status.queued.is_empty(),
             Self::Blocked => !status.waits.is_empty() || status.phase == Phase::Blocked,
             Self::Ended => status.run == RunState::Ended,
@@ -100,7 +100,7 @@ impl Control {
     /// The status of a session, or `None` if Longhouse has never run it.
     pub async fn status(&self, id: &SessionId) -> Result<Option<Status>> {
         let Some(record) = Record::read(&self.store, id)? else { return Ok(None) };
-        if record.end.is_some() {
+        if record.end.is_some() || record.mode == Mode::Console {
             return Ok(Some(self.recorded_status(&record)));
         }
         let (folder, request) = (self.store.run(&record.run), Request::Status { session: Some(id.clone()) });
@@ -140,18 +140,15 @@ impl Control {
     pub async fn act(&self, id: &SessionId, command: Command, request: Option<RequestId>) -> Result<Acted> {
         let record = Record::read(&self.store, id)?.ok_or(Refusal::NotOwned)?;
         command.check_text()?;
-        let request_id = request.map_or_else(|| random_uuid().map(RequestId::new), Ok)?;
-        if !(1..=MAX_REQUEST_ID_BYTES).contains(&request_id.as_str().len()) {
-            return Err(Error::refused(
-                "bad_request_id",
-                format!("a request id has 1 to {MAX_REQUEST_ID_BYTES} bytes"),
-            ));
-        }
+        let request_id = crate::claims::checked_or_new(request)?;
         let Delivery { state, guards, .. } = self.deliver(&record, command, &request_id).await?;
         Ok(Acted { request_id, state, guards })
     }
 
     async fn deliver(&self, record: &Record, command: Command, request: &RequestId) -> Result<Delivery> {
+        if record.mode == Mode::Console {
+            return self.act_on_turn(record, command, request).await;
+        }
         let id = &record.contract.session.id;
         if record.end.is_none() {
             let terminates = command == Command::Terminate;

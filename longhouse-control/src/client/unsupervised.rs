@@ -2,7 +2,8 @@
 
 use jiff::Timestamp;
 use longhouse_core::control::{
-    Capability, Command, Connection, Delivery, End, Observation, Receipt, Refusal, RunState, Unsupported, authorize,
+    Capability, Command, Connection, Delivery, End, Mode, Observation, Receipt, Refusal, RunState, Unsupported,
+    authorize,
 };
 
 use super::Control;
@@ -12,6 +13,9 @@ use crate::{Error, Liveness, Result, Status, TerminalState, driver, process};
 
 impl Control {
     pub(super) fn recorded_status(&self, record: &Record) -> Status {
+        if record.mode == Mode::Console {
+            return self.turn_status(record);
+        }
         let facts = self.recorded_facts(record);
         let mut status = Status::new(self.capability(record), record, &facts);
         if facts.connection == Connection::Unknown {

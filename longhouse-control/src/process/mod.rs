@@ -7,6 +7,7 @@ mod procfs;
 mod ps;
 
 use std::io;
+use std::slice::from_ref;
 use std::time::Duration;
 
 use rustix::process::{Pid, Signal};
@@ -77,6 +78,18 @@ impl ProcessIdentity {
             // Callers judge by whether the process goes, so a failure needs no report of its own.
             system::signal_if(pid, signal, || self.liveness() == Liveness::Alive).ok();
         }
+    }
+
+    /// Asks it to stop, as Ctrl-C does.
+    pub(crate) fn interrupt(&self) {
+        self.signal(Signal::INT);
+    }
+
+    /// Its children and theirs, whatever groups they are in.
+    pub(crate) fn descendants(&self) -> Vec<Self> {
+        let all = system::all().unwrap_or_default().into_iter();
+        let below = all.filter(|stat| stat.started >= self.started && descent(stat.pid, from_ref(self)).is_some());
+        below.map(|stat| Self { boot: self.boot.clone(), pid: stat.pid, started: stat.started }).collect()
     }
 
     /// The members of the process group that it leads.

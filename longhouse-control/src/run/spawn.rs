@@ -16,10 +16,10 @@ use crate::{Error, ProcessIdentity, Result, Size, Terminal, process, terminal};
 /// A program to start.
 #[derive(Clone)]
 pub struct Program {
-    path: Utf8PathBuf,
-    args: Vec<String>,
-    set: Vec<(String, String)>,
-    unset: Vec<String>,
+    pub(crate) path: Utf8PathBuf,
+    pub(crate) args: Vec<String>,
+    pub(crate) set: Vec<(String, String)>,
+    pub(crate) unset: Vec<String>,
     vital: bool,
 }
 

@@ -11,7 +11,6 @@ use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
 
-use longhouse_core::Environment;
 use longhouse_core::control::{ControlSurface, End};
 use tokio::net::UnixListener;
 use tokio::signal::unix::{SignalKind, signal};
@@ -48,9 +47,7 @@ fn supervise(drivers: Drivers) -> Result<()> {
     rustix::process::setsid().map_err(Error::of("the supervisor cannot leave its terminal"))?;
     let order: Order = serde_json::from_reader(std::io::stdin().lock()).map_err(Error::of("the launch order"))?;
     let driver = driver::find(drivers, &order.provider)?;
-    let variables =
-        std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
-    let environment = Environment::from_variables(variables).ok_or_else(|| Error::Failed("HOME is not set".into()))?;
+    let environment = crate::helper::environment()?;
     let supervisor = Arc::new(Supervisor {
         run: Run::new(order, driver, environment)?,
         surface: watch::Sender::new(None),

@@ -2,7 +2,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Action, Background, Job, Mode, Outcome, Phase, Receipt, Wait};
-use crate::{Facts, NativeId, ProviderId, RequestId, RunId, SessionId};
+use crate::{Facts, NativeId, ProviderId, RequestId, RunId, SessionId, Usage};
 
 /// One line of a session's journal: something that Longhouse did to it, or saw of it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -61,6 +61,8 @@ pub enum JournalEvent {
     Background { work: Background },
     /// A background job reached its final status.
     JobFinished { job: Job },
+    /// The tokens of a Console turn, from a provider whose own files keep none.
+    Spent { response: String, model: Option<String>, usage: Usage },
     /// The run is over.
     Ended { end: End },
     /// An event of a later release.

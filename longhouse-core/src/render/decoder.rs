@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 use super::record::repaired;
 use super::versions::RowMark;
 use super::{Entry, Output, Record, Renderer, Unreadable};
-use crate::control::JournalEntry;
+use crate::control::{JournalEntry, JournalEvent};
 use crate::rows::Version;
-use crate::{Facts, Framing, GapReason, Locator, Part, Response, Role};
+use crate::{Facts, Framing, GapReason, Locator, Part, Response, Role, Tier};
 
 /// The largest record that is decoded: 128 MiB. A larger one is kept, and shown as a gap.
 pub const MAX_RECORD_BYTES: usize = 128 << 20;
@@ -117,7 +117,12 @@ fn decode_record<R: Renderer>(
     }
     if record.part.role == Role::Journal {
         // A line torn by a crash costs only itself.
-        record.json().into_iter().for_each(|entry: JournalEntry| entry.tell(out.facts()));
+        let Ok(entry) = record.json::<JournalEntry>() else { return Ok(()) };
+        if let JournalEvent::Spent { response, model, usage } = &entry.event {
+            let response = out.response(response, model.as_deref(), *usage);
+            (response.tier, response.at) = (Tier::TurnEnded, Some(entry.at));
+        }
+        entry.tell(out.facts());
         return Ok(());
     }
     renderer.decode(&record, state, out).or_else(|unreadable| {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
-use longhouse_core::{NativeId, Part, Tier, Usage};
+use longhouse_core::{NativeId, Part, Response, Tier, Usage};
 use serde::{Deserialize, Serialize};
 
 use super::Out;
@@ -26,11 +26,11 @@ pub(super) struct Meter {
 
 impl Meter {
     pub(super) fn begin_turn(&mut self, chat: &NativeId, prompt: &str, at: Option<Timestamp>) {
-        let digest = &blake3::hash(prompt.as_bytes()).to_hex()[..8];
-        let repeat = self.prompts.entry(digest.to_owned()).or_default();
+        let stem = Response::turn_stem(chat, prompt);
+        let repeat = self.prompts.entry(stem.clone()).or_default();
         *repeat += 1;
         // What comes before the first prompt is sent with it.
-        if self.turn.replace(format!("{chat}/{digest}.{repeat}")).is_some() {
+        if self.turn.replace(format!("{stem}{repeat}")).is_some() {
             (self.input_chars, self.output_chars) = (0, 0);
         }
         self.at = at;

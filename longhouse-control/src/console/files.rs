@@ -1,0 +1,178 @@
+//! A turn's folder.
+//!
+//! ```text
+//! monitor.lock   held by whoever is claiming or monitoring the turn
+//! order.json     what the caller asked for
+//! claim.json     once this exists, the provider is never started again
+//! input/         the prompt and private files; deleted at the end
+//! output, errors what the provider writes
+//! phase.json, stop, log, result.json
+//! ```
+
+use std::fs::{self, File, TryLockError};
+use std::io::Write;
+use std::time::Duration;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use longhouse_core::control::{Binding, Phase};
+use longhouse_core::{MachineId, ProviderId, RunId};
+use serde::{Deserialize, Serialize};
+
+use super::request::Choices;
+use super::{Thread, TurnResult};
+use crate::store::{self, Durability, LOG, Store};
+use crate::{Error, ProcessIdentity, Result};
+
+/// How long an ended turn, and so its request id, is remembered.
+const KEPT_FOR: Duration = Duration::from_hours(7 * 24);
+
+const LOCK: &str = "monitor.lock";
+const ORDER: &str = "order.json";
+const CLAIM: &str = "claim.json";
+const INPUT: &str = "input";
+const PROMPT: &str = "prompt";
+const PHASE: &str = "phase.json";
+const STOP: &str = "stop";
+const RESULT: &str = "result.json";
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Order {
+    pub(super) store: Store,
+    pub(super) machine: MachineId,
+    pub(super) run: RunId,
+    pub(super) provider: ProviderId,
+    pub(super) cwd: Utf8PathBuf,
+    pub(super) thread: Thread,
+    pub(super) choices: Choices,
+    pub(super) args: Vec<String>,
+    pub(super) fingerprint: String,
+}
+
+/// Written before the provider is started, and completed as more becomes known.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct TurnClaim {
+    pub(super) order: Order,
+    pub(super) output: Utf8PathBuf,
+    pub(super) errors: Utf8PathBuf,
+    pub(super) executable: Utf8PathBuf,
+    pub(super) session: Option<Binding>,
+    /// Whether the provider itself has named that session.
+    pub(super) confirmed: bool,
+    /// The leader of the provider's process group, and then its other members.
+    pub(super) processes: Vec<ProcessIdentity>,
+}
+
+impl TurnClaim {
+    /// The session, if it exists: a pinned id is only a wish until the provider confirms it.
+    pub(super) fn real_session(&self) -> Option<Binding> {
+        self.session.clone().filter(|_| self.confirmed || matches!(self.order.thread, Thread::Continue(_)))
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Folder(pub(super) Utf8PathBuf);
+
+impl Folder {
+    pub(super) fn of(store: &Store, run: &RunId) -> Self {
+        Self(store.turns().join(run.as_str()))
+    }
+
+    pub(super) fn all(store: &Store) -> impl Iterator<Item = Self> + use<> {
+        store.turns().read_dir_utf8().into_iter().flatten().flatten().map(|entry| Self(entry.into_path()))
+    }
+
+    /// The right to claim or monitor the turn, unless a live process has it.
+    pub(super) fn try_lock(&self) -> Result<Option<File>> {
+        let file = store::open_for_append(&self.0.join(LOCK))?;
+        match file.try_lock() {
+            Ok(()) => Ok(Some(file)),
+            Err(TryLockError::WouldBlock) => Ok(None),
+            Err(TryLockError::Error(error)) => Err(Error::of(&self.0)(error)),
+        }
+    }
+
+    pub(super) fn place(&self, order: &Order, prompt: &str) -> Result<()> {
+        self.write_input(PROMPT, prompt.as_bytes())?;
+        store::write_json(&self.0.join(ORDER), order, Durability::Cached)
+    }
+
+    pub(super) fn order(&self) -> Result<Order> {
+        store::read_json(&self.0.join(ORDER))?.ok_or_else(|| Error::Failed(format!("{} holds no turn", self.0)))
+    }
+
+    pub(super) fn prompt(&self) -> Utf8PathBuf {
+        self.0.join(INPUT).join(PROMPT)
+    }
+
+    pub(super) fn write_input(&self, name: &str, content: &[u8]) -> Result<Utf8PathBuf> {
+        store::make_folder(&self.0.join(INPUT))?;
+        let path = self.0.join(INPUT).join(name);
+        let file = store::private().write(true).truncate(true).open(&path);
+        file.and_then(|mut file| file.write_all(content)).map_err(Error::of(&path))?;
+        Ok(path)
+    }
+
+    pub(super) fn drop_input(&self) {
+        fs::remove_dir_all(self.0.join(INPUT)).ok();
+    }
+
+    pub(super) fn claim(&self) -> Result<Option<TurnClaim>> {
+        store::read_json(&self.0.join(CLAIM))
+    }
+
+    /// The folder's own name must outlast a power cut too, or the claim would go with it.
+    pub(super) fn first_claim(&self, claim: &TurnClaim) -> Result<()> {
+        let turns = claim.order.store.turns();
+        File::open(&turns).and_then(|turns| turns.sync_all()).map_err(Error::of(&turns))?;
+        self.save(claim)
+    }
+
+    pub(super) fn save(&self, claim: &TurnClaim) -> Result<()> {
+        store::write_json(&self.0.join(CLAIM), claim, Durability::Synced)
+    }
+
+    pub(super) fn phase(&self) -> Option<Phase> {
+        store::read_json(&self.0.join(PHASE)).ok().flatten()
+    }
+
+    pub(super) fn set_phase(&self, phase: Phase) -> Result<()> {
+        store::write_json(&self.0.join(PHASE), &phase, Durability::Cached)
+    }
+
+    pub(super) fn ask_to_stop(&self) -> Result<()> {
+        store::open_for_append(&self.0.join(STOP)).map(drop)
+    }
+
+    pub(super) fn is_asked_to_stop(&self) -> bool {
+        self.0.join(STOP).exists()
+    }
+
+    pub(super) fn log(&self) -> Utf8PathBuf {
+        self.0.join(LOG)
+    }
+
+    pub(super) fn is_over(&self) -> bool {
+        self.0.join(RESULT).exists()
+    }
+
+    pub(super) fn result(&self) -> Result<Option<TurnResult>> {
+        store::read_json(&self.0.join(RESULT))
+    }
+
+    pub(super) fn conclude(&self, result: &TurnResult) -> Result<()> {
+        store::write_json(&self.0.join(RESULT), result, Durability::Synced)?;
+        self.drop_input();
+        Ok(())
+    }
+
+    /// Deletes a turn that ended long ago, or that was placed long ago and never claimed.
+    pub(super) fn prune(&self) {
+        let is_old = |path: &Utf8Path| {
+            let age = path.metadata().and_then(|file| file.modified()).ok().and_then(|at| at.elapsed().ok());
+            age.is_some_and(|age| age > KEPT_FOR)
+        };
+        if is_old(&self.0.join(RESULT)) || !self.0.join(CLAIM).exists() && is_old(&self.0) {
+            fs::remove_dir_all(&self.0).ok();
+        }
+    }
+}

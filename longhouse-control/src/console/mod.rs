@@ -1,0 +1,24 @@
+//! Console turns: one provider process for each turn, run at most once, whatever dies.
+//!
+//! A caller hands a turn to a small **monitor** process, which claims it, starts the provider and
+//! reads what that writes. All that they know is in the turn's folder, so any process can follow a
+//! turn, stop it, or start another monitor for it.
+//!
+//! A provider implements [`Console`], and offers it from its [`Driver`](crate::Driver).
+
+mod caller;
+mod files;
+mod monitor;
+mod provider;
+mod reading;
+mod request;
+mod start;
+mod status;
+
+pub use self::caller::Turn;
+pub(crate) use self::monitor::main as monitor;
+pub use self::provider::{Console, Invocation, Progress, Report, Setting};
+pub use self::request::{MAX_PROMPT_BYTES, Thread, TurnOutcome, TurnRequest, TurnResult};
+
+/// How often a turn's files and process are looked at.
+const POLL: std::time::Duration = std::time::Duration::from_millis(25);

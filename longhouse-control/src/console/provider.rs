@@ -1,0 +1,145 @@
+//! A provider's half of a turn: its command line, and its reading of the output.
+
+use camino::{Utf8Path, Utf8PathBuf};
+use longhouse_core::control::{Refusal, Support};
+use longhouse_core::{Environment, NativeId, Usage};
+use serde::Serialize;
+use serde_json::Value;
+
+use super::Thread;
+use super::files::{Folder, Order};
+use crate::{Driver, Program, Result};
+
+/// Runs one turn of a provider with no terminal. The prompt is the program's standard input, and
+/// its standard output has one JSON value on each line.
+pub trait Console: Send + Sync {
+    /// The mechanism, and how well it has been shown to work.
+    fn support(&self) -> Support;
+
+    /// The command for a turn. It grants no permission that the turn did not ask for, and refuses a
+    /// choice that the CLI would ignore. It may block, and must not send the prompt.
+    fn invocation(&self, turn: &Setting<'_>) -> Result<Invocation>;
+
+    /// What a line of standard output means. A line may be read any number of times.
+    fn read(&self, line: &Value) -> Vec<Report>;
+
+    /// What a line of standard error means.
+    fn read_log(&self, line: &str) -> Option<Report> {
+        Some(Report::Complaint(line.to_owned()))
+    }
+}
+
+pub(super) fn console_of(driver: &dyn Driver) -> Result<&'static dyn Console> {
+    Ok(driver.console().ok_or(Refusal::Unsupported(NO_CONSOLE))?)
+}
+
+pub(super) const NO_CONSOLE: &str = "this provider has no Console turns";
+
+/// What a turn asks of its provider.
+pub struct Setting<'a> {
+    pub(super) order: &'a Order,
+    pub(super) environment: &'a Environment,
+    pub(super) folder: &'a Folder,
+}
+
+impl Setting<'_> {
+    /// The conversation. One that is continued or forked is known to exist.
+    pub fn thread(&self) -> &Thread {
+        &self.order.thread
+    }
+
+    /// The agent to run as.
+    pub fn agent(&self) -> Option<&str> {
+        self.order.choices.agent.as_deref()
+    }
+
+    /// The model, by the provider's name for it.
+    pub fn model(&self) -> Option<&str> {
+        self.order.choices.model.as_deref()
+    }
+
+    /// The caller's own arguments for the provider.
+    pub fn args(&self) -> &[String] {
+        &self.order.args
+    }
+
+    /// The folder that the program starts in.
+    pub fn cwd(&self) -> &Utf8Path {
+        &self.order.cwd
+    }
+
+    /// The environment that the program inherits.
+    pub fn environment(&self) -> &Environment {
+        self.environment
+    }
+
+    /// Writes a 0600 file that is deleted when the turn ends, and returns its path.
+    pub fn write_private(&self, name: &str, content: &[u8]) -> Result<Utf8PathBuf> {
+        self.folder.write_input(name, content)
+    }
+}
+
+/// The command for a turn.
+pub struct Invocation {
+    pub(super) program: Program,
+    pub(super) pinned: Option<NativeId>,
+}
+
+impl Invocation {
+    /// Runs `program`.
+    pub fn new(program: Program) -> Self {
+        Self { program, pinned: None }
+    }
+
+    /// Says which id the program will give a new or forked conversation.
+    #[must_use]
+    pub fn pinning(self, session: Option<NativeId>) -> Self {
+        Self { pinned: session, ..self }
+    }
+}
+
+/// What a provider said of its turn.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Report {
+    /// The conversation that the turn is in, never a subagent's. Only the first counts.
+    Session(NativeId),
+    /// The model that answers.
+    Model(String),
+    /// The model is at work, so an earlier verdict no longer stands.
+    Working,
+    /// Something to show.
+    Progress(Progress),
+    /// The turn's tokens. Only for a provider whose own files keep none.
+    Spent(Usage),
+    /// The turn is done, with this reply or else the last text.
+    Completed(Option<String>),
+    /// The turn failed, for this cause.
+    Failed(String),
+    /// What would explain a turn that ends with no verdict.
+    Complaint(String),
+}
+
+impl Report {
+    /// The model said this.
+    pub fn text(text: impl Into<String>) -> Self {
+        Self::Progress(Progress::Text { text: text.into() })
+    }
+
+    /// The model called a tool.
+    pub fn tool(name: impl Into<String>, input: impl Into<String>) -> Self {
+        Self::Progress(Progress::Tool { name: name.into(), input: input.into() })
+    }
+}
+
+/// A step of a turn. Its text is untrusted.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "the fields are named for what they hold")]
+pub enum Progress {
+    /// The model said something.
+    Text { text: String },
+    /// It called a tool.
+    Tool { name: String, input: String },
+}

@@ -1,0 +1,103 @@
+//! Admitting a turn, claiming it, and starting its provider.
+
+use std::io::Write;
+use std::os::unix::process::CommandExt;
+use std::process::{Command, Stdio};
+
+use camino::Utf8PathBuf;
+use longhouse_core::control::{Binding, End};
+use longhouse_core::{Environment, NativeId, SessionId};
+
+use super::files::{Folder, Order, TurnClaim};
+use super::monitor::Monitor;
+use super::provider::console_of;
+use super::request::Choices;
+use super::{Invocation, Setting, Thread};
+use crate::helper::RUN_VARIABLE;
+use crate::ownership::Lock;
+use crate::store::{self, Store};
+use crate::{Driver, Error, ProcessIdentity, Program, Result, driver};
+
+/// Waits for a line and then becomes the provider, with the prompt as its input. So the process is
+/// on record before it can act, and it never acts if the monitor dies first.
+const GATE: &str = r#"read -r _ && prompt=$1 && shift && exec "$@" <"$prompt""#;
+
+/// A turn that is claimed, and has not been started.
+pub(super) struct Claimed {
+    pub(super) claim: TurnClaim,
+    pub(super) program: Program,
+    pub(super) lock: Option<Lock>,
+}
+
+/// After an error nothing is claimed, so the request id is still free.
+pub(super) async fn claim(
+    driver: &dyn Driver,
+    environment: &Environment,
+    folder: &Folder,
+    mut order: Order,
+) -> Result<Claimed> {
+    let (store, machine, provider) = (order.store.clone(), order.machine.clone(), order.provider.clone());
+    let binding = |native: &NativeId| Binding::new(&machine, provider.clone(), native.clone());
+    let take = async |session: Binding| Lock::acquire(&store, &session.id, End::Lost).await.map(|lock| (session, lock));
+
+    let mut held = None;
+    match &order.thread {
+        Thread::New => {}
+        Thread::Continue(native) => {
+            held = Some(take(binding(native)).await?);
+            driver::admit(driver, environment, native)?;
+        }
+        Thread::Fork(native) => driver::require_state(driver, environment, native)?,
+    }
+    if let Some(earlier) = order.thread.earlier() {
+        let kept: Choices = store::read_json(&choices_file(&store, &binding(earlier).id))?.unwrap_or_default();
+        order.choices =
+            Choices { agent: order.choices.agent.or(kept.agent), model: order.choices.model.or(kept.model) };
+    }
+    let Invocation { program, pinned } =
+        console_of(driver)?.invocation(&Setting { order: &order, environment, folder })?;
+    if let (None, Some(native)) = (&held, &pinned) {
+        held = Some(take(binding(native)).await?);
+    }
+
+    let (session, lock) = held.unzip();
+    let claim = TurnClaim {
+        order,
+        output: folder.0.join("output"),
+        errors: folder.0.join("errors"),
+        executable: program.path.clone(),
+        session,
+        confirmed: false,
+        processes: Vec::new(),
+    };
+    folder.first_claim(&claim)?;
+    Ok(Claimed { claim, program, lock })
+}
+
+pub(super) fn choices_file(store: &Store, session: &SessionId) -> Utf8PathBuf {
+    store.session(session).join("choices.json")
+}
+
+impl Monitor {
+    pub(super) fn spawn(&mut self, program: &Program, lock: Option<Lock>) -> Result<()> {
+        let mut command = Command::new("/bin/sh");
+        command.args(["-c", GATE, "sh", self.folder.prompt().as_str(), program.path.as_str()]).args(&program.args);
+        for name in program.unset.iter().map(String::as_str).chain([RUN_VARIABLE]) {
+            command.env_remove(name);
+        }
+        let cwd = &self.claim.order.cwd;
+        command.envs(program.set.iter().cloned()).env("PWD", cwd).current_dir(cwd).process_group(0);
+        command.stdout(store::open_for_append(&self.claim.output)?).stderr(store::open_for_append(&self.claim.errors)?);
+        let mut child = command.stdin(Stdio::piped()).spawn().map_err(Error::of("/bin/sh cannot be started"))?;
+        let mut gate = child.stdin.take().ok_or_else(|| Error::Failed("the provider has no input".into()))?;
+
+        let identity = ProcessIdentity::of(child.id()).map_err(Error::of("the provider cannot be identified"))?;
+        self.claim.processes.push(identity);
+        self.child = Some(child);
+        if let Some((lock, session)) = lock.zip(self.claim.session.clone()) {
+            self.own(lock, session)?;
+        }
+        self.folder.save(&self.claim)?;
+        gate.write_all(b"\n").map_err(Error::of("the provider cannot be started"))
+    }
+}
