@@ -3,6 +3,7 @@
 
 mod availability;
 mod config;
+mod engine;
 mod export;
 mod machine;
 pub mod markup;
@@ -16,6 +17,7 @@ pub mod watch;
 
 pub use availability::Availability;
 pub use config::{Config, ConfigError, ConfigPath};
+pub use engine::Build;
 pub use export::Export;
 pub use machine::Machine;
 pub use mask::{Mask, MaskConfig, PatternError};

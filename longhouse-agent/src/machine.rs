@@ -1,10 +1,10 @@
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
 use longhouse_archive::{Archive, Error, Prices, Pricing};
 use longhouse_control::{Driver, Drivers, with_journals};
 use longhouse_core::control::{Action, Capability, Mode, Support};
 use longhouse_core::{Environment, Registry};
 
-use crate::{Config, ConfigError, Mask};
+use crate::{Build, Config, ConfigError, Mask};
 
 /// One user's Longhouse on this machine: where its data is, its settings and its providers.
 #[derive(Clone, Debug)]
@@ -14,13 +14,23 @@ pub struct Machine {
     config: Config,
     pricing: Pricing,
     drivers: DriverList,
+    build: Build,
+    engine: Option<Utf8PathBuf>,
 }
 
 impl Machine {
     /// Reads the settings from `$XDG_CONFIG_HOME/longhouse/config.toml`.
     pub fn new(environment: Environment, registry: Registry) -> Result<Self, ConfigError> {
         let (config, pricing) = settings(&environment, &registry)?;
-        let machine = Self { environment, registry, config, pricing, drivers: DriverList(&[]) };
+        let machine = Self {
+            environment,
+            registry,
+            config,
+            pricing,
+            drivers: DriverList(&[]),
+            build: Build::of_library(),
+            engine: None,
+        };
         Ok(Self { registry: with_journals(&machine.registry, &machine.control_folder()), ..machine })
     }
 
@@ -50,7 +60,30 @@ impl Machine {
             config: Config { mask: self.config.mask.clone(), ..Config::default() },
             pricing,
             drivers: DriverList(&[]),
+            build: self.build.clone(),
+            engine: None,
         }
+    }
+
+    /// Says which build this program is. By default it is this library's version, with no commit.
+    #[must_use]
+    pub fn with_build(self, build: Build) -> Self {
+        Self { build, ..self }
+    }
+
+    /// Says that this program is `longhouse` itself, started from this path.
+    #[must_use]
+    pub fn with_engine(self, program: Option<Utf8PathBuf>) -> Self {
+        Self { engine: program, ..self }
+    }
+
+    /// The build of this program.
+    pub fn build(&self) -> &Build {
+        &self.build
+    }
+
+    pub(crate) fn engine(&self) -> Option<&Utf8Path> {
+        self.engine.as_deref()
     }
 
     /// The drivers.

@@ -64,7 +64,8 @@ fn refused(code: &str, reason: &str) -> ClockVerdict {
 }
 
 impl ClockRepair {
-    fn source(&self) -> Clocks {
+    /// The clocks that it would give.
+    pub fn source(&self) -> Clocks {
         Clocks { started_at: self.source_started_at, last_activity_at: self.source_last_activity_at }
     }
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use longhouse_agent::{Machine, Service};
+use longhouse_agent::{Build, Machine, Service};
 use longhouse_archive::{Archive, Error, SyncOptions, SyncReport};
 use longhouse_core::{Environment, Problem};
 
@@ -39,7 +39,8 @@ impl Context {
         })?;
         let registry = longhouse_providers::registry(&environment);
         let machine = Machine::new(environment, registry).map_err(Failure::failed)?;
-        let machine = machine.with_drivers(longhouse_providers::DRIVERS);
+        let program = std::env::current_exe().ok().and_then(|path| path.try_into().ok());
+        let machine = machine.with_drivers(longhouse_providers::DRIVERS).with_build(build()).with_engine(program);
         Ok(Self { machine, json: globals.json, no_sync: globals.no_sync })
     }
 
@@ -77,6 +78,10 @@ impl Context {
         options.patience = Some(READER_PATIENCE);
         sync(archive, &options)
     }
+}
+
+pub(crate) fn build() -> Build {
+    Build { version: env!("CARGO_PKG_VERSION").into(), commit: option_env!("LONGHOUSE_COMMIT").map(String::from) }
 }
 
 /// Runs the async part of a command. Commands that only read start no runtime.

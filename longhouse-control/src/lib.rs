@@ -40,6 +40,7 @@ mod journal;
 mod mcp;
 mod ownership;
 mod process;
+mod route;
 mod run;
 mod socket;
 mod status;
@@ -49,7 +50,9 @@ mod terminal;
 mod wire;
 
 pub use async_trait::async_trait;
-pub use client::{Acted, Attachment, Control, Launch, Launched, Shown, Until};
+pub use client::{
+    Acted, Attachment, ClosedRun, Control, Expired, ExpiredWait, Launch, Launched, Shown, Skipped, Until,
+};
 pub use driver::{Driver, Drivers, Sighting};
 pub use error::{Error, Result};
 pub use helper::run_helper;
@@ -57,6 +60,7 @@ pub use journal::with_journals;
 pub use mcp::McpServer;
 pub use ownership::Contract;
 pub use process::{Liveness, ProcessIdentity};
+pub use route::{RouteReceipt, RouteState};
 pub use run::{Pipes, Process, Program, Run};
 pub use status::{Availability, Status, TerminalState};
 pub use store::random_uuid;

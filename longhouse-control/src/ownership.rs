@@ -15,6 +15,7 @@ use crate::process::liveness_of;
 use crate::store::{self, Durability, Store};
 use crate::{Error, Liveness, ProcessIdentity, Result};
 
+const LOCK: &str = "owner.lock";
 const RECORD: &str = "session.json";
 
 /// An owner writes the end just before it lets go of the lock.
@@ -117,7 +118,7 @@ impl Lock {
 
     async fn take(store: &Store, id: &SessionId) -> Result<Self> {
         store::make_folder(&store.session(id))?;
-        let path = store.session(id).join("owner.lock");
+        let path = store.session(id).join(LOCK);
         let file = store::open_for_append(&path)?;
         let deadline = Instant::now() + HANDOVER;
         loop {
@@ -134,6 +135,20 @@ impl Lock {
             }
         }
         Ok(Self { store: store.clone(), id: id.clone(), _file: file })
+    }
+
+    /// The lock of a session that is on record, if nobody holds it. It is for upkeep, and gives no
+    /// right to run the session: a process may have been left behind.
+    pub(crate) fn try_take(store: &Store, id: &SessionId) -> Result<Option<Self>> {
+        if !store.session(id).is_dir() {
+            return Ok(None);
+        }
+        let file = store::open_for_append(&store.session(id).join(LOCK))?;
+        Ok(file.try_lock().is_ok().then(|| Self { store: store.clone(), id: id.clone(), _file: file }))
+    }
+
+    pub(crate) fn save(&self, record: &Record) -> Result<()> {
+        store::write_json(&self.store.session(&self.id).join(RECORD), record, Durability::Synced)
     }
 
     /// Makes `record` the session's run.

@@ -5,6 +5,7 @@
 //! sessions/<session>/{owner.lock, session.json, claims/}
 //! runs/<run>/{control.sock, log, outcome.json}
 //! turns/<run>/
+//! routes/<provider>.json
 //! versions/
 //! ```
 
@@ -50,6 +51,10 @@ impl Store {
 
     pub(crate) fn turns(&self) -> Utf8PathBuf {
         self.0.join("turns")
+    }
+
+    pub(crate) fn routes(&self) -> Utf8PathBuf {
+        self.0.join("routes")
     }
 
     pub(crate) fn versions(&self) -> Utf8PathBuf {

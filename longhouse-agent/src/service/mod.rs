@@ -22,8 +22,10 @@
 
 mod act;
 mod error;
+mod health;
 mod launch;
 mod notes;
+mod repair;
 mod resume;
 mod status;
 mod wall;
@@ -36,7 +38,9 @@ use longhouse_core::MachineId;
 
 pub use self::act::Reply;
 pub use self::error::{Error, Result};
+pub use self::health::{Adapter, Health, Process, Role};
 pub use self::notes::{DurableQuestion, NewQuestion};
+pub use self::repair::ClockReport;
 pub use self::resume::Preparation;
 pub use self::status::{Disposition, State, Status};
 pub use self::wall::{DEFAULT_WALL_ROWS, MAX_WALL_ROWS};

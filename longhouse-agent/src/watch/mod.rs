@@ -15,6 +15,7 @@
 //! # Ok(()) }
 //! ```
 
+mod attendant;
 mod handle;
 mod hints;
 mod instance;
@@ -103,6 +104,7 @@ impl Watcher {
 
     /// Watches on this thread until it is [stopped](WatchHandle::stop). What goes wrong is told, and tried again.
     pub fn run(mut self) {
+        attendant::start(self.machine.clone(), self.handle());
         let mut hints = self.options.file_events.then(|| Hints::new(self.machine.registry(), self.handle()));
         let rescan = Duration::from_secs(self.options.rescan_seconds.get().into());
         let (mut version, mut last_change, mut trouble, mut is_stale) = (None, Instant::now(), None, true);

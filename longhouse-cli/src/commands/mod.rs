@@ -14,10 +14,12 @@ mod privacy;
 mod providers;
 mod recall;
 mod rename;
+mod repair;
 mod restore;
 mod resume;
 mod search;
 mod serve;
+mod services;
 mod sessions;
 mod show;
 mod status;
@@ -40,7 +42,7 @@ use crate::output;
 ///
 /// With no command, it imports what is new and lists recent sessions.
 #[derive(Parser, Debug)]
-#[command(name = "longhouse", version, max_term_width = 110)]
+#[command(name = "longhouse", version = crate::context::build().to_string(), max_term_width = 110)]
 pub(crate) struct Cli {
     #[command(subcommand)]
     command: Option<Command>,
@@ -119,6 +121,11 @@ enum Command {
     Providers,
     /// List the agents that the providers can run as
     Agents(agents::Args),
+    /// Show Longhouse's builds and processes, and the health of each adapter
+    #[command(visible_alias = "health")]
+    Services,
+    /// Preview a repair of the catalog, or apply it
+    Repair(repair::Args),
     /// Hash all the evidence again; exit 1 on damage
     Verify,
     /// Make the summaries, totals and search index again from the evidence
@@ -181,6 +188,8 @@ impl Cli {
             Command::Parse(args) => parse::run(context, &args),
             Command::Providers => providers::run(context),
             Command::Agents(args) => agents::run(context, &args),
+            Command::Services => services::run(context),
+            Command::Repair(args) => repair::run(context, &args),
             Command::Verify => upkeep::verify(context),
             Command::Rebuild => upkeep::rebuild(context),
             Command::Backup(args) => upkeep::backup(context, &args),

@@ -1,6 +1,7 @@
+use longhouse_agent::Service;
 use longhouse_archive::{Archive, Error, Forgotten, Session};
 
-use crate::context::Context;
+use crate::context::{Context, block_on};
 use crate::failure::{Failure, Outcome};
 use crate::output::units::several;
 use crate::output::{self, sessions};
@@ -52,7 +53,7 @@ pub(crate) fn forget(context: &Context, args: &ForgetArgs) -> Outcome {
         context.open()?.scrub()?;
         return report(context, &Forgotten::default(), "Nothing that was forgotten is left in the archive's file.\n");
     }
-    let mut archive = context.archive()?;
+    let archive = context.archive()?;
     let named = args.ids.iter().map(|id| archive.session(id)).collect::<Result<Vec<_>, Error>>()?;
     if !args.yes {
         let doomed = archive.would_forget(&named)?;
@@ -62,7 +63,8 @@ pub(crate) fn forget(context: &Context, args: &ForgetArgs) -> Outcome {
         return Err(Failure::bad_usage(format!("this would remove {} for good", several(doomed.len(), "session")))
             .hint("add --yes to go ahead; `longhouse hide` can be undone"));
     }
-    let forgotten = archive.forget(&named)?;
+    let service = Service::over(context.machine.clone(), archive)?;
+    let forgotten = block_on(async { Ok(service.forget(named).await?) })?;
     let mut text = format!(
         "Forgot {}. The provider's own files and any backups are untouched.\n",
         several(forgotten.sessions.len(), "session")

@@ -1,5 +1,6 @@
+use anstyle::Style;
 use longhouse_agent::Availability;
-use longhouse_core::control::Level;
+use longhouse_core::control::{Action, Level};
 
 use crate::context::{self, Context};
 use crate::failure::Outcome;
@@ -14,10 +15,11 @@ const COLUMNS: [Column; 4] = [
     Column::text("CLI", style::PLAIN),
 ];
 
-const LEVELS: [(Level, &str); 3] = [
-    (Level::Certified, "certified, with the real CLI and a real model"),
-    (Level::Verified, "verified, with the real CLI and a scripted model"),
-    (Level::Unproven, "unproven, tried only with a stand-in"),
+const LEGEND: [(Level, &str); 4] = [
+    (Level::Certified, "with the real CLI and a real model"),
+    (Level::Verified, "with the real CLI and a scripted model"),
+    (Level::Unproven, "tried only with a stand-in"),
+    (Level::Unsupported, "unsupported"),
 ];
 
 pub(crate) fn run(context: &Context) -> Outcome {
@@ -27,8 +29,7 @@ pub(crate) fn run(context: &Context) -> Outcome {
         return Ok(output::json(&providers)?);
     }
     let rows: Vec<_> = providers.iter().map(row).collect();
-    let levels: String = LEVELS.iter().map(|&(level, heading)| actions_at(level, heading, &providers)).collect();
-    Ok(output::print(&format!("{}{levels}\nAny action that is not listed is unsupported.\n", table(COLUMNS, &rows)))?)
+    Ok(output::print(&format!("{}\n{}\n{}", table(COLUMNS, &rows), matrix(&providers), legend(&providers)))?)
 }
 
 fn row(found: &Availability) -> [String; 4] {
@@ -40,12 +41,30 @@ fn row(found: &Availability) -> [String; 4] {
     ]
 }
 
-fn actions_at(level: Level, heading: &str, providers: &[Availability]) -> String {
-    let line = |found: &Availability| {
-        let actions = found.capabilities.iter().filter(|(_, held)| **held == level);
-        let names: Vec<_> = actions.map(|(action, _)| name_of(action)).collect();
-        (!names.is_empty()).then(|| format!("  {:12} {}\n", found.provider.as_str(), names.join(", ")))
+fn cell(level: Level) -> (String, Style) {
+    match level {
+        Level::Unsupported => ("-".into(), style::FAINT),
+        Level::Certified | Level::Verified => (name_of(&level), style::PLAIN),
+        _ => (name_of(&level), style::WARNING),
+    }
+}
+
+/// A row for each action, and a column for each provider.
+fn matrix(providers: &[Availability]) -> String {
+    let line = |label: String, cell_of: &dyn Fn(&Availability) -> (String, Style)| {
+        let cells = providers.iter().map(|found| {
+            let ((text, style), width) = (cell_of(found), found.provider.as_str().len().max("certified".len()));
+            format!("{}{}", style::paint(style, &text), " ".repeat(width.saturating_sub(text.len()) + 2))
+        });
+        format!("{label:<17}{}", cells.collect::<String>()).trim_end().to_owned() + "\n"
     };
-    let lines: String = providers.iter().filter_map(line).collect();
-    if lines.is_empty() { lines } else { format!("\n{}\n{lines}", style::paint(style::STRONG, heading)) }
+    let heading = line(String::new(), &|found| (found.provider.to_string(), style::ACCENT));
+    let rows = Action::ALL.iter().map(|action| line(name_of(action), &|found| cell(found.capabilities[action])));
+    heading + &rows.collect::<String>()
+}
+
+fn legend(providers: &[Availability]) -> String {
+    let is_used = |level: &Level| providers.iter().any(|found| found.capabilities.values().any(|held| held == level));
+    let used = LEGEND.iter().filter(|(level, _)| is_used(level));
+    used.map(|&(level, meaning)| format!("{:<10} {meaning}\n", cell(level).0)).collect()
 }

@@ -4,6 +4,7 @@ mod attach;
 mod launch;
 mod relay;
 mod unsupervised;
+mod upkeep;
 
 use std::time::Duration;
 
@@ -16,6 +17,7 @@ use tokio::time::{Instant, sleep, timeout};
 
 pub use self::attach::{Attachment, Shown};
 pub use self::launch::{Launch, Launched};
+pub use self::upkeep::{ClosedRun, Expired, ExpiredWait, Skipped};
 use crate::claims::Claim;
 use crate::helper::RUN_VARIABLE;
 use crate::ownership::Record;
@@ -124,8 +126,8 @@ impl Control {
     /// left out; [`status`](Self::status) says what is wrong with it.
     pub async fn list(&self) -> Vec<Status> {
         let mut asked = JoinSet::new();
-        for folder in self.store.sessions().read_dir_utf8().into_iter().flatten().flatten() {
-            let (control, id) = (self.clone(), SessionId::new(folder.file_name()));
+        for id in self.recorded_ids() {
+            let control = self.clone();
             asked.spawn(async move { control.status(&id).await.ok().flatten() });
         }
         let mut all: Vec<_> = asked.join_all().await.into_iter().flatten().collect();

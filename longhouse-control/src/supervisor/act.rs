@@ -4,15 +4,15 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use longhouse_core::control::{
-    Command, Delivery, End, JournalEvent, Observation, Outcome, Receipt, RunState, authorize,
+    Action, Command, ControlError, Delivery, End, JournalEvent, Observation, Outcome, Receipt, RunState, authorize,
 };
 use longhouse_core::{RequestId, SessionId};
 use tokio::time::timeout;
 
 use super::Supervisor;
-use crate::Result;
 use crate::claims::Claim;
 use crate::run::Session;
+use crate::{Result, RouteReceipt};
 
 const PERFORM_PATIENCE: Duration = Duration::from_secs(30);
 
@@ -52,6 +52,7 @@ impl Supervisor {
         };
         let performed = performed.unwrap_or(Ok(Receipt::Unconfirmed.into()));
 
+        self.note_route(action, performed.as_ref());
         let state = performed.as_ref().ok().map(|delivery| delivery.state);
         self.in_session(id, |session| {
             session.answering = None;
@@ -80,9 +81,15 @@ impl Supervisor {
         self.run.end(End::Terminated);
         self.finished().await;
         let state = if self.run.bound().is_none() { Receipt::Delivered } else { Receipt::Unconfirmed };
+        self.note_route(Action::Terminate, Ok(&state.into()));
         let _alone = self.acting.lock().await;
         claim.take().await.unwrap_or_else(|error| eprintln!("{error}"));
         Ok(Some(keep(claim, state.into()).await))
+    }
+
+    fn note_route(&self, action: Action, performed: Result<&Delivery, &ControlError>) {
+        let order = &self.run.0.order;
+        RouteReceipt::note(&order.store, &order.provider, action, performed);
     }
 
     fn in_session<T>(&self, id: &SessionId, change: impl FnOnce(&mut Session) -> T) -> Option<T> {

@@ -1,0 +1,113 @@
+//! The health of one machine: its builds, its processes and its adapters.
+
+use jiff::Timestamp;
+use longhouse_control::{Liveness, RouteReceipt, RouteState};
+use longhouse_core::control::{Connection, RunState};
+use longhouse_core::{ProviderId, SessionId};
+use serde::Serialize;
+
+use super::{Service, blocking};
+use crate::engine::{self, Heartbeat};
+use crate::{Availability, Build};
+
+/// How Longhouse stands on this machine. What is unknown is `None`.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Health {
+    /// The program that asks.
+    pub client: Option<Build>,
+    /// The `longhouse` on disk.
+    pub installed: Option<Build>,
+    /// The watcher, if its process is verified and has spoken in the last two minutes.
+    pub running: Option<Build>,
+    /// Whether `installed` and `running` differ. The client has no part in this.
+    pub restart_pending: Option<bool>,
+    /// Longhouse's processes.
+    pub processes: Vec<Process>,
+    /// Every provider.
+    pub adapters: Vec<Adapter>,
+}
+
+/// A process of Longhouse's.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Process {
+    /// What it is for.
+    pub role: Role,
+    /// Its process id.
+    pub pid: u32,
+    /// Whether it answers.
+    pub connection: Connection,
+    /// The session of a supervisor.
+    pub session: Option<SessionId>,
+    /// That session's provider.
+    pub provider: Option<ProviderId>,
+    /// Why it is not healthy.
+    pub note: Option<String>,
+}
+
+/// What a [`Process`] is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Role {
+    /// It keeps the archive current, alone or inside a Runtime Host.
+    Watcher,
+    /// It runs one session.
+    Supervisor,
+}
+
+/// One provider's adapter.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Adapter {
+    /// Its storage, CLI and capabilities.
+    #[serde(flatten)]
+    pub availability: Availability,
+    /// The health of its control path.
+    pub route: RouteState,
+    /// The check on which that rests, however old.
+    pub route_receipt: Option<RouteReceipt>,
+}
+
+impl Service {
+    /// Looks at everything. It runs each provider's CLI for its version, which can take seconds.
+    pub async fn health(&self) -> Health {
+        let machine = self.machine.clone();
+        let providers = blocking(move || machine.availability());
+        let watcher = Heartbeat::read(&self.machine).filter(|beat| beat.process.liveness() != Liveness::Gone);
+        let now = Timestamp::now();
+        let running = watcher.as_ref().filter(|beat| beat.is_current(now)).map(|beat| beat.build.clone());
+        let (installed, runs) = tokio::join!(engine::installed(&self.machine, watcher.as_ref()), self.control.list());
+
+        let watcher = watcher.map(|beat| Process {
+            role: Role::Watcher,
+            pid: beat.process.pid,
+            connection: if running.is_some() { Connection::Connected } else { Connection::Unknown },
+            session: None,
+            provider: None,
+            note: running.is_none().then(|| "it has not spoken for two minutes".into()),
+        });
+        let supervisors = runs.into_iter().filter(|run| run.run != RunState::Ended).map(|run| Process {
+            role: Role::Supervisor,
+            pid: run.supervisor.pid,
+            connection: run.connection,
+            session: Some(run.session.id),
+            provider: Some(run.session.provider),
+            note: run.note,
+        });
+        let adapter = |availability: Availability| {
+            let route_receipt = self.control.route(&availability.provider);
+            let route = route_receipt.as_ref().map_or(RouteState::Unknown, |receipt| receipt.state(now));
+            Adapter { availability, route, route_receipt }
+        };
+        Health {
+            client: Some(self.machine.build().clone()),
+            restart_pending: installed.as_ref().zip(running.as_ref()).map(|(installed, running)| installed != running),
+            processes: watcher.into_iter().chain(supervisors).collect(),
+            adapters: providers.await.into_iter().map(adapter).collect(),
+            installed,
+            running,
+        }
+    }
+}
