@@ -1,0 +1,107 @@
+// What the work cost: at list price, and as billed. The two are never added together.
+
+import { address, get } from "../lib/api.js";
+import { el, fill } from "../lib/dom.js";
+import { compact, count, label, moment, money } from "../lib/format.js";
+import { emptyState, load, pageHead } from "../ui/states.js";
+import { COSTS, costOf, meter, plot, ranking } from "./charts.js";
+
+/** @import { Quota, UsageReport } from "../lib/types.js" */
+
+/** @type {[name: string, days: number][]} */
+const PERIODS = [
+  ["7 days", 7],
+  ["30 days", 30],
+  ["90 days", 90],
+  ["All time", 0],
+];
+const DAY_MS = 86_400_000;
+
+/** @param {import("../lib/router.js").Visit} visit */
+export function costPage({ root, query, signal }) {
+  const days = PERIODS.find(([, length]) => String(length) === query.get("days"))?.[1] ?? 30;
+  const chips = PERIODS.map(([name, length]) =>
+    el(
+      "a",
+      { class: "chip", href: address("/cost", { days: length }), "aria-current": length === days && "true" },
+      name,
+    ),
+  );
+  const body = el("div", "sections");
+  fill(root, pageHead("Cost"), el("div", { class: "chips", role: "group", "aria-label": "Period" }, ...chips), body);
+
+  load(body, async () => {
+    const today = Date.now() - new Date().getTimezoneOffset() * 60_000;
+    const since = days ? isoDate(today - (days - 1) * DAY_MS) : null;
+    const report = (/** @type {string} */ by) =>
+      /** @type {Promise<UsageReport>} */ (get("/usage", { by, since }, signal));
+    const [byDay, byProject, byModel] = await Promise.all([report("day"), report("project"), report("model")]);
+    if (!byDay.rows.length) return [emptyState("chart", "Nothing was spent", "No model answered in this period.")];
+    const dates = calendar(byDay, since, isoDate(today));
+    return [
+      el("div", "pair", ...COSTS.map((cost) => costCard(cost, byDay, dates))),
+      el(
+        "div",
+        "pair",
+        ranking("Project", byProject.rows, (project) => address("/", { project })),
+        ranking("Model", byModel.rows),
+      ),
+      byDay.quota.length > 0 && el("section", "card padded", el("h2", {}, "Quota"), ...byDay.quota.map(quotaView)),
+      el("p", "hint", footnote(byDay)),
+    ];
+  });
+}
+
+/** @param {number} time */
+const isoDate = (time) => new Date(time).toISOString().slice(0, 10);
+
+/**
+ * Every date of the period, also those on which nothing was spent. Without a start, at most the last year.
+ * @param {UsageReport} report
+ * @param {string | null} since
+ * @param {string} today
+ */
+function calendar(report, since, today) {
+  const times = report.rows.map((row) => Date.parse(row.key ?? "")).filter(Number.isFinite);
+  const last = Math.max(Date.parse(today), ...times);
+  const first = since ? Date.parse(since) : Math.max(Math.min(last - 6 * DAY_MS, ...times), last - 365 * DAY_MS);
+  return Array.from({ length: Math.min((last - first) / DAY_MS + 1, 366) }, (_, index) =>
+    isoDate(first + index * DAY_MS),
+  );
+}
+
+/**
+ * @param {import("./charts.js").CostKind} cost
+ * @param {UsageReport} report
+ * @param {string[]} dates
+ */
+function costCard(cost, report, dates) {
+  const meaning =
+    cost === "tracked" ? "What the tokens cost at list price" : "What was billed; nothing on a subscription";
+  return el(
+    "section",
+    `card padded ${cost}`,
+    el("h2", "legend", label(cost)),
+    el("p", "figure", money(...costOf(report.total, cost))),
+    el("p", "hint", meaning),
+    plot(cost, report.rows, dates),
+  );
+}
+
+/** @param {Quota} quota */
+function quotaView({ provider, name, used_percent, resets_at, seen_at }) {
+  const reset = resets_at ? `, resets ${moment(resets_at)}` : "";
+  const words = `${provider} ${name}: ${Math.round(used_percent)}% used at ${moment(seen_at)}${reset}`;
+  return el("div", "quota", el("p", "hint", words), meter("tracked", used_percent / 100));
+}
+
+/** @param {UsageReport} report */
+function footnote({ total, prices, unpriced_models }) {
+  const tokens = Object.values(total.usage).reduce((sum, number) => sum + number, 0);
+  const unpriced = unpriced_models.map((model) => model ?? "an unnamed model").join(", ");
+  return [
+    `${compact(tokens)} tokens in ${count(total.responses, "response")}.`,
+    ...prices.map(({ source, as_of }) => `Prices from ${source}, as of ${as_of}.`),
+    unpriced && `A “+” marks a sum that leaves out what has no price: ${unpriced}.`,
+  ].join(" ");
+}

@@ -1,0 +1,134 @@
+// The shapes of the host's answers, as far as the page reads them.
+
+/**
+ * @typedef {object} Session
+ * @property {string} id
+ * @property {string} provider
+ * @property {string | null} title
+ * @property {string | null} project
+ * @property {string | null} cwd
+ * @property {string | null} branch
+ * @property {string | null} model
+ * @property {string} machine
+ * @property {"shadow" | "helm" | "console"} mode
+ * @property {"present" | "gone"} source
+ * @property {"subagent" | "fork" | null} relation
+ * @property {string | null} parent_id
+ * @property {string | null} started_at
+ * @property {string | null} last_activity_at
+ * @property {Cost} cost
+ * @property {boolean} [hidden]
+ */
+
+/**
+ * @typedef {object} Cost
+ * @property {number | null} tracked_usd
+ * @property {number | null} actual_usd
+ * @property {boolean} [partial]
+ * @property {boolean} [actual_partial]
+ */
+
+/**
+ * @typedef {object} SessionEvent
+ * @property {string} kind
+ * @property {string} text
+ * @property {string | null} [html]
+ * @property {number | null} [full_bytes] The length of the whole text, if this one is cut.
+ * @property {string | null} tool
+ * @property {string | null} call_id
+ * @property {boolean} is_error
+ * @property {string | null} at
+ * @property {boolean} live
+ * @property {boolean} nested
+ * @property {boolean} from_parent
+ * @property {string | null} reason
+ * @property {{path: string, changed: boolean}[]} [files]
+ * @property {string} locator
+ */
+
+/** @typedef {{session: Session, total: number, start: number, branches: boolean, events: SessionEvent[]}} EventPage */
+
+/** @typedef {{state: "available" | "unavailable" | "unknown", reason?: string}} Verdict */
+
+/**
+ * @typedef {object} Wait
+ * @property {string} id
+ * @property {"permission" | "question" | "plan_approval"} kind
+ * @property {string} prompt
+ * @property {string[]} options
+ * @property {string | null} tool
+ * @property {{text: string, options: string[]}[]} questions
+ * @property {boolean} answerable
+ */
+
+/**
+ * @typedef {object} Status
+ * @property {Session} session
+ * @property {"starting" | "running" | "ended" | "unknown"} run
+ * @property {string} phase
+ * @property {string | null} connection
+ * @property {Record<string, Verdict>} actions
+ * @property {Wait[]} waits
+ * @property {boolean} inferred Whether `run` is a guess.
+ * @property {string | null} [note]
+ * @property {string[]} [queued]
+ * @property {{state: "active" | "none" | "unknown", items?: Job[]}} [background]
+ */
+
+/** @typedef {{id: string, kind: string, description: string, status: string, progress: string | null}} Job */
+
+/** @typedef {{state?: "delivered" | "queued" | "unconfirmed"}} Receipt */
+
+/** @typedef {{reason: string | null, message?: string | null, command: string | null}} Resumption */
+
+/**
+ * @typedef {object} Hit
+ * @property {Session} session
+ * @property {string | null} snippet
+ * @property {string | null} locator
+ * @property {[number, number][]} highlights
+ * @property {[number, number][]} [title_highlights]
+ */
+
+/** @typedef {{name: string, folder: string | null, sessions: number}} Project */
+
+/**
+ * @typedef {object} Provider
+ * @property {string} provider
+ * @property {boolean} storage
+ * @property {boolean} cli
+ * @property {string | null} version
+ * @property {Record<string, string>} capabilities
+ * @property {{message: string}[]} problems
+ */
+
+/** @typedef {Provider & {route: string, route_receipt: {at: string, failure: string | null} | null}} Adapter */
+
+/** @typedef {{version: string, commit: string | null}} Build */
+
+/**
+ * @typedef {object} Services
+ * @property {Build | null} installed
+ * @property {Build | null} running
+ * @property {boolean | null} restart_pending
+ * @property {Adapter[]} adapters
+ * @property {{role: string, pid: number, connection: string, session: string | null, provider: string | null,
+ *   note: string | null}[]} processes
+ */
+
+/** @typedef {{usage: Record<string, number>, cost: Cost, responses: number}} Spending */
+
+/** @typedef {Spending & {key: string | null}} UsageRow */
+
+/** @typedef {{provider: string, name: string, used_percent: number, resets_at: string | null, seen_at: string}} Quota */
+
+/**
+ * @typedef {object} UsageReport
+ * @property {Spending} total
+ * @property {UsageRow[]} rows
+ * @property {(string | null)[]} unpriced_models
+ * @property {{source: string, as_of: string}[]} prices
+ * @property {Quota[]} quota
+ */
+
+export {};

@@ -1,0 +1,19 @@
+// Wires the pages to their addresses, and starts.
+
+import { costPage } from "./cost/page.js";
+import { homePage } from "./home/page.js";
+import { connect } from "./lib/live.js";
+import { route } from "./lib/router.js";
+import { providersPage } from "./providers/page.js";
+import { sessionPage } from "./session/page.js";
+import { mountShell } from "./ui/shell.js";
+import { missingPage } from "./ui/states.js";
+
+route(mountShell(), [
+  [/^\/$/, homePage],
+  [/^\/sessions\/([^/]+)$/, sessionPage],
+  [/^\/cost$/, costPage],
+  [/^\/providers$/, providersPage],
+  [/^/, missingPage],
+]);
+connect();

@@ -1,0 +1,63 @@
+// How Longhouse and each adapter stand on the host's machine.
+
+import { sessionPath } from "../lib/api.js";
+import { el } from "../lib/dom.js";
+import { label, moment, sentence } from "../lib/format.js";
+import { providerBadge } from "../ui/badges.js";
+
+/** @import { Child } from "../lib/dom.js" */
+/** @import { Adapter, Build, Services } from "../lib/types.js" */
+
+/** @type {Record<string, string>} */
+const TONES = { ok: "idle", connected: "idle", failing: "stalled", degraded: "stalled", disconnected: "stalled" };
+
+/**
+ * @param {string} state
+ * @param {string} text
+ * @param {string | null} [title]
+ */
+const light = (state, text, title) =>
+  el("span", { class: `state ${TONES[state] ?? "ended"}`, title }, el("span", "dot"), text);
+
+/**
+ * @param {Node} name
+ * @param {Child[]} facts
+ * @param {(string | null | undefined | false)[]} problems
+ */
+function entry(name, facts, problems = []) {
+  const told = problems.map((problem) => problem && el("p", "problem", sentence(problem))).filter(Boolean);
+  return el("div", "entry", name, el("p", "facts", ...facts), ...told);
+}
+
+/** @param {Adapter} adapter */
+export function adapterEntry({ provider, cli, version, storage, problems, route, route_receipt: receipt }) {
+  const checked = receipt && `Last checked ${moment(receipt.at)}`;
+  const facts = [
+    light(cli ? "ok" : "absent", cli ? (version ?? "Installed") : "Not installed"),
+    el("span", {}, storage ? "History found" : "No history"),
+    cli && light(route, route === "unknown" ? "Control not checked lately" : `Control ${route}`, checked),
+  ];
+  return entry(providerBadge(provider), facts, [
+    ...problems.map(({ message }) => message),
+    route === "failing" && receipt?.failure,
+  ]);
+}
+
+/** @param {Services} services */
+export function hostEntries({ installed, running, restart_pending, processes }) {
+  const name = (/** @type {Build | null} */ build) =>
+    build ? `${build.version}${build.commit ? ` (${build.commit})` : ""}` : "unknown";
+  const builds = [el("span", {}, `Running ${name(running)}`), el("span", {}, `Installed ${name(installed)}`)];
+  const restart = restart_pending && "another build is installed; restart the host to run it";
+  return [
+    entry(el("strong", {}, "Build"), builds, [restart]),
+    ...processes.map(({ role, pid, connection, session, provider, note }) => {
+      const link = session && el("a", { class: "link", href: sessionPath(session) }, `${provider} session`);
+      return entry(
+        el("strong", {}, label(role)),
+        [light(connection, label(connection)), el("span", {}, `Process ${pid}`), link],
+        [note],
+      );
+    }),
+  ];
+}

@@ -1,0 +1,110 @@
+// Tool calls, thinking and edits, each folded to a line.
+
+import { el, hostMarkup } from "../lib/dom.js";
+import { compact, count, gist, label, relative } from "../lib/format.js";
+import { icon } from "../ui/icons.js";
+import { diffsOf, eventsOf, hasFailed } from "./blocks.js";
+import { fold } from "./fold.js";
+
+/** @import { SessionEvent } from "../lib/types.js" */
+/** @import { Step } from "./blocks.js" */
+/** @import { View } from "./timeline.js" */
+
+/** A longer run is folded as a whole. */
+const SHORT_RUN = 4;
+const SHORT_DIFF_LINES = 30;
+
+/** @type {Record<string, [import("../ui/icons.js").IconName, string]>} */
+const KINDS = { reasoning: ["spark", "Thinking"], context: ["note", "Context"], file_change: ["pencil", "Changed"] };
+
+/**
+ * @param {Step[]} steps
+ * @param {View} view
+ * @param {boolean} isLatest Whether nothing follows it.
+ */
+export function runView(steps, view, isLatest) {
+  const lines = () => steps.map((step) => stepView(step, view));
+  const calls = steps.filter((step) => step.head.kind === "tool_call");
+  if (calls.length <= SHORT_RUN) return el("div", "run", ...lines());
+  const tools = [...Map.groupBy(calls, (step) => step.head.tool ?? "tool")];
+  const failed = steps.filter(hasFailed).length;
+  const line = [
+    icon("list"),
+    el("strong", {}, count(calls.length, "tool call")),
+    el(
+      "span",
+      "gist clip",
+      tools.map(([name, uses]) => (uses.length > 1 ? `${name} ×${uses.length}` : name)).join(", "),
+    ),
+    failed > 0 && el("span", "failure", `${failed} failed`),
+  ];
+  const key = `run ${steps[0]?.head.locator}`;
+  const isOpen = isLatest || steps.some((step) => isTarget(step, view) || view.folds.get(step.head.locator));
+  return fold(view.folds, { key, className: "run long", isOpen, line, body: lines });
+}
+
+/**
+ * @param {Step} step
+ * @param {View} view
+ */
+export function editView(step, view) {
+  const diffs = diffsOf(step);
+  const lines = diffs.flatMap((event) => event.text.split("\n"));
+  const tally = (/** @type {RegExp} */ mark) => lines.filter((line) => mark.test(line)).length;
+  const changed = eventsOf(step).flatMap((event) => event.files?.filter((file) => file.changed) ?? []);
+  const paths = [...new Set(changed.map((file) => relative(file.path, view.cwd)))];
+  const line = [
+    icon("pencil"),
+    el("strong", "path clip", paths.join(", ") || step.head.tool),
+    el("span", "added", `+${tally(/^\+(?!\+\+ )/)}`),
+    el("span", "removed", `−${tally(/^-(?!-- )/)}`),
+  ];
+  // The call and its result only repeat the diff, unless a search found them.
+  const shown = eventsOf(step).filter((event) => diffs.includes(event) || event.locator === view.target);
+  const isOpen = lines.length <= SHORT_DIFF_LINES || isTarget(step, view);
+  const body = () => shown.map((event) => partView(event, view));
+  return fold(view.folds, { key: step.head.locator, className: "edit", isOpen, line, body });
+}
+
+/**
+ * @param {Step} step
+ * @param {View} view
+ */
+function stepView(step, view) {
+  const { head } = step;
+  const files = eventsOf(step).flatMap((event) => event.files ?? []);
+  const use = files.some((file) => file.changed) ? "pencil" : files.length ? "file" : "terminal";
+  const [mark, name] = KINDS[head.kind] ?? [use, head.tool ?? label(head.kind)];
+  const line = [
+    icon(hasFailed(step) ? "alert" : mark),
+    el("strong", "clip", name),
+    el("span", "gist clip", gist(head, view.cwd)),
+    hasFailed(step) && el("span", "failure", "failed"),
+  ];
+  const className = `step ${head.kind}${hasFailed(step) ? " failed" : ""}${head.nested ? " nested" : ""}`;
+  const body = () => eventsOf(step).map((event) => partView(event, view));
+  return fold(view.folds, { key: head.locator, className, isOpen: isTarget(step, view), line, body });
+}
+
+/**
+ * One event's text, as the host rendered it or else exactly.
+ * @param {SessionEvent} event
+ * @param {View} view
+ */
+export function partView(event, view) {
+  const isProse = !["tool_call", "tool_result", "file_change"].includes(event.kind);
+  const plain = () => el("pre", { class: "exact", tabindex: 0 }, event.text || "(no text)");
+  const part = el("div", `part ${event.kind}`, event.html ? hostMarkup(event.html, isProse ? "prose" : "") : plain());
+  part.classList.toggle("target", event.locator === view.target);
+  if (event.full_bytes) {
+    const button = { class: "link", type: "button", onclick: () => view.expand(event) };
+    part.append(el("button", button, `Show all ${compact(event.full_bytes)} bytes`));
+  }
+  return part;
+}
+
+/**
+ * @param {Step} step
+ * @param {View} view
+ */
+const isTarget = (step, view) => eventsOf(step).some((event) => event.locator === view.target);

@@ -1,0 +1,143 @@
+// Search, from anywhere.
+
+import { address, get, sessionPath } from "../lib/api.js";
+import { el, fill } from "../lib/dom.js";
+import { count, sentence, titleOf } from "../lib/format.js";
+import { ageBadge, fact, providerBadge } from "./badges.js";
+import { closeButton, openDialog } from "./dialog.js";
+import { icon } from "./icons.js";
+
+/** @import { Hit, Session } from "../lib/types.js" */
+
+const LIMIT = 30;
+const TYPING_PAUSE_MS = 120;
+
+/** Kept, so that the next hit is two keys away. */
+let lastQuery = "";
+
+export function openSearch() {
+  const input = el("input", {
+    type: "text",
+    role: "combobox",
+    placeholder: "Search every session",
+    value: lastQuery,
+    autofocus: true,
+    autocomplete: "off",
+    autocapitalize: "off",
+    spellcheck: "false",
+    enterkeyhint: "go",
+    "aria-label": "Search every session",
+    "aria-controls": "hits",
+    "aria-expanded": "true",
+  });
+  const list = el("div", { class: "hits", id: "hits", role: "listbox", "aria-label": "Results" });
+  const note = el("p", { class: "eyebrow", role: "status" });
+  const keys = el(
+    "p",
+    "search-keys",
+    "Every word must occur. “Quotes” make a phrase.",
+    el("kbd", {}, "↑↓"),
+    el("kbd", {}, "Enter"),
+  );
+  openDialog("Search", "search", el("div", "search-box", icon("search"), input, closeButton()), note, list, keys);
+
+  let chosen = 0;
+  const choose = (/** @type {number} */ index) => {
+    chosen = (index + list.children.length) % list.children.length || 0;
+    for (const [at, option] of [...list.children].entries()) option.ariaSelected = String(at === chosen);
+    list.children[chosen]?.scrollIntoView({ block: "nearest" });
+    input.setAttribute("aria-activedescendant", list.children[chosen]?.id ?? "");
+  };
+
+  let searching = new AbortController();
+  /** @param {number} pauseMs */
+  const search = async (pauseMs) => {
+    searching.abort();
+    searching = new AbortController();
+    const { signal } = searching;
+    lastQuery = input.value.trim();
+    list.ariaBusy = "true";
+    await new Promise((resume) => setTimeout(resume, pauseMs));
+    try {
+      const hits = await find(lastQuery, signal);
+      fill(list, ...hits.map(hitView));
+      note.textContent = lastQuery ? tally(hits.length) : "Recent";
+    } catch (error) {
+      if (signal.aborted) return;
+      fill(list);
+      note.textContent = sentence(error);
+    }
+    list.ariaBusy = null;
+    choose(0);
+  };
+
+  let pending = search(0);
+  input.select();
+  input.addEventListener("input", () => {
+    pending = search(TYPING_PAUSE_MS);
+  });
+  input.addEventListener("keydown", async (event) => {
+    if (event.isComposing || !["ArrowDown", "ArrowUp", "Enter"].includes(event.key)) return;
+    event.preventDefault();
+    if (event.key !== "Enter") return choose(chosen + (event.key === "ArrowDown" ? 1 : -1));
+    await pending;
+    list.querySelectorAll("a")[chosen]?.click();
+  });
+}
+
+/**
+ * @param {string} q
+ * @param {AbortSignal} signal
+ * @returns {Promise<Hit[]>}
+ */
+async function find(q, signal) {
+  if (q) return get("/search", { q, limit: LIMIT }, signal);
+  /** @type {Session[]} */
+  const recent = await get("/sessions", { limit: 6 }, signal);
+  return recent.map((session) => ({ session, snippet: null, locator: null, highlights: [] }));
+}
+
+/** @param {number} hits */
+function tally(hits) {
+  if (hits === 0) return "No session holds all of those words";
+  return hits < LIMIT ? count(hits, "session") : `The best ${LIMIT} sessions`;
+}
+
+/**
+ * @param {Hit} hit
+ * @param {number} index
+ */
+function hitView({ session, snippet, locator, highlights, title_highlights = [] }, index) {
+  const words = new Set(highlights.map(([start, end]) => snippet?.slice(start, end) ?? ""));
+  const href = address(sessionPath(session.id), { at: locator, word: [...words] });
+  return el(
+    "a",
+    { class: "hit", id: `hit-${index}`, role: "option", tabindex: -1, href },
+    el(
+      "span",
+      "hit-head",
+      el("strong", "clip", ...marked(titleOf(session), title_highlights)),
+      ageBadge(session.last_activity_at),
+    ),
+    snippet && el("span", "snippet", ...marked(snippet, highlights)),
+    el(
+      "span",
+      "facts",
+      providerBadge(session.provider),
+      fact("folder", session.project),
+      fact("subagent", session.relation),
+    ),
+  );
+}
+
+/**
+ * @param {string} text
+ * @param {[number, number][]} ranges In order, and in UTF-16 units.
+ */
+function marked(text, ranges) {
+  const pieces = ranges.flatMap(([start, end], index) => [
+    text.slice(ranges[index - 1]?.[1] ?? 0, start),
+    el("mark", {}, text.slice(start, end)),
+  ]);
+  return [...pieces, text.slice(ranges.at(-1)?.[1] ?? 0)];
+}
