@@ -1,11 +1,13 @@
 //! What each provider has on this machine. All are asked at once, so a slow one delays no other.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::{panic, thread};
 
 use camino::{Utf8Path, Utf8PathBuf};
-use longhouse_core::control::{Action, Level, Mode};
+use jiff::Timestamp;
+use longhouse_core::control::{Action, Mode};
 use longhouse_core::{Agents, Problem, Provider, ProviderId};
+use longhouse_proof::{CellState, Evaluation, ProofStore, capability_name};
 use serde::Serialize;
 
 use crate::Machine;
@@ -25,7 +27,13 @@ pub struct Availability {
     /// What the program says that its version is.
     pub version: Option<String>,
     /// How well each action has been shown to work, whether or not the program is here.
-    pub capabilities: BTreeMap<Action, Level>,
+    pub capabilities: BTreeMap<Action, CellState>,
+    /// The actions whose level rests on proofs kept here. The others show the level of the release.
+    pub judged_here: BTreeSet<Action>,
+    /// The version of the CLI on which the release was tested.
+    pub tested_version: Option<&'static str>,
+    /// What those proofs say of things other than actions, such as `archive`.
+    pub facts: BTreeMap<String, CellState>,
     /// Storage that could not be looked at, and a program that hung or failed.
     pub problems: Vec<Problem>,
 }
@@ -41,7 +49,7 @@ impl Availability {
         });
         let level = |&action| {
             let mode = if action == Action::Console { Mode::Console } else { Mode::Helm };
-            (action, provider.capability().support(mode, action).level())
+            (action, provider.capability().support(mode, action).level().into())
         };
         Self {
             provider: provider.id().clone(),
@@ -50,15 +58,39 @@ impl Availability {
             program,
             version,
             capabilities: Action::ALL.iter().map(level).collect(),
+            judged_here: BTreeSet::new(),
+            tested_version: provider.capability().tested_version(),
+            facts: BTreeMap::new(),
             problems,
+        }
+    }
+
+    fn judge_by(&mut self, evaluation: &Evaluation) {
+        let charts = evaluation.certification.providers.iter().filter(|chart| chart.provider == self.provider);
+        for (name, cell) in charts.flat_map(|chart| &chart.capabilities).filter(|(_, cell)| cell.is_tried()) {
+            if let Some(&action) = Action::ALL.iter().find(|&&action| capability_name(action) == *name) {
+                self.capabilities.insert(action, cell.state);
+                self.judged_here.insert(action);
+            } else {
+                self.facts.insert(name.clone(), cell.state);
+            }
         }
     }
 }
 
 impl Machine {
-    /// Every provider's availability, in the order of the registry.
+    /// Every provider's availability, in the order of the registry, with the levels that
+    /// proofs of its installed version give.
     pub fn availability(&self) -> Vec<Availability> {
-        at_once(self.registry().iter(), Availability::of)
+        let mut all = at_once(self.registry().iter(), Availability::of);
+        let installed = all.iter().filter_map(|found| Some((found.provider.clone(), found.version.clone()?)));
+        let criteria = installed.fold(self.criteria(), |criteria, (id, version)| criteria.installed(id, version));
+        let file = self.proofs_file();
+        match ProofStore::open_to_read(&file).and_then(|store| store.evaluate(&criteria, Timestamp::now())) {
+            Ok(evaluation) => all.iter_mut().for_each(|found| found.judge_by(&evaluation)),
+            Err(error) => all.iter_mut().take(1).for_each(|found| found.problems.push(Problem::new(&file, &error))),
+        }
+        all
     }
 
     /// The agents of a session that starts in `folder`, for every provider that has agents, or `only` for one.

@@ -5,6 +5,7 @@ mod availability;
 mod config;
 mod engine;
 mod export;
+mod levels;
 mod machine;
 pub mod markup;
 mod mask;

@@ -1,8 +1,11 @@
+use std::sync::Arc;
+
 use camino::{Utf8Path, Utf8PathBuf};
 use longhouse_archive::{Archive, Error, Prices, Pricing};
 use longhouse_control::{Driver, Drivers, with_journals};
 use longhouse_core::control::{Action, Capability, Mode, Support};
 use longhouse_core::{Environment, Registry};
+use longhouse_proof::Requirement;
 
 use crate::{Build, Config, ConfigError, Mask};
 
@@ -16,6 +19,7 @@ pub struct Machine {
     drivers: DriverList,
     build: Build,
     engine: Option<Utf8PathBuf>,
+    requirements: Arc<[Requirement]>,
 }
 
 impl Machine {
@@ -30,6 +34,7 @@ impl Machine {
             drivers: DriverList(&[]),
             build: Build::of_library(),
             engine: None,
+            requirements: Arc::default(),
         };
         Ok(Self { registry: with_journals(&machine.registry, &machine.control_folder()), ..machine })
     }
@@ -55,6 +60,7 @@ impl Machine {
         let mut pricing = Pricing::default();
         pricing.prices = self.pricing.prices.clone();
         Self {
+            requirements: Arc::default(),
             environment: Environment::new(&data_folder).with("LONGHOUSE_HOME", data_folder),
             registry,
             config: Config { mask: self.config.mask.clone(), ..Config::default() },
@@ -84,6 +90,17 @@ impl Machine {
 
     pub(crate) fn engine(&self) -> Option<&Utf8Path> {
         self.engine.as_deref()
+    }
+
+    /// Says what has to be proved of the providers. With none, proofs change no level and withdraw no action.
+    #[must_use]
+    pub fn with_requirements(self, requirements: Vec<Requirement>) -> Self {
+        Self { requirements: requirements.into(), ..self }
+    }
+
+    /// What has to be proved.
+    pub fn requirements(&self) -> &[Requirement] {
+        &self.requirements
     }
 
     /// The drivers.
@@ -159,6 +176,10 @@ struct Driven(&'static dyn Driver);
 impl Capability for Driven {
     fn support(&self, mode: Mode, action: Action) -> Support {
         self.0.support(mode, action)
+    }
+
+    fn tested_version(&self) -> Option<&'static str> {
+        self.0.tested_version()
     }
 
     fn queues_sends(&self) -> bool {

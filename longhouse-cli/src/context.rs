@@ -41,6 +41,8 @@ impl Context {
         let machine = Machine::new(environment, registry).map_err(Failure::failed)?;
         let program = std::env::current_exe().ok().and_then(|path| path.try_into().ok());
         let machine = machine.with_drivers(longhouse_providers::DRIVERS).with_build(build()).with_engine(program);
+        let requirements = longhouse_qualify::requirements(machine.registry());
+        let machine = machine.with_requirements(requirements);
         Ok(Self { machine, json: globals.json, no_sync: globals.no_sync })
     }
 

@@ -34,7 +34,7 @@ impl App {
             addresses: Addresses { listening: options.listen, public: options.urls },
             store: HostStore::open(&machine.data_folder())?,
             archives: Archives::new(machine.clone()),
-            proofs: Proofs::new(&machine, options.requirements)?,
+            proofs: Proofs::new(&machine)?,
             feeds: Feeds::default(),
             caught_up: AtomicBool::new(false),
             failures: Meter::new(limits::FAILURES),

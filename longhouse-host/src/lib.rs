@@ -28,6 +28,7 @@ mod store;
 pub use address::PublicUrl;
 pub use error::Error;
 pub use link::SignInLink;
+pub use routes::read_proofs;
 pub use server::{Host, HostOptions};
 pub use store::{HostStore, IssuedToken, Owner, OwnerId, Token, TokenKind};
 

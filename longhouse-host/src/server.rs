@@ -16,7 +16,6 @@ use hyper_util::service::TowerToHyperService;
 use jiff::Timestamp;
 use longhouse_agent::Machine;
 use longhouse_agent::watch::{News, WatchError, Watcher};
-use longhouse_proof::Requirement;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::Semaphore;
 use tokio::time::sleep;
@@ -38,13 +37,11 @@ pub struct HostOptions {
     pub listen: SocketAddr,
     /// Further addresses at which browsers reach it, as through a TLS proxy. Links use the first.
     pub urls: Vec<PublicUrl>,
-    /// What the capability chart asks of proofs.
-    pub requirements: Vec<Requirement>,
 }
 
 impl Default for HostOptions {
     fn default() -> Self {
-        Self { listen: (Ipv4Addr::LOCALHOST, 8080).into(), urls: Vec::new(), requirements: Vec::new() }
+        Self { listen: (Ipv4Addr::LOCALHOST, 8080).into(), urls: Vec::new() }
     }
 }
 

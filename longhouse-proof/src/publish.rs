@@ -5,6 +5,7 @@ use std::collections::btree_map::Entry;
 use std::time::Duration;
 
 use jiff::Timestamp;
+use longhouse_core::ProviderId;
 use serde::Serialize;
 
 use crate::bundle::Received;
@@ -24,6 +25,15 @@ pub struct Accepted {
 }
 
 impl ProofStore {
+    /// The proof that was last made on this machine of each claim, failures too, for every provider or
+    /// `only` one. Proofs that share their evidence share a bundle.
+    pub fn newest_local(&self, only: Option<&ProviderId>) -> Result<Vec<Bundle>, Rejection> {
+        let mut proofs = self.last_made_here()?;
+        proofs.retain(|proof| only.is_none_or(|only| *only == proof.attempt().subject.provider));
+        let bundle = |alike: &[crate::Proof]| self.bundle(&alike.iter().map(|proof| proof.id()).collect::<Vec<_>>());
+        proofs.chunk_by(|a, b| a.evidence() == b.evidence()).map(bundle).collect()
+    }
+
     /// Keeps proofs that were made on this machine. They count here without publication.
     pub fn record(&mut self, bundle: &Bundle, now: Timestamp) -> Result<Accepted, Rejection> {
         bundle.check_size()?;

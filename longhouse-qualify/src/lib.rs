@@ -1,7 +1,8 @@
 //! Runs a real provider CLI with no account, no tokens and none of the user's own files.
 //!
 //! A [`World`] is a throwaway home and workspace in which one CLI talks to a scripted
-//! [`Model`](model::Model) on loopback. Only [`profiles`] names a provider.
+//! [`Model`](model::Model) on loopback. A [`Qualification`] runs the behaviour suite in such worlds, and
+//! makes proofs of what it finds. Only [`profiles`] names a provider.
 //!
 //! ```no_run
 //! use longhouse_qualify::model::Script;
@@ -18,8 +19,13 @@
 
 pub mod model;
 pub mod profiles;
+mod qualification;
+mod rig;
+mod suite;
 mod world;
 
+pub use qualification::{Cleanup, Finding, Qualification, QualifyError, Report};
+pub use suite::requirements;
 pub use world::{
-    Config, Finished, McpServer, Permissions, Profile, Site, World, WorldBuilder, WorldError, pinned_clis,
+    Account, Config, Finished, McpServer, Permissions, Profile, Site, World, WorldBuilder, WorldError, pinned_clis,
 };

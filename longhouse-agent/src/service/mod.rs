@@ -69,7 +69,11 @@ impl Service {
     pub fn over(machine: Machine, archive: Archive) -> Result<Self> {
         let machine_id = archive.machine_id()?;
         let control = Control::new(machine.control_folder(), machine_id.clone(), machine.drivers())?;
-        Ok(Self { machine: Arc::new(machine), machine_id, control, archive: Arc::new(Mutex::new(archive)) })
+        let machine = Arc::new(machine);
+        let judge = Arc::clone(&machine);
+        // Proofs that cannot be read must not lock a person out of their sessions. `providers` reports them.
+        let control = control.withdrawing(move |provider| judge.withdrawn(provider).unwrap_or_default());
+        Ok(Self { machine, machine_id, control, archive: Arc::new(Mutex::new(archive)) })
     }
 
     /// Has another program, given by its absolute path, act as supervisor and hook.

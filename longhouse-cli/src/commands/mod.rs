@@ -11,7 +11,9 @@ mod owner;
 mod parse;
 mod prices;
 mod privacy;
+mod proofs;
 mod providers;
+mod qualify;
 mod recall;
 mod rename;
 mod repair;
@@ -119,6 +121,11 @@ enum Command {
     Parse(parse::Args),
     /// Show each provider's storage, CLI and capabilities
     Providers,
+    /// Prove what the installed CLIs can do, with no account and no tokens; exit 1 unless all holds
+    Qualify(qualify::Args),
+    /// List, audit or publish the proofs that `qualify` made
+    #[command(subcommand)]
+    Proofs(proofs::Command),
     /// List the agents that the providers can run as
     Agents(agents::Args),
     /// Show Longhouse's builds and processes, and the health of each adapter
@@ -187,6 +194,8 @@ impl Cli {
             Command::Mcp => longhouse_agent::serve_mcp(context.machine.clone()).map_err(Failure::failed),
             Command::Parse(args) => parse::run(context, &args),
             Command::Providers => providers::run(context),
+            Command::Qualify(args) => qualify::run(context, &args),
+            Command::Proofs(command) => proofs::run(context, &command),
             Command::Agents(args) => agents::run(context, &args),
             Command::Services => services::run(context),
             Command::Repair(args) => repair::run(context, &args),

@@ -1,6 +1,9 @@
+use std::collections::BTreeSet;
+
 use anstyle::Style;
 use longhouse_agent::Availability;
-use longhouse_core::control::{Action, Level};
+use longhouse_core::control::Action;
+use longhouse_proof::CellState;
 
 use crate::context::{self, Context};
 use crate::failure::Outcome;
@@ -15,11 +18,13 @@ const COLUMNS: [Column; 4] = [
     Column::text("CLI", style::PLAIN),
 ];
 
-const LEGEND: [(Level, &str); 4] = [
-    (Level::Certified, "with the real CLI and a real model"),
-    (Level::Verified, "with the real CLI and a scripted model"),
-    (Level::Unproven, "tried only with a stand-in"),
-    (Level::Unsupported, "unsupported"),
+const LEGEND: [(CellState, &str); 6] = [
+    (CellState::Certified, "with the real CLI and a real model"),
+    (CellState::Verified, "with the real CLI and a scripted model"),
+    (CellState::Failing, "`longhouse qualify` found it broken in the installed version; it is withdrawn"),
+    (CellState::Stale, "proved here, but over a week ago"),
+    (CellState::Unproven, "tried only with a stand-in, or with no verdict"),
+    (CellState::Unsupported, "unsupported"),
 ];
 
 pub(crate) fn run(context: &Context) -> Outcome {
@@ -41,10 +46,10 @@ fn row(found: &Availability) -> [String; 4] {
     ]
 }
 
-fn cell(level: Level) -> (String, Style) {
+fn cell(level: CellState) -> (String, Style) {
     match level {
-        Level::Unsupported => ("-".into(), style::FAINT),
-        Level::Certified | Level::Verified => (name_of(&level), style::PLAIN),
+        CellState::Unsupported => ("-".into(), style::FAINT),
+        CellState::Certified | CellState::Verified => (name_of(&level), style::PLAIN),
         _ => (name_of(&level), style::WARNING),
     }
 }
@@ -60,11 +65,28 @@ fn matrix(providers: &[Availability]) -> String {
     };
     let heading = line(String::new(), &|found| (found.provider.to_string(), style::ACCENT));
     let rows = Action::ALL.iter().map(|action| line(name_of(action), &|found| cell(found.capabilities[action])));
-    heading + &rows.collect::<String>()
+    let facts: BTreeSet<_> = providers.iter().flat_map(|found| found.facts.keys()).collect();
+    let facts = facts.into_iter().map(|name| {
+        line(name.clone(), &|found| found.facts.get(name).map_or((String::new(), style::PLAIN), |&state| cell(state)))
+    });
+    let basis = line("basis".into(), &|found| (basis(found).to_owned(), style::FAINT));
+    heading + &rows.chain(facts).collect::<String>() + &basis
+}
+
+/// Where a column's levels come from: proofs kept here, or the release's tests on some version.
+fn basis(found: &Availability) -> &'static str {
+    let supported = found.capabilities.values().filter(|&&state| state != CellState::Unsupported).count();
+    match found.judged_here.len() {
+        0 => found.tested_version.unwrap_or_default(),
+        judged if judged < supported => "mixed",
+        _ => "proofs",
+    }
 }
 
 fn legend(providers: &[Availability]) -> String {
-    let is_used = |level: &Level| providers.iter().any(|found| found.capabilities.values().any(|held| held == level));
+    let is_used =
+        |level: &CellState| providers.iter().any(|found| found.capabilities.values().any(|held| held == level));
     let used = LEGEND.iter().filter(|(level, _)| is_used(level));
-    used.map(|&(level, meaning)| format!("{:<10} {meaning}\n", cell(level).0)).collect()
+    used.map(|&(level, meaning)| format!("{:<10} {meaning}\n", cell(level).0)).collect::<String>()
+        + "basis      this machine's proofs, or else the version on which the release was tested\n"
 }

@@ -4,7 +4,7 @@ use std::io;
 
 use camino::Utf8Path;
 use longhouse_core::SessionId;
-use longhouse_core::control::Refusal;
+use longhouse_core::control::{Action, Refusal};
 
 use super::{Control, unsupervised};
 use crate::ownership::Record;
@@ -32,6 +32,7 @@ impl Control {
     /// it until now is displaced.
     pub async fn attach(&self, id: &SessionId, size: Size) -> Result<Attachment> {
         let record = Record::read(&self.store, id)?.ok_or(Refusal::NotOwned)?;
+        self.require_sound(&record.contract.session.provider, &[Action::Reattach]).await?;
         if let Some(attachment) = Attachment::open(&self.store.run(&record.run), Some(id.clone()), size).await? {
             return Ok(attachment);
         }

@@ -108,10 +108,10 @@ impl Control {
     /// Starts a supervisor, and returns once it has started the provider.
     pub async fn launch(&self, launch: Launch) -> Result<Launched> {
         let driver = driver::find(self.drivers, &launch.provider)?;
-        if launch.resume.is_some() {
-            driver::require(driver, Action::Resume)?;
-        }
-        driver::require(driver, if launch.terminal.is_some() { Action::Launch } else { Action::DetachedLaunch })?;
+        let start = if launch.terminal.is_some() { Action::Launch } else { Action::DetachedLaunch };
+        let actions: Vec<_> = launch.resume.iter().map(|_| Action::Resume).chain([start]).collect();
+        actions.iter().try_for_each(|&action| driver::require(driver, action))?;
+        self.require_sound(&launch.provider, &actions).await?;
         driver::require_workspace(&launch.cwd)?;
         launch.mcp_servers.iter().try_for_each(McpServer::check_name)?;
 

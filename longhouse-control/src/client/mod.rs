@@ -5,6 +5,7 @@ mod launch;
 mod relay;
 mod unsupervised;
 mod upkeep;
+mod withdrawal;
 
 use std::time::Duration;
 
@@ -39,6 +40,7 @@ pub struct Control {
     pub(crate) machine: MachineId,
     pub(crate) drivers: Drivers,
     pub(crate) helper: Utf8PathBuf,
+    withdrawals: Option<withdrawal::Withdrawals>,
 }
 
 /// The receipt of a command.
@@ -90,7 +92,7 @@ impl Control {
     pub fn new(state: impl Into<Utf8PathBuf>, machine: MachineId, drivers: Drivers) -> Result<Self> {
         let utf8 = |path| Utf8PathBuf::try_from(path).map_err(Error::of("control needs paths in UTF-8"));
         let store = Store(utf8(std::path::absolute(state.into())?)?);
-        Ok(Self { store, machine, drivers, helper: utf8(std::env::current_exe()?)? })
+        Ok(Self { store, machine, drivers, helper: utf8(std::env::current_exe()?)?, withdrawals: None })
     }
 
     /// Has another program, given by its absolute path, act as supervisor and hook.
@@ -101,6 +103,11 @@ impl Control {
 
     /// The status of a session, or `None` if Longhouse has never run it.
     pub async fn status(&self, id: &SessionId) -> Result<Option<Status>> {
+        let Some(status) = self.observe(id).await? else { return Ok(None) };
+        Ok(Some(self.with_withdrawals(status).await))
+    }
+
+    async fn observe(&self, id: &SessionId) -> Result<Option<Status>> {
         let Some(record) = Record::read(&self.store, id)? else { return Ok(None) };
         if record.end.is_some() || record.mode == Mode::Console {
             return Ok(Some(self.recorded_status(&record)));
@@ -152,6 +159,9 @@ impl Control {
             return self.act_on_turn(record, command, request).await;
         }
         let id = &record.contract.session.id;
+        if let Err(refusal) = self.require_sound(&record.contract.session.provider, &[command.action()]).await {
+            return Claim::new(&self.store, id, request, &command)?.earlier()?.ok_or(refusal);
+        }
         if record.end.is_none() {
             let terminates = command == Command::Terminate;
             let patience = if terminates { TERMINATE_PATIENCE } else { ACT_PATIENCE };
@@ -175,9 +185,9 @@ impl Control {
     pub async fn wait(&self, id: &SessionId, until: &[Until], patience: Option<Duration>) -> Result<Status> {
         let started = Instant::now();
         loop {
-            let status = self.status(id).await?.ok_or(Refusal::NotOwned)?;
+            let status = self.observe(id).await?.ok_or(Refusal::NotOwned)?;
             if until.iter().any(|condition| condition.holds(&status)) {
-                return Ok(status);
+                return Ok(self.with_withdrawals(status).await);
             }
             if let Some(end) = &status.end {
                 return Err(unsupervised::ended(end));

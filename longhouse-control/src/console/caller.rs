@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::fs::{self, File};
 use std::process::Stdio;
 
-use longhouse_core::control::Binding;
+use longhouse_core::control::{Action, Binding};
 use longhouse_core::{RequestId, SessionId};
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::Command;
@@ -57,6 +57,7 @@ impl Control {
             match (folder.claim()?, lock) {
                 (Some(claim), _) => break claim,
                 (None, Some(lock)) => {
+                    self.require_sound(&order.provider, &[Action::Console]).await?;
                     driver::require_workspace(&order.cwd)?;
                     folder.place(&order, &prompt)?;
                     let mut monitor = Command::new(&self.helper);

@@ -7,6 +7,11 @@ pub trait Capability: Send + Sync {
     /// Whether `action` can be done to a session in `mode`.
     fn support(&self, mode: Mode, action: Action) -> Support;
 
+    /// The version of the CLI on which the release earned its levels.
+    fn tested_version(&self) -> Option<&'static str> {
+        None
+    }
+
     /// Whether a send is held until the provider can take it. Otherwise it needs an idle session.
     fn queues_sends(&self) -> bool {
         false

@@ -109,6 +109,9 @@ pub enum Refusal {
     /// The provider has no way to do it.
     #[error("{0}")]
     Unsupported(&'static str),
+    /// It is known not to work here.
+    #[error("this failed `longhouse qualify` on the installed version of the CLI, and is withdrawn until that passes")]
+    Withdrawn,
     /// The facts are too old to act on.
     #[error("what is known of the session is out of date")]
     StaleFacts,
@@ -165,6 +168,7 @@ impl Refusal {
         match self {
             Self::NotOwned => "not_owned",
             Self::Unsupported(_) => "unsupported",
+            Self::Withdrawn => "withdrawn",
             Self::StaleFacts => "stale_facts",
             Self::Starting => "starting",
             Self::Ended => "ended",

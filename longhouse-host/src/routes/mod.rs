@@ -18,6 +18,7 @@ mod tokens;
 pub(crate) use self::page::page;
 pub(crate) use self::proofs::Proofs;
 use crate::http::Route;
+pub use proofs::read_proofs;
 
 pub(crate) fn all() -> Vec<Route> {
     let groups = [

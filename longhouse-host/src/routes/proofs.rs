@@ -8,7 +8,7 @@ use axum::response::IntoResponse;
 use camino::Utf8PathBuf;
 use jiff::Timestamp;
 use longhouse_agent::Machine;
-use longhouse_proof::{BlobSource, Certification, Criteria, Digest, Evaluation, MAX_LISTED, ProofStore, Requirement};
+use longhouse_proof::{BlobSource, Certification, Criteria, Digest, Evaluation, MAX_LISTED, ProofStore};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -43,13 +43,10 @@ pub(crate) struct Proofs {
 }
 
 impl Proofs {
-    pub(crate) fn new(machine: &Machine, requirements: Vec<Requirement>) -> Result<Self, Error> {
-        let criteria = machine.registry().iter().fold(Criteria::new(requirements), |criteria, provider| {
-            criteria.provider(provider.id().clone(), provider.capability())
-        });
+    pub(crate) fn new(machine: &Machine) -> Result<Self, Error> {
         Ok(Self {
-            file: machine.data_folder().join("proofs.db"),
-            criteria,
+            file: machine.proofs_file(),
+            criteria: machine.criteria(),
             remote: remote(machine)?,
             chart: Mutex::default(),
         })
@@ -71,6 +68,12 @@ impl Proofs {
     fn evaluate(&self) -> Result<Evaluation> {
         Ok(self.reader()?.evaluate(&self.criteria, Timestamp::now())?)
     }
+}
+
+/// A machine's proofs, to read, with the evidence store that its variables name.
+pub fn read_proofs(machine: &Machine) -> Result<ProofStore, Error> {
+    let store = ProofStore::open_to_read(&machine.proofs_file()).map_err(|error| Error::Store(error.into()))?;
+    Ok(Proofs::new(machine)?.resolving(store))
 }
 
 #[cfg(feature = "s3")]

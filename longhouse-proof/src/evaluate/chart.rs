@@ -44,6 +44,8 @@ pub struct Cell {
     /// A machine's own chart shows it in place of [`state`](Self::state), and says so.
     #[serde(skip)]
     pub release_level: Option<Level>,
+    #[serde(skip)]
+    is_tried: bool,
 }
 
 /// The first of these that applies.
@@ -104,7 +106,23 @@ impl Certification {
     }
 }
 
+impl From<Level> for CellState {
+    fn from(level: Level) -> Self {
+        match level {
+            Level::Certified => Self::Certified,
+            Level::Verified => Self::Verified,
+            Level::Unsupported => Self::Unsupported,
+            _ => Self::Unproven,
+        }
+    }
+}
+
 impl Cell {
+    /// Whether an attempt on the real CLI bears on it.
+    pub fn is_tried(&self) -> bool {
+        self.is_tried
+    }
+
     fn new(declared: Option<Level>, judged: &[Judged]) -> Self {
         let verdicts = || judged.iter().map(|(_, verdict)| verdict);
         let is_stand_in = |verdict: &Verdict| verdict.evidence_class == Some(EvidenceClass::Hermetic);
@@ -126,7 +144,8 @@ impl Cell {
         let is_untried = state == CellState::Unproven
             && verdicts().all(|verdict| verdict.proof_status == ProofStatus::NeverProven || is_stand_in(verdict));
         let requirements = judged.iter().map(CellRequirement::new).collect();
-        Self { state, requirements, release_level: declared.filter(|_| is_untried) }
+        let is_tried = !is_untried && state != CellState::Unsupported;
+        Self { state, requirements, release_level: declared.filter(|_| is_untried), is_tried }
     }
 }
 

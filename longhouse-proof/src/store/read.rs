@@ -1,5 +1,6 @@
 //! Queries. Every record that they return has been rehashed.
 
+use longhouse_core::ProviderId;
 use rusqlite::types::{Value, ValueRef};
 use rusqlite::{OptionalExtension, Params, Row, params};
 
@@ -51,6 +52,29 @@ impl ProofStore {
         );
         let parameters = params![at.provider.as_str(), at.scenario, at.assertion, at.variant, version, with_stand_ins];
         self.find(&clauses, parameters, visit)
+    }
+
+    /// The versions of a provider's CLI that have ever had a semantic failure, here or elsewhere.
+    pub fn failed_versions(&self, provider: &ProviderId) -> Result<Vec<String>, StoreError> {
+        let mut query = self.database.prepare(
+            "SELECT DISTINCT provider_version FROM proofs
+             WHERE provider = ? AND is_semantic_fail AND provider_version IS NOT NULL",
+        )?;
+        Ok(query.query_map([provider.as_str()], |row| row.get(0))?.collect::<Result<_, _>>()?)
+    }
+
+    /// The intact proof that was last made here of each claim.
+    pub(crate) fn last_made_here(&self) -> Result<Vec<Proof>, StoreError> {
+        let clauses = "WHERE sequence IN (
+                SELECT max(sequence) FROM proofs WHERE id IN (SELECT proof_id FROM origins WHERE is_local)
+                GROUP BY provider, scenario, assertion, variant
+            ) ORDER BY sequence";
+        let mut proofs = Vec::new();
+        self.find(clauses, [], |stored| {
+            proofs.extend(stored.proof);
+            Ok(None::<()>)
+        })?;
+        Ok(proofs)
     }
 
     pub(crate) fn first_attempt(&self, attempts: Attempts) -> Found<Stored> {

@@ -108,10 +108,17 @@ impl Hold {
 
     /// Waits until the client has hung up on a response that got this far, as on an interrupt.
     pub fn wait_until_dropped(&self) -> Result<(), TimedOut> {
-        self.shared.wait("the client to hang up on a held response", |state| {
-            let held = &state.holds[self.id].requests;
-            held.iter().any(|&number| state.requests[number].outcome == Outcome::Dropped).then_some(())
-        })
+        self.shared.wait("the client to hang up on a held response", |state| state.is_dropped_at(self.id).then_some(()))
+    }
+
+    /// Whether a response has got this far.
+    pub fn is_reached(&self) -> bool {
+        self.shared.read(|state| !state.holds[self.id].requests.is_empty())
+    }
+
+    /// Whether the client has hung up on a response that got this far.
+    pub fn is_dropped(&self) -> bool {
+        self.shared.read(|state| state.is_dropped_at(self.id))
     }
 
     /// Lets the held responses go on. Later ones pass straight through.

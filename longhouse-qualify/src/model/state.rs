@@ -35,6 +35,10 @@ impl State {
         self.holds.len() - 1
     }
 
+    pub(super) fn is_dropped_at(&self, hold: usize) -> bool {
+        self.holds[hold].requests.iter().any(|&number| self.requests[number].outcome == Outcome::Dropped)
+    }
+
     /// The first outcome stands: a client also hangs up after a complete response.
     pub(super) fn settle(&mut self, number: usize, outcome: Outcome) {
         let request = &mut self.requests[number];

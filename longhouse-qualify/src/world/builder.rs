@@ -6,6 +6,7 @@ use std::time::Duration;
 use std::{env, fs, io};
 
 use camino::{Utf8Path, Utf8PathBuf};
+use longhouse_core::Environment;
 
 use super::{McpServer, Permissions, Profile, Site, World, WorldError, cannot};
 use crate::model::Model;
@@ -29,6 +30,7 @@ pub struct WorldBuilder {
     mcp_servers: Vec<McpServer>,
     programs: Vec<Utf8PathBuf>,
     variables: Vec<(String, String)>,
+    person: Option<Environment>,
 }
 
 impl WorldBuilder {
@@ -41,6 +43,7 @@ impl WorldBuilder {
             mcp_servers: Vec::new(),
             programs: Vec::new(),
             variables: Vec::new(),
+            person: None,
         }
     }
 
@@ -73,6 +76,11 @@ impl WorldBuilder {
         self
     }
 
+    /// Has the CLI use this person's login and model, and the network. See [`Profile::account`].
+    pub(crate) fn own_account(self, person: Environment) -> Self {
+        Self { person: Some(person), ..self }
+    }
+
     /// Makes the folders and starts the model. The CLI is not run.
     ///
     /// `git` is taken from this process's `PATH`, as is the CLI's interpreter unless it lies beside the CLI.
@@ -93,17 +101,21 @@ impl WorldBuilder {
 
         let model = Model::start(self.profile.dialect(self.permissions), self.patience);
         let model = model.map_err(cannot("start the scripted model"))?;
-        let config = self.profile.config(&Site {
+        let site = Site {
             workspace: &workspace,
             temporary: &top.join("tmp"),
             model_url: &model.url(),
             permissions: self.permissions,
             mcp_servers: &self.mcp_servers,
-        });
+        };
+        let (config, proxy) = match self.profile.account().zip(self.person.as_ref()) {
+            Some((account, person)) => (account(&site, person).with_network_of(person), None),
+            None => (self.profile.config(&site), Some(site.model_url)),
+        };
         let programs = self.programs.iter().chain([&git]).chain(&interpreter);
         lay_out(&top, &config.files, programs).map_err(cannot(format!("fill {top}")))?;
 
-        let mut variables = base_variables(&top, program.parent().unwrap_or(&self.clis), &model.url());
+        let mut variables = base_variables(&top, program.parent().unwrap_or(&self.clis), proxy);
         variables.extend(config.variables.into_iter().chain(self.variables));
         let (profile, patience) = (self.profile, self.patience);
         let world = World { profile, program, home, workspace, variables, patience, model, root };
@@ -121,7 +133,7 @@ impl WorldBuilder {
 
 fn lay_out<'a>(
     top: &Utf8Path,
-    settings: &[(Utf8PathBuf, String)],
+    settings: &[(Utf8PathBuf, Vec<u8>)],
     programs: impl Iterator<Item = &'a Utf8PathBuf>,
 ) -> io::Result<()> {
     for folder in ["bin", "tmp", "run", "home/shop"] {
@@ -144,7 +156,7 @@ fn lay_out<'a>(
     Ok(())
 }
 
-fn base_variables(top: &Utf8Path, clis: &Utf8Path, proxy: &str) -> BTreeMap<String, String> {
+fn base_variables(top: &Utf8Path, clis: &Utf8Path, proxy: Option<&str>) -> BTreeMap<String, String> {
     let mut variables = BTreeMap::new();
     let mut set = |name: &str, value: &str| variables.insert(name.to_owned(), value.to_owned());
     set("HOME", top.join("home").as_str());
@@ -157,7 +169,8 @@ fn base_variables(top: &Utf8Path, clis: &Utf8Path, proxy: &str) -> BTreeMap<Stri
     set("LANG", "C.UTF-8");
     set("TERM", "xterm-256color");
     set("GIT_CONFIG_NOSYSTEM", "1");
-    for (name, value) in [("http_proxy", proxy), ("https_proxy", proxy), ("no_proxy", "127.0.0.1,localhost")] {
+    let proxies = proxy.map(|url| [("http_proxy", url), ("https_proxy", url), ("no_proxy", "127.0.0.1,localhost")]);
+    for (name, value) in proxies.into_iter().flatten() {
         set(name, value);
         set(&name.to_ascii_uppercase(), value);
     }

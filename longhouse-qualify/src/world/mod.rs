@@ -1,5 +1,6 @@
 //! A disposable home and workspace for one provider CLI.
 
+pub(crate) mod account;
 mod builder;
 mod profile;
 mod residents;
@@ -12,10 +13,12 @@ use std::process::{Command, ExitStatus, Stdio};
 use std::thread;
 use std::time::{Duration, Instant};
 
+pub use account::Account;
 pub use builder::{WorldBuilder, pinned_clis};
 use camino::{Utf8Path, Utf8PathBuf};
 use longhouse_core::Environment;
 pub use profile::{Config, McpServer, Permissions, Profile, Site};
+use rustix::process::Signal;
 use tempfile::TempDir;
 
 use crate::model::Model;
@@ -164,6 +167,20 @@ impl World {
         Ok(self.residents()?.iter().map(residents::Resident::pid).collect())
     }
 
+    /// These processes of this world, and all that descend from them.
+    pub(crate) fn descendants(&self, pids: &[i32]) -> Result<Vec<i32>, WorldError> {
+        let family = residents::with_descendants(self.residents()?, |resident| pids.contains(&resident.pid()));
+        Ok(family.iter().map(residents::Resident::pid).collect())
+    }
+
+    /// Signals those of `pids` that are live processes of this world, and returns how many are.
+    pub(crate) fn signal(&self, pids: &[i32], signal: Signal) -> Result<usize, WorldError> {
+        let mut chosen = self.residents()?;
+        chosen.retain(|resident| pids.contains(&resident.pid()));
+        chosen.iter().for_each(|resident| resident.signal(signal));
+        Ok(chosen.len())
+    }
+
     /// Ends this world's processes and removes its files, as dropping it does, but reports failure.
     /// Returns how many processes had to be ended.
     pub fn close(self) -> Result<usize, WorldError> {
@@ -191,7 +208,7 @@ impl World {
             if started.elapsed() > Duration::from_secs(30) {
                 return Err(WorldError::Survivors { pids });
             }
-            residents.iter().for_each(residents::Resident::kill);
+            residents.iter().for_each(|resident| resident.signal(Signal::KILL));
             ended.extend(pids);
             thread::sleep(POLL);
         }

@@ -3,6 +3,7 @@
 use camino::{Utf8Path, Utf8PathBuf};
 use longhouse_core::ProviderId;
 
+use super::Account;
 use crate::model::Dialect;
 
 /// How to make one provider's CLI start in an empty home, and talk to the scripted model.
@@ -12,6 +13,26 @@ pub trait Profile: Send + Sync {
 
     /// The CLI's file name.
     fn program(&self) -> &'static str;
+
+    /// The `longhouse` command that launches it.
+    fn launcher(&self) -> &'static str {
+        self.program()
+    }
+
+    /// Whether the program only imitates the CLI. Its proofs then lift no cell.
+    fn is_stand_in(&self) -> bool {
+        false
+    }
+
+    /// Whether Longhouse asks it how it is, and so can tell when it has frozen.
+    fn has_health_check(&self) -> bool {
+        false
+    }
+
+    /// How to use a person's own login and model instead, if that can be done.
+    fn account(&self) -> Option<Account> {
+        None
+    }
 
     /// The interpreter that some distributions of the CLI look for on `PATH`.
     fn interpreter(&self) -> Option<&'static str> {
@@ -69,14 +90,14 @@ pub struct Site<'a> {
 #[derive(Debug, Default)]
 #[must_use]
 pub struct Config {
-    pub(super) files: Vec<(Utf8PathBuf, String)>,
+    pub(super) files: Vec<(Utf8PathBuf, Vec<u8>)>,
     pub(super) variables: Vec<(String, String)>,
 }
 
 impl Config {
     /// Adds a file, at a path within the home folder.
     pub fn file(mut self, path: impl Into<Utf8PathBuf>, content: impl ToString) -> Self {
-        self.files.push((path.into(), content.to_string()));
+        self.files.push((path.into(), content.to_string().into_bytes()));
         self
     }
 

@@ -7,6 +7,7 @@ use std::io;
 use linux as system;
 #[cfg(not(target_os = "linux"))]
 use ps as system;
+use rustix::process::Signal;
 
 /// A live process, as it was seen.
 pub(super) struct Resident {
@@ -23,18 +24,22 @@ impl Resident {
     }
 
     /// Does nothing if it has gone, or cannot be shown to be the same process.
-    pub(super) fn kill(&self) {
-        system::kill(self);
+    pub(super) fn signal(&self, signal: Signal) {
+        system::signal(self, signal);
     }
 }
 
 /// The processes that were started with one of `marks` (`NAME=value`), and their descendants.
 pub(super) fn find(marks: &[String]) -> io::Result<Vec<Resident>> {
-    let (mut found, mut others): (Vec<_>, Vec<_>) = system::all(marks)?.into_iter().partition(|seen| seen.marked);
+    Ok(with_descendants(system::all(marks)?, |seen| seen.marked))
+}
+
+pub(super) fn with_descendants(all: Vec<Resident>, is_root: impl Fn(&Resident) -> bool) -> Vec<Resident> {
+    let (mut found, mut others): (Vec<_>, Vec<_>) = all.into_iter().partition(is_root);
     while let Some(child) = others.iter().position(|other| found.iter().any(|known| known.pid == other.parent)) {
         found.push(others.swap_remove(child));
     }
-    Ok(found)
+    found
 }
 
 #[cfg(target_os = "linux")]
@@ -66,12 +71,12 @@ mod linux {
         (!matches!(state, "Z" | "X")).then(|| Resident { pid, parent, started: started.to_owned(), marked: false })
     }
 
-    pub(super) fn kill(seen: &Resident) {
+    pub(super) fn signal(seen: &Resident, signal: Signal) {
         // The descriptor pins the process, so the check cannot go stale before the signal.
         if let Some(Ok(process)) = Pid::from_raw(seen.pid).map(|pid| pidfd_open(pid, PidfdFlags::empty()))
             && status(seen.pid).is_some_and(|now| now.started == seen.started)
         {
-            let _ = pidfd_send_signal(process, Signal::KILL);
+            let _ = pidfd_send_signal(process, signal);
         }
     }
 }
@@ -105,12 +110,12 @@ mod ps {
         Ok(String::from_utf8_lossy(&listing.stdout).lines().filter_map(look).collect())
     }
 
-    pub(super) fn kill(seen: &Resident) {
+    pub(super) fn signal(seen: &Resident, signal: Signal) {
         let is_same = |now: &Resident| now.pid == seen.pid && now.started == seen.started;
         if let Some(pid) = Pid::from_raw(seen.pid)
             && all(&[]).is_ok_and(|all| all.iter().any(is_same))
         {
-            let _ = kill_process(pid, Signal::KILL);
+            let _ = kill_process(pid, signal);
         }
     }
 }

@@ -1,11 +1,12 @@
 //! Claude Code, as of 2.1.358.
 
-use longhouse_core::ProviderId;
+use longhouse_core::{Environment, ProviderId};
 use serde_json::json;
 
 use super::{API_KEY, SUMMARY, TITLE, labelled, mcp_servers};
 use crate::model::{Dialect, Intent, Request, Role, ToolCall};
-use crate::{Config, Permissions, Profile, Site};
+use crate::world::account::read_settings;
+use crate::{Account, Config, Permissions, Profile, Site};
 
 /// Claude Code.
 #[derive(Clone, Copy, Debug)]
@@ -53,6 +54,10 @@ impl Profile for Claude {
             .variable("CLAUDE_CODE_TMPDIR", site.temporary.as_str())
     }
 
+    fn account(&self) -> Option<Account> {
+        Some(own_account)
+    }
+
     fn one_shot(&self, prompt: &str) -> Vec<String> {
         ["--print", "--", prompt].map(String::from).into()
     }
@@ -60,6 +65,20 @@ impl Profile for Claude {
     fn dialect(&self, _: Permissions) -> Box<dyn Dialect> {
         Box::new(Self)
     }
+}
+
+fn own_account(site: &Site, person: &Environment) -> Config {
+    let root = person.folder("CLAUDE_CONFIG_DIR", ".claude");
+    let state = read_settings(&person.folder("CLAUDE_CONFIG_DIR", "").join(".claude.json"));
+    let settings = read_settings(&root.join("settings.json"));
+    let is_login = |name: &str| name.starts_with("ANTHROPIC_") || name == "CLAUDE_CODE_OAUTH_TOKEN";
+    Claude
+        .config(site)
+        .without(is_login)
+        .inherit(person, is_login)
+        .adopt(".claude.json", &state, &["oauthAccount", "primaryApiKey", "customApiKeyResponses"])
+        .adopt(".claude/settings.json", &settings, &["model", "apiKeyHelper"])
+        .copy(".claude/.credentials.json", &root.join(".credentials.json"))
 }
 
 impl Dialect for Claude {

@@ -1,13 +1,13 @@
 //! Codex, as of 0.177.3.
 
-use longhouse_core::ProviderId;
+use longhouse_core::{Environment, ProviderId};
 use serde_json::{Value, json};
 
 use super::{API_KEY, SUMMARY, TITLE, labelled};
 use crate::model::{Dialect, Intent, Request, ToolCall};
-use crate::{Config, Permissions, Profile, Site};
+use crate::{Account, Config, Permissions, Profile, Site};
 
-/// Codex. It waits for the answer to a scripted question only in its Plan mode.
+/// Codex.
 #[derive(Clone, Copy, Debug)]
 pub struct Codex;
 
@@ -25,20 +25,10 @@ impl Profile for Codex {
     }
 
     fn config(&self, site: &Site) -> Config {
-        let (approval, sandbox) = match site.permissions {
-            Permissions::Allowed => ("never", "danger-full-access"),
-            Permissions::Asked => ("on-request", "read-only"),
-        };
-        // JSON's strings, and lists of them, are also TOML's.
-        let (url, workspace) = (site.model_url, json!(site.workspace));
-        let mut settings = format!(
+        let url = site.model_url;
+        let model = format!(
             r#"model = "gpt-6.3-astra"
 model_provider = "scripted"
-approval_policy = "{approval}"
-sandbox_mode = "{sandbox}"
-check_for_update_on_startup = false
-analytics.enabled = false
-features = {{ plugins = false, apps = false, daemon_auto_start = false }}
 
 [model_providers.scripted]
 name = "Scripted"
@@ -47,18 +37,17 @@ wire_api = "responses"
 http_headers.Authorization = "Bearer {API_KEY}"
 request_max_retries = 0
 stream_max_retries = 0
-
-[projects.{workspace}]
-trust_level = "trusted"
 "#
         );
-        for server in site.mcp_servers {
-            let (name, program, arguments) = (json!(server.name), json!(server.program), json!(server.arguments));
-            settings += &format!("\n[mcp_servers.{name}]\ncommand = {program}\nargs = {arguments}\n");
-            // Without `required`, a turn may start before the server has listed its tools.
-            settings += "required = true\ndefault_tools_approval_mode = \"approve\"\n";
-        }
-        Config::default().file(".codex/config.toml", settings)
+        settings(site, &model)
+    }
+
+    fn has_health_check(&self) -> bool {
+        true
+    }
+
+    fn account(&self) -> Option<Account> {
+        Some(own_account)
     }
 
     fn one_shot(&self, prompt: &str) -> Vec<String> {
@@ -68,6 +57,45 @@ trust_level = "trusted"
     fn dialect(&self, permissions: Permissions) -> Box<dyn Dialect> {
         Box::new(Tools { permissions })
     }
+}
+
+fn settings(site: &Site, model: &str) -> Config {
+    let (approval, sandbox) = match site.permissions {
+        Permissions::Allowed => ("never", "danger-full-access"),
+        Permissions::Asked => ("on-request", "read-only"),
+    };
+    // JSON's strings, and lists of them, are also TOML's.
+    let workspace = json!(site.workspace);
+    // Without the last feature, it waits for the answer to a question only in Plan mode.
+    let mut settings = format!(
+        r#"approval_policy = "{approval}"
+sandbox_mode = "{sandbox}"
+check_for_update_on_startup = false
+analytics.enabled = false
+suppress_unstable_features_warning = true
+features = {{ plugins = false, apps = false, daemon_auto_start = false, default_mode_request_user_input = true }}
+{model}
+[projects.{workspace}]
+trust_level = "trusted"
+"#
+    );
+    for server in site.mcp_servers {
+        let (name, program, arguments) = (json!(server.name), json!(server.program), json!(server.arguments));
+        settings += &format!("\n[mcp_servers.{name}]\ncommand = {program}\nargs = {arguments}\n");
+        // Without `required`, a turn may start before the server has listed its tools.
+        settings += "required = true\ndefault_tools_approval_mode = \"approve\"\n";
+    }
+    Config::default().file(".codex/config.toml", settings)
+}
+
+fn own_account(site: &Site, person: &Environment) -> Config {
+    let root = person.folder("CODEX_HOME", ".codex");
+    let theirs = std::fs::read_to_string(root.join("config.toml")).unwrap_or_default();
+    let mut model: toml::Table = theirs.parse().unwrap_or_default();
+    model.retain(|key, _| ["model", "model_provider", "model_providers"].contains(&key));
+    settings(site, &model.to_string())
+        .inherit(person, |name| name.ends_with("_API_KEY"))
+        .copy(".codex/auth.json", &root.join("auth.json"))
 }
 
 struct Tools {

@@ -1,11 +1,12 @@
 //! omp, as of 18.2.3.
 
-use longhouse_core::ProviderId;
+use longhouse_core::{Environment, ProviderId};
 use serde_json::json;
 
 use super::{API_KEY, TITLE, labelled, mcp_servers};
 use crate::model::{Dialect, Intent, Request, ToolCall};
-use crate::{Config, Permissions, Profile, Site};
+use crate::world::account::read_settings;
+use crate::{Account, Config, Permissions, Profile, Site};
 
 /// omp. No setting stops it asking for its model catalogue; the world's proxy refuses, and it goes on.
 #[derive(Clone, Copy, Debug)]
@@ -54,6 +55,14 @@ impl Profile for Omp {
             .file(".omp/agent/mcp.json", json!({"mcpServers": mcp_servers(site)}))
     }
 
+    fn has_health_check(&self) -> bool {
+        true
+    }
+
+    fn account(&self) -> Option<Account> {
+        Some(own_account)
+    }
+
     fn one_shot(&self, prompt: &str) -> Vec<String> {
         ["--print", "--", prompt].map(String::from).into()
     }
@@ -61,6 +70,18 @@ impl Profile for Omp {
     fn dialect(&self, _: Permissions) -> Box<dyn Dialect> {
         Box::new(Self)
     }
+}
+
+fn own_account(site: &Site, person: &Environment) -> Config {
+    let root = person.folder("PI_CODING_AGENT_DIR", ".omp/agent");
+    let config = Omp
+        .config(site)
+        .inherit(person, |name| name.ends_with("_API_KEY"))
+        .adopt(".omp/agent/config.yml", &read_settings(&root.join("config.yml")), &["modelRoles", "disabledProviders"])
+        .adopt(".omp/agent/models.yml", &read_settings(&root.join("models.yml")), &["providers"]);
+    ["agent.db", "agent.db-wal"]
+        .iter()
+        .fold(config, |config, name| config.copy(&format!(".omp/agent/{name}"), &root.join(name)))
 }
 
 impl Dialect for Omp {

@@ -1,11 +1,12 @@
 //! OpenCode, as of 1.19.5.
 
-use longhouse_core::ProviderId;
+use longhouse_core::{Environment, ProviderId};
 use serde_json::{Value, json};
 
 use super::{API_KEY, SUMMARY, TITLE, labelled};
 use crate::model::{Dialect, Intent, Request, ToolCall};
-use crate::{Config, McpServer, Permissions, Profile, Site};
+use crate::world::account::read_settings;
+use crate::{Account, Config, McpServer, Permissions, Profile, Site};
 
 /// OpenCode. Sessions that `opencode run` makes cannot ask questions.
 #[derive(Clone, Copy, Debug)]
@@ -61,6 +62,14 @@ impl Profile for OpenCode {
             .fold(config, |config, feature| config.variable(format!("OPENCODE_DISABLE_{feature}"), "1"))
     }
 
+    fn has_health_check(&self) -> bool {
+        true
+    }
+
+    fn account(&self) -> Option<Account> {
+        Some(own_account)
+    }
+
     fn one_shot(&self, prompt: &str) -> Vec<String> {
         ["run", "--", prompt].map(String::from).into()
     }
@@ -68,6 +77,18 @@ impl Profile for OpenCode {
     fn dialect(&self, _: Permissions) -> Box<dyn Dialect> {
         Box::new(Self)
     }
+}
+
+fn own_account(site: &Site, person: &Environment) -> Config {
+    let settings = read_settings(&person.folder("XDG_CONFIG_HOME", ".config").join("opencode/opencode.json"));
+    let logins = person.folder("XDG_DATA_HOME", ".local/share").join("opencode/auth.json");
+    OpenCode
+        .config(site)
+        // It needs its catalogue for a real model, and its plugins for a subscription's login.
+        .without(|name| name.ends_with("MODELS_FETCH") || name.ends_with("DEFAULT_PLUGINS"))
+        .inherit(person, |name| name.ends_with("_API_KEY"))
+        .adopt(".config/opencode/opencode.json", &settings, &["model", "small_model", "enabled_providers", "provider"])
+        .copy(".local/share/opencode/auth.json", &logins)
 }
 
 impl Dialect for OpenCode {
