@@ -36,6 +36,8 @@ use longhouse_core::{Environment, Provider, Registry};
 pub const DRIVERS: longhouse_control::Drivers = &[
     #[cfg(feature = "claude")]
     &claude::Helm,
+    #[cfg(feature = "codex")]
+    &codex::Helm,
     #[cfg(feature = "opencode")]
     &opencode::Helm,
 ];

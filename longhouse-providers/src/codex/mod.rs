@@ -4,6 +4,8 @@ mod activity;
 mod copied;
 mod decode;
 mod header;
+#[cfg(feature = "control")]
+mod helm;
 mod items;
 mod message;
 mod outcome;
@@ -14,15 +16,22 @@ mod thread;
 mod tokens;
 mod wire;
 
+use camino::Utf8PathBuf;
 use longhouse_core::{Environment, Provider, ProviderId};
 
+#[cfg(feature = "control")]
+pub use self::helm::Helm;
 use crate::common::installation::OnPath;
 
 /// The Codex provider. Its root is `$CODEX_HOME`, or else `~/.codex`.
 pub fn provider(environment: &Environment) -> Provider {
-    let root = environment.folder("CODEX_HOME", ".codex");
+    let root = root(environment);
     Provider::new(ProviderId::new("codex"), decode::Rollouts)
         .with_installation(OnPath::new("codex", environment))
         .with_source(source::Home::new(root.clone()))
         .with_restorer(restore::Restore { root })
+}
+
+fn root(environment: &Environment) -> Utf8PathBuf {
+    environment.folder("CODEX_HOME", ".codex")
 }

@@ -29,7 +29,7 @@ pub(super) fn rollout_id(path: &Utf8Path) -> Option<&str> {
     final_uuid(plain(path).file_stem()?)
 }
 
-fn thread_id(path: &Utf8Path) -> Option<&str> {
+pub(super) fn thread_id(path: &Utf8Path) -> Option<&str> {
     final_uuid(plain(path).file_stem()?.split('_').next()?)
 }
 

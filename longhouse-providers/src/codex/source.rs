@@ -25,6 +25,16 @@ impl Home {
         Self { root }
     }
 
+    /// The latest file of a thread, wherever it lies.
+    #[cfg(feature = "control")]
+    pub(super) fn newest_rollout(&self, thread: &longhouse_core::NativeId) -> Option<Utf8PathBuf> {
+        let is_its =
+            |path: &Utf8Path| is_rollout(path) && super::rollout_file::thread_id(path) == Some(thread.as_str());
+        let mut found = Discovery::default();
+        FOLDERS.iter().for_each(|folder| files::walk(&self.root.join(folder), DEPTH, &is_its, &mut found));
+        found.sources.into_iter().map(|source| source.path).max_by(|a, b| a.file_name().cmp(&b.file_name()))
+    }
+
     /// The path from the root, if it is that of a file which may be read.
     fn locate<'a>(&self, path: &'a Utf8Path) -> Option<&'a Utf8Path> {
         let relative = path.strip_prefix(&self.root).ok()?;

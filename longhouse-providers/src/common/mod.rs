@@ -1,6 +1,8 @@
 //! Routines that several providers need, and that know nothing of any of them.
 
 pub(crate) mod arguments;
+#[cfg(feature = "control")]
+pub(crate) mod calls;
 pub(crate) mod files;
 pub(crate) mod installation;
 pub(crate) mod process;

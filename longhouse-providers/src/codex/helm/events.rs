@@ -1,0 +1,82 @@
+//! What the server's notifications say of the thread.
+
+use serde_json::Value;
+
+use super::session::{Session, Thread};
+use super::text;
+
+const TOOL_ITEMS: &[&str] = &["commandExecution", "fileChange", "mcpToolCall", "dynamicToolCall", "webSearch"];
+
+impl Session {
+    /// Takes in a notification or a request. Those of the thread's subagents come here too.
+    pub(super) fn hear(&self, message: &Value) {
+        let (method, params) = (text(&message["method"]), &message["params"]);
+        if let Some(id) = message.get("id") {
+            return self.asked(id, method, params);
+        }
+        let (item, turn) = (&params["item"], &params["turn"]);
+        let is_tool = TOOL_ITEMS.contains(&text(&item["type"]));
+        match method {
+            "serverRequest/resolved" => self.close_pauses(|pause| pause.request == params["requestId"]),
+            // An interrupt ends a turn's requests without a word on them.
+            "turn/completed" => self.close_pauses(|pause| pause.params["turnId"] == turn["id"]),
+            "item/started" if is_tool => {
+                drop(self.change(|state| state.thread.tools.insert(text(&item["id"]).into(), item.clone())))
+            }
+            "item/completed" if is_tool => drop(self.change(|state| state.thread.tools.remove(text(&item["id"])))),
+            _ => {}
+        }
+        let thread = text(&params["threadId"]);
+        if self.state().thread.id != thread {
+            return;
+        }
+        match (method, text(&item["type"])) {
+            ("thread/status/changed", _) => self.change(|state| state.thread.status = params["status"].clone()),
+            ("thread/settings/updated", _) => {
+                self.state().thread.set_mode(&params["threadSettings"]["collaborationMode"])
+            }
+            ("turn/started", _) => {
+                self.turn_began(thread, text(&turn["id"]));
+                self.overtake_plan();
+            }
+            ("item/completed", "userMessage") => self.delivered(text(&item["clientId"])),
+            ("item/completed", "plan") => self.state().thread.proposal = Some(text(&item["text"]).into()),
+            ("turn/completed", _) => self.turn_ended(turn),
+            _ => {}
+        }
+    }
+
+    /// The reply to `turn/start` names a turn too, and may come before or after its notifications.
+    pub(super) fn turn_began(&self, thread: &str, turn: &str) {
+        self.change(|state| {
+            if state.thread.id == thread && !turn.is_empty() && !state.thread.finished_turns.contains(turn) {
+                (state.thread.turn, state.thread.error) = (Some(turn.into()), None);
+            }
+        });
+    }
+
+    fn turn_ended(&self, turn: &Value) {
+        let id = text(&turn["id"]);
+        let proposal = self.change(|state| {
+            let thread = &mut state.thread;
+            thread.turn.take_if(|running| running == id);
+            thread.finished_turns.insert(id.into());
+            thread.tools.clear();
+            thread.error = turn["error"]["message"].as_str().map(|error| error.chars().take(300).collect());
+            thread.proposal.take()
+        });
+        self.give_up_on_inputs(id);
+        if let Some(plan) = proposal.filter(|_| turn["status"] == "completed") {
+            self.offer_plan(id, &plan);
+        }
+    }
+}
+
+impl Thread {
+    pub(super) fn set_mode(&mut self, mode: &Value) {
+        self.mode = mode.clone();
+        if mode["mode"] != "plan" {
+            self.usual_effort = mode["settings"]["reasoning_effort"].clone();
+        }
+    }
+}

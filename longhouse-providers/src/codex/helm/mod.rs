@@ -1,0 +1,80 @@
+//! Controls the stock app-server as one of its clients. The stock terminal UI is another, and
+//! reaches the server through our relay, which alone sees what thread it is on.
+//!
+//! ```text
+//! terminal UI ── relay ──┐
+//!                        ├── codex app-server
+//! session ────── link ───┘
+//! ```
+
+mod arguments;
+mod events;
+mod input;
+mod launch;
+mod link;
+mod locks;
+mod pause;
+mod plan;
+mod relay;
+mod session;
+mod settings;
+mod ui;
+
+use std::sync::Arc;
+
+use camino::Utf8PathBuf;
+use longhouse_control::{Driver, Result, Run, Sighting, async_trait};
+use longhouse_core::control::{Action, Capability, ControlSurface, Level, Mode, Phase, Support};
+use longhouse_core::{Environment, NativeId, ProviderId};
+
+use super::root;
+use super::source::Home;
+
+/// The driver of Codex.
+#[derive(Clone, Copy, Debug)]
+pub struct Helm;
+
+impl Capability for Helm {
+    fn support(&self, mode: Mode, action: Action) -> Support {
+        let mechanism = match (mode, action) {
+            (Mode::Helm, Action::Launch | Action::Reattach) => "its terminal UI, relayed to its app-server",
+            (Mode::Helm, Action::DetachedLaunch) => "thread/start on its app-server",
+            (Mode::Helm, Action::Send) => "turn/start",
+            (Mode::Helm, Action::Steer) => "turn/steer",
+            (Mode::Helm, Action::Interrupt) => "turn/interrupt",
+            (Mode::Helm, Action::Answer) => "a reply to its app-server's request",
+            (Mode::Helm, Action::Resume) => "thread/resume",
+            (Mode::Helm, Action::Terminate) => "a signal to its verified process",
+            _ => return Support::No { reason: "Codex is controlled only through its app-server" },
+        };
+        Support::Yes { mechanism, level: Level::Verified }
+    }
+}
+
+#[async_trait]
+impl Driver for Helm {
+    fn provider(&self) -> ProviderId {
+        ProviderId::new("codex")
+    }
+
+    async fn start(&self, run: Run) -> Result<Arc<dyn ControlSurface>> {
+        Ok(launch::start(run).await?)
+    }
+
+    fn native_state(&self, environment: &Environment, session: &NativeId) -> Option<Utf8PathBuf> {
+        Home::new(root(environment)).newest_rollout(session)
+    }
+
+    fn sightings(&self, environment: &Environment) -> Vec<Sighting> {
+        let held = locks::held(&root(environment)).into_iter();
+        held.map(|(thread, process)| Sighting::new(thread, Phase::Unknown, Some(process))).collect()
+    }
+}
+
+fn text(value: &serde_json::Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+fn list(value: &serde_json::Value) -> &[serde_json::Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}

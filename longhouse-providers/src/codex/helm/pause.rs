@@ -1,0 +1,161 @@
+//! Approvals and questions. The server puts each to the UI and to us, and the first answer wins.
+
+use std::time::Duration;
+
+use longhouse_control::random_uuid;
+use longhouse_core::control::{Command, ControlError, Expiry, Outcome, Question, Receipt, Refusal, Wait};
+use serde_json::{Map, Value, json};
+
+use super::session::Session;
+use super::{list, text};
+
+const PATIENCE: Duration = Duration::from_secs(15);
+
+pub(super) struct Pause {
+    /// The server's id for it.
+    pub(super) request: Value,
+    pub(super) params: Value,
+    kind: Kind,
+    wait: String,
+    /// The first answer, while the server has yet to confirm it.
+    answered: Option<Outcome>,
+}
+
+#[derive(Clone, Copy)]
+enum Kind {
+    Command,
+    Patch,
+    Permissions,
+    Questions,
+    Elicitation,
+}
+
+impl Session {
+    /// Even an error would count as an answer, so a request of any other kind is left to the UI.
+    pub(super) fn asked(&self, request: &Value, method: &str, params: &Value) {
+        let (Some(kind), Ok(id)) = (Kind::of(method), random_uuid()) else { return };
+        let wait = self.change(|state| {
+            let thread = &mut state.thread;
+            if thread.pauses.iter().any(|pause| pause.request == *request) {
+                return None;
+            }
+            let wait = kind.describe(&id, params, thread.tools.get(text(&params["itemId"])).unwrap_or(&Value::Null));
+            thread.pauses.push(Pause {
+                request: request.clone(),
+                params: params.clone(),
+                kind,
+                wait: id,
+                answered: None,
+            });
+            Some(wait)
+        });
+        wait.into_iter().for_each(|wait| self.run.open_wait(wait));
+    }
+
+    pub(super) async fn answer(&self, command: &Command) -> Result<Receipt, ControlError> {
+        let is_asked = |pause: &Pause| Some(pause.wait.as_str()) == command.wait();
+        {
+            let pauses = &mut self.state().thread.pauses;
+            let pause = pauses.iter_mut().find(|pause| is_asked(pause) && pause.answered.is_none());
+            let pause = pause.ok_or(Refusal::NotPending)?;
+            let result = pause.kind.reply(command, &pause.params);
+            let outcome = outcome_of(&result);
+            self.link.send(json!({"id": pause.request, "result": result})).map_err(|_| Refusal::NotConnected)?;
+            pause.answered = Some(outcome);
+        }
+        let resolved = self.until(PATIENCE, |thread| !thread.pauses.iter().any(is_asked)).await;
+        Ok(if resolved { Receipt::Delivered } else { Receipt::Unconfirmed })
+    }
+
+    /// Notes the UI's reply, and says whether to pass it on. One that came second must not overtake ours.
+    pub(super) fn answered_at_terminal(&self, reply: &Value) -> bool {
+        let pauses = &mut self.state().thread.pauses;
+        let Some(pause) = pauses.iter_mut().find(|pause| pause.request == reply["id"]) else { return true };
+        let is_first = pause.answered.is_none();
+        pause.answered.get_or_insert(outcome_of(&reply["result"]));
+        is_first
+    }
+
+    pub(super) fn close_pauses(&self, which: impl Fn(&Pause) -> bool) {
+        for pause in self.change(|state| state.thread.pauses.extract_if(.., |pause| which(pause)).collect::<Vec<_>>()) {
+            self.run.close_wait(&pause.wait, pause.answered.unwrap_or(Outcome::Expired(Expiry::ProviderContinued)));
+        }
+    }
+}
+
+impl Kind {
+    fn of(method: &str) -> Option<Self> {
+        Some(match method {
+            "item/commandExecution/requestApproval" => Self::Command,
+            "item/fileChange/requestApproval" => Self::Patch,
+            "item/permissions/requestApproval" => Self::Permissions,
+            "item/tool/requestUserInput" => Self::Questions,
+            "mcpServer/elicitation/request" => Self::Elicitation,
+            _ => return None,
+        })
+    }
+
+    /// `item` is the tool call that is asked about. Only it holds a patch.
+    fn describe(self, id: &str, params: &Value, item: &Value) -> Wait {
+        let or_reason = |prompt: &str| if prompt.is_empty() { text(&params["reason"]) } else { prompt }.to_owned();
+        match self {
+            Self::Command => Wait::permission(id, "exec_command", or_reason(text(&params["command"]))),
+            Self::Patch => {
+                let change = |change: &Value| {
+                    format!("{} {}\n{}", text(&change["kind"]["type"]), text(&change["path"]), text(&change["diff"]))
+                };
+                let changes: Vec<_> = list(&item["changes"]).iter().map(change).collect();
+                Wait::permission(id, "apply_patch", or_reason(&changes.join("\n")))
+            }
+            Self::Permissions => Wait::permission(id, "request_permissions", format!("{:#}", params["permissions"])),
+            Self::Questions => {
+                let question = |asked: &Value| {
+                    let options = list(&asked["options"]).iter().map(|option| text(&option["label"]).to_owned());
+                    Question::new(text(&asked["question"]), options.collect())
+                };
+                Wait::questions(id, list(&params["questions"]).iter().map(question).collect())
+            }
+            Self::Elicitation => {
+                let arguments = params["_meta"].get("tool_params").map(|input| format!("\n{input:#}"));
+                let prompt = format!("{}{}", text(&params["message"]), arguments.unwrap_or_default());
+                let mut wait = Wait::permission(id, text(&params["serverName"]), prompt);
+                // Leave to call an MCP tool is a form with no fields. A real form needs the UI.
+                let fields = params["requestedSchema"]["properties"].as_object();
+                wait.answerable = params["mode"] == "form" && fields.is_none_or(Map::is_empty);
+                wait
+            }
+        }
+    }
+
+    /// A grant is for this one request, and a denial lets the turn go on.
+    fn reply(self, command: &Command, params: &Value) -> Value {
+        let allows = matches!(command, Command::Allow { .. });
+        let decision = if allows { "accept" } else { "decline" };
+        match self {
+            Self::Command | Self::Patch => json!({"decision": decision}),
+            Self::Elicitation => json!({"action": decision, "content": allows.then(Map::new)}),
+            Self::Permissions if allows => json!({"permissions": params["permissions"], "scope": "turn"}),
+            Self::Permissions => json!({"permissions": {}}),
+            Self::Questions => {
+                let answers = if let Command::Answer { answers, .. } = command { answers.as_slice() } else { &[] };
+                let keyed = |(asked, answer): (&Value, _)| (text(&asked["id"]).into(), json!({"answers": [answer]}));
+                json!({"answers": list(&params["questions"]).iter().zip(answers).map(keyed).collect::<Map<_, _>>()})
+            }
+        }
+    }
+}
+
+/// Whatever grants or answers nothing is a rejection.
+fn outcome_of(result: &Value) -> Outcome {
+    let filled = |table: &Value| table.as_object().is_some_and(|table| table.values().any(|value| !value.is_null()));
+    let decision = &result["decision"];
+    let grants = text(decision).starts_with("accept")
+        || decision["acceptWithExecpolicyAmendment"].is_object()
+        || decision["applyNetworkPolicyAmendment"]["network_policy_amendment"]["action"] == "allow"
+        || result["action"] == "accept";
+    if grants || filled(&result["permissions"]) || filled(&result["answers"]) {
+        Outcome::Resolved
+    } else {
+        Outcome::Rejected
+    }
+}

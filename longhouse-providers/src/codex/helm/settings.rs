@@ -1,0 +1,103 @@
+//! What a launch adds to each thread that it loads. It goes in the request, so no file of the
+//! user's changes and no secret is on a command line.
+
+use camino::{Utf8Path, Utf8PathBuf};
+use longhouse_control::{Error, Result, Run};
+use serde_json::{Map, Value, json};
+
+use super::arguments::Arguments;
+use super::root;
+
+pub(super) struct Settings {
+    config: Map<String, Value>,
+    /// The working folder and those of `--add-dir`, if there are any.
+    roots: Option<Vec<Utf8PathBuf>>,
+}
+
+impl Settings {
+    pub(super) fn new(run: &Run, args: &Arguments) -> Result<Self> {
+        let mut config = profile(&root(run.environment()), args)?;
+        for server in run.mcp_servers() {
+            // Without `required`, a turn may start before the server has listed its tools.
+            let entry = json!({"command": server.command, "args": server.args, "env": server.env, "required": true});
+            let servers = config.entry("mcp_servers").or_insert(json!({})).as_object_mut();
+            servers
+                .ok_or_else(|| Error::Failed("the profile's `mcp_servers` is no table".into()))?
+                .insert(server.name, entry);
+        }
+        let cwd = run.cwd().join(args.values("--cd").last().unwrap_or_default());
+        let added: Vec<_> = args.values("--add-dir").map(|folder| cwd.join(folder)).collect();
+        Ok(Self { config, roots: (!added.is_empty()).then(|| [vec![cwd], added].concat()) })
+    }
+
+    /// Completes the parameters of a request that loads a thread. What they already say stands.
+    pub(super) fn complete(&self, params: &mut Map<String, Value>) {
+        let mut config = self.config.clone();
+        if let Some(Value::Object(theirs)) = params.remove("config") {
+            theirs.into_iter().for_each(|(key, value)| merge(config.entry(key).or_insert(Value::Null), value));
+        }
+        params.extend((!config.is_empty()).then(|| ("config".into(), config.into())));
+        params.extend(self.roots.as_ref().map(|roots| ("runtimeWorkspaceRoots".into(), json!(roots))));
+    }
+
+    /// The parameters with which to load a thread ourselves, as the UI would from these arguments.
+    pub(super) fn in_place_of_ui(&self, run: &Run, args: &Arguments) -> Result<Value> {
+        let mut params = Map::new();
+        let mut set = |name: &str, value: Value| drop(params.insert(name.into(), value));
+        for (name, value) in &args.options {
+            match name.as_str() {
+                "--model" => set("model", json!(value)),
+                "--sandbox" => set("sandbox", json!(value)),
+                "--ask-for-approval" => set("approvalPolicy", json!(value)),
+                "--cd" => set("cwd", json!(value.as_ref().map(|folder| run.cwd().join(folder)))),
+                "--search" => set("config", json!({"web_search": "live"})),
+                "--dangerously-bypass-approvals-and-sandbox" | "--yolo" => {
+                    set("approvalPolicy", json!("never"));
+                    set("sandbox", json!("danger-full-access"));
+                }
+                // These go to the server or the UI, are among our settings, or belong to the prompt.
+                "--config" | "--enable" | "--disable" | "--strict-config" | "--no-alt-screen" | "--no-daemon"
+                | "--profile" | "--add-dir" | "--image" => {}
+                _ => {
+                    let reason = format!("Codex obeys {name} only for a new session in a terminal; leave it out");
+                    return Err(Error::refused("unsupported", reason));
+                }
+            }
+        }
+        self.complete(&mut params);
+        Ok(params.into())
+    }
+}
+
+/// The server takes no `--profile`, and the UI passes on only a few of a profile's settings.
+fn profile(root: &Utf8Path, args: &Arguments) -> Result<Map<String, Value>> {
+    let Some(name) = args.values("--profile").last() else { return Ok(Map::new()) };
+    let path = root.join(format!("{name}.config.toml"));
+    let text = std::fs::read_to_string(&path).map_err(Error::of(&path))?;
+    let mut profile = toml::from_str(&text).map_err(Error::of(&path))?;
+    // A request outranks the server's command line, which must outrank the profile.
+    args.values("--config")
+        .for_each(|setting| remove(&mut profile, setting.split('=').next().unwrap_or(setting).trim()));
+    for feature in args.values("--enable").chain(args.values("--disable")) {
+        remove(&mut profile, &format!("features.{feature}"));
+    }
+    Ok(profile)
+}
+
+fn remove(table: &mut Map<String, Value>, path: &str) {
+    match path.split_once('.') {
+        Some((key, rest)) => {
+            table.get_mut(key).and_then(Value::as_object_mut).into_iter().for_each(|inner| remove(inner, rest))
+        }
+        None => drop(table.remove(path)),
+    }
+}
+
+fn merge(base: &mut Value, over: Value) {
+    match (base, over) {
+        (Value::Object(base), Value::Object(over)) => {
+            over.into_iter().for_each(|(key, value)| merge(base.entry(key).or_insert(Value::Null), value));
+        }
+        (base, over) => *base = over,
+    }
+}

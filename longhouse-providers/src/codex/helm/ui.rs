@@ -1,0 +1,39 @@
+//! The terminal UI. It is only a client of the server, so its failure ends nothing.
+
+use longhouse_control::{Program, Result};
+use longhouse_core::control::End;
+
+use super::arguments::Arguments;
+use super::session::Session;
+
+/// How to start it.
+pub(super) struct Ui {
+    pub(super) program: Program,
+    pub(super) args: Arguments,
+}
+
+impl Session {
+    pub(super) fn start_ui(&self, args: Vec<String>) -> Result<()> {
+        let terminal = self.run.spawn_terminal(&self.ui.program.clone().args(args))?;
+        let listener = self.this.clone();
+        terminal.on_key(move |key| listener.upgrade().into_iter().for_each(|session| session.pressed(key)));
+        let (session, process) = (self.this.clone(), terminal.process().clone());
+        self.change(|state| (state.terminal, state.ui_failure) = (Some(terminal), None));
+        tokio::spawn(async move {
+            let code = process.exited().await;
+            session.upgrade().into_iter().for_each(|session| session.ui_exited(code));
+        });
+        Ok(())
+    }
+
+    /// Status 0 means that the person quit. A UI that fails before it shows a thread fails the launch.
+    fn ui_exited(&self, code: i32) {
+        if code == 0 || self.state().awaits_ui {
+            return self.run.end(End::Exited { code });
+        }
+        self.change(|state| {
+            (state.terminal, state.ui_failure) = (None, Some(code));
+            state.thread.plan.iter_mut().for_each(|plan| plan.lose_dialog());
+        });
+    }
+}
