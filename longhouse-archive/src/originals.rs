@@ -2,7 +2,7 @@
 
 use std::io::{self, Cursor, Read};
 
-use longhouse_core::{KeptError, NativeId, Original, Originals, Part};
+use longhouse_core::{KeptError, NativeId, Original, Originals, Part, Role};
 
 use crate::error::Result;
 use crate::evidence::{KeptScope, unpack};
@@ -32,6 +32,7 @@ impl Originals for KeptScope<'_> {
     fn parts(&self, session: &NativeId) -> Result<Vec<Original>, KeptError> {
         let streams = self.catalog.streams(self.scope, session)?;
         let current = streams.chunk_by(|a, b| a.generation.part.name == b.generation.part.name).filter_map(<[_]>::last);
+        let current = current.filter(|last| last.generation.part.role != Role::Journal);
         Ok(current.map(|last| Original::new(last.generation.part.clone(), last.generation.origin.clone())).collect())
     }
 

@@ -179,7 +179,8 @@ impl Rig<'_> {
     pub(crate) fn requests(&self) -> Vec<u8> {
         let part = |part: &Message| json!({"role": format!("{:?}", part.role), "text": part.text.chars().take(600).collect::<String>()});
         json_lines(self.turns().iter().map(|request| {
-            let input: Vec<_> = request.new_input().iter().map(part).collect();
+            let input: Vec<_> =
+                request.new_input().iter().skip_while(|part| part.role == Role::System).map(part).collect();
             json!({"number": request.number, "outcome": format!("{:?}", request.outcome), "input": input})
         }))
     }

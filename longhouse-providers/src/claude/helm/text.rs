@@ -53,7 +53,10 @@ pub(super) struct Fingerprint(String);
 
 impl Fingerprint {
     pub(super) fn of(text: &str) -> Self {
-        Self(text.split_whitespace().collect())
+        // As of 2.1.358 it wraps a paste of several lines in these, each on a line of its own.
+        let is_wrapper =
+            |line: &str| line.starts_with("<pasted_content id=") || line.starts_with("</pasted_content id=");
+        Self(text.lines().filter(|line| !is_wrapper(line)).flat_map(str::split_whitespace).collect())
     }
 }
 
@@ -67,6 +70,13 @@ mod tests {
         {
             assert_eq!(guard(text), (text.to_owned(), vec![]));
         }
+    }
+
+    #[test]
+    fn a_paste_is_known_inside_its_wrapper() {
+        let wrapped = "\n\n<pasted_content id=\"51cb\">\none\ntwo \n</pasted_content id=\"51cb\">\n";
+        assert_eq!(Fingerprint::of(wrapped), Fingerprint::of("one\ntwo"));
+        assert_ne!(Fingerprint::of(wrapped), Fingerprint::of("one"));
     }
 
     #[test]
