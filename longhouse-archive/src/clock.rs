@@ -6,7 +6,6 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
 use crate::evidence::KeptScope;
-use crate::lock::WriterLock;
 use crate::{Archive, Session};
 
 /// When a session began, and when it was last active.
@@ -112,7 +111,7 @@ impl Archive {
         if dry_run {
             return self.catalog.snapshot(|| self.mend_clock(repair, false));
         }
-        let _lock = WriterLock::wait(&self.file)?;
+        let _lock = self.catalog.lock()?;
         self.catalog.write(|| self.mend_clock(repair, true))
     }
 

@@ -25,14 +25,21 @@ pub enum Error {
     /// The archive's database failed.
     #[error("the archive's database failed: {0}")]
     Store(#[source] KeptError),
+    /// The archive's database or bucket cannot be reached just now. Trying again later may work.
+    #[error("the archive's store cannot be reached: {0}")]
+    Unavailable(#[source] KeptError),
+    /// A shipment is not as its sender says. Nothing of it was kept.
+    #[error("the shipment is refused: {0}")]
+    BadShipment(String),
+    /// The archive holds only what other machines have shipped to it.
+    #[error("this archive has no machine of its own; connect one with `longhouse connect`")]
+    NoLocalMachine,
     /// Something that the archive holds is not as it was written.
     #[error("the archive is damaged: {0}")]
     Damaged(String),
     /// A later release wrote the archive. It has not been touched.
-    #[error("{path} has format {found}, and this release reads formats up to {supported}")]
+    #[error("the archive has format {found}, and this release reads formats up to {supported}")]
     Newer {
-        /// The archive's file.
-        path: Utf8PathBuf,
         /// Its format.
         found: u32,
         /// The latest format that this release knows.
@@ -60,6 +67,19 @@ pub enum Error {
     /// Writing here would replace something.
     #[error("{0} already exists")]
     Exists(Utf8PathBuf),
+}
+
+impl From<longhouse_store::Error> for Error {
+    fn from(error: longhouse_store::Error) -> Self {
+        use longhouse_store::Error as Store;
+        match error {
+            Store::Unwritable(cause) => Self::Unwritable(cause),
+            Store::Damaged(cause) => Self::Damaged(cause.to_string()),
+            Store::Unavailable(cause) => Self::Unavailable(cause),
+            Store::Newer { found, supported } => Self::Newer { found, supported },
+            Store::Other(cause) => Self::Store(cause),
+        }
+    }
 }
 
 impl Error {

@@ -35,10 +35,11 @@ mod privacy;
 mod project;
 mod search;
 mod session;
+pub mod shipping;
 mod store;
 mod upkeep;
 
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8Path;
 use longhouse_core::Registry;
 
 pub use self::clock::{ClockRepair, ClockVerdict, Clocks};
@@ -56,6 +57,7 @@ pub use self::privacy::Forgotten;
 pub use self::search::{Hit, Passage, Query, RecallOptions};
 pub use self::session::{Filter, Presence, Session};
 use self::store::Catalog;
+pub use self::store::{Location, Owner};
 pub use self::upkeep::{Damage, Verification};
 
 const FILE_NAME: &str = "archive.db";
@@ -63,7 +65,6 @@ const FILE_NAME: &str = "archive.db";
 /// An open archive. Any number of processes can read one while one of them imports.
 #[derive(Debug)]
 pub struct Archive {
-    file: Utf8PathBuf,
     catalog: Catalog,
     registry: Registry,
     pricing: Pricing,
@@ -74,13 +75,14 @@ impl Archive {
     ///
     /// Sessions of a provider that is not in the `registry` can still be listed and exported raw.
     pub fn open(folder: &Utf8Path, registry: Registry) -> Result<Self, Error> {
-        let file = folder.join(FILE_NAME);
-        match export::create_private(&file) {
-            Ok(empty) => drop(empty),
-            Err(Error::Exists(_)) => {}
-            Err(error) => return Err(error),
-        }
-        Ok(Self { catalog: Catalog::open(&file)?, file, registry, pricing: Pricing::default() })
+        Self::open_at(&Location::folder(folder), Owner::FIRST, registry)
+    }
+
+    /// Opens one owner's archive in a store that several can share. Nothing of the others can be reached through it.
+    ///
+    /// Only the first owner of a folder has a machine of its own to [`sync`](Self::sync) with.
+    pub fn open_at(location: &Location, owner: Owner, registry: Registry) -> Result<Self, Error> {
+        Ok(Self { catalog: Catalog::open(location, owner)?, registry, pricing: Pricing::default() })
     }
 
     /// Sets what its costs are worked out with, in place of the shipped prices and subscriptions.

@@ -8,7 +8,6 @@ use longhouse_core::{RequestId, SessionId};
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
-use crate::lock::WriterLock;
 use crate::{Archive, Session};
 
 /// One record of the owner's. It outlasts syncs and rebuilds.
@@ -52,7 +51,7 @@ impl Archive {
         session: &Session,
         decide: impl FnOnce(&[Note]) -> Result<(Vec<Note>, T), E>,
     ) -> Result<T, E> {
-        let _lock = WriterLock::wait(&self.file)?;
+        let _lock = self.catalog.lock()?;
         self.catalog.write(|| {
             let key = self.session(session.id.as_str())?.key;
             let decided = decide(&self.catalog.notes(key)?);

@@ -24,7 +24,7 @@ impl Archive {
 
     /// Whether a session ran on the machine that holds this archive.
     pub fn is_local(&self, session: &Session) -> Result<bool> {
-        Ok(self.catalog.local_machine()? == session.machine_id)
+        Ok(self.catalog.local_machine()?.as_ref() == Some(&session.machine_id))
     }
 }
 

@@ -21,7 +21,7 @@ pub struct Project {
 }
 
 /// Differs whenever a session's events, title, visibility or presence do.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Revision(pub(crate) u64);
 
 impl Archive {

@@ -7,7 +7,6 @@ use serde::Serialize;
 
 use crate::error::{Error, Result};
 use crate::evidence::KeptScope;
-use crate::lock::WriterLock;
 use crate::store::{IdMatch, ScopeKey, SessionKey};
 use crate::{Archive, Cost, project};
 
@@ -126,7 +125,7 @@ impl Archive {
 
     /// This machine's id.
     pub fn machine_id(&self) -> Result<MachineId> {
-        self.catalog.local_machine()
+        self.catalog.local_machine()?.ok_or(Error::NoLocalMachine)
     }
 
     /// Describes a session of this machine that has not been imported: it is too new, or its folder
@@ -139,7 +138,7 @@ impl Archive {
             id: session.id.clone(),
             parent_id: None,
             project: project::observe(cwd.into()),
-            machine: self.catalog.local_machine_name()?,
+            machine: self.catalog.machine_name(&self.machine_id()?)?,
             machine_id: self.machine_id()?,
             mode,
             source: Presence::Present,
@@ -174,7 +173,7 @@ impl Archive {
     /// Gives a session a title that outlasts syncs and rebuilds. A blank one brings back the provider's.
     pub fn rename(&mut self, session: &Session, title: &str) -> Result<Session> {
         let title = title.split_whitespace().collect::<Vec<_>>().join(" ");
-        let _lock = WriterLock::wait(&self.file)?;
+        let _lock = self.catalog.lock()?;
         self.catalog.write(|| self.catalog.set_custom_title(session.key, (!title.is_empty()).then_some(&title)))?;
         self.load(session.key)
     }

@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::evidence::unpack;
 use crate::export::create_private;
 use crate::store::Stream;
-use crate::{Archive, FILE_NAME};
+use crate::{Archive, FILE_NAME, Location};
 
 /// What [`Archive::verify`] found.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -74,6 +74,19 @@ impl Archive {
             (end, found.chunks, found.bytes) = (chunk.end(), found.chunks + 1, found.bytes + chunk.length);
         }
         Ok(faults)
+    }
+
+    /// Copies every owner's archive from this SQLite file to an empty PostgreSQL database, and then
+    /// [verifies](Self::verify) the copy. This archive stays as it is.
+    pub fn move_to(&self, destination: &Location) -> Result<Verification> {
+        let _lock = self.catalog.lock()?;
+        let mut whole = Verification::default();
+        for owner in self.catalog.copy_to(destination)? {
+            let found = Self::open_at(destination, owner, self.registry.clone())?.verify()?;
+            (whole.chunks, whole.bytes) = (whole.chunks + found.chunks, whole.bytes + found.bytes);
+            whole.damage.extend(found.damage);
+        }
+        Ok(whole)
     }
 
     /// Copies the archive as it is now into `folder`, which can then be [opened](Self::open) in its place.

@@ -4,7 +4,7 @@ use std::io::{self, Read};
 
 use longhouse_core::Content;
 
-use super::intake::Failure;
+use super::append::Failure;
 use crate::evidence::unpack;
 use crate::store::{Catalog, Chunk};
 

@@ -1,19 +1,20 @@
 //! Takes what one source offers, and sends the writer what is new in it.
 
-use std::io::{self, ErrorKind, Read};
+use std::io::{ErrorKind, Read};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use foldhash::HashMap;
-use longhouse_core::{Bookmark, Content, Framing, NativeId, Part, RecordSink, Role, Row, RowLog, SourceError};
+use longhouse_core::{Content, NativeId, Part, RecordSink, Role, Row, RowLog, SourceError};
 
+use super::append::{Appender, Failure};
 use super::compare::{self, Likeness};
 use super::pipeline::Worker;
 use super::plan::Job;
-use super::projector::{Gaps, Passage};
-use super::writer::{Change, NewChunk, Outcome};
+use super::projector::Gaps;
+use super::writer::{Change, Outcome};
 use crate::error::{Error, Result};
-use crate::evidence::{CHUNK_BYTES, Chunker, unpack};
+use crate::evidence::unpack;
 use crate::store::{Chunk, Generation, ScopeKey, Stream};
 
 /// The parts that this import has touched. Two sources can offer one part, as while a file is being
@@ -22,14 +23,6 @@ use crate::store::{Chunk, Generation, ScopeKey, Stream};
 pub(super) struct Claims(Mutex<HashMap<(ScopeKey, NativeId, String), Touched>>);
 
 type Touched = Arc<Mutex<bool>>;
-
-#[derive(Debug, thiserror::Error)]
-pub(super) enum Failure {
-    #[error(transparent)]
-    Source(#[from] io::Error),
-    #[error(transparent)]
-    Archive(#[from] Error),
-}
 
 pub(super) struct Intake<'w, 'a> {
     worker: &'w mut Worker<'a>,
@@ -62,7 +55,7 @@ impl<'w, 'a> Intake<'w, 'a> {
                 outcome.problem = Some(error.to_string());
             }
         }
-        worker.send(Change::Finished(job, outcome))
+        worker.changes.send(Change::Finished(job, outcome))
     }
 
     /// Runs `take`, which says whether the source holds anything of the part, with the part to ourselves.
@@ -80,7 +73,7 @@ impl<'w, 'a> Intake<'w, 'a> {
                 return Ok(true);
             }
             if std::mem::replace(&mut *touched, true) {
-                self.worker.wait_for_commit()?;
+                self.worker.changes.wait_for_commit()?;
             }
             let generations = self.worker.catalog.generations(scope, part)?;
             take(self, generations)
@@ -158,64 +151,13 @@ impl<'w, 'a> Intake<'w, 'a> {
         chunks: &[Chunk],
         rest: impl Read,
     ) -> Result<(), Failure> {
-        let job = self.job;
-        let mut chunker = Chunker::new(rest, generation.part.framing);
-        let incoming = chunker.peek()?;
-        if incoming == 0 {
-            if stream.is_some_and(|stream| stream.generation != generation) {
-                self.worker.send(Change::Keep(job, generation, None))?;
-            }
-            return Ok(());
-        }
-
-        let mut tail = stream.map_or(Ok(Tail::default()), |stream| self.tail(stream, chunks, incoming))?;
-        chunker.prepend(&tail.bytes);
-        while let Some(bytes) = chunker.next()? {
-            let redone = std::mem::take(&mut tail.bytes);
-            let whole_records = memchr::memrchr(b'\n', &redone).filter(|_| generation.part.framing != Framing::Whole);
-            let seen = whole_records.map_or(0, |line_end| line_end + 1);
-            let passage = Passage { provider: job.provider, generation: &generation, start: tail.start, bytes, seen };
-            let chunk = NewChunk {
-                replaces: tail.chunks.drain(..).map(|chunk| chunk.key).collect(),
-                start: tail.start,
-                new_bytes: (bytes.len() - redone.len()) as u64,
-                packed: self.worker.packer.pack(bytes),
-                projection: self.worker.projector.project(passage, &mut tail.bookmark, &mut self.gaps),
-            };
-            tail.start += bytes.len() as u64;
-            self.outcome.new_bytes += chunk.new_bytes;
-            self.worker.send(Change::Keep(job, generation.clone(), Some(Box::new(chunk))))?;
-        }
-        Ok(())
+        let (job, Worker { catalog, packer, projector, changes }) = (self.job, &mut *self.worker);
+        let mut appender = Appender { catalog, packer, projector, provider: job.provider, gaps: &mut self.gaps };
+        appender.append(&generation, stream, chunks, rest, |chunk| {
+            self.outcome.new_bytes += chunk.as_ref().map_or(0, |chunk| chunk.new_bytes);
+            changes.send(Change::Keep(&job.scope, generation.clone(), chunk))
+        })
     }
-
-    /// The last chunks, to be made again together with what comes in: one that ends inside a record,
-    /// and small ones. Sizes at least double with each merge, so a byte is redone only a few times.
-    fn tail(&self, stream: &Stream, chunks: &[Chunk], incoming: usize) -> Result<Tail> {
-        let catalog = &self.worker.catalog;
-        let mut start = chunks.last().map_or(0, Chunk::end);
-        let mut unfinished = catalog.bookmark_before(stream.key, start)?.is_provisional();
-        let (mut merged, mut size) = (Vec::new(), incoming as u64);
-        for chunk in chunks.iter().rev() {
-            let small = chunk.length <= 2 * size && chunk.length + size <= CHUNK_BYTES as u64;
-            if !(std::mem::take(&mut unfinished) || small) {
-                break;
-            }
-            (start, size) = (chunk.start, size + chunk.length);
-            merged.insert(0, *chunk);
-        }
-        let bytes = merged.iter().map(|chunk| unpack(catalog, chunk)).collect::<Result<Vec<_>>>()?.concat();
-        Ok(Tail { bookmark: catalog.bookmark_before(stream.key, start)?, start, chunks: merged, bytes })
-    }
-}
-
-/// Where an append takes up.
-#[derive(Default)]
-struct Tail {
-    start: u64,
-    bookmark: Bookmark,
-    chunks: Vec<Chunk>,
-    bytes: Vec<u8>,
 }
 
 impl RecordSink for Intake<'_, '_> {

@@ -3,12 +3,14 @@
 //! Workers read, hash, compress, decode and tokenize. One writer applies their changes, each of
 //! which leaves the archive whole, so an import can be killed at any point and taken up again.
 
+mod append;
 mod compare;
 mod intake;
 mod pipeline;
 mod plan;
 mod projector;
 mod rebuild;
+mod receive;
 mod settle;
 mod writer;
 
@@ -24,7 +26,6 @@ pub(crate) use self::settle::settle;
 use self::writer::Writer;
 use crate::Archive;
 use crate::error::Result;
-use crate::lock::WriterLock;
 use crate::privacy::Gate;
 
 /// How to [`sync`](Archive::sync_with).
@@ -79,14 +80,17 @@ impl Archive {
 
     /// Like [`sync`](Self::sync), with options and word of its progress.
     pub fn sync_with(&mut self, options: &SyncOptions, mut progress: impl FnMut(Progress)) -> Result<SyncReport> {
-        let make_plan = || Plan::new(&self.catalog, Survey::take(&self.registry), options.full);
+        let machine = self.catalog.local_machine()?;
+        let make_plan = || {
+            Plan::new(&self.catalog, machine.as_ref(), Survey::take(&self.registry, machine.is_some()), options.full)
+        };
         let (version, plan) = (self.catalog.version()?, make_plan()?);
         if plan.is_empty() && self.outdated_scopes()?.is_empty() {
             return Ok(plan.report());
         }
         let lock = match options.patience {
-            Some(patience) => WriterLock::within(&self.file, patience)?,
-            None => Some(WriterLock::wait(&self.file)?),
+            Some(patience) => self.catalog.lock_within(patience)?,
+            None => Some(self.catalog.lock()?),
         };
         if lock.is_none() {
             return Ok(SyncReport { busy: true, ..plan.report() });
@@ -99,7 +103,9 @@ impl Archive {
             self.catalog.write(|| Ok((self.import(&plan, &gate, options.full, &mut progress)?, gate.close(self)?)))?;
         if strays > 0 {
             report.sessions_changed = report.sessions_changed.saturating_sub(strays);
-            report.problems.extend(self.scrub_under_lock().err().map(|error| Problem::new(&self.file, error)));
+            report
+                .problems
+                .extend(self.scrub_under_lock().err().map(|error| Problem::new(self.catalog.location().name(), error)));
         }
         report.problems.extend(rebuilt.problems);
         Ok(report)

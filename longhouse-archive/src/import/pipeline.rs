@@ -21,13 +21,16 @@ pub(super) struct Worker<'a> {
     pub(super) catalog: Catalog,
     pub(super) packer: Packer,
     pub(super) projector: Projector,
-    changes: SyncSender<Result<Change<'a>>>,
+    pub(super) changes: Changes<'a>,
 }
 
-impl<'a> Worker<'a> {
+/// The way to the writer.
+pub(super) struct Changes<'a>(SyncSender<Result<Change<'a>>>);
+
+impl<'a> Changes<'a> {
     /// Fails once the writer has given up. Its own error is then the one that is returned.
     pub(super) fn send(&self, change: Change<'a>) -> Result<()> {
-        self.changes.send(Ok(change)).map_err(|_| writer_gone())
+        self.0.send(Ok(change)).map_err(|_| writer_gone())
     }
 
     /// Returns when every change sent so far, by any worker, is committed.
@@ -54,12 +57,12 @@ pub(super) fn run<'a, J: Sync>(
     thread::scope(|threads| {
         let (changes, queue) = mpsc::sync_channel(QUEUED_CHANGES);
         for _ in 0..workers {
-            let (catalog, changes) = (catalog.reader()?, changes.clone());
+            let (catalog, changes) = (catalog.reader()?, Changes(changes.clone()));
             threads.spawn(move || {
                 let mut worker = Worker { catalog, packer: Packer::new(), projector: Projector::default(), changes };
                 let mut jobs = std::iter::from_fn(|| jobs.get(next.fetch_add(1, Ordering::Relaxed)));
                 if let Err(error) = jobs.try_for_each(|job| work(&mut worker, job)) {
-                    let _ = worker.changes.send(Err(error));
+                    let _ = worker.changes.0.send(Err(error));
                 }
             });
         }

@@ -8,11 +8,11 @@ use std::thread;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use jiff::Timestamp;
-use longhouse_core::{Discovery, Problem, Provider, Registry, Source, Stamp};
+use longhouse_core::{Discovery, MachineId, Problem, Provider, Registry, Source, Stamp};
 
 use super::SyncReport;
 use super::projector::projection_version;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::store::{Catalog, Scope};
 
 /// File times move in ticks of up to 10 ms, so a write just after ours can leave the stamp as it was.
@@ -25,9 +25,10 @@ pub(super) struct Survey<'a> {
 }
 
 impl<'a> Survey<'a> {
-    pub(super) fn take(registry: &'a Registry) -> Self {
+    pub(super) fn take(registry: &'a Registry, has_machine: bool) -> Self {
         let taken_at = Timestamp::now();
-        let (waiting, found) = (Mutex::new(registry.iter().enumerate()), Mutex::new(BTreeMap::new()));
+        let (waiting, found) =
+            (Mutex::new(registry.iter().filter(|_| has_machine).enumerate()), Mutex::new(BTreeMap::new()));
         let next = || waiting.lock().unwrap_or_else(PoisonError::into_inner).next();
         let discover = || {
             while let Some((place, provider)) = next() {
@@ -90,10 +91,10 @@ struct ProviderPlan<'a> {
 }
 
 impl<'a> Plan<'a> {
-    pub(super) fn new(catalog: &Catalog, survey: Survey<'a>, full: bool) -> Result<Self> {
-        let (machine, scopes) = (catalog.local_machine()?, catalog.scopes()?);
+    pub(super) fn new(catalog: &Catalog, machine: Option<&MachineId>, survey: Survey<'a>, full: bool) -> Result<Self> {
+        let scopes = catalog.scopes()?;
         let plan = |(provider, found): (&'a Provider, Discovery)| {
-            let scope = scopes.iter().find(|scope| scope.machine == machine && scope.provider == *provider.id());
+            let scope = scopes.iter().find(|scope| Some(&scope.machine) == machine && scope.provider == *provider.id());
             ProviderPlan::new(catalog, provider, scope.cloned(), found, full)
         };
         Ok(Self {
@@ -191,7 +192,11 @@ impl<'a> ProviderPlan<'a> {
     }
 
     fn scope(&self, catalog: &Catalog) -> Result<Scope> {
-        catalog.put_scope(&catalog.local_machine()?, self.provider.id(), &projection_version(self.provider))
+        catalog.put_scope(
+            &catalog.local_machine()?.ok_or(Error::NoLocalMachine)?,
+            self.provider.id(),
+            &projection_version(self.provider),
+        )
     }
 
     fn note_the_rest(&self, catalog: &Catalog, report: &mut SyncReport) -> Result<()> {

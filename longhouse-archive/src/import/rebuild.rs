@@ -11,7 +11,6 @@ use crate::Archive;
 use crate::error::{Error, Result};
 use crate::evidence::unpack;
 use crate::index;
-use crate::lock::WriterLock;
 use crate::store::{Chunk, ScopeKey, Stream};
 
 /// What a rebuild did.
@@ -26,7 +25,6 @@ pub struct RebuildReport {
 
 struct Job<'a> {
     provider: &'a Provider,
-    scope: ScopeKey,
     stream: Stream,
     chunks: Vec<Chunk>,
 }
@@ -36,7 +34,7 @@ impl Archive {
     ///
     /// Readers see the old ones until all is done. Providers that are not in the registry keep theirs.
     pub fn rebuild(&mut self, mut progress: impl FnMut(Progress)) -> Result<RebuildReport> {
-        let _lock = WriterLock::wait(&self.file)?;
+        let _lock = self.catalog.lock()?;
         let scopes = self.catalog.scopes()?.into_iter();
         let scopes: Vec<_> =
             scopes.filter_map(|scope| Some((scope.key, self.registry.get(&scope.provider)?))).collect();
@@ -70,7 +68,7 @@ impl Archive {
                 for stream in
                     catalog.streams_in(scope)?.into_iter().filter(|stream| !remnants.contains(&stream.session))
                 {
-                    jobs.push(Job { provider, scope, chunks: catalog.chunks(stream.key)?, stream });
+                    jobs.push(Job { provider, chunks: catalog.chunks(stream.key)?, stream });
                 }
             }
             let total = jobs.iter().flat_map(|job| &job.chunks).map(|chunk| chunk.length).sum();
@@ -83,19 +81,19 @@ impl Archive {
 }
 
 fn project<'a>(worker: &mut Worker<'a>, job: &'a Job<'a>) -> Result<()> {
-    let Job { provider, scope, stream, chunks } = job;
+    let Job { provider, stream, chunks } = job;
     let mut bookmark = Bookmark::default();
     for chunk in chunks {
         let bytes = match unpack(&worker.catalog, chunk) {
             Err(damage @ Error::Damaged(_)) => {
-                worker.send(Change::Report(Problem::new(&stream.generation.origin, damage)))?;
+                worker.changes.send(Change::Report(Problem::new(&stream.generation.origin, damage)))?;
                 Vec::new()
             }
             bytes => bytes?,
         };
         let passage = Passage { provider, generation: &stream.generation, start: chunk.start, bytes: &bytes, seen: 0 };
         let projection = worker.projector.project(passage, &mut bookmark, &mut Gaps::default());
-        worker.send(Change::Project(*scope, stream, *chunk, Box::new(projection)))?;
+        worker.changes.send(Change::Project(provider.id(), stream, *chunk, Box::new(projection)))?;
     }
     Ok(())
 }

@@ -4,14 +4,16 @@
 
 use std::collections::BTreeSet;
 
-use longhouse_core::{Facts, LinkBasis, Parent, Relation, Role, Summary, resolve_ties};
+use camino::Utf8Path;
+use longhouse_core::{Facts, LinkBasis, MachineId, Parent, Relation, Role, Summary, resolve_ties};
 
 use crate::error::Result;
 use crate::project;
-use crate::store::{Catalog, Description, Scope, ScopeKey, SessionKey};
+use crate::store::{Catalog, Description, ScopeKey, SessionKey};
 
 pub(crate) fn settle(catalog: &Catalog, changed: BTreeSet<SessionKey>) -> Result<()> {
-    let mut settler = Settler { catalog, scopes: catalog.scopes()?, retied: BTreeSet::new(), waiting: BTreeSet::new() };
+    let mut settler =
+        Settler { catalog, local: catalog.local_machine()?, retied: BTreeSet::new(), waiting: BTreeSet::new() };
     changed.iter().try_for_each(|session| settler.describe(*session))?;
 
     // Which holder made a shared response depends on the times that were just noted.
@@ -34,7 +36,7 @@ pub(crate) fn settle(catalog: &Catalog, changed: BTreeSet<SessionKey>) -> Result
 
 struct Settler<'a> {
     catalog: &'a Catalog,
-    scopes: Vec<Scope>,
+    local: Option<MachineId>,
     retied: BTreeSet<ScopeKey>,
     waiting: BTreeSet<SessionKey>,
 }
@@ -43,7 +45,7 @@ impl Settler<'_> {
     fn describe(&mut self, session: SessionKey) -> Result<()> {
         let catalog = self.catalog;
         let (scope, native_id) = catalog.identity(session)?;
-        let scope = self.scopes.iter().find(|known| known.key == scope).expect("a session's scope is its owner's");
+        let scope = catalog.scope_at(scope)?;
         let mut parts: Vec<(Role, Facts)> = Vec::new();
         for stream in catalog.streams(scope.key, &native_id)? {
             parts.push((stream.generation.part.role, catalog.bookmark_before(stream.key, u64::MAX)?.facts().clone()));
@@ -62,8 +64,12 @@ impl Settler<'_> {
         {
             summary.cwd = catalog.cwd_of(scope.key, parent)?;
         }
+        let observe = |cwd: &Utf8Path| match self.local.as_ref() == Some(&scope.machine) {
+            true => project::observe(cwd),
+            false => cwd.file_name().map(str::to_owned),
+        };
         let project = match &summary.cwd {
-            Some(cwd) => catalog.project_of(&scope.machine, cwd, || project::observe(cwd.as_str().into()))?,
+            Some(cwd) => catalog.project_of(&scope.machine, cwd, || observe(cwd.as_str().into()))?,
             None => None,
         };
         let description = Description {

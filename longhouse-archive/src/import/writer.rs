@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::mpsc::Sender;
 
-use longhouse_core::{Checkpoint, NativeId, Problem, Stamp};
+use longhouse_core::{Checkpoint, NativeId, Problem, ProviderId, Stamp};
 
 use super::plan::Job;
 use super::settle::settle;
@@ -12,7 +12,7 @@ use crate::error::Result;
 use crate::evidence::Packed;
 use crate::index::{self, Batch};
 use crate::privacy::Gate;
-use crate::store::{Catalog, Chunk, ChunkKey, Generation, Projection, ScopeKey, SessionKey, Stream, StreamKey};
+use crate::store::{Catalog, Chunk, ChunkKey, Generation, Projection, Scope, SessionKey, Stream, StreamKey};
 
 /// The most evidence that a kill can cost an import.
 const COMMIT_BYTES: u64 = 32 << 20;
@@ -22,9 +22,9 @@ const BATCH_BYTES: usize = 12 << 20;
 /// One step, after which the archive is whole.
 pub(super) enum Change<'a> {
     /// Notes a generation, and adds a chunk to it.
-    Keep(&'a Job<'a>, Generation, Option<Box<NewChunk>>),
+    Keep(&'a Scope, Generation, Option<Box<NewChunk>>),
     /// Projects a chunk that has no projection.
-    Project(ScopeKey, &'a Stream, Chunk, Box<Projection>),
+    Project(&'a ProviderId, &'a Stream, Chunk, Box<Projection>),
     Finished(&'a Job<'a>, Outcome),
     Report(Problem),
     Commit(Sender<()>),
@@ -32,9 +32,9 @@ pub(super) enum Change<'a> {
 
 impl Change<'_> {
     pub(super) fn passes(&self, gate: &Gate<'_>) -> Result<bool> {
-        let Self::Keep(job, generation, chunk) = self else { return Ok(true) };
+        let Self::Keep(scope, generation, chunk) = self else { return Ok(true) };
         let facts = chunk.as_ref().map(|chunk| chunk.projection.bookmark.facts());
-        gate.admits(job.scope.key, &generation.part.session, facts)
+        gate.admits(scope.key, &generation.part.session, facts)
     }
 }
 
@@ -103,9 +103,9 @@ impl<'w> Writer<'w> {
 
     pub(super) fn apply(&mut self, change: Change<'_>) -> Result<()> {
         match change {
-            Change::Keep(job, generation, chunk) => self.keep(job, &generation, chunk)?,
-            Change::Project(scope, stream, chunk, projection) => {
-                self.project(scope, (stream.session, stream.key, chunk.key), &projection, chunk.length)?;
+            Change::Keep(scope, generation, chunk) => self.keep(scope, &generation, chunk)?,
+            Change::Project(provider, stream, chunk, projection) => {
+                self.project(provider, (stream.session, stream.key, chunk.key), &projection, chunk.length)?;
             }
             Change::Finished(job, outcome) => self.finish_source(job, outcome)?,
             Change::Report(problem) => self.report.problems.push(problem),
@@ -122,9 +122,14 @@ impl<'w> Writer<'w> {
         Ok(SyncReport { sessions_changed: self.changed.len(), ..self.report })
     }
 
-    fn keep(&mut self, job: &Job<'_>, generation: &Generation, chunk: Option<Box<NewChunk>>) -> Result<()> {
+    /// Has a session described again, although its evidence is as it was.
+    pub(super) fn unsettle(&mut self, session: SessionKey) {
+        self.unsettled.insert(session);
+    }
+
+    fn keep(&mut self, scope: &Scope, generation: &Generation, chunk: Option<Box<NewChunk>>) -> Result<()> {
         let catalog = self.catalog;
-        let session = catalog.put_session(&job.scope, &generation.part.session)?;
+        let session = catalog.put_session(scope, &generation.part.session)?;
         let stream = catalog.put_stream(session, generation)?;
         self.unsettled.insert(session);
         let Some(chunk) = chunk else { return Ok(()) };
@@ -137,12 +142,12 @@ impl<'w> Writer<'w> {
             catalog.add_piece(key, *piece)?;
         }
         self.report.new_bytes += new_bytes;
-        self.project(job.scope.key, (session, stream, key), &projection, new_bytes)
+        self.project(&scope.provider, (session, stream, key), &projection, new_bytes)
     }
 
     fn project(
         &mut self,
-        scope: ScopeKey,
+        provider: &ProviderId,
         (session, stream, chunk): (SessionKey, StreamKey, ChunkKey),
         projection: &Projection,
         bytes: u64,
@@ -156,7 +161,7 @@ impl<'w> Writer<'w> {
         // A provider can report one response on each of its lines.
         for reports in projection.responses.chunk_by(|a, b| a.id == b.id) {
             let best = reports.iter().reduce(|best, later| if later.outranks(best) { later } else { best });
-            best.map_or(Ok(()), |response| self.catalog.put_response(scope, session, response))?;
+            best.map_or(Ok(()), |response| self.catalog.put_response(provider, session, response))?;
         }
         self.unsettled.insert(session);
         self.changed.insert(session);

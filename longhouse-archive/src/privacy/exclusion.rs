@@ -8,7 +8,6 @@ use longhouse_core::{Facts, NativeId, Relation};
 use crate::Archive;
 use crate::error::Result;
 use crate::files::resolve;
-use crate::lock::WriterLock;
 use crate::store::{Catalog, ScopeKey, SessionKey};
 
 impl Archive {
@@ -22,7 +21,7 @@ impl Archive {
         if folders == self.catalog.excluded_folders()? {
             return Ok(());
         }
-        let _lock = WriterLock::wait(&self.file)?;
+        let _lock = self.catalog.lock()?;
         self.catalog.write(|| {
             self.catalog.set_excluded_folders(&folders)?;
             Gate::new(&self.catalog)?.bury_the_rest()

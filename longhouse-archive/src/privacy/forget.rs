@@ -9,7 +9,6 @@ use super::inheritance::Inheritance;
 use crate::error::{Error, Result};
 use crate::evidence::{Packer, unpack};
 use crate::import::settle;
-use crate::lock::WriterLock;
 use crate::store::{Catalog, SessionKey, StreamKey};
 use crate::{Archive, Session, index};
 
@@ -44,7 +43,7 @@ impl Archive {
     /// A fork keeps the history that it began with, until it is forgotten too. This ends with a
     /// [`scrub`](Self::scrub): after [`Error::Unscrubbed`], the sessions are gone and only that is left to do.
     pub fn forget(&mut self, sessions: &[Session]) -> Result<Forgotten> {
-        let _lock = WriterLock::wait(&self.file)?;
+        let _lock = self.catalog.lock()?;
         let forgotten = self.catalog.write(|| {
             let doomed = self.would_forget(sessions)?;
             doomed.iter().try_for_each(|session| self.catalog.bury(session.key, None))?;
@@ -60,7 +59,7 @@ impl Archive {
     /// Writes the database afresh and empties its log, so that neither holds a stale copy of anything
     /// removed. It needs free space of twice the archive's size, and waits for readers to finish.
     pub fn scrub(&mut self) -> Result<()> {
-        let _lock = WriterLock::wait(&self.file)?;
+        let _lock = self.catalog.lock()?;
         self.scrub_under_lock()
     }
 
@@ -88,7 +87,6 @@ impl Archive {
         catalog.set_heirs(&inheritance.heirs)?;
         // A response that a fork copied is now counted for the fork.
         settle(catalog, &sharers - &estate)?;
-        catalog.purge_titles()?;
         index::compact(catalog)?;
         Ok(forks)
     }

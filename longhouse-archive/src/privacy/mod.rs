@@ -7,7 +7,6 @@ mod inheritance;
 pub(crate) use self::exclusion::Gate;
 pub use self::forget::Forgotten;
 use crate::error::Result;
-use crate::lock::WriterLock;
 use crate::{Archive, Session};
 
 impl Archive {
@@ -23,7 +22,7 @@ impl Archive {
     }
 
     fn set_hidden(&mut self, session: &Session, hidden: bool) -> Result<Session> {
-        let _lock = WriterLock::wait(&self.file)?;
+        let _lock = self.catalog.lock()?;
         let key = self.session(session.id.as_str())?.key;
         self.catalog.write(|| self.catalog.set_hidden(key, hidden))?;
         self.load(key)

@@ -2,11 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use super::{Catalog, Json, SessionKey};
+use longhouse_store::Row;
+
+use super::{Catalog, Json, OWN_SCOPES, ScopeKey, SessionKey};
 use crate::error::{Error, Result};
 
 /// The tables whose rows belong to a session through a column of that name, evidence aside.
-const SESSION_TABLES: [&str; 7] = ["notes", "projections", "responses", "ledgers", "file_uses", "ties", "holdings"];
+const SESSION_TABLES: [&str; 8] =
+    ["notes", "title_tokens", "projections", "responses", "ledgers", "file_uses", "ties", "holdings"];
 
 impl Catalog {
     /// Forgotten sessions of which some evidence is kept for a fork.
@@ -20,14 +23,16 @@ impl Catalog {
     }
 
     fn own_sessions(&self, flag: &'static str) -> Result<BTreeSet<SessionKey>> {
-        let sql = format!("SELECT id FROM sessions WHERE {flag} AND scope IN (SELECT id FROM scopes WHERE owner = ?)");
+        let sql = format!("SELECT id FROM sessions WHERE {flag} AND scope IN ({OWN_SCOPES})");
         self.all(&sql, [self.owner], |row| row.get(0))
     }
 
     pub(crate) fn set_heirs(&self, heirs: &BTreeSet<SessionKey>) -> Result<()> {
-        let sql = "UPDATE sessions SET heir = NOT heir WHERE heir <> (id IN (SELECT value FROM json_each(?2)))
-                   AND scope IN (SELECT id FROM scopes WHERE owner = ?1)";
-        self.run(sql, (self.owner, Json(heirs))).map(drop)
+        let sql = format!(
+            "UPDATE sessions SET heir = NOT heir WHERE heir <> (id IN (SELECT value FROM json_each(?2)))
+             AND scope IN ({OWN_SCOPES})"
+        );
+        self.run(&sql, (self.owner, Json(heirs))).map(drop)
     }
 
     /// The sessions that hold a response which this one holds too.
@@ -43,37 +48,38 @@ impl Catalog {
             self.run(&format!("DELETE FROM {table} WHERE session = ?"), [session])?;
         }
         for sql in [
-            "DELETE FROM title_words WHERE rowid = ?1",
             "DELETE FROM problems WHERE scope = (SELECT scope FROM sessions WHERE id = ?1)
              AND path IN (SELECT origin FROM streams WHERE session = ?1)
              AND NOT EXISTS (SELECT 1 FROM streams WHERE origin = problems.path AND session <> ?1)",
             "DELETE FROM streams WHERE session = ?1 AND NOT EXISTS (SELECT 1 FROM chunks WHERE stream = streams.id)",
             "DELETE FROM folders WHERE path = (SELECT cwd FROM sessions WHERE id = ?1)
-             AND NOT EXISTS (SELECT 1 FROM sessions WHERE cwd = folders.path AND id <> ?1)",
+             AND (owner, machine) = (SELECT owner, machine FROM scopes WHERE id = (SELECT scope FROM sessions WHERE id = ?1))
+             AND NOT EXISTS (SELECT 1 FROM sessions s JOIN scopes sc ON sc.id = s.scope
+                 WHERE cwd = folders.path AND s.id <> ?1 AND (sc.owner, sc.machine) = (folders.owner, folders.machine))",
         ] {
             self.run(sql, [session])?;
         }
-        let sql = match self.first("SELECT 1 FROM streams WHERE session = ?", [session], |_| Ok(()))?.is_none() {
-            true => "DELETE FROM sessions WHERE id = ?",
-            false => {
-                "REPLACE INTO sessions (id, scope, native_id, public_id, remnant)
-                 SELECT id, scope, native_id, public_id, true FROM sessions WHERE id = ?"
-            }
-        };
-        self.run(sql, [session]).map(drop)
-    }
-
-    /// The index only marks a title as deleted, and keeps its words until it is merged.
-    pub(crate) fn purge_titles(&self) -> Result<()> {
-        self.run("INSERT INTO title_words (title_words) VALUES ('optimize')", []).map(drop)
+        let has_evidence = self.any("SELECT 1 FROM streams WHERE session = ?", [session])?;
+        let sql = "DELETE FROM sessions WHERE id = ? RETURNING scope, native_id, public_id";
+        let ids = |row: &Row| Ok((row.get::<ScopeKey>(0)?, row.get::<String>(1)?, row.get::<String>(2)?));
+        if let Some((scope, native_id, public_id)) = self.first(sql, [session], ids)?.filter(|_| has_evidence) {
+            let sql = "INSERT INTO sessions (id, scope, native_id, public_id, remnant) VALUES (?, ?, ?, ?, true)";
+            self.run(sql, (session, scope, native_id, public_id))?;
+        }
+        Ok(())
     }
 
     /// `secure_delete` zeroes a row where it lies, but not the copies that moving it between pages left.
     pub(crate) fn scrub(&self) -> Result<()> {
+        self.blobs().sweep(std::time::Duration::ZERO)?;
+        if self.db.file().is_none() {
+            // PostgreSQL's files, log and backups are its administrator's to purge.
+            return Ok(());
+        }
         // The copy that it works on is as large as the archive, so it must not be held in memory.
-        let rewritten = self.db.execute_batch("PRAGMA temp_store = FILE; VACUUM");
-        rewritten.and(self.db.execute_batch("PRAGMA temp_store = MEMORY"))?;
-        match self.one("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))? {
+        let rewritten = self.db.script("PRAGMA temp_store = FILE; VACUUM");
+        rewritten.and(self.db.script("PRAGMA temp_store = MEMORY"))?;
+        match self.one("PRAGMA wal_checkpoint(TRUNCATE)", (), |row| row.get(0))? {
             true => Err(Error::Store("another process is still reading it".into())),
             false => Ok(()),
         }

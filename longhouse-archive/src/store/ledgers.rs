@@ -4,12 +4,12 @@
 //! take most of its time.
 
 use longhouse_core::{ProviderId, QuotaWindow, SessionId, Tier, Usage};
-use rusqlite::Row;
+use longhouse_store::{Error, Row};
 
 use super::listing::{PLACE, place};
 use super::responses::TIERS;
-use super::{Catalog, SessionKey, json, unsigned};
-use crate::error::{Error, Result};
+use super::{Catalog, Read, SessionKey};
+use crate::error::Result;
 use crate::{Filter, Quota};
 
 const TIER_MASK: u64 = 0b11;
@@ -87,9 +87,9 @@ impl Ledger {
     }
 
     /// From a row that starts with `models` and `spends`.
-    fn read(row: &Row) -> rusqlite::Result<Result<Self>> {
-        let ledger = Self::unpack(json(row, 0)?, row.get_ref(1)?.as_blob()?);
-        Ok(ledger.ok_or_else(|| Error::Damaged("a session's usage cannot be read; a rebuild makes it again".into())))
+    fn read(row: &Row) -> Read<Self> {
+        let ledger = Self::unpack(row.json(0)?, row.get(1)?);
+        ledger.ok_or_else(|| Error::Damaged("a session's usage cannot be read; a rebuild makes it again".into()))
     }
 }
 
@@ -123,15 +123,15 @@ impl Catalog {
         let mut ledger = Ledger::default();
         ledger.spends = self.all(
             "SELECT at, model, tier, input, output, cache_read, cache_write_5m, cache_write_1h, billed_usd
-             FROM responses WHERE session = ? AND counted",
+             FROM responses WHERE session = ? AND counted ORDER BY key",
             [session],
             |row| {
                 Ok(Spend {
                     at: row.get(0)?,
-                    model: ledger.place_of(row.get_ref(1)?.as_str_or_null()?),
-                    tier: TIERS.get(usize::from(row.get::<_, u8>(2)?)).copied().unwrap_or(Tier::Estimated),
-                    usage: Usage::new(unsigned(row, 3)?, unsigned(row, 4)?, unsigned(row, 5)?)
-                        .with_cache_writes(unsigned(row, 6)?, unsigned(row, 7)?),
+                    model: ledger.place_of(row.get(1)?),
+                    tier: TIERS.get(usize::from(row.get::<u8>(2)?)).copied().unwrap_or(Tier::Estimated),
+                    usage: Usage::new(row.get(3)?, row.get(4)?, row.get(5)?)
+                        .with_cache_writes(row.get(6)?, row.get(7)?),
                     billed_usd: row.get(8)?,
                 })
             },
@@ -140,13 +140,14 @@ impl Catalog {
             return self.run("DELETE FROM ledgers WHERE session = ?", [session]).map(drop);
         }
         let sql = "INSERT INTO ledgers VALUES (?1, ?2, ?3)
-                   ON CONFLICT DO UPDATE SET models = ?2, spends = ?3 WHERE (models, spends) IS NOT (?2, ?3)";
+                   ON CONFLICT (session) DO UPDATE SET models = ?2, spends = ?3 
+                   WHERE ledgers.models <> ?2 OR ledgers.spends <> ?3";
         self.run(sql, (session, super::Json(&ledger.models), ledger.pack())).map(drop)
     }
 
     pub(crate) fn ledger(&self, session: SessionKey) -> Result<Ledger> {
         let ledger = self.first("SELECT models, spends FROM ledgers WHERE session = ?", [session], Ledger::read)?;
-        ledger.unwrap_or_else(|| Ok(Ledger::default()))
+        Ok(ledger.unwrap_or_default())
     }
 
     /// Passes on the account of each session of the filter's provider, project and machine.
@@ -157,9 +158,9 @@ impl Catalog {
         );
         self.all(&sql, place(self.owner, filter), |row| {
             let (session, project) = (row.get(2)?, row.get(5)?);
-            let (id, provider) = (SessionId::new(row.get::<_, String>(3)?), ProviderId::new(row.get::<_, String>(4)?));
-            Ok(Ledger::read(row)?.map(|ledger| each(&Account { session, id, provider, project, ledger })))
-        })?
+            let (id, provider) = (SessionId::new(row.get::<String>(3)?), ProviderId::new(row.get::<String>(4)?));
+            Ledger::read(row).map(|ledger| each(&Account { session, id, provider, project, ledger }))
+        })
     }
 
     /// The last reading of each limit in each session. A limit is an account's, whatever the project.
@@ -170,9 +171,9 @@ impl Catalog {
         );
         let filter = Filter { project: None, ..filter.clone() };
         let sessions: Vec<Vec<_>> = self.all(&sql, place(self.owner, &filter), |row| {
-            let (provider, machine): (_, String) = (ProviderId::new(row.get::<_, String>(1)?), row.get(2)?);
+            let (provider, machine): (_, String) = (ProviderId::new(row.get::<String>(1)?), row.get(2)?);
             let reading = |window| Quota { provider: provider.clone(), machine: machine.clone(), window };
-            Ok(json::<Vec<QuotaWindow>>(row, 0)?.into_iter().map(reading).collect())
+            Ok(row.json::<Vec<QuotaWindow>>(0)?.into_iter().map(reading).collect())
         })?;
         Ok(sessions.into_iter().flatten().collect())
     }

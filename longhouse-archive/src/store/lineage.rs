@@ -4,13 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use longhouse_core::{NativeId, Parent, Tie};
 
-use super::{Catalog, Json, ScopeKey, SessionKey, json};
+use super::{Catalog, Json, ScopeKey, SessionKey};
 use crate::error::Result;
 
 impl Catalog {
     /// Returns whether they changed.
     pub(crate) fn set_ties(&self, session: SessionKey, ties: &BTreeSet<&Tie>) -> Result<bool> {
-        let sql = "INSERT INTO ties VALUES (?1, ?2) ON CONFLICT DO UPDATE SET ties = ?2 WHERE ties <> ?2";
+        let sql =
+            "INSERT INTO ties VALUES (?1, ?2) ON CONFLICT (session) DO UPDATE SET ties = ?2 WHERE ties.ties <> ?2";
         let changed = match ties.is_empty() {
             true => self.run("DELETE FROM ties WHERE session = ?", [session])?,
             false => self.run(sql, (session, Json(ties)))?,
@@ -20,7 +21,7 @@ impl Catalog {
 
     pub(crate) fn ties(&self, scope: ScopeKey) -> Result<Vec<(NativeId, Vec<Tie>)>> {
         let sql = "SELECT native_id, ties FROM ties JOIN sessions ON id = session WHERE scope = ?";
-        self.all(sql, [scope], |row| Ok((NativeId::new(row.get::<_, String>(0)?), json(row, 1)?)))
+        self.all(sql, [scope], |row| Ok((NativeId::new(row.get::<String>(0)?), row.json(1)?)))
     }
 
     /// Replaces the parents that ties point to, and returns the sessions for which that is a change.
@@ -30,10 +31,10 @@ impl Catalog {
         parents: &BTreeMap<NativeId, Parent>,
     ) -> Result<Vec<SessionKey>> {
         let sql = "SELECT native_id FROM sessions WHERE scope = ? AND tied_parent IS NOT NULL";
-        let before: BTreeSet<_> = self.all(sql, [scope], |row| row.get::<_, String>(0).map(NativeId::new))?;
+        let before: BTreeSet<_> = self.all(sql, [scope], |row| row.get::<String>(0).map(NativeId::new))?;
         let set = |child: &NativeId| {
             let sql = "UPDATE sessions SET tied_parent = ?3
-                       WHERE scope = ?1 AND native_id = ?2 AND tied_parent IS NOT ?3 RETURNING id";
+                       WHERE scope = ?1 AND native_id = ?2 AND tied_parent IS DISTINCT FROM ?3 RETURNING id";
             self.first(sql, (scope, child.as_str(), parents.get(child).map(Json)), |row| row.get(0)).transpose()
         };
         before.iter().chain(parents.keys()).filter_map(set).collect()
@@ -41,7 +42,7 @@ impl Catalog {
 
     pub(crate) fn tied_parent(&self, session: SessionKey) -> Result<Option<Parent>> {
         self.first("SELECT tied_parent FROM sessions WHERE id = ? AND tied_parent IS NOT NULL", [session], |row| {
-            json(row, 0)
+            row.json(0)
         })
     }
 
@@ -70,7 +71,7 @@ impl Catalog {
     pub(crate) fn descendants(&self, sessions: &BTreeSet<SessionKey>) -> Result<BTreeSet<SessionKey>> {
         let sql = "WITH RECURSIVE line (id) AS (
                        SELECT value FROM json_each(?) UNION
-                       SELECT child.id FROM line JOIN sessions parent USING (id)
+                       SELECT child.id FROM line JOIN sessions parent ON parent.id = line.id
                        JOIN sessions child ON child.scope = parent.scope AND child.parent_native_id = parent.native_id)
                    SELECT id FROM line";
         self.all(sql, [Json(sessions)], |row| row.get(0))

@@ -2,16 +2,16 @@
 
 use longhouse_core::control::Mode;
 use longhouse_core::{MachineId, SessionId, Summary};
-use rusqlite::{Row, params};
+use longhouse_store::{Argument, Row};
 
-use super::{Catalog, Json, ScopeKey, SessionKey, json, nanos};
+use super::{Catalog, Json, Read, ScopeKey, SessionKey, nanos};
 use crate::Filter;
 use crate::error::Result;
 
 /// Whether the session `s` in the scope `sc` is of a filter's provider, project and machine.
-pub(super) const PLACE: &str = "sc.owner = ?1 AND (?2 IS NULL OR sc.provider = ?2)
-    AND (?3 IS NULL OR s.project = ?3 COLLATE NOCASE OR s.cwd = ?3 OR instr(s.cwd, ?3 || '/') = 1)
-    AND (?4 IS NULL OR sc.machine IN (SELECT id FROM machines WHERE ?4 IN (id, name)))";
+pub(super) const PLACE: &str = "sc.owner = ?1 AND (sc.provider = ?2 OR ?2 IS NULL)
+    AND (CAST(?3 AS TEXT) IS NULL OR lower(s.project) = lower(?3) OR s.cwd = ?3 OR instr(s.cwd, ?3 || '/') = 1)
+    AND (CAST(?4 AS TEXT) IS NULL OR sc.machine IN (SELECT id FROM machines WHERE owner = ?1 AND ?4 IN (id, name)))";
 
 /// The arguments of [`PLACE`].
 pub(super) fn place(owner: i64, filter: &Filter) -> (i64, Option<&str>, Option<&str>, Option<&str>) {
@@ -20,7 +20,8 @@ pub(super) fn place(owner: i64, filter: &Filter) -> (i64, Option<&str>, Option<&
 }
 
 /// Whether the session `s` is hidden: itself, by an excluded folder, or as a subagent of one that is.
-pub(super) const HIDDEN: &str = "(s.hidden OR EXISTS (SELECT 1 FROM tombstones WHERE (scope, native_id) = (s.scope, s.native_id))
+pub(super) const HIDDEN: &str =
+    "(s.hidden OR EXISTS (SELECT 1 FROM tombstones WHERE (scope, native_id) = (s.scope, s.native_id))
     OR s.subagent AND s.id IN (
         WITH RECURSIVE under (id, scope, native_id) AS (
             SELECT id, scope, native_id FROM sessions WHERE hidden UNION
@@ -64,13 +65,13 @@ pub(crate) struct IdMatch {
 impl Catalog {
     /// The listed sessions that pass the filter, newest activity first.
     pub(crate) fn list(&self, filter: &Filter) -> Result<Vec<SessionKey>> {
-        let limit = filter.limit.and_then(|limit| i64::try_from(limit).ok()).unwrap_or(-1);
+        let limit = filter.limit.and_then(|limit| i64::try_from(limit).ok()).unwrap_or(i64::MAX);
         self.filtered(filter, "s.listed AND (?8 OR NOT s.subagent)", &filter.subagents, limit, |row| row.get(0))
     }
 
     /// Those of `sessions` that pass the filter, newest activity first.
     pub(crate) fn candidates(&self, filter: &Filter, sessions: &[SessionKey]) -> Result<Vec<Candidate>> {
-        self.filtered(filter, "s.id IN (SELECT value FROM json_each(?8))", &Json(sessions), -1, |row| {
+        self.filtered(filter, "s.id IN (SELECT value FROM json_each(?8))", &Json(sessions), i64::MAX, |row| {
             Ok(Candidate { key: row.get(0)?, documents: row.get(1)?, title: row.get(2)? })
         })
     }
@@ -80,28 +81,28 @@ impl Catalog {
         &self,
         filter: &Filter,
         condition: &str,
-        argument: &dyn rusqlite::ToSql,
+        argument: &dyn Argument,
         limit: i64,
-        map: impl FnMut(&Row) -> rusqlite::Result<T>,
+        map: impl FnMut(&Row) -> Read<T>,
     ) -> Result<Vec<T>> {
         let sql = format!(
             "SELECT s.id, s.documents, coalesce(s.custom_title, s.title)
              FROM sessions s CROSS JOIN scopes sc ON sc.id = s.scope
              WHERE {condition} AND {PLACE} AND {HIDDEN} = ?9
-               AND (?5 IS NULL OR s.last_activity_at >= ?5)
-               AND (?6 IS NULL OR s.started_at < ?6)
-             ORDER BY s.last_activity_at DESC, s.native_id, sc.provider LIMIT ?7"
+               AND (s.last_activity_at >= ?5 OR ?5 IS NULL)
+               AND (s.started_at < ?6 OR ?6 IS NULL)
+             ORDER BY s.last_activity_at DESC NULLS LAST, s.native_id, sc.provider, sc.machine LIMIT ?7"
         );
         let (owner, provider, project, machine) = place(self.owner, filter);
         let (since, until) = (nanos(filter.since), nanos(filter.until));
-        self.all(&sql, params![owner, provider, project, machine, since, until, limit, argument, filter.hidden], map)
+        self.all(&sql, (owner, provider, project, machine, since, until, limit, argument, filter.hidden), map)
     }
 
     /// How many sessions there are, and how many searchable events they have on average.
     pub(crate) fn collection_size(&self) -> Result<(f64, f64)> {
-        let sql = "SELECT count(*) * 1.0, coalesce(avg(documents), 0.0) FROM sessions
-                   WHERE scope IN (SELECT id FROM scopes WHERE owner = ?)";
-        self.one(sql, [self.owner], |row| row.try_into())
+        let sql = "SELECT CAST(count(*) AS DOUBLE PRECISION), CAST(coalesce(avg(documents), 0) AS DOUBLE PRECISION)
+                   FROM sessions WHERE scope IN (SELECT id FROM scopes WHERE owner = ?)";
+        self.one(sql, [self.owner], |row| Ok((row.get(0)?, row.get(1)?)))
     }
 
     /// In the order of their native ids.
@@ -119,7 +120,7 @@ impl Catalog {
 
     pub(crate) fn session(&self, key: SessionKey) -> Result<SessionRow> {
         let sql = format!(
-            "SELECT s.scope, s.public_id, parent.public_id, m.id, m.name, json_quote(s.mode), s.custom_title, s.project,
+            "SELECT s.scope, s.public_id, parent.public_id, m.id, m.name, '\"' || s.mode || '\"', s.custom_title, s.project,
                     EXISTS (SELECT 1 FROM holdings WHERE session = s.id), s.summary, {HIDDEN}
              FROM sessions s JOIN scopes sc ON sc.id = s.scope JOIN machines m ON m.owner = sc.owner AND m.id = sc.machine
              LEFT JOIN sessions parent ON parent.scope = s.scope AND parent.native_id = s.parent_native_id
@@ -128,15 +129,15 @@ impl Catalog {
         self.one(&sql, [key], |row| {
             Ok(SessionRow {
                 scope: row.get(0)?,
-                id: SessionId::new(row.get::<_, String>(1)?),
-                parent_id: row.get::<_, Option<String>>(2)?.map(SessionId::new),
-                machine_id: MachineId::new(row.get::<_, String>(3)?),
+                id: SessionId::new(row.get::<String>(1)?),
+                parent_id: row.get::<Option<String>>(2)?.map(SessionId::new),
+                machine_id: MachineId::new(row.get::<String>(3)?),
                 machine: row.get(4)?,
-                mode: json(row, 5)?,
+                mode: row.json(5)?,
                 custom_title: row.get(6)?,
                 project: row.get(7)?,
                 present: row.get(8)?,
-                summary: json(row, 9)?,
+                summary: row.json(9)?,
                 hidden: row.get(10)?,
             })
         })

@@ -1,14 +1,17 @@
 //! Questions about all of an owner's sessions at once.
 
 use std::collections::BTreeMap;
-use std::hash::{DefaultHasher, Hash, Hasher};
 
 use longhouse_core::SessionId;
 
 use super::listing::HIDDEN;
-use super::{Catalog, SessionKey};
+use super::{Catalog, OWN_SCOPES, SessionKey};
 use crate::error::Result;
 use crate::{Project, Revision};
+
+/// The [`Revision`] of the session `s`. The stored part is even.
+pub(super) const REVISION: &str =
+    "s.revision + CASE WHEN EXISTS (SELECT 1 FROM holdings WHERE session = s.id) THEN 1 ELSE 0 END";
 
 impl Catalog {
     pub(crate) fn projects(&self) -> Result<Vec<Project>> {
@@ -19,9 +22,9 @@ impl Catalog {
                  WHERE sc.owner = ? AND s.listed AND NOT s.subagent AND s.project IS NOT NULL AND NOT {HIDDEN}),
              placed AS (
                  SELECT project, at,
-                        first_value(folder) OVER (PARTITION BY project ORDER BY folder IS NULL, at DESC, folder) AS folder
+                        first_value(folder) OVER (PARTITION BY project ORDER BY folder IS NULL, at DESC NULLS LAST, folder) AS folder
                  FROM shown)
-             SELECT project, max(folder), count(*) FROM placed GROUP BY project ORDER BY max(at) DESC, project"
+             SELECT project, max(folder), count(*) FROM placed GROUP BY project ORDER BY max(at) DESC NULLS LAST, project"
         );
         self.all(&sql, [self.owner], |row| {
             Ok(Project { name: row.get(0)?, folder: row.get(1)?, sessions: row.get(2)? })
@@ -31,20 +34,12 @@ impl Catalog {
     pub(crate) fn children(&self, parent: SessionKey) -> Result<Vec<SessionKey>> {
         let sql = "SELECT child.id FROM sessions parent
                    JOIN sessions child ON child.scope = parent.scope AND child.parent_native_id = parent.native_id
-                   WHERE parent.id = ? AND NOT child.remnant ORDER BY child.started_at, child.native_id";
+                   WHERE parent.id = ? AND NOT child.remnant ORDER BY child.started_at NULLS FIRST, child.native_id";
         self.all(sql, [parent], |row| row.get(0))
     }
 
     pub(crate) fn revisions(&self) -> Result<BTreeMap<SessionId, Revision>> {
-        let sql = "SELECT public_id, concat_ws(':', custom_title, hidden, mode, started_at, last_activity_at, title,
-                       parent_native_id, length(summary), EXISTS (SELECT 1 FROM holdings WHERE session = s.id),
-                       (SELECT concat_ws(':', sum(length), max(precedence)) FROM streams st JOIN chunks ON stream = st.id
-                        WHERE session = s.id))
-                   FROM sessions s WHERE scope IN (SELECT id FROM scopes WHERE owner = ?) AND NOT remnant";
-        self.all(sql, [self.owner], |row| {
-            let mut hasher = DefaultHasher::new();
-            row.get_ref(1)?.as_bytes()?.hash(&mut hasher);
-            Ok((SessionId::new(row.get::<_, String>(0)?), Revision(hasher.finish())))
-        })
+        let sql = format!("SELECT public_id, {REVISION} FROM sessions s WHERE scope IN ({OWN_SCOPES}) AND NOT remnant");
+        self.all(&sql, [self.owner], |row| Ok((SessionId::new(row.get::<String>(0)?), Revision(row.get(1)?))))
     }
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use longhouse_core::{Bookmark, Response};
 
-use super::{Catalog, ChunkKey, Json, ScopeKey, SessionKey, StreamKey, json, unsigned};
+use super::{Catalog, ChunkKey, Json, MAX_KEY_BYTES, OWN_SCOPES, ScopeKey, SessionKey, StreamKey};
 use crate::error::Result;
 use crate::index::Batch;
 
@@ -48,10 +48,10 @@ impl Catalog {
     ) -> Result<()> {
         self.run(
             "INSERT INTO projections VALUES (?, ?, ?, ?, ?, ?)",
-            (chunk, session, stream, first.cast_signed(), &projection.weights, Json(&projection.bookmark)),
+            (chunk, session, stream, first, &projection.weights, Json(&projection.bookmark)),
         )?;
-        for (path, changed) in &projection.files {
-            self.run("INSERT OR IGNORE INTO file_uses VALUES (?, ?, ?)", (session, path, changed))?;
+        for (path, changed) in projection.files.iter().filter(|(path, _)| path.len() <= MAX_KEY_BYTES) {
+            self.run("INSERT INTO file_uses VALUES (?, ?, ?) ON CONFLICT DO NOTHING", (session, path, changed))?;
         }
         Ok(())
     }
@@ -62,7 +62,7 @@ impl Catalog {
         for table in ["projections", "responses", "ledgers", "file_uses"] {
             self.run(&format!("DELETE FROM {table} WHERE {theirs}"), [Json(scopes)])?;
         }
-        if self.first("SELECT 1 FROM projections", [], |_| Ok(()))?.is_none() {
+        if !self.any("SELECT 1 FROM projections LIMIT 1", ())? {
             self.segments()?.iter().try_for_each(|segment| self.remove_segment(segment))?;
         }
         Ok(())
@@ -73,14 +73,16 @@ impl Catalog {
         let sql = "SELECT bookmark FROM chunks c JOIN projections p ON p.chunk = c.id
                    WHERE c.stream = ? AND start < ? ORDER BY start DESC LIMIT 1";
         let start = i64::try_from(start).unwrap_or(i64::MAX);
-        Ok(self.first(sql, (stream, start), |row| json(row, 0))?.unwrap_or_default())
+        Ok(self.first(sql, (stream, start), |row| row.json(0))?.unwrap_or_default())
     }
 
     /// Each use of a file with `name` in its path or in its session's folder.
     pub(crate) fn file_uses_naming(&self, name: &str) -> Result<Vec<FileUse>> {
-        let sql = "SELECT s.id, s.cwd, path, changed FROM sessions s CROSS JOIN file_uses ON session = s.id
-                   WHERE instr(path, ?1) OR instr(s.cwd, ?1)";
-        self.all(sql, [name], |row| row.try_into())
+        let sql = format!(
+            "SELECT s.id, s.cwd, path, changed FROM sessions s CROSS JOIN file_uses ON session = s.id
+             WHERE s.scope IN ({OWN_SCOPES}) AND (instr(path, ?2) > 0 OR instr(s.cwd, ?2) > 0)"
+        );
+        self.all(&sql, (self.owner, name), |row| Ok((row.get(0)?, row.get(1)?, row.get(2)?, row.get(3)?)))
     }
 
     /// Finds the chunks of documents, which come in ascending order. Those whose chunk has gone are left out.
@@ -88,9 +90,9 @@ impl Catalog {
         let mut found = Vec::new();
         while let Some(document) = documents.first() {
             let sql = "SELECT first_document, weights, session, stream, chunk FROM projections
-                       WHERE first_document <= ? AND weights <> x'' ORDER BY first_document DESC LIMIT 1";
-            let postings = self.first(sql, [document.cast_signed()], |row| {
-                let (first, weights) = (unsigned(row, 0)?, row.get_ref(1)?.as_blob()?);
+                       WHERE first_document <= ? AND length(weights) > 0 ORDER BY first_document DESC LIMIT 1";
+            let postings = self.first(sql, [document], |row| {
+                let (first, weights) = (row.get::<u64>(0)?, row.get::<&[u8]>(1)?);
                 let positions = documents.iter().map(|document| (document - first) as usize);
                 let documents = positions.map_while(|position| Some((position, *weights.get(position)?))).collect();
                 Ok(Postings { session: row.get(2)?, stream: row.get(3)?, chunk: row.get(4)?, documents })
@@ -105,11 +107,7 @@ impl Catalog {
     /// The documents of each chunk whose first lies in `span`.
     pub(crate) fn live_documents(&self, span: Range<u64>) -> Result<Vec<Range<u64>>> {
         let sql = "SELECT first_document, first_document + length(weights) FROM projections
-                   WHERE first_document >= ? AND first_document < ? AND weights <> x''";
-        self.all(
-            sql,
-            [span.start.cast_signed(), span.end.cast_signed()],
-            |row| Ok(unsigned(row, 0)?..unsigned(row, 1)?),
-        )
+                   WHERE first_document >= ? AND first_document < ? AND length(weights) > 0";
+        self.all(sql, [span.start, span.end], |row| Ok(row.get(0)?..row.get(1)?))
     }
 }

@@ -2,19 +2,20 @@
 
 use std::collections::BTreeSet;
 
-use longhouse_core::{NativeId, Response, Tier, Usage};
-use rusqlite::params;
+use longhouse_core::{NativeId, ProviderId, Response, Tier, Usage};
 
-use super::{Catalog, ScopeKey, SessionKey, nanos};
+use super::{Catalog, SessionKey, nanos};
 use crate::error::Result;
 
 pub(super) const TIERS: [Tier; 3] = [Tier::Estimated, Tier::TurnEnded, Tier::Reported];
 
 impl Catalog {
-    pub(crate) fn put_response(&self, scope: ScopeKey, session: SessionKey, response: &Response) -> Result<()> {
+    pub(crate) fn put_response(&self, provider: &ProviderId, session: SessionKey, response: &Response) -> Result<()> {
+        // A session that is resumed on another machine brings its responses along.
         let mut digest = [0; 8];
         blake3::Hasher::new()
-            .update(&scope.0.to_le_bytes())
+            .update(&self.owner.to_le_bytes())
+            .update(provider.as_str().as_bytes())
             .update(response.id.as_bytes())
             .finalize_xof()
             .fill(&mut digest);
@@ -26,14 +27,14 @@ impl Catalog {
                 .map(|count| i64::try_from(count).unwrap_or(i64::MAX));
         self.run(
             "INSERT INTO responses VALUES (?1, ?2, false, true, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)
-             ON CONFLICT DO UPDATE SET at = ?3, model = ?4, tier = ?5, input = ?6, output = ?7, cache_read = ?8,
+             ON CONFLICT (session, key) DO UPDATE SET at = ?3, model = ?4, tier = ?5, input = ?6, output = ?7, cache_read = ?8,
                  cache_write_5m = ?9, cache_write_1h = ?10, billed_usd = ?11
-             WHERE (?5, ?7) >= (tier, output)",
-            params![
+             WHERE (?5, ?7) >= (responses.tier, responses.output)",
+            (
                 session,
                 key,
                 nanos(response.at),
-                response.model,
+                &response.model,
                 tier,
                 input,
                 output,
@@ -41,9 +42,9 @@ impl Catalog {
                 cache_write_5m,
                 cache_write_1h,
                 response.billed_usd
-            ],
+            ),
         )?;
-        if self.first("SELECT 1 FROM responses WHERE key = ? AND session <> ?", (key, session), |_| Ok(()))?.is_some() {
+        if self.any("SELECT 1 FROM responses WHERE key = ? AND session <> ?", (key, session))? {
             self.run("UPDATE responses SET shared = true WHERE key = ?", [key])?;
         }
         Ok(())
@@ -52,9 +53,10 @@ impl Catalog {
     /// Counts each response that `session` shares for the first opened of its holders, and returns those holders.
     pub(crate) fn apportion(&self, session: SessionKey) -> Result<BTreeSet<SessionKey>> {
         self.all(
-            "UPDATE responses SET counted = session = (
+            "UPDATE responses SET counted = (session = (
                  SELECT s.id FROM responses holder JOIN sessions s ON s.id = holder.session
-                 WHERE holder.key = responses.key ORDER BY s.opened_at, s.last_activity_at, s.native_id LIMIT 1)
+                 WHERE holder.key = responses.key ORDER BY s.opened_at NULLS FIRST,
+                     s.last_activity_at NULLS FIRST, s.native_id, s.public_id LIMIT 1))
              WHERE key IN (SELECT key FROM responses WHERE session = ? AND shared)
              RETURNING session",
             [session],
@@ -66,11 +68,12 @@ impl Catalog {
     pub(crate) fn copied_from(&self, session: SessionKey) -> Result<Option<NativeId>> {
         self.first(
             "SELECT maker.native_id FROM responses mine JOIN responses made USING (key)
-             JOIN sessions maker ON maker.id = made.session
+             JOIN sessions maker ON maker.id = made.session JOIN sessions copier ON copier.id = mine.session
              WHERE mine.session = ? AND mine.shared AND NOT mine.counted AND made.counted
-             ORDER BY mine.at DESC, maker.opened_at DESC LIMIT 1",
+               AND maker.native_id <> copier.native_id
+             ORDER BY mine.at DESC NULLS LAST, maker.opened_at DESC NULLS LAST LIMIT 1",
             [session],
-            |row| row.get::<_, String>(0).map(NativeId::new),
+            |row| row.get::<String>(0).map(NativeId::new),
         )
     }
 }

@@ -1,38 +1,74 @@
 //! The format of the archive. A released migration never changes; a change is the next file.
 
 use super::Catalog;
-use crate::error::{Error, Result};
+use crate::error::Result;
 
+const NAME: &str = "archive";
 const MIGRATIONS: &[&str] = &[include_str!("migrations/001-archive.sql")];
-const LATEST: u32 = MIGRATIONS.len() as u32;
+
+/// Every table but `blobs`, whose rows may go elsewhere.
+pub(super) const TABLES: &[&str] = &[
+    "machines",
+    "scopes",
+    "sessions",
+    "notes",
+    "tombstones",
+    "excluded_folders",
+    "folders",
+    "sources",
+    "holdings",
+    "problems",
+    "streams",
+    "chunks",
+    "pieces",
+    "projections",
+    "segments",
+    "blocks",
+    "title_tokens",
+    "responses",
+    "ledgers",
+    "ties",
+    "file_uses",
+];
 
 impl Catalog {
-    /// Whether opening the file will have to write to it.
-    fn is_behind(&self) -> Result<bool> {
-        Ok(self.format()? < LATEST)
-    }
-
     pub(super) fn migrate(&self) -> Result<()> {
-        if !self.is_behind()? && self.one("PRAGMA journal_mode", [], |row| row.get::<_, String>(0))? == "wal" {
-            return Ok(());
+        let is_behind = self.db.is_behind(NAME, MIGRATIONS)?;
+        if self.db.file().is_none() {
+            return Ok(if is_behind { self.db.migrate(NAME, MIGRATIONS, || Ok(())) } else { Ok(()) }?);
         }
-        // SQLite does not wait for another process that is switching to WAL.
-        let _lock = crate::lock::WriterLock::wait(&self.path)?;
-        self.db.execute_batch("PRAGMA page_size = 16384; PRAGMA journal_mode = WAL")?;
-        self.write(|| {
-            let found = self.format()?;
-            MIGRATIONS[found as usize..].iter().try_for_each(|migration| self.db.execute_batch(migration))?;
-            if found == 0 {
-                self.name_this_machine()?;
-            }
-            Ok(self.db.pragma_update(None, "user_version", LATEST)?)
-        })
+        if is_behind || self.one("PRAGMA journal_mode", (), |row| row.get::<String>(0))? != "wal" {
+            // SQLite does not wait for another process that is switching to WAL.
+            let _lock = self.lock()?;
+            self.db.script("PRAGMA page_size = 16384; PRAGMA journal_mode = WAL")?;
+            self.db.migrate(NAME, MIGRATIONS, || self.name_this_machine())?;
+        }
+        Ok(self.db.script("PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY")?)
     }
 
-    fn format(&self) -> Result<u32> {
-        match self.one("PRAGMA user_version", [], |row| row.get(0))? {
-            found if found > LATEST => Err(Error::Newer { path: self.path.clone(), found, supported: LATEST }),
-            found => Ok(found),
-        }
+    /// Like [`write`](Self::write), and the change outlasts a power cut. An import need not: its sources are still there.
+    pub(crate) fn write_durably<T>(&self, change: impl FnOnce() -> Result<T>) -> Result<T> {
+        let set = |level| self.db.file().map_or(Ok(()), |_| self.db.script(&format!("PRAGMA synchronous = {level}")));
+        set("FULL")?;
+        let outcome = self.write(change);
+        set("NORMAL")?;
+        outcome
+    }
+
+    /// What SQLite finds wrong with its own structure.
+    pub(crate) fn faults(&self) -> Result<Vec<String>> {
+        let check = |_| self.all("PRAGMA quick_check", (), |row| row.get(0));
+        let findings: Vec<String> = self.db.file().map_or(Ok(Vec::new()), check)?;
+        Ok(findings.into_iter().filter(|finding| finding != "ok").collect())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn no_table_is_left_behind_by_a_move() {
+        let made = super::MIGRATIONS.iter().flat_map(|sql| sql.split("CREATE TABLE ").skip(1));
+        let names = made.filter_map(|rest| rest.split(' ').next());
+        assert_eq!(names.filter(|name| !super::TABLES.contains(name)).collect::<Vec<_>>(), ["versions", "blobs"]);
     }
 }

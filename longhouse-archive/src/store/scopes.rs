@@ -1,9 +1,10 @@
-//! Machines, and each provider on each of them.
+//! Each provider on each machine.
 
 use longhouse_core::{MachineId, ProviderId};
+use longhouse_store::Row;
 
-use super::{Catalog, ScopeKey};
-use crate::error::{Error, Result};
+use super::{Catalog, Read, ScopeKey};
+use crate::error::Result;
 
 /// One provider on one machine.
 #[derive(Clone, Debug)]
@@ -15,42 +16,40 @@ pub(crate) struct Scope {
     pub(crate) projection: String,
 }
 
+const SCOPES: &str = "SELECT id, machine, provider, projection FROM scopes WHERE owner = ?";
+
+fn scope(row: &Row) -> Read<Scope> {
+    let (machine, provider) = (MachineId::new(row.get::<String>(1)?), ProviderId::new(row.get::<String>(2)?));
+    Ok(Scope { key: row.get(0)?, machine, provider, projection: row.get(3)? })
+}
+
 impl Catalog {
-    pub(super) fn name_this_machine(&self) -> Result<()> {
-        let random = getrandom::u64().map_err(|error| Error::Store(error.to_string().into()))?;
-        let host = rustix::system::uname();
-        let machine = (self.owner, format!("{random:016x}"), host.nodename().to_string_lossy());
-        self.run("INSERT INTO machines VALUES (?, ?, ?, true)", machine).map(drop)
-    }
-
-    pub(crate) fn local_machine(&self) -> Result<MachineId> {
-        self.one("SELECT id FROM machines WHERE owner = ? AND is_local", [self.owner], |row| row.get(0))
-            .map(|id: String| MachineId::new(id))
-    }
-
-    pub(crate) fn local_machine_name(&self) -> Result<String> {
-        self.one("SELECT name FROM machines WHERE owner = ? AND is_local", [self.owner], |row| row.get(0))
-    }
-
     pub(crate) fn scopes(&self) -> Result<Vec<Scope>> {
-        self.all("SELECT id, machine, provider, projection FROM scopes WHERE owner = ?", [self.owner], |row| {
-            Ok(Scope {
-                key: row.get(0)?,
-                machine: MachineId::new(row.get::<_, String>(1)?),
-                provider: ProviderId::new(row.get::<_, String>(2)?),
-                projection: row.get(3)?,
-            })
-        })
+        self.all(&format!("{SCOPES} ORDER BY id"), [self.owner], scope)
+    }
+
+    pub(crate) fn scope(&self, machine: &MachineId, provider: &ProviderId) -> Result<Option<Scope>> {
+        self.first(
+            &format!("{SCOPES} AND machine = ? AND provider = ?"),
+            (self.owner, machine.as_str(), provider.as_str()),
+            scope,
+        )
+    }
+
+    pub(crate) fn scope_at(&self, key: ScopeKey) -> Result<Scope> {
+        self.one(&format!("{SCOPES} AND id = ?"), (self.owner, key), scope)
     }
 
     /// The scope, made with this `projection` if there is none.
     pub(crate) fn put_scope(&self, machine: &MachineId, provider: &ProviderId, projection: &str) -> Result<Scope> {
+        if let Some(scope) = self.scope(machine, provider)? {
+            return Ok(scope);
+        }
         self.run(
-            "INSERT OR IGNORE INTO scopes (owner, machine, provider, projection) VALUES (?, ?, ?, ?)",
+            "INSERT INTO scopes (owner, machine, provider, projection) VALUES (?, ?, ?, ?)",
             (self.owner, machine.as_str(), provider.as_str(), projection),
         )?;
-        let scope = self.scopes()?.into_iter().find(|scope| scope.machine == *machine && scope.provider == *provider);
-        Ok(scope.expect("the scope was just made"))
+        Ok(self.scope(machine, provider)?.expect("the scope was just made"))
     }
 
     pub(crate) fn set_projection(&self, scope: ScopeKey, projection: &str) -> Result<()> {

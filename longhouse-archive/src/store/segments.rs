@@ -2,10 +2,13 @@
 
 use std::ops::Range;
 
-use rusqlite::Row;
+use longhouse_store::Row;
 
-use super::{Catalog, unsigned};
+use super::{Catalog, Read};
 use crate::error::Result;
+
+/// Each owner numbers events in a range of its own, so that owners can write at the same time.
+const DOCUMENT_BITS: u32 = 36;
 
 #[derive(Debug)]
 pub(crate) struct Segment {
@@ -21,7 +24,7 @@ pub(crate) struct Block {
     pub(crate) entries: Vec<u8>,
 }
 
-fn block(row: &Row) -> rusqlite::Result<Block> {
+fn block(row: &Row) -> Read<Block> {
     Ok(Block { first_token: row.get(0)?, entries: row.get(1)? })
 }
 
@@ -30,23 +33,24 @@ impl Catalog {
         let sql =
             "SELECT id, first_document, end_document, bytes FROM segments WHERE owner = ? ORDER BY first_document";
         self.all(sql, [self.owner], |row| {
-            Ok(Segment { key: row.get(0)?, documents: unsigned(row, 1)?..unsigned(row, 2)?, bytes: unsigned(row, 3)? })
+            Ok(Segment { key: row.get(0)?, documents: row.get(1)?..row.get(2)?, bytes: row.get(3)? })
         })
     }
 
-    /// The number after that of every event that the index has ever held.
+    /// The number after that of every event that the owner's index has ever held.
     pub(crate) fn next_document(&self) -> Result<u64> {
-        self.one("SELECT coalesce(max(end_document), 0) FROM segments", [], |row| unsigned(row, 0))
+        let sql = "SELECT coalesce(max(end_document), ?2) FROM segments WHERE owner = ?1";
+        self.one(sql, (self.owner, (self.owner - 1) << DOCUMENT_BITS), |row| row.get(0))
     }
 
     pub(crate) fn add_segment(&self, documents: Range<u64>) -> Result<Segment> {
         let sql = "INSERT INTO segments (owner, first_document, end_document, bytes) VALUES (?, ?, ?, 0)";
-        let key = self.insert(sql, (self.owner, documents.start.cast_signed(), documents.end.cast_signed()))?;
+        let key = self.insert(sql, (self.owner, documents.start, documents.end))?;
         Ok(Segment { key, documents, bytes: 0 })
     }
 
     pub(crate) fn set_segment_size(&self, segment: &Segment) -> Result<()> {
-        self.run("UPDATE segments SET bytes = ? WHERE id = ?", (segment.bytes.cast_signed(), segment.key)).map(drop)
+        self.run("UPDATE segments SET bytes = ? WHERE id = ?", (segment.bytes, segment.key)).map(drop)
     }
 
     pub(crate) fn remove_segment(&self, segment: &Segment) -> Result<()> {

@@ -3,11 +3,10 @@
 use jiff::Timestamp;
 use longhouse_core::control::Mode;
 use longhouse_core::{MachineId, NativeId, QuotaWindow, Relation, SessionId, Summary};
-use rusqlite::params;
 
-use super::{Catalog, Json, Scope, ScopeKey, SessionKey, nanos};
+use super::{Catalog, Json, MAX_KEY_BYTES, Scope, ScopeKey, SessionKey, nanos};
 use crate::Clocks;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::search::tokens_of;
 
 /// What is projected about a session as a whole.
@@ -34,28 +33,30 @@ impl Catalog {
 
     pub(crate) fn identity(&self, session: SessionKey) -> Result<(ScopeKey, NativeId)> {
         self.one("SELECT scope, native_id FROM sessions WHERE id = ?", [session], |row| {
-            Ok((row.get(0)?, NativeId::new(row.get::<_, String>(1)?)))
+            Ok((row.get(0)?, NativeId::new(row.get::<String>(1)?)))
         })
     }
 
     pub(crate) fn is_forgotten(&self, scope: ScopeKey, native: &NativeId) -> Result<bool> {
         let sql = "SELECT 1 FROM tombstones WHERE scope = ? AND native_id = ?";
-        Ok(self.first(sql, (scope, native.as_str()), |_| Ok(()))?.is_some())
+        self.any(sql, (scope, native.as_str()))
     }
 
     /// Returns whether the session's folder changed.
     pub(crate) fn describe(&self, session: SessionKey, description: &Description) -> Result<bool> {
         let Description { summary, listed, opened_at, project, quota } = description;
         let sql = "SELECT cwd, title FROM sessions WHERE id = ?";
-        let (old_cwd, old_title): (Option<String>, Option<String>) = self.one(sql, [session], |row| row.try_into())?;
+        let (old_cwd, old_title): (Option<String>, Option<String>) =
+            self.one(sql, [session], |row| Ok((row.get(0)?, row.get(1)?)))?;
         let title = summary.title.as_ref().filter(|_| summary.titled);
         self.run(
             "UPDATE sessions SET listed = ?2, subagent = ?3, opened_at = ?4, started_at = ?5, last_activity_at = ?6,
                  parent_native_id = ?7, project = ?8, cwd = ?9, title = ?10, quota = ?11, summary = ?12, mode = ?13,
+                 revision = ?14,
                  documents = (SELECT coalesce(sum(length(weights)), 0) FROM streams st JOIN chunks c ON c.stream = st.id
                               JOIN projections p ON p.chunk = c.id WHERE st.session = ?1)
              WHERE id = ?1",
-            params![
+            (
                 session,
                 listed,
                 summary.relation == Some(Relation::Subagent),
@@ -64,12 +65,13 @@ impl Catalog {
                 nanos(summary.last_activity_at),
                 summary.parent_native_id.as_ref().map(NativeId::as_str),
                 project,
-                summary.cwd,
+                &summary.cwd,
                 title,
                 (!quota.is_empty()).then_some(Json(quota)),
                 Json(summary),
                 summary.managed_as.unwrap_or(Mode::Shadow).name(),
-            ],
+                fresh_revision()?,
+            ),
         )?;
         if old_title.as_ref() != title {
             self.reindex_title(session)?;
@@ -80,18 +82,30 @@ impl Catalog {
     pub(crate) fn set_clocks(&self, session: SessionKey, clocks: Clocks) -> Result<()> {
         let mut summary = self.session(session)?.summary;
         (summary.started_at, summary.last_activity_at) = (clocks.started_at, clocks.last_activity_at);
-        let sql = "UPDATE sessions SET started_at = ?, last_activity_at = ?, summary = ? WHERE id = ?";
-        self.run(sql, (nanos(clocks.started_at), nanos(clocks.last_activity_at), Json(&summary), session)).map(drop)
+        let sql = "UPDATE sessions SET started_at = ?, last_activity_at = ?, summary = ?, revision = ? WHERE id = ?";
+        self.run(
+            sql,
+            (nanos(clocks.started_at), nanos(clocks.last_activity_at), Json(&summary), fresh_revision()?, session),
+        )
+        .map(drop)
     }
 
     pub(crate) fn set_custom_title(&self, session: SessionKey, title: Option<&str>) -> Result<()> {
-        self.run("UPDATE sessions SET custom_title = ? WHERE id = ?", (title, session))?;
+        self.run(
+            "UPDATE sessions SET custom_title = ?, revision = ? WHERE id = ?",
+            (title, fresh_revision()?, session),
+        )?;
         self.reindex_title(session)
+    }
+
+    pub(crate) fn set_hidden(&self, session: SessionKey, hidden: bool) -> Result<()> {
+        self.run("UPDATE sessions SET hidden = ?, revision = ? WHERE id = ?", (hidden, fresh_revision()?, session))
+            .map(drop)
     }
 
     pub(crate) fn reindex_title(&self, session: SessionKey) -> Result<()> {
         let sql = "SELECT coalesce(custom_title, title, '') FROM sessions WHERE id = ?";
-        self.index_title(session, &tokens_of(&self.one(sql, [session], |row| row.get::<_, String>(0))?))
+        self.index_title(session, &tokens_of(&self.one(sql, [session], |row| row.get::<String>(0))?))
     }
 
     /// The project of a folder: as first seen, or else as `observe` finds it now.
@@ -106,7 +120,23 @@ impl Catalog {
             return Ok(project);
         }
         let project = observe();
-        self.run("INSERT INTO folders VALUES (?, ?, ?, ?)", (self.owner, machine.as_str(), folder, &project))?;
+        self.set_project(machine, folder, project.as_deref())?;
         Ok(project)
     }
+
+    pub(crate) fn set_project(&self, machine: &MachineId, folder: &str, project: Option<&str>) -> Result<()> {
+        let sql =
+            "INSERT INTO folders VALUES (?1, ?2, ?3, ?4) ON CONFLICT (owner, machine, path) DO UPDATE SET project = ?4";
+        if folder.len() <= MAX_KEY_BYTES {
+            self.run(sql, (self.owner, machine.as_str(), folder, project))?;
+        }
+        Ok(())
+    }
+}
+
+/// Random, so that a machine that was put back from a backup never repeats one that its host has seen.
+fn fresh_revision() -> Result<i64> {
+    getrandom::u64()
+        .map(|random| (random >> 12 << 1).cast_signed())
+        .map_err(|error| Error::Store(error.to_string().into()))
 }

@@ -4,7 +4,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use foldhash::HashMap;
 use longhouse_core::{Checkpoint, NativeId, Problem, Stamp};
 
-use super::{Catalog, ScopeKey, unsigned};
+use super::{Catalog, ScopeKey};
 use crate::error::Result;
 
 impl Catalog {
@@ -12,7 +12,7 @@ impl Catalog {
     pub(crate) fn sources(&self, scope: ScopeKey) -> Result<HashMap<String, Stamp>> {
         self.all("SELECT path, inode, size, modified_ns, changed_ns FROM sources WHERE scope = ?", [scope], |row| {
             let mut stamp = Stamp::default();
-            (stamp.inode, stamp.size) = (unsigned(row, 1)?, unsigned(row, 2)?);
+            (stamp.inode, stamp.size) = (row.get(1)?, row.get(2)?);
             (stamp.modified_ns, stamp.changed_ns) = (row.get(3)?, row.get(4)?);
             Ok((row.get(0)?, stamp))
         })
@@ -30,11 +30,12 @@ impl Catalog {
         stamp: Stamp,
         checkpoint: Option<&Checkpoint>,
     ) -> Result<()> {
-        let (inode, size) = (stamp.inode.cast_signed(), stamp.size.cast_signed());
+        let Stamp { inode, size, .. } = stamp;
         self.run(
             "INSERT INTO sources (scope, path, inode, size, modified_ns, changed_ns, checkpoint)
              VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)
-             ON CONFLICT DO UPDATE SET inode = ?3, size = ?4, modified_ns = ?5, changed_ns = ?6, checkpoint = ?7",
+             ON CONFLICT (scope, path) DO UPDATE
+             SET inode = ?3, size = ?4, modified_ns = ?5, changed_ns = ?6, checkpoint = ?7",
             (scope, path.as_str(), inode, size, stamp.modified_ns, stamp.changed_ns, checkpoint.map(|kept| &kept.0)),
         )
         .map(drop)
@@ -56,7 +57,7 @@ impl Catalog {
         let pair = "SELECT src.id, s.id FROM sources src, sessions s
                     WHERE src.scope = ?1 AND src.path = ?2 AND s.scope = ?1 AND s.native_id = ?3";
         let sql = match held {
-            true => format!("INSERT OR IGNORE INTO holdings {pair}"),
+            true => format!("INSERT INTO holdings {pair} ON CONFLICT DO NOTHING"),
             false => format!("DELETE FROM holdings WHERE (source, session) = ({pair})"),
         };
         self.run(&sql, (scope, path.as_str(), session.as_str())).map(drop)
@@ -64,7 +65,7 @@ impl Catalog {
 
     pub(crate) fn problems(&self, scope: ScopeKey) -> Result<Vec<Problem>> {
         self.all("SELECT path, message FROM problems WHERE scope = ?", [scope], |row| {
-            Ok(Problem::new(Utf8PathBuf::from(row.get::<_, String>(0)?), row.get::<_, String>(1)?))
+            Ok(Problem::new(Utf8PathBuf::from(row.get::<String>(0)?), row.get::<String>(1)?))
         })
     }
 
@@ -75,7 +76,8 @@ impl Catalog {
                 .run("DELETE FROM problems WHERE scope = ? AND path = ?", (scope, path.as_str()))
                 .map(|_| false);
         };
-        let sql = "INSERT INTO problems VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET message = ?3 WHERE message <> ?3";
+        let sql = "INSERT INTO problems VALUES (?1, ?2, ?3) ON CONFLICT (scope, path) DO UPDATE SET message = ?3
+                   WHERE problems.message <> ?3";
         Ok(self.run(sql, (scope, path.as_str(), message))? > 0)
     }
 }

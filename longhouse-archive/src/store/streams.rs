@@ -3,9 +3,9 @@
 use blake3::Hash;
 use camino::Utf8PathBuf;
 use longhouse_core::{NativeId, Part};
-use rusqlite::Row;
+use longhouse_store::Row;
 
-use super::{Catalog, ChunkKey, Json, ScopeKey, SessionKey, StreamKey, json, unsigned};
+use super::{Catalog, ChunkKey, Json, Read, ScopeKey, SessionKey, StreamKey};
 use crate::error::Result;
 
 const STREAMS: &str = "SELECT st.id, st.session, generation, precedence, origin, part FROM streams st";
@@ -52,19 +52,14 @@ pub(crate) struct Piece {
     pub(crate) blob: Hash,
 }
 
-fn stream(row: &Row) -> rusqlite::Result<Stream> {
-    let origin = row.get::<_, String>(4)?.into();
-    let generation = Generation { number: row.get(2)?, precedence: row.get(3)?, origin, part: json(row, 5)? };
+fn stream(row: &Row) -> Read<Stream> {
+    let origin = row.get::<String>(4)?.into();
+    let generation = Generation { number: row.get(2)?, precedence: row.get(3)?, origin, part: row.json(5)? };
     Ok(Stream { key: row.get(0)?, session: row.get(1)?, generation })
 }
 
-fn chunk(row: &Row) -> rusqlite::Result<Chunk> {
-    Ok(Chunk {
-        key: row.get(0)?,
-        start: unsigned(row, 1)?,
-        length: unsigned(row, 2)?,
-        hash: Hash::from_bytes(row.get(3)?),
-    })
+fn chunk(row: &Row) -> Read<Chunk> {
+    Ok(Chunk { key: row.get(0)?, start: row.get(1)?, length: row.get(2)?, hash: Hash::from_bytes(row.get(3)?) })
 }
 
 impl Catalog {
@@ -124,21 +119,21 @@ impl Catalog {
 
     /// Changes whenever a session's evidence grows, or another generation becomes current.
     pub(crate) fn revision(&self, session: SessionKey) -> Result<(u64, u64)> {
-        let sql = "SELECT coalesce(sum(length), 0), coalesce(max(precedence), 0)
+        let sql = "SELECT CAST(coalesce(sum(length), 0) AS BIGINT), coalesce(max(precedence), 0)
                    FROM streams st JOIN chunks ON stream = st.id WHERE session = ?";
-        self.one(sql, [session], |row| Ok((unsigned(row, 0)?, unsigned(row, 1)?)))
+        self.one(sql, [session], |row| Ok((row.get(0)?, row.get(1)?)))
     }
 
     /// The frame first, then the payloads in order.
     pub(crate) fn pieces(&self, chunk: ChunkKey) -> Result<Vec<Piece>> {
         self.all("SELECT place, blob FROM pieces WHERE chunk = ? ORDER BY place", [chunk], |row| {
-            Ok(Piece { place: row.get::<_, i64>(0)?.try_into().ok(), blob: Hash::from_bytes(row.get(1)?) })
+            Ok(Piece { place: row.get::<i64>(0)?.try_into().ok(), blob: Hash::from_bytes(row.get(1)?) })
         })
     }
 
     pub(crate) fn add_chunk(&self, stream: StreamKey, start: u64, length: u64, hash: &Hash) -> Result<ChunkKey> {
         let sql = "INSERT INTO chunks (stream, start, length, hash) VALUES (?, ?, ?, ?)";
-        self.insert(sql, (stream, start.cast_signed(), length.cast_signed(), hash.as_bytes())).map(ChunkKey)
+        self.insert(sql, (stream, start, length, hash.as_bytes())).map(ChunkKey)
     }
 
     pub(crate) fn add_piece(&self, chunk: ChunkKey, piece: Piece) -> Result<()> {
@@ -153,7 +148,11 @@ impl Catalog {
         self.run("DELETE FROM pieces WHERE chunk = ?", [chunk])?;
         self.run("DELETE FROM chunks WHERE id = ?", [chunk])?;
         for piece in pieces {
-            if self.first("SELECT 1 FROM pieces WHERE blob = ?", [piece.blob.as_bytes()], |_| Ok(()))?.is_none() {
+            let sql =
+                "SELECT 1 FROM pieces p CROSS JOIN chunks c ON c.id = p.chunk CROSS JOIN streams st ON st.id = c.stream
+                       CROSS JOIN sessions s ON s.id = st.session CROSS JOIN scopes sc ON sc.id = s.scope
+                       WHERE p.blob = ? AND sc.owner = ? LIMIT 1";
+            if !self.any(sql, (piece.blob.as_bytes(), self.owner))? {
                 self.blobs().remove(&piece.blob)?;
             }
         }

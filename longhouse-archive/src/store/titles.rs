@@ -6,28 +6,32 @@ use super::{Catalog, SessionKey};
 use crate::error::Result;
 use crate::search::Needs;
 
+type Sessions = BTreeSet<SessionKey>;
+
 impl Catalog {
-    /// Sets the tokens by which a session's title is found.
+    /// Sets the tokens, parted by spaces, by which a session's title is found.
     pub(super) fn index_title(&self, session: SessionKey, tokens: &str) -> Result<()> {
-        self.run("INSERT OR REPLACE INTO title_words (rowid, words) VALUES (?, ?)", (session, tokens)).map(drop)
+        self.run("DELETE FROM title_tokens WHERE session = ?", [session])?;
+        let insert = |token| self.run("INSERT INTO title_tokens VALUES (?, ?)", (token, session)).map(drop);
+        tokens.split_terminator(' ').collect::<BTreeSet<_>>().into_iter().try_for_each(insert)
     }
 
-    pub(crate) fn titles_with(&self, needs: &Needs) -> Result<BTreeSet<SessionKey>> {
-        self.all("SELECT rowid FROM title_words WHERE title_words MATCH ?", [expression(needs)], |row| row.get(0))
+    pub(crate) fn titles_with(&self, needs: &Needs) -> Result<Sessions> {
+        let spelled = |tokens: &Vec<String>| common(tokens.iter().map(|token| self.titles_with_token(token)));
+        let any_way =
+            |spellings: &Vec<_>| spellings.iter().try_fold(Sessions::new(), |all, way| Ok(&all | &spelled(way)?));
+        common(needs.words.iter().map(any_way))
+    }
+
+    fn titles_with_token(&self, token: &str) -> Result<Sessions> {
+        let last = token.strip_suffix('*').map_or_else(|| token.to_owned(), |stem| format!("{stem}{}", char::MAX));
+        let sql = "SELECT session FROM title_tokens CROSS JOIN sessions s ON s.id = session
+                   CROSS JOIN scopes sc ON sc.id = s.scope WHERE token BETWEEN ? AND ? AND sc.owner = ?";
+        self.all(sql, (token.trim_end_matches('*'), last, self.owner), |row| row.get(0))
     }
 }
 
-/// Tokens hold only letters and digits, so quoting them is enough to keep them from being syntax.
-fn expression(needs: &Needs) -> String {
-    let one_of = |spellings: &Vec<Vec<String>>| {
-        let all_of = |tokens: &Vec<String>| {
-            let quoted = tokens.iter().map(|token| match token.strip_suffix('*') {
-                Some(stem) => format!("\"{stem}\" *"),
-                None => format!("\"{token}\""),
-            });
-            format!("({})", quoted.collect::<Vec<_>>().join(" AND "))
-        };
-        format!("({})", spellings.iter().map(all_of).collect::<Vec<_>>().join(" OR "))
-    };
-    needs.words.iter().map(one_of).collect::<Vec<_>>().join(" AND ")
+fn common(mut sets: impl Iterator<Item = Result<Sessions>>) -> Result<Sessions> {
+    let first = sets.next().transpose()?.unwrap_or_default();
+    sets.try_fold(first, |common, set| Ok(&common & &set?))
 }

@@ -1,71 +1,70 @@
-//! Which sessions are hidden, and which are not imported.
+//! Which sessions are not imported.
 
 use std::collections::BTreeSet;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use longhouse_core::NativeId;
 
-use super::{Catalog, Json, ScopeKey, SessionKey};
+use super::{Catalog, OWN_SCOPES, ScopeKey, SessionKey};
 use crate::error::Result;
 
 const LOCAL_SCOPES: &str = "SELECT sc.id FROM scopes sc JOIN machines m ON m.owner = sc.owner AND m.id = sc.machine
                             WHERE sc.owner = ?1 AND m.is_local";
-const OWN_SCOPES: &str = "SELECT id FROM scopes WHERE owner = ?1";
 
 impl Catalog {
-    pub(crate) fn set_hidden(&self, session: SessionKey, hidden: bool) -> Result<()> {
-        self.run("UPDATE sessions SET hidden = ? WHERE id = ?", (hidden, session)).map(drop)
-    }
-
     pub(crate) fn excluded_folders(&self) -> Result<BTreeSet<Utf8PathBuf>> {
         let sql = "SELECT path FROM excluded_folders WHERE owner = ?";
-        self.all(sql, [self.owner], |row| row.get::<_, String>(0).map(Utf8PathBuf::from))
+        self.all(sql, [self.owner], |row| row.get::<String>(0).map(Utf8PathBuf::from))
     }
 
     /// Sources are read again if they may hold a session that is no longer excluded.
     pub(crate) fn set_excluded_folders(&self, folders: &BTreeSet<Utf8PathBuf>) -> Result<()> {
-        let arguments = || (self.owner, Json(folders));
         self.run("DELETE FROM excluded_folders WHERE owner = ?", [self.owner])?;
-        self.run("INSERT INTO excluded_folders SELECT ?1, value FROM json_each(?2)", arguments())?;
+        for folder in folders {
+            self.run("INSERT INTO excluded_folders VALUES (?, ?)", (self.owner, folder.as_str()))?;
+        }
         let lifted = format!(
             "FROM tombstones WHERE scope IN ({LOCAL_SCOPES}) AND folder IS NOT NULL
-             AND folder NOT IN (SELECT value FROM json_each(?2))"
+             AND folder NOT IN (SELECT path FROM excluded_folders WHERE owner = ?1)"
         );
         let reread = format!("UPDATE sources SET inode = 0, checkpoint = NULL WHERE scope IN (SELECT scope {lifted})");
-        self.run(&reread, arguments())?;
-        self.run(&format!("DELETE {lifted}"), arguments()).map(drop)
+        self.run(&reread, [self.owner])?;
+        self.run(&format!("DELETE {lifted}"), [self.owner]).map(drop)
     }
 
     pub(crate) fn has_tombstones(&self) -> Result<bool> {
-        self.one("SELECT EXISTS (SELECT 1 FROM tombstones)", [], |row| row.get(0))
+        self.one("SELECT EXISTS (SELECT 1 FROM tombstones)", (), |row| row.get(0))
     }
 
     /// Stops importing a session: while `folder` is excluded, or else for good.
     pub(crate) fn bury(&self, session: SessionKey, folder: Option<&Utf8Path>) -> Result<()> {
         let sql = "INSERT INTO tombstones SELECT scope, native_id, ?2 FROM sessions WHERE id = ?1
-                   ON CONFLICT DO UPDATE SET folder = NULL WHERE ?2 IS NULL";
+                   ON CONFLICT (scope, native_id) DO UPDATE SET folder = NULL WHERE excluded.folder IS NULL";
         self.run(sql, (session, folder.map(Utf8Path::as_str))).map(drop)
     }
 
     /// Like [`bury`](Self::bury), for a session that may have no row.
     pub(crate) fn bury_unseen(&self, scope: ScopeKey, session: &NativeId, folder: &Utf8Path) -> Result<()> {
-        self.run("INSERT OR IGNORE INTO tombstones VALUES (?, ?, ?)", (scope, session.as_str(), folder.as_str()))
-            .map(drop)
+        self.run(
+            "INSERT INTO tombstones VALUES (?, ?, ?) ON CONFLICT DO NOTHING",
+            (scope, session.as_str(), folder.as_str()),
+        )
+        .map(drop)
     }
 
     /// Gives a subagent its parent's tombstone, if there is one.
     pub(crate) fn bury_with_parent(&self, scope: ScopeKey, session: &NativeId, parent: &NativeId) -> Result<()> {
-        let sql = "INSERT OR IGNORE INTO tombstones SELECT scope, ?2, folder FROM tombstones
-                   WHERE scope = ?1 AND native_id = ?3";
+        let sql = "INSERT INTO tombstones SELECT scope, ?2, folder FROM tombstones
+                   WHERE scope = ?1 AND native_id = ?3 ON CONFLICT DO NOTHING";
         self.run(sql, (scope, session.as_str(), parent.as_str())).map(drop)
     }
 
     /// Gives every subagent its parent's tombstone, through any number of steps.
     pub(crate) fn bury_subagents(&self) -> Result<()> {
         let sql = format!(
-            "INSERT OR IGNORE INTO tombstones SELECT s.scope, s.native_id, t.folder FROM tombstones t
+            "INSERT INTO tombstones SELECT s.scope, s.native_id, t.folder FROM tombstones t
              CROSS JOIN sessions s ON s.scope = t.scope AND s.parent_native_id = t.native_id
-             WHERE s.subagent AND t.scope IN ({OWN_SCOPES})"
+             WHERE s.subagent AND t.scope IN ({OWN_SCOPES}) ON CONFLICT DO NOTHING"
         );
         while self.run(&sql, [self.owner])? > 0 {}
         Ok(())
@@ -73,12 +72,12 @@ impl Catalog {
 
     pub(crate) fn local_cwds(&self) -> Result<Vec<(SessionKey, String)>> {
         let sql = format!("SELECT id, cwd FROM sessions WHERE cwd IS NOT NULL AND scope IN ({LOCAL_SCOPES})");
-        self.all(&sql, [self.owner], |row| row.try_into())
+        self.all(&sql, [self.owner], |row| Ok((row.get(0)?, row.get(1)?)))
     }
 
     /// Every session made from now on has a greater key.
     pub(crate) fn newest_session(&self) -> Result<SessionKey> {
-        self.one("SELECT coalesce(max(id), 0) FROM sessions", [], |row| row.get(0))
+        self.one("SELECT coalesce(max(id), 0) FROM sessions", (), |row| row.get(0))
     }
 
     pub(crate) fn buried_after(&self, newest: SessionKey) -> Result<BTreeSet<SessionKey>> {

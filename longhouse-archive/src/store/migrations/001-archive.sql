@@ -5,11 +5,17 @@ CREATE TABLE machines (
     owner    INTEGER NOT NULL,
     id       TEXT NOT NULL,
     name     TEXT NOT NULL,
-    is_local INTEGER NOT NULL,
+    is_local BOOLEAN NOT NULL,
     PRIMARY KEY (owner, id)
 ) WITHOUT ROWID;
 
--- One provider on one machine. Native ids, responses and lineage have meaning only within one.
+-- Counts each owner's changes, where the database does not.
+CREATE TABLE versions (
+    owner   INTEGER PRIMARY KEY,
+    version INTEGER NOT NULL
+);
+
+-- One provider on one machine. Native ids and lineage have meaning only within one.
 CREATE TABLE scopes (
     id         INTEGER PRIMARY KEY,
     owner      INTEGER NOT NULL,
@@ -25,15 +31,19 @@ CREATE TABLE sessions (
     native_id        TEXT NOT NULL,
     public_id        TEXT NOT NULL,
     mode             TEXT NOT NULL DEFAULT 'shadow',
+    revision         INTEGER NOT NULL DEFAULT 0,
+    -- Of another machine's session: its revision there, and its choices there, as last shipped.
+    shipped_revision INTEGER,
+    shipped_choices  TEXT,
     -- The owner's choices.
     custom_title     TEXT,
-    hidden           INTEGER NOT NULL DEFAULT 0,
+    hidden           BOOLEAN NOT NULL DEFAULT false,
     -- A remnant is forgotten, and only holds evidence that some heir shows as its inherited history.
-    remnant          INTEGER NOT NULL DEFAULT 0,
-    heir             INTEGER NOT NULL DEFAULT 0,
+    remnant          BOOLEAN NOT NULL DEFAULT false,
+    heir             BOOLEAN NOT NULL DEFAULT false,
     -- Projected.
-    listed           INTEGER NOT NULL DEFAULT 0,
-    subagent         INTEGER NOT NULL DEFAULT 0,
+    listed           BOOLEAN NOT NULL DEFAULT false,
+    subagent         BOOLEAN NOT NULL DEFAULT false,
     documents        INTEGER NOT NULL DEFAULT 0,
     opened_at        INTEGER,
     started_at       INTEGER,
@@ -152,9 +162,12 @@ CREATE INDEX pieces_by_blob ON pieces (blob);
 CREATE TABLE blobs (
     owner INTEGER NOT NULL,
     hash  BLOB NOT NULL,
-    data  BLOB NOT NULL,
+    data  BLOB, -- null if it is in the bucket
+    -- When nothing referred to it any more. It stays in the bucket a while, for readers of an older state.
+    discarded_at INTEGER,
     UNIQUE (owner, hash)
 );
+CREATE INDEX blobs_discarded ON blobs (owner, discarded_at) WHERE discarded_at IS NOT NULL;
 
 -- Projections: all of what follows can be made again from the evidence.
 
@@ -167,7 +180,8 @@ CREATE TABLE projections (
     weights        BLOB NOT NULL,
     bookmark       TEXT NOT NULL
 );
-CREATE INDEX projections_by_document ON projections (first_document, session, stream, weights) WHERE weights <> x'';
+CREATE INDEX projections_by_document ON projections (first_document /* sqlite */, session, stream, weights /* sqlite */)
+    WHERE length(weights) > 0;
 
 -- The word index of those documents.
 CREATE TABLE segments (
@@ -178,6 +192,8 @@ CREATE TABLE segments (
     bytes          INTEGER NOT NULL
 );
 
+CREATE INDEX segments_by_owner ON segments (owner, first_document);
+
 CREATE TABLE blocks (
     segment     INTEGER NOT NULL,
     first_token BLOB NOT NULL,
@@ -185,13 +201,19 @@ CREATE TABLE blocks (
     UNIQUE (segment, first_token)
 );
 
-CREATE VIRTUAL TABLE title_words USING fts5 (words, content = '', contentless_delete = 1, detail = none, tokenize = ascii);
+-- The word index of titles, which unlike events change in place.
+CREATE TABLE title_tokens (
+    token   TEXT NOT NULL,
+    session INTEGER NOT NULL,
+    PRIMARY KEY (token, session)
+) WITHOUT ROWID;
+CREATE INDEX title_tokens_by_session ON title_tokens (session);
 
 CREATE TABLE responses (
     session        INTEGER NOT NULL,
-    key            INTEGER NOT NULL, -- a digest of the scope and the response's id
-    shared         INTEGER NOT NULL DEFAULT 0,
-    counted        INTEGER NOT NULL DEFAULT 1,
+    key            INTEGER NOT NULL, -- a digest of the owner, the provider and the response's id
+    shared         BOOLEAN NOT NULL DEFAULT false,
+    counted        BOOLEAN NOT NULL DEFAULT true,
     at             INTEGER,
     model          TEXT,
     tier           INTEGER NOT NULL,
@@ -221,6 +243,6 @@ CREATE TABLE ties (
 CREATE TABLE file_uses (
     session INTEGER NOT NULL,
     path    TEXT NOT NULL,
-    changed INTEGER NOT NULL,
+    changed BOOLEAN NOT NULL,
     PRIMARY KEY (session, path, changed)
 ) WITHOUT ROWID;

@@ -1,0 +1,199 @@
+//! Moving exact evidence from one archive to another. It does no I/O of its own, and has no state
+//! but the two archives, so any step can be lost or repeated.
+//!
+//! 1. The receiver says what it has of a machine: [`Archive::inventory`].
+//! 2. The sender compares, and describes the sessions that differ: [`Archive::backlog`], [`Archive::manifest`].
+//! 3. The receiver says where each of their streams ends: [`Archive::ends`].
+//! 4. The sender packs what follows, and the receiver checks and keeps it: [`Archive::pack`], [`Archive::receive`].
+//!    Steps 3 and 4 repeat until each [`Parcel`] is complete.
+
+mod pack;
+mod wire;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use camino::Utf8PathBuf;
+use longhouse_core::{MachineId, NativeId, Part, ProviderId, SessionId};
+use serde::{Deserialize, Serialize};
+
+pub use self::wire::{MAX_SHIPMENT_BYTES, Parcel, Shipment};
+use crate::error::{Error, Result};
+use crate::store::Generation;
+use crate::{Archive, Revision};
+
+/// Longer than any read of an archive takes.
+const READERS_GRACE: Duration = Duration::from_secs(600);
+
+/// What a receiver holds of one machine.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Inventory {
+    sessions: BTreeMap<SessionId, Option<Revision>>,
+    forgotten: BTreeSet<SessionId>,
+}
+
+impl Inventory {
+    /// Notes a shipment that the receiver has acknowledged.
+    pub fn add(&mut self, shipment: &Shipment) {
+        for Parcel { manifest, complete, .. } in &shipment.parcels {
+            let id = SessionId::derive(&shipment.machine, &manifest.provider, &manifest.native_id);
+            self.sessions.insert(id, complete.then_some(manifest.revision));
+        }
+    }
+
+    /// Notes that the receiver has forgotten these sessions.
+    pub fn forget(&mut self, sessions: &[SessionId]) {
+        self.forgotten.extend(sessions.iter().cloned());
+    }
+}
+
+/// What a receiver has yet to hear of.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Backlog {
+    /// Sessions that are new or changed, newest activity first. None is in an excluded folder.
+    pub changed: Vec<SessionId>,
+    /// Sessions that it holds, and that were forgotten here.
+    pub forgotten: Vec<SessionId>,
+}
+
+/// All of a session but its bytes.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Manifest {
+    pub(crate) provider: ProviderId,
+    pub(crate) native_id: NativeId,
+    pub(crate) revision: Revision,
+    pub(crate) present: bool,
+    pub(crate) cwd: Option<String>,
+    pub(crate) project: Option<String>,
+    pub(crate) choices: Choices,
+    pub(crate) streams: Vec<Listed>,
+}
+
+/// What the owner chose on the session's own machine.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Choices {
+    pub(crate) title: Option<String>,
+    pub(crate) hidden: bool,
+}
+
+/// One generation of one part.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Listed {
+    pub(crate) part: Part,
+    pub(crate) number: u32,
+    pub(crate) precedence: i64,
+    pub(crate) origin: Utf8PathBuf,
+}
+
+impl From<Generation> for Listed {
+    fn from(Generation { part, number, precedence, origin }: Generation) -> Self {
+        Self { part, number, precedence, origin }
+    }
+}
+
+impl From<Listed> for Generation {
+    fn from(Listed { part, number, precedence, origin }: Listed) -> Self {
+        Self { part, number, precedence, origin }
+    }
+}
+
+/// Where each stream of one session ends at the receiver.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Ends {
+    /// The receiver has forgotten the session, and wants none of it.
+    unwanted: bool,
+    streams: Vec<End>,
+}
+
+/// A stream's last chunk, by which the sender checks that both hold the same stream.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct End {
+    name: String,
+    number: u32,
+    start: u64,
+    end: u64,
+    hash: String,
+}
+
+impl Archive {
+    /// What this archive holds of another machine.
+    pub fn inventory(&self, machine: &MachineId) -> Result<Inventory> {
+        self.catalog.snapshot(|| {
+            Ok(Inventory { sessions: self.catalog.shipped(machine)?, forgotten: self.forgotten(machine)? })
+        })
+    }
+
+    /// How this machine's sessions differ from what a receiver holds.
+    pub fn backlog(&self, theirs: &Inventory) -> Result<Backlog> {
+        self.catalog.snapshot(|| {
+            let machine = self.machine_id()?;
+            let is_due = |(id, revision): &(SessionId, Revision)| {
+                theirs.sessions.get(id) != Some(&Some(*revision)) && !theirs.forgotten.contains(id)
+            };
+            let is_held = |id: &SessionId| theirs.sessions.contains_key(id) && !theirs.forgotten.contains(id);
+            Ok(Backlog {
+                changed: self.catalog.shippable(&machine)?.into_iter().filter(is_due).map(|(id, _)| id).collect(),
+                forgotten: self.forgotten(&machine)?.into_iter().filter(is_held).collect(),
+            })
+        })
+    }
+
+    /// Describes a session for a receiver.
+    pub fn manifest(&self, id: &SessionId) -> Result<Manifest> {
+        self.catalog.snapshot(|| {
+            let session = self.session(id.as_str())?;
+            if self.catalog.is_forgotten(session.scope, &session.summary.native_id)? {
+                return Err(Error::NotFound(id.to_string()));
+            }
+            let streams = self.catalog.streams(session.scope, &session.summary.native_id)?;
+            let (choices, revision) = self.catalog.choices(session.key)?;
+            Ok(Manifest {
+                present: session.source == crate::Presence::Present,
+                provider: session.summary.provider,
+                native_id: session.summary.native_id,
+                cwd: session.summary.cwd,
+                project: session.project,
+                streams: streams.into_iter().map(|stream| stream.generation.into()).collect(),
+                choices,
+                revision,
+            })
+        })
+    }
+
+    /// How much of a machine's session this archive has.
+    pub fn ends(&self, machine: &MachineId, manifest: &Manifest) -> Result<Ends> {
+        let catalog = &self.catalog;
+        catalog.snapshot(|| {
+            let Some(scope) = catalog.scope(machine, &manifest.provider)? else { return Ok(Ends::default()) };
+            let mut ends =
+                Ends { unwanted: catalog.is_forgotten(scope.key, &manifest.native_id)?, streams: Vec::new() };
+            for stream in catalog.streams(scope.key, &manifest.native_id)? {
+                let Generation { part, number, .. } = stream.generation;
+                let end = |last: crate::store::Chunk| End {
+                    name: part.name,
+                    number,
+                    start: last.start,
+                    end: last.end(),
+                    hash: last.hash.to_string(),
+                };
+                ends.streams.extend(catalog.chunks(stream.key)?.pop().map(end));
+            }
+            Ok(ends)
+        })
+    }
+
+    /// Deletes from the bucket, if there is one, the chunks that appends have replaced. Call it now and then.
+    pub fn sweep(&mut self) -> Result<()> {
+        self.catalog.blobs().sweep(READERS_GRACE)
+    }
+
+    fn forgotten(&self, machine: &MachineId) -> Result<BTreeSet<SessionId>> {
+        let mut ids = BTreeSet::new();
+        for scope in self.catalog.scopes()?.into_iter().filter(|scope| scope.machine == *machine) {
+            let natives = self.catalog.forgotten(scope.key)?;
+            ids.extend(natives.iter().map(|native| SessionId::derive(machine, &scope.provider, native)));
+        }
+        Ok(ids)
+    }
+}

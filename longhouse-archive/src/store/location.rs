@@ -1,0 +1,87 @@
+//! Where archives are, and whose.
+
+use std::fmt;
+use std::num::NonZeroU32;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use longhouse_core::Environment;
+use longhouse_store::Database;
+
+use super::blobs::Shelf;
+use crate::FILE_NAME;
+use crate::error::{Error, Result};
+use crate::export::create_private;
+
+/// One of the people whose archives share a store.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Owner(NonZeroU32);
+
+impl Owner {
+    /// The owner of an archive that serves one person.
+    pub const FIRST: Self = Self(NonZeroU32::MIN);
+
+    /// The owner with this number, from 1 to 100 million.
+    pub fn new(number: u32) -> Option<Self> {
+        NonZeroU32::new(number).filter(|number| number.get() <= 100_000_000).map(Self)
+    }
+
+    /// Its number.
+    pub fn number(self) -> u32 {
+        self.0.get()
+    }
+}
+
+/// A store of archives: a folder, or PostgreSQL, and perhaps a bucket for the evidence.
+#[derive(Clone)]
+pub struct Location {
+    catalog: Place,
+    pub(super) shelf: Option<Shelf>,
+}
+
+#[derive(Clone)]
+enum Place {
+    File(Utf8PathBuf),
+    Server(String),
+}
+
+impl Location {
+    /// One SQLite file in this folder.
+    pub fn folder(folder: &Utf8Path) -> Self {
+        Self { catalog: Place::File(folder.join(FILE_NAME)), shelf: None }
+    }
+
+    /// The database at a `postgres://` URL. Opening it needs the `postgres` feature.
+    pub fn postgres(url: impl Into<String>) -> Self {
+        Self { catalog: Place::Server(url.into()), shelf: None }
+    }
+
+    /// Keeps new evidence at `s3://BUCKET/PREFIX`, which needs the `s3` feature. The store and its keys are
+    /// `LONGHOUSE_S3_{ENDPOINT,REGION,ACCESS_KEY_ID,SECRET_ACCESS_KEY}`; no `AWS_*` variable is ever used.
+    pub fn with_blobs(self, url: &str, environment: &Environment) -> Result<Self> {
+        Ok(Self { shelf: Some(Shelf::new(url, environment)?), ..self })
+    }
+
+    /// For messages. A URL can hold a password.
+    pub(crate) fn name(&self) -> &str {
+        match &self.catalog {
+            Place::File(path) => path.as_str(),
+            Place::Server(_) => "PostgreSQL",
+        }
+    }
+
+    pub(super) fn connect(&self) -> Result<Database> {
+        match &self.catalog {
+            Place::Server(url) => Ok(Database::postgres(url)?),
+            Place::File(path) => match create_private(path).map(drop) {
+                Ok(()) | Err(Error::Exists(_)) => Ok(Database::sqlite(path)?),
+                Err(error) => Err(error),
+            },
+        }
+    }
+}
+
+impl fmt::Debug for Location {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_tuple("Location").field(&self.name()).finish()
+    }
+}

@@ -1,0 +1,204 @@
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
+use std::error::Error as _;
+use std::time::Duration;
+
+use bytes::BytesMut;
+use tokio::runtime::{Builder, Runtime};
+use tokio_postgres::types::{FromSql, IsNull, ToSql, Type, to_sql_checked};
+use tokio_postgres::{Client, Config, Statement};
+use tokio_postgres_rustls::MakeRustlsConnect;
+
+use crate::database::Engine;
+use crate::row::Cells;
+use crate::{Cause, Error, Result, Row, Value, dialect};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+const SILENCE_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// A connection that is made again after it was lost, but never inside a transaction.
+pub(crate) struct Postgres {
+    config: Config,
+    link: RefCell<Link>,
+    in_transaction: Cell<bool>,
+}
+
+struct Link {
+    client: Client,
+    statements: HashMap<String, Statement>,
+    /// Runs on the caller's thread, and only while it waits for an answer.
+    runtime: Option<Runtime>,
+}
+
+impl Postgres {
+    pub(crate) fn connect(url: &str) -> Result<Self> {
+        let mut config: Config = url.parse().map_err(|error| Error::Other(explained(&error).into()))?;
+        config.connect_timeout(CONNECT_TIMEOUT).tcp_user_timeout(SILENCE_TIMEOUT).keepalives_idle(SILENCE_TIMEOUT);
+        Ok(Self { link: Link::open(&config)?.into(), config, in_transaction: Cell::new(false) })
+    }
+
+    fn with_link<T>(&self, work: impl FnOnce(&mut Link) -> Result<T>) -> Result<T> {
+        let mut link = self.link.borrow_mut();
+        if link.client.is_closed() && !self.in_transaction.get() {
+            *link = Link::open(&self.config)?;
+        }
+        work(&mut link)
+    }
+
+    fn rows(&self, sql: &str, arguments: &[Value<'_>]) -> Result<Vec<tokio_postgres::Row>> {
+        self.with_link(|link| {
+            let statement = link.prepared(sql)?;
+            link.wait(link.client.query(&statement, &borrowed(arguments)))
+        })
+    }
+}
+
+impl Link {
+    fn open(config: &Config) -> Result<Self> {
+        let runtime = Builder::new_current_thread().enable_all().build().map_err(|error| Error::Other(error.into()))?;
+        let (tls, _unreadable) = MakeRustlsConnect::with_native_certs()
+            .map_err(|_| Error::Other("the system has no root certificates; install ca-certificates".into()))?;
+        let (client, connection) = runtime.block_on(config.connect(tls))?;
+        runtime.spawn(connection);
+        Ok(Self { client, statements: HashMap::new(), runtime: Some(runtime) })
+    }
+
+    fn wait<T>(&self, answer: impl Future<Output = Result<T, tokio_postgres::Error>>) -> Result<T> {
+        Ok(self.runtime.as_ref().expect("it is taken only by `drop`").block_on(answer)?)
+    }
+
+    fn prepared(&mut self, sql: &str) -> Result<Statement> {
+        if !self.statements.contains_key(sql) {
+            let statement = self.wait(self.client.prepare(&dialect::statement(sql)))?;
+            self.statements.insert(sql.to_owned(), statement);
+        }
+        Ok(self.statements[sql].clone())
+    }
+}
+
+impl Drop for Link {
+    fn drop(&mut self) {
+        // Dropping a runtime panics in async code, where a server is likely to let go of this.
+        self.runtime.take().into_iter().for_each(Runtime::shutdown_background);
+    }
+}
+
+impl Engine for Postgres {
+    fn script(&self, sql: &str) -> Result<()> {
+        self.with_link(|link| link.wait(link.client.batch_execute(sql)))
+    }
+
+    fn run(&self, sql: &str, arguments: &[Value<'_>]) -> Result<u64> {
+        self.with_link(|link| {
+            let statement = link.prepared(sql)?;
+            link.wait(link.client.execute(&statement, &borrowed(arguments)))
+        })
+    }
+
+    fn insert(&self, sql: &str, arguments: &[Value<'_>]) -> Result<i64> {
+        let rows = self.rows(&format!("{sql} RETURNING id"), arguments)?;
+        Row(rows.first().ok_or_else(|| Error::Other("no row was inserted".into()))?).get(0)
+    }
+
+    fn query(&self, sql: &str, arguments: &[Value<'_>], each: &mut dyn FnMut(&Row<'_>) -> Result<bool>) -> Result<()> {
+        for row in &self.rows(sql, arguments)? {
+            if !each(&Row(row))? {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn begin(&self, lock: Option<i64>) -> Result<()> {
+        // Once the lock is had, each statement sees all that its last holder wrote.
+        self.script(if lock.is_some() { "BEGIN" } else { "BEGIN ISOLATION LEVEL REPEATABLE READ" })?;
+        self.in_transaction.set(true);
+        lock.map_or(Ok(()), |lock| self.run("SELECT pg_advisory_xact_lock(?)", &[Value::Integer(lock)]).map(drop))
+    }
+
+    fn end(&self, sql: &str) -> Result<()> {
+        // A transaction in which a statement failed answers COMMIT by rolling back, and with no error.
+        let outcome = self.script(if sql == "COMMIT" { "SELECT; COMMIT" } else { sql });
+        self.in_transaction.set(outcome.is_err() && sql == "COMMIT");
+        outcome
+    }
+
+    fn in_transaction(&self) -> bool {
+        self.in_transaction.get()
+    }
+}
+
+fn borrowed<'a>(arguments: &'a [Value<'_>]) -> Vec<&'a (dyn ToSql + Sync)> {
+    arguments.iter().map(|argument| argument as _).collect()
+}
+
+impl ToSql for Value<'_> {
+    fn to_sql(&self, wanted: &Type, out: &mut BytesMut) -> Result<IsNull, Cause> {
+        match self {
+            Self::Null => Ok(IsNull::Yes),
+            Self::Integer(number) if *wanted == Type::BOOL => (*number != 0).to_sql(wanted, out),
+            Self::Integer(number) if *wanted == Type::INT4 => i32::try_from(*number)?.to_sql(wanted, out),
+            Self::Integer(number) => number.to_sql_checked(wanted, out),
+            Self::Real(number) => number.to_sql_checked(wanted, out),
+            // PostgreSQL's text cannot hold a NUL. Evidence is bytes, and keeps it.
+            Self::Text(text) => text.replace('\0', "\u{fffd}").to_sql_checked(wanted, out),
+            Self::Blob(bytes) => bytes.to_sql_checked(wanted, out),
+        }
+    }
+
+    fn accepts(_: &Type) -> bool {
+        true
+    }
+
+    to_sql_checked!();
+}
+
+impl<'a> FromSql<'a> for Value<'a> {
+    fn from_sql(kind: &Type, raw: &'a [u8]) -> Result<Self, Cause> {
+        Ok(match *kind {
+            Type::BOOL => Self::Integer(bool::from_sql(kind, raw)?.into()),
+            Type::INT4 => Self::Integer(i32::from_sql(kind, raw)?.into()),
+            Type::INT8 => Self::Integer(i64::from_sql(kind, raw)?),
+            Type::FLOAT8 => Self::Real(f64::from_sql(kind, raw)?),
+            Type::TEXT => Self::Text(str::from_utf8(raw)?.into()),
+            Type::BYTEA => Self::Blob(raw),
+            _ => return Err(format!("a column has the type {kind}, which SQLite lacks").into()),
+        })
+    }
+
+    fn from_sql_null(_: &Type) -> Result<Self, Cause> {
+        Ok(Self::Null)
+    }
+
+    fn accepts(_: &Type) -> bool {
+        true
+    }
+}
+
+impl Cells for tokio_postgres::Row {
+    fn width(&self) -> usize {
+        self.len()
+    }
+
+    fn cell(&self, column: usize) -> Result<Value<'_>> {
+        Ok(self.try_get(column)?)
+    }
+}
+
+fn explained(error: &tokio_postgres::Error) -> String {
+    error.source().map_or_else(|| error.to_string(), |cause| format!("{error}: {cause}"))
+}
+
+impl From<tokio_postgres::Error> for Error {
+    fn from(error: tokio_postgres::Error) -> Self {
+        let is_cut_off = error.is_closed() || error.source().is_some_and(|cause| cause.is::<std::io::Error>());
+        let cause = explained(&error).into();
+        // The classes of PostgreSQL's error codes: connection, rollback, resources, shutdown; internal.
+        match error.code().and_then(|state| state.code().get(..2)) {
+            Some("08" | "40" | "53" | "57") => Self::Unavailable(cause),
+            Some("XX") => Self::Damaged(cause),
+            None if is_cut_off => Self::Unavailable(cause),
+            _ => Self::Other(cause),
+        }
+    }
+}

@@ -1,0 +1,94 @@
+use std::time::Duration;
+
+use camino::Utf8Path;
+use rusqlite::types::{Assign, Null, ValueRef};
+use rusqlite::{Connection, ErrorCode, OpenFlags, ToSql, params_from_iter};
+
+use crate::database::Engine;
+use crate::row::Cells;
+use crate::{Error, Result, Row, Value};
+
+const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
+
+pub(crate) fn connect(path: &Utf8Path) -> Result<Connection> {
+    let file = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
+    file.busy_timeout(BUSY_TIMEOUT)?;
+    file.set_prepared_statement_cache_capacity(96);
+    Ok(file)
+}
+
+impl Engine for Connection {
+    fn script(&self, sql: &str) -> Result<()> {
+        Ok(self.execute_batch(sql)?)
+    }
+
+    fn run(&self, sql: &str, arguments: &[Value<'_>]) -> Result<u64> {
+        Ok(self.prepare_cached(sql)?.execute(params_from_iter(arguments))? as u64)
+    }
+
+    fn insert(&self, sql: &str, arguments: &[Value<'_>]) -> Result<i64> {
+        Ok(self.prepare_cached(sql)?.insert(params_from_iter(arguments))?)
+    }
+
+    fn query(&self, sql: &str, arguments: &[Value<'_>], each: &mut dyn FnMut(&Row<'_>) -> Result<bool>) -> Result<()> {
+        let mut statement = self.prepare_cached(sql)?;
+        let mut rows = statement.query(params_from_iter(arguments))?;
+        while let Some(row) = rows.next()?
+            && each(&Row(row))?
+        {}
+        Ok(())
+    }
+
+    fn begin(&self, lock: Option<i64>) -> Result<()> {
+        Engine::script(self, if lock.is_some() { "BEGIN IMMEDIATE" } else { "BEGIN" })
+    }
+
+    fn end(&self, sql: &str) -> Result<()> {
+        Engine::script(self, sql)
+    }
+
+    fn in_transaction(&self) -> bool {
+        !self.is_autocommit()
+    }
+}
+
+impl ToSql for Value<'_> {
+    fn to_sql(&self, assign: Assign) -> rusqlite::Result<()> {
+        match self {
+            Self::Null => Null.to_sql(assign),
+            Self::Integer(number) => number.to_sql(assign),
+            Self::Real(number) => number.to_sql(assign),
+            Self::Text(text) => str::to_sql(text, assign),
+            Self::Blob(bytes) => bytes.to_sql(assign),
+        }
+    }
+}
+
+impl Cells for rusqlite::Row<'_> {
+    fn width(&self) -> usize {
+        self.as_ref().column_count()
+    }
+
+    fn cell(&self, column: usize) -> Result<Value<'_>> {
+        Ok(match self.get_ref(column)? {
+            ValueRef::Null => Value::Null,
+            ValueRef::Integer(number) => Value::Integer(number),
+            ValueRef::Real(number) => Value::Real(number),
+            ValueRef::Text(text) => Value::Text(str::from_utf8(text).map_err(|bad| Error::Damaged(bad.into()))?.into()),
+            ValueRef::Blob(bytes) => Value::Blob(bytes),
+        })
+    }
+}
+
+impl From<rusqlite::Error> for Error {
+    fn from(error: rusqlite::Error) -> Self {
+        match error.sqlite_error_code() {
+            Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure | ErrorCode::ReadOnly) => {
+                Self::Unwritable(error.into())
+            }
+            Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => Self::Damaged(error.into()),
+            Some(ErrorCode::DatabaseBusy) => Self::Unavailable(error.into()),
+            _ => Self::Other(error.into()),
+        }
+    }
+}
