@@ -4,6 +4,7 @@
 
 mod bad_input;
 mod commands;
+mod control;
 mod cost;
 mod databases;
 mod durability;
@@ -19,6 +20,7 @@ mod resume;
 mod search;
 mod sharing;
 mod sources;
+mod terminal;
 mod transcript;
 mod watch;
 mod world;

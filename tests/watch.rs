@@ -23,10 +23,10 @@ use crate::world::{BINARY, Ran, World, list, wait_until};
 const EVENTS_ONLY: &str = "[watch]\nrescan_seconds = 3600\n";
 const UNIT: &str = ".config/systemd/user/longhouse.service";
 
-struct Watching(Child);
+pub(crate) struct Watching(pub(crate) Child);
 
 impl Watching {
-    fn start(world: &World, settings: &str) -> Self {
+    pub(crate) fn start(world: &World, settings: &str) -> Self {
         world.write(CONFIG, settings);
         let log = File::create(world.path("watch.log")).unwrap();
         let watching =
@@ -44,7 +44,7 @@ impl Drop for Watching {
 }
 
 #[track_caller]
-fn wait_for_log(world: &World, text: &str) {
+pub(crate) fn wait_for_log(world: &World, text: &str) {
     wait_until(text, || fs::read_to_string(world.path("watch.log")).unwrap().contains(text));
 }
 

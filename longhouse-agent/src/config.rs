@@ -21,6 +21,8 @@ pub struct Config {
     pub prices: Option<ConfigPath>,
     /// How each provider is paid for.
     pub billing: BTreeMap<ProviderId, Billing>,
+    /// Where notifications go.
+    pub notify: crate::notification::NotifyConfig,
     /// Limits on tracked dollars.
     pub tripwires: Tripwires,
     /// How the watcher notices changes.

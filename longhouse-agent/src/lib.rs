@@ -10,6 +10,7 @@ mod machine;
 pub mod markup;
 mod mask;
 mod mcp;
+pub mod notification;
 pub mod restore;
 pub mod service;
 mod text;

@@ -4,7 +4,6 @@ mod launching;
 mod picker;
 mod real_clis;
 mod restoring;
-mod terminal;
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
@@ -30,7 +29,7 @@ fn write_session(world: &World, id: &str, folder: &str, hour: u8, prompt: &str, 
 }
 
 /// Installs a shell script in place of a provider's CLI.
-fn stand_in(world: &World, name: &str, script: &str) {
+pub(crate) fn stand_in(world: &World, name: &str, script: &str) {
     // It is written by a child: a descriptor of ours could be inherited, and make the file busy.
     let path = world.path("bin").join(name);
     fs::create_dir_all(world.path("bin")).unwrap();
@@ -41,7 +40,7 @@ fn stand_in(world: &World, name: &str, script: &str) {
 }
 
 /// The binary, with the stand-ins alone on its `PATH`.
-fn with_stand_ins(world: &World, args: &[&str]) -> Command {
+pub(crate) fn with_stand_ins(world: &World, args: &[&str]) -> Command {
     let mut command = world.command(args);
     command.env("PATH", world.path("bin"));
     command

@@ -2,8 +2,8 @@
 
 use std::fs;
 
-use super::terminal::Terminal;
 use super::{stand_in, with_stand_ins, write_session};
+use crate::terminal::Terminal;
 use crate::world::World;
 
 const DOWN: &str = "\x1b[B";

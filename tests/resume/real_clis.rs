@@ -9,7 +9,7 @@ use longhouse_qualify::model::Script;
 use longhouse_qualify::{Profile, World, pinned_clis, profiles};
 use serde_json::Value;
 
-use super::terminal::Terminal;
+use crate::terminal::Terminal;
 use crate::world::{BINARY, files_under, fixtures, list, project_root, text};
 
 const FIRST: &str = "Count the pears.";

@@ -7,6 +7,7 @@ mod export;
 mod files;
 mod handoff;
 mod launch;
+mod notify;
 mod owner;
 mod parse;
 mod prices;
@@ -85,6 +86,10 @@ enum Command {
     Terminate(act::Target),
     /// Wait until a session is idle, blocked or ended; exit 4 on a timeout
     Wait(status::WaitArgs),
+    /// Take a session off the wall and refuse new input to it; no process is ended
+    Close(status::Args),
+    /// Open a closed session again
+    Reopen(status::Args),
     /// Show a running session in this terminal; Ctrl-\ leaves it running
     Attach(attach::Args),
     /// Go on with a session in its provider's CLI, restoring it first if need be
@@ -131,6 +136,8 @@ enum Command {
     /// Show Longhouse's builds and processes, and the health of each adapter
     #[command(visible_alias = "health")]
     Services,
+    /// Send a trial notification to the places that the settings name
+    Notify,
     /// Preview a repair of the catalog, or apply it
     Repair(repair::Args),
     /// Hash all the evidence again; exit 1 on damage
@@ -176,6 +183,8 @@ impl Cli {
             Command::Answer(args) => act::answer(context, &args),
             Command::Terminate(args) => act::terminate(context, &args),
             Command::Wait(args) => status::wait(context, &args),
+            Command::Close(args) => status::close(context, &args),
+            Command::Reopen(args) => status::reopen(context, &args),
             Command::Attach(args) => attach::run(context, &args),
             Command::Resume(args) => resume::run(context, &args),
             Command::Restore(args) => restore::run(context, &args),
@@ -198,6 +207,7 @@ impl Cli {
             Command::Proofs(command) => proofs::run(context, &command),
             Command::Agents(args) => agents::run(context, &args),
             Command::Services => services::run(context),
+            Command::Notify => notify::run(context),
             Command::Repair(args) => repair::run(context, &args),
             Command::Verify => upkeep::verify(context),
             Command::Rebuild => upkeep::rebuild(context),

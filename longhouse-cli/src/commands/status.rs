@@ -46,6 +46,16 @@ pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
     print(context, &block_on(async { Ok(service.status(&args.id).await?) })?)
 }
 
+pub(crate) fn close(context: &Context, args: &Args) -> Outcome {
+    let service = context.service()?;
+    print(context, &block_on(async { Ok(service.close(&args.id).await?) })?)
+}
+
+pub(crate) fn reopen(context: &Context, args: &Args) -> Outcome {
+    let service = context.service()?;
+    print(context, &block_on(async { Ok(service.reopen(&args.id).await?) })?)
+}
+
 pub(crate) fn wait(context: &Context, args: &WaitArgs) -> Outcome {
     let until = args.until.iter().map(|condition| match condition {
         Condition::Idle => Until::Idle,
@@ -61,6 +71,6 @@ pub(crate) fn wait(context: &Context, args: &WaitArgs) -> Outcome {
     print(context, &status)
 }
 
-pub(super) fn print(context: &Context, status: &Status) -> Outcome {
+fn print(context: &Context, status: &Status) -> Outcome {
     Ok(if context.json { output::json(status) } else { output::print(&status::details(status)) }?)
 }

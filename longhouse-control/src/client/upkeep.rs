@@ -5,7 +5,7 @@ use std::io::ErrorKind;
 use std::time::SystemTime;
 
 use jiff::Timestamp;
-use longhouse_core::control::{Binding, End, Expiry, JournalEntry, JournalEvent, Outcome};
+use longhouse_core::control::{Binding, End, Expiry, JournalEntry, JournalEvent, Mode, Outcome};
 use longhouse_core::{ProviderId, RunId, SessionId};
 use serde::Serialize;
 
@@ -112,7 +112,12 @@ impl Control {
 
         let mut entries = Vec::new();
         let mut exit = ends.ended.get(&record.run).copied().filter(|_| is_open);
-        if is_open && exit.is_none() && process::liveness_of(&record.processes) == Liveness::Gone {
+        // A Console turn that lost its monitor is recovered from its output instead.
+        if is_open
+            && exit.is_none()
+            && record.mode == Mode::Helm
+            && process::liveness_of(&record.processes) == Liveness::Gone
+        {
             entries.push(JournalEntry::new(now, Some(record.run.clone()), JournalEvent::Ended { end: End::Lost }));
             ledger.record(&entries[0]);
             exit = Some(now);
@@ -163,7 +168,7 @@ impl Control {
         RouteReceipt::read(&self.store, provider)
     }
 
-    /// Removes a session's journal, claims and logs. It is refused while the session runs.
+    /// Removes a session's journal, claims, logs and Console output. It is refused while the session runs.
     pub async fn forget(&self, id: &SessionId) -> Result<()> {
         let Some(record) = Record::read(&self.store, id)? else { return Ok(()) };
         let _owned = Lock::acquire(&self.store, id, End::Lost).await?;
@@ -178,6 +183,7 @@ impl Control {
                 && !matches!(end, End::Moved { .. })
             {
                 gone(fs::remove_dir_all(self.store.run(&run)))?;
+                gone(fs::remove_dir_all(self.store.turns().join(run.as_str())))?;
             }
         }
         gone(fs::remove_file(journal::path(&self.store, session)))?;

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use pty_process::Size;
 use pty_process::blocking::{Pty, open};
 
-pub(super) struct Terminal {
+pub(crate) struct Terminal {
     pty: Arc<Pty>,
     parser: Arc<Mutex<vt100::Parser>>,
     child: Child,
@@ -18,7 +18,7 @@ pub(super) struct Terminal {
 
 impl Terminal {
     /// Starts `command` with only the variables that were set on it.
-    pub(super) fn start(command: &Command, rows: u16, columns: u16) -> Self {
+    pub(crate) fn start(command: &Command, rows: u16, columns: u16) -> Self {
         let (pty, device) = open().unwrap();
         pty.resize(Size::new(rows, columns)).unwrap();
         let child = pty_process::blocking::Command::new(command.get_program())
@@ -42,22 +42,22 @@ impl Terminal {
         Self { pty, parser, child }
     }
 
-    pub(super) fn press(&self, keys: &str) {
+    pub(crate) fn press(&self, keys: &str) {
         (&*self.pty).write_all(keys.as_bytes()).unwrap();
     }
 
-    pub(super) fn resize(&self, rows: u16, columns: u16) {
+    pub(crate) fn resize(&self, rows: u16, columns: u16) {
         self.parser.lock().unwrap().screen_mut().set_size(cells(rows), cells(columns));
         self.pty.resize(Size::new(rows, columns)).unwrap();
     }
 
-    pub(super) fn screen(&self) -> String {
+    pub(crate) fn screen(&self) -> String {
         self.parser.lock().unwrap().screen().contents()
     }
 
     /// Waits for a screen that passes `test`, and returns it.
     #[track_caller]
-    pub(super) fn wait_until(&self, mut test: impl FnMut(&str) -> bool) -> String {
+    pub(crate) fn wait_until(&self, mut test: impl FnMut(&str) -> bool) -> String {
         let deadline = Instant::now() + Duration::from_secs(120);
         loop {
             let screen = self.screen();
@@ -70,16 +70,28 @@ impl Terminal {
     }
 
     #[track_caller]
-    pub(super) fn wait_for(&self, text: &str) -> String {
+    pub(crate) fn wait_for(&self, text: &str) -> String {
         self.wait_until(|screen| screen.contains(text))
     }
 
-    pub(super) fn is_on_alternate_screen(&self) -> bool {
+    pub(crate) fn is_on_alternate_screen(&self) -> bool {
         self.parser.lock().unwrap().screen().alternate_screen()
     }
 
+    /// Whether a UI has taken the terminal over. Until then, it is the system that echoes keys.
+    pub(crate) fn takes_pastes(&self) -> bool {
+        self.parser.lock().unwrap().screen().bracketed_paste()
+    }
+
+    /// Does to the program what closing its window does.
+    pub(crate) fn hang_up(mut self) {
+        let mut kill = Command::new("/bin/sh");
+        assert!(kill.args(["-c", "kill -HUP $0", &self.child.id().to_string()]).status().unwrap().success());
+        self.exit_code();
+    }
+
     #[track_caller]
-    pub(super) fn exit_code(&mut self) -> Option<i32> {
+    pub(crate) fn exit_code(&mut self) -> Option<i32> {
         crate::world::wait_until("the program exits", || self.child.try_wait().unwrap().is_some());
         self.child.wait().unwrap().code()
     }

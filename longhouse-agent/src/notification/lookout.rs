@@ -1,0 +1,215 @@
+//! Noticing what is worth telling, once.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::{Duration, SystemTime};
+
+use jiff::{Timestamp, ZonedDateTime};
+use longhouse_archive::{Filter, Session, Trip, Tripped};
+use longhouse_core::SessionId;
+use longhouse_core::control::{End, JournalEntry, JournalEvent, Mode, Phase, Wait, WaitKind};
+
+use super::{Notification, Occasion};
+use crate::engine::write_state;
+use crate::service::{Result, Service, Status};
+use crate::text::one_line;
+use crate::{ConfigError, Mask};
+
+const FILE_NAME: &str = "notified.json";
+const TITLE_BYTES: usize = 120;
+const BODY_BYTES: usize = 400;
+/// A file's time can lag behind the clock.
+const FILE_CLOCK_SLACK: Duration = Duration::from_secs(2);
+
+/// Finds the notifications that are due on one machine.
+///
+/// A wait and a tripwire are told once, even across restarts. A finish is told only if it happens
+/// while a lookout exists. Hidden sessions are never named.
+#[derive(Debug)]
+pub struct Lookout {
+    service: Service,
+    mask: Mask,
+    /// The waits and trips that have been told, and still stand.
+    told: BTreeSet<String>,
+    began: Timestamp,
+    last_look: SystemTime,
+    /// How many entries of each journal have been seen.
+    read: BTreeMap<SessionId, usize>,
+    /// The sessions of others that were in a turn at the last look.
+    working: BTreeSet<SessionId>,
+    is_anything_running: bool,
+}
+
+impl Lookout {
+    /// Fails if a mask pattern is bad, since nothing may then be sent.
+    pub fn new(service: Service) -> Result<Self, ConfigError> {
+        let told = std::fs::read(service.machine().data_folder().join(FILE_NAME)).unwrap_or_default();
+        Ok(Self {
+            mask: service.machine().mask()?,
+            told: serde_json::from_slice(&told).unwrap_or_default(),
+            began: Timestamp::now(),
+            last_look: SystemTime::now(),
+            read: BTreeMap::new(),
+            working: BTreeSet::new(),
+            is_anything_running: false,
+            service,
+        })
+    }
+
+    /// Whether a session ran at the last look, so that its state may change with no write to the archive.
+    pub fn is_anything_running(&self) -> bool {
+        self.is_anything_running
+    }
+
+    /// What has come up since the last look, of the kinds that the settings ask for.
+    pub async fn look(&mut self) -> Result<Vec<Notification>> {
+        let wall = self.service.wall(&Filter::default()).await?;
+        self.is_anything_running = wall.iter().any(|status| status.state.is_live());
+        let mut standing: Vec<_> = wall.iter().flat_map(|status| self.waits(status)).collect();
+        standing.extend(self.trips().await?.iter().map(|trip| (trip.key(), self.trip(trip))));
+
+        let mut due = self.observed_finishes(&wall);
+        due.extend(self.journalled_finishes().await);
+        let keys = standing.iter().map(|(key, _)| key.clone()).collect();
+        due.extend(standing.into_iter().filter(|(key, _)| !self.told.contains(key)).map(|(_, new)| new));
+        if self.told != keys {
+            // Without it, a restart tells them again, which is no reason to be silent now.
+            let _ = write_state(self.service.machine(), FILE_NAME, &keys);
+            self.told = keys;
+        }
+        due.retain(|notification| self.service.machine().config().notify.on.contains(&notification.event));
+        Ok(due)
+    }
+
+    fn waits(&self, Status { session, state }: &Status) -> Vec<(String, Notification)> {
+        // Our own sessions can be blocked for a moment before their wait is known.
+        if state.phase == Phase::Blocked && state.run_id.is_none() && state.waits.is_empty() {
+            return vec![(
+                format!("blocked:{}", session.id),
+                self.about(Occasion::Wait, session, "waits for you", None),
+            )];
+        }
+        let notice = |wait: &Wait| {
+            let what = match wait.kind {
+                WaitKind::Permission => "needs permission",
+                WaitKind::PlanApproval => "has a plan to approve",
+                _ => "has a question",
+            };
+            let told = self.about(Occasion::Wait, session, what, Some(&wait.prompt));
+            (format!("wait:{}:{}", session.id, wait.id), Notification { wait_id: Some(wait.id.clone()), ..told })
+        };
+        state.waits.iter().map(notice).collect()
+    }
+
+    async fn trips(&self) -> Result<Vec<Trip>> {
+        let (limits, now) = (self.service.machine().config().tripwires, ZonedDateTime::now());
+        let mut today = Filter::default();
+        today.since = now.start_of_day().ok().map(|start| start.timestamp());
+        self.service.with_archive(move |archive| Ok(archive.tripped(&limits, &today, now.time_zone())?)).await
+    }
+
+    fn trip(&self, trip: &Trip) -> Notification {
+        let spent = trip.spending.cost.tracked_usd.unwrap_or_default();
+        let body = format!("${spent:.2} at list price, against a limit of ${:.2}", trip.limit_usd);
+        match &trip.subject {
+            Tripped::Session(session) if !session.hidden => {
+                self.about(Occasion::Tripwire, session, "is over its limit", Some(&body))
+            }
+            Tripped::Day(day) => Notification::new(Occasion::Tripwire, format!("{day} is over its limit"), body),
+            _ => Notification::new(Occasion::Tripwire, "A session is over its limit".into(), body),
+        }
+    }
+
+    /// A session that Longhouse does not run has no journal, so only its phase can tell.
+    fn observed_finishes(&mut self, wall: &[Status]) -> Vec<Notification> {
+        let observed = || wall.iter().filter(|status| status.state.run_id.is_none() && status.state.is_live());
+        let working = observed().filter(|status| is_in_turn(status.state.phase));
+        let before = std::mem::replace(&mut self.working, working.map(|status| status.session.id.clone()).collect());
+        let finished =
+            observed().filter(|status| status.state.phase == Phase::Idle && before.contains(&status.session.id));
+        finished.map(|status| self.about(Occasion::Finish, &status.session, FINISHED, None)).collect()
+    }
+
+    /// The journal has even a turn that began and ended between two looks.
+    async fn journalled_finishes(&mut self) -> Vec<Notification> {
+        let since = std::mem::replace(&mut self.last_look, SystemTime::now()) - FILE_CLOCK_SLACK;
+        let mut due = Vec::new();
+        for binding in self.service.control().journalled_since(since) {
+            let entries = self.service.control().journal(&binding);
+            let seen = self.read.insert(binding.id.clone(), entries.len()).unwrap_or(0);
+            let is_new = |(index, _): &(usize, _)| *index >= seen && entries[*index].at >= self.began;
+            let Some((_, what)) = finishes(&entries).filter(is_new).last() else { continue };
+            if let Some(session) =
+                self.service.session(binding.id.as_str()).await.ok().filter(|session| !session.hidden)
+            {
+                due.push(self.about(Occasion::Finish, &session, what, None));
+            }
+        }
+        due
+    }
+
+    /// A text is masked before it is cut, since half a secret is not recognised.
+    fn about(&self, event: Occasion, session: &Session, what: &str, detail: Option<&str>) -> Notification {
+        let mut session = session.clone();
+        self.mask.session(&mut session);
+        let (provider, place) = (session.summary.provider, session.project.map(|name| format!(" in {name}")));
+        let title = one_line(&format!("{provider}{} {what}", place.unwrap_or_default()), TITLE_BYTES);
+        let body = detail.map(|text| self.mask.text(text)).or(session.summary.title);
+        let told =
+            Notification::new(event, title, one_line(body.as_deref().unwrap_or(session.id.as_str()), BODY_BYTES));
+        Notification { session_id: Some(session.id), provider: Some(provider), ..told }
+    }
+}
+
+const FINISHED: &str = "has finished";
+const FAILED: &str = "has ended unexpectedly";
+
+fn is_in_turn(phase: Phase) -> bool {
+    !matches!(phase, Phase::Idle | Phase::Unknown)
+}
+
+/// Each entry that ends a turn or ends a run badly, by its index. An end that a person asked for is no news.
+fn finishes(entries: &[JournalEntry]) -> impl Iterator<Item = (usize, &'static str)> {
+    let (mut was_ready, mut in_turn) = (false, false);
+    entries.iter().enumerate().filter_map(move |(index, entry)| {
+        match &entry.event {
+            JournalEvent::Started { .. } => (was_ready, in_turn) = (false, false),
+            JournalEvent::Ready { mode } => (was_ready, in_turn) = (true, *mode == Mode::Console),
+            JournalEvent::Phase { phase: Phase::Idle } | JournalEvent::Ended { end: End::Exited { code: 0 } } => {
+                return std::mem::take(&mut in_turn).then_some((index, FINISHED));
+            }
+            JournalEvent::Phase { phase } => in_turn |= is_in_turn(*phase),
+            JournalEvent::Ended { end: End::Exited { .. } | End::Failed { .. } | End::Lost } => {
+                return was_ready.then_some((index, FAILED));
+            }
+            _ => {}
+        }
+        None
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn told(events: Vec<JournalEvent>) -> Vec<&'static str> {
+        let ready = JournalEvent::Ready { mode: Mode::Helm };
+        let entry = |event| JournalEntry::new(Timestamp::UNIX_EPOCH, None, event);
+        finishes(&[ready].into_iter().chain(events).map(entry).collect::<Vec<_>>()).map(|(_, what)| what).collect()
+    }
+
+    #[test]
+    fn only_the_end_of_a_turn_and_a_bad_end_are_news() {
+        let phase = |phase| JournalEvent::Phase { phase };
+        let ended = |end| JournalEvent::Ended { end };
+        assert!(
+            told(vec![phase(Phase::Idle), phase(Phase::Unknown), phase(Phase::Idle), ended(End::Exited { code: 0 })])
+                .is_empty()
+        );
+        assert_eq!(
+            told(vec![phase(Phase::Thinking), phase(Phase::Unknown), phase(Phase::Idle), phase(Phase::Idle)]),
+            [FINISHED]
+        );
+        assert!(told(vec![phase(Phase::Executing), ended(End::Terminated)]).is_empty());
+        assert_eq!(told(vec![phase(Phase::Idle), ended(End::Exited { code: 137 })]), [FAILED]);
+    }
+}

@@ -1,0 +1,93 @@
+//! Telling a person that a session waits, has finished, or has crossed a tripwire.
+//!
+//! Nothing is sent until the settings name a place to send it, and all that is sent is masked.
+//! The [watcher](crate::watch) does the sending. An embedding program can use a [`Lookout`] itself.
+
+mod lookout;
+mod sinks;
+
+use jiff::Timestamp;
+use longhouse_core::{ProviderId, SessionId};
+use serde::{Deserialize, Serialize};
+
+pub use self::lookout::Lookout;
+pub use self::sinks::{CommandLine, Undelivered, Webhook};
+
+/// The `[notify]` table of the settings.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct NotifyConfig {
+    /// Whether to show them on the desktop.
+    pub desktop: bool,
+    /// A program to run for each.
+    pub command: Option<CommandLine>,
+    /// A URL to post each to.
+    pub webhook: Option<Webhook>,
+    /// What to tell of. By default, everything.
+    pub on: Vec<Occasion>,
+}
+
+impl Default for NotifyConfig {
+    fn default() -> Self {
+        let on = vec![Occasion::Wait, Occasion::Finish, Occasion::Tripwire];
+        Self { desktop: false, command: None, webhook: None, on }
+    }
+}
+
+impl NotifyConfig {
+    /// Whether it names any place to send to.
+    pub fn is_on(&self) -> bool {
+        self.desktop || self.command.is_some() || self.webhook.is_some()
+    }
+}
+
+/// Why a person is told.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Occasion {
+    /// A session waits for a permission or an answer.
+    Wait,
+    /// A turn is over, or a run has ended badly.
+    Finish,
+    /// Spending has passed a limit.
+    Tripwire,
+    /// They asked for a trial.
+    #[serde(skip_deserializing)]
+    Test,
+}
+
+/// One notification. Its texts are masked, and each is on one line.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Notification {
+    /// Why it is sent.
+    pub event: Occasion,
+    /// What happened.
+    pub title: String,
+    /// What is asked, or what the session is about.
+    pub body: String,
+    /// Both together, which is what chat services show of a webhook.
+    pub text: String,
+    /// The session.
+    pub session_id: Option<SessionId>,
+    /// Its provider.
+    pub provider: Option<ProviderId>,
+    /// The wait, for `longhouse answer --wait`.
+    pub wait_id: Option<String>,
+    /// When it was noticed.
+    pub at: Timestamp,
+}
+
+impl Notification {
+    /// One with which to try the settings.
+    pub fn test() -> Self {
+        Self::new(Occasion::Test, "Longhouse".into(), "Notifications arrive here.".into())
+    }
+
+    fn new(event: Occasion, title: String, body: String) -> Self {
+        let text = format!("{title}: {body}");
+        Self { event, title, body, text, session_id: None, provider: None, wait_id: None, at: Timestamp::now() }
+    }
+}
