@@ -4,6 +4,7 @@
 
 mod bad_input;
 mod commands;
+mod console;
 mod control;
 mod cost;
 mod databases;

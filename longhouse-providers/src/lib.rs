@@ -40,6 +40,8 @@ pub const DRIVERS: longhouse_control::Drivers = &[
     &codex::Helm,
     #[cfg(feature = "opencode")]
     &opencode::Helm,
+    #[cfg(feature = "cursor")]
+    &cursor::Helm,
 ];
 
 /// Every provider in this build, with the roots that `environment` gives it.

@@ -21,6 +21,7 @@
 //! ```
 
 mod act;
+mod console;
 mod error;
 mod health;
 mod launch;
@@ -37,6 +38,7 @@ use longhouse_control::Control;
 use longhouse_core::MachineId;
 
 pub use self::act::Reply;
+pub use self::console::TurnReport;
 pub use self::error::{Error, Result};
 pub use self::health::{Adapter, Health, Process, Role};
 pub use self::notes::{DurableQuestion, NewQuestion};

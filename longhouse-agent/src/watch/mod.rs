@@ -20,6 +20,7 @@ mod handle;
 mod hints;
 mod instance;
 mod service;
+mod turns;
 
 use std::fs;
 use std::num::NonZeroU32;
@@ -86,6 +87,7 @@ pub struct Watcher {
     /// The settings file that `archive` was opened with.
     settings: Option<Stamp>,
     handle: WatchHandle,
+    unrecovered: Vec<longhouse_control::Error>,
     _instance: Instance,
 }
 
@@ -94,7 +96,7 @@ impl Watcher {
     pub fn new(machine: Machine, options: WatchOptions) -> Result<Self, WatchError> {
         let (settings, archive) = (settings_stamp(&machine), machine.archive()?);
         let instance = Instance::claim(&machine.data_folder())?;
-        Ok(Self { machine, options, archive, settings, handle: WatchHandle::new(), _instance: instance })
+        Ok(Self { machine, options, archive, settings, handle: WatchHandle::new(), unrecovered: Vec::new(), _instance: instance })
     }
 
     /// The way to hear from it and to stop it, from any thread.
@@ -113,6 +115,7 @@ impl Watcher {
             // Folders are watched before they are read, so that no write falls between the two.
             let is_told = hints.as_mut().is_some_and(|hints| hints.cover(is_stale));
             self.follow_settings();
+            self.recover_turns();
             let is_done = match self.sync() {
                 Ok((report, _)) if report.busy => false,
                 Ok((report, now)) => {
@@ -148,6 +151,15 @@ impl Watcher {
         let mut options = SyncOptions::default();
         options.patience = Some(POLL);
         Ok((self.archive.sync_with(&options, |_| {})?, self.archive.outside_version()?))
+    }
+
+    /// A turn that cannot be recovered is told of once.
+    fn recover_turns(&mut self) {
+        let errors = turns::recover(&self.machine, &self.archive);
+        for error in errors.iter().filter(|error| !self.unrecovered.contains(error)) {
+            self.handle.tell(&News::Trouble(format!("a Console turn cannot be recovered: {error}")));
+        }
+        self.unrecovered = errors;
     }
 
     /// Some settings say what is imported, and a watcher outlives many edits of them.

@@ -20,6 +20,7 @@ mod rename;
 mod repair;
 mod restore;
 mod resume;
+mod run;
 mod search;
 mod serve;
 mod services;
@@ -70,6 +71,8 @@ enum Command {
     Tail(tail::Args),
     #[command(flatten)]
     Launch(launch::Launcher),
+    /// Run one turn of a provider with no terminal, and print the reply; exit 1 unless it completes
+    Run(run::Args),
     /// Show what waits for you, what runs, and what ran lately
     Wall(wall::Args),
     /// Show what a session is doing, and what can be done to it
@@ -175,6 +178,7 @@ impl Cli {
             Command::Show(args) => show::run(context, &args),
             Command::Tail(args) => tail::run(context, &args),
             Command::Launch(launcher) => launch::run(context, &launcher),
+            Command::Run(args) => run::run(context, &args),
             Command::Wall(args) => wall::run(context, &args),
             Command::Status(args) => status::run(context, &args),
             Command::Send(args) => act::send(context, &args),

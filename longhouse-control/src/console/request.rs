@@ -117,6 +117,11 @@ impl TurnRequest {
         Self { request: Some(request), ..self }
     }
 
+    /// Its provider.
+    pub fn provider(&self) -> &ProviderId {
+        &self.provider
+    }
+
     /// All that the provider is to read.
     pub(super) fn input(&self) -> Result<String> {
         if self.prompt.trim().is_empty() {

@@ -6,6 +6,8 @@
 #[cfg(feature = "agents")]
 mod agents;
 mod arrange;
+#[cfg(feature = "control")]
+mod console;
 mod content;
 mod decode;
 #[cfg(feature = "control")]

@@ -13,3 +13,5 @@ pub(crate) mod sqlite;
 #[cfg(any(feature = "antigravity", feature = "cursor"))]
 pub(crate) mod uri;
 pub(crate) mod wire;
+#[cfg(feature = "control")]
+pub(crate) mod console;

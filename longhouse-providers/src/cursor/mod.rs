@@ -7,6 +7,10 @@
 mod agents;
 mod arrange;
 mod clock;
+#[cfg(feature = "control")]
+mod console;
+#[cfg(feature = "control")]
+mod driver;
 mod graph;
 mod installation;
 mod layout;
@@ -14,6 +18,8 @@ mod message;
 mod metadata;
 mod plain_text;
 mod prompt;
+#[cfg(feature = "control")]
+mod reserve;
 mod restore;
 mod source;
 mod store;
@@ -28,6 +34,8 @@ use longhouse_core::{
 };
 use serde::{Deserialize, Serialize};
 
+#[cfg(feature = "control")]
+pub use driver::Helm;
 use graph::BlobId;
 use layout::Kind;
 

@@ -6,6 +6,8 @@
 #[cfg(feature = "agents")]
 mod agents;
 mod api;
+#[cfg(feature = "control")]
+mod console;
 mod database;
 mod decode;
 mod digests;

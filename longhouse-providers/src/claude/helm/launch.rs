@@ -12,7 +12,7 @@ use super::hooks::EVENTS;
 const OLDEST: [u32; 3] = [2, 1, 0];
 
 /// With these inherited from another Claude Code, it refuses to start or writes no transcript.
-const NESTING_MARKERS: &[&str] = &[
+pub(in crate::claude) const NESTING_MARKERS: &[&str] = &[
     "CLAUDECODE",
     "CLAUDE_CODE_CHILD_SESSION",
     "CLAUDE_CODE_ENTRYPOINT",

@@ -14,10 +14,13 @@ mod transcript;
 use std::sync::Arc;
 
 use camino::Utf8PathBuf;
+use longhouse_control::console::Console;
 use longhouse_control::{Driver, Result, Run, Sighting, async_trait};
 use longhouse_core::control::{Action, Capability, ControlSurface, Level, Mode, Support};
 use longhouse_core::{Environment, NativeId, ProviderId};
 
+pub(super) use self::launch::NESTING_MARKERS;
+use super::console::Print;
 use super::layout::PROJECTS;
 use super::root;
 
@@ -35,6 +38,7 @@ impl Capability for Helm {
             (Mode::Helm, Action::Interrupt) => "Esc on its terminal",
             (Mode::Helm, Action::Answer) => "its PermissionRequest hook",
             (Mode::Helm, Action::Resume) => "--resume",
+            (_, Action::Console) => return Print.support(),
             (Mode::Helm, Action::Terminate) => "a signal to its verified process",
             _ => return Support::No { reason: "Claude Code is controlled only through its terminal UI" },
         };
@@ -51,6 +55,10 @@ impl Driver for Helm {
     async fn start(&self, run: Run) -> Result<Arc<dyn ControlSurface>> {
         let (terminal, signed_in) = launch::start(&run).await?;
         Ok(session::Session::new(run, terminal, signed_in))
+    }
+
+    fn console(&self) -> Option<&'static dyn Console> {
+        Some(&Print)
     }
 
     fn native_state(&self, environment: &Environment, session: &NativeId) -> Option<Utf8PathBuf> {

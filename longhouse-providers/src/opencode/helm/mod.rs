@@ -12,10 +12,12 @@ mod ui;
 use std::sync::Arc;
 
 use camino::Utf8PathBuf;
+use longhouse_control::console::Console;
 use longhouse_control::{Driver, Result, Run, Sighting, async_trait};
 use longhouse_core::control::{Action, Capability, ControlSurface, Level, Mode, Phase, Support};
 use longhouse_core::{Environment, NativeId, ProviderId};
 
+use super::console::OneShot;
 use super::presence;
 
 /// The driver of OpenCode.
@@ -31,6 +33,7 @@ impl Capability for Helm {
             (Mode::Helm, Action::Interrupt) => "its server's abort route",
             (Mode::Helm, Action::Answer) => "its server's permission and question routes",
             (Mode::Helm, Action::Resume) => "a new server on the same session",
+            (_, Action::Console) => return OneShot.support(),
             (Mode::Helm, Action::Terminate) => "an abort, then a signal to its verified process",
             (_, Action::Steer) => {
                 let reason = "OpenCode has no way to steer an active turn; interrupt the turn, then send the message";
@@ -50,6 +53,10 @@ impl Driver for Helm {
 
     async fn start(&self, run: Run) -> Result<Arc<dyn ControlSurface>> {
         Ok(launch::start(run).await?)
+    }
+
+    fn console(&self) -> Option<&'static dyn Console> {
+        Some(&OneShot)
     }
 
     fn native_state(&self, environment: &Environment, session: &NativeId) -> Option<Utf8PathBuf> {

@@ -1,0 +1,72 @@
+//! Console turns.
+
+use camino::Utf8PathBuf;
+use longhouse_archive::Session;
+use longhouse_control::console::{Thread, Turn, TurnOutcome, TurnRequest};
+use longhouse_core::{NativeId, ProviderId, RequestId};
+use serde::Serialize;
+
+use super::{Error, Result, Service};
+
+/// What became of a Console turn.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct TurnReport {
+    /// Its session. `None` if it was to make one, and the provider never did.
+    pub session: Option<Session>,
+    /// How it ended.
+    pub outcome: TurnOutcome,
+    /// The model's last words.
+    pub reply: Option<String>,
+    /// Why it failed.
+    pub cause: Option<String>,
+    /// Ask for the same turn under this id to get this report again.
+    pub request_id: RequestId,
+}
+
+impl Service {
+    /// The first turn of a session of `provider` in the absolute folder `cwd`, with the machine's variables.
+    pub fn first_turn(&self, provider: ProviderId, cwd: impl Into<Utf8PathBuf>, prompt: &str) -> TurnRequest {
+        let environment = self.machine.environment();
+        let variables = environment.variables().chain([("HOME", environment.home().as_str())]);
+        TurnRequest::new(provider, cwd, prompt).environment(variables)
+    }
+
+    /// One more turn of any session of this machine, in its own folder.
+    pub async fn next_turn(&self, id: &str, prompt: &str) -> Result<TurnRequest> {
+        let session = self.session(id).await?;
+        self.notebook(&session).await?.require_open()?;
+        self.turn_after(session, prompt, Thread::Continue)
+    }
+
+    /// The first turn of a copy of a session. The original does not change, and may be running.
+    pub async fn forked_turn(&self, id: &str, prompt: &str) -> Result<TurnRequest> {
+        self.turn_after(self.session(id).await?, prompt, Thread::Fork)
+    }
+
+    fn turn_after(&self, session: Session, prompt: &str, thread: fn(NativeId) -> Thread) -> Result<TurnRequest> {
+        if !self.is_local(&session) {
+            return Err(Error::refused("other_machine", format!("the session is on {}; do this there", session.machine)));
+        }
+        let ran_in = self.control.contract(&session.id)?.map(|contract| contract.cwd);
+        let cwd = ran_in.or(session.summary.cwd.map(Into::into));
+        let cwd = cwd.ok_or_else(|| Error::refused("workspace_missing", "the session's folder is unknown"))?;
+        Ok(self.first_turn(session.summary.provider, cwd, prompt).on(thread(session.summary.native_id)))
+    }
+
+    /// Starts a turn, or joins the one that has the same request id. It goes on if the caller dies.
+    pub async fn turn(&self, request: TurnRequest) -> Result<Turn> {
+        Ok(self.control.turn(request).await?)
+    }
+
+    /// Waits for the end of a turn.
+    pub async fn report(&self, turn: &mut Turn) -> Result<TurnReport> {
+        let result = turn.result().await?;
+        let session = match result.session {
+            Some(session) => Some(self.session(session.id.as_str()).await?),
+            None => None,
+        };
+        let request_id = turn.request_id().clone();
+        Ok(TurnReport { session, outcome: result.outcome, reply: result.reply, cause: result.cause, request_id })
+    }
+}

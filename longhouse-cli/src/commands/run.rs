@@ -1,0 +1,154 @@
+//! One Console turn.
+
+use std::fs::File;
+use std::io::{self, Read};
+
+use camino::Utf8PathBuf;
+use longhouse_agent::Service;
+use longhouse_agent::service::TurnReport;
+use longhouse_control::console::{MAX_PROMPT_BYTES, Progress, Turn, TurnOutcome, TurnRequest};
+use longhouse_core::control::{Action, Level, Mode, Refusal};
+use longhouse_core::{ProviderId, RequestId};
+use tokio::signal::unix::{SignalKind, signal};
+
+use crate::context::{Context, block_on};
+use crate::failure::{Failure, Outcome};
+use crate::filter;
+use crate::output::{self, style, text};
+
+const PROGRESS_WIDTH: usize = 140;
+
+#[derive(clap::Args, Debug)]
+#[command(group = clap::ArgGroup::new("thread").required(true))]
+pub(crate) struct Args {
+    /// The prompt, of at most 8 MiB; `-` reads it from standard input
+    #[arg(allow_hyphen_values = true)]
+    prompt: String,
+    /// Start a session of this provider, in this folder
+    #[arg(long, group = "thread")]
+    provider: Option<String>,
+    /// Go on with this session, in its own folder
+    #[arg(long, value_name = "ID", group = "thread")]
+    session: Option<String>,
+    /// Go on in a copy of that session
+    #[arg(long, conflicts_with = "provider")]
+    fork: bool,
+    /// Run as this agent, from this turn on; `longhouse agents` lists them
+    #[arg(long)]
+    agent: Option<String>,
+    /// Use this model, from this turn on
+    #[arg(long)]
+    model: Option<String>,
+    /// Give the model this file after the prompt; may be repeated
+    #[arg(long, value_name = "FILE")]
+    context: Vec<Utf8PathBuf>,
+    /// A name for this turn. A repeat under it joins the first, and starts nothing
+    #[arg(long, value_name = "KEY")]
+    request_id: Option<String>,
+    /// An argument for the provider's CLI, on this turn alone; may be repeated
+    #[arg(long, value_name = "ARG", allow_hyphen_values = true)]
+    provider_arg: Vec<String>,
+    /// Print no progress
+    #[arg(long)]
+    quiet: bool,
+}
+
+pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
+    // A new session does not wait for an import.
+    let service = if args.session.is_some() { context.service()? } else { Service::new(context.machine.clone())? };
+    let report = block_on(async {
+        let mut turn = service.turn(request(context, &service, args).await?).await?;
+        follow(&mut turn, args.quiet).await?;
+        // Only JSON describes the session, and a failed import must not cost the reply.
+        let service = context.json.then(|| context.service().ok()).flatten().unwrap_or(service);
+        Ok(service.report(&mut turn).await?)
+    })?;
+    print(context, &report, args.quiet)
+}
+
+async fn request(context: &Context, service: &Service, args: &Args) -> Outcome<TurnRequest> {
+    let prompt = if args.prompt == "-" { read("standard input", Ok(io::stdin()))? } else { args.prompt.clone() };
+    let mut request = match &args.session {
+        Some(id) if args.fork => service.forked_turn(id, &prompt).await?,
+        Some(id) => service.next_turn(id, &prompt).await?,
+        None => {
+            let provider = filter::provider(args.provider.as_deref().unwrap_or_default(), context.machine.registry())?;
+            let here = camino::absolute_utf8(".").map_err(|error| Failure::failed(format!("this folder: {error}")))?;
+            service.first_turn(provider, here, &prompt)
+        }
+    };
+    warn_if_unproven(context, request.provider());
+    for path in &args.context {
+        request = request.context(&read(path.as_str(), File::open(path))?);
+    }
+    request = args.agent.iter().fold(request, TurnRequest::agent);
+    request = args.model.iter().fold(request, TurnRequest::model);
+    request = args.request_id.iter().map(RequestId::new).fold(request, TurnRequest::request_id);
+    // The machine's own copy lacks any variable that is not UTF-8.
+    Ok(request.args(&args.provider_arg).environment(std::env::vars_os()))
+}
+
+fn warn_if_unproven(context: &Context, provider: &ProviderId) {
+    let known = context.machine.registry().get(provider);
+    if known.is_some_and(|known| known.capability().support(Mode::Console, Action::Console).level() == Level::Unproven) {
+        output::warn(&format!("unproven: this has not been tried with the real {provider}"));
+    }
+}
+
+/// Reads only as far as the limit.
+fn read(name: &str, source: io::Result<impl Read>) -> Outcome<String> {
+    let mut bytes = Vec::new();
+    let read = source.and_then(|source| source.take(MAX_PROMPT_BYTES as u64 + 1).read_to_end(&mut bytes));
+    match read.map_err(|error| Failure::bad_usage(format!("cannot read {name}: {error}")))? {
+        length if length > MAX_PROMPT_BYTES => {
+            let reason = format!("{name} is longer than {} MiB; name the file in the prompt", MAX_PROMPT_BYTES >> 20);
+            Err(longhouse_control::Error::refused(Refusal::TextTooLong.code(), reason).into())
+        }
+        _ => String::from_utf8(bytes).map_err(|_| Failure::bad_usage(format!("{name} is not UTF-8"))),
+    }
+}
+
+/// The last text is the reply, so a text is shown only once something follows it.
+async fn follow(turn: &mut Turn, quiet: bool) -> Outcome {
+    let mut interrupts = signal(SignalKind::interrupt()).map_err(Failure::failed)?;
+    let mut said = None;
+    loop {
+        let progress = tokio::select! {
+            progress = turn.progress() => progress?,
+            _ = interrupts.recv() => {
+                turn.interrupt()?;
+                continue;
+            }
+        };
+        let Some(progress) = progress else { return Ok(()) };
+        let show = |label: &str, words: &str| {
+            if !quiet {
+                output::tell(style::ACCENT, &text::fit(label, PROGRESS_WIDTH), &text::fit(words, PROGRESS_WIDTH));
+            }
+        };
+        said.take().into_iter().for_each(|words: String| show("said", &words));
+        match progress {
+            Progress::Text { text } => said = Some(text),
+            Progress::Tool { name, input } => show(&name, &input),
+            _ => {}
+        }
+    }
+}
+
+fn print(context: &Context, report: &TurnReport, quiet: bool) -> Outcome {
+    if context.json {
+        output::json(report)?;
+    } else {
+        if let Some(reply) = &report.reply {
+            output::print(&format!("{}\n", text::harmless(reply).trim_end()))?;
+        }
+        if let Some(session) = report.session.as_ref().filter(|_| !quiet) {
+            output::tell(style::ACCENT, "session", session.id.as_str());
+        }
+    }
+    match (report.outcome, &report.cause) {
+        (TurnOutcome::Completed, _) => Ok(()),
+        (_, Some(cause)) => Err(Failure::failed(format!("the turn failed: {cause}"))),
+        _ => Err(Failure::failed("the turn was interrupted")),
+    }
+}

@@ -1,0 +1,58 @@
+//! Console turns, through `codex exec`. It chooses a new thread's id itself, and names it first.
+
+use longhouse_control::console::{Console, Invocation, Report, Setting, Thread};
+use longhouse_control::{Program, Result};
+use longhouse_core::NativeId;
+use longhouse_core::control::{Level, Refusal, Support};
+use serde_json::Value;
+
+use crate::common::console::{arguments, installed, list, option, text};
+use crate::common::installation::OnPath;
+
+pub(super) struct Exec;
+
+impl Console for Exec {
+    fn support(&self) -> Support {
+        Support::Yes { mechanism: "`codex exec`", level: Level::Verified }
+    }
+
+    fn invocation(&self, turn: &Setting<'_>) -> Result<Invocation> {
+        if turn.agent().is_some() {
+            return Err(Refusal::Unsupported("Codex has no agents to choose from; leave the agent out").into());
+        }
+        let thread = match turn.thread() {
+            Thread::New => vec![],
+            Thread::Continue(thread) => vec!["resume", thread.as_str()],
+            Thread::Fork(thread) => vec!["fork", thread.as_str()],
+        };
+        // Only `exec` itself takes every option, so they come before `resume` and `fork`.
+        let program = Program::new(installed(&OnPath::new("codex", turn.environment()), "codex")?)
+            .args(["exec"])
+            .args(turn.args())
+            .args(["--json", "--skip-git-repo-check"])
+            .args(option("--model", turn.model()))
+            .args(thread)
+            .args(["-"]);
+        Ok(Invocation::new(program))
+    }
+
+    fn read(&self, line: &Value) -> Vec<Report> {
+        let item = &line["item"];
+        let report = match (text(&line["type"]), text(&item["type"])) {
+            ("thread.started", _) => Report::Session(NativeId::new(text(&line["thread_id"]))),
+            ("turn.completed", _) => Report::Completed(None),
+            ("turn.failed", _) => Report::Failed(text(&line["error"]["message"]).into()),
+            ("error", _) => Report::Complaint(text(&line["message"]).into()),
+            ("item.started", "command_execution") => Report::tool("shell", text(&item["command"])),
+            ("item.started", "mcp_tool_call") => Report::tool(text(&item["tool"]), arguments(&item["arguments"])),
+            ("item.completed", "agent_message") => Report::text(text(&item["text"])),
+            ("item.completed", "file_change") => {
+                let paths: Vec<_> = list(&item["changes"]).iter().map(|change| text(&change["path"])).collect();
+                return vec![Report::tool("apply_patch", paths.join("\n")), Report::Working];
+            }
+            ("item.completed", "command_execution" | "mcp_tool_call") => Report::Working,
+            _ => return Vec::new(),
+        };
+        vec![report]
+    }
+}

@@ -1,0 +1,78 @@
+//! Console turns, through print mode. Only a stand-in has exercised this.
+
+use longhouse_control::console::{Console, Invocation, Report, Setting, Thread};
+use longhouse_control::{Error, Program, Result};
+use longhouse_core::control::{Level, Refusal, Support};
+use longhouse_core::{NativeId, Usage};
+use serde_json::Value;
+
+use super::{installation, reserve};
+use crate::common::console::{arguments, installed, list, option, text};
+
+pub(super) struct Print;
+
+impl Console for Print {
+    fn support(&self) -> Support {
+        Support::Yes { mechanism: "`cursor-agent --print`", level: Level::Unproven }
+    }
+
+    fn invocation(&self, turn: &Setting<'_>) -> Result<Invocation> {
+        let mode = match turn.agent() {
+            None | Some("agent") => None,
+            Some(mode @ ("plan" | "ask")) => Some(mode),
+            Some(other) => {
+                let reason = format!("Cursor cannot run as {other:?}; give one of: agent, plan, ask");
+                return Err(Error::refused("unknown_agent", reason));
+            }
+        };
+        let path = installed(&installation::Program::new(turn.environment()), "cursor-agent")?;
+        let chat = match turn.thread() {
+            Thread::New => reserve::chat(&path, turn.cwd())?,
+            Thread::Continue(chat) => chat.clone(),
+            Thread::Fork(_) => return Err(Refusal::Unsupported("Cursor has no way to fork a chat").into()),
+        };
+        // `--trust` answers the question about the folder, which nobody else could. It approves no tool.
+        let program = Program::new(path)
+            .args(["--print", "--output-format", "stream-json", "--trust", "--workspace", turn.cwd().as_str()])
+            .args(["--resume", chat.as_str()])
+            .args(option("--mode", mode))
+            .args(option("--model", turn.model()))
+            .args(turn.args());
+        Ok(Invocation::new(program).pinning(Some(chat)))
+    }
+
+    fn read(&self, line: &Value) -> Vec<Report> {
+        match (text(&line["type"]), text(&line["subtype"])) {
+            ("system", "init") => {
+                let model = line["model"].as_str().map(|model| Report::Model(model.into()));
+                [Report::Session(NativeId::new(text(&line["session_id"])))].into_iter().chain(model).collect()
+            }
+            ("assistant", _) => {
+                let blocks = list(&line["message"]["content"]).iter();
+                blocks.filter_map(|block| block["text"].as_str()).map(Report::text).collect()
+            }
+            ("tool_call", "started") => {
+                let calls = line["tool_call"].as_object().into_iter().flatten();
+                let named = calls.filter_map(|(key, call)| Some((key.strip_suffix("ToolCall")?, call)));
+                named.map(|(name, call)| Report::tool(name, arguments(&call["args"]))).collect()
+            }
+            ("tool_call", "completed") => vec![Report::Working],
+            ("result", subtype) => {
+                let said = line["result"].as_str().map(String::from);
+                let verdict = match line["is_error"] == true || subtype != "success" {
+                    true => Report::Failed(said.unwrap_or_else(|| subtype.into())),
+                    false => Report::Completed(said),
+                };
+                usage(&line["usage"]).map(Report::Spent).into_iter().chain([verdict]).collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+}
+
+/// No file of Cursor's has these counts, and older builds print none.
+fn usage(usage: &Value) -> Option<Usage> {
+    let cached = |name: &str| usage[name].as_u64().unwrap_or(0);
+    let counts = Usage::new(usage["inputTokens"].as_u64()?, usage["outputTokens"].as_u64()?, cached("cacheReadTokens"));
+    Some(counts.with_cache_writes(cached("cacheWriteTokens"), 0))
+}

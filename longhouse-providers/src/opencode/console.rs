@@ -1,0 +1,110 @@
+//! Console turns, through `opencode run`.
+//!
+//! Its output names the session only once the model answers, and hides the cause of some failures.
+//! Its log has both, so that is read too.
+
+use longhouse_control::console::{Console, Invocation, Report, Setting, Thread};
+use longhouse_control::{Error, Program, Result};
+use longhouse_core::control::{Level, Support};
+use longhouse_core::{AgentSource, NativeId};
+use serde_json::{Map, Value};
+
+use super::agents::Listing;
+use crate::common::console::{arguments, installed, option, text};
+use crate::common::installation::OnPath;
+
+const PERMISSIONS: &str = "OPENCODE_PERMISSION";
+
+pub(super) struct OneShot;
+
+impl Console for OneShot {
+    fn support(&self) -> Support {
+        Support::Yes { mechanism: "`opencode run`", level: Level::Verified }
+    }
+
+    fn invocation(&self, turn: &Setting<'_>) -> Result<Invocation> {
+        let cli = OnPath::new("opencode", turn.environment());
+        let program = Program::new(installed(&cli, "opencode")?);
+        if let Some(name) = turn.agent() {
+            require_agent(cli, turn, name)?;
+        }
+        let program = program
+            .env(PERMISSIONS, without_questions(turn.environment().variable(PERMISSIONS))?)
+            .args(["run", "--format", "json", "--print-logs", "--log-level", "INFO"])
+            .args(option("--session", turn.thread().earlier()))
+            .args(matches!(turn.thread(), Thread::Fork(_)).then_some("--fork"))
+            .args(option("--agent", turn.agent()))
+            .args(option("--model", turn.model()))
+            .args(turn.args());
+        Ok(Invocation::new(program))
+    }
+
+    fn read(&self, line: &Value) -> Vec<Report> {
+        let (part, error) = (&line["part"], &line["error"]);
+        let report = match text(&line["type"]) {
+            "step_start" => Some(Report::Working),
+            "text" => Some(Report::text(text(&part["text"]))),
+            "tool_use" => Some(Report::tool(text(&part["tool"]), arguments(&part["state"]["input"]))),
+            "step_finish" if part["reason"] != "tool-calls" => Some(Report::Completed(None)),
+            // This one only points to the log.
+            "error" if error["data"]["ref"].is_string() => None,
+            "error" => Some(Report::Failed(error["data"]["message"].as_str().unwrap_or(text(&error["name"])).into())),
+            _ => None,
+        };
+        line["sessionID"].as_str().map(|id| Report::Session(NativeId::new(id))).into_iter().chain(report).collect()
+    }
+
+    fn read_log(&self, line: &str) -> Option<Report> {
+        if !line.starts_with("timestamp=") {
+            return Some(Report::Complaint(without_colours(line)));
+        }
+        match line.split(' ').skip(1).take(4).collect::<Vec<_>>()[..] {
+            // The turn's own loop begins before any subagent's.
+            [_, _, "message=loop", session] => {
+                Some(Report::Session(NativeId::new(session.strip_prefix("session.id=")?)))
+            }
+            ["level=ERROR", ..] => Some(Report::Complaint(line.split_once(" error=\"")?.1.split('"').next()?.into())),
+            _ => None,
+        }
+    }
+}
+
+/// Given a name that it cannot use, OpenCode runs its default agent, which may do more than was asked for.
+fn require_agent(program: OnPath, turn: &Setting<'_>, name: &str) -> Result<()> {
+    let found = Listing { program, environment: turn.environment().clone() }.agents(turn.cwd());
+    if let Some(problem) = found.problems.first() {
+        return Err(Error::Failed(format!("{}: {}", problem.path, problem.message)));
+    }
+    let usable = found.agents.iter().filter(|agent| agent.mode.as_deref() != Some("subagent"));
+    let names: Vec<_> = usable.map(|agent| agent.name.as_str()).collect();
+    let unknown = || format!("OpenCode cannot run as {name:?}; give one of: {}", names.join(", "));
+    names.contains(&name).then_some(()).ok_or_else(|| Error::refused("unknown_agent", unknown()))
+}
+
+/// A session that the terminal UI made may ask questions, and here nobody could answer.
+fn without_questions(theirs: Option<&str>) -> Result<String> {
+    let theirs = theirs.unwrap_or("{}").trim();
+    let rules: Map<String, Value> = serde_json::from_str(theirs).map_err(Error::of(PERMISSIONS))?;
+    // The last rule that matches wins, so theirs must stay in their order.
+    let (opening, comma) = (&theirs[..theirs.len() - 1], if rules.is_empty() { "" } else { "," });
+    Ok(format!(r#"{opening}{comma}"question":"deny"}}"#))
+}
+
+fn without_colours(line: &str) -> String {
+    let mut pieces = line.split("\x1b[");
+    let first = pieces.next().unwrap_or_default();
+    [first].into_iter().chain(pieces.map(|piece| piece.split_once('m').map_or(piece, |(_, rest)| rest))).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_users_rules_keep_their_order() {
+        assert_eq!(without_questions(None).unwrap(), r#"{"question":"deny"}"#);
+        let theirs = r#" {"edit":"allow","*":"deny"} "#;
+        assert_eq!(without_questions(Some(theirs)).unwrap(), r#"{"edit":"allow","*":"deny","question":"deny"}"#);
+        assert!(without_questions(Some("[")).is_err());
+    }
+}

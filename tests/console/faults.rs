@@ -1,0 +1,233 @@
+//! The runner under faults. A shell script stands in for a provider, and does as its prompt says.
+
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
+use std::process::{Child, Command};
+
+use camino::Utf8PathBuf;
+use serde_json::{Value, json};
+
+use super::{kill, report};
+use crate::world::{World, files_under, list, text, wait_until};
+
+/// It speaks as `claude --print` does, and runs the prompt as shell commands.
+const PROVIDER: &str = r#"#!/bin/sh
+while [ $# -gt 0 ]; do case $1 in --resume | --session-id) id=$2 ;; esac; shift; done
+init() { printf '{"type":"system","subtype":"init","session_id":"%s"}\n' "${1:-$id}"; }
+done_() { printf '{"type":"result","is_error":false,"result":"%s"}' "$1"; }
+hold() { until [ -e "$HOME/go" ] || [ ! -d "$HOME" ]; do sleep 0.05; done; }
+mkdir -p "$HOME/.claude/projects/p" && : >>"$HOME/.claude/projects/p/$id.jsonl"
+prompt=$(cat)
+printf '%s\n' "$prompt" >>"$HOME/heard"
+eval "$prompt"
+"#;
+
+const HELD: &str = "init; hold; done_ late";
+
+struct Bench(World);
+
+impl Bench {
+    fn new() -> Self {
+        let world = World::new();
+        world.write("bin/claude", PROVIDER);
+        fs::set_permissions(world.path("bin/claude"), Permissions::from_mode(0o755)).unwrap();
+        Self(world)
+    }
+
+    fn command(&self) -> Command {
+        let mut command = self.0.command(&[]);
+        command.env("PATH", format!("{}:/usr/bin:/bin", self.0.path("bin")));
+        command
+    }
+
+    fn start(&self, args: &[&str]) -> Child {
+        super::start(self.command(), args)
+    }
+
+    fn first(&self, prompt: &str) -> Child {
+        self.start(&["run", prompt, "--provider", "claude", "--request-id", "k"])
+    }
+
+    fn thread(&self) -> String {
+        text(&report(self.first("init; done_ hello"), "completed")["session"]["id"])
+    }
+
+    fn heard(&self) -> Vec<String> {
+        fs::read_to_string(self.0.path("heard")).unwrap_or_default().lines().map(String::from).collect()
+    }
+
+    /// Starts a turn that holds, and returns its caller and its status once its session is confirmed.
+    fn held(&self, prompt: &str) -> (Child, Value) {
+        let caller = self.first(prompt);
+        wait_until("the turn is confirmed", || !self.0.sessions().is_empty());
+        let [status] = list(self.0.json(&["wall"])).try_into().unwrap();
+        assert_eq!((&status["run"], &status["session"]["mode"]), (&json!("running"), &json!("console")));
+        (caller, status)
+    }
+
+    /// The same, with its caller and its monitor killed.
+    fn orphaned(&self) -> (String, Value) {
+        let (mut caller, status) = self.held(HELD);
+        caller.kill().and_then(|()| caller.wait()).unwrap();
+        kill(&status["supervisor"]);
+        let id = text(&status["session"]["id"]);
+        wait_until("the monitor is missed", || self.0.json(&["status", &id])["note"].is_string());
+        (id, status)
+    }
+
+    fn turn_file(&self, name: &str) -> Utf8PathBuf {
+        let turns = self.0.data_folder().join("control/turns");
+        turns.join(files_under(&turns).into_keys().next().unwrap().iter().next().unwrap()).join(name)
+    }
+
+    #[track_caller]
+    fn refuses(&self, args: &[&str], code: &str) {
+        let ran = crate::world::Ran::from(self.start(args).wait_with_output().unwrap());
+        assert!(ran.code == Some(3) && ran.stderr.contains(code), "{ran:#?}");
+    }
+}
+
+#[test]
+fn a_bad_provider_fails_the_turn_with_its_cause_and_the_thread_goes_on() {
+    let bench = Bench::new();
+    let id = bench.thread();
+    for (prompt, cause) in [
+        (":", "exited with status 0 without finishing"),
+        (r"printf 'not \377 json\n[1]\n'", "not \u{fffd} json"),
+        ("init; echo out of credit >&2; exit 7", "status 7 without finishing the turn. It said:\nout of credit"),
+        (r#"init; echo '{"type":"result","is_error":true,"result":"overloaded"}'"#, "overloaded"),
+        ("init another; hold", "opened conversation another instead of"),
+        ("done_ nameless", "never named its conversation"),
+    ] {
+        let failed = report(bench.start(&["run", prompt, "--session", &id]), "failed");
+        assert!(text(&failed["cause"]).contains(cause) && failed["session"]["id"] == id, "{prompt}: {failed:#}");
+    }
+    let mended = report(bench.start(&["run", r"init; done_ 'half \ud83d'", "--session", &id]), "completed");
+    assert_eq!(mended["reply"], "half \u{fffd}");
+}
+
+#[test]
+fn a_first_turn_that_the_provider_never_confirms_makes_no_session() {
+    let bench = Bench::new();
+    assert_eq!(report(bench.first("exit 1"), "failed")["session"], Value::Null);
+    assert_eq!(bench.0.sessions(), [] as [Value; 0]);
+}
+
+#[test]
+fn many_callers_share_one_turn_and_a_changed_one_is_refused() {
+    let bench = Bench::new();
+    let callers = [(); 6].map(|()| bench.first(HELD));
+    wait_until("it is heard", || !bench.heard().is_empty());
+    bench.refuses(&["run", "other", "--provider", "claude", "--request-id", "k"], "request_conflict");
+    bench.0.write("go", "");
+    assert_eq!(callers.map(|caller| text(&report(caller, "completed")["reply"])), ["late"; 6]);
+    assert_eq!(bench.heard(), [HELD]);
+}
+
+#[test]
+fn a_refusal_leaves_the_request_id_free() {
+    let bench = Bench::new();
+    let (caller, status) = bench.held(HELD);
+    let id = text(&status["session"]["id"]);
+    let next = ["run", "init; done_ next", "--session", &id, "--request-id", "next"];
+    bench.refuses(&next, "run_active");
+    bench.refuses(&["send", &id, "hello"], "unsupported");
+    bench.refuses(&["run", " ", "--session", &id], "empty_text");
+    bench.refuses(&["run", "hello", "--session", &id, "--model=--yolo"], "bad_name");
+    bench.refuses(&["run", "hello", "--session", &id, "--context", "/dev/zero"], "text_too_long");
+    bench.refuses(&["run", "hello", "--provider", "pi"], "unsupported");
+    bench.0.write("go", "");
+    report(caller, "completed");
+    assert_eq!(report(bench.start(&next), "completed")["reply"], "next");
+    assert_eq!(bench.heard().len(), 2);
+}
+
+#[test]
+fn a_caller_replaces_a_dead_monitor() {
+    let bench = Bench::new();
+    let (caller, status) = bench.held(HELD);
+    kill(&status["supervisor"]);
+    let id = text(&status["session"]["id"]);
+    wait_until("another monitors it", || bench.0.json(&["status", &id])["supervisor"] != status["supervisor"]);
+    bench.0.write("go", "");
+    assert_eq!(report(caller, "completed")["reply"], "late");
+    assert_eq!(bench.heard(), [HELD]);
+}
+
+#[test]
+fn a_turn_that_ended_unmonitored_is_read_from_its_file() {
+    let bench = Bench::new();
+    let (id, _) = bench.orphaned();
+    bench.refuses(&["run", "hello", "--session", &id], "run_active");
+    bench.0.write("go", "");
+    bench.0.run(&["wait", &id, "--until", "idle", "--timeout", "120"]);
+    assert_eq!(report(bench.first(HELD), "completed")["reply"], "late");
+    assert_eq!(bench.heard(), [HELD]);
+}
+
+#[test]
+fn the_watcher_monitors_an_orphaned_turn_again() {
+    let bench = Bench::new();
+    let (id, _) = bench.orphaned();
+    let mut watcher = bench.start(&["watch"]);
+    wait_until("it has a monitor", || bench.0.json(&["status", &id])["note"].is_null());
+    watcher.kill().and_then(|()| watcher.wait()).unwrap();
+    bench.0.write("go", "");
+    wait_until("it has a result", || bench.turn_file("result.json").exists());
+    assert_eq!(report(bench.first(HELD), "completed")["reply"], "late");
+    assert_eq!(bench.heard(), [HELD]);
+}
+
+#[test]
+fn missing_evidence_fails_the_turn_and_nothing_is_replayed() {
+    for (forgets_its_process, cause) in [(false, "ended without finishing"), (true, "no process was recorded")] {
+        let bench = Bench::new();
+        let (id, status) = bench.orphaned();
+        kill(&status["processes"][0]);
+        bench.0.run(&["wait", &id, "--until", "ended", "--timeout", "120"]);
+        if forgets_its_process {
+            let mut claim: Value = serde_json::from_slice(&fs::read(bench.turn_file("claim.json")).unwrap()).unwrap();
+            claim["processes"] = json!([]);
+            fs::write(bench.turn_file("claim.json"), claim.to_string()).unwrap();
+        }
+        assert!(text(&report(bench.first(HELD), "failed")["cause"]).contains(cause));
+        assert_eq!(bench.heard(), [HELD]);
+        report(bench.start(&["run", "init; done_ again", "--session", &id]), "completed");
+    }
+}
+
+#[test]
+fn a_turn_is_ended_with_no_monitor() {
+    let bench = Bench::new();
+    let (id, _) = bench.orphaned();
+    assert_eq!(bench.0.json(&["terminate", &id])["state"], "delivered");
+    assert_eq!(bench.0.json(&["status", &id])["end"]["reason"], "terminated");
+    report(bench.first(HELD), "interrupted");
+    bench.refuses(&["interrupt", &id], "ended");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn ctrl_c_ends_the_turn_and_a_tool_in_a_group_of_its_own() {
+    let bench = Bench::new();
+    let (caller, _) = bench.held("setsid sleep 600 & echo $! >tool; init; hold");
+    assert!(Command::new("/bin/sh").args(["-c", &format!("kill -INT {}", caller.id())]).status().unwrap().success());
+    report(caller, "interrupted");
+    let tool = fs::read_to_string(bench.0.path("tool")).unwrap();
+    let stat = fs::read_to_string(format!("/proc/{}/stat", tool.trim()));
+    assert!(stat.as_ref().map_or(true, |stat| stat.contains(") Z ")), "{stat:?}");
+}
+
+#[test]
+fn forgetting_a_session_removes_its_turns() {
+    let bench = Bench::new();
+    let id = bench.thread();
+    let holds_reply = || {
+        let files = files_under(&bench.0.data_folder().join("control"));
+        files.values().any(|bytes| String::from_utf8_lossy(bytes).contains("hello"))
+    };
+    assert!(holds_reply());
+    wait_until("the session is imported", || !bench.0.sessions().is_empty());
+    bench.0.run(&["forget", &id, "--yes"]);
+    assert!(!holds_reply());
+}
