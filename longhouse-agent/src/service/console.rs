@@ -59,6 +59,15 @@ impl Service {
         Ok(self.control.turn(request).await?)
     }
 
+    /// Waits until the provider has confirmed the turn's session. If the turn ends first, that is an error.
+    pub async fn session_of_turn(&self, turn: &mut Turn) -> Result<Session> {
+        if let Some(session) = turn.session().await? {
+            return self.session(session.id.as_str()).await;
+        }
+        let cause = turn.result().await?.cause.unwrap_or_else(|| "it was interrupted".into());
+        Err(longhouse_control::Error::Failed(format!("the turn made no session: {cause}")).into())
+    }
+
     /// Waits for the end of a turn.
     pub async fn report(&self, turn: &mut Turn) -> Result<TurnReport> {
         let result = turn.result().await?;

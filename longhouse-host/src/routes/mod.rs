@@ -1,6 +1,7 @@
 //! The routes. Each file declares its own, with the kinds of token that they accept.
 
 mod archive;
+mod console;
 mod control;
 mod events;
 mod filters;
@@ -23,6 +24,7 @@ pub use proofs::read_proofs;
 pub(crate) fn all() -> Vec<Route> {
     let groups = [
         archive::routes(),
+        console::routes(),
         control::routes(),
         events::routes(),
         launch::routes(),

@@ -1,6 +1,8 @@
 //! Codex: rollouts of every generation, their titles and the prompt history.
 
 mod activity;
+#[cfg(feature = "control")]
+mod console;
 mod copied;
 mod decode;
 mod header;

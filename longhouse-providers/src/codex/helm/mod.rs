@@ -23,10 +23,12 @@ mod ui;
 use std::sync::Arc;
 
 use camino::Utf8PathBuf;
+use longhouse_control::console::Console;
 use longhouse_control::{Driver, Result, Run, Sighting, async_trait};
 use longhouse_core::control::{Action, Capability, ControlSurface, Level, Mode, Phase, Support};
 use longhouse_core::{Environment, NativeId, ProviderId};
 
+use super::console::Exec;
 use super::root;
 use super::source::Home;
 
@@ -45,6 +47,7 @@ impl Capability for Helm {
             (Mode::Helm, Action::Answer) => "a reply to its app-server's request",
             (Mode::Helm, Action::Resume) => "thread/resume",
             (Mode::Helm, Action::Terminate) => "a signal to its verified process",
+            (_, Action::Console) => return Exec.support(),
             _ => return Support::No { reason: "Codex is controlled only through its app-server" },
         };
         Support::Yes { mechanism, level: Level::Verified }
@@ -59,6 +62,10 @@ impl Driver for Helm {
 
     async fn start(&self, run: Run) -> Result<Arc<dyn ControlSurface>> {
         Ok(launch::start(run).await?)
+    }
+
+    fn console(&self) -> Option<&'static dyn Console> {
+        Some(&Exec)
     }
 
     fn native_state(&self, environment: &Environment, session: &NativeId) -> Option<Utf8PathBuf> {
