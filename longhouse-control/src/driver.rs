@@ -24,6 +24,12 @@ pub trait Driver: Capability {
         self.provider().to_string()
     }
 
+    /// Switches that the driver itself takes out of a launch's arguments: each name, without its
+    /// dashes, and its help.
+    fn switches(&self) -> &'static [(&'static str, &'static str)] {
+        &[]
+    }
+
     /// Starts the provider's processes through `run`, inside the supervisor.
     ///
     /// It may return before the provider is ready, and must have started the terminal UI unless the

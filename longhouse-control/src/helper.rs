@@ -1,11 +1,13 @@
-//! The hidden roles of an embedding program: supervisor, hook, and monitor of a Console turn.
+//! The hidden roles of an embedding program: supervisor, hook, bridge, and monitor of a Console turn.
 
 use std::io::{self, Read, Write};
+use std::net::Shutdown;
 use std::os::unix::net::UnixStream;
 use std::process::ExitCode;
 
 use longhouse_core::{Environment, ProviderId};
 
+use crate::run::BRIDGE_SOCKET;
 use crate::socket::SocketFolder;
 use crate::store::SOCKET;
 use crate::wire::{Frame, MAX_FRAME_BYTES, Request};
@@ -14,11 +16,13 @@ use crate::{Drivers, Error, Result, console, supervisor};
 pub(crate) const SUPERVISE: &str = "__longhouse-supervise";
 pub(crate) const MONITOR: &str = "__longhouse-monitor";
 pub(crate) const HOOK: &str = "__longhouse-hook";
+pub(crate) const BRIDGE: &str = "__longhouse-bridge";
 
 /// Names the run's folder to every process of the run, and so to its hooks.
 pub(crate) const RUN_VARIABLE: &str = "LONGHOUSE_RUN";
 
-/// Acts as a supervisor, a monitor or a hook, if this process was started as one. Otherwise returns `None` at once.
+/// Acts in a hidden role, such as supervisor or hook, if this process was started for one.
+/// Otherwise returns `None` at once.
 ///
 /// Call it first in `main`, before any async runtime exists, and exit with the code that it returns.
 #[must_use]
@@ -33,6 +37,7 @@ pub fn run_helper(drivers: Drivers) -> Option<ExitCode> {
             io::stdout().write_all(&[reply.as_deref().unwrap_or(b"{}"), b"\n"].concat()).ok();
             Some(ExitCode::SUCCESS)
         }
+        BRIDGE => Some(relay_bridge().map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)),
         _ => None,
     }
 }
@@ -44,14 +49,38 @@ pub(crate) fn environment() -> Result<Environment> {
     Environment::from_variables(variables).ok_or_else(|| Error::Failed("HOME is not set".into()))
 }
 
+fn connect(socket: &str) -> io::Result<UnixStream> {
+    let folder = std::env::var(RUN_VARIABLE).map_err(io::Error::other)?;
+    UnixStream::connect(SocketFolder::new(folder.as_str().into())?.address(socket))
+}
+
+/// Carries lines both ways until either side closes.
+fn relay_bridge() -> io::Result<()> {
+    let mut stream = connect(BRIDGE_SOCKET)?;
+    let mut inward = stream.try_clone()?;
+    std::thread::spawn(move || {
+        carry(&mut io::stdin(), &mut inward).ok();
+        inward.shutdown(Shutdown::Both)
+    });
+    carry(&mut stream, &mut io::stdout())
+}
+
+/// Unlike `io::copy`, it flushes each piece.
+fn carry(from: &mut impl Read, to: &mut impl Write) -> io::Result<()> {
+    let mut buffer = [0; 8192];
+    while let length @ 1.. = from.read(&mut buffer)? {
+        to.write_all(&buffer[..length])?;
+        to.flush()?;
+    }
+    Ok(())
+}
+
 fn relay_hook(mut args: impl Iterator<Item = String>) -> io::Result<Vec<u8>> {
     let mut payload = Vec::new();
     io::stdin().take(MAX_FRAME_BYTES as u64).read_to_end(&mut payload)?;
     io::copy(&mut io::stdin(), &mut io::sink())?;
 
-    let folder = std::env::var(RUN_VARIABLE).map_err(io::Error::other)?;
-    let sockets = SocketFolder::new(folder.as_str().into())?;
-    let mut stream = UnixStream::connect(sockets.address(SOCKET))?;
+    let mut stream = connect(SOCKET)?;
     let request = Request::Hook { provider: ProviderId::new(args.next().unwrap_or_default()), args: args.collect() };
     stream.write_all(&[Frame::message(&request)?.encode(), Frame::Bytes(payload).encode()].concat())?;
     let mut reply = Vec::new();

@@ -61,7 +61,7 @@ pub use mcp::McpServer;
 pub use ownership::Contract;
 pub use process::{Liveness, ProcessIdentity};
 pub use route::{RouteReceipt, RouteState};
-pub use run::{Pipes, Process, Program, Run};
+pub use run::{Bridge, Pipes, Process, Program, Run};
 pub use status::{Availability, Status, TerminalState};
 pub use store::random_uuid;
 pub use terminal::{Departure, Key, Keyboard, Size, Terminal};

@@ -2,7 +2,7 @@
 
 use camino::Utf8PathBuf;
 use clap::error::ErrorKind;
-use clap::{ArgMatches, Args as _, FromArgMatches, Subcommand};
+use clap::{Arg, ArgAction, ArgMatches, Args as _, FromArgMatches, Subcommand};
 use longhouse_agent::Service;
 use longhouse_control::{Driver, Launch, Size};
 use longhouse_core::ProviderId;
@@ -38,7 +38,9 @@ impl Subcommand for Launcher {
     fn augment_subcommands(command: clap::Command) -> clap::Command {
         command.subcommands(DRIVERS.iter().map(|driver| {
             let about = format!("Launch {} in this folder, so that it can be controlled", driver.provider());
-            Args::augment_args(clap::Command::new(driver.launcher())).about(about)
+            let switch = |&(name, help)| Arg::new(name).long(name).help(help).action(ArgAction::SetTrue);
+            let switches = driver.switches().iter().map(switch);
+            Args::augment_args(clap::Command::new(driver.launcher())).args(switches).about(about)
         }))
     }
 
@@ -55,7 +57,10 @@ impl FromArgMatches for Launcher {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
         let named = matches.subcommand().and_then(|(name, args)| Some((driver_of(name)?, args)));
         let (driver, args) = named.ok_or_else(|| clap::Error::new(ErrorKind::InvalidSubcommand))?;
-        Ok(Self { provider: driver.provider(), args: Args::from_arg_matches(args)? })
+        let switches = driver.switches().iter().filter(|(name, _)| args.get_flag(name));
+        let mut args = Args::from_arg_matches(args)?;
+        args.more.splice(..0, switches.map(|(name, _)| format!("--{name}")));
+        Ok(Self { provider: driver.provider(), args })
     }
 
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {

@@ -1,6 +1,7 @@
 //! A driver's handle on its run, inside the supervisor.
 
 mod background;
+mod bridge;
 mod installed;
 mod session;
 mod spawn;
@@ -13,6 +14,8 @@ use longhouse_core::control::End;
 use longhouse_core::{Environment, NativeId};
 use tokio::sync::{Notify, watch};
 
+pub(crate) use self::bridge::BRIDGE_SOCKET;
+pub use self::bridge::Bridge;
 pub(crate) use self::session::Session;
 pub use self::spawn::{Pipes, Process, Program};
 use crate::helper::{HOOK, RUN_VARIABLE};

@@ -96,12 +96,18 @@ fn a_deadline_shows_on_reads_and_beats_a_late_allow() {
 }
 
 #[test]
-fn an_exit_ends_held_waits_and_spares_durable_questions() {
-    let durable = Wait { holder: Holder::Durable, ..question("durable") };
+fn an_exit_ends_the_waits_that_its_run_held() {
     let timed = Wait { deadline: Some(time(99)), ..permission("timed") };
-    let ledger = ledger(&[ask(1, "a", question("held")), ask(1, "a", timed), ask(1, "a", durable), exit(2, "a")]);
+    let ledger = ledger(&[ask(1, "a", question("held")), ask(1, "a", timed), exit(2, "a")]);
     assert_eq!(["held", "timed"].map(|wait| outcome(&ledger, wait)), [Some((2, Expired(ExecutionEnded))); 2]);
-    assert_eq!(pending(&ledger), ["durable"]);
+}
+
+#[test]
+fn a_durable_question_outlasts_its_run_and_all_activity() {
+    let durable = Wait { holder: Holder::Durable, ..question("durable") };
+    let (worked, rested) = (phase(2, "a", Phase::Thinking), phase(3, "a", Phase::Idle));
+    let ledger = ledger(&[ask(1, "a", durable), worked, rested, phase(4, "a", Phase::Unknown), exit(5, "a")]);
+    assert_eq!((pending(&ledger), ledger.due(time(LATER))), (vec!["durable"], vec![]));
 }
 
 #[test]
@@ -111,12 +117,18 @@ fn silence_ends_nothing() {
 }
 
 #[test]
-fn a_late_exit_or_request_touches_only_its_own_run() {
+fn a_late_exit_touches_only_its_own_run() {
+    let (old, new) = (ask(1, "a", permission("old")), ask(4, "b", permission("new")));
+    let ledger = ledger(&[start(0, "a"), old, start(3, "b"), new, exit(5, "a")]);
+    assert_eq!((pending(&ledger), ended(&ledger)), (vec!["new"], vec![("a".into(), 5)]));
+}
+
+#[test]
+fn a_request_after_its_runs_exit_is_recorded_as_expired_and_spares_the_next_run() {
     let alone = |id| Wait { exclusive: true, ..permission(id) };
     let ledger =
-        ledger(&[start(0, "a"), start(3, "b"), ask(4, "b", alone("new")), exit(2, "a"), ask(5, "a", alone("late"))]);
-    assert_eq!((pending(&ledger), ended(&ledger)), (vec!["new"], vec![("a".into(), 2)]));
-    assert_eq!(outcome(&ledger, "late"), Some((2, Expired(ExecutionEnded))));
+        ledger(&[start(0, "a"), exit(2, "a"), start(3, "b"), ask(4, "b", alone("new")), ask(5, "a", alone("late"))]);
+    assert_eq!((pending(&ledger), outcome(&ledger, "late")), (vec!["new"], Some((2, Expired(ExecutionEnded)))));
 }
 
 #[test]
@@ -168,6 +180,21 @@ fn what_is_due_is_dated_at_the_exit_and_applies_once() {
     assert_eq!((ledger.due(time(LATER)), pending(&ledger)), (vec![], vec![]));
 }
 
+#[test]
+fn a_run_that_still_reports_after_its_exit_is_closed_at_the_exit() {
+    let ledger = ledger(&[start(0, "a"), exit(2, "a"), phase(3, "a", Phase::Thinking), start(4, "a"), exit(9, "a")]);
+    assert_eq!(ended(&ledger), [("a".into(), 2)]);
+}
+
+#[test]
+fn a_report_that_points_at_a_finished_wait_is_ignored() {
+    let mut ledger =
+        ledger(&[ask(1, "a", permission("done")), settle(2, "done", Resolved), ask(3, "a", question("q"))]);
+    ledger.record(&phase(4, "a", Phase::Blocked));
+    ledger.record(&ask(4, "a", permission("done")));
+    assert_eq!((pending(&ledger), ledger.answerable("done", time(5))), (vec!["q"], Err(Refusal::NotPending)));
+}
+
 /// Entries with a time of their own each, over a few runs and waits.
 fn history() -> impl Strategy<Value = Vec<JournalEntry>> {
     let choice = (0..7, prop::sample::select(&["a", "b", ""][..]), prop::sample::select(&["u", "v", "w"][..]));
@@ -194,7 +221,7 @@ proptest! {
             (Just(entries.clone()), Just([entries.clone(), entries].concat()).prop_shuffle())
         })
     ) {
-        let view = |ledger: Ledger| (["u", "v", "w"].map(|wait| outcome(&ledger, wait)), ledger.run_ends());
+        let view = |ledger: Ledger| (["u", "v", "w"].map(|wait| outcome(&ledger, wait)), ledger.run_ends(), pending(&ledger).concat(), ledger.due(time(LATER)));
         prop_assert_eq!(view(ledger(&ordered)), view(ledger(&shuffled)));
     }
 }

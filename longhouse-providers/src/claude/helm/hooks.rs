@@ -6,9 +6,10 @@ use camino::Utf8PathBuf;
 use longhouse_core::control::{Hook, Outcome, Receipt};
 use longhouse_core::{NativeId, Record};
 use serde::Deserialize;
-use serde::de::IgnoredAny;
 use serde_json::Value;
+use serde_json::value::RawValue;
 
+use super::background::Task;
 use super::session::{Session, State};
 use super::transcript::Tail;
 
@@ -44,8 +45,9 @@ pub(super) struct Payload {
     tool_use_id: String,
     #[serde(default)]
     tool_calls: Vec<Finished>,
-    #[serde(default)]
-    background_tasks: Vec<IgnoredAny>,
+    /// Its shape is the tool's own.
+    tool_response: Option<Box<RawValue>>,
+    background_tasks: Option<Vec<Task>>,
 }
 
 #[derive(Deserialize)]
@@ -113,12 +115,18 @@ impl Session {
             "UserPromptSubmit" => {
                 state.in_turn = true;
                 state.accepted(&payload.prompt);
+                state.jobs.notified(&payload.prompt).into_iter().for_each(|job| self.run.report_finished_job(job));
             }
             "PreToolUse" => {
                 state.in_turn |= main;
                 state.calls.push(Call::new(&payload));
             }
-            "PostToolUse" | "PostToolUseFailure" => self.finish(state, &payload.tool_use_id, Outcome::Resolved),
+            "PostToolUse" | "PostToolUseFailure" => {
+                self.finish(state, &payload.tool_use_id, Outcome::Resolved);
+                if let Some(response) = payload.tool_response.and_then(|raw| serde_json::from_str(raw.get()).ok()) {
+                    state.jobs.launched(&payload.tool_input, &response);
+                }
+            }
             // A call that is first heard of again here never ran.
             "PostToolBatch" => {
                 payload.tool_calls.iter().for_each(|call| self.finish(state, &call.tool_use_id, Outcome::Rejected));
@@ -127,7 +135,7 @@ impl Session {
                 state.in_turn = false;
                 state.calls.retain(|call| !call.is_main());
                 if payload.hook_event_name == "Stop" {
-                    state.background_work = !payload.background_tasks.is_empty();
+                    state.jobs.listed(payload.background_tasks);
                 }
             }
             _ => {}

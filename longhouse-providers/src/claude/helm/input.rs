@@ -1,11 +1,13 @@
-//! Prompts and interrupts, which go in through the terminal.
+//! Prompts and interrupts, which go in through the terminal unless the launch chose the channel.
 
 use std::time::Duration;
 
-use longhouse_control::Run;
+use longhouse_control::{Run, random_uuid};
 use longhouse_core::RequestId;
 use longhouse_core::control::{ControlError, Delivery, Phase, Receipt, Refusal};
 
+use super::background::NOTIFICATION;
+use super::channel::Channel;
 use super::hooks::Call;
 use super::pause::{PLAN_TOOL, QUESTION_TOOL};
 use super::session::{Session, State};
@@ -23,29 +25,75 @@ const DIALOG_DELAY: Duration = Duration::from_millis(500);
 /// How long a steer waits for a tool boundary before it is reported as queued.
 const STEER_PATIENCE: Duration = Duration::from_millis(300);
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Intent {
+    Send,
+    Steer,
+}
+
+impl Intent {
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            Self::Send => "send",
+            Self::Steer => "steer",
+        }
+    }
+
+    /// The gate has checked this, but the phase may have changed while we waited for the keyboard.
+    fn fits(self, phase: Phase) -> Result<(), Refusal> {
+        match (self, phase) {
+            (_, Phase::Unknown) => Err(Refusal::PhaseUnknown),
+            (_, Phase::Blocked) => Err(Refusal::Blocked),
+            (Self::Steer, Phase::Idle) => Err(Refusal::NoActiveTurn),
+            (Self::Steer, _) | (Self::Send, Phase::Idle) => Ok(()),
+            (Self::Send, _) => Err(Refusal::Busy),
+        }
+    }
+}
+
+/// How a prompt of ours is recognised in a hook or the transcript.
+enum Sign {
+    Text(Fingerprint),
+    /// Claude Code wraps a channel's message, with this id among the attributes.
+    Mark(String),
+}
+
 /// A prompt of ours that is not yet in the transcript.
 pub(super) struct Sent {
     pub(super) request: RequestId,
     /// Its receipt said that it is queued.
     pub(super) reported: bool,
-    text: Fingerprint,
+    sign: Sign,
     accepted: bool,
+}
+
+impl Sent {
+    fn new(request: &RequestId, sign: Sign) -> Self {
+        Self { request: request.clone(), sign, accepted: false, reported: false }
+    }
+
+    fn is(&self, prompt: &str) -> bool {
+        match &self.sign {
+            Sign::Text(text) => *text == Fingerprint::of(prompt),
+            Sign::Mark(mark) => prompt.contains(mark),
+        }
+    }
 }
 
 impl State {
     /// A hook says that this prompt left the input box, or woke the session by itself.
     pub(super) fn accepted(&mut self, prompt: &str) {
-        let text = Fingerprint::of(prompt);
-        match self.sent.iter_mut().find(|sent| !sent.accepted && sent.text == text) {
+        match self.sent.iter_mut().find(|sent| !sent.accepted && sent.is(prompt)) {
             Some(ours) => ours.accepted = true,
-            None if prompt.starts_with("<task-notification>") => {}
+            None if prompt.starts_with(NOTIFICATION) => {}
             None => self.draft.submitted(),
         }
     }
 
     pub(super) fn delivered(&mut self, run: &Run, prompt: &str) {
-        let text = Fingerprint::of(prompt);
-        let Some(at) = self.sent.iter().position(|sent| sent.accepted && sent.text == text) else { return };
+        // The person may have sent the same text earlier, but no one else has a mark.
+        let ours = |sent: &Sent| (sent.accepted || matches!(sent.sign, Sign::Mark(_))) && sent.is(prompt);
+        let Some(at) = self.sent.iter().position(ours) else { return };
         self.in_turn = true;
         let sent = self.sent.remove(at);
         if sent.reported {
@@ -59,28 +107,24 @@ impl State {
 }
 
 impl Session {
-    pub(super) async fn send(&self, text: &str, request: &RequestId) -> Result<Delivery, ControlError> {
-        let fits = |phase| (phase == Phase::Idle).then_some(()).ok_or(Refusal::Busy);
-        self.submit(text, request, fits, PATIENCE).await
-    }
-
-    pub(super) async fn steer(&self, text: &str, request: &RequestId) -> Result<Delivery, ControlError> {
-        let fits = |phase| (phase != Phase::Idle).then_some(()).ok_or(Refusal::NoActiveTurn);
-        self.submit(text, request, fits, STEER_PATIENCE).await
-    }
-
-    async fn submit(
+    pub(super) async fn submit(
         &self,
         text: &str,
+        intent: Intent,
         request: &RequestId,
-        fits: fn(Phase) -> Result<(), Refusal>,
-        delivery_patience: Duration,
     ) -> Result<Delivery, ControlError> {
-        let (text, guards) = text::guard(text);
-        if !self.paste(&text, request, fits).await? {
+        let (taken, guards) = match &self.channel {
+            Some(channel) => (self.notify(channel, text, intent, request).await?, Vec::new()),
+            None => {
+                let (text, guards) = text::guard(text);
+                (self.paste(&text, intent, request).await?, guards)
+            }
+        };
+        if !taken {
             self.state().sent.retain(|sent| sent.request != *request);
             return Ok(Delivery::guarded(Receipt::Unconfirmed, guards));
         }
+        let delivery_patience = if intent == Intent::Steer { STEER_PATIENCE } else { PATIENCE };
         self.until(delivery_patience, |_, state| state.waiting(request).is_none()).await;
         let mut state = self.state();
         let waiting = state.sent.iter_mut().find(|sent| sent.request == *request).map(|sent| sent.reported = true);
@@ -88,40 +132,48 @@ impl Session {
     }
 
     /// Returns whether Claude Code took the prompt. The person's keys and new tool calls wait meanwhile.
-    async fn paste(
-        &self,
-        text: &str,
-        request: &RequestId,
-        fits: fn(Phase) -> Result<(), Refusal>,
-    ) -> Result<bool, ControlError> {
+    async fn paste(&self, text: &str, intent: Intent, request: &RequestId) -> Result<bool, ControlError> {
         let _no_new_dialog = self.typing.lock().await;
         self.until(DIALOG_DELAY, |_, state| state.calls.iter().all(|call| call.began.elapsed() >= DIALOG_DELAY)).await;
         let mut keyboard = self.terminal.keyboard().await;
         let opens_dialog = |call: &Call| !call.asked && [QUESTION_TOOL, PLAN_TOOL].contains(&call.tool.as_str());
-        match self.phase() {
-            Phase::Unknown => Err(Refusal::PhaseUnknown),
-            Phase::Blocked => Err(Refusal::Blocked),
-            _ if self.state().calls.iter().any(opens_dialog) => Err(Refusal::Blocked),
-            phase => fits(phase),
-        }?;
+        intent.fits(self.phase())?;
+        if self.state().calls.iter().any(opens_dialog) {
+            return Err(Refusal::Blocked.into());
+        }
         let (stash, before) = {
             let mut state = self.state();
             let stash = state.draft.needs_stashing().map_err(|reason| ControlError::Unsafe(reason.into()))?;
-            state.sent.push(Sent {
-                request: request.clone(),
-                text: Fingerprint::of(text),
-                accepted: false,
-                reported: false,
-            });
+            state.sent.push(Sent::new(request, Sign::Text(Fingerprint::of(text))));
             (if stash { STASH } else { "" }, state.draft.sending())
         };
         let written = keyboard.write(format!("{stash}\x1b[200~{text}\x1b[201~\r").as_bytes()).await.is_ok();
-        let taken =
-            written && self.until(PATIENCE, |_, state| state.waiting(request).is_none_or(|sent| sent.accepted)).await;
+        let taken = written && self.taken(request).await;
         if taken {
             self.state().draft.sent(before);
         }
         Ok(taken)
+    }
+
+    /// Returns whether Claude Code took the notification.
+    async fn notify(
+        &self,
+        channel: &Channel,
+        text: &str,
+        intent: Intent,
+        request: &RequestId,
+    ) -> Result<bool, ControlError> {
+        intent.fits(self.phase())?;
+        let mark = random_uuid().map_err(std::io::Error::other)?;
+        channel.notify(text, intent, &mark)?;
+        self.state().sent.push(Sent::new(request, Sign::Mark(mark)));
+        let taken = self.taken(request).await;
+        self.state().channel_works |= taken;
+        Ok(taken)
+    }
+
+    async fn taken(&self, request: &RequestId) -> bool {
+        self.until(PATIENCE, |_, state| state.waiting(request).is_none_or(|sent| sent.accepted)).await
     }
 
     /// One Esc, and only in a turn: two at rest open the rewind dialog.

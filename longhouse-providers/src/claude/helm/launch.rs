@@ -1,12 +1,15 @@
 //! The command line of a launch. Our hooks come in a settings file of the run's own, so no file of
 //! the user's changes.
 
+use std::sync::Arc;
+
 use camino::Utf8Path;
 use longhouse_control::{Error, McpServer, Program, Result, Run, Terminal, random_uuid};
 use longhouse_core::NativeId;
 use serde_json::{Value, json};
 use tokio::sync::watch;
 
+use super::channel::{self, Channel};
 use super::hooks::EVENTS;
 
 const OLDEST: [u32; 3] = [2, 1, 0];
@@ -31,8 +34,14 @@ const CHOOSERS: &[&str] = &["-c", "--continue", "-r", "--resume", "--session-id"
 /// A permission's hook runs until someone answers.
 const HOOK_TIMEOUT_SECONDS: u32 = 7 * 24 * 3600;
 
-/// Starts the terminal UI. The flag turns true once nothing says that it is signed out.
-pub(super) async fn start(run: &Run) -> Result<(Terminal, watch::Receiver<bool>)> {
+pub(super) struct Started {
+    pub(super) terminal: Terminal,
+    /// Turns true once nothing says that it is signed out.
+    pub(super) signed_in: watch::Receiver<bool>,
+    pub(super) channel: Option<Arc<Channel>>,
+}
+
+pub(super) async fn start(run: &Run) -> Result<Started> {
     let mut theirs = Arguments::new(run.args());
     if let Some(flag) = theirs.first_of(UNCONTROLLABLE) {
         let reason = format!("Claude Code cannot be controlled with {flag}; leave it out, or run `claude` itself");
@@ -45,8 +54,11 @@ pub(super) async fn start(run: &Run) -> Result<(Terminal, watch::Receiver<bool>)
     let settings = run.write_private("settings.json", settings.to_string().as_bytes())?;
     let program = Program::new(path).without_env(NESTING_MARKERS);
     let ours = choose_session(run, &theirs).await?;
-    // `--mcp-config` takes every word up to the next flag, so one of ours must follow it.
-    let command = program.clone().args(mcp_config(run, &run.mcp_servers())?);
+    let (channel, bridge) = theirs.take_switch(channel::FLAG).then(|| Channel::open(run)).transpose()?.unzip();
+    let servers: Vec<_> = run.mcp_servers().into_iter().chain(bridge).collect();
+    // These two take every word up to the next flag, so one of ours must follow them.
+    let command = program.clone().args(mcp_config(run, &servers)?);
+    let command = command.args(channel.iter().flat_map(|_| Channel::arguments()));
     let command = command.args(["--settings", settings.as_str()]).args(ours).args(theirs.options).args(theirs.rest);
     let terminal = run.spawn_terminal(&command)?;
 
@@ -54,7 +66,7 @@ pub(super) async fn start(run: &Run) -> Result<(Terminal, watch::Receiver<bool>)
     if run.is_detached() {
         tokio::spawn(check_sign_in(run.clone(), program.args(["--settings", settings.as_str()]), checked));
     }
-    Ok((terminal, signed_in))
+    Ok(Started { terminal, signed_in, channel })
 }
 
 /// The arguments that add these servers to the user's own.
@@ -114,6 +126,9 @@ fn with_hooks(theirs: Option<&str>, cwd: &Utf8Path, hook: &str) -> Result<Value>
         Some(file) => std::fs::read_to_string(cwd.join(file)).map_err(Error::of(format!("--settings {file}")))?,
     };
     let mut settings: Value = serde_json::from_str(&text).map_err(Error::of("--settings is not JSON"))?;
+    if settings["disableAllHooks"] == true {
+        return Err(Error::Failed("--settings sets disableAllHooks, and control needs hooks; leave it out".into()));
+    }
     let malformed = || Error::Failed("--settings must be an object, with a list for each event in `hooks`".into());
     let hooks = settings.as_object_mut().and_then(|all| all.entry("hooks").or_insert(json!({})).as_object_mut());
     let hooks = hooks.ok_or_else(malformed)?;
@@ -148,6 +163,11 @@ impl Arguments {
     fn value(&self, flag: &str) -> Option<&str> {
         let at = self.position(flag)?;
         self.options[at].split_once('=').map(|(_, value)| value).or(self.options.get(at + 1).map(String::as_str))
+    }
+
+    /// Removes a flag that has no value, and returns whether it was there.
+    fn take_switch(&mut self, flag: &str) -> bool {
+        self.options.extract_if(.., |arg| arg == flag).count() > 0
     }
 
     /// Removes every use of a flag, and returns its last value.

@@ -1,6 +1,8 @@
 //! Controls the stock terminal UI. Text and Esc go in through its terminal. Hooks name the session,
 //! acknowledge prompts and carry answers; the registry gives the phase; the transcript proves delivery.
 
+mod background;
+mod channel;
 mod draft;
 mod hooks;
 mod input;
@@ -52,9 +54,13 @@ impl Driver for Helm {
         ProviderId::new("claude")
     }
 
+    fn switches(&self) -> &'static [(&'static str, &'static str)] {
+        &[("channel", "Send input over a private MCP channel, and not through the terminal (unproven)")]
+    }
+
     async fn start(&self, run: Run) -> Result<Arc<dyn ControlSurface>> {
-        let (terminal, signed_in) = launch::start(&run).await?;
-        Ok(session::Session::new(run, terminal, signed_in))
+        let started = launch::start(&run).await?;
+        Ok(session::Session::new(run, started))
     }
 
     fn console(&self) -> Option<&'static dyn Console> {

@@ -23,7 +23,7 @@ const VERDICT_DELAY: Duration = Duration::from_millis(300);
 
 pub(super) struct Pause {
     pub(super) call: Option<String>,
-    id: String,
+    wait: Wait,
     input: Value,
     /// `None` once the hook has returned, leaving the pause to the dialog.
     reply: Option<oneshot::Sender<Value>>,
@@ -32,6 +32,8 @@ pub(super) struct Pause {
 
 #[derive(Clone, Copy)]
 enum Dialog {
+    /// A background subagent's shows only once the hook returns.
+    Withheld,
     NotSeen,
     Open,
     ClosedAt(Instant),
@@ -39,15 +41,28 @@ enum Dialog {
 
 impl State {
     pub(super) fn close_pause(&mut self, run: &Run, which: impl Fn(&Pause) -> bool, outcome: Outcome) {
-        self.pauses.extract_if(.., |pause| which(pause)).for_each(|pause| run.close_wait(&pause.id, outcome));
+        self.pauses.extract_if(.., |pause| which(pause)).for_each(|pause| run.close_wait(&pause.wait.id, outcome));
+    }
+
+    /// Lets go of the hooks that keep a dialog from the person at the terminal. Each wait gives way
+    /// to one that only they can answer.
+    pub(super) fn reveal_pauses(&mut self, run: &Run) {
+        for pause in self.pauses.iter_mut().filter(|pause| matches!(pause.dialog, Dialog::Withheld)) {
+            (pause.reply, pause.dialog) = (None, Dialog::NotSeen);
+            run.close_wait(&pause.wait.id, Outcome::Expired(Expiry::Superseded));
+            pause.wait.id.push_str("-shown");
+            pause.wait.answerable = false;
+            run.open_wait(pause.wait.clone());
+        }
     }
 
     /// Closes the pauses that were answered at the terminal, given the registry's phase.
     pub(super) fn review_pauses(&mut self, run: &Run, phase: Phase) {
         for pause in &mut self.pauses {
             pause.dialog = match (pause.dialog, phase) {
+                (Dialog::Withheld, Phase::Blocked) => Dialog::Withheld,
                 (_, Phase::Blocked) => Dialog::Open,
-                (Dialog::Open, Phase::Thinking) | (Dialog::Open | Dialog::NotSeen, Phase::Idle) => {
+                (Dialog::Open, Phase::Thinking) | (Dialog::Open | Dialog::NotSeen | Dialog::Withheld, Phase::Idle) => {
                     Dialog::ClosedAt(Instant::now())
                 }
                 (dialog, _) => dialog,
@@ -63,19 +78,13 @@ impl Session {
     /// Opens a wait, and returns the hook's output once it is answered here.
     pub(super) async fn hold(&self, request: Payload) -> Option<String> {
         let mut wait = describe(random_uuid().ok()?, &request.tool_name, &request.tool_input);
-        // A background subagent's dialog shows only once the hook returns, and must not be kept from a person.
         wait.answerable = request.agent_id.is_none() || !self.terminal.is_attached();
+        let dialog = if request.agent_id.is_some() && wait.answerable { Dialog::Withheld } else { Dialog::NotSeen };
         let (reply, decision) = oneshot::channel();
         {
             let mut state = self.state();
             let (call, reply) = (state.call_for(&request), wait.answerable.then_some(reply));
-            state.pauses.push(Pause {
-                call,
-                id: wait.id.clone(),
-                input: request.tool_input,
-                reply,
-                dialog: Dialog::NotSeen,
-            });
+            state.pauses.push(Pause { call, wait: wait.clone(), input: request.tool_input, reply, dialog });
         }
         self.run.open_wait(wait);
         self.refresh();
@@ -88,11 +97,11 @@ impl Session {
         let pause = {
             let pauses = &mut self.state().pauses;
             let open =
-                |pause: &Pause| Some(&*pause.id) == command.wait() && !matches!(pause.dialog, Dialog::ClosedAt(_));
+                |pause: &Pause| Some(&*pause.wait.id) == command.wait() && !matches!(pause.dialog, Dialog::ClosedAt(_));
             pauses.remove(pauses.iter().position(open).ok_or(Refusal::NotPending)?)
         };
         if pause.reply.is_none_or(|reply| reply.send(decide(command, pause.input)).is_err()) {
-            self.run.close_wait(&pause.id, Outcome::Expired(Expiry::ProviderContinued));
+            self.run.close_wait(&pause.wait.id, Outcome::Expired(Expiry::ProviderContinued));
             return Err(Refusal::NotPending.into());
         }
         // The hook prints the decision once this task yields.

@@ -11,18 +11,32 @@ use serde::Deserialize;
 pub(super) struct Entry {
     pub(super) session_id: NativeId,
     pub(super) waiting_for: Option<String>,
-    status: Option<String>,
+    #[serde(default)]
+    pub(super) status: Activity,
     proc_start: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Activity {
+    Idle,
+    /// Idle, with a background command running.
+    Shell,
+    /// In a turn, or running a background subagent.
+    Busy,
+    Waiting,
+    #[default]
+    #[serde(other)]
+    Unknown,
 }
 
 impl Entry {
     pub(super) fn phase(&self) -> Phase {
-        match self.status.as_deref() {
-            // `shell` is idle with a background command running.
-            Some("idle" | "shell") => Phase::Idle,
-            Some("busy") => Phase::Thinking,
-            Some("waiting") => Phase::Blocked,
-            _ => Phase::Unknown,
+        match self.status {
+            Activity::Idle | Activity::Shell => Phase::Idle,
+            Activity::Busy => Phase::Thinking,
+            Activity::Waiting => Phase::Blocked,
+            Activity::Unknown => Phase::Unknown,
         }
     }
 }

@@ -10,9 +10,12 @@ use longhouse_core::control::{Command, ControlError, ControlSurface, Delivery, H
 use longhouse_core::{NativeId, RequestId};
 use tokio::sync::watch;
 
+use super::background::Jobs;
+use super::channel::{self, Channel};
 use super::draft::Draft;
 use super::hooks::Call;
-use super::input::Sent;
+use super::input::{Intent, Sent};
+use super::launch::Started;
 use super::pause::Pause;
 use super::registry::{self, Entry};
 use super::transcript::{Tail, Written};
@@ -24,6 +27,7 @@ const LOST_AFTER: Duration = Duration::from_secs(5);
 const FIRST_DIALOGS: &[(&str, &str)] = &[
     ("trust this folder", "Claude Code does not trust this folder yet; launch it here once in a terminal"),
     ("Choose the text style", "Claude Code has not been set up; launch it once in a terminal, and sign in"),
+    ("Detected a custom API key", "Claude Code asks whether to use this API key; launch it once in a terminal"),
     ("Select login method", "Claude Code is not signed in; run `claude auth login`"),
 ];
 
@@ -32,6 +36,7 @@ pub(super) struct Session {
     pub(super) terminal: Terminal,
     /// Held while a prompt of ours is on its way in. No dialog may open then, or it would take the text.
     pub(super) typing: tokio::sync::Mutex<()>,
+    pub(super) channel: Option<Arc<Channel>>,
     root: Utf8PathBuf,
     signed_in: watch::Receiver<bool>,
     state: Mutex<State>,
@@ -46,20 +51,30 @@ pub(super) struct State {
     pub(super) tail: Option<Tail>,
     /// Whether the main conversation is in a turn. With background work the registry stays busy after one.
     pub(super) in_turn: bool,
-    pub(super) background_work: bool,
+    pub(super) jobs: Jobs,
     pub(super) interrupts: u64,
     pub(super) calls: Vec<Call>,
     pub(super) pauses: Vec<Pause>,
     pub(super) sent: Vec<Sent>,
     pub(super) draft: Draft,
+    pub(super) channel_works: bool,
+    channel_refused: bool,
+    was_ready: bool,
     idle_since: Option<Instant>,
 }
 
 impl Session {
-    pub(super) fn new(run: Run, terminal: Terminal, signed_in: watch::Receiver<bool>) -> Arc<Self> {
+    pub(super) fn new(run: Run, Started { terminal, signed_in, channel }: Started) -> Arc<Self> {
         let root = super::root(run.environment());
-        let session =
-            Arc::new(Self { run, terminal, root, signed_in, typing: Default::default(), state: Mutex::default() });
+        let session = Arc::new(Self {
+            run,
+            terminal,
+            channel,
+            root,
+            signed_in,
+            typing: Default::default(),
+            state: Mutex::default(),
+        });
         let listener = Arc::downgrade(&session);
         session.terminal.on_key(move |key| listener.upgrade().into_iter().for_each(|session| session.pressed(key)));
         session
@@ -103,10 +118,14 @@ impl Session {
             }
         }
         let entry = self.entry(state).filter(|entry| Some(&entry.session_id) == state.claimed.as_ref())?;
+        if self.terminal.is_attached() {
+            state.reveal_pauses(&self.run);
+        }
         state.review_pauses(&self.run, entry.phase());
+        state.jobs.review(entry.status);
         let phase = match entry.phase() {
             _ if !state.pauses.is_empty() => Phase::Blocked,
-            Phase::Thinking if state.background_work && !state.in_turn => Phase::Idle,
+            Phase::Thinking if state.jobs.any() && !state.in_turn => Phase::Idle,
             Phase::Thinking if state.calls.iter().any(Call::is_main) => Phase::Executing,
             phase => phase,
         };
@@ -141,6 +160,19 @@ impl Session {
         }
     }
 
+    /// What keeps the channel from carrying input, if it was asked for.
+    fn channel_fault(&self) -> Option<Probe> {
+        let channel = self.channel.as_ref()?;
+        let mut state = self.state();
+        // Once a message has come through, such words on the screen are only conversation.
+        state.channel_refused |= !state.channel_works && Channel::is_refused_on(&self.terminal.text());
+        if state.channel_refused && !state.was_ready {
+            self.run.fail(channel::REFUSED);
+        }
+        let closed = || (!channel.is_open()).then_some("the channel's MCP server is not connected");
+        state.channel_refused.then_some(channel::REFUSED).or_else(closed).map(Probe::degraded)
+    }
+
     fn unheard(&self) -> Probe {
         if self.run.is_detached() && !self.terminal.is_attached() {
             let screen = self.terminal.text();
@@ -164,21 +196,30 @@ impl ControlSurface for Session {
         if let Err(error) = self.run.bind(&entry.session_id).await {
             return Probe::degraded(format!("Claude Code has moved to a session that cannot be taken: {error}"));
         }
+        let background = self.state().jobs.fact(entry.status);
+        self.run.report_background(background);
         if !*self.signed_in.borrow() {
             return Probe::starting("its sign-in is being checked");
         }
         if !self.terminal.takes_pastes() || phase == Phase::Unknown {
             return Probe::degraded("its input box is not open");
         }
+        if let Some(fault) = self.channel_fault() {
+            return fault;
+        }
+        self.state().was_ready = true;
         let mut probe = Probe::connected(phase, Timestamp::now());
-        probe.note = entry.waiting_for.filter(|_| phase == Phase::Blocked);
+        probe.note = entry
+            .waiting_for
+            .filter(|_| phase == Phase::Blocked)
+            .or(self.channel.as_ref().map(|_| channel::UNPROVEN.into()));
         probe
     }
 
     async fn perform(&self, permit: Permit, request: &RequestId) -> Result<Delivery, ControlError> {
         match permit.into_command() {
-            Command::Send(text) => self.send(&text, request).await,
-            Command::Steer(text) => self.steer(&text, request).await,
+            Command::Send(text) => self.submit(&text, Intent::Send, request).await,
+            Command::Steer(text) => self.submit(&text, Intent::Steer, request).await,
             Command::Interrupt => self.interrupt().await.map(Delivery::from),
             answer => self.answer(&answer).await.map(Delivery::from),
         }

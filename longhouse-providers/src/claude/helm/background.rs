@@ -1,0 +1,137 @@
+//! Background shells and subagents.
+//!
+//! As of 2.1.358, only `Stop` lists them reliably: `SubagentStop` still lists the agent that stops. In
+//! between, a tool's result shows a start and a task notification an end. A job that the person
+//! stops from `/tasks` fires no hook, and shows only in the registry.
+
+use longhouse_core::control::{Background, Job, JobKind};
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::registry::Activity;
+
+pub(super) const NOTIFICATION: &str = "<task-notification>";
+
+const MAX_DESCRIPTION_CHARS: usize = 500;
+
+/// An entry of `background_tasks`.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Task {
+    id: String,
+    #[serde(rename = "type")]
+    kind: String,
+    status: String,
+    description: String,
+}
+
+/// The jobs of the process. They outlive `/clear`.
+#[derive(Default)]
+pub(super) struct Jobs {
+    running: Vec<Job>,
+    /// Claude Code's own last list was empty, and nothing has started since.
+    listed_none: bool,
+}
+
+impl Jobs {
+    pub(super) fn listed(&mut self, tasks: Option<Vec<Task>>) {
+        self.listed_none = tasks.as_ref().is_some_and(Vec::is_empty);
+        let listed = |task: Task| {
+            let kind = match task.kind.as_str() {
+                "shell" => JobKind::Shell,
+                "subagent" => JobKind::Subagent,
+                _ => JobKind::Other,
+            };
+            job(&task.id, kind, &task.description, &task.status)
+        };
+        self.running = tasks.into_iter().flatten().map(listed).collect();
+    }
+
+    /// Takes in a tool's result, which may say that the call goes on in the background.
+    pub(super) fn launched(&mut self, input: &Value, response: &Launched) {
+        let (id, kind) = match response {
+            Launched { background_task_id: Some(id), .. } => (id, JobKind::Shell),
+            Launched { agent_id: Some(id), is_async: true, .. } => (id, JobKind::Subagent),
+            _ => return,
+        };
+        let description = input["description"].as_str().or(input["command"].as_str()).unwrap_or_default();
+        self.running.retain(|job| job.id != *id);
+        self.running.push(job(id, kind, description, "running"));
+        self.listed_none = false;
+    }
+
+    /// The job whose end this prompt announces.
+    pub(super) fn notified(&mut self, prompt: &str) -> Option<Job> {
+        let body = prompt.strip_prefix(NOTIFICATION)?;
+        let field = |name| Some(body.split_once(&format!("<{name}>"))?.1.split_once('<')?.0);
+        let (id, status) = (field("task-id")?, field("status").filter(|status| *status != "running")?);
+        let mut job = self.running.remove(self.running.iter().position(|job| job.id == id)?);
+        job.status = status.into();
+        Some(job)
+    }
+
+    /// Forgets what the registry contradicts.
+    pub(super) fn review(&mut self, activity: Activity) {
+        match activity {
+            Activity::Idle => self.running.clear(),
+            Activity::Shell => self.running.retain(|job| job.kind != JobKind::Subagent),
+            _ => {}
+        }
+    }
+
+    pub(super) fn any(&self) -> bool {
+        !self.running.is_empty()
+    }
+
+    pub(super) fn fact(&self, activity: Activity) -> Background {
+        let none = self.listed_none && activity != Activity::Shell;
+        if self.any() || none { Background::listed(self.running.clone()) } else { Background::Unknown }
+    }
+}
+
+/// What matters here of a tool's result.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct Launched {
+    background_task_id: Option<String>,
+    agent_id: Option<String>,
+    is_async: bool,
+}
+
+fn job(id: &str, kind: JobKind, description: &str, status: &str) -> Job {
+    Job::new(id, kind, description.chars().take(MAX_DESCRIPTION_CHARS).collect::<String>(), status)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn listing(tasks: Value) -> Jobs {
+        let mut jobs = Jobs::default();
+        jobs.listed(serde_json::from_value(tasks).unwrap());
+        jobs
+    }
+
+    #[test]
+    fn only_an_empty_list_says_none() {
+        assert_eq!(listing(json!([])).fact(Activity::Idle), Background::None);
+        assert_eq!(listing(Value::Null).fact(Activity::Idle), Background::Unknown);
+        assert_eq!(listing(json!([])).fact(Activity::Shell), Background::Unknown, "the registry knows of a shell");
+
+        let mut jobs = listing(json!([{"id": "b1", "type": "shell", "status": "running"}]));
+        let ended = jobs.notified("<task-notification>\n<task-id>b1</task-id>\n<status>failed</status>").unwrap();
+        assert_eq!((ended.status.as_str(), jobs.fact(Activity::Busy)), ("failed", Background::Unknown));
+    }
+
+    #[test]
+    fn the_registry_ends_jobs_that_no_hook_does() {
+        let mut jobs = listing(json!([{"id": "b1", "type": "shell"}, {"id": "a1", "type": "subagent"}]));
+        let left = [Activity::Busy, Activity::Shell, Activity::Idle].map(|activity| {
+            jobs.review(activity);
+            jobs.fact(activity).items().len()
+        });
+        assert_eq!((left, jobs.fact(Activity::Idle)), ([2, 1, 0], Background::Unknown));
+    }
+}

@@ -1,0 +1,121 @@
+//! Text that arrives as one prompt and nothing else, beside whatever the person is typing.
+
+use std::fs;
+
+use longhouse_control::Until;
+use longhouse_core::control::{Command, MAX_TEXT_BYTES, Phase, Receipt};
+use longhouse_qualify::model::{Role, Script};
+
+use super::rig::{Rig, eventually, refusal, said};
+
+/// The prompt that brought `marker`, without the context that Claude Code sends beside it.
+#[track_caller]
+fn prompt(rig: &Rig, marker: &str) -> String {
+    let request = rig.heard(marker);
+    said(&request, Role::User).into_iter().rfind(|text| text.contains(marker)).unwrap().trim_end().to_owned()
+}
+
+#[test]
+#[ignore = "needs Claude Code"]
+fn hazardous_text_arrives_as_one_prompt_with_its_guards_named() {
+    let rig = Rig::real();
+    fs::write(rig.file("shot.png"), b"\x89PNG\r\n\x1a\n").unwrap();
+    let image = rig.file("shot.png");
+    let (lines, longest) = ("line\n".repeat(300) + "last", "long ".repeat(MAX_TEXT_BYTES / 5) + ".");
+    let session = rig.session(&[]);
+    for (text, arrives, guards) in [
+        ("!touch ran", "[remote] !touch ran", &["prefixed"][..]),
+        (" /clear", "[remote]  /clear", &["prefixed"]),
+        ("quit", "[remote] quit", &["prefixed"]),
+        ("one\n!touch ran\n/exit \"é🛒\" '$(x)'", "one\n!touch ran\n/exit \"é🛒\" '$(x)'", &[]),
+        (
+            "out\x1b[201~\r!touch ran\x03\tend",
+            "out[201~\n!touch ran    end",
+            &["line_endings", "tabs_expanded", "controls_removed"],
+        ),
+        ("in C:\\", "in C:\\", &["space_appended"]),
+        (image.as_str(), &format!("`{image}`"), &["image_path_quoted"]),
+        ("?", "?", &[]),
+        ("read @prices", "read @prices", &[]),
+        (&lines, &lines, &[]),
+        (&longest, &longest, &[]),
+    ] {
+        let before = rig.world.model().requests().len();
+        assert_eq!(session.turn(text).guards, guards, "{text:.80}");
+        let turns: Vec<_> =
+            rig.world.model().requests().split_off(before).into_iter().filter(|sent| !sent.own).collect();
+        assert_eq!(turns.len(), 1, "{text:.80}");
+        let prompts = said(&turns[0], Role::User);
+        assert!(prompts.iter().any(|prompt| prompt.trim_end() == arrives), "{text:.80} became {prompts:?}");
+    }
+    assert_eq!(refusal(session.act(Command::Send(longest + "."))), "text_too_long");
+    assert!(!rig.file("ran").exists());
+    assert_eq!(session.status().end, None);
+}
+
+#[test]
+#[ignore = "needs Claude Code"]
+fn a_draft_survives_a_send_and_doubt_refuses() {
+    let rig = Rig::real();
+    let session = rig.session(&[]);
+    let person = session.attach();
+
+    person.types("half typed");
+    session.turn("first remote");
+    session.turn("second remote");
+    person.enters(" and finished");
+    assert_eq!(["first remote", "second remote"].map(|text| prompt(&rig, text)), ["first remote", "second remote"]);
+    assert_eq!(prompt(&rig, "and finished"), "half typed and finished");
+    session.wait(Until::Idle);
+
+    // A stash that the person holds is neither sent along nor lost.
+    person.types("for later");
+    person.presses("\x13");
+    person.sees("tash");
+    session.turn("third remote");
+    person.enters(" indeed");
+    assert_eq!([prompt(&rig, "third remote"), prompt(&rig, "indeed")], ["third remote", "for later indeed"]);
+    session.wait(Until::Idle);
+
+    // An empty box in shell mode would run the text.
+    person.presses("!");
+    person.sees("shell mode");
+    assert_eq!(refusal(session.act(Command::Send("touch ran".into()))), "unsafe_input");
+    person.types("touch theirs");
+    session.turn("touch ran");
+    assert_eq!(prompt(&rig, "touch ran"), "touch ran");
+    person.sees("touch theirs");
+    person.presses("\r");
+    eventually("the person's command to run", || rig.file("theirs").exists().then_some(()));
+    assert!(!rig.file("ran").exists());
+}
+
+#[test]
+#[ignore = "needs Claude Code"]
+fn a_steer_is_queued_until_a_tool_boundary_and_an_interrupt_leaves_no_trace_in_the_next_prompt() {
+    let rig = Rig::real();
+    let (first, second) = (rig.world.model().hold(), rig.world.model().hold());
+    rig.on("begin", Script::new().say("Working.").hold(&first).shell("true"));
+    rig.on("stall", Script::new().hold(&second));
+    let session = rig.session(&[]);
+    assert_eq!(refusal(session.act(Command::Steer("too early".into()))), "no_active_turn");
+
+    session.send("begin");
+    first.wait_until_reached().unwrap();
+    assert_eq!(refusal(session.act(Command::Send("not a steer".into()))), "busy");
+    let steer = session.act(Command::Steer("turn left".into())).unwrap();
+    assert_eq!((steer.state, session.status().queued), (Receipt::Queued, vec![steer.request_id]));
+    first.release();
+    assert_eq!(said(&rig.heard("turn left"), Role::Tool).len(), 1, "it joined the running turn");
+    session.wait(Until::Idle);
+    assert_eq!(session.journal("receipt").last().unwrap()["state"], "delivered");
+
+    // With no output yet, Esc puts the prompt back in the box.
+    session.send("stall");
+    second.wait_until_reached().unwrap();
+    session.deliver(Command::Interrupt);
+    second.wait_until_dropped().unwrap();
+    assert_eq!(session.wait(Until::Idle).phase, Phase::Idle);
+    session.turn("afresh");
+    assert_eq!(prompt(&rig, "afresh"), "afresh");
+}
