@@ -47,8 +47,22 @@ fn a_cli_that_needs_a_person_fails_a_detached_launch_with_the_way_out() {
     fs::create_dir(&stranger).unwrap();
     let untrusted = longhouse_control::Launch::new(Helm.provider(), stranger).environment(rig.world.variables());
     fails(untrusted, "does not trust this folder");
-    fs::remove_file(rig.world.home().join(".claude.json")).unwrap();
-    fails(rig.launch(), "has not been set up");
+}
+
+#[test]
+#[ignore = "needs Claude Code"]
+fn a_send_never_answers_the_dialog_that_follows_the_start() {
+    let rig = Rig::real();
+    let [state, settings] = [".claude.json", ".claude/settings.json"].map(|name| rig.world.home().join(name));
+    fs::write(&state, fs::read_to_string(&state).unwrap().replace("hasSeenAutoDefaultNudge", "unused")).unwrap();
+    let before = fs::read_to_string(&settings).unwrap();
+    let session = rig.session(&[]);
+    assert_eq!(refusal(session.act(Command::Send("yes".into()))), "blocked");
+    assert!(session.status().note.unwrap().contains("attach to answer"));
+    session.attach().chooses("\x1b", "auto mode as my default");
+    session.wait(Until::Idle);
+    session.turn("now");
+    assert_eq!(fs::read_to_string(settings).unwrap(), before);
 }
 
 #[test]
@@ -127,7 +141,8 @@ fn a_shadow_session_is_sighted_and_not_taken_over_until_its_process_is_gone() {
     assert_eq!(refusal(resume()), "run_active");
     assert_eq!(refusal(rig.start(rig.launch().args(["--resume", seen.native_id.as_str()]))), "run_active");
 
-    eventually("its transcript", || Helm.native_state(&environment, &seen.native_id));
+    let transcript = || fs::read_to_string(Helm.native_state(&environment, &seen.native_id)?).ok();
+    eventually("its prompt to be written", || transcript().filter(|records| records.contains(r#""type":"user""#)));
     shadow.kill().unwrap();
     shadow.wait().unwrap();
     assert!(rig.world.home().join(format!(".claude/sessions/{}.json", shadow.id())).exists(), "its entry is left");

@@ -22,6 +22,9 @@ const PATIENCE: Duration = Duration::from_secs(10);
 /// A tool call younger than this may be about to open a dialog.
 const DIALOG_DELAY: Duration = Duration::from_millis(500);
 
+/// The first dialog, such as the offer of auto mode, opens just after the registry first says idle.
+const STARTUP_DELAY: Duration = Duration::from_millis(500);
+
 /// How long a steer waits for a tool boundary before it is reported as queued.
 const STEER_PATIENCE: Duration = Duration::from_millis(300);
 
@@ -133,6 +136,8 @@ impl Session {
 
     /// Returns whether Claude Code took the prompt. The person's keys and new tool calls wait meanwhile.
     async fn paste(&self, text: &str, intent: Intent, request: &RequestId) -> Result<bool, ControlError> {
+        let settled = |_, state: &State| state.ready_since.is_some_and(|since| since.elapsed() >= STARTUP_DELAY);
+        self.until(STARTUP_DELAY, settled).await;
         let _no_new_dialog = self.typing.lock().await;
         self.until(DIALOG_DELAY, |_, state| state.calls.iter().all(|call| call.began.elapsed() >= DIALOG_DELAY)).await;
         let mut keyboard = self.terminal.keyboard().await;

@@ -59,7 +59,7 @@ pub(super) struct State {
     pub(super) draft: Draft,
     pub(super) channel_works: bool,
     channel_refused: bool,
-    was_ready: bool,
+    pub(super) ready_since: Option<Instant>,
     idle_since: Option<Instant>,
 }
 
@@ -166,7 +166,7 @@ impl Session {
         let mut state = self.state();
         // Once a message has come through, such words on the screen are only conversation.
         state.channel_refused |= !state.channel_works && Channel::is_refused_on(&self.terminal.text());
-        if state.channel_refused && !state.was_ready {
+        if state.channel_refused && state.ready_since.is_none() {
             self.run.fail(channel::REFUSED);
         }
         let closed = || (!channel.is_open()).then_some("the channel's MCP server is not connected");
@@ -207,7 +207,11 @@ impl ControlSurface for Session {
         if let Some(fault) = self.channel_fault() {
             return fault;
         }
-        self.state().was_ready = true;
+        self.state().ready_since.get_or_insert_with(Instant::now);
+        let unknown_dialog = (phase == Phase::Blocked && self.state().pauses.is_empty()).then(|| {
+            let what = entry.waiting_for.as_deref().unwrap_or("a dialog");
+            format!("it waits at its terminal ({what}); attach to answer, or interrupt to dismiss it")
+        });
         let mut probe = Probe::connected(phase, Timestamp::now());
         probe.note = entry
             .waiting_for

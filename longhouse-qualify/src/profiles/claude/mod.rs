@@ -29,6 +29,8 @@ impl Profile for Claude {
         let state = json!({
             "hasCompletedOnboarding": true,
             "theme": "dark",
+            // Otherwise the terminal UI opens with an offer of auto mode.
+            "hasSeenAutoDefaultNudge": true,
             // A key is approved by its last 20 characters.
             "customApiKeyResponses": {"approved": [API_KEY[API_KEY.len() - 20..]], "rejected": []},
             "projects": {site.workspace.as_str(): {"hasTrustDialogAccepted": true}},
