@@ -213,10 +213,7 @@ impl ControlSurface for Session {
             format!("it waits at its terminal ({what}); attach to answer, or interrupt to dismiss it")
         });
         let mut probe = Probe::connected(phase, Timestamp::now());
-        probe.note = entry
-            .waiting_for
-            .filter(|_| phase == Phase::Blocked)
-            .or(self.channel.as_ref().map(|_| channel::UNPROVEN.into()));
+        probe.note = unknown_dialog.or(self.channel.as_ref().map(|_| channel::UNPROVEN.into()));
         probe
     }
 
