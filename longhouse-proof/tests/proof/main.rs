@@ -2,7 +2,6 @@
 #![allow(clippy::unwrap_used)]
 
 mod audit;
-
 mod fixture;
 mod levels;
 mod publication;
@@ -10,5 +9,6 @@ mod publication;
 mod s3;
 mod scale;
 #[cfg(feature = "s3")]
+#[path = "../../../tests/servers/seaweed.rs"]
 mod seaweed;
 mod withdrawal;

@@ -89,18 +89,18 @@ fn evidence_is_published_read_tampered_with_and_deleted_on_a_real_server() {
     // Too large to go inline, and to arrive in one piece.
     let log = "a line of the log\n".repeat(200_000);
     let (bundle, sha256) = (bundle(attempt(Pass, 1), &log), Digest::of(&log));
-    let proof_id = bundle.proofs()[0].id();
+    let (proof_id, key) = (bundle.proofs()[0].id(), sha256.object_key());
     assert_eq!(bundle.to_json(Carriage::Inline).unwrap_err().code(), "bundle_too_large");
 
     assert_eq!(publish(&mut host, &bundle), Err("blob_missing"));
-    bundle.blobs().for_each(|(digest, bytes)| server.put(digest, bytes));
+    bundle.blobs().for_each(|(digest, bytes)| server.put(&digest.object_key(), bytes));
     for wrong in [&log[1..], &log.replacen('a', "A", 1), &format!("{log}\n")] {
-        server.put(sha256, wrong.as_bytes());
+        server.put(&key, wrong.as_bytes());
         assert_eq!(publish(&mut host, &bundle), Err("blob_tampered"));
     }
     assert_eq!(host.rows(), 0);
 
-    server.put(sha256, log.as_bytes());
+    server.put(&key, log.as_bytes());
     assert_eq!(publish(&mut host, &bundle), Ok(()));
     assert_eq!(host.judge(&criteria()).1, CellState::Verified);
     assert!(host.store.download(sha256).unwrap() == log.as_bytes());
@@ -110,10 +110,10 @@ fn evidence_is_published_read_tampered_with_and_deleted_on_a_real_server() {
         let download = host.store.download(sha256).unwrap_err().status();
         (host.judge(&criteria()).0.proof_status, download, host.store.audit().unwrap().findings)
     };
-    server.put(sha256, log.to_uppercase().as_bytes());
+    server.put(&key, log.to_uppercase().as_bytes());
     let tampered = Finding::TamperedEvidence { sha256, proof_id };
     assert_eq!(seen(&host), (ProofStatus::UnacceptableEvidence, 502, vec![tampered]));
-    server.delete(sha256);
+    server.delete(&key);
     let missing = Finding::MissingEvidence { sha256, proof_id };
     assert_eq!(seen(&host), (ProofStatus::UnacceptableEvidence, 404, vec![missing]));
 
@@ -140,7 +140,7 @@ fn ambient_aws_settings_are_never_used() {
         return;
     }
     let server = Seaweed::start();
-    bundle.blobs().for_each(|(digest, bytes)| server.put(digest, bytes));
+    bundle.blobs().for_each(|(digest, bytes)| server.put(&digest.object_key(), bytes));
     let decoy = TcpListener::bind("127.0.0.1:0").unwrap();
     let decoy_url = format!("http://{}", decoy.local_addr().unwrap());
     let urls =
