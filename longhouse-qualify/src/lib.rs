@@ -24,6 +24,8 @@ mod rig;
 mod suite;
 mod world;
 
+#[cfg(feature = "qa-fault-injection")]
+pub use qualification::{ControlReport, ControlVerdict};
 pub use qualification::{Cleanup, Finding, Qualification, QualifyError, Report};
 pub use suite::requirements;
 pub use world::{

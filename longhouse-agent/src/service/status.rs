@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use longhouse_archive::{Note, Session};
 use longhouse_control::{Availability, ProcessIdentity, Sighting, TerminalState};
-use longhouse_core::control::{Action, Connection, End, Mode, Phase, Refusal, RunState, Wait};
+use longhouse_core::control::{Action, Background, Connection, End, Job, Mode, Phase, Refusal, RunState, Wait};
 use longhouse_core::{ProviderId, RequestId, RunId, SessionId};
 use serde::{Deserialize, Serialize};
 
@@ -47,6 +47,12 @@ pub struct State {
     pub actions: BTreeMap<Action, Availability>,
     /// What waits for a person: the provider's permissions and questions, then durable questions.
     pub waits: Vec<Wait>,
+    /// The work that goes on beside its turns, by the provider's own list. Archived children never imply any.
+    #[serde(default)]
+    pub background: Background,
+    /// The latest background jobs that finished in this run, where the provider reports that.
+    #[serde(default)]
+    pub finished_jobs: Vec<Job>,
     /// Our inputs that are on their way, or held for later.
     pub queued: Vec<RequestId>,
     /// What a person should know, such as why it is not healthy.
@@ -101,6 +107,8 @@ impl State {
             terminal: TerminalState::Unknown,
             actions: Action::ALL.iter().map(|&action| (action, verdict.clone())).collect(),
             waits: Vec::new(),
+            background: Background::Unknown,
+            finished_jobs: Vec::new(),
             queued: Vec::new(),
             note: None,
             supervisor: None,
@@ -134,6 +142,8 @@ impl State {
             terminal: run.terminal,
             actions: run.actions,
             waits: run.waits,
+            background: run.background,
+            finished_jobs: run.finished_jobs,
             queued: run.queued,
             note: run.note,
             supervisor: lasts.then_some(run.supervisor),

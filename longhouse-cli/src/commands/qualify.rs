@@ -27,6 +27,10 @@ pub(crate) struct Args {
     /// Run only this scenario: helm, detached, console, faults or a background profile
     #[arg(long = "scenario", value_name = "NAME", requires = "provider")]
     scenarios: Vec<String>,
+    /// Rerun the background profile with the writer disabled, to show that it can fail; no proof is made
+    #[cfg(feature = "qa-fault-injection")]
+    #[arg(long, requires = "provider", conflicts_with_all = ["scenarios", "own_account"])]
+    negative_control: bool,
     /// How long any one step may take
     #[arg(long, value_name = "SECONDS", default_value_t = Qualification::PATIENCE.as_secs(),
           value_parser = clap::value_parser!(u64).range(1..=3600))]
@@ -56,7 +60,12 @@ pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
     let mut verdicts = Vec::new();
     for provider in registry.iter().filter(|provider| only.as_ref().is_none_or(|only| only == provider.id())) {
         let Some(profile) = profiles::find(provider.id()) else { continue };
-        let verdict = qualify(context, args, provider, profile, &stop)?;
+        let qualification = prepare(context, args, provider, profile)?.stopped_by(Arc::clone(&stop));
+        #[cfg(feature = "qa-fault-injection")]
+        if args.negative_control {
+            return negative_control(context, provider.id(), &qualification);
+        }
+        let verdict = qualify(context, provider.id().clone(), &qualification)?;
         if !context.json {
             output::print(&describe(&verdict))?;
         }
@@ -75,24 +84,35 @@ pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
     }
 }
 
-fn qualify(
+fn prepare<'a>(
     context: &Context,
     args: &Args,
-    provider: &Provider,
+    provider: &'a Provider,
     profile: &'static dyn Profile,
-    stop: &Arc<AtomicBool>,
-) -> Outcome<Verdict> {
+) -> Outcome<Qualification<'a>> {
     let longhouse = std::env::current_exe().map_err(Failure::failed)?;
-    let mut qualification =
-        Qualification::new(provider, profile, Utf8PathBuf::try_from(longhouse).map_err(Failure::failed)?)
-            .build(context.machine.build())
-            .only(args.scenarios.clone())
-            .patience(Duration::from_secs(args.patience))
-            .stopped_by(Arc::clone(stop));
-    if args.own_account {
-        qualification = qualification.own_account(context.machine.environment().clone());
+    let qualification = Qualification::new(provider, profile, Utf8PathBuf::try_from(longhouse).map_err(Failure::failed)?)
+        .build(context.machine.build())
+        .only(args.scenarios.clone())
+        .patience(Duration::from_secs(args.patience));
+    Ok(if args.own_account { qualification.own_account(context.machine.environment().clone()) } else { qualification })
+}
+
+#[cfg(feature = "qa-fault-injection")]
+fn negative_control(context: &Context, provider: &ProviderId, qualification: &Qualification) -> Outcome {
+    let report = qualification.negative_control(|finding| show_progress(provider, finding)).map_err(Failure::failed)?;
+    if context.json {
+        output::json(&report)?;
+    } else {
+        output::print(&format!("{}: {}; {}\n", report.scenario, name_of(&report.verdict), harmless(&report.reason)))?;
     }
-    let provider = provider.id().clone();
+    match report.verdict {
+        longhouse_qualify::ControlVerdict::Pass => Ok(()),
+        _ => Err(Failure::failed("the negative control did not pass")),
+    }
+}
+
+fn qualify(context: &Context, provider: ProviderId, qualification: &Qualification) -> Outcome<Verdict> {
     let report = match qualification.run(|finding| show_progress(&provider, finding)) {
         Ok(report) => report,
         Err(error @ QualifyError::Absent(_)) => return Ok(Verdict::Absent { provider, reason: error.to_string() }),

@@ -3,7 +3,7 @@
 use longhouse_agent::service::{Disposition, State, Status};
 use longhouse_archive::Archive;
 use longhouse_control::{Availability, TerminalState};
-use longhouse_core::control::{Action, Connection, End, Phase, RunState, Wait, WaitKind};
+use longhouse_core::control::{Action, Background, Connection, End, Phase, RunState, Wait, WaitKind};
 
 use super::style::{self, paint};
 use super::table::{Column, table};
@@ -102,12 +102,24 @@ pub(crate) fn details(Status { session, state, .. }: &Status) -> String {
         ("note", state.note.clone()),
         ("available", Some(available.map(name_of).collect::<Vec<_>>().join(", ")).filter(|names| !names.is_empty())),
     ];
-    let facts = facts.into_iter().chain(refusals(state).into_iter().map(|line| ("unavailable", Some(line))));
+    let facts = facts.into_iter().chain(background(state).into_iter().map(|line| ("background", Some(line))));
+    let facts = facts.chain(refusals(state).into_iter().map(|line| ("unavailable", Some(line))));
     let lines = facts.filter_map(|(name, value)| {
         Some(format!("{} {}\n", paint(style::FAINT, format_args!("{name:<12}")), fit(&value?, width().max(200))))
     });
     let title = paint(style::STRONG, fit(&sessions::title(session), width()));
     format!("{title}\n{}", lines.chain(state.waits.iter().map(wait_in_full)).collect::<String>())
+}
+
+/// A line for each running job, or else whether none is known to run.
+fn background(state: &State) -> Vec<String> {
+    match &state.background {
+        Background::Active { items } => {
+            items.iter().map(|job| format!("{} {}: {}", name_of(&job.kind), job.id, job.description)).collect()
+        }
+        Background::None => vec!["none".into()],
+        _ => Vec::from_iter(state.is_live().then(|| "unknown".into())),
+    }
 }
 
 /// Each reason once, after the actions that it refuses.

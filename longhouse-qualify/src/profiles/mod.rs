@@ -12,6 +12,7 @@ pub use omp::Omp;
 pub use opencode::OpenCode;
 use serde_json::{Value, json};
 
+use crate::suite::Scenario;
 use crate::{Profile, Site};
 
 /// Every profile.
@@ -21,6 +22,17 @@ pub const ALL: &[&dyn Profile] = &[&Claude, &Codex, &OpenCode, &Omp];
 pub fn find(provider: &ProviderId) -> Option<&'static dyn Profile> {
     ALL.iter().copied().find(|profile| profile.provider() == *provider)
 }
+
+/// The scenario that proves a provider's background work, if it reports any.
+pub(crate) fn background(provider: &ProviderId) -> Option<&'static Scenario> {
+    match provider.as_str() {
+        "claude" => Some(&claude::background::SCENARIO),
+        _ => None,
+    }
+}
+
+/// The code by which those scenarios judge.
+pub(crate) const ORACLES: &str = include_str!("claude/background/mod.rs");
 
 /// The title that the model gives every session.
 pub const TITLE: &str = "Scripted title";

@@ -1,5 +1,7 @@
 //! The one dispatcher: it runs the suite on an installed CLI, and turns what it finds into proofs.
 
+#[cfg(feature = "qa-fault-injection")]
+mod control;
 mod play;
 mod report;
 
@@ -15,6 +17,8 @@ use longhouse_core::control::{Action, Mode};
 use longhouse_core::{Environment, Provider, ProviderId};
 use longhouse_proof::{Attempt, Bundle, Claim, Digest, EvidenceClass, Rejection, Subject};
 
+#[cfg(feature = "qa-fault-injection")]
+pub use self::control::{ControlReport, ControlVerdict};
 use self::play::{Played, play};
 pub use self::report::{Cleanup, Finding, Report};
 use crate::rig::{Rig, Setting};
@@ -51,6 +55,9 @@ pub enum QualifyError {
     /// The person's own login cannot be used.
     #[error("{0} cannot be qualified on your own account")]
     NoAccount(ProviderId),
+    /// A negative control was asked for, and there is nothing for it to rerun.
+    #[error("{0} has no background profile, and so no negative control")]
+    NoControl(ProviderId),
     /// It was told to stop. Its world has been cleared away.
     #[error("the qualification was stopped")]
     Stopped,

@@ -64,7 +64,12 @@ impl Played {
     pub(super) fn artifacts(&self) -> Artifacts {
         let mut artifacts = Artifacts::new(&json!(self.cleanup));
         for (role, bytes) in &self.evidence {
-            artifacts.add(role, if role.ends_with(".jsonl") { "application/jsonl" } else { "text/plain" }, &bytes[..]);
+            let media_type = match role.rsplit('.').next() {
+                Some("json") => "application/json",
+                Some("jsonl") => "application/jsonl",
+                _ => "text/plain",
+            };
+            artifacts.add(role, media_type, &bytes[..]);
         }
         artifacts
     }

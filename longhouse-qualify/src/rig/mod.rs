@@ -1,5 +1,6 @@
 //! A world with `longhouse` in it, used as a person or a script would use it.
 
+mod host;
 mod session;
 mod terminal;
 mod witness;
@@ -16,6 +17,7 @@ use longhouse_core::control::{Action, Capability, Mode, Support};
 use serde::Serialize;
 use serde_json::Value;
 
+pub(crate) use self::host::Host;
 pub(crate) use self::session::Sessions;
 pub(crate) use self::terminal::Terminal;
 pub(crate) use self::witness::{Busy, Prompt};

@@ -2,6 +2,7 @@
 //! action's checks, and not declaring it enrols the provider in the check of its refusal.
 
 mod archive;
+pub(crate) mod background;
 mod console;
 mod faults;
 mod input;
@@ -14,8 +15,8 @@ use longhouse_core::control::{Action, Capability};
 use longhouse_core::{Provider, ProviderId, Registry};
 use longhouse_proof::{Digest, Requirement, capability_name};
 
-use crate::Permissions;
 use crate::rig::{Checked, Rig, supports};
+use crate::{Permissions, profiles};
 
 /// Raise it when a change to the checks means that older proofs must no longer count.
 pub(crate) const REVISION: u32 = 1;
@@ -46,6 +47,8 @@ pub(crate) enum About {
     Refusal(Action),
     /// Something that is not an action, and has a cell of this name.
     Fact(&'static str),
+    /// The host serves the background work that the provider reports. A negative control breaks this.
+    ServedJobs,
     /// Longhouse's own conduct, on which no cell rests.
     Conduct,
 }
@@ -56,6 +59,7 @@ impl About {
         match self {
             Self::Action(action) => Some(capability_name(action)),
             Self::Fact(name) => Some(name.to_owned()),
+            Self::ServedJobs => Some(background::CELL.to_owned()),
             Self::Refusal(_) | Self::Conduct => None,
         }
     }
@@ -154,7 +158,7 @@ impl Scenario {
         let applies = |check: &Check| match check.about {
             About::Action(action) => has(&action),
             About::Refusal(action) => !has(&action),
-            About::Fact(_) | About::Conduct => true,
+            About::Fact(_) | About::ServedJobs | About::Conduct => true,
         };
         let is_controlled = Action::ALL.iter().any(has);
         self.checks
@@ -166,8 +170,8 @@ impl Scenario {
 }
 
 /// The scenarios on which a provider's cells rest.
-pub(crate) fn scenarios(_provider: &ProviderId) -> Vec<&'static Scenario> {
-    vec![&HELM, &DETACHED, &CONSOLE]
+pub(crate) fn scenarios(provider: &ProviderId) -> Vec<&'static Scenario> {
+    [&HELM, &DETACHED, &CONSOLE].into_iter().chain(profiles::background(provider)).collect()
 }
 
 /// All that has to be proved of these providers, by the actions that they declare.
@@ -189,10 +193,11 @@ pub(crate) fn requirements_of(provider: &Provider) -> Vec<Requirement> {
 
 /// The digest of the code that judges.
 pub(crate) fn oracle_digest() -> Digest {
-    Digest::of(concat!(
+    let shared = concat!(
         include_str!("../rig/session.rs"),
         include_str!("../rig/witness.rs"),
         include_str!("archive.rs"),
+        include_str!("background.rs"),
         include_str!("console.rs"),
         include_str!("faults.rs"),
         include_str!("input.rs"),
@@ -200,7 +205,8 @@ pub(crate) fn oracle_digest() -> Digest {
         include_str!("pauses.rs"),
         include_str!("refusals.rs"),
         include_str!("turns.rs"),
-    ))
+    );
+    Digest::of([shared, profiles::ORACLES].concat())
 }
 
 #[cfg(test)]

@@ -1,5 +1,7 @@
 //! Claude Code, as of 2.1.358.
 
+pub(super) mod background;
+
 use longhouse_core::{Environment, ProviderId};
 use serde_json::json;
 
