@@ -4,6 +4,7 @@
 
 mod bad_input;
 mod claude_helm;
+mod codex_helm;
 mod commands;
 mod console;
 mod control;
@@ -15,10 +16,12 @@ mod forget;
 mod hide;
 mod live_opencode;
 mod mcp;
+mod omp_helm;
 mod providers;
 mod real_history;
 mod recall;
 mod resume;
+mod rig;
 mod search;
 mod sharing;
 mod sources;

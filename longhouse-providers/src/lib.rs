@@ -42,6 +42,8 @@ pub const DRIVERS: longhouse_control::Drivers = &[
     &opencode::Helm,
     #[cfg(feature = "cursor")]
     &cursor::Helm,
+    #[cfg(feature = "omp")]
+    &omp::Helm,
 ];
 
 /// Every provider in this build, with the roots that `environment` gives it.

@@ -5,6 +5,7 @@ pub(crate) mod arguments;
 pub(crate) mod calls;
 pub(crate) mod files;
 pub(crate) mod installation;
+pub(crate) mod json;
 pub(crate) mod process;
 pub(crate) mod protobuf;
 pub(crate) mod shared_log;

@@ -1,6 +1,8 @@
 //! omp (oh-my-pi) and pi. omp is a fork of pi, and both write a session as a tree of JSON lines.
 
 mod decode;
+#[cfg(feature = "control")]
+mod helm;
 mod layout;
 mod message;
 mod restore;
@@ -11,6 +13,8 @@ mod wire;
 use longhouse_core::{Environment, Provider, ProviderId};
 
 use self::decode::Sessions;
+#[cfg(feature = "control")]
+pub use self::helm::Helm;
 use self::layout::{Flavour, Layout};
 use crate::common::installation::OnPath;
 

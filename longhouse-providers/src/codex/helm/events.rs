@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::session::{Session, Thread};
-use super::text;
+use crate::common::json::text;
 
 const TOOL_ITEMS: &[&str] = &["commandExecution", "fileChange", "mcpToolCall", "dynamicToolCall", "webSearch"];
 

@@ -9,7 +9,7 @@ use longhouse_core::control::{ControlError, Receipt, Refusal};
 use serde_json::{Value, json};
 
 use super::session::{Session, Thread};
-use super::text;
+use crate::common::json::text;
 use crate::common::calls::Failure;
 
 const PATIENCE: Duration = Duration::from_secs(15);

@@ -14,7 +14,8 @@ use super::link::{self, Socket};
 use super::session::Session;
 use super::settings::Settings;
 use super::ui::Ui;
-use super::{relay, text};
+use super::relay;
+use crate::common::json::text;
 use crate::codex::header::is_uuid;
 
 /// The protocol is experimental, and only this release's has been tried.

@@ -13,7 +13,7 @@ use tokio_tungstenite::tungstenite::protocol::WebSocketConfig;
 use tokio_tungstenite::tungstenite::{self, Message};
 use tokio_tungstenite::{WebSocketStream, client_async_with_config};
 
-use super::text;
+use crate::common::json::text;
 use crate::common::calls::{Calls, Failure};
 
 /// Loading a thread starts its MCP servers, which can be slow.

@@ -77,11 +77,3 @@ impl Driver for Helm {
         held.map(|(thread, process)| Sighting::new(thread, Phase::Unknown, Some(process))).collect()
     }
 }
-
-fn text(value: &serde_json::Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
-fn list(value: &serde_json::Value) -> &[serde_json::Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
-}

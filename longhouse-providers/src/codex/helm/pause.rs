@@ -7,7 +7,7 @@ use longhouse_core::control::{Command, ControlError, Expiry, Outcome, Question, 
 use serde_json::{Map, Value, json};
 
 use super::session::Session;
-use super::{list, text};
+use crate::common::json::{list, text};
 
 const PATIENCE: Duration = Duration::from_secs(15);
 

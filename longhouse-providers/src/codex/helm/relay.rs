@@ -14,7 +14,8 @@ use tokio_tungstenite::accept_async_with_config;
 use tokio_tungstenite::tungstenite::{self, Message};
 
 use super::session::Session;
-use super::{link, text};
+use super::link;
+use crate::common::json::text;
 
 /// The socket lies in the run's private folder, so only this user can reach it.
 pub(super) async fn serve(listener: UnixListener, server: Utf8PathBuf, session: Arc<Session>) {

@@ -18,7 +18,7 @@ use super::pause::Pause;
 use super::plan::Plan;
 use super::settings::Settings;
 use super::ui::Ui;
-use super::{list, text};
+use crate::common::json::{list, text};
 
 pub(super) struct Session {
     pub(super) this: Weak<Self>,

@@ -1,0 +1,48 @@
+//! Controls `omp --mode rpc`, which speaks JSON lines on its standard streams and has no terminal UI.
+
+mod events;
+mod input;
+mod jobs;
+mod launch;
+mod rpc;
+mod session;
+
+use std::sync::Arc;
+
+use longhouse_control::{Driver, Result, Run, async_trait};
+use longhouse_core::ProviderId;
+use longhouse_core::control::{Action, Capability, ControlSurface, Level, Mode, Support};
+
+/// The driver of omp.
+#[derive(Clone, Copy, Debug)]
+pub struct Helm;
+
+impl Capability for Helm {
+    fn support(&self, mode: Mode, action: Action) -> Support {
+        let no = |reason| Support::No { reason };
+        let mechanism = match (mode, action) {
+            (Mode::Helm, Action::DetachedLaunch) => "its RPC mode",
+            (Mode::Helm, Action::Send) => "the RPC command `prompt`",
+            (Mode::Helm, Action::Interrupt) => "the RPC command `abort`",
+            (Mode::Helm, Action::Terminate) => "a signal to its verified process",
+            (Mode::Helm, Action::Launch) => return no("omp's terminal UI cannot be controlled; launch it detached"),
+            (Mode::Helm, Action::Reattach) => return no("omp has no terminal UI in its RPC mode"),
+            (Mode::Helm, Action::Steer) => return no("Longhouse does not steer omp; interrupt the turn, then send"),
+            (Mode::Helm, Action::Answer) => return no("Longhouse does not answer omp; interrupt the turn"),
+            (Mode::Helm, Action::Resume) => return no("omp is resumed only by its own command"),
+            _ => return no("omp is controlled only in a detached Helm session"),
+        };
+        Support::Yes { mechanism, level: Level::Verified }
+    }
+}
+
+#[async_trait]
+impl Driver for Helm {
+    fn provider(&self) -> ProviderId {
+        ProviderId::new("omp")
+    }
+
+    async fn start(&self, run: Run) -> Result<Arc<dyn ControlSurface>> {
+        Ok(launch::start(run).await?)
+    }
+}
