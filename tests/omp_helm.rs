@@ -18,7 +18,8 @@ fn an_old_cli_another_mode_or_an_early_exit_is_named() {
     let error = |launch| rig.start(launch).unwrap_err().to_string();
     assert!(error(rig.launch()).contains("is version 17.9.0; update it to"));
     assert!(error(rig.launch().args(["--mode=json"])).contains("cannot be controlled with --mode"));
-    fs::write(rig.world.program(), "#!/bin/sh\n[ $1 = --version ] && exec echo 18.2.3\necho No models >&2; exit 1").unwrap();
+    fs::write(rig.world.program(), "#!/bin/sh\n[ $1 = --version ] && exec echo 18.2.3\necho No models >&2; exit 1")
+        .unwrap();
     assert!(error(rig.launch()).ends_with("exited with status 1 before it was ready. It said:\nNo models"));
     rig.no_process_is_left();
 }
@@ -50,7 +51,13 @@ fn jobs_are_served_while_they_run_and_keep_their_final_status() {
     let done = session.status_when("no job to be left", |status| status.background == Background::None);
     let finals: Vec<_> = done.finished_jobs.iter().map(|job| (job.id.as_str(), job.status.as_str())).collect();
     assert_eq!(finals, [(command.id.as_str(), "failed"), ("Tally", "completed")]);
-    assert!(rig.world.model().requests().iter().all(|request| said(request, Role::User).iter().all(|it| it.trim() != "/jobs")));
+    assert!(
+        rig.world
+            .model()
+            .requests()
+            .iter()
+            .all(|request| said(request, Role::User).iter().all(|it| it.trim() != "/jobs"))
+    );
 
     rig.on("one more", Script::new().call("bash", json!({"command": "touch begun; sleep 600", "async": true})));
     session.wait(Until::Idle);

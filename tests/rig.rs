@@ -6,7 +6,9 @@ use std::time::{Duration, Instant};
 use std::{fs, thread};
 
 use camino::{Utf8Path, Utf8PathBuf};
-use longhouse_control::{Acted, Attachment, Control, Launch, ProcessIdentity, Result, Shown, Size, Status, TerminalState, Until};
+use longhouse_control::{
+    Acted, Attachment, Control, Launch, ProcessIdentity, Result, Shown, Size, Status, TerminalState, Until,
+};
 use longhouse_core::MachineId;
 use longhouse_core::control::{Command, Receipt, Wait};
 use longhouse_providers::DRIVERS;

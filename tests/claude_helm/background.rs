@@ -5,9 +5,10 @@ use std::fs;
 use longhouse_control::{Status, Until};
 use longhouse_core::control::{Background, Command, JobKind, Phase};
 use longhouse_qualify::model::Script;
+use longhouse_qualify::profiles::Claude;
 use serde_json::json;
 
-use super::rig::Rig;
+use crate::rig::Rig;
 
 fn kinds(status: &Status) -> Vec<JobKind> {
     status.background.items().iter().map(|job| job.kind).collect()
@@ -16,7 +17,7 @@ fn kinds(status: &Status) -> Vec<JobKind> {
 #[test]
 #[ignore = "needs Claude Code"]
 fn background_work_is_unknown_then_active_then_none() {
-    let rig = Rig::real();
+    let rig = Rig::real(&Claude);
     let child = rig.world.model().hold();
     let shell = |command| json!({"command": command, "description": "Wait", "run_in_background": true});
     let agent = json!({"description": "Child", "prompt": "child task", "subagent_type": "general-purpose"});

@@ -5,8 +5,9 @@ use std::fs;
 use longhouse_control::Until;
 use longhouse_core::control::{Command, MAX_TEXT_BYTES, Phase, Receipt};
 use longhouse_qualify::model::{Role, Script};
+use longhouse_qualify::profiles::Claude;
 
-use super::rig::{Rig, eventually, refusal, said};
+use crate::rig::{Rig, eventually, refusal, said};
 
 /// The prompt that brought `marker`, without the context that Claude Code sends beside it.
 #[track_caller]
@@ -18,7 +19,7 @@ fn prompt(rig: &Rig, marker: &str) -> String {
 #[test]
 #[ignore = "needs Claude Code"]
 fn hazardous_text_arrives_as_one_prompt_with_its_guards_named() {
-    let rig = Rig::real();
+    let rig = Rig::real(&Claude);
     fs::write(rig.file("shot.png"), b"\x89PNG\r\n\x1a\n").unwrap();
     let image = rig.file("shot.png");
     let (lines, longest) = ("line\n".repeat(300) + "last", "long ".repeat(MAX_TEXT_BYTES / 5) + ".");
@@ -56,7 +57,7 @@ fn hazardous_text_arrives_as_one_prompt_with_its_guards_named() {
 #[test]
 #[ignore = "needs Claude Code"]
 fn a_draft_survives_a_send_and_doubt_refuses() {
-    let rig = Rig::real();
+    let rig = Rig::real(&Claude);
     let session = rig.session(&[]);
     let person = session.attach();
 
@@ -93,7 +94,7 @@ fn a_draft_survives_a_send_and_doubt_refuses() {
 #[test]
 #[ignore = "needs Claude Code"]
 fn a_steer_is_queued_until_a_tool_boundary_and_an_interrupt_leaves_no_trace_in_the_next_prompt() {
-    let rig = Rig::real();
+    let rig = Rig::real(&Claude);
     let (first, second) = (rig.world.model().hold(), rig.world.model().hold());
     rig.on("begin", Script::new().say("Working.").hold(&first).shell("true"));
     rig.on("stall", Script::new().hold(&second));

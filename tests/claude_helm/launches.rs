@@ -6,13 +6,14 @@ use longhouse_control::{Driver, McpServer, Until};
 use longhouse_core::control::{Command, End, Phase, RunState};
 use longhouse_providers::claude::Helm;
 use longhouse_qualify::model::Script;
+use longhouse_qualify::profiles::Claude;
 use serde_json::json;
 
-use super::rig::{LONGHOUSE, Rig, block_on, eventually, refusal};
+use crate::rig::{LONGHOUSE, Rig, block_on, eventually, refusal};
 
 #[test]
 fn a_missing_old_or_broken_cli_is_named_and_leaves_no_process() {
-    let rig = Rig::stand_in("#!/bin/sh\necho '2.0.14 (Claude Code)'");
+    let rig = Rig::stand_in(&Claude, "#!/bin/sh\necho '2.0.14 (Claude Code)'");
     let error = |launch| rig.start(launch).unwrap_err().to_string();
     assert!(error(rig.launch()).contains("is version 2.0.14; update it to"));
     assert!(error(rig.launch().args(["-p", "hello"])).contains("cannot be controlled with -p"));
@@ -26,7 +27,7 @@ fn a_missing_old_or_broken_cli_is_named_and_leaves_no_process() {
 #[test]
 #[ignore = "needs Claude Code"]
 fn a_cli_that_needs_a_person_fails_a_detached_launch_with_the_way_out() {
-    let rig = Rig::real();
+    let rig = Rig::real(&Claude);
     let fails = |launch, advice: &str| {
         let error = rig.start(launch).unwrap_err().to_string();
         assert!(error.contains(advice), "{error}");
@@ -52,7 +53,7 @@ fn a_cli_that_needs_a_person_fails_a_detached_launch_with_the_way_out() {
 #[test]
 #[ignore = "needs Claude Code"]
 fn a_send_never_answers_the_dialog_that_follows_the_start() {
-    let rig = Rig::real();
+    let rig = Rig::real(&Claude);
     let [state, settings] = [".claude.json", ".claude/settings.json"].map(|name| rig.world.home().join(name));
     fs::write(&state, fs::read_to_string(&state).unwrap().replace("hasSeenAutoDefaultNudge", "unused")).unwrap();
     let before = fs::read_to_string(&settings).unwrap();
@@ -68,11 +69,11 @@ fn a_send_never_answers_the_dialog_that_follows_the_start() {
 #[test]
 #[ignore = "needs Claude Code"]
 fn control_follows_clear_and_resume() {
-    let rig = Rig::real();
+    let rig = Rig::real(&Claude);
     let old = rig.session(&[]);
     old.turn("remember the heron");
     let person = old.attach();
-    let moved_from = |session: &super::rig::Session<'_>| {
+    let moved_from = |session: &crate::rig::Session<'_>| {
         let Some(End::Moved { to }) = session.wait(Until::Ended).end else { panic!("it did not move") };
         let error = session.act(Command::Send("too late".into())).unwrap_err();
         assert!(error.code() == Some("moved") && error.to_string().contains(to.as_str()), "{error}");
@@ -103,7 +104,7 @@ fn control_follows_clear_and_resume() {
 #[test]
 #[ignore = "needs Claude Code"]
 fn a_launch_adds_hooks_and_an_mcp_server_and_keeps_the_users_own() {
-    let rig = Rig::real();
+    let rig = Rig::real(&Claude);
     let settings = rig.world.home().join(".claude/settings.json");
     let hook = |command| json!({"hooks": {"Stop": [{"hooks": [{"type": "command", "command": command}]}]}}).to_string();
     fs::write(&settings, hook("touch from-file")).unwrap();
@@ -129,7 +130,7 @@ fn a_launch_adds_hooks_and_an_mcp_server_and_keeps_the_users_own() {
 #[test]
 #[ignore = "needs Claude Code"]
 fn a_shadow_session_is_sighted_and_not_taken_over_until_its_process_is_gone() {
-    let rig = Rig::real();
+    let rig = Rig::real(&Claude);
     let hold = rig.world.model().hold();
     rig.on("on my own", Script::new().say("Working.").hold(&hold));
     let mut shadow = rig.world.one_shot("on my own").stdout(std::process::Stdio::null()).spawn().unwrap();

@@ -6,4 +6,3 @@ mod channel;
 mod input;
 mod launches;
 mod pauses;
-mod rig;

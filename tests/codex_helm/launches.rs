@@ -60,7 +60,10 @@ fn options_and_the_launchs_mcp_server_reach_the_thread_however_it_is_opened() {
     };
     let check = |status, prompt: &str| {
         let (session, request) = (rig.join(status), rig.heard(prompt));
-        assert_eq!((&request.body["model"], &request.body["text"]["verbosity"]), (&json!("gpt-6-sol"), &json!("medium")));
+        assert_eq!(
+            (&request.body["model"], &request.body["text"]["verbosity"]),
+            (&json!("gpt-6-sol"), &json!("medium"))
+        );
         for text in ["Mind the gulls.", "workspace-write", annex.as_str()] {
             assert!(request.mentions(text), "{prompt}: the model was not told {text:?}");
         }

@@ -71,7 +71,10 @@ fn the_first_answer_wins_whether_it_is_ours_or_the_terminals() {
 #[ignore = "needs Codex"]
 fn a_patch_more_permissions_and_an_mcp_tool_are_shown_and_answered() {
     let rig = asking();
-    let server = format!(r#"mcp_servers.theirs={{command="{}",args=["mcp"],required=true,default_tools_approval_mode="prompt"}}"#, crate::rig::LONGHOUSE);
+    let server = format!(
+        r#"mcp_servers.theirs={{command="{}",args=["mcp"],required=true,default_tools_approval_mode="prompt"}}"#,
+        crate::rig::LONGHOUSE
+    );
     let session = rig.session(&["--enable", "request_permissions_tool", "-c", &server]);
     let answered = |prompt: &str, script: Script, shown: &str, answer: fn(&Wait) -> Command| {
         rig.on(prompt, script);
@@ -112,7 +115,10 @@ fn a_plan_is_a_wait_although_the_server_asks_nothing() {
     let plan = |name: &str| Script::new().say(format!("<proposed_plan>\n{name}\n</proposed_plan>"));
     let proposed = |name: &str| {
         let wait = session.pause();
-        assert_eq!((wait.kind, wait.prompt.trim(), session.status().phase), (WaitKind::PlanApproval, name, Phase::Blocked));
+        assert_eq!(
+            (wait.kind, wait.prompt.trim(), session.status().phase),
+            (WaitKind::PlanApproval, name, Phase::Blocked)
+        );
         wait
     };
     let begin = |prompt: &str, name: &str| {

@@ -8,7 +8,8 @@ use serde_json::Value;
 
 use super::agents::Definitions;
 use super::helm::NESTING_MARKERS;
-use crate::common::console::{arguments, installed, list, option, text};
+use crate::common::console::{arguments, installed, option};
+use crate::common::json::{list, text};
 use crate::common::installation::OnPath;
 
 const READ_ONLY: &str = "You are exploring. Read and search as you need, and report what you find. \

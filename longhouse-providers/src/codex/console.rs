@@ -6,7 +6,8 @@ use longhouse_core::NativeId;
 use longhouse_core::control::{Level, Refusal, Support};
 use serde_json::Value;
 
-use crate::common::console::{arguments, installed, list, option, text};
+use crate::common::console::{arguments, installed, option};
+use crate::common::json::{list, text};
 use crate::common::installation::OnPath;
 
 pub(super) struct Exec;

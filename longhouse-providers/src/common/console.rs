@@ -16,14 +16,6 @@ pub(crate) fn option(flag: &str, value: Option<impl ToString>) -> Vec<String> {
     value.map_or_else(Vec::new, |value| vec![flag.into(), value.to_string()])
 }
 
-pub(crate) fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
-pub(crate) fn list(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
-}
-
 /// A tool's input, as a person would read it.
 pub(crate) fn arguments(input: &Value) -> String {
     Arguments::parse(&input.to_string()).text()

@@ -7,7 +7,8 @@ use longhouse_core::{NativeId, Usage};
 use serde_json::Value;
 
 use super::{installation, reserve};
-use crate::common::console::{arguments, installed, list, option, text};
+use crate::common::console::{arguments, installed, option};
+use crate::common::json::{list, text};
 
 pub(super) struct Print;
 

@@ -10,7 +10,8 @@ use longhouse_core::{AgentSource, NativeId};
 use serde_json::{Map, Value};
 
 use super::agents::Listing;
-use crate::common::console::{arguments, installed, option, text};
+use crate::common::console::{arguments, installed, option};
+use crate::common::json::text;
 use crate::common::installation::OnPath;
 
 const PERMISSIONS: &str = "OPENCODE_PERMISSION";

@@ -9,8 +9,8 @@ use longhouse_core::control::{ControlError, Receipt, Refusal};
 use serde_json::{Value, json};
 
 use super::session::{Session, Thread};
-use crate::common::json::text;
 use crate::common::calls::Failure;
+use crate::common::json::text;
 
 const PATIENCE: Duration = Duration::from_secs(15);
 

@@ -11,12 +11,12 @@ use tokio::net::UnixListener;
 
 use super::arguments::Arguments;
 use super::link::{self, Socket};
+use super::relay;
 use super::session::Session;
 use super::settings::Settings;
 use super::ui::Ui;
-use super::relay;
-use crate::common::json::text;
 use crate::codex::header::is_uuid;
+use crate::common::json::text;
 
 /// The protocol is experimental, and only this release's has been tried.
 const OLDEST: [u32; 3] = [0, 177, 0];

@@ -13,8 +13,8 @@ use tokio_tungstenite::tungstenite::protocol::WebSocketConfig;
 use tokio_tungstenite::tungstenite::{self, Message};
 use tokio_tungstenite::{WebSocketStream, client_async_with_config};
 
-use crate::common::json::text;
 use crate::common::calls::{Calls, Failure};
+use crate::common::json::text;
 
 /// Loading a thread starts its MCP servers, which can be slow.
 const PATIENCE: Duration = Duration::from_secs(120);

@@ -13,8 +13,8 @@ use tokio::net::{UnixListener, UnixStream};
 use tokio_tungstenite::accept_async_with_config;
 use tokio_tungstenite::tungstenite::{self, Message};
 
-use super::session::Session;
 use super::link;
+use super::session::Session;
 use crate::common::json::text;
 
 /// The socket lies in the run's private folder, so only this user can reach it.
