@@ -22,6 +22,8 @@ pub mod codex;
 mod common;
 #[cfg(feature = "cursor")]
 pub mod cursor;
+#[cfg(feature = "demo")]
+pub mod demo;
 #[cfg(feature = "omp")]
 pub mod omp;
 #[cfg(feature = "opencode")]

@@ -10,6 +10,8 @@ mod arrange;
 mod console;
 mod content;
 mod decode;
+#[cfg(feature = "demo")]
+pub(crate) mod demo;
 #[cfg(feature = "control")]
 mod helm;
 mod history;

@@ -5,6 +5,8 @@ mod activity;
 mod console;
 mod copied;
 mod decode;
+#[cfg(feature = "demo")]
+pub(crate) mod demo;
 mod header;
 #[cfg(feature = "control")]
 mod helm;

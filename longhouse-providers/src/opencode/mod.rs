@@ -10,6 +10,8 @@ mod api;
 mod console;
 mod database;
 mod decode;
+#[cfg(feature = "demo")]
+pub(crate) mod demo;
 mod digests;
 mod document;
 mod files;

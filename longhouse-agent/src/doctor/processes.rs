@@ -1,0 +1,53 @@
+//! The watcher, the supervisors, and what they have left undone.
+
+use jiff::Timestamp;
+use longhouse_control::RouteState;
+use longhouse_core::control::Connection;
+
+use super::Finding;
+use crate::service::{Health, Role, Service};
+
+const WATCHER: &str = "watcher";
+const SESSIONS: &str = "sessions";
+
+pub(super) async fn examine(service: &Service, health: &Health) -> Vec<Finding> {
+    let mut findings = vec![watcher(service, health)];
+    for process in health.processes.iter().filter(|process| process.connection != Connection::Connected) {
+        let Some(id) = &process.session else { continue };
+        let why = process.note.as_deref().unwrap_or("its control path is not healthy");
+        let way_out = format!("`longhouse status {id}` says what can be done, and `longhouse terminate {id}` ends it");
+        findings.push(Finding::warning(SESSIONS, format!("{id}: {why}"), way_out));
+    }
+    for adapter in health.adapters.iter().filter(|adapter| adapter.route == RouteState::Failing) {
+        let provider = adapter.availability.provider.as_str();
+        let why = adapter.route_receipt.as_ref().and_then(|receipt| receipt.failure.as_deref()).unwrap_or_default();
+        let way_out = format!("`longhouse qualify {provider}` tries each action on the installed CLI");
+        findings.push(Finding::warning(provider, format!("the last command to one of its sessions failed: {why}"), way_out));
+    }
+    match service.expire_due(Timestamp::now(), true, None).await {
+        Ok(due) if due.interactions.is_empty() && due.runs.is_empty() => {}
+        Ok(_) => findings.push(Finding::note(
+            SESSIONS,
+            "some runs or waits are over, and are not yet recorded so",
+            "`longhouse repair interactions` lists them, and `--apply` records them",
+        )),
+        Err(error) => findings.push(Finding::warning(SESSIONS, error, "check that you can read the control folder")),
+    }
+    findings
+}
+
+fn watcher(service: &Service, health: &Health) -> Finding {
+    let (start, restart) = ("run `longhouse watch` or `longhouse serve`", "restart `longhouse watch` or `longhouse serve`");
+    let process = health.processes.iter().find(|process| process.role == Role::Watcher);
+    match (process, &health.running, &health.installed) {
+        (Some(_), Some(running), Some(installed)) if running != installed => {
+            Finding::warning(WATCHER, format!("it runs {running}, and {installed} is installed"), restart)
+        }
+        (Some(process), Some(_), _) => Finding::ok(WATCHER, format!("running as process {}", process.pid)),
+        (Some(process), None, _) => Finding::warning(WATCHER, format!("process {} has fallen silent", process.pid), restart),
+        (None, ..) if service.machine().config().notify.is_on() => {
+            Finding::warning(WATCHER, "none is running, so no notification is sent", start)
+        }
+        (None, ..) => Finding::note(WATCHER, "none is running, so history is kept only when you run a command", start),
+    }
+}

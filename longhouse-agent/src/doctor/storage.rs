@@ -1,0 +1,83 @@
+//! The archive, its folder, and the sources that it could not take in.
+
+use std::os::unix::fs::PermissionsExt;
+
+use camino::Utf8Path;
+use jiff::tz::TimeZone;
+use longhouse_archive::{Archive, Error, Filter, Grouping, SyncReport};
+
+use super::Finding;
+use crate::Machine;
+
+const TOPIC: &str = "archive";
+const LITTLE_ROOM_MB: u64 = 200;
+const MAX_SOURCES: usize = 20;
+
+/// Returns the archive, if it can be opened.
+pub(super) fn examine(
+    machine: &Machine,
+    catch_up: impl FnOnce(&mut Archive) -> Result<SyncReport, Error>,
+    findings: &mut Vec<Finding>,
+) -> Option<Archive> {
+    let folder = machine.data_folder();
+    let mut archive = machine.archive().map_err(|error| findings.push(trouble(&error, &folder))).ok()?;
+    match catch_up(&mut archive).and_then(|report| Ok([contents(&archive, &folder)?, sources(&report)].concat())) {
+        Ok(found) => findings.extend(found),
+        Err(error) => findings.push(trouble(&error, &folder)),
+    }
+    findings.extend([privacy(&folder), room(&folder)].into_iter().flatten());
+    Some(archive)
+}
+
+fn trouble(error: &Error, folder: &Utf8Path) -> Finding {
+    let way_out = match error {
+        Error::Newer { .. } => "upgrade Longhouse, or set LONGHOUSE_HOME to another folder".into(),
+        Error::Damaged(_) => format!("keep a copy of {folder}, then run `longhouse verify` to see how far it goes"),
+        _ => format!("make {folder} a folder that you can write to, with room in it, or set LONGHOUSE_HOME to one"),
+    };
+    Finding::failure(TOPIC, error, way_out)
+}
+
+fn contents(archive: &Archive, folder: &Utf8Path) -> Result<Vec<Finding>, Error> {
+    let mut findings = vec![match archive.revisions()?.len() {
+        0 => Finding::note(
+            TOPIC,
+            format!("no session is in {folder} yet"),
+            "use a coding agent as you always do; meanwhile `longhouse demo` shows a made-up history",
+        ),
+        1 => Finding::ok(TOPIC, format!("1 session in {folder}")),
+        count => Finding::ok(TOPIC, format!("{count} sessions in {folder}")),
+    }];
+    let unpriced = archive.usage(Grouping::Provider, &Filter::default(), &TimeZone::UTC)?.unpriced_models;
+    let models: Vec<_> = unpriced.into_iter().flatten().collect();
+    if !models.is_empty() {
+        let message = format!("costs leave out tokens of {}", models.join(", "));
+        findings.push(Finding::note("prices", message, "name a table with their prices as `prices` in the settings"));
+    }
+    Ok(findings)
+}
+
+fn sources(report: &SyncReport) -> Vec<Finding> {
+    let mut problems = report.problems.iter().chain(&report.known_problems);
+    let way_out = "make it readable; it is tried again when it changes, or by `longhouse sync --full`";
+    let listed = problems.by_ref().take(MAX_SOURCES);
+    let mut findings: Vec<_> =
+        listed.map(|problem| Finding::warning("sources", format!("{}: {}", problem.path, problem.message), way_out)).collect();
+    if let more @ 1.. = problems.count() {
+        findings.push(Finding::warning("sources", format!("and {more} more"), "`longhouse sync --json` lists them"));
+    }
+    findings
+}
+
+fn privacy(folder: &Utf8Path) -> Option<Finding> {
+    let mode = folder.metadata().ok()?.permissions().mode() & 0o777;
+    let message = format!("other users can look into {folder} (mode {mode:o})");
+    (mode & 0o077 != 0).then(|| Finding::warning(TOPIC, message, "give it mode 700 with `chmod`"))
+}
+
+fn room(folder: &Utf8Path) -> Option<Finding> {
+    let disk = rustix::fs::statvfs(folder.as_std_path()).ok().filter(|disk| disk.f_blocks > 0)?;
+    let free = disk.f_bavail.saturating_mul(disk.f_frsize) / 1_000_000;
+    let way_out = "free some space: nothing new is kept once the disk is full";
+    (free < LITTLE_ROOM_MB).then(|| Finding::warning(TOPIC, format!("only {free} MB are free for {folder}"), way_out))
+}

@@ -1,0 +1,107 @@
+//! Longhouse on a made-up history, in a temporary home. The person's own is neither read nor written.
+
+use std::{fs, process, thread};
+
+use camino::Utf8Path;
+use clap::Parser;
+use jiff::Timestamp;
+use longhouse_agent::Service;
+use longhouse_agent::service::NewQuestion;
+use longhouse_core::{Environment, MachineId};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::iterator::Signals;
+
+use super::{Cli, Command};
+use crate::context::{Context, Globals, block_on};
+use crate::failure::{Failure, Outcome};
+use crate::output::{self, style};
+
+const NOTICE: &str = "This is a demo. Every session, command, token count and cost in it is made up.";
+/// Ids derive from the machine's, so a fixed one lets the next `demo` take an id that this one printed.
+const MACHINE: &str = "demo";
+const TOUR: [&str; 3] = ["wall", "search pool leak", "usage --by project"];
+const PAGE: &str = "serve --listen 127.0.0.1:0";
+
+#[derive(clap::Args, Debug)]
+pub(crate) struct Args {
+    /// A command that reads, as in `longhouse demo search leak` [default: a short tour, then the web page]
+    #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+    command: Vec<String>,
+}
+
+pub(crate) fn run(globals: Globals, args: &Args) -> Outcome {
+    let asked = (!args.command.is_empty()).then(|| parse(args.command.iter().map(String::as_str))).transpose()?;
+    let cannot = |error| Failure::failed(format!("cannot make the demo's temporary home: {error}")).hint("check TMPDIR");
+    let signals = Signals::new([SIGINT, SIGTERM, SIGHUP]).map_err(Failure::failed)?;
+    let folder = tempfile::Builder::new().prefix("longhouse-demo-").tempdir().map_err(cannot)?;
+    let home = Utf8Path::from_path(folder.path()).ok_or_else(|| Failure::failed("TMPDIR is not UTF-8"))?;
+    remove_on(signals, home);
+
+    // With no variables, it finds none of the person's settings, storage or CLIs.
+    let mut context = Context::of(Environment::new(home), globals).map_err(Failure::failed)?;
+    context.notice = Some(NOTICE);
+    furnish(&context)?;
+    output::note(NOTICE);
+    match asked {
+        Some(cli) => {
+            context.json |= cli.globals.json;
+            cli.run_in(&context)
+        }
+        None => tour(&context),
+    }
+}
+
+fn parse<'a>(words: impl Iterator<Item = &'a str>) -> Outcome<Cli> {
+    let cli = Cli::try_parse_from(["longhouse"].into_iter().chain(words)).map_err(|error| {
+        let _ = error.print();
+        Failure::passing_on(error.exit_code())
+    })?;
+    use Command::{Export, Files, Handoff, Recall, Search, Serve, Sessions, Show, Status, Tail, Usage, Wall};
+    match cli.command {
+        None | Some(Sessions(_) | Search(_) | Recall(_) | Show(_) | Tail(_) | Files(_) | Usage(_)) => Ok(cli),
+        Some(Wall(_) | Status(_) | Export(_) | Handoff(_) | Serve(_)) => Ok(cli),
+        Some(_) => Err(Failure::bad_usage("the demo runs no agent and keeps no change")
+            .hint("give sessions, search, recall, show, tail, files, usage, wall, status, export, handoff or serve")),
+    }
+}
+
+fn furnish(context: &Context) -> Outcome {
+    let written = longhouse_providers::demo::write(context.machine.environment(), Timestamp::now());
+    let questions = written.map_err(|error| Failure::failed(format!("cannot write the demo's history: {error}")))?;
+    let mut archive = context.open()?;
+    archive.name_machine(&MachineId::new(MACHINE), MACHINE)?;
+    archive.sync()?;
+    let service = Service::over(context.machine.clone(), archive)?;
+    block_on(async {
+        for open in questions {
+            let mut question = NewQuestion::new(open.prompt);
+            question.options = open.options;
+            service.ask(open.session.as_str(), question).await?;
+        }
+        Ok(())
+    })
+}
+
+fn tour(context: &Context) -> Outcome {
+    if !context.json {
+        for line in TOUR {
+            output::print(&format!("\n{}\n", style::paint(style::STRONG, format_args!("$ longhouse demo {line}"))))?;
+            parse(line.split(' '))?.run_in(context)?;
+        }
+        output::print("\nTry `longhouse demo show ID` too. Ctrl-C stops the page below, and removes the demo.\n\n")?;
+    }
+    parse(PAGE.split(' '))?.run_in(context)
+}
+
+/// The page and the live views end only by a signal, which runs no destructor.
+fn remove_on(mut signals: Signals, home: &Utf8Path) {
+    let home = home.to_owned();
+    thread::spawn(move || {
+        if let Some(signal) = signals.forever().next() {
+            // Another thread may add a file while the folder is being emptied.
+            (0..5).any(|_| fs::remove_dir_all(&home).is_ok());
+            let _ = signal_hook::low_level::emulate_default_handler(signal);
+            process::exit(128 + signal);
+        }
+    });
+}
