@@ -10,6 +10,7 @@ mod console;
 mod control;
 mod cost;
 mod databases;
+mod demo;
 mod durability;
 mod files;
 mod forget;

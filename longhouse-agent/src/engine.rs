@@ -9,11 +9,12 @@ use std::time::Duration;
 use camino::{Utf8Path, Utf8PathBuf};
 use jiff::{SignedDuration, Timestamp};
 use longhouse_control::{Liveness, ProcessIdentity};
+use longhouse_core::Environment;
 use serde::{Deserialize, Serialize};
 
 use crate::Machine;
 
-const PROGRAM: &str = "longhouse";
+pub(crate) const PROGRAM: &str = "longhouse";
 const FILE_NAME: &str = "engine.json";
 const FRESH_FOR: SignedDuration = SignedDuration::from_secs(120);
 const VERSION_PATIENCE: Duration = Duration::from_secs(10);
@@ -86,11 +87,15 @@ impl Heartbeat {
 /// The build that a restart would run: the program that a live watcher was started as, or else the
 /// one on `PATH`, or else this one.
 pub(crate) async fn installed(machine: &Machine, watcher: Option<&Heartbeat>) -> Option<Build> {
-    let folders = machine.environment().variable("PATH").unwrap_or_default().split(':').map(Utf8Path::new);
-    let on_path =
-        folders.filter(|folder| folder.is_absolute()).map(|folder| folder.join(PROGRAM)).find(|path| path.is_file());
+    let on_path = on_path(PROGRAM, machine.environment());
     let program = watcher.and_then(|beat| beat.program.as_deref()).or(on_path.as_deref()).or(machine.engine())?;
     Build::of_program(program).await
+}
+
+/// Where a program is, given by its name or its absolute path.
+pub(crate) fn on_path(program: &str, environment: &Environment) -> Option<Utf8PathBuf> {
+    let folders = environment.variable("PATH").unwrap_or_default().split(':');
+    folders.map(|folder| Utf8Path::new(folder).join(program)).find(|path| path.is_absolute() && path.is_file())
 }
 
 /// Replaces a small private file in the data folder, so that a reader sees all of the old one or the new.

@@ -3,6 +3,7 @@
 
 mod availability;
 mod config;
+pub mod doctor;
 mod engine;
 mod export;
 mod levels;

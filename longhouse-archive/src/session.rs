@@ -128,6 +128,12 @@ impl Archive {
         self.catalog.local_machine()?.ok_or(Error::NoLocalMachine)
     }
 
+    /// Gives this machine a chosen id and name, in place of a random id and the host's name. Sessions' ids derive
+    /// from it, so once anything has been imported it changes nothing, and returns false.
+    pub fn name_machine(&mut self, id: &MachineId, name: &str) -> Result<bool> {
+        self.catalog.write(|| self.catalog.replace_local_machine(id, name))
+    }
+
     /// Describes a session of this machine that has not been imported: it is too new, or its folder
     /// is excluded. It has no events, and cannot be changed.
     pub fn unimported(&self, session: &Binding, mode: Mode, cwd: &str, started_at: Timestamp) -> Result<Session> {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use longhouse_agent::{Build, Machine, Service};
+use longhouse_agent::{Build, ConfigError, Machine, Service};
 use longhouse_archive::{Archive, Error, SyncOptions, SyncReport};
 use longhouse_core::{Environment, Problem};
 
@@ -12,6 +12,8 @@ use crate::output::{self, Bar};
 /// Long enough for another command's catch-up, and too short to be felt.
 const READER_PATIENCE: Duration = Duration::from_millis(250);
 const PROBLEMS_SHOWN: usize = 20;
+/// The error, and its hint.
+pub(crate) const NO_HOME: (&str, &str) = ("HOME is not set", "set it to the folder that holds your agents' history");
 
 #[derive(clap::Args, Clone, Copy, Debug)]
 #[command(next_help_heading = "Everywhere")]
@@ -24,26 +26,29 @@ pub(crate) struct Globals {
     pub(crate) no_sync: bool,
 }
 
+#[derive(Clone)]
 pub(crate) struct Context {
     pub(crate) machine: Machine,
     pub(crate) json: bool,
+    /// What the web page says above all else.
+    pub(crate) notice: Option<&'static str>,
     no_sync: bool,
 }
 
 impl Context {
     pub(crate) fn new(globals: Globals) -> Outcome<Self> {
-        let variables =
-            std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
-        let environment = Environment::from_variables(variables).ok_or_else(|| {
-            Failure::failed("HOME is not set").hint("set it to the folder that holds your agents' history")
-        })?;
+        let environment = environment().ok_or_else(|| Failure::failed(NO_HOME.0).hint(NO_HOME.1))?;
+        Self::of(environment, globals).map_err(Failure::failed)
+    }
+
+    pub(crate) fn of(environment: Environment, globals: Globals) -> Result<Self, ConfigError> {
         let registry = longhouse_providers::registry(&environment);
-        let machine = Machine::new(environment, registry).map_err(Failure::failed)?;
+        let machine = Machine::new(environment, registry)?;
         let program = std::env::current_exe().ok().and_then(|path| path.try_into().ok());
         let machine = machine.with_drivers(longhouse_providers::DRIVERS).with_build(build()).with_engine(program);
         let requirements = longhouse_qualify::requirements(machine.registry());
         let machine = machine.with_requirements(requirements);
-        Ok(Self { machine, json: globals.json, no_sync: globals.no_sync })
+        Ok(Self { machine, json: globals.json, notice: None, no_sync: globals.no_sync })
     }
 
     /// The archive as it is.
@@ -80,6 +85,13 @@ impl Context {
         options.patience = Some(READER_PATIENCE);
         sync(archive, &options)
     }
+}
+
+/// The user that this process runs for. `None` without `HOME`.
+pub(crate) fn environment() -> Option<Environment> {
+    let variables =
+        std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
+    Environment::from_variables(variables)
 }
 
 pub(crate) fn build() -> Build {

@@ -34,7 +34,7 @@ impl Failure {
         Self { code: status as u8, message: message.to_string(), hint: None }
     }
 
-    /// Ends as a provider's program did. That program has said why.
+    /// Ends with this status and no message, as when a provider's program has said why.
     pub(crate) fn passing_on(code: i32) -> Self {
         Self { code: code.try_into().unwrap_or(Status::Failed as u8), message: String::new(), hint: None }
     }

@@ -30,6 +30,11 @@ pub trait Driver: Capability {
         &[]
     }
 
+    /// The oldest version of the CLI that it launches.
+    fn oldest_version(&self) -> Option<[u32; 3]> {
+        None
+    }
+
     /// Starts the provider's processes through `run`, inside the supervisor.
     ///
     /// It may return before the provider is ready, and must have started the terminal UI unless the

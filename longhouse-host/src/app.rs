@@ -16,6 +16,7 @@ pub(crate) struct App {
     /// Only for what is the same for every owner. `Call::machine` gives it to the one whose it is.
     pub(crate) machine: Machine,
     pub(crate) addresses: Addresses,
+    pub(crate) notice: Option<String>,
     pub(crate) store: HostStore,
     pub(crate) archives: Archives,
     pub(crate) proofs: Proofs,
@@ -31,6 +32,7 @@ pub(crate) struct App {
 impl App {
     pub(crate) fn new(machine: Machine, options: HostOptions) -> Result<Self, Error> {
         Ok(Self {
+            notice: options.notice,
             addresses: Addresses { listening: options.listen, public: options.urls },
             store: HostStore::open(&machine.data_folder())?,
             archives: Archives::new(machine.clone()),

@@ -37,11 +37,13 @@ pub struct HostOptions {
     pub listen: SocketAddr,
     /// Further addresses at which browsers reach it, as through a TLS proxy. Links use the first.
     pub urls: Vec<PublicUrl>,
+    /// A line that the page shows at all times. `/api/health` tells it to anyone.
+    pub notice: Option<String>,
 }
 
 impl Default for HostOptions {
     fn default() -> Self {
-        Self { listen: (Ipv4Addr::LOCALHOST, 8080).into(), urls: Vec::new() }
+        Self { listen: (Ipv4Addr::LOCALHOST, 8080).into(), urls: Vec::new(), notice: None }
     }
 }
 

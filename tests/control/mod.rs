@@ -1,6 +1,7 @@
 //! The wall, control, repairs, health and notifications.
 
 mod clock;
+mod doctor;
 mod health;
 mod launchers;
 mod notifications;

@@ -22,7 +22,11 @@ pub(super) async fn examine(service: &Service, health: &Health) -> Vec<Finding> 
         let provider = adapter.availability.provider.as_str();
         let why = adapter.route_receipt.as_ref().and_then(|receipt| receipt.failure.as_deref()).unwrap_or_default();
         let way_out = format!("`longhouse qualify {provider}` tries each action on the installed CLI");
-        findings.push(Finding::warning(provider, format!("the last command to one of its sessions failed: {why}"), way_out));
+        findings.push(Finding::warning(
+            provider,
+            format!("the last command to one of its sessions failed: {why}"),
+            way_out,
+        ));
     }
     match service.expire_due(Timestamp::now(), true, None).await {
         Ok(due) if due.interactions.is_empty() && due.runs.is_empty() => {}
@@ -37,14 +41,17 @@ pub(super) async fn examine(service: &Service, health: &Health) -> Vec<Finding> 
 }
 
 fn watcher(service: &Service, health: &Health) -> Finding {
-    let (start, restart) = ("run `longhouse watch` or `longhouse serve`", "restart `longhouse watch` or `longhouse serve`");
+    let (start, restart) =
+        ("run `longhouse watch` or `longhouse serve`", "restart `longhouse watch` or `longhouse serve`");
     let process = health.processes.iter().find(|process| process.role == Role::Watcher);
     match (process, &health.running, &health.installed) {
         (Some(_), Some(running), Some(installed)) if running != installed => {
             Finding::warning(WATCHER, format!("it runs {running}, and {installed} is installed"), restart)
         }
         (Some(process), Some(_), _) => Finding::ok(WATCHER, format!("running as process {}", process.pid)),
-        (Some(process), None, _) => Finding::warning(WATCHER, format!("process {} has fallen silent", process.pid), restart),
+        (Some(process), None, _) => {
+            Finding::warning(WATCHER, format!("process {} has fallen silent", process.pid), restart)
+        }
         (None, ..) if service.machine().config().notify.is_on() => {
             Finding::warning(WATCHER, "none is running, so no notification is sent", start)
         }

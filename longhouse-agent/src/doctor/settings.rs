@@ -26,7 +26,8 @@ pub(super) fn examine(machine: &Machine) -> Vec<Finding> {
         findings.push(Finding::warning(TOPIC, message, "install it or change `[notify]`; then try `longhouse notify`"));
     }
     if on_path(PROGRAM, environment).is_none() {
-        let folder = machine.engine().and_then(|program| program.parent()).map_or("its folder", |folder| folder.as_str());
+        let folder =
+            machine.engine().and_then(|program| program.parent()).map_or("its folder", |folder| folder.as_str());
         let message = "`longhouse` is not on the PATH, so the commands that it prints will not run as they are";
         findings.push(Finding::note("program", message, format!("add {folder} to the PATH")));
     }

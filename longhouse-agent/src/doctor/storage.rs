@@ -61,8 +61,9 @@ fn sources(report: &SyncReport) -> Vec<Finding> {
     let mut problems = report.problems.iter().chain(&report.known_problems);
     let way_out = "make it readable; it is tried again when it changes, or by `longhouse sync --full`";
     let listed = problems.by_ref().take(MAX_SOURCES);
-    let mut findings: Vec<_> =
-        listed.map(|problem| Finding::warning("sources", format!("{}: {}", problem.path, problem.message), way_out)).collect();
+    let mut findings: Vec<_> = listed
+        .map(|problem| Finding::warning("sources", format!("{}: {}", problem.path, problem.message), way_out))
+        .collect();
     if let more @ 1.. = problems.count() {
         findings.push(Finding::warning("sources", format!("and {more} more"), "`longhouse sync --json` lists them"));
     }

@@ -62,6 +62,12 @@ pub struct Undelivered {
 }
 
 impl NotifyConfig {
+    /// The programs that sending needs.
+    pub(crate) fn programs(&self) -> impl Iterator<Item = String> {
+        let desktop = self.desktop.then(|| desktop(&Notification::test()));
+        desktop.into_iter().chain(self.command.clone()).map(|line| line.program)
+    }
+
     /// Sends to every place at once, and gives each ten seconds. One that fails is not tried again.
     pub async fn send(&self, notification: &Notification, environment: &Environment) -> Vec<Undelivered> {
         let (desktop, command, webhook) = tokio::join!(

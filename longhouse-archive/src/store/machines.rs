@@ -21,6 +21,12 @@ impl Catalog {
         self.db.run("INSERT INTO machines VALUES (?, ?, ?, true)", machine).map(drop)
     }
 
+    pub(crate) fn replace_local_machine(&self, machine: &MachineId, name: &str) -> Result<bool> {
+        let sql = "UPDATE machines SET id = ?2, name = ?3
+                   WHERE owner = ?1 AND is_local AND NOT EXISTS (SELECT 1 FROM scopes WHERE owner = ?1)";
+        Ok(self.run(sql, (self.owner, machine.as_str(), name))? > 0)
+    }
+
     pub(crate) fn local_machine(&self) -> Result<Option<MachineId>> {
         let sql = "SELECT id FROM machines WHERE owner = ? AND is_local";
         self.first(sql, [self.owner], |row| row.get::<String>(0).map(MachineId::new))

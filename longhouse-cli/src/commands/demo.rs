@@ -31,7 +31,8 @@ pub(crate) struct Args {
 
 pub(crate) fn run(globals: Globals, args: &Args) -> Outcome {
     let asked = (!args.command.is_empty()).then(|| parse(args.command.iter().map(String::as_str))).transpose()?;
-    let cannot = |error| Failure::failed(format!("cannot make the demo's temporary home: {error}")).hint("check TMPDIR");
+    let cannot =
+        |error| Failure::failed(format!("cannot make the demo's temporary home: {error}")).hint("check TMPDIR");
     let signals = Signals::new([SIGINT, SIGTERM, SIGHUP]).map_err(Failure::failed)?;
     let folder = tempfile::Builder::new().prefix("longhouse-demo-").tempdir().map_err(cannot)?;
     let home = Utf8Path::from_path(folder.path()).ok_or_else(|| Failure::failed("TMPDIR is not UTF-8"))?;
@@ -45,7 +46,7 @@ pub(crate) fn run(globals: Globals, args: &Args) -> Outcome {
     match asked {
         Some(cli) => {
             context.json |= cli.globals.json;
-            cli.run_in(&context)
+            cli.run_with(|| Ok(context))
         }
         None => tour(&context),
     }
@@ -86,11 +87,11 @@ fn tour(context: &Context) -> Outcome {
     if !context.json {
         for line in TOUR {
             output::print(&format!("\n{}\n", style::paint(style::STRONG, format_args!("$ longhouse demo {line}"))))?;
-            parse(line.split(' '))?.run_in(context)?;
+            parse(line.split(' '))?.run_with(|| Ok(context.clone()))?;
         }
         output::print("\nTry `longhouse demo show ID` too. Ctrl-C stops the page below, and removes the demo.\n\n")?;
     }
-    parse(PAGE.split(' '))?.run_in(context)
+    parse(PAGE.split(' '))?.run_with(|| Ok(context.clone()))
 }
 
 /// The page and the live views end only by a signal, which runs no destructor.

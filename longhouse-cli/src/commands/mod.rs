@@ -3,6 +3,8 @@
 mod act;
 mod agents;
 mod attach;
+mod demo;
+mod doctor;
 mod export;
 mod files;
 mod handoff;
@@ -139,6 +141,10 @@ enum Command {
     /// Show Longhouse's builds and processes, and the health of each adapter
     #[command(visible_alias = "health")]
     Services,
+    /// Explain what is missing or wrong here, and the way out; exit 1 on a failure
+    Doctor,
+    /// Look around a made-up history, in the terminal and on the web page
+    Demo(demo::Args),
     /// Send a trial notification to the places that the settings name
     Notify,
     /// Preview a repair of the catalog, or apply it
@@ -165,13 +171,29 @@ enum Command {
 
 impl Cli {
     pub(crate) fn run(self) -> Outcome {
+        let globals = self.globals;
+        self.run_with(|| Context::new(globals))
+    }
+
+    /// `demo` and `doctor` work even where the person's own context cannot be made.
+    fn run_with(self, context: impl FnOnce() -> Outcome<Context>) -> Outcome {
         if self.command.is_some() && self.sessions != sessions::Args::default() {
             return Err(
                 Failure::bad_usage("filters go after the command").hint("as in `longhouse search leak --since 2w`")
             );
         }
-        let context = &Context::new(self.globals)?;
         match self.command.unwrap_or(Command::Sessions(self.sessions)) {
+            Command::Demo(args) => demo::run(self.globals, &args),
+            Command::Doctor => doctor::run(self.globals),
+            command => command.run(&context()?),
+        }
+    }
+}
+
+impl Command {
+    fn run(self, context: &Context) -> Outcome {
+        match self {
+            Command::Demo(_) | Command::Doctor => unreachable!("they make their own context"),
             Command::Sessions(args) => sessions::run(context, &args),
             Command::Search(args) => search::run(context, &args),
             Command::Recall(args) => recall::run(context, &args),

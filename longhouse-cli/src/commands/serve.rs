@@ -30,6 +30,7 @@ fn address(text: &str) -> io::Result<SocketAddr> {
 pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
     let mut options = HostOptions::default();
     (options.listen, options.urls) = (args.listen, args.urls.clone());
+    options.notice = context.notice.map(String::from);
     let host = Host::bind(context.machine.clone(), options)?;
     if !host.address().ip().is_loopback() {
         output::warn(

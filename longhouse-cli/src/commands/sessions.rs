@@ -52,6 +52,7 @@ fn welcome(context: &Context, archive: &Archive) -> String {
          Use one of them as you always do, then run `longhouse` again. If a variable has moved\n\
          a provider's storage, set it here too.\n\n\
          What is imported stays in {data}, even after the provider deletes it.\n\
+         `longhouse demo` shows a made-up history, and `longhouse doctor` says what is missing.\n\
          `longhouse --help` lists the commands.\n",
         home = context.machine.environment().home(),
         providers = providers.join(", "),

@@ -23,7 +23,9 @@ pub(super) fn routes() -> Vec<Route> {
 }
 
 fn health(call: &Call, _: Nothing) -> Result {
-    json(&json!({ "status": "ok", "importing": !call.app.caught_up.load(Ordering::Relaxed) }))
+    json(
+        &json!({ "status": "ok", "importing": !call.app.caught_up.load(Ordering::Relaxed), "notice": call.app.notice }),
+    )
 }
 
 fn openapi(_: &Call, _: Nothing) -> Result {

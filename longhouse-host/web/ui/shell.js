@@ -29,7 +29,7 @@ export function mountShell() {
   );
   const nav = el("nav", { class: "nav", "aria-label": "Main" }, skip, brand(), tabs(), lists, settings);
   applyTheme();
-  document.body.append(nav, el("div", "stage", banner(), main), toasts);
+  document.body.append(nav, el("div", "stage", notice(), banner(), main), toasts);
 
   addEventListener("navigated", markCurrent);
   addEventListener("signedout", showSignedOut, { once: true });
@@ -111,6 +111,17 @@ function markCurrent() {
   for (const link of document.querySelector(".nav")?.querySelectorAll("a") ?? []) {
     link.ariaCurrent = place(link) === place(location) ? "page" : null;
   }
+}
+
+/** The host's own word on all that it shows, such as that it is made up. */
+function notice() {
+  const line = el("p", { class: "host-notice", role: "note", hidden: true });
+  const show = (/** @type {{notice: string | null}} */ { notice }) => {
+    fill(line, notice);
+    line.hidden = !notice;
+  };
+  get("/health").then(show, () => {});
+  return line;
 }
 
 function banner() {

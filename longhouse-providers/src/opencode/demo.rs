@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::demo::{Beat, Step, Story, Written};
 
 pub(crate) fn files(story: &Story, environment: &Environment, now: Timestamp) -> Written {
-    let storage = environment.folder("XDG_DATA_HOME", ".local/share").join("opencode/storage");
+    let storage = super::root(environment).join("storage");
     let file = |folder: String, id: &str, mut object: Value| {
         object["id"] = json!(id);
         (storage.join(folder).join(format!("{id}.json")), object.to_string())

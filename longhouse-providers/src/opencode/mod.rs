@@ -31,6 +31,7 @@ mod tool;
 mod undone;
 mod wire;
 
+use camino::Utf8PathBuf;
 use longhouse_core::{Environment, Provider, ProviderId};
 
 #[cfg(feature = "control")]
@@ -47,4 +48,8 @@ pub fn provider(environment: &Environment) -> Provider {
         .with_restorer(restore::Restore::new(program.clone(), environment))
         .with_installation(program)
         .with_source(source::Storage::new(environment))
+}
+
+fn root(environment: &Environment) -> Utf8PathBuf {
+    environment.folder("XDG_DATA_HOME", ".local/share").join("opencode")
 }

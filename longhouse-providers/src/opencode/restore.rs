@@ -25,7 +25,7 @@ pub(super) struct Restore {
 
 impl Restore {
     pub(super) fn new(program: OnPath, environment: &Environment) -> Self {
-        let root = environment.folder("XDG_DATA_HOME", ".local/share").join("opencode");
+        let root = super::root(environment);
         Self { root, program, environment: environment.clone() }
     }
 

@@ -17,7 +17,7 @@ pub(super) struct Storage {
 
 impl Storage {
     pub(super) fn new(environment: &Environment) -> Self {
-        let own = environment.folder("XDG_DATA_HOME", ".local/share").join("opencode");
+        let own = super::root(environment);
         let named_database = environment.variable("OPENCODE_DB").map(|name| own.join(name));
         // OpenCode 1.19.5 ignores this variable, so it adds a folder and does not replace one.
         let extra = environment.variable("OPENCODE_DATA_DIR").map(Utf8PathBuf::from).filter(|extra| *extra != own);

@@ -12,7 +12,7 @@ use tokio::sync::watch;
 use super::channel::{self, Channel};
 use super::hooks::EVENTS;
 
-const OLDEST: [u32; 3] = [2, 1, 0];
+pub(super) const OLDEST: [u32; 3] = [2, 1, 0];
 
 /// With these inherited from another Claude Code, it refuses to start or writes no transcript.
 pub(in crate::claude) const NESTING_MARKERS: &[&str] = &[

@@ -58,6 +58,10 @@ impl Driver for Helm {
         &[("channel", "Send input over a private MCP channel, and not through the terminal (unproven)")]
     }
 
+    fn oldest_version(&self) -> Option<[u32; 3]> {
+        Some(launch::OLDEST)
+    }
+
     async fn start(&self, run: Run) -> Result<Arc<dyn ControlSurface>> {
         let started = launch::start(&run).await?;
         Ok(session::Session::new(run, started))

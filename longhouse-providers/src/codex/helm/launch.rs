@@ -19,7 +19,7 @@ use crate::codex::header::is_uuid;
 use crate::common::json::text;
 
 /// The protocol is experimental, and only this release's has been tried.
-const OLDEST: [u32; 3] = [0, 177, 0];
+pub(super) const OLDEST: [u32; 3] = [0, 177, 0];
 
 /// Inherited from another Codex, these would describe its session and sandbox as ours.
 const NESTING_MARKERS: &[&str] = &["CODEX_THREAD_ID", "CODEX_SESSION_ID"];

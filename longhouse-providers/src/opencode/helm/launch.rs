@@ -13,7 +13,7 @@ use super::ui::Ui;
 use crate::opencode::server::{self, Choice, Client, Password, SERVE, SessionInfo};
 
 /// The first release that keeps its sessions in a database.
-const OLDEST: [u32; 3] = [1, 2, 0];
+pub(super) const OLDEST: [u32; 3] = [1, 2, 0];
 
 /// Settings in this variable override those in files, for one process.
 const SETTINGS: &str = "OPENCODE_CONFIG_CONTENT";
