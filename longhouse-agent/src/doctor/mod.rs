@@ -34,7 +34,7 @@ pub enum Severity {
     Note,
     /// Something does not work, and the rest does.
     Warning,
-    /// History cannot be kept or read.
+    /// History cannot be kept, read or shared.
     Failure,
 }
 

@@ -10,7 +10,7 @@ use super::session::Session;
 use crate::common::json::list;
 
 /// The RPC mode of no older release has been tried.
-const OLDEST: [u32; 3] = [18, 0, 0];
+pub(super) const OLDEST: [u32; 3] = [18, 0, 0];
 
 /// These choose another mode, or keep no session.
 const UNCONTROLLABLE: &[&str] =

@@ -42,6 +42,10 @@ impl Driver for Helm {
         ProviderId::new("omp")
     }
 
+    fn oldest_version(&self) -> Option<[u32; 3]> {
+        Some(launch::OLDEST)
+    }
+
     async fn start(&self, run: Run) -> Result<Arc<dyn ControlSurface>> {
         Ok(launch::start(run).await?)
     }
