@@ -8,12 +8,12 @@ use jiff::Timestamp;
 use longhouse_core::control::{Action, Mode};
 use longhouse_core::{Agents, Problem, Provider, ProviderId};
 use longhouse_proof::{CellState, Evaluation, ProofStore, capability_name};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::Machine;
 
 /// One provider on this machine. Its storage and its CLI are separate facts.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Availability {
     /// The provider.

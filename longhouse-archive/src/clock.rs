@@ -9,7 +9,7 @@ use crate::evidence::KeptScope;
 use crate::{Archive, Session};
 
 /// When a session began, and when it was last active.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[expect(missing_docs, reason = "they are those of a summary")]
 pub struct Clocks {
     pub started_at: Option<Timestamp>,
@@ -34,7 +34,7 @@ pub struct ClockRepair {
 }
 
 /// What a [`ClockRepair`] came to.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "result", rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum ClockVerdict {

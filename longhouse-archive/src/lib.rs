@@ -55,7 +55,7 @@ pub use self::notes::Note;
 pub use self::overview::{Project, Revision};
 pub use self::privacy::Forgotten;
 pub use self::search::{Hit, Passage, Query, RecallOptions};
-pub use self::session::{Filter, Presence, Session};
+pub use self::session::{Filter, Presence, SHORT_ID_CHARS, Session};
 use self::store::Catalog;
 pub use self::store::{Location, Owner};
 pub use self::upkeep::{Damage, Verification};

@@ -6,7 +6,7 @@ use longhouse_core::SessionId;
 use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
-use crate::{Archive, Session};
+use crate::{Archive, SHORT_ID_CHARS, Session};
 
 /// The listed sessions that share a project name.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -33,6 +33,15 @@ impl Archive {
     /// A session's subagents and forks, oldest first.
     pub fn children(&self, session: &Session) -> Result<Vec<Session>> {
         self.catalog.snapshot(|| self.catalog.children(session.key)?.into_iter().map(|key| self.load(key)).collect())
+    }
+
+    /// The length of each [short id](Self::short_id) that has to be longer than usual.
+    pub fn longer_ids(&self) -> Result<BTreeMap<SessionId, usize>> {
+        self.catalog.snapshot(|| {
+            let length =
+                |key| self.load(key).and_then(|session| Ok((session.id.clone(), self.short_id(&session)?.len())));
+            self.catalog.sharing_a_start(SHORT_ID_CHARS)?.into_iter().map(length).collect()
+        })
     }
 
     /// Every session's revision. Two of these, compared, say what has changed in between.

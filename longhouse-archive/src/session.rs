@@ -3,18 +3,19 @@
 use jiff::Timestamp;
 use longhouse_core::control::{Binding, Mode};
 use longhouse_core::{Event, MachineId, ProviderId, Relation, SessionId, Summary};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
 use crate::evidence::KeptScope;
 use crate::store::{IdMatch, ScopeKey, SessionKey};
 use crate::{Archive, Cost, project};
 
-const MIN_SHORT_ID_CHARS: usize = 8;
+/// How long a [short id](Archive::short_id) is, unless it has to be longer.
+pub const SHORT_ID_CHARS: usize = 8;
 const AMBIGUOUS_EXAMPLES: usize = 8;
 
 /// One session in the archive.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Session {
     /// Longhouse's id for it.
@@ -38,6 +39,7 @@ pub struct Session {
     pub cost: Cost,
     /// Whether it is left out of listings and searches.
     pub hidden: bool,
+    /// These name no row in a session that was deserialised.
     #[serde(skip)]
     pub(crate) key: SessionKey,
     #[serde(skip)]
@@ -45,7 +47,7 @@ pub struct Session {
 }
 
 /// Whether a provider still had a session's transcript at the last sync.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Presence {
@@ -159,7 +161,7 @@ impl Archive {
     /// The shortest start of the session's id, of eight characters or more, that [`session`](Self::session) accepts.
     pub fn short_id<'a>(&self, session: &'a Session) -> Result<&'a str> {
         let id = session.id.as_str();
-        for prefix in (MIN_SHORT_ID_CHARS..id.len()).filter_map(|length| id.get(..length)) {
+        for prefix in (SHORT_ID_CHARS..id.len()).filter_map(|length| id.get(..length)) {
             let matches = self.catalog.ids_starting_with(prefix)?;
             if matches.is_empty() || meant(&matches) == Some(session.key) {
                 return Ok(prefix);

@@ -4,7 +4,7 @@ use std::fs;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use longhouse_core::SessionId;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
 use crate::evidence::unpack;
@@ -13,7 +13,7 @@ use crate::store::Stream;
 use crate::{Archive, FILE_NAME, Location};
 
 /// What [`Archive::verify`] found.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Verification {
     /// How many chunks were hashed.
@@ -25,7 +25,7 @@ pub struct Verification {
 }
 
 /// Something in the archive that is not as it was written.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Damage {
     /// The session that it affects, if it is known.

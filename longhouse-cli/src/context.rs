@@ -5,8 +5,11 @@ use std::time::Duration;
 use longhouse_agent::{Build, ConfigError, Machine, Service};
 use longhouse_archive::{Archive, Error, SyncOptions, SyncReport};
 use longhouse_core::{Environment, Problem};
+use longhouse_host::PublicUrl;
+use longhouse_host::client::Client;
 
 use crate::failure::{Failure, Outcome};
+use crate::library::{Library, Remote};
 use crate::output::{self, Bar};
 
 /// Long enough for another command's catch-up, and too short to be felt.
@@ -15,7 +18,7 @@ const PROBLEMS_SHOWN: usize = 20;
 /// The error, and its hint.
 pub(crate) const NO_HOME: (&str, &str) = ("HOME is not set", "set it to the folder that holds your agents' history");
 
-#[derive(clap::Args, Clone, Copy, Debug)]
+#[derive(clap::Args, Clone, Debug)]
 #[command(next_help_heading = "Everywhere")]
 pub(crate) struct Globals {
     /// Print JSON
@@ -24,11 +27,19 @@ pub(crate) struct Globals {
     /// Answer from the archive as it is, without catching up first
     #[arg(long, global = true)]
     pub(crate) no_sync: bool,
+    /// Ask this Runtime Host and not this machine, with the token in LONGHOUSE_TOKEN
+    #[arg(long, global = true, value_name = "URL")]
+    pub(crate) host: Option<PublicUrl>,
+    /// Let --host use plain HTTP beyond this machine, as on a private network
+    #[arg(long, global = true)]
+    pub(crate) allow_http: bool,
 }
 
 #[derive(Clone)]
 pub(crate) struct Context {
     pub(crate) machine: Machine,
+    /// The host that `--host` names.
+    pub(crate) host: Option<Client>,
     pub(crate) json: bool,
     /// What the web page says above all else.
     pub(crate) notice: Option<&'static str>,
@@ -48,7 +59,20 @@ impl Context {
         let machine = machine.with_drivers(longhouse_providers::DRIVERS).with_build(build()).with_engine(program);
         let requirements = longhouse_qualify::requirements(machine.registry());
         let machine = machine.with_requirements(requirements);
-        Ok(Self { machine, json: globals.json, notice: None, no_sync: globals.no_sync })
+        let host = globals.host.map(|url| client(url, globals.allow_http, machine.environment())).transpose()?;
+        Ok(Self { machine, host, json: globals.json, notice: None, no_sync: globals.no_sync })
+    }
+
+    pub(crate) fn require_no_host(&self, what: &str) -> Outcome {
+        if self.host.is_some() { Err(only_here(what)) } else { Ok(()) }
+    }
+
+    /// The host's archive, or else this machine's, caught up.
+    pub(crate) fn library(&self) -> Outcome<Box<dyn Library>> {
+        Ok(match &self.host {
+            Some(host) => Box::new(Remote::new(host.clone())),
+            None => Box::new(self.archive()?),
+        })
     }
 
     /// The archive as it is.
@@ -96,6 +120,22 @@ pub(crate) fn environment() -> Option<Environment> {
 
 pub(crate) fn build() -> Build {
     Build { version: env!("CARGO_PKG_VERSION").into(), commit: option_env!("LONGHOUSE_COMMIT").map(String::from) }
+}
+
+pub(crate) fn only_here(what: &str) -> Failure {
+    Failure::bad_usage(format!("{what} works on this machine alone")).hint("leave out --host")
+}
+
+fn client(url: PublicUrl, allow_http: bool, environment: &Environment) -> Outcome<Client> {
+    if !(url.is_secure() || url.is_loopback() || allow_http) {
+        return Err(Failure::bad_usage(format!("{url} would carry the token and the sessions unencrypted"))
+            .hint("use https, or add --allow-http on a private network"));
+    }
+    let token = environment.variable("LONGHOUSE_TOKEN").ok_or_else(|| {
+        Failure::bad_usage("--host needs a token in LONGHOUSE_TOKEN")
+            .hint("`longhouse token create --kind owner`, on the host, makes one")
+    })?;
+    Ok(Client::new(url, token)?)
 }
 
 /// Runs the async part of a command. Commands that only read start no runtime.

@@ -4,7 +4,7 @@ use std::io;
 use std::process::ExitCode;
 
 use longhouse_agent::service;
-use longhouse_archive::Error;
+use longhouse_archive::{Error, Session};
 
 use crate::output::{self, style, text};
 
@@ -51,6 +51,17 @@ impl Failure {
         Self { hint: Some(hint.to_string()), ..self }
     }
 
+    pub(crate) fn unknown_session(self) -> Self {
+        self.hint("`longhouse sessions --all` lists the ids")
+    }
+
+    pub(crate) fn choose_among(self, examples: &[Session]) -> Self {
+        self.hint(examples.iter().fold("give more of the id:".into(), |hint: String, session| {
+            let title = text::fit(session.summary.title.as_deref().unwrap_or_default(), 50);
+            format!("{hint}\n  {}  {}  {title}", session.id, session.summary.native_id)
+        }))
+    }
+
     pub(crate) fn report(self) -> ExitCode {
         if self.code != Status::PipeClosed as u8 && !self.message.is_empty() {
             output::tell(style::ERROR, "error", &self.message);
@@ -78,16 +89,11 @@ impl From<Error> for Failure {
             }
             Error::Damaged(_) => "run `longhouse verify` to see how far it goes".into(),
             Error::Newer { .. } => "upgrade Longhouse, or set LONGHOUSE_HOME to another folder".into(),
-            Error::NotFound(_) => "`longhouse sessions --all` lists the ids".into(),
+            Error::NotFound(_) => return Self::failed(error).unknown_session(),
             Error::NoRenderer(_) => "`longhouse export ID --format raw --out FOLDER` writes its files".into(),
             Error::Unscrubbed(_) => "the sessions are forgotten; run `longhouse forget --scrub` to finish".into(),
             Error::Exists(_) => "nothing is overwritten; choose another place".into(),
-            Error::Ambiguous { examples, .. } => {
-                examples.iter().fold("give more of the id:".into(), |hint, session| {
-                    let title = text::fit(session.summary.title.as_deref().unwrap_or_default(), 50);
-                    format!("{hint}\n  {}  {}  {title}", session.id, session.summary.native_id)
-                })
-            }
+            Error::Ambiguous { examples, .. } => return Self::failed(&error).choose_among(examples),
             _ => return Self::failed(error),
         };
         Self::failed(error).hint(hint)

@@ -4,6 +4,7 @@ mod commands;
 mod context;
 mod failure;
 mod filter;
+mod library;
 mod output;
 mod picker;
 

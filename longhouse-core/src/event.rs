@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use crate::Locator;
 
 /// One thing that happened in a session. Events are ordered by source position, never by `at`.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Event {
     /// What happened.
@@ -28,7 +28,7 @@ pub struct Event {
     /// Why a gap is one.
     pub reason: Option<GapReason>,
     /// The files that it read or changed.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub files: Vec<FileUse>,
     /// Where it is in the evidence.
     pub locator: Locator,
@@ -70,7 +70,7 @@ impl Event {
 }
 
 /// A file that an [`Event`] read or changed.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct FileUse {
     /// The path, as the provider wrote it.
@@ -109,7 +109,7 @@ pub enum EventKind {
 }
 
 /// Why part of a session cannot be shown. The bytes are kept in every case.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum GapReason {

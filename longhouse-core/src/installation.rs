@@ -1,7 +1,7 @@
 //! What is installed of a provider: its program, and the agents that it can run as.
 
 use camino::{Utf8Path, Utf8PathBuf};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::Problem;
 
@@ -33,7 +33,7 @@ pub struct Agents {
 }
 
 /// A named set of instructions and permissions that a provider can run as. Its text is untrusted.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Agent {
     /// What the provider calls it.
@@ -58,7 +58,7 @@ impl Agent {
 }
 
 /// Where an [`Agent`] comes from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum AgentOrigin {

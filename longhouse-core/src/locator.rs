@@ -1,6 +1,6 @@
 use std::fmt;
 
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use crate::Part;
 
@@ -48,5 +48,21 @@ impl fmt::Display for Locator {
 impl Serialize for Locator {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_str(self)
+    }
+}
+
+impl<'de> Deserialize<'de> for Locator {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let text = String::deserialize(deserializer)?;
+        let parse = || {
+            let [part, generation, offset, index] = text.split('.').collect::<Vec<_>>().try_into().ok()?;
+            Some(Self {
+                part: u32::from_str_radix(part, 16).ok()?,
+                generation: generation.parse().ok()?,
+                offset: offset.parse().ok()?,
+                index: index.parse().ok()?,
+            })
+        };
+        parse().ok_or_else(|| de::Error::invalid_value(de::Unexpected::Str(&text), &"a locator"))
     }
 }

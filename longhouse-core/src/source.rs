@@ -178,7 +178,7 @@ pub struct Discovery {
 }
 
 /// Something wrong with one file or folder, which costs only that one.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Problem {
     /// The file or folder.

@@ -16,6 +16,23 @@ pub struct PublicUrl {
     authority: Authority,
 }
 
+impl PublicUrl {
+    /// Whether it is `https`.
+    pub fn is_secure(&self) -> bool {
+        self.is_secure
+    }
+
+    /// Whether it names this machine.
+    pub fn is_loopback(&self) -> bool {
+        let name = self.authority.host();
+        name == "localhost" || address_in(name).is_some_and(|address| address.is_loopback())
+    }
+}
+
+fn address_in(name: &str) -> Option<IpAddr> {
+    name.trim_start_matches('[').trim_end_matches(']').parse().ok()
+}
+
 impl FromStr for PublicUrl {
     type Err = Error;
 
@@ -62,8 +79,7 @@ impl Addresses {
     pub(crate) fn knows_host(&self, header: &str) -> bool {
         let Some(authority) = header.parse::<Authority>().ok().filter(|_| !header.contains('@')) else { return false };
         let (name, own) = (authority.host(), self.listening.ip());
-        let address = name.trim_start_matches('[').trim_end_matches(']').parse::<IpAddr>();
-        address.is_ok_and(|address| address.is_loopback() || address == own || own.is_unspecified())
+        address_in(name).is_some_and(|address| address.is_loopback() || address == own || own.is_unspecified())
             || name.eq_ignore_ascii_case("localhost")
             || self.public.iter().any(|url| url.authority.host().eq_ignore_ascii_case(name))
     }

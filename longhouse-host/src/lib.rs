@@ -16,6 +16,7 @@
 mod address;
 mod app;
 mod archives;
+pub mod client;
 mod error;
 mod feed;
 mod http;

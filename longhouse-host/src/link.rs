@@ -3,10 +3,10 @@
 use jiff::Timestamp;
 use qrcode::render::{svg, unicode};
 use qrcode::{EcLevel, QrCode};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 /// A link that signs one browser in as the owner. It works once.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct SignInLink {
     /// The link.

@@ -22,17 +22,23 @@ pub struct Export {
 }
 
 impl Export {
-    /// A session with its secrets masked.
-    pub fn masked(archive: &Archive, session: &Session, mask: &Mask) -> Result<Self, Error> {
-        let mut export = Self { masked: true, ..Self::unmasked(archive, session)? };
-        mask.session(&mut export.session);
-        export.events.iter_mut().for_each(|event| mask.event(event));
-        Ok(export)
+    /// A session and its events, with their secrets masked if there is a `mask`.
+    pub fn new(mut session: Session, mut events: Vec<Event>, mask: Option<&Mask>) -> Self {
+        if let Some(mask) = mask {
+            mask.session(&mut session);
+            events.iter_mut().for_each(|event| mask.event(event));
+        }
+        Self { session, events, masked: mask.is_some() }
     }
 
-    /// A session with any secrets that are in it.
+    /// A session of an archive, with its secrets masked.
+    pub fn masked(archive: &Archive, session: &Session, mask: &Mask) -> Result<Self, Error> {
+        Ok(Self::new(session.clone(), archive.events(session)?, Some(mask)))
+    }
+
+    /// A session of an archive, with any secrets that are in it.
     pub fn unmasked(archive: &Archive, session: &Session) -> Result<Self, Error> {
-        Ok(Self { session: session.clone(), events: archive.events(session)?, masked: false })
+        Ok(Self::new(session.clone(), archive.events(session)?, None))
     }
 
     /// Leaves out the branches that were rewound or undone.

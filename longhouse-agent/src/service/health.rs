@@ -4,14 +4,14 @@ use jiff::Timestamp;
 use longhouse_control::{Liveness, RouteReceipt, RouteState};
 use longhouse_core::control::{Connection, RunState};
 use longhouse_core::{ProviderId, SessionId};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::{Service, blocking};
 use crate::engine::{self, Heartbeat};
 use crate::{Availability, Build};
 
 /// How Longhouse stands on this machine. What is unknown is `None`.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Health {
     /// The program that asks.
@@ -29,7 +29,7 @@ pub struct Health {
 }
 
 /// A process of Longhouse's.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Process {
     /// What it is for.
@@ -47,7 +47,7 @@ pub struct Process {
 }
 
 /// What a [`Process`] is for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Role {
@@ -58,7 +58,7 @@ pub enum Role {
 }
 
 /// One provider's adapter.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Adapter {
     /// Its storage, CLI and capabilities.

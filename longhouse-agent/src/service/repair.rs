@@ -4,13 +4,13 @@ use jiff::Timestamp;
 use longhouse_archive::{ClockRepair, ClockVerdict, Clocks, Filter, Forgotten, Note, Session};
 use longhouse_control::Expired;
 use longhouse_core::control::RunState;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::notes::Notebook;
 use super::{Error, Result, Service, blocking};
 
 /// A clock repair, and what it came to.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct ClockReport {
     /// What was asked for.

@@ -13,7 +13,7 @@ use super::notes::{self, CLOSED, Notebook};
 use super::{Result, Service, blocking};
 
 /// A session, and what is true of it now.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Status {
     /// The session.

@@ -20,7 +20,7 @@ pub use self::usage::{Grouping, Quota, UsageReport, UsageRow};
 use crate::store::{Ledger, Spend};
 
 /// Two costs in dollars, which are never added together. `None` is unknown, not zero.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Cost {
     /// The tokens at list price.

@@ -4,7 +4,7 @@ use std::iter::Sum;
 use std::ops::AddAssign;
 
 use longhouse_core::{Tier, Usage};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::price::Price;
 use super::{Billing, Cost};
@@ -13,7 +13,7 @@ use crate::store::Spend;
 const PICODOLLARS: f64 = 1e12;
 
 /// What some responses spent together.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Spending {
     /// The tokens.

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use foldhash::HashMap;
 use jiff::tz::TimeZone;
 use longhouse_core::{ProviderId, QuotaWindow};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::periods::{self, Calendar};
 use super::{PriceSource, Spending, Tally};
@@ -15,7 +15,7 @@ use crate::store::{Account, Spend, nanoseconds};
 use crate::{Archive, Filter, Session};
 
 /// What a row of a [`UsageReport`] stands for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Grouping {
@@ -42,7 +42,7 @@ impl Grouping {
 }
 
 /// What was spent.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct UsageReport {
     /// What the rows stand for.
@@ -60,7 +60,7 @@ pub struct UsageReport {
 }
 
 /// One group's share.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct UsageRow {
     /// The group. `None` gathers the responses for which it is unknown.
@@ -74,7 +74,7 @@ pub struct UsageRow {
 }
 
 /// One limit of a subscription.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Quota {
     /// Who reported it.

@@ -17,7 +17,7 @@ mod writer;
 use std::time::Duration;
 
 use longhouse_core::Problem;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use self::intake::{Claims, Intake};
 use self::plan::{Plan, Survey};
@@ -39,7 +39,7 @@ pub struct SyncOptions {
 }
 
 /// What a sync did.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct SyncReport {
     /// How many sources there are on disk.

@@ -1,7 +1,7 @@
 //! Projecting the evidence afresh, with no need of the sources.
 
 use longhouse_core::{Bookmark, Problem, Provider};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::pipeline::{self, Worker};
 use super::projector::{Gaps, Passage, projection_version};
@@ -14,7 +14,7 @@ use crate::index;
 use crate::store::{Chunk, ScopeKey, Stream};
 
 /// What a rebuild did.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct RebuildReport {
     /// How many sessions were projected.

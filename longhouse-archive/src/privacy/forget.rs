@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use longhouse_core::SessionId;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::inheritance::Inheritance;
 use crate::error::{Error, Result};
@@ -13,7 +13,7 @@ use crate::store::{Catalog, SessionKey, StreamKey};
 use crate::{Archive, Session, index};
 
 /// What [`Archive::forget`] did.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Forgotten {
     /// The sessions that are gone, subagents included.

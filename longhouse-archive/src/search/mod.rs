@@ -11,7 +11,7 @@ mod tokens;
 mod words;
 
 use longhouse_core::{EventKind, Locator};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use self::passage::{Reader, Verdict};
 pub(crate) use self::query::Needs;
@@ -24,7 +24,7 @@ use crate::error::Result;
 use crate::{Archive, Filter, Session};
 
 /// A session that matches a search. For a match in the title alone, all but the session is `None`.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Hit {
     /// The session.

@@ -42,7 +42,7 @@ use crate::lock::WriterLock;
 
 macro_rules! key {
     ($($name:ident),*) => {$(
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
         pub(crate) struct $name(i64);
 
         impl Argument for $name {

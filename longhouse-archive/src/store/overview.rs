@@ -38,6 +38,18 @@ impl Catalog {
         self.all(sql, [parent], |row| row.get(0))
     }
 
+    /// The sessions whose id's first characters also start another's id or native id.
+    pub(crate) fn sharing_a_start(&self, characters: usize) -> Result<Vec<SessionKey>> {
+        let sql = format!(
+            "WITH own AS (SELECT id, public_id, native_id FROM sessions WHERE scope IN ({OWN_SCOPES}) AND NOT remnant),
+             starts AS (SELECT id, substr(public_id, 1, {characters}) AS head FROM own
+                        UNION SELECT id, substr(native_id, 1, {characters}) FROM own)
+             SELECT id FROM own
+             WHERE substr(public_id, 1, {characters}) IN (SELECT head FROM starts GROUP BY head HAVING count(*) > 1)"
+        );
+        self.all(&sql, [self.owner], |row| row.get(0))
+    }
+
     pub(crate) fn revisions(&self) -> Result<BTreeMap<SessionId, Revision>> {
         let sql = format!("SELECT public_id, {REVISION} FROM sessions s WHERE scope IN ({OWN_SCOPES}) AND NOT remnant");
         self.all(&sql, [self.owner], |row| Ok((SessionId::new(row.get::<String>(0)?), Revision(row.get(1)?))))

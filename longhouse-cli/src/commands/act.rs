@@ -3,9 +3,11 @@
 use std::io::{self, Read};
 
 use longhouse_agent::service::Reply;
-use longhouse_control::Acted;
+use longhouse_control::{Acted, random_uuid};
 use longhouse_core::RequestId;
 use longhouse_core::control::{Command, MAX_TEXT_BYTES, Receipt, Refusal};
+use longhouse_host::client::{Client, ClientError};
+use serde_json::{Value, json};
 
 use crate::context::{Context, block_on};
 use crate::failure::{Failure, Outcome, Status};
@@ -56,29 +58,53 @@ impl Target {
         self.request_id.as_ref().map(RequestId::new)
     }
 
-    fn act(&self, context: &Context, command: Command) -> Outcome {
+    /// `route` and `fields` are how a host is told the same.
+    fn act(&self, context: &Context, command: Command, route: &str, fields: Value) -> Outcome {
+        if let Some(host) = &context.host {
+            return report(context, &self.order(host, route, fields)?);
+        }
         let service = context.service()?;
         report(context, &block_on(async { Ok(service.act(&self.id, command, self.request()).await?) })?)
+    }
+
+    /// The command always has a name, so that it can be repeated safely if its answer is lost.
+    fn order(&self, host: &Client, route: &str, mut fields: Value) -> Outcome<Acted> {
+        let request = self.request_id.clone().map_or_else(random_uuid, Ok)?;
+        fields["request_id"] = json!(request);
+        host.post(&Client::session_path(&self.id, route), &fields).map_err(|error| match error {
+            ClientError::Unanswered { .. } => Failure::new(Status::Unconfirmed, error).hint(format!(
+                "it may have arrived; repeat it with --request-id {request}, and it is done at most once"
+            )),
+            other => other.into(),
+        })
     }
 }
 
 pub(crate) fn send(context: &Context, args: &TextArgs) -> Outcome {
-    args.target.act(context, Command::Send(message(&args.text)?))
+    let text = message(&args.text)?;
+    args.target.act(context, Command::Send(text.clone()), "/send", json!({ "text": text }))
 }
 
 pub(crate) fn steer(context: &Context, args: &TextArgs) -> Outcome {
-    args.target.act(context, Command::Steer(message(&args.text)?))
+    let text = message(&args.text)?;
+    args.target.act(context, Command::Steer(text.clone()), "/steer", json!({ "text": text }))
 }
 
 pub(crate) fn interrupt(context: &Context, target: &Target) -> Outcome {
-    target.act(context, Command::Interrupt)
+    target.act(context, Command::Interrupt, "/interrupt", json!({}))
 }
 
 pub(crate) fn terminate(context: &Context, target: &Target) -> Outcome {
-    target.act(context, Command::Terminate)
+    target.act(context, Command::Terminate, "/terminate", json!({}))
 }
 
 pub(crate) fn answer(context: &Context, args: &AnswerArgs) -> Outcome {
+    if let Some(host) = &context.host {
+        let (allow, answers) =
+            if args.answers.is_empty() { (Some(args.allow), None) } else { (None, Some(&args.answers)) };
+        let fields = json!({ "wait": args.wait, "allow": allow, "reason": args.reason, "answers": answers });
+        return report(context, &args.target.order(host, "/answer", fields)?);
+    }
     let reply = match args {
         AnswerArgs { allow: true, .. } => Reply::Allow,
         AnswerArgs { deny: true, reason, .. } => Reply::Deny(reason.clone()),

@@ -1,6 +1,6 @@
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
 use longhouse_core::{Agent, ProviderId};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::context::{self, Context};
 use crate::failure::{Failure, Outcome};
@@ -27,27 +27,41 @@ pub(crate) struct Args {
     project: Utf8PathBuf,
 }
 
-#[derive(Serialize)]
-struct Listed<'a> {
-    provider: &'a ProviderId,
+#[derive(Serialize, Deserialize)]
+struct Listed {
+    provider: ProviderId,
     #[serde(flatten)]
-    agent: &'a Agent,
+    agent: Agent,
 }
 
 pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
     let only = args.provider.as_deref().map(|name| filter::provider(name, context.machine.registry())).transpose()?;
-    let folder = args.project.canonicalize_utf8().ok().filter(|folder| folder.is_dir());
-    let folder = folder.ok_or_else(|| Failure::bad_usage(format!("{} is not a folder", args.project)))?;
-    let found = context.machine.agents(&folder, only.as_ref());
-    found.iter().for_each(|(_, found)| context::warn_of(&found.problems));
-    let listed = found.iter().flat_map(|(provider, found)| found.agents.iter().map(|agent| Listed { provider, agent }));
+    let listed: Vec<Listed> = match &context.host {
+        Some(host) => {
+            let folder = camino::absolute_utf8(&args.project).map_err(Failure::bad_usage)?;
+            let provider = only.map(|only| only.to_string()).unwrap_or_default();
+            host.get("/api/agents", &[("folder", folder.into()), ("provider", provider)])?
+        }
+        None => here(context, &args.project, only.as_ref())?,
+    };
     if context.json {
-        return Ok(output::json(&listed.collect::<Vec<_>>())?);
+        return Ok(output::json(&listed)?);
     }
-    Ok(output::print(&table(COLUMNS, &listed.map(row).collect::<Vec<_>>()))?)
+    Ok(output::print(&table(COLUMNS, &listed.into_iter().map(row).collect::<Vec<_>>()))?)
 }
 
-fn row(Listed { provider, agent }: Listed<'_>) -> [String; 5] {
-    let about = agent.description.clone().or_else(|| agent.mode.clone()).unwrap_or_default();
-    [provider.to_string(), agent.name.clone(), name_of(&agent.origin), agent.model.clone().unwrap_or_default(), about]
+fn here(context: &Context, project: &Utf8Path, only: Option<&ProviderId>) -> Outcome<Vec<Listed>> {
+    let folder = project.canonicalize_utf8().ok().filter(|folder| folder.is_dir());
+    let folder = folder.ok_or_else(|| Failure::bad_usage(format!("{project} is not a folder")))?;
+    let mut listed = Vec::new();
+    for (provider, found) in context.machine.agents(&folder, only) {
+        context::warn_of(&found.problems);
+        listed.extend(found.agents.into_iter().map(|agent| Listed { provider: provider.clone(), agent }));
+    }
+    Ok(listed)
+}
+
+fn row(Listed { provider, agent }: Listed) -> [String; 5] {
+    let about = agent.description.or(agent.mode).unwrap_or_default();
+    [provider.to_string(), agent.name, name_of(&agent.origin), agent.model.unwrap_or_default(), about]
 }

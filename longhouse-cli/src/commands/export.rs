@@ -52,12 +52,10 @@ enum Format {
 impl Shared {
     pub(super) fn load(&self, context: &Context) -> Outcome<Export> {
         let mask = (!self.unmasked).then(|| context.machine.mask()).transpose().map_err(Failure::failed)?;
-        let archive = context.archive()?;
-        let session = archive.session(&self.id)?;
-        Ok(match mask {
-            Some(mask) => Export::masked(&archive, &session, &mask)?,
-            None => Export::unmasked(&archive, &session)?,
-        })
+        let library = context.library()?;
+        let session = library.session(&self.id)?;
+        let events = library.events(&session)?;
+        Ok(Export::new(session, events, mask.as_ref()))
     }
 }
 
@@ -85,10 +83,10 @@ pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
 }
 
 fn raw(context: &Context, args: &Shared) -> Outcome {
-    let archive = context.archive()?;
-    let session = archive.session(&args.id)?;
+    let library = context.library()?;
+    let session = library.session(&args.id)?;
     let folder = args.out.clone().unwrap_or_else(|| format!("longhouse-{}", session.id).into());
-    let files = archive.export_raw(&session, &folder)?;
+    let files = library.export_raw(&session, &folder)?;
     if !args.unmasked && !context.json {
         output::note("raw files are exact, so any secrets are still in them");
     }

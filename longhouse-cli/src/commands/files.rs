@@ -1,9 +1,10 @@
 use camino::{Utf8Path, Utf8PathBuf};
-use longhouse_archive::{Archive, FileHit};
+use longhouse_archive::FileHit;
 
 use crate::context::Context;
 use crate::failure::{Failure, Outcome};
 use crate::filter::FilterArgs;
+use crate::library::Library;
 use crate::output::table::{Column, table};
 use crate::output::{self, sessions, style, units};
 
@@ -17,10 +18,10 @@ pub(crate) struct Args {
 
 pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
     let filter = args.filter.filter(context.machine.registry(), 0)?;
-    let archive = context.archive()?;
-    let mut hits = archive.files(&spellings(&args.path)?, &filter)?;
+    let library = context.library()?;
+    let mut hits = library.files(&spellings(&args.path)?, &filter)?;
     if hits.is_empty() && args.path.is_relative() && !args.path.exists() {
-        hits = archive.files(std::slice::from_ref(&args.path), &filter)?;
+        hits = library.files(std::slice::from_ref(&args.path), &filter)?;
         if !hits.is_empty() {
             output::note(&format!("there is no {} here, so it was looked for in each session's folder", args.path));
         }
@@ -30,7 +31,7 @@ pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
     } else if hits.is_empty() {
         output::note(&format!("no session is known to have changed or read {}", args.path));
     } else {
-        output::page(&listing(&archive, &hits)?)?;
+        output::page(&listing(&*library, &hits)?)?;
     }
     Ok(())
 }
@@ -43,7 +44,7 @@ fn spellings(path: &Utf8Path) -> Outcome<Vec<Utf8PathBuf>> {
     Ok(real.filter(|real| *real != typed).into_iter().chain([typed]).collect())
 }
 
-fn listing(archive: &Archive, hits: &[FileHit]) -> Outcome<String> {
+fn listing(library: &dyn Library, hits: &[FileHit]) -> Outcome<String> {
     let row = |FileHit { session, changed, read, paths, .. }: &FileHit| {
         let did = match (changed, read) {
             (true, true) => "changed, read",
@@ -56,7 +57,7 @@ fn listing(archive: &Archive, hits: &[FileHit]) -> Outcome<String> {
             _ => units::several(paths.len(), "file"),
         };
         Ok([
-            archive.short_id(session)?.to_owned(),
+            library.short_id(session)?.to_owned(),
             units::age(session.summary.last_activity_at),
             session.summary.provider.to_string(),
             did.to_owned(),

@@ -4,10 +4,12 @@ use camino::Utf8PathBuf;
 use clap::error::ErrorKind;
 use clap::{Arg, ArgAction, ArgMatches, Args as _, FromArgMatches, Subcommand};
 use longhouse_agent::Service;
+use longhouse_archive::Session;
 use longhouse_control::{Driver, Launch, Size};
 use longhouse_core::ProviderId;
 use longhouse_core::control::{Action, Level, Mode};
 use longhouse_providers::DRIVERS;
+use serde_json::json;
 
 use super::attach;
 use crate::context::{Context, block_on};
@@ -70,6 +72,9 @@ impl FromArgMatches for Launcher {
 
 /// It does not catch up with the sources, so a long import never delays a launch.
 pub(crate) fn run(context: &Context, Launcher { provider, args }: &Launcher) -> Outcome {
+    if !args.detach {
+        context.require_no_host("a launch without --detach")?;
+    }
     let terminal = terminal(args.detach)?;
     let here =
         std::env::current_dir().and_then(|here| Utf8PathBuf::try_from(here).map_err(|error| error.into_io_error()));
@@ -77,6 +82,10 @@ pub(crate) fn run(context: &Context, Launcher { provider, args }: &Launcher) -> 
     let level = |known: &longhouse_core::Provider| known.capability().support(Mode::Helm, Action::Launch).level();
     if context.machine.registry().get(provider).map(level) == Some(Level::Unproven) {
         output::warn(&format!("unproven: this has not been tried with the real {provider}"));
+    }
+    if let Some(host) = &context.host {
+        let launch = json!({ "provider": provider, "folder": here, "args": args.more });
+        return announce(context, &host.post("/api/launch", &launch)?);
     }
     let service = Service::new(context.machine.clone())?;
     block_on(start(context, &service, Launch::new(provider.clone(), here).args(&args.more), terminal))
@@ -92,10 +101,14 @@ pub(super) async fn start(context: &Context, service: &Service, launch: Launch, 
     // The machine's own copy lacks any variable that is not UTF-8.
     let launch = launch.environment(std::env::vars_os());
     let Some(size) = terminal else {
-        let session = service.start(launch).await?.session;
-        return Ok(if context.json { output::json(&session) } else { output::print(&format!("{}\n", session.id)) }?);
+        return announce(context, &service.start(launch).await?.session);
     };
     let launched = service.launch(launch.in_terminal(size)).await?;
     let departure = launched.attach(size).await?.relay().await?;
     attach::leave(departure, launched.status().await?)
+}
+
+/// Names a session that runs detached.
+pub(super) fn announce(context: &Context, session: &Session) -> Outcome {
+    Ok(if context.json { output::json(session) } else { output::print(&format!("{}\n", session.id)) }?)
 }

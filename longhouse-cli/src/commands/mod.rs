@@ -40,7 +40,7 @@ mod watch;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::context::{Context, Globals};
+use crate::context::{Context, Globals, only_here};
 use crate::failure::{Failure, Outcome};
 use crate::output;
 
@@ -169,9 +169,24 @@ enum Command {
     },
 }
 
+impl Command {
+    /// Any other refuses `--host`, and so never acts on this machine in its place.
+    fn takes_host(&self) -> bool {
+        use Command::*;
+        let reads = matches!(self, Sessions(_) | Search(_) | Recall(_) | Show(_) | Tail(_) | Files(_));
+        let keeps = matches!(self, Hide(_) | Unhide(_) | Forget(_) | Rename(_) | Export(_) | Handoff(_));
+        let counts = matches!(self, Usage(_) | Tripwires(_) | Prices(_));
+        let starts = matches!(self, Launch(_) | Resume(_));
+        let watches = matches!(self, Wall(_) | Status(_) | Wait(_) | Providers | Agents(_) | Services);
+        let acts = matches!(self, Send(_) | Steer(_) | Interrupt(_) | Answer(_) | Terminate(_) | Close(_) | Reopen(_));
+        let tends = matches!(self, Sync(_) | Verify | Rebuild | Repair(_) | Token(_));
+        reads || keeps || counts || starts || watches || acts || tends
+    }
+}
+
 impl Cli {
     pub(crate) fn run(self) -> Outcome {
-        let globals = self.globals;
+        let globals = self.globals.clone();
         self.run_with(|| Context::new(globals))
     }
 
@@ -182,7 +197,11 @@ impl Cli {
                 Failure::bad_usage("filters go after the command").hint("as in `longhouse search leak --since 2w`")
             );
         }
-        match self.command.unwrap_or(Command::Sessions(self.sessions)) {
+        let command = self.command.unwrap_or(Command::Sessions(self.sessions));
+        if self.globals.host.is_some() && !command.takes_host() {
+            return Err(only_here("this command"));
+        }
+        match command {
             Command::Demo(args) => demo::run(self.globals, &args),
             Command::Doctor => doctor::run(self.globals),
             command => command.run(&context()?),

@@ -15,7 +15,10 @@ pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
     if args.table {
         return Ok(output::print(Prices::shipped_json())?);
     }
-    let sources = context.machine.pricing().prices.sources();
+    let sources = match &context.host {
+        Some(host) => host.get("/api/prices", &[])?,
+        None => context.machine.pricing().prices.sources(),
+    };
     if context.json {
         return Ok(output::json(&sources)?);
     }

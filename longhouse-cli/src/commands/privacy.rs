@@ -1,8 +1,10 @@
 use longhouse_agent::Service;
-use longhouse_archive::{Archive, Error, Forgotten, Session};
+use longhouse_archive::{Forgotten, Session};
+use serde_json::json;
 
 use crate::context::{Context, block_on};
 use crate::failure::{Failure, Outcome};
+use crate::library::Library;
 use crate::output::units::several;
 use crate::output::{self, sessions};
 
@@ -26,45 +28,50 @@ pub(crate) struct ForgetArgs {
 }
 
 pub(crate) fn hide(context: &Context, args: &Args) -> Outcome {
-    let mut archive = context.archive()?;
-    let session = archive.hide(&archive.session(&args.id)?)?;
-    print(context, &archive, session)
+    let mut library = context.library()?;
+    let named = library.session(&args.id)?;
+    let session = library.set_hidden(&named, true)?;
+    print(context, &*library, session)
 }
 
 pub(crate) fn unhide(context: &Context, args: &Args) -> Outcome {
-    let mut archive = context.archive()?;
-    let session = archive.unhide(&archive.session(&args.id)?)?;
+    let mut library = context.library()?;
+    let named = library.session(&args.id)?;
+    let session = library.set_hidden(&named, false)?;
     if session.hidden {
         return Err(Failure::failed("the session is still hidden, with its parent or by an excluded folder")
             .hint("unhide the parent, or take the folder out of `exclude` in the settings"));
     }
-    print(context, &archive, session)
+    print(context, &*library, session)
 }
 
-fn print(context: &Context, archive: &Archive, session: Session) -> Outcome {
+fn print(context: &Context, library: &dyn Library, session: Session) -> Outcome {
     if context.json {
         return Ok(output::json(&session)?);
     }
-    Ok(output::print(&sessions::listing(archive, &[session])?)?)
+    Ok(output::print(&sessions::listing(library, &[session])?)?)
 }
 
 pub(crate) fn forget(context: &Context, args: &ForgetArgs) -> Outcome {
     if args.scrub {
+        context.require_no_host("forget --scrub")?;
         context.open()?.scrub()?;
         return report(context, &Forgotten::default(), "Nothing that was forgotten is left in the archive's file.\n");
     }
-    let archive = context.archive()?;
-    let named = args.ids.iter().map(|id| archive.session(id)).collect::<Result<Vec<_>, Error>>()?;
+    let library = context.library()?;
+    let named = args.ids.iter().map(|id| library.session(id)).collect::<Outcome<Vec<_>>>()?;
     if !args.yes {
-        let doomed = archive.would_forget(&named)?;
+        let doomed = library.would_forget(&named)?;
         if !context.json {
-            output::print(&sessions::listing(&archive, &doomed)?)?;
+            output::print(&sessions::listing(&*library, &doomed)?)?;
         }
         return Err(Failure::bad_usage(format!("this would remove {} for good", several(doomed.len(), "session")))
             .hint("add --yes to go ahead; `longhouse hide` can be undone"));
     }
-    let service = Service::over(context.machine.clone(), archive)?;
-    let forgotten = block_on(async { Ok(service.forget(named).await?) })?;
+    let forgotten = match &context.host {
+        Some(host) => host.post("/api/forget", &json!({ "sessions": args.ids, "yes": true }))?,
+        None => block_on(async { Ok(Service::new(context.machine.clone())?.forget(named).await?) })?,
+    };
     let mut text = format!(
         "Forgot {}. The provider's own files and any backups are untouched.\n",
         several(forgotten.sessions.len(), "session")

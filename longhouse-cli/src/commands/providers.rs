@@ -28,7 +28,10 @@ const LEGEND: [(CellState, &str); 6] = [
 ];
 
 pub(crate) fn run(context: &Context) -> Outcome {
-    let providers = context.machine.availability();
+    let providers = match &context.host {
+        Some(host) => host.get("/api/providers", &[])?,
+        None => context.machine.availability(),
+    };
     providers.iter().for_each(|provider| context::warn_of(&provider.problems));
     if context.json {
         return Ok(output::json(&providers)?);

@@ -1,9 +1,10 @@
-use longhouse_archive::{Archive, Passage, RecallOptions};
+use longhouse_archive::{Passage, RecallOptions};
 use serde_json::json;
 
 use crate::context::Context;
 use crate::failure::Outcome;
 use crate::filter::FilterArgs;
+use crate::library::Library;
 use crate::output::style::{self, paint};
 use crate::output::text::{fit, harmless};
 use crate::output::{self, sessions, units};
@@ -30,25 +31,25 @@ pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
     filter.limit.get_or_insert(usize::MAX);
     let mut options = RecallOptions::default();
     (options.budget, options.context_turns) = (args.budget as usize, args.context);
-    let archive = context.archive()?;
-    let passages = archive.recall(&args.query.join(" "), &filter, &options)?;
+    let library = context.library()?;
+    let passages = library.recall(&args.query.join(" "), &filter, &options)?;
     if context.json {
         output::json(&json!({ "passages": passages }))?;
     } else if passages.is_empty() {
         output::note("no passage matches");
     } else {
-        let entries = passages.iter().map(|passage| entry(&archive, passage)).collect::<Outcome<Vec<_>>>()?;
+        let entries = passages.iter().map(|passage| entry(&*library, passage)).collect::<Outcome<Vec<_>>>()?;
         output::page(&entries.join("\n"))?;
     }
     Ok(())
 }
 
-fn entry(archive: &Archive, passage: &Passage) -> Outcome<String> {
+fn entry(library: &dyn Library, passage: &Passage) -> Outcome<String> {
     let session = &passage.session;
     let facts = format!("{} · {}", session.summary.provider, units::age(session.summary.last_activity_at));
     let title = fit(&sessions::title(session), output::width().saturating_sub(facts.len() + 14).max(20));
     let heading =
-        [paint(style::ID, archive.short_id(session)?), paint(style::STRONG, title), paint(style::FAINT, facts)];
+        [paint(style::ID, library.short_id(session)?), paint(style::STRONG, title), paint(style::FAINT, facts)];
     let lines: String =
         harmless(&passage.text).lines().map(|line| format!("  {line}").trim_end().to_owned() + "\n").collect();
     Ok(format!("{}\n{lines}", heading.join("  ")))

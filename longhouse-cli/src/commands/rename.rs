@@ -12,10 +12,11 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
-    let mut archive = context.archive()?;
-    let session = archive.rename(&archive.session(&args.id)?, &args.title.join(" "))?;
+    let mut library = context.library()?;
+    let named = library.session(&args.id)?;
+    let session = library.rename(&named, &args.title.join(" "))?;
     if context.json {
         return Ok(output::json(&session)?);
     }
-    Ok(output::print(&sessions::listing(&archive, &[session])?)?)
+    Ok(output::print(&sessions::listing(&*library, &[session])?)?)
 }

@@ -2,6 +2,7 @@ use jiff::Timestamp;
 use longhouse_agent::service::ClockReport;
 use longhouse_archive::ClockVerdict;
 use longhouse_control::Expired;
+use serde_json::json;
 
 use crate::context::{Context, block_on};
 use crate::failure::{Failure, Outcome, Status};
@@ -31,16 +32,23 @@ enum Repair {
 }
 
 pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
-    let (service, session) = (context.service()?, args.id.as_deref().or(args.session.as_deref()));
+    let session = args.id.as_deref().or(args.session.as_deref());
+    let asked = json!({ "session_id": session, "dry_run": !args.apply });
     block_on(async {
         match args.repair {
             Repair::Interactions => {
-                let report = service.expire_due(Timestamp::now(), !args.apply, session).await?;
+                let report = match &context.host {
+                    Some(host) => host.post("/api/repairs/interaction.expire_due.v2", &asked)?,
+                    None => context.service()?.expire_due(Timestamp::now(), !args.apply, session).await?,
+                };
                 let would_change = report.dry_run && report.interactions.len() + report.runs.len() > 0;
                 print(context, &report, expiries(&report), would_change)
             }
             Repair::CursorClock => {
-                let reports = service.repair_clocks(session, !args.apply).await?;
+                let reports = match &context.host {
+                    Some(host) => host.post("/api/repairs/clocks", &asked)?,
+                    None => context.service()?.repair_clocks(session, !args.apply).await?,
+                };
                 let would_change = reports.iter().any(|report| report.verdict == ClockVerdict::WouldRepair);
                 print(context, &reports, reports.iter().map(clock).collect(), would_change)?;
                 match (session, reports.first().map(|report| &report.verdict)) {

@@ -4,6 +4,7 @@ use camino::Utf8PathBuf;
 use longhouse_agent::restore::{Launch, Resume};
 use longhouse_agent::service::{self, Service};
 use longhouse_archive::{Archive, Session};
+use longhouse_host::client::Client;
 use serde_json::json;
 
 use super::launch;
@@ -38,6 +39,12 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
+    if let (Some(host), Args { id: Some(id), detach: true, folder: None, .. }, []) =
+        (&context.host, args, &args.more[..])
+    {
+        return launch::announce(context, &host.post(&Client::session_path(id, "/resume"), &json!({}))?);
+    }
+    context.require_no_host("any `resume` but `resume ID --detach`")?;
     let archive = context.archive()?;
     let Some(session) = choose(context, &archive, args)? else { return Ok(()) };
     let service = Service::new(context.machine.clone())?;

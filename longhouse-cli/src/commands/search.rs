@@ -1,10 +1,11 @@
 use anstyle::Style;
-use longhouse_archive::{Archive, Hit, Query};
+use longhouse_archive::{Hit, Query};
 use unicode_width::UnicodeWidthStr;
 
 use crate::context::Context;
 use crate::failure::Outcome;
 use crate::filter::FilterArgs;
+use crate::library::Library;
 use crate::output::style::{self, paint};
 use crate::output::text::fit;
 use crate::output::{self, sessions, units};
@@ -25,22 +26,22 @@ pub(crate) struct Args {
 
 pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
     let filter = args.filter.filter(context.machine.registry(), DEFAULT_LIMIT)?;
-    let (archive, query) = (context.archive()?, Query::new(&args.query.join(" ")));
-    let hits = archive.search(&query, &filter)?;
+    let (library, words) = (context.library()?, args.query.join(" "));
+    let (hits, query) = (library.search(&words, &filter)?, Query::new(&words));
     if context.json {
         output::json(&hits)?;
     } else if hits.is_empty() {
         output::note("no session matches");
     } else {
-        let entries = hits.iter().map(|hit| entry(&archive, &query, hit)).collect::<Outcome<Vec<_>>>()?;
+        let entries = hits.iter().map(|hit| entry(&*library, &query, hit)).collect::<Outcome<Vec<_>>>()?;
         output::page(&entries.join("\n"))?;
     }
     Ok(())
 }
 
-fn entry(archive: &Archive, query: &Query, hit: &Hit) -> Outcome<String> {
+fn entry(library: &dyn Library, query: &Query, hit: &Hit) -> Outcome<String> {
     let (session, width) = (&hit.session, output::width());
-    let id = archive.short_id(session)?;
+    let id = library.short_id(session)?;
     let project = session.project.as_deref().map(|project| fit(project, 24));
     let facts =
         [Some(session.summary.provider.to_string()), project, Some(units::age(session.summary.last_activity_at))];

@@ -24,8 +24,11 @@ const ADAPTERS: [Column; 5] = [
 ];
 
 pub(crate) fn run(context: &Context) -> Outcome {
-    let service = Service::new(context.machine.clone())?;
-    let health = block_on(async { Ok(service.health().await) })?;
+    let mut health: Health = match &context.host {
+        Some(host) => host.get("/api/services", &[])?,
+        None => block_on(async { Ok(Service::new(context.machine.clone())?.health().await) })?,
+    };
+    health.client = Some(context.machine.build().clone());
     health.adapters.iter().for_each(|adapter| context::warn_of(&adapter.availability.problems));
     if context.json {
         return Ok(output::json(&health)?);

@@ -1,8 +1,9 @@
-use longhouse_archive::{Archive, Filter};
+use longhouse_archive::Filter;
 
 use crate::context::Context;
 use crate::failure::Outcome;
 use crate::filter::FilterArgs;
+use crate::library::Library;
 use crate::output::{self, sessions};
 
 const DEFAULT_LIMIT: usize = 20;
@@ -22,30 +23,32 @@ pub(crate) struct Args {
 pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
     let mut filter = args.filter.filter(context.machine.registry(), DEFAULT_LIMIT)?;
     (filter.subagents, filter.hidden) = (args.all, args.hidden);
-    let archive = context.archive()?;
-    let found = archive.sessions(&filter)?;
+    let library = context.library()?;
+    let found = library.sessions(&filter)?;
     if context.json {
         output::json(&found)?;
     } else if !found.is_empty() {
-        output::page(&sessions::listing(&archive, &found)?)?;
+        output::page(&sessions::listing(&*library, &found)?)?;
     } else if args.filter.is_narrowing() || args.hidden {
         output::note("no session passes these filters");
-    } else if has_hidden(&archive)? {
+    } else if context.host.is_some() && !has_hidden(&*library)? {
+        output::note("the host has no session of yours yet");
+    } else if has_hidden(&*library)? {
         output::note("every session is hidden; `longhouse sessions --hidden` lists them");
     } else {
-        output::print(&welcome(context, &archive))?;
+        output::print(&welcome(context))?;
     }
     Ok(())
 }
 
-fn has_hidden(archive: &Archive) -> Outcome<bool> {
+fn has_hidden(library: &dyn Library) -> Outcome<bool> {
     let mut filter = Filter::default();
     (filter.hidden, filter.limit) = (true, Some(1));
-    Ok(!archive.sessions(&filter)?.is_empty())
+    Ok(!library.sessions(&filter)?.is_empty())
 }
 
-fn welcome(context: &Context, archive: &Archive) -> String {
-    let providers: Vec<_> = archive.registry().iter().map(|provider| provider.id().as_str()).collect();
+fn welcome(context: &Context) -> String {
+    let providers: Vec<_> = context.machine.registry().iter().map(|provider| provider.id().as_str()).collect();
     let text = format!(
         "No sessions yet.\n\n\
          Longhouse looked under {home} for the history of: {providers}.\n\

@@ -37,9 +37,9 @@ pub(crate) struct Shown<S> {
 }
 
 pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
-    let archive = context.archive()?;
-    let session = archive.session(&args.id)?;
-    let events = args.view.choose(archive.events(&session)?);
+    let library = context.library()?;
+    let session = library.session(&args.id)?;
+    let events = args.view.choose(library.events(&session)?);
     if context.json {
         return Ok(output::json(&Shown { session, events })?);
     }

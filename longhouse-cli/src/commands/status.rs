@@ -1,8 +1,12 @@
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
+use clap::ValueEnum;
+use clap::builder::PossibleValue;
 use longhouse_agent::Service;
 use longhouse_agent::service::Status;
 use longhouse_control::Until;
+use longhouse_host::client::{Client, ClientError, LONGEST_WAIT};
+use serde_json::json;
 
 use crate::context::{Context, block_on};
 use crate::failure::Outcome;
@@ -42,21 +46,33 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
 }
 
 pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
+    if let Some(host) = &context.host {
+        return print(context, &host.get(&Client::session_path(&args.id, "/status"), &[])?);
+    }
     let service = context.service()?;
     print(context, &block_on(async { Ok(service.status(&args.id).await?) })?)
 }
 
 pub(crate) fn close(context: &Context, args: &Args) -> Outcome {
+    if let Some(host) = &context.host {
+        return print(context, &host.post(&Client::session_path(&args.id, "/close"), &json!({}))?);
+    }
     let service = context.service()?;
     print(context, &block_on(async { Ok(service.close(&args.id).await?) })?)
 }
 
 pub(crate) fn reopen(context: &Context, args: &Args) -> Outcome {
+    if let Some(host) = &context.host {
+        return print(context, &host.post(&Client::session_path(&args.id, "/reopen"), &json!({}))?);
+    }
     let service = context.service()?;
     print(context, &block_on(async { Ok(service.reopen(&args.id).await?) })?)
 }
 
 pub(crate) fn wait(context: &Context, args: &WaitArgs) -> Outcome {
+    if let Some(host) = &context.host {
+        return print(context, &wait_on_host(host, args)?);
+    }
     let until = args.until.iter().map(|condition| match condition {
         Condition::Idle => Until::Idle,
         Condition::Blocked => Until::Blocked,
@@ -69,6 +85,21 @@ pub(crate) fn wait(context: &Context, args: &WaitArgs) -> Outcome {
         status.session = session;
     }
     print(context, &status)
+}
+
+/// A host holds a request for a limited time, so a longer wait is made of several.
+fn wait_on_host(host: &Client, args: &WaitArgs) -> Outcome<Status> {
+    let names: Vec<_> = args.until.iter().filter_map(ValueEnum::to_possible_value).collect();
+    let until = names.iter().map(PossibleValue::get_name).collect::<Vec<_>>().join(",");
+    let began = Instant::now();
+    loop {
+        let left = args.timeout.map_or(Duration::MAX, |timeout| timeout.saturating_sub(began.elapsed()));
+        let query = [("until", until.clone()), ("timeout_ms", left.min(LONGEST_WAIT).as_millis().to_string())];
+        match host.get(&Client::session_path(&args.id, "/wait"), &query) {
+            Err(ClientError::Declined(declined)) if declined.code == "timed_out" && left > LONGEST_WAIT => {}
+            answer => return Ok(answer?),
+        }
+    }
 }
 
 fn print(context: &Context, status: &Status) -> Outcome {

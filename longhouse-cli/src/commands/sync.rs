@@ -1,6 +1,7 @@
 use std::time::Duration;
 
 use longhouse_archive::{SyncOptions, SyncReport};
+use serde_json::json;
 
 use crate::context::{self, Context};
 use crate::failure::Outcome;
@@ -18,6 +19,16 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
+    let report = match &context.host {
+        Some(host) => host
+            .post("/api/sync", &json!({ "full": args.full }))
+            .inspect(|report: &SyncReport| context::warn_of(&report.problems))?,
+        None => here(context, args)?,
+    };
+    Ok(if context.json { output::json(&report) } else { output::print(&summary(&report)) }?)
+}
+
+fn here(context: &Context, args: &Args) -> Outcome<SyncReport> {
     let mut archive = context.open()?;
     let mut options = SyncOptions::default();
     (options.full, options.patience) = (args.full, Some(SILENT_WAIT));
@@ -27,7 +38,7 @@ pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
         options.patience = None;
         report = context::sync(&mut archive, &options)?;
     }
-    Ok(if context.json { output::json(&report) } else { output::print(&summary(&report)) }?)
+    Ok(report)
 }
 
 fn summary(report: &SyncReport) -> String {

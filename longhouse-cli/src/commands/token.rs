@@ -1,5 +1,7 @@
 use jiff::Timestamp;
-use longhouse_host::{HostStore, PublicUrl, Token, TokenKind};
+use longhouse_host::client::Client;
+use longhouse_host::{HostStore, OwnerId, PublicUrl, Token, TokenKind};
+use serde_json::json;
 
 use crate::context::Context;
 use crate::failure::{Failure, Outcome};
@@ -19,8 +21,8 @@ pub(crate) struct Args {
     #[command(subcommand)]
     command: Command,
     /// Whose tokens, on a host with several owners
-    #[arg(long, global = true, value_name = "NAME", default_value = "local")]
-    owner: String,
+    #[arg(long, global = true, value_name = "NAME")]
+    owner: Option<String>,
 }
 
 #[derive(clap::Subcommand, Debug)]
@@ -59,32 +61,69 @@ enum Kind {
     Publisher,
 }
 
+impl From<Kind> for TokenKind {
+    fn from(kind: Kind) -> Self {
+        match kind {
+            Kind::Owner => Self::Owner,
+            Kind::Machine => Self::Machine,
+            Kind::Publisher => Self::Publisher,
+        }
+    }
+}
+
+/// Where the tokens are.
+enum Keeper<'a> {
+    Here(HostStore, OwnerId),
+    Host(&'a Client),
+}
+
+impl<'a> Keeper<'a> {
+    fn new(context: &'a Context, owner: Option<&str>) -> Outcome<Self> {
+        if let (Some(host), None) = (&context.host, owner) {
+            return Ok(Self::Host(host));
+        }
+        context.require_no_host("--owner")?;
+        let store = HostStore::open(&context.machine.data_folder())?;
+        let owner = owner.map(|name| store.owner(name)).transpose()?.map_or(OwnerId::LOCAL, |owner| owner.id);
+        Ok(Self::Here(store, owner))
+    }
+}
+
 pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
-    let (store, now) = (HostStore::open(&context.machine.data_folder())?, Timestamp::now());
-    let owner = store.owner(&args.owner)?.id;
+    let (keeper, now) = (Keeper::new(context, args.owner.as_deref())?, Timestamp::now());
     match &args.command {
         Command::Create { kind, name } => {
-            let kind = match kind {
-                Kind::Owner => TokenKind::Owner,
-                Kind::Machine => TokenKind::Machine,
-                Kind::Publisher => TokenKind::Publisher,
+            let kind = TokenKind::from(*kind);
+            let issued = match keeper {
+                Keeper::Here(store, owner) => store.create_token(owner, kind, name.as_deref(), now)?,
+                Keeper::Host(host) => host.post("/api/tokens", &json!({ "kind": kind, "name": name }))?,
             };
-            let issued = store.create_token(owner, kind, name.as_deref(), now)?;
             print(context, &issued, format!("{}\n", issued.token))
         }
         Command::List => {
-            let tokens = store.tokens(owner)?;
+            let tokens = match keeper {
+                Keeper::Here(store, owner) => store.tokens(owner)?,
+                Keeper::Host(host) => host.get("/api/tokens", &[])?,
+            };
             print(context, &tokens, listing(&tokens, now))
         }
         Command::Revoke { id } => {
-            let token = store.revoke(owner, id, now)?;
+            let token = match keeper {
+                Keeper::Here(store, owner) => store.revoke(owner, id, now)?,
+                Keeper::Host(host) => host.delete(&Client::token_path(id))?,
+            };
             print(context, &token, listing(std::slice::from_ref(&token), now))
         }
         Command::Link { url } => {
             let unknown =
                 || Failure::failed("no host has been started here").hint("run `longhouse serve`, or give --url");
-            let url = url.as_ref().map(PublicUrl::to_string).or(store.last_url()?).ok_or_else(unknown)?;
-            let link = store.sign_in_link(owner, &url, now)?;
+            let link = match (keeper, url.as_ref().map(PublicUrl::to_string)) {
+                (Keeper::Here(store, owner), url) => {
+                    store.sign_in_link(owner, &url.or(store.last_url()?).ok_or_else(unknown)?, now)?
+                }
+                (Keeper::Host(host), None) => host.post("/api/signin-links", &json!({}))?,
+                (Keeper::Host(_), Some(_)) => return context.require_no_host("--url"),
+            };
             print(context, &link, super::serve::invitation(&link))
         }
     }

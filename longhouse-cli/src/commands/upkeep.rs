@@ -15,7 +15,10 @@ pub(crate) struct BackupArgs {
 }
 
 pub(crate) fn verify(context: &Context) -> Outcome {
-    let found = context.open()?.verify()?;
+    let found = match &context.host {
+        Some(host) => host.post("/api/verify", &json!({}))?,
+        None => context.open()?.verify()?,
+    };
     if context.json {
         output::json(&found)?;
     } else if found.damage.is_empty() {
@@ -39,7 +42,10 @@ pub(crate) fn verify(context: &Context) -> Outcome {
 
 pub(crate) fn rebuild(context: &Context) -> Outcome {
     let mut bar = Bar::new("Rebuilding");
-    let report = context.open()?.rebuild(|progress| bar.show(progress))?;
+    let report = match &context.host {
+        Some(host) => host.post("/api/rebuild", &json!({}))?,
+        None => context.open()?.rebuild(|progress| bar.show(progress))?,
+    };
     drop(bar);
     context::warn_of(&report.problems);
     if context.json {

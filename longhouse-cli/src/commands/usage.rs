@@ -1,11 +1,12 @@
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use longhouse_archive::{Archive, Grouping, Quota, Spending, UsageReport, UsageRow};
+use longhouse_archive::{Grouping, Quota, Spending, UsageReport, UsageRow};
 use longhouse_core::{Tier, Usage};
 
 use crate::context::Context;
 use crate::failure::{Failure, Outcome};
 use crate::filter::FilterArgs;
+use crate::library::Library;
 use crate::output::style::{self, paint};
 use crate::output::table::{Column, table};
 use crate::output::text::fit;
@@ -59,8 +60,8 @@ pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
     }
     let filter = args.filter.filter(context.machine.registry(), 0)?;
     let (by, heading) = args.by.grouping_and_heading();
-    let archive = context.archive()?;
-    let report = archive.usage(by, &filter, &TimeZone::system())?;
+    let library = context.library()?;
+    let report = library.usage(by, &filter, &TimeZone::system())?;
     if context.json {
         output::json(&report)?;
     } else if args.csv {
@@ -69,18 +70,18 @@ pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
         output::note(if args.filter.is_narrowing() { "no response passes these filters" } else { "no usage yet" });
         output::print(&quota(&report.quota))?;
     } else {
-        output::page(&(rows(&archive, &report, heading)? + &notes(&report) + &quota(&report.quota)))?;
+        output::page(&(rows(&*library, &report, heading)? + &notes(&report) + &quota(&report.quota)))?;
     }
     Ok(())
 }
 
-fn rows(archive: &Archive, report: &UsageReport, heading: &'static str) -> Outcome<String> {
+fn rows(library: &dyn Library, report: &UsageReport, heading: &'static str) -> Outcome<String> {
     // Where nothing has a price, the bars show tokens.
     let priced = report.total.cost.tracked_usd.is_some_and(|usd| usd > 0.0);
     let size =
         |spent: &Spending| if priced { spent.cost.tracked_usd.unwrap_or(0.0) } else { spent.usage.total() as f64 };
     let largest = report.rows.iter().map(|row| size(&row.spending)).fold(f64::MIN_POSITIVE, f64::max);
-    let row = |row: &UsageRow| Ok(cells(name(archive, report.by, row)?, &row.spending, size(&row.spending) / largest));
+    let row = |row: &UsageRow| Ok(cells(name(library, report.by, row)?, &row.spending, size(&row.spending) / largest));
     let mut rows = report.rows.iter().map(row).collect::<Outcome<Vec<_>>>()?;
     rows.push(cells("Total".into(), &report.total, 0.0));
     let columns = [
@@ -96,9 +97,9 @@ fn rows(archive: &Archive, report: &UsageReport, heading: &'static str) -> Outco
     Ok(table(columns, &rows))
 }
 
-fn name(archive: &Archive, by: Grouping, row: &UsageRow) -> Outcome<String> {
+fn name(library: &dyn Library, by: Grouping, row: &UsageRow) -> Outcome<String> {
     Ok(match (&row.session, &row.key) {
-        (Some(session), _) => format!("{} {}", archive.short_id(session)?, sessions::title(session)),
+        (Some(session), _) => format!("{} {}", library.short_id(session)?, sessions::title(session)),
         (None, Some(id)) if by == Grouping::Session => format!("{id} [hidden]"),
         (None, key) => key.as_deref().unwrap_or(UNKNOWN).to_owned(),
     })

@@ -5,10 +5,12 @@ use crossterm::event::{self, Event, KeyCode, KeyEvent, KeyModifiers};
 use longhouse_agent::Service;
 use longhouse_agent::service::{DEFAULT_WALL_ROWS, Status};
 use longhouse_archive::{Archive, Filter};
+use longhouse_host::client::Client;
 
 use crate::context::{Context, block_on};
 use crate::failure::Outcome;
 use crate::filter::FilterArgs;
+use crate::library::{Library, filter_fields};
 use crate::output::{self, Screen, status, style};
 
 const REFRESH: Duration = Duration::from_millis(500);
@@ -24,18 +26,28 @@ pub(crate) struct Args {
 
 struct Wall<'a> {
     context: &'a Context,
-    service: Service,
-    archive: Archive,
+    source: Source<'a>,
+    library: Box<dyn Library>,
     filter: Filter,
+}
+
+enum Source<'a> {
+    Here(Service, Box<Archive>),
+    Host(&'a Client),
 }
 
 pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
     let filter = args.filter.filter(context.machine.registry(), DEFAULT_WALL_ROWS)?;
-    let mut wall = Wall { context, service: context.service()?, archive: context.open()?, filter };
+    let library = context.library()?;
+    let source = match &context.host {
+        Some(host) => Source::Host(host),
+        None => Source::Here(Service::new(context.machine.clone())?, Box::new(context.open()?)),
+    };
+    let mut wall = Wall { context, source, library, filter };
     let has_terminal = io::stdin().is_terminal() && io::stdout().is_terminal() && io::stderr().is_terminal();
     block_on(async {
         match args.live {
-            false => wall.print(&wall.service.wall(&wall.filter).await?),
+            false => wall.print(&wall.rows().await?),
             true if has_terminal && !context.json => wall.fill_screen().await,
             true => wall.print_changes().await,
         }
@@ -44,15 +56,24 @@ pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
 
 impl Wall<'_> {
     async fn refresh(&mut self) -> Outcome<Vec<Status>> {
-        self.context.catch_up(&mut self.archive)?;
-        Ok(self.service.wall(&self.filter).await?)
+        if let Source::Here(_, archive) = &mut self.source {
+            self.context.catch_up(archive)?;
+        }
+        self.rows().await
+    }
+
+    async fn rows(&self) -> Outcome<Vec<Status>> {
+        Ok(match &self.source {
+            Source::Here(service, _) => service.wall(&self.filter).await?,
+            Source::Host(host) => host.get("/api/wall", &filter_fields(&self.filter))?,
+        })
     }
 
     fn text(&self, rows: &[Status]) -> Outcome<String> {
         if rows.is_empty() {
             Ok("Nothing waits, runs or ran lately.\n".into())
         } else {
-            status::wall(&self.archive, rows)
+            status::wall(&*self.library, rows)
         }
     }
 

@@ -1,6 +1,6 @@
 //! Sessions, for people.
 
-use longhouse_archive::{Archive, Cost, Presence, Session};
+use longhouse_archive::{Cost, Presence, Session};
 use longhouse_core::{LinkBasis, Relation, Summary};
 
 use super::cost;
@@ -9,11 +9,12 @@ use super::table::{Column, table};
 use super::text::fit;
 use super::units::{self, UNKNOWN};
 use crate::failure::Outcome;
+use crate::library::Library;
 
-pub(crate) fn listing(archive: &Archive, sessions: &[Session]) -> Outcome<String> {
+pub(crate) fn listing(library: &dyn Library, sessions: &[Session]) -> Outcome<String> {
     let row = |session: &Session| -> Outcome<_> {
         Ok([
-            archive.short_id(session)?.to_owned(),
+            library.short_id(session)?.to_owned(),
             units::age(session.summary.last_activity_at),
             session.summary.provider.to_string(),
             fit(session.project.as_deref().unwrap_or(UNKNOWN), 24),

@@ -1,7 +1,6 @@
 //! What sessions are doing, for people.
 
 use longhouse_agent::service::{Disposition, State, Status};
-use longhouse_archive::Archive;
 use longhouse_control::{Availability, TerminalState};
 use longhouse_core::control::{Action, Background, Connection, End, Phase, RunState, Wait, WaitKind};
 
@@ -11,6 +10,7 @@ use super::text::{fit, harmless, name_of};
 use super::units::{self, UNKNOWN};
 use super::{sessions, width};
 use crate::failure::Outcome;
+use crate::library::Library;
 
 /// What can be done to a session that exists.
 const SHOWN: [Action; 7] = [
@@ -24,11 +24,11 @@ const SHOWN: [Action; 7] = [
 ];
 
 /// A row for each session, with what it waits for beneath it.
-pub(crate) fn wall(archive: &Archive, wall: &[Status]) -> Outcome<String> {
+pub(crate) fn wall(library: &dyn Library, wall: &[Status]) -> Outcome<String> {
     let row = |Status { session, state, .. }: &Status| -> Outcome<_> {
         let place = [&session.project, &session.summary.branch].into_iter().flatten().cloned().collect::<Vec<_>>();
         Ok([
-            archive.short_id(session)?.to_owned(),
+            library.short_id(session)?.to_owned(),
             headline(state),
             session.mode.name().to_owned(),
             session.summary.provider.to_string(),

@@ -12,7 +12,7 @@ use std::time::Duration;
 use camino::Utf8PathBuf;
 use longhouse_core::control::{Command, Delivery, Mode, Phase, Receipt, Refusal, RunState};
 use longhouse_core::{Environment, MachineId, RequestId, SessionId};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, timeout};
 
@@ -44,7 +44,7 @@ pub struct Control {
 }
 
 /// The receipt of a command.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Acted {
     /// Send the same command under this id to get this receipt again.

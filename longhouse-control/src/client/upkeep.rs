@@ -7,7 +7,7 @@ use std::time::SystemTime;
 use jiff::Timestamp;
 use longhouse_core::control::{Binding, End, Expiry, JournalEntry, JournalEvent, Mode, Outcome};
 use longhouse_core::{ProviderId, RunId, SessionId};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::Control;
 use crate::journal::{self, Journal};
@@ -15,7 +15,7 @@ use crate::ownership::{Lock, Record};
 use crate::{Error, Liveness, Result, RouteReceipt, process};
 
 /// What [`Control::expire_due`] changed, or would change.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Expired {
     /// True if nothing was written.
@@ -29,7 +29,7 @@ pub struct Expired {
 }
 
 /// A wait that nobody can answer any longer.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[expect(missing_docs, reason = "the fields are named for what they hold")]
 pub struct ExpiredWait {
     pub session_id: SessionId,
@@ -38,7 +38,7 @@ pub struct ExpiredWait {
 }
 
 /// A run that was on record as open, and is over.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[expect(missing_docs, reason = "the fields are named for what they hold")]
 pub struct ClosedRun {
     pub session_id: SessionId,
@@ -47,13 +47,13 @@ pub struct ClosedRun {
 }
 
 /// Something that a repair leaves alone.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Skipped {
     /// Its session.
     pub session_id: SessionId,
     /// `unmatched` or `ambiguous` for an exit that names no run, `owner_active` where a supervisor
     /// keeps the record itself, or `damaged`.
-    pub reason: &'static str,
+    pub reason: String,
 }
 
 impl Expired {
@@ -70,8 +70,8 @@ impl Expired {
         }
     }
 
-    fn skip(&mut self, session: &SessionId, reason: &'static str) {
-        self.skipped.push(Skipped { session_id: session.clone(), reason });
+    fn skip(&mut self, session: &SessionId, reason: &str) {
+        self.skipped.push(Skipped { session_id: session.clone(), reason: reason.to_owned() });
     }
 }
 

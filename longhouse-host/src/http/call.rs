@@ -153,6 +153,16 @@ impl Call {
         Ok(self.app.archives.open(self.owner()?)?)
     }
 
+    /// The session that the path names, even if it was launched a moment ago and is not imported yet.
+    pub(crate) fn any_session(&self) -> Result<Session> {
+        match self.archive(|archive| Ok(archive.session(self.id())))? {
+            Err(longhouse_archive::Error::NotFound(_)) => {
+                self.service(async |service| service.session(self.id()).await)
+            }
+            found => Ok(found?),
+        }
+    }
+
     /// The archive, and the session that the path names.
     pub(crate) fn session<T>(&self, work: impl FnOnce(&mut Archive, Session) -> Result<T>) -> Result<T> {
         self.archive(|archive| {

@@ -5,7 +5,9 @@ use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
 use longhouse_agent::restore::RestoreError;
 use longhouse_agent::{ConfigError, service};
+use longhouse_archive::Session;
 use longhouse_proof::{DownloadError, Rejection, StoreError};
+use serde::Serialize;
 use serde_json::json;
 
 use super::content;
@@ -13,16 +15,20 @@ use crate::Error;
 
 pub(crate) type Result<T = Response, E = ApiError> = std::result::Result<T, E>;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize)]
 pub(crate) struct ApiError {
+    #[serde(skip)]
     status: StatusCode,
     code: String,
     message: String,
+    /// What an ambiguous id could mean.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    sessions: Vec<Session>,
 }
 
 impl ApiError {
     pub(crate) fn new(status: StatusCode, code: &str, message: impl ToString) -> Self {
-        Self { status, code: code.to_owned(), message: message.to_string() }
+        Self { status, code: code.to_owned(), message: message.to_string(), sessions: Vec::new() }
     }
 
     pub(crate) fn invalid(message: impl ToString) -> Self {
@@ -46,10 +52,6 @@ impl ApiError {
         Self::new(StatusCode::INTERNAL_SERVER_ERROR, "failed", message)
     }
 
-    pub(crate) fn is_not_found(&self) -> bool {
-        self.status == StatusCode::NOT_FOUND
-    }
-
     fn numbered(status: u16, code: &str, message: impl ToString) -> Self {
         Self::new(StatusCode::from_u16(status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR), code, message)
     }
@@ -57,7 +59,7 @@ impl ApiError {
 
 impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
-        let body = json!({ "error": { "code": self.code, "message": self.message } });
+        let body = json!({ "error": self });
         let mut response = (self.status, content("application/json", body.to_string())).into_response();
         let advice = match self.status {
             StatusCode::UNAUTHORIZED => Some((WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"))),
@@ -73,8 +75,10 @@ impl From<longhouse_archive::Error> for ApiError {
     fn from(error: longhouse_archive::Error) -> Self {
         use longhouse_archive::Error::{Ambiguous, Damaged, NoRenderer, NotFound, Store, Unwritable};
         match error {
-            NotFound(_) => Self::not_found(error),
-            Ambiguous { .. } => Self::new(StatusCode::BAD_REQUEST, "ambiguous_id", error),
+            NotFound(_) => Self::new(StatusCode::NOT_FOUND, "no_session", error),
+            Ambiguous { ref examples, .. } => {
+                Self { sessions: examples.clone(), ..Self::new(StatusCode::BAD_REQUEST, "ambiguous_id", error) }
+            }
             NoRenderer(_) => Self::refused("no_renderer", error),
             Damaged(_) => Self::new(StatusCode::INTERNAL_SERVER_ERROR, "archive_damaged", error),
             Store(_) | Unwritable(_) => Self::new(StatusCode::SERVICE_UNAVAILABLE, "store_unavailable", error),

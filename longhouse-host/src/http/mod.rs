@@ -19,7 +19,7 @@ pub(crate) use self::call::{Call, cookie_name};
 pub(crate) use self::error::{ApiError, Result};
 pub(crate) use self::input::{Nothing, Raw};
 pub(crate) use self::openapi::document;
-pub(crate) use self::reply::{attachment, content, json};
+pub(crate) use self::reply::{attachment, content, json, streamed};
 pub(crate) use self::route::{Access, Route};
 use crate::app::App;
 use crate::routes;

@@ -1,5 +1,8 @@
 //! The forms that an answer takes.
 
+use std::fs::File;
+use std::io::{self, Read};
+
 use axum::body::Body;
 use axum::http::HeaderValue;
 use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
@@ -7,6 +10,8 @@ use axum::response::{IntoResponse, Response};
 use serde::Serialize;
 
 use super::{ApiError, Result};
+
+const PIECE_BYTES: u64 = 256 << 10;
 
 pub(crate) fn content(media_type: &'static str, body: impl Into<Body>) -> Response {
     ([(CONTENT_TYPE, media_type)], body.into()).into_response()
@@ -20,4 +25,16 @@ pub(crate) fn json(value: &impl Serialize) -> Result {
 pub(crate) fn attachment(name: &str, media_type: &'static str, body: impl Into<Body>) -> Result {
     let disposition = HeaderValue::try_from(format!("attachment; filename=\"{name}\"")).map_err(ApiError::failed)?;
     Ok(([(CONTENT_DISPOSITION, disposition)], content(media_type, body)).into_response())
+}
+
+/// A file's bytes, read only as fast as the client takes them.
+pub(crate) fn streamed(file: File) -> Body {
+    let next = |file: File| {
+        let mut piece = Vec::new();
+        (&file).take(PIECE_BYTES).read_to_end(&mut piece)?;
+        io::Result::Ok((!piece.is_empty()).then_some((piece, file)))
+    };
+    Body::from_stream(futures_util::stream::try_unfold(file, move |file| async move {
+        tokio::task::spawn_blocking(move || next(file)).await?
+    }))
 }

@@ -1,9 +1,10 @@
-//! Questions to the whole archive, and its upkeep.
+//! Questions to the whole archive.
 
 use camino::Utf8PathBuf;
-use jiff::ZonedDateTime;
+use jiff::fmt::temporal::DateTimeParser;
 use jiff::tz::TimeZone;
-use longhouse_archive::{Grouping, Hit, Query, RecallOptions, SyncOptions};
+use jiff::{Timestamp, ZonedDateTime};
+use longhouse_archive::{Filter, Grouping, Hit, Query, RecallOptions};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -22,9 +23,6 @@ pub(super) fn routes() -> Vec<Route> {
         Route::get("/api/usage", Access::READERS, usage).about("Tokens, and tracked and actual cost", "UsageReport"),
         Route::get("/api/tripwires", Access::READERS, tripwires).about("What is over a spending limit", "[Trip]"),
         Route::get("/api/prices", Access::READERS, prices).about("Where the prices come from", "[PriceSource]"),
-        Route::post("/api/sync", Access::LOCAL_OWNER, sync).about("Import what is new, and report", "SyncReport"),
-        Route::post("/api/verify", Access::OWNER, verify).about("Hash all the evidence again", "Verification"),
-        Route::post("/api/rebuild", Access::OWNER, rebuild).about("Project all the evidence again", "RebuildReport"),
     ]
 }
 
@@ -90,12 +88,14 @@ fn recall(call: &Call, input: Recall) -> Result {
 struct Files {
     /// A file or folder. A relative one starts from each session's own folder.
     path: String,
+    /// Another spelling of it, as with its links followed.
+    also: Option<String>,
     #[serde(flatten)]
     paged: Paged,
 }
 
 fn files(call: &Call, input: Files) -> Result {
-    let spellings = [Utf8PathBuf::from(input.path)];
+    let spellings: Vec<_> = [input.path].into_iter().chain(input.also).map(Utf8PathBuf::from).collect();
     json(&input.paged.page(call, 0, |filter| call.archive(|archive| Ok(archive.files(&spellings, &filter)?)))?)
 }
 
@@ -113,12 +113,29 @@ enum By {
 }
 
 #[derive(Deserialize, JsonSchema)]
+struct Period {
+    /// Where a day begins: a name such as `Europe/Oslo`, or an offset such as `+05:30`. The host's by default.
+    zone: Option<String>,
+    #[serde(flatten)]
+    filters: Filters,
+}
+
+impl Period {
+    fn resolve(self, call: &Call) -> Result<(Filter, ZonedDateTime)> {
+        let named = self.zone.map(|zone| DateTimeParser::new().parse_time_zone(zone)).transpose();
+        let zone = named.map_err(ApiError::invalid)?.unwrap_or_else(TimeZone::system);
+        let now = Timestamp::now().to_zoned_datetime(zone);
+        Ok((self.filters.filter_at(call, 0, &now)?, now))
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
 struct Usage {
     /// What each row stands for.
     #[serde(default)]
     by: By,
     #[serde(flatten)]
-    filters: Filters,
+    period: Period,
 }
 
 fn usage(call: &Call, input: Usage) -> Result {
@@ -131,12 +148,12 @@ fn usage(call: &Call, input: Usage) -> Result {
         By::Provider => Grouping::Provider,
         By::Session => Grouping::Session,
     };
-    let filter = input.filters.filter(call, 0)?;
-    call.archive(|archive| json(&archive.usage(by, &filter, &TimeZone::system())?))
+    let (filter, now) = input.period.resolve(call)?;
+    call.archive(|archive| json(&archive.usage(by, &filter, now.time_zone())?))
 }
 
-fn tripwires(call: &Call, filters: Filters) -> Result {
-    let (mut filter, now, machine) = (filters.filter(call, 0)?, ZonedDateTime::now(), call.machine()?);
+fn tripwires(call: &Call, period: Period) -> Result {
+    let ((mut filter, now), machine) = (period.resolve(call)?, call.machine()?);
     if filter.since.is_none() && filter.until.is_none() {
         filter.since = Some(now.start_of_day().map_err(ApiError::failed)?.timestamp());
     }
@@ -145,25 +162,4 @@ fn tripwires(call: &Call, filters: Filters) -> Result {
 
 fn prices(call: &Call, _: Nothing) -> Result {
     json(&call.machine()?.pricing().prices.sources())
-}
-
-#[derive(Deserialize, JsonSchema)]
-struct Sync {
-    /// Read and hash every source whole.
-    #[serde(default)]
-    full: bool,
-}
-
-fn sync(call: &Call, input: Sync) -> Result {
-    let mut options = SyncOptions::default();
-    options.full = input.full;
-    json(&call.own_archive()?.sync_with(&options, |_| {})?)
-}
-
-fn verify(call: &Call, _: Nothing) -> Result {
-    json(&call.own_archive()?.verify()?)
-}
-
-fn rebuild(call: &Call, _: Nothing) -> Result {
-    json(&call.own_archive()?.rebuild(|_| {})?)
 }

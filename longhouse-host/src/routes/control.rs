@@ -10,10 +10,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::filters::Filters;
+use crate::client::LONGEST_WAIT;
 use crate::http::{Access, ApiError, Call, Nothing, Result, Route, json};
-
-/// A client that has gone is not noticed until the wait is over.
-const MAX_WAIT_MS: u64 = 30_000;
 
 pub(super) fn routes() -> Vec<Route> {
     vec![
@@ -60,9 +58,11 @@ fn wait(call: &Call, input: Wait) -> Result {
         _ => Err(ApiError::invalid("`until` takes idle, blocked and ended")),
     };
     let until = input.until.split(',').map(condition).collect::<Result<Vec<_>>>()?;
-    let patience = Some(input.timeout_ms.unwrap_or(MAX_WAIT_MS)).filter(|patience| *patience <= MAX_WAIT_MS);
-    let patience = patience.ok_or_else(|| ApiError::invalid(format!("`timeout_ms` may be at most {MAX_WAIT_MS}")))?;
-    json(&call.service(async |service| service.wait(call.id(), &until, Some(Duration::from_millis(patience))).await)?)
+    let patience = input.timeout_ms.map_or(LONGEST_WAIT, Duration::from_millis);
+    if patience > LONGEST_WAIT {
+        return Err(ApiError::invalid(format!("`timeout_ms` may be at most {}", LONGEST_WAIT.as_millis())));
+    }
+    json(&call.service(async |service| service.wait(call.id(), &until, Some(patience)).await)?)
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -28,9 +28,13 @@ pub(super) struct Filters {
 impl Filters {
     /// A `default_limit` of 0 is none.
     pub(super) fn filter(self, call: &Call, default_limit: usize) -> Result<Filter> {
+        self.filter_at(call, default_limit, &ZonedDateTime::now())
+    }
+
+    pub(super) fn filter_at(self, call: &Call, default_limit: usize, now: &ZonedDateTime) -> Result<Filter> {
         let bound = |text: Option<String>, edge| {
             let bad = |text: &String| ApiError::invalid(format!("{text:?} is not a time; {FORMS}"));
-            text.map(|text| moment(&text, edge, &ZonedDateTime::now()).ok_or_else(|| bad(&text))).transpose()
+            text.map(|text| moment(&text, edge, now).ok_or_else(|| bad(&text))).transpose()
         };
         let mut filter = Filter::default();
         filter.provider = self.provider.map(|name| provider(call, &name)).transpose()?;

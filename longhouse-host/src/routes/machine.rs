@@ -17,6 +17,8 @@ pub(super) fn routes() -> Vec<Route> {
         Route::get("/api/openapi.json", Access::READERS, openapi).about("This document", "application/json"),
         Route::get("/api/providers", Access::LOCAL_READERS, providers)
             .about("Each provider's storage, CLI and capabilities", "[Provider]"),
+        Route::get("/api/services", Access::LOCAL_READERS, services)
+            .about("The builds, processes and adapters of its machine", "Services"),
         Route::get("/api/agents", Access::LOCAL_READERS, agents)
             .about("The agents that providers can run as", "[Agent]"),
     ]
@@ -34,6 +36,13 @@ fn openapi(_: &Call, _: Nothing) -> Result {
 
 fn providers(call: &Call, _: Nothing) -> Result {
     json(&call.machine()?.availability())
+}
+
+/// The client is whoever asks, and the host does not know its build.
+fn services(call: &Call, _: Nothing) -> Result {
+    let mut health = call.service(async |service| Ok(service.health().await))?;
+    health.client = None;
+    json(&health)
 }
 
 #[derive(Deserialize, JsonSchema)]

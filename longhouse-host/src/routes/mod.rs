@@ -15,6 +15,7 @@ mod sharing;
 mod sign_in;
 mod timeline;
 mod tokens;
+mod upkeep;
 
 pub(crate) use self::page::page;
 pub(crate) use self::proofs::Proofs;
@@ -36,6 +37,7 @@ pub(crate) fn all() -> Vec<Route> {
         sign_in::routes(),
         timeline::routes(),
         tokens::routes(),
+        upkeep::routes(),
     ];
     groups.into_iter().flatten().collect()
 }

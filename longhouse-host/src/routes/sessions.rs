@@ -18,9 +18,14 @@ pub(super) fn routes() -> Vec<Route> {
         Route::get("/api/sessions/{id}", Access::READERS, show).about("A session and all its events, uncut", "Shown"),
         Route::get("/api/sessions/{id}/children", Access::READERS, children)
             .about("Its subagents and forks, oldest first", "[Session]"),
+        Route::get("/api/sessions/{id}/summary", Access::READERS, summary).about("A session alone", "Session"),
+        Route::get("/api/sessions/{id}/family", Access::READERS, family)
+            .about("It and its subagents, at any depth: what `forget` would remove", "[Session]"),
         Route::patch("/api/sessions/{id}", Access::OWNER, change).about("Rename, hide or unhide it", "Session"),
-        Route::post("/api/sessions/{id}/forget", Access::OWNER, forget)
-            .about("Remove it and its subagents for good, or list what that would remove", "Forgotten"),
+        Route::post("/api/forget", Access::OWNER, forget)
+            .about("Remove sessions and their subagents for good", "Forgotten"),
+        Route::get("/api/short-ids", Access::READERS, short_ids)
+            .about("For each id of which 8 characters are not enough, how many are", "ShortIds"),
         Route::get("/api/projects", Access::READERS, projects).about("List projects and their folders", "[Project]"),
     ]
 }
@@ -63,8 +68,12 @@ fn show(call: &Call, view: View) -> Result {
     json(&Shown { session, events })
 }
 
+fn summary(call: &Call, _: Nothing) -> Result {
+    json(&call.any_session()?)
+}
+
 fn children(call: &Call, _: Nothing) -> Result {
-    let session = call.service(async |service| service.session(call.id()).await)?;
+    let session = call.any_session()?;
     call.archive(|archive| json(&archive.children(&session)?))
 }
 
@@ -94,19 +103,27 @@ fn change(call: &Call, choices: Choices) -> Result {
 
 #[derive(Deserialize, JsonSchema)]
 struct Forget {
+    /// Their ids.
+    sessions: Vec<String>,
     /// Do it. Without this, nothing is removed.
     #[serde(default)]
     yes: bool,
 }
 
 fn forget(call: &Call, input: Forget) -> Result {
-    call.session(|archive, session| {
-        if input.yes {
-            return json(&archive.forget(&[session])?);
-        }
-        let doomed: Vec<_> = archive.would_forget(&[session])?.into_iter().map(|session| session.id).collect();
-        json(&serde_json::json!({ "dry_run": true, "sessions": doomed }))
-    })
+    if !input.yes {
+        return Err(ApiError::invalid("this cannot be undone; send `yes`, or see what would go at `family`"));
+    }
+    let named = call.archive(|archive| input.sessions.iter().map(|id| Ok(archive.session(id)?)).collect())?;
+    json(&call.service(async |service| service.forget(named).await)?)
+}
+
+fn family(call: &Call, _: Nothing) -> Result {
+    call.session(|archive, session| json(&archive.would_forget(&[session])?))
+}
+
+fn short_ids(call: &Call, _: Nothing) -> Result {
+    call.archive(|archive| json(&archive.longer_ids()?))
 }
 
 fn projects(call: &Call, _: Nothing) -> Result {

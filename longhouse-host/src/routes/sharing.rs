@@ -1,16 +1,22 @@
 //! A session on its way out of the archive.
 
+use std::fs::File;
+use std::io::{self, Seek};
+
+use camino::{Utf8Path, Utf8PathBuf};
 use longhouse_agent::Export;
 use longhouse_agent::restore::{Plan, RestoreError};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::http::{Access, ApiError, Call, Result, Route, attachment, json};
+use crate::http::{Access, ApiError, Call, Nothing, Result, Route, attachment, json, streamed};
 
 pub(super) fn routes() -> Vec<Route> {
     vec![
         Route::get("/api/sessions/{id}/export", Access::READERS, export).about("It as a file, masked", "*/*"),
+        Route::get("/api/sessions/{id}/raw", Access::READERS, raw)
+            .about("The provider's exact files, never masked", "application/x-tar"),
         Route::get("/api/sessions/{id}/handoff", Access::READERS, handoff)
             .about("A brief for another agent", "Handoff"),
         Route::post("/api/sessions/{id}/restore", Access::LOCAL_OWNER, restore)
@@ -57,6 +63,27 @@ fn export(call: &Call, input: Exporting) -> Result {
         Format::Json => ("json", "application/json", serde_json::to_string(&export).map_err(ApiError::failed)?),
     };
     attachment(&format!("longhouse-{}.{ending}", export.session().id), media_type, document)
+}
+
+/// The files can be larger than memory, so they pass through the owner's data folder.
+fn raw(call: &Call, _: Nothing) -> Result {
+    let (archive, data_folder) = (call.own_archive()?, call.machine()?.data_folder());
+    let session = archive.session(call.id())?;
+    let scratch = tempfile::tempdir_in(&data_folder).map_err(ApiError::failed)?;
+    let folder = <&Utf8Path>::try_from(scratch.path()).map_err(ApiError::failed)?;
+    let packed = pack(folder, &archive.export_raw(&session, folder)?).map_err(ApiError::failed)?;
+    attachment(&format!("longhouse-{}.tar", session.id), "application/x-tar", streamed(packed))
+}
+
+/// The tar has no name, so it is gone once it has been sent.
+fn pack(folder: &Utf8Path, files: &[Utf8PathBuf]) -> io::Result<File> {
+    let mut tar = tar::Builder::new(tempfile::tempfile_in(folder)?);
+    for file in files {
+        tar.append_path_with_name(file, file.strip_prefix(folder).map_err(io::Error::other)?)?;
+    }
+    let mut packed = tar.into_inner()?;
+    packed.rewind()?;
+    Ok(packed)
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use crate::http::{Access, ApiError, Call, Result, Route, json};
 
 const DEFAULT_LIMIT: usize = 200;
+const DEFAULT_TAIL: usize = 30;
 const MAX_LIMIT: usize = 1000;
 const PROSE_BYTES: usize = 64 << 10;
 const OTHER_BYTES: usize = 8 << 10;
@@ -20,6 +21,7 @@ pub(super) fn routes() -> Vec<Route> {
     vec![
         Route::get("/api/sessions/{id}/events", Access::READERS, events)
             .about("A page of its events, with HTML; the last page by default", "EventPage"),
+        Route::get("/api/sessions/{id}/tail", Access::READERS, tail).about("Its last live events, uncut", "Tail"),
     ]
 }
 
@@ -87,15 +89,27 @@ fn events(call: &Call, wanted: Wanted) -> Result {
     json(&Page { session, total, start: range.start, branches, events })
 }
 
-/// A session that was launched a moment ago is not in the archive yet, and has no events.
 pub(super) fn timeline(call: &Call) -> Result<(Session, Vec<Event>)> {
-    match call.session(|archive, session| Ok((archive.events(&session)?, session))) {
-        Ok((events, session)) => Ok((session, events)),
-        Err(error) if error.is_not_found() => {
-            Ok((call.service(async |service| service.session(call.id()).await)?, Vec::new()))
-        }
-        Err(error) => Err(error),
-    }
+    let session = call.any_session()?;
+    let events = call.archive(|archive| Ok(archive.events(&session)?))?;
+    Ok((session, events))
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Tail {
+    /// How many of the last events to give; 30 by default, and 0 for all.
+    limit: Option<usize>,
+    /// Only those that came after the answer that gave this cursor.
+    #[serde(default)]
+    cursor: usize,
+}
+
+/// A cursor counts abandoned events too, so that a rewind does not move it.
+fn tail(call: &Call, input: Tail) -> Result {
+    let (_, events) = timeline(call)?;
+    let live: Vec<_> = events.iter().skip(input.cursor).filter(|event| event.live).collect();
+    let limit = Some(input.limit.unwrap_or(DEFAULT_TAIL)).filter(|limit| *limit > 0).unwrap_or(usize::MAX);
+    json(&serde_json::json!({ "events": live[live.len().saturating_sub(limit)..], "cursor": events.len() }))
 }
 
 impl Wanted {

@@ -18,6 +18,11 @@ impl OwnerId {
     /// The person who runs the host. Its machine, and the proofs on it, are theirs alone.
     pub const LOCAL: Self = Self(1);
 
+    /// The owner of a token that was read from a host's answer, which does not say.
+    pub(super) fn nobody() -> Self {
+        Self(0)
+    }
+
     /// The folder of this owner's archive, on a host with this data folder.
     pub fn folder(self, data_folder: &Utf8Path) -> Utf8PathBuf {
         if self == Self::LOCAL { data_folder.to_owned() } else { data_folder.join(format!("owners/{}", self.0)) }

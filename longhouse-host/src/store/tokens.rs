@@ -49,7 +49,7 @@ impl fmt::Display for TokenKind {
 }
 
 /// All that is known of a token but its secret.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Token {
     /// Names it in a listing, and for revoking it.
@@ -68,7 +68,7 @@ pub struct Token {
     pub expires_at: Option<Timestamp>,
     /// When it was revoked.
     pub revoked_at: Option<Timestamp>,
-    #[serde(skip)]
+    #[serde(skip, default = "OwnerId::nobody")]
     pub(crate) owner: OwnerId,
 }
 
@@ -110,7 +110,7 @@ impl Token {
 }
 
 /// A new token. Its secret is never shown again.
-#[derive(Clone, Serialize)]
+#[derive(Clone, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct IssuedToken {
     /// The secret, for `Authorization: Bearer`.

@@ -12,7 +12,7 @@ use std::ops::Range;
 
 use foldhash::{HashMap, HashSet};
 use longhouse_core::{Event, EventKind, Locator};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use self::question::Subject;
 use super::passage::Reader;
@@ -51,7 +51,7 @@ impl Default for RecallOptions {
 }
 
 /// A matching event with the turns around it.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Passage {
     /// The session.
