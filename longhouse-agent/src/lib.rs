@@ -24,6 +24,6 @@ pub use engine::Build;
 pub use export::Export;
 pub use machine::Machine;
 pub use mask::{Mask, MaskConfig, PatternError};
-pub use mcp::serve_mcp;
+pub use mcp::{ToolReply, serve_mcp, serve_mcp_from};
 pub use service::Service;
 pub use text::{harmless, shell_line};

@@ -52,6 +52,13 @@ impl Mask {
         Ok(Self { own: patterns.iter().map(compile).collect::<Result<_, _>>()? })
     }
 
+    /// Masks what either does.
+    #[must_use]
+    pub fn and(mut self, other: Self) -> Self {
+        self.own.extend(other.own);
+        self
+    }
+
     /// The text without its secrets. It is made [`harmless`] first, since a colour code can split a secret.
     pub fn text(&self, text: &str) -> String {
         let text = harmless(text);

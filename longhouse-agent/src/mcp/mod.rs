@@ -4,27 +4,63 @@ mod catalogue;
 mod reply;
 mod tools;
 
+use std::fmt::Display;
 use std::io;
+use std::sync::Arc;
 
+use longhouse_archive::Archive;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
     PaginatedRequestParams, ServerCapabilities, ServerConfig,
 };
 use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
-use crate::Machine;
+use crate::{Machine, Mask};
 
 const INSTRUCTIONS: &str = "The history of this user's coding-agent sessions, from every CLI. Use recall to learn how \
                             something was done or decided before.";
+
+/// What a tool says to the model.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ToolReply {
+    /// Masked, bounded and framed as data; or else the mistake.
+    pub text: String,
+    /// Whether the call failed.
+    pub is_error: bool,
+}
+
+impl ToolReply {
+    /// Calls one of the tools that read, on an archive as it is.
+    pub fn from_archive(archive: &Archive, mask: &Mask, tool: &str, arguments: Value) -> Self {
+        Self::new(tools::answer(archive, mask, tool, arguments))
+    }
+
+    /// A call that failed.
+    pub fn failure(error: impl Display) -> Self {
+        Self { text: reply::failure(&error), is_error: true }
+    }
+
+    fn new(outcome: Result<Value, impl Display>) -> Self {
+        outcome.map_or_else(Self::failure, |data| Self { text: reply::framed(&data), is_error: false })
+    }
+}
 
 /// Serves MCP on this process's standard input and output, until the client closes them.
 ///
 /// It blocks, on a runtime of its own. Every reply is masked and bounded.
 pub fn serve_mcp(machine: Machine) -> io::Result<()> {
+    serve_mcp_from(move |tool, arguments| ToolReply::new(tools::call(&machine, tool, arguments)))
+}
+
+/// Like [`serve_mcp`], but `answer` is given each call's tool and arguments, as to pass them on to a host.
+pub fn serve_mcp_from(answer: impl Fn(&str, Value) -> ToolReply + Send + Sync + 'static) -> io::Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
     let served = runtime.block_on(async {
-        match (Server { machine }).serve(rmcp::transport::stdio()).await {
+        match (Server { answer: Arc::new(answer) }).serve(rmcp::transport::stdio()).await {
             Ok(running) => running.waiting().await.map(drop).map_err(io::Error::other),
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
             Err(error) => Err(io::Error::other(error)),
@@ -35,8 +71,10 @@ pub fn serve_mcp(machine: Machine) -> io::Result<()> {
     served
 }
 
+type Answer = dyn Fn(&str, Value) -> ToolReply + Send + Sync;
+
 struct Server {
-    machine: Machine,
+    answer: Arc<Answer>,
 }
 
 impl ServerHandler for Server {
@@ -59,14 +97,12 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         _: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let machine = self.machine.clone();
-        let call = move || tools::call(&machine, &request.name, request.arguments.unwrap_or_default().into());
+        let answer = self.answer.clone();
+        let call = move || answer(&request.name, request.arguments.unwrap_or_default().into());
         let outcome = tokio::task::spawn_blocking(call).await;
         // A mistake goes back as a result, where the model can read it and try again.
-        let result = match outcome.map_err(|error| ErrorData::internal_error(error.to_string(), None))? {
-            Ok(data) => CallToolResult::success(vec![ContentBlock::text(reply::framed(&data))]),
-            Err(error) => CallToolResult::error(vec![ContentBlock::text(reply::failure(&error))]),
-        };
-        Ok(result.into())
+        let reply = outcome.map_err(|error| ErrorData::internal_error(error.to_string(), None))?;
+        let result = if reply.is_error { CallToolResult::error } else { CallToolResult::success };
+        Ok(result(vec![ContentBlock::text(reply.text)]).into())
     }
 }

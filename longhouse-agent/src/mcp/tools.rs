@@ -80,42 +80,46 @@ struct Tail {
     limit: Option<usize>,
 }
 
-/// The archive, caught up, and the mask. Both follow the settings as they are now: a server can run for days.
-struct Tools {
-    archive: Archive,
-    mask: Mask,
+struct Tools<'a> {
+    archive: &'a Archive,
+    mask: &'a Mask,
 }
 
+/// Catches up first, and follows the settings as they are now: a server can run for days.
 pub(super) fn call(machine: &Machine, name: &str, arguments: Value) -> Result<Value, ToolError> {
-    let call = serde_json::from_value(json!({ "name": name, "arguments": arguments }))?;
     let machine = machine.reloaded()?;
-    let mut tools = Tools { mask: machine.mask()?, archive: machine.archive()? };
+    let (mask, mut archive) = (machine.mask()?, machine.archive()?);
     let mut options = SyncOptions::default();
     options.patience = Some(PATIENCE);
-    let is_behind = match tools.archive.sync_with(&options, |_| {}) {
+    let is_behind = match archive.sync_with(&options, |_| {}) {
         Ok(report) => report.busy,
         Err(longhouse_archive::Error::Unwritable(_)) => true,
         Err(error) => return Err(error.into()),
     };
-    let mut data = match call {
-        Call::SearchSessions { query, project, provider, days_back, limit } => {
-            let filter = tools.filter(project, provider, days_back, limit.unwrap_or(10).clamp(1, 50))?;
-            tools.search(query.as_deref().unwrap_or_default(), &filter)?
-        }
-        Call::Recall { query, context_turns, project, provider, days_back, limit } => {
-            let filter = tools.filter(project, provider, days_back, limit.unwrap_or(5).clamp(1, 10))?;
-            tools.recall(&query, &filter, context_turns)?
-        }
-        Call::GetSessionDetail(detail) => tools.detail(&detail)?,
-        Call::Tail(tail) => tools.tail(&tail)?,
-    };
+    let mut data = answer(&archive, &mask, name, arguments)?;
     if is_behind {
         data["note"] = json!("The archive could not catch up just now, so the latest turns may be missing.");
     }
     Ok(data)
 }
 
-impl Tools {
+pub(super) fn answer(archive: &Archive, mask: &Mask, name: &str, arguments: Value) -> Result<Value, ToolError> {
+    let tools = Tools { archive, mask };
+    match serde_json::from_value(json!({ "name": name, "arguments": arguments }))? {
+        Call::SearchSessions { query, project, provider, days_back, limit } => {
+            let filter = tools.filter(project, provider, days_back, limit.unwrap_or(10).clamp(1, 50))?;
+            tools.search(query.as_deref().unwrap_or_default(), &filter)
+        }
+        Call::Recall { query, context_turns, project, provider, days_back, limit } => {
+            let filter = tools.filter(project, provider, days_back, limit.unwrap_or(5).clamp(1, 10))?;
+            tools.recall(&query, &filter, context_turns)
+        }
+        Call::GetSessionDetail(detail) => tools.detail(&detail),
+        Call::Tail(tail) => tools.tail(&tail),
+    }
+}
+
+impl Tools<'_> {
     fn filter(
         &self,
         project: Option<String>,
@@ -138,14 +142,14 @@ impl Tools {
     }
 
     fn search(&self, query: &str, filter: &Filter) -> Result<Value, ToolError> {
-        let describe = |session| reply::session(session, &self.mask);
+        let describe = |session| reply::session(session, self.mask);
         let found: Vec<_> = if query.trim().is_empty() {
             self.archive.sessions(filter)?.iter().map(|session| json!({ "session": describe(session) })).collect()
         } else {
             let query = Query::new(query);
             // The hit's own snippet was cut before masking, perhaps within a secret.
             let snippet = |hit: &Hit| hit.text.as_deref().map(|text| query.snippet(&self.mask.text(text)));
-            let entry = |hit: &Hit| json!({ "session": reply::session(&hit.session, &self.mask), "snippet": snippet(hit), "locator": hit.locator });
+            let entry = |hit: &Hit| json!({ "session": reply::session(&hit.session, self.mask), "snippet": snippet(hit), "locator": hit.locator });
             self.archive.search(&query, filter)?.iter().map(entry).collect()
         };
         Ok(listing("sessions", found))
@@ -160,7 +164,7 @@ impl Tools {
             !reply::is_echo(event)
         })?;
         let passages = passages.iter().map(|passage| {
-            json!({ "session": reply::session(&passage.session, &self.mask), "locator": passage.locator, "text": passage.text })
+            json!({ "session": reply::session(&passage.session, self.mask), "locator": passage.locator, "text": passage.text })
         });
         Ok(listing("passages", passages.collect()))
     }
@@ -180,7 +184,7 @@ impl Tools {
         let limit = detail.max_events.unwrap_or(50);
         let page = self.page(wanted.iter().map(|at| &events[*at]), limit, detail.max_content_chars);
         let mut data = json!({
-            "session": reply::session(&session, &self.mask),
+            "session": reply::session(&session, self.mask),
             "cursor": wanted.get(page.len()),
             "remaining": wanted.len() - page.len(),
             "events": page,
@@ -205,13 +209,13 @@ impl Tools {
             (self.page(in_order.rev(), limit, tail.max_content_chars).into_iter().rev().collect(), None)
         };
         Ok(
-            json!({ "session": reply::session(&session, &self.mask), "cursor": next.unwrap_or(events.len()), "events": page }),
+            json!({ "session": reply::session(&session, self.mask), "cursor": next.unwrap_or(events.len()), "events": page }),
         )
     }
 
     fn page<'a>(&self, events: impl Iterator<Item = &'a Event>, limit: usize, characters: Option<usize>) -> Vec<Value> {
         let characters = characters.filter(|characters| *characters > 0).unwrap_or(DEFAULT_CONTENT_CHARS);
-        reply::fitting(events.take(limit.clamp(1, MAX_EVENTS)).map(|event| reply::event(event, &self.mask, characters)))
+        reply::fitting(events.take(limit.clamp(1, MAX_EVENTS)).map(|event| reply::event(event, self.mask, characters)))
     }
 }
 

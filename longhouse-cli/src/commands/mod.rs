@@ -9,6 +9,7 @@ mod export;
 mod files;
 mod handoff;
 mod launch;
+mod mcp;
 mod notify;
 mod owner;
 mod parse;
@@ -173,7 +174,7 @@ impl Command {
     /// Any other refuses `--host`, and so never acts on this machine in its place.
     fn takes_host(&self) -> bool {
         use Command::*;
-        let reads = matches!(self, Sessions(_) | Search(_) | Recall(_) | Show(_) | Tail(_) | Files(_));
+        let reads = matches!(self, Sessions(_) | Search(_) | Recall(_) | Show(_) | Tail(_) | Files(_) | Mcp);
         let keeps = matches!(self, Hide(_) | Unhide(_) | Forget(_) | Rename(_) | Export(_) | Handoff(_));
         let counts = matches!(self, Usage(_) | Tripwires(_) | Prices(_));
         let starts = matches!(self, Launch(_) | Resume(_));
@@ -245,7 +246,7 @@ impl Command {
             Command::Handoff(args) => handoff::run(context, &args),
             Command::Sync(args) => sync::run(context, &args),
             Command::Watch(args) => watch::run(context, &args),
-            Command::Mcp => longhouse_agent::serve_mcp(context.machine.clone()).map_err(Failure::failed),
+            Command::Mcp => mcp::run(context),
             Command::Parse(args) => parse::run(context, &args),
             Command::Providers => providers::run(context),
             Command::Qualify(args) => qualify::run(context, &args),

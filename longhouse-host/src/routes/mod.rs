@@ -15,6 +15,7 @@ mod sharing;
 mod sign_in;
 mod timeline;
 mod tokens;
+mod tools;
 mod upkeep;
 
 pub(crate) use self::page::page;
@@ -37,6 +38,7 @@ pub(crate) fn all() -> Vec<Route> {
         sign_in::routes(),
         timeline::routes(),
         tokens::routes(),
+        tools::routes(),
         upkeep::routes(),
     ];
     groups.into_iter().flatten().collect()
