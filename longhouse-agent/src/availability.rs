@@ -31,7 +31,7 @@ pub struct Availability {
     /// The actions whose level rests on proofs kept here. The others show the level of the release.
     pub judged_here: BTreeSet<Action>,
     /// The version of the CLI on which the release was tested.
-    pub tested_version: Option<&'static str>,
+    pub tested_version: Option<String>,
     /// What those proofs say of things other than actions, such as `archive`.
     pub facts: BTreeMap<String, CellState>,
     /// Storage that could not be looked at, and a program that hung or failed.
@@ -59,7 +59,7 @@ impl Availability {
             version,
             capabilities: Action::ALL.iter().map(level).collect(),
             judged_here: BTreeSet::new(),
-            tested_version: provider.capability().tested_version(),
+            tested_version: provider.capability().tested_version().map(String::from),
             facts: BTreeMap::new(),
             problems,
         }

@@ -4,12 +4,12 @@ use camino::Utf8PathBuf;
 use longhouse_archive::Session;
 use longhouse_control::console::{Thread, Turn, TurnOutcome, TurnRequest};
 use longhouse_core::{NativeId, ProviderId, RequestId};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::{Error, Result, Service};
 
 /// What became of a Console turn.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct TurnReport {
     /// Its session. `None` if it was to make one, and the provider never did.

@@ -6,11 +6,12 @@ use longhouse_agent::service::Reply;
 use longhouse_control::{Acted, random_uuid};
 use longhouse_core::RequestId;
 use longhouse_core::control::{Command, MAX_TEXT_BYTES, Receipt, Refusal};
-use longhouse_host::client::{Client, ClientError};
+use longhouse_host::client::Client;
 use serde_json::{Value, json};
 
 use crate::context::{Context, block_on};
 use crate::failure::{Failure, Outcome, Status};
+use crate::library::repeatable;
 use crate::output::{self, text};
 
 #[derive(clap::Args, Debug)]
@@ -71,12 +72,7 @@ impl Target {
     fn order(&self, host: &Client, route: &str, mut fields: Value) -> Outcome<Acted> {
         let request = self.request_id.clone().map_or_else(random_uuid, Ok)?;
         fields["request_id"] = json!(request);
-        host.post(&Client::session_path(&self.id, route), &fields).map_err(|error| match error {
-            ClientError::Unanswered { .. } => Failure::new(Status::Unconfirmed, error).hint(format!(
-                "it may have arrived; repeat it with --request-id {request}, and it is done at most once"
-            )),
-            other => other.into(),
-        })
+        host.post(&Client::session_path(&self.id, route), &fields).map_err(|error| repeatable(error, &request))
     }
 }
 

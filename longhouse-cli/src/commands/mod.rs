@@ -177,7 +177,7 @@ impl Command {
         let reads = matches!(self, Sessions(_) | Search(_) | Recall(_) | Show(_) | Tail(_) | Files(_) | Mcp);
         let keeps = matches!(self, Hide(_) | Unhide(_) | Forget(_) | Rename(_) | Export(_) | Handoff(_));
         let counts = matches!(self, Usage(_) | Tripwires(_) | Prices(_));
-        let starts = matches!(self, Launch(_) | Resume(_));
+        let starts = matches!(self, Launch(_) | Resume(_) | Run(_));
         let watches = matches!(self, Wall(_) | Status(_) | Wait(_) | Providers | Agents(_) | Services);
         let acts = matches!(self, Send(_) | Steer(_) | Interrupt(_) | Answer(_) | Terminate(_) | Close(_) | Reopen(_));
         let tends = matches!(self, Sync(_) | Verify | Rebuild | Repair(_) | Token(_));

@@ -80,7 +80,7 @@ fn matrix(providers: &[Availability]) -> String {
 fn basis(found: &Availability) -> &'static str {
     let supported = found.capabilities.values().filter(|&&state| state != CellState::Unsupported).count();
     match found.judged_here.len() {
-        0 => found.tested_version.unwrap_or_default(),
+        0 => found.tested_version.as_deref().unwrap_or_default(),
         judged if judged < supported => "mixed",
         _ => "proofs",
     }

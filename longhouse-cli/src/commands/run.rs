@@ -7,13 +7,17 @@ use camino::Utf8PathBuf;
 use longhouse_agent::Service;
 use longhouse_agent::service::TurnReport;
 use longhouse_control::console::{MAX_PROMPT_BYTES, Progress, Turn, TurnOutcome, TurnRequest};
+use longhouse_control::random_uuid;
 use longhouse_core::control::{Action, Level, Mode, Refusal};
 use longhouse_core::{ProviderId, RequestId};
+use longhouse_host::client::{Client, ClientError};
+use serde_json::json;
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::context::{Context, block_on};
 use crate::failure::{Failure, Outcome};
 use crate::filter;
+use crate::library::repeatable;
 use crate::output::{self, style, text};
 
 const PROGRESS_WIDTH: usize = 140;
@@ -54,6 +58,9 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
+    if let Some(host) = &context.host {
+        return print(context, &on_host(context, host, args)?, args.quiet);
+    }
     // A new session does not wait for an import.
     let service = if args.session.is_some() { context.service()? } else { Service::new(context.machine.clone())? };
     let report = block_on(async {
@@ -66,21 +73,53 @@ pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
     print(context, &report, args.quiet)
 }
 
+impl Args {
+    fn prompt(&self) -> Outcome<String> {
+        if self.prompt == "-" { read("standard input", Ok(io::stdin())) } else { Ok(self.prompt.clone()) }
+    }
+
+    fn contexts(&self) -> Outcome<Vec<String>> {
+        self.context.iter().map(|path| read(path.as_str(), File::open(path))).collect()
+    }
+
+    /// The provider and the folder of a new session.
+    fn start(&self, context: &Context) -> Outcome<(ProviderId, Utf8PathBuf)> {
+        let provider = filter::provider(self.provider.as_deref().unwrap_or_default(), context.machine.registry())?;
+        let here = camino::absolute_utf8(".").map_err(|error| Failure::failed(format!("this folder: {error}")))?;
+        Ok((provider, here))
+    }
+}
+
+/// A host holds a request for a limited time. Asking again under the turn's name joins it.
+fn on_host(context: &Context, host: &Client, args: &Args) -> Outcome<TurnReport> {
+    let (provider, folder) = args.session.is_none().then(|| args.start(context)).transpose()?.unzip();
+    provider.iter().for_each(|provider| warn_if_unproven(context, provider));
+    let request = args.request_id.clone().map_or_else(random_uuid, Ok)?;
+    let order = json!({
+        "prompt": args.prompt()?, "context": args.contexts()?, "provider": provider, "folder": folder,
+        "session": args.session, "fork": args.fork, "agent": args.agent, "model": args.model,
+        "args": args.provider_arg, "request_id": request,
+    });
+    loop {
+        match host.post("/api/run/report", &order) {
+            Err(ClientError::Declined(declined)) if declined.code == "timed_out" => {}
+            answer => return answer.map_err(|error| repeatable(error, &request)),
+        }
+    }
+}
+
 async fn request(context: &Context, service: &Service, args: &Args) -> Outcome<TurnRequest> {
-    let prompt = if args.prompt == "-" { read("standard input", Ok(io::stdin()))? } else { args.prompt.clone() };
+    let prompt = args.prompt()?;
     let mut request = match &args.session {
         Some(id) if args.fork => service.forked_turn(id, &prompt).await?,
         Some(id) => service.next_turn(id, &prompt).await?,
         None => {
-            let provider = filter::provider(args.provider.as_deref().unwrap_or_default(), context.machine.registry())?;
-            let here = camino::absolute_utf8(".").map_err(|error| Failure::failed(format!("this folder: {error}")))?;
+            let (provider, here) = args.start(context)?;
             service.first_turn(provider, here, &prompt)
         }
     };
     warn_if_unproven(context, request.provider());
-    for path in &args.context {
-        request = request.context(&read(path.as_str(), File::open(path))?);
-    }
+    request = args.contexts()?.iter().fold(request, |request, text| request.context(text));
     request = args.agent.iter().fold(request, TurnRequest::agent);
     request = args.model.iter().fold(request, TurnRequest::model);
     request = args.request_id.iter().map(RequestId::new).fold(request, TurnRequest::request_id);

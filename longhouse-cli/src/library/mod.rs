@@ -8,7 +8,7 @@ use jiff::tz::TimeZone;
 use longhouse_archive::{Archive, FileHit, Filter, Grouping, Hit, Passage, Query, RecallOptions, Session, UsageReport};
 use longhouse_core::Event;
 
-pub(crate) use self::remote::{Remote, filter_fields, zone_field};
+pub(crate) use self::remote::{Remote, filter_fields, repeatable, zone_field};
 use crate::failure::Outcome;
 
 /// Each method is [`Archive`]'s of the same name.

@@ -134,6 +134,15 @@ impl Library for Remote {
     }
 }
 
+/// The failure of a command that was sent under the name `request`.
+pub(crate) fn repeatable(error: ClientError, request: &str) -> Failure {
+    match error {
+        ClientError::Unanswered { .. } => Failure::new(Status::Unconfirmed, error)
+            .hint(format!("it may have arrived; repeat it with --request-id {request}, and it is done at most once")),
+        other => other.into(),
+    }
+}
+
 /// The exit status and the words are those of the same failure on this machine.
 impl From<ClientError> for Failure {
     fn from(error: ClientError) -> Self {

@@ -40,6 +40,12 @@ struct Order {
     agent: Option<String>,
     /// The model, from this turn on.
     model: Option<String>,
+    /// Texts to give the model after the prompt.
+    #[serde(default)]
+    context: Vec<String>,
+    /// Arguments for the provider's CLI, on this turn alone.
+    #[serde(default)]
+    args: Vec<String>,
     /// A name for this turn. A repeat under it joins the first, and starts nothing.
     request_id: Option<String>,
 }
@@ -56,6 +62,7 @@ impl Order {
             (None, None, Some(id), true) => call.service(async |service| service.forked_turn(id, prompt).await)?,
             _ => return Err(ApiError::invalid("give either `provider` and `folder`, or `session`, which `fork` needs")),
         };
+        request = self.context.iter().fold(request.args(self.args), |request, text| request.context(text));
         request = self.agent.into_iter().fold(request, TurnRequest::agent);
         request = self.model.into_iter().fold(request, TurnRequest::model);
         request = self.request_id.into_iter().map(RequestId::new).fold(request, TurnRequest::request_id);

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use longhouse_core::ProviderId;
 use longhouse_core::control::Level;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::{ProofStatus, Verdict};
 use crate::{Criteria, EvidenceClass, Outcome, Requirement, SCHEMA_VERSION};
@@ -49,7 +49,7 @@ pub struct Cell {
 }
 
 /// The first of these that applies.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum CellState {
