@@ -47,20 +47,21 @@ pub(crate) struct Context {
 }
 
 impl Context {
-    pub(crate) fn new(globals: Globals) -> Outcome<Self> {
+    pub(crate) fn new(globals: &Globals) -> Outcome<Self> {
         let environment = environment().ok_or_else(|| Failure::failed(NO_HOME.0).hint(NO_HOME.1))?;
-        Self::of(environment, globals).map_err(Failure::failed)
+        let host = globals.host.clone().map(|url| client(url, globals.allow_http, &environment)).transpose()?;
+        Ok(Self { host, ..Self::of(environment, globals).map_err(Failure::failed)? })
     }
 
-    pub(crate) fn of(environment: Environment, globals: Globals) -> Result<Self, ConfigError> {
+    /// It asks no host.
+    pub(crate) fn of(environment: Environment, globals: &Globals) -> Result<Self, ConfigError> {
         let registry = longhouse_providers::registry(&environment);
         let machine = Machine::new(environment, registry)?;
         let program = std::env::current_exe().ok().and_then(|path| path.try_into().ok());
         let machine = machine.with_drivers(longhouse_providers::DRIVERS).with_build(build()).with_engine(program);
         let requirements = longhouse_qualify::requirements(machine.registry());
         let machine = machine.with_requirements(requirements);
-        let host = globals.host.map(|url| client(url, globals.allow_http, machine.environment())).transpose()?;
-        Ok(Self { machine, host, json: globals.json, notice: None, no_sync: globals.no_sync })
+        Ok(Self { machine, host: None, json: globals.json, notice: None, no_sync: globals.no_sync })
     }
 
     pub(crate) fn require_no_host(&self, what: &str) -> Outcome {

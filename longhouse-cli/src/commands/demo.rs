@@ -12,7 +12,7 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
 use super::{Cli, Command};
-use crate::context::{Context, Globals, block_on};
+use crate::context::{Context, Globals, block_on, only_here};
 use crate::failure::{Failure, Outcome};
 use crate::output::{self, style};
 
@@ -29,7 +29,7 @@ pub(crate) struct Args {
     command: Vec<String>,
 }
 
-pub(crate) fn run(globals: Globals, args: &Args) -> Outcome {
+pub(crate) fn run(globals: &Globals, args: &Args) -> Outcome {
     let asked = (!args.command.is_empty()).then(|| parse(args.command.iter().map(String::as_str))).transpose()?;
     let cannot =
         |error| Failure::failed(format!("cannot make the demo's temporary home: {error}")).hint("check TMPDIR");
@@ -59,6 +59,7 @@ fn parse<'a>(words: impl Iterator<Item = &'a str>) -> Outcome<Cli> {
     })?;
     use Command::{Export, Files, Handoff, Recall, Search, Serve, Sessions, Show, Status, Tail, Usage, Wall};
     match cli.command {
+        _ if cli.globals.host.is_some() => Err(only_here("the demo")),
         None | Some(Sessions(_) | Search(_) | Recall(_) | Show(_) | Tail(_) | Files(_) | Usage(_)) => Ok(cli),
         Some(Wall(_) | Status(_) | Export(_) | Handoff(_) | Serve(_)) => Ok(cli),
         Some(_) => Err(Failure::bad_usage("the demo runs no agent and keeps no change")

@@ -10,7 +10,7 @@ use crate::output::{self, units};
 const MARGIN: usize = 22;
 
 /// It makes its own context, since the lack of one is among the things that it explains.
-pub(crate) fn run(globals: Globals) -> Outcome {
+pub(crate) fn run(globals: &Globals) -> Outcome {
     let findings = match context::environment().map(|user| Context::of(user, globals)) {
         Some(Ok(context)) => {
             block_on(async { Ok(doctor::examine(&context.machine, |archive| context.catch_up(archive)).await) })?

@@ -188,7 +188,7 @@ impl Command {
 impl Cli {
     pub(crate) fn run(self) -> Outcome {
         let globals = self.globals.clone();
-        self.run_with(|| Context::new(globals))
+        self.run_with(|| Context::new(&globals))
     }
 
     /// `demo` and `doctor` work even where the person's own context cannot be made.
@@ -203,8 +203,8 @@ impl Cli {
             return Err(only_here("this command"));
         }
         match command {
-            Command::Demo(args) => demo::run(self.globals, &args),
-            Command::Doctor => doctor::run(self.globals),
+            Command::Demo(args) => demo::run(&self.globals, &args),
+            Command::Doctor => doctor::run(&self.globals),
             command => command.run(&context()?),
         }
     }

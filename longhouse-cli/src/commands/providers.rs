@@ -77,7 +77,7 @@ fn matrix(providers: &[Availability]) -> String {
 }
 
 /// Where a column's levels come from: proofs kept here, or the release's tests on some version.
-fn basis(found: &Availability) -> &'static str {
+fn basis(found: &Availability) -> &str {
     let supported = found.capabilities.values().filter(|&&state| state != CellState::Unsupported).count();
     match found.judged_here.len() {
         0 => found.tested_version.as_deref().unwrap_or_default(),
