@@ -11,6 +11,7 @@ mod control;
 mod cost;
 mod databases;
 mod demo;
+mod drivers;
 mod durability;
 mod files;
 mod forget;

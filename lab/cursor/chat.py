@@ -48,7 +48,7 @@ class Chat:
         self.id, self.title, self.cwd = stable_id(f"cursor {label}"), title, cwd
         self.turns: list[Turn] = []
         self.abandoned: list[Turn] = []
-        self.now_ms = START_MS
+        self.started_ms = self.now_ms = START_MS
 
     def turn(self, prompt: str, *responses: Response, aborted: bool = False) -> "Chat":
         turn = Turn(prompt, list(responses), self.now_ms, aborted)

@@ -12,7 +12,7 @@ from contextlib import closing
 from pathlib import Path
 from urllib.parse import quote
 
-from lab.cursor.chat import START_MS, Call, Chat, Response, Turn
+from lab.cursor.chat import Call, Chat, Response, Turn
 from lab.cursor.protobuf import message
 from lab.kit.composing import put_file, stable_id
 from lab.kit.values import Json, compact
@@ -33,7 +33,7 @@ def chat_folder(home: Path, chat: Chat) -> Path:
 def write_meta(home: Path, chat: Chat) -> None:
     meta = {
         "schemaVersion": 1,
-        "createdAtMs": START_MS,
+        "createdAtMs": chat.started_ms,
         "hasConversation": bool(chat.turns),
         **({"title": chat.title} if chat.title else {}),
         "updatedAtMs": chat.now_ms,
@@ -177,7 +177,7 @@ class Store:
             (9, "file://" + quote(chat.cwd)),
             (10, 1),
             (22, "cli"),
-            (26, START_MS),
+            (26, chat.started_ms),
         )
         return self.put(head + self.odd_fields + tail + archive)
 
@@ -188,7 +188,7 @@ class Store:
             "latestRootBlobId": self.put_root().hex(),
             "name": self.chat.title or "New Agent",
             "mode": "default",
-            "createdAt": START_MS,
+            "createdAt": self.chat.started_ms,
             "lastUsedModel": MODEL,
             "blobEncryptionKey": "CANARY-blob-key",
             **self.meta,

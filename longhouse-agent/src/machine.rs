@@ -146,8 +146,7 @@ impl Machine {
 
     /// `$LONGHOUSE_HOME`, or else `$XDG_DATA_HOME/longhouse`.
     pub fn data_folder(&self) -> Utf8PathBuf {
-        let default = || self.environment.folder("XDG_DATA_HOME", ".local/share").join("longhouse");
-        self.environment.variable("LONGHOUSE_HOME").map_or_else(default, Utf8PathBuf::from)
+        self.environment.longhouse_home()
     }
 
     /// Opens the archive, with the settings that bear on it. It does not sync.

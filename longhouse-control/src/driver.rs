@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use camino::{Utf8Path, Utf8PathBuf};
-use longhouse_core::control::{Action, Capability, ControlSurface, Mode, Phase, Refusal, Support};
+use longhouse_core::control::{Action, Capability, ControlSurface, Mode, Phase, Receipt, Refusal, Support};
 use longhouse_core::{Environment, NativeId, ProviderId};
 
 use crate::console::Console;
@@ -46,6 +46,11 @@ pub trait Driver: Capability {
         None
     }
 
+    /// How it takes context with no reply, if it can.
+    fn injector(&self) -> Option<&'static dyn Injector> {
+        None
+    }
+
     /// Where the provider keeps this conversation, if it has it. Without that, a resume is refused.
     fn native_state(&self, _environment: &Environment, _session: &NativeId) -> Option<Utf8PathBuf> {
         None
@@ -55,6 +60,14 @@ pub trait Driver: Capability {
     fn sightings(&self, _environment: &Environment) -> Vec<Sighting> {
         Vec::new()
     }
+}
+
+/// Adds context to a provider's conversation, whether or not it is running.
+#[async_trait]
+pub trait Injector: Send + Sync {
+    /// Stores `text` for the model to see in the next turn, and starts none. An error promises that
+    /// nothing was stored.
+    async fn inject(&self, environment: &Environment, session: &NativeId, text: &str) -> Result<Receipt>;
 }
 
 /// Evidence that a session is running.

@@ -53,7 +53,7 @@ pub use async_trait::async_trait;
 pub use client::{
     Acted, Attachment, ClosedRun, Control, Expired, ExpiredWait, Launch, Launched, Shown, Skipped, Until,
 };
-pub use driver::{Driver, Drivers, Sighting};
+pub use driver::{Driver, Drivers, Injector, Sighting};
 pub use error::{Error, Result};
 pub use helper::run_helper;
 pub use journal::with_journals;

@@ -46,6 +46,12 @@ impl Environment {
         self.variables.iter().map(|(name, value)| (name.as_str(), value.as_str()))
     }
 
+    /// Longhouse's own data: `$LONGHOUSE_HOME`, or else `$XDG_DATA_HOME/longhouse`.
+    pub fn longhouse_home(&self) -> Utf8PathBuf {
+        let default = || self.folder("XDG_DATA_HOME", ".local/share").join("longhouse");
+        self.variable("LONGHOUSE_HOME").map_or_else(default, Utf8PathBuf::from)
+    }
+
     /// The folder that a variable names, or else `default` under the home folder.
     pub fn folder(&self, variable: &str, default: &str) -> Utf8PathBuf {
         self.variable(variable).map_or_else(|| self.home.join(default), Utf8PathBuf::from)

@@ -46,6 +46,8 @@ pub const DRIVERS: longhouse_control::Drivers = &[
     &cursor::Helm,
     #[cfg(feature = "omp")]
     &omp::Helm,
+    #[cfg(feature = "antigravity")]
+    &antigravity::Helm,
 ];
 
 /// Every provider in this build, with the roots that `environment` gives it.

@@ -135,9 +135,10 @@ fn report(context: &Context, acted: &Acted) -> Outcome {
     if !acted.guards.is_empty() {
         output::note(&format!("the text was changed to arrive as one prompt: {}", acted.guards.join(", ")));
     }
-    if acted.state == Receipt::Unconfirmed {
-        return Err(Failure::new(Status::Unconfirmed, "it was sent, and the provider has not confirmed it")
-            .hint("it may have arrived; look at the session before you send it again"));
-    }
-    Ok(())
+    if acted.state == Receipt::Unconfirmed { Err(unconfirmed()) } else { Ok(()) }
+}
+
+pub(super) fn unconfirmed() -> Failure {
+    Failure::new(Status::Unconfirmed, "it was sent, and the provider has not confirmed it")
+        .hint("it may have arrived; look at the session before you send it again")
 }

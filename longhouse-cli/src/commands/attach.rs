@@ -1,4 +1,4 @@
-use longhouse_control::{Departure, Size};
+use longhouse_control::{Availability, Departure, Size};
 use longhouse_core::control::{Action, End, RunState};
 
 use crate::context::{Context, block_on};
@@ -38,6 +38,10 @@ pub(super) fn terminal() -> Outcome<Size> {
 /// Says what became of the session. If its terminal UI ended, the exit status is that UI's.
 pub(super) fn leave(departure: Departure, run: Option<longhouse_control::Status>) -> Outcome {
     let live = run.as_ref().filter(|run| run.run != RunState::Ended).map(|run| &run.session.id);
+    let is_unattachable = matches!(
+        run.as_ref().and_then(|run| run.actions.get(&Action::Reattach)),
+        Some(Availability::Unavailable { code, .. }) if code == "unsupported"
+    );
     match (departure, live) {
         (Departure::Lost, Some(id)) => {
             let failure = Failure::failed("the link to the session was lost");
@@ -45,6 +49,7 @@ pub(super) fn leave(departure: Departure, run: Option<longhouse_control::Status>
         }
         (Departure::Lost, None) => return Err(Failure::failed("the session's supervisor is gone")),
         (Departure::Displaced, _) => output::note("another terminal has attached to the session"),
+        (_, Some(_)) if is_unattachable => output::note("it cannot be joined again, and ends with its turn"),
         (_, Some(id)) => output::note(&format!("the session goes on; `longhouse attach {id}` joins it again")),
         (Departure::Detached, None) if run.is_none() => {
             output::note("it goes on; `longhouse wall` lists it once it is ready")

@@ -8,6 +8,7 @@ mod doctor;
 mod export;
 mod files;
 mod handoff;
+mod inject;
 mod launch;
 mod mcp;
 mod notify;
@@ -90,6 +91,8 @@ enum Command {
     Answer(act::AnswerArgs),
     /// End a session's processes
     Terminate(act::Target),
+    /// Add a file to a session as context, with no reply
+    Inject(inject::Args),
     /// Wait until a session is idle, blocked or ended; exit 4 on a timeout
     Wait(status::WaitArgs),
     /// Take a session off the wall and refuse new input to it; no process is ended
@@ -227,6 +230,7 @@ impl Command {
             Command::Steer(args) => act::steer(context, &args),
             Command::Interrupt(args) => act::interrupt(context, &args),
             Command::Answer(args) => act::answer(context, &args),
+            Command::Inject(args) => inject::run(context, &args),
             Command::Terminate(args) => act::terminate(context, &args),
             Command::Wait(args) => status::wait(context, &args),
             Command::Close(args) => status::close(context, &args),

@@ -122,6 +122,11 @@ impl Run {
         format!("'{}' {HOOK} {provider}", helper.as_str().replace('\'', r"'\''"))
     }
 
+    /// Whether `command` came from [`hook_command`](Self::hook_command), wherever the program lay then.
+    pub fn is_hook_command(command: &str) -> bool {
+        command.contains(&format!("' {HOOK} "))
+    }
+
     /// Says that the provider's evidence has changed, so that it is observed and journalled now.
     pub fn changed(&self) {
         self.0.changed.notify_one();

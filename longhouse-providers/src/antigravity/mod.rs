@@ -4,6 +4,8 @@
 
 mod database;
 mod decode;
+#[cfg(feature = "control")]
+mod helm;
 mod layout;
 mod log;
 mod payload;
@@ -14,6 +16,8 @@ mod thread;
 
 use longhouse_core::{Environment, Provider, ProviderId};
 
+#[cfg(feature = "control")]
+pub use self::helm::Helm;
 use crate::common::installation::OnPath;
 
 /// Antigravity, with its conversations under `~/.gemini`. No variable moves them.

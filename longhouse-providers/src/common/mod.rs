@@ -4,6 +4,8 @@ pub(crate) mod arguments;
 #[cfg(feature = "control")]
 pub(crate) mod calls;
 pub(crate) mod files;
+#[cfg(feature = "control")]
+pub(crate) mod hook_file;
 pub(crate) mod installation;
 pub(crate) mod json;
 pub(crate) mod process;
@@ -11,8 +13,11 @@ pub(crate) mod protobuf;
 pub(crate) mod shared_log;
 #[cfg(any(feature = "antigravity", feature = "cursor", feature = "opencode"))]
 pub(crate) mod sqlite;
+#[cfg(feature = "control")]
+pub(crate) mod typed;
 #[cfg(any(feature = "antigravity", feature = "cursor"))]
 pub(crate) mod uri;
+pub(crate) mod uuid;
 pub(crate) mod wire;
 #[cfg(feature = "control")]
 pub(crate) mod console;

@@ -1,13 +1,20 @@
 //! Where a chat's files lie under a root, and which part of the session each one is.
 
-use camino::Utf8Path;
-use longhouse_core::{Framing, NativeId, Part};
+use camino::{Utf8Path, Utf8PathBuf};
+use longhouse_core::{Environment, Framing, NativeId, Part};
 
 pub(super) const CHATS: &str = "chats";
 pub(super) const ACP_SESSIONS: &str = "acp-sessions";
 pub(super) const PROJECTS: &str = "projects";
 pub(super) const TRANSCRIPTS: &str = "agent-transcripts";
 const SUBAGENTS: &str = "subagents";
+
+/// Where a CLI that is started with these variables keeps its chats.
+pub(super) fn config_root(environment: &Environment) -> Utf8PathBuf {
+    let xdg = || environment.variable("XDG_CONFIG_HOME").map(|config| Utf8Path::new(config).join("cursor"));
+    let named = environment.variable("CURSOR_CONFIG_DIR").map(Utf8PathBuf::from).or_else(xdg);
+    named.unwrap_or_else(|| environment.home().join(".cursor"))
+}
 
 /// The files that are read. Account data lies beside them, so nothing else is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -9,9 +9,9 @@ mod arrange;
 mod clock;
 #[cfg(feature = "control")]
 mod console;
-#[cfg(feature = "control")]
-mod driver;
 mod graph;
+#[cfg(feature = "control")]
+mod helm;
 mod installation;
 mod layout;
 mod message;
@@ -34,9 +34,9 @@ use longhouse_core::{
 };
 use serde::{Deserialize, Serialize};
 
-#[cfg(feature = "control")]
-pub use driver::Helm;
 use graph::BlobId;
+#[cfg(feature = "control")]
+pub use helm::Helm;
 use layout::Kind;
 
 /// The Cursor provider. It looks in `~/.cursor`, `~/.config/cursor`, and wherever `CURSOR_CONFIG_DIR`,

@@ -10,6 +10,8 @@ use camino::Utf8Path;
 use longhouse_control::{Error, Result};
 use longhouse_core::NativeId;
 
+use crate::common::uuid::is_uuid;
+
 const PATIENCE: Duration = Duration::from_secs(30);
 const MAX_OUTPUT_BYTES: u64 = 1 << 20;
 
@@ -26,9 +28,6 @@ pub(super) fn chat(program: &Utf8Path, folder: &Utf8Path) -> Result<NativeId> {
     let id = found.recv_timeout(PATIENCE).ok().flatten();
     // It has not been reaped, so its id cannot have passed to another process.
     child.kill().and_then(|()| child.wait())?;
-    id.map(NativeId::new).ok_or_else(|| Error::Failed(format!("`{program} create-chat` gave no id; is it signed in?")))
-}
-
-fn is_uuid(text: &str) -> bool {
-    text.split('-').map(str::len).eq([8, 4, 4, 4, 12]) && text.chars().all(|c| c == '-' || c.is_ascii_hexdigit())
+    let none = || Error::Failed(format!("`{program} create-chat` gave no id; to sign in, run `cursor-agent login`"));
+    id.map(NativeId::new).ok_or_else(none)
 }

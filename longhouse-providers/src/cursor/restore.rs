@@ -6,7 +6,7 @@ use longhouse_core::{
     Environment, Invocation, NativeId, Original, Originals, Part, RestoreStep, Restorer, RestorerError, Summary,
 };
 
-use super::layout::{CHATS, Kind, PROJECTS};
+use super::layout::{CHATS, Kind, PROJECTS, config_root};
 use super::store;
 
 pub(super) struct Restore {
@@ -18,10 +18,8 @@ pub(super) struct Restore {
 impl Restore {
     pub(super) fn new(environment: &Environment) -> Self {
         let own = environment.home().join(".cursor");
-        let xdg = || environment.variable("XDG_CONFIG_HOME").map(|config| Utf8Path::new(config).join("cursor"));
-        let config = environment.variable("CURSOR_CONFIG_DIR").map(Utf8PathBuf::from).or_else(xdg);
         let data = environment.folder("CURSOR_DATA_DIR", ".cursor");
-        Self { config: config.unwrap_or_else(|| own.clone()), data, own }
+        Self { config: config_root(environment), data, own }
     }
 
     /// Where a Cursor that is started with our variables looks for this part.

@@ -21,6 +21,7 @@ const META: &str = "meta/";
 const BLOBS: &str = "blobs/";
 /// The key in the `meta` table that describes the chat.
 const HEAD: &str = "0";
+const META_ROWS: &str = "SELECT CAST(key AS TEXT), CAST(value AS BLOB) FROM meta";
 
 type Table = Vec<(String, Option<Vec<u8>>)>;
 
@@ -38,7 +39,7 @@ impl Store {
             {
                 return Ok(None);
             }
-            let meta = table(db, "SELECT CAST(key AS TEXT), CAST(value AS BLOB) FROM meta")?;
+            let meta = table(db, META_ROWS)?;
             let blobs = table(db, "SELECT CAST(id AS TEXT), CAST(data AS BLOB) FROM blobs")?;
             Ok(Some(Self { meta, blobs }))
         })?;
@@ -47,6 +48,13 @@ impl Store {
                 "has no meta(key, value) and blobs(id, data) tables: it is empty, or from a newer Cursor".into(),
             )
         })
+    }
+
+    /// The chat that the store at `path` says it is. No blob is read.
+    #[cfg(feature = "control")]
+    pub(super) fn chat_at(path: &Utf8Path) -> Option<String> {
+        let meta = sqlite::read(path, |db| table(db, META_ROWS)).ok()?;
+        Self { meta, blobs: Table::new() }.chat()
     }
 
     /// The chat that it says it is.

@@ -21,6 +21,30 @@ pub(super) struct Listing {
 }
 
 impl Listing {
+    /// The managed server is quicker and says more, but is not started for this.
+    #[cfg(feature = "control")]
+    fn ask_server(&self, folder: &Utf8Path) -> Option<Vec<Agent>> {
+        #[derive(serde::Deserialize)]
+        struct Served {
+            name: String,
+            mode: String,
+            description: Option<String>,
+        }
+        let client = super::server::Managed::new(&self.environment).running()?;
+        let ask = move || {
+            let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().ok()?;
+            runtime.block_on(client.in_folder(folder.as_str()).within(DEADLINE).get::<Vec<Served>>("/agent")).ok()
+        };
+        // The caller's thread may be inside another runtime.
+        let served = std::thread::scope(|scope| scope.spawn(ask).join()).ok()??;
+        let agent = |Served { name, mode, description }| {
+            let mut agent = Agent::new(name, AgentOrigin::Cli);
+            (agent.mode, agent.description) = (Some(mode), description);
+            agent
+        };
+        Some(served.into_iter().filter(|served| !INTERNAL.contains(&&*served.name)).map(agent).collect())
+    }
+
     /// It needs the person's settings. It also opens and migrates a database, so it gets an empty one.
     fn ask(&self, program: &Utf8Path, folder: &Utf8Path) -> io::Result<String> {
         let data = tempfile::tempdir()?;
@@ -36,6 +60,11 @@ impl Listing {
 impl AgentSource for Listing {
     fn agents(&self, folder: &Utf8Path) -> Agents {
         let mut found = Agents::default();
+        #[cfg(feature = "control")]
+        if let Some(agents) = self.ask_server(folder) {
+            found.agents = agents;
+            return found;
+        }
         let Some(program) = self.program.program() else { return found };
         match self.ask(&program, folder).map(|printed| printed.lines().filter_map(agent).collect::<Vec<_>>()) {
             Ok(agents) if agents.is_empty() => {

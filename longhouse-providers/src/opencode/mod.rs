@@ -18,6 +18,8 @@ mod files;
 #[cfg(feature = "control")]
 mod helm;
 #[cfg(feature = "control")]
+mod inject;
+#[cfg(feature = "control")]
 mod presence;
 mod restore;
 mod rows;

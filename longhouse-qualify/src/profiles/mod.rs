@@ -1,12 +1,17 @@
 //! A [`Profile`] for each provider whose CLI can be pointed at a scripted model.
 
+mod antigravity;
 mod claude;
 mod codex;
+mod cursor;
 mod omp;
 mod opencode;
+mod stand_in;
 
+pub use antigravity::AntigravityStandIn;
 pub use claude::Claude;
 pub use codex::Codex;
+pub use cursor::CursorStandIn;
 use longhouse_core::ProviderId;
 pub use omp::Omp;
 pub use opencode::OpenCode;
@@ -15,7 +20,7 @@ use serde_json::{Value, json};
 use crate::suite::Scenario;
 use crate::{Profile, Site};
 
-/// Every profile.
+/// The profile of every real CLI. A stand-in's is left out, so that it is never applied to the real one.
 pub const ALL: &[&dyn Profile] = &[&Claude, &Codex, &OpenCode, &Omp];
 
 /// The profile of a provider, if it has one.

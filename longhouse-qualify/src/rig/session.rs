@@ -112,11 +112,36 @@ impl Rig<'_> {
         self.run(&["wait", id, "--until", until, "--timeout", &seconds])?.succeeded()
     }
 
-    /// Sends a prompt, and returns the receipt.
+    /// Sends a prompt to an idle session, and returns the receipt.
     pub(crate) fn send(&self, id: &str, prompt: &Prompt) -> Checked<Value> {
+        let receipt = self.post(id, prompt)?;
+        self.wake()?;
+        Ok(receipt)
+    }
+
+    /// The same, but a session that cannot be woken is left at rest.
+    pub(crate) fn post(&self, id: &str, prompt: &Prompt) -> Checked<Value> {
         let receipt = self.feed(&["send", id, "-"], &prompt.text)?.succeeded()?;
         ensure!(receipt["state"] != "unconfirmed", "the send was not confirmed");
         Ok(receipt)
+    }
+
+    /// What the receipt of a send to an idle session must say.
+    pub(crate) fn idle_receipt(&self) -> &'static str {
+        if self.world.profile().can_be_woken() { "delivered" } else { "queued" }
+    }
+
+    /// Starts the turn that a queued send waits for, where the send cannot start one.
+    pub(crate) fn wake(&self) -> Checked {
+        if self.world.profile().can_be_woken() { Ok(()) } else { self.type_a_prompt().map(drop) }
+    }
+
+    pub(crate) fn type_a_prompt(&self) -> Checked<Prompt> {
+        let terminal = self.sessions.terminal.as_ref().ok_or_else(|| Miss::Blocked("there is no terminal".into()))?;
+        let prompt = self.prompt("Say hi.", Script::new().say("Hi."));
+        terminal.draft(self, &prompt.text)?;
+        terminal.enter()?;
+        Ok(prompt)
     }
 
     /// Has one more turn, and returns all that the model was shown before its prompt.

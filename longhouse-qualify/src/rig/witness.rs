@@ -103,6 +103,7 @@ impl Rig<'_> {
         let prompt = self.prompt(&words, script);
         let start = || {
             self.run(&["send", id, &prompt.text, "--request-id", &prompt.marker])?.succeeded()?;
+            self.wake()?;
             self.until("the turn to begin", || Ok((hold.is_reached() || self.has_file(&began)).then_some(())))?;
             self.status_when(id, "an active phase", |now| now["phase"] == "thinking" || now["phase"] == "executing")
         };

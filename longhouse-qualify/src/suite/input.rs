@@ -25,7 +25,7 @@ pub(super) fn arrives(rig: &mut Rig) -> Checked {
     };
     let prompt = rig.prompt("Name a fruit.", Script::new().say("Quince."));
     let receipt = rig.send(&id, &prompt)?;
-    ensure!(receipt["state"] == "delivered", "a send to an idle session was {}", receipt["state"]);
+    ensure!(receipt["state"] == rig.idle_receipt(), "a send to an idle session was {}", receipt["state"]);
     let heard = rig.answered(&id, &prompt)?;
     ensure!(heard.text.contains(&prompt.text), "the prompt arrived as {:?}", heard.text);
     Ok(())
@@ -37,8 +37,12 @@ pub(super) fn runs_once(rig: &mut Rig) -> Checked {
     let send = ["send", &id, &prompt.text, "--request-id", "twice"];
     for ran in rig.race(&send)? {
         let receipt = ran.succeeded()?;
-        ensure!(receipt["request_id"] == "twice" && receipt["state"] == "delivered", "the receipt was {receipt}");
+        ensure!(
+            receipt["request_id"] == "twice" && receipt["state"] == rig.idle_receipt(),
+            "the receipt was {receipt}"
+        );
     }
+    rig.wake()?;
     rig.answered(&id, &prompt)?;
     rig.run(&send)?.succeeded()?;
     // A repeat that was on its way would come before this turn.
@@ -72,11 +76,15 @@ pub(super) fn spares_a_draft(rig: &mut Rig) -> Checked {
     terminal.draft(rig, &draft.text).map_err(Miss::in_preparation)?;
 
     let sent = rig.prompt("Name a bird.", Script::new().say("Wren."));
-    rig.send(&id, &sent)?;
-    let heard = rig.answered(&id, &sent)?;
-    ensure!(![heard.before, heard.text].concat().contains(&draft.marker), "the draft was sent with the prompt");
-
-    terminal.enter()?;
+    rig.post(&id, &sent)?;
+    if rig.world.profile().can_be_woken() {
+        let heard = rig.answered(&id, &sent)?;
+        ensure!(![heard.before, heard.text].concat().contains(&draft.marker), "the draft was sent with the prompt");
+        terminal.enter()?;
+    } else {
+        terminal.enter()?;
+        ensure!(!rig.answered(&id, &sent)?.text.contains(&draft.marker), "the draft was sent with the prompt");
+    }
     let heard = rig.answered(&id, &draft)?.text;
     ensure!(heard.contains(&draft.text) && !heard.contains(&sent.marker), "the draft became {heard:?}");
     Ok(())

@@ -104,5 +104,9 @@ pub(super) fn race_to_resume(rig: &mut Rig, id: &str) -> Checked {
     let loser = both.swap_remove(loser);
     ensure!(loser.exit_code() == Some(REFUSED), "a resume failed: {}", loser.last_words());
     rig.sessions.terminal = both.pop();
+    if rig.world.profile().is_silent_until_prompted() {
+        rig.run(&["send", id, "Anyone there?"])?.was_refused()?;
+        rig.answered(id, &rig.type_a_prompt()?)?;
+    }
     rig.status_when(id, "the resumed session to be idle", |status| status["phase"] == "idle").map(drop)
 }

@@ -102,6 +102,7 @@ impl WorldBuilder {
         let model = Model::start(self.profile.dialect(self.permissions), self.patience);
         let model = model.map_err(cannot("start the scripted model"))?;
         let site = Site {
+            program: &program,
             workspace: &workspace,
             temporary: &top.join("tmp"),
             model_url: &model.url(),

@@ -29,6 +29,16 @@ pub trait Profile: Send + Sync {
         false
     }
 
+    /// Whether a resumed session gives no sign of life before a prompt is typed at its terminal.
+    fn is_silent_until_prompted(&self) -> bool {
+        false
+    }
+
+    /// Whether a send starts a turn. If not, it is queued until the end of one that the person starts.
+    fn can_be_woken(&self) -> bool {
+        true
+    }
+
     /// How to use a person's own login and model instead, if that can be done.
     fn account(&self) -> Option<Account> {
         None
@@ -74,6 +84,8 @@ pub struct McpServer {
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct Site<'a> {
+    /// The CLI.
+    pub program: &'a Utf8Path,
     /// The folder to trust.
     pub workspace: &'a Utf8Path,
     /// The folder that `TMPDIR` names.

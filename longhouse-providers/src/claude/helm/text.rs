@@ -1,62 +1,18 @@
-//! Makes text safe to paste: it must arrive as one prompt, and as nothing else.
+//! How a text goes into Claude Code's input box, and how it is known when it comes out.
 
-const PREFIX: &str = "[remote] ";
+use crate::common::typed;
+pub(super) use crate::common::typed::guard;
 
-/// Alone in the input box, each of these quits.
-const QUIT_WORDS: &[&str] = &["exit", "quit", ":q", ":q!", ":wq", ":wq!"];
-const IMAGE_ENDINGS: &[&str] = &[".png", ".jpg", ".jpeg", ".gif", ".webp"];
-
-type Guard = fn(&str) -> String;
-
-/// In order, each under the name that a receipt gives it.
-const GUARDS: &[(&str, Guard)] = &[
-    ("line_endings", |text| text.replace("\r\n", "\n").replace('\r', "\n")),
-    ("tabs_expanded", |text| text.replace('\t', "    ")),
-    ("controls_removed", |text| text.replace(|c: char| c.is_control() && c != '\n', "")),
-    ("image_path_quoted", |text| text.split('\n').map(quote_image_path).collect::<Vec<_>>().join("\n")),
-    ("prefixed", |text| if is_command(text) { format!("{PREFIX}{text}") } else { text.to_owned() }),
-    // Enter after a backslash only makes a new line.
-    ("space_appended", |text| if text.ends_with('\\') { format!("{text} ") } else { text.to_owned() }),
-];
-
-/// The text to paste, and the guards that changed it.
-pub(super) fn guard(text: &str) -> (String, Vec<&'static str>) {
-    let (mut text, mut applied) = (text.to_owned(), Vec::new());
-    for (name, guard) in GUARDS {
-        let guarded = guard(&text);
-        applied.extend((guarded != text).then_some(*name));
-        text = guarded;
-    }
-    (text, applied)
-}
-
-/// `!` runs a shell command with no permission prompt, and `/` a slash command. Whatever the UI
-/// might trim or drop before them does not count.
-fn is_command(text: &str) -> bool {
-    let visible = text.trim_matches(|c: char| !c.is_ascii_graphic() && !c.is_alphanumeric());
-    visible.starts_with(['!', '/']) || QUIT_WORDS.contains(&visible)
-}
-
-/// A pasted line that is an image's path becomes an attachment, and swallows the Enter after it.
-fn quote_image_path(line: &str) -> String {
-    let path = line.trim().trim_matches(['"', '\'']).to_ascii_lowercase();
-    let is_path = path.starts_with(['/', '~', '.']) || !path.replace("\\ ", "").contains(' ');
-    if is_path && IMAGE_ENDINGS.iter().any(|ending| path.ends_with(ending)) {
-        return line.replacen(line.trim(), &format!("`{}`", line.trim()), 1);
-    }
-    line.to_owned()
-}
-
-/// What is left of a text however Claude Code trims and spaces it.
+/// What is left of a text however Claude Code trims, spaces and wraps it.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) struct Fingerprint(String);
+pub(super) struct Fingerprint(typed::Fingerprint);
 
 impl Fingerprint {
     pub(super) fn of(text: &str) -> Self {
         // As of 2.1.358 it wraps a paste of several lines in these, each on a line of its own.
         let is_wrapper =
             |line: &str| line.starts_with("<pasted_content id=") || line.starts_with("</pasted_content id=");
-        Self(text.lines().filter(|line| !is_wrapper(line)).flat_map(str::split_whitespace).collect())
+        Self(typed::Fingerprint::of(&text.lines().filter(|line| !is_wrapper(line)).collect::<String>()))
     }
 }
 
@@ -65,32 +21,9 @@ mod tests {
     use super::*;
 
     #[test]
-    fn ordinary_text_is_left_alone() {
-        for text in ["a \"quoted\" line\n!second\n/third", "see @notes.md and logo.png", "é🛒 -x $(y)", "exit early"]
-        {
-            assert_eq!(guard(text), (text.to_owned(), vec![]));
-        }
-    }
-
-    #[test]
     fn a_paste_is_known_inside_its_wrapper() {
         let wrapped = "\n\n<pasted_content id=\"51cb\">\none\ntwo \n</pasted_content id=\"51cb\">\n";
         assert_eq!(Fingerprint::of(wrapped), Fingerprint::of("one\ntwo"));
         assert_ne!(Fingerprint::of(wrapped), Fingerprint::of("one"));
-    }
-
-    #[test]
-    fn each_hazard_has_its_guard() {
-        for (text, pasted, guards) in [
-            ("!rm -r .", "[remote] !rm -r .", &["prefixed"][..]),
-            (" \n\u{200b}/clear", "[remote]  \n\u{200b}/clear", &["prefixed"]),
-            ("exit\n", "[remote] exit\n", &["prefixed"]),
-            ("\x1b!ls", "[remote] !ls", &["controls_removed", "prefixed"]),
-            ("a\x1b[201~\r\n\tb\u{9b}", "a[201~\n    b", &["line_endings", "tabs_expanded", "controls_removed"]),
-            ("C:\\", "C:\\ ", &["space_appended"]),
-            ("look\n /tmp/my shot.PNG", "look\n `/tmp/my shot.PNG`", &["image_path_quoted"]),
-        ] {
-            assert_eq!(guard(text), (pasted.to_owned(), guards.to_vec()), "{text:?}");
-        }
     }
 }

@@ -13,12 +13,12 @@ use std::sync::Arc;
 
 use camino::Utf8PathBuf;
 use longhouse_control::console::Console;
-use longhouse_control::{Driver, Result, Run, Sighting, async_trait};
-use longhouse_core::control::{Action, Capability, ControlSurface, Level, Mode, Phase, Support};
+use longhouse_control::{Driver, Injector, Result, Run, Sighting, async_trait};
+use longhouse_core::control::{Action, Capability, ControlSurface, Level, Mode, Phase, Receipt, Support};
 use longhouse_core::{Environment, NativeId, ProviderId};
 
 use super::console::OneShot;
-use super::presence;
+use super::{inject, presence};
 
 /// The driver of OpenCode.
 #[derive(Clone, Copy, Debug)]
@@ -63,6 +63,10 @@ impl Driver for Helm {
         Some(&OneShot)
     }
 
+    fn injector(&self) -> Option<&'static dyn Injector> {
+        Some(&Self)
+    }
+
     fn native_state(&self, environment: &Environment, session: &NativeId) -> Option<Utf8PathBuf> {
         presence::holder(environment, session)
     }
@@ -74,5 +78,12 @@ impl Driver for Helm {
             sighting
         };
         presence::lately_written(environment, jiff::Timestamp::now()).into_iter().map(guess).collect()
+    }
+}
+
+#[async_trait]
+impl Injector for Helm {
+    async fn inject(&self, environment: &Environment, session: &NativeId, text: &str) -> Result<Receipt> {
+        inject::inject(environment, session, text).await
     }
 }

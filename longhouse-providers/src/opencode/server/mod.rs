@@ -1,6 +1,7 @@
 //! What it takes to start `opencode serve` in private, and to speak to it.
 
 mod client;
+mod managed;
 mod prompt;
 
 use std::time::Duration;
@@ -10,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncBufReadExt, AsyncRead, BufReader};
 
 pub(super) use self::client::{Client, Events, HttpError};
+pub(super) use self::managed::Managed;
 pub(super) use self::prompt::{Choice, Prompt, SessionInfo};
 
 /// Port 0 is 4096 if that is free, and any other if not.

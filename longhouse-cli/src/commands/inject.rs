@@ -1,0 +1,38 @@
+use std::fs::File;
+use std::io::{self, Read};
+
+use camino::Utf8PathBuf;
+use longhouse_agent::service::MAX_CONTEXT_BYTES;
+use longhouse_core::control::Receipt;
+use serde_json::json;
+
+use super::act::unconfirmed;
+use crate::context::{Context, block_on};
+use crate::failure::{Failure, Outcome};
+use crate::output::{self, text};
+
+#[derive(clap::Args, Debug)]
+pub(crate) struct Args {
+    /// A Longhouse id, a provider's id, or the start of either
+    id: String,
+    /// The text, of at most 1 MiB; `-` reads it from standard input
+    file: Utf8PathBuf,
+}
+
+pub(crate) fn run(context: &Context, Args { id, file }: &Args) -> Outcome {
+    let bytes = if file == "-" { read(io::stdin()) } else { File::open(file).and_then(read) };
+    let bytes = bytes.map_err(|error| Failure::bad_usage(format!("cannot read {file}: {error}")))?;
+    // What is over the limit may have been cut inside a character, and is refused for its length.
+    if bytes.len() <= MAX_CONTEXT_BYTES && str::from_utf8(&bytes).is_err() {
+        return Err(Failure::bad_usage(format!("{file} is not UTF-8 text")));
+    }
+    let service = context.service()?;
+    let state = block_on(async { Ok(service.inject(id, &String::from_utf8_lossy(&bytes)).await?) })?;
+    if context.json { output::json(&json!({"state": state})) } else { output::print(&(text::name_of(&state) + "\n")) }?;
+    if state == Receipt::Unconfirmed { Err(unconfirmed()) } else { Ok(()) }
+}
+
+fn read(source: impl Read) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    source.take(MAX_CONTEXT_BYTES as u64 + 1).read_to_end(&mut bytes).map(|_| bytes)
+}

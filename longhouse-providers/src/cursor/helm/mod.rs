@@ -1,0 +1,82 @@
+//! Controls the stock terminal UI. Text and Ctrl-C go in through its terminal. Hooks give the phase
+//! and acknowledge prompts, and a chat is trusted only once its store agrees with them.
+//!
+//! It follows public reports, and has been run only against a stand-in.
+
+mod chat;
+mod draft;
+mod hooks;
+mod launch;
+mod persist;
+mod session;
+
+use std::sync::Arc;
+
+use camino::Utf8PathBuf;
+use longhouse_control::console::Console;
+use longhouse_control::{Driver, Result, Run, Sighting, async_trait};
+use longhouse_core::control::{Action, Capability, ControlSurface, Level, Mode, Phase, Support};
+use longhouse_core::{Environment, NativeId, ProviderId};
+
+use super::console::Print;
+use super::layout::{CHATS, Kind, config_root};
+use super::store::Store;
+use crate::common::uuid::is_uuid;
+
+/// The driver of Cursor's agent CLI.
+#[derive(Clone, Copy, Debug)]
+pub struct Helm;
+
+impl Capability for Helm {
+    fn support(&self, mode: Mode, action: Action) -> Support {
+        let no = |reason| Support::No { reason };
+        let mechanism = match (mode, action) {
+            (Mode::Helm, Action::Launch | Action::Reattach) => "its terminal UI on our terminal",
+            (Mode::Helm, Action::Send) => "typing while it is idle, confirmed by its prompt hook",
+            (Mode::Helm, Action::Interrupt) => "Ctrl-C during a generation that its hooks have named",
+            (Mode::Helm, Action::Resume) => "--resume",
+            (Mode::Helm, Action::Terminate) => "a signal to its verified process",
+            (_, Action::Console) => return Print.support(),
+            (_, Action::DetachedLaunch) => {
+                return no("Cursor gives no sign of being ready before its first prompt; launch it in a terminal");
+            }
+            (_, Action::Steer) => {
+                return no("Cursor has no way to steer an active turn; interrupt the turn, then send the message");
+            }
+            (_, Action::Answer) => return no("Cursor does not report what it waits for; attach, and answer there"),
+            _ => return no("Cursor is controlled only through its terminal UI"),
+        };
+        Support::Yes { mechanism, level: Level::Unproven }
+    }
+}
+
+#[async_trait]
+impl Driver for Helm {
+    fn provider(&self) -> ProviderId {
+        ProviderId::new("cursor")
+    }
+
+    async fn start(&self, run: Run) -> Result<Arc<dyn ControlSurface>> {
+        let (chat, terminal) = launch::start(&run).await?;
+        Ok(session::Session::new(run, terminal, chat))
+    }
+
+    fn console(&self) -> Option<&'static dyn Console> {
+        Some(&Print)
+    }
+
+    fn native_state(&self, environment: &Environment, session: &NativeId) -> Option<Utf8PathBuf> {
+        store_of(environment, session)
+    }
+
+    fn sightings(&self, environment: &Environment) -> Vec<Sighting> {
+        persist::chats(environment).into_iter().map(|chat| Sighting::new(chat, Phase::Unknown, None)).collect()
+    }
+}
+
+/// The store that is filed under this chat's id, and that says it is this chat.
+fn store_of(environment: &Environment, chat: &NativeId) -> Option<Utf8PathBuf> {
+    let workspaces = config_root(environment).join(CHATS).read_dir_utf8().ok().filter(|_| is_uuid(chat.as_str()))?;
+    let stores = workspaces.flatten().map(|workspace| workspace.path().join(chat.as_str()).join(Kind::Store.name()));
+    stores.filter(|store| store.is_file()).find(|store| Store::chat_at(store).as_deref() == Some(chat.as_str()))
+}
