@@ -20,6 +20,7 @@ mod live_opencode;
 mod mcp;
 mod omp_helm;
 mod providers;
+mod qualify;
 mod real_history;
 mod recall;
 mod resume;

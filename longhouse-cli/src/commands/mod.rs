@@ -134,7 +134,7 @@ enum Command {
     /// Print a provider's file without importing it
     Parse(parse::Args),
     /// Show each provider's storage, CLI and capabilities
-    Providers,
+    Providers(providers::Args),
     /// Prove what the installed CLIs can do, with no account and no tokens; exit 1 unless all holds
     Qualify(qualify::Args),
     /// List, audit or publish the proofs that `qualify` made
@@ -252,7 +252,7 @@ impl Command {
             Command::Watch(args) => watch::run(context, &args),
             Command::Mcp => mcp::run(context),
             Command::Parse(args) => parse::run(context, &args),
-            Command::Providers => providers::run(context),
+            Command::Providers(args) => providers::run(context, &args),
             Command::Qualify(args) => qualify::run(context, &args),
             Command::Proofs(command) => proofs::run(context, &command),
             Command::Agents(args) => agents::run(context, &args),

@@ -27,7 +27,14 @@ const LEGEND: [(CellState, &str); 6] = [
     (CellState::Unsupported, "unsupported"),
 ];
 
-pub(crate) fn run(context: &Context) -> Outcome {
+#[derive(clap::Args, Debug)]
+pub(crate) struct Args {
+    /// Print only the capability matrix, in Markdown
+    #[arg(long, conflicts_with = "json")]
+    markdown: bool,
+}
+
+pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
     let providers = match &context.host {
         Some(host) => host.get("/api/providers", &[])?,
         None => context.machine.availability(),
@@ -35,6 +42,9 @@ pub(crate) fn run(context: &Context) -> Outcome {
     providers.iter().for_each(|provider| context::warn_of(&provider.problems));
     if context.json {
         return Ok(output::json(&providers)?);
+    }
+    if args.markdown {
+        return Ok(output::print(&markdown(&providers))?);
     }
     let rows: Vec<_> = providers.iter().map(row).collect();
     Ok(output::print(&format!("{}\n{}\n{}", table(COLUMNS, &rows), matrix(&providers), legend(&providers)))?)
@@ -57,15 +67,9 @@ fn cell(level: CellState) -> (String, Style) {
     }
 }
 
-/// A row for each action, and a column for each provider.
-fn matrix(providers: &[Availability]) -> String {
-    let line = |label: String, cell_of: &dyn Fn(&Availability) -> (String, Style)| {
-        let cells = providers.iter().map(|found| {
-            let ((text, style), width) = (cell_of(found), found.provider.as_str().len().max("certified".len()));
-            format!("{}{}", style::paint(style, &text), " ".repeat(width.saturating_sub(text.len()) + 2))
-        });
-        format!("{label:<17}{}", cells.collect::<String>()).trim_end().to_owned() + "\n"
-    };
+/// The heading, then a row for each action and fact, each with a label and a cell for each provider.
+fn grid(providers: &[Availability]) -> Vec<(String, Vec<(String, Style)>)> {
+    let line = |label, cell_of: &dyn Fn(&Availability) -> _| (label, providers.iter().map(cell_of).collect());
     let heading = line(String::new(), &|found| (found.provider.to_string(), style::ACCENT));
     let rows = Action::ALL.iter().map(|action| line(name_of(action), &|found| cell(found.capabilities[action])));
     let facts: BTreeSet<_> = providers.iter().flat_map(|found| found.facts.keys()).collect();
@@ -73,7 +77,27 @@ fn matrix(providers: &[Availability]) -> String {
         line(name.clone(), &|found| found.facts.get(name).map_or((String::new(), style::PLAIN), |&state| cell(state)))
     });
     let basis = line("basis".into(), &|found| (basis(found).to_owned(), style::FAINT));
-    heading + &rows.chain(facts).collect::<String>() + &basis
+    [heading].into_iter().chain(rows).chain(facts).chain([basis]).collect()
+}
+
+fn matrix(providers: &[Availability]) -> String {
+    let line = |(label, cells): (String, Vec<(String, Style)>)| {
+        let cells = cells.iter().zip(providers).map(|((text, style), found)| {
+            let width = found.provider.as_str().len().max("certified".len());
+            format!("{}{}", style::paint(*style, text), " ".repeat(width.saturating_sub(text.len()) + 2))
+        });
+        format!("{label:<17}{}", cells.collect::<String>()).trim_end().to_owned() + "\n"
+    };
+    grid(providers).into_iter().map(line).collect()
+}
+
+fn markdown(providers: &[Availability]) -> String {
+    let line = |(label, cells): (String, Vec<(String, Style)>)| {
+        format!("| {label} |{}\n", cells.iter().map(|(text, _)| format!(" {text} |")).collect::<String>())
+    };
+    let mut lines: Vec<_> = grid(providers).into_iter().map(line).collect();
+    lines.insert(1, format!("|{}\n", " --- |".repeat(providers.len() + 1)));
+    lines.concat()
 }
 
 /// Where a column's levels come from: proofs kept here, or the release's tests on some version.
@@ -88,7 +112,7 @@ fn basis(found: &Availability) -> &str {
 
 fn legend(providers: &[Availability]) -> String {
     let is_used =
-        |level: &CellState| providers.iter().any(|found| found.capabilities.values().any(|held| held == level));
+        |level: &CellState| providers.iter().flat_map(|it| it.capabilities.values().chain(it.facts.values())).any(|held| held == level);
     let used = LEGEND.iter().filter(|(level, _)| is_used(level));
     used.map(|&(level, meaning)| format!("{:<10} {meaning}\n", cell(level).0)).collect::<String>()
         + "basis      this machine's proofs, or else the version on which the release was tested\n"

@@ -1,0 +1,110 @@
+//! The behaviour suite on each real CLI.
+
+use longhouse_qualify::pinned_clis;
+use serde_json::{Value, json};
+
+use super::{Person, missed};
+use crate::world::{files_under, text};
+
+/// The levels that a machine with no proofs shows, and the README with it, are those that proofs give.
+fn assert_bears_out_the_release(person: &Person, provider: &str) {
+    let (proved, released) = (person.provider(provider), Person::new().provider(provider));
+    assert_eq!(proved["capabilities"], released["capabilities"]);
+    assert_eq!(proved["version"], released["tested_version"]);
+    for (action, level) in proved["capabilities"].as_object().unwrap() {
+        let is_judged = proved["judged_here"].as_array().unwrap().contains(&json!(action));
+        assert_eq!(level, if is_judged { "verified" } else { "unsupported" }, "{action}");
+    }
+    assert_eq!(proved["facts"]["archive"], "verified");
+    assert_eq!(proved["facts"]["background"] == "verified", ["claude", "omp"].contains(&provider));
+    for stand_in in ["cursor", "antigravity"] {
+        assert_eq!(person.provider(stand_in)["capabilities"]["send"], "unproven");
+    }
+    person.json(0, &["proofs", "audit"]);
+}
+
+fn passes(provider: &str) {
+    let person = Person::with_pinned(provider);
+    assert_eq!(person.qualify(0, &[provider])["evidence_class"], "live_no_token");
+    assert_bears_out_the_release(&person, provider);
+    assert_eq!(person.world.sessions(), [Value::Null; 0]);
+    let mut folders: Vec<_> = person.world.home().read_dir_utf8().unwrap().map(|it| it.unwrap().into_path()).collect();
+    folders.sort();
+    assert_eq!(folders, [".local", "bin", "tmp"].map(|name| person.world.path(name)));
+}
+
+fn survives_faults(provider: &str) {
+    let report = Person::with_pinned(provider).qualify(0, &[provider, "--scenario", "faults"]);
+    assert_eq!(report["checks"].as_array().unwrap().len(), 3);
+}
+
+macro_rules! on {
+    ($provider:ident: $($check:ident),*) => {
+        mod $provider {
+            $(
+                #[test]
+                #[ignore = "needs the pinned CLI: lab/install-clis"]
+                fn $check() {
+                    super::$check(stringify!($provider));
+                }
+            )*
+        }
+    };
+}
+
+// Claude Code passes at the end of the wrapper's test.
+on!(claude: survives_faults);
+on!(codex: passes, survives_faults);
+on!(opencode: passes, survives_faults);
+on!(omp: passes, survives_faults);
+
+#[test]
+#[ignore = "needs the pinned CLI: lab/install-clis"]
+fn a_wrapper_that_breaks_one_capability_withdraws_it_until_it_passes_again() {
+    let person = Person::new();
+    person.world.add_fixture("claude/tools");
+    let (history, id) = (files_under(&person.world.path(".claude")), text(&person.world.sessions()[0]["id"]));
+    let real = pinned_clis().join("claude");
+    // The terminal UI can no longer resume. Print mode, which Console uses, still can.
+    let sabotage = r#"[[ " $* " == *" --resume"* && -t 0 ]] && { echo "unknown option --resume" >&2; exit 1; }"#;
+    person.install("claude", &format!("{sabotage}\nexec {real} \"$@\""));
+
+    assert_eq!(missed(&person.qualify(1, &["claude"])), ["resume_continues_once: semantic_fail"]);
+    let mut expected = Person::new().provider("claude")["capabilities"].take();
+    expected["resume"] = json!("failing");
+    assert_eq!(person.provider("claude")["capabilities"], expected);
+    let refused = person.attempt(&["resume", &id, "--detach"]);
+    assert!(refused.code == Some(3) && refused.stderr.contains("[withdrawn]"), "{refused:?}");
+
+    // A proof speaks only for the version that it names. This one starts nothing.
+    let outcome_with = |version: &str| {
+        person.install("claude", &format!("[ \"$1\" = --version ] && echo {version}"));
+        person.attempt(&["resume", &id, "--detach"]).stderr
+    };
+    let version = text(&person.provider("claude")["version"]);
+    assert!(!outcome_with("99.0.0").contains("[withdrawn]"));
+    assert!(outcome_with(&version).contains("[withdrawn]"));
+
+    person.install("claude", &format!("exec {real} \"$@\""));
+    person.qualify(0, &["claude"]);
+    assert_bears_out_the_release(&person, "claude");
+    assert!(!outcome_with(&version).contains("[withdrawn]"));
+    assert_eq!(person.world.sessions().len(), 1);
+    assert!(files_under(&person.world.path(".claude")) == history);
+}
+
+#[test]
+#[ignore = "needs the pinned CLI: lab/install-clis"]
+fn a_record_that_is_not_understood_is_reported_and_withdraws_nothing() {
+    let person = Person::new();
+    let novelty = r#"for file in ~/.claude/projects/*/*.jsonl; do
+        [ -f "$file" ] && echo '{"type":"novelty"}' >> "$file"; done"#;
+    person.install("claude", &format!("{novelty}\nexec {} \"$@\"", pinned_clis().join("claude")));
+
+    let report = person.qualify(1, &["claude", "--scenario", "console"]);
+
+    assert_eq!(missed(&report), ["archive_is_whole: semantic_fail"]);
+    assert!(text(&report["checks"][1]["reason"]).contains("novelty"), "{report:#}");
+    let claude = person.provider("claude");
+    assert_eq!([&claude["facts"]["archive"], &claude["capabilities"]["console"]], ["failing", "verified"]);
+}
