@@ -46,6 +46,10 @@ impl Capability for Helm {
         };
         Support::Yes { mechanism, level: Level::Verified }
     }
+
+    fn tested_version(&self) -> Option<&'static str> {
+        Some("2.1.358")
+    }
 }
 
 #[async_trait]

@@ -52,6 +52,10 @@ impl Capability for Helm {
         };
         Support::Yes { mechanism, level: Level::Verified }
     }
+
+    fn tested_version(&self) -> Option<&'static str> {
+        Some("0.177.3")
+    }
 }
 
 #[async_trait]

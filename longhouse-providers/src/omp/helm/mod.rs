@@ -34,6 +34,10 @@ impl Capability for Helm {
         };
         Support::Yes { mechanism, level: Level::Verified }
     }
+
+    fn tested_version(&self) -> Option<&'static str> {
+        Some("18.2.3")
+    }
 }
 
 #[async_trait]

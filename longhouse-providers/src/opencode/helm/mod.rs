@@ -43,6 +43,10 @@ impl Capability for Helm {
         };
         Support::Yes { mechanism, level: Level::Verified }
     }
+
+    fn tested_version(&self) -> Option<&'static str> {
+        Some("1.19.5")
+    }
 }
 
 #[async_trait]
