@@ -5,6 +5,7 @@ use std::process::{Child, Command, Stdio};
 use std::sync::LazyLock;
 
 use jiff::{SignedDuration, Timestamp};
+use longhouse_agent::Machine;
 use longhouse_core::control::Mode;
 use longhouse_core::{Environment, ProviderId};
 use longhouse_proof::*;
@@ -16,7 +17,9 @@ pub(super) const RECEIPT: &str = r#"{"survivors":0}"#;
 
 /// The one requirement of Claude Code's `steer`.
 static STEER: LazyLock<Requirement> = LazyLock::new(|| {
-    let all = longhouse_qualify::requirements(&longhouse_providers::registry(&Environment::new("/nowhere")));
+    let nobody = Environment::new("/nowhere");
+    let machine = Machine::new(nobody.clone(), longhouse_providers::registry(&nobody)).unwrap();
+    let all = longhouse_qualify::requirements(machine.with_drivers(longhouse_providers::DRIVERS).registry());
     all.into_iter().find(|it| it.provider == ProviderId::new("claude") && it.capability == "steer").unwrap()
 });
 
