@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use camino::{Utf8Path, Utf8PathBuf};
-use longhouse_archive::{Archive, Error, Prices, Pricing};
+use longhouse_archive::{Archive, Error, Location, Owner, Prices, Pricing};
 use longhouse_control::{Driver, Drivers, with_journals};
 use longhouse_core::control::{Action, Capability, Mode, Support};
 use longhouse_core::{Environment, Registry};
@@ -20,6 +20,8 @@ pub struct Machine {
     build: Build,
     engine: Option<Utf8PathBuf>,
     requirements: Arc<[Requirement]>,
+    /// Whose archive a guest has, and where.
+    guest: Option<(Location, Owner)>,
 }
 
 impl Machine {
@@ -35,6 +37,7 @@ impl Machine {
             build: Build::of_library(),
             engine: None,
             requirements: Arc::default(),
+            guest: None,
         };
         Ok(Self { registry: with_journals(&machine.registry, &machine.control_folder()), ..machine })
     }
@@ -51,15 +54,18 @@ impl Machine {
         Self { drivers: DriverList(drivers), ..self }
     }
 
-    /// A machine for someone else's archive, in `data_folder`. It renders, masks and prices as this one
+    /// A machine for an archive that only other machines fill. It renders, masks and prices as this one
     /// does, and has none of its sources, programs, variables, sessions or other settings.
     #[must_use]
-    pub fn for_guest(&self, data_folder: Utf8PathBuf) -> Self {
+    pub fn for_guest(&self, location: Location, owner: Owner) -> Self {
+        // Nothing is ever written there.
+        let data_folder = self.data_folder().join("guest");
         let mut registry = Registry::default();
         self.registry.iter().for_each(|provider| registry.add(provider.clone().without_machine()));
         let mut pricing = Pricing::default();
         pricing.prices = self.pricing.prices.clone();
         Self {
+            guest: Some((location, owner)),
             requirements: Arc::default(),
             environment: Environment::new(&data_folder).with("LONGHOUSE_HOME", data_folder),
             registry,
@@ -151,12 +157,18 @@ impl Machine {
 
     /// Opens the archive, with the settings that bear on it. It does not sync.
     pub fn archive(&self) -> Result<Archive, Error> {
+        if let Some((location, owner)) = &self.guest {
+            return Ok(Archive::open_at(location, *owner, self.registry.clone())?.with_pricing(self.pricing.clone()));
+        }
         let mut archive = Archive::open(&self.data_folder(), self.registry.clone())?;
-        // A provider may record a folder as it was typed, or with its links followed.
-        let written = self.config.exclude.iter().map(|folder| folder.absolute(self.environment.home()));
-        let folders = written.flat_map(|folder| [folder.canonicalize_utf8().ok(), Some(folder)]).flatten();
-        archive.exclude(&folders.collect::<Vec<_>>())?;
+        archive.exclude(&self.excluded_folders())?;
         Ok(archive.with_pricing(self.pricing.clone()))
+    }
+
+    /// The folders whose sessions are not imported, each as it was typed and with its links followed.
+    pub fn excluded_folders(&self) -> Vec<Utf8PathBuf> {
+        let written = self.config.exclude.iter().map(|folder| folder.absolute(self.environment.home()));
+        written.flat_map(|folder| [folder.canonicalize_utf8().ok(), Some(folder)]).flatten().collect()
     }
 }
 

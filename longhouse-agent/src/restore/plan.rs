@@ -227,9 +227,6 @@ fn starter(archive: &Archive, session: &Session) -> Result<Session, RestoreError
 }
 
 pub(super) fn restorer<'a>(archive: &'a Archive, session: &Session) -> Result<&'a dyn Restorer, RestoreError> {
-    if !archive.is_local(session)? {
-        return Err(Reason::Elsewhere(session.machine.clone()).into());
-    }
     let provider = &session.summary.provider;
     let restorer = archive.registry().get(provider).and_then(|provider| provider.restorer());
     Ok(restorer.ok_or_else(|| Reason::Impossible(format!("this build cannot do that for {provider}")))?)

@@ -4,14 +4,16 @@ use std::time::Duration;
 
 use longhouse_archive::Session;
 use longhouse_control::{Acted, Until};
-use longhouse_core::control::{Command, Mode, Refusal};
+use longhouse_core::control::Command;
 use longhouse_core::{RequestId, SessionId};
+use serde::{Deserialize, Serialize};
 
 use super::notes::NEW_INPUT;
 use super::{Error, Result, Service, Status};
 
 /// A person's reply to a wait.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Reply {
     /// Grants a permission, or approves a plan.
@@ -30,11 +32,10 @@ impl Service {
         if command.wait().is_some_and(|wait| notes.ledger.knows(wait)) {
             return self.answer_durable(session, command, request).await;
         }
-        let id = self.controllable(&session)?;
         if NEW_INPUT.contains(&command.action()) {
             notes.require_open()?;
         }
-        Ok(self.control.act(id, command, request).await?)
+        Ok(self.control.act(self.controllable(&session)?, command, request).await?)
     }
 
     /// Replies to the wait with this id, or else to the only one that is pending.
@@ -76,10 +77,6 @@ impl Service {
     }
 
     pub(super) fn controllable<'a>(&self, session: &'a Session) -> Result<&'a SessionId> {
-        match session.mode {
-            _ if self.is_local(session) => Ok(&session.id),
-            Mode::Shadow => Err(Refusal::NotOwned.into()),
-            _ => Err(Error::refused("other_machine", format!("the session is on {}; do this there", session.machine))),
-        }
+        self.require_local(session).map(|()| &session.id)
     }
 }

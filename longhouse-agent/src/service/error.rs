@@ -33,7 +33,6 @@ impl Error {
                 Reason::Collision(_) => "restore_collision",
                 Reason::FolderGone(_) | Reason::FolderUnknown | Reason::NotAFolder(_) => "workspace_missing",
                 Reason::Subagent { .. } => "subagent",
-                Reason::Elsewhere(_) => "other_machine",
                 Reason::NotInstalled(_) => "provider_incompatible",
                 Reason::Impossible(_) => "unsupported",
             }),

@@ -32,11 +32,12 @@ mod resume;
 mod status;
 mod wall;
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use longhouse_archive::{Archive, Session};
 use longhouse_control::Control;
-use longhouse_core::MachineId;
+use longhouse_core::{MachineId, SessionId};
 
 pub use self::act::Reply;
 pub use self::console::TurnReport;
@@ -50,6 +51,9 @@ pub use self::status::{Disposition, State, Status};
 pub use self::wall::{DEFAULT_WALL_ROWS, MAX_WALL_ROWS};
 use crate::Machine;
 
+/// The code with which something is refused that only the session's own machine can do.
+pub const OTHER_MACHINE: &str = "other_machine";
+
 /// Everything that can be seen of, and done to, the sessions of one machine. It is cheap to clone.
 ///
 /// Each `id` is a Longhouse id, a native id, or a unique start of either. The async methods need a
@@ -60,6 +64,7 @@ pub struct Service {
     machine_id: MachineId,
     control: Control,
     archive: Arc<Mutex<Archive>>,
+    elsewhere: Arc<BTreeMap<SessionId, State>>,
 }
 
 impl Service {
@@ -71,13 +76,23 @@ impl Service {
 
     /// Uses an archive that is already open.
     pub fn over(machine: Machine, archive: Archive) -> Result<Self> {
-        let machine_id = archive.machine_id()?;
+        let machine_id = match archive.machine_id() {
+            // No session has this machine, so all of them are elsewhere.
+            Err(longhouse_archive::Error::NoLocalMachine) => MachineId::new(""),
+            found => found?,
+        };
         let control = Control::new(machine.control_folder(), machine_id.clone(), machine.drivers())?;
         let machine = Arc::new(machine);
         let judge = Arc::clone(&machine);
         // Proofs that cannot be read must not lock a person out of their sessions. `providers` reports them.
         let control = control.withdrawing(move |provider| judge.withdrawn(provider).unwrap_or_default());
-        Ok(Self { machine, machine_id, control, archive: Arc::new(Mutex::new(archive)) })
+        Ok(Self { machine, machine_id, control, archive: Arc::new(Mutex::new(archive)), elsewhere: Arc::default() })
+    }
+
+    /// Says what other machines report of their sessions now. Any other session of theirs is unknown.
+    #[must_use]
+    pub fn with_states(self, states: BTreeMap<SessionId, State>) -> Self {
+        Self { elsewhere: Arc::new(states), ..self }
     }
 
     /// Has another program, given by its absolute path, act as supervisor and hook.
@@ -127,8 +142,14 @@ impl Service {
         .await
     }
 
-    fn is_local(&self, session: &Session) -> bool {
+    /// Whether a session is this machine's.
+    pub fn is_local(&self, session: &Session) -> bool {
         session.machine_id == self.machine_id
+    }
+
+    fn require_local(&self, session: &Session) -> Result<()> {
+        let refusal = || Error::refused(OTHER_MACHINE, format!("the session is on {}; do this there, or with --host", session.machine));
+        self.is_local(session).then_some(()).ok_or_else(refusal)
     }
 }
 

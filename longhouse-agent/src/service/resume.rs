@@ -115,6 +115,7 @@ impl Service {
     /// A session that is running is refused.
     pub async fn plan_resume(&self, id: &str, folder: Option<Utf8PathBuf>) -> Result<Resume> {
         let Status { session, state } = self.status(id).await?;
+        self.require_local(&session)?;
         if state.is_live() && !state.inferred {
             let process = state.processes.first().map(|first| format!(" as process {}", first.pid)).unwrap_or_default();
             let way_out = if state.run_id.is_some() { "attach to it, or end it first" } else { "quit it there first" };

@@ -152,8 +152,8 @@ impl State {
     }
 
     fn annotate(&mut self, notes: &Notebook, now: Timestamp) {
-        self.disposition = notes.disposition;
         if notes.disposition == Disposition::Closed {
+            self.disposition = Disposition::Closed;
             let verdict = unavailable(CLOSED.0, CLOSED.1);
             self.actions.extend(notes::NEW_INPUT.map(|action| (action, verdict.clone())));
         }
@@ -173,12 +173,14 @@ impl Status {
         mut session: Session,
         run: Option<longhouse_control::Status>,
         seen: Option<&Sighting>,
+        reported: Option<&State>,
         notes: &[Note],
     ) -> Self {
         // The record is ahead of the archive until the next import.
         session.mode = run.as_ref().map_or(session.mode, |run| run.mode);
         let is_firm = seen.is_some_and(|seen| !seen.inferred);
         let mut state = match run {
+            _ if let Some(reported) = reported => reported.clone(),
             Some(run) if run.run != RunState::Ended || !is_firm => State::managed(run),
             _ if session.mode == Mode::Shadow => State::observed(seen),
             _ if is_firm => {
@@ -206,9 +208,10 @@ impl Service {
     pub(super) async fn describe(&self, session: Session, run: Option<longhouse_control::Status>) -> Result<Status> {
         let may_be_seen = self.is_local(&session) && run.as_ref().is_none_or(|run| run.run == RunState::Ended);
         let seen = if may_be_seen { self.sightings(Some(&session.summary.provider)).await } else { BTreeMap::new() };
+        let reported = self.elsewhere.get(&session.id).cloned();
         self.with_archive(move |archive| {
             let (notes, seen) = (archive.notes(&session)?, seen.get(&session.id));
-            Ok(Status::new(session, run, seen, &notes))
+            Ok(Status::new(session, run, seen, reported.as_ref(), &notes))
         })
         .await
     }

@@ -23,6 +23,7 @@ impl Service {
         let filter = filter.clone();
         let limit = filter.limit.unwrap_or(MAX_WALL_ROWS).min(MAX_WALL_ROWS);
         let (runs, seen) = tokio::join!(self.control.list(), self.sightings(filter.provider.as_ref()));
+        let elsewhere = self.elsewhere.clone();
         self.with_archive(move |archive| {
             let (now, notes) = (Timestamp::now(), archive.all_notes()?);
             let mut recent = filter.clone();
@@ -32,7 +33,8 @@ impl Service {
             let mut sessions = archive.sessions(&recent)?;
 
             let asking = notes.iter().filter(|(_, notes)| !Notebook::read(notes).ledger.pending(now).is_empty());
-            for id in seen.keys().chain(asking.map(|(id, _)| id)) {
+            let busy = elsewhere.iter().filter(|(_, state)| state.is_live() || state.is_waiting());
+            for id in seen.keys().chain(asking.map(|(id, _)| id)).chain(busy.map(|(id, _)| id)) {
                 match archive.session(id.as_str()) {
                     Err(longhouse_archive::Error::NotFound(_)) => {}
                     found => sessions.push(found?),
@@ -48,7 +50,7 @@ impl Service {
             let mut runs: BTreeMap<_, _> = runs.into_iter().map(|run| (run.session.id.clone(), run)).collect();
             let status = |session: longhouse_archive::Session| {
                 let id = session.id.clone();
-                Status::new(session, runs.remove(&id), seen.get(&id), notes.get(&id).map_or(&[], Vec::as_slice))
+                Status::new(session, runs.remove(&id), seen.get(&id), elsewhere.get(&id), notes.get(&id).map_or(&[], Vec::as_slice))
             };
             let mut wall: Vec<_> = sessions.into_iter().map(status).collect();
             wall.retain(|Status { state, .. }| {

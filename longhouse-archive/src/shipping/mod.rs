@@ -19,8 +19,8 @@ use serde::{Deserialize, Serialize};
 
 pub use self::wire::{MAX_SHIPMENT_BYTES, Parcel, Shipment};
 use crate::error::{Error, Result};
-use crate::store::Generation;
-use crate::{Archive, Revision};
+use crate::store::{Generation, SessionKey};
+use crate::{Archive, Revision, Session};
 
 /// Longer than any read of an archive takes.
 const READERS_GRACE: Duration = Duration::from_secs(600);
@@ -139,11 +139,28 @@ impl Archive {
         })
     }
 
+    /// Whether anything of a session may leave this machine: it is imported, and neither excluded nor forgotten.
+    pub fn may_ship(&self, session: &Session) -> Result<bool> {
+        Ok(session.key != SessionKey::NONE && !self.catalog.is_forgotten(session.scope, &session.summary.native_id)?)
+    }
+
+    /// All that it takes to restore a session elsewhere: itself, its subagents, and those that it was forked from.
+    pub fn kin(&self, session: &Session) -> Result<BTreeSet<SessionId>> {
+        self.catalog.snapshot(|| {
+            let family = self.family(session.key)?.into_iter().map(|member| Ok(self.load(member)?.id));
+            let (mut kin, mut parent) = (family.collect::<Result<BTreeSet<_>>>()?, session.parent_id.clone());
+            while let Some(id) = parent.filter(|id| kin.insert(id.clone())) {
+                parent = self.session(id.as_str())?.parent_id;
+            }
+            Ok(kin)
+        })
+    }
+
     /// Describes a session for a receiver.
     pub fn manifest(&self, id: &SessionId) -> Result<Manifest> {
         self.catalog.snapshot(|| {
             let session = self.session(id.as_str())?;
-            if self.catalog.is_forgotten(session.scope, &session.summary.native_id)? {
+            if !self.may_ship(&session)? {
                 return Err(Error::NotFound(id.to_string()));
             }
             let streams = self.catalog.streams(session.scope, &session.summary.native_id)?;

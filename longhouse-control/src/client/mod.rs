@@ -63,7 +63,8 @@ impl Acted {
 }
 
 /// Something to [`wait`](Control::wait) for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Until {
     /// No turn is running, and every input of ours has been answered.
