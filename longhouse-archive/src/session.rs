@@ -136,6 +136,17 @@ impl Archive {
         self.catalog.write(|| self.catalog.replace_local_machine(id, name))
     }
 
+    /// This machine's name, which starts as its host name.
+    pub fn machine_name(&self) -> Result<String> {
+        self.catalog.machine_name(&self.machine_id()?)
+    }
+
+    /// Gives this machine another name.
+    pub fn rename_machine(&mut self, name: &str) -> Result<()> {
+        let _lock = self.catalog.lock()?;
+        self.catalog.write(|| self.catalog.put_machine(&self.machine_id()?, name))
+    }
+
     /// Describes a session of this machine that has not been imported: it is too new, or its folder
     /// is excluded. It has no events, and cannot be changed.
     pub fn unimported(&self, session: &Binding, mode: Mode, cwd: &str, started_at: Timestamp) -> Result<Session> {
@@ -146,7 +157,7 @@ impl Archive {
             id: session.id.clone(),
             parent_id: None,
             project: project::observe(cwd.into()),
-            machine: self.catalog.machine_name(&self.machine_id()?)?,
+            machine: self.machine_name()?,
             machine_id: self.machine_id()?,
             mode,
             source: Presence::Present,

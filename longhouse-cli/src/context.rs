@@ -30,7 +30,7 @@ pub(crate) struct Globals {
     /// Ask this Runtime Host and not this machine, with the token in LONGHOUSE_TOKEN
     #[arg(long, global = true, value_name = "URL")]
     pub(crate) host: Option<PublicUrl>,
-    /// Let --host use plain HTTP beyond this machine, as on a private network
+    /// Let --host or `connect` use plain HTTP beyond this machine, as on a private network
     #[arg(long, global = true)]
     pub(crate) allow_http: bool,
 }
@@ -44,6 +44,7 @@ pub(crate) struct Context {
     /// What the web page says above all else.
     pub(crate) notice: Option<&'static str>,
     no_sync: bool,
+    allow_http: bool,
 }
 
 impl Context {
@@ -61,7 +62,11 @@ impl Context {
         let machine = machine.with_drivers(longhouse_providers::DRIVERS).with_build(build()).with_engine(program);
         let requirements = longhouse_qualify::requirements(machine.registry());
         let machine = machine.with_requirements(requirements);
-        Ok(Self { machine, host: None, json: globals.json, notice: None, no_sync: globals.no_sync })
+        Ok(Self { machine, host: None, json: globals.json, notice: None, no_sync: globals.no_sync, allow_http: globals.allow_http })
+    }
+
+    pub(crate) fn require_privacy(&self, url: &PublicUrl) -> Outcome {
+        require_privacy(url, self.allow_http)
     }
 
     pub(crate) fn require_no_host(&self, what: &str) -> Outcome {
@@ -127,11 +132,14 @@ pub(crate) fn only_here(what: &str) -> Failure {
     Failure::bad_usage(format!("{what} works on this machine alone")).hint("leave out --host")
 }
 
+fn require_privacy(url: &PublicUrl, allow_http: bool) -> Outcome {
+    let failure = Failure::bad_usage(format!("{url} would carry the token and the sessions unencrypted"))
+        .hint("use https, or add --allow-http on a private network");
+    if url.is_secure() || url.is_loopback() || allow_http { Ok(()) } else { Err(failure) }
+}
+
 fn client(url: PublicUrl, allow_http: bool, environment: &Environment) -> Outcome<Client> {
-    if !(url.is_secure() || url.is_loopback() || allow_http) {
-        return Err(Failure::bad_usage(format!("{url} would carry the token and the sessions unencrypted"))
-            .hint("use https, or add --allow-http on a private network"));
-    }
+    require_privacy(&url, allow_http)?;
     let token = environment.variable("LONGHOUSE_TOKEN").ok_or_else(|| {
         Failure::bad_usage("--host needs a token in LONGHOUSE_TOKEN")
             .hint("`longhouse token create --kind owner`, on the host, makes one")

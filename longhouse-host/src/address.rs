@@ -6,11 +6,13 @@ use std::str::FromStr;
 
 use axum::http::Uri;
 use axum::http::uri::Authority;
+use serde::{Deserialize, Serialize};
 
 use crate::Error;
 
 /// Where browsers reach a host, such as `https://longhouse.example.org`. It has no path.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
 pub struct PublicUrl {
     is_secure: bool,
     authority: Authority,
@@ -50,6 +52,20 @@ impl FromStr for PublicUrl {
                 .then_some(Self { is_secure, authority })
         };
         parse().ok_or_else(|| Error::Invalid(format!("{text:?} is not an http:// or https:// address without a path")))
+    }
+}
+
+impl TryFrom<String> for PublicUrl {
+    type Error = Error;
+
+    fn try_from(text: String) -> Result<Self, Error> {
+        text.parse()
+    }
+}
+
+impl From<PublicUrl> for String {
+    fn from(url: PublicUrl) -> Self {
+        url.to_string()
     }
 }
 

@@ -9,6 +9,7 @@ use crate::address::Addresses;
 use crate::archives::Archives;
 use crate::feed::Feeds;
 use crate::limits::{self, Meter, Seats};
+use crate::link::Switchboard;
 use crate::routes::Proofs;
 use crate::{Error, HostOptions, HostStore};
 
@@ -19,6 +20,9 @@ pub(crate) struct App {
     pub(crate) notice: Option<String>,
     pub(crate) store: HostStore,
     pub(crate) archives: Archives,
+    /// Shipments wait for each other, and must not keep readers waiting.
+    pub(crate) intake: Archives,
+    pub(crate) switchboard: Switchboard,
     pub(crate) proofs: Proofs,
     pub(crate) feeds: Feeds,
     /// Whether the first import is over.
@@ -27,6 +31,7 @@ pub(crate) struct App {
     pub(crate) changes: Meter<String>,
     pub(crate) requests: Seats,
     pub(crate) streams: Seats,
+    pub(crate) bulky: Seats,
 }
 
 impl App {
@@ -34,11 +39,14 @@ impl App {
         Ok(Self {
             notice: options.notice,
             addresses: Addresses { listening: options.listen, public: options.urls },
-            store: HostStore::open(&machine.data_folder())?,
-            archives: Archives::new(machine.clone()),
+            store: options.storage.host_store(&machine)?,
+            archives: Archives::new(machine.clone(), &options.storage)?,
+            intake: Archives::new(machine.clone(), &options.storage)?,
+            switchboard: Switchboard::default(),
+            bulky: Seats::new(limits::BULKY_AT_ONCE),
             proofs: Proofs::new(&machine)?,
             feeds: Feeds::default(),
-            caught_up: AtomicBool::new(false),
+            caught_up: AtomicBool::new(options.storage.is_shared()),
             failures: Meter::new(limits::FAILURES),
             changes: Meter::new(limits::CHANGES),
             requests: Seats::new(limits::REQUESTS_AT_ONCE),

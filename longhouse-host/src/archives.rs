@@ -1,6 +1,6 @@
 //! A few open archives, lent to one request at a time.
 //!
-//! Each owner's archive is a store of its own, so no query can reach another's.
+//! Each is opened as one owner, and no query through it can reach another's.
 
 use std::collections::VecDeque;
 use std::num::NonZero;
@@ -8,17 +8,19 @@ use std::sync::Mutex;
 use std::thread;
 
 use longhouse_agent::Machine;
-use longhouse_archive::{Archive, Error};
+use longhouse_archive::{Archive, Error, Location};
 use tokio::runtime::Handle;
 use tokio::sync::Semaphore;
 
-use crate::{OwnerId, lock};
+use crate::{OwnerId, Storage, lock};
 
 const MAX_OPEN: usize = 16;
 
 #[derive(Debug)]
 pub(crate) struct Archives {
     machine: Mutex<Machine>,
+    location: Location,
+    pub(crate) is_shared: bool,
     /// The one that was used last is at the back.
     idle: Mutex<VecDeque<(OwnerId, Archive)>>,
     /// It is fair, so no request is overtaken while it waits.
@@ -26,9 +28,15 @@ pub(crate) struct Archives {
 }
 
 impl Archives {
-    pub(crate) fn new(machine: Machine) -> Self {
+    pub(crate) fn new(machine: Machine, storage: &Storage) -> Result<Self, crate::Error> {
         let cores = thread::available_parallelism().map_or(1, NonZero::get);
-        Self { machine: Mutex::new(machine), idle: Mutex::default(), turns: Semaphore::new((cores + 2).min(MAX_OPEN)) }
+        Ok(Self {
+            location: storage.location(&machine)?,
+            is_shared: storage.is_shared(),
+            machine: Mutex::new(machine),
+            idle: Mutex::default(),
+            turns: Semaphore::new((cores + 2).min(MAX_OPEN)),
+        })
     }
 
     /// The machine, with the latest settings that could be used.
@@ -43,7 +51,7 @@ impl Archives {
     /// The host's machine for its own owner, and for any other one that has nothing of it.
     pub(crate) fn machine_of(&self, owner: OwnerId) -> Machine {
         let machine = self.machine();
-        if owner == OwnerId::LOCAL { machine } else { machine.for_guest(owner.folder(&machine.data_folder())) }
+        if owner == OwnerId::LOCAL && !self.is_shared { machine } else { machine.for_guest(self.location.clone(), owner.in_archive()) }
     }
 
     /// Opening applies the excluded folders, so it must not be done with the settings of long ago.

@@ -14,6 +14,7 @@ use std::io::{self, BufRead, BufReader, Read};
 use std::time::Duration;
 
 use longhouse_archive::Session;
+use longhouse_archive::shipping::MAX_SHIPMENT_BYTES;
 use longhouse_core::SessionId;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::de::DeserializeOwned;
@@ -147,6 +148,13 @@ impl Client {
         Ok(changes)
     }
 
+    /// Sends bytes and reads bytes, all within `lifetime`.
+    pub(crate) fn post_bytes(&self, path: &str, body: Vec<u8>, lifetime: Duration) -> Result<Vec<u8>, ClientError> {
+        let (answer, mut bytes) = (self.exchange(Method::POST, path, body, Some(lifetime))?, Vec::new());
+        answer.take(MAX_SHIPMENT_BYTES as u64).read_to_end(&mut bytes).map_err(|error| self.unanswered(error))?;
+        Ok(bytes)
+    }
+
     fn send<T: DeserializeOwned>(&self, method: Method, path: &str, body: &impl Serialize) -> Result<T, ClientError> {
         let body = serde_json::to_vec(body).map_err(|error| self.unreachable(error))?;
         self.parse(self.exchange(method, path, body, None)?)
@@ -183,7 +191,7 @@ impl Client {
         }
     }
 
-    fn parse<T: DeserializeOwned>(&self, mut body: impl Read) -> Result<T, ClientError> {
+    pub(crate) fn parse<T: DeserializeOwned>(&self, mut body: impl Read) -> Result<T, ClientError> {
         let mut bytes = Vec::new();
         body.read_to_end(&mut bytes).map_err(|error| self.unanswered(error))?;
         serde_json::from_slice(&bytes).map_err(|error| self.unanswered(format!("it is not understood: {error}")))

@@ -16,6 +16,9 @@ pub enum Error {
     /// A setting or an argument cannot be used.
     #[error("{0}")]
     Invalid(String),
+    /// A token or a machine is enrolled otherwise.
+    #[error("{0}")]
+    Taken(String),
     /// No token has this id.
     #[error("no token has the id {0:?}")]
     NoSuchToken(String),
@@ -36,8 +39,8 @@ pub enum Error {
     System(#[from] io::Error),
 }
 
-impl From<rusqlite::Error> for Error {
-    fn from(error: rusqlite::Error) -> Self {
+impl From<longhouse_store::Error> for Error {
+    fn from(error: longhouse_store::Error) -> Self {
         Self::Store(error.into())
     }
 }

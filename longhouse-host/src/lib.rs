@@ -21,16 +21,19 @@ mod error;
 mod feed;
 mod http;
 mod limits;
-mod link;
+pub mod link;
 mod routes;
 mod server;
+mod sign_in;
+mod storage;
 mod store;
 
 pub use address::PublicUrl;
 pub use error::Error;
-pub use link::SignInLink;
 pub use routes::read_proofs;
 pub use server::{Host, HostOptions};
+pub use sign_in::SignInLink;
+pub use storage::Storage;
 pub use store::{HostStore, IssuedToken, Owner, OwnerId, Token, TokenKind};
 
 /// A request that panicked must not take the others with it.

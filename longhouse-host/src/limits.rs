@@ -15,6 +15,7 @@ pub(crate) const TARGET_BYTES: usize = 8 << 10;
 pub(crate) const BODY_BYTES: usize = 2 << 20;
 pub(crate) const BODY_TIME: Duration = Duration::from_secs(30);
 pub(crate) const REQUESTS_AT_ONCE: usize = 64;
+pub(crate) const BULKY_AT_ONCE: usize = 4;
 pub(crate) const STREAMS_AT_ONCE: usize = 32;
 /// Requests that change something, for each token.
 pub(crate) const CHANGES: Rate = Rate { burst: 120, each: Duration::from_millis(100) };

@@ -22,11 +22,13 @@ use tokio::time::sleep;
 
 use crate::app::App;
 use crate::http::Peer;
-use crate::{Error, OwnerId, PublicUrl, SignInLink, http, limits};
+use crate::link::{Switchboard, Uplink};
+use crate::{Error, OwnerId, PublicUrl, SignInLink, Storage, http, limits};
 
 /// The first answers wait this long for the archive to catch up. A first import goes on behind them.
 const CATCH_UP: Duration = Duration::from_secs(3);
 const RETRY: Duration = Duration::from_secs(2);
+const SWEEP: Duration = Duration::from_secs(300);
 const TIDY: Duration = Duration::from_secs(20);
 
 /// How to run a [`Host`].
@@ -39,11 +41,13 @@ pub struct HostOptions {
     pub urls: Vec<PublicUrl>,
     /// A line that the page shows at all times. `/api/health` tells it to anyone.
     pub notice: Option<String>,
+    /// Where it keeps things.
+    pub storage: Storage,
 }
 
 impl Default for HostOptions {
     fn default() -> Self {
-        Self { listen: (Ipv4Addr::LOCALHOST, 8080).into(), urls: Vec::new(), notice: None }
+        Self { listen: (Ipv4Addr::LOCALHOST, 8080).into(), urls: Vec::new(), notice: None, storage: Storage::default() }
     }
 }
 
@@ -86,7 +90,7 @@ impl Host {
     pub fn run(self, warn: impl Fn(&str) + Send + 'static) -> Result<(), Error> {
         let Self { listener, app } = self;
         let watched = app.clone();
-        thread::Builder::new().name("watch".into()).spawn(move || watch(&watched, warn))?;
+        thread::Builder::new().name("watch".into()).spawn(move || if watched.archives.is_shared { sweep(&watched, warn) } else { watch(&watched, warn) })?;
         // Requests do their work on blocking threads, so one thread is enough for the sockets.
         tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
             let began = Instant::now();
@@ -94,6 +98,7 @@ impl Host {
                 sleep(Duration::from_millis(5)).await;
             }
             tokio::spawn(tidy(app.clone()));
+            tokio::spawn(Switchboard::operate(app.clone()));
             accept(TcpListener::from_std(listener)?, http::router(app)).await
         })
     }
@@ -107,6 +112,7 @@ fn watch(app: &App, warn: impl Fn(&str)) {
         match Watcher::new(machine.clone(), machine.config().watch.clone()) {
             Ok(watcher) => {
                 let news = watcher.handle().subscribe();
+                Uplink::new(machine).follow(watcher.handle());
                 thread::spawn(|| watcher.run());
                 news.iter().for_each(|news| hear(app, news, &warn));
             }
@@ -115,6 +121,14 @@ fn watch(app: &App, warn: impl Fn(&str)) {
             Err(_) => {}
         }
         thread::sleep(RETRY);
+    }
+}
+
+fn sweep(app: &App, warn: impl Fn(&str)) {
+    let sweep_all = || app.store.owners()?.iter().try_for_each(|owner| Ok::<_, Error>(app.archives.open(owner.id)?.sweep()?));
+    loop {
+        thread::sleep(SWEEP);
+        sweep_all().unwrap_or_else(|error| warn(&format!("replaced evidence stays in the bucket for now: {error}")));
     }
 }
 
@@ -134,6 +148,7 @@ async fn tidy(app: Arc<App>) {
     loop {
         sleep(TIDY).await;
         app.archives.close_idle();
+        app.intake.close_idle();
     }
 }
 

@@ -48,9 +48,6 @@ pub enum Reason {
         /// That session, if it is in the archive.
         parent: Option<SessionId>,
     },
-    /// It ran on the machine with this name.
-    #[error("it ran on another machine, {0}")]
-    Elsewhere(String),
     /// The provider's CLI was not found.
     #[error("the CLI of {0} is not installed")]
     NotInstalled(ProviderId),

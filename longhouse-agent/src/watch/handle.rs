@@ -63,6 +63,11 @@ impl WatchHandle {
         self.hint(false);
     }
 
+    /// Tells the subscribers of some trouble.
+    pub fn warn(&self, trouble: &str) {
+        self.tell(&News::Trouble(trouble.to_owned()));
+    }
+
     /// Makes [`run`](super::Watcher::run) return, once any sync that is under way is done.
     pub fn stop(&self) {
         self.state().is_stopped = true;

@@ -41,6 +41,11 @@ impl Inventory {
         }
     }
 
+    /// Whether the receiver has any of this session.
+    pub fn holds(&self, session: &SessionId) -> bool {
+        self.sessions.contains_key(session)
+    }
+
     /// Notes that the receiver has forgotten these sessions.
     pub fn forget(&mut self, sessions: &[SessionId]) {
         self.forgotten.extend(sessions.iter().cloned());

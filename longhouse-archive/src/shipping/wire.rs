@@ -62,6 +62,11 @@ impl Shipment {
         &self.machine
     }
 
+    /// Whether it is of no session.
+    pub fn is_empty(&self) -> bool {
+        self.parcels.is_empty()
+    }
+
     /// The sessions of which the receiver then has everything.
     pub fn completed(&self) -> impl Iterator<Item = SessionId> {
         let manifests = self.parcels.iter().filter(|parcel| parcel.complete).map(|parcel| &parcel.manifest);

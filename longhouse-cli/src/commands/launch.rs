@@ -21,6 +21,12 @@ struct Args {
     /// Run it with no terminal, and return once it can take input
     #[arg(long)]
     detach: bool,
+    /// With --host: on the machine with this name or id [default: the host's own]
+    #[arg(long, value_name = "MACHINE")]
+    on: Option<String>,
+    /// With --host: in this absolute folder there [default: the path of this one]
+    #[arg(long, value_name = "PATH")]
+    folder: Option<Utf8PathBuf>,
     /// Arguments for the provider's CLI. All after the first, or after `--`, are passed on as they are
     #[arg(trailing_var_arg = true, allow_hyphen_values = true, value_name = "PROVIDER ARGS")]
     more: Vec<String>,
@@ -75,6 +81,9 @@ pub(crate) fn run(context: &Context, Launcher { provider, args }: &Launcher) -> 
     if !args.detach {
         context.require_no_host("a launch without --detach")?;
     }
+    if context.host.is_none() && (args.on.is_some() || args.folder.is_some()) {
+        return Err(Failure::bad_usage("--on and --folder go with --host"));
+    }
     let terminal = terminal(args.detach)?;
     let here =
         std::env::current_dir().and_then(|here| Utf8PathBuf::try_from(here).map_err(|error| error.into_io_error()));
@@ -84,7 +93,7 @@ pub(crate) fn run(context: &Context, Launcher { provider, args }: &Launcher) -> 
         output::warn(&format!("unproven: this has not been tried with the real {provider}"));
     }
     if let Some(host) = &context.host {
-        let launch = json!({ "provider": provider, "folder": here, "args": args.more });
+        let launch = json!({ "provider": provider, "machine": args.on, "folder": args.folder.as_ref().unwrap_or(&here), "args": args.more });
         return announce(context, &host.post("/api/launch", &launch)?);
     }
     let service = Service::new(context.machine.clone())?;

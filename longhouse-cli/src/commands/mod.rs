@@ -5,11 +5,15 @@ mod agents;
 mod attach;
 mod demo;
 mod doctor;
+mod connect;
+mod elsewhere;
 mod export;
 mod files;
 mod handoff;
 mod inject;
 mod launch;
+mod machines;
+mod move_host;
 mod mcp;
 mod notify;
 mod owner;
@@ -164,8 +168,17 @@ enum Command {
     /// Make, list and revoke the host's tokens
     Token(token::Args),
     /// Add, list and remove the host's owners
-    #[command(subcommand)]
-    Owner(owner::Command),
+    Owner(owner::Args),
+    /// Copy this machine's SQLite host to PostgreSQL and a bucket, and verify the copy
+    MoveHost(crate::storage::StorageArgs),
+    /// Enrol this machine with a host, which then gets every session outside the excluded folders
+    Connect(connect::Args),
+    /// Undo `connect`; what was shipped stays on the host
+    Disconnect(connect::DisconnectArgs),
+    /// Import what is new, and send it to the host
+    Ship,
+    /// List a host's machines, with their lag
+    Machines(machines::Args),
     /// Print a completion script for a shell
     Completions {
         /// The shell
@@ -183,7 +196,7 @@ impl Command {
         let starts = matches!(self, Launch(_) | Resume(_) | Run(_));
         let watches = matches!(self, Wall(_) | Status(_) | Wait(_) | Providers | Agents(_) | Services);
         let acts = matches!(self, Send(_) | Steer(_) | Interrupt(_) | Answer(_) | Terminate(_) | Close(_) | Reopen(_));
-        let tends = matches!(self, Sync(_) | Verify | Rebuild | Repair(_) | Token(_));
+        let tends = matches!(self, Sync(_) | Verify | Rebuild | Repair(_) | Token(_) | Machines(_));
         reads || keeps || counts || starts || watches || acts || tends
     }
 }
@@ -264,7 +277,12 @@ impl Command {
             Command::Backup(args) => upkeep::backup(context, &args),
             Command::Serve(args) => serve::run(context, &args),
             Command::Token(args) => token::run(context, &args),
-            Command::Owner(command) => owner::run(context, &command),
+            Command::Owner(args) => owner::run(context, &args),
+            Command::MoveHost(args) => move_host::run(context, &args),
+            Command::Connect(args) => connect::connect(context, &args),
+            Command::Disconnect(args) => connect::disconnect(context, &args),
+            Command::Ship => connect::ship(context),
+            Command::Machines(args) => machines::run(context, &args),
             Command::Completions { shell } => completions(shell),
         }
     }

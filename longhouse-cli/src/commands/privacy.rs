@@ -72,6 +72,9 @@ pub(crate) fn forget(context: &Context, args: &ForgetArgs) -> Outcome {
         Some(host) => host.post("/api/forget", &json!({ "sessions": args.ids, "yes": true }))?,
         None => block_on(async { Ok(Service::new(context.machine.clone())?.forget(named).await?) })?,
     };
+    if context.host.is_none() {
+        super::connect::pass_on_forgetting(context)?;
+    }
     let mut text = format!(
         "Forgot {}. The provider's own files and any backups are untouched.\n",
         several(forgotten.sessions.len(), "session")

@@ -1,8 +1,10 @@
 use camino::Utf8PathBuf;
 use longhouse_agent::restore::{Plan, Reason, RestoreError};
 use longhouse_archive::{Archive, Session};
+use longhouse_core::SessionId;
 use longhouse_core::control::Level;
 
+use super::elsewhere::Found;
 use crate::context::Context;
 use crate::failure::{Failure, Outcome, Status};
 use crate::output::{self, text};
@@ -20,15 +22,14 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
-    let mut archive = context.archive()?;
-    let session = archive.session(&args.id)?;
-    let fail = |error| failure("restore", &archive, &session, error);
-    let mut plan = Plan::new(&archive, &session, args.folder.as_deref()).map_err(fail)?;
+    let found = Found::new(context, context.archive()?, &args.id)?;
+    let Found { archive, session, .. } = &found;
+    let fail = |error| failure("restore", archive, session, error);
+    let mut plan = Plan::new(archive, session, args.folder.as_deref()).map_err(fail)?;
     plan.check().map_err(|reason| fail(reason.into()))?;
     if !args.dry_run && !plan.is_empty() {
-        plan.apply(&archive).map_err(fail)?;
-        context.catch_up(&mut archive)?;
-        plan.session = archive.session(plan.session.id.as_str())?;
+        plan.apply(archive).map_err(fail)?;
+        plan.session = as_restored(context, &plan.session)?;
     }
 
     if !plan.is_empty() {
@@ -44,9 +45,17 @@ pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
     if plan.is_empty() {
         output::note(&format!("nothing to restore: {} has all that can be put back", session.summary.provider));
     } else if !args.dry_run {
-        output::note(&format!("`longhouse resume {}` goes on with it", archive.short_id(&plan.session)?));
+        output::note(&format!("`longhouse resume {}` goes on with it", context.open()?.short_id(&plan.session)?));
     }
     Ok(())
+}
+
+/// This machine's session for one that has just been put back here, whichever machine it came from.
+pub(super) fn as_restored(context: &Context, session: &Session) -> Outcome<Session> {
+    let mut archive = context.open()?;
+    crate::context::sync(&mut archive, &Default::default())?;
+    let id = SessionId::derive(&archive.machine_id()?, &session.summary.provider, &session.summary.native_id);
+    Ok(archive.session(id.as_str())?)
 }
 
 /// Names what stays out, and says if the rest has never met the provider's real CLI.
@@ -80,7 +89,6 @@ pub(super) fn failure(verb: &str, archive: &Archive, session: &Session, error: R
         Reason::NotAFolder(_) => return Failure::bad_usage(message).hint("give --folder one that exists"),
         Reason::Subagent { parent: Some(parent) } => format!("resume what started it: `longhouse resume {parent}`"),
         Reason::NotInstalled(_) => "install it, or put it on PATH".into(),
-        Reason::Elsewhere(_) => "run this command there".into(),
         _ => format!("`longhouse show {id}` still prints it"),
     };
     Failure::new(Status::Refused, message).hint(hint)

@@ -7,8 +7,9 @@ use longhouse_archive::{Archive, Session};
 use longhouse_host::client::Client;
 use serde_json::json;
 
+use super::elsewhere::Found;
 use super::launch;
-use super::restore::{failure, tell_level, tell_limits};
+use super::restore::{as_restored, failure, tell_level, tell_limits};
 use crate::context::{Context, block_on};
 use crate::failure::{Failure, Outcome};
 use crate::filter::FilterArgs;
@@ -46,14 +47,18 @@ pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
     }
     context.require_no_host("any `resume` but `resume ID --detach`")?;
     let archive = context.archive()?;
-    let Some(session) = choose(context, &archive, args)? else { return Ok(()) };
+    let Some(id) = choose(context, &archive, args)? else { return Ok(()) };
+    let (session, folder) = match Found::new(context, context.open()?, &id)? {
+        found if found.is_from_elsewhere() => bring_here(context, &found, args)?,
+        found => (found.session, args.folder.clone()),
+    };
     let service = Service::new(context.machine.clone())?;
     let explain = |error| match error {
         service::Error::Restore(error) => failure("resume", &archive, &session, error),
         other => other.into(),
     };
     block_on(async {
-        let resume = service.plan_resume(session.id.as_str(), args.folder.clone()).await.map_err(explain)?;
+        let resume = service.plan_resume(session.id.as_str(), folder).await.map_err(explain)?;
         tell_what_is_restored(&resume);
         let only_prints = args.print || context.json;
         if args.detach || !(only_prints || args.unmanaged) && service.resumes_as_helm(&session.summary.provider) {
@@ -74,6 +79,19 @@ pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
     })
 }
 
+/// Gives this machine a session of its own with the same native id, and says in which folder it goes on.
+fn bring_here(context: &Context, found: &Found, args: &Args) -> Outcome<(Session, Option<Utf8PathBuf>)> {
+    found.require_no_owner()?;
+    let fail = |error| failure("resume", &found.archive, &found.session, error);
+    let resume = Resume::plan(&found.archive, &found.session, args.folder.as_deref()).map_err(fail)?;
+    // A copy here that differs lacks turns that were made there.
+    resume.restore.check().map_err(|reason| fail(reason.into()))?;
+    output::note(&format!("bringing the session here from {}", found.session.machine));
+    tell_limits(&resume.restore);
+    resume.prepare(&found.archive).map_err(fail)?;
+    Ok((as_restored(context, &found.session)?, Some(resume.folder().to_owned())))
+}
+
 fn tell_what_is_restored(resume: &Resume) {
     if resume.restores() {
         output::note(&format!("restoring what {} no longer has", resume.restore.session.summary.provider));
@@ -87,12 +105,12 @@ fn tell_what_is_restored(resume: &Resume) {
 }
 
 /// `None` if the person left the picker.
-fn choose(context: &Context, archive: &Archive, args: &Args) -> Outcome<Option<Session>> {
+fn choose(context: &Context, archive: &Archive, args: &Args) -> Outcome<Option<String>> {
     if let Some(id) = &args.id {
         if args.filter != FilterArgs::default() {
             return Err(Failure::bad_usage("filters narrow the picker").hint("give an id or filters, not both"));
         }
-        return Ok(Some(archive.session(id)?));
+        return Ok(Some(id.clone()));
     }
     if !picker::has_terminal() {
         return Err(Failure::bad_usage("the picker needs a terminal").hint("give an id; `longhouse` lists them"));
@@ -102,7 +120,7 @@ fn choose(context: &Context, archive: &Archive, args: &Args) -> Outcome<Option<S
         let why = if args.filter.is_narrowing() { "no session passes these filters" } else { "there are no sessions" };
         return Err(Failure::failed(why));
     }
-    picker::pick(context.open()?, sessions)
+    Ok(picker::pick(context.open()?, sessions)?.map(|session| session.id.to_string()))
 }
 
 /// For a POSIX shell. A word that a terminal would obey cannot be printed as it is, so it is refused.

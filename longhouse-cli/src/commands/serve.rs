@@ -9,6 +9,7 @@ use crate::context::Context;
 use crate::failure::{Failure, Outcome};
 use crate::output::style::{self, paint};
 use crate::output::{self, units};
+use crate::storage::StorageArgs;
 
 /// A camera needs dark on light, whatever the terminal's theme.
 const QR: Style = Color::Ansi256(Ansi256Color(16)).on_default().bg_color(Some(Color::Ansi256(Ansi256Color(231))));
@@ -21,6 +22,8 @@ pub(crate) struct Args {
     /// Another address at which browsers reach it, as through a TLS proxy; links use the first
     #[arg(long = "url", value_name = "URL")]
     urls: Vec<PublicUrl>,
+    #[command(flatten)]
+    storage: StorageArgs,
 }
 
 fn address(text: &str) -> io::Result<SocketAddr> {
@@ -31,6 +34,7 @@ pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
     let mut options = HostOptions::default();
     (options.listen, options.urls) = (args.listen, args.urls.clone());
     options.notice = context.notice.map(String::from);
+    options.storage = args.storage.storage(context);
     let host = Host::bind(context.machine.clone(), options)?;
     if !host.address().ip().is_loopback() {
         output::warn(

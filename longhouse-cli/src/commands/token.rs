@@ -7,6 +7,7 @@ use crate::context::Context;
 use crate::failure::{Failure, Outcome};
 use crate::output::table::{Column, table};
 use crate::output::{self, style, units};
+use crate::storage::DatabaseArgs;
 
 const COLUMNS: [Column; 5] = [
     Column::text("ID", style::ID),
@@ -23,6 +24,8 @@ pub(crate) struct Args {
     /// Whose tokens, on a host with several owners
     #[arg(long, global = true, value_name = "NAME")]
     owner: Option<String>,
+    #[command(flatten)]
+    database: DatabaseArgs,
 }
 
 #[derive(clap::Subcommand, Debug)]
@@ -55,7 +58,7 @@ enum Command {
 enum Kind {
     /// Everything but publishing proofs
     Owner,
-    /// Read the archive, diagnostics and evidence
+    /// Connect one machine, and read the archive, diagnostics and evidence
     Machine,
     /// Publish proofs
     Publisher,
@@ -78,19 +81,19 @@ enum Keeper<'a> {
 }
 
 impl<'a> Keeper<'a> {
-    fn new(context: &'a Context, owner: Option<&str>) -> Outcome<Self> {
-        if let (Some(host), None) = (&context.host, owner) {
+    fn new(context: &'a Context, Args { owner, database, .. }: &Args) -> Outcome<Self> {
+        if let (Some(host), None, false) = (&context.host, owner, database.is_given()) {
             return Ok(Self::Host(host));
         }
+        let store = database.host_store(context)?;
         context.require_no_host("--owner")?;
-        let store = HostStore::open(&context.machine.data_folder())?;
-        let owner = owner.map(|name| store.owner(name)).transpose()?.map_or(OwnerId::LOCAL, |owner| owner.id);
+        let owner = owner.as_deref().map(|name| store.owner(name)).transpose()?.map_or(OwnerId::LOCAL, |owner| owner.id);
         Ok(Self::Here(store, owner))
     }
 }
 
 pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
-    let (keeper, now) = (Keeper::new(context, args.owner.as_deref())?, Timestamp::now());
+    let (keeper, now) = (Keeper::new(context, args)?, Timestamp::now());
     match &args.command {
         Command::Create { kind, name } => {
             let kind = TokenKind::from(*kind);

@@ -1,6 +1,7 @@
 //! `verify`, `rebuild` and `backup`.
 
 use camino::Utf8PathBuf;
+use longhouse_archive::Verification;
 use serde_json::json;
 
 use crate::context::{self, Context};
@@ -19,6 +20,10 @@ pub(crate) fn verify(context: &Context) -> Outcome {
         Some(host) => host.post("/api/verify", &json!({}))?,
         None => context.open()?.verify()?,
     };
+    report(context, &found)
+}
+
+pub(super) fn report(context: &Context, found: &Verification) -> Outcome {
     if context.json {
         output::json(&found)?;
     } else if found.damage.is_empty() {

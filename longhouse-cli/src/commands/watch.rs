@@ -2,6 +2,7 @@ use std::thread;
 
 use camino::Utf8PathBuf;
 use longhouse_agent::watch::{Manager, News, Service, ServiceError, WatchError, Watcher};
+use longhouse_host::link::Uplink;
 use serde_json::json;
 
 use crate::context::{Context, warn_of};
@@ -29,6 +30,7 @@ pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
             .hint("one is enough; `longhouse watch --uninstall` stops the service"),
     })?;
     let news = watcher.handle().subscribe();
+    Uplink::new(machine.clone()).follow(watcher.handle());
     thread::spawn(|| watcher.run());
     news.iter().try_for_each(|news| print(context, &news))?;
     Err(Failure::failed("the watcher has stopped"))

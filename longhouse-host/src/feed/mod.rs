@@ -11,7 +11,7 @@ use std::sync::{Arc, Mutex};
 use longhouse_core::SessionId;
 use tokio::sync::{Notify, watch};
 
-use crate::archives::Archives;
+use crate::app::App;
 use crate::store::random_hex;
 use crate::{Error, OwnerId, lock};
 
@@ -32,13 +32,13 @@ pub(crate) struct Feeds(Mutex<HashMap<OwnerId, Arc<Feed>>>);
 
 impl Feeds {
     /// It blocks, on one of the runtime's blocking threads.
-    pub(crate) fn of(&self, archives: &Archives, owner: OwnerId) -> Result<Arc<Feed>, Error> {
+    pub(crate) fn of(&self, app: &Arc<App>, owner: OwnerId) -> Result<Arc<Feed>, Error> {
         let mut feeds = lock(&self.0);
         if let Some(feed) = feeds.get(&owner) {
             return Ok(feed.clone());
         }
         let feed = Arc::new(Feed::new()?);
-        observer::observe(archives.machine_of(owner), &feed)?;
+        observer::observe(app, owner, &feed)?;
         feeds.insert(owner, feed.clone());
         Ok(feed)
     }

@@ -6,7 +6,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use longhouse_agent::{Machine, Service};
+use jiff::Timestamp;
+use longhouse_agent::Service;
 use longhouse_archive::{Archive, Error, Filter, Revision};
 use longhouse_core::SessionId;
 use tokio::sync::Notify;
@@ -14,6 +15,8 @@ use tokio::task::spawn_blocking;
 use tokio::time::{sleep, timeout};
 
 use super::{Change, Feed, KEPT};
+use crate::OwnerId;
+use crate::app::App;
 
 /// Asking whether the archive has changed costs microseconds.
 const ARCHIVE_POLL: Duration = Duration::from_millis(100);
@@ -21,9 +24,10 @@ const ARCHIVE_POLL: Duration = Duration::from_millis(100);
 const WALL_POLL: Duration = Duration::from_secs(1);
 
 /// The wall has a task of its own, so that a supervisor that is slow to answer delays no event.
-pub(super) fn observe(machine: Machine, feed: &Arc<Feed>) -> Result<(), crate::Error> {
+pub(super) fn observe(app: &Arc<App>, owner: OwnerId, feed: &Arc<Feed>) -> Result<(), crate::Error> {
+    let machine = app.archives.machine_of(owner);
     let sessions = Sessions::new(machine.archive()?)?;
-    tokio::spawn(follow_wall(Service::new(machine)?, feed.clone()));
+    tokio::spawn(follow_wall(Service::new(machine)?, (app.clone(), owner), feed.clone()));
     tokio::spawn(follow_archive(sessions, feed.clone()));
     Ok(())
 }
@@ -50,12 +54,14 @@ async fn follow_archive(mut sessions: Sessions, feed: Arc<Feed>) {
     }
 }
 
-async fn follow_wall(service: Service, feed: Arc<Feed>) {
+async fn follow_wall(service: Service, (app, owner): (Arc<App>, OwnerId), feed: Arc<Feed>) {
     let mut shown = None;
     loop {
         next_look(&feed, &feed.wall_nudge, WALL_POLL).await;
         let began = Instant::now();
-        if let Ok(wall) = service.wall(&Filter::default()).await
+        let asking = app.clone();
+        if let Ok(Ok(states)) = spawn_blocking(move || asking.store.states(owner, Timestamp::now())).await
+            && let Ok(wall) = service.clone().with_states(states).wall(&Filter::default()).await
             && shown.as_ref() != Some(&wall)
         {
             shown = Some(wall);

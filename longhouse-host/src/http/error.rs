@@ -18,9 +18,9 @@ pub(crate) type Result<T = Response, E = ApiError> = std::result::Result<T, E>;
 #[derive(Clone, Debug, Serialize)]
 pub(crate) struct ApiError {
     #[serde(skip)]
-    status: StatusCode,
-    code: String,
-    message: String,
+    pub(crate) status: StatusCode,
+    pub(crate) code: String,
+    pub(crate) message: String,
     /// What an ambiguous id could mean.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     sessions: Vec<Session>,
@@ -52,7 +52,7 @@ impl ApiError {
         Self::new(StatusCode::INTERNAL_SERVER_ERROR, "failed", message)
     }
 
-    fn numbered(status: u16, code: &str, message: impl ToString) -> Self {
+    pub(crate) fn numbered(status: u16, code: &str, message: impl ToString) -> Self {
         Self::new(StatusCode::from_u16(status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR), code, message)
     }
 }
@@ -63,7 +63,7 @@ impl IntoResponse for ApiError {
         let mut response = (self.status, content("application/json", body.to_string())).into_response();
         let advice = match self.status {
             StatusCode::UNAUTHORIZED => Some((WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"))),
-            StatusCode::TOO_MANY_REQUESTS => Some((RETRY_AFTER, HeaderValue::from_static("1"))),
+            StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE => Some((RETRY_AFTER, HeaderValue::from_static("1"))),
             _ => None,
         };
         response.headers_mut().extend(advice);
@@ -73,7 +73,7 @@ impl IntoResponse for ApiError {
 
 impl From<longhouse_archive::Error> for ApiError {
     fn from(error: longhouse_archive::Error) -> Self {
-        use longhouse_archive::Error::{Ambiguous, Damaged, NoRenderer, NotFound, Store, Unwritable};
+        use longhouse_archive::Error::{Ambiguous, BadShipment, Damaged, NoRenderer, NotFound, Store, Unavailable, Unwritable};
         match error {
             NotFound(_) => Self::new(StatusCode::NOT_FOUND, "no_session", error),
             Ambiguous { ref examples, .. } => {
@@ -81,7 +81,8 @@ impl From<longhouse_archive::Error> for ApiError {
             }
             NoRenderer(_) => Self::refused("no_renderer", error),
             Damaged(_) => Self::new(StatusCode::INTERNAL_SERVER_ERROR, "archive_damaged", error),
-            Store(_) | Unwritable(_) => Self::new(StatusCode::SERVICE_UNAVAILABLE, "store_unavailable", error),
+            BadShipment(_) => Self::new(StatusCode::BAD_REQUEST, "bad_shipment", error),
+            Store(_) | Unavailable(_) | Unwritable(_) => Self::new(StatusCode::SERVICE_UNAVAILABLE, "store_unavailable", error),
             _ => Self::failed(error),
         }
     }
@@ -91,6 +92,7 @@ impl From<Error> for ApiError {
     fn from(error: Error) -> Self {
         match error {
             Error::Invalid(_) => Self::invalid(error),
+            Error::Taken(_) => Self::refused("enrolled_otherwise", error),
             Error::NoSuchToken(_) => Self::not_found(error),
             Error::Store(_) => Self::new(StatusCode::SERVICE_UNAVAILABLE, "store_unavailable", error),
             Error::Archive(error) => error.into(),

@@ -1,5 +1,7 @@
 //! A handler's input. One type gives its parsing, its checks and its part of the OpenAPI document.
 
+use std::time::Duration;
+
 use axum::body::{Body, Bytes};
 use axum::http::StatusCode;
 use http_body_util::{BodyExt, LengthLimitError, Limited};
@@ -11,7 +13,6 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
 use super::{ApiError, Call, Result};
-use crate::limits::{BODY_BYTES, BODY_TIME};
 
 pub(crate) trait Input: Sized {
     fn schema() -> Value;
@@ -32,6 +33,19 @@ impl Input for Raw {
 
     fn parse(_: &Call, _: &Value, body: Bytes) -> Result<Self> {
         Ok(Self(body))
+    }
+}
+
+/// A message of the link's protocol. A later release may add fields, so unknown ones are passed over.
+pub(crate) struct Message<T>(pub(crate) T);
+
+impl<T: DeserializeOwned> Input for Message<T> {
+    fn schema() -> Value {
+        Raw::schema()
+    }
+
+    fn parse(_: &Call, _: &Value, body: Bytes) -> Result<Self> {
+        serde_json::from_slice(&body).map(Self).map_err(ApiError::invalid)
     }
 }
 
@@ -90,18 +104,18 @@ fn from_query(query: &str, schema: &Value) -> Result<Map<String, Value>> {
 }
 
 /// `too_large` is the code for a body that is past the limit.
-pub(super) async fn read(body: Body, too_large: &str) -> Result<Bytes> {
+pub(super) async fn read(body: Body, (bytes, time): (usize, Duration), too_large: &str) -> Result<Bytes> {
     let too_large =
-        || ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, too_large, format!("a body may have {BODY_BYTES} bytes"));
-    if body.size_hint().lower() > BODY_BYTES as u64 {
+        || ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, too_large, format!("a body may have {bytes} bytes"));
+    if body.size_hint().lower() > bytes as u64 {
         return Err(too_large());
     }
-    match tokio::time::timeout(BODY_TIME, Limited::new(body, BODY_BYTES).collect()).await {
+    match tokio::time::timeout(time, Limited::new(body, bytes).collect()).await {
         Ok(Ok(body)) => Ok(body.to_bytes()),
         Ok(Err(error)) if error.is::<LengthLimitError>() => Err(too_large()),
         Ok(Err(error)) => Err(ApiError::invalid(format!("the body was cut short: {error}"))),
         Err(_) => {
-            Err(ApiError::new(StatusCode::REQUEST_TIMEOUT, "body_too_slow", format!("a body may take {BODY_TIME:?}")))
+            Err(ApiError::new(StatusCode::REQUEST_TIMEOUT, "body_too_slow", format!("a body may take {time:?}")))
         }
     }
 }

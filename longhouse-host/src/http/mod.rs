@@ -17,7 +17,7 @@ use axum::middleware::from_fn_with_state;
 
 pub(crate) use self::call::{Call, cookie_name};
 pub(crate) use self::error::{ApiError, Result};
-pub(crate) use self::input::{Nothing, Raw};
+pub(crate) use self::input::{Message, Nothing, Raw};
 pub(crate) use self::openapi::document;
 pub(crate) use self::reply::{attachment, content, json, streamed};
 pub(crate) use self::route::{Access, Route};

@@ -1,6 +1,7 @@
 //! A route is declared once. The router and the OpenAPI document are both made from that.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::Router;
 use axum::body::Bytes;
@@ -14,6 +15,7 @@ use super::input::{self, Input};
 use super::{ApiError, Call, Result};
 use crate::TokenKind;
 use crate::app::App;
+use crate::limits::{BODY_BYTES, BODY_TIME, BULKY_AT_ONCE};
 
 /// Who may call a route.
 #[derive(Clone, Copy, Debug)]
@@ -53,6 +55,8 @@ pub(crate) struct Route {
     pub(super) input: Value,
     filter: MethodFilter,
     too_large: &'static str,
+    /// The bytes and the time that a body may take, where they are more than usual.
+    bulk: Option<(usize, Duration)>,
     handler: Box<Handler>,
 }
 
@@ -76,7 +80,7 @@ impl Route {
     ) -> Self {
         let handler: Box<Handler> = Box::new(move |call, schema, body| handler(call, I::parse(call, schema, body)?));
         let (summary, returns, too_large) = ("", "", "body_too_large");
-        Self { method, path, access, summary, returns, input: I::schema(), filter, too_large, handler }
+        Self { method, path, access, summary, returns, input: I::schema(), filter, too_large, bulk: None, handler }
     }
 
     pub(crate) fn about(self, summary: &'static str, returns: &'static str) -> Self {
@@ -86,6 +90,10 @@ impl Route {
     /// Sets the code with which an oversized body is refused.
     pub(crate) fn too_large(self, too_large: &'static str) -> Self {
         Self { too_large, ..self }
+    }
+
+    pub(crate) fn bulky(self, bytes: usize, time: Duration) -> Self {
+        Self { bulk: Some((bytes, time)), ..self }
     }
 
     pub(super) fn mount(self, router: Router<Arc<App>>) -> Router<Arc<App>> {
@@ -103,7 +111,9 @@ impl Route {
                 return (self.handler)(&call, &self.input, Bytes::new());
             }
             // Only now, so that a stranger cannot make us hold a body.
-            let body = Handle::current().block_on(input::read(body, self.too_large))?;
+            let crowded = || ApiError::too_many(format!("a token may have {BULKY_AT_ONCE} shipments under way"));
+            let _seat = self.bulk.map(|_| call.app.bulky.take(&call.token()?.id).ok_or_else(crowded)).transpose()?;
+            let body = Handle::current().block_on(input::read(body, self.bulk.unwrap_or((BODY_BYTES, BODY_TIME)), self.too_large))?;
             let answer = (self.handler)(&call, &self.input, body);
             call.app.feeds.nudge(call.owner()?);
             answer

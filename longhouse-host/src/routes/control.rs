@@ -4,14 +4,15 @@ use std::time::Duration;
 
 use longhouse_agent::service::{DEFAULT_WALL_ROWS, Reply};
 use longhouse_control::Until;
-use longhouse_core::RequestId;
 use longhouse_core::control::Command;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::dispatch;
 use super::filters::Filters;
 use crate::client::LONGEST_WAIT;
 use crate::http::{Access, ApiError, Call, Nothing, Result, Route, json};
+use crate::link::Order;
 
 pub(super) fn routes() -> Vec<Route> {
     vec![
@@ -62,22 +63,19 @@ fn wait(call: &Call, input: Wait) -> Result {
     if patience > LONGEST_WAIT {
         return Err(ApiError::invalid(format!("`timeout_ms` may be at most {}", LONGEST_WAIT.as_millis())));
     }
-    json(&call.service(async |service| service.wait(call.id(), &until, Some(patience)).await)?)
+    dispatch::to_session(call, |session| Order::Wait { session, until, patience })
 }
 
 #[derive(Deserialize, JsonSchema)]
-struct Order {
+struct Named {
     /// A name for this command. A repeat under it gets the first receipt, and does nothing.
     request_id: Option<String>,
 }
 
-impl Order {
-    fn request(self) -> Option<RequestId> {
-        self.request_id.map(RequestId::new)
-    }
-
+impl Named {
     fn act(self, call: &Call, command: Command) -> Result {
-        json(&call.service(async |service| service.act(call.id(), command, self.request()).await)?)
+        let request = dispatch::request_id(self.request_id)?;
+        dispatch::to_session(call, |session| Order::Act { session, command, request })
     }
 }
 
@@ -86,23 +84,23 @@ struct Message {
     /// At most 64 KiB.
     text: String,
     #[serde(flatten)]
-    order: Order,
+    named: Named,
 }
 
 fn send(call: &Call, message: Message) -> Result {
-    message.order.act(call, Command::Send(message.text))
+    message.named.act(call, Command::Send(message.text))
 }
 
 fn steer(call: &Call, message: Message) -> Result {
-    message.order.act(call, Command::Steer(message.text))
+    message.named.act(call, Command::Steer(message.text))
 }
 
-fn interrupt(call: &Call, order: Order) -> Result {
-    order.act(call, Command::Interrupt)
+fn interrupt(call: &Call, named: Named) -> Result {
+    named.act(call, Command::Interrupt)
 }
 
-fn terminate(call: &Call, order: Order) -> Result {
-    order.act(call, Command::Terminate)
+fn terminate(call: &Call, named: Named) -> Result {
+    named.act(call, Command::Terminate)
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -116,7 +114,7 @@ struct Answer {
     /// One answer for each question, in place of `allow`.
     answers: Option<Vec<String>>,
     #[serde(flatten)]
-    order: Order,
+    named: Named,
 }
 
 fn answer(call: &Call, input: Answer) -> Result {
@@ -126,7 +124,8 @@ fn answer(call: &Call, input: Answer) -> Result {
         (None, None, Some(answers)) => Reply::Answers(answers),
         _ => return Err(ApiError::invalid("give either `allow` or `answers`, and `reason` only with a refusal")),
     };
-    json(&call.service(async |service| service.answer(call.id(), reply, input.wait, input.order.request()).await)?)
+    let request = dispatch::request_id(input.named.request_id)?;
+    dispatch::to_session(call, |session| Order::Answer { session, reply, wait: input.wait, request })
 }
 
 fn close(call: &Call, _: Nothing) -> Result {

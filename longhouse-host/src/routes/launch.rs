@@ -1,19 +1,19 @@
-//! Starting and continuing sessions on the host's machine.
+//! Starting and continuing sessions on any of the caller's machines.
 
-use longhouse_core::RequestId;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{filters, machine};
-use crate::http::{Access, Call, Nothing, Result, Route, json};
+use super::{dispatch, filters};
+use crate::http::{Access, Call, Nothing, Result, Route};
+use crate::link::Order;
 
 pub(super) fn routes() -> Vec<Route> {
     vec![
-        Route::post("/api/launch", Access::LOCAL_OWNER, launch)
+        Route::post("/api/launch", Access::OWNER, launch)
             .about("Start a detached Helm session, and answer once it can take input", "Session"),
         Route::get("/api/sessions/{id}/resume", Access::READERS, prepare)
             .about("Whether it can be continued, and the command that does it", "Preparation"),
-        Route::post("/api/sessions/{id}/resume", Access::LOCAL_OWNER, resume)
+        Route::post("/api/sessions/{id}/resume", Access::OWNER, resume)
             .about("Continue it as a detached Helm session", "Session"),
     ]
 }
@@ -24,6 +24,8 @@ struct Launch {
     provider: String,
     /// The absolute path of the folder to start in.
     folder: String,
+    /// The id or the name of the machine; by default, the host's own.
+    machine: Option<String>,
     /// Arguments for the provider's CLI.
     #[serde(default)]
     args: Vec<String>,
@@ -32,20 +34,15 @@ struct Launch {
 }
 
 fn launch(call: &Call, input: Launch) -> Result {
-    let (provider, folder) = (filters::provider(call, &input.provider)?, machine::folder(&input.folder)?);
-    let started = call.service(async |service| {
-        let launch = service.new_launch(provider, folder).args(input.args);
-        service
-            .start(input.request_id.into_iter().fold(launch, |launch, id| launch.request_id(RequestId::new(id))))
-            .await
-    });
-    json(&started?.session)
+    let (provider, request) = (filters::provider(call, &input.provider)?, dispatch::request_id(input.request_id)?);
+    let order = Order::Launch { provider, folder: input.folder.into(), args: input.args, request };
+    dispatch::to_machine(call, input.machine.as_deref(), order)
 }
 
 fn prepare(call: &Call, _: Nothing) -> Result {
-    json(&call.service(async |service| service.prepare_resume(call.id()).await)?)
+    dispatch::to_session_if_online(call, |session| Order::PrepareResume { session })
 }
 
 fn resume(call: &Call, _: Nothing) -> Result {
-    json(&call.service(async |service| service.resume(call.id()).await)?.session)
+    dispatch::to_session(call, |session| Order::Resume { session })
 }

@@ -69,7 +69,7 @@ fn agents(call: &Call, input: Agents) -> Result {
 }
 
 /// A folder of this machine, with its links followed.
-pub(super) fn folder(path: &str) -> Result<Utf8PathBuf> {
+pub(crate) fn folder(path: &str) -> Result<Utf8PathBuf> {
     let real =
         Some(Utf8PathBuf::from(path)).filter(|path| path.is_absolute()).and_then(|path| path.canonicalize_utf8().ok());
     let bad = || ApiError::invalid(format!("{path:.200?} is not the absolute path of a folder on this machine"));

@@ -3,9 +3,11 @@
 mod archive;
 mod console;
 mod control;
+mod dispatch;
 mod events;
 mod filters;
 mod launch;
+mod link;
 mod machine;
 mod page;
 mod proofs;
@@ -18,6 +20,7 @@ mod tokens;
 mod tools;
 mod upkeep;
 
+pub(crate) use self::machine::folder;
 pub(crate) use self::page::page;
 pub(crate) use self::proofs::Proofs;
 use crate::http::Route;
@@ -30,6 +33,7 @@ pub(crate) fn all() -> Vec<Route> {
         control::routes(),
         events::routes(),
         launch::routes(),
+        link::routes(),
         machine::routes(),
         proofs::routes(),
         questions::routes(),

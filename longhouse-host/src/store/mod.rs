@@ -1,5 +1,7 @@
-//! What the host keeps of its own, in `host.db`. The only code here that knows SQL.
+//! What the host keeps of its own, in `host.db` or in PostgreSQL. The only code here that knows SQL.
 
+mod links;
+mod orders;
 mod owners;
 mod tokens;
 
@@ -7,25 +9,29 @@ use std::fs::{DirBuilder, File};
 use std::io;
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::sync::{Mutex, MutexGuard};
-use std::time::Duration;
 
 use camino::Utf8Path;
 use jiff::Timestamp;
-use rusqlite::{Connection, OptionalExtension, Row, TransactionBehavior};
+use longhouse_store::{Database, Row};
 
+pub(crate) use self::links::Linked;
+pub(crate) use self::orders::Fate;
 pub use self::owners::{Owner, OwnerId};
 pub(crate) use self::tokens::BROWSER_LIFETIME;
 pub use self::tokens::{IssuedToken, Token, TokenKind};
 use crate::{Error, lock};
 
 const FILE_NAME: &str = "host.db";
+const NAME: &str = "host";
 const MIGRATIONS: [&str; 1] = [include_str!("schema.sql")];
-const BUSY_TIMEOUT: Duration = Duration::from_secs(10);
+const LASTING_TABLES: [&str; 3] = ["owners", "tokens", "links"];
+/// The archive's locks are its owners' numbers, which are all smaller.
+const LOCK: i64 = 1 << 40;
 
-/// The host's owners, tokens and sign-in codes. A change takes effect at once in a host that is running.
+/// The host's owners, tokens and links. A change takes effect at once in a host that is running.
 #[derive(Debug)]
 pub struct HostStore {
-    database: Mutex<Connection>,
+    database: Mutex<Database>,
 }
 
 impl HostStore {
@@ -33,26 +39,41 @@ impl HostStore {
     pub fn open(folder: &Utf8Path) -> Result<Self, Error> {
         let path = folder.join(FILE_NAME);
         create(folder, &path).map_err(|error| Error::Store(format!("{path}: {error}").into()))?;
-        let mut database = Connection::open(&path)?;
-        database.busy_timeout(BUSY_TIMEOUT)?;
-        database.pragma_update(None, "foreign_keys", true)?;
-        if format_of(&database)? != MIGRATIONS.len() {
-            migrate(&mut database)?;
+        Self::over(Database::sqlite(&path)?)
+    }
+
+    pub(crate) fn postgres(url: &str) -> Result<Self, Error> {
+        Self::over(Database::postgres(url)?)
+    }
+
+    fn over(database: Database) -> Result<Self, Error> {
+        if database.is_behind(NAME, &MIGRATIONS)? {
+            database.migrate(NAME, &MIGRATIONS, || database.script("INSERT INTO owners (name) VALUES ('local')"))?;
         }
         Ok(Self { database: Mutex::new(database) })
     }
 
     /// The address at which a host was last started on this store.
     pub fn last_url(&self) -> Result<Option<String>, Error> {
-        Ok(self.database().query_row("SELECT value FROM notes WHERE name = 'url'", [], |row| row.get(0)).optional()?)
+        Ok(self.database().first("SELECT value FROM host_notes WHERE name = 'url'", (), |row| row.get(0))?)
     }
 
     pub(crate) fn note_url(&self, url: &str) -> Result<(), Error> {
-        self.database().execute("INSERT OR REPLACE INTO notes VALUES ('url', ?)", [url])?;
-        Ok(())
+        let sql = "INSERT INTO host_notes VALUES ('url', ?1) ON CONFLICT (name) DO UPDATE SET value = ?1";
+        Ok(self.database().run(sql, [url]).map(drop)?)
     }
 
-    fn database(&self) -> MutexGuard<'_, Connection> {
+    /// The copy lands only if `and` succeeds.
+    pub(crate) fn copy_to<T>(&self, empty: &Self, and: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
+        let (from, into) = (self.database(), empty.database());
+        into.write(LOCK, || {
+            into.run("DELETE FROM owners WHERE id = ?", [OwnerId::LOCAL.0])?;
+            from.snapshot(|| from.copy_tables(&LASTING_TABLES, &into))?;
+            and()
+        })
+    }
+
+    fn database(&self) -> MutexGuard<'_, Database> {
         lock(&self.database)
     }
 }
@@ -65,22 +86,11 @@ fn create(folder: &Utf8Path, path: &Utf8Path) -> io::Result<()> {
     }
 }
 
-fn format_of(database: &Connection) -> rusqlite::Result<usize> {
-    database.query_row("PRAGMA user_version", [], |row| row.get::<_, u16>(0)).map(usize::from)
-}
+/// What was read from a row.
+type Read<T> = longhouse_store::Result<T>;
 
-fn migrate(database: &mut Connection) -> Result<(), Error> {
-    let transaction = database.transaction_with_behavior(TransactionBehavior::Immediate)?;
-    let pending = MIGRATIONS.get(format_of(&transaction)?..);
-    for migration in pending.ok_or_else(|| Error::Store("a later release wrote it; upgrade Longhouse".into()))? {
-        transaction.execute_batch(migration)?;
-    }
-    transaction.execute_batch(&format!("PRAGMA user_version = {}", MIGRATIONS.len()))?;
-    Ok(transaction.commit()?)
-}
-
-fn moment(row: &Row, column: &str) -> rusqlite::Result<Option<Timestamp>> {
-    Ok(row.get::<_, Option<i64>>(column)?.and_then(|at| Timestamp::from_millisecond(at).ok()))
+fn moment(row: &Row, column: usize) -> Read<Option<Timestamp>> {
+    Ok(row.get::<Option<i64>>(column)?.and_then(|at| Timestamp::from_millisecond(at).ok()))
 }
 
 pub(crate) fn random_hex<const BYTES: usize>() -> io::Result<String> {

@@ -1,11 +1,10 @@
 //! The people that a host serves.
 
-use camino::{Utf8Path, Utf8PathBuf};
 use jiff::Timestamp;
-use rusqlite::{OptionalExtension, Row, params};
+use longhouse_store::Row;
 use serde::Serialize;
 
-use super::{HostStore, moment};
+use super::{HostStore, LOCK, Read, moment};
 use crate::Error;
 
 const MAX_NAME_BYTES: usize = 40;
@@ -23,9 +22,8 @@ impl OwnerId {
         Self(0)
     }
 
-    /// The folder of this owner's archive, on a host with this data folder.
-    pub fn folder(self, data_folder: &Utf8Path) -> Utf8PathBuf {
-        if self == Self::LOCAL { data_folder.to_owned() } else { data_folder.join(format!("owners/{}", self.0)) }
+    pub(crate) fn in_archive(self) -> longhouse_archive::Owner {
+        self.0.try_into().ok().and_then(longhouse_archive::Owner::new).expect("owners are numbered from 1, by hand")
     }
 }
 
@@ -42,8 +40,8 @@ pub struct Owner {
 }
 
 impl Owner {
-    fn from_row(row: &Row) -> rusqlite::Result<Self> {
-        Ok(Self { id: OwnerId(row.get("id")?), name: row.get("name")?, created_at: moment(row, "created_at")? })
+    fn from_row(row: &Row) -> Read<Self> {
+        Ok(Self { id: OwnerId(row.get(0)?), name: row.get(1)?, created_at: moment(row, 2)? })
     }
 }
 
@@ -55,16 +53,14 @@ impl HostStore {
             let rule = format!("an owner's name has 1 to {MAX_NAME_BYTES} of a-z, 0-9, dot, dash and underscore");
             return Err(Error::Invalid(rule));
         }
-        let sql = "INSERT OR IGNORE INTO owners (name, created_at) VALUES (?, ?) RETURNING *";
-        let added = self.database().query_one(sql, params![name, now.as_millisecond()], Owner::from_row).optional()?;
+        let sql = "INSERT INTO owners (name, created_at) VALUES (?, ?) ON CONFLICT DO NOTHING RETURNING *";
+        let added = self.database().first(sql, (name, now.as_millisecond()), Owner::from_row)?;
         added.ok_or_else(|| Error::Invalid(format!("there is an owner {name:?} already")))
     }
 
     /// Every owner, oldest first.
     pub fn owners(&self) -> Result<Vec<Owner>, Error> {
-        let database = self.database();
-        let mut select = database.prepare_cached("SELECT * FROM owners ORDER BY id")?;
-        Ok(select.query_map([], Owner::from_row)?.collect::<Result<_, _>>()?)
+        Ok(self.database().all("SELECT * FROM owners WHERE name IS NOT NULL ORDER BY id", (), Owner::from_row)?)
     }
 
     /// The owner with this name.
@@ -72,13 +68,19 @@ impl HostStore {
         self.owners()?.into_iter().find(|owner| owner.name == name).ok_or_else(|| Error::NoSuchOwner(name.to_owned()))
     }
 
-    /// Removes an owner with all their tokens and sign-in links. Their archive stays in its folder.
+    /// Removes an owner with their tokens and links. Their archive stays in the store, where no token reaches it.
     pub fn remove_owner(&self, name: &str) -> Result<Owner, Error> {
         let owner = self.owner(name)?;
         if owner.id == OwnerId::LOCAL {
             return Err(Error::Invalid("the owner of the host cannot be removed".into()));
         }
-        self.database().execute("DELETE FROM owners WHERE id = ?", [owner.id.0])?;
-        Ok(owner)
+        let database = self.database();
+        database.write(LOCK, || {
+            for table in ["tokens", "sign_in_codes", "links"] {
+                database.run(&format!("DELETE FROM {table} WHERE owner = ?"), [owner.id.0])?;
+            }
+            database.run("UPDATE owners SET name = NULL WHERE id = ?", [owner.id.0])?;
+            Ok(owner)
+        })
     }
 }

@@ -4,13 +4,12 @@ use std::fmt;
 
 use jiff::{SignedDuration, Timestamp};
 use longhouse_core::{RunId, SessionId};
-use rusqlite::types::Type;
-use rusqlite::{OptionalExtension, Row, params};
+use longhouse_store::{Argument, Row};
 use schemars::JsonSchema;
 use serde::de::value::{self, StringDeserializer};
 use serde::{Deserialize, Serialize};
 
-use super::{HostStore, OwnerId, moment, random_hex};
+use super::{HostStore, OwnerId, Read, moment, random_hex};
 use crate::{Error, SignInLink};
 
 pub(crate) const BROWSER_LIFETIME: SignedDuration = SignedDuration::from_hours(30 * 24);
@@ -25,7 +24,7 @@ const MAX_NAME_CHARS: usize = 100;
 pub enum TokenKind {
     /// Everything but publishing proofs.
     Owner,
-    /// Reading the owner's archive, diagnostics and evidence, and issuing session tokens.
+    /// Linking one machine, reading the owner's archive, diagnostics and evidence, and issuing session tokens.
     Machine,
     /// Opening one session's questions, and polling their answers.
     Hook,
@@ -93,18 +92,18 @@ impl Token {
         self.revoked_at.is_none() && self.expires_at.is_none_or(|end| now < end)
     }
 
-    fn from_row(row: &Row) -> rusqlite::Result<Self> {
-        let kind = TokenKind::deserialize(StringDeserializer::<value::Error>::new(row.get("kind")?));
+    fn from_row(row: &Row) -> Read<Self> {
+        let kind = TokenKind::deserialize(StringDeserializer::<value::Error>::new(row.get(3)?));
         Ok(Self {
-            id: row.get("id")?,
-            kind: kind.map_err(|error| rusqlite::Error::FromSqlConversionFailure(3, Type::Text, error.into()))?,
-            name: row.get("name")?,
-            session: row.get::<_, Option<String>>("session")?.map(SessionId::new),
-            run: row.get::<_, Option<String>>("run")?.map(RunId::new),
-            created_at: moment(row, "created_at")?.unwrap_or_default(),
-            expires_at: moment(row, "expires_at")?,
-            revoked_at: moment(row, "revoked_at")?,
-            owner: OwnerId(row.get("owner")?),
+            id: row.get(0)?,
+            kind: kind.map_err(|error| longhouse_store::Error::Damaged(error.into()))?,
+            name: row.get(4)?,
+            session: row.get::<Option<String>>(5)?.map(SessionId::new),
+            run: row.get::<Option<String>>(6)?.map(RunId::new),
+            created_at: moment(row, 7)?.unwrap_or_default(),
+            expires_at: moment(row, 8)?,
+            revoked_at: moment(row, 9)?,
+            owner: OwnerId(row.get(2)?),
         })
     }
 }
@@ -163,35 +162,33 @@ impl HostStore {
 
     fn issue(&self, record: Token) -> Result<IssuedToken, Error> {
         let token = format!("lh_{}", random_hex::<32>()?);
-        self.database().execute(
+        self.database().run(
             "INSERT INTO tokens VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, NULL)",
-            params![
-                record.id,
+            (
+                &record.id,
                 hash(&token),
                 record.owner.0,
                 record.kind.to_string(),
-                record.name,
+                &record.name,
                 record.session.as_ref().map(SessionId::as_str),
                 record.run.as_ref().map(RunId::as_str),
                 record.created_at.as_millisecond(),
                 record.expires_at.map(Timestamp::as_millisecond),
-            ],
+            ),
         )?;
         Ok(IssuedToken { token, record })
     }
 
     /// Every token of an owner, oldest first, revoked and lapsed ones too.
     pub fn tokens(&self, owner: OwnerId) -> Result<Vec<Token>, Error> {
-        let database = self.database();
-        let mut select = database.prepare_cached("SELECT * FROM tokens WHERE owner = ? ORDER BY rowid")?;
-        Ok(select.query_map([owner.0], Token::from_row)?.collect::<Result<_, _>>()?)
+        Ok(self.database().all("SELECT * FROM tokens WHERE owner = ? ORDER BY created_at, id", [owner.0], Token::from_row)?)
     }
 
     /// Revokes the token with this id. Revoking it again changes nothing.
     pub fn revoke(&self, owner: OwnerId, id: &str, now: Timestamp) -> Result<Token, Error> {
         let sql = "UPDATE tokens SET revoked_at = coalesce(revoked_at, ?) WHERE id = ? AND owner = ? RETURNING *";
-        let revoked = self.database().query_one(sql, params![now.as_millisecond(), id, owner.0], Token::from_row);
-        revoked.optional()?.ok_or_else(|| Error::NoSuchToken(id.to_owned()))
+        let revoked = self.database().first(sql, (now.as_millisecond(), id, owner.0), Token::from_row);
+        revoked?.ok_or_else(|| Error::NoSuchToken(id.to_owned()))
     }
 
     /// The valid token that has this secret.
@@ -203,25 +200,25 @@ impl HostStore {
         Ok(self.valid_token("SELECT * FROM tokens WHERE id = ?", &token.id, now)?.is_some())
     }
 
-    fn valid_token(&self, sql: &str, key: impl rusqlite::ToSql, now: Timestamp) -> Result<Option<Token>, Error> {
-        let found = self.database().prepare_cached(sql)?.query_row([key], Token::from_row).optional()?;
+    fn valid_token(&self, sql: &str, key: impl Argument, now: Timestamp) -> Result<Option<Token>, Error> {
+        let found = self.database().first(sql, [key], Token::from_row)?;
         Ok(found.filter(|token| token.is_valid(now)))
     }
 
     /// Makes a link that signs one browser in to the host at `base_url`.
     pub fn sign_in_link(&self, owner: OwnerId, base_url: &str, now: Timestamp) -> Result<SignInLink, Error> {
         let (code, expires_at, database) = (random_hex::<16>()?, now + CODE_LIFETIME, self.database());
-        database.execute("DELETE FROM sign_in_codes WHERE expires_at <= ?", [now.as_millisecond()])?;
-        let row = params![hash(&code), owner.0, expires_at.as_millisecond()];
-        database.execute("INSERT INTO sign_in_codes VALUES (?, ?, ?)", row)?;
+        database.run("DELETE FROM sign_in_codes WHERE expires_at <= ?", [now.as_millisecond()])?;
+        let row = (hash(&code), owner.0, expires_at.as_millisecond());
+        database.run("INSERT INTO sign_in_codes VALUES (?, ?, ?)", row)?;
         Ok(SignInLink { url: format!("{base_url}/signin?code={code}"), expires_at })
     }
 
     /// Trades a sign-in code for a browser's token. Of two tries with one code, one gets it.
     pub(crate) fn redeem(&self, code: &str, now: Timestamp) -> Result<Option<IssuedToken>, Error> {
         let sql = "DELETE FROM sign_in_codes WHERE hash = ? AND expires_at > ? RETURNING owner";
-        let owner = self.database().query_one(sql, params![hash(code), now.as_millisecond()], |row| row.get(0));
-        let Some(owner) = owner.optional()? else { return Ok(None) };
+        let owner = self.database().first(sql, (hash(code), now.as_millisecond()), |row| row.get(0));
+        let Some(owner) = owner? else { return Ok(None) };
         let token = Token::new(OwnerId(owner), TokenKind::Owner, Some("browser"), now)?;
         self.issue(Token { expires_at: Some(now + BROWSER_LIFETIME), ..token }).map(Some)
     }

@@ -1,0 +1,136 @@
+//! Asking for orders, judging each again, and carrying it out.
+
+use std::collections::BTreeSet;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+use std::thread;
+use std::time::{Duration, Instant, SystemTime};
+
+use camino::Utf8PathBuf;
+use longhouse_agent::{Machine, Service};
+use longhouse_archive::Error::NotFound;
+use serde_json::Value;
+use tokio::runtime::Builder;
+
+use super::backoff::Backoff;
+use super::courier::Bell;
+use crate::http::{ApiError, Result};
+use crate::link::connection::Line;
+use crate::link::protocol::{self, Dispatch, HOLD, Listening, Orders, Settlement};
+use crate::link::{Connection, LinkError, Order};
+use crate::lock;
+
+/// How long an outcome waits for the shipment and the report that show what it did.
+const CATCH_UP: Duration = Duration::from_secs(5);
+const OUTCOME_TRIES: usize = 8;
+
+#[derive(Clone)]
+struct Desk {
+    machine: Machine,
+    connection: Connection,
+    line: Line,
+    bell: Arc<Bell>,
+    holding: Arc<Mutex<BTreeSet<String>>>,
+}
+
+/// One clock stands still while the machine sleeps, and the other can be set back.
+#[derive(Clone, Copy)]
+struct Moment(Instant, SystemTime);
+
+impl Moment {
+    fn now() -> Self {
+        Self(Instant::now(), SystemTime::now())
+    }
+
+    fn elapsed(self) -> Duration {
+        self.0.elapsed().max(self.1.elapsed().unwrap_or_default())
+    }
+}
+
+/// Listens on a thread of its own until `is_over`. The courier tells of any trouble.
+pub(super) fn listen(machine: &Machine, connection: &Connection, bell: &Arc<Bell>, is_over: &Arc<AtomicBool>) -> Result<(), LinkError> {
+    let (machine, line, is_over) = (machine.clone(), Line::new(connection)?, is_over.clone());
+    let desk = Desk { machine, connection: connection.clone(), line, bell: bell.clone(), holding: Arc::default() };
+    thread::Builder::new().name("orders".into()).spawn(move || {
+        let mut backoff = Backoff::default();
+        while !is_over.load(Ordering::Relaxed) {
+            match desk.take_orders() {
+                Ok(true) => backoff = Backoff::default(),
+                Ok(false) | Err(_) => {
+                    desk.bell.doubt();
+                    thread::sleep(backoff.next());
+                }
+            }
+        }
+    })?;
+    Ok(())
+}
+
+impl Desk {
+    /// Returns whether the host has this machine's report.
+    fn take_orders(&self) -> Result<bool, LinkError> {
+        let (listening, asked) = (Listening { holding: lock(&self.holding).iter().cloned().collect() }, Moment::now());
+        let Orders { orders, wants_report } = self.line.ask_within(protocol::ORDERS, &listening, 2 * HOLD)?;
+        for dispatch in orders.into_iter().filter(|dispatch| lock(&self.holding).insert(dispatch.id.clone())) {
+            let desk = self.clone();
+            thread::Builder::new().name("order".into()).spawn(move || desk.settle(dispatch, asked))?;
+        }
+        Ok(!wants_report)
+    }
+
+    fn settle(&self, dispatch: Dispatch, asked: Moment) {
+        let is_late = || asked.elapsed() >= Duration::from_millis(dispatch.valid_for_ms);
+        let settlement = Settlement { outcome: self.carry_out(dispatch.order, is_late).into(), id: dispatch.id };
+        let mut backoff = Backoff::default();
+        for _ in 0..OUTCOME_TRIES {
+            if self.line.tell(protocol::OUTCOME, &settlement).is_ok() {
+                break;
+            }
+            thread::sleep(backoff.next());
+        }
+        lock(&self.holding).remove(&settlement.id);
+    }
+
+    fn carry_out(&self, order: Value, is_late: impl Fn() -> bool) -> Result<Value> {
+        let order: Order = serde_json::from_value(order)
+            .map_err(|_| ApiError::refused("unsupported", "that machine does not know this command; upgrade Longhouse there"))?;
+        let machine = super::latest(&self.machine);
+        let (mut archive, service) = (machine.archive()?, Service::new(machine.clone())?);
+        let folder = match order.session() {
+            Some(id) => match archive.session(id.as_str())? {
+                session if service.is_local(&session) && archive.may_ship(&session)? => session.summary.cwd.map(Utf8PathBuf::from),
+                _ => return Err(NotFound(id.to_string()).into()),
+            },
+            None => order.folder().cloned(),
+        };
+        self.authorize(&machine, &order, folder)?;
+        if is_late() {
+            return Err(ApiError::refused("command_expired", "the command came to its machine too late, and was not run then"));
+        }
+        let runtime = Builder::new_current_thread().enable_all().build().map_err(ApiError::failed)?;
+        let answer = runtime.block_on(order.carry_out(&service));
+        // Whoever gave the order will ask about the session next. If this fails, the watcher says why.
+        if answer.is_ok() && archive.sync().is_ok() {
+            self.bell.ring_and_wait(CATCH_UP);
+        }
+        answer
+    }
+
+    /// The record is read again, so that a `disconnect` or a narrower choice holds at once.
+    fn authorize(&self, machine: &Machine, order: &Order, folder: Option<Utf8PathBuf>) -> Result<()> {
+        let now = Connection::load(machine).map_err(ApiError::failed)?.filter(|now| now.url == self.connection.url);
+        let control = now.ok_or_else(|| ApiError::refused("machine_offline", "that machine has disconnected"))?.control;
+        if order.only_reads() {
+            return Ok(());
+        }
+        control.require(folder.as_deref())?;
+        if order.has_provider_arguments() {
+            control.require_free_rein()?;
+        }
+        let real = folder.and_then(|folder| folder.canonicalize_utf8().ok());
+        match real.is_some_and(|real| machine.excluded_folders().iter().any(|excluded| real.starts_with(excluded))) {
+            true => Err(ApiError::refused("remote_control_off", "that machine takes no commands in this folder")),
+            false => Ok(()),
+        }
+    }
+}

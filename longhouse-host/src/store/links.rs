@@ -1,0 +1,104 @@
+//! Enrolled machines, and the last that was heard from each.
+
+use std::collections::BTreeMap;
+
+use jiff::{SignedDuration, Timestamp};
+use longhouse_agent::service::State;
+use longhouse_core::{MachineId, SessionId};
+use longhouse_store::{Json, Row};
+
+use super::{HostStore, LOCK, OwnerId, Read, Token, moment};
+use crate::Error;
+use crate::link::LinkedMachine;
+use crate::link::protocol::{Enrolment, Report};
+
+/// A machine asks for orders more than twice as often as this.
+const SILENCE: SignedDuration = SignedDuration::from_secs(25);
+const IS_ONLINE: &str = "online_until > ?2 AND token IN (SELECT id FROM tokens WHERE revoked_at IS NULL)";
+
+/// One owner's machine. Two owners may hold the same machine id.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Linked {
+    pub(crate) owner: OwnerId,
+    pub(crate) machine: MachineId,
+}
+
+impl HostStore {
+    /// Ties a token to one machine for good. A machine changes its token only once the old one is revoked.
+    pub(crate) fn enrol(&self, token: &Token, enrolment: &Enrolment) -> Result<(), Error> {
+        let (database, owner, machine) = (self.database(), token.owner.0, enrolment.machine.as_str());
+        database.write(LOCK, || {
+            if database.any("SELECT 1 FROM links WHERE token = ? AND machine <> ?", [&token.id, machine])? {
+                return Err(Error::Taken("this token belongs to another machine; make one for each".into()));
+            }
+            let sql = "SELECT t.id FROM links l JOIN tokens t ON t.id = l.token
+                       WHERE l.owner = ? AND l.machine = ? AND t.id <> ? AND t.revoked_at IS NULL";
+            if let Some(other) = database.first(sql, (owner, machine, &token.id), |row| row.get::<String>(0))? {
+                return Err(Error::Taken(format!("this machine is enrolled with the token {other}; revoke that first")));
+            }
+            let sql = "INSERT INTO links VALUES (?1, ?2, ?3, ?4, NULL, 0, 0, NULL, '{}')
+                       ON CONFLICT (owner, machine) DO UPDATE SET token = ?3, enrolment = ?4";
+            Ok(database.run(sql, (owner, machine, &token.id, Json(enrolment))).map(drop)?)
+        })
+    }
+
+    /// The machine that a token is tied to.
+    pub(crate) fn linked(&self, token: &Token) -> Result<Option<Linked>, Error> {
+        let machine = self.database().first("SELECT machine FROM links WHERE token = ?", [&token.id], |row| row.get(0));
+        Ok(machine?.map(|machine: String| Linked { owner: token.owner, machine: MachineId::new(machine) }))
+    }
+
+    /// Notes a sign of life. What it said before a silence is not brought back by one.
+    pub(crate) fn hear(&self, link: &Linked, now: Timestamp) -> Result<bool, Error> {
+        let sql = "UPDATE links SET heard_at = ?3, online_until = ?4 WHERE owner = ?1 AND machine = ?2 AND online_until > ?3";
+        let row = (link.owner.0, link.machine.as_str(), now.as_millisecond(), (now + SILENCE).as_millisecond());
+        Ok(self.database().run(sql, row)? > 0)
+    }
+
+    pub(crate) fn lose(&self, link: &Linked) -> Result<(), Error> {
+        let sql = "UPDATE links SET online_until = 0 WHERE owner = ? AND machine = ?";
+        Ok(self.database().run(sql, (link.owner.0, link.machine.as_str())).map(drop)?)
+    }
+
+    /// Keeps a report, with which the machine is online.
+    pub(crate) fn keep_report(&self, link: &Linked, report: &Report, now: Timestamp) -> Result<(), Error> {
+        let sql = "UPDATE links SET heard_at = ?, online_until = ?, behind = ?, behind_since = ?, states = ?
+                   WHERE owner = ? AND machine = ?";
+        let (at, until) = (now.as_millisecond(), (now + SILENCE).as_millisecond());
+        let since = (report.behind > 0).then(|| at - i64::from(report.behind_for_seconds) * 1000);
+        let row = (at, until, report.behind, since, Json(&report.states), link.owner.0, link.machine.as_str());
+        Ok(self.database().run(sql, row).map(drop)?)
+    }
+
+    /// An owner's machines, by name.
+    pub fn machines(&self, owner: OwnerId, now: Timestamp) -> Result<Vec<LinkedMachine>, Error> {
+        let sql = format!(
+            "SELECT enrolment, {IS_ONLINE}, heard_at, behind, behind_since,
+                    token IN (SELECT id FROM tokens WHERE revoked_at IS NULL) FROM links WHERE owner = ?1"
+        );
+        let mut machines: Vec<_> = self.database().all(&sql, (owner.0, now.as_millisecond()), |row| machine(row, now))?;
+        machines.sort_by(|a, b| (&a.name, &a.id).cmp(&(&b.name, &b.id)));
+        Ok(machines)
+    }
+
+    pub(crate) fn is_online(&self, link: &Linked, now: Timestamp) -> Result<bool, Error> {
+        let sql = format!("SELECT 1 FROM links WHERE owner = ?1 AND {IS_ONLINE} AND machine = ?3");
+        Ok(self.database().any(&sql, (link.owner.0, now.as_millisecond(), link.machine.as_str()))?)
+    }
+
+    /// What an owner's machines that are online say of their sessions.
+    pub fn states(&self, owner: OwnerId, now: Timestamp) -> Result<BTreeMap<SessionId, State>, Error> {
+        let sql = format!("SELECT states FROM links WHERE owner = ?1 AND {IS_ONLINE} AND states <> '{{}}'");
+        let reports: Vec<BTreeMap<_, _>> = self.database().all(&sql, (owner.0, now.as_millisecond()), |row| row.json(0))?;
+        Ok(reports.into_iter().flatten().collect())
+    }
+}
+
+fn machine(row: &Row, now: Timestamp) -> Read<LinkedMachine> {
+    let Enrolment { machine: id, name, control, .. } = row.json(0)?;
+    let (online, heard_at) = (row.get(1)?, moment(row, 2)?);
+    // What has happened on a silent machine is not known, so it lags by its silence at least.
+    let since = moment(row, 4)?.or(if online { Some(now) } else { heard_at });
+    let lag_seconds = since.map(|since| now.duration_since(since).as_secs().max(0).cast_unsigned());
+    Ok(LinkedMachine { id, name, local: false, connected: row.get(5)?, online, heard_at, behind: row.get(3)?, lag_seconds, control })
+}
