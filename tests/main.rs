@@ -17,6 +17,7 @@ mod files;
 mod forget;
 mod hide;
 mod live_opencode;
+mod many;
 mod mcp;
 mod omp_helm;
 mod providers;

@@ -3,15 +3,33 @@ use serde_json::json;
 use crate::transcript::Transcript;
 use crate::world::{World, list, text};
 
+/// Each case is a test here, and a part of the store suite.
+macro_rules! cases {
+    ($($name:ident),* $(,)?) => {
+        pub(crate) const CASES: &[fn(&World)] = &[$($name),*];
+
+        mod on_one_machine {
+            $(#[test] fn $name() { super::$name(&super::World::new()) })*
+        }
+    };
+}
+cases!(
+    one_mode_covers_prose_tools_identifiers_and_every_script,
+    no_query_is_a_syntax_error,
+    a_hit_points_at_the_event_that_its_snippet_is_from,
+    titles_outrank_prompts_and_prompts_outrank_tool_output,
+    a_rename_is_found_at_once_and_invents_no_event,
+    filters_apply_to_title_hits_and_a_date_matches_any_overlap,
+    words_survive_the_merges_that_many_small_imports_cause,
+);
+
 fn found_with(world: &World, query: &str, flags: &[&str]) -> Vec<String> {
     let hits = list(world.json(&[&["search", query], flags].concat()));
     hits.iter().map(|hit| text(&hit["session"]["native_id"])).collect()
 }
 
-#[test]
-fn one_mode_covers_prose_tools_identifiers_and_every_script() {
-    let world = World::new();
-    Transcript::new("other").prompt("nothing of note, 池连 is not").save(&world);
+fn one_mode_covers_prose_tools_identifiers_and_every_script(world: &World) {
+    Transcript::new("other").prompt("nothing of note, 池连 is not").save(world);
     Transcript::new("s1")
         .prompt("Grüße aus der Straße, ΟΔΟΣ")
         .reply("修复连接池leak的问题")
@@ -19,7 +37,7 @@ fn one_mode_covers_prose_tools_identifiers_and_every_script() {
             "cargo nextest --workspace",
             "\x1b[31mpanicked\x1b[0m in hydrateNarwhalManifest: is_not_set at src/main.rs:42",
         )
-        .save(&world);
+        .save(world);
     for query in [
         "GRÜSSE",
         "strasse",
@@ -48,10 +66,8 @@ fn one_mode_covers_prose_tools_identifiers_and_every_script() {
     }
 }
 
-#[test]
-fn no_query_is_a_syntax_error() {
-    let world = World::new();
-    Transcript::new("s1").prompt("this AND that OR NOT near(x)").save(&world);
+fn no_query_is_a_syntax_error(world: &World) {
+    Transcript::new("s1").prompt("this AND that OR NOT near(x)").save(world);
     for query in ["", "\"", "*", "-", "'; DROP TABLE sessions; --", "words:x", "^", "((", "\\", &"a ".repeat(5000)] {
         assert_eq!(world.found(query), [""; 0], "{query}");
     }
@@ -60,11 +76,9 @@ fn no_query_is_a_syntax_error() {
     }
 }
 
-#[test]
-fn a_hit_points_at_the_event_that_its_snippet_is_from() {
-    let world = World::new();
+fn a_hit_points_at_the_event_that_its_snippet_is_from(world: &World) {
     let output = format!("{}the pool\nleaks here {}", "连".repeat(200), "接".repeat(200));
-    Transcript::new("s1").prompt("leaks in a pool").tool("cat log", &output).save(&world);
+    Transcript::new("s1").prompt("leaks in a pool").tool("cat log", &output).save(world);
     let hit = world.json(&["search", "\"pool leaks\""])[0].take();
     let events = list(world.json(&["show", "s1"])["events"].take());
 
@@ -72,21 +86,17 @@ fn a_hit_points_at_the_event_that_its_snippet_is_from() {
     assert_eq!(events.iter().find(|event| event["locator"] == hit["locator"]).unwrap()["text"], output);
 }
 
-#[test]
-fn titles_outrank_prompts_and_prompts_outrank_tool_output() {
-    let world = World::new();
-    Transcript::new("output").on("2026-03-03").prompt("x").tool("ls", "walrus").save(&world);
-    Transcript::new("prompt").on("2026-03-02").prompt("walrus").tool("ls", "x").save(&world);
-    Transcript::new("title").prompt("x").tool("ls", "x").save(&world);
+fn titles_outrank_prompts_and_prompts_outrank_tool_output(world: &World) {
+    Transcript::new("output").on("2026-03-03").prompt("x").tool("ls", "walrus").save(world);
+    Transcript::new("prompt").on("2026-03-02").prompt("walrus").tool("ls", "x").save(world);
+    Transcript::new("title").prompt("x").tool("ls", "x").save(world);
     world.run(&["rename", "title", "About a walrus"]);
     assert_eq!(world.found("walrus"), ["title", "prompt", "output"]);
-    assert_eq!(found_with(&world, "walrus", &["--limit", "1"]), ["title"]);
+    assert_eq!(found_with(world, "walrus", &["--limit", "1"]), ["title"]);
 }
 
-#[test]
-fn a_rename_is_found_at_once_and_invents_no_event() {
-    let world = World::new();
-    Transcript::new("s1").prompt("fix checkout").save(&world);
+fn a_rename_is_found_at_once_and_invents_no_event(world: &World) {
+    Transcript::new("s1").prompt("fix checkout").save(world);
     world.run(&["rename", "s1", "Quokka"]);
     let hit = world.json(&["search", "quokka"])[0].take();
     assert_eq!(
@@ -100,30 +110,26 @@ fn a_rename_is_found_at_once_and_invents_no_event() {
     assert_eq!(world.sessions()[0]["title"], "fix checkout");
 }
 
-#[test]
-fn filters_apply_to_title_hits_and_a_date_matches_any_overlap() {
-    let world = World::new();
-    Transcript::new("long").in_folder("/srv/api").on("2026-03-01").prompt("x").on("2026-03-09").reply("y").save(&world);
-    Transcript::new("short").on("2026-03-20").prompt("otter").save(&world);
+fn filters_apply_to_title_hits_and_a_date_matches_any_overlap(world: &World) {
+    Transcript::new("long").in_folder("/srv/api").on("2026-03-01").prompt("x").on("2026-03-09").reply("y").save(world);
+    Transcript::new("short").on("2026-03-20").prompt("otter").save(world);
     world.run(&["rename", "long", "otter"]);
 
-    assert_eq!(found_with(&world, "otter", &["--since", "2026-03-04", "--until", "2026-03-05"]), ["long"]);
-    assert_eq!(found_with(&world, "otter", &["--since", "2026-03-10"]), ["short"]);
-    assert_eq!(found_with(&world, "otter", &["--until", "2026-03-01"]), ["long"]);
-    assert_eq!(found_with(&world, "otter", &["--project", "shop"]), ["short"]);
-    assert_eq!(found_with(&world, "otter", &["--project", "/srv"]), ["long"]);
-    assert_eq!(found_with(&world, "otter", &["--provider", "codex"]), [""; 0]);
-    assert_eq!(found_with(&world, "otter", &["--machine", "elsewhere"]), [""; 0]);
-    assert_eq!(found_with(&world, "otter", &["--machine", &text(&world.sessions()[0]["machine"])]).len(), 2);
+    assert_eq!(found_with(world, "otter", &["--since", "2026-03-04", "--until", "2026-03-05"]), ["long"]);
+    assert_eq!(found_with(world, "otter", &["--since", "2026-03-10"]), ["short"]);
+    assert_eq!(found_with(world, "otter", &["--until", "2026-03-01"]), ["long"]);
+    assert_eq!(found_with(world, "otter", &["--project", "shop"]), ["short"]);
+    assert_eq!(found_with(world, "otter", &["--project", "/srv"]), ["long"]);
+    assert_eq!(found_with(world, "otter", &["--provider", "codex"]), [""; 0]);
+    assert_eq!(found_with(world, "otter", &["--machine", "elsewhere"]), [""; 0]);
+    assert_eq!(found_with(world, "otter", &["--machine", &text(world.sessions()[0]["machine"])]).len(), 2);
 }
 
-#[test]
-fn words_survive_the_merges_that_many_small_imports_cause() {
-    let world = World::new();
+fn words_survive_the_merges_that_many_small_imports_cause(world: &World) {
     let mut transcript = Transcript::new("s1");
     for turn in 0..40 {
-        transcript = transcript.prompt(&format!("word{turn} common")).save(&world);
-        Transcript::new(&format!("other{turn}")).prompt(&format!("common stranger{turn}")).save(&world);
+        transcript = transcript.prompt(&format!("word{turn} common")).save(world);
+        Transcript::new(&format!("other{turn}")).prompt(&format!("common stranger{turn}")).save(world);
         world.run(&["sync"]);
     }
     let segments: i64 = world.database().query_row("SELECT count(*) FROM segments", [], |row| row.get(0)).unwrap();

@@ -14,11 +14,18 @@ pub(crate) const BINARY: &str = env!("CARGO_BIN_EXE_longhouse");
 
 pub(crate) struct World {
     folder: TempDir,
+    /// The address of a host, and an owner token.
+    through: Option<(String, String)>,
 }
 
 impl World {
     pub(crate) fn new() -> Self {
-        Self { folder: tempfile::tempdir().unwrap() }
+        Self { folder: tempfile::tempdir().unwrap(), through: None }
+    }
+
+    /// From now on, each command that is run first ships to this host, and then asks it.
+    pub(crate) fn through(self, url: &str, token: String) -> Self {
+        Self { through: Some((url.into(), token)), ..self }
     }
 
     /// Adds the files of a case in `tests/fixtures`, such as `claude/tools`.
@@ -81,7 +88,10 @@ impl World {
     }
 
     pub(crate) fn attempt(&self, args: &[&str]) -> Ran {
-        self.command(args).output().unwrap().into()
+        let Some((url, token)) = &self.through else { return self.command(args).output().unwrap().into() };
+        let shipped = Ran::from(self.command(&["ship"]).output().unwrap());
+        assert_eq!(shipped.code, Some(0), "{}", shipped.stderr);
+        self.command(&["--host", url]).args(args).env("LONGHOUSE_TOKEN", token).output().unwrap().into()
     }
 
     /// Runs a command that must succeed.

@@ -9,6 +9,7 @@ mod order;
 mod permit;
 pub(crate) mod protocol;
 mod switchboard;
+mod turn;
 mod uplink;
 
 use jiff::Timestamp;
@@ -19,6 +20,7 @@ pub use self::connection::Connection;
 pub(crate) use self::order::Order;
 pub use self::permit::RemoteControl;
 pub(crate) use self::switchboard::{Switchboard, forward};
+pub(crate) use self::turn::{Thread, Turn};
 pub use self::uplink::{Shipped, Uplink};
 use crate::client::ClientError;
 

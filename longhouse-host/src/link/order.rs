@@ -11,6 +11,7 @@ use longhouse_core::{ProviderId, RequestId, SessionId};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::{Thread, Turn};
 use crate::http::{ApiError, Result};
 
 /// Whatever must not be done twice has a request id, so an order can be handed over again.
@@ -23,6 +24,7 @@ pub(crate) enum Order {
     PrepareResume { session: SessionId },
     Resume { session: SessionId },
     Launch { provider: ProviderId, folder: Utf8PathBuf, args: Vec<String>, request: RequestId },
+    Turn(Turn),
 }
 
 impl Order {
@@ -31,13 +33,17 @@ impl Order {
         match self {
             Self::Act { session, .. } | Self::Answer { session, .. } | Self::Wait { session, .. } => Some(session),
             Self::PrepareResume { session } | Self::Resume { session } => Some(session),
-            Self::Launch { .. } => None,
+            Self::Turn(Turn { thread: Thread::Continued(session) | Thread::Forked(session), .. }) => Some(session),
+            Self::Launch { .. } | Self::Turn(_) => None,
         }
     }
 
     /// The folder in which it starts a session.
     pub(super) fn folder(&self) -> Option<&Utf8PathBuf> {
-        if let Self::Launch { folder, .. } = self { Some(folder) } else { None }
+        match self {
+            Self::Launch { folder, .. } | Self::Turn(Turn { thread: Thread::New { folder, .. }, .. }) => Some(folder),
+            _ => None,
+        }
     }
 
     pub(super) fn only_reads(&self) -> bool {
@@ -45,7 +51,7 @@ impl Order {
     }
 
     pub(super) fn has_provider_arguments(&self) -> bool {
-        matches!(self, Self::Launch { args, .. } if !args.is_empty())
+        matches!(self, Self::Launch { args, .. } | Self::Turn(Turn { args, .. }) if !args.is_empty())
     }
 
     /// The answer is the route's.
@@ -62,10 +68,11 @@ impl Order {
                 let launch = service.new_launch(provider, crate::routes::folder(folder.as_str())?);
                 value(service.start(launch.args(args).request_id(request)).await?.session)
             }
+            Self::Turn(turn) => turn.carry_out(service).await,
         }
     }
 }
 
-fn value(answer: impl Serialize) -> Result<Value> {
+pub(super) fn value(answer: impl Serialize) -> Result<Value> {
     serde_json::to_value(answer).map_err(ApiError::failed)
 }

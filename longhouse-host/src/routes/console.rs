@@ -1,36 +1,31 @@
-//! Console turns on the host's machine.
+//! Console turns on any of the caller's machines.
 
-use std::time::Duration;
-
-use longhouse_control::Error::TimedOut;
-use longhouse_control::console::{Turn, TurnRequest};
-use longhouse_core::RequestId;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{filters, machine};
-use crate::http::{Access, ApiError, Call, Result, Route, json};
-
-/// A client that has gone is not noticed until the wait is over.
-const PATIENCE: Duration = Duration::from_secs(30);
+use super::{dispatch, filters};
+use crate::http::{Access, ApiError, Call, Result, Route};
+use crate::link::{Order, Thread, Turn};
 
 pub(super) fn routes() -> Vec<Route> {
     vec![
-        Route::post("/api/run", Access::LOCAL_OWNER, run)
+        Route::post("/api/run", Access::OWNER, run)
             .about("Start a Console turn, and answer once it has a session", "Session"),
-        Route::post("/api/run/report", Access::LOCAL_OWNER, report)
+        Route::post("/api/run/report", Access::OWNER, report)
             .about("Start or join a turn, and answer at its end, or after 30 s with 504 `timed_out`", "TurnReport"),
     ]
 }
 
 #[derive(Deserialize, JsonSchema)]
-struct Order {
+struct Run {
     /// What the provider is to do.
     prompt: String,
     /// Starts a session of this provider, in `folder`.
     provider: Option<String>,
     /// An absolute path.
     folder: Option<String>,
+    /// The id or the name of the machine that has `folder`; by default, the host's own.
+    machine: Option<String>,
     /// Goes on with this session, in its own folder.
     session: Option<String>,
     /// Goes on in a copy of that session.
@@ -50,42 +45,28 @@ struct Order {
     request_id: Option<String>,
 }
 
-impl Order {
-    fn start(self, call: &Call) -> Result<Turn> {
-        let prompt = &self.prompt;
-        let mut request = match (&self.provider, &self.folder, &self.session, self.fork) {
+impl Run {
+    fn start(self, call: &Call, to_the_end: bool) -> Result {
+        let Self { prompt, provider, folder, machine, session, fork, context, args, agent, model, request_id } = self;
+        let request = dispatch::request_id(request_id)?;
+        let order = |thread| Order::Turn(Turn { thread, prompt, context, args, agent, model, request, to_the_end });
+        match (provider, folder, session, fork) {
             (Some(provider), Some(folder), None, false) => {
-                let (provider, folder) = (filters::provider(call, provider)?, machine::folder(folder)?);
-                call.service(async |service| Ok(service.first_turn(provider, folder, prompt)))?
+                let thread = Thread::New { provider: filters::provider(call, &provider)?, folder: folder.into() };
+                dispatch::to_machine(call, machine.as_deref(), order(thread))
             }
-            (None, None, Some(id), false) => call.service(async |service| service.next_turn(id, prompt).await)?,
-            (None, None, Some(id), true) => call.service(async |service| service.forked_turn(id, prompt).await)?,
-            _ => return Err(ApiError::invalid("give either `provider` and `folder`, or `session`, which `fork` needs")),
-        };
-        request = self.context.iter().fold(request.args(self.args), |request, text| request.context(text));
-        request = self.agent.into_iter().fold(request, TurnRequest::agent);
-        request = self.model.into_iter().fold(request, TurnRequest::model);
-        request = self.request_id.into_iter().map(RequestId::new).fold(request, TurnRequest::request_id);
-        call.service(async |service| service.turn(request).await)
+            (None, None, Some(id), fork) if machine.is_none() => {
+                dispatch::to_session(call, &id, |id| order(if fork { Thread::Forked(id) } else { Thread::Continued(id) }))
+            }
+            _ => Err(ApiError::invalid("give either `provider` and `folder`, or `session`, which `fork` needs")),
+        }
     }
 }
 
-fn run(call: &Call, order: Order) -> Result {
-    let mut turn = order.start(call)?;
-    let request = turn.request_id().clone();
-    json(&call.service(async |service| patiently(&request, service.session_of_turn(&mut turn)).await)?)
+fn run(call: &Call, run: Run) -> Result {
+    run.start(call, false)
 }
 
-fn report(call: &Call, order: Order) -> Result {
-    let mut turn = order.start(call)?;
-    let request = turn.request_id().clone();
-    json(&call.service(async |service| patiently(&request, service.report(&mut turn)).await)?)
-}
-
-async fn patiently<T, E: From<longhouse_control::Error>>(
-    request: &RequestId,
-    awaited: impl Future<Output = std::result::Result<T, E>>,
-) -> std::result::Result<T, E> {
-    let late = |_| TimedOut(format!("the turn goes on; ask again with the `request_id` {request}"));
-    tokio::time::timeout(PATIENCE, awaited).await.map_err(late)?
+fn report(call: &Call, run: Run) -> Result {
+    run.start(call, true)
 }

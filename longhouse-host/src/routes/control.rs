@@ -63,7 +63,7 @@ fn wait(call: &Call, input: Wait) -> Result {
     if patience > LONGEST_WAIT {
         return Err(ApiError::invalid(format!("`timeout_ms` may be at most {}", LONGEST_WAIT.as_millis())));
     }
-    dispatch::to_session(call, |session| Order::Wait { session, until, patience })
+    dispatch::to_session(call, call.id(), |session| Order::Wait { session, until, patience })
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -75,7 +75,7 @@ struct Named {
 impl Named {
     fn act(self, call: &Call, command: Command) -> Result {
         let request = dispatch::request_id(self.request_id)?;
-        dispatch::to_session(call, |session| Order::Act { session, command, request })
+        dispatch::to_session(call, call.id(), |session| Order::Act { session, command, request })
     }
 }
 
@@ -125,7 +125,7 @@ fn answer(call: &Call, input: Answer) -> Result {
         _ => return Err(ApiError::invalid("give either `allow` or `answers`, and `reason` only with a refusal")),
     };
     let request = dispatch::request_id(input.named.request_id)?;
-    dispatch::to_session(call, |session| Order::Answer { session, reply, wait: input.wait, request })
+    dispatch::to_session(call, call.id(), |session| Order::Answer { session, reply, wait: input.wait, request })
 }
 
 fn close(call: &Call, _: Nothing) -> Result {

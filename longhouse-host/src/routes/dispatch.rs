@@ -15,9 +15,9 @@ pub(super) fn request_id(given: Option<String>) -> Result<RequestId> {
     Ok(RequestId::new(given.map_or_else(random_hex::<16>, Ok).map_err(ApiError::failed)?))
 }
 
-/// For the session in the path. The host has its say first, since it knows of a close or a durable question.
-pub(super) fn to_session(call: &Call, order: impl FnOnce(SessionId) -> Order) -> Result {
-    let session = call.any_session()?;
+/// For a session. The host has its say first, since it knows of a close or a durable question.
+pub(super) fn to_session(call: &Call, id: &str, order: impl FnOnce(SessionId) -> Order) -> Result {
+    let session = call.service(async |service| service.session(id).await)?;
     let order = order(session.id);
     json(&match here(call, order.clone()) {
         Err(refusal) if refusal.code == OTHER_MACHINE => there(call, session.machine_id, &order)?,

@@ -44,5 +44,5 @@ fn prepare(call: &Call, _: Nothing) -> Result {
 }
 
 fn resume(call: &Call, _: Nothing) -> Result {
-    dispatch::to_session(call, |session| Order::Resume { session })
+    dispatch::to_session(call, call.id(), |session| Order::Resume { session })
 }

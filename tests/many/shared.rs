@@ -1,0 +1,109 @@
+//! Hosts on PostgreSQL and a bucket.
+
+use longhouse_store::Database;
+use serde_json::json;
+
+use super::faults::Underway;
+use super::hub::{Hub, answer};
+use super::postgres::Postgres;
+use super::seaweed::{BUCKET, Seaweed, WRITER};
+use super::{control, stores};
+use crate::transcript::Transcript;
+use crate::world::{World, wait_until};
+
+struct Servers {
+    postgres: Postgres,
+    seaweed: Seaweed,
+}
+
+impl Servers {
+    fn start() -> Self {
+        Self { postgres: Postgres::start(), seaweed: Seaweed::start() }
+    }
+
+    fn variables(&self) -> Vec<(&'static str, String)> {
+        vec![
+            ("LONGHOUSE_DATABASE", self.postgres.url()),
+            ("LONGHOUSE_BLOBS", format!("s3://{BUCKET}/archive")),
+            ("LONGHOUSE_S3_ENDPOINT", self.seaweed.endpoint.clone()),
+            ("LONGHOUSE_S3_ACCESS_KEY_ID", WRITER.0.into()),
+            ("LONGHOUSE_S3_SECRET_ACCESS_KEY", WRITER.1.into()),
+        ]
+    }
+
+    fn hub(&self) -> Hub {
+        Hub::start(World::new(), self.variables())
+    }
+}
+
+#[test]
+#[ignore = "needs PostgreSQL and SeaweedFS"]
+fn the_store_suite() {
+    let servers = Servers::start();
+    stores::every_search_case(&servers.hub());
+    stores::every_fixture(&servers.hub());
+}
+
+#[test]
+#[ignore = "needs PostgreSQL and SeaweedFS"]
+fn postgresql_is_killed_inside_a_shipments_transaction() {
+    let mut servers = Servers::start();
+    let hub = servers.hub();
+    let underway = Underway::to(&hub);
+    // The shipment gets as far as its index, with its evidence written and not committed.
+    let blocker = Database::postgres(&servers.postgres.url()).unwrap();
+    blocker.script("BEGIN; LOCK TABLE segments IN EXCLUSIVE MODE").unwrap();
+    underway.relay.release();
+    wait_until("the shipment is blocked", || blocker.any("SELECT 1 FROM pg_locks WHERE NOT granted", ()).unwrap());
+    servers.postgres.crash();
+    underway.wait_for_log("is down");
+    assert_eq!(hub.owner().get("/api/sessions").verdict(), "503 store_unavailable");
+    servers.postgres.restart();
+    underway.ends_whole(&hub);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL and SeaweedFS"]
+fn nothing_is_acknowledged_while_the_bucket_is_away() {
+    let mut servers = Servers::start();
+    let hub = servers.hub();
+    let laptop = hub.enrolled("laptop");
+    Transcript::new("s1").prompt("narwhal").save(&laptop);
+    servers.seaweed.stop();
+    let ran = laptop.attempt(&["ship"]);
+    assert!(ran.code == Some(1) && ran.stderr.contains("cannot be reached"), "{ran:?}");
+    assert_eq!(hub.json(&["sessions", "--all"]), json!([]));
+}
+
+#[test]
+#[ignore = "needs PostgreSQL and SeaweedFS"]
+fn a_sqlite_host_moves_with_its_owners_tokens_and_machines() {
+    let (servers, mut before) = (Servers::start(), Hub::on_sqlite());
+    before.world.add_fixture("claude/tools");
+    before.world.run(&["sync"]);
+    let laptop = before.enrolled("laptop");
+    let session = Transcript::new("s1").prompt("narwhal").reply("one").save(&laptop);
+    laptop.run(&["ship"]);
+    before.administer(&["owner", "add", "leaver"]);
+    before.administer(&["owner", "remove", "leaver"]);
+    let answers = |hub: &Hub| [&["sessions", "--all"][..], &["search", "t*"], &["usage"], &["show", "s1"]].map(|args| hub.json(args));
+    let expected = answers(&before);
+    before.kill();
+
+    let move_host = |hub: &Hub| hub.world.command(&["--json", "move-host"]).envs(servers.variables()).output().unwrap();
+    assert_eq!(answer(&move_host(&before).into())["damage"], json!([]));
+    assert!(String::from_utf8_lossy(&move_host(&before).stderr).contains("is not empty"));
+    let after = before.restart_with(servers.variables());
+    assert_eq!(answers(&after), expected);
+    assert_eq!(after.administer(&["owner", "add", "newcomer"])["id"], 3);
+    session.reply("ocelot").save(&laptop);
+    assert_eq!(laptop.json(&["ship"])["sessions"], 1);
+    assert_eq!(after.found("ocelot"), ["laptop s1"]);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL, SeaweedFS and Claude Code"]
+fn a_command_reaches_a_machine_whose_link_another_process_holds() {
+    let servers = Servers::start();
+    control::a_permission_is_answered(&servers.hub(), &servers.hub());
+}

@@ -1,0 +1,56 @@
+//! The store suite. Whatever a host keeps things in, it answers as the machine that shipped to it does.
+
+use serde_json::{Value, json};
+
+use super::hub::{Hub, answer, connect};
+use crate::search;
+use crate::world::{World, files_under, fixtures, list, text};
+
+/// Each case has an owner of its own, so all of them together also show that owners stay apart.
+fn as_new_owner(hub: &Hub, name: &str, world: World) -> World {
+    hub.administer(&["owner", "add", name]);
+    answer(&connect(world.command(&[]), &hub.url, &hub.token(name, "machine"), &[]));
+    world.through(&hub.url, hub.token(name, "owner"))
+}
+
+fn everything(world: &World, out: &str) -> Value {
+    let sessions = world.sessions();
+    let shown = sessions.iter().map(|session| {
+        let (id, folder) = (text(&session["id"]), world.path(out).join(text(&session["id"])));
+        world.run(&["export", &id, "--format", "raw", "--out", folder.as_str()]);
+        world.json(&["show", "--branches", &id])
+    });
+    let shown: Value = shown.collect();
+    let hash = |(path, bytes): (_, Vec<u8>)| format!("{path} {}", blake3::hash(&bytes));
+    let raw: Vec<_> = files_under(&world.path(out)).into_iter().map(hash).collect();
+    let (hits, usage) = (world.json(&["search", "--limit", "0", "t*"]), world.json(&["usage", "--by", "model"]));
+    assert_eq!(list(world.json(&["verify"])["damage"].take()), [json!(null); 0]);
+    json!({ "sessions": sessions, "shown": shown, "raw": raw, "hits": hits, "usage": usage })
+}
+
+pub(super) fn every_fixture(hub: &Hub) {
+    for (number, case) in fixtures().iter().enumerate() {
+        let world = World::new().with_fixture(case);
+        let here = everything(&world, "here");
+        let there = everything(&as_new_owner(hub, &format!("fixture-{number}"), world), "there");
+        for (name, expected) in here.as_object().unwrap() {
+            assert_eq!(there[name], *expected, "{case}: {name}");
+        }
+    }
+}
+
+pub(super) fn every_search_case(hub: &Hub) {
+    for (number, case) in search::CASES.iter().enumerate() {
+        case(&as_new_owner(hub, &format!("search-{number}"), World::new()));
+    }
+}
+
+#[test]
+fn every_fixture_on_sqlite() {
+    every_fixture(&Hub::on_sqlite());
+}
+
+#[test]
+fn every_search_case_on_sqlite() {
+    every_search_case(&Hub::on_sqlite());
+}
