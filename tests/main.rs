@@ -17,7 +17,6 @@ mod files;
 mod forget;
 mod hide;
 mod live_opencode;
-mod many;
 mod mcp;
 mod omp_helm;
 mod providers;

@@ -7,6 +7,7 @@ mod filter;
 mod library;
 mod output;
 mod picker;
+mod place;
 mod storage;
 
 use std::process::ExitCode;

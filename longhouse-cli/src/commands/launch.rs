@@ -1,6 +1,5 @@
 //! A command for each provider that can be launched.
 
-use camino::Utf8PathBuf;
 use clap::error::ErrorKind;
 use clap::{Arg, ArgAction, ArgMatches, Args as _, FromArgMatches, Subcommand};
 use longhouse_agent::Service;
@@ -13,20 +12,17 @@ use serde_json::json;
 
 use super::attach;
 use crate::context::{Context, block_on};
-use crate::failure::{Failure, Outcome};
+use crate::failure::Outcome;
 use crate::output;
+use crate::place::PlaceArgs;
 
 #[derive(clap::Args, Debug)]
 struct Args {
     /// Run it with no terminal, and return once it can take input
     #[arg(long)]
     detach: bool,
-    /// With --host: on the machine with this name or id [default: the host's own]
-    #[arg(long, value_name = "MACHINE")]
-    on: Option<String>,
-    /// With --host: in this absolute folder there [default: the path of this one]
-    #[arg(long, value_name = "PATH")]
-    folder: Option<Utf8PathBuf>,
+    #[command(flatten)]
+    place: PlaceArgs,
     /// Arguments for the provider's CLI. All after the first, or after `--`, are passed on as they are
     #[arg(trailing_var_arg = true, allow_hyphen_values = true, value_name = "PROVIDER ARGS")]
     more: Vec<String>,
@@ -81,19 +77,14 @@ pub(crate) fn run(context: &Context, Launcher { provider, args }: &Launcher) -> 
     if !args.detach {
         context.require_no_host("a launch without --detach")?;
     }
-    if context.host.is_none() && (args.on.is_some() || args.folder.is_some()) {
-        return Err(Failure::bad_usage("--on and --folder go with --host"));
-    }
     let terminal = terminal(args.detach)?;
-    let here =
-        std::env::current_dir().and_then(|here| Utf8PathBuf::try_from(here).map_err(|error| error.into_io_error()));
-    let here = here.map_err(|error| Failure::failed(format!("cannot launch in this folder: {error}")))?;
+    let here = args.place.folder(context)?;
     let level = |known: &longhouse_core::Provider| known.capability().support(Mode::Helm, Action::Launch).level();
     if context.machine.registry().get(provider).map(level) == Some(Level::Unproven) {
         output::warn(&format!("unproven: this has not been tried with the real {provider}"));
     }
     if let Some(host) = &context.host {
-        let launch = json!({ "provider": provider, "machine": args.on, "folder": args.folder.as_ref().unwrap_or(&here), "args": args.more });
+        let launch = json!({ "provider": provider, "machine": args.place.on, "folder": here, "args": args.more });
         return announce(context, &host.post("/api/launch", &launch)?);
     }
     let service = Service::new(context.machine.clone())?;

@@ -19,6 +19,7 @@ use crate::failure::{Failure, Outcome};
 use crate::filter;
 use crate::library::repeatable;
 use crate::output::{self, style, text};
+use crate::place::PlaceArgs;
 
 const PROGRESS_WIDTH: usize = 140;
 
@@ -31,8 +32,10 @@ pub(crate) struct Args {
     /// Start a session of this provider, in this folder
     #[arg(long, group = "thread")]
     provider: Option<String>,
+    #[command(flatten)]
+    place: PlaceArgs,
     /// Go on with this session, in its own folder
-    #[arg(long, value_name = "ID", group = "thread")]
+    #[arg(long, value_name = "ID", group = "thread", conflicts_with_all = ["on", "folder"])]
     session: Option<String>,
     /// Go on in a copy of that session
     #[arg(long, conflicts_with = "provider")]
@@ -85,8 +88,7 @@ impl Args {
     /// The provider and the folder of a new session.
     fn start(&self, context: &Context) -> Outcome<(ProviderId, Utf8PathBuf)> {
         let provider = filter::provider(self.provider.as_deref().unwrap_or_default(), context.machine.registry())?;
-        let here = camino::absolute_utf8(".").map_err(|error| Failure::failed(format!("this folder: {error}")))?;
-        Ok((provider, here))
+        Ok((provider, self.place.folder(context)?))
     }
 }
 
@@ -97,6 +99,7 @@ fn on_host(context: &Context, host: &Client, args: &Args) -> Outcome<TurnReport>
     let request = args.request_id.clone().map_or_else(random_uuid, Ok)?;
     let order = json!({
         "prompt": args.prompt()?, "context": args.contexts()?, "provider": provider, "folder": folder,
+        "machine": args.place.on,
         "session": args.session, "fork": args.fork, "agent": args.agent, "model": args.model,
         "args": args.provider_arg, "request_id": request,
     });
