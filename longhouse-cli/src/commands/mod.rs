@@ -194,7 +194,7 @@ impl Command {
         let keeps = matches!(self, Hide(_) | Unhide(_) | Forget(_) | Rename(_) | Export(_) | Handoff(_));
         let counts = matches!(self, Usage(_) | Tripwires(_) | Prices(_));
         let starts = matches!(self, Launch(_) | Resume(_) | Run(_));
-        let watches = matches!(self, Wall(_) | Status(_) | Wait(_) | Providers | Agents(_) | Services);
+        let watches = matches!(self, Wall(_) | Status(_) | Wait(_) | Providers(_) | Agents(_) | Services);
         let acts = matches!(self, Send(_) | Steer(_) | Interrupt(_) | Answer(_) | Terminate(_) | Close(_) | Reopen(_));
         let tends = matches!(self, Sync(_) | Verify | Rebuild | Repair(_) | Token(_) | Machines(_));
         reads || keeps || counts || starts || watches || acts || tends
