@@ -95,7 +95,7 @@ fn questions_and_plans_are_answered_by_us_or_at_the_terminal() {
     rig.on("pick size", Script::new().ask("Which size?", &["Tiny", "Vast"]));
     session.send("pick size");
     let wait = session.pause();
-    person.chooses("\r", "Enter to select");
+    person.chooses("\r", "enter to select");
     assert_eq!(said(&rig.heard("Tiny"), Role::Tool).len(), 1);
     assert_eq!(settled(&wait), (vec![], json!("resolved")));
 

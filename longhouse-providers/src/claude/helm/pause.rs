@@ -4,7 +4,7 @@
 use std::time::{Duration, Instant};
 
 use longhouse_control::{Run, random_uuid};
-use longhouse_core::control::{Command, ControlError, Expiry, Outcome, Phase, Question, Receipt, Refusal, Wait};
+use longhouse_core::control::{Command, ControlError, Expiry, Outcome, Phase, Question, Receipt, Refusal, Wait, WaitKind};
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
 
@@ -100,7 +100,7 @@ impl Session {
                 |pause: &Pause| Some(&*pause.wait.id) == command.wait() && !matches!(pause.dialog, Dialog::ClosedAt(_));
             pauses.remove(pauses.iter().position(open).ok_or(Refusal::NotPending)?)
         };
-        if pause.reply.is_none_or(|reply| reply.send(decide(command, pause.input)).is_err()) {
+        if pause.reply.is_none_or(|reply| reply.send(decide(command, pause.wait.kind, pause.input)).is_err()) {
             self.run.close_wait(&pause.wait.id, Outcome::Expired(Expiry::ProviderContinued));
             return Err(Refusal::NotPending.into());
         }
@@ -131,17 +131,19 @@ fn describe(id: String, tool: &str, input: &Value) -> Wait {
     }
 }
 
-fn decide(command: &Command, mut input: Value) -> Value {
+fn decide(command: &Command, kind: WaitKind, mut input: Value) -> Value {
     match command {
         Command::Answer { answers, .. } => {
             let questions = list(&input["questions"]).iter().map(|asked| text(&asked["question"]));
             input["answers"] = questions.zip(answers.iter().cloned()).collect();
         }
-        Command::Allow { .. } => {}
+        // In 2.1.358 a plan's dialog stays open after an allow that has no `updatedInput`.
+        Command::Allow { .. } if kind == WaitKind::PlanApproval => {}
+        // With one, the input is checked afresh, and an `ask` rule keeps a permission's dialog open.
+        Command::Allow { .. } => return json!({"behavior": "allow"}),
         Command::Deny { reason: Some(reason), .. } => return json!({"behavior": "deny", "message": reason}),
         _ => return json!({"behavior": "deny", "message": "The user declined this."}),
     }
-    // In 2.1.358 a plan's dialog stays open after an allow that has no `updatedInput`.
     json!({"behavior": "allow", "updatedInput": input})
 }
 
@@ -171,7 +173,7 @@ mod tests {
         let wait = describe("w".into(), QUESTION_TOOL, &input);
         assert_eq!((wait.prompt.as_str(), wait.options), ("Colour?\nSize?", vec!["A".to_owned(), "B".to_owned()]));
         let answer = Command::Answer { wait: "w".into(), answers: vec!["Teal".into(), "B".into()] };
-        assert_eq!(decide(&answer, input)["updatedInput"]["answers"], json!({"Colour?": "Teal", "Size?": "B"}));
+        assert_eq!(decide(&answer, wait.kind, input)["updatedInput"]["answers"], json!({"Colour?": "Teal", "Size?": "B"}));
     }
 
     #[test]
