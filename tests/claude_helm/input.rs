@@ -16,6 +16,13 @@ fn prompt(rig: &Rig, marker: &str) -> String {
     said(&request, Role::User).into_iter().rfind(|text| text.contains(marker)).unwrap().trim_end().to_owned()
 }
 
+/// Claude Code puts a long paste between tags, each on a line of its own.
+fn unwrapped(prompt: &str) -> &str {
+    let inside =
+        || prompt.trim().strip_prefix("<pasted_content ")?.split_once('\n')?.1.rsplit_once("\n</pasted_content ");
+    inside().map_or(prompt.trim_end(), |(text, _)| text)
+}
+
 #[test]
 #[ignore = "needs Claude Code"]
 fn hazardous_text_arrives_as_one_prompt_with_its_guards_named() {
@@ -47,7 +54,7 @@ fn hazardous_text_arrives_as_one_prompt_with_its_guards_named() {
             rig.world.model().requests().split_off(before).into_iter().filter(|sent| !sent.own).collect();
         assert_eq!(turns.len(), 1, "{text:.80}");
         let prompts = said(&turns[0], Role::User);
-        assert!(prompts.iter().any(|prompt| prompt.trim_end() == arrives), "{text:.80} became {prompts:?}");
+        assert!(prompts.iter().any(|prompt| unwrapped(prompt) == arrives), "{text:.80} became {prompts:?}");
     }
     assert_eq!(refusal(session.act(Command::Send(longest + "."))), "text_too_long");
     assert!(!rig.file("ran").exists());
@@ -83,8 +90,11 @@ fn a_draft_survives_a_send_and_doubt_refuses() {
     person.sees("shell mode");
     assert_eq!(refusal(session.act(Command::Send("touch ran".into()))), "unsafe_input");
     person.types("touch theirs");
-    session.turn("touch ran");
-    assert_eq!(prompt(&rig, "touch ran"), "touch ran");
+    // Claude Code does not bring a stashed command back, so the second send could fall under it.
+    for text in ["; touch ran", "; touch ran again"] {
+        session.turn(text);
+        assert_eq!(prompt(&rig, text), text);
+    }
     person.sees("touch theirs");
     person.presses("\r");
     eventually("the person's command to run", || rig.file("theirs").exists().then_some(()));
@@ -93,15 +103,49 @@ fn a_draft_survives_a_send_and_doubt_refuses() {
 
 #[test]
 #[ignore = "needs Claude Code"]
+fn a_slash_command_at_the_terminal_never_takes_our_text() {
+    let rig = Rig::real(&Claude);
+    let session = rig.session(&[]);
+    let person = session.attach();
+    let arrives = |text: &str| {
+        eventually("a send", || session.act(Command::Send(text.into())).ok());
+        assert_eq!(prompt(&rig, text), text);
+        session.wait(Until::Idle);
+    };
+
+    person.types("/rename hal");
+    arrives("first remote");
+    arrives("second remote");
+    person.enters("f typed");
+    person.sees("renamed to: half typed");
+    arrives("after a command");
+
+    person.enters("/tasks");
+    session.wait(Until::Blocked);
+    person.presses("\x1b");
+    arrives("after a dialog");
+
+    // A stashed prompt comes back after a command too.
+    person.types("kept aside");
+    person.presses("\x13");
+    person.enters("/rename again");
+    person.sees("renamed to: again");
+    arrives("beside a stash");
+    person.enters(" for now");
+    assert_eq!(prompt(&rig, "for now"), "kept aside for now");
+}
+
+#[test]
+#[ignore = "needs Claude Code"]
 fn a_steer_is_queued_until_a_tool_boundary_and_an_interrupt_leaves_no_trace_in_the_next_prompt() {
     let rig = Rig::real(&Claude);
     let (first, second) = (rig.world.model().hold(), rig.world.model().hold());
-    rig.on("begin", Script::new().say("Working.").hold(&first).shell("true"));
-    rig.on("stall", Script::new().hold(&second));
+    rig.on("set out", Script::new().say("Working.").hold(&first).shell("true"));
+    rig.on("take your time", Script::new().hold(&second));
     let session = rig.session(&[]);
     assert_eq!(refusal(session.act(Command::Steer("too early".into()))), "no_active_turn");
 
-    session.send("begin");
+    session.send("set out");
     first.wait_until_reached().unwrap();
     assert_eq!(refusal(session.act(Command::Send("not a steer".into()))), "busy");
     let steer = session.act(Command::Steer("turn left".into())).unwrap();
@@ -112,7 +156,7 @@ fn a_steer_is_queued_until_a_tool_boundary_and_an_interrupt_leaves_no_trace_in_t
     assert_eq!(session.journal("receipt").last().unwrap()["state"], "delivered");
 
     // With no output yet, Esc puts the prompt back in the box.
-    session.send("stall");
+    session.send("take your time");
     second.wait_until_reached().unwrap();
     session.deliver(Command::Interrupt);
     second.wait_until_dropped().unwrap();

@@ -1,5 +1,7 @@
 //! Permissions, questions and plans, answered by us or at the terminal.
 
+use std::fs;
+
 use longhouse_control::Until;
 use longhouse_core::control::{Background, Command, Wait, WaitKind};
 use longhouse_qualify::Permissions;
@@ -99,8 +101,13 @@ fn questions_and_plans_are_answered_by_us_or_at_the_terminal() {
     assert_eq!(said(&rig.heard("Tiny"), Role::Tool).len(), 1);
     assert_eq!(settled(&wait), (vec![], json!("resolved")));
 
+    // The plan that is shown is the one in the file that Claude Code named to the model.
+    let (told, plans) = (rig.heard("pick paint").body.to_string(), rig.world.home().join(".claude/plans/"));
+    let name = told.split_once(plans.as_str()).and_then(|(_, rest)| rest.split_once(".md")).unwrap().0;
+    fs::create_dir_all(&plans).unwrap();
     let propose = |plan: &str| {
-        rig.on(&format!("propose {plan}"), Script::new().call("ExitPlanMode", json!({"plan": plan})));
+        fs::write(plans.join(format!("{name}.md")), plan).unwrap();
+        rig.on(&format!("propose {plan}"), Script::new().call("ExitPlanMode", json!({})));
         session.send(&format!("propose {plan}"));
         let wait = session.pause();
         assert_eq!((wait.kind, &*wait.prompt), (WaitKind::PlanApproval, plan));

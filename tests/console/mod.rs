@@ -20,7 +20,11 @@ fn start(mut longhouse: Command, args: &[&str]) -> Child {
 fn report(caller: Child, outcome: &str) -> Value {
     let ran = Ran::from(caller.wait_with_output().unwrap());
     let report: Value = serde_json::from_str(&ran.stdout).unwrap_or_else(|_| panic!("{ran:#?}"));
-    assert_eq!((text(&report["outcome"]).as_str(), ran.code), (outcome, Some((outcome != "completed").into())), "{ran:#?}");
+    assert_eq!(
+        (text(&report["outcome"]).as_str(), ran.code),
+        (outcome, Some((outcome != "completed").into())),
+        "{ran:#?}"
+    );
     report
 }
 
@@ -32,5 +36,8 @@ fn kill(process: &Value) {
 /// The prompts and replies in what `show` printed.
 fn conversation(mut shown: Value) -> Vec<String> {
     let spoken = list(shown["events"].take()).into_iter();
-    spoken.filter(|event| event["kind"] == "prompt" || event["kind"] == "reply").map(|event| text(&event["text"])).collect()
+    spoken
+        .filter(|event| event["kind"] == "prompt" || event["kind"] == "reply")
+        .map(|event| text(&event["text"]))
+        .collect()
 }

@@ -80,7 +80,12 @@ fn each_turn_runs_once(profile: &'static dyn Profile) {
         let is_last = |request: &&longhouse_qualify::model::Request| {
             PROMPTS.iter().rfind(|known| request.brings(known)) == Some(&prompt)
         };
-        model.requests().iter().filter(|request| !request.tools.is_empty() || provider.as_str() == "codex").filter(is_last).count()
+        model
+            .requests()
+            .iter()
+            .filter(|request| !request.tools.is_empty() || provider.as_str() == "codex")
+            .filter(is_last)
+            .count()
     };
     assert_eq!(PROMPTS.map(heard), [1; 4]);
     let [session] = list(json(&world, &["sessions", "--all"])).try_into().unwrap();
@@ -108,7 +113,8 @@ fn choices_arrive(profile: &'static dyn Profile, model: &str) {
     assert!(request.brings(&prompt) && request.brings("Pears cost 3."));
 
     let parent = text(&failed["session"]["id"]);
-    let forked = report(start(&world, &["run", "Try again.", "--session", &parent, "--fork", "--model", model]), "completed");
+    let forked =
+        report(start(&world, &["run", "Try again.", "--session", &parent, "--fork", "--model", model]), "completed");
     assert_eq!((text(&forked["reply"]), text(&forked["session"]["mode"])), ("Forked.".into(), "console".into()));
     assert_ne!(forked["session"]["id"], parent);
     let request = world.model().wait_for("Try again.").unwrap();

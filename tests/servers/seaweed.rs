@@ -61,7 +61,12 @@ impl Seaweed {
             .expect("SeaweedFS should be installed: run lab/install-servers");
 
         let endpoint = format!("http://127.0.0.1:{}", ports[0]);
-        let settings = [("ENDPOINT", &*endpoint), ("BUCKET", BUCKET), ("ACCESS_KEY_ID", WRITER.0), ("SECRET_ACCESS_KEY", WRITER.1)];
+        let settings = [
+            ("ENDPOINT", &*endpoint),
+            ("BUCKET", BUCKET),
+            ("ACCESS_KEY_ID", WRITER.0),
+            ("SECRET_ACCESS_KEY", WRITER.1),
+        ];
         let writer = Bucket::new("", |name| settings.iter().find(|(known, _)| *known == name).map(|(_, value)| *value));
         let mut seaweed = Self { writer: writer.unwrap(), endpoint, ports, server, folder };
         seaweed.wait_until_writable();

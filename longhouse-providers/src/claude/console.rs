@@ -9,8 +9,8 @@ use serde_json::Value;
 use super::agents::Definitions;
 use super::helm::NESTING_MARKERS;
 use crate::common::console::{arguments, installed, option};
-use crate::common::json::{list, text};
 use crate::common::installation::OnPath;
+use crate::common::json::{list, text};
 
 const READ_ONLY: &str = "You are exploring. Read and search as you need, and report what you find. \
                          Change no file, and run no command that changes anything.";

@@ -7,8 +7,8 @@ use longhouse_core::control::{Level, Refusal, Support};
 use serde_json::Value;
 
 use crate::common::console::{arguments, installed, option};
-use crate::common::json::{list, text};
 use crate::common::installation::OnPath;
+use crate::common::json::{list, text};
 
 pub(super) struct Exec;
 

@@ -3,6 +3,8 @@
 pub(crate) mod arguments;
 #[cfg(feature = "control")]
 pub(crate) mod calls;
+#[cfg(feature = "control")]
+pub(crate) mod console;
 pub(crate) mod files;
 #[cfg(feature = "control")]
 pub(crate) mod hook_file;
@@ -19,5 +21,3 @@ pub(crate) mod typed;
 pub(crate) mod uri;
 pub(crate) mod uuid;
 pub(crate) mod wire;
-#[cfg(feature = "control")]
-pub(crate) mod console;

@@ -11,8 +11,8 @@ use serde_json::{Map, Value};
 
 use super::agents::Listing;
 use crate::common::console::{arguments, installed, option};
-use crate::common::json::text;
 use crate::common::installation::OnPath;
+use crate::common::json::text;
 
 const PERMISSIONS: &str = "OPENCODE_PERMISSION";
 

@@ -1,11 +1,13 @@
 //! What the person's keys have left in the input box, as far as keys can tell.
 //!
-//! Ctrl-S before a paste stashes any draft, which comes back after the prompt is sent. That works
-//! whatever the draft is, so only the cases in which it does not need following.
+//! Ctrl-S before a paste stashes the draft; in an empty box it brings the stash back instead. As of
+//! 2.1.358 a stashed prompt returns by itself after the next send, and a `!` or `/` command does not.
+//! A command that came back under our text would run it, so those are what must be followed.
 
 use longhouse_control::Key;
 
 const MAX_KNOWN_BYTES: usize = 4096;
+const COMMAND_MARKS: [char; 2] = ['!', '/'];
 
 #[derive(Debug)]
 pub(super) struct Draft {
@@ -17,16 +19,35 @@ pub(super) struct Draft {
     filled: bool,
     /// The box may be in shell mode and empty. Ctrl-S then does nothing, and a paste would be run.
     bare_shell: bool,
+    /// A command's mark may be somewhere in the text.
+    marked: bool,
+    /// Whatever marks it holds, the text does not begin with one.
+    begins_plainly: bool,
+    /// What was last sent may be a command, which an early Esc puts back in the box.
+    sent_command: bool,
+    /// Such an Esc was pressed.
+    command_returned: bool,
     stash: Stash,
     cover: Option<Cover>,
     last_key: Option<Key>,
 }
 
+/// What the stash may hold.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+struct Stash {
+    prompt: bool,
+    command: bool,
+}
+
+/// How to get a prompt past the draft.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Stash {
-    Empty,
-    Held,
-    Unknown,
+pub(super) enum Way {
+    /// Paste into the empty box.
+    Direct,
+    /// Ctrl-S before the paste.
+    Stash,
+    /// Ctrl-S before the paste, and again once the prompt is taken.
+    StashAndRestore,
 }
 
 /// Something that takes the keys instead of the box, and that the registry does not report.
@@ -44,7 +65,11 @@ impl Default for Draft {
             shell: false,
             filled: false,
             bare_shell: false,
-            stash: Stash::Empty,
+            marked: false,
+            begins_plainly: false,
+            sent_command: false,
+            command_returned: false,
+            stash: Stash::default(),
             cover: None,
             last_key: None,
         }
@@ -52,16 +77,18 @@ impl Default for Draft {
 }
 
 impl Draft {
-    /// Whether to press Ctrl-S before pasting, or why pasting is not safe.
-    pub(super) fn needs_stashing(&self) -> Result<bool, &'static str> {
-        match (self.cover, self.stash) {
+    /// The way past the draft, or why pasting is not safe.
+    pub(super) fn way(&self) -> Result<Way, &'static str> {
+        let stashed = self.stash != Stash::default();
+        match (self.cover, self.as_stash()) {
             (Some(Cover::Editor), _) => Err("an editor may be open on the draft; send a prompt at the terminal first"),
             (Some(_), _) => Err("the transcript or history search is open at the terminal; close it with Esc"),
             _ if self.bare_shell => Err("the input box may be in shell mode; send a prompt at the terminal first"),
-            (_, Stash::Empty) => Ok(true),
-            // With an empty box, Ctrl-S would bring the stash back into our prompt.
-            (_, Stash::Held) if self.is_empty() => Ok(false),
-            _ => Err("a stashed draft could be lost or sent along; send a prompt at the terminal first"),
+            _ if stashed && self.is_empty() => Ok(Way::Direct),
+            _ if stashed => Err("a stashed draft could be lost or sent along; send a prompt at the terminal first"),
+            (_, Stash { command: false, .. }) => Ok(Way::Stash),
+            (_, Stash { prompt: false, .. }) => Ok(Way::StashAndRestore),
+            _ => Err("the input box may hold a command; send a prompt at the terminal first"),
         }
     }
 
@@ -81,7 +108,7 @@ impl Draft {
             (None, Key::Ctrl('g')) => self.cover = Some(Cover::Editor),
             (None, Key::Ctrl('e')) if previous == Some(Key::Ctrl('x')) => self.cover = Some(Cover::Editor),
             (None, Key::Ctrl('s')) => self.toggle_stash(),
-            (None, Key::UpOrDown | Key::Ctrl('p' | 'n')) => self.recall(),
+            (None, Key::UpOrDown | Key::Ctrl('p' | 'n' | 'y' | '_')) => self.recall(),
             (None, Key::Char(c)) => self.insert(c, true),
             (None, Key::Pasted(c)) => self.insert(c, false),
             (None, Key::Backspace) => self.erase(),
@@ -93,39 +120,41 @@ impl Draft {
     /// Claude Code took a prompt or a command that was not ours.
     pub(super) fn submitted(&mut self) {
         if self.last_key == Some(Key::Enter) {
-            let stashed = self.stash != Stash::Empty;
-            *self = Self::default();
-            if stashed {
-                self.recall();
-            }
+            *self = Self { stash: self.stash, sent_command: self.sent_command, ..Self::default() };
+            self.restore_prompt();
         }
     }
 
     /// Our prompt is being pasted. Until it is [`sent`](Self::sent), it may lie in the box.
     pub(super) fn sending(&mut self) -> Self {
-        std::mem::replace(self, Self { text: None, stash: Stash::Unknown, ..Self::default() })
+        let stash = Stash { prompt: true, command: self.stash.command || self.as_stash().command };
+        std::mem::replace(self, Self { text: None, stash, ..Self::default() })
     }
 
-    /// Our prompt was taken, so whatever was stashed is back in the box.
+    /// Our prompt was taken, and the draft is back in the box.
     pub(super) fn sent(&mut self, before: Self) {
-        *self = Self { last_key: None, stash: Stash::Empty, ..before };
-        if before.stash == Stash::Held {
-            self.recall();
-        }
+        *self = Self { last_key: None, sent_command: false, ..before };
+        self.restore_prompt();
     }
 
-    /// We are about to press Esc, which may put the prompt of the turn back in the box.
+    /// Esc is pressed in a turn, which may put the prompt of the turn back in the box.
     pub(super) fn interrupted(&mut self) -> Result<(), &'static str> {
         if self.cover.is_some() {
             return Err("Esc would go to the view or editor that is open at the terminal; close it first");
         }
         self.blur();
+        self.command_returned |= self.sent_command;
         Ok(())
+    }
+
+    /// The transcript records the interrupt, so it came too late to put anything back.
+    pub(super) fn nothing_returned(&mut self) {
+        self.command_returned = false;
     }
 
     /// Something happened that may have changed the text in any way.
     pub(super) fn blur(&mut self) {
-        (self.text, self.filled) = (None, false);
+        (self.text, self.filled, self.begins_plainly) = (None, false, false);
         self.bare_shell |= self.shell;
     }
 
@@ -133,7 +162,21 @@ impl Draft {
         self.text.as_deref() == Some("")
     }
 
+    /// What the stash might hold if the box went there.
+    fn as_stash(&self) -> Stash {
+        let command = self.marked && !self.begins_plainly || self.command_returned;
+        Stash { prompt: !command || self.text.is_none(), command }
+    }
+
+    fn restore_prompt(&mut self) {
+        if std::mem::take(&mut self.stash.prompt) {
+            (self.text, self.filled, self.marked, self.begins_plainly) = (None, false, true, true);
+        }
+    }
+
     fn know(&mut self, text: String) {
+        (self.marked, self.begins_plainly) = (text.contains(COMMAND_MARKS), !text.starts_with(COMMAND_MARKS));
+        self.command_returned = false;
         self.shell = text.starts_with('!');
         self.filled = text.contains(char::is_alphanumeric);
         self.bare_shell = self.shell && !self.filled;
@@ -146,6 +189,8 @@ impl Draft {
         if let Some(text) = self.text.take().filter(|text| plain && text.len() < MAX_KNOWN_BYTES) {
             return self.know(format!("{text}{c}"));
         }
+        self.marked |= COMMAND_MARKS.contains(&c);
+        self.begins_plainly &= self.filled || !COMMAND_MARKS.contains(&c);
         self.shell |= c == '!';
         self.filled |= c.is_alphanumeric();
         self.bare_shell = !self.filled && (self.bare_shell || c == '!');
@@ -160,36 +205,38 @@ impl Draft {
     fn enter(&mut self) {
         // Enter may instead make a new line, or accept a completion.
         let sends = |text: &String| !text.ends_with('\\') && !text.contains('@') && !text.starts_with('/');
-        if self.stash == Stash::Held {
-            self.stash = Stash::Unknown;
+        if !self.is_empty() {
+            self.sent_command = self.as_stash().command;
         }
-        if self.text.as_ref().is_some_and(sends) && self.stash == Stash::Empty && !self.bare_shell {
+        if self.text.as_ref().is_some_and(sends) && !self.stash.prompt && !self.bare_shell {
             self.know(String::new());
         } else {
             self.blur();
         }
     }
 
-    /// Earlier text came into the box. It may be a shell command, but not an empty one.
+    /// Earlier text came into the box. It may be a command, but not an empty one.
     fn recall(&mut self) {
         (self.text, self.shell, self.filled) = (None, true, false);
+        (self.marked, self.begins_plainly) = (true, false);
     }
 
     fn toggle_stash(&mut self) {
-        match self.stash {
-            _ if self.filled => {
-                self.stash = Stash::Held;
-                self.know(String::new());
-            }
-            Stash::Empty if self.is_empty() => {}
-            Stash::Held if self.is_empty() => {
-                self.stash = Stash::Empty;
-                self.recall();
-            }
-            _ => {
-                self.stash = Stash::Unknown;
-                self.blur();
-            }
+        let (held, boxed) = (self.stash, self.as_stash());
+        if self.filled {
+            self.stash = boxed;
+            return self.know(String::new());
+        }
+        if self.is_empty() {
+            self.stash.command = false;
+            self.restore_prompt();
+        } else {
+            self.stash = Stash { prompt: held.prompt || boxed.prompt, command: held.command || boxed.command };
+            self.blur();
+            self.marked |= held.prompt;
+        }
+        if held.command {
+            self.recall();
         }
     }
 }
@@ -198,12 +245,14 @@ impl Draft {
 mod tests {
     use super::*;
 
-    /// `^x` is Ctrl-X, `<` Backspace, `↑` Up, `⏎` Enter, `⎋` Escape, and `✓` the evidence of a submit.
+    /// `^x` is Ctrl-X, `<` Backspace, `↑` Up, `⏎` Enter, `⎋` Escape, `‼` an interrupt, and `✓` the
+    /// evidence of a submit.
     fn after(keys: &str) -> Draft {
         let (mut draft, mut keys) = (Draft::default(), keys.chars());
         while let Some(c) = keys.next() {
             match c {
                 '✓' => draft.submitted(),
+                '‼' => draft.interrupted().unwrap(),
                 '^' => draft.press(Key::Ctrl(keys.next().unwrap())),
                 '<' => draft.press(Key::Backspace),
                 '↑' => draft.press(Key::UpOrDown),
@@ -218,10 +267,35 @@ mod tests {
     #[test]
     fn an_ordinary_draft_is_stashed() {
         let safe =
-            ["", "half", "wow!^w", "/he", "!ls", "!<", "!ls⏎", "↑", "↑⏎✓", "^o^o", "^rx⎋", "a^s^s", "a^sb⏎✓", "^g⏎✓"];
+            ["", "half", "a/b!", "é a/b", "wow^w", "!<", "!ls⏎", "↑⏎✓", "^o^o", "a^s^s", "a^sb⏎✓", "^g⏎✓", "a⏎✓‼"];
         for keys in safe {
-            assert_eq!(after(keys).needs_stashing(), Ok(true), "{keys}");
+            assert_eq!(after(keys).way(), Ok(Way::Stash), "{keys}");
         }
+    }
+
+    #[test]
+    fn a_command_is_brought_back_by_us() {
+        assert_eq!(["!ls", "/he"].map(|keys| after(keys).way()), [Ok(Way::StashAndRestore); 2]);
+    }
+
+    #[test]
+    fn a_stashed_command_outlasts_every_send() {
+        let mut draft = after("!ls^shello⏎✓");
+        assert_eq!(draft.way(), Ok(Way::Direct));
+        let before = draft.sending();
+        draft.sent(before);
+        assert_eq!(draft.way(), Ok(Way::Direct));
+        assert_eq!(after("!ls^s^s⏎✓").way(), Ok(Way::Stash));
+    }
+
+    #[test]
+    fn what_may_be_a_command_refuses() {
+        for keys in ["↑", "^rx⎋", "a/b^w", "/he^i", "^y", "a^sb⏎✓/", "!ls^sa", "/review⏎✓‼"] {
+            assert!(after(keys).way().is_err(), "{keys}");
+        }
+        let mut late = after("/review⏎✓‼");
+        late.nothing_returned();
+        assert_eq!(late.way(), Ok(Way::Stash));
     }
 
     #[test]
@@ -229,17 +303,17 @@ mod tests {
         for keys in
             ["!", "! ", "!ls<<", "!ls^u", "?!", "a^u!", "↑^u", "!⏎", "^o", "^r", "^g⎋", "^x^e", "a^sb", "a^w^s", "!✓"]
         {
-            assert!(after(keys).needs_stashing().is_err(), "{keys}");
+            assert!(after(keys).way().is_err(), "{keys}");
         }
     }
 
     #[test]
     fn a_held_stash_is_left_alone_and_returns_after_our_prompt() {
         let mut draft = after("later^s");
-        assert_eq!(draft.needs_stashing(), Ok(false));
+        assert_eq!(draft.way(), Ok(Way::Direct));
         let before = draft.sending();
-        assert!(draft.needs_stashing().is_err(), "our text may still be in the box");
+        assert!(draft.way().is_err(), "our text may still be in the box");
         draft.sent(before);
-        assert_eq!(draft.needs_stashing(), Ok(true));
+        assert_eq!(draft.way(), Ok(Way::Stash));
     }
 }

@@ -110,6 +110,8 @@ impl Session {
         match payload.hook_event_name.as_str() {
             "SessionStart" if main && state.claimed.as_ref() != Some(&payload.session_id) => {
                 state.sent.drain(..).for_each(|sent| self.run.settle_input(&sent.request, Receipt::Unconfirmed));
+                // The command that changed the session goes to a transcript that we no longer follow.
+                state.draft.submitted();
                 (state.claimed, state.in_turn) = (Some(payload.session_id.clone()), false);
             }
             "UserPromptSubmit" => {

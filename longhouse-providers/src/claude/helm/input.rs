@@ -8,6 +8,7 @@ use longhouse_core::control::{ControlError, Delivery, Phase, Receipt, Refusal};
 
 use super::background::NOTIFICATION;
 use super::channel::Channel;
+use super::draft::Way;
 use super::hooks::Call;
 use super::pause::{PLAN_TOOL, QUESTION_TOOL};
 use super::session::{Session, State};
@@ -146,15 +147,16 @@ impl Session {
         if self.state().calls.iter().any(opens_dialog) {
             return Err(Refusal::Blocked.into());
         }
-        let (stash, before) = {
+        let (way, before) = {
             let mut state = self.state();
-            let stash = state.draft.needs_stashing().map_err(|reason| ControlError::Unsafe(reason.into()))?;
+            let way = state.draft.way().map_err(|reason| ControlError::Unsafe(reason.into()))?;
             state.sent.push(Sent::new(request, Sign::Text(Fingerprint::of(text))));
-            (if stash { STASH } else { "" }, state.draft.sending())
+            (way, state.draft.sending())
         };
+        let stash = if way == Way::Direct { "" } else { STASH };
         let written = keyboard.write(format!("{stash}\x1b[200~{text}\x1b[201~\r").as_bytes()).await.is_ok();
         let taken = written && self.taken(request).await;
-        if taken {
+        if taken && (way != Way::StashAndRestore || keyboard.write(STASH.as_bytes()).await.is_ok()) {
             self.state().draft.sent(before);
         }
         Ok(taken)

@@ -4,7 +4,9 @@
 use std::time::{Duration, Instant};
 
 use longhouse_control::{Run, random_uuid};
-use longhouse_core::control::{Command, ControlError, Expiry, Outcome, Phase, Question, Receipt, Refusal, Wait, WaitKind};
+use longhouse_core::control::{
+    Command, ControlError, Expiry, Outcome, Phase, Question, Receipt, Refusal, Wait, WaitKind,
+};
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
 
@@ -173,7 +175,10 @@ mod tests {
         let wait = describe("w".into(), QUESTION_TOOL, &input);
         assert_eq!((wait.prompt.as_str(), wait.options), ("Colour?\nSize?", vec!["A".to_owned(), "B".to_owned()]));
         let answer = Command::Answer { wait: "w".into(), answers: vec!["Teal".into(), "B".into()] };
-        assert_eq!(decide(&answer, wait.kind, input)["updatedInput"]["answers"], json!({"Colour?": "Teal", "Size?": "B"}));
+        assert_eq!(
+            decide(&answer, wait.kind, input)["updatedInput"]["answers"],
+            json!({"Colour?": "Teal", "Size?": "B"})
+        );
     }
 
     #[test]

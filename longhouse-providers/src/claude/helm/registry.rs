@@ -31,6 +31,11 @@ pub(super) enum Activity {
 }
 
 impl Entry {
+    /// Whether it shows a dialog of the kind that a slash command opens.
+    pub(super) fn shows_command_dialog(&self) -> bool {
+        self.status == Activity::Waiting && self.waiting_for.as_deref() == Some("dialog open")
+    }
+
     pub(super) fn phase(&self) -> Phase {
         match self.status {
             Activity::Idle | Activity::Shell => Phase::Idle,

@@ -86,7 +86,6 @@ impl Session {
 
     fn pressed(&self, key: Key) {
         let mut state = self.state();
-        let in_dialog = || self.entry(&state).is_some_and(|entry| entry.phase() == Phase::Blocked);
         match key {
             // Before the first hook, a key may go to a dialog or wait for the box.
             Key::Char(_) | Key::Pasted(_) if state.pid.is_none() => {
@@ -96,8 +95,16 @@ impl Session {
             }
             _ if state.pid.is_none() => {}
             Key::Pasted(_) => state.draft.press(key),
-            _ if in_dialog() => {}
-            _ => state.draft.press(key),
+            _ => match self.entry(&state) {
+                Some(entry) if entry.shows_command_dialog() => state.draft.submitted(),
+                Some(entry) if entry.phase() == Phase::Blocked => {}
+                // With a view open, Esc only closes that.
+                Some(entry) if key == Key::Escape && entry.phase() == Phase::Thinking => {
+                    state.draft.interrupted().ok();
+                    state.draft.press(key);
+                }
+                _ => state.draft.press(key),
+            },
         }
     }
 
@@ -114,7 +121,10 @@ impl Session {
             match written {
                 Written::Prompt(text) => state.delivered(&self.run, &text),
                 Written::Command => state.draft.submitted(),
-                Written::Interrupted => (state.in_turn, state.interrupts) = (false, state.interrupts + 1),
+                Written::Interrupted => {
+                    (state.in_turn, state.interrupts) = (false, state.interrupts + 1);
+                    state.draft.nothing_returned();
+                }
             }
         }
         let entry = self.entry(state).filter(|entry| Some(&entry.session_id) == state.claimed.as_ref())?;

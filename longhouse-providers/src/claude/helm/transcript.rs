@@ -29,6 +29,7 @@ pub(super) struct Tail {
 struct Kind<'a> {
     #[serde(rename = "type")]
     name: &'a str,
+    subtype: Option<&'a str>,
 }
 
 impl Tail {
@@ -62,11 +63,17 @@ impl Tail {
 }
 
 fn texts(line: &[u8]) -> Vec<String> {
-    let wanted = serde_json::from_slice::<Kind<'_>>(line).is_ok_and(|kind| matches!(kind.name, "user" | "attachment"));
+    let is_wanted =
+        |kind: Kind<'_>| matches!(kind.name, "user" | "attachment") || kind.subtype == Some("local_command");
+    let wanted = serde_json::from_slice(line).is_ok_and(is_wanted);
     let record: Value = if wanted { serde_json::from_slice(line).unwrap_or_default() } else { return Vec::new() };
-    // A prompt that joins a running turn never gets a `user` record.
-    let queued = record["attachment"]["type"] == "queued_command";
-    match if queued { &record["attachment"]["prompt"] } else { &record["message"]["content"] } {
+    let content = match record["type"].as_str() {
+        // A prompt that joins a running turn never gets a `user` record.
+        _ if record["attachment"]["type"] == "queued_command" => &record["attachment"]["prompt"],
+        Some("system") => &record["content"],
+        _ => &record["message"]["content"],
+    };
+    match content {
         Value::String(text) => vec![text.clone()],
         Value::Array(blocks) => blocks.iter().filter_map(|block| block["text"].as_str().map(str::to_owned)).collect(),
         _ => Vec::new(),
