@@ -67,6 +67,7 @@ struct Journals(Utf8PathBuf);
 impl ArchiveSource for Journals {
     fn discover(&self) -> Discovery {
         let mut found = Discovery::default();
+        found.folders.push(self.0.clone());
         match self.0.read_dir_utf8() {
             Ok(files) => found.sources.extend(files.filter_map(|file| {
                 let file = file.ok()?;

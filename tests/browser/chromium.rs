@@ -1,0 +1,55 @@
+//! Starts a host, and a browser that visits it.
+
+use std::io::{BufRead, BufReader, Write};
+use std::path::PathBuf;
+use std::process::{Child, Command, Stdio};
+use std::sync::{Mutex, PoisonError};
+
+use serde_json::Value;
+
+use crate::world::{project_root, text};
+
+pub(super) const SIZES: [&str; 2] = ["desk", "phone"];
+
+/// Two browsers and two providers would starve each other on a small machine.
+static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
+
+struct Running(Child);
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        let _ = self.0.kill();
+        let _ = self.0.wait();
+    }
+}
+
+/// Plays a scenario at both sizes. `on_cue` gets the size and each cue, while the browser waits. Returns the cues.
+pub(super) fn visit(scenario: &str, mut longhouse: Command, mut on_cue: impl FnMut(&str, &str)) -> Vec<String> {
+    let _turn = ONE_AT_A_TIME.lock().unwrap_or_else(PoisonError::into_inner);
+    assert!(project_root().join("node_modules/playwright-core").exists(), "run `npm ci` first");
+    longhouse.args(["--json", "serve", "--listen", "127.0.0.1:0"]).stdout(Stdio::piped());
+    let mut host = Running(longhouse.spawn().unwrap());
+    let mut printed = serde_json::Deserializer::from_reader(host.0.stdout.as_mut().unwrap()).into_iter::<Value>();
+    let link = text(&printed.next().expect("the host did not start").unwrap()["sign_in"]["url"]);
+
+    let home = tempfile::tempdir().unwrap();
+    let mut node = Command::new(on_path("node"));
+    node.arg(project_root().join("tests/browser/drive.js")).arg(scenario).arg(on_path("chromium")).arg(link);
+    node.env_clear().env("PATH", "/usr/bin:/bin").env("HOME", home.path()).env("TMPDIR", home.path());
+    let mut driver = Running(node.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap());
+    let mut cues = Vec::new();
+    for line in BufReader::new(driver.0.stdout.take().unwrap()).lines().map(Result::unwrap) {
+        let (size, cue) = line.split_once(' ').unwrap();
+        on_cue(size, cue);
+        writeln!(driver.0.stdin.as_mut().unwrap()).unwrap();
+        cues.push(line);
+    }
+    assert!(driver.0.wait().unwrap().success(), "the scenario {scenario} failed, as printed above");
+    cues
+}
+
+fn on_path(program: &str) -> PathBuf {
+    let folders = std::env::var_os("PATH").unwrap_or_default();
+    let found = std::env::split_paths(&folders).map(|folder| folder.join(program)).find(|path| path.is_file());
+    found.unwrap_or_else(|| panic!("{program} is not on PATH; .ci/install installs it"))
+}

@@ -1,0 +1,86 @@
+// Controlling real provider CLIs. `mod.rs` scripts the model, and checks what it heard.
+
+import assert from "node:assert/strict";
+
+/** @import { Visitor } from "./visitor.js" */
+
+/**
+ * @param {Visitor} visitor
+ * @param {string} kind
+ * @param {string} provider
+ */
+async function prepareLaunch(visitor, kind, provider) {
+  await visitor.press("New");
+  await visitor.page.getByRole("radio", { name: kind }).check();
+  await visitor.page.getByRole("combobox", { name: "Provider" }).selectOption(provider);
+}
+
+/**
+ * It waits until the host says that the action is available.
+ * @param {Visitor} visitor
+ * @param {"Send" | "Steer"} action
+ * @param {string} text
+ */
+async function say(visitor, action, text) {
+  await visitor.page.getByRole("textbox", { name: "Message" }).fill(text);
+  await visitor.press(action);
+}
+
+/**
+ * The desk launches a Helm session, and the phone finds it running.
+ * @param {Visitor} visitor
+ * @param {string} provider
+ */
+async function takeTheHelm(visitor, provider) {
+  if (visitor.size === "phone") return visitor.page.locator("section", { hasText: "Running" }).locator(".row").tap();
+  await prepareLaunch(visitor, "Helm session", provider);
+  await visitor.press("Start");
+}
+
+/** @param {Visitor} visitor */
+export async function permission(visitor) {
+  const { page, size } = visitor;
+  await takeTheHelm(visitor, "claude");
+  await say(visitor, "Send", `Mark the ${size}.`);
+  await visitor.sees("Allow Bash?");
+  if (size === "phone") {
+    await page.getByRole("link", { name: "All sessions" }).tap();
+    await visitor.sees("Waiting for you", "h2");
+  }
+  assert.equal(await page.locator(".wait .exact").innerText(), `touch ${size}.mark`);
+  await visitor.inspect("a permission");
+  await visitor.cue("asked");
+  await visitor.press("Allow");
+  await page.locator(".wait").waitFor({ state: "detached" });
+  if (size === "phone") await takeTheHelm(visitor, "claude");
+  await visitor.sees(`The ${size} is marked.`, ".reply");
+  await visitor.sees("Idle", ".session-head");
+}
+
+/** @param {Visitor} visitor */
+export async function steer(visitor) {
+  const { page, size } = visitor;
+  await takeTheHelm(visitor, "codex");
+  await visitor.sees("Idle", ".session-head");
+  assert(await visitor.button("Steer").isDisabled(), "an idle session offers to be steered");
+  await say(visitor, "Send", `Count the ${size} pears.`);
+  await visitor.cue("sent");
+  await page.locator(".composer:not([aria-busy])").waitFor();
+  await visitor.inspect("a running turn");
+  await Promise.all([page.waitForResponse("**/steer"), say(visitor, "Steer", `Weigh the ${size} plums instead.`)]);
+  await visitor.cue("steered");
+  await visitor.sees(`The ${size} plums are weighed.`, ".reply");
+  await visitor.sees("Idle", ".session-head");
+}
+
+/** @param {Visitor} visitor */
+export async function consoleTurn(visitor) {
+  const { page, size } = visitor;
+  await prepareLaunch(visitor, "Console turn", "claude");
+  await page.getByRole("textbox", { name: "Prompt" }).fill(`Sow the ${size} bed.`);
+  await visitor.inspect("the launcher");
+  await visitor.press("Start");
+  await visitor.sees(`The ${size} bed is sown.`, ".reply");
+  await say(visitor, "Send", `Water the ${size} bed.`);
+  await visitor.sees(`The ${size} bed is watered.`, ".reply");
+}

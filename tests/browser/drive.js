@@ -1,0 +1,49 @@
+// Plays one scenario in Chromium, at a desk in the light and on a phone in the dark. `mod.rs` starts it.
+//
+//   node drive.js SCENARIO CHROMIUM SIGN_IN_LINK
+
+import assert from "node:assert/strict";
+import { chromium } from "playwright-core";
+import * as control from "./control.js";
+import * as reading from "./reading.js";
+import { Visitor } from "./visitor.js";
+
+/** @type {Record<string, import("playwright-core").BrowserContextOptions>} */
+const SIZES = {
+  desk: { viewport: { width: 1280, height: 800 }, colorScheme: "light" },
+  phone: { viewport: { width: 390, height: 844 }, colorScheme: "dark", isMobile: true, hasTouch: true },
+};
+
+const [name = "", executablePath, firstLink = ""] = process.argv.slice(2);
+/** @type {Record<string, (visitor: Visitor) => Promise<void>>} */
+const scenarios = { ...reading, ...control };
+const scenario = scenarios[name];
+assert(scenario, `there is no scenario ${name}`);
+
+// Chromium's own requests go nowhere: only loopback resolves.
+const args = ["--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"];
+const browser = await chromium.launch({ executablePath, args });
+try {
+  let link = firstLink;
+  for (const [size, options] of Object.entries(SIZES)) {
+    const context = await browser.newContext({ ...options, reducedMotion: "reduce" });
+    context.setDefaultTimeout(90_000);
+    const visitor = new Visitor(await context.newPage(), size);
+    try {
+      await visitor.signIn(link);
+      if (size === "desk") link = await visitor.inviteAnotherDevice();
+      await scenario(visitor);
+      await visitor.inspect("the end");
+    } catch (error) {
+      console.error(
+        `On the ${size}, the page held:\n${await visitor.page.locator("body").innerText()}`,
+        visitor.faults,
+      );
+      throw error;
+    }
+    await context.close();
+  }
+} finally {
+  await browser.close();
+  process.stdin.destroy();
+}

@@ -1,0 +1,104 @@
+//! The web page in a real Chromium. These set the scene and check the effects; `drive.js` plays the visitor.
+
+mod chromium;
+
+use longhouse_qualify::model::Script;
+use longhouse_qualify::{Permissions, Profile, pinned_clis, profiles};
+
+use self::chromium::{SIZES, visit};
+use crate::transcript::Transcript;
+use crate::world::{BINARY, World};
+
+const MARKUP: &str = "<img src=x onerror=alert(1)>";
+
+#[test]
+#[ignore = "needs Chromium"]
+fn a_visitor_signs_in_searches_and_reads() {
+    let world = World::new().with_fixture("claude/tools").with_fixture("claude/subagent").with_fixture("claude/rewind");
+    let rows = |transcript, rows: std::ops::Range<u32>| {
+        rows.fold(transcript, |all: Transcript, row| all.prompt(&format!("Row {row}.")).reply("Hoed."))
+    };
+    let output = format!("{}one quince is left", "a pear\n".repeat(2000));
+    let long = rows(rows(Transcript::new("aa11"), 0..100).tool("ls orchard", &output), 100..300).save(&world);
+    let wide = "w".repeat(400);
+    let reply = format!(
+        "{MARKUP} [a](javascript:alert(1)) ![b](https://example.test/b.png) {wide}\n\n\
+         ```js\nconst {wide} = 1\n```\n\n| a | b |\n| - | -: |\n| {wide} | 1 |\n\n<script>alert(1)</script>"
+    );
+    let hostile = Transcript::new("bb22").in_folder(&format!("/home/dev/{MARKUP}{wide}"));
+    let hostile = hostile.prompt(&format!("{MARKUP} hostile {wide}")).tool(MARKUP, &format!("{MARKUP}{wide}"));
+    hostile.file_tool("Read", MARKUP).reply(&reply).save(&world);
+    for (id, size) in ["cc33", "dd44"].into_iter().zip(SIZES) {
+        Transcript::new(id).prompt(&format!("Spare for the {size}")).reply("Kept.").save(&world);
+    }
+    world.run(&["sync"]);
+
+    let mut growing = Some(long);
+    let cues = visit("read", world.command(&[]), |size, _| {
+        growing = growing.take().map(|long| long.reply(&format!("Fresh for the {size}.")).save(&world));
+    });
+    assert_eq!(cues, ["desk append", "phone append"]);
+}
+
+/// A world whose workspace is a known project, because the CLI has run there once.
+fn with_a_project(profile: &'static dyn Profile, permissions: Permissions) -> longhouse_qualify::World {
+    let world = longhouse_qualify::World::builder(profile, pinned_clis()).permissions(permissions).build().unwrap();
+    let mut sync = world.command(BINARY);
+    sync.arg("sync");
+    for command in [world.one_shot("Hello."), sync] {
+        let finished = world.run(command).unwrap();
+        assert!(finished.status.success(), "{finished:#?}");
+    }
+    world
+}
+
+#[test]
+#[ignore = "needs Chromium and Claude Code"]
+fn a_permission_of_claude_code_is_answered() {
+    let world = with_a_project(&profiles::Claude, Permissions::Asked);
+    for size in SIZES {
+        let script = Script::new().shell(format!("touch {size}.mark")).say(format!("The {size} is marked."));
+        world.model().on(format!("Mark the {size}."), script);
+    }
+    let is_marked = |size: &str| world.workspace().join(format!("{size}.mark")).exists();
+    let cues = visit("permission", world.command(BINARY), |size, _| assert!(!is_marked(size), "it ran unasked"));
+    assert_eq!(cues, ["desk asked", "phone asked"]);
+    assert_eq!(SIZES.map(is_marked), [true, true]);
+}
+
+#[test]
+#[ignore = "needs Chromium and Codex"]
+fn a_turn_of_codex_is_steered() {
+    let world = with_a_project(&profiles::Codex, Permissions::Allowed);
+    let model = world.model();
+    let holds = SIZES.map(|size| {
+        let hold = model.hold();
+        model.on(format!("Count the {size} pears."), Script::new().hold(&hold).shell("true").say("Never steered."));
+        model.on(format!("Weigh the {size} plums"), Script::new().say(format!("The {size} plums are weighed.")));
+        hold
+    });
+    visit("steer", world.command(BINARY), |size, cue| {
+        let hold = &holds[usize::from(size == "phone")];
+        if cue == "sent" { hold.wait_until_reached().unwrap() } else { hold.release() }
+    });
+    assert_eq!(SIZES.map(|size| model.times_heard(&format!("Weigh the {size} plums"))), [1, 1]);
+    // Had the message waited for the turn to end, the first script would have reached its last step.
+    assert!(!model.requests().iter().any(|request| request.mentions("Never steered.")));
+}
+
+#[test]
+#[ignore = "needs Chromium and Claude Code"]
+fn console_turns_are_run() {
+    let world = with_a_project(&profiles::Claude, Permissions::Allowed);
+    let model = world.model();
+    for size in SIZES {
+        model.on(format!("Sow the {size} bed."), Script::new().say(format!("The {size} bed is sown.")));
+        model.on(format!("Water the {size} bed."), Script::new().say(format!("The {size} bed is watered.")));
+    }
+    visit("consoleTurn", world.command(BINARY), |_, _| {});
+    for size in SIZES {
+        assert_eq!(["Sow", "Water"].map(|verb| model.times_heard(&format!("{verb} the {size} bed."))), [1, 1]);
+        let second = model.wait_for(&format!("Water the {size} bed.")).unwrap();
+        assert!(second.mentions(&format!("The {size} bed is sown.")), "the second turn lost the first");
+    }
+}
