@@ -24,13 +24,11 @@ impl Drop for Running {
 }
 
 /// Plays a scenario at both sizes. `on_cue` gets the size and each cue, while the browser waits. Returns the cues.
-pub(super) fn visit(scenario: &str, mut longhouse: Command, mut on_cue: impl FnMut(&str, &str)) -> Vec<String> {
+pub(super) fn visit(scenario: &str, longhouse: impl Fn() -> Command, mut on_cue: impl FnMut(&str, &str)) -> Vec<String> {
     let _turn = ONE_AT_A_TIME.lock().unwrap_or_else(PoisonError::into_inner);
     assert!(project_root().join("node_modules/playwright-core").exists(), "run `npm ci` first");
-    longhouse.args(["--json", "serve", "--listen", "127.0.0.1:0"]).stdout(Stdio::piped());
-    let mut host = Running(longhouse.spawn().unwrap());
-    let mut printed = serde_json::Deserializer::from_reader(host.0.stdout.as_mut().unwrap()).into_iter::<Value>();
-    let link = text(&printed.next().expect("the host did not start").unwrap()["sign_in"]["url"]);
+    let (host, printed) = serve(longhouse(), "127.0.0.1:0");
+    let (mut host, link) = (Some(host), text(&printed["sign_in"]["url"]));
 
     let home = tempfile::tempdir().unwrap();
     let mut node = Command::new(on_path("node"));
@@ -40,12 +38,23 @@ pub(super) fn visit(scenario: &str, mut longhouse: Command, mut on_cue: impl FnM
     let mut cues = Vec::new();
     for line in BufReader::new(driver.0.stdout.take().unwrap()).lines().map(Result::unwrap) {
         let (size, cue) = line.split_once(' ').unwrap();
-        on_cue(size, cue);
+        match cue {
+            "stop the host" => drop(host.take()),
+            "start the host" => host = Some(serve(longhouse(), &text(&printed["listen"])).0),
+            _ => on_cue(size, cue),
+        }
         writeln!(driver.0.stdin.as_mut().unwrap()).unwrap();
         cues.push(line);
     }
     assert!(driver.0.wait().unwrap().success(), "the scenario {scenario} failed, as printed above");
     cues
+}
+
+fn serve(mut longhouse: Command, address: &str) -> (Running, Value) {
+    longhouse.args(["--json", "serve", "--listen", address]).stdout(Stdio::piped());
+    let mut host = Running(longhouse.spawn().unwrap());
+    let printed = serde_json::Deserializer::from_reader(host.0.stdout.as_mut().unwrap()).into_iter().next();
+    (host, printed.expect("the host did not start").unwrap())
 }
 
 fn on_path(program: &str) -> PathBuf {

@@ -51,6 +51,9 @@ export async function permission(visitor) {
   await visitor.inspect("a permission");
   await visitor.cue("asked");
   await visitor.press("Allow");
+  await visitor.sees("Which colour?", ".wait");
+  await visitor.inspect("a question");
+  await visitor.press(size === "desk" ? "desk teal" : "phone red");
   await page.locator(".wait").waitFor({ state: "detached" });
   if (size === "phone") await takeTheHelm(visitor, "claude");
   await visitor.sees(`The ${size} is marked.`, ".reply");
@@ -70,6 +73,12 @@ export async function steer(visitor) {
   await Promise.all([page.waitForResponse("**/steer"), say(visitor, "Steer", `Weigh the ${size} plums instead.`)]);
   await visitor.cue("steered");
   await visitor.sees(`The ${size} plums are weighed.`, ".reply");
+  await visitor.sees("Idle", ".session-head");
+
+  // The model never answers this one, so only Stop can end it.
+  await say(visitor, "Send", `Dig the ${size} well.`);
+  await visitor.cue("digging");
+  await visitor.press("Stop");
   await visitor.sees("Idle", ".session-head");
 }
 

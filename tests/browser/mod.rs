@@ -34,10 +34,10 @@ fn a_visitor_signs_in_searches_and_reads() {
     world.run(&["sync"]);
 
     let mut growing = Some(long);
-    let cues = visit("read", world.command(&[]), |size, _| {
-        growing = growing.take().map(|long| long.reply(&format!("Fresh for the {size}.")).save(&world));
+    let cues = visit("read", || world.command(&[]), |size, word| {
+        growing = growing.take().map(|long| long.reply(&format!("{word} for the {size}.")).save(&world));
     });
-    assert_eq!(cues, ["desk append", "phone append"]);
+    assert_eq!(cues.len(), 8, "{cues:?}");
 }
 
 /// A world whose workspace is a known project, because the CLI has run there once.
@@ -54,32 +54,41 @@ fn with_a_project(profile: &'static dyn Profile, permissions: Permissions) -> lo
 
 #[test]
 #[ignore = "needs Chromium and Claude Code"]
-fn a_permission_of_claude_code_is_answered() {
+fn a_permission_and_a_question_of_claude_code_are_answered() {
     let world = with_a_project(&profiles::Claude, Permissions::Asked);
     for size in SIZES {
-        let script = Script::new().shell(format!("touch {size}.mark")).say(format!("The {size} is marked."));
+        let script = Script::new().shell(format!("touch {size}.mark"));
+        let script = script.ask("Which colour?", &["desk teal", "phone red"]).say(format!("The {size} is marked."));
         world.model().on(format!("Mark the {size}."), script);
     }
     let is_marked = |size: &str| world.workspace().join(format!("{size}.mark")).exists();
-    let cues = visit("permission", world.command(BINARY), |size, _| assert!(!is_marked(size), "it ran unasked"));
+    let cues = visit("permission", || world.command(BINARY), |size, _| assert!(!is_marked(size), "it ran unasked"));
     assert_eq!(cues, ["desk asked", "phone asked"]);
     assert_eq!(SIZES.map(is_marked), [true, true]);
+    for colour in ["desk teal", "phone red"] {
+        world.model().wait_for(&format!(r#""Which colour?"="{colour}""#)).unwrap();
+    }
 }
 
 #[test]
 #[ignore = "needs Chromium and Codex"]
-fn a_turn_of_codex_is_steered() {
+fn turns_of_codex_are_steered_and_stopped() {
     let world = with_a_project(&profiles::Codex, Permissions::Allowed);
     let model = world.model();
     let holds = SIZES.map(|size| {
-        let hold = model.hold();
+        let (hold, endless) = (model.hold(), model.hold());
+        model.on(format!("Dig the {size} well."), Script::new().hold(&endless).say("Never stopped."));
         model.on(format!("Count the {size} pears."), Script::new().hold(&hold).shell("true").say("Never steered."));
         model.on(format!("Weigh the {size} plums"), Script::new().say(format!("The {size} plums are weighed.")));
-        hold
+        (hold, endless)
     });
-    visit("steer", world.command(BINARY), |size, cue| {
-        let hold = &holds[usize::from(size == "phone")];
-        if cue == "sent" { hold.wait_until_reached().unwrap() } else { hold.release() }
+    visit("steer", || world.command(BINARY), |size, cue| {
+        let (hold, endless) = &holds[usize::from(size == "phone")];
+        match cue {
+            "sent" => hold.wait_until_reached().unwrap(),
+            "steered" => hold.release(),
+            _ => endless.wait_until_reached().unwrap(),
+        }
     });
     assert_eq!(SIZES.map(|size| model.times_heard(&format!("Weigh the {size} plums"))), [1, 1]);
     // Had the message waited for the turn to end, the first script would have reached its last step.
@@ -95,7 +104,7 @@ fn console_turns_are_run() {
         model.on(format!("Sow the {size} bed."), Script::new().say(format!("The {size} bed is sown.")));
         model.on(format!("Water the {size} bed."), Script::new().say(format!("The {size} bed is watered.")));
     }
-    visit("consoleTurn", world.command(BINARY), |_, _| {});
+    visit("consoleTurn", || world.command(BINARY), |_, _| {});
     for size in SIZES {
         assert_eq!(["Sow", "Water"].map(|verb| model.times_heard(&format!("{verb} the {size} bed."))), [1, 1]);
         let second = model.wait_for(&format!("Water the {size} bed.")).unwrap();

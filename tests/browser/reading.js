@@ -11,9 +11,13 @@ const MARKUP = "<img src=x onerror=alert(1)>";
 export async function read(visitor) {
   await visitor.sees("Correct the seed stock");
   await visitor.inspect("home");
-  for (const part of [openAHit, followLive, seeMarkupAsText, readToolsAndSubagents, renameHideExport, seeReports]) {
-    await part(visitor);
-  }
+  await openAHit(visitor);
+  await followLive(visitor);
+  await outlastTheHost(visitor);
+  await seeMarkupAsText(visitor);
+  await readToolsAndSubagents(visitor);
+  await renameHideExport(visitor);
+  await seeReports(visitor);
 }
 
 /**
@@ -63,9 +67,22 @@ async function openAHit(visitor) {
 
 /** @param {Visitor} visitor */
 async function followLive(visitor) {
-  await visitor.cue("append");
+  await visitor.cue("Fresh");
   await visitor.sees(`Fresh for the ${visitor.size}.`, ".timeline");
   await visitor.button("Go to the latest").waitFor({ state: "hidden" });
+}
+
+/** @param {Visitor} visitor */
+async function outlastTheHost(visitor) {
+  await visitor.inspect("a long session");
+  await visitor.cue("stop the host");
+  await visitor.sees("Disconnected from the host", "[role=alert]");
+  await visitor.cue("Missed");
+  await visitor.cue("start the host");
+  await visitor.sees(`Missed for the ${visitor.size}.`, ".timeline");
+  await visitor.page.locator(".banner p").waitFor({ state: "detached" });
+  // The browser itself reports each connection that failed.
+  visitor.faults = visitor.faults.filter((fault) => !fault.startsWith("Failed to load resource: net::ERR_"));
 }
 
 /** @param {Visitor} visitor */

@@ -2,10 +2,10 @@
 
 import { address, post, sessionPath } from "../lib/api.js";
 import { el } from "../lib/dom.js";
-import { label, moment, money, titleOf } from "../lib/format.js";
+import { count, label, moment, money, titleOf } from "../lib/format.js";
 import { refreshWall } from "../lib/live.js";
 import { go } from "../lib/router.js";
-import { can } from "../lib/status.js";
+import { can, jobsOf } from "../lib/status.js";
 import { closeDialog, dialogForm, field, menuItem, openSheet } from "../ui/dialog.js";
 import { icon } from "../ui/icons.js";
 import { complain, toast } from "../ui/toast.js";
@@ -82,15 +82,16 @@ export function openMenu(status, transcript, changed) {
       el("div", "menu-item", icon("download"), el("span", {}, "Export"), ...exports),
       can(status, "terminate") && menuItem("power", "End session", terminate),
     ),
-    particulars(session, forks),
+    particulars(status, forks),
   );
 }
 
 /**
- * @param {Session} session
+ * @param {Status} status
  * @param {Session[]} forks
  */
-function particulars(session, forks) {
+function particulars(status, forks) {
+  const { session, background = { state: "unknown" } } = status;
   const { cost, parent_id } = session;
   /** @type {(id: string, name: string) => HTMLElement} */
   const link = (id, name) => el("a", { class: "link", href: sessionPath(id) }, name);
@@ -103,6 +104,7 @@ function particulars(session, forks) {
     Started: session.started_at && moment(session.started_at),
     Tracked: money(cost.tracked_usd, cost.partial),
     Actual: money(cost.actual_usd, cost.actual_partial),
+    Background: background.state === "active" ? count(jobsOf(status).length, "job") : label(background.state),
     Source: session.source === "gone" && "Deleted by its provider, and kept here",
     Parent: parent_id && link(parent_id, parent_id),
     Forks: forks.length > 0 && el("div", {}, ...forks.map((fork) => el("p", {}, link(fork.id, titleOf(fork))))),
