@@ -30,8 +30,6 @@ impl Profile for Claude {
     fn config(&self, site: &Site) -> Config {
         let state = json!({
             "hasCompletedOnboarding": true,
-            // Otherwise a dialog offers auto mode just after the prompt has opened (2.1.358).
-            "hasSeenAutoDefaultNudge": true,
             "theme": "dark",
             // Otherwise the terminal UI opens with an offer of auto mode.
             "hasSeenAutoDefaultNudge": true,
