@@ -58,6 +58,24 @@ export async function permission(visitor) {
   if (size === "phone") await takeTheHelm(visitor, "claude");
   await visitor.sees(`The ${size} is marked.`, ".reply");
   await visitor.sees("Idle", ".session-head");
+  await watchAJob(visitor);
+}
+
+/** @param {Visitor} visitor */
+async function watchAJob(visitor) {
+  const { page, size } = visitor;
+  await say(visitor, "Send", `Watch the ${size} gate.`);
+  await visitor.press("Allow");
+  await page.locator(".jobs li", { hasText: /Watch the gate\s*running/ }).waitFor();
+  await visitor.inspect("background work");
+  await page.getByRole("link", { name: "All sessions" }).click();
+  await page.locator(".row", { hasText: "1 in background" }).click();
+  await page.locator(".jobs").waitFor();
+  await visitor.cue("go");
+  await page.locator(".jobs").waitFor({ state: "detached" });
+  await visitor.press("Session menu");
+  assert.equal(await page.locator("dt:text-is('Background') + dd").innerText(), "None");
+  await visitor.press("Close");
 }
 
 /** @param {Visitor} visitor */

@@ -26,7 +26,7 @@ const browser = await chromium.launch({ executablePath, args });
 try {
   let link = firstLink;
   for (const [size, options] of Object.entries(SIZES)) {
-    const context = await browser.newContext({ ...options, reducedMotion: "reduce" });
+    const context = await browser.newContext({ ...options, reducedMotion: "reduce", permissions: ["clipboard-read"] });
     context.setDefaultTimeout(90_000);
     const visitor = new Visitor(await context.newPage(), size);
     try {

@@ -4,6 +4,7 @@ mod chromium;
 
 use longhouse_qualify::model::Script;
 use longhouse_qualify::{Permissions, Profile, pinned_clis, profiles};
+use serde_json::json;
 
 use self::chromium::{SIZES, visit};
 use crate::transcript::Transcript;
@@ -54,16 +55,22 @@ fn with_a_project(profile: &'static dyn Profile, permissions: Permissions) -> lo
 
 #[test]
 #[ignore = "needs Chromium and Claude Code"]
-fn a_permission_and_a_question_of_claude_code_are_answered() {
+fn claude_code_is_answered_and_its_background_work_is_shown() {
     let world = with_a_project(&profiles::Claude, Permissions::Asked);
     for size in SIZES {
         let script = Script::new().shell(format!("touch {size}.mark"));
         let script = script.ask("Which colour?", &["desk teal", "phone red"]).say(format!("The {size} is marked."));
         world.model().on(format!("Mark the {size}."), script);
+        let command = format!("until test -e {size}.go; do sleep 0.2; done");
+        let job = json!({"command": command, "description": "Watch the gate", "run_in_background": true});
+        world.model().on(format!("Watch the {size} gate."), Script::new().call("Bash", job).say("Watching."));
     }
     let is_marked = |size: &str| world.workspace().join(format!("{size}.mark")).exists();
-    let cues = visit("permission", || world.command(BINARY), |size, _| assert!(!is_marked(size), "it ran unasked"));
-    assert_eq!(cues, ["desk asked", "phone asked"]);
+    let cues = visit("permission", || world.command(BINARY), |size, cue| match cue {
+        "asked" => assert!(!is_marked(size), "it ran unasked"),
+        _ => std::fs::write(world.workspace().join(format!("{size}.go")), "").unwrap(),
+    });
+    assert_eq!(cues, ["desk asked", "desk go", "phone asked", "phone go"]);
     assert_eq!(SIZES.map(is_marked), [true, true]);
     for colour in ["desk teal", "phone red"] {
         world.model().wait_for(&format!(r#""Which colour?"="{colour}""#)).unwrap();

@@ -96,6 +96,9 @@ async function seeMarkupAsText(visitor) {
     await visitor.sees(MARKUP, place);
   assert.equal(await page.locator("main :is(img, script, a[href^=javascript])").count(), 0);
   assert.equal(await page.locator(".reply .keyword").first().innerText(), "const");
+  await visitor.press("Copy code");
+  await visitor.sees("Copied.", ".toasts");
+  assert.match(await page.evaluate(() => navigator.clipboard.readText()), /^const w{400} = 1\n$/);
   await visitor.inspect("a hostile session");
 }
 
@@ -104,6 +107,7 @@ async function readToolsAndSubagents(visitor) {
   const { page } = visitor;
   await open(visitor, "Correct the seed stock");
   await visitor.sees("+fennel 18", ".edit");
+  assert.deepEqual(await page.locator(".diff .added mark").allInnerTexts(), ["18"]);
   assert.equal(await page.locator(".part.tool_result").count(), 0, "results are not folded");
   await page.locator(".step.failed").click();
   await visitor.sees("Exit code 3", ".step.failed");
@@ -117,6 +121,7 @@ async function readToolsAndSubagents(visitor) {
   assert.equal(await page.locator(".abandoned").count(), 0);
   await visitor.press("Session menu");
   await visitor.inspect("the menu");
+  assert.equal(await page.locator("dt:text-is('Background') + dd").innerText(), "Unknown");
   await page.getByRole("switch", { name: "Abandoned branches" }).click();
   await page.locator(".abandoned .prompt").first().waitFor();
 }

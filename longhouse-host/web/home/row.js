@@ -2,9 +2,10 @@
 
 import { sessionPath } from "../lib/api.js";
 import { el } from "../lib/dom.js";
-import { age, count, label, money, titleOf } from "../lib/format.js";
+import { age, label, money, titleOf } from "../lib/format.js";
 import { can, isRunning, isWaiting, jobsOf, stateOf, verdictOn } from "../lib/status.js";
 import { ageBadge, fact, providerBadge, stateBadge } from "../ui/badges.js";
+import { icon } from "../ui/icons.js";
 
 /** @import { Session, Status } from "../lib/types.js" */
 /** @typedef {{latest: string | undefined, namesMachine: boolean}} Extras */
@@ -36,12 +37,21 @@ function row(session, status, { latest, namesMachine }) {
   const isActive = status && (isRunning(status) || isWaiting(status));
   const { tracked_usd, partial } = session.cost;
   const activity = isActive && !status.waits.length && latest;
+  const reach = el("span", "control", control(session, status));
   const link = el(
     "a",
     { class: "row", href: sessionPath(session.id) },
     el("span", "row-title clip", titleOf(session)),
     ageBadge(session.last_activity_at),
-    isActive && el("span", "row-activity", stateBadge(status), activity ? el("span", "clip", activity) : null),
+    isActive &&
+      el(
+        "span",
+        "row-activity",
+        stateBadge(status),
+        jobs > 0 && el("span", "row-jobs", icon("clock"), `${jobs} in background`),
+        activity ? el("span", "clip", activity) : null,
+      ),
+    isActive && reach,
     el(
       "span",
       "facts",
@@ -49,9 +59,8 @@ function row(session, status, { latest, namesMachine }) {
       isActive && fact("folder", session.project, session.cwd),
       fact("branch", session.branch),
       namesMachine && fact("machine", session.machine),
-      jobs > 0 && fact("clock", count(jobs, "background job")),
       session.hidden && fact("hide", "Hidden"),
-      el("span", "control", control(session, status)),
+      !isActive && reach,
     ),
     el("span", { class: "row-cost", title: "Tracked cost, at list price" }, money(tracked_usd, partial)),
   );

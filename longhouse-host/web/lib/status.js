@@ -38,7 +38,7 @@ export const can = (status, action) => verdictOn(status, action).state === "avai
  * The work that goes on beside the turn. Where that is unknown, none is shown.
  * @param {Status | undefined} status
  */
-export const jobsOf = (status) => (status?.background?.state === "active" ? (status.background.items ?? []) : []);
+export const jobsOf = (status) => status?.background.items ?? [];
 
 /**
  * What a session is doing, in a word or two.

@@ -72,7 +72,8 @@
  * @property {boolean} inferred Whether `run` is a guess.
  * @property {string | null} [note]
  * @property {string[]} [queued]
- * @property {{state: "active" | "none" | "unknown", items?: Job[]}} [background]
+ * @property {{state: "active" | "none" | "unknown", items?: Job[]}} background
+ * @property {Job[]} finished_jobs
  */
 
 /** @typedef {{id: string, kind: string, description: string, status: string, progress: string | null}} Job */

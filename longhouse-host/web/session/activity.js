@@ -9,6 +9,9 @@ import { icon } from "../ui/icons.js";
 /** @import { Item } from "../lib/dom.js" */
 /** @import { Job, Status } from "../lib/types.js" */
 
+/** Beside those that run. */
+const FINISHED_SHOWN = 3;
+
 /**
  * @param {Status} status
  * @returns {Item[]}
@@ -17,13 +20,14 @@ export function activityItems(status) {
   const [tone, text] = stateOf(status);
   const { note, queued = [] } = status;
   const jobs = jobsOf(status);
+  const finished = status.finished_jobs.slice(-FINISHED_SHOWN);
   const now = () => el("p", "now", stateBadge(status));
   const hint = (/** @type {string} */ words) => ({ key: words, build: () => el("p", "hint", words) });
   const items = [
     (tone === "working" || tone === "stalled") && { key: "now", version: text, build: now },
-    jobs.length > 0 && { key: "jobs", version: jobs, build: () => jobList(jobs) },
+    jobs.length > 0 && { key: "jobs", version: [jobs, finished], build: () => jobList([...jobs, ...finished]) },
     queued.length > 0 && hint(`${count(queued.length, "message")} will be sent when this turn ends.`),
-    note && hint(sentence(note)),
+    note && !status.waits.length && hint(sentence(note)),
   ];
   return items.filter((item) => typeof item === "object" && item !== null);
 }

@@ -91,7 +91,7 @@ export function openMenu(status, transcript, changed) {
  * @param {Session[]} forks
  */
 function particulars(status, forks) {
-  const { session, background = { state: "unknown" } } = status;
+  const { session, background } = status;
   const { cost, parent_id } = session;
   /** @type {(id: string, name: string) => HTMLElement} */
   const link = (id, name) => el("a", { class: "link", href: sessionPath(id) }, name);

@@ -2,8 +2,10 @@
 
 import { el, hostMarkup } from "../lib/dom.js";
 import { compact, count, gist, label, relative } from "../lib/format.js";
+import { offerCopies } from "../ui/copy.js";
 import { icon } from "../ui/icons.js";
 import { diffsOf, eventsOf, hasFailed } from "./blocks.js";
+import { markChanges } from "./changes.js";
 import { fold } from "./fold.js";
 
 /** @import { SessionEvent } from "../lib/types.js" */
@@ -95,6 +97,7 @@ export function partView(event, view) {
   const isProse = !["tool_call", "tool_result", "file_change"].includes(event.kind);
   const plain = () => el("pre", { class: "exact", tabindex: 0 }, event.text || "(no text)");
   const part = el("div", `part ${event.kind}`, event.html ? hostMarkup(event.html, isProse ? "prose" : "") : plain());
+  if (event.html) (isProse ? offerCopies : markChanges)(part);
   part.classList.toggle("target", event.locator === view.target);
   if (event.full_bytes) {
     const button = { class: "link", type: "button", onclick: () => view.expand(event) };
