@@ -66,7 +66,7 @@ impl Default for Draft {
             filled: false,
             bare_shell: false,
             marked: false,
-            begins_plainly: false,
+            begins_plainly: true,
             sent_command: false,
             command_returned: false,
             stash: Stash::default(),
