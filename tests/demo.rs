@@ -77,7 +77,7 @@ fn a_question_waits_and_no_session_pretends_to_run() {
 #[test]
 fn a_command_that_would_start_or_change_something_is_refused() {
     let world = world();
-    for args in [&["claude", "--detach"][..], &["watch", "--install"], &["qualify"], &["demo"], &["nonsense"]] {
+    for args in [&["claude", "--detach"][..], &["watch", "--install"], &["serve"], &["demo"], &["nonsense"]] {
         let ran = attempt(&world, args);
         assert_eq!((ran.code, ran.stdout.as_str()), (Some(2), ""), "{args:?}");
     }

@@ -1,6 +1,7 @@
 //! What a provider implements.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use async_trait::async_trait;
 use camino::{Utf8Path, Utf8PathBuf};
@@ -59,6 +60,11 @@ pub trait Driver: Capability {
     /// The sessions that the provider's own evidence shows to be running, whoever started them.
     fn sightings(&self, _environment: &Environment) -> Vec<Sighting> {
         Vec::new()
+    }
+
+    /// How long one answer of [`sightings`](Self::sightings) may be shown, where asking is costly.
+    fn sightings_last(&self) -> Duration {
+        Duration::ZERO
     }
 }
 

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::recorded::{NATIVE_ID, Recorded};
-use super::{assert_refused, register, this_process};
+use super::{assert_refused, block_on, register, service, this_process};
 use crate::resume::{stand_in, with_stand_ins};
 use crate::terminal::Terminal;
 use crate::transcript::Transcript;
@@ -55,6 +55,20 @@ fn liveness_comes_from_the_registry_and_a_stale_entry_is_no_evidence() {
 
     register(&world, "leak", "busy", this_process().started - 1);
     assert_eq!(status(), json!(["shadow", "unknown", "unknown", null]));
+}
+
+#[test]
+fn a_wall_that_is_kept_open_does_not_run_cursors_cli_at_every_look() {
+    let world = World::new();
+    world.write(".cursor/chats/README", "");
+    let asked = world.path("asked");
+    stand_in(&world, "cursor-agent", &format!("[ $1 = persist ] && echo $2 >>{asked}; echo 2026.10.22-27dcf5f"));
+    std::fs::rename(world.path("bin"), world.path(".cursor/bin")).unwrap();
+    let service = service(&world);
+    for _ in 0..3 {
+        block_on(service.wall(&Default::default())).unwrap();
+    }
+    assert_eq!(std::fs::read_to_string(asked).unwrap(), "list\n");
 }
 
 #[test]

@@ -29,6 +29,7 @@ mod launch;
 mod notes;
 mod repair;
 mod resume;
+mod sightings;
 mod status;
 mod wall;
 
@@ -64,6 +65,7 @@ pub struct Service {
     machine_id: MachineId,
     control: Control,
     archive: Arc<Mutex<Archive>>,
+    witnesses: Arc<[sightings::Witness]>,
     elsewhere: Arc<BTreeMap<SessionId, State>>,
 }
 
@@ -86,7 +88,15 @@ impl Service {
         let judge = Arc::clone(&machine);
         // Proofs that cannot be read must not lock a person out of their sessions. `providers` reports them.
         let control = control.withdrawing(move |provider| judge.withdrawn(provider).unwrap_or_default());
-        Ok(Self { machine, machine_id, control, archive: Arc::new(Mutex::new(archive)), elsewhere: Arc::default() })
+        let witnesses = machine.drivers().iter().copied().map(sightings::Witness::new).collect();
+        Ok(Self {
+            witnesses,
+            machine,
+            machine_id,
+            control,
+            archive: Arc::new(Mutex::new(archive)),
+            elsewhere: Arc::default(),
+        })
     }
 
     /// Says what other machines report of their sessions now. Any other session of theirs is unknown.
@@ -148,7 +158,12 @@ impl Service {
     }
 
     fn require_local(&self, session: &Session) -> Result<()> {
-        let refusal = || Error::refused(OTHER_MACHINE, format!("the session is on {}; do this there, or with --host", session.machine));
+        let refusal = || {
+            Error::refused(
+                OTHER_MACHINE,
+                format!("the session is on {}; do this there, or with --host", session.machine),
+            )
+        };
         self.is_local(session).then_some(()).ok_or_else(refusal)
     }
 }

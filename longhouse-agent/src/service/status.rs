@@ -6,11 +6,11 @@ use jiff::Timestamp;
 use longhouse_archive::{Note, Session};
 use longhouse_control::{Availability, ProcessIdentity, Sighting, TerminalState};
 use longhouse_core::control::{Action, Background, Connection, End, Job, Mode, Phase, Refusal, RunState, Wait};
-use longhouse_core::{ProviderId, RequestId, RunId, SessionId};
+use longhouse_core::{RequestId, RunId};
 use serde::{Deserialize, Serialize};
 
 use super::notes::{self, CLOSED, Notebook};
-use super::{Result, Service, blocking};
+use super::{Result, Service};
 
 /// A session, and what is true of it now.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -214,24 +214,5 @@ impl Service {
             Ok(Status::new(session, run, seen, reported.as_ref(), &notes))
         })
         .await
-    }
-
-    /// What the providers' own evidence shows to be running. All are asked at once.
-    pub(super) async fn sightings(&self, only: Option<&ProviderId>) -> BTreeMap<SessionId, Sighting> {
-        let drivers = self.machine.drivers().iter().filter(|driver| only.is_none_or(|only| *only == driver.provider()));
-        let ask = |&driver: &&'static dyn longhouse_control::Driver| {
-            let machine = self.machine.clone();
-            (driver.provider(), blocking(move || driver.sightings(machine.environment())))
-        };
-        let asked: Vec<_> = drivers.map(ask).collect();
-        let mut all = BTreeMap::new();
-        for (provider, answer) in asked {
-            let mut sightings = answer.await;
-            // Firm evidence comes last, and so replaces a guess.
-            sightings.sort_by_key(|seen| !seen.inferred);
-            let id = |seen: &Sighting| SessionId::derive(&self.machine_id, &provider, &seen.native_id);
-            all.extend(sightings.into_iter().map(|seen| (id(&seen), seen)));
-        }
-        all
     }
 }

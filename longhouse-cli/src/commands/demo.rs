@@ -20,17 +20,21 @@ const NOTICE: &str = "This is a demo. Every session, command, token count and co
 /// Ids derive from the machine's, so a fixed one lets the next `demo` take an id that this one printed.
 const MACHINE: &str = "demo";
 const TOUR: [&str; 3] = ["wall", "search pool leak", "usage --by project"];
-const PAGE: &str = "serve --listen 127.0.0.1:0";
 
 #[derive(clap::Args, Debug)]
 pub(crate) struct Args {
+    /// Where the page listens; port 0 takes a free one
+    #[arg(long, value_name = "ADDRESS:PORT", default_value = "127.0.0.1:0", conflicts_with = "command")]
+    listen: String,
     /// A command that reads, as in `longhouse demo search leak` [default: a short tour, then the web page]
     #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
     command: Vec<String>,
 }
 
 pub(crate) fn run(globals: &Globals, args: &Args) -> Outcome {
-    let asked = (!args.command.is_empty()).then(|| parse(args.command.iter().map(String::as_str))).transpose()?;
+    let asked = (!args.command.is_empty())
+        .then(|| parse(args.command.iter().map(String::as_str)).and_then(only_reading))
+        .transpose()?;
     let cannot =
         |error| Failure::failed(format!("cannot make the demo's temporary home: {error}")).hint("check TMPDIR");
     let signals = Signals::new([SIGINT, SIGTERM, SIGHUP]).map_err(Failure::failed)?;
@@ -48,22 +52,25 @@ pub(crate) fn run(globals: &Globals, args: &Args) -> Outcome {
             context.json |= cli.globals.json;
             cli.run_with(|| Ok(context))
         }
-        None => tour(&context),
+        None => tour(&context, &args.listen),
     }
 }
 
 fn parse<'a>(words: impl Iterator<Item = &'a str>) -> Outcome<Cli> {
-    let cli = Cli::try_parse_from(["longhouse"].into_iter().chain(words)).map_err(|error| {
+    Cli::try_parse_from(["longhouse"].into_iter().chain(words)).map_err(|error| {
         let _ = error.print();
         Failure::passing_on(error.exit_code())
-    })?;
-    use Command::{Export, Files, Handoff, Recall, Search, Serve, Sessions, Show, Status, Tail, Usage, Wall};
+    })
+}
+
+fn only_reading(cli: Cli) -> Outcome<Cli> {
+    use Command::{Export, Files, Handoff, Recall, Search, Sessions, Show, Status, Tail, Usage, Wall};
     match cli.command {
         _ if cli.globals.host.is_some() => Err(only_here("the demo")),
         None | Some(Sessions(_) | Search(_) | Recall(_) | Show(_) | Tail(_) | Files(_) | Usage(_)) => Ok(cli),
-        Some(Wall(_) | Status(_) | Export(_) | Handoff(_) | Serve(_)) => Ok(cli),
+        Some(Wall(_) | Status(_) | Export(_) | Handoff(_)) => Ok(cli),
         Some(_) => Err(Failure::bad_usage("the demo runs no agent and keeps no change")
-            .hint("give sessions, search, recall, show, tail, files, usage, wall, status, export, handoff or serve")),
+            .hint("give sessions, search, recall, show, tail, files, usage, wall, status, export or handoff")),
     }
 }
 
@@ -84,7 +91,8 @@ fn furnish(context: &Context) -> Outcome {
     })
 }
 
-fn tour(context: &Context) -> Outcome {
+fn tour(context: &Context, listen: &str) -> Outcome {
+    let page = parse(["serve", "--listen", listen].into_iter())?;
     if !context.json {
         for line in TOUR {
             output::print(&format!("\n{}\n", style::paint(style::STRONG, format_args!("$ longhouse demo {line}"))))?;
@@ -92,7 +100,7 @@ fn tour(context: &Context) -> Outcome {
         }
         output::print("\nTry `longhouse demo show ID` too. Ctrl-C stops the page below, and removes the demo.\n\n")?;
     }
-    parse(PAGE.split(' '))?.run_with(|| Ok(context.clone()))
+    page.run_with(|| Ok(context.clone()))
 }
 
 /// The page and the live views end only by a signal, which runs no destructor.

@@ -45,16 +45,18 @@ pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
     if context.json {
         output::json(&json!({ "url": host.url(), "listen": host.address(), "sign_in": link }))?;
     } else {
-        output::print(&format!("Longhouse is at {}\n\n{}", host.url(), invitation(&link)))?;
+        output::print(&format!("Longhouse is at {}\n\n{}", host.url(), invitation(context, &link)))?;
     }
     Ok(host.run(output::warn)?)
 }
 
-pub(super) fn invitation(link: &SignInLink) -> String {
+pub(super) fn invitation(context: &Context, link: &SignInLink) -> String {
     let code = link.qr_text().filter(|_| io::stdout().is_terminal()).unwrap_or_default();
     let code: String = code.lines().map(|line| format!("  {}\n", paint(QR, line))).collect();
+    // That command would not reach the demo's own host.
+    let another = if context.notice.is_none() { "; `longhouse token link` makes another" } else { "" };
     format!(
-        "Sign in with this link. It works once, until {}; `longhouse token link` makes another.\n\n  {}\n\n{code}",
+        "Sign in with this link. It works once, until {}{another}.\n\n  {}\n\n{code}",
         units::local(link.expires_at, "%H:%M"),
         paint(style::ACCENT, &link.url),
     )

@@ -127,7 +127,7 @@ pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
                 (Keeper::Host(host), None) => host.post("/api/signin-links", &json!({}))?,
                 (Keeper::Host(_), Some(_)) => return context.require_no_host("--url"),
             };
-            print(context, &link, super::serve::invitation(&link))
+            print(context, &link, super::serve::invitation(context, &link))
         }
     }
 }

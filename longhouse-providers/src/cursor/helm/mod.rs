@@ -11,6 +11,7 @@ mod persist;
 mod session;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use camino::Utf8PathBuf;
 use longhouse_control::console::Console;
@@ -71,6 +72,10 @@ impl Driver for Helm {
 
     fn sightings(&self, environment: &Environment) -> Vec<Sighting> {
         persist::chats(environment).into_iter().map(|chat| Sighting::new(chat, Phase::Unknown, None)).collect()
+    }
+
+    fn sightings_last(&self) -> Duration {
+        Duration::from_secs(30)
     }
 }
 
