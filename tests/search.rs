@@ -122,7 +122,7 @@ fn filters_apply_to_title_hits_and_a_date_matches_any_overlap(world: &World) {
     assert_eq!(found_with(world, "otter", &["--project", "/srv"]), ["long"]);
     assert_eq!(found_with(world, "otter", &["--provider", "codex"]), [""; 0]);
     assert_eq!(found_with(world, "otter", &["--machine", "elsewhere"]), [""; 0]);
-    assert_eq!(found_with(world, "otter", &["--machine", &text(world.sessions()[0]["machine"])]).len(), 2);
+    assert_eq!(found_with(world, "otter", &["--machine", &text(&world.sessions()[0]["machine"])]).len(), 2);
 }
 
 fn words_survive_the_merges_that_many_small_imports_cause(world: &World) {
