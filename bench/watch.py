@@ -23,6 +23,8 @@ import time
 from pathlib import Path
 from typing import IO, Any
 
+from measuring import Transcript, cpu_s, largest_transcript, report, resident_mb
+
 PATIENCE_S = 600
 # Longer than the watcher's rest after a sync, so that each line finds it idle.
 PAUSE_S = 1.1
@@ -52,32 +54,6 @@ class Watcher:
         search = [str(self.binary), "search", "--no-sync", "--json", word]
         return bool(json.loads(subprocess.check_output(search, env=self.env)))
 
-    def resident_mb(self) -> float:
-        pages = int(Path(f"/proc/{self.process.pid}/statm").read_text().split()[1])
-        return pages * os.sysconf("SC_PAGE_SIZE") / 1e6
-
-    def cpu_s(self) -> float:
-        fields = Path(f"/proc/{self.process.pid}/stat").read_text().rpartition(")")[2].split()
-        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
-
-
-class Transcript:
-    """Composes further prompts for a Claude Code transcript."""
-
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        records = map(json.loads, reversed(path.read_bytes().splitlines()))
-        self.last = next(record for record in records if "uuid" in record)
-
-    def prompt(self, word: str) -> bytes:
-        self.last = {key: self.last[key] for key in ("sessionId", "cwd", "timestamp")} | {
-            "type": "user",
-            "uuid": word,
-            "parentUuid": self.last["uuid"],
-            "message": {"role": "user", "content": f"One more thing: {word}."},
-        }
-        return json.dumps(self.last).encode() + b"\n"
-
 
 def delay_ms(watcher: Watcher, transcript: Transcript, word: str, held: IO[bytes] | None) -> float:
     time.sleep(PAUSE_S)
@@ -95,25 +71,23 @@ def delay_ms(watcher: Watcher, transcript: Transcript, word: str, held: IO[bytes
 
 def measure(watcher: Watcher, home: Path, idle_s: int, lines: int) -> bool:
     watcher.next_import()
-    largest = max(home.glob(".claude/projects/*/*.jsonl"), key=lambda path: path.stat().st_size)
+    largest = largest_transcript(home)
     transcript = Transcript(largest)
     closed = [delay_ms(watcher, transcript, f"closedline{n}", None) for n in range(lines)]
     with largest.open("ab", buffering=0) as held:
         kept = [delay_ms(watcher, transcript, f"openline{n}", held) for n in range(lines)]
-    before = watcher.cpu_s()
+    pid = watcher.process.pid
+    before = cpu_s(pid)
     time.sleep(idle_s)
     rows = [
-        ("idle, resident MB", watcher.resident_mb(), 30),
-        (f"idle, % of a core over {idle_s} s", 100 * (watcher.cpu_s() - before) / idle_s, 0.1),
+        ("idle, resident MB", resident_mb(pid), 30),
+        (f"idle, % of a core over {idle_s} s", 100 * (cpu_s(pid) - before) / idle_s, 0.1),
         ("line, median ms", statistics.median(closed), 250),
         ("line, slowest ms", max(closed), 250),
         ("line with the file open, median ms", statistics.median(kept), 250),
         ("line with the file open, slowest ms", max(kept), 250),
     ]
-    print(f"{'':38}{'measured':>10}{'limit':>8}")
-    for name, figure, limit in rows:
-        print(f"{name:38}{figure:10.2f}{limit:8}{'' if figure < limit else '  missed'}")
-    return all(figure < limit for _, figure, limit in rows)
+    return report(rows)
 
 
 def main() -> int:

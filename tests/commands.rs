@@ -199,3 +199,19 @@ fn every_fixture_is_archived_as_its_script_says() {
         }
     }
 }
+
+#[test]
+fn every_command_has_a_man_page_and_a_completion() {
+    let world = World::new();
+    world.run(&["man", "pages"]);
+    let page = |name: &str| std::fs::read_to_string(world.path(format!("pages/longhouse-{name}.1"))).unwrap();
+    let (help, script) = (world.run(&["--help"]).stdout, world.run(&["completions", "fish"]).stdout);
+    let listed = help.split_once("Commands:\n").unwrap().1.lines().take_while(|line| !line.is_empty());
+    let names: Vec<_> = listed.filter_map(|line| line.strip_prefix("  ")?.split(' ').next()).collect();
+    assert!(names.contains(&"search") && names.contains(&"claude"));
+    for name in names.into_iter().filter(|name| !matches!(*name, "" | "help")) {
+        assert!(page(name).contains(".SH SYNOPSIS") && script.contains(&format!("-a \"{name}\"")), "{name}");
+    }
+    assert!(page("token-create").contains("publisher"));
+    assert!(world.attempt(&["man", "pages/longhouse.1"]).stderr.contains("cannot write the pages"));
+}

@@ -17,6 +17,7 @@ mod durability;
 mod files;
 mod forget;
 mod hide;
+mod host;
 mod live_opencode;
 mod mcp;
 mod omp_helm;

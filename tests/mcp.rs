@@ -1,7 +1,7 @@
 //! The MCP server, through a bare client and through the real CLIs.
 
 use std::io::{BufRead, BufReader, Write};
-use std::process::{Child, ChildStdout, Stdio};
+use std::process::{Child, ChildStdout, Command, Stdio};
 
 use longhouse_qualify::model::Script;
 use longhouse_qualify::{Profile, pinned_clis, profiles};
@@ -13,14 +13,18 @@ use crate::world::{BINARY, World, list, text};
 
 const MAX_REPLY_BYTES: usize = 24_000;
 
-struct Client {
+pub(crate) struct Client {
     server: Child,
     replies: BufReader<ChildStdout>,
 }
 
 impl Client {
-    fn start(world: &World) -> Self {
-        let mut server = world.command(&["mcp"]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    pub(crate) fn start(world: &World) -> Self {
+        Self::run(world.command(&["mcp"]))
+    }
+
+    pub(crate) fn run(mut command: Command) -> Self {
+        let mut server = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let mut client = Self { replies: BufReader::new(server.stdout.take().unwrap()), server };
         let hello = json!({ "protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": { "name": "test", "version": "1" } });
         assert_eq!(client.request("initialize", hello)["serverInfo"]["name"], "longhouse");
@@ -39,7 +43,7 @@ impl Client {
         serde_json::from_str::<Value>(&line).unwrap()["result"].take()
     }
 
-    fn attempt(&mut self, tool: &str, arguments: Value) -> Result<String, String> {
+    pub(crate) fn attempt(&mut self, tool: &str, arguments: Value) -> Result<String, String> {
         let result = self.request("tools/call", json!({ "name": tool, "arguments": arguments }));
         let reply = text(&result["content"][0]["text"]);
         if result["isError"] == true { Err(reply) } else { Ok(reply) }

@@ -5,7 +5,7 @@ mod bucket;
 #[cfg(feature = "qa-fault-injection")]
 mod controls;
 mod matrix;
-mod proofs;
+pub(crate) mod proofs;
 mod real_clis;
 mod unusable;
 

@@ -1,7 +1,7 @@
 //! Proofs go from the machine that made them to a host, through the commands and the routes.
 
 use std::io::{Seek, Write};
-use std::process::{Child, Command, Stdio};
+use std::process::Command;
 use std::sync::LazyLock;
 
 use jiff::{SignedDuration, Timestamp};
@@ -11,6 +11,7 @@ use longhouse_core::{Environment, ProviderId};
 use longhouse_proof::*;
 use serde_json::{Value, json};
 
+use crate::host::served::{SERVE, Served};
 use crate::world::{Ran, World, text};
 
 pub(super) const RECEIPT: &str = r#"{"survivors":0}"#;
@@ -24,7 +25,7 @@ static STEER: LazyLock<Requirement> = LazyLock::new(|| {
 });
 
 /// Adds an attempt at it, with `log` as its evidence.
-pub(super) fn add(bundle: &mut Bundle, outcome: Outcome, seconds_ago: i64, log: &str) {
+pub(crate) fn add(bundle: &mut Bundle, outcome: Outcome, seconds_ago: i64, log: &str) {
     let steer = &*STEER;
     let attempt = Attempt {
         subject: Subject {
@@ -69,32 +70,27 @@ pub(super) fn publisher(log: &str) -> World {
 pub(super) struct Host {
     pub(super) world: World,
     variables: Vec<(String, String)>,
-    url: String,
     tokens: [String; 2],
-    server: Child,
+    served: Served,
 }
 
 impl Host {
     pub(super) fn start(world: World, variables: Vec<(String, String)>) -> Self {
         let tokens = ["owner", "publisher"].map(|kind| text(&world.json(&["token", "create", "--kind", kind])["token"]));
-        let mut serve = world.command(&["--json", "serve", "--listen", "127.0.0.1:0"]);
-        let mut server = serve.envs(variables.clone()).stdout(Stdio::piped()).spawn().unwrap();
-        let mut printed = serde_json::Deserializer::from_reader(server.stdout.as_mut().unwrap()).into_iter::<Value>();
-        let url = format!("http://{}", text(&printed.next().unwrap().unwrap()["listen"]));
-        Self { world, variables, url, tokens, server }
+        let mut serve = world.command(&SERVE);
+        let served = Served::run(serve.envs(variables.clone()));
+        Self { world, variables, tokens, served }
     }
 
     pub(super) fn publish(&self, from: &World, options: &[&str]) -> Ran {
         let mut token = tempfile::tempfile().unwrap();
         token.write_all(self.tokens[1].as_bytes()).and_then(|()| token.rewind()).unwrap();
-        output(from.command(&["proofs", "publish", &self.url]).args(options).stdin(token))
+        output(from.command(&["proofs", "publish", &self.served.url]).args(options).stdin(token))
     }
 
     pub(super) fn get(&self, path: &str) -> (u16, String) {
-        let client = ureq::Agent::from(ureq::Agent::config_builder().proxy(None).http_status_as_error(false).build());
-        let request = client.get(format!("{}{path}", self.url));
-        let mut response = request.header("authorization", format!("Bearer {}", self.tokens[0])).call().unwrap();
-        (response.status().as_u16(), response.body_mut().read_to_string().unwrap())
+        let answer = self.served.caller(&self.tokens[0]).get(path);
+        (answer.status, answer.text)
     }
 
     pub(super) fn json(&self, path: &str) -> Value {
@@ -123,13 +119,6 @@ impl Host {
 
     pub(super) fn audit(&self) -> Ran {
         output(self.world.command(&["proofs", "audit"]).envs(self.variables.clone()))
-    }
-}
-
-impl Drop for Host {
-    fn drop(&mut self) {
-        let _ = self.server.kill();
-        let _ = self.server.wait();
     }
 }
 

@@ -1,0 +1,12 @@
+//! The Runtime Host, as `longhouse serve` runs it.
+
+mod access;
+mod answers;
+mod bad_input;
+mod events;
+mod owners;
+mod proofs;
+mod remote;
+mod routes;
+pub(crate) mod served;
+mod sign_in;

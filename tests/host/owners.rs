@@ -1,0 +1,140 @@
+//! No route gives one owner anything of another's, or lets them change it.
+
+use serde_json::{Value, json};
+
+use super::routes::{Subject, routes};
+use super::served::{Caller, Served};
+use crate::transcript::Transcript;
+use crate::world::{World, list, text};
+
+/// All that is theirs holds their name: ids, texts, folders, questions and tokens.
+struct Person {
+    name: &'static str,
+    owner: Caller,
+    machine: Caller,
+    session: Value,
+    token_id: String,
+}
+
+fn history(name: &str) -> Transcript {
+    let begun = Transcript::new(&format!("{name}-session")).in_folder(&format!("/home/{name}/{name}-shop"));
+    begun.prompt(&format!("Fix the leak, says {name}")).file_tool("Edit", "/srv/pool.rs").reply("The leak is fixed.")
+}
+
+/// Imports a home into the archive of the host's second owner.
+fn import_as_guest(host: &World, home: &World) {
+    let mut sync = home.command(&["sync"]);
+    assert!(sync.env("LONGHOUSE_HOME", host.data_folder().join("owners/2")).output().unwrap().status.success());
+}
+
+impl Person {
+    fn new(name: &'static str, account: &str, world: &World, host: &Served) -> Self {
+        let create = |kind| world.json(&["token", "create", "--owner", account, "--kind", kind, "--name", name]);
+        let (owner, machine) = (create("owner"), create("machine"));
+        let (token_id, owner) = (text(&machine["id"]), host.caller(&text(&owner["token"])));
+        let session = owner.get(&format!("/api/sessions/{name}-session/summary")).json();
+        owner.post(&format!("/api/sessions/{name}-session/questions"), json!({ "prompt": name })).json();
+        Self { name, owner, machine: host.caller(&text(&machine["token"])), session, token_id }
+    }
+
+    fn shows_in(&self, answer: &str) -> bool {
+        let marks = [self.name, &text(&self.session["id"]), &text(&self.session["machine_id"]), &self.token_id];
+        marks.iter().any(|mark| answer.contains(mark))
+    }
+
+    fn belongings(&self) -> [Value; 4] {
+        let session = format!("/api/sessions/{}-session", self.name);
+        ["/api/tokens".into(), format!("{session}/questions"), format!("{session}/status"), session]
+            .map(|path| self.owner.get(&path).json())
+    }
+}
+
+struct Shared {
+    host: Served,
+    people: [Person; 2],
+    homes: [World; 2],
+}
+
+fn shared_host() -> Shared {
+    let homes = ["walrus", "ocelot"].map(|name| {
+        let home = World::new();
+        history(name).save(&home);
+        Transcript::new(&format!("helper-{name}")).prompt(name).save_under(&format!("{name}-session"), &home);
+        home
+    });
+    homes[0].configure("[tripwires]\nsession_usd = 0.000001\n");
+    homes[0].run(&["owner", "add", "guest"]);
+    import_as_guest(&homes[0], &homes[1]);
+    let host = Served::start(&homes[0]);
+    let people = [("walrus", "local"), ("ocelot", "guest")].map(|(name, account)| Person::new(name, account, &homes[0], &host));
+    Shared { host, people, homes }
+}
+
+#[test]
+fn every_route_treats_another_s_session_and_token_as_if_there_were_none() {
+    for (asking, asked) in [(0, 1), (1, 0)] {
+        let shared = shared_host();
+        let (me, other) = (&shared.people[asking], &shared.people[asked]);
+        let (before, id) = (other.belongings(), text(&other.session["id"]));
+        let mut showing_my_own = 0;
+        for route in routes().filter(|route| route.path != "/api/signout") {
+            for (caller, session) in [(&me.owner, &*id), (&me.machine, &id[..8]), (&me.owner, other.name)] {
+                let answer = route.call(caller, Subject { session, token: &other.token_id }, route.example);
+                let unechoed = answer.text.replace(&format!("\\\"{session}\\\""), "").replace(&format!("\"{session}\""), "");
+                let unechoed = unechoed.replace(&format!("\\\"{}\\\"", other.token_id), "");
+                assert!(!other.shows_in(&unechoed), "{}: {}", route.name(), answer.text);
+                showing_my_own += usize::from(me.shows_in(&answer.text));
+
+                if route.path.contains('{') || route.example.contains("{id}") {
+                    let absent = route.call(caller, Subject { session: "absent", token: "absent" }, route.example);
+                    let renamed = answer.text.replace(session, "absent").replace(&other.token_id, "absent");
+                    assert_eq!((answer.status, renamed), (absent.status, absent.text), "{}", route.name());
+                }
+            }
+        }
+        assert!(showing_my_own >= 24, "the examples find too little for this to show anything: {showing_my_own}");
+        assert_eq!(other.belongings(), before);
+    }
+}
+
+#[test]
+fn usage_and_projects_count_one_s_own_alone() {
+    let shared = shared_host();
+    for (person, home) in shared.people.iter().zip(&shared.homes) {
+        assert_eq!(person.owner.get("/api/usage").json()["total"]["usage"], home.json(&["usage"])["total"]["usage"]);
+        assert_eq!(list(person.owner.get("/api/projects").json()).len(), 1);
+    }
+}
+
+#[test]
+fn each_hears_of_their_own_changes_alone() {
+    let Shared { host: _host, people, homes } = &shared_host();
+    let [mut local, mut guest] = people.each_ref().map(|person| person.owner.listen());
+    let about = |person: &Person| format!("session {}", json!({ "id": person.session["id"] }));
+
+    history("ocelot").prompt("More").save(&homes[1]);
+    import_as_guest(&homes[0], &homes[1]);
+    assert_eq!(guest.next_change(), about(&people[1]));
+    history("walrus").prompt("More").save(&homes[0]);
+    assert_eq!(local.next_change(), about(&people[0]));
+    people[1].owner.send("PATCH", "/api/sessions/ocelot-session", r#"{"title":"New"}"#).json();
+    assert_eq!(guest.next_change(), about(&people[1]));
+}
+
+#[test]
+fn a_guest_s_tokens_and_browsers_are_the_guest_s_and_end_with_them() {
+    let Shared { host, people: [local, guest], homes } = &shared_host();
+    assert_eq!(guest.owner.post("/api/tokens", json!({ "kind": "publisher" })).verdict(), "400 invalid_request");
+    let minted = host.caller(&text(&guest.owner.post("/api/tokens", json!({ "kind": "owner" })).json()["token"]));
+    let browser = super::sign_in::browser(host, &text(&guest.owner.post("/api/signin-links", "").json()["url"]));
+    for caller in [&minted, &browser] {
+        let listed = caller.get("/api/sessions").text;
+        assert!(guest.shows_in(&listed) && !local.shows_in(&listed), "{listed}");
+    }
+
+    homes[0].run(&["owner", "remove", "guest"]);
+    assert_eq!([minted, browser].map(|caller| caller.get("/api/sessions").status), [401, 401]);
+    homes[0].run(&["owner", "add", "guest"]);
+    let successor = homes[0].json(&["token", "create", "--owner", "guest", "--kind", "owner"]);
+    assert_eq!(host.caller(&text(&successor["token"])).get("/api/sessions").json(), json!([]));
+}

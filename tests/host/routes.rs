@@ -1,0 +1,113 @@
+//! Every route, who may call it, and a request that it understands. A new route needs a row here.
+
+use super::served::{Answer, Caller};
+
+/// The kinds of token are those of `docs/host.md`. `local` keeps it for the person who runs the host.
+/// What destroys comes last.
+const TABLE: &str = r#"
+GET    /api/health                                  | open
+GET    /api/public/provider-certification           | open
+GET    /signin                                      | open                       | code=unknown
+GET    /api/openapi.json                            | owner machine
+GET    /api/events                                  | owner machine
+GET    /api/sessions                                | owner machine              | all&limit=0
+GET    /api/search                                  | owner machine              | q=leak
+GET    /api/recall                                  | owner machine              | q=leak
+GET    /api/files                                   | owner machine              | path=/srv/pool.rs
+GET    /api/usage                                   | owner machine              | by=project
+GET    /api/tripwires                               | owner machine              | since=2026-01-01
+GET    /api/prices                                  | owner machine
+GET    /api/projects                                | owner machine
+GET    /api/short-ids                               | owner machine
+POST   /api/tools                                   | owner machine coordination | {"tool":"recall","arguments":{"query":"leak"}}
+GET    /api/sessions/{id}                           | owner machine              | branches
+GET    /api/sessions/{id}/summary                   | owner machine
+GET    /api/sessions/{id}/children                  | owner machine
+GET    /api/sessions/{id}/family                    | owner machine
+GET    /api/sessions/{id}/events                    | owner machine
+GET    /api/sessions/{id}/tail                      | owner machine
+GET    /api/sessions/{id}/export                    | owner machine              | unmasked
+GET    /api/sessions/{id}/raw                       | owner machine
+GET    /api/sessions/{id}/handoff                   | owner machine
+GET    /api/sessions/{id}/resume                    | owner machine
+POST   /api/sessions/{id}/questions                 | owner hook                 | {"prompt":"Which?","request_key":"k"}
+GET    /api/sessions/{id}/questions                 | owner machine hook
+GET    /api/wall                                    | owner machine              | since=2026-01-01
+GET    /api/sessions/{id}/status                    | owner machine
+GET    /api/sessions/{id}/wait                      | owner machine              | until=blocked&timeout_ms=1000
+POST   /api/sessions/{id}/answer                    | owner                      | {"answers":["Teal"]}
+POST   /api/sessions/{id}/send                      | owner                      | {"text":"Go on"}
+POST   /api/sessions/{id}/steer                     | owner                      | {"text":"Go on"}
+POST   /api/sessions/{id}/interrupt                 | owner
+POST   /api/sessions/{id}/terminate                 | owner
+POST   /api/sessions/{id}/close                     | owner
+POST   /api/sessions/{id}/reopen                    | owner
+PATCH  /api/sessions/{id}                           | owner                      | {"title":"Renamed"}
+POST   /api/sessions/{id}/restore                   | local owner                | {"dry_run":true}
+POST   /api/sessions/{id}/resume                    | local owner
+POST   /api/launch                                  | local owner                | {"provider":"claude","folder":"/"}
+POST   /api/run                                     | local owner                | {"session":"{id}","prompt":"Go on"}
+POST   /api/run/report                              | local owner                | {"session":"{id}","prompt":"Go on"}
+GET    /api/providers                               | local owner machine
+GET    /api/services                                | local owner machine
+GET    /api/agents                                  | local owner machine
+GET    /api/agents/provider-capabilities            | local owner machine
+GET    /api/agents/provider-capability-proofs       | local owner machine
+GET    /api/agents/provider-capability-proofs/blobs/{sha256} | local owner machine
+POST   /api/internal/provider-capability-proofs     | local publisher            | {}
+POST   /api/proofs/audit                            | local owner
+POST   /api/sync                                    | owner
+POST   /api/verify                                  | owner
+POST   /api/rebuild                                 | owner
+POST   /api/repairs/interaction.expire_due.v2       | owner                      | {"session_id":"{id}"}
+POST   /api/repairs/storage.cursor.activity.repair.v2 | owner                    | {"session_id":"{id}"}
+POST   /api/repairs/clocks                          | owner                      | {"session_id":"{id}"}
+GET    /api/tokens                                  | owner
+POST   /api/tokens                                  | owner                      | {"kind":"machine"}
+POST   /api/signin-links                            | owner
+DELETE /api/tokens/{token}                          | owner
+POST   /api/forget                                  | owner                      | {"sessions":["{id}"],"yes":true}
+POST   /api/signout                                 | owner
+"#;
+
+#[derive(Debug)]
+pub(super) struct Route {
+    pub(super) method: &'static str,
+    pub(super) path: &'static str,
+    pub(super) access: Vec<&'static str>,
+    /// A query, or else a body.
+    pub(super) example: &'static str,
+}
+
+/// What a request names.
+#[derive(Clone, Copy)]
+pub(super) struct Subject<'a> {
+    pub(super) session: &'a str,
+    pub(super) token: &'a str,
+}
+
+pub(super) fn routes() -> impl Iterator<Item = Route> {
+    TABLE.trim().lines().map(|line| {
+        let mut columns = line.split('|').map(str::trim);
+        let (method, path) = columns.next().unwrap().split_once(' ').unwrap();
+        let access = columns.next().unwrap().split(' ').collect();
+        Route { method, path: path.trim(), access, example: columns.next().unwrap_or_default() }
+    })
+}
+
+impl Route {
+    pub(super) fn name(&self) -> String {
+        format!("{} {}", self.method, self.path)
+    }
+
+    /// Sends `input` as the query of a `GET`, or else as the body.
+    pub(super) fn call(&self, caller: &Caller, subject: Subject, input: &str) -> Answer {
+        let fill = |text: &str| {
+            text.replace("{id}", subject.session).replace("{token}", subject.token).replace("{sha256}", &"0".repeat(64))
+        };
+        match self.method {
+            "GET" => caller.get(&fill(&format!("{}?{input}", self.path))),
+            method => caller.send(method, &fill(self.path), &fill(input)),
+        }
+    }
+}
