@@ -4,6 +4,8 @@ mod commands;
 mod context;
 mod failure;
 mod filter;
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod heap;
 mod library;
 mod output;
 mod picker;

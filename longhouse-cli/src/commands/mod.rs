@@ -14,6 +14,7 @@ mod inject;
 mod launch;
 mod machines;
 mod move_host;
+mod manual;
 mod mcp;
 mod notify;
 mod owner;
@@ -44,11 +45,10 @@ mod usage;
 mod wall;
 mod watch;
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{Parser, Subcommand};
 
 use crate::context::{Context, Globals, only_here};
 use crate::failure::{Failure, Outcome};
-use crate::output;
 
 /// One archive for every coding-agent CLI
 ///
@@ -184,6 +184,11 @@ enum Command {
         /// The shell
         shell: clap_complete::Shell,
     },
+    /// Write a man page for each command into a folder
+    Man {
+        /// The folder, such as ~/.local/share/man/man1; earlier pages there are replaced
+        folder: camino::Utf8PathBuf,
+    },
 }
 
 impl Command {
@@ -283,19 +288,16 @@ impl Command {
             Command::Disconnect(args) => connect::disconnect(context, &args),
             Command::Ship => connect::ship(context),
             Command::Machines(args) => machines::run(context, &args),
-            Command::Completions { shell } => completions(shell),
+            Command::Completions { shell } => manual::completions(shell),
+            Command::Man { folder } => manual::pages(&folder),
         }
     }
 }
 
-fn completions(shell: clap_complete::Shell) -> Outcome {
-    let mut script = Vec::new();
-    clap_complete::generate(shell, &mut Cli::command(), "longhouse", &mut script);
-    Ok(output::print(&String::from_utf8_lossy(&script))?)
-}
-
 #[cfg(test)]
 mod tests {
+    use clap::CommandFactory;
+
     use super::*;
 
     #[test]

@@ -47,6 +47,8 @@ pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
     } else {
         output::print(&format!("Longhouse is at {}\n\n{}", host.url(), invitation(context, &link)))?;
     }
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    crate::heap::keep_small();
     Ok(host.run(output::warn)?)
 }
 

@@ -12,7 +12,6 @@ use crate::http::{ApiError, Result, content};
 /// A debug build reads them from the source folder, so that an edit needs no rebuild.
 #[derive(rust_embed::Embed)]
 #[folder = "web"]
-#[allow_missing = true]
 struct Web;
 
 pub(crate) async fn page(method: Method, uri: Uri, headers: HeaderMap) -> Result {
