@@ -126,7 +126,9 @@ def measure(host: Host, home: Path, args: argparse.Namespace) -> list[Row]:
     largest = truth["largest_session"]
     last_page = f"/api/sessions/{largest['native_id']}/events"
     openings = [timed_ms(lambda: host.get(last_page)) for _ in range(OPENINGS)]
-    rows.append((f"largest session, {largest['bytes'] / 1e6:.0f} MB, slowest ms", max(openings), 1000))
+    rows.append(
+        (f"largest session, {largest['bytes'] / 1e6:.0f} MB, slowest ms", max(openings), 1000)
+    )
 
     events = host.open("/api/events")
     delays = list(delays_ms(host, events, largest_transcript(home), args.lines))

@@ -22,7 +22,10 @@ def main(target: str) -> None:
     for package in metadata["packages"]:
         if (package["name"], f"v{package['version']}") not in linked:
             continue
-        name, folder = f"{package['name']} {package['version']}", Path(package["manifest_path"]).parent
+        name, folder = (
+            f"{package['name']} {package['version']}",
+            Path(package["manifest_path"]).parent,
+        )
         print(f"{name}: {package['license']}")
         for path in sorted(folder.rglob("*")):
             if path.name.lower().startswith(NAMES) and path.is_file() and path.suffix != ".rs":

@@ -33,6 +33,7 @@ fn expected(route: &Route, who: &str) -> &'static str {
         _ if !allows(kind) => "403 wrong_token_kind",
         _ if is_guest && allows("local") => "403 not_host_owner",
         "publisher" => "400 bundle_invalid",
+        _ if route.path.ends_with("/shipments") => "403 not_enrolled",
         _ => "400 invalid_request",
     }
 }
@@ -81,7 +82,7 @@ fn every_route_admits_the_kinds_in_the_table_and_no_other() {
     let callers = tokens.iter().map(|(who, token)| (*who, host.caller(token))).chain([("nobody", host.stranger())]);
     for (who, caller) in callers {
         for route in routes() {
-            let answer = route.call(&caller, Subject { session: &id, token: "none" }, knock(&route));
+            let answer = route.call(&caller, Subject { session: &id, machine: "none", token: "none" }, knock(&route));
             assert_eq!(answer.verdict(), expected(&route, who), "{who} at {}: {}", route.name(), answer.text);
         }
     }

@@ -7,8 +7,8 @@ use super::served::{Served, token};
 use crate::transcript::Transcript;
 use crate::world::{World, text};
 
-/// These succeed only where a provider's CLI is installed, or on evidence that the table does not name.
-const REFUSED: [&str; 9] = [
+/// The table's requests to these are refused, so it is their errors that are checked.
+const REFUSED: [&str; 11] = [
     "GET /signin",
     "POST /api/sessions/{id}/send",
     "POST /api/sessions/{id}/steer",
@@ -18,6 +18,8 @@ const REFUSED: [&str; 9] = [
     "POST /api/launch",
     "POST /api/run",
     "GET /api/agents/provider-capability-proofs/blobs/{sha256}",
+    "POST /api/link/v1/shipments",
+    "POST /api/link/v1/forget",
 ];
 
 /// Knows the keywords that the document uses. A field that a schema leaves out is a fault too.
@@ -66,7 +68,7 @@ fn every_answer_has_the_shape_that_is_documented() {
     leak.file_tool("Edit", "/srv/pool.rs").reply("The leak is fixed.").save(&world);
     Transcript::new("helper").prompt("Look").save_under("leak", &world);
     let host = Served::start(&world);
-    let (owner, publisher) = (host.caller(&token(&world, "owner")), host.caller(&token(&world, "publisher")));
+    let [owner, machine, publisher] = ["owner", "machine", "publisher"].map(|kind| host.caller(&token(&world, kind)));
     let document = owner.get("/api/openapi.json").json();
     let bundle = super::proofs::bundle(1);
     publisher.post("/api/internal/provider-capability-proofs", &bundle).json();
@@ -74,9 +76,12 @@ fn every_answer_has_the_shape_that_is_documented() {
 
     let (mut found, mut refused) = (Vec::new(), Vec::new());
     for route in routes() {
-        let is_publishing = route.access.contains(&"publisher");
-        let (caller, input) = if is_publishing { (&publisher, &*bundle) } else { (&owner, route.example) };
-        let answer = route.call(caller, Subject { session: "leak", token: &spare }, input);
+        let (caller, input) = match route.access[..] {
+            [_, "publisher"] => (&publisher, &*bundle),
+            ["machine"] => (&machine, route.example),
+            _ => (&owner, route.example),
+        };
+        let answer = route.call(caller, Subject { session: "leak", machine: "laptop", token: &spare }, input);
         let responses = &document["paths"][route.path][route.method.to_lowercase()]["responses"];
         let described = &responses[if answer.status == 200 { "200" } else { "default" }]["content"];
         if let Some(schema) = described["application/json"].get("schema") {

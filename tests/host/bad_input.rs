@@ -54,6 +54,7 @@ fn a_malformed_request_is_told_what_is_wrong() {
         ("POST /api/repairs/clocks?dry_run=true", "{}", "400 invalid_request", "no query"),
         ("POST /api/forget", r#"{"sessions":["leak-1"]}"#, "400 invalid_request", "`yes`"),
         ("POST /api/launch", r#"{"provider":"claude","folder":"shop"}"#, "400 invalid_request", "absolute"),
+        ("POST /api/link/v1/report", "[]", "400 invalid_request", "Report"),
         ("POST /api/tools", r#"{"tool":"tail","mask":["("]}"#, "400 invalid_request", "regular expression"),
     ] {
         let (method, target) = request.split_once(' ').unwrap();

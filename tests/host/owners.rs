@@ -1,11 +1,15 @@
 //! No route gives one owner anything of another's, or lets them change it.
 
+use std::fs::File;
+
 use serde_json::{Value, json};
 
 use super::routes::{Subject, routes};
 use super::served::{Caller, Served};
 use crate::transcript::Transcript;
 use crate::world::{World, list, text};
+
+const ABSENT: &str = "absent";
 
 /// All that is theirs holds their name: ids, texts, folders, questions and tokens.
 struct Person {
@@ -21,16 +25,15 @@ fn history(name: &str) -> Transcript {
     begun.prompt(&format!("Fix the leak, says {name}")).file_tool("Edit", "/srv/pool.rs").reply("The leak is fixed.")
 }
 
-/// Imports a home into the archive of the host's second owner.
-fn import_as_guest(host: &World, home: &World) {
-    let mut sync = home.command(&["sync"]);
-    assert!(sync.env("LONGHOUSE_HOME", host.data_folder().join("owners/2")).output().unwrap().status.success());
-}
-
 impl Person {
-    fn new(name: &'static str, account: &str, world: &World, host: &Served) -> Self {
+    /// `laptop` is connected with their machine token, and ships what it has.
+    fn new(name: &'static str, account: &str, (world, host): (&World, &Served), laptop: &World) -> Self {
         let create = |kind| world.json(&["token", "create", "--owner", account, "--kind", kind, "--name", name]);
         let (owner, machine) = (create("owner"), create("machine"));
+        laptop.write("token", text(&machine["token"]));
+        let mut connect = laptop.command(&["connect", &host.url, "--name", name]);
+        assert!(connect.stdin(File::open(laptop.path("token")).unwrap()).output().unwrap().status.success());
+        laptop.run(&["ship"]);
         let (token_id, owner) = (text(&machine["id"]), host.caller(&text(&owner["token"])));
         let session = owner.get(&format!("/api/sessions/{name}-session/summary")).json();
         owner.post(&format!("/api/sessions/{name}-session/questions"), json!({ "prompt": name })).json();
@@ -64,9 +67,11 @@ fn shared_host() -> Shared {
     });
     homes[0].configure("[tripwires]\nsession_usd = 0.000001\n");
     homes[0].run(&["owner", "add", "guest"]);
-    import_as_guest(&homes[0], &homes[1]);
     let host = Served::start(&homes[0]);
-    let people = [("walrus", "local"), ("ocelot", "guest")].map(|(name, account)| Person::new(name, account, &homes[0], &host));
+    let people = [
+        Person::new("walrus", "local", (&homes[0], &host), &World::new()),
+        Person::new("ocelot", "guest", (&homes[0], &host), &homes[1]),
+    ];
     Shared { host, people, homes }
 }
 
@@ -75,21 +80,21 @@ fn every_route_treats_another_s_session_and_token_as_if_there_were_none() {
     for (asking, asked) in [(0, 1), (1, 0)] {
         let shared = shared_host();
         let (me, other) = (&shared.people[asking], &shared.people[asked]);
-        let (before, id) = (other.belongings(), text(&other.session["id"]));
+        let (before, id, machine) = (other.belongings(), text(&other.session["id"]), text(&other.session["machine_id"]));
         let mut showing_my_own = 0;
         for route in routes().filter(|route| route.path != "/api/signout") {
-            for (caller, session) in [(&me.owner, &*id), (&me.machine, &id[..8]), (&me.owner, other.name)] {
-                let answer = route.call(caller, Subject { session, token: &other.token_id }, route.example);
-                let unechoed = answer.text.replace(&format!("\\\"{session}\\\""), "").replace(&format!("\"{session}\""), "");
-                let unechoed = unechoed.replace(&format!("\\\"{}\\\"", other.token_id), "");
-                assert!(!other.shows_in(&unechoed), "{}: {}", route.name(), answer.text);
+            for (caller, session) in [(&me.owner, &*id), (&me.owner, other.name), (&me.machine, &*id)] {
+                let answer = route.call(caller, Subject { session, machine: &machine, token: &other.token_id }, route.example);
                 showing_my_own += usize::from(me.shows_in(&answer.text));
-
-                if route.path.contains('{') || route.example.contains("{id}") {
-                    let absent = route.call(caller, Subject { session: "absent", token: "absent" }, route.example);
-                    let renamed = answer.text.replace(session, "absent").replace(&other.token_id, "absent");
-                    assert_eq!((answer.status, renamed), (absent.status, absent.text), "{}", route.name());
+                let mut said = answer.text;
+                if route.names_something() {
+                    // An answer may repeat the name that it was given, and must otherwise be that for an absent one.
+                    said = [session, &machine, &other.token_id].iter().fold(said, |said, name| said.replace(name, ABSENT));
+                    let absent = route.call(caller, Subject { session: ABSENT, machine: ABSENT, token: ABSENT }, route.example);
+                    assert_eq!((answer.status, &said), (absent.status, &absent.text), "{}", route.name());
+                    assert!(answer.status < 500, "{}: {said}", route.name());
                 }
+                assert!(!other.shows_in(&said), "{}: {said}", route.name());
             }
         }
         assert!(showing_my_own >= 24, "the examples find too little for this to show anything: {showing_my_own}");
@@ -113,7 +118,7 @@ fn each_hears_of_their_own_changes_alone() {
     let about = |person: &Person| format!("session {}", json!({ "id": person.session["id"] }));
 
     history("ocelot").prompt("More").save(&homes[1]);
-    import_as_guest(&homes[0], &homes[1]);
+    homes[1].run(&["ship"]);
     assert_eq!(guest.next_change(), about(&people[1]));
     history("walrus").prompt("More").save(&homes[0]);
     assert_eq!(local.next_change(), about(&people[0]));
@@ -122,8 +127,10 @@ fn each_hears_of_their_own_changes_alone() {
 }
 
 #[test]
-fn a_guest_s_tokens_and_browsers_are_the_guest_s_and_end_with_them() {
+fn a_guest_has_nothing_of_the_host_s_machine_and_their_tokens_end_with_them() {
     let Shared { host, people: [local, guest], homes } = &shared_host();
+    let launch = json!({ "provider": "claude", "folder": homes[0].home() });
+    assert_eq!(guest.owner.post("/api/launch", launch).verdict(), "409 machine_unknown");
     assert_eq!(guest.owner.post("/api/tokens", json!({ "kind": "publisher" })).verdict(), "400 invalid_request");
     let minted = host.caller(&text(&guest.owner.post("/api/tokens", json!({ "kind": "owner" })).json()["token"]));
     let browser = super::sign_in::browser(host, &text(&guest.owner.post("/api/signin-links", "").json()["url"]));

@@ -44,10 +44,10 @@ POST   /api/sessions/{id}/close                     | owner
 POST   /api/sessions/{id}/reopen                    | owner
 PATCH  /api/sessions/{id}                           | owner                      | {"title":"Renamed"}
 POST   /api/sessions/{id}/restore                   | local owner                | {"dry_run":true}
-POST   /api/sessions/{id}/resume                    | local owner
-POST   /api/launch                                  | local owner                | {"provider":"claude","folder":"/"}
-POST   /api/run                                     | local owner                | {"session":"{id}","prompt":"Go on"}
-POST   /api/run/report                              | local owner                | {"session":"{id}","prompt":"Go on"}
+POST   /api/sessions/{id}/resume                    | owner
+POST   /api/launch                                  | owner                      | {"provider":"claude","folder":"/","machine":"{machine}"}
+POST   /api/run                                     | owner                      | {"session":"{id}","prompt":"Go on"}
+POST   /api/run/report                              | owner                      | {"session":"{id}","prompt":"Go on"}
 GET    /api/providers                               | local owner machine
 GET    /api/services                                | local owner machine
 GET    /api/agents                                  | local owner machine
@@ -56,6 +56,17 @@ GET    /api/agents/provider-capability-proofs       | local owner machine
 GET    /api/agents/provider-capability-proofs/blobs/{sha256} | local owner machine
 POST   /api/internal/provider-capability-proofs     | local publisher            | {}
 POST   /api/proofs/audit                            | local owner
+GET    /api/machines                                | owner machine
+POST   /api/link/v1/enrolment                       | machine                    | {"machine":"{machine}","name":"box","control":"off"}
+POST   /api/link/v1/inventory                       | machine
+POST   /api/link/v1/ends                            | machine                    | {"manifests":[]}
+POST   /api/link/v1/shipments                       | machine                    | {}
+POST   /api/link/v1/forget                          | machine                    | {"sessions":["{id}"]}
+POST   /api/link/v1/orders                          | machine                    | {"holding":[]}
+POST   /api/link/v1/report                          | machine                    | {"states":{},"behind":0,"behind_for_seconds":0}
+POST   /api/link/v1/outcome                         | machine                    | {"id":"none","outcome":{"done":null}}
+POST   /api/link/v1/kin                             | machine                    | {"sessions":["{id}"]}
+POST   /api/link/v1/evidence                        | machine                    | {"machine":"{machine}","sessions":[["{id}",{"unwanted":false,"streams":[]}]]}
 POST   /api/sync                                    | owner
 POST   /api/verify                                  | owner
 POST   /api/rebuild                                 | owner
@@ -67,6 +78,7 @@ POST   /api/tokens                                  | owner                     
 POST   /api/signin-links                            | owner
 DELETE /api/tokens/{token}                          | owner
 POST   /api/forget                                  | owner                      | {"sessions":["{id}"],"yes":true}
+DELETE /api/link/v1/enrolment                       | machine
 POST   /api/signout                                 | owner
 "#;
 
@@ -83,6 +95,7 @@ pub(super) struct Route {
 #[derive(Clone, Copy)]
 pub(super) struct Subject<'a> {
     pub(super) session: &'a str,
+    pub(super) machine: &'a str,
     pub(super) token: &'a str,
 }
 
@@ -100,10 +113,15 @@ impl Route {
         format!("{} {}", self.method, self.path)
     }
 
+    pub(super) fn names_something(&self) -> bool {
+        self.path.contains('{') || self.example.contains("{id}") || self.example.contains("{machine}")
+    }
+
     /// Sends `input` as the query of a `GET`, or else as the body.
     pub(super) fn call(&self, caller: &Caller, subject: Subject, input: &str) -> Answer {
         let fill = |text: &str| {
-            text.replace("{id}", subject.session).replace("{token}", subject.token).replace("{sha256}", &"0".repeat(64))
+            let text = text.replace("{id}", subject.session).replace("{machine}", subject.machine);
+            text.replace("{token}", subject.token).replace("{sha256}", &"0".repeat(64))
         };
         match self.method {
             "GET" => caller.get(&fill(&format!("{}?{input}", self.path))),
