@@ -8,8 +8,9 @@ use crate::transcript::Transcript;
 use crate::world::{World, text};
 
 /// The table's requests to these are refused, so it is their errors that are checked.
-const REFUSED: [&str; 11] = [
+const REFUSED: &[&str] = &[
     "GET /signin",
+    "GET /api/sessions/{id}/wait",
     "POST /api/sessions/{id}/send",
     "POST /api/sessions/{id}/steer",
     "POST /api/sessions/{id}/interrupt",
@@ -17,9 +18,11 @@ const REFUSED: [&str; 11] = [
     "POST /api/sessions/{id}/resume",
     "POST /api/launch",
     "POST /api/run",
+    "POST /api/run/report",
     "GET /api/agents/provider-capability-proofs/blobs/{sha256}",
     "POST /api/link/v1/shipments",
     "POST /api/link/v1/forget",
+    "POST /api/link/v1/evidence",
 ];
 
 /// Knows the keywords that the document uses. A field that a schema leaves out is a fault too.
@@ -47,12 +50,13 @@ fn faults(document: &Value, schema: &Value, value: &Value, at: &str) -> Vec<Stri
         Value::Object(fields) => {
             let required = schema["required"].as_array().into_iter().flatten().map(text);
             let missing = required.filter(|name| !fields.contains_key(name)).map(|name| format!("{at} lacks {name}"));
-            let of_field = |(name, field): (&String, _)| {
-                match schema["properties"].get(name).or(schema.get("additionalProperties")) {
-                    Some(Value::Bool(true)) => Vec::new(),
-                    Some(schema) => within(schema, field, name),
-                    None => vec![format!("{at}.{name} is not described: {field}")],
-                }
+            let of_field = |(name, field): (&String, _)| match schema["properties"]
+                .get(name)
+                .or(schema.get("additionalProperties"))
+            {
+                Some(Value::Bool(true)) => Vec::new(),
+                Some(schema) => within(schema, field, name),
+                None => vec![format!("{at}.{name} is not described: {field}")],
             };
             fields.iter().flat_map(of_field).chain(missing).collect()
         }
@@ -93,7 +97,8 @@ fn every_answer_has_the_shape_that_is_documented() {
     assert!(found.is_empty(), "longhouse-host/src/http/schemas.json differs:\n{}", found.join("\n"));
     assert_eq!(refused, REFUSED);
 
-    for name in document.to_string().split("#/components/schemas/").skip(1).map(|rest| rest.split('"').next().unwrap()) {
+    for name in document.to_string().split("#/components/schemas/").skip(1).map(|rest| rest.split('"').next().unwrap())
+    {
         assert!(document["components"]["schemas"][name].is_object(), "schemas.json lacks {name}");
     }
 }

@@ -54,7 +54,6 @@ fn a_malformed_request_is_told_what_is_wrong() {
         ("POST /api/repairs/clocks?dry_run=true", "{}", "400 invalid_request", "no query"),
         ("POST /api/forget", r#"{"sessions":["leak-1"]}"#, "400 invalid_request", "`yes`"),
         ("POST /api/launch", r#"{"provider":"claude","folder":"shop"}"#, "400 invalid_request", "absolute"),
-        ("POST /api/link/v1/report", "[]", "400 invalid_request", "Report"),
         ("POST /api/tools", r#"{"tool":"tail","mask":["("]}"#, "400 invalid_request", "regular expression"),
     ] {
         let (method, target) = request.split_once(' ').unwrap();
@@ -75,6 +74,7 @@ fn what_is_too_large_is_refused_without_waiting_for_the_rest() {
     let bearer = format!("authorization: Bearer {secret}\r\n");
 
     assert_eq!(owner.post("/api/verify", " ".repeat(BODY_BYTES - 2) + "{}").verdict(), "200");
+    assert_eq!(owner.post("/api/verify", " ".repeat(4 * BODY_BYTES)).verdict(), "413 body_too_large");
     assert_eq!(post(&format!("{bearer}content-length: {}\r\n\r\n", BODY_BYTES + 1)), "413");
     let endless = format!("transfer-encoding: chunked\r\n\r\nffffff\r\n{}", " ".repeat(BODY_BYTES + 1));
     assert_eq!(post(&format!("{bearer}{endless}")), "413");

@@ -80,17 +80,21 @@ fn every_route_treats_another_s_session_and_token_as_if_there_were_none() {
     for (asking, asked) in [(0, 1), (1, 0)] {
         let shared = shared_host();
         let (me, other) = (&shared.people[asking], &shared.people[asked]);
-        let (before, id, machine) = (other.belongings(), text(&other.session["id"]), text(&other.session["machine_id"]));
+        let (before, id, machine) =
+            (other.belongings(), text(&other.session["id"]), text(&other.session["machine_id"]));
         let mut showing_my_own = 0;
         for route in routes().filter(|route| route.path != "/api/signout") {
             for (caller, session) in [(&me.owner, &*id), (&me.owner, other.name), (&me.machine, &*id)] {
-                let answer = route.call(caller, Subject { session, machine: &machine, token: &other.token_id }, route.example);
+                let answer =
+                    route.call(caller, Subject { session, machine: &machine, token: &other.token_id }, route.example);
                 showing_my_own += usize::from(me.shows_in(&answer.text));
                 let mut said = answer.text;
                 if route.names_something() {
                     // An answer may repeat the name that it was given, and must otherwise be that for an absent one.
-                    said = [session, &machine, &other.token_id].iter().fold(said, |said, name| said.replace(name, ABSENT));
-                    let absent = route.call(caller, Subject { session: ABSENT, machine: ABSENT, token: ABSENT }, route.example);
+                    said =
+                        [session, &machine, &other.token_id].iter().fold(said, |said, name| said.replace(name, ABSENT));
+                    let absent =
+                        route.call(caller, Subject { session: ABSENT, machine: ABSENT, token: ABSENT }, route.example);
                     assert_eq!((answer.status, &said), (absent.status, &absent.text), "{}", route.name());
                     assert!(answer.status < 500, "{}: {said}", route.name());
                 }
@@ -100,6 +104,20 @@ fn every_route_treats_another_s_session_and_token_as_if_there_were_none() {
         assert!(showing_my_own >= 24, "the examples find too little for this to show anything: {showing_my_own}");
         assert_eq!(other.belongings(), before);
     }
+}
+
+#[test]
+fn evidence_asked_for_under_one_s_own_machine_holds_nothing_of_another_s() {
+    let Shared { host: _host, people: [local, guest], homes: _homes } = &shared_host();
+    let evidence = |session: &Value| {
+        let wanted = json!([[session, { "unwanted": false, "streams": [] }]]);
+        let answer = guest
+            .machine
+            .post("/api/link/v1/evidence", json!({ "machine": guest.session["machine_id"], "sessions": wanted }));
+        (answer.status, answer.text)
+    };
+    assert_eq!(evidence(&local.session["id"]), evidence(&json!(ABSENT)));
+    assert!(evidence(&guest.session["id"]).1.len() > evidence(&json!(ABSENT)).1.len());
 }
 
 #[test]

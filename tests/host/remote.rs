@@ -142,7 +142,8 @@ fn a_follower_outlasts_a_restart_and_prints_each_event_once() {
     let printed = |wanted: &[&str]| {
         let read = || fs::read_to_string(&log).unwrap();
         wait_until("it has printed", || read().matches('\n').count() >= wanted.len());
-        let texts: Vec<_> = read().lines().map(|line| serde_json::from_str::<Value>(line).unwrap()["text"].take()).collect();
+        let texts: Vec<_> =
+            read().lines().map(|line| serde_json::from_str::<Value>(line).unwrap()["text"].take()).collect();
         assert_eq!(texts, wanted);
     };
     printed(&["one"]);

@@ -26,7 +26,8 @@ impl Served {
 
     /// Runs `serve --json`, and waits until its first import is over.
     pub(crate) fn run(command: &mut Command) -> Self {
-        let mut served = Self { process: command.stdout(Stdio::piped()).spawn().unwrap(), url: "".into(), link: "".into() };
+        let mut served =
+            Self { process: command.stdout(Stdio::piped()).spawn().unwrap(), url: "".into(), link: "".into() };
         let mut line = String::new();
         BufReader::new(served.process.stdout.as_mut().unwrap()).read_line(&mut line).unwrap();
         let printed: Value = serde_json::from_str(&line).unwrap();
@@ -99,7 +100,8 @@ impl Caller {
         let agent = ureq::Agent::from(config.timeout_global(Some(PATIENCE)).build());
         let request = Request::builder().method(method).uri(format!("{}{target}", self.url));
         let request = self.headers.iter().fold(request, |request, (name, value)| request.header(*name, value));
-        if body.is_empty() { agent.run(request.body(()).unwrap()) } else { agent.run(request.body(body).unwrap()) }.unwrap()
+        if body.is_empty() { agent.run(request.body(()).unwrap()) } else { agent.run(request.body(body).unwrap()) }
+            .unwrap()
     }
 }
 

@@ -64,7 +64,8 @@ fn a_foreign_name_is_refused_everywhere_and_a_proxy_s_is_served() {
 fn every_answer_carries_the_content_policy() {
     let world = World::new();
     let host = Served::start(&world);
-    for (path, status) in [("/", 200), ("/assets/main.js", 200), ("/api/sessions", 401), ("/assets/../Cargo.toml", 404)] {
+    for (path, status) in [("/", 200), ("/assets/main.js", 200), ("/api/sessions", 401), ("/assets/../Cargo.toml", 404)]
+    {
         let answer = host.stranger().get(path);
         let policy = answer.header("content-security-policy");
         assert!(policy.starts_with("default-src 'none'; script-src 'self';") && !policy.contains("unsafe"), "{path}");

@@ -33,9 +33,9 @@ impl Catalog {
     }
 
     pub(crate) fn machine_name(&self, machine: &MachineId) -> Result<String> {
-        self.one("SELECT name FROM machines WHERE owner = ? AND id = ?", (self.owner, machine.as_str()), |row| {
-            row.get(0)
-        })
+        let sql = "SELECT name FROM machines WHERE owner = ? AND id = ?";
+        let name = self.first(sql, (self.owner, machine.as_str()), |row| row.get(0))?;
+        name.ok_or_else(|| crate::Error::NotFound(machine.to_string()))
     }
 
     /// Adds another machine, or renames it.

@@ -132,7 +132,8 @@ async fn request(context: &Context, service: &Service, args: &Args) -> Outcome<T
 
 fn warn_if_unproven(context: &Context, provider: &ProviderId) {
     let known = context.machine.registry().get(provider);
-    if known.is_some_and(|known| known.capability().support(Mode::Console, Action::Console).level() == Level::Unproven) {
+    if known.is_some_and(|known| known.capability().support(Mode::Console, Action::Console).level() == Level::Unproven)
+    {
         output::warn(&format!("unproven: this has not been tried with the real {provider}"));
     }
 }

@@ -11,8 +11,12 @@ use schemars::generate::SchemaSettings;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
+use tokio::time::timeout;
 
 use super::{ApiError, Call, Result};
+
+/// How long the rest of a refused body is still taken.
+const LINGER: Duration = Duration::from_secs(5);
 
 pub(crate) trait Input: Sized {
     fn schema() -> Value;
@@ -104,18 +108,24 @@ fn from_query(query: &str, schema: &Value) -> Result<Map<String, Value>> {
 }
 
 /// `too_large` is the code for a body that is past the limit.
-pub(super) async fn read(body: Body, (bytes, time): (usize, Duration), too_large: &str) -> Result<Bytes> {
-    let too_large =
-        || ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, too_large, format!("a body may have {bytes} bytes"));
+pub(super) async fn read(mut body: Body, (bytes, time): (usize, Duration), too_large: &str) -> Result<Bytes> {
+    let too_large = |rest| {
+        tokio::spawn(timeout(LINGER, discard(rest)));
+        ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, too_large, format!("a body may have {bytes} bytes"))
+    };
     if body.size_hint().lower() > bytes as u64 {
-        return Err(too_large());
+        return Err(too_large(body));
     }
-    match tokio::time::timeout(time, Limited::new(body, bytes).collect()).await {
+    let collected = timeout(time, Limited::new(&mut body, bytes).collect()).await;
+    match collected {
         Ok(Ok(body)) => Ok(body.to_bytes()),
-        Ok(Err(error)) if error.is::<LengthLimitError>() => Err(too_large()),
+        Ok(Err(error)) if error.is::<LengthLimitError>() => Err(too_large(body)),
         Ok(Err(error)) => Err(ApiError::invalid(format!("the body was cut short: {error}"))),
-        Err(_) => {
-            Err(ApiError::new(StatusCode::REQUEST_TIMEOUT, "body_too_slow", format!("a body may take {time:?}")))
-        }
+        Err(_) => Err(ApiError::new(StatusCode::REQUEST_TIMEOUT, "body_too_slow", format!("a body may take {time:?}"))),
     }
+}
+
+/// Many clients read no answer until they have sent everything, and would see only a broken connection.
+async fn discard(mut rest: Body) {
+    while let Some(Ok(_)) = rest.frame().await {}
 }
