@@ -1,10 +1,14 @@
 //! The behaviour suite on each real CLI.
 
-use longhouse_qualify::pinned_clis;
+use std::time::Duration;
+
+use longhouse_qualify::model::{Model, Script};
+use longhouse_qualify::profiles::Claude;
+use longhouse_qualify::{Permissions, Profile, pinned_clis};
 use serde_json::{Value, json};
 
 use super::{Person, missed};
-use crate::world::{files_under, text};
+use crate::world::{Ran, files_under, text};
 
 /// The levels that a machine with no proofs shows, and the README with it, are those that proofs give.
 fn assert_bears_out_the_release(person: &Person, provider: &str) {
@@ -107,4 +111,29 @@ fn a_record_that_is_not_understood_is_reported_and_withdraws_nothing() {
     assert!(text(&report["checks"][1]["reason"]).contains("novelty"), "{report:#}");
     let claude = person.provider("claude");
     assert_eq!([&claude["facts"]["archive"], &claude["capabilities"]["console"]], ["failing", "verified"]);
+}
+
+/// The person's model is a scripted one here, so this shows the borrowing of a login and nothing of a real model.
+#[test]
+#[ignore = "needs the pinned CLI: lab/install-clis"]
+fn own_account_uses_the_persons_key_and_model_and_changes_none_of_their_files() {
+    let person = Person::with_pinned("claude");
+    let model = Model::start(Claude.dialect(Permissions::Allowed), Duration::from_secs(60)).unwrap();
+    for word in ["Medlar", "Damson"] {
+        model.on(word, Script::new().say(word));
+    }
+    person.world.write(".claude/settings.json", r#"{"model": "their-model"}"#);
+    let before = files_under(&person.world.path(".claude"));
+
+    let mut command = person.command(&["qualify", "claude", "--own-account", "--scenario", "console"]);
+    command.env("ANTHROPIC_API_KEY", "their-key").env("NO_PROXY", "127.0.0.1");
+    let ran = Ran::from(command.envs(["ANTHROPIC_BASE_URL", "HTTPS_PROXY"].map(|name| (name, model.url()))).output().unwrap());
+
+    assert!(ran.code == Some(0) && ran.stdout.contains("live_token"), "{ran:?}");
+    let request = model.wait_for("Damson").unwrap();
+    assert_eq!((&*request.headers["x-api-key"], &request.body["model"]), ("their-key", &json!("their-model")));
+    assert!(files_under(&person.world.path(".claude")) == before);
+    let kept = files_under(&person.world.data_folder());
+    assert!(!kept.values().any(|bytes| String::from_utf8_lossy(bytes).contains("their-key")));
+    person.assert_cleared_away();
 }
