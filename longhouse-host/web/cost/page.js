@@ -3,7 +3,10 @@
 import { address, get } from "../lib/api.js";
 import { el, fill } from "../lib/dom.js";
 import { compact, count, label, moment, money } from "../lib/format.js";
+import { go } from "../lib/router.js";
+import { fetchMachines, machineFilter } from "../ui/machines.js";
 import { emptyState, load, pageHead } from "../ui/states.js";
+import { complain } from "../ui/toast.js";
 import { COSTS, costOf, meter, plot, ranking } from "./charts.js";
 
 /** @import { Quota, UsageReport } from "../lib/types.js" */
@@ -20,21 +23,25 @@ const DAY_MS = 86_400_000;
 /** @param {import("../lib/router.js").Visit} visit */
 export function costPage({ root, query, signal }) {
   const days = PERIODS.find(([, length]) => String(length) === query.get("days"))?.[1] ?? 30;
-  const chips = PERIODS.map(([name, length]) =>
+  const machine = query.get("machine");
+  const periods = PERIODS.map(([name, length]) =>
     el(
       "a",
-      { class: "chip", href: address("/cost", { days: length }), "aria-current": length === days && "true" },
+      { class: "chip", href: address("/cost", { days: length, machine }), "aria-current": length === days && "true" },
       name,
     ),
   );
+  const chips = el("div", { class: "chips", role: "group", "aria-label": "Filters" }, ...periods);
   const body = el("div", "sections");
-  fill(root, pageHead("Cost"), el("div", { class: "chips", role: "group", "aria-label": "Period" }, ...chips), body);
+  fill(root, pageHead("Cost"), chips, body);
+  const choose = (/** @type {string} */ machine) => go(address("/cost", { days, machine }));
+  fetchMachines().then((machines) => chips.prepend(machineFilter(machines, machine, choose) ?? ""), complain);
 
   load(body, async () => {
     const today = Date.now() - new Date().getTimezoneOffset() * 60_000;
     const since = days ? isoDate(today - (days - 1) * DAY_MS) : null;
     const report = (/** @type {string} */ by) =>
-      /** @type {Promise<UsageReport>} */ (get("/usage", { by, since }, signal));
+      /** @type {Promise<UsageReport>} */ (get("/usage", { by, since, machine }, signal));
     const [byDay, byProject, byModel] = await Promise.all([report("day"), report("project"), report("model")]);
     if (!byDay.rows.length) return [emptyState("chart", "Nothing was spent", "No model answered in this period.")];
     const dates = calendar(byDay, since, isoDate(today));
@@ -43,7 +50,7 @@ export function costPage({ root, query, signal }) {
       el(
         "div",
         "pair",
-        ranking("Project", byProject.rows, (project) => address("/", { project })),
+        ranking("Project", byProject.rows, (project) => address("/", { project, machine })),
         ranking("Model", byModel.rows),
       ),
       byDay.quota.length > 0 && el("section", "card padded", el("h2", {}, "Quota"), ...byDay.quota.map(quotaView)),

@@ -6,6 +6,7 @@ import { coalesce, live, on } from "../lib/live.js";
 import { go, restoreScroll } from "../lib/router.js";
 import { isRunning, isWaiting } from "../lib/status.js";
 import { icon } from "../ui/icons.js";
+import { fetchMachines, machineFilter } from "../ui/machines.js";
 import { openSettings } from "../ui/settings.js";
 import { emptyState, failedState, loadingState, pageHead } from "../ui/states.js";
 import { complain } from "../ui/toast.js";
@@ -14,15 +15,16 @@ import { followLatest } from "./latest.js";
 import { rowItem } from "./row.js";
 
 /** @import { Item } from "../lib/dom.js" */
-/** @import { Session, Status } from "../lib/types.js" */
+/** @import { Machine, Session, Status } from "../lib/types.js" */
 /** @typedef {{project: string | null, provider: string | null, machine: string | null, hidden: boolean}} Filter */
 
-const NARROWING = /** @type {const} */ (["project", "provider", "machine"]);
 const PAGE = 100;
 const ROWS_PER_PROJECT = 5;
 
-/** What there is to filter by. They outlast a visit, so that choosing one does not hide the others. */
-const [providers, machines] = [new Set(), new Set()];
+/** They outlast a visit, so that choosing one provider does not hide the others. */
+const providers = new Set();
+/** @type {Machine[]} */
+let machines = [];
 
 /** @param {import("../lib/router.js").Visit} visit */
 export function homePage({ root, query, signal }) {
@@ -44,14 +46,10 @@ export function homePage({ root, query, signal }) {
   let pages = 1;
   let isDrawn = false;
   if (filter.provider) providers.add(filter.provider);
-  if (filter.machine) machines.add(filter.machine);
 
   const draw = () => {
     if (!sessions || !live.wall) return;
-    for (const { provider, machine } of [...sessions, ...live.wall.map((status) => status.session)]) {
-      providers.add(provider);
-      machines.add(machine);
-    }
+    for (const { provider } of [...sessions, ...live.wall.map((status) => status.session)]) providers.add(provider);
     reconcile(chips, chipItems(filter));
     drawSections(body, sessions, live.wall, filter, latest);
     more.hidden = sessions.length < pages * PAGE;
@@ -73,14 +71,21 @@ export function homePage({ root, query, signal }) {
     }
   }, 1000);
 
+  const refreshMachines = coalesce(async () => {
+    machines = await fetchMachines().catch(() => machines);
+    if (!signal.aborted) draw();
+  }, 1000);
+
   more.addEventListener("click", () => {
     pages += 1;
     refresh();
   });
   on("wall", draw, signal);
+  on("wall", refreshMachines, signal);
   on("session", refresh, signal);
   on("reset", refresh, signal);
   refresh();
+  refreshMachines();
 }
 
 /**
@@ -96,27 +101,13 @@ function chipItems(filter) {
       build: () => el("button", { class: "chip", type: "button", "aria-pressed": String(isOn), onclick }, text),
     };
   };
+  const choice = machineFilter(machines, filter.machine, (machine) => go(address("/", { ...filter, machine })));
   return [
-    ...(machines.size > 1 || filter.machine
-      ? [{ key: "machine", version: machines.size, build: () => machineChoice(filter) }]
-      : []),
+    ...(choice ? [{ key: "machine", version: choice.textContent, build: () => choice }] : []),
     chip("All providers", !filter.provider, { provider: null }),
     ...[...providers].sort().map((provider) => chip(provider, provider === filter.provider, { provider })),
     chip("Hidden", filter.hidden, { hidden: !filter.hidden }),
   ];
-}
-
-/** @param {Filter} filter */
-function machineChoice(filter) {
-  const options = [...machines].sort().map((name) => el("option", { selected: name === filter.machine }, name));
-  const select = el(
-    "select",
-    { class: "chip", "aria-label": "Machine" },
-    el("option", { value: "" }, "All machines"),
-    ...options,
-  );
-  select.addEventListener("change", () => go(address("/", { ...filter, machine: select.value })));
-  return select;
 }
 
 /**
@@ -127,9 +118,7 @@ function machineChoice(filter) {
  * @param {Map<string, string>} latest
  */
 function drawSections(body, sessions, wall, filter, latest) {
-  const passes = (/** @type {Status} */ { session }) =>
-    Boolean(session.hidden) === filter.hidden &&
-    NARROWING.every((name) => !filter[name] || session[name] === filter[name]);
+  const passes = (/** @type {Status} */ { session }) => matches(session, filter);
   const statuses = new Map(wall.map((status) => [status.session.id, status]));
   const listed = new Map(sessions.map((session) => [session.id, session]));
   const waiting = wall.filter((status) => passes(status) && isWaiting(status));
@@ -139,7 +128,7 @@ function drawSections(body, sessions, wall, filter, latest) {
   const row = (/** @type {Session} */ session) =>
     rowItem(listed.get(session.id) ?? session, statuses.get(session.id), {
       latest: latest.get(session.id),
-      namesMachine: machines.size > 1,
+      namesMachine: machines.length > 1,
     });
   const card = (/** @type {Status} */ status) => {
     const items = [row(status.session), ...waitItems(status)];
@@ -166,6 +155,19 @@ function drawSections(body, sessions, wall, filter, latest) {
 }
 
 /**
+ * @param {Session} session
+ * @param {Filter} filter
+ */
+function matches(session, { project, provider, machine, hidden }) {
+  return (
+    Boolean(session.hidden) === hidden &&
+    (!project || project === session.project) &&
+    (!provider || provider === session.provider) &&
+    (!machine || machine === session.machine || machine === session.machine_id)
+  );
+}
+
+/**
  * @param {string} name
  * @param {string} className
  * @param {Item[]} items
@@ -183,7 +185,7 @@ function section(name, className, items, href) {
 
 /** @param {Filter} filter */
 function nothingYet(filter) {
-  if (filter.hidden || NARROWING.some((name) => filter[name])) {
+  if (Object.values(filter).some(Boolean)) {
     return emptyState("search", "No session matches", "", el("a", { class: "button", href: "/" }, "See all sessions"));
   }
   return emptyState(

@@ -9,7 +9,8 @@
  * @property {string | null} cwd
  * @property {string | null} branch
  * @property {string | null} model
- * @property {string} machine
+ * @property {string} machine Its name.
+ * @property {string} machine_id
  * @property {"shadow" | "helm" | "console"} mode
  * @property {"present" | "gone"} source
  * @property {"subagent" | "fork" | null} relation
@@ -89,6 +90,17 @@
  * @property {string | null} locator
  * @property {[number, number][]} highlights
  * @property {[number, number][]} [title_highlights]
+ */
+
+/**
+ * @typedef {object} Machine
+ * @property {string} id
+ * @property {string} name
+ * @property {boolean} local Whether the host runs on it.
+ * @property {boolean} online
+ * @property {string | null} heard_at
+ * @property {number} behind How many sessions it has yet to ship.
+ * @property {"off" | "on" | {folders: string[]}} control
  */
 
 /** @typedef {{name: string, folder: string | null, sessions: number}} Project */

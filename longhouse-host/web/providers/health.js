@@ -1,12 +1,12 @@
-// How Longhouse and each adapter stand on the host's machine.
+// How Longhouse and each adapter stand on the host's machine, and how the other machines do.
 
 import { sessionPath } from "../lib/api.js";
 import { el } from "../lib/dom.js";
-import { label, moment, sentence } from "../lib/format.js";
+import { count, label, moment, sentence } from "../lib/format.js";
 import { providerBadge } from "../ui/badges.js";
 
 /** @import { Child } from "../lib/dom.js" */
-/** @import { Adapter, Build, Services } from "../lib/types.js" */
+/** @import { Adapter, Build, Machine, Services } from "../lib/types.js" */
 
 /** @type {Record<string, string>} */
 const TONES = { ok: "idle", connected: "idle", failing: "stalled", degraded: "stalled", disconnected: "stalled" };
@@ -40,6 +40,17 @@ export function adapterEntry({ provider, cli, version, storage, problems, route,
   return entry(providerBadge(provider), facts, [
     ...problems.map(({ message }) => message),
     route === "failing" && receipt?.failure,
+  ]);
+}
+
+/** @param {Machine} machine */
+export function machineEntry({ name, local, online, heard_at, behind, control }) {
+  const commands = typeof control === "string" ? control : `in ${count(control.folders.length, "folder")}`;
+  return entry(el("strong", "clip", name), [
+    light(online ? "ok" : "absent", online ? "Online" : "Offline"),
+    el("span", {}, local ? "Runs this host" : `Remote control ${commands}`),
+    behind > 0 && el("span", {}, `${count(behind, "session")} behind`),
+    !online && heard_at && el("span", {}, `Last heard ${moment(heard_at)}`),
   ]);
 }
 

@@ -4,8 +4,9 @@ import { get } from "../lib/api.js";
 import { el, fill } from "../lib/dom.js";
 import { label } from "../lib/format.js";
 import { icon } from "../ui/icons.js";
-import { load, pageHead } from "../ui/states.js";
-import { adapterEntry, hostEntries } from "./health.js";
+import { fetchMachines } from "../ui/machines.js";
+import { emptyState, load, pageHead } from "../ui/states.js";
+import { adapterEntry, hostEntries, machineEntry } from "./health.js";
 
 /** @import { Provider, Services } from "../lib/types.js" */
 
@@ -24,11 +25,19 @@ export function providersPage({ root, signal }) {
   const body = el("div", "sections");
   fill(root, pageHead("Providers"), body);
   load(body, async () => {
+    const machines = await fetchMachines();
+    const linked = machines.some((machine) => !machine.local);
+    const fleet = linked && section("Machines", el("div", "card", ...machines.map(machineEntry)));
+    // The rest is about the host's own machine, which not every owner has.
+    if (!machines.some((machine) => machine.local)) {
+      return [fleet || emptyState("machine", "No machine is connected", "Run longhouse connect on one.")];
+    }
     /** @type {Services} */
     const services = await get("/services", {}, signal);
     const providers = services.adapters;
     return [
       section("Capabilities", el("div", "card", chart(providers)), key(providers)),
+      fleet,
       section("On this machine", el("div", "card", ...providers.map(adapterEntry))),
       section("Longhouse", el("div", "card", ...hostEntries(services))),
     ];

@@ -4,53 +4,81 @@ import { get, post, RequestIds, sessionPath } from "../lib/api.js";
 import { el, fill } from "../lib/dom.js";
 import { go } from "../lib/router.js";
 import { dialogForm, field, openSheet } from "./dialog.js";
+import { fetchMachines, nameOf } from "./machines.js";
 import { emptyState, load } from "./states.js";
+import { complain } from "./toast.js";
 
-/** @import { Project, Provider, Session } from "../lib/types.js" */
+/** @import { Machine, Project, Provider, Session } from "../lib/types.js" */
+/** @typedef {{name: string, folder: string, machine: Machine, providers?: Set<string>}} Place */
+
+/** Another machine's projects are those of this many of its latest sessions. */
+const LOOKED_AT = 100;
 
 export async function openLauncher() {
   const body = el("div");
   openSheet("New session", body);
   await load(body, async () => {
-    /** @type {[Project[], Provider[]]} */
-    const [projects, providers] = await Promise.all([get("/projects"), get("/providers")]);
-    const known = projects.filter((project) => project.folder);
+    const machines = await fetchMachines();
+    const open = machines.filter(({ online, control }) => online && control !== "off");
+    const places = (await Promise.all(open.map(placesOn))).flat();
     const advice = "Run an agent in a folder once, and that folder is offered here.";
-    return [known.length ? launchForm(known, providers) : emptyState("folder", "No project is known yet", advice)];
+    return [places.length ? launchForm(places, machines) : emptyState("folder", "No project is known yet", advice)];
   });
   body.querySelector("textarea")?.focus();
 }
 
 /**
- * @param {Project[]} projects
- * @param {Provider[]} providers
+ * @param {Machine} machine
+ * @returns {Promise<Place[]>}
  */
-function launchForm(projects, providers) {
-  const here = new URLSearchParams(location.search).get("project");
-  const folders = projects.map(({ name, folder }) =>
-    el("option", { value: folder, selected: name === here }, `${name} · ${folder}`),
+async function placesOn(machine) {
+  if (machine.local) {
+    /** @type {Project[]} */
+    const projects = await get("/projects");
+    return projects.flatMap(({ name, folder }) => (folder ? { name, folder, machine } : []));
+  }
+  /** @type {Session[]} */
+  const sessions = await get("/sessions", { machine: machine.id, limit: LOOKED_AT });
+  const providers = new Set(sessions.map((session) => session.provider));
+  return [...Map.groupBy(sessions, (session) => session.project)].flatMap(([name, [latest]]) =>
+    name && latest?.cwd ? { name, folder: latest.cwd, machine, providers } : [],
   );
-  const folder = el("select", { required: true }, ...folders);
-  const provider = el("select", { required: true });
+}
+
+/**
+ * @param {Place[]} places
+ * @param {Machine[]} machines
+ */
+function launchForm(places, machines) {
+  const where = placeChoice(places, machines);
+  const provider = el("select", { required: true }, el("option", { value: "" }, "Looking for installed CLIs…"));
   const prompt = el("textarea", { rows: 4, required: true, placeholder: "What should it do?" });
   const promptField = field("Prompt", prompt);
+  const place = () => places[Number(where.value)];
   let action = "console";
+  /** @type {Provider[] | null} */
+  let installed = null;
 
-  /** @param {string} chosen */
-  const choose = (chosen) => {
-    action = chosen;
+  const update = () => {
     promptField.hidden = prompt.disabled = action !== "console";
-    const before = provider.value;
-    fill(provider, ...providers.map((one) => providerOption(one, action, before)));
+    if (installed) fill(provider, ...providerOptions(installed, place(), action, provider.value));
   };
+  // The host asks each CLI for its version, so the form does not wait for this.
+  /** @type {Promise<Provider[]>} */
+  const asked = machines.some((machine) => machine.local) ? get("/providers") : Promise.resolve([]);
+  asked.then((found) => {
+    installed = found;
+    update();
+  }, complain);
+  where.addEventListener("change", update);
+
   /** @type {(value: string, name: string, text: string) => HTMLElement} */
   const choice = (value, name, text) => {
-    const radio = el("input", {
-      type: "radio",
-      name: "mode",
-      checked: value === action,
-      onchange: () => choose(value),
-    });
+    const onchange = () => {
+      action = value;
+      update();
+    };
+    const radio = el("input", { type: "radio", name: "mode", checked: value === action, onchange });
     return el("label", "choice", radio, el("strong", {}, name), el("span", {}, text));
   };
   const modes = el(
@@ -59,12 +87,11 @@ function launchForm(projects, providers) {
     choice("console", "Console turn", "Runs one prompt, then stops."),
     choice("detached_launch", "Helm session", "Stays open, here and in a terminal."),
   );
-  choose(action);
 
   const ids = new RequestIds();
-  return dialogForm([modes, field("Project", folder), field("Provider", provider), promptField], "Start", async () => {
-    const place = { provider: provider.value, folder: folder.value };
-    const [path, request] = action === "console" ? ["/run", { ...place, prompt: prompt.value }] : ["/launch", place];
+  return dialogForm([modes, field("Project", where), field("Provider", provider), promptField], "Start", async () => {
+    const order = { provider: provider.value, folder: place()?.folder, machine: place()?.machine.id };
+    const [path, request] = action === "console" ? ["/run", { ...order, prompt: prompt.value }] : ["/launch", order];
     try {
       /** @type {Session} */
       const session = await post(path, { ...request, request_id: ids.of(request) });
@@ -77,13 +104,33 @@ function launchForm(projects, providers) {
 }
 
 /**
- * @param {Provider} provider
+ * An option's value is the index of its place.
+ * @param {Place[]} places
+ * @param {Machine[]} machines
+ */
+function placeChoice(places, machines) {
+  const here = places.find(({ name }) => name === new URLSearchParams(location.search).get("project"));
+  const options = places.map((place, value) => {
+    const words = [place.name, machines.length > 1 && nameOf(place.machine, machines), place.folder];
+    return el("option", { value, selected: place === here }, words.filter(Boolean).join(" · "));
+  });
+  return el("select", { required: true }, ...options);
+}
+
+/**
+ * The host knows the CLIs of its own machine alone. Elsewhere, those that have left a session are offered.
+ * @param {Provider[]} installed
+ * @param {Place | undefined} place
  * @param {string} action
  * @param {string} chosen
  */
-function providerOption({ provider, cli, capabilities }, action, chosen) {
-  const level = capabilities[action] ?? "unsupported";
-  const disabled = !cli || level === "unsupported";
-  const attributes = { value: provider, disabled, selected: !disabled && provider === chosen };
-  return el("option", attributes, `${provider} · ${cli ? level : "not installed"}`);
+function providerOptions(installed, place, action, chosen) {
+  return [...(place?.providers ?? installed.map(({ provider }) => provider))].map((name) => {
+    const known = installed.find(({ provider }) => provider === name);
+    const level = known ? (known.capabilities[action] ?? "unsupported") : "evidence unknown";
+    const isPresent = Boolean(place?.providers ?? known?.cli);
+    const disabled = !isPresent || level === "unsupported";
+    const attributes = { value: name, disabled, selected: !disabled && name === chosen };
+    return el("option", attributes, `${name} · ${isPresent ? level : "not installed"}`);
+  });
 }
