@@ -111,3 +111,30 @@ export async function consoleTurn(visitor) {
   await say(visitor, "Send", `Water the ${size} bed.`);
   await visitor.sees(`The ${size} bed is watered.`, ".reply");
 }
+
+/** @param {Visitor} visitor */
+export async function machines(visitor) {
+  const { page, size } = visitor;
+  const filter = page.getByRole("combobox", { name: "Machine" });
+  await visitor.sees("Correct the seed stock");
+  if (size === "desk") assert.equal(await filter.count(), 0, "one machine is no choice");
+  await visitor.cue(`connect ${new URL(page.url()).origin}`);
+  await filter.selectOption({ label: "station" });
+  await visitor.sees("station", ".row");
+  assert.equal(await page.locator(".row", { hasNotText: "station" }).count(), 0);
+  await visitor.inspect("one machine's sessions");
+
+  await visitor.press("New");
+  const project = page.getByRole("combobox", { name: "Project" });
+  await project.selectOption(await project.locator("option", { hasText: "· station ·" }).getAttribute("value"));
+  await page.getByRole("combobox", { name: "Provider" }).selectOption("claude");
+  await page.getByRole("textbox", { name: "Prompt" }).fill(`Sow the ${size} bed.`);
+  await visitor.press("Start");
+  await visitor.sees(`The ${size} bed is sown.`, ".reply");
+
+  await visitor.cue("hang up");
+  await page.getByRole("link", { name: "All sessions" }).click();
+  await filter.selectOption({ label: "station · offline" });
+  await page.getByRole("link", { name: "Providers" }).click();
+  await page.locator(".entry", { hasText: /station\s*Offline/ }).waitFor();
+}

@@ -2,13 +2,16 @@
 
 mod chromium;
 
+use std::fs::{self, File};
+
 use longhouse_qualify::model::Script;
 use longhouse_qualify::{Permissions, Profile, pinned_clis, profiles};
 use serde_json::json;
 
 use self::chromium::{SIZES, visit};
 use crate::transcript::Transcript;
-use crate::world::{BINARY, World};
+use crate::watch::Watching;
+use crate::world::{BINARY, World, text};
 
 const MARKUP: &str = "<img src=x onerror=alert(1)>";
 
@@ -68,7 +71,7 @@ fn claude_code_is_answered_and_its_background_work_is_shown() {
     let is_marked = |size: &str| world.workspace().join(format!("{size}.mark")).exists();
     let cues = visit("permission", || world.command(BINARY), |size, cue| match cue {
         "asked" => assert!(!is_marked(size), "it ran unasked"),
-        _ => std::fs::write(world.workspace().join(format!("{size}.go")), "").unwrap(),
+        _ => fs::write(world.workspace().join(format!("{size}.go")), "").unwrap(),
     });
     assert_eq!(cues, ["desk asked", "desk go", "phone asked", "phone go"]);
     assert_eq!(SIZES.map(is_marked), [true, true]);
@@ -117,4 +120,25 @@ fn console_turns_are_run() {
         let second = model.wait_for(&format!("Water the {size} bed.")).unwrap();
         assert!(second.mentions(&format!("The {size} bed is sown.")), "the second turn lost the first");
     }
+}
+
+#[test]
+#[ignore = "needs Chromium and Claude Code"]
+fn another_machine_is_told_apart_and_commanded() {
+    let host = World::new().with_fixture("claude/tools");
+    let station = with_a_project(&profiles::Claude, Permissions::Allowed);
+    let token = host.json(&["token", "create", "--kind", "machine"]);
+    host.write("token", text(&token["token"]));
+    let mut agent = None;
+    visit("machines", || host.command(&[]), |size, cue| {
+        let Some(url) = cue.strip_prefix("connect ") else { return drop(agent.take()) };
+        if size == "desk" {
+            let mut connect = station.command(BINARY);
+            connect.args(["connect", url, "--name", "station", "--control"]);
+            assert!(connect.stdin(File::open(host.path("token")).unwrap()).output().unwrap().status.success());
+        }
+        agent = Some(Watching(station.command(BINARY).arg("watch").spawn().unwrap()));
+        station.model().on(format!("Sow the {size} bed."), Script::new().say(format!("The {size} bed is sown.")));
+    });
+    assert_eq!(SIZES.map(|size| station.model().times_heard(&format!("Sow the {size} bed."))), [1, 1]);
 }
