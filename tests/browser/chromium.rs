@@ -24,7 +24,11 @@ impl Drop for Running {
 }
 
 /// Plays a scenario at both sizes. `on_cue` gets the size and each cue, while the browser waits. Returns the cues.
-pub(super) fn visit(scenario: &str, longhouse: impl Fn() -> Command, mut on_cue: impl FnMut(&str, &str)) -> Vec<String> {
+pub(super) fn visit(
+    scenario: &str,
+    longhouse: impl Fn() -> Command,
+    mut on_cue: impl FnMut(&str, &str),
+) -> Vec<String> {
     let _turn = ONE_AT_A_TIME.lock().unwrap_or_else(PoisonError::into_inner);
     assert!(project_root().join("node_modules/playwright-core").exists(), "run `npm ci` first");
     let (host, printed) = serve(longhouse(), "127.0.0.1:0");

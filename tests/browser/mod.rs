@@ -38,9 +38,13 @@ fn a_visitor_signs_in_searches_and_reads() {
     world.run(&["sync"]);
 
     let mut growing = Some(long);
-    let cues = visit("read", || world.command(&[]), |size, word| {
-        growing = growing.take().map(|long| long.reply(&format!("{word} for the {size}.")).save(&world));
-    });
+    let cues = visit(
+        "read",
+        || world.command(&[]),
+        |size, word| {
+            growing = growing.take().map(|long| long.reply(&format!("{word} for the {size}.")).save(&world));
+        },
+    );
     assert_eq!(cues.len(), 8, "{cues:?}");
 }
 
@@ -69,10 +73,14 @@ fn claude_code_is_answered_and_its_background_work_is_shown() {
         world.model().on(format!("Watch the {size} gate."), Script::new().call("Bash", job).say("Watching."));
     }
     let is_marked = |size: &str| world.workspace().join(format!("{size}.mark")).exists();
-    let cues = visit("permission", || world.command(BINARY), |size, cue| match cue {
-        "asked" => assert!(!is_marked(size), "it ran unasked"),
-        _ => fs::write(world.workspace().join(format!("{size}.go")), "").unwrap(),
-    });
+    let cues = visit(
+        "permission",
+        || world.command(BINARY),
+        |size, cue| match cue {
+            "asked" => assert!(!is_marked(size), "it ran unasked"),
+            _ => fs::write(world.workspace().join(format!("{size}.go")), "").unwrap(),
+        },
+    );
     assert_eq!(cues, ["desk asked", "desk go", "phone asked", "phone go"]);
     assert_eq!(SIZES.map(is_marked), [true, true]);
     for colour in ["desk teal", "phone red"] {
@@ -92,14 +100,18 @@ fn turns_of_codex_are_steered_and_stopped() {
         model.on(format!("Weigh the {size} plums"), Script::new().say(format!("The {size} plums are weighed.")));
         (hold, endless)
     });
-    visit("steer", || world.command(BINARY), |size, cue| {
-        let (hold, endless) = &holds[usize::from(size == "phone")];
-        match cue {
-            "sent" => hold.wait_until_reached().unwrap(),
-            "steered" => hold.release(),
-            _ => endless.wait_until_reached().unwrap(),
-        }
-    });
+    visit(
+        "steer",
+        || world.command(BINARY),
+        |size, cue| {
+            let (hold, endless) = &holds[usize::from(size == "phone")];
+            match cue {
+                "sent" => hold.wait_until_reached().unwrap(),
+                "steered" => hold.release(),
+                _ => endless.wait_until_reached().unwrap(),
+            }
+        },
+    );
     assert_eq!(SIZES.map(|size| model.times_heard(&format!("Weigh the {size} plums"))), [1, 1]);
     // Had the message waited for the turn to end, the first script would have reached its last step.
     assert!(!model.requests().iter().any(|request| request.mentions("Never steered.")));
@@ -130,15 +142,19 @@ fn another_machine_is_told_apart_and_commanded() {
     let token = host.json(&["token", "create", "--kind", "machine"]);
     host.write("token", text(&token["token"]));
     let mut agent = None;
-    visit("machines", || host.command(&[]), |size, cue| {
-        let Some(url) = cue.strip_prefix("connect ") else { return drop(agent.take()) };
-        if size == "desk" {
-            let mut connect = station.command(BINARY);
-            connect.args(["connect", url, "--name", "station", "--control"]);
-            assert!(connect.stdin(File::open(host.path("token")).unwrap()).output().unwrap().status.success());
-        }
-        agent = Some(Watching(station.command(BINARY).arg("watch").spawn().unwrap()));
-        station.model().on(format!("Sow the {size} bed."), Script::new().say(format!("The {size} bed is sown.")));
-    });
+    visit(
+        "machines",
+        || host.command(&[]),
+        |size, cue| {
+            let Some(url) = cue.strip_prefix("connect ") else { return drop(agent.take()) };
+            if size == "desk" {
+                let mut connect = station.command(BINARY);
+                connect.args(["connect", url, "--name", "station", "--control"]);
+                assert!(connect.stdin(File::open(host.path("token")).unwrap()).output().unwrap().status.success());
+            }
+            agent = Some(Watching(station.command(BINARY).arg("watch").spawn().unwrap()));
+            station.model().on(format!("Sow the {size} bed."), Script::new().say(format!("The {size} bed is sown.")));
+        },
+    );
     assert_eq!(SIZES.map(|size| station.model().times_heard(&format!("Sow the {size} bed."))), [1, 1]);
 }

@@ -98,7 +98,7 @@ async function seeMarkupAsText(visitor) {
   assert.equal(await page.locator(".reply .keyword").first().innerText(), "const");
   await visitor.press("Copy code");
   await visitor.sees("Copied.", ".toasts");
-  assert.match(await page.evaluate(() => navigator.clipboard.readText()), /^const w{400} = 1\n$/);
+  assert.match(await page.evaluate(() => navigator.clipboard.readText()), /^const w{400} = 1$/);
   await visitor.inspect("a hostile session");
 }
 

@@ -32,7 +32,8 @@ export function offerCopies(prose) {
 /** @param {Element} source */
 async function copy(source) {
   try {
-    await navigator.clipboard.writeText(source.textContent);
+    // A final line break would run a command as it is pasted.
+    await navigator.clipboard.writeText(source.textContent.trimEnd());
     return true;
   } catch {
     // There is no `clipboard` on a private network without TLS.
