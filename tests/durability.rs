@@ -21,7 +21,7 @@ fn with_history(sessions: u64, turns: u64) -> World {
 }
 
 /// How much a process has written to files so far.
-fn bytes_written(process: u32) -> u64 {
+pub(crate) fn bytes_written(process: u32) -> u64 {
     let counters = fs::read_to_string(format!("/proc/{process}/io")).unwrap_or_default();
     counters.lines().find_map(|line| line.strip_prefix("wchar: ")?.parse().ok()).unwrap_or(0)
 }

@@ -53,6 +53,14 @@ pub(crate) fn said(request: &Request, role: Role) -> Vec<&str> {
     request.new_input().iter().filter(|message| message.role == role).map(|message| message.text.as_str()).collect()
 }
 
+impl Drop for Rig {
+    fn drop(&mut self) {
+        for request in self.world.model().requests().iter().rev().take(3).rev().filter(|_| thread::panicking()) {
+            request.new_input().last().inspect(|it| eprintln!("The model was told: {:.600}", it.text));
+        }
+    }
+}
+
 impl Rig {
     pub(crate) fn real(profile: &'static dyn Profile) -> Self {
         Self::real_with(profile, |world| world)

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::error::{Error, Result};
 use crate::evidence::unpack;
 use crate::export::create_private;
-use crate::store::Stream;
+use crate::store::{Scope, Stream};
 use crate::{Archive, FILE_NAME, Location};
 
 /// What [`Archive::verify`] found.
@@ -36,44 +36,64 @@ pub struct Damage {
     pub message: String,
 }
 
+impl Damage {
+    pub(crate) fn of(scope: &Scope, stream: &Stream, message: String) -> Self {
+        let session = SessionId::derive(&scope.machine, &scope.provider, &stream.generation.part.session);
+        Self { session: Some(session), source: Some(stream.generation.origin.clone()), message }
+    }
+
+    pub(crate) fn of_the_whole(message: String) -> Self {
+        Self { session: None, source: None, message }
+    }
+
+    /// The hole between a chunk's `end` and the `start` of the next, if there is one.
+    pub(crate) fn missing(scope: &Scope, stream: &Stream, end: u64, start: u64) -> Option<Self> {
+        (start != end).then(|| Self::of(scope, stream, format!("bytes {end} to {start} of a part are missing")))
+    }
+}
+
+impl Verification {
+    /// Notes damage in place of failing, so that the check goes on to what lies behind it.
+    fn or_note<T>(&mut self, read: Result<T>, place: impl FnOnce(String) -> Damage) -> Result<Option<T>> {
+        match read {
+            Err(Error::Damaged(message)) => self.damage.push(place(message)),
+            read => return read.map(Some),
+        }
+        Ok(None)
+    }
+}
+
 impl Archive {
     /// Hashes all the evidence again, and checks the structure of the database.
     pub fn verify(&self) -> Result<Verification> {
         let mut found = Verification::default();
         let outcome = self.catalog.snapshot(|| {
-            let faults = self.catalog.faults()?.into_iter();
-            found.damage.extend(faults.map(|message| Damage { session: None, source: None, message }));
+            let faults = found.or_note(self.catalog.faults(), Damage::of_the_whole)?.unwrap_or_default();
+            found.damage.extend(faults.into_iter().map(Damage::of_the_whole));
             for scope in self.catalog.scopes()? {
-                for stream in self.catalog.streams_in(scope.key)? {
-                    let session = SessionId::derive(&scope.machine, &scope.provider, &stream.generation.part.session);
-                    let (session, source) = (Some(session), Some(stream.generation.origin.clone()));
-                    for message in self.check(&stream, &mut found)? {
-                        found.damage.push(Damage { session: session.clone(), source: source.clone(), message });
+                for key in found.or_note(self.catalog.stream_keys(scope.key), Damage::of_the_whole)?.unwrap_or_default()
+                {
+                    if let Some(stream) = found.or_note(self.catalog.stream(key), Damage::of_the_whole)? {
+                        self.check(&scope, &stream, &mut found)?;
                     }
                 }
             }
             Ok(())
         });
-        match outcome {
-            Err(Error::Damaged(message)) => found.damage.push(Damage { session: None, source: None, message }),
-            outcome => outcome?,
-        }
+        found.or_note(outcome, Damage::of_the_whole)?;
+        found.damage.dedup_by(|a, b| (&a.source, &a.message) == (&b.source, &b.message) && a.session == b.session);
         Ok(found)
     }
 
-    fn check(&self, stream: &Stream, found: &mut Verification) -> Result<Vec<String>> {
-        let (mut faults, mut end) = (Vec::new(), 0);
-        for chunk in self.catalog.chunks(stream.key)? {
-            if chunk.start != end {
-                faults.push(format!("bytes {end} to {} of a part are missing", chunk.start));
-            }
-            match unpack(&self.catalog, &chunk) {
-                Err(Error::Damaged(fault)) => faults.push(fault),
-                unpacked => drop(unpacked?),
-            }
-            (end, found.chunks, found.bytes) = (chunk.end(), found.chunks + 1, found.bytes + chunk.length);
+    fn check(&self, scope: &Scope, stream: &Stream, found: &mut Verification) -> Result<()> {
+        let (here, mut end) = (|message| Damage::of(scope, stream, message), 0);
+        for chunk in found.or_note(self.catalog.chunks(stream.key), here)?.unwrap_or_default() {
+            found.damage.extend(Damage::missing(scope, stream, end, chunk.start));
+            found.or_note(unpack(&self.catalog, &chunk), here)?;
+            (end, found.chunks, found.bytes) =
+                (chunk.end(), found.chunks + 1, found.bytes.saturating_add(chunk.length));
         }
-        Ok(faults)
+        Ok(())
     }
 
     /// Copies every owner's archive from this SQLite file to an empty PostgreSQL database, and then

@@ -87,7 +87,9 @@ impl From<Error> for Failure {
             Error::Unwritable(_) => {
                 "is the disk full or read-only? Nothing kept is lost; free some space and sync again".into()
             }
-            Error::Damaged(_) => "run `longhouse verify` to see how far it goes".into(),
+            Error::Damaged(_) => {
+                "`longhouse verify` shows how far it goes, and `longhouse salvage FOLDER` recovers the rest".into()
+            }
             Error::Newer { .. } => "upgrade Longhouse, or set LONGHOUSE_HOME to another folder".into(),
             Error::NotFound(_) => return Self::failed(error).unknown_session(),
             Error::NoRenderer(_) => "`longhouse export ID --format raw --out FOLDER` writes its files".into(),

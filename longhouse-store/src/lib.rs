@@ -16,6 +16,7 @@ mod error;
 #[cfg(feature = "postgres")]
 mod postgres;
 mod row;
+mod salvage;
 mod sqlite;
 mod value;
 

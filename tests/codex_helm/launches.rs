@@ -3,7 +3,7 @@
 use std::fs;
 use std::process::Stdio;
 
-use longhouse_control::{Driver, McpServer, Until};
+use longhouse_control::{Driver, McpServer, Size, Until};
 use longhouse_core::control::Command;
 use longhouse_providers::codex::Helm;
 use longhouse_qualify::model::{Role, Script};
@@ -37,7 +37,7 @@ fn a_launch_that_cannot_work_says_why_and_leaves_no_process() {
         assert!(error.contains(cause), "{error}");
         rig.no_process_is_left();
     }
-    let (failed, _person) = rig.start_in_terminal(rig.launch().args(["--no-such-flag"]));
+    let failed = rig.start(rig.launch().in_terminal(Size::DEFAULT).args(["--no-such-flag"]));
     assert!(failed.unwrap_err().to_string().contains("--no-such-flag"));
     rig.no_process_is_left();
 }

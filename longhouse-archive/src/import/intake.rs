@@ -139,7 +139,8 @@ impl<'w, 'a> Intake<'w, 'a> {
         let precedence = floor
             .chain(stream.map(|stream| stream.generation.precedence))
             .fold(self.job.source.stamp.modified_ns, i64::max);
-        let number = stream.map_or(kept.len() as u32, |stream| stream.generation.number);
+        let unused = kept.iter().map(|other| other.generation.number.saturating_add(1)).max().unwrap_or(0);
+        let number = stream.map_or(unused, |stream| stream.generation.number);
         Generation { part: part.clone(), number, precedence, origin }
     }
 

@@ -13,6 +13,7 @@ mod notes;
 mod overview;
 mod projections;
 mod responses;
+mod salvage;
 mod schema;
 mod scopes;
 mod segments;

@@ -32,8 +32,7 @@ impl Catalog {
                 let blob = self.blobs().of(owner).get(&hash)?.map(|compressed| Blob { hash, compressed });
                 blob.map_or(Ok(()), |blob| copy.blobs().of(owner).put(&blob))?;
             }
-            let owners: Vec<u32> = self.all("SELECT DISTINCT owner FROM machines", (), |row| row.get(0))?;
-            Ok(owners.into_iter().filter_map(Owner::new).collect())
+            self.owners()
         };
         self.snapshot(|| copy.write(copy_all))
     }

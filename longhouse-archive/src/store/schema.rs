@@ -3,8 +3,8 @@
 use super::Catalog;
 use crate::error::Result;
 
-const NAME: &str = "archive";
-const MIGRATIONS: &[&str] = &[include_str!("migrations/001-archive.sql")];
+pub(super) const NAME: &str = "archive";
+pub(super) const MIGRATIONS: &[&str] = &[include_str!("migrations/001-archive.sql")];
 
 /// Every table but `blobs`, whose rows may go elsewhere.
 pub(super) const TABLES: &[&str] = &[

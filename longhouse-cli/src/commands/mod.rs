@@ -162,7 +162,9 @@ enum Command {
     /// Make the summaries, totals and search index again from the evidence
     Rebuild,
     /// Copy the archive into a folder, even while it is in use
-    Backup(upkeep::BackupArgs),
+    Backup(upkeep::CopyArgs),
+    /// Copy all that is sound in a damaged archive into a folder
+    Salvage(upkeep::CopyArgs),
     /// Serve the web page and the API
     Serve(serve::Args),
     /// Make, list and revoke the host's tokens
@@ -280,6 +282,7 @@ impl Command {
             Command::Verify => upkeep::verify(context),
             Command::Rebuild => upkeep::rebuild(context),
             Command::Backup(args) => upkeep::backup(context, &args),
+            Command::Salvage(args) => upkeep::salvage(context, &args),
             Command::Serve(args) => serve::run(context, &args),
             Command::Token(args) => token::run(context, &args),
             Command::Owner(args) => owner::run(context, &args),

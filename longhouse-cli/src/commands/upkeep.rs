@@ -1,7 +1,7 @@
-//! `verify`, `rebuild` and `backup`.
+//! `verify`, `salvage`, `rebuild` and `backup`.
 
 use camino::Utf8PathBuf;
-use longhouse_archive::Verification;
+use longhouse_archive::{Archive, Damage, Error, Verification};
 use serde_json::json;
 
 use crate::context::{self, Context};
@@ -10,7 +10,7 @@ use crate::output::units::{self, several};
 use crate::output::{self, Bar, text};
 
 #[derive(clap::Args, Debug)]
-pub(crate) struct BackupArgs {
+pub(crate) struct CopyArgs {
     /// The folder. To use the copy, set LONGHOUSE_HOME to it
     path: Utf8PathBuf,
 }
@@ -29,20 +29,41 @@ pub(super) fn report(context: &Context, found: &Verification) -> Outcome {
     } else if found.damage.is_empty() {
         output::print(&format!("All {} of evidence match their hashes.\n", units::bytes(found.bytes)))?;
     } else {
-        for damage in &found.damage {
-            let place = damage
-                .session
-                .iter()
-                .zip(&damage.source)
-                .map(|(session, source)| format!("session {session}, from {source}: "));
-            output::print(&(text::harmless(&(place.collect::<String>() + &damage.message)) + "\n"))?;
-        }
+        output::print(&described(&found.damage))?;
     }
     match found.damage.len() {
         0 => Ok(()),
         count => Err(Failure::failed(format!("the archive is damaged in {}", several(count, "place")))
-            .hint("go back to a backup and sync; sessions that are not named above can still be read and exported")),
+            .hint("`longhouse salvage FOLDER` copies all that is sound into a new archive")),
     }
+}
+
+pub(crate) fn salvage(context: &Context, args: &CopyArgs) -> Outcome {
+    let (machine, damaged) = (&context.machine, context.machine.data_folder());
+    let salvage = Archive::salvage(&damaged, &args.path, machine.registry()).map_err(|error| match error {
+        Error::Damaged(_) => Failure::failed(format!("nothing can be salvaged: {error}")).hint(format!(
+            "move archive.db* out of {damaged}, put a backup there if you have one, and sync; \
+             SQLite's own `.recover` may still read the old file"
+        )),
+        other => other.into(),
+    })?;
+    if context.json {
+        return Ok(output::json(&salvage)?);
+    }
+    let (bytes, file) = (units::bytes(salvage.bytes), &salvage.file);
+    let way_on = format!(
+        "Salvaged {bytes} of evidence into {file}.\nTo use it, stop `longhouse watch` and `serve`, move archive.db* out \
+         of {damaged}, and move it there.\nThe next sync reads again whatever your agents still have.\n"
+    );
+    Ok(output::print(&(described(&salvage.lost) + &text::harmless(&way_on)))?)
+}
+
+fn described(damage: &[Damage]) -> String {
+    let line = |Damage { session, source, message, .. }: &Damage| match session.as_ref().zip(source.as_ref()) {
+        Some((session, source)) => format!("session {session}, from {source}: {message}\n"),
+        None => format!("{message}\n"),
+    };
+    text::harmless(&damage.iter().map(line).collect::<String>())
 }
 
 pub(crate) fn rebuild(context: &Context) -> Outcome {
@@ -59,7 +80,7 @@ pub(crate) fn rebuild(context: &Context) -> Outcome {
     Ok(output::print(&format!("Rebuilt {} from the evidence.\n", several(report.sessions, "session")))?)
 }
 
-pub(crate) fn backup(context: &Context, args: &BackupArgs) -> Outcome {
+pub(crate) fn backup(context: &Context, args: &CopyArgs) -> Outcome {
     let file = context.archive()?.backup(&args.path)?;
     if context.json {
         return Ok(output::json(&json!({ "file": file }))?);
