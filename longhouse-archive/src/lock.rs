@@ -3,6 +3,7 @@
 //! PostgreSQL has no file and needs none: there, each change is one transaction.
 
 use std::fs::{File, TryLockError};
+use std::io::ErrorKind::{PermissionDenied, ReadOnlyFilesystem, StorageFull};
 use std::os::unix::fs::OpenOptionsExt;
 use std::thread;
 use std::time::{Duration, Instant};
@@ -43,5 +44,8 @@ impl WriterLock {
 
 fn open(database: &Utf8Path) -> Result<File> {
     let path = database.with_extension("lock");
-    File::options().create(true).append(true).mode(0o600).open(&path).map_err(Error::io(path))
+    File::options().create(true).append(true).mode(0o600).open(&path).map_err(|error| match error.kind() {
+        PermissionDenied | ReadOnlyFilesystem | StorageFull => Error::Unwritable(format!("{path}: {error}").into()),
+        _ => Error::io(path)(error),
+    })
 }

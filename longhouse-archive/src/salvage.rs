@@ -83,7 +83,7 @@ impl Archive {
     /// Drops a stream's damaged chunks, moves the others up, and returns their length.
     fn close_up(&self, scope: &Scope, stream: &Stream, salvage: &mut Salvage) -> Result<u64> {
         let (mut length, mut end) = (0, 0);
-        for chunk in self.catalog.chunks(stream.key)? {
+        for chunk in self.catalog.lift_chunks(stream.key)? {
             salvage.lost.extend(Damage::missing(scope, stream, end, chunk.start));
             end = chunk.end();
             match unpack(&self.catalog, &chunk) {

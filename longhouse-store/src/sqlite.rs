@@ -11,7 +11,19 @@ use crate::{Error, Result, Row, Value};
 const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub(crate) fn connect(path: &Utf8Path) -> Result<Connection> {
-    let file = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
+    let file = open(path.as_str(), OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+    let fault = file.execute_batch("PRAGMA user_version").err().and_then(|error| error.sqlite_error_code());
+    let has_log = || Utf8Path::new(&format!("{path}-wal")).metadata().is_ok_and(|log| log.len() > 0);
+    // Even to read, SQLite makes a log. In a read-only folder with none, the file holds everything.
+    if matches!(fault, Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen)) && !has_log() {
+        let escaped = path.as_str().replace('%', "%25").replace('?', "%3f").replace('#', "%23");
+        return open(&format!("file:{escaped}?immutable=1"), OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI);
+    }
+    Ok(file)
+}
+
+fn open(name: &str, flags: OpenFlags) -> Result<Connection> {
+    let file = Connection::open_with_flags(name, flags | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
     file.busy_timeout(BUSY_TIMEOUT)?;
     file.set_prepared_statement_cache_capacity(96);
     Ok(file)

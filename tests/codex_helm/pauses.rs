@@ -93,7 +93,7 @@ fn a_patch_more_permissions_and_an_mcp_tool_are_shown_and_answered() {
     answered("patch again", code(format!("apply_patch({patch})")), "note.txt\nnine gulls", allow);
     assert!(rig.file("note.txt").exists());
 
-    let network = || code(r#"request_permissions({permissions: {network: {enabled: true}}})"#.into());
+    let network = || Script::new().call("request_permissions", json!({"permissions": {"network": {"enabled": true}}}));
     assert!(answered("go online", network(), "network", allow).contains(r#""enabled":true"#));
     assert!(!answered("stay offline", network(), "network", |wait| deny(wait, None)).contains(r#""enabled":true"#));
 

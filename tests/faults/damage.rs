@@ -72,6 +72,21 @@ fn a_bad_page_of_evidence_costs_only_its_own_sessions() {
 }
 
 #[test]
+fn a_wild_length_or_place_is_damage_like_any_other() {
+    for change in ["length = 1 << 62", "length = -1", "length = length + 1", "start = 10"] {
+        let world = World::new();
+        let turn = |so_far: Transcript, seed| so_far.prompt(&(noise(seed, 10) + &" ".repeat(400_000)));
+        let transcript = (0..3).fold(Transcript::new("hurt"), turn).save(&world);
+        world.run(&["sync"]);
+        world.database().execute(&format!("UPDATE chunks SET {change} WHERE id = 3"), []).unwrap();
+        assert_eq!(world.attempt(&["verify"]).code, Some(1), "{change}");
+        assert!(!salvage(&world).is_empty(), "{change}");
+        world.run(&["sync"]);
+        assert!(Kept::of(&world).holds(transcript.text().as_bytes()), "{change}");
+    }
+}
+
+#[test]
 fn a_file_that_cannot_be_opened_has_a_way_out_too() {
     let world = World::new().with_fixture("claude/plain");
     world.run(&["sync"]);

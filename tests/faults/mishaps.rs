@@ -73,34 +73,34 @@ fn full_disk(rng: &mut Rng, history: &mut History<'_>) -> bool {
 }
 
 fn read_only_folder(rng: &mut Rng, history: &mut History<'_>) -> bool {
-    let (world, folder) = (history.world, history.world.data_folder());
+    history.world.run(&["verify"]);
     // A kill leaves a log behind, which must be read too.
     if rng.bool() {
         kill(rng, history);
     }
-    if !folder.join("archive.db").metadata().is_ok_and(|file| file.len() > 100_000) {
-        world.run(&["verify"]);
-    }
+    let [(_, was_stopped), (read, _)] = [WRITERS, READERS].map(|commands| read_only(history.world, commands.pick(rng)));
+    assert_eq!(read.code, Some(0), "{}", read.stderr);
+    was_stopped
+}
+
+/// Runs a command that may not write to the archive's folder.
+pub(super) fn read_only(world: &World, args: &[&str]) -> (Ran, bool) {
+    let folder = world.data_folder();
     let allow = |write: u32| {
         let set = |path, mode| fs::set_permissions(path, Permissions::from_mode(mode | write)).unwrap();
         files_under(&folder).into_keys().for_each(|file| set(folder.join(file), 0o400));
         set(folder.clone(), 0o500);
     };
-    let command = |args| {
-        // Root obeys permissions only without this capability.
-        let is_root = rustix::process::geteuid().is_root();
-        let mut command = world.program("/usr/bin/setpriv");
-        command.args(["--bounding-set=-dac_override", "--inh-caps=-dac_override"].iter().filter(|_| is_root));
-        command.arg(BINARY).args(args);
-        command
-    };
+    // Root obeys permissions only without this capability.
+    let is_root = rustix::process::geteuid().is_root();
+    let mut command = world.program("/usr/bin/setpriv");
+    command.args(["--bounding-set=-dac_override", "--inh-caps=-dac_override"].iter().filter(|_| is_root));
+    command.arg(BINARY).args(args);
     allow(0);
-    let before = files_under(&folder);
-    let ((_, was_stopped), (read, _)) = (copes(command(*WRITERS.pick(rng))), copes(command(*READERS.pick(rng))));
+    let (before, coped) = (files_under(&folder), copes(command));
     assert!(files_under(&folder) == before);
     allow(0o200);
-    assert_eq!(read.code, Some(0), "{}", read.stderr);
-    was_stopped
+    coped
 }
 
 fn clock_jump(rng: &mut Rng, history: &mut History<'_>) -> bool {

@@ -2,6 +2,7 @@
 //! verifies and holds all that it held before.
 
 mod damage;
+mod findings;
 mod history;
 mod mishaps;
 

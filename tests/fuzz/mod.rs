@@ -1,6 +1,5 @@
 //! Seeded fuzzing of our own parsers. Each target runs in a process of its own, under caps.
 
-mod findings;
 mod mutate;
 mod queries;
 mod shipments;
@@ -26,6 +25,10 @@ const MARK: &str = "playing round ";
 
 /// Plays the rounds of the test called `test`. `prepare` returns what plays one.
 fn fuzz<R: FnMut(&mut Rng)>(test: &str, usual_rounds: u64, prepare: impl FnOnce() -> R) {
+    finding_of(test, usual_rounds, prepare).inspect(|finding| panic!("{finding}"));
+}
+
+fn finding_of<R: FnMut(&mut Rng)>(test: &str, usual_rounds: u64, prepare: impl FnOnce() -> R) -> Option<String> {
     let seeds = seeds(usual_rounds);
     if std::env::var_os(CAPPED).is_some() {
         let cap = |resource, limit| setrlimit(resource, Rlimit { current: Some(limit), maximum: None }).unwrap();
@@ -37,7 +40,7 @@ fn fuzz<R: FnMut(&mut Rng)>(test: &str, usual_rounds: u64, prepare: impl FnOnce(
             println!("\n{MARK}{seed}");
             play(&mut Rng::with_seed(seed));
         }
-        return;
+        return None;
     }
     let mut capped = Command::new(std::env::current_exe().unwrap());
     let output = capped.args([&format!("fuzz::{test}"), "--exact", "--nocapture"]).env(CAPPED, "1").output().unwrap();
@@ -45,7 +48,14 @@ fn fuzz<R: FnMut(&mut Rng)>(test: &str, usual_rounds: u64, prepare: impl FnOnce(
     let last = stdout.lines().rev().find_map(|line| line.strip_prefix(MARK)?.parse().ok());
     // A panic that the product caught is a finding too.
     let is_clean = status.success() && !stderr.contains("panicked") && last == seeds.last();
-    assert!(is_clean, "{status}; to play it again, set {SEED}={} {ROUNDS}=1\n{stderr}", last.unwrap_or(0));
+    (!is_clean).then(|| format!("{status}; to play it again, set {SEED}={} {ROUNDS}=1\n{stderr}", last.unwrap_or(0)))
+}
+
+#[test]
+fn a_round_that_wants_too_much_memory_is_a_finding() {
+    let greedy = |_: &mut Rng| drop(std::hint::black_box(vec![0_u8; MEMORY_BYTES as usize]));
+    let finding = finding_of("a_round_that_wants_too_much_memory_is_a_finding", 1, || greedy).unwrap();
+    assert!(finding.contains("memory allocation"), "{finding}");
 }
 
 fn seconds_used() -> u64 {

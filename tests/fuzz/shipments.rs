@@ -15,17 +15,17 @@ use crate::world::World;
 const CASES: &[&str] =
     &["claude/subagent", "codex/fork", "cursor/store-tools", "antigravity/tools", "omp/tools", "opencode/tools"];
 
-pub(super) struct Sender {
-    pub(super) archive: Archive,
-    pub(super) machine: MachineId,
-    pub(super) sessions: Vec<SessionId>,
+struct Sender {
+    archive: Archive,
+    machine: MachineId,
+    sessions: Vec<SessionId>,
     /// All that it holds.
-    pub(super) shipment: Shipment,
+    shipment: Shipment,
     _world: World,
 }
 
 impl Sender {
-    pub(super) fn of(case: &str) -> Self {
+    fn of(case: &str) -> Self {
         let world = World::new().with_fixture(case);
         let archive = archive_of(&world);
         let (machine, sessions) =
@@ -36,7 +36,7 @@ impl Sender {
     }
 
     /// Its shipment as it travels, after a change to its head or to its evidence.
-    pub(super) fn altered(&self, change: impl FnOnce(&mut Value, &mut Vec<u8>)) -> Vec<u8> {
+    fn altered(&self, change: impl FnOnce(&mut Value, &mut Vec<u8>)) -> Vec<u8> {
         let plain = zstd::decode_all(&self.shipment.encode()[..]).unwrap();
         let (head, evidence) = plain.split_at(plain.iter().position(|byte| *byte == b'\n').unwrap());
         let (mut head, mut evidence) = (serde_json::from_slice(head).unwrap(), evidence[1..].to_vec());

@@ -9,6 +9,8 @@ use crate::error::{Error, Result};
 use crate::store::{Blob, Catalog, Chunk, Piece};
 
 const MIN_PAYLOAD_BYTES: usize = 32 << 10;
+/// Well over the largest that is made. A damaged length must not decide how much memory is asked for.
+const MAX_CHUNK_BYTES: u64 = 4 * longhouse_core::MAX_RECORD_BYTES as u64;
 /// Level 3 saves 6% of the bytes, and makes an import a tenth slower.
 const FRAME_LEVEL: i32 = 2;
 /// Base64 has no repeats to find, so the cheapest level packs it as well as any.
@@ -84,6 +86,9 @@ const BASE64: [bool; 256] = {
 /// A chunk's bytes, checked against its hash.
 pub(crate) fn unpack(catalog: &Catalog, chunk: &Chunk) -> Result<Vec<u8>> {
     let damaged = |fault: &str| Error::Damaged(format!("bytes {} to {} of a part {fault}", chunk.start, chunk.end()));
+    if chunk.length > MAX_CHUNK_BYTES {
+        return Err(damaged("are more than a chunk can hold"));
+    }
     let (mut frame, mut bytes, mut copied) = (Vec::new(), Vec::new(), 0);
     for piece in catalog.pieces(chunk.key)? {
         let compressed = catalog.blobs().get(&piece.blob)?.ok_or_else(|| damaged("are missing"))?;
@@ -102,7 +107,8 @@ pub(crate) fn unpack(catalog: &Catalog, chunk: &Chunk) -> Result<Vec<u8>> {
     } else {
         bytes.extend_from_slice(&frame[copied..]);
     }
-    if blake3::hash(&bytes) == chunk.hash { Ok(bytes) } else { Err(damaged("do not match their hash")) }
+    let is_sound = bytes.len() as u64 == chunk.length && blake3::hash(&bytes) == chunk.hash;
+    if is_sound { Ok(bytes) } else { Err(damaged("do not match their hash")) }
 }
 
 #[cfg(test)]

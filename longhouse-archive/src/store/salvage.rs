@@ -85,6 +85,12 @@ impl Catalog {
         self.run("DELETE FROM streams WHERE id = ?", [stream]).map(drop)
     }
 
+    /// A stream's chunks, each of which must then be [moved](Self::move_chunk) to its place or removed.
+    pub(crate) fn lift_chunks(&self, stream: StreamKey) -> Result<Vec<Chunk>> {
+        let chunks = self.chunks(stream)?;
+        self.run("UPDATE chunks SET start = -id WHERE stream = ?", [stream]).map(|_| chunks)
+    }
+
     pub(crate) fn move_chunk(&self, chunk: &Chunk, start: u64) -> Result<()> {
         self.run("UPDATE chunks SET start = ? WHERE id = ?", (start, chunk.key)).map(drop)
     }

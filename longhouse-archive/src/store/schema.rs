@@ -1,7 +1,7 @@
 //! The format of the archive. A released migration never changes; a change is the next file.
 
 use super::Catalog;
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 pub(super) const NAME: &str = "archive";
 pub(super) const MIGRATIONS: &[&str] = &[include_str!("migrations/001-archive.sql")];
@@ -39,9 +39,15 @@ impl Catalog {
         }
         if is_behind || self.one("PRAGMA journal_mode", (), |row| row.get::<String>(0))? != "wal" {
             // SQLite does not wait for another process that is switching to WAL.
-            let _lock = self.lock()?;
-            self.db.script("PRAGMA page_size = 16384; PRAGMA journal_mode = WAL")?;
-            self.db.migrate(NAME, MIGRATIONS, || self.name_this_machine())?;
+            let prepared = self.lock().and_then(|_lock| {
+                self.db.script("PRAGMA page_size = 16384; PRAGMA journal_mode = WAL")?;
+                Ok(self.db.migrate(NAME, MIGRATIONS, || self.name_this_machine())?)
+            });
+            match prepared {
+                // A backup on a read-only disk can be read as it is.
+                Err(Error::Unwritable(_)) if !is_behind => {}
+                prepared => prepared?,
+            }
         }
         Ok(self.db.script("PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY")?)
     }

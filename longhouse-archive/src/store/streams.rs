@@ -40,7 +40,7 @@ pub(crate) struct Chunk {
 
 impl Chunk {
     pub(crate) fn end(&self) -> u64 {
-        self.start + self.length
+        self.start.saturating_add(self.length)
     }
 }
 

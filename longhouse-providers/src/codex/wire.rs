@@ -101,7 +101,8 @@ impl<'de> DeserializeSeed<'de> for PayloadOf<'_> {
             "turn_context" => Deserialize::deserialize(payload).map(Payload::TurnContext),
             "session_meta" => Deserialize::deserialize(payload).map(Payload::Header),
             "compacted" => Deserialize::deserialize(payload).map(Payload::Compacted),
-            "world_state" | "inter_agent_communication_metadata" => {
+            // `retained_context` repeats an answer that its tool's result holds too.
+            "world_state" | "inter_agent_communication_metadata" | "retained_context" => {
                 IgnoredAny::deserialize(payload).map(|_| Payload::Bookkeeping)
             }
             _ => IgnoredAny::deserialize(payload).map(|_| Payload::Unknown),

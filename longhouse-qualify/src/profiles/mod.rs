@@ -32,12 +32,13 @@ pub fn find(provider: &ProviderId) -> Option<&'static dyn Profile> {
 pub(crate) fn background(provider: &ProviderId) -> Option<&'static Scenario> {
     match provider.as_str() {
         "claude" => Some(&claude::background::SCENARIO),
+        "omp" => Some(&omp::background::SCENARIO),
         _ => None,
     }
 }
 
 /// The code by which those scenarios judge.
-pub(crate) const ORACLES: &str = include_str!("claude/background/mod.rs");
+pub(crate) const ORACLES: &str = concat!(include_str!("claude/background/mod.rs"), include_str!("omp/background/mod.rs"));
 
 /// The title that the model gives every session.
 pub const TITLE: &str = "Scripted title";

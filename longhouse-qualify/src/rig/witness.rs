@@ -149,6 +149,12 @@ impl Rig<'_> {
         Ok(events.iter().enumerate().filter(|(_, event)| is_it(event)).map(heard).collect())
     }
 
+    /// The CLI's own id for the turn in which a prompt reached the scripted model.
+    pub(crate) fn turn_of(&self, prompt: &Prompt) -> Option<String> {
+        let request = self.turns().into_iter().find(|request| !arrivals_in(request, &prompt.marker).is_empty())?;
+        self.world.profile().turn_of(&request)
+    }
+
     /// The newest tool result that the model was given.
     pub(crate) fn tool_result(&self, id: &str) -> Checked<String> {
         if self.setting.scripted {

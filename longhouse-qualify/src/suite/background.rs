@@ -82,3 +82,21 @@ impl Recording {
         Ok(())
     }
 }
+
+/// A place at which a job waits, until the profile has looked.
+pub(crate) mod gate {
+    use crate::rig::{Checked, Rig};
+
+    pub(crate) fn command(name: &str) -> String {
+        format!("touch at-{name}; until test -e open-{name}; do sleep 0.2; done")
+    }
+
+    pub(crate) fn reach(rig: &Rig, name: &str) -> Checked {
+        let reached = rig.until("a job to reach its gate", || Ok(rig.has_file(&format!("at-{name}")).then_some(())));
+        reached.map_err(|miss| rig.if_the_model_obeys(miss))
+    }
+
+    pub(crate) fn open(rig: &Rig, name: &str) -> Checked {
+        Ok(std::fs::write(rig.world.workspace().join(format!("open-{name}")), "")?)
+    }
+}

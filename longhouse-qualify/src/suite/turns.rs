@@ -35,7 +35,11 @@ pub(super) fn steer(rig: &mut Rig) -> Checked {
     let heard = rig.answered(&id, &steer)?;
     ensure!(heard.before.contains(&busy.prompt.marker), "the steer went to another conversation");
     ensure!(!busy.had_ended_before(&heard), "the steer waited for the turn to end");
-    ensure!(!rig.setting.scripted || rig.has_file(&busy.sequel), "the steer cut the turn short");
+    // A steer may drop the response that is under way. Then only the turn's id tells it from an interrupt.
+    match (rig.turn_of(&busy.prompt), rig.turn_of(&steer)) {
+        (None, None) => ensure!(!rig.setting.scripted || rig.has_file(&busy.sequel), "the steer cut the turn short"),
+        (running, steered) => ensure!(running == steered, "the steer left the turn {running:?} for {steered:?}"),
+    }
     ensure!(rig.arrivals(&id, &untimely)?.is_empty(), "a steer of an idle session arrived");
     Ok(())
 }

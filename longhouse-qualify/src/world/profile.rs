@@ -4,7 +4,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use longhouse_core::ProviderId;
 
 use super::Account;
-use crate::model::Dialect;
+use crate::model::{Dialect, Request};
 
 /// How to make one provider's CLI start in an empty home, and talk to the scripted model.
 pub trait Profile: Send + Sync {
@@ -37,6 +37,11 @@ pub trait Profile: Send + Sync {
     /// Whether a send starts a turn. If not, it is queued until the end of one that the person starts.
     fn can_be_woken(&self) -> bool {
         true
+    }
+
+    /// The CLI's own id for the turn that made a request, if it sends one.
+    fn turn_of(&self, _request: &Request) -> Option<String> {
+        None
     }
 
     /// How to use a person's own login and model instead, if that can be done.

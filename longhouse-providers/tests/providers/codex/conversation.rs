@@ -127,6 +127,12 @@ fn what_is_unknown_is_a_gap_and_costs_only_itself() {
 }
 
 #[test]
+fn the_copy_of_an_answer_is_bookkeeping() {
+    let copy = json!({"type": "verified_answer", "questions": [{"question": "Which crate?", "answer": "Amber"}]});
+    assert_eq!(shown(&read(jsonl(&[line("retained_context", copy), reply("Hi")]))), [(Reply, "Hi")]);
+}
+
+#[test]
 fn an_odd_minor_field_does_not_lose_the_record() {
     let mut prompt = user("Hi");
     prompt["timestamp"] = json!(17);

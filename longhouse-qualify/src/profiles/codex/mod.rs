@@ -46,6 +46,10 @@ stream_max_retries = 0
         true
     }
 
+    fn turn_of(&self, request: &Request) -> Option<String> {
+        metadata(request)["turn_id"].as_str().map(String::from)
+    }
+
     fn account(&self) -> Option<Account> {
         Some(own_account)
     }
@@ -98,6 +102,10 @@ fn own_account(site: &Site, person: &Environment) -> Config {
         .copy(".codex/auth.json", &root.join("auth.json"))
 }
 
+fn metadata(request: &Request) -> Value {
+    request.headers.get("x-codex-turn-metadata").and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default()
+}
+
 struct Tools {
     permissions: Permissions,
 }
@@ -129,8 +137,7 @@ impl Dialect for Tools {
     }
 
     fn own_answer(&self, request: &Request) -> Option<String> {
-        let metadata = request.headers.get("x-codex-turn-metadata");
-        let metadata: Value = metadata.and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default();
+        let metadata = metadata(request);
         let kind = metadata["request_kind"].as_str().unwrap_or("turn");
         if kind == "compaction" || request.brings("CONTEXT CHECKPOINT COMPACTION") {
             Some(SUMMARY.to_owned())

@@ -1,5 +1,7 @@
 //! omp, as of 18.2.3.
 
+pub(super) mod background;
+
 use longhouse_core::{Environment, ProviderId};
 use serde_json::json;
 

@@ -12,7 +12,7 @@ use crate::Permissions;
 use crate::model::Script;
 use crate::rig::{Checked, Host, Miss, Rig, ensure, list, text};
 use crate::suite::Scenario;
-use crate::suite::background::{Recording, oracle, recorder, target};
+use crate::suite::background::{Recording, gate, oracle, recorder, target};
 use crate::world::account::read_settings;
 
 pub(crate) const SCENARIO: Scenario = Scenario {
@@ -50,8 +50,7 @@ fn record(rig: &mut Rig) -> Checked {
 
 fn play(rig: &mut Rig, host: &Host, tap: &Utf8Path, served: &mut BTreeMap<String, Value>) -> Checked {
     let id = rig.start_detached().map_err(Miss::in_preparation)?;
-    let [shell, first, second] = ["shell", "first", "second"]
-        .map(|gate| format!("touch at-{gate}; until test -e open-{gate}; do sleep 0.2; done"));
+    let [shell, first, second] = ["shell", "first", "second"].map(gate::command);
     let words = format!("Run `{first}` in the foreground. In a second call run `{second}` likewise.");
     let task = rig.prompt(&words, Script::new().shell(&first).shell(&second).say("Through."));
     let words = format!(
@@ -64,21 +63,16 @@ fn play(rig: &mut Rig, host: &Host, tap: &Utf8Path, served: &mut BTreeMap<String
         .say("Both are running.");
     rig.send(&id, &rig.prompt(&words, script)).map_err(Miss::in_preparation)?;
 
-    let reach = |gate: &str| {
-        let reached = rig.until("a job to reach its gate", || Ok(rig.has_file(&format!("at-{gate}")).then_some(())));
-        reached.map_err(|miss| rig.if_the_model_obeys(miss))
-    };
-    let open = |gate: &str| fs::write(rig.world.workspace().join(format!("open-{gate}")), "");
-    reach("shell")?;
-    reach("first")?;
+    gate::reach(rig, "shell")?;
+    gate::reach(rig, "first")?;
     rig.wait(&id, "idle")?;
     served.insert(BOTH_RUN.into(), host.status(rig, &id)?);
-    open("first")?;
-    reach("second")?;
+    gate::open(rig, "first")?;
+    gate::reach(rig, "second")?;
     served.insert(CHILD_MOVED.into(), host.status(rig, &id)?);
 
-    open("second")?;
-    open("shell")?;
+    gate::open(rig, "second")?;
+    gate::open(rig, "shell")?;
     rig.until("a turn to end with no job listed", || {
         let payloads = fs::read_to_string(tap)?;
         let last = payloads.lines().last().and_then(|line| serde_json::from_str::<Value>(line).ok());
