@@ -17,7 +17,10 @@ pub(crate) fn connect(path: &Utf8Path) -> Result<Connection> {
     // Even to read, SQLite makes a log. In a read-only folder with none, the file holds everything.
     if matches!(fault, Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen)) && !has_log() {
         let escaped = path.as_str().replace('%', "%25").replace('?', "%3f").replace('#', "%23");
-        return open(&format!("file:{escaped}?immutable=1"), OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI);
+        return open(
+            &format!("file:{escaped}?immutable=1"),
+            OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI,
+        );
     }
     Ok(file)
 }

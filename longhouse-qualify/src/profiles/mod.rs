@@ -38,7 +38,8 @@ pub(crate) fn background(provider: &ProviderId) -> Option<&'static Scenario> {
 }
 
 /// The code by which those scenarios judge.
-pub(crate) const ORACLES: &str = concat!(include_str!("claude/background/mod.rs"), include_str!("omp/background/mod.rs"));
+pub(crate) const ORACLES: &str =
+    concat!(include_str!("claude/background/mod.rs"), include_str!("omp/background/mod.rs"));
 
 /// The title that the model gives every session.
 pub const TITLE: &str = "Scripted title";

@@ -59,7 +59,10 @@ fn play(rig: &mut Rig, host: &Host, tap: &Utf8Path, served: &mut BTreeMap<String
     );
     let script = Script::new()
         .call("Bash", json!({"command": shell, "description": "Wait at a gate", "run_in_background": true}))
-        .call("Agent", json!({"description": "Pass two gates", "prompt": task.text, "subagent_type": "general-purpose"}))
+        .call(
+            "Agent",
+            json!({"description": "Pass two gates", "prompt": task.text, "subagent_type": "general-purpose"}),
+        )
         .say("Both are running.");
     rig.send(&id, &rig.prompt(&words, script)).map_err(Miss::in_preparation)?;
 
@@ -95,8 +98,12 @@ fn jobs(recording: &Recording) -> BTreeSet<(&str, &str)> {
 
 fn identity(recording: &Recording) -> Checked {
     let hooked: BTreeSet<_> = recording.native.iter().map(|payload| text(&payload["session_id"])).collect();
-    let bound = BTreeSet::from([BOTH_RUN, CHILD_MOVED, ALL_DONE].map(|at| text(&recording.at(at)["session"]["native_id"])));
-    ensure!(hooked == bound && bound.len() == 1 && !bound.contains(""), "hooks name {hooked:?}, and the host {bound:?}");
+    let bound =
+        BTreeSet::from([BOTH_RUN, CHILD_MOVED, ALL_DONE].map(|at| text(&recording.at(at)["session"]["native_id"])));
+    ensure!(
+        hooked == bound && bound.len() == 1 && !bound.contains(""),
+        "hooks name {hooked:?}, and the host {bound:?}"
+    );
     Ok(())
 }
 
@@ -104,7 +111,8 @@ fn turn_ends(recording: &Recording) -> Checked {
     let started = |(field, kind)| {
         payloads(recording, "PostToolUse").find_map(|call| Some((call["tool_response"].get(field)?.as_str()?, kind)))
     };
-    let started: BTreeSet<_> = [("backgroundTaskId", "shell"), ("agentId", "subagent")].into_iter().filter_map(started).collect();
+    let started: BTreeSet<_> =
+        [("backgroundTaskId", "shell"), ("agentId", "subagent")].into_iter().filter_map(started).collect();
     let listed = jobs(recording);
     ensure!(started.len() == 2 && listed == started, "{started:?} were started, and the turn ended with {listed:?}");
     Ok(())

@@ -62,7 +62,8 @@ fn play(rig: &mut Rig, host: &Host, log: &Utf8Path, served: &mut BTreeMap<String
     let id = rig.start_detached().map_err(Miss::in_preparation)?;
     let (shell, [first, second]) = (gate::command("shell") + "; exit 3", BUSY.map(|(_, name)| gate::command(name)));
     let words = format!("Run `{first}` in the foreground. In a second call run `{second}` likewise.");
-    let task = rig.prompt(&words, Script::new().shell(&first).shell(&second).call("yield", json!({"data": {"gates": 2}})));
+    let task =
+        rig.prompt(&words, Script::new().shell(&first).shell(&second).call("yield", json!({"data": {"gates": 2}})));
     let words = format!(
         "Run `{shell}` with `async`. With your `task` tool, give one subagent the task \"{words}\". \
          Then end your turn, and wait for neither."
@@ -196,7 +197,10 @@ fn finals(recording: &Recording) -> Checked {
     let finished = list(&recording.at(ALL_DONE)["finished_jobs"]).iter();
     let served: BTreeSet<_> = finished.map(|job| (text(&job["id"]), text(&job["status"]))).collect();
     let statuses: BTreeSet<_> = said.iter().map(|(_, status)| *status).collect();
-    ensure!(served == said && statuses == ["completed", "failed"].into(), "omp lists {said:?}, and the host serves {served:?}");
+    ensure!(
+        served == said && statuses == ["completed", "failed"].into(),
+        "omp lists {said:?}, and the host serves {served:?}"
+    );
     Ok(())
 }
 

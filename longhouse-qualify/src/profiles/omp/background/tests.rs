@@ -55,7 +55,8 @@ fn a_wrong_served_state_is_found() {
         (BUSY[1].0, "/background/items/1/progress", "bash: touch at-first", "progress"),
         (ALL_DONE, "/finished_jobs/0/status", "completed", "finals"),
     ] {
-        let damage = |it: &mut Recording| *it.served.get_mut(moment).unwrap().pointer_mut(pointer).unwrap() = json!(value);
+        let damage =
+            |it: &mut Recording| *it.served.get_mut(moment).unwrap().pointer_mut(pointer).unwrap() = json!(value);
         assert_eq!(failing_after(damage), [oracle], "{pointer}");
     }
 }
