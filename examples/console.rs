@@ -68,7 +68,11 @@ impl Console for Tally {
 
     fn read(&self, line: &Value) -> Vec<Report> {
         let session = NativeId::new(line["id"].as_str().unwrap_or_default());
-        vec![Report::Session(session), Report::text(format!("Prompts heard: {}", line["heard"])), Report::Completed(None)]
+        vec![
+            Report::Session(session),
+            Report::text(format!("Prompts heard: {}", line["heard"])),
+            Report::Completed(None),
+        ]
     }
 }
 

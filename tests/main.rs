@@ -22,6 +22,7 @@ mod fuzz;
 mod hide;
 mod host;
 mod live_opencode;
+mod many;
 mod mcp;
 mod omp_helm;
 mod providers;

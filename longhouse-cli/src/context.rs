@@ -62,7 +62,14 @@ impl Context {
         let machine = machine.with_drivers(longhouse_providers::DRIVERS).with_build(build()).with_engine(program);
         let requirements = longhouse_qualify::requirements(machine.registry());
         let machine = machine.with_requirements(requirements);
-        Ok(Self { machine, host: None, json: globals.json, notice: None, no_sync: globals.no_sync, allow_http: globals.allow_http })
+        Ok(Self {
+            machine,
+            host: None,
+            json: globals.json,
+            notice: None,
+            no_sync: globals.no_sync,
+            allow_http: globals.allow_http,
+        })
     }
 
     pub(crate) fn require_privacy(&self, url: &PublicUrl) -> Outcome {

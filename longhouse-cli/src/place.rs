@@ -20,7 +20,9 @@ impl PlaceArgs {
         if context.host.is_none() && (self.on.is_some() || self.folder.is_some()) {
             return Err(Failure::bad_usage("--on and --folder go with --host"));
         }
-        let here = || camino::absolute_utf8(".").map_err(|error| Failure::failed(format!("cannot start in this folder: {error}")));
+        let here = || {
+            camino::absolute_utf8(".").map_err(|error| Failure::failed(format!("cannot start in this folder: {error}")))
+        };
         self.folder.clone().map_or_else(here, Ok)
     }
 }

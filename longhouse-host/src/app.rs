@@ -11,6 +11,7 @@ use crate::feed::Feeds;
 use crate::limits::{self, Meter, Seats};
 use crate::link::Switchboard;
 use crate::routes::Proofs;
+use crate::store::create_private_folder;
 use crate::{Error, HostOptions, HostStore};
 
 pub(crate) struct App {
@@ -36,6 +37,8 @@ pub(crate) struct App {
 
 impl App {
     pub(crate) fn new(machine: Machine, options: HostOptions) -> Result<Self, Error> {
+        // Even a shared host needs it, for proofs and for exports on their way out.
+        create_private_folder(&machine.data_folder())?;
         Ok(Self {
             notice: options.notice,
             addresses: Addresses { listening: options.listen, public: options.urls },

@@ -51,7 +51,11 @@ impl Archives {
     /// The host's machine for its own owner, and for any other one that has nothing of it.
     pub(crate) fn machine_of(&self, owner: OwnerId) -> Machine {
         let machine = self.machine();
-        if owner == OwnerId::LOCAL && !self.is_shared { machine } else { machine.for_guest(self.location.clone(), owner.in_archive()) }
+        if owner == OwnerId::LOCAL && !self.is_shared {
+            machine
+        } else {
+            machine.for_guest(self.location.clone(), owner.in_archive())
+        }
     }
 
     /// Opening applies the excluded folders, so it must not be done with the settings of long ago.

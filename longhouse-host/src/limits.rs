@@ -11,7 +11,7 @@ pub(crate) const CONNECTIONS: usize = 512;
 pub(crate) const HEADER_BYTES: usize = 64 << 10;
 /// Also how long an idle connection is kept.
 pub(crate) const HEADER_TIME: Duration = Duration::from_secs(30);
-pub(crate) const TARGET_BYTES: usize = 8 << 10;
+pub(crate) const TARGET_BYTES: usize = 32 << 10;
 pub(crate) const BODY_BYTES: usize = 2 << 20;
 pub(crate) const BODY_TIME: Duration = Duration::from_secs(30);
 pub(crate) const REQUESTS_AT_ONCE: usize = 64;

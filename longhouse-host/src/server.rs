@@ -90,7 +90,9 @@ impl Host {
     pub fn run(self, warn: impl Fn(&str) + Send + 'static) -> Result<(), Error> {
         let Self { listener, app } = self;
         let watched = app.clone();
-        thread::Builder::new().name("watch".into()).spawn(move || if watched.archives.is_shared { sweep(&watched, warn) } else { watch(&watched, warn) })?;
+        thread::Builder::new()
+            .name("watch".into())
+            .spawn(move || if watched.archives.is_shared { sweep(&watched, warn) } else { watch(&watched, warn) })?;
         // Requests do their work on blocking threads, so one thread is enough for the sockets.
         tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
             let began = Instant::now();
@@ -125,7 +127,8 @@ fn watch(app: &App, warn: impl Fn(&str)) {
 }
 
 fn sweep(app: &App, warn: impl Fn(&str)) {
-    let sweep_all = || app.store.owners()?.iter().try_for_each(|owner| Ok::<_, Error>(app.archives.open(owner.id)?.sweep()?));
+    let sweep_all =
+        || app.store.owners()?.iter().try_for_each(|owner| Ok::<_, Error>(app.archives.open(owner.id)?.sweep()?));
     loop {
         thread::sleep(SWEEP);
         sweep_all().unwrap_or_else(|error| warn(&format!("replaced evidence stays in the bucket for now: {error}")));

@@ -30,7 +30,8 @@ impl Storage {
     /// The database must be empty. The SQLite files stay as they are.
     pub fn take_over(&self, machine: &Machine) -> Result<Verification, Error> {
         let (archive, destination) = (machine.archive()?, self.location(machine)?);
-        HostStore::open(&machine.data_folder())?.copy_to(&self.host_store(machine)?, || Ok(archive.move_to(&destination)?))
+        HostStore::open(&machine.data_folder())?
+            .copy_to(&self.host_store(machine)?, || Ok(archive.move_to(&destination)?))
     }
 
     pub(crate) fn location(&self, machine: &Machine) -> Result<Location, Error> {

@@ -24,9 +24,9 @@ mod rig;
 mod suite;
 mod world;
 
+pub use qualification::{Cleanup, Finding, Qualification, QualifyError, Report};
 #[cfg(feature = "qa-fault-injection")]
 pub use qualification::{ControlReport, ControlVerdict};
-pub use qualification::{Cleanup, Finding, Qualification, QualifyError, Report};
 pub use suite::requirements;
 pub use world::{
     Account, Config, Finished, McpServer, Permissions, Profile, Site, World, WorldBuilder, WorldError, pinned_clis,

@@ -80,7 +80,7 @@ fn what_is_too_large_is_refused_without_waiting_for_the_rest() {
     assert_eq!(post(&format!("{bearer}{endless}")), "413");
     assert_eq!(post("content-length: 1000\r\n\r\n"), "401");
     assert_eq!(post(&format!("padding: {}", "a".repeat(64 << 10))), "431");
-    assert_eq!(owner.get(&format!("/api/search?q={}", "a".repeat(8 << 10))).verdict(), "414 uri_too_long");
+    assert_eq!(owner.get(&format!("/api/search?q={}", "a".repeat(32 << 10))).verdict(), "414 uri_too_long");
 }
 
 #[test]

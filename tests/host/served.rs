@@ -82,6 +82,10 @@ impl Caller {
     }
 
     pub(crate) fn send(&self, method: &str, target: &str, body: &str) -> Answer {
+        self.send_bytes(method, target, body.as_bytes())
+    }
+
+    pub(crate) fn send_bytes(&self, method: &str, target: &str, body: &[u8]) -> Answer {
         let (head, mut body) = self.open(method, target, body).into_parts();
         let is_endless = head.headers.get("content-type").is_some_and(|kind| kind == "text/event-stream");
         let bytes = if is_endless { Vec::new() } else { body.read_to_vec().unwrap() };
@@ -90,12 +94,12 @@ impl Caller {
 
     /// Follows `/api/events`. It is listening by the time that this returns.
     pub(crate) fn listen(&self) -> Events {
-        let response = self.open("GET", "/api/events", "");
+        let response = self.open("GET", "/api/events", b"");
         assert_eq!(response.status(), 200);
         Events { lines: BufReader::new(response.into_body().into_reader()), cursor: String::new() }
     }
 
-    fn open(&self, method: &str, target: &str, body: &str) -> Response<ureq::Body> {
+    fn open(&self, method: &str, target: &str, body: &[u8]) -> Response<ureq::Body> {
         let config = ureq::Agent::config_builder().http_status_as_error(false).max_redirects(0).proxy(None);
         let agent = ureq::Agent::from(config.timeout_global(Some(PATIENCE)).build());
         let request = Request::builder().method(method).uri(format!("{}{target}", self.url));

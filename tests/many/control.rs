@@ -23,7 +23,12 @@ struct Workstation {
 impl Workstation {
     fn new(hub: &Hub, url: &str, name: &str, flags: &[&str]) -> Self {
         let world = World::builder(&profiles::Claude, pinned_clis()).permissions(Permissions::Asked).build().unwrap();
-        answer(&connect(world.command(BINARY), url, &hub.token("local", "machine"), &[&["--name", name], flags].concat()));
+        answer(&connect(
+            world.command(BINARY),
+            url,
+            &hub.token("local", "machine"),
+            &[&["--name", name], flags].concat(),
+        ));
         let mut station = Self { agent: None, world };
         station.start_agent();
         eventually("it is online", || (hub.machine(name)["online"] == true).then_some(()));
@@ -45,13 +50,18 @@ impl Workstation {
 
 #[track_caller]
 fn status_when(hub: &Hub, id: &str, field: &str, value: &str) -> Value {
-    eventually(value, || Some(hub.owner().get(&format!("/api/sessions/{id}/status")).json()).filter(|status| status[field] == value))
+    eventually(value, || {
+        Some(hub.owner().get(&format!("/api/sessions/{id}/status")).json()).filter(|status| status[field] == value)
+    })
 }
 
 /// The machine is linked to `holder`, and the person asks `asked`.
 pub(super) fn a_permission_is_answered(holder: &Hub, asked: &Hub) {
     let mut station = Workstation::new(holder, &holder.url, "station", &["--control"]);
-    station.world.model().on("Count the pears", Script::new().shell("touch counted; echo $((6*7)) pears").say("All counted."));
+    station
+        .world
+        .model()
+        .on("Count the pears", Script::new().shell("touch counted; echo $((6*7)) pears").say("All counted."));
     let id = station.launch_from(asked, "station");
     assert_eq!(asked.json(&["send", &id, "Count the pears."])["state"], "delivered");
     assert!(asked.json(&["wait", &id, "--until", "blocked"])["waits"].to_string().contains("touch counted"));
@@ -83,7 +93,8 @@ fn a_permission_on_one_machine_is_answered_from_another() {
 #[ignore = "needs Claude Code"]
 fn a_session_is_resumed_on_another_machine_once_it_has_no_owner() {
     let hub = Hub::on_sqlite();
-    let (first, second) = (Workstation::new(&hub, &hub.url, "first", &["--control"]), Workstation::new(&hub, &hub.url, "second", &[]));
+    let (first, second) =
+        (Workstation::new(&hub, &hub.url, "first", &["--control"]), Workstation::new(&hub, &hub.url, "second", &[]));
     first.world.model().on("Count the pears", Script::new().say("All counted."));
     second.world.model().on("Weigh the quinces", Script::new().say("All weighed."));
     let id = first.launch_from(&hub, "first");
@@ -116,7 +127,8 @@ fn a_command_is_run_once_or_never_whatever_happens_to_the_link() {
     let (id, model) = (station.launch_from(&hub, "station"), station.world.model());
     let prompts = ["Lose the order.", "Lose the outcome.", "Come too late.", "Be the last."];
     prompts.iter().for_each(|prompt| model.on(*prompt, Script::new().say("Done.")));
-    let send = |hub: &Hub, prompt: &str| hub.attempt(&["send", &id, prompt, "--request-id", &prompt.replace([' ', '.'], "")]);
+    let send =
+        |hub: &Hub, prompt: &str| hub.attempt(&["send", &id, prompt, "--request-id", &prompt.replace([' ', '.'], "")]);
     let insist = |hub: &Hub, prompt: &str| {
         eventually(prompt, || (send(hub, prompt).code == Some(0)).then_some(()));
         answer(&station.attempt(&["wait", &id, "--until", "idle"]));
@@ -140,7 +152,9 @@ fn a_command_is_run_once_or_never_whatever_happens_to_the_link() {
         let late = scope.spawn(|| send(&hub, prompts[2]));
         relay.wait_until_holding();
         let is_overdue = "SELECT max(deadline) < unixepoch() * 1000 FROM orders";
-        eventually("the deadline", || orders().query_row(is_overdue, [], |row| row.get::<_, bool>(0)).unwrap().then_some(()));
+        eventually("the deadline", || {
+            orders().query_row(is_overdue, [], |row| row.get::<_, bool>(0)).unwrap().then_some(())
+        });
         relay.release();
         assert!(late.join().unwrap().stderr.contains("[command_expired]"));
     });
@@ -167,7 +181,8 @@ fn control_can_be_limited_to_folders_and_runs_console_turns() {
     }
     let wide = json!({ "provider": "claude", "machine": "station", "folder": inside, "args": ["--add-dir", "/"] });
     assert_eq!(hub.owner().post("/api/launch", wide).verdict(), "409 remote_control_off");
-    let report = eventually("the turn's end", || Some(run(inside.as_str())).filter(|answer| answer.status == 200)).json();
+    let report =
+        eventually("the turn's end", || Some(run(inside.as_str())).filter(|answer| answer.status == 200)).json();
     assert!(report.to_string().contains("All counted."), "{report}");
     run(inside.as_str()).json();
     assert_eq!((station.world.model().times_heard("Count the pears"), list(hub.json(&["sessions"])).len()), (1, 1));

@@ -20,7 +20,8 @@ impl Underway {
     pub(super) fn to(hub: &Hub) -> Self {
         let (laptop, relay) = (World::new(), Relay::to(&hub.url));
         let grow = |session: Transcript, seed| session.tool("cat log", &noise(seed, 500_000));
-        let session = |number: u64| (0..6).map(|turn| number * 10 + turn).fold(Transcript::new(&format!("s{number}")), grow);
+        let session =
+            |number: u64| (0..6).map(|turn| number * 10 + turn).fold(Transcript::new(&format!("s{number}")), grow);
         let sessions = (0..3).map(|number| session(number).save(&laptop)).collect();
         answer(&connect(laptop.command(&[]), &relay.url, &hub.token("local", "machine"), &["--name", "laptop"]));
         laptop.run(&["sync"]);

@@ -23,7 +23,8 @@ impl Hub {
     }
 
     pub(super) fn start(world: World, variables: Vec<(&'static str, String)>) -> Self {
-        let mut hub = Self { world, url: "http://127.0.0.1:0".into(), variables, owner_token: String::new(), served: None };
+        let mut hub =
+            Self { world, url: "http://127.0.0.1:0".into(), variables, owner_token: String::new(), served: None };
         hub.restart();
         hub.owner_token = hub.token("local", "owner");
         hub
@@ -35,7 +36,8 @@ impl Hub {
 
     pub(super) fn restart(&mut self) {
         self.kill();
-        let served = Served::run(&mut self.command(&["serve", "--json", "--listen", self.url.strip_prefix("http://").unwrap()]));
+        let served =
+            Served::run(&mut self.command(&["serve", "--json", "--listen", self.url.strip_prefix("http://").unwrap()]));
         (self.url, self.served) = (served.url.clone(), Some(served));
     }
 

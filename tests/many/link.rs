@@ -180,7 +180,10 @@ fn a_bad_shipment_is_refused_and_harms_nothing() {
         (shipment(&desk), "another machine"),
     ] {
         let refused = caller.send_bytes("POST", SHIPMENTS, &bad);
-        assert!(refused.verdict() == "400 bad_shipment" && refused.text.contains(complaint), "{complaint}: {refused:?}");
+        assert!(
+            refused.verdict() == "400 bad_shipment" && refused.text.contains(complaint),
+            "{complaint}: {refused:?}"
+        );
         assert_eq!(hub.json(&["sessions", "--all"]), json!([]));
     }
     for _ in 0..2 {
@@ -203,7 +206,11 @@ fn a_machine_speaks_only_for_itself() {
     assert_eq!(liar.post("/api/link/v1/forget", json!({ "sessions": [session["id"]] })).verdict(), "403 other_machine");
     let mut state = hub.json(&["status", "s1"]);
     state["run"] = json!("running");
-    liar.post("/api/link/v1/report", json!({ "states": { text(&session["id"]): state }, "behind": 0, "behind_for_seconds": 0 })).json();
+    liar.post(
+        "/api/link/v1/report",
+        json!({ "states": { text(&session["id"]): state }, "behind": 0, "behind_for_seconds": 0 }),
+    )
+    .json();
     assert_eq!(hub.json(&["status", "s1"])["run"], "unknown");
 
     hub.administer(&["owner", "add", "other"]);

@@ -73,7 +73,9 @@ fn pass(mut from: TcpStream, mut to: TcpStream, (state, released): &(Mutex<State
     while let Ok(length @ 1..) = from.read(&mut buffer) {
         let (bytes, mut state) = (&buffer[..length], state.lock().unwrap());
         state.allowance = state.allowance.map(|left| left.saturating_sub(length));
-        if state.allowance == Some(0) || state.trap.as_ref().is_some_and(|trap| String::from_utf8_lossy(bytes).contains(trap)) {
+        if state.allowance == Some(0)
+            || state.trap.as_ref().is_some_and(|trap| String::from_utf8_lossy(bytes).contains(trap))
+        {
             state.is_holding = true;
             state = released.wait_while(state, |state| state.is_holding).unwrap();
         }

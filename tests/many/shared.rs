@@ -86,7 +86,9 @@ fn a_sqlite_host_moves_with_its_owners_tokens_and_machines() {
     laptop.run(&["ship"]);
     before.administer(&["owner", "add", "leaver"]);
     before.administer(&["owner", "remove", "leaver"]);
-    let answers = |hub: &Hub| [&["sessions", "--all"][..], &["search", "t*"], &["usage"], &["show", "s1"]].map(|args| hub.json(args));
+    let answers = |hub: &Hub| {
+        [&["sessions", "--all"][..], &["search", "t*"], &["usage"], &["show", "s1"]].map(|args| hub.json(args))
+    };
     let expected = answers(&before);
     before.kill();
 

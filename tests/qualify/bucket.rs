@@ -114,7 +114,8 @@ fn of_ten_thousand_proofs_each_route_reads_only_its_candidates() {
         store.publish(bundle.to_json(Carriage::Reference).unwrap().as_bytes(), "ci", Timestamp::now()).unwrap();
     }
     // The newest attempt failed, and the newest pass has since been tampered with.
-    let (endpoint, reads) = serve(Arc::new(Objects(objects().chain([(Digest::of(log(1)), b"log 7".into())]).collect())));
+    let (endpoint, reads) =
+        serve(Arc::new(Objects(objects().chain([(Digest::of(log(1)), b"log 7".into())]).collect())));
     let host = Host::start(world, dedicated(&endpoint, READER.1));
     let assert_read = |ages: &[i64]| {
         let mut expected: Vec<_> = ages.iter().map(|&age| Digest::of(log(age))).chain([Digest::of(RECEIPT)]).collect();

@@ -76,7 +76,8 @@ pub(super) struct Host {
 
 impl Host {
     pub(super) fn start(world: World, variables: Vec<(String, String)>) -> Self {
-        let tokens = ["owner", "publisher"].map(|kind| text(&world.json(&["token", "create", "--kind", kind])["token"]));
+        let tokens =
+            ["owner", "publisher"].map(|kind| text(&world.json(&["token", "create", "--kind", kind])["token"]));
         let mut serve = world.command(&SERVE);
         let served = Served::run(serve.envs(variables.clone()));
         Self { world, variables, tokens, served }

@@ -1,11 +1,11 @@
 //! A PostgreSQL server on loopback, in a temporary folder.
 
+use std::fs;
 use std::net::TcpListener;
 use std::os::unix::fs::{MetadataExt, chown};
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
-use std::fs;
 
 use longhouse_store::Database;
 use tempfile::TempDir;
@@ -29,7 +29,11 @@ impl Postgres {
         }
         let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
         let mut postgres = Self { port, server: None, folder };
-        let made = postgres.program("initdb").args(["--auth=trust", "--username=test", "--encoding=UTF8", "--no-sync"]).output().unwrap();
+        let made = postgres
+            .program("initdb")
+            .args(["--auth=trust", "--username=test", "--encoding=UTF8", "--no-sync"])
+            .output()
+            .unwrap();
         assert!(made.status.success(), "{}", String::from_utf8_lossy(&made.stderr));
         postgres.restart();
         postgres

@@ -46,7 +46,10 @@ impl Service {
 
     fn turn_after(&self, session: Session, prompt: &str, thread: fn(NativeId) -> Thread) -> Result<TurnRequest> {
         if !self.is_local(&session) {
-            return Err(Error::refused("other_machine", format!("the session is on {}; do this there", session.machine)));
+            return Err(Error::refused(
+                "other_machine",
+                format!("the session is on {}; do this there", session.machine),
+            ));
         }
         let ran_in = self.control.contract(&session.id)?.map(|contract| contract.cwd);
         let cwd = ran_in.or(session.summary.cwd.map(Into::into));

@@ -50,7 +50,13 @@ impl Service {
             let mut runs: BTreeMap<_, _> = runs.into_iter().map(|run| (run.session.id.clone(), run)).collect();
             let status = |session: longhouse_archive::Session| {
                 let id = session.id.clone();
-                Status::new(session, runs.remove(&id), seen.get(&id), elsewhere.get(&id), notes.get(&id).map_or(&[], Vec::as_slice))
+                Status::new(
+                    session,
+                    runs.remove(&id),
+                    seen.get(&id),
+                    elsewhere.get(&id),
+                    notes.get(&id).map_or(&[], Vec::as_slice),
+                )
             };
             let mut wall: Vec<_> = sessions.into_iter().map(status).collect();
             wall.retain(|Status { state, .. }| {

@@ -96,7 +96,15 @@ impl Watcher {
     pub fn new(machine: Machine, options: WatchOptions) -> Result<Self, WatchError> {
         let (settings, archive) = (settings_stamp(&machine), machine.archive()?);
         let instance = Instance::claim(&machine.data_folder())?;
-        Ok(Self { machine, options, archive, settings, handle: WatchHandle::new(), unrecovered: Vec::new(), _instance: instance })
+        Ok(Self {
+            machine,
+            options,
+            archive,
+            settings,
+            handle: WatchHandle::new(),
+            unrecovered: Vec::new(),
+            _instance: instance,
+        })
     }
 
     /// The way to hear from it and to stop it, from any thread.

@@ -50,7 +50,8 @@ pub(crate) fn connect(context: &Context, args: &Args) -> Outcome {
     };
     let (machine, earlier) = (&context.machine, Connection::load(&context.machine)?);
     if let Some(other) = earlier.as_ref().filter(|earlier| earlier.url != args.url) {
-        return Err(Failure::failed(format!("this machine is connected to {}", other.url)).hint("run `longhouse disconnect` first"));
+        return Err(Failure::failed(format!("this machine is connected to {}", other.url))
+            .hint("run `longhouse disconnect` first"));
     }
     if let Some(name) = &args.name {
         context.open()?.rename_machine(name)?;
@@ -63,7 +64,9 @@ pub(crate) fn connect(context: &Context, args: &Args) -> Outcome {
     let archive = context.open()?;
     let (id, name) = (archive.machine_id()?, archive.machine_name()?);
     if context.json {
-        return Ok(output::json(&json!({ "url": connection.url, "machine_id": id, "machine": name, "control": connection.control }))?);
+        return Ok(output::json(
+            &json!({ "url": connection.url, "machine_id": id, "machine": name, "control": connection.control }),
+        )?);
     }
     Ok(output::print(&format!(
         "Connected {name} to {}.\n\
@@ -76,12 +79,17 @@ pub(crate) fn connect(context: &Context, args: &Args) -> Outcome {
 }
 
 fn token() -> Outcome<String> {
-    let missing = |why: String| Failure::bad_usage(why).hint("`longhouse token create --kind machine`, on the host, makes one");
+    let missing =
+        |why: String| Failure::bad_usage(why).hint("`longhouse token create --kind machine`, on the host, makes one");
     if io::stdin().is_terminal() {
         output::note("paste a machine token, and press Enter");
     }
     let mut line = String::new();
-    io::stdin().lock().take(MAX_TOKEN_BYTES).read_line(&mut line).map_err(|error| missing(format!("cannot read a token: {error}")))?;
+    io::stdin()
+        .lock()
+        .take(MAX_TOKEN_BYTES)
+        .read_line(&mut line)
+        .map_err(|error| missing(format!("cannot read a token: {error}")))?;
     let token = line.trim_start_matches('\u{feff}').trim();
     if token.is_empty() { Err(missing("no token came on the standard input".into())) } else { Ok(token.to_owned()) }
 }
@@ -94,7 +102,9 @@ fn connection(context: &Context) -> Outcome<Connection> {
 pub(crate) fn disconnect(context: &Context, args: &DisconnectArgs) -> Outcome {
     let told = connection(context).and_then(|connection| {
         let hint = "try again when the host is back, or add --force";
-        let resigned = Uplink::new(context.machine.clone()).pass_on_forgetting(&connection).or_else(|error| if error.is_revoked() { Ok(()) } else { Err(error) });
+        let resigned = Uplink::new(context.machine.clone())
+            .pass_on_forgetting(&connection)
+            .or_else(|error| if error.is_revoked() { Ok(()) } else { Err(error) });
         resigned.and_then(|()| connection.resign()).map_err(|error| Failure::from(error).hint(hint))
     });
     let revoked = told.is_ok();
@@ -115,7 +125,9 @@ pub(crate) fn ship(context: &Context) -> Outcome {
     let shipped = Uplink::new(context.machine.clone()).ship(&connection)?;
     match context.json {
         true => output::json(&shipped)?,
-        false => output::print(&format!("Shipped {} to {}.\n", units::several(shipped.sessions, "session"), connection.url))?,
+        false => {
+            output::print(&format!("Shipped {} to {}.\n", units::several(shipped.sessions, "session"), connection.url))?
+        }
     }
     shipped.refused.iter().for_each(|(id, cause)| output::warn(&format!("{id}: {cause}")));
     match shipped.refused.len() {
@@ -129,7 +141,9 @@ pub(super) fn pass_on_forgetting(context: &Context) -> Outcome {
     if let Some(connection) = Connection::load(&context.machine)?
         && let Err(error) = Uplink::new(context.machine.clone()).pass_on_forgetting(&connection)
     {
-        output::warn(&format!("the host has not been told yet ({error}); `longhouse watch` or `longhouse ship` will tell it"));
+        output::warn(&format!(
+            "the host has not been told yet ({error}); `longhouse watch` or `longhouse ship` will tell it"
+        ));
     }
     Ok(())
 }

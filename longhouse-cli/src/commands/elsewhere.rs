@@ -27,13 +27,18 @@ impl Found {
     /// Looks in this machine's archive, and then asks the host that it is connected to.
     pub(super) fn new(context: &Context, archive: Archive, id: &str) -> Outcome<Self> {
         match archive.session(id) {
-            Ok(session) if archive.is_local(&session)? => Ok(Self { session, archive, elsewhere: None, _scratch: None }),
+            Ok(session) if archive.is_local(&session)? => {
+                Ok(Self { session, archive, elsewhere: None, _scratch: None })
+            }
             // Only a host holds another machine's sessions.
             Ok(session) => {
-                let mut states = HostStore::open(&context.machine.data_folder())?.states(OwnerId::LOCAL, Timestamp::now())?;
+                let mut states =
+                    HostStore::open(&context.machine.data_folder())?.states(OwnerId::LOCAL, Timestamp::now())?;
                 Ok(Self { elsewhere: Some(states.remove(&session.id)), session, archive, _scratch: None })
             }
-            Err(Error::NotFound(_)) if let Some(connection) = Connection::load(&context.machine)? => Self::fetch(context, &connection, id),
+            Err(Error::NotFound(_)) if let Some(connection) = Connection::load(&context.machine)? => {
+                Self::fetch(context, &connection, id)
+            }
             Err(error) => Err(error.into()),
         }
     }
@@ -41,7 +46,10 @@ impl Found {
     fn fetch(context: &Context, connection: &Connection, id: &str) -> Outcome<Self> {
         let Status { session, state, .. } = connection.client()?.get(&Client::session_path(id, "/status"), &[])?;
         // In the data folder, which only its owner can read.
-        let scratch = tempfile::Builder::new().prefix("fetched-").tempdir_in(context.machine.data_folder()).map_err(LinkError::from)?;
+        let scratch = tempfile::Builder::new()
+            .prefix("fetched-")
+            .tempdir_in(context.machine.data_folder())
+            .map_err(LinkError::from)?;
         let folder = Utf8Path::from_path(scratch.path()).expect("the data folder's path is UTF-8");
         let mut archive = Archive::open(folder, context.machine.registry().clone())?;
         let session = connection.fetch(&session, &mut archive)?;
@@ -61,7 +69,9 @@ impl Found {
                 return Err(Failure::new(failure::Status::Refused, message).hint("end it there first"));
             }
             Some(state) if state.run == RunState::Ended => {}
-            _ => output::warn(&format!("whether it still runs on {machine} is unknown; if it does, the two go separate ways")),
+            _ => output::warn(&format!(
+                "whether it still runs on {machine} is unknown; if it does, the two go separate ways"
+            )),
         }
         Ok(())
     }

@@ -51,13 +51,22 @@ fn row(machine: &LinkedMachine) -> [String; 6] {
         (Some(seconds), 0) => format!("{seconds} s"),
         (Some(seconds), behind) => format!("{seconds} s, {}", units::several(behind as usize, "session")),
     };
-    [machine.id.to_string(), machine.name.clone(), link.into(), units::age(machine.heard_at), lag, describe(&machine.control)]
+    [
+        machine.id.to_string(),
+        machine.name.clone(),
+        link.into(),
+        units::age(machine.heard_at),
+        lag,
+        describe(&machine.control),
+    ]
 }
 
 pub(super) fn describe(control: &RemoteControl) -> String {
     match control {
         RemoteControl::Off => "off".into(),
-        RemoteControl::Folders(folders) => format!("in {}", folders.iter().map(|folder| folder.as_str()).collect::<Vec<_>>().join(", ")),
+        RemoteControl::Folders(folders) => {
+            format!("in {}", folders.iter().map(|folder| folder.as_str()).collect::<Vec<_>>().join(", "))
+        }
         _ => "on".into(),
     }
 }

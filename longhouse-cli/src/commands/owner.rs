@@ -7,8 +7,7 @@ use crate::output::table::{Column, table};
 use crate::output::{self, style, units};
 use crate::storage::DatabaseArgs;
 
-const COLUMNS: [Column; 2] =
-    [Column::text("OWNER", style::STRONG), Column::text("ADDED", style::FAINT)];
+const COLUMNS: [Column; 2] = [Column::text("OWNER", style::STRONG), Column::text("ADDED", style::FAINT)];
 
 #[derive(clap::Args, Debug)]
 pub(crate) struct Args {

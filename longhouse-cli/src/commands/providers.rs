@@ -111,8 +111,9 @@ fn basis(found: &Availability) -> &str {
 }
 
 fn legend(providers: &[Availability]) -> String {
-    let is_used =
-        |level: &CellState| providers.iter().flat_map(|it| it.capabilities.values().chain(it.facts.values())).any(|held| held == level);
+    let is_used = |level: &CellState| {
+        providers.iter().flat_map(|it| it.capabilities.values().chain(it.facts.values())).any(|held| held == level)
+    };
     let used = LEGEND.iter().filter(|(level, _)| is_used(level));
     used.map(|&(level, meaning)| format!("{:<10} {meaning}\n", cell(level).0)).collect::<String>()
         + "basis      this machine's proofs, or else the version on which the release was tested\n"

@@ -91,10 +91,11 @@ fn prepare<'a>(
     profile: &'static dyn Profile,
 ) -> Outcome<Qualification<'a>> {
     let longhouse = std::env::current_exe().map_err(Failure::failed)?;
-    let qualification = Qualification::new(provider, profile, Utf8PathBuf::try_from(longhouse).map_err(Failure::failed)?)
-        .build(context.machine.build())
-        .only(args.scenarios.clone())
-        .patience(Duration::from_secs(args.patience));
+    let qualification =
+        Qualification::new(provider, profile, Utf8PathBuf::try_from(longhouse).map_err(Failure::failed)?)
+            .build(context.machine.build())
+            .only(args.scenarios.clone())
+            .patience(Duration::from_secs(args.patience));
     Ok(if args.own_account { qualification.own_account(context.machine.environment().clone()) } else { qualification })
 }
 

@@ -87,7 +87,8 @@ impl<'a> Keeper<'a> {
         }
         let store = database.host_store(context)?;
         context.require_no_host("--owner")?;
-        let owner = owner.as_deref().map(|name| store.owner(name)).transpose()?.map_or(OwnerId::LOCAL, |owner| owner.id);
+        let owner =
+            owner.as_deref().map(|name| store.owner(name)).transpose()?.map_or(OwnerId::LOCAL, |owner| owner.id);
         Ok(Self::Here(store, owner))
     }
 }

@@ -122,7 +122,8 @@ impl Call {
 
     /// Waits for some work of the caller's service layer. Each request has its own, so none holds up another.
     pub(crate) fn service<T>(&self, work: impl AsyncFnOnce(&Service) -> service::Result<T>) -> Result<T> {
-        let service = Service::new(self.machine()?)?.with_states(self.app.store.states(self.owner()?, Timestamp::now())?);
+        let service =
+            Service::new(self.machine()?)?.with_states(self.app.store.states(self.owner()?, Timestamp::now())?);
         Ok(Handle::current().block_on(work(&service))?)
     }
 

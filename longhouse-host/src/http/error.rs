@@ -63,7 +63,9 @@ impl IntoResponse for ApiError {
         let mut response = (self.status, content("application/json", body.to_string())).into_response();
         let advice = match self.status {
             StatusCode::UNAUTHORIZED => Some((WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"))),
-            StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE => Some((RETRY_AFTER, HeaderValue::from_static("1"))),
+            StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE => {
+                Some((RETRY_AFTER, HeaderValue::from_static("1")))
+            }
             _ => None,
         };
         response.headers_mut().extend(advice);
@@ -73,7 +75,9 @@ impl IntoResponse for ApiError {
 
 impl From<longhouse_archive::Error> for ApiError {
     fn from(error: longhouse_archive::Error) -> Self {
-        use longhouse_archive::Error::{Ambiguous, BadShipment, Damaged, NoRenderer, NotFound, Store, Unavailable, Unwritable};
+        use longhouse_archive::Error::{
+            Ambiguous, BadShipment, Damaged, NoRenderer, NotFound, Store, Unavailable, Unwritable,
+        };
         match error {
             NotFound(_) => Self::new(StatusCode::NOT_FOUND, "no_session", error),
             Ambiguous { ref examples, .. } => {
@@ -82,7 +86,9 @@ impl From<longhouse_archive::Error> for ApiError {
             NoRenderer(_) => Self::refused("no_renderer", error),
             Damaged(_) => Self::new(StatusCode::INTERNAL_SERVER_ERROR, "archive_damaged", error),
             BadShipment(_) => Self::new(StatusCode::BAD_REQUEST, "bad_shipment", error),
-            Store(_) | Unavailable(_) | Unwritable(_) => Self::new(StatusCode::SERVICE_UNAVAILABLE, "store_unavailable", error),
+            Store(_) | Unavailable(_) | Unwritable(_) => {
+                Self::new(StatusCode::SERVICE_UNAVAILABLE, "store_unavailable", error)
+            }
             _ => Self::failed(error),
         }
     }

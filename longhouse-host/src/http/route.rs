@@ -113,7 +113,11 @@ impl Route {
             // Only now, so that a stranger cannot make us hold a body.
             let crowded = || ApiError::too_many(format!("a token may have {BULKY_AT_ONCE} shipments under way"));
             let _seat = self.bulk.map(|_| call.app.bulky.take(&call.token()?.id).ok_or_else(crowded)).transpose()?;
-            let body = Handle::current().block_on(input::read(body, self.bulk.unwrap_or((BODY_BYTES, BODY_TIME)), self.too_large))?;
+            let body = Handle::current().block_on(input::read(
+                body,
+                self.bulk.unwrap_or((BODY_BYTES, BODY_TIME)),
+                self.too_large,
+            ))?;
             let answer = (self.handler)(&call, &self.input, body);
             call.app.feeds.nudge(call.owner()?);
             answer

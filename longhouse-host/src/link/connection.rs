@@ -33,8 +33,11 @@ impl Connection {
     /// Doing it again changes the choice of control.
     pub fn make(machine: &Machine, url: PublicUrl, token: &str, control: RemoteControl) -> Result<Self, LinkError> {
         let (archive, connection) = (machine.archive()?, Self { url, control, token: token.trim().to_owned() });
-        let enrolment =
-            Enrolment { machine: archive.machine_id()?, name: archive.machine_name()?, control: connection.control.clone() };
+        let enrolment = Enrolment {
+            machine: archive.machine_id()?,
+            name: archive.machine_name()?,
+            control: connection.control.clone(),
+        };
         Line::new(&connection)?.tell(protocol::ENROLMENT, &enrolment)?;
         let save = || {
             let mut file = tempfile::NamedTempFile::new_in(machine.data_folder())?;
@@ -109,7 +112,12 @@ impl Line {
         self.ask::<IgnoredAny>(path, message).map(drop)
     }
 
-    pub(super) fn ask_within<T: DeserializeOwned>(&self, path: &str, message: &impl Serialize, time: Duration) -> Result<T, LinkError> {
+    pub(super) fn ask_within<T: DeserializeOwned>(
+        &self,
+        path: &str,
+        message: &impl Serialize,
+        time: Duration,
+    ) -> Result<T, LinkError> {
         let answer = self.0.post_bytes(path, serde_json::to_vec(message).map_err(io::Error::from)?, time)?;
         Ok(self.0.parse(&answer[..])?)
     }

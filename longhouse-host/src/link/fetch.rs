@@ -15,7 +15,8 @@ impl Connection {
     /// archive. Every byte is checked against its hash. Returns the session as that archive has it.
     pub fn fetch(&self, session: &Session, scratch: &mut Archive) -> Result<Session, LinkError> {
         let (line, machine) = (Line::new(self)?, &session.machine_id);
-        let mut kin: Vec<(SessionId, Manifest)> = line.ask(protocol::KIN, &Sessions { sessions: vec![session.id.clone()] })?;
+        let mut kin: Vec<(SessionId, Manifest)> =
+            line.ask(protocol::KIN, &Sessions { sessions: vec![session.id.clone()] })?;
         while !kin.is_empty() {
             let ends = kin.iter().map(|(id, manifest)| Ok((id.clone(), scratch.ends(machine, manifest)?)));
             let wanted = Wanted { machine: machine.clone(), sessions: ends.collect::<Result<_, LinkError>>()? };

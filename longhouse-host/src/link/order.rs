@@ -57,11 +57,15 @@ impl Order {
     /// The answer is the route's.
     pub(crate) async fn carry_out(self, service: &Service) -> Result<Value> {
         match self {
-            Self::Act { session, command, request } => value(service.act(session.as_str(), command, Some(request)).await?),
+            Self::Act { session, command, request } => {
+                value(service.act(session.as_str(), command, Some(request)).await?)
+            }
             Self::Answer { session, reply, wait, request } => {
                 value(service.answer(session.as_str(), reply, wait, Some(request)).await?)
             }
-            Self::Wait { session, until, patience } => value(service.wait(session.as_str(), &until, Some(patience)).await?),
+            Self::Wait { session, until, patience } => {
+                value(service.wait(session.as_str(), &until, Some(patience)).await?)
+            }
             Self::PrepareResume { session } => value(service.prepare_resume(session.as_str()).await?),
             Self::Resume { session } => value(service.resume(session.as_str()).await?.session),
             Self::Launch { provider, folder, args, request } => {

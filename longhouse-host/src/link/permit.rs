@@ -45,7 +45,8 @@ impl RemoteControl {
 
     /// A provider's own arguments can name any folder.
     pub(super) fn require_free_rein(&self) -> Result<()> {
-        let refusal = || ApiError::refused(CODE, "a machine that limits commands to folders takes no provider arguments");
+        let refusal =
+            || ApiError::refused(CODE, "a machine that limits commands to folders takes no provider arguments");
         (*self == Self::On).then_some(()).ok_or_else(refusal)
     }
 
@@ -54,7 +55,9 @@ impl RemoteControl {
         let objection = self.objection(folder);
         for (action, verdict) in state.actions.iter_mut().filter(|(_, verdict)| **verdict == Availability::Available) {
             let (code, reason) = match objection {
-                _ if *action == Action::Reattach => (longhouse_agent::service::OTHER_MACHINE, "its terminal is on another machine"),
+                _ if *action == Action::Reattach => {
+                    (longhouse_agent::service::OTHER_MACHINE, "its terminal is on another machine")
+                }
                 Some(reason) => (CODE, reason),
                 None => continue,
             };

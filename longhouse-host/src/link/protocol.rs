@@ -101,6 +101,9 @@ pub(crate) enum Outcome {
 
 impl From<Result<Value, ApiError>> for Outcome {
     fn from(result: Result<Value, ApiError>) -> Self {
-        result.map_or_else(|ApiError { status, code, message, .. }| Self::Declined { status: status.as_u16(), code, message }, Self::Done)
+        result.map_or_else(
+            |ApiError { status, code, message, .. }| Self::Declined { status: status.as_u16(), code, message },
+            Self::Done,
+        )
     }
 }

@@ -1,10 +1,10 @@
 //! The host's side of an order. It passes through the store, so it reaches a machine whichever
 //! process holds that machine's link.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::thread;
 use std::time::Duration;
-use std::collections::HashSet;
 
 use axum::http::StatusCode;
 use jiff::{SignedDuration, Timestamp};
@@ -60,7 +60,10 @@ impl Switchboard {
 /// Has a linked machine carry out an order, and blocks until its outcome is known or cannot be.
 pub(crate) fn forward(store: &HostStore, link: &Linked, order: &Order) -> Result<Value> {
     if !store.is_online(link, Timestamp::now())? {
-        return Err(ApiError::refused("machine_offline", "its machine is offline, so nothing was done; see `longhouse machines`"));
+        return Err(ApiError::refused(
+            "machine_offline",
+            "its machine is offline, so nothing was done; see `longhouse machines`",
+        ));
     }
     let deadline = Timestamp::now() + DEADLINE;
     let id = store.add_order(link, order, deadline)?;
@@ -78,7 +81,10 @@ pub(crate) fn forward(store: &HostStore, link: &Linked, order: &Order) -> Result
     match store.remove_order(&id)? {
         Fate::Done(Outcome::Done(answer)) => Ok(answer),
         Fate::Done(Outcome::Declined { status, code, message }) => Err(ApiError::numbered(status, &code, message)),
-        Fate::Waiting => Err(ApiError::refused("command_expired", "the command did not reach its machine in time, and will not be run")),
+        Fate::Waiting => Err(ApiError::refused(
+            "command_expired",
+            "the command did not reach its machine in time, and will not be run",
+        )),
         Fate::Taken => {
             let message = "the link broke, and it may have been done; repeat it under the same request id to find out";
             Err(ApiError::new(StatusCode::GATEWAY_TIMEOUT, "timed_out", message))

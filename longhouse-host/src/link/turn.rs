@@ -40,7 +40,9 @@ pub(crate) enum Thread {
 impl Turn {
     pub(super) async fn carry_out(self, service: &Service) -> Result<Value> {
         let mut request = match self.thread {
-            Thread::New { provider, folder } => service.first_turn(provider, crate::routes::folder(folder.as_str())?, &self.prompt),
+            Thread::New { provider, folder } => {
+                service.first_turn(provider, crate::routes::folder(folder.as_str())?, &self.prompt)
+            }
             Thread::Continued(id) => service.next_turn(id.as_str(), &self.prompt).await?,
             Thread::Forked(id) => service.forked_turn(id.as_str(), &self.prompt).await?,
         };
@@ -49,7 +51,11 @@ impl Turn {
         request = self.model.into_iter().fold(request, TurnRequest::model);
         let mut turn = service.turn(request.request_id(self.request.clone())).await?;
         let answer = async {
-            if self.to_the_end { value(service.report(&mut turn).await?) } else { value(service.session_of_turn(&mut turn).await?) }
+            if self.to_the_end {
+                value(service.report(&mut turn).await?)
+            } else {
+                value(service.session_of_turn(&mut turn).await?)
+            }
         };
         let late = |_| TimedOut(format!("the turn goes on; ask again with the `request_id` {}", self.request));
         tokio::time::timeout(PATIENCE, answer).await.map_err(late).map_err(longhouse_agent::service::Error::from)?

@@ -55,9 +55,9 @@ impl Run {
                 let thread = Thread::New { provider: filters::provider(call, &provider)?, folder: folder.into() };
                 dispatch::to_machine(call, machine.as_deref(), order(thread))
             }
-            (None, None, Some(id), fork) if machine.is_none() => {
-                dispatch::to_session(call, &id, |id| order(if fork { Thread::Forked(id) } else { Thread::Continued(id) }))
-            }
+            (None, None, Some(id), fork) if machine.is_none() => dispatch::to_session(call, &id, |id| {
+                order(if fork { Thread::Forked(id) } else { Thread::Continued(id) })
+            }),
             _ => Err(ApiError::invalid("give either `provider` and `folder`, or `session`, which `fork` needs")),
         }
     }

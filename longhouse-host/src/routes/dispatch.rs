@@ -29,7 +29,11 @@ pub(super) fn to_session(call: &Call, id: &str, order: impl FnOnce(SessionId) ->
 pub(super) fn to_session_if_online(call: &Call, order: impl FnOnce(SessionId) -> Order) -> Result {
     let session = call.any_session()?;
     let (link, order) = (Linked { owner: call.owner()?, machine: session.machine_id }, order(session.id));
-    json(&if call.app.store.is_online(&link, Timestamp::now())? { there(call, link.machine, &order)? } else { here(call, order)? })
+    json(&if call.app.store.is_online(&link, Timestamp::now())? {
+        there(call, link.machine, &order)?
+    } else {
+        here(call, order)?
+    })
 }
 
 /// For the machine with this id or name, or else the host's own.
@@ -41,7 +45,12 @@ pub(super) fn to_machine(call: &Call, named: Option<&str>, order: Order) -> Resu
     json(&match &machines[..] {
         [only] if only.local => here(call, order)?,
         [only] => there(call, only.id.clone(), &order)?,
-        [] => return Err(ApiError::refused("machine_unknown", "name one of your machines; `longhouse machines` lists them")),
+        [] => {
+            return Err(ApiError::refused(
+                "machine_unknown",
+                "name one of your machines; `longhouse machines` lists them",
+            ));
+        }
         _ => return Err(ApiError::invalid("several machines have this name; give the id of one")),
     })
 }

@@ -41,7 +41,8 @@ pub(super) fn routes() -> Vec<Route> {
         Route::post(protocol::ORDERS, MACHINE, orders).about("Link: wait for orders", JSON),
         Route::post(protocol::OUTCOME, MACHINE, outcome).about("Link: say how an order ended", JSON),
         Route::post(protocol::KIN, MACHINE, kin).about("Link: what it takes to restore these sessions", JSON),
-        Route::post(protocol::EVIDENCE, MACHINE, evidence).about("Link: a shipment of any of the owner's sessions", SHIPMENT),
+        Route::post(protocol::EVIDENCE, MACHINE, evidence)
+            .about("Link: a shipment of any of the owner's sessions", SHIPMENT),
     ]
 }
 
@@ -68,7 +69,13 @@ pub(super) fn all_machines(call: &Call) -> Result<Vec<LinkedMachine>> {
 }
 
 fn linked(call: &Call) -> Result<Linked> {
-    let unknown = || ApiError::new(StatusCode::FORBIDDEN, "not_enrolled", "this token has enrolled no machine; run `longhouse connect`");
+    let unknown = || {
+        ApiError::new(
+            StatusCode::FORBIDDEN,
+            "not_enrolled",
+            "this token has enrolled no machine; run `longhouse connect`",
+        )
+    };
     call.app.store.linked(call.token()?)?.ok_or_else(unknown)
 }
 
@@ -79,7 +86,9 @@ fn done() -> Result {
 fn enrol(call: &Call, Message(enrolment): Message<Enrolment>) -> Result {
     let is_name = |name: &str| (1..=MAX_NAME_BYTES).contains(&name.len()) && !name.contains(char::is_control);
     if !is_name(enrolment.machine.as_str()) || !is_name(&enrolment.name) {
-        return Err(ApiError::invalid(format!("a machine's id and name are each one line of 1 to {MAX_NAME_BYTES} bytes")));
+        return Err(ApiError::invalid(format!(
+            "a machine's id and name are each one line of 1 to {MAX_NAME_BYTES} bytes"
+        )));
     }
     if call.archive(|archive| Ok(archive.machine_id().is_ok_and(|own| own == enrolment.machine)))? {
         return Err(Error::Taken("this is the host's own machine, which needs no link".into()).into());
@@ -113,10 +122,15 @@ fn receive(call: &Call, Raw(packed): Raw) -> Result {
 
 fn forget(call: &Call, Message(Sessions { sessions }): Message<Sessions>) -> Result {
     let (link, mut archive) = (linked(call)?, call.own_archive()?);
-    let found = sessions.iter().map(|id| archive.session(id.as_str())).filter(|found| !matches!(found, Err(NotFound(_))));
+    let found =
+        sessions.iter().map(|id| archive.session(id.as_str())).filter(|found| !matches!(found, Err(NotFound(_))));
     let found = found.collect::<Result<Vec<_>, _>>()?;
     if found.iter().any(|session| session.machine_id != link.machine) {
-        return Err(ApiError::new(StatusCode::FORBIDDEN, "other_machine", "a machine can forget only its own sessions"));
+        return Err(ApiError::new(
+            StatusCode::FORBIDDEN,
+            "other_machine",
+            "a machine can forget only its own sessions",
+        ));
     }
     json(&archive.forget(&found)?)
 }

@@ -65,9 +65,9 @@ fn export(call: &Call, input: Exporting) -> Result {
     attachment(&format!("longhouse-{}.{ending}", export.session().id), media_type, document)
 }
 
-/// The files can be larger than memory, so they pass through the owner's data folder.
+/// The files can be larger than memory, so they pass through the host's data folder.
 fn raw(call: &Call, _: Nothing) -> Result {
-    let (archive, data_folder) = (call.own_archive()?, call.machine()?.data_folder());
+    let (archive, data_folder) = (call.own_archive()?, call.app.machine.data_folder());
     let session = archive.session(call.id())?;
     let scratch = tempfile::tempdir_in(&data_folder).map_err(ApiError::failed)?;
     let folder = <&Utf8Path>::try_from(scratch.path()).map_err(ApiError::failed)?;

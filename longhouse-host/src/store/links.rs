@@ -34,7 +34,9 @@ impl HostStore {
             let sql = "SELECT t.id FROM links l JOIN tokens t ON t.id = l.token
                        WHERE l.owner = ? AND l.machine = ? AND t.id <> ? AND t.revoked_at IS NULL";
             if let Some(other) = database.first(sql, (owner, machine, &token.id), |row| row.get::<String>(0))? {
-                return Err(Error::Taken(format!("this machine is enrolled with the token {other}; revoke that first")));
+                return Err(Error::Taken(format!(
+                    "this machine is enrolled with the token {other}; revoke that first"
+                )));
             }
             let sql = "INSERT INTO links VALUES (?1, ?2, ?3, ?4, NULL, 0, 0, NULL, '{}')
                        ON CONFLICT (owner, machine) DO UPDATE SET token = ?3, enrolment = ?4";
@@ -50,7 +52,8 @@ impl HostStore {
 
     /// Notes a sign of life. What it said before a silence is not brought back by one.
     pub(crate) fn hear(&self, link: &Linked, now: Timestamp) -> Result<bool, Error> {
-        let sql = "UPDATE links SET heard_at = ?3, online_until = ?4 WHERE owner = ?1 AND machine = ?2 AND online_until > ?3";
+        let sql =
+            "UPDATE links SET heard_at = ?3, online_until = ?4 WHERE owner = ?1 AND machine = ?2 AND online_until > ?3";
         let row = (link.owner.0, link.machine.as_str(), now.as_millisecond(), (now + SILENCE).as_millisecond());
         Ok(self.database().run(sql, row)? > 0)
     }
@@ -76,7 +79,8 @@ impl HostStore {
             "SELECT enrolment, {IS_ONLINE}, heard_at, behind, behind_since,
                     token IN (SELECT id FROM tokens WHERE revoked_at IS NULL) FROM links WHERE owner = ?1"
         );
-        let mut machines: Vec<_> = self.database().all(&sql, (owner.0, now.as_millisecond()), |row| machine(row, now))?;
+        let mut machines: Vec<_> =
+            self.database().all(&sql, (owner.0, now.as_millisecond()), |row| machine(row, now))?;
         machines.sort_by(|a, b| (&a.name, &a.id).cmp(&(&b.name, &b.id)));
         Ok(machines)
     }
@@ -89,7 +93,8 @@ impl HostStore {
     /// What an owner's machines that are online say of their sessions.
     pub fn states(&self, owner: OwnerId, now: Timestamp) -> Result<BTreeMap<SessionId, State>, Error> {
         let sql = format!("SELECT states FROM links WHERE owner = ?1 AND {IS_ONLINE} AND states <> '{{}}'");
-        let reports: Vec<BTreeMap<_, _>> = self.database().all(&sql, (owner.0, now.as_millisecond()), |row| row.json(0))?;
+        let reports: Vec<BTreeMap<_, _>> =
+            self.database().all(&sql, (owner.0, now.as_millisecond()), |row| row.json(0))?;
         Ok(reports.into_iter().flatten().collect())
     }
 }
@@ -100,5 +105,15 @@ fn machine(row: &Row, now: Timestamp) -> Read<LinkedMachine> {
     // What has happened on a silent machine is not known, so it lags by its silence at least.
     let since = moment(row, 4)?.or(if online { Some(now) } else { heard_at });
     let lag_seconds = since.map(|since| now.duration_since(since).as_secs().max(0).cast_unsigned());
-    Ok(LinkedMachine { id, name, local: false, connected: row.get(5)?, online, heard_at, behind: row.get(3)?, lag_seconds, control })
+    Ok(LinkedMachine {
+        id,
+        name,
+        local: false,
+        connected: row.get(5)?,
+        online,
+        heard_at,
+        behind: row.get(3)?,
+        lag_seconds,
+        control,
+    })
 }

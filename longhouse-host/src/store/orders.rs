@@ -33,20 +33,27 @@ impl HostStore {
     /// The machines for which a new order waits.
     pub(crate) fn wanted_machines(&self, now: Timestamp) -> Result<HashSet<Linked>, Error> {
         let sql = "SELECT owner, machine FROM orders WHERE taken = 0 AND deadline > ?";
-        let link = |row: &Row| Ok(Linked { owner: OwnerId(row.get(0)?), machine: MachineId::new(row.get::<String>(1)?) });
+        let link =
+            |row: &Row| Ok(Linked { owner: OwnerId(row.get(0)?), machine: MachineId::new(row.get::<String>(1)?) });
         Ok(self.database().all(sql, [now.as_millisecond()], link)?)
     }
 
     /// The machine's open orders, oldest first, with their time left as seen from `asked_at`. One that was
     /// taken before is among them, since that answer may never have arrived.
-    pub(crate) fn take_orders(&self, link: &Linked, asked_at: Timestamp, now: Timestamp) -> Result<Vec<Dispatch>, Error> {
+    pub(crate) fn take_orders(
+        &self,
+        link: &Linked,
+        asked_at: Timestamp,
+        now: Timestamp,
+    ) -> Result<Vec<Dispatch>, Error> {
         let sql = "UPDATE orders SET taken = 1 WHERE owner = ? AND machine = ? AND deadline > ? AND outcome IS NULL
                    RETURNING id, body, deadline";
         let dispatch = |row: &Row| {
             let valid_for_ms = (row.get::<i64>(2)? - asked_at.as_millisecond()).max(0).cast_unsigned();
             Ok(Dispatch { id: row.get(0)?, order: row.json(1)?, valid_for_ms })
         };
-        let mut orders: Vec<_> = self.database().all(sql, (link.owner.0, link.machine.as_str(), now.as_millisecond()), dispatch)?;
+        let mut orders: Vec<_> =
+            self.database().all(sql, (link.owner.0, link.machine.as_str(), now.as_millisecond()), dispatch)?;
         orders.sort_by_key(|order| order.valid_for_ms);
         Ok(orders)
     }

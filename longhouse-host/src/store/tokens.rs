@@ -181,7 +181,11 @@ impl HostStore {
 
     /// Every token of an owner, oldest first, revoked and lapsed ones too.
     pub fn tokens(&self, owner: OwnerId) -> Result<Vec<Token>, Error> {
-        Ok(self.database().all("SELECT * FROM tokens WHERE owner = ? ORDER BY created_at, id", [owner.0], Token::from_row)?)
+        Ok(self.database().all(
+            "SELECT * FROM tokens WHERE owner = ? ORDER BY created_at, id",
+            [owner.0],
+            Token::from_row,
+        )?)
     }
 
     /// Revokes the token with this id. Revoking it again changes nothing.

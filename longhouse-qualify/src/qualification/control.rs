@@ -54,7 +54,8 @@ impl Qualification<'_> {
         let folder = tempfile::tempdir().map_err(|source| WorldError::Io { doing: "make a folder".into(), source })?;
         let path = Utf8PathBuf::from(&*folder.path().to_string_lossy()).join("receipt.json");
         let world = self.world(&program, scenario)?.variable(FAULT_VARIABLE, BACKGROUND_WRITER);
-        let played = self.play(world.variable(RECEIPT_VARIABLE, path.as_str()), scenario, scenario.checks, &mut tell)?;
+        let played =
+            self.play(world.variable(RECEIPT_VARIABLE, path.as_str()), scenario, scenario.checks, &mut tell)?;
 
         let receipt = fs::read(path).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
         let (verdict, reason) = match judge(scenario.checks, &played, receipt.as_ref()) {
@@ -89,7 +90,8 @@ fn judge(checks: &[Check], played: &Played, receipt: Option<&FaultReceipt>) -> R
         return Ok(false);
     }
     let has_failed = !targets.is_empty() && targets.iter().all(|target| target.outcome == Outcome::SemanticFail);
-    let is_unserved = served().all(|it| it["background"]["state"] == "unknown" && list(&it["finished_jobs"]).is_empty());
+    let is_unserved =
+        served().all(|it| it["background"]["state"] == "unknown" && list(&it["finished_jobs"]).is_empty());
     if has_failed && is_unserved { Ok(true) } else { Err("the target failed, but not for want of the jobs".into()) }
 }
 
@@ -129,7 +131,8 @@ mod tests {
     }
 
     fn receipt(fault: &str, session: &str) -> Option<FaultReceipt> {
-        serde_json::from_value(json!({"fault": fault, "session_id": session, "fired_at": "2026-01-01T00:00:00Z"})).unwrap()
+        serde_json::from_value(json!({"fault": fault, "session_id": session, "fired_at": "2026-01-01T00:00:00Z"}))
+            .unwrap()
     }
 
     #[test]

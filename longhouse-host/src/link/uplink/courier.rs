@@ -56,7 +56,9 @@ impl Bell {
 
     fn wait(&self, time: Duration, until: impl Fn(&Rounds) -> bool) {
         let waiting = |rounds: &mut Rounds| !(rounds.is_closed || until(rounds));
-        drop(self.changed.wait_timeout_while(lock(&self.rounds), time, waiting).unwrap_or_else(PoisonError::into_inner));
+        drop(
+            self.changed.wait_timeout_while(lock(&self.rounds), time, waiting).unwrap_or_else(PoisonError::into_inner),
+        );
     }
 
     pub(super) fn ring(&self) {
@@ -96,7 +98,12 @@ pub(super) struct Courier<'a> {
 
 impl<'a> Courier<'a> {
     /// Returns when the connection has changed, the token is revoked or the watcher has ended.
-    pub(super) fn run(machine: &Machine, connection: &'a Connection, bell: &Arc<Bell>, watcher: &WatchHandle) -> Result<(), LinkError> {
+    pub(super) fn run(
+        machine: &Machine,
+        connection: &'a Connection,
+        bell: &Arc<Bell>,
+        watcher: &WatchHandle,
+    ) -> Result<(), LinkError> {
         let is_over = Arc::new(AtomicBool::new(false));
         orders::listen(machine, connection, bell, &is_over)?;
         let (mut courier, mut backoff, mut told) = (None::<Self>, Backoff::default(), None);

@@ -58,13 +58,18 @@ impl Uplink {
             let (mut revoked, mut told) = (None, None);
             while !bell.is_closed() {
                 let ended = Connection::load(&self.machine).and_then(|connection| {
-                    let Some(connection) = connection.filter(|new| revoked.as_ref() != Some(new)) else { return Ok(()) };
+                    let Some(connection) = connection.filter(|new| revoked.as_ref() != Some(new)) else {
+                        return Ok(());
+                    };
                     let ended = Courier::run(&self.machine, &connection, &bell, &watcher);
                     revoked = ended.as_ref().is_err_and(LinkError::is_revoked).then_some(connection);
                     ended
                 });
                 let trouble = ended.err().map(|error| match error.is_revoked() {
-                    true => "the host has revoked this machine's token, so the link has ended; connect again with a new one".into(),
+                    true => {
+                        "the host has revoked this machine's token, so the link has ended; connect again with a new one"
+                            .into()
+                    }
                     false => format!("there is no link to the host: {error}"),
                 });
                 trouble.iter().filter(|new| told.as_ref() != Some(*new)).for_each(|new| watcher.warn(new));

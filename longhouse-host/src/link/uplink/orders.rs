@@ -48,7 +48,12 @@ impl Moment {
 }
 
 /// Listens on a thread of its own until `is_over`. The courier tells of any trouble.
-pub(super) fn listen(machine: &Machine, connection: &Connection, bell: &Arc<Bell>, is_over: &Arc<AtomicBool>) -> Result<(), LinkError> {
+pub(super) fn listen(
+    machine: &Machine,
+    connection: &Connection,
+    bell: &Arc<Bell>,
+    is_over: &Arc<AtomicBool>,
+) -> Result<(), LinkError> {
     let (machine, line, is_over) = (machine.clone(), Line::new(connection)?, is_over.clone());
     let desk = Desk { machine, connection: connection.clone(), line, bell: bell.clone(), holding: Arc::default() };
     thread::Builder::new().name("orders".into()).spawn(move || {
@@ -92,20 +97,26 @@ impl Desk {
     }
 
     fn carry_out(&self, order: Value, is_late: impl Fn() -> bool) -> Result<Value> {
-        let order: Order = serde_json::from_value(order)
-            .map_err(|_| ApiError::refused("unsupported", "that machine does not know this command; upgrade Longhouse there"))?;
+        let order: Order = serde_json::from_value(order).map_err(|_| {
+            ApiError::refused("unsupported", "that machine does not know this command; upgrade Longhouse there")
+        })?;
         let machine = super::latest(&self.machine);
         let (mut archive, service) = (machine.archive()?, Service::new(machine.clone())?);
         let folder = match order.session() {
             Some(id) => match archive.session(id.as_str())? {
-                session if service.is_local(&session) && archive.may_ship(&session)? => session.summary.cwd.map(Utf8PathBuf::from),
+                session if service.is_local(&session) && archive.may_ship(&session)? => {
+                    session.summary.cwd.map(Utf8PathBuf::from)
+                }
                 _ => return Err(NotFound(id.to_string()).into()),
             },
             None => order.folder().cloned(),
         };
         self.authorize(&machine, &order, folder)?;
         if is_late() {
-            return Err(ApiError::refused("command_expired", "the command came to its machine too late, and was not run then"));
+            return Err(ApiError::refused(
+                "command_expired",
+                "the command came to its machine too late, and was not run then",
+            ));
         }
         let runtime = Builder::new_current_thread().enable_all().build().map_err(ApiError::failed)?;
         let answer = runtime.block_on(order.carry_out(&service));

@@ -43,7 +43,8 @@ mod tests {
     #[test]
     fn a_session_with_no_chat_yet_is_skipped() {
         let id = "0b6f3c1e-52d7-4a90-8c11-7e2f9a4d6b35";
-        let printed = format!("2 persistent sessions:\n\nTask: Chat ID: {id}\n  Chat ID: -\n\nTask: B\n  Chat ID: {id}\n");
+        let printed =
+            format!("2 persistent sessions:\n\nTask: Chat ID: {id}\n  Chat ID: -\n\nTask: B\n  Chat ID: {id}\n");
         assert_eq!(listed(&printed), [NativeId::new(id)]);
     }
 }

@@ -130,7 +130,9 @@ impl ControlSurface for Session {
             (chat.id.clone(), chat.heard_at.is_some(), chat.verified)
         };
         if !heard {
-            return Probe::starting("no hook has been heard; Cursor gives none before the first prompt at its terminal");
+            return Probe::starting(
+                "no hook has been heard; Cursor gives none before the first prompt at its terminal",
+            );
         }
         if !verified {
             if store_of(self.run.environment(), &id).is_none() {

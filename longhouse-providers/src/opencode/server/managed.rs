@@ -56,7 +56,8 @@ impl<'a> Managed<'a> {
 
     /// A client of the server, if it is up. A port whose server has gone never gets the password.
     pub(crate) fn running(&self) -> Option<Client> {
-        let Record { port, password, tether } = serde_json::from_slice(&fs::read(self.folder.join(RECORD)).ok()?).ok()?;
+        let Record { port, password, tether } =
+            serde_json::from_slice(&fs::read(self.folder.join(RECORD)).ok()?).ok()?;
         (tether.liveness() == Liveness::Alive).then(|| Client::new(port, password, self.folder.as_str()))
     }
 
@@ -145,6 +146,13 @@ impl<'a> Managed<'a> {
 
     fn create(&self, name: &str) -> Result<File> {
         let path = self.folder.join(name);
-        File::options().read(true).write(true).create(true).truncate(true).mode(0o600).open(&path).map_err(Error::of(path))
+        File::options()
+            .read(true)
+            .write(true)
+            .create(true)
+            .truncate(true)
+            .mode(0o600)
+            .open(&path)
+            .map_err(Error::of(path))
     }
 }
