@@ -33,6 +33,8 @@ mod resume;
 mod rig;
 mod search;
 mod seeded;
+#[cfg(feature = "s3")]
+mod servers;
 mod sharing;
 mod sources;
 mod terminal;

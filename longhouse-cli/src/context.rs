@@ -95,8 +95,13 @@ impl Context {
 
     /// The archive, caught up as far as that can be done now.
     pub(crate) fn archive(&self) -> Outcome<Archive> {
+        self.archive_meanwhile(|_| {})
+    }
+
+    /// The same. `meanwhile` is called again and again while an import goes on.
+    pub(crate) fn archive_meanwhile(&self, meanwhile: impl FnMut(&Bar)) -> Outcome<Archive> {
         let mut archive = self.open()?;
-        match self.catch_up(&mut archive) {
+        match self.catch_up_meanwhile(&mut archive, meanwhile) {
             Ok(report) if report.busy => {
                 output::note("another import is running; answering from what it has committed")
             }
@@ -115,12 +120,16 @@ impl Context {
     }
 
     pub(crate) fn catch_up(&self, archive: &mut Archive) -> Result<SyncReport, Error> {
+        self.catch_up_meanwhile(archive, |_| {})
+    }
+
+    fn catch_up_meanwhile(&self, archive: &mut Archive, meanwhile: impl FnMut(&Bar)) -> Result<SyncReport, Error> {
         if self.no_sync {
             return Ok(SyncReport::default());
         }
         let mut options = SyncOptions::default();
         options.patience = Some(READER_PATIENCE);
-        sync(archive, &options)
+        sync_meanwhile(archive, &options, meanwhile)
     }
 }
 
@@ -162,8 +171,19 @@ pub(crate) fn block_on<T>(work: impl Future<Output = Outcome<T>>) -> Outcome<T> 
 
 /// Syncs with a progress bar, and tells of new problems.
 pub(crate) fn sync(archive: &mut Archive, options: &SyncOptions) -> Result<SyncReport, Error> {
+    sync_meanwhile(archive, options, |_| {})
+}
+
+fn sync_meanwhile(
+    archive: &mut Archive,
+    options: &SyncOptions,
+    mut meanwhile: impl FnMut(&Bar),
+) -> Result<SyncReport, Error> {
     let mut bar = Bar::new("Importing");
-    let report = archive.sync_with(options, |progress| bar.show(progress))?;
+    let report = archive.sync_with(options, |progress| {
+        bar.show(progress);
+        meanwhile(&bar);
+    })?;
     drop(bar);
     warn_of(&report.problems);
     Ok(report)

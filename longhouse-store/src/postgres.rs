@@ -1,6 +1,7 @@
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::error::Error as _;
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use bytes::BytesMut;
@@ -15,6 +16,10 @@ use crate::{Cause, Error, Result, Row, Value, dialect};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 const SILENCE_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// Reading the system's certificates takes longer than connecting.
+static TLS: LazyLock<Option<MakeRustlsConnect>> =
+    LazyLock::new(|| MakeRustlsConnect::with_native_certs().ok().map(|(tls, _unreadable)| tls));
 
 /// A connection that is made again after it was lost, but never inside a transaction.
 pub(crate) struct Postgres {
@@ -56,8 +61,8 @@ impl Postgres {
 impl Link {
     fn open(config: &Config) -> Result<Self> {
         let runtime = Builder::new_current_thread().enable_all().build().map_err(|error| Error::Other(error.into()))?;
-        let (tls, _unreadable) = MakeRustlsConnect::with_native_certs()
-            .map_err(|_| Error::Other("the system has no root certificates; install ca-certificates".into()))?;
+        let missing = || Error::Other("the system has no root certificates; install ca-certificates".into());
+        let tls = TLS.clone().ok_or_else(missing)?;
         let (client, connection) = runtime.block_on(config.connect(tls))?;
         runtime.spawn(connection);
         Ok(Self { client, statements: HashMap::new(), runtime: Some(runtime) })

@@ -35,7 +35,8 @@ macro_rules! argument {
         }
     )*};
 }
-argument!(bool, u8, u32, i64 => |number| Value::Integer(i64::from(*number)));
+argument!(bool, u8, u32 => |number| Value::Integer(i64::from(*number)));
+argument!(i64 => |number| Value::Integer(*number));
 argument!(u64 => |number| Value::Integer(number.cast_signed()));
 argument!(f64 => |number| Value::Real(*number));
 argument!(str, String => |text| Value::Text(Cow::Borrowed(text)));

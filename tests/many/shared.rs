@@ -5,9 +5,9 @@ use serde_json::json;
 
 use super::faults::Underway;
 use super::hub::{Hub, answer};
-use super::postgres::Postgres;
-use super::seaweed::{BUCKET, Seaweed, WRITER};
 use super::{control, stores};
+use crate::servers::postgres::Postgres;
+use crate::servers::seaweed::{BUCKET, Seaweed, WRITER};
 use crate::transcript::Transcript;
 use crate::world::{World, wait_until};
 

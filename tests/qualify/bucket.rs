@@ -1,8 +1,5 @@
 //! A host whose evidence is in an S3-compatible store.
 
-#[path = "../servers/seaweed.rs"]
-mod seaweed;
-
 use std::collections::HashMap;
 use std::io::{self, BufRead, BufReader, ErrorKind, Read, Write};
 use std::net::TcpListener;
@@ -14,8 +11,8 @@ use jiff::Timestamp;
 use longhouse_proof::{BlobSource, Bundle, Carriage, Digest, Outcome};
 use serde_json::json;
 
-use self::seaweed::{BUCKET, READER, Seaweed, WRITER};
 use super::proofs::{Host, RECEIPT, add, publisher, store_of};
+use crate::servers::seaweed::{BUCKET, READER, Seaweed, WRITER};
 use crate::world::{World, files_under};
 
 fn named(prefix: &str, settings: &[(&str, &str)]) -> Vec<(String, String)> {

@@ -1,4 +1,6 @@
-use longhouse_archive::Filter;
+use std::time::{Duration, Instant};
+
+use longhouse_archive::{Archive, Filter};
 
 use crate::context::Context;
 use crate::failure::Outcome;
@@ -7,6 +9,7 @@ use crate::library::Library;
 use crate::output::{self, sessions};
 
 const DEFAULT_LIMIT: usize = 20;
+const LONG_IMPORT: Duration = Duration::from_secs(1);
 
 #[derive(clap::Args, Debug, Default, PartialEq)]
 pub(crate) struct Args {
@@ -23,7 +26,13 @@ pub(crate) struct Args {
 pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
     let mut filter = args.filter.filter(context.machine.registry(), DEFAULT_LIMIT)?;
     (filter.subagents, filter.hidden) = (args.all, args.hidden);
-    let library = context.library()?;
+    let library = match context.host {
+        None if !context.json => match list_early(context, &filter)? {
+            Some(archive) => Box::new(archive),
+            None => return Ok(()),
+        },
+        _ => context.library()?,
+    };
     let found = library.sessions(&filter)?;
     if context.json {
         output::json(&found)?;
@@ -39,6 +48,30 @@ pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
         output::print(&welcome(context))?;
     }
     Ok(())
+}
+
+/// Catches up. An import takes the newest files first, so a long one need not be waited for: as soon as it
+/// fills the listing, that is printed. Returns the archive if it never came to that.
+fn list_early(context: &Context, filter: &Filter) -> Outcome<Option<Archive>> {
+    let (mut next_look, mut printed) = (Instant::now() + LONG_IMPORT, None);
+    let archive = context.archive_meanwhile(|bar| {
+        if printed.is_none() && Instant::now() >= next_look {
+            next_look = Instant::now() + LONG_IMPORT / 4;
+            printed = bar.aside(|| print_if_full(context, filter)).transpose();
+        }
+    })?;
+    Ok(printed.transpose()?.is_none().then_some(archive))
+}
+
+fn print_if_full(context: &Context, filter: &Filter) -> Outcome<Option<()>> {
+    let committed = context.open()?;
+    let found = committed.sessions(filter)?;
+    if Some(found.len()) != filter.limit {
+        return Ok(None);
+    }
+    output::print(&sessions::listing(&committed, &found)?)?;
+    output::note("these are from the newest files, and the rest is still being imported; Ctrl-C loses nothing");
+    Ok(Some(()))
 }
 
 fn has_hidden(library: &dyn Library) -> Outcome<bool> {

@@ -18,6 +18,14 @@ impl Bar {
         Self { label, began: Instant::now(), shown: None }
     }
 
+    /// Takes the bar off the screen while something else is printed.
+    pub(crate) fn aside<T>(&self, print: impl FnOnce() -> T) -> T {
+        match &self.shown {
+            Some(bar) => bar.suspend(print),
+            None => print(),
+        }
+    }
+
     pub(crate) fn show(&mut self, progress: Progress) {
         if self.began.elapsed() < DELAY {
             return;
