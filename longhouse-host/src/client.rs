@@ -175,6 +175,8 @@ impl Client {
         let response = self.agent.run(request).map_err(|error| match &error {
             ureq::Error::Io(cause) if cause.kind() == io::ErrorKind::ConnectionRefused => self.unreachable(error),
             ureq::Error::HostNotFound | ureq::Error::Timeout(ureq::Timeout::Connect) => self.unreachable(error),
+            #[cfg(feature = "tls")]
+            ureq::Error::Io(cause) if is_distrust(cause) => self.unreachable(error),
             _ => self.unanswered(error),
         })?;
         let (status, body) = (response.status(), response.into_body().into_reader());
@@ -210,6 +212,12 @@ impl fmt::Debug for Client {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Client").field("url", &self.url).finish_non_exhaustive()
     }
+}
+
+/// A certificate is judged before anything is sent.
+#[cfg(feature = "tls")]
+fn is_distrust(error: &io::Error) -> bool {
+    matches!(error.get_ref().and_then(|cause| cause.downcast_ref()), Some(rustls::Error::InvalidCertificate(_)))
 }
 
 fn target(path: &str, query: Fields) -> String {
