@@ -5,7 +5,7 @@ use std::fs::{self, File};
 use std::process::Stdio;
 
 use longhouse_core::control::{Action, Binding};
-use longhouse_core::{RequestId, SessionId};
+use longhouse_core::RequestId;
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::Command;
 use tokio::time::sleep;
@@ -86,17 +86,6 @@ impl Control {
             results.extend(self.recover(&folder).await.map(|recovered| recovered.then_some(())).transpose());
         }
         results
-    }
-
-    /// Deletes what is kept of the ended turns of these sessions. Their request ids are then free again.
-    pub fn forget_turns(&self, sessions: &[SessionId]) -> Result<()> {
-        for folder in Folder::all(&self.store).filter(Folder::is_over) {
-            let session = folder.claim().ok().flatten().and_then(|claim| claim.session);
-            if session.is_some_and(|session| sessions.contains(&session.id)) {
-                fs::remove_dir_all(&folder.0).map_err(Error::of(&folder.0))?;
-            }
-        }
-        Ok(())
     }
 
     /// Returns whether the turn needed a monitor.
