@@ -24,6 +24,7 @@ mod host;
 mod live_opencode;
 mod many;
 mod mcp;
+mod messages;
 mod omp_helm;
 mod providers;
 mod qualify;

@@ -79,18 +79,24 @@ fn the_tool_list_is_small_and_every_argument_in_it_is_accepted() {
     assert!(listing.to_string().len() < 4000, "{} bytes", listing.to_string().len());
     let tools = list(listing["tools"].clone());
     let names: Vec<_> = tools.iter().map(|tool| text(&tool["name"])).collect();
-    assert_eq!(names, ["search_sessions", "recall", "get_session_detail", "tail"]);
+    assert_eq!(names, ["search_sessions", "recall", "get_session_detail", "tail", "peers", "send", "reply", "inbox"]);
     for (name, tool) in names.iter().zip(&tools) {
         let example = |(argument, schema): (&String, &Value)| {
             let value = match schema["type"].as_str() {
                 _ if argument == "session_id" => json!("leaky"),
                 Some("integer") => json!(1),
+                Some("boolean") => json!(false),
                 Some("array") => json!(["prompt"]),
                 _ => schema["enum"].get(0).cloned().unwrap_or(json!("claude")),
             };
             (argument.clone(), value)
         };
-        client.call(name, tool["inputSchema"]["properties"].as_object().unwrap().iter().map(example).collect());
+        let arguments = tool["inputSchema"]["properties"].as_object().unwrap().iter().map(example).collect();
+        if ["send", "reply", "inbox"].contains(&name.as_str()) {
+            assert!(client.attempt(name, arguments).unwrap_err().contains("only a session that Longhouse launched"));
+        } else {
+            client.call(name, arguments);
+        }
     }
 }
 

@@ -17,6 +17,8 @@ pub struct Config {
     pub mask: crate::MaskConfig,
     /// Folders whose sessions are not imported.
     pub exclude: Vec<ConfigPath>,
+    /// Whether a Helm launch is given our MCP server. By default it is.
+    pub helm_mcp: Option<bool>,
     /// A table of prices that is asked before the shipped one.
     pub prices: Option<ConfigPath>,
     /// How each provider is paid for.

@@ -52,7 +52,7 @@ pub use self::error::Error;
 pub use self::files::FileHit;
 pub use self::follow::Follower;
 pub use self::import::{Progress, RebuildReport, SyncOptions, SyncReport};
-pub use self::notes::Note;
+pub use self::notes::{Message, Note};
 pub use self::overview::{Project, Revision};
 pub use self::privacy::Forgotten;
 pub use self::salvage::Salvage;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use longhouse_core::control::JournalEntry;
-use longhouse_core::{RequestId, SessionId};
+use longhouse_core::{ProviderId, RequestId, SessionId};
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
@@ -30,6 +30,38 @@ pub enum Note {
         /// One answer for each of its questions.
         answers: Vec<String>,
     },
+    /// The session sent a message, or was sent one.
+    Message(Box<Message>),
+}
+
+/// A message from one session to another. Each of the two keeps a copy.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Message {
+    /// Names it, and is the request id under which it is delivered.
+    pub id: RequestId,
+    /// The sender.
+    pub from: SessionId,
+    /// The sender's provider.
+    pub provider: ProviderId,
+    /// The receiver.
+    pub to: SessionId,
+    /// The message that it answers.
+    pub reply_to: Option<RequestId>,
+    /// The sender's own name for it.
+    pub request: Option<RequestId>,
+    /// What it says. It is untrusted.
+    pub text: String,
+    /// When it was sent.
+    pub at: Timestamp,
+}
+
+impl Message {
+    /// A message that answers none.
+    pub fn new(id: RequestId, sender: &Session, to: SessionId, text: String, at: Timestamp) -> Self {
+        let (from, provider) = (sender.id.clone(), sender.summary.provider.clone());
+        Self { id, from, provider, to, reply_to: None, request: None, text, at }
+    }
 }
 
 impl Archive {

@@ -6,7 +6,7 @@ use longhouse_core::{RequestId, SessionId};
 use serde::{Deserialize, Serialize};
 
 use crate::store::{self, Durability, Store};
-use crate::{Error, Result};
+use crate::{Control, Error, Result};
 
 const MAX_REQUEST_ID_BYTES: usize = 200;
 
@@ -34,11 +34,25 @@ struct Written {
     delivery: Delivery,
 }
 
+fn place(store: &Store, session: &SessionId, request: &RequestId) -> (Utf8PathBuf, Utf8PathBuf) {
+    let folder = store.session(session).join("claims");
+    let path = folder.join(store::digest(request.as_str()));
+    (folder, path)
+}
+
+impl Control {
+    /// The receipt that a repeat under this request id would get. `None` if the id is free.
+    pub fn receipt(&self, id: &SessionId, request: &RequestId) -> Result<Option<Receipt>> {
+        let written = store::read_json::<Written>(&place(&self.store, id, request).1)?;
+        Ok(written.map(|written| written.delivery.state))
+    }
+}
+
 impl Claim {
     pub(crate) fn new(store: &Store, session: &SessionId, request: &RequestId, command: &Command) -> Result<Self> {
-        let folder = store.session(session).join("claims");
+        let (folder, path) = place(store, session, request);
         let command = store::digest(&serde_json::to_string(command).map_err(Error::of("a command"))?);
-        Ok(Self { path: folder.join(store::digest(request.as_str())), folder, command })
+        Ok(Self { path, folder, command })
     }
 
     /// The receipt of an earlier try. One that was cut short is unconfirmed.

@@ -23,6 +23,9 @@ pub(super) fn tools() -> Vec<Tool> {
         ),
         ("max_content_chars", number("Per event; default 1500")),
     ];
+    let string = json!({ "type": "string" });
+    let message = [("text", text("At most 4000 characters")), ("client_request_id", text("Makes a retry safe"))];
+    let sends = ToolAnnotations::new().destructive(false);
     vec![
         tool(
             "search_sessions",
@@ -66,6 +69,32 @@ pub(super) fn tools() -> Vec<Tool> {
             events
                 .iter()
                 .chain(&[("cursor", number("From the last reply")), ("limit", number("Default 30, at most 100"))]),
+        ),
+        tool(
+            "peers",
+            "List other agents running in this repository.",
+            &[],
+            [("repo", string.clone()), ("active_only", json!({ "type": "boolean" }))].iter(),
+        ),
+        tool(
+            "send",
+            "Message a peer. A reply comes after your turn ends.",
+            &["session_id", "text"],
+            [("session_id", string.clone())].iter().chain(&message),
+        )
+        .with_annotations(sends.clone()),
+        tool("reply", "Answer a peer's message.", &["input_id", "text"], [("input_id", string)].iter().chain(&message))
+            .with_annotations(sends),
+        tool(
+            "inbox",
+            "Read your latest messages, or those after a cursor.",
+            &[],
+            [
+                ("direction", json!({ "type": "string", "enum": ["inbound", "outbound", "all"] })),
+                ("after_cursor", json!({ "type": "integer" })),
+                ("limit", json!({ "type": "integer" })),
+            ]
+            .iter(),
         ),
     ]
 }

@@ -1,6 +1,8 @@
-//! The archive as tools for an agent, over the Model Context Protocol.
+//! The archive and its sessions as tools for an agent, over the Model Context Protocol.
 
 mod catalogue;
+mod launch;
+mod peers;
 mod reply;
 mod tools;
 
@@ -9,6 +11,7 @@ use std::io;
 use std::sync::Arc;
 
 use longhouse_archive::Archive;
+use longhouse_core::SessionId;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
     PaginatedRequestParams, ServerCapabilities, ServerConfig,
@@ -18,7 +21,8 @@ use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Machine, Mask};
+pub(crate) use self::launch::server_for_launch;
+use crate::{Machine, Mask, Service};
 
 const INSTRUCTIONS: &str = "The history of this user's coding-agent sessions, from every CLI. Use recall to learn how \
                             something was done or decided before.";
@@ -39,6 +43,17 @@ impl ToolReply {
         Self::new(tools::answer(archive, mask, tool, arguments))
     }
 
+    /// Calls `peers`, `send`, `reply` or `inbox` as the session `caller`, whose identity must have been
+    /// proved. With none, only `peers` works. A task of this runtime offers a busy session its message later.
+    pub async fn from_peers(service: &Service, caller: Option<&SessionId>, tool: &str, arguments: Value) -> Self {
+        Self::new(peers::call(service, caller, tool, arguments).await)
+    }
+
+    /// Whether a tool is one of [those](Self::from_peers).
+    pub fn comes_from_peers(tool: &str) -> bool {
+        peers::NAMES.contains(&tool)
+    }
+
     /// A call that failed.
     pub fn failure(error: impl Display) -> Self {
         Self { text: reply::failure(&error), is_error: true }
@@ -53,12 +68,16 @@ impl ToolReply {
 ///
 /// It blocks, on a runtime of its own. Every reply is masked and bounded.
 pub fn serve_mcp(machine: Machine) -> io::Result<()> {
-    serve_mcp_from(move |tool, arguments| ToolReply::new(tools::call(&machine, tool, arguments)))
+    serve_mcp_from(machine.clone(), move |tool, arguments| ToolReply::new(tools::call(&machine, tool, arguments)))
 }
 
-/// Like [`serve_mcp`], but `answer` is given each call's tool and arguments, as to pass them on to a host.
-pub fn serve_mcp_from(answer: impl Fn(&str, Value) -> ToolReply + Send + Sync + 'static) -> io::Result<()> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
+/// Like [`serve_mcp`], but `read` answers the tools that read the archive, as by asking a host.
+pub fn serve_mcp_from(machine: Machine, read: impl Fn(&str, Value) -> ToolReply + Send + Sync + 'static) -> io::Result<()> {
+    let answer = move |tool: &str, arguments| match ToolReply::comes_from_peers(tool) {
+        true => ToolReply::new(peers::call_from_inside(&machine, tool, arguments)),
+        false => read(tool, arguments),
+    };
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let served = runtime.block_on(async {
         match (Server { answer: Arc::new(answer) }).serve(rmcp::transport::stdio()).await {
             Ok(running) => running.waiting().await.map(drop).map_err(io::Error::other),

@@ -27,6 +27,10 @@ pub(super) enum ToolError {
     Config(#[from] ConfigError),
     #[error(transparent)]
     Archive(#[from] longhouse_archive::Error),
+    #[error(transparent)]
+    Service(#[from] crate::service::Error),
+    #[error("only a session that Longhouse launched, as with `longhouse PROVIDER`, can send or be sent messages")]
+    NoSession,
 }
 
 #[derive(Deserialize)]
@@ -89,18 +93,23 @@ struct Tools<'a> {
 pub(super) fn call(machine: &Machine, name: &str, arguments: Value) -> Result<Value, ToolError> {
     let machine = machine.reloaded()?;
     let (mask, mut archive) = (machine.mask()?, machine.archive()?);
-    let mut options = SyncOptions::default();
-    options.patience = Some(PATIENCE);
-    let is_behind = match archive.sync_with(&options, |_| {}) {
-        Ok(report) => report.busy,
-        Err(longhouse_archive::Error::Unwritable(_)) => true,
-        Err(error) => return Err(error.into()),
-    };
+    let is_behind = catch_up(&mut archive)?;
     let mut data = answer(&archive, &mask, name, arguments)?;
     if is_behind {
         data["note"] = json!("The archive could not catch up just now, so the latest turns may be missing.");
     }
     Ok(data)
+}
+
+/// Returns whether the archive is still behind.
+pub(super) fn catch_up(archive: &mut Archive) -> Result<bool, ToolError> {
+    let mut options = SyncOptions::default();
+    options.patience = Some(PATIENCE);
+    match archive.sync_with(&options, |_| {}) {
+        Ok(report) => Ok(report.busy),
+        Err(longhouse_archive::Error::Unwritable(_)) => Ok(true),
+        Err(error) => Err(error.into()),
+    }
 }
 
 pub(super) fn answer(archive: &Archive, mask: &Mask, name: &str, arguments: Value) -> Result<Value, ToolError> {
@@ -226,7 +235,7 @@ fn chosen(events: &[Event], start: usize, roles: Option<&[EventKind]>, abandoned
     (start..events.len()).filter(|at| (abandoned_too || events[*at].live) && has_role(events[*at].kind)).collect()
 }
 
-fn listing(name: &str, items: Vec<Value>) -> Value {
+pub(super) fn listing(name: &str, items: Vec<Value>) -> Value {
     let (count, items) = (items.len(), reply::fitting(items.into_iter()));
     json!({ "omitted": count - items.len(), name: items })
 }

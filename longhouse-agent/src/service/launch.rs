@@ -5,12 +5,17 @@ use longhouse_control::{Attachment, Launch, Launched, Size};
 use longhouse_core::ProviderId;
 
 use super::{Result, Service, Status, session_of};
+use crate::mcp;
 
 impl Service {
     /// A new, detached session of `provider` in the absolute folder `cwd`, with the machine's variables.
+    ///
+    /// It has the MCP server of the machine's [engine](crate::Machine::with_engine), unless the settings say no.
     pub fn new_launch(&self, provider: ProviderId, cwd: impl Into<Utf8PathBuf>) -> Launch {
         let environment = self.machine.environment();
-        Launch::new(provider, cwd).environment(environment.variables().chain([("HOME", environment.home().as_str())]))
+        let variables = environment.variables().chain([("HOME", environment.home().as_str())]);
+        let launch = Launch::new(provider, cwd).environment(variables);
+        mcp::server_for_launch(&self.machine).into_iter().fold(launch, Launch::mcp_server)
     }
 
     /// Starts the provider, and returns before it is ready, so that a terminal can show it starting.

@@ -26,6 +26,7 @@ mod error;
 mod health;
 mod inject;
 mod launch;
+pub(crate) mod messages;
 mod notes;
 mod repair;
 mod resume;

@@ -213,17 +213,25 @@ impl Service {
         self.with_archive(move |archive| Ok(Notebook::read(&archive.notes(&session)?))).await
     }
 
-    /// Notes need a session that has been imported, so this is the one place that may wait for an import.
     async fn annotate<T: Send + 'static>(
         &self,
         session: Session,
         decide: impl FnOnce(&Notebook, Timestamp) -> Result<(Vec<Note>, T)> + Send + 'static,
     ) -> Result<T> {
+        self.annotate_with(session, |notes| decide(&Notebook::read(notes), Timestamp::now())).await
+    }
+
+    /// Notes need a session that has been imported, so this is the one place that may wait for an import.
+    pub(super) async fn annotate_with<T: Send + 'static>(
+        &self,
+        session: Session,
+        decide: impl FnOnce(&[Note]) -> Result<(Vec<Note>, T)> + Send + 'static,
+    ) -> Result<T> {
         self.with_archive(move |archive| {
             if archive.session(session.id.as_str()).is_err() {
                 archive.sync()?;
             }
-            archive.annotate(&session, |notes| decide(&Notebook::read(notes), Timestamp::now()))
+            archive.annotate(&session, decide)
         })
         .await
     }

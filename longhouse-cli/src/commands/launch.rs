@@ -88,7 +88,7 @@ pub(crate) fn run(context: &Context, Launcher { provider, args }: &Launcher) -> 
         return announce(context, &host.post("/api/launch", &launch)?);
     }
     let service = Service::new(context.machine.clone())?;
-    block_on(start(context, &service, Launch::new(provider.clone(), here).args(&args.more), terminal))
+    block_on(start(context, &service, service.new_launch(provider.clone(), here).args(&args.more), terminal))
 }
 
 /// The size of the terminal to show a new run in, or `None` for a detached one.

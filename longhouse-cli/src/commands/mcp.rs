@@ -8,7 +8,7 @@ use crate::failure::{Failure, Outcome};
 pub(crate) fn run(context: &Context) -> Outcome {
     let machine = context.machine.clone();
     let served = match context.host.clone() {
-        Some(host) => serve_mcp_from(move |tool, arguments| ask(&host, &machine, tool, &arguments)),
+        Some(host) => serve_mcp_from(machine.clone(), move |tool, arguments| ask(&host, &machine, tool, &arguments)),
         None => serve_mcp(machine),
     };
     served.map_err(Failure::failed)

@@ -54,7 +54,18 @@ impl Call {
         let crowded = || ApiError::too_many(format!("a token may have {REQUESTS_AT_ONCE} requests under way"));
         call._seat = Some(call.app.requests.take(&token.id).ok_or_else(crowded)?);
         call.token = Some(token);
+        call.require_its_run()?;
         Ok(call)
+    }
+
+    /// A session's token dies with its run, and a resume does not bring it back.
+    fn require_its_run(&self) -> Result<()> {
+        let Token { session: Some(session), run: Some(run), .. } = self.token()? else { return Ok(()) };
+        let is_alive = self.service(async |service| match service.status(session.as_str()).await {
+            Err(service::Error::Archive(longhouse_archive::Error::NotFound(_))) => Ok(false),
+            status => Ok(status?.state.unended_run() == Some(run)),
+        })?;
+        is_alive.then_some(()).ok_or_else(|| self.rebuff("token_invalid", "the run of this session's token has ended"))
     }
 
     pub(crate) fn authenticate(&self) -> Result<Token> {
