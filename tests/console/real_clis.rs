@@ -182,8 +182,9 @@ fn claude_runs_as_the_agent_and_is_granted_nothing() {
     }
     assert!(turn("Think.", &["--agent", "Plan"]).body.to_string().contains("Plan mode is active"));
 
-    let unknown = report(start(&world, &["run", "Sing.", "--session", &id, "--agent", "bard"]), "failed");
-    assert!(text(&unknown["cause"]).contains("'bard' not found"), "{unknown:#}");
+    let unknown = attempt(&world, &["run", "Sing.", "--session", &id, "--agent", "bard"]);
+    assert!(unknown.code == Some(3) && unknown.stderr.contains("poet"), "{unknown:#?}");
+    assert_eq!(world.model().times_heard("Sing."), 0);
     turn("Carry on.", &[]);
     let transcripts = crate::world::files_under(&world.home().join(".claude/projects"));
     assert!(transcripts.values().any(|bytes| String::from_utf8_lossy(bytes).contains(r#""entrypoint":"longhouse""#)));

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::agents::Definitions;
 use super::helm::NESTING_MARKERS;
-use crate::common::console::{arguments, installed, option};
+use crate::common::console::{arguments, installed, option, unknown_agent};
 use crate::common::installation::OnPath;
 use crate::common::json::{list, text};
 
@@ -56,6 +56,10 @@ fn agent_arguments(turn: &Setting<'_>) -> Result<Vec<String>> {
     let Some(name) = turn.agent() else { return Ok(Vec::new()) };
     let definitions = Definitions { root: super::root(turn.environment()), home: turn.environment().home().into() };
     let agents = definitions.agents(turn.cwd()).agents;
+    // When it resumes, an unknown name gets the default agent, which may do more than was asked for.
+    if agents.iter().all(|agent| agent.name != name) {
+        return Err(unknown_agent("Claude Code", name, agents.iter().map(|agent| agent.name.as_str())));
+    }
     let is_built_in = agents.iter().any(|agent| agent.name == name && agent.origin == AgentOrigin::Builtin);
     let file;
     let chosen: &[&str] = match name {
@@ -64,7 +68,7 @@ fn agent_arguments(turn: &Setting<'_>) -> Result<Vec<String>> {
             file = turn.write_private("explore.md", READ_ONLY.as_bytes())?;
             &["--disallowedTools", "Edit,Write,NotebookEdit", "--append-system-prompt-file", file.as_str()]
         }
-        // Its own flag applies a definition's tools as well as its text, and fails on an unknown name.
+        // Its own flag applies a definition's tools as well as its text.
         _ => &["--agent", name],
     };
     // A conversation otherwise keeps the system prompt of its first request.

@@ -1,13 +1,13 @@
 //! Console turns, through print mode. Only a stand-in has exercised this.
 
 use longhouse_control::console::{Console, Invocation, Report, Setting, Thread};
-use longhouse_control::{Error, Program, Result};
+use longhouse_control::{Program, Result};
 use longhouse_core::control::{Level, Refusal, Support};
 use longhouse_core::{NativeId, Usage};
 use serde_json::Value;
 
 use super::{installation, reserve};
-use crate::common::console::{arguments, installed, option};
+use crate::common::console::{arguments, installed, option, unknown_agent};
 use crate::common::json::{list, text};
 
 pub(super) struct Print;
@@ -21,10 +21,7 @@ impl Console for Print {
         let mode = match turn.agent() {
             None | Some("agent") => None,
             Some(mode @ ("plan" | "ask")) => Some(mode),
-            Some(other) => {
-                let reason = format!("Cursor cannot run as {other:?}; give one of: agent, plan, ask");
-                return Err(Error::refused("unknown_agent", reason));
-            }
+            Some(other) => return Err(unknown_agent("Cursor", other, ["agent", "plan", "ask"])),
         };
         let path = installed(&installation::Program::new(turn.environment()), "cursor-agent")?;
         let chat = match turn.thread() {

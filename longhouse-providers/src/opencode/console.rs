@@ -10,7 +10,7 @@ use longhouse_core::{AgentSource, NativeId};
 use serde_json::{Map, Value};
 
 use super::agents::Listing;
-use crate::common::console::{arguments, installed, option};
+use crate::common::console::{arguments, installed, option, unknown_agent};
 use crate::common::installation::OnPath;
 use crate::common::json::text;
 
@@ -78,8 +78,7 @@ fn require_agent(program: OnPath, turn: &Setting<'_>, name: &str) -> Result<()> 
     }
     let usable = found.agents.iter().filter(|agent| agent.mode.as_deref() != Some("subagent"));
     let names: Vec<_> = usable.map(|agent| agent.name.as_str()).collect();
-    let unknown = || format!("OpenCode cannot run as {name:?}; give one of: {}", names.join(", "));
-    names.contains(&name).then_some(()).ok_or_else(|| Error::refused("unknown_agent", unknown()))
+    names.contains(&name).then_some(()).ok_or_else(|| unknown_agent("OpenCode", name, names))
 }
 
 /// A session that the terminal UI made may ask questions, and here nobody could answer.
