@@ -110,6 +110,7 @@ impl Service {
     }
 
     async fn require_receiver(&self, sender: &Session, receiver: &Session) -> Result<()> {
+        self.require_local(sender)?;
         if receiver.id == sender.id {
             return Err(Error::refused("own_session", "that is this session; `peers` lists the others"));
         }

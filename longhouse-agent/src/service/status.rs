@@ -74,11 +74,6 @@ pub enum Disposition {
 }
 
 impl State {
-    /// Longhouse's latest run of it, unless that is known to be over.
-    pub fn unended_run(&self) -> Option<&RunId> {
-        self.run_id.as_ref().filter(|_| self.end.is_none() && self.run != RunState::Ended)
-    }
-
     /// Whether a process is known or guessed to run it.
     pub fn is_live(&self) -> bool {
         matches!(self.run, RunState::Starting | RunState::Running)

@@ -7,8 +7,10 @@ use axum::http::StatusCode;
 use axum::http::header::{AUTHORIZATION, COOKIE, HOST, ORIGIN};
 use axum::http::request::Parts;
 use jiff::Timestamp;
+use longhouse_agent::service::Status;
 use longhouse_agent::{Machine, Service, service};
 use longhouse_archive::{Archive, Session};
+use longhouse_core::control::RunState;
 use tokio::runtime::Handle;
 
 use super::{Access, ApiError, Peer, Result};
@@ -60,12 +62,19 @@ impl Call {
 
     /// A session's token dies with its run, and a resume does not bring it back.
     fn require_its_run(&self) -> Result<()> {
-        let Token { session: Some(session), run: Some(run), .. } = self.token()? else { return Ok(()) };
+        let Token { id, owner, session: Some(session), run: Some(run), .. } = self.token()? else { return Ok(()) };
         let is_alive = self.service(async |service| match service.status(session.as_str()).await {
             Err(service::Error::Archive(longhouse_archive::Error::NotFound(_))) => Ok(false),
-            status => Ok(status?.state.unended_run() == Some(run)),
+            // A machine that is silent has ended nothing.
+            status => status.map(|Status { state, .. }| {
+                state.run != RunState::Ended && state.run_id.is_none_or(|latest| latest == *run)
+            }),
         })?;
-        is_alive.then_some(()).ok_or_else(|| self.rebuff("token_invalid", "the run of this session's token has ended"))
+        if is_alive {
+            return Ok(());
+        }
+        self.app.store.revoke(*owner, id, Timestamp::now())?;
+        Err(self.rebuff("token_invalid", "the run of this session's token has ended"))
     }
 
     pub(crate) fn authenticate(&self) -> Result<Token> {

@@ -1,20 +1,21 @@
 //! Making, listing and revoking tokens.
 
+use axum::http::StatusCode;
 use jiff::Timestamp;
-use longhouse_agent::service::Status;
-use longhouse_core::control::Refusal;
+use longhouse_agent::service::{OTHER_MACHINE, Status};
+use longhouse_core::control::{Refusal, RunState};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::TokenKind;
-use crate::http::{Access, Call, Nothing, Result, Route, json};
+use crate::http::{Access, ApiError, Call, Nothing, Result, Route, json};
 
 pub(super) fn routes() -> Vec<Route> {
     vec![
         Route::get("/api/tokens", Access::OWNER, list).about("List the tokens, without their secrets", "[Token]"),
         Route::post("/api/tokens", Access::OWNER, create).about("Make an owner, machine or publisher token", "Token"),
         Route::delete("/api/tokens/{token}", Access::OWNER, revoke).about("Revoke a token by its id", "Token"),
-        Route::post("/api/sessions/{id}/tokens", Access::OWNER, create_for_session)
+        Route::post("/api/sessions/{id}/tokens", Access::READERS, create_for_session)
             .about("Make a hook or coordination token, which lasts 72 hours or until this run ends", "Token"),
     ]
 }
@@ -41,12 +42,21 @@ struct NewSessionToken {
 }
 
 fn create_for_session(call: &Call, input: NewSessionToken) -> Result {
-    let run = call.service(async |service| {
-        let Status { session, state, .. } = service.status(call.id()).await?;
-        let refusal = if state.run_id.is_some() { Refusal::Ended } else { Refusal::NotOwned };
-        Ok((session.id, state.unended_run().ok_or(refusal)?.clone()))
-    })?;
-    json(&call.app.store.create_session_token(call.token()?, input.kind, run, Timestamp::now())?)
+    let (issuer, Status { session, state, .. }) =
+        (call.token()?, call.service(async |service| service.status(call.id()).await)?);
+    let is_its_machine = || Ok::<_, ApiError>(call.app.store.linked(issuer)?.is_some_and(|link| link.machine == session.machine_id));
+    if issuer.kind == TokenKind::Machine && !is_its_machine()? {
+        let message = "a machine's token speaks only for that machine's sessions";
+        return Err(ApiError::new(StatusCode::FORBIDDEN, OTHER_MACHINE, message));
+    }
+    let refusal = match state.run_id {
+        Some(run) if state.run != RunState::Ended => {
+            return json(&call.app.store.create_session_token(issuer, input.kind, (session.id, run), Timestamp::now())?);
+        }
+        Some(_) => Refusal::Ended,
+        None => Refusal::NotOwned,
+    };
+    Err(ApiError::refused(refusal.code(), refusal))
 }
 
 fn revoke(call: &Call, _: Nothing) -> Result {
