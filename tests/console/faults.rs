@@ -8,6 +8,7 @@ use camino::Utf8PathBuf;
 use serde_json::{Value, json};
 
 use super::{kill, report};
+use crate::host::served::{SERVE, Served, token};
 use crate::world::{World, files_under, list, text, wait_until};
 
 /// It speaks as `claude --print` does, and runs the prompt as shell commands.
@@ -230,4 +231,24 @@ fn forgetting_a_session_removes_its_turns() {
     wait_until("the session is imported", || !bench.0.sessions().is_empty());
     bench.0.run(&["forget", &id, "--yes"]);
     assert!(!holds_reply());
+}
+
+#[test]
+fn a_turn_that_the_host_started_outlives_it() {
+    let bench = Bench::new();
+    let (secret, serve) = (token(&bench.0, "owner"), || Served::run(bench.command().args(SERVE)));
+    let turn = |prompt| json!({"provider": "claude", "folder": bench.0.home(), "prompt": prompt, "request_id": prompt});
+    let session = serve().caller(&secret).post("/api/run", turn(HELD)).json();
+    assert_eq!(session["mode"], "console");
+
+    let host = serve();
+    let owner = host.caller(&secret);
+    assert_eq!(owner.post("/api/run", json!({"session": session["id"], "prompt": "Now."})).verdict(), "409 run_active");
+    bench.0.write("go", "");
+    let report = owner.post("/api/run/report", turn(HELD)).json();
+    assert_eq!((&report["session"]["id"], &report["reply"]), (&session["id"], &json!("late")));
+    assert_eq!(bench.heard(), [HELD]);
+
+    let failed = owner.post("/api/run", turn("echo signed out >&2"));
+    assert!(failed.status != 200 && failed.text.contains("signed out"), "{failed:?}");
 }

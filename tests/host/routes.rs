@@ -75,6 +75,7 @@ POST   /api/repairs/storage.cursor.activity.repair.v2 | owner                   
 POST   /api/repairs/clocks                          | owner                      | {"session_id":"{id}"}
 GET    /api/tokens                                  | owner
 POST   /api/tokens                                  | owner                      | {"kind":"machine"}
+POST   /api/sessions/{id}/tokens                    | owner machine              | {"kind":"hook"}
 POST   /api/signin-links                            | owner
 DELETE /api/tokens/{token}                          | owner
 POST   /api/forget                                  | owner                      | {"sessions":["{id}"],"yes":true}

@@ -1,5 +1,7 @@
 //! Messages between agents, on the real CLIs.
 
+mod tokens;
+
 use longhouse_qualify::model::{Request, Script};
 use longhouse_qualify::{Profile, World, pinned_clis, profiles};
 use serde_json::{Value, json};
