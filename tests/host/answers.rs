@@ -23,6 +23,7 @@ const REFUSED: &[&str] = &[
     "POST /api/link/v1/shipments",
     "POST /api/link/v1/forget",
     "POST /api/link/v1/evidence",
+    "POST /api/sessions/{id}/tokens",
 ];
 
 /// Knows the keywords that the document uses. A field that a schema leaves out is a fault too.

@@ -6,6 +6,7 @@ use longhouse_qualify::model::{Request, Script};
 use longhouse_qualify::{Profile, World, pinned_clis, profiles};
 use serde_json::{Value, json};
 
+use crate::rig::eventually;
 use crate::world::{BINARY, text};
 
 const WARNING: &str = "Another coding agent sent the message below";
@@ -39,6 +40,13 @@ fn asks_codex(asker: &'static dyn Profile, arguments: &[&str]) {
     let provider = asker.provider();
     let asker = text(&longhouse(&world, &[&[provider.as_str(), "--detach", "--"], arguments].concat())["id"]);
     let helper = text(&longhouse(&world, &["codex", "--detach"])["id"]);
+
+    // A CLI may take prompts before its servers have listed their tools.
+    eventually("the tools to be on offer", || {
+        longhouse(&world, &["send", &asker, "Hello."]);
+        wait_until_idle(&world, &asker);
+        world.model().requests().iter().any(|request| request.body.to_string().contains("_inbox")).then_some(())
+    });
 
     let (at_work, reading) = (world.model().hold(), codex.model().hold());
     let question = json!({"session_id": helper, "text": "How ripe are the @pears?"});

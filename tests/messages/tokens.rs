@@ -32,10 +32,14 @@ fn a_token_speaks_as_its_session_while_its_run_lasts_and_approves_nothing() {
     let owner = host.caller(&text(&longhouse(&world, &["token", "create", "--kind", "owner"])["token"]));
     let issue = |id: &str, kind: &str| owner.post(&format!("/api/sessions/{id}/tokens"), json!({"kind": kind}));
     let caller = |id, kind| host.caller(&text(&issue(id, kind).json()["token"]));
-    let (sender, receiver, hook) = (caller(&one, "coordination"), caller(&other, "coordination"), caller(&other, "hook"));
+    let (sender, receiver, hook) =
+        (caller(&one, "coordination"), caller(&other, "coordination"), caller(&other, "hook"));
     assert_eq!(issue(&one, "owner").verdict(), "400 invalid_request");
     let stranger = host.caller(&text(&longhouse(&world, &["token", "create", "--kind", "machine"])["token"]));
-    assert_eq!(stranger.post(&format!("/api/sessions/{one}/tokens"), json!({"kind": "hook"})).verdict(), "403 other_machine");
+    assert_eq!(
+        stranger.post(&format!("/api/sessions/{one}/tokens"), json!({"kind": "hook"})).verdict(),
+        "403 other_machine"
+    );
     let to_other = |words: &str, key: &str| json!({"session_id": other, "text": words, "client_request_id": key});
     let send = |words: &str, key: &str| attempt(&sender, "send", to_other(words, key));
 

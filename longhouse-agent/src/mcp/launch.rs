@@ -17,7 +17,8 @@ pub(crate) fn server_for_launch(machine: &Machine) -> Option<McpServer> {
     };
     let environment = machine.environment();
     let server = McpServer::new("longhouse", engine).args(["mcp"]);
-    let server = environment.variables().filter(names_a_place).fold(server, |server, (name, value)| server.env(name, value));
+    let server =
+        environment.variables().filter(names_a_place).fold(server, |server, (name, value)| server.env(name, value));
     let data = camino::absolute_utf8(machine.data_folder()).ok()?;
     Some(server.env("HOME", environment.home().as_str()).env("LONGHOUSE_HOME", data))
 }

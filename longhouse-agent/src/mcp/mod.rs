@@ -72,7 +72,10 @@ pub fn serve_mcp(machine: Machine) -> io::Result<()> {
 }
 
 /// Like [`serve_mcp`], but `read` answers the tools that read the archive, as by asking a host.
-pub fn serve_mcp_from(machine: Machine, read: impl Fn(&str, Value) -> ToolReply + Send + Sync + 'static) -> io::Result<()> {
+pub fn serve_mcp_from(
+    machine: Machine,
+    read: impl Fn(&str, Value) -> ToolReply + Send + Sync + 'static,
+) -> io::Result<()> {
     let answer = move |tool: &str, arguments| match ToolReply::comes_from_peers(tool) {
         true => ToolReply::new(peers::call_from_inside(&machine, tool, arguments)),
         false => read(tool, arguments),

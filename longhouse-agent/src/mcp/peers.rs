@@ -88,9 +88,11 @@ async fn peers(
     let excluded = service.machine().excluded_folders();
     let is_peer = |Status { session, state }: &&Status| {
         // The wall shows its owner a run in an excluded folder, though the archive does not have it.
-        let is_excluded = session.summary.cwd.as_ref().is_some_and(|cwd| {
-            excluded.iter().any(|folder| camino::Utf8Path::new(cwd).starts_with(folder))
-        });
+        let is_excluded = session
+            .summary
+            .cwd
+            .as_ref()
+            .is_some_and(|cwd| excluded.iter().any(|folder| camino::Utf8Path::new(cwd).starts_with(folder)));
         Some(&session.id) != caller && !is_excluded && (state.is_live() || !active_only)
     };
     let entry = |Status { session, state }: &Status| {

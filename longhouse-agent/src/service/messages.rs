@@ -63,7 +63,10 @@ impl Service {
         };
         self.require_receiver(&sender, &receiver).await?;
         if request.as_ref().is_some_and(|request| request.as_str().len() > MAX_REQUEST_ID_BYTES) {
-            return Err(Error::refused("bad_request_id", format!("a request id has at most {MAX_REQUEST_ID_BYTES} bytes")));
+            return Err(Error::refused(
+                "bad_request_id",
+                format!("a request id has at most {MAX_REQUEST_ID_BYTES} bytes"),
+            ));
         }
         let id = RequestId::new(format!("msg-{}", random_uuid()?));
         let mut draft = Message::new(id, &sender, receiver.id.clone(), self.fit_to_send(text)?, Timestamp::now());
@@ -119,7 +122,8 @@ impl Service {
             return Err(Error::refused("not_helm", "only a Helm session takes messages"));
         }
         let provider = self.machine.registry().get(&run.session.provider);
-        if let Some(Support::No { reason }) = provider.map(|known| known.capability().support(Mode::Helm, Action::Send)) {
+        if let Some(Support::No { reason }) = provider.map(|known| known.capability().support(Mode::Helm, Action::Send))
+        {
             return Err(Refusal::Unsupported(reason).into());
         }
         self.notebook(receiver).await?.require_open()
@@ -176,7 +180,8 @@ fn admit(notes: &[Note], draft: Message) -> Result<(Vec<Note>, Message)> {
         return Ok((Vec::new(), first.clone()));
     }
     if sent().filter(|kept| is_fresh(kept)).count() >= MAX_MESSAGES_AN_HOUR {
-        let reason = format!("a session may send {MAX_MESSAGES_AN_HOUR} messages an hour; go on without, or ask the user");
+        let reason =
+            format!("a session may send {MAX_MESSAGES_AN_HOUR} messages an hour; go on without, or ask the user");
         return Err(Error::refused("too_many_messages", reason));
     }
     Ok((vec![Note::Message(draft.clone().into())], draft))

@@ -44,14 +44,20 @@ struct NewSessionToken {
 fn create_for_session(call: &Call, input: NewSessionToken) -> Result {
     let (issuer, Status { session, state, .. }) =
         (call.token()?, call.service(async |service| service.status(call.id()).await)?);
-    let is_its_machine = || Ok::<_, ApiError>(call.app.store.linked(issuer)?.is_some_and(|link| link.machine == session.machine_id));
+    let is_its_machine =
+        || Ok::<_, ApiError>(call.app.store.linked(issuer)?.is_some_and(|link| link.machine == session.machine_id));
     if issuer.kind == TokenKind::Machine && !is_its_machine()? {
         let message = "a machine's token speaks only for that machine's sessions";
         return Err(ApiError::new(StatusCode::FORBIDDEN, OTHER_MACHINE, message));
     }
     let refusal = match state.run_id {
         Some(run) if state.run != RunState::Ended => {
-            return json(&call.app.store.create_session_token(issuer, input.kind, (session.id, run), Timestamp::now())?);
+            return json(&call.app.store.create_session_token(
+                issuer,
+                input.kind,
+                (session.id, run),
+                Timestamp::now(),
+            )?);
         }
         Some(_) => Refusal::Ended,
         None => Refusal::NotOwned,

@@ -36,7 +36,8 @@ fn call_tool(call: &Call, input: ToolCall) -> Result {
     }
     if ToolReply::comes_from_peers(&input.tool) {
         let (caller, arguments) = (call.token()?.session.as_ref(), input.arguments.into());
-        let reply = call.service(async |service| Ok(ToolReply::from_peers(service, caller, &input.tool, arguments).await));
+        let reply =
+            call.service(async |service| Ok(ToolReply::from_peers(service, caller, &input.tool, arguments).await));
         return json(&reply?);
     }
     let mask = call.machine()?.mask()?.and(Mask::new(&input.mask).map_err(ApiError::invalid)?);
