@@ -127,7 +127,9 @@ fn own_account_uses_the_persons_key_and_model_and_changes_none_of_their_files() 
 
     let mut command = person.command(&["qualify", "claude", "--own-account", "--scenario", "console"]);
     command.env("ANTHROPIC_API_KEY", "their-key").env("NO_PROXY", "127.0.0.1");
-    let ran = Ran::from(command.envs(["ANTHROPIC_BASE_URL", "HTTPS_PROXY"].map(|name| (name, model.url()))).output().unwrap());
+    let ran = Ran::from(
+        command.envs(["ANTHROPIC_BASE_URL", "HTTPS_PROXY"].map(|name| (name, model.url()))).output().unwrap(),
+    );
 
     assert!(ran.code == Some(0) && ran.stdout.contains("live_token"), "{ran:?}");
     let request = model.wait_for("Damson").unwrap();
