@@ -116,6 +116,10 @@ async function readToolsAndSubagents(visitor) {
   await open(visitor, "Count the packets");
   await page.locator(".subagent > summary").first().click();
   await visitor.sees("There are 40 packets.", ".subagent");
+  assert.equal(await page.locator(".step.context").count(), 0);
+  await visitor.press("Session menu");
+  await page.getByRole("switch", { name: "Gaps and injected context" }).click();
+  await page.locator(".step.context").first().waitFor();
 
   await open(visitor, "Name the newsletter");
   assert.equal(await page.locator(".abandoned").count(), 0);

@@ -61,7 +61,11 @@ function launchForm(places, machines) {
 
   const update = () => {
     promptField.hidden = prompt.disabled = action !== "console";
-    if (installed) fill(provider, ...providerOptions(installed, place(), action, provider.value));
+    if (!installed) return;
+    const options = providerOptions(installed, place(), action, provider.value);
+    const none =
+      options.every((option) => option.disabled) && el("option", { value: "" }, "No installed CLI can do this");
+    fill(provider, none, ...options);
   };
   // The host asks each CLI for its version, so the form does not wait for this.
   /** @type {Promise<Provider[]>} */
