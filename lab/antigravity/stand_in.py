@@ -72,7 +72,9 @@ class Live(Conversation):
                 self.prompt(step["userMessage"], "SYSTEM_SDK")
 
     def stops(self, reason: str) -> bool:
-        replies = self.hook("Stop", terminationReason=reason, fullyIdle=not self.has_background_work)
+        replies = self.hook(
+            "Stop", terminationReason=reason, fullyIdle=not self.has_background_work
+        )
         objections = [reply["reason"] for reply in replies if reply.get("decision") == "continue"]
         if objections:
             self.message("system", objections[0])
@@ -132,7 +134,7 @@ def interact(conversation: Live) -> None:
         threading.Thread(target=turn, args=(conversation, prompt, generation), daemon=True).start()
 
     signal.signal(signal.SIGUSR1, lambda *_: start(None))
-    for key in box.keys():
+    for key in box.presses():
         if key == CTRL_C:
             return
         if key != ENTER:

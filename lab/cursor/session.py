@@ -16,7 +16,6 @@ from lab.kit.agent import Generation, call_hooks, has_quirk, read_json
 from lab.kit.values import Json
 
 VERSION = "2026.10.22-0000000"
-USAGE = {"inputTokens": 900, "outputTokens": 40, "cacheReadTokens": 8000, "cacheWriteTokens": 0}
 
 
 def now_ms() -> int:
@@ -28,7 +27,7 @@ class Session:
         self.chat = Chat("", cwd=str(Path.cwd()))
         self.chat.id = chat_id or str(uuid.uuid4())
         self.chat.started_ms = self.chat.now_ms = now_ms()
-        self.generation_id = ""
+        self.generation_id, self.mode = "", "agent"
         if (store := chat_folder(Path.home(), self.chat) / "store.db").exists():
             self.load(store)
 
@@ -71,7 +70,7 @@ class Session:
         call_hooks(hooks, payload | fields, folder)
 
     def messages(self) -> list[Json]:
-        messages: list[Json] = []
+        messages: list[Json] = [{"role": "system", "content": f"Mode: {self.mode}"}]
         for turn in self.chat.turns:
             messages.append({"role": "user", "content": turn.prompt})
             for response in turn.responses:

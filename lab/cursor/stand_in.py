@@ -6,9 +6,10 @@ two Ctrl-C at rest quit; with CI set it opens no UI. SIGUSR1 stands for backgrou
 and wakes a turn that fires no prompt hook and no `stop`. `persist list` prints the chats that
 STAND_IN_PERSISTENT names.
 
-Quirks: `signed-out`; `untrusted`, which opens on a dialog that Enter accepts; `asks`, where each
-command waits for Enter and no hook says so; `foreign-store`, whose store names another chat;
-`late-hooks`, where a subagent's tool hook and the reply's hook both come after `stop`.
+Quirks: `signed-out`; `usage-limit`, which fails `--print`; `untrusted`, which needs `--trust` or an
+Enter at its first dialog; `asks`, where each command waits for Enter and no hook says so;
+`foreign-store`, whose store names another chat; `late-hooks`, where a subagent's tool hook and the
+reply's hook both come after `stop`.
 """
 
 import argparse
@@ -21,10 +22,10 @@ import uuid
 from collections.abc import Callable
 
 from lab.cursor.chat import Response
-from lab.cursor.session import USAGE, VERSION, Session, now_ms
+from lab.cursor.print_mode import print_turn
+from lab.cursor.session import VERSION, Session
 from lab.kit.agent import Cancelled, Generation, ModelError, has_quirk, shell
 from lab.kit.input_box import CTRL_C, ENTER, InputBox
-from lab.kit.values import compact
 
 EXIT_ARMED_SECONDS = 2
 
@@ -36,11 +37,11 @@ class Ui:
         self.exit_armed_until = 0.0
         self.dialog: threading.Event | None = None
 
-    def run(self) -> None:
+    def run(self, trusted: bool) -> None:
         signal.signal(signal.SIGUSR1, lambda *_: self.start(self.woken_turn))
-        if has_quirk("untrusted"):
+        if not trusted:
             self.ask("Trust this folder?")
-        for key in self.box.keys():
+        for key in self.box.presses():
             if key != ENTER and self.generation:
                 self.generation.cancel()
             if dialog := self.dialog:
@@ -109,38 +110,6 @@ class Ui:
             self.box.say("The late hooks have run.")
 
 
-def print_turn(session: Session, prompt: str, streams: bool) -> None:
-    """It fires no prompt hook and no `stop`. A failure shows only on stderr."""
-
-    def emit(kind: str, **fields: object) -> None:
-        if streams or kind == "result":
-            print(compact({"type": kind, **fields, "session_id": session.chat.id}), flush=True)
-
-    def say(role: str, text: str) -> None:
-        emit(role, message={"role": role, "content": [{"type": "text", "text": text}]})
-
-    def show(response: Response) -> None:
-        if response.text:
-            say("assistant", response.text)
-        for call in response.calls:
-            result = {"result": {"success": {"stdout": call.result}}}
-            for subtype, body in [("started", {"args": call.arguments}), ("completed", result)]:
-                tool_call = {"shellToolCall": body}
-                emit("tool_call", subtype=subtype, call_id=call.id, tool_call=tool_call)
-
-    started = now_ms()
-    session.hook("sessionStart", is_background_agent=False)
-    emit("system", subtype="init", cwd=session.chat.cwd, model="Auto", permissionMode="default")
-    say("user", prompt)
-    try:
-        reply = session.turn(prompt, Generation(), show)
-    except ModelError as error:
-        sys.exit(f"Error: {error}")
-    took = now_ms() - started
-    emit("result", subtype="success", is_error=False, duration_ms=took, result=reply, usage=USAGE)
-    session.hook("sessionEnd", reason="completed")
-
-
 def list_persistent() -> None:
     chats = os.environ.get("STAND_IN_PERSISTENT", "").split()
     count = f"{len(chats)} persistent session{'s' * (len(chats) > 1)}:"
@@ -151,7 +120,7 @@ def list_persistent() -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser("cursor-agent")
+    parser = argparse.ArgumentParser("cursor-agent", allow_abbrev=False)
     parser.add_argument("--version", action="version", version=VERSION)
     parser.add_argument("-p", "--print", action="store_true")
     parser.add_argument("--mode", choices=["plan", "ask"])
@@ -172,14 +141,17 @@ def main() -> None:
         session.save()
         print(session.chat.id, flush=True)
         return signal.pause()
+    session.mode, trusted = args.mode or "agent", args.trust or not has_quirk("untrusted")
     if args.print:
+        if not trusted:
+            sys.exit("Error: this folder is not trusted")
         prompt = " ".join(args.words) or sys.stdin.read()
         return print_turn(session, prompt, args.output_format == "stream-json")
     if "CI" in os.environ:
         sys.exit("Error: there is no terminal")
     if not args.resume:
         session.hook("sessionStart", is_background_agent=False)
-    return Ui(session).run()
+    return Ui(session).run(trusted)
 
 
 if __name__ == "__main__":

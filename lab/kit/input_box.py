@@ -38,7 +38,7 @@ class InputBox:
         text, self.text = self.text, ""
         return text
 
-    def keys(self) -> Iterator[str]:
+    def presses(self) -> Iterator[str]:
         """Edits the box, and yields Enter, Esc and Ctrl-C.
 
         An Enter that is read together with the text before it is part of a paste, and is dropped.

@@ -45,7 +45,7 @@ fn passes_the_suite(profile: &'static dyn Profile, scenarios: &[&str]) {
 }
 
 /// `longhouse`, in a world.
-trait Person {
+pub(crate) trait Person {
     fn world(&self) -> &World;
 
     fn machine(&self) -> Machine {

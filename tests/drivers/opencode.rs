@@ -53,10 +53,23 @@ fn the_ui_can_be_lost_followed_and_quit() {
     let status = world.status_when(&first, |it| it["terminal"] == "detached" && it["processes"][1].is_null());
     assert_eq!([&status["run"], &status["connection"]], ["running", "connected"]);
 
+    // A new UI shows what was asked while there was none, but not what an interrupt withdrew.
+    world.model().on("Never mind.", Script::new().shell("touch withdrawn"));
+    world.model().on("Ask me.", Script::new().ask("Which colour?", &["Teal", "Red"]).say("Noted."));
+    world.json(&["send", &first, "Never mind."]);
+    world.wait(&first, "blocked");
+    world.json(&["interrupt", &first]);
+    world.json(&["send", &first, "Ask me."]);
+    world.wait(&first, "blocked");
     let terminal = world.terminal(&["attach", &first]);
-    terminal.wait_for("First reply.");
+    terminal.wait_for("Teal");
+    assert!(!terminal.screen().contains("Allow once"));
+    terminal.press("\r");
+    terminal.wait_for("Noted.");
+    world.wait(&first, "idle");
+
     terminal.press("\x18n");
-    terminal.wait_until(|screen| !screen.contains("First reply.") && screen.contains("Ask anything"));
+    terminal.wait_until(|screen| !screen.contains("Noted.") && screen.contains("Ask anything"));
     enter(&terminal, "Other words.");
     let second = world.running_besides(&first);
     terminal.wait_for("Other reply.");

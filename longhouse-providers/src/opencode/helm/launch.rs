@@ -8,6 +8,7 @@ use serde::de::IgnoredAny;
 use serde_json::{Map, Value, json};
 
 use super::arguments::Arguments;
+use super::relay::Relay;
 use super::session::Session;
 use super::ui::Ui;
 use crate::opencode::server::{self, Choice, Client, Password, SERVE, SessionInfo};
@@ -45,8 +46,10 @@ pub(super) async fn start(run: Run) -> Result<Arc<Session>> {
     let info = choose_session(&run, &client, &args).await?;
     run.bind(&info.id).await?;
     let client = client.in_folder(&info.directory);
-    let attach = program.expendable().args(["attach", &client.url(), "--dir", &info.directory]).args(&args.ui);
+    let relay = Relay::bind().await?;
+    let attach = program.expendable().args(["attach", &relay.url, "--dir", &info.directory]).args(&args.ui);
     let session = Session::open(run.clone(), client, Ui::new(attach), &args).await?;
+    tokio::spawn(relay.serve(session.clone()));
     if let Some(prompt) = &args.prompt {
         session.send(prompt, None).await?;
     }

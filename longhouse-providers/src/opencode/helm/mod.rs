@@ -6,6 +6,7 @@ mod arguments;
 mod commands;
 mod events;
 mod launch;
+mod relay;
 mod session;
 mod ui;
 

@@ -7,8 +7,8 @@ use std::time::Duration;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use http_body_util::{BodyExt, Full, Limited};
-use hyper::body::{Bytes, Incoming};
-use hyper::{Method, Request, StatusCode, header};
+use hyper::body::{Body, Bytes, Incoming};
+use hyper::{Method, Request, Response, StatusCode, header};
 use hyper_util::rt::TokioIo;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::de::DeserializeOwned;
@@ -87,8 +87,8 @@ impl Client {
         Self { patience, ..self.clone() }
     }
 
-    pub(crate) fn url(&self) -> String {
-        format!("http://127.0.0.1:{}", self.port)
+    pub(crate) fn folder(&self) -> &str {
+        &self.folder
     }
 
     pub(crate) async fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T, HttpError> {
@@ -104,6 +104,19 @@ impl Client {
     pub(crate) async fn events(&self) -> Result<Events, HttpError> {
         let body = self.in_time(self.open(Method::GET, "/event", String::new())).await?;
         Ok(Events { body, lines: Lines::default() })
+    }
+
+    /// Sends a request as it is, adding no password.
+    pub(crate) async fn pass_on<B>(&self, request: Request<B>) -> Result<Response<Incoming>, HttpError>
+    where
+        B: Body<Data = Bytes, Error: std::error::Error + Send + Sync> + Send + 'static,
+    {
+        let stream = TcpStream::connect((Ipv4Addr::LOCALHOST, self.port)).await.map_err(HttpError::Unreachable)?;
+        stream.set_nodelay(true).ok();
+        let (mut sender, connection) =
+            hyper::client::conn::http1::handshake(TokioIo::new(stream)).await.map_err(unanswered)?;
+        tokio::spawn(connection);
+        sender.send_request(request).await.map_err(unanswered)
     }
 
     async fn exchange<T: DeserializeOwned>(&self, method: Method, path: &str, body: String) -> Result<T, HttpError> {
@@ -129,11 +142,7 @@ impl Client {
             .body(Full::new(Bytes::from(body)))
             .map_err(|error| HttpError::Unreachable(std::io::Error::other(error)))?;
 
-        let stream = TcpStream::connect((Ipv4Addr::LOCALHOST, self.port)).await.map_err(HttpError::Unreachable)?;
-        let (mut sender, connection) =
-            hyper::client::conn::http1::handshake(TokioIo::new(stream)).await.map_err(unanswered)?;
-        tokio::spawn(connection);
-        let response = sender.send_request(request).await.map_err(unanswered)?;
+        let response = self.pass_on(request).await?;
         let status = response.status();
         if status.is_success() {
             return Ok(response.into_body());
