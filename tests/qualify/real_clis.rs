@@ -68,6 +68,7 @@ fn a_wrapper_that_breaks_one_capability_withdraws_it_until_it_passes_again() {
     let person = Person::new();
     person.world.add_fixture("claude/tools");
     let (history, id) = (files_under(&person.world.path(".claude")), text(&person.world.sessions()[0]["id"]));
+    let resume = || person.attempt(&["resume", &id, "--detach", "--folder", "."]);
     let real = pinned_clis().join("claude");
     // The terminal UI can no longer resume. Print mode, which Console uses, still can.
     let sabotage = r#"[[ " $* " == *" --resume"* && -t 0 ]] && { echo "unknown option --resume" >&2; exit 1; }"#;
@@ -77,13 +78,14 @@ fn a_wrapper_that_breaks_one_capability_withdraws_it_until_it_passes_again() {
     let mut expected = Person::new().provider("claude")["capabilities"].take();
     expected["resume"] = json!("failing");
     assert_eq!(person.provider("claude")["capabilities"], expected);
-    let refused = person.attempt(&["resume", &id, "--detach"]);
+    let refused = resume();
     assert!(refused.code == Some(3) && refused.stderr.contains("[withdrawn]"), "{refused:?}");
+    assert!(files_under(&person.world.path(".claude")) == history);
 
     // A proof speaks only for the version that it names. This one starts nothing.
     let outcome_with = |version: &str| {
         person.install("claude", &format!("[ \"$1\" = --version ] && echo {version}"));
-        person.attempt(&["resume", &id, "--detach"]).stderr
+        resume().stderr
     };
     let version = text(&person.provider("claude")["version"]);
     assert!(!outcome_with("99.0.0").contains("[withdrawn]"));
@@ -94,7 +96,6 @@ fn a_wrapper_that_breaks_one_capability_withdraws_it_until_it_passes_again() {
     assert_bears_out_the_release(&person, "claude");
     assert!(!outcome_with(&version).contains("[withdrawn]"));
     assert_eq!(person.world.sessions().len(), 1);
-    assert!(files_under(&person.world.path(".claude")) == history);
 }
 
 #[test]
