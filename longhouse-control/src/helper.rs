@@ -85,7 +85,7 @@ fn relay_hook(mut args: impl Iterator<Item = String>) -> io::Result<Vec<u8>> {
     stream.write_all(&[Frame::message(&request)?.encode(), Frame::Bytes(payload).encode()].concat())?;
     let mut reply = Vec::new();
     stream.read_to_end(&mut reply)?;
-    match Frame::take(&mut reply)? {
+    match Frame::take(&mut reply, MAX_FRAME_BYTES)? {
         Some(Frame::Bytes(reply)) => Ok(reply),
         _ => Err(io::ErrorKind::UnexpectedEof.into()),
     }

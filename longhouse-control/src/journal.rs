@@ -1,7 +1,7 @@
 //! Writing a session's journal, and offering it to an archive.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader, ErrorKind, Write};
+use std::io::{BufRead, BufReader, ErrorKind, Read, Write};
 use std::os::unix::fs::FileExt;
 
 use camino::{Utf8Path, Utf8PathBuf};
@@ -13,6 +13,9 @@ use longhouse_core::{
 use crate::store::{self, Store};
 use crate::{Error, Result};
 
+/// No longer line is written or read, since decoding takes many times its size.
+const MAX_LINE_BYTES: u64 = 1 << 20;
+
 /// A journal that is open for writing. Only the session's owner holds one.
 #[derive(Debug)]
 pub(crate) struct Journal(File);
@@ -20,22 +23,25 @@ pub(crate) struct Journal(File);
 impl Journal {
     pub(crate) fn open(store: &Store, session: &Binding) -> Result<Self> {
         store::make_folder(&store.journals(&session.provider))?;
-        let path = path(store, session);
-        let mut file = store::open_for_append(&path)?;
-        let mut last = [b'\n'];
-        if let Some(offset) = file.metadata()?.len().checked_sub(1) {
-            file.read_exact_at(&mut last, offset).map_err(Error::of(&path))?;
-        }
-        if last != [b'\n'] {
-            file.write_all(b"\n").map_err(Error::of(&path))?;
-        }
-        Ok(Self(file))
+        store::open_for_append(&path(store, session)).map(Self)
     }
 
     pub(crate) fn append(&mut self, entry: &JournalEntry) -> Result<()> {
-        let mut line = serde_json::to_vec(entry).map_err(Error::of("a journal entry"))?;
-        line.push(b'\n');
-        self.0.write_all(&line).map_err(Error::of("the journal cannot be written"))
+        let line = serde_json::to_vec(entry).map_err(Error::of("a journal entry"))?;
+        if line.len() as u64 >= MAX_LINE_BYTES {
+            return Err(Error::Failed(format!("an entry of {} bytes is too long for the journal", line.len())));
+        }
+        self.write_line(&line).map_err(Error::of("the journal cannot be written"))
+    }
+
+    /// A crash or a full disk may have left the last line open, and it must not swallow this one.
+    fn write_line(&mut self, line: &[u8]) -> std::io::Result<()> {
+        let mut last = [b'\n'];
+        if let Some(offset) = self.0.metadata()?.len().checked_sub(1) {
+            self.0.read_exact_at(&mut last, offset)?;
+        }
+        let closing: &[u8] = if last == [b'\n'] { b"" } else { b"\n" };
+        self.0.write_all(&[closing, line, b"\n"].concat())
     }
 }
 
@@ -43,9 +49,22 @@ pub(crate) fn path(store: &Store, session: &Binding) -> Utf8PathBuf {
     store.journals(&session.provider).join(format!("{}.jsonl", session.id))
 }
 
-/// The entries that can be read. A line torn by a crash costs only itself.
+/// The entries that can be read. A line that is torn, damaged or too long costs only itself.
 pub(crate) fn entries(file: &File) -> impl Iterator<Item = JournalEntry> {
-    BufReader::new(file).split(b'\n').map_while(Result::ok).filter_map(|line| serde_json::from_slice(&line).ok())
+    let (mut file, mut line) = (BufReader::new(file), Vec::new());
+    std::iter::from_fn(move || {
+        loop {
+            line.clear();
+            let length =
+                file.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut line).ok().filter(|read| *read > 0)?;
+            if length as u64 == MAX_LINE_BYTES && !line.ends_with(b"\n") {
+                file.skip_until(b'\n').ok()?;
+            } else if let Ok(entry) = serde_json::from_slice(line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line))
+            {
+                return Some(entry);
+            }
+        }
+    })
 }
 
 /// Adds to each provider the journals that control keeps in the `state` folder.

@@ -36,9 +36,8 @@ impl Store {
         self.0.join("sessions")
     }
 
-    /// An id may come from anyone, so it cannot name another folder.
     pub(crate) fn session(&self, id: &SessionId) -> Utf8PathBuf {
-        self.sessions().join(id.as_str().replace(|c: char| !c.is_ascii_alphanumeric(), "_"))
+        self.sessions().join(folder_name(id.as_str()))
     }
 
     pub(crate) fn runs(&self) -> Utf8PathBuf {
@@ -46,11 +45,15 @@ impl Store {
     }
 
     pub(crate) fn run(&self, id: &RunId) -> Utf8PathBuf {
-        self.runs().join(id.as_str())
+        self.runs().join(folder_name(id.as_str()))
     }
 
     pub(crate) fn turns(&self) -> Utf8PathBuf {
         self.0.join("turns")
+    }
+
+    pub(crate) fn turn(&self, id: &RunId) -> Utf8PathBuf {
+        self.turns().join(folder_name(id.as_str()))
     }
 
     pub(crate) fn routes(&self) -> Utf8PathBuf {
@@ -60,6 +63,11 @@ impl Store {
     pub(crate) fn versions(&self) -> Utf8PathBuf {
         self.0.join("versions")
     }
+}
+
+/// An id may come from anyone, or from a damaged file, so it cannot name another folder or its parent.
+fn folder_name(id: &str) -> String {
+    if id.is_empty() { "_".into() } else { id.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_") }
 }
 
 pub(crate) fn make_folder(path: &Utf8Path) -> Result<()> {

@@ -21,6 +21,11 @@ use crate::{Error, McpServer, Size};
 
 /// The largest is a hook's payload, which can hold an image.
 pub(crate) const MAX_FRAME_BYTES: usize = 32 << 20;
+
+/// For anything else that a client sends. Decoding takes many times a frame's size, and the longest
+/// text fits even if every character is escaped.
+pub(crate) const MAX_REQUEST_BYTES: usize = 1 << 20;
+
 const HEADER_BYTES: usize = 5;
 const MESSAGE: u8 = b'm';
 const BYTES: u8 = b'b';
@@ -98,11 +103,11 @@ impl Frame {
         [&[kind][..], &u32::try_from(body.len()).unwrap_or(u32::MAX).to_be_bytes(), body].concat()
     }
 
-    /// Takes the first frame out of `buffer`, once it is whole.
-    pub(crate) fn take(buffer: &mut Vec<u8>) -> io::Result<Option<Self>> {
+    /// Takes the first frame out of `buffer`, once it is whole. One over `limit` is refused at its header.
+    pub(crate) fn take(buffer: &mut Vec<u8>, limit: usize) -> io::Result<Option<Self>> {
         let Some(&[kind, length @ ..]) = buffer.first_chunk::<HEADER_BYTES>() else { return Ok(None) };
         let length = u32::from_be_bytes(length) as usize;
-        if length > MAX_FRAME_BYTES || !matches!(kind, MESSAGE | BYTES) {
+        if length > limit || !matches!(kind, MESSAGE | BYTES) {
             return Err(io::Error::new(io::ErrorKind::InvalidData, "a frame is malformed or too large"));
         }
         if buffer.len() < HEADER_BYTES + length {
@@ -119,13 +124,15 @@ impl Frame {
 pub(crate) struct Reader {
     stream: OwnedReadHalf,
     buffer: Vec<u8>,
+    /// The largest frame that it takes.
+    pub(crate) limit: usize,
 }
 
 impl Reader {
     /// Safe to cancel.
     pub(crate) async fn frame(&mut self) -> io::Result<Frame> {
         loop {
-            if let Some(frame) = Frame::take(&mut self.buffer)? {
+            if let Some(frame) = Frame::take(&mut self.buffer, self.limit)? {
                 return Ok(frame);
             }
             self.buffer.reserve(8192);
@@ -156,15 +163,15 @@ impl Writer {
     }
 }
 
-pub(crate) fn split(stream: UnixStream) -> (Reader, Writer) {
+pub(crate) fn split(stream: UnixStream, limit: usize) -> (Reader, Writer) {
     let (read, write) = stream.into_split();
-    (Reader { stream: read, buffer: Vec::new() }, Writer(write))
+    (Reader { stream: read, buffer: Vec::new(), limit }, Writer(write))
 }
 
 /// Connects to the supervisor of the run in `folder`, and sends it a request.
 pub(crate) async fn open(folder: &Utf8Path, request: &Request) -> io::Result<(Reader, Writer)> {
     let sockets = SocketFolder::new(folder)?;
-    let (reader, mut writer) = split(UnixStream::connect(sockets.address(SOCKET)).await?);
+    let (reader, mut writer) = split(UnixStream::connect(sockets.address(SOCKET)).await?, MAX_FRAME_BYTES);
     writer.message(request).await?;
     Ok((reader, writer))
 }

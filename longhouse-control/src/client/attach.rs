@@ -8,7 +8,7 @@ use longhouse_core::control::{Action, Refusal};
 
 use super::{Control, unsupervised};
 use crate::ownership::Record;
-use crate::wire::{self, Frame, Gesture, Reader, Request, Writer};
+use crate::wire::{self, Frame, Gesture, MAX_REQUEST_BYTES, Reader, Request, Writer};
 use crate::{Departure, Result, Size};
 
 /// The one terminal of a session. Dropping it ends nothing.
@@ -58,7 +58,10 @@ impl Attachment {
 
     /// Passes on what the person typed.
     pub async fn write(&mut self, keys: &[u8]) -> io::Result<()> {
-        self.writer.frame(Frame::Bytes(keys.to_vec())).await
+        for piece in keys.chunks(MAX_REQUEST_BYTES) {
+            self.writer.frame(Frame::Bytes(piece.to_vec())).await?;
+        }
+        Ok(())
     }
 
     /// Tells the UI of the terminal's new size.

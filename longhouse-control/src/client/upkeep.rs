@@ -183,7 +183,7 @@ impl Control {
                 && !matches!(end, End::Moved { .. })
             {
                 gone(fs::remove_dir_all(self.store.run(&run)))?;
-                gone(fs::remove_dir_all(self.store.turns().join(run.as_str())))?;
+                gone(fs::remove_dir_all(self.store.turn(&run)))?;
             }
         }
         gone(fs::remove_file(journal::path(&self.store, session)))?;

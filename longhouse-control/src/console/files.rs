@@ -74,7 +74,7 @@ pub(super) struct Folder(pub(super) Utf8PathBuf);
 
 impl Folder {
     pub(super) fn of(store: &Store, run: &RunId) -> Self {
-        Self(store.turns().join(run.as_str()))
+        Self(store.turn(run))
     }
 
     pub(super) fn all(store: &Store) -> impl Iterator<Item = Self> + use<> {

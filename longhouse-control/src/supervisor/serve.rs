@@ -10,7 +10,7 @@ use tokio::net::{UnixListener, UnixStream};
 use tokio::time::{sleep, timeout};
 
 use super::Supervisor;
-use crate::wire::{self, Frame, Reader, Request};
+use crate::wire::{self, Frame, MAX_FRAME_BYTES, MAX_REQUEST_BYTES, Reader, Request};
 use crate::{Error, Result, process};
 
 const REQUEST_PATIENCE: Duration = Duration::from_secs(30);
@@ -37,8 +37,12 @@ impl Supervisor {
         if peer.uid() != rustix::process::geteuid().as_raw() {
             return Ok(());
         }
-        let (mut reader, mut writer) = wire::split(stream);
-        let Ok(request) = timeout(REQUEST_PATIENCE, reader.message()).await? else {
+        let (mut reader, mut writer) = wire::split(stream, MAX_REQUEST_BYTES);
+        let Ok(Frame::Message(request)) = timeout(REQUEST_PATIENCE, reader.frame()).await? else {
+            let reason = format!("a request is one message of at most {} MiB", MAX_REQUEST_BYTES >> 20);
+            return writer.message(&Result::<()>::Err(Error::refused("bad_request", reason))).await;
+        };
+        let Ok(request) = serde_json::from_slice(&request) else {
             let reason = "the session's supervisor is of an older release; end the session and resume it";
             return writer.message(&Result::<()>::Err(Error::refused("unsupported", reason))).await;
         };
@@ -77,11 +81,12 @@ impl Supervisor {
         caller: Option<u32>,
         from: &mut Reader,
     ) -> Option<String> {
-        let Frame::Bytes(payload) = from.frame().await.ok()? else { return None };
         let ancestors = process::descent(caller?, &self.run.state().processes)?;
         if *provider != self.run.0.order.provider {
             return None;
         }
+        from.limit = MAX_FRAME_BYTES;
+        let Frame::Bytes(payload) = from.frame().await.ok()? else { return None };
         let heard = async { self.started().await?.hook(Hook::new(args, payload, ancestors)).await };
         tokio::select! {
             biased;

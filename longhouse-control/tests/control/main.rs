@@ -7,6 +7,8 @@
 
 mod commands;
 mod faults;
+#[cfg(target_os = "linux")]
+mod fuzz;
 mod launches;
 mod stand_in;
 mod terminals;
@@ -23,8 +25,19 @@ fn main() -> ExitCode {
     match std::env::args().nth(1).as_deref() {
         Some(stand_in::ROLE) => stand_in::main(),
         Some(terminals::ROLE) => block_on(terminals::client()),
+        #[cfg(target_os = "linux")]
+        Some(fuzz::journal::ROLE) => fuzz::journal::reader(),
         _ => {
-            let trials = [commands::trials(), faults::trials(), launches::trials(), terminals::trials()];
+            let trials = [
+                commands::trials(),
+                faults::trials(),
+                #[cfg(target_os = "linux")]
+                fuzz::frames::trials(),
+                #[cfg(target_os = "linux")]
+                fuzz::journal::trials(),
+                launches::trials(),
+                terminals::trials(),
+            ];
             libtest_mimic::run(&Arguments::from_args(), trials.into_iter().flatten().collect()).exit_code()
         }
     }

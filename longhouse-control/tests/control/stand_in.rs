@@ -3,8 +3,10 @@
 //! The program takes a prompt on each line of its terminal, keeps it in `~/<conversation>.log`, and
 //! reports through hooks. `hold` runs until the next line, `ask` wants permission, `mute` is never
 //! acknowledged, `move ID` changes conversation, `size` shows the terminal's size, and `quit` exits.
+//! With `--mirror` it only writes back each byte that it is given.
 
 use std::io::Write;
+use std::os::unix::process::CommandExt;
 use std::process::{self, ExitCode, Stdio};
 use std::sync::{Arc, Mutex};
 
@@ -13,6 +15,7 @@ use jiff::Timestamp;
 use longhouse_control::{Driver, Drivers, Program, Result, Run, Size, Terminal, async_trait, random_uuid};
 use longhouse_core::control::*;
 use longhouse_core::{Environment, NativeId, ProviderId, RequestId};
+use rustix::termios::{OptionalActions, tcgetattr, tcsetattr};
 use tokio::sync::{oneshot, watch};
 
 pub(crate) const ROLE: &str = "stand-in";
@@ -26,6 +29,7 @@ pub(crate) fn main() -> ExitCode {
             println!("no such account");
             return ExitCode::from(7);
         }
+        "--mirror" => return mirror(&conversation),
         "--silent" => println!("press any key"),
         _ => drop(hook(&format!("start {conversation}"))),
     }
@@ -55,6 +59,14 @@ pub(crate) fn main() -> ExitCode {
         hook("idle");
     }
     ExitCode::SUCCESS
+}
+
+fn mirror(conversation: &str) -> ExitCode {
+    let mut settings = tcgetattr(std::io::stdin()).unwrap();
+    settings.make_raw();
+    tcsetattr(std::io::stdin(), OptionalActions::Now, &settings).unwrap();
+    hook(&format!("start {conversation}"));
+    panic!("{}", process::Command::new("/bin/cat").exec());
 }
 
 fn hook(payload: &str) -> String {
@@ -96,11 +108,13 @@ impl Driver for StandIn {
         let program = Program::new(std::env::current_exe()?.to_str().unwrap()).env("HOOK", run.hook_command());
         let program = program.args([ROLE, &conversation]).args(run.args());
         let program = if has("--server") { program.expendable() } else { program };
-        let terminal = run.spawn_terminal(&program)?.into();
+        let terminal = run.spawn_terminal(&program)?;
+        // Keys are decoded only for a driver that listens.
+        terminal.on_key(drop);
         Ok(Arc::new(Surface {
             run,
             program,
-            terminal,
+            terminal: terminal.into(),
             heard: Default::default(),
             phase: Default::default(),
             ask: None.into(),
@@ -144,7 +158,9 @@ impl ControlSurface for Surface {
         };
         let (terminal, mut heard) = (self.terminal.lock().unwrap().clone(), self.heard.subscribe());
         terminal.keyboard().await.write(format!("{line}\n").as_bytes()).await?;
-        heard.changed().await.unwrap();
+        if self.run.args() != ["--mirror"] {
+            heard.changed().await.unwrap();
+        }
         Ok(Receipt::Delivered.into())
     }
 

@@ -78,10 +78,13 @@ impl World {
         log.unwrap_or_default().lines().map(str::to_owned).collect()
     }
 
+    pub(crate) fn journal_path(&self, session: &Status) -> Utf8PathBuf {
+        state(&self.home).join(format!("journals/{ROLE}/{}.jsonl", session.session.id))
+    }
+
     /// The journal's entries of one type.
     pub(crate) fn journal(&self, session: &Status, kind: &str) -> Vec<Value> {
-        let path = state(&self.home).join(format!("journals/{ROLE}/{}.jsonl", session.session.id));
-        let journal = std::fs::read_to_string(path).unwrap();
+        let journal = std::fs::read_to_string(self.journal_path(session)).unwrap();
         journal
             .lines()
             .map(|line| serde_json::from_str::<Value>(line).unwrap())
