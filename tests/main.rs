@@ -26,6 +26,7 @@ mod many;
 mod mcp;
 mod messages;
 mod omp_helm;
+mod promises;
 mod providers;
 mod qualify;
 mod real_history;

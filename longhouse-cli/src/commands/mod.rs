@@ -307,4 +307,27 @@ mod tests {
     fn the_arguments_are_consistent() {
         Cli::command().debug_assert();
     }
+
+    fn spellings(command: &clap::Command, path: &str) -> Vec<String> {
+        let argument = |argument: &clap::Arg| {
+            let name = argument.get_long().map_or_else(|| format!("<{}>", argument.get_id()), |long| format!("--{long}"));
+            let values = argument.get_possible_values().into_iter().map(|value| format!(" {}", value.get_name()));
+            let short = argument.get_short().map(|short| format!(" or -{short}"));
+            let form = if argument.is_required_set() { " is required" } else { "" };
+            values.chain(short).chain([form.into()]).map(move |rest| format!("{path} {name}{rest}"))
+        };
+        let inner = |inner: &clap::Command| spellings(inner, &format!("{path} {}", inner.get_name()));
+        let aliases = command.get_all_aliases().map(|alias| format!("{path} is also {alias}"));
+        let own = [path.to_owned()].into_iter().chain(aliases).chain(command.get_arguments().flat_map(argument));
+        own.chain(command.get_subcommands().flat_map(inner)).collect()
+    }
+
+    /// A line that goes from the snapshot is a broken promise.
+    #[test]
+    fn the_commands_and_flags() {
+        let mut lines = spellings(&Cli::command(), "longhouse");
+        lines.retain(|line| !line.ends_with("--negative-control")); // It is in no released build.
+        lines.sort();
+        insta::assert_snapshot!(lines.join("\n"));
+    }
 }
