@@ -2,20 +2,18 @@ use std::time::Duration;
 
 use camino::Utf8Path;
 use rusqlite::types::{Assign, Null, ValueRef};
-use rusqlite::{Connection, ErrorCode, OpenFlags, ToSql, params_from_iter};
+use rusqlite::{Connection, ErrorCode, MAIN_DB, OpenFlags, ToSql, params_from_iter};
 
 use crate::database::Engine;
 use crate::row::Cells;
 use crate::{Error, Result, Row, Value};
 
 const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
+const LOG_HEADER_BYTES: u64 = 32;
 
 pub(crate) fn connect(path: &Utf8Path) -> Result<Connection> {
     let file = open(path.as_str(), OpenFlags::SQLITE_OPEN_READ_WRITE)?;
-    let fault = file.execute_batch("PRAGMA user_version").err().and_then(|error| error.sqlite_error_code());
-    let has_log = || Utf8Path::new(&format!("{path}-wal")).metadata().is_ok_and(|log| log.len() > 0);
-    // Even to read, SQLite makes a log. In a read-only folder with none, the file holds everything.
-    if matches!(fault, Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen)) && !has_log() {
+    if is_frozen(&file, path) {
         let escaped = path.as_str().replace('%', "%25").replace('?', "%3f").replace('#', "%23");
         return open(
             &format!("file:{escaped}?immutable=1"),
@@ -23,6 +21,17 @@ pub(crate) fn connect(path: &Utf8Path) -> Result<Connection> {
         );
     }
     Ok(file)
+}
+
+/// Whether the file holds everything, and lies where SQLite cannot make the log that it needs even to read.
+fn is_frozen(file: &Connection, path: &Utf8Path) -> bool {
+    let log_bytes = || Utf8Path::new(&format!("{path}-wal")).metadata().map_or(0, |log| log.len());
+    // On a read-only log that a kill left with only its header, SQLite tries for ten seconds and gives up.
+    if file.is_readonly(MAIN_DB).unwrap_or(false) && log_bytes() == LOG_HEADER_BYTES {
+        return true;
+    }
+    let fault = file.execute_batch("PRAGMA user_version").err().and_then(|error| error.sqlite_error_code());
+    matches!(fault, Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen)) && log_bytes() <= LOG_HEADER_BYTES
 }
 
 fn open(name: &str, flags: OpenFlags) -> Result<Connection> {

@@ -24,3 +24,20 @@ fn a_read_only_archive_or_backup_answers_and_says_why_it_takes_nothing_in() {
     fs::rename(world.path("copy"), world.data_folder()).unwrap();
     check();
 }
+
+#[test]
+#[ignore = "needs setpriv"]
+fn a_read_only_log_that_has_only_its_header_is_no_obstacle() {
+    let world = World::new();
+    Transcript::new("old").prompt("kept").save(&world);
+    world.run(&["sync"]);
+    let [log, index] = ["archive.db-wal", "archive.db-shm"].map(|name| world.data_folder().join(name));
+    let writer = world.database();
+    writer.execute("UPDATE machines SET name = 'another'", []).unwrap();
+    let (log_bytes, index_bytes) = (fs::read(&log).unwrap(), fs::read(&index).unwrap());
+    drop(writer);
+    world.write(log, &log_bytes[..32]);
+    world.write(index, index_bytes);
+
+    assert!(read_only(&world, &["sessions"]).0.stdout.contains("kept"));
+}
