@@ -14,11 +14,13 @@ pub(crate) struct Chunker<R> {
     taken: usize,
     /// The next chunk ends past this.
     floor: usize,
+    /// A file may grow after its end was reached. To read on would start a chunk inside a record.
+    has_ended: bool,
 }
 
 impl<R: Read> Chunker<R> {
     pub(crate) fn new(reader: R, framing: Framing) -> Self {
-        Self { reader, framing, buffer: Vec::with_capacity(CHUNK_BYTES), taken: 0, floor: 0 }
+        Self { reader, framing, buffer: Vec::with_capacity(CHUNK_BYTES), taken: 0, floor: 0, has_ended: false }
     }
 
     /// How many bytes are waiting, up to a chunk's worth.
@@ -61,7 +63,10 @@ impl<R: Read> Chunker<R> {
     }
 
     fn read(&mut self, count: usize) -> io::Result<bool> {
-        Ok(self.reader.by_ref().take(count as u64).read_to_end(&mut self.buffer)? < count)
+        if !self.has_ended {
+            self.has_ended = self.reader.by_ref().take(count as u64).read_to_end(&mut self.buffer)? < count;
+        }
+        Ok(self.has_ended)
     }
 }
 
@@ -80,6 +85,23 @@ mod tests {
         let bytes = [&line[..], &line, b"torn"].concat();
         assert_eq!(lengths(&bytes, Framing::Lines), [line.len(), line.len() + 4]);
         assert_eq!(lengths(&bytes, Framing::Whole), [bytes.len()]);
+    }
+
+    /// Gives its pieces one after another. An empty one is the end of a file that then grows.
+    struct Growing(std::vec::IntoIter<&'static [u8]>);
+
+    impl Read for Growing {
+        fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
+            self.0.next().unwrap_or_default().read(into)
+        }
+    }
+
+    #[test]
+    fn a_record_is_not_split_by_a_file_that_grows_meanwhile() {
+        let pieces: Vec<&[u8]> = vec![b"whole\nto", b"", b"rn\n"];
+        let mut chunker = Chunker::new(Growing(pieces.into_iter()), Framing::Lines);
+        assert_eq!(chunker.next().unwrap(), Some(&b"whole\nto"[..]));
+        assert_eq!(chunker.next().unwrap(), None, "the rest is for the next import, which redoes the torn line");
     }
 
     #[test]
