@@ -54,7 +54,7 @@ fn options_and_the_launchs_mcp_server_reach_the_thread_however_it_is_opened() {
     let options = ["-m", "gpt-6-sol", "-s", "workspace-write", "-p", "coast", "-c", "model_verbosity=medium"];
     let server = McpServer::new("ours", "/bin/sh").args(["-c", r#"echo "$WORD" >word; exec "$0" mcp"#, LONGHOUSE]);
     let launch = |prompt: &str| {
-        rig.on(prompt, Script::new().mcp("ours", "search_sessions", json!({"query": "egret"})).say("Found."));
+        rig.on(prompt, Script::new().mcp("ours", "search_sessions", json!({"project": "egret"})).say("Found."));
         let launch = rig.launch().mcp_server(server.clone().env("WORD", prompt));
         launch.args(options).args(["--add-dir", annex.as_str(), prompt])
     };

@@ -97,7 +97,7 @@ fn a_patch_more_permissions_and_an_mcp_tool_are_shown_and_answered() {
     assert!(answered("go online", network(), "network", allow).contains(r#""enabled":true"#));
     assert!(!answered("stay offline", network(), "network", |wait| deny(wait, None)).contains(r#""enabled":true"#));
 
-    let search = || Script::new().mcp("theirs", "search_sessions", json!({"query": "egret"}));
+    let search = || Script::new().mcp("theirs", "search_sessions", json!({"project": "egret"}));
     assert!(answered("search not", search(), "egret", |wait| deny(wait, None)).contains("rejected"));
     assert!(answered("search now", search(), "egret", allow).contains("sessions"));
 }
