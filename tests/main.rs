@@ -29,6 +29,7 @@ mod omp_helm;
 mod promises;
 mod providers;
 mod qualify;
+mod readme;
 mod real_history;
 mod recall;
 mod resume;
