@@ -27,11 +27,17 @@ def comparisons(
         yield f"{kind} tokens", count, sum(s["usage"][kind] for s in everything if s["usage"])
     for by in ("day", "week", "month", "project", "model", "provider", "session"):
         report = ask("usage", "--by", by)
-        summed = {kind: sum(row["usage"][kind] for row in report["rows"]) for kind in truth["usage"]}
+        summed = {
+            kind: sum(row["usage"][kind] for row in report["rows"]) for kind in truth["usage"]
+        }
         yield f"usage by {by}", [truth["usage"]] * 2, [report["total"]["usage"], summed]
     for row in ask("usage", "--by", "provider")["rows"]:
         true = truth["providers"][row["key"]]
-        yield f"usage of {row['key']}", (true["usage"], true["responses"]), (row["usage"], row["responses"])
+        yield (
+            f"usage of {row['key']}",
+            (true["usage"], true["responses"]),
+            (row["usage"], row["responses"]),
+        )
     for name, needle in truth["needles"].items():
         hits = ask("search", needle["query"])
         yield (

@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
 """Many machines, each appending every five seconds, to two host processes on PostgreSQL and S3.
 
-Each machine is a home with a real `longhouse watch`. Exits 1 if a limit is missed or anything is lost.
+Each machine is a home with a real `longhouse watch`.
+Exits 1 if a limit is missed or anything is lost.
 """
 
 import argparse
@@ -31,10 +32,15 @@ PATIENCE_S = 300
 class Fleet:
     def __init__(self, binary: Path, root: Path, stack: ExitStack) -> None:
         self.binary, self.root, self.stack = binary, root, stack
-        self.variables = stack.enter_context(servers.postgres()) | stack.enter_context(servers.seaweed())
+        self.variables = stack.enter_context(servers.postgres()) | stack.enter_context(
+            servers.seaweed()
+        )
         self.ports = [servers.free_port(), servers.free_port()]
         self.owner = self.token("owner")
-        self.hosts = [self.start(f"host-{port}", ["serve", "--listen", f"127.0.0.1:{port}"]) for port in self.ports]
+        self.hosts = [
+            self.start(f"host-{port}", ["serve", "--listen", f"127.0.0.1:{port}"])
+            for port in self.ports
+        ]
         for port in self.ports:
             servers.wait_for_port(port)
 
@@ -43,16 +49,25 @@ class Fleet:
 
     def run(self, name: str, args: list[str], stdin: str = "") -> str:
         argv = [str(self.binary), *args]
-        return subprocess.run(argv, env=self.environment(name), input=stdin, stdout=subprocess.PIPE, text=True, check=True).stdout
+        return subprocess.run(
+            argv,
+            env=self.environment(name),
+            input=stdin,
+            stdout=subprocess.PIPE,
+            text=True,
+            check=True,
+        ).stdout
 
     def start(self, name: str, args: list[str]) -> int:
         log = self.stack.enter_context((self.root / "log").open("a"))
-        return self.stack.enter_context(servers.running([self.binary, *args], env=self.environment(name), stderr=log)).pid
+        return self.stack.enter_context(
+            servers.running([self.binary, *args], env=self.environment(name), stderr=log)
+        ).pid
 
     def token(self, kind: str) -> str:
         return self.run("host", ["token", "create", "--kind", kind]).strip()
 
-    def get(self, target: str, host: int = 0) -> Any:  # noqa: ANN401
+    def get(self, target: str, host: int = 0) -> Any:
         url = f"http://127.0.0.1:{self.ports[host % 2]}/api/{target}"
         request = urllib.request.Request(url, headers={"Authorization": f"Bearer {self.owner}"})
         with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request) as answer:
@@ -62,9 +77,21 @@ class Fleet:
         name, session = f"machine-{number}", str(uuid.uuid4())
         path = self.root / name / f".claude/projects/-home-dev-shop/{session}.jsonl"
         path.parent.mkdir(parents=True)
-        first = {"sessionId": session, "cwd": "/home/dev/shop", "timestamp": "2026-03-01T09:00:00Z", "uuid": session}
-        path.write_text(json.dumps(first | {"type": "user", "message": {"role": "user", "content": "Begin."}}) + "\n")
-        self.run(name, ["connect", f"http://127.0.0.1:{self.ports[number % 2]}", "--name", name], self.token("machine"))
+        first = {
+            "sessionId": session,
+            "cwd": "/home/dev/shop",
+            "timestamp": "2026-03-01T09:00:00Z",
+            "uuid": session,
+        }
+        path.write_text(
+            json.dumps(first | {"type": "user", "message": {"role": "user", "content": "Begin."}})
+            + "\n"
+        )
+        self.run(
+            name,
+            ["connect", f"http://127.0.0.1:{self.ports[number % 2]}", "--name", name],
+            self.token("machine"),
+        )
         return Transcript(path), self.start(name, ["watch"])
 
     def seconds_until_found(self, word: str, since: float, host: int) -> float:
@@ -76,7 +103,9 @@ class Fleet:
         """How many events the host lacks, or has too many of, once it has had its time."""
         deadline = time.monotonic() + PATIENCE_S
         while True:
-            shown = [self.get(f"sessions/{session['id']}") for session in self.get("sessions?limit=1000")]
+            shown = [
+                self.get(f"sessions/{session['id']}") for session in self.get("sessions?limit=1000")
+            ]
             missing = abs(expected - sum(len(session["events"]) for session in shown))
             if not missing or time.monotonic() > deadline:
                 return missing
@@ -86,7 +115,9 @@ class Fleet:
 def measure(fleet: Fleet, count: int, rounds: int) -> list[Row]:
     transcripts, agents = zip(*map(fleet.machine, range(count)), strict=True)
     if fleet.missing(count):
-        sys.exit("the machines did not all ship their first line:\n" + (fleet.root / "log").read_text())
+        sys.exit(
+            "the machines did not all ship their first line:\n" + (fleet.root / "log").read_text()
+        )
     before = [sum(map(cpu_s, processes)) for processes in (fleet.hosts, agents)]
     began, timed = time.monotonic(), []
     with ThreadPoolExecutor(32) as askers:
@@ -97,9 +128,16 @@ def measure(fleet: Fleet, count: int, rounds: int) -> list[Row]:
                 file.write(transcript.prompt(word))
             if turn % TIMED_EVERY == 0:
                 # The process that is asked is the one that does not hold this machine's link.
-                timed.append(askers.submit(fleet.seconds_until_found, word, time.monotonic(), turn % count + 1))
+                timed.append(
+                    askers.submit(
+                        fleet.seconds_until_found, word, time.monotonic(), turn % count + 1
+                    )
+                )
     seconds = [future.result() for future in timed]
-    spent = [sum(map(cpu_s, processes)) - was for processes, was in zip((fleet.hosts, agents), before, strict=True)]
+    spent = [
+        sum(map(cpu_s, processes)) - was
+        for processes, was in zip((fleet.hosts, agents), before, strict=True)
+    ]
     return [
         ("append to searchable, median (s)", statistics.median(seconds), None),
         ("append to searchable, p95 (s)", statistics.quantiles(seconds, n=20)[-1], 2),
@@ -112,12 +150,16 @@ def measure(fleet: Fleet, count: int, rounds: int) -> list[Row]:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("binary", type=Path, help="a release build with the features postgres and s3")
+    parser.add_argument(
+        "binary", type=Path, help="a release build with the features postgres and s3"
+    )
     parser.add_argument("--machines", type=int, default=200)
     parser.add_argument("--rounds", type=int, default=12, help="appends by each machine")
     args = parser.parse_args()
     with ExitStack() as stack:
-        fleet = Fleet(args.binary.resolve(), Path(stack.enter_context(tempfile.TemporaryDirectory())), stack)
+        fleet = Fleet(
+            args.binary.resolve(), Path(stack.enter_context(tempfile.TemporaryDirectory())), stack
+        )
         return 0 if report(measure(fleet, args.machines, args.rounds)) else 1
 
 

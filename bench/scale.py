@@ -1,7 +1,8 @@
 #!/usr/bin/env -S python3 -B
 """How Longhouse grows: 5 GB against 500 MB, 20,000 sessions, and an append to a session of 200 MB.
 
-The histories are made in FOLDER on first use, which takes some minutes and 8 GB. Exits 1 if a limit is missed.
+The histories are made in FOLDER on first use, which takes some minutes and 8 GB.
+Exits 1 if a limit is missed.
 """
 
 import argparse
@@ -61,7 +62,9 @@ class Run:
 
     def start(self, *args: str) -> subprocess.Popen[bytes]:
         variables = {"HOME": str(self.home), "LONGHOUSE_HOME": self.data.name}
-        return subprocess.Popen([self.binary, *args], env=variables, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+        return subprocess.Popen(
+            [self.binary, *args], env=variables, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+        )
 
     def ms(self, *args: str) -> float:
         began = time.perf_counter()
@@ -82,7 +85,9 @@ class Run:
         # The peak that `wait4` gives would include this script's, from before the `exec`.
         while child.poll() is None:
             lines = Path(f"/proc/{child.pid}/status").read_text().splitlines()
-            peak = max([peak, *(int(line.split()[1]) / 1000 for line in lines if line.startswith("VmHWM"))])
+            peak = max(
+                [peak, *(int(line.split()[1]) / 1000 for line in lines if line.startswith("VmHWM"))]
+            )
             time.sleep(0.02)
         if child.returncode:
             sys.exit("the first run failed")
@@ -112,20 +117,37 @@ def measure(binary: Path, folder: Path) -> list[Row]:
         ("  times as much", large_mb / small_mb, 1.5),
         ("first sessions shown, of 5 GB (s)", shown_s, 2),
         ("listing among 20,000 sessions (ms)", many.median_ms("sessions", "--json"), 150),
-        ("rare word among 20,000 sessions (ms)", many.median_ms("search", RARE_WORD, "--json"), 150),
-        ("append to a session of 20 kB (ms)", Run(binary, folder / "short-session").append_ms(), None),
-        ("append to a session of 200 MB (ms)", Run(binary, folder / "long-session").append_ms(), None),
+        (
+            "rare word among 20,000 sessions (ms)",
+            many.median_ms("search", RARE_WORD, "--json"),
+            150,
+        ),
+        (
+            "append to a session of 20 kB (ms)",
+            Run(binary, folder / "short-session").append_ms(),
+            None,
+        ),
+        (
+            "append to a session of 200 MB (ms)",
+            Run(binary, folder / "long-session").append_ms(),
+            None,
+        ),
     ]
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("binary", type=Path, nargs="?", help="a release build; without it, only make the histories")
+    parser.add_argument(
+        "binary", type=Path, nargs="?", help="a release build; without it, only make the histories"
+    )
     args = parser.parse_args()
     args.folder.mkdir(exist_ok=True)
     make_histories(args.folder)
-    return int(args.binary is not None and not report(measure(args.binary.resolve(), args.folder.resolve())))
+    return int(
+        args.binary is not None
+        and not report(measure(args.binary.resolve(), args.folder.resolve()))
+    )
 
 
 if __name__ == "__main__":

@@ -30,8 +30,8 @@ def wait_for_port(port: int) -> None:
 
 
 @contextmanager
-def running(argv: Sequence[str | Path], **options: Any) -> Iterator[subprocess.Popen[bytes]]:  # noqa: ANN401
-    process = subprocess.Popen(argv, **{"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL} | options)
+def running(argv: Sequence[str | Path], **options: Any) -> Iterator[subprocess.Popen[bytes]]:
+    process = subprocess.Popen(argv, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, **options)
     try:
         yield process
     finally:
@@ -47,11 +47,13 @@ def postgres() -> Iterator[dict[str, str]]:
         user = NOBODY if os.geteuid() == 0 else None
         os.chown(folder, user or -1, -1)
         options: dict[str, Any] = {"user": user, "cwd": folder, "env": {"PGDATA": f"{folder}/data"}}
-        initdb = [programs / "initdb", "--auth=trust", "--username=bench", "--encoding=UTF8"]
+        initdb = [f"{programs}/initdb", "--auth=trust", "--username=bench", "--encoding=UTF8"]
         subprocess.run(initdb, check=True, capture_output=True, **options)
-        server = [programs / "postgres", "-h", "127.0.0.1", "-k", "", "-p", str(port)]
+        server = [f"{programs}/postgres", "-h", "127.0.0.1", "-k", "", "-p", str(port)]
         with running(server, stderr=subprocess.DEVNULL, **options):
-            while subprocess.run([programs / "pg_isready", "-qh", "127.0.0.1", "-p", str(port)], check=False).returncode:
+            while subprocess.run(
+                [programs / "pg_isready", "-qh", "127.0.0.1", "-p", str(port)], check=False
+            ).returncode:
                 time.sleep(0.1)
             yield {"LONGHOUSE_DATABASE": f"postgres://bench@127.0.0.1:{port}/postgres"}
 
@@ -59,12 +61,35 @@ def postgres() -> Iterator[dict[str, str]]:
 @contextmanager
 def seaweed() -> Iterator[dict[str, str]]:
     """Yields the variables that point a host at it. `lab/install-servers` installs it."""
-    weed = Path(os.environ.get("TEST_SERVERS", f"{tempfile.gettempdir()}/test-servers"), "seaweedfs/bin/weed")
-    ports = {f"{part}.port{kind}": free_port() for part in ("s3", "master", "volume", "filer") for kind in ("", ".grpc")}
-    flags = ["-dir=.", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false", "-volume.max=32"]
-    flags += ["-master.volumeSizeLimitMB=64", "-s3", "-s3.ip.bind=127.0.0.1", "-s3.port.iceberg=0", "-s3.config=s3.json"]
+    weed = Path(
+        os.environ.get("TEST_SERVERS", f"{tempfile.gettempdir()}/test-servers"),
+        "seaweedfs/bin/weed",
+    )
+    ports = {
+        f"{part}.port{kind}": free_port()
+        for part in ("s3", "master", "volume", "filer")
+        for kind in ("", ".grpc")
+    }
+    flags = [
+        "-dir=.",
+        "-ip=127.0.0.1",
+        "-ip.bind=127.0.0.1",
+        "-master.telemetry=false",
+        "-volume.max=32",
+    ]
+    flags += [
+        "-master.volumeSizeLimitMB=64",
+        "-s3",
+        "-s3.ip.bind=127.0.0.1",
+        "-s3.port.iceberg=0",
+        "-s3.config=s3.json",
+    ]
     flags += ["-filer.localSocket=filer.sock", "-s3.localSocket=s3.sock"]
-    identity = {"name": KEY, "credentials": [{"accessKey": KEY, "secretKey": KEY}], "actions": ["Admin"]}
+    identity = {
+        "name": KEY,
+        "credentials": [{"accessKey": KEY, "secretKey": KEY}],
+        "actions": ["Admin"],
+    }
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "s3.json").write_text(json.dumps({"identities": [identity]}))
         argv = [str(weed), "server", *flags, *(f"-{name}={port}" for name, port in ports.items())]

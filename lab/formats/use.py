@@ -12,8 +12,8 @@ PROVIDERS = ("claude", "codex", "opencode", "cursor", "antigravity", "omp", "pi"
 TURN = ["run", "--provider", "claude", "--request-id", "turn", "[[say Weighed.]]"]
 
 
-def longhouse(*args: str) -> Any:  # noqa: ANN401
-    """It does not sync, which keeps the real CLI's transcripts, with their long prompts, out of the archive."""
+def longhouse(*args: str) -> Any:
+    """No sync, so the real CLI's transcripts, with their long prompts, stay out of the archive."""
     return json.loads(subprocess.check_output(["longhouse", "--json", "--no-sync", *args]))
 
 
@@ -31,7 +31,10 @@ def control() -> list[list[str]]:
 
 def archive() -> list[list[str]]:
     for provider in PROVIDERS:
-        case = max((HOME / "fixtures" / provider).glob("*/home"), key=lambda home: home.parent.name == "tools")
+        case = max(
+            (HOME / "fixtures" / provider).glob("*/home"),
+            key=lambda home: home.parent.name == "tools",
+        )
         shutil.copytree(case, HOME, dirs_exist_ok=True)
     subprocess.run(["longhouse", "sync"], check=True)
     sessions = longhouse("sessions", "--all", "--limit", "0")
@@ -40,13 +43,21 @@ def archive() -> list[list[str]]:
     longhouse("hide", hidden)
     longhouse("close", closed)
     each = [[command, session["id"]] for session in sessions for command in ("show", "status")]
-    listings = [["sessions", "--all", "--limit", "0"], ["sessions", "--hidden"], ["usage", "--by", "model"]]
+    listings = [
+        ["sessions", "--all", "--limit", "0"],
+        ["sessions", "--hidden"],
+        ["usage", "--by", "model"],
+    ]
     return [*listings, ["search", "owner"], ["search", "t*"], ["verify"], *each]
 
 
 def host() -> list[list[str]]:
     longhouse("owner", "add", "second")
-    longhouse("token", "revoke", longhouse("token", "create", "--kind", "machine", "--name", "laptop")["id"])
+    longhouse(
+        "token",
+        "revoke",
+        longhouse("token", "create", "--kind", "machine", "--name", "laptop")["id"],
+    )
     return [["owner", "list"], ["token", "list"]]
 
 

@@ -30,7 +30,7 @@ pub(crate) struct Globals {
     /// Ask this Runtime Host and not this machine, with the token in LONGHOUSE_TOKEN
     #[arg(long, global = true, value_name = "URL")]
     pub(crate) host: Option<PublicUrl>,
-    /// Let --host or `connect` use plain HTTP beyond this machine, as on a private network
+    /// Reach a host by plain HTTP beyond this machine, as on a private network
     #[arg(long, global = true)]
     pub(crate) allow_http: bool,
 }

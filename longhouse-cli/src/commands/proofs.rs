@@ -3,6 +3,7 @@ use std::{fs, io};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use jiff::Timestamp;
+use longhouse_host::PublicUrl;
 use longhouse_proof::{Bundle, Carriage, Digest, Listed, MAX_LISTED, ProofStore};
 use serde_json::{Value, json};
 
@@ -50,7 +51,7 @@ pub(crate) enum Command {
 pub(crate) struct PublishArgs {
     /// The host's address
     #[arg(required_unless_present = "stage", conflicts_with = "stage")]
-    url: Option<String>,
+    url: Option<PublicUrl>,
     /// Only this provider's
     #[arg(long)]
     provider: Option<String>,
@@ -136,13 +137,14 @@ fn publish(context: &Context, store: &ProofStore, args: &PublishArgs) -> Outcome
     if let Some(folder) = &args.stage {
         return stage(&bundles, folder).map_err(|error| Failure::failed(format!("{folder}: {error}")));
     }
-    let mut token = String::new();
+    let host = args.url.as_ref().expect("clap requires it without --stage");
+    context.require_privacy(host)?;
+    let (url, mut token) = (format!("{host}{ROUTE}"), String::new());
     io::stdin().read_line(&mut token).map_err(Failure::failed)?;
     if token.trim().is_empty() {
         let hint = "on the host, `longhouse token create --kind publisher` makes one";
         return Err(Failure::bad_usage("there is no token on standard input").hint(hint));
     }
-    let url = format!("{}{ROUTE}", args.url.as_deref().unwrap_or_default().trim_end_matches('/'));
     let carriage = if args.by_reference { Carriage::Reference } else { Carriage::Inline };
     for bundle in &bundles {
         post(&url, token.trim(), &bundle.to_json(carriage).map_err(Failure::failed)?)?;
