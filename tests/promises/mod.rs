@@ -38,12 +38,19 @@ fn every_stored_format_opens_whole_and_can_be_rebuilt_and_added_to() {
         let (world, answers) = (World::new(), fs::read_to_string(format.join("answers.json")).unwrap());
         fs::create_dir_all(world.data_folder()).unwrap();
         let mut unpack = world.program("/usr/bin/env");
-        unpack.env("PATH", "/usr/bin:/bin").args(["tar", "-xzf", format.join("data.tar.gz").as_str(), "-C", ".local/share"]);
+        unpack.env("PATH", "/usr/bin:/bin").args([
+            "tar",
+            "-xzf",
+            format.join("data.tar.gz").as_str(),
+            "-C",
+            ".local/share",
+        ]);
         assert!(unpack.status().unwrap().success());
         let check = || {
             for recorded in list(serde_json::from_str(&answers).unwrap()) {
                 let args: Vec<_> = list(recorded["args"].clone()).iter().map(text).collect();
-                let now = world.json(&["--no-sync"].into_iter().chain(args.iter().map(String::as_str)).collect::<Vec<_>>());
+                let now =
+                    world.json(&["--no-sync"].into_iter().chain(args.iter().map(String::as_str)).collect::<Vec<_>>());
                 assert_eq!(losses(&recorded["answer"], &now, ""), [""; 0], "{format}: {args:?}");
             }
         };
@@ -60,13 +67,15 @@ fn every_stored_format_opens_whole_and_can_be_rebuilt_and_added_to() {
 fn lines(value: &Value, at: &str) -> Vec<String> {
     match value {
         Value::Object(fields) if !fields.is_empty() => {
-            let is_prose = |name: &str, field: &Value| field.is_string() && matches!(name, "description" | "summary" | "version");
+            let is_prose =
+                |name: &str, field: &Value| field.is_string() && matches!(name, "description" | "summary" | "version");
             let fields = fields.iter().filter(|(name, field)| !is_prose(name, field));
             fields.flat_map(|(name, field)| lines(field, &format!("{at} {name}"))).collect()
         }
-        Value::Array(items) if items.iter().any(Value::is_object) => {
-            items.iter().flat_map(|item| lines(item, &format!("{at} [{}]", item["name"].as_str().unwrap_or_default()))).collect()
-        }
+        Value::Array(items) if items.iter().any(Value::is_object) => items
+            .iter()
+            .flat_map(|item| lines(item, &format!("{at} [{}]", item["name"].as_str().unwrap_or_default())))
+            .collect(),
         value => vec![format!("{} = {value}", at.trim_start())],
     }
 }

@@ -310,7 +310,8 @@ mod tests {
 
     fn spellings(command: &clap::Command, path: &str) -> Vec<String> {
         let argument = |argument: &clap::Arg| {
-            let name = argument.get_long().map_or_else(|| format!("<{}>", argument.get_id()), |long| format!("--{long}"));
+            let name =
+                argument.get_long().map_or_else(|| format!("<{}>", argument.get_id()), |long| format!("--{long}"));
             let values = argument.get_possible_values().into_iter().map(|value| format!(" {}", value.get_name()));
             let short = argument.get_short().map(|short| format!(" or -{short}"));
             let form = if argument.is_required_set() { " is required" } else { "" };

@@ -4,8 +4,8 @@ use std::collections::VecDeque;
 use std::fs::{self, File};
 use std::process::Stdio;
 
-use longhouse_core::control::{Action, Binding};
 use longhouse_core::RequestId;
+use longhouse_core::control::{Action, Binding};
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::Command;
 use tokio::time::sleep;
