@@ -39,7 +39,8 @@ fn background_work_is_unknown_then_active_then_none() {
     child.release();
     session.status_when("the subagent to end", |status| kinds(status) == [JobKind::Shell]);
     fs::write(rig.file("go"), "").unwrap();
-    let status = session.status_when("an empty list", |status| status.background == Background::None);
+    let settled = |status: &Status| status.background == Background::None && status.finished_jobs.len() == 2;
+    let status = session.status_when("an empty list and both final statuses", settled);
     let finished: Vec<_> = status.finished_jobs.iter().map(|job| (&*job.description, &*job.status)).collect();
     assert_eq!(finished, [("Child", "completed"), ("Wait", "failed")]);
     assert_eq!(session.journal("background").last().unwrap()["work"], json!({"state": "none"}));

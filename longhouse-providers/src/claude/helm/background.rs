@@ -13,6 +13,7 @@ use super::registry::Activity;
 pub(super) const NOTIFICATION: &str = "<task-notification>";
 
 const MAX_DESCRIPTION_CHARS: usize = 500;
+const MAX_DEPARTED: usize = 50;
 
 /// An entry of `background_tasks`.
 #[derive(Default, Deserialize)]
@@ -29,6 +30,8 @@ pub(super) struct Task {
 #[derive(Default)]
 pub(super) struct Jobs {
     running: Vec<Job>,
+    /// Jobs that a list or the registry dropped before a notification gave their final status.
+    departed: Vec<Job>,
     /// Claude Code's own last list was empty, and nothing has started since.
     listed_none: bool,
 }
@@ -44,7 +47,9 @@ impl Jobs {
             };
             job(&task.id, kind, &task.description, &task.status)
         };
-        self.running = tasks.into_iter().flatten().map(listed).collect();
+        let running: Vec<_> = tasks.into_iter().flatten().map(listed).collect();
+        self.depart(|job| running.iter().all(|still| still.id != job.id));
+        self.running = running;
     }
 
     /// Takes in a tool's result, which may say that the call goes on in the background.
@@ -65,7 +70,8 @@ impl Jobs {
         let body = prompt.strip_prefix(NOTIFICATION)?;
         let field = |name| Some(body.split_once(&format!("<{name}>"))?.1.split_once('<')?.0);
         let (id, status) = (field("task-id")?, field("status").filter(|status| *status != "running")?);
-        let mut job = self.running.remove(self.running.iter().position(|job| job.id == id)?);
+        self.depart(|job| job.id == id);
+        let mut job = self.departed.extract_if(.., |job| job.id == id).last()?;
         job.status = status.into();
         Some(job)
     }
@@ -73,10 +79,15 @@ impl Jobs {
     /// Forgets what the registry contradicts.
     pub(super) fn review(&mut self, activity: Activity) {
         match activity {
-            Activity::Idle => self.running.clear(),
-            Activity::Shell => self.running.retain(|job| job.kind != JobKind::Subagent),
+            Activity::Idle => self.depart(|_| true),
+            Activity::Shell => self.depart(|job| job.kind == JobKind::Subagent),
             _ => {}
         }
+    }
+
+    fn depart(&mut self, gone: impl Fn(&Job) -> bool) {
+        self.departed.extend(self.running.extract_if(.., |job| gone(job)));
+        self.departed.drain(..self.departed.len().saturating_sub(MAX_DEPARTED));
     }
 
     pub(super) fn any(&self) -> bool {
@@ -123,6 +134,14 @@ mod tests {
         let mut jobs = listing(json!([{"id": "b1", "type": "shell", "status": "running"}]));
         let ended = jobs.notified("<task-notification>\n<task-id>b1</task-id>\n<status>failed</status>").unwrap();
         assert_eq!((ended.status.as_str(), jobs.fact(Activity::Busy)), ("failed", Background::Unknown));
+    }
+
+    #[test]
+    fn a_final_status_may_come_after_the_job_has_left_the_list() {
+        let mut jobs = listing(json!([{"id": "b1", "type": "shell"}]));
+        jobs.listed(Some(Vec::new()));
+        let ended = jobs.notified("<task-notification>\n<task-id>b1</task-id>\n<status>failed</status>").unwrap();
+        assert_eq!((ended.status.as_str(), jobs.fact(Activity::Busy)), ("failed", Background::None));
     }
 
     #[test]
