@@ -1,5 +1,6 @@
 //! Messages between agents, on the real CLIs.
 
+mod launch;
 mod tokens;
 
 use longhouse_qualify::model::{Request, Script};
