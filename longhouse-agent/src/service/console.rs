@@ -3,6 +3,7 @@
 use camino::Utf8PathBuf;
 use longhouse_archive::Session;
 use longhouse_control::console::{Thread, Turn, TurnOutcome, TurnRequest};
+use longhouse_core::control::{Binding, Mode};
 use longhouse_core::{NativeId, ProviderId, RequestId};
 use serde::{Deserialize, Serialize};
 
@@ -65,17 +66,26 @@ impl Service {
     /// Waits until the provider has confirmed the turn's session. If the turn ends first, that is an error.
     pub async fn session_of_turn(&self, turn: &mut Turn) -> Result<Session> {
         if let Some(session) = turn.session().await? {
-            return self.session(session.id.as_str()).await;
+            return self.session_run_as_console(&session).await;
         }
         let cause = turn.result().await?.cause.unwrap_or_else(|| "it was interrupted".into());
         Err(longhouse_control::Error::Failed(format!("the turn made no session: {cause}")).into())
+    }
+
+    /// An import may have taken in the transcript and not yet the journal, which alone gives the mode.
+    async fn session_run_as_console(&self, binding: &Binding) -> Result<Session> {
+        let mut session = self.session(binding.id.as_str()).await?;
+        if session.mode == Mode::Shadow {
+            session.mode = Mode::Console;
+        }
+        Ok(session)
     }
 
     /// Waits for the end of a turn.
     pub async fn report(&self, turn: &mut Turn) -> Result<TurnReport> {
         let result = turn.result().await?;
         let session = match result.session {
-            Some(session) => Some(self.session(session.id.as_str()).await?),
+            Some(session) => Some(self.session_run_as_console(&session).await?),
             None => None,
         };
         let request_id = turn.request_id().clone();
