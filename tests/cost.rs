@@ -237,6 +237,14 @@ fn a_mistake_in_the_settings_or_the_prices_is_named_with_what_is_accepted() {
 }
 
 #[test]
+fn settings_and_prices_may_have_a_bom_and_crlf() {
+    let world = World::new();
+    world.configure("\u{feff}prices = '~/p.json'\r\n");
+    world.write("p.json", "\u{feff}{\"as_of\": \"2027-01-02\",\r\n\"models\": {}}\r\n");
+    assert_eq!(world.json(&["prices"])[0]["as_of"], "2027-01-02");
+}
+
+#[test]
 fn a_name_in_csv_stays_text() {
     let csv = two_projects().run(&["usage", "--by", "project", "--csv"]).stdout;
     let lines: Vec<_> = csv.lines().collect();

@@ -67,7 +67,8 @@ impl Table {
         if read.map_err(|error| error.to_string())? as u64 > MAX_FILE_BYTES {
             return Err(format!("it is larger than {} MiB", MAX_FILE_BYTES >> 20));
         }
-        let table: Self = serde_json::from_slice(&bytes).map_err(|error| format!("{error}; the form is {FORM}"))?;
+        let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
+        let table: Self = serde_json::from_slice(json).map_err(|error| format!("{error}; the form is {FORM}"))?;
         let models = table.models.into_iter().map(|(name, price)| (name.to_lowercase(), Arc::new(price)));
         let mut models: Models = models.collect();
         for (alias, model) in table.aliases {
