@@ -59,6 +59,8 @@ impl Bucket {
             .with_region(region)
             .with_access_key_id(setting("ACCESS_KEY_ID", is_key, key_rule)?)
             .with_secret_access_key(setting("SECRET_ACCESS_KEY", is_key, key_rule)?)
+            // Otherwise even one object is removed by `DeleteObjects`, which some stores lack.
+            .with_disable_bulk_delete(true)
             .with_client_options(options)
             .with_retry(retry);
         let client = builder.build().map_err(|error| BucketError::Client(error.into()))?;
@@ -74,8 +76,7 @@ impl Bucket {
                 let chunks = object.into_stream().map(|chunk| chunk.map(Vec::from)).boxed();
                 Ok(Some(Download { bucket: self, deadline, chunks, chunk: Cursor::default() }))
             }
-            // A wrong bucket or endpoint is a 404 too, and says nothing about the object.
-            Err(error @ object_store::Error::NotFound { .. }) if error.to_string().contains("NoSuchKey") => Ok(None),
+            Err(error) if is_absent(&error) => Ok(None),
             Err(error) => Err(io::Error::other(error)),
         }
     }
@@ -88,7 +89,8 @@ impl Bucket {
     /// Removes an object, if it is there.
     pub fn delete(&self, key: &str, deadline: Instant) -> io::Result<()> {
         match self.wait(deadline, self.client.delete(&key.into()))? {
-            Ok(()) | Err(object_store::Error::NotFound { .. }) => Ok(()),
+            Ok(()) => Ok(()),
+            Err(error) if is_absent(&error) => Ok(()),
             Err(error) => Err(io::Error::other(error)),
         }
     }
@@ -97,6 +99,11 @@ impl Bucket {
         let result = self.handle.block_on(async { tokio::time::timeout_at(deadline.into(), work).await });
         result.map_err(|_| io::Error::new(io::ErrorKind::TimedOut, "it did not answer in time"))
     }
+}
+
+/// A wrong bucket or endpoint is a 404 too, and says nothing about the object.
+fn is_absent(error: &object_store::Error) -> bool {
+    matches!(error, object_store::Error::NotFound { .. }) && error.to_string().contains("NoSuchKey")
 }
 
 fn is_name(text: &str) -> bool {

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use bytes::BytesMut;
 use tokio::runtime::{Builder, Runtime};
+use tokio_postgres::error::SqlState;
 use tokio_postgres::types::{FromSql, IsNull, ToSql, Type, to_sql_checked};
 use tokio_postgres::{Client, Config, Statement};
 use tokio_postgres_rustls::MakeRustlsConnect;
@@ -63,7 +64,9 @@ impl Link {
         let runtime = Builder::new_current_thread().enable_all().build().map_err(|error| Error::Other(error.into()))?;
         let missing = || Error::Other("the system has no root certificates; install ca-certificates".into());
         let tls = TLS.clone().ok_or_else(missing)?;
-        let (client, connection) = runtime.block_on(config.connect(tls))?;
+        // The driver's own timeout ends once the socket is open, and a proxy may accept and then say nothing.
+        let connected = runtime.block_on(async { tokio::time::timeout(SILENCE_TIMEOUT, config.connect(tls)).await });
+        let (client, connection) = connected.map_err(|_| Error::Unavailable("it did not answer in time".into()))??;
         runtime.spawn(connection);
         Ok(Self { client, statements: HashMap::new(), runtime: Some(runtime) })
     }
@@ -116,7 +119,9 @@ impl Engine for Postgres {
 
     fn begin(&self, lock: Option<i64>) -> Result<()> {
         // Once the lock is had, each statement sees all that its last holder wrote.
-        self.script(if lock.is_some() { "BEGIN" } else { "BEGIN ISOLATION LEVEL REPEATABLE READ" })?;
+        // The level is named because a server can be given another default.
+        let level = if lock.is_some() { "READ COMMITTED" } else { "REPEATABLE READ" };
+        self.script(&format!("BEGIN ISOLATION LEVEL {level}"))?;
         self.in_transaction.set(true);
         lock.map_or(Ok(()), |lock| self.run("SELECT pg_advisory_xact_lock(?)", &[Value::Integer(lock)]).map(drop))
     }
@@ -201,7 +206,8 @@ impl From<tokio_postgres::Error> for Error {
         // The classes of PostgreSQL's error codes: connection, rollback, resources, shutdown; internal.
         match error.code().and_then(|state| state.code().get(..2)) {
             Some("08" | "40" | "53" | "57") => Self::Unavailable(cause),
-            Some("XX") => Self::Damaged(cause),
+            // XX000 is any unexpected error. Only the rest of its class tells of corruption.
+            Some("XX") if error.code() != Some(&SqlState::INTERNAL_ERROR) => Self::Damaged(cause),
             None if is_cut_off => Self::Unavailable(cause),
             _ => Self::Other(cause),
         }
