@@ -96,7 +96,8 @@ impl Service {
             Manager::Launchd => {
                 // This fails if none was loaded.
                 let _ = run("launchctl", &["unload", self.file.as_str()]);
-                run("launchctl", &["load", "-w", self.file.as_str()])
+                // `load` exits with 0 even when it has failed, so we ask for the job.
+                run("launchctl", &["load", "-w", self.file.as_str()]).and_then(|()| run("launchctl", &["list", LABEL]))
             }
         };
         if started.is_err() {
