@@ -37,10 +37,14 @@ impl Client {
     }
 
     fn request(&mut self, method: &str, params: Value) -> Value {
+        self.exchange(method, params)["result"].take()
+    }
+
+    fn exchange(&mut self, method: &str, params: Value) -> Value {
         self.send(&json!({ "jsonrpc": "2.0", "id": 1, "method": method, "params": params }));
         let mut line = String::new();
         self.replies.read_line(&mut line).unwrap();
-        serde_json::from_str::<Value>(&line).unwrap()["result"].take()
+        serde_json::from_str(&line).unwrap()
     }
 
     pub(crate) fn attempt(&mut self, tool: &str, arguments: Value) -> Result<String, String> {
@@ -164,8 +168,9 @@ fn tail_filters_before_it_counts_and_follows_from_its_cursor() {
 fn a_bad_call_is_explained_and_the_server_goes_on() {
     let world = leaky_world();
     let mut client = Client::start(&world);
+    let unknown = client.exchange("tools/call", json!({ "name": "remember" }))["error"].take();
+    assert!(unknown["code"] == -32602 && text(&unknown["message"]).contains("recall"), "{unknown}");
     for (tool, arguments, explanation) in [
-        ("remember", json!({}), "`recall`"),
         ("recall", json!({}), "missing field `query`"),
         ("recall", json!({ "query": "a", "days": 3 }), "`days_back`"),
         ("search_sessions", json!({ "provider": "nonesuch" }), "codex"),

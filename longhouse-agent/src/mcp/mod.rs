@@ -119,6 +119,10 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         _: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
+        let names: Vec<_> = catalogue::tools().into_iter().map(|tool| tool.name).collect();
+        if !names.contains(&request.name) {
+            return Err(ErrorData::invalid_params(format!("no such tool; give one of {}", names.join(", ")), None));
+        }
         let answer = self.answer.clone();
         let call = move || answer(&request.name, request.arguments.unwrap_or_default().into());
         let outcome = tokio::task::spawn_blocking(call).await;
