@@ -21,6 +21,7 @@ mod forget;
 mod fuzz;
 mod hide;
 mod host;
+mod limits;
 mod live_opencode;
 mod many;
 mod mcp;

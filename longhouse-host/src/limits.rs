@@ -1,4 +1,4 @@
-//! Every limit of the API, and the counters that hold clients to them. `docs/host.md` lists them.
+//! Every limit of the API, and the counters that hold clients to them. `docs/limits.md` lists them.
 
 use std::collections::HashMap;
 use std::hash::Hash;

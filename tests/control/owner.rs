@@ -88,6 +88,15 @@ fn several_waits_must_be_told_apart_and_a_bad_question_is_refused() {
     assert_eq!(refusal(NewQuestion::new(" ")), "empty_text");
     assert_eq!(refusal(NewQuestion::new("a".repeat(70_000))), "text_too_long");
     assert_eq!(refusal(question("")), "bad_question");
+    assert_eq!(refusal(question(&"k".repeat(201))), "bad_question");
+    let mut crowded = question("crowded");
+    crowded.options = (0..33).map(|number| format!("Colour {number}")).collect();
+    assert_eq!(refusal(crowded), "bad_question");
+
+    for pending in 2..32 {
+        block_on(service.ask("leak", question(&format!("more-{pending}")))).unwrap();
+    }
+    assert_eq!(refusal(question("last")), "too_many_questions");
 }
 
 #[test]

@@ -54,6 +54,7 @@ fn a_token_speaks_as_its_session_while_its_run_lasts_and_approves_nothing() {
     for (refused, reason) in [
         (send("Another.", "first"), "names another message"),
         (send(&"é".repeat(4001), ""), "at most 4000 characters"),
+        (send("Hello.", &"k".repeat(201)), "at most 200 bytes"),
         (send(" \n", ""), "empty"),
         (attempt(&sender, "send", json!({"session_id": one, "text": "Me."})), "that is this session"),
         (attempt(&sender, "send", json!({"session_id": one, "text": "Me.", "from": other})), "unknown field `from`"),

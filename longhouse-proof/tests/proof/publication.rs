@@ -93,7 +93,7 @@ fn another_producers_spelling_and_fields_are_kept() {
 #[test]
 fn a_bad_bundle_is_rejected_whole() {
     type Spoil = fn(&mut Value);
-    let cases: [(Spoil, _); 20] = [
+    let cases: [(Spoil, _); 22] = [
         (|body| second_blob(body)["base64"] = json!("c2Vj"), TAMPERED),
         (|body| second_blob(body)["base64"] = json!("c2Vjb25l"), TAMPERED),
         (|body| second_blob(body)["base64"] = json!("c2Vjb25kZWQ="), TAMPERED),
@@ -106,6 +106,8 @@ fn a_bad_bundle_is_rejected_whole() {
         (|body| second_blob(body)["length"] = json!(u64::MAX), TOO_LARGE),
         (|body| second_blob(body)["base64"] = json!("A".repeat(MAX_BODY_BYTES)), TOO_LARGE),
         (|body| body["blobs"] = json!(vec![body["blobs"][0].clone(); MAX_BLOBS + 1]), TOO_LARGE),
+        (|body| rewrite(body, |proof| proof["note"] = json!("a".repeat(256 << 10))), TOO_LARGE),
+        (|body| rewrite(body, |proof| proof["provider_version"] = json!("1".repeat(513))), INVALID),
         (|body| second_blob(body)["base64"] = Value::Null, INVALID),
         (|body| second_blob(body)["url"] = json!("http://blob.invalid/"), INVALID),
         (|body| drop(body["proofs"].as_array_mut().unwrap().pop()), INVALID),
