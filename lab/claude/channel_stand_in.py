@@ -1,9 +1,9 @@
 #!/usr/bin/env python3
 """Stands in for a Claude Code that grants channels, which the real one does only with an account.
 
-It writes a registry entry and a transcript, calls the hooks, and starts the channel's server. In its
-folder it keeps each notification in `received.jsonl`, and whatever is typed in `keys`. The message
-`hold` leaves the turn open, `drop` is ignored, and `hang up` closes the channel.
+It writes a registry entry and a transcript, calls the hooks, and starts the channel's server. In
+its folder it keeps each notification in `received.jsonl`, and whatever is typed in `keys`. The
+message `hold` leaves the turn open, `drop` is ignored, and `hang up` closes the channel.
 """
 
 import json
