@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use longhouse_control::{Run, random_uuid};
-use longhouse_core::RequestId;
 use longhouse_core::control::{ControlError, Delivery, Phase, Receipt, Refusal};
+use longhouse_core::{Environment, RequestId};
 
 use super::background::NOTIFICATION;
 use super::channel::Channel;
@@ -25,6 +25,9 @@ const DIALOG_DELAY: Duration = Duration::from_millis(500);
 
 /// The first dialog, such as the offer of auto mode, opens just after the registry first says idle.
 const STARTUP_DELAY: Duration = Duration::from_millis(500);
+
+/// On a busy machine that offer comes later, and an Enter would accept it.
+const OFFER_DELAY: Duration = Duration::from_secs(5);
 
 /// How long a steer waits for a tool boundary before it is reported as queued.
 const STEER_PATIENCE: Duration = Duration::from_millis(300);
@@ -110,6 +113,12 @@ impl State {
     }
 }
 
+/// How long after the start a dialog may still open by itself.
+pub(super) fn startup_delay(environment: &Environment) -> Duration {
+    let state = std::fs::read_to_string(environment.folder("CLAUDE_CONFIG_DIR", "").join(".claude.json"));
+    if state.is_ok_and(|state| state.contains("\"hasSeenAutoDefaultNudge\"")) { STARTUP_DELAY } else { OFFER_DELAY }
+}
+
 impl Session {
     pub(super) async fn submit(
         &self,
@@ -137,8 +146,9 @@ impl Session {
 
     /// Returns whether Claude Code took the prompt. The person's keys and new tool calls wait meanwhile.
     async fn paste(&self, text: &str, intent: Intent, request: &RequestId) -> Result<bool, ControlError> {
-        let settled = |_, state: &State| state.ready_since.is_some_and(|since| since.elapsed() >= STARTUP_DELAY);
-        self.until(STARTUP_DELAY, settled).await;
+        let delay = self.startup_delay;
+        let is_over = |state: &State| state.ready_since.is_some_and(|since| since.elapsed() >= delay);
+        self.until(delay, |phase, state| phase == Phase::Blocked || is_over(state)).await;
         let _no_new_dialog = self.typing.lock().await;
         self.until(DIALOG_DELAY, |_, state| state.calls.iter().all(|call| call.began.elapsed() >= DIALOG_DELAY)).await;
         let mut keyboard = self.terminal.keyboard().await;

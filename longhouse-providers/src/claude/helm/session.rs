@@ -37,6 +37,7 @@ pub(super) struct Session {
     /// Held while a prompt of ours is on its way in. No dialog may open then, or it would take the text.
     pub(super) typing: tokio::sync::Mutex<()>,
     pub(super) channel: Option<Arc<Channel>>,
+    pub(super) startup_delay: Duration,
     root: Utf8PathBuf,
     signed_in: watch::Receiver<bool>,
     state: Mutex<State>,
@@ -67,6 +68,7 @@ impl Session {
     pub(super) fn new(run: Run, Started { terminal, signed_in, channel }: Started) -> Arc<Self> {
         let root = super::root(run.environment());
         let session = Arc::new(Self {
+            startup_delay: super::input::startup_delay(run.environment()),
             run,
             terminal,
             channel,
