@@ -108,18 +108,26 @@ fn from_query(query: &str, schema: &Value) -> Result<Map<String, Value>> {
 }
 
 /// `too_large` is the code for a body that is past the limit.
-pub(super) async fn read(mut body: Body, (bytes, time): (usize, Duration), too_large: &str) -> Result<Bytes> {
-    let too_large = |rest| {
-        tokio::spawn(timeout(LINGER, discard(rest)));
+pub(super) async fn read(
+    call: &Call,
+    mut body: Body,
+    (bytes, time): (usize, Duration),
+    too_large: &str,
+) -> Result<Bytes> {
+    let too_large = |coming: Option<Body>| {
+        if let Some(rest) = coming {
+            tokio::spawn(timeout(LINGER, discard(rest)));
+        }
         ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, too_large, format!("a body may have {bytes} bytes"))
     };
     if body.size_hint().lower() > bytes as u64 {
-        return Err(too_large(body));
+        // To read from a client that waits for `100 Continue` would tell it to send.
+        return Err(too_large(call.header("expect").is_none().then_some(body)));
     }
     let collected = timeout(time, Limited::new(&mut body, bytes).collect()).await;
     match collected {
         Ok(Ok(body)) => Ok(body.to_bytes()),
-        Ok(Err(error)) if error.is::<LengthLimitError>() => Err(too_large(body)),
+        Ok(Err(error)) if error.is::<LengthLimitError>() => Err(too_large(Some(body))),
         Ok(Err(error)) => Err(ApiError::invalid(format!("the body was cut short: {error}"))),
         Err(_) => Err(ApiError::new(StatusCode::REQUEST_TIMEOUT, "body_too_slow", format!("a body may take {time:?}"))),
     }

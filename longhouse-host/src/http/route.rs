@@ -114,6 +114,7 @@ impl Route {
             let crowded = || ApiError::too_many(format!("a token may have {BULKY_AT_ONCE} shipments under way"));
             let _seat = self.bulk.map(|_| call.app.bulky.take(&call.token()?.id).ok_or_else(crowded)).transpose()?;
             let body = Handle::current().block_on(input::read(
+                &call,
                 body,
                 self.bulk.unwrap_or((BODY_BYTES, BODY_TIME)),
                 self.too_large,
