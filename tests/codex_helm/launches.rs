@@ -58,13 +58,14 @@ fn options_and_the_launchs_mcp_server_reach_the_thread_however_it_is_opened() {
         let launch = rig.launch().mcp_server(server.clone().env("WORD", prompt));
         launch.args(options).args(["--add-dir", annex.as_str(), prompt])
     };
-    let check = |status, prompt: &str| {
+    let check = |status, prompt: &str, is_instructed: bool| {
         let (session, request) = (rig.join(status), rig.heard(prompt));
         assert_eq!(
             (&request.body["model"], &request.body["text"]["verbosity"]),
             (&json!("gpt-6-sol"), &json!("medium"))
         );
-        for text in ["Mind the gulls.", "workspace-write", annex.as_str()] {
+        assert_eq!(request.mentions("Mind the gulls."), is_instructed, "{prompt}");
+        for text in ["workspace-write", annex.as_str()] {
             assert!(request.mentions(text), "{prompt}: the model was not told {text:?}");
         }
         session.wait(Until::Idle);
@@ -76,18 +77,27 @@ fn options_and_the_launchs_mcp_server_reach_the_thread_however_it_is_opened() {
         session.first.session.native_id
     };
 
-    check(rig.start(launch("with no UI")).unwrap(), "with no UI");
+    check(rig.start(launch("with no UI")).unwrap(), "with no UI", true);
     assert_eq!(fs::read_to_string(&config).unwrap(), before);
     let (status, _person) = rig.start_in_terminal(launch("by the UI"));
-    check(status.unwrap(), "by the UI");
+    check(status.unwrap(), "by the UI", true);
 
     let plain = rig.session(&[]);
     plain.turn("remember the heron");
     plain.deliver(Command::Terminate);
-    let (status, person) = rig.start_in_terminal(launch("on a resume").resuming(plain.first.session.native_id));
+    let native_id = plain.first.session.native_id;
+    let (status, person) = rig.start_in_terminal(launch("on a resume").resuming(native_id.clone()));
     person.sees("remember the heron");
-    check(status.unwrap(), "on a resume");
+    check(status.unwrap(), "on a resume", false);
     assert!(rig.heard("on a resume").mentions("remember the heron"));
+
+    // A thread keeps the instructions that it began with under the bare CLI too.
+    let mut bare = rig.world.cli();
+    bare.args(["exec", "-p", "coast", "resume", native_id.as_str(), "without Longhouse"]);
+    assert!(rig.world.run(bare).unwrap().status.success());
+    let request = rig.heard("without Longhouse");
+    assert_eq!(request.body["text"]["verbosity"], "high");
+    assert!(!request.mentions("Mind the gulls."));
 }
 
 #[test]
