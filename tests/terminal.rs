@@ -19,6 +19,8 @@ pub(crate) struct Terminal {
 impl Terminal {
     /// Starts `command` with only the variables that were set on it.
     pub(crate) fn start(command: &Command, rows: u16, columns: u16) -> Self {
+        // Under `nohup` a child would ignore the signal too. One that we catch is reset for it.
+        signal_hook::flag::register(signal_hook::consts::SIGHUP, Arc::default()).unwrap();
         let (pty, device) = open().unwrap();
         pty.resize(Size::new(rows, columns)).unwrap();
         let child = pty_process::blocking::Command::new(command.get_program())
