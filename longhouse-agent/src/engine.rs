@@ -21,6 +21,7 @@ const VERSION_PATIENCE: Duration = Duration::from_secs(10);
 
 /// One build of a program.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Build {
     /// Its version.
     pub version: String,
@@ -29,9 +30,14 @@ pub struct Build {
 }
 
 impl Build {
+    /// A build of this version, from this commit.
+    pub fn new(version: &str, commit: Option<&str>) -> Self {
+        Self { version: version.to_owned(), commit: commit.map(str::to_owned) }
+    }
+
     /// This library's version, with no commit.
     pub(crate) fn of_library() -> Self {
-        Self { version: env!("CARGO_PKG_VERSION").into(), commit: None }
+        Self::new(env!("CARGO_PKG_VERSION"), None)
     }
 
     /// Reads what `longhouse --version` prints.

@@ -115,7 +115,7 @@ impl Machine {
     }
 
     /// Where supervisors keep their records, sockets and journals.
-    pub fn control_folder(&self) -> Utf8PathBuf {
+    pub(crate) fn control_folder(&self) -> Utf8PathBuf {
         self.data_folder().join("control")
     }
 

@@ -11,6 +11,7 @@ use crate::{Archive, Session};
 /// When a session began, and when it was last active.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[expect(missing_docs, reason = "they are those of a summary")]
+#[non_exhaustive]
 pub struct Clocks {
     pub started_at: Option<Timestamp>,
     pub last_activity_at: Option<Timestamp>,

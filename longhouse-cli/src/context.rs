@@ -141,7 +141,7 @@ pub(crate) fn environment() -> Option<Environment> {
 }
 
 pub(crate) fn build() -> Build {
-    Build { version: env!("CARGO_PKG_VERSION").into(), commit: option_env!("LONGHOUSE_COMMIT").map(String::from) }
+    Build::new(env!("CARGO_PKG_VERSION"), option_env!("LONGHOUSE_COMMIT"))
 }
 
 pub(crate) fn only_here(what: &str) -> Failure {

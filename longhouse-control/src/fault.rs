@@ -20,6 +20,7 @@ pub const BACKGROUND_WRITER: &str = "background_writer_disabled";
 
 /// Proof that a fault fired.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct FaultReceipt {
     /// The fault.
     pub fault: String,

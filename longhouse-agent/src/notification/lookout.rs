@@ -56,7 +56,7 @@ impl Lookout {
     }
 
     /// Whether a session ran at the last look, so that its state may change with no write to the archive.
-    pub fn is_anything_running(&self) -> bool {
+    pub(crate) fn is_anything_running(&self) -> bool {
         self.is_anything_running
     }
 

@@ -36,7 +36,7 @@ impl Service {
     }
 
     /// Joins what [`control`](Self::control) says of a run to the archive's session.
-    pub async fn status_of_run(&self, run: longhouse_control::Status) -> Result<Status> {
+    pub(crate) async fn status_of_run(&self, run: longhouse_control::Status) -> Result<Status> {
         let (session, run) = self.with_archive(move |archive| Ok((session_of(archive, &run)?, run))).await?;
         self.describe(session, Some(run)).await
     }

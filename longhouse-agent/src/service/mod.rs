@@ -123,7 +123,7 @@ impl Service {
     }
 
     /// Does some work with the archive, on a thread that may block. Calls take turns.
-    pub async fn with_archive<T: Send + 'static>(
+    pub(crate) async fn with_archive<T: Send + 'static>(
         &self,
         work: impl FnOnce(&mut Archive) -> Result<T> + Send + 'static,
     ) -> Result<T> {

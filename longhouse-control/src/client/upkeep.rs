@@ -31,6 +31,7 @@ pub struct Expired {
 /// A wait that nobody can answer any longer.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[expect(missing_docs, reason = "the fields are named for what they hold")]
+#[non_exhaustive]
 pub struct ExpiredWait {
     pub session_id: SessionId,
     pub interaction_id: String,
@@ -40,6 +41,7 @@ pub struct ExpiredWait {
 /// A run that was on record as open, and is over.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[expect(missing_docs, reason = "the fields are named for what they hold")]
+#[non_exhaustive]
 pub struct ClosedRun {
     pub session_id: SessionId,
     pub run_id: RunId,
@@ -48,6 +50,7 @@ pub struct ClosedRun {
 
 /// Something that a repair leaves alone.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Skipped {
     /// Its session.
     pub session_id: SessionId,

@@ -69,7 +69,7 @@ pub struct Cleanup {
 
 impl Cleanup {
     /// Whether no process and no file is left.
-    pub fn is_complete(&self) -> bool {
+    pub(crate) fn is_complete(&self) -> bool {
         self.folder_removed && self.error.is_none()
     }
 }
