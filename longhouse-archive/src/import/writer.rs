@@ -12,7 +12,9 @@ use crate::error::Result;
 use crate::evidence::Packed;
 use crate::index::{self, Batch};
 use crate::privacy::Gate;
-use crate::store::{Catalog, Chunk, ChunkKey, Generation, Projection, Scope, SessionKey, Stream, StreamKey};
+use crate::store::{
+    Catalog, Chunk, ChunkKey, Generation, PendingResponse, Projection, Scope, SessionKey, Stream, StreamKey,
+};
 
 /// The most evidence that a kill can cost an import.
 const COMMIT_BYTES: u64 = 32 << 20;
@@ -71,6 +73,7 @@ pub(super) struct Writer<'w> {
     uncommitted_bytes: u64,
     /// The documents that wait for the word index, and the number of the first.
     batch: (u64, Batch),
+    responses: Vec<PendingResponse>,
     unsettled: BTreeSet<SessionKey>,
     changed: BTreeSet<SessionKey>,
 }
@@ -91,6 +94,7 @@ impl<'w> Writer<'w> {
             commit_bytes: u64::MAX,
             uncommitted_bytes: 0,
             batch: (catalog.next_document()?, Batch::default()),
+            responses: Vec::new(),
             unsettled: BTreeSet::new(),
             changed: BTreeSet::new(),
         })
@@ -161,7 +165,7 @@ impl<'w> Writer<'w> {
         // A provider can report one response on each of its lines.
         for reports in projection.responses.chunk_by(|a, b| a.id == b.id) {
             let best = reports.iter().reduce(|best, later| if later.outranks(best) { later } else { best });
-            best.map_or(Ok(()), |response| self.catalog.put_response(provider, session, response))?;
+            self.responses.extend(best.map(|response| self.catalog.pending(provider, session, response.clone())));
         }
         self.unsettled.insert(session);
         self.changed.insert(session);
@@ -171,6 +175,7 @@ impl<'w> Writer<'w> {
     }
 
     fn store_batch(&mut self) -> Result<()> {
+        self.catalog.put_responses(std::mem::take(&mut self.responses))?;
         let (first, batch) = &mut self.batch;
         if batch.documents() > 0 {
             index::add(self.catalog, batch, *first)?;

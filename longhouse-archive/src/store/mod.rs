@@ -34,6 +34,7 @@ pub(crate) use self::ledgers::{Account, Ledger, Spend};
 pub(crate) use self::listing::{Candidate, IdMatch};
 pub use self::location::{Location, Owner};
 pub(crate) use self::projections::{Postings, Projection};
+pub(crate) use self::responses::PendingResponse;
 pub(crate) use self::scopes::Scope;
 pub(crate) use self::segments::{Block, Segment};
 pub(crate) use self::sessions::Description;

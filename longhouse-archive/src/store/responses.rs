@@ -9,8 +9,15 @@ use crate::error::Result;
 
 pub(super) const TIERS: [Tier; 3] = [Tier::Estimated, Tier::TurnEnded, Tier::Reported];
 
+/// A response that waits to be stored.
+pub(crate) struct PendingResponse {
+    key: i64,
+    session: SessionKey,
+    response: Response,
+}
+
 impl Catalog {
-    pub(crate) fn put_response(&self, provider: &ProviderId, session: SessionKey, response: &Response) -> Result<()> {
+    pub(crate) fn pending(&self, provider: &ProviderId, session: SessionKey, response: Response) -> PendingResponse {
         // A session that is resumed on another machine brings its responses along.
         let mut digest = [0; 8];
         blake3::Hasher::new()
@@ -19,7 +26,16 @@ impl Catalog {
             .update(response.id.as_bytes())
             .finalize_xof()
             .fill(&mut digest);
-        let key = i64::from_le_bytes(digest);
+        PendingResponse { key: i64::from_le_bytes(digest), session, response }
+    }
+
+    /// Keys are random, so in their order each page of a large index is read and written only once.
+    pub(crate) fn put_responses(&self, mut responses: Vec<PendingResponse>) -> Result<()> {
+        responses.sort_by_key(|pending| pending.key);
+        responses.into_iter().try_for_each(|pending| self.put_response(pending))
+    }
+
+    fn put_response(&self, PendingResponse { key, session, response }: PendingResponse) -> Result<()> {
         let tier = TIERS.iter().position(|tier| *tier == response.tier).unwrap_or_default() as i64;
         let Usage { input, output, cache_read, cache_write_5m, cache_write_1h, .. } = response.usage;
         let [input, output, cache_read, cache_write_5m, cache_write_1h] =
