@@ -76,7 +76,9 @@ impl<'de, T: Deserialize<'de>, const NESTED: bool> Visitor<'de> for AnyValue<T, 
     }
 
     fn visit_f64<E: Error>(self, value: f64) -> Result<Self::Value, E> {
-        Self::scalar(value.into_deserializer())
+        // To JSON, 309.0 is 309.
+        let whole = value as u64;
+        if whole as f64 == value { self.visit_u64(whole) } else { Self::scalar(value.into_deserializer()) }
     }
 
     fn visit_borrowed_str<E: Error>(self, value: &'de str) -> Result<Self::Value, E> {

@@ -95,7 +95,7 @@ fn only_an_edit_that_succeeded_changes_a_file() {
 #[test]
 fn a_response_counts_once_by_whichever_id_it_has() {
     let line = |uuid, parent, request: Option<&str>, output| {
-        let usage = json!({"input_tokens": 10, "output_tokens": output, "cache_creation_input_tokens": 7});
+        let usage = json!({"input_tokens": 10.0, "output_tokens": output, "cache_creation_input_tokens": 7});
         with(record("assistant", uuid, parent), json!({"requestId": request, "message": {"usage": usage}}))
     };
     let found = session(&[line("a", "", Some("r"), 2), line("b", "a", Some("r"), 30), line("c", "b", None, 400)]);
