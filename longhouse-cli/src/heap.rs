@@ -1,4 +1,4 @@
-//! glibc keeps what each thread has freed, so a host would stay as large as the largest session that it showed.
+//! glibc keeps what each thread has freed, so a host or a watcher would stay as large as it ever was.
 
 #![expect(unsafe_code, reason = "the allocator's settings have no safe interface")]
 

@@ -23,6 +23,8 @@ pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
     if args.install || args.uninstall {
         return manage(context, args.install);
     }
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    crate::heap::keep_small();
     let machine = &context.machine;
     let watcher = Watcher::new(machine.clone(), machine.config().watch.clone()).map_err(|error| match error {
         WatchError::Archive(error) => error.into(),
