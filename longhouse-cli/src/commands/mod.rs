@@ -65,6 +65,8 @@ pub(crate) struct Cli {
 }
 
 #[derive(Subcommand, Debug)]
+// Building the arguments of every command would be a tenth of a listing's time.
+#[command(defer = true)]
 enum Command {
     /// List sessions, newest activity first
     #[command(alias = "ls")]
@@ -319,14 +321,19 @@ mod tests {
         };
         let inner = |inner: &clap::Command| spellings(inner, &format!("{path} {}", inner.get_name()));
         let aliases = command.get_all_aliases().map(|alias| format!("{path} is also {alias}"));
-        let own = [path.to_owned()].into_iter().chain(aliases).chain(command.get_arguments().flat_map(argument));
+        let is_inherited = |argument: &clap::Arg| argument.is_global_set() && path.contains(' ');
+        let arguments =
+            command.get_arguments().filter(|argument| argument.get_id() != "help" && !is_inherited(argument));
+        let own = [path.to_owned()].into_iter().chain(aliases).chain(arguments.flat_map(argument));
         own.chain(command.get_subcommands().flat_map(inner)).collect()
     }
 
     /// A line that goes from the snapshot is a broken promise.
     #[test]
     fn the_commands_and_flags() {
-        let mut lines = spellings(&Cli::command(), "longhouse");
+        let mut command = Cli::command().disable_help_subcommand(true);
+        command.build();
+        let mut lines = spellings(&command, "longhouse");
         lines.retain(|line| !line.ends_with("--negative-control")); // It is in no released build.
         lines.sort();
         insta::assert_snapshot!(lines.join("\n"));
