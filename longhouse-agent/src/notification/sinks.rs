@@ -116,14 +116,20 @@ async fn run(line: CommandLine, notification: &Notification, environment: &Envir
 impl Webhook {
     #[cfg(feature = "webhook")]
     async fn post(&self, notification: &Notification) -> Result<(), String> {
-        let cause = |error: reqwest::Error| {
-            let error = error.without_url();
-            let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
-            causes.last().map(ToString::to_string).unwrap_or_default()
-        };
+        use ureq::tls::{RootCerts, TlsConfig};
+
+        let tls = TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build();
         // A redirect would take the notification to a place that the person did not name.
-        let client = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none()).build().map_err(cause)?;
-        let status = client.post(&self.0).json(notification).send().await.map_err(cause)?.status();
+        let config = ureq::Agent::config_builder().max_redirects(0).http_status_as_error(false).tls_config(tls);
+        let request = config.timeout_global(Some(PATIENCE)).build().new_agent().post(&self.0);
+        let json = serde_json::to_vec(notification).map_err(|error| error.to_string())?;
+        let sent = tokio::task::spawn_blocking(move || request.content_type("application/json").send(json)).await;
+        let status = match sent.map_err(|error| error.to_string())? {
+            Ok(answer) => answer.status(),
+            // This error quotes the URL.
+            Err(ureq::Error::BadUri(_)) => return Err("its URL is malformed".into()),
+            Err(error) => return Err(error.to_string()),
+        };
         if status.is_success() { Ok(()) } else { Err(format!("it answered {status}")) }
     }
 
