@@ -214,6 +214,7 @@ fn a_mistake_in_the_settings_or_the_prices_is_named_with_what_is_accepted() {
         ("tripwires.day_usd = -1", ["-1", "not negative"]),
         ("tripwires.day_usd = '$5'", ["$5", "such as 20"]),
         ("exclude = ['secret']", ["is relative", "/ or ~/"]),
+        ("exclude = ['~/clients/*']", ["has a wildcard", "in full"]),
         ("prices = '~/p.json'", ["p.json", "No such file"]),
     ] {
         world.configure(settings);

@@ -41,6 +41,8 @@ impl TryFrom<String> for ConfigPath {
 
     fn try_from(path: String) -> Result<Self, String> {
         match Utf8PathBuf::from(path) {
+            // Taken literally, it would exclude nothing, and what is private would be imported.
+            path if path.as_str().contains('*') => Err(format!("{path:?} has a wildcard; write each path in full")),
             path if path.is_absolute() || path.starts_with("~") => Ok(Self(path)),
             path => Err(format!("{path:?} is relative; give a path that starts with / or ~/")),
         }
