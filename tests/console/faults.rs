@@ -252,3 +252,18 @@ fn a_turn_that_the_host_started_outlives_it() {
     let failed = owner.post("/api/run", turn("echo signed out >&2"));
     assert!(failed.status != 200 && failed.text.contains("signed out"), "{failed:?}");
 }
+
+#[test]
+fn piped_input_is_context_if_asked_for_and_is_otherwise_mentioned() {
+    let bench = Bench::new();
+    bench.0.write("piped", "# quince\n");
+    let run = |more: &[&str]| {
+        let mut command = bench.command();
+        command.stdin(fs::File::open(bench.0.path("piped")).unwrap());
+        command.args(["run", "init; done_ hello; exit", "--provider", "claude"]).args(more);
+        String::from_utf8(command.output().unwrap().stderr).unwrap().contains("standard input is not read")
+    };
+    let has_arrived = || bench.heard().contains(&"# quince".into());
+    assert_eq!((run(&[]), has_arrived()), (true, false));
+    assert_eq!((run(&["--context", "-"]), has_arrived()), (false, true));
+}

@@ -1,7 +1,8 @@
 //! One Console turn.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::{self, Read};
+use std::os::unix::fs::FileTypeExt;
 
 use camino::Utf8PathBuf;
 use longhouse_agent::Service;
@@ -22,6 +23,7 @@ use crate::output::{self, style, text};
 use crate::place::PlaceArgs;
 
 const PROGRESS_WIDTH: usize = 140;
+const STDIN: &str = "-";
 
 #[derive(clap::Args, Debug)]
 #[command(group = clap::ArgGroup::new("thread").required(true))]
@@ -46,7 +48,7 @@ pub(crate) struct Args {
     /// Use this model, from this turn on
     #[arg(long)]
     model: Option<String>,
-    /// Give the model this file after the prompt; may be repeated
+    /// Give the model this file after the prompt, or with `-` standard input; may be repeated
     #[arg(long, value_name = "FILE")]
     context: Vec<Utf8PathBuf>,
     /// A name for this turn. A repeat under it joins the first, and starts nothing
@@ -61,6 +63,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
+    args.mention_unread_input();
     if let Some(host) = &context.host {
         return print(context, &on_host(context, host, args)?, args.quiet);
     }
@@ -78,11 +81,20 @@ pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
 
 impl Args {
     fn prompt(&self) -> Outcome<String> {
-        if self.prompt == "-" { read("standard input", Ok(io::stdin())) } else { Ok(self.prompt.clone()) }
+        if self.prompt == STDIN { read_named(STDIN) } else { Ok(self.prompt.clone()) }
+    }
+
+    /// The providers' own CLIs add piped text to the prompt, so people expect it to arrive.
+    fn mention_unread_input(&self) {
+        let is_piped = fs::metadata("/dev/stdin").is_ok_and(|input| input.file_type().is_fifo() || input.len() > 0);
+        let is_read = self.prompt == STDIN || self.context.iter().any(|path| path == STDIN || path == "/dev/stdin");
+        if is_piped && !is_read && !self.quiet {
+            output::note("standard input is not read; `--context -` gives it to the model");
+        }
     }
 
     fn contexts(&self) -> Outcome<Vec<String>> {
-        self.context.iter().map(|path| read(path.as_str(), File::open(path))).collect()
+        self.context.iter().map(|path| read_named(path.as_str())).collect()
     }
 
     /// The provider and the folder of a new session.
@@ -136,6 +148,10 @@ fn warn_if_unproven(context: &Context, provider: &ProviderId) {
     {
         output::warn(&format!("unproven: this has not been tried with the real {provider}"));
     }
+}
+
+fn read_named(path: &str) -> Outcome<String> {
+    if path == STDIN { read("standard input", Ok(io::stdin())) } else { read(path, File::open(path)) }
 }
 
 /// Reads only as far as the limit.
