@@ -164,3 +164,17 @@ fn a_steer_is_queued_until_a_tool_boundary_and_an_interrupt_leaves_no_trace_in_t
     session.turn("afresh");
     assert_eq!(prompt(&rig, "afresh"), "afresh");
 }
+
+#[test]
+#[ignore = "needs Claude Code"]
+fn a_failed_turn_is_noted_until_the_next_begins() {
+    let rig = Rig::real(&Claude);
+    rig.on("doomed", Script::new().fail(400));
+    let session = rig.session(&[]);
+    session.send("doomed");
+    let failed = session.status_when("the failure is noted", |status| status.note.is_some());
+    assert!(failed.note.as_ref().unwrap().starts_with("its last turn failed: API Error: 400"), "{failed:?}");
+    rig.on("hopeful", Script::new().say("Done."));
+    session.turn("hopeful");
+    assert_eq!(session.status().note, None);
+}

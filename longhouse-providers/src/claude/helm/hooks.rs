@@ -48,6 +48,8 @@ pub(super) struct Payload {
     /// Its shape is the tool's own.
     tool_response: Option<Box<RawValue>>,
     background_tasks: Option<Vec<Task>>,
+    /// After a failure, the error as the person sees it.
+    last_assistant_message: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -112,10 +114,10 @@ impl Session {
                 state.sent.drain(..).for_each(|sent| self.run.settle_input(&sent.request, Receipt::Unconfirmed));
                 // The command that changed the session goes to a transcript that we no longer follow.
                 state.draft.submitted();
-                (state.claimed, state.in_turn) = (Some(payload.session_id.clone()), false);
+                (state.claimed, state.in_turn, state.failure) = (Some(payload.session_id.clone()), false, None);
             }
             "UserPromptSubmit" => {
-                state.in_turn = true;
+                (state.in_turn, state.failure) = (true, None);
                 state.accepted(&payload.prompt);
                 state.jobs.notified(&payload.prompt).into_iter().for_each(|job| self.run.report_finished_job(job));
             }
@@ -138,6 +140,9 @@ impl Session {
                 state.calls.retain(|call| !call.is_main());
                 if payload.hook_event_name == "Stop" {
                     state.jobs.listed(payload.background_tasks);
+                } else {
+                    let cause = payload.last_assistant_message.as_deref().unwrap_or("an API error");
+                    state.failure = Some(format!("its last turn failed: {cause:.500}"));
                 }
             }
             _ => {}

@@ -52,6 +52,8 @@ pub(super) struct State {
     pub(super) tail: Option<Tail>,
     /// Whether the main conversation is in a turn. With background work the registry stays busy after one.
     pub(super) in_turn: bool,
+    /// Why its last turn failed.
+    pub(super) failure: Option<String>,
     pub(super) jobs: Jobs,
     pub(super) interrupts: u64,
     pub(super) calls: Vec<Call>,
@@ -225,7 +227,8 @@ impl ControlSurface for Session {
             format!("it waits at its terminal ({what}); attach to answer, or interrupt to dismiss it")
         });
         let mut probe = Probe::connected(phase, Timestamp::now());
-        probe.note = unknown_dialog.or(self.channel.as_ref().map(|_| channel::UNPROVEN.into()));
+        let failure = self.state().failure.clone();
+        probe.note = unknown_dialog.or(failure).or(self.channel.as_ref().map(|_| channel::UNPROVEN.into()));
         probe
     }
 
