@@ -36,6 +36,18 @@ fn a_running_agent_notices_connect_ships_appends_and_stops_at_disconnect() {
 }
 
 #[test]
+fn a_machine_that_only_ships_is_heard_and_one_that_has_left_takes_no_commands() {
+    let (hub, laptop) = (Hub::on_sqlite(), World::new());
+    answer(&connect(laptop.command(&[]), &hub.url, &hub.token("local", "machine"), &["--name", "laptop", "--control"]));
+    assert_eq!(hub.machine("laptop")["heard_at"], json!(null));
+    laptop.run(&["ship"]);
+    let heard = hub.machine("laptop");
+    assert!(heard["heard_at"].is_string() && heard["online"] == false && heard["control"] == "on", "{heard}");
+    laptop.run(&["disconnect"]);
+    assert_eq!(hub.machine("laptop")["control"], "off");
+}
+
+#[test]
 fn a_revoked_token_ends_the_link_and_a_new_one_brings_it_back() {
     let hub = Hub::on_sqlite();
     let laptop = hub.enrolled("laptop");

@@ -104,6 +104,7 @@ fn resign(call: &Call, _: Nothing) -> Result {
 
 fn inventory(call: &Call, _: Nothing) -> Result {
     let link = linked(call)?;
+    call.app.store.hear_in_passing(&link, Timestamp::now())?;
     json(&call.archive(|archive| Ok(archive.inventory(&link.machine)?))?)
 }
 

@@ -9,8 +9,8 @@ use longhouse_store::{Json, Row};
 
 use super::{HostStore, LOCK, OwnerId, Read, Token, moment};
 use crate::Error;
-use crate::link::LinkedMachine;
 use crate::link::protocol::{Enrolment, Report};
+use crate::link::{LinkedMachine, RemoteControl};
 
 /// A machine asks for orders more than twice as often as this.
 const SILENCE: SignedDuration = SignedDuration::from_secs(25);
@@ -58,6 +58,12 @@ impl HostStore {
         Ok(self.database().run(sql, row)? > 0)
     }
 
+    /// Notes a sign of life that does not make it online: a machine may ship without listening.
+    pub(crate) fn hear_in_passing(&self, link: &Linked, now: Timestamp) -> Result<(), Error> {
+        let sql = "UPDATE links SET heard_at = ? WHERE owner = ? AND machine = ?";
+        Ok(self.database().run(sql, (now.as_millisecond(), link.owner.0, link.machine.as_str())).map(drop)?)
+    }
+
     pub(crate) fn lose(&self, link: &Linked) -> Result<(), Error> {
         let sql = "UPDATE links SET online_until = 0 WHERE owner = ? AND machine = ?";
         Ok(self.database().run(sql, (link.owner.0, link.machine.as_str())).map(drop)?)
@@ -101,7 +107,7 @@ impl HostStore {
 
 fn machine(row: &Row, now: Timestamp) -> Read<LinkedMachine> {
     let Enrolment { machine: id, name, control, .. } = row.json(0)?;
-    let (online, heard_at) = (row.get(1)?, moment(row, 2)?);
+    let (online, heard_at, connected) = (row.get(1)?, moment(row, 2)?, row.get(5)?);
     // What has happened on a silent machine is not known, so it lags by its silence at least.
     let since = moment(row, 4)?.or(if online { Some(now) } else { heard_at });
     let lag_seconds = since.map(|since| now.duration_since(since).as_secs().max(0).cast_unsigned());
@@ -109,11 +115,11 @@ fn machine(row: &Row, now: Timestamp) -> Read<LinkedMachine> {
         id,
         name,
         local: false,
-        connected: row.get(5)?,
+        connected,
         online,
         heard_at,
         behind: row.get(3)?,
         lag_seconds,
-        control,
+        control: if connected { control } else { RemoteControl::Off },
     })
 }
