@@ -27,13 +27,15 @@ pub(crate) struct Target {
 pub(crate) struct TextArgs {
     #[command(flatten)]
     target: Target,
-    /// The message, of at most 64 KiB; `-` reads it from standard input
+    /// The message, in quotes, of at most 64 KiB; `-` reads it from standard input
     #[arg(allow_hyphen_values = true)]
     text: String,
 }
 
 #[derive(clap::Args, Debug)]
 #[command(group = clap::ArgGroup::new("reply").required(true))]
+// Left to itself, clap would show the group before the id.
+#[command(override_usage = "longhouse answer [OPTIONS] <ID> <--allow|--deny|TEXT...>")]
 pub(crate) struct AnswerArgs {
     #[command(flatten)]
     target: Target,
@@ -43,7 +45,7 @@ pub(crate) struct AnswerArgs {
     /// Refuse the permission or the plan, or dismiss the question
     #[arg(long, group = "reply")]
     deny: bool,
-    /// One answer for each question
+    /// One answer for each question: an option's words, or your own
     #[arg(value_name = "TEXT", group = "reply")]
     answers: Vec<String>,
     /// What to tell the model with --deny, where the provider can

@@ -29,7 +29,7 @@ pub(super) struct Shared {
     /// A Longhouse id, a provider's id, or the start of either
     id: String,
     /// Where to write, instead of the standard output; nothing is overwritten
-    #[arg(long, value_name = "PATH")]
+    #[arg(long, short, value_name = "PATH")]
     pub(super) out: Option<Utf8PathBuf>,
     /// Leave keys, tokens and passwords in
     #[arg(long)]

@@ -44,7 +44,8 @@ impl Subcommand for Launcher {
             let about = format!("Launch {} in this folder, so that it can be controlled", driver.provider());
             let switch = |&(name, help)| Arg::new(name).long(name).help(help).action(ArgAction::SetTrue);
             let switches = driver.switches().iter().map(switch);
-            Args::augment_args(clap::Command::new(driver.launcher())).args(switches).about(about)
+            let alias = Some(driver.provider().to_string()).filter(|name| *name != driver.launcher());
+            Args::augment_args(clap::Command::new(driver.launcher())).aliases(alias).args(switches).about(about)
         }))
     }
 
@@ -93,7 +94,10 @@ pub(crate) fn run(context: &Context, Launcher { provider, args }: &Launcher) -> 
 
 /// The size of the terminal to show a new run in, or `None` for a detached one.
 pub(super) fn terminal(detach: bool) -> Outcome<Option<Size>> {
-    let size = || attach::terminal().map_err(|failure| failure.hint("add --detach to run it with none"));
+    let size = || {
+        attach::terminal()
+            .map_err(|failure| failure.hint("add --detach, before any arguments for the provider, to run it with none"))
+    };
     (!detach).then(size).transpose()
 }
 

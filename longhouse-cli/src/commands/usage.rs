@@ -120,8 +120,10 @@ fn bar(share: f64) -> String {
 
 fn notes(report: &UsageReport) -> String {
     let dates: Vec<_> = report.prices.iter().map(|table| table.as_of.to_string()).collect();
-    let mut notes =
-        vec![format!("Tracked is list price as of {}. Actual is what was billed.", dates.join(", or else "))];
+    let mut notes = vec![
+        format!("Tracked is list price as of {}.", dates.join(", or else ")),
+        "Actual is the provider's own figure, or else 0, as on a subscription; `billing.PROVIDER` sets it.".into(),
+    ];
     if report.total.cost.partial {
         let models = report.unpriced_models.iter().map(|model| fit(model.as_deref().unwrap_or(UNKNOWN), 60));
         notes.push(format!(

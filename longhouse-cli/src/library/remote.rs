@@ -146,7 +146,14 @@ pub(crate) fn repeatable(error: ClientError, request: &str) -> Failure {
 /// The exit status and the words are those of the same failure on this machine.
 impl From<ClientError> for Failure {
     fn from(error: ClientError) -> Self {
-        let ClientError::Declined(declined) = &error else { return Self::failed(error) };
+        let declined = match &error {
+            ClientError::Declined(declined) => declined,
+            ClientError::Unreachable { .. } => {
+                let hint = "check that `longhouse serve` runs there; it speaks http://, unless a proxy adds TLS";
+                return Self::failed(error).hint(hint);
+            }
+            _ => return Self::failed(error),
+        };
         match (declined.status, declined.code.as_str()) {
             (_, "ambiguous_id") => Self::failed(&error).choose_among(&declined.sessions),
             (_, "no_session") => Self::failed(error).unknown_session(),

@@ -104,7 +104,7 @@ impl Permit {
 #[non_exhaustive]
 pub enum Refusal {
     /// It is a Shadow session.
-    #[error("Longhouse did not start this session, so it only observes it")]
+    #[error("Longhouse did not start this session, so it only observes it; quit it there, and resume it")]
     NotOwned,
     /// The provider has no way to do it.
     #[error("{0}")]
@@ -119,7 +119,7 @@ pub enum Refusal {
     #[error("the session is still starting")]
     Starting,
     /// The process is gone.
-    #[error("the session has ended")]
+    #[error("the session has ended; resume it to go on")]
     Ended,
     /// The process could not be verified.
     #[error("the session's process cannot be verified")]
@@ -140,7 +140,7 @@ pub enum Refusal {
     #[error("the session is waiting for an answer")]
     Blocked,
     /// The wait has been resolved, or never was.
-    #[error("that permission or question is not pending")]
+    #[error("no such permission or question is pending; the session's status lists any that are")]
     NotPending,
     /// The wait is only observed.
     #[error("that permission or question can be answered only at the terminal")]

@@ -43,7 +43,8 @@ impl Call {
         }
         let token = call.authenticate()?;
         if !kinds.contains(&token.kind) {
-            let message = format!("this route does not take a token of the kind {}", token.kind);
+            let taken = kinds.iter().map(ToString::to_string).collect::<Vec<_>>().join(" or ");
+            let message = format!("this does not take a token of the kind {}; use one of the kind {taken}", token.kind);
             return Err(ApiError::new(StatusCode::FORBIDDEN, "wrong_token_kind", message));
         }
         if matches!(access, Access::Local(_)) && token.owner != OwnerId::LOCAL {

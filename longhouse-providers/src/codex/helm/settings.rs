@@ -59,7 +59,9 @@ impl Settings {
                 "--config" | "--enable" | "--disable" | "--strict-config" | "--no-alt-screen" | "--no-daemon"
                 | "--profile" | "--add-dir" | "--image" => {}
                 _ => {
-                    let reason = format!("Codex obeys {name} only for a new session in a terminal; leave it out");
+                    let reason = format!(
+                        "{name} can be passed to Codex only for a new session in a terminal; check its spelling, or leave it out"
+                    );
                     return Err(Error::refused("unsupported", reason));
                 }
             }
