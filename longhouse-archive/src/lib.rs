@@ -3,7 +3,7 @@
 //! This crate names no provider, never changes a kept byte, and never writes to a provider's folders.
 //!
 //! ```
-//! use longhouse_archive::{Archive, Filter, Query};
+//! use longhouse_archive::{Archive, Filter, Grouping, Query};
 //! use longhouse_core::Registry;
 //!
 //! # let temporary = tempfile::tempdir()?;
@@ -15,6 +15,8 @@
 //!     let events = archive.events(&hit.session)?;
 //!     println!("{} has {} events", hit.session.id, events.len());
 //! }
+//! let usage = archive.usage(Grouping::Day, &Filter::default(), &jiff::tz::TimeZone::UTC)?;
+//! println!("{:?} over {} days", usage.total.cost, usage.rows.len());
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 

@@ -1,4 +1,5 @@
-//! Runs a real provider CLI with no account, no tokens and none of the user's own files.
+//! Runs a real provider CLI with no account, no tokens and none of the user's own files, unless it is
+//! asked to use their account.
 //!
 //! A [`World`] is a throwaway home and workspace in which one CLI talks to a scripted
 //! [`Model`](model::Model) on loopback. A [`Qualification`] runs the behaviour suite in such worlds, and

@@ -31,7 +31,7 @@ impl Export {
         Self { session, events, masked: mask.is_some() }
     }
 
-    /// A session of an archive, with its secrets masked.
+    /// A session of an archive, with its secrets masked. It has every branch; see [`live_only`](Self::live_only).
     pub fn masked(archive: &Archive, session: &Session, mask: &Mask) -> Result<Self, Error> {
         Ok(Self::new(session.clone(), archive.events(session)?, Some(mask)))
     }
