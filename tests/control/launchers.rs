@@ -176,3 +176,12 @@ fn a_detached_session_gets_its_arguments_notifies_and_leaves_a_route_receipt() {
     assert_eq!(json!([adapter["route"], adapter["route_receipt"]["action"]]), json!(["ok", "answer"]));
     assert_eq!(health["processes"][1]["session"], id);
 }
+
+#[test]
+#[ignore = "needs the pinned CLI: lab/install-clis"]
+fn a_session_that_has_had_no_prompt_is_not_shown_as_gone() {
+    let world = World::builder(&profiles::Claude, pinned_clis()).build().unwrap();
+    let id = text(&longhouse(&world, &["claude", "--detach"])["id"]);
+    longhouse(&world, &["sync"]);
+    assert_eq!(longhouse(&world, &["status", &id])["session"]["source"], "present");
+}

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
-use longhouse_archive::{Note, Session};
+use longhouse_archive::{Note, Presence, Session};
 use longhouse_control::{Availability, ProcessIdentity, Sighting, TerminalState};
 use longhouse_core::control::{Action, Background, Connection, End, Job, Mode, Phase, Refusal, RunState, Wait};
 use longhouse_core::{RequestId, RunId};
@@ -188,6 +188,10 @@ impl Status {
             }
             _ => State::unrecorded(),
         };
+        // A provider may write nothing before the first prompt.
+        if matches!(state.run, RunState::Starting | RunState::Running) && session.summary.title.is_none() {
+            session.source = Presence::Present;
+        }
         state.annotate(&Notebook::read(notes), Timestamp::now());
         Self { session, state }
     }
