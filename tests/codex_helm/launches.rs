@@ -18,7 +18,7 @@ fn an_old_cli_or_an_option_that_would_be_ignored_is_refused() {
     let error = |args: &[&str]| rig.start(rig.launch().args(args.iter().copied())).unwrap_err().to_string();
     assert!(error(&[]).contains("is version 0.130.0; update it to"));
     assert!(error(&["exec", "hello"]).contains("cannot be controlled with exec"));
-    assert!(error(&["--oss"]).contains("obeys --oss only for a new session in a terminal"));
+    assert!(error(&["--oss"]).contains("--oss can be passed to Codex only for a new session in a terminal"));
     assert!(error(&["resume", "--last"]).contains("needs the thread's id"));
     assert!(error(&["-p", "absent"]).contains("absent.config.toml"));
     rig.no_process_is_left();

@@ -310,7 +310,7 @@ mod tests {
         Cli::command().debug_assert();
     }
 
-    fn spellings(command: &clap::Command, path: &str) -> Vec<String> {
+    fn spellings(command: &clap::Command, parent: &clap::Command, path: &str) -> Vec<String> {
         let argument = |argument: &clap::Arg| {
             let name =
                 argument.get_long().map_or_else(|| format!("<{}>", argument.get_id()), |long| format!("--{long}"));
@@ -319,9 +319,11 @@ mod tests {
             let form = if argument.is_required_set() { " is required" } else { "" };
             values.chain(short).chain([form.into()]).map(move |rest| format!("{path} {name}{rest}"))
         };
-        let inner = |inner: &clap::Command| spellings(inner, &format!("{path} {}", inner.get_name()));
+        let inner = |inner: &clap::Command| spellings(inner, command, &format!("{path} {}", inner.get_name()));
         let aliases = command.get_all_aliases().map(|alias| format!("{path} is also {alias}"));
-        let is_inherited = |argument: &clap::Arg| argument.is_global_set() && path.contains(' ');
+        let is_inherited = |argument: &clap::Arg| {
+            argument.is_global_set() && parent.get_arguments().any(|above| above.get_id() == argument.get_id())
+        };
         let arguments =
             command.get_arguments().filter(|argument| argument.get_id() != "help" && !is_inherited(argument));
         let own = [path.to_owned()].into_iter().chain(aliases).chain(arguments.flat_map(argument));
@@ -333,7 +335,7 @@ mod tests {
     fn the_commands_and_flags() {
         let mut command = Cli::command().disable_help_subcommand(true);
         command.build();
-        let mut lines = spellings(&command, "longhouse");
+        let mut lines = spellings(&command, &clap::Command::default(), "longhouse");
         lines.retain(|line| !line.ends_with("--negative-control")); // It is in no released build.
         lines.sort();
         insta::assert_snapshot!(lines.join("\n"));
