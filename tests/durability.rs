@@ -37,13 +37,19 @@ fn digest(world: &World) -> serde_json::Value {
 #[test]
 #[cfg(target_os = "linux")]
 fn a_kill_at_any_point_and_a_sync_equal_a_clean_import() {
-    let world = with_history(5, 16);
+    let world = with_history(7, 16);
     let clean = digest(&world);
     let size = world.data_folder().join("archive.db").metadata().unwrap().len();
 
     let mut partial_imports = 0;
     // Each page is written twice, to the log and then to the file, so these span the whole import.
-    for written in (0..10).map(|step| size * step * step / 40) {
+    let spread = (0..10).map(|step| (size * step * step / 40, false));
+    // A kill lands some time after its mark, so more are tried if all of those missed the gap between commits.
+    let spares = (5..40).map(|step| (size * step / 40, true));
+    for (written, is_spare) in spread.chain(spares) {
+        if is_spare && partial_imports > 0 {
+            break;
+        }
         fs::remove_dir_all(world.data_folder()).unwrap();
         let mut import = world.command(&["sync"]).stdout(Stdio::null()).spawn().unwrap();
         wait_until("the import has come far enough", || {
