@@ -1,4 +1,4 @@
-#!/usr/bin/env python3
+#!/usr/bin/env -S python3 -B
 """Many machines, each appending every five seconds, to two host processes on PostgreSQL and S3.
 
 Each machine is a home with a real `longhouse watch`.
