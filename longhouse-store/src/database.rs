@@ -149,6 +149,11 @@ impl Database {
         outcome
     }
 
+    /// Lets a SQLite file be read while it is written. It lasts, and also sets the page size of an empty file.
+    pub fn use_write_ahead_log(&self) -> Result<()> {
+        sqlite::patiently(|| self.script("PRAGMA page_size = 16384; PRAGMA journal_mode = WAL"))
+    }
+
     /// Whether the tables called `name` lack some of these migrations. A SQLite file has one such set.
     pub fn is_behind(&self, name: &str, migrations: &[&str]) -> Result<bool> {
         Ok(self.format(name, migrations)? < migrations.len())

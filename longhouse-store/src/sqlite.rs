@@ -1,4 +1,5 @@
-use std::time::Duration;
+use std::thread;
+use std::time::{Duration, Instant};
 
 use camino::Utf8Path;
 use rusqlite::types::{Assign, Null, ValueRef};
@@ -9,6 +10,7 @@ use crate::row::Cells;
 use crate::{Error, Result, Row, Value};
 
 const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
+const BUSY_RETRY: Duration = Duration::from_millis(5);
 const LOG_HEADER_BYTES: u64 = 32;
 
 pub(crate) fn connect(path: &Utf8Path) -> Result<Connection> {
@@ -39,6 +41,18 @@ fn open(name: &str, flags: OpenFlags) -> Result<Connection> {
     file.busy_timeout(BUSY_TIMEOUT)?;
     file.set_prepared_statement_cache_capacity(96);
     Ok(file)
+}
+
+/// SQLite does not wait for a lock that it asks for in mid-read, as it does to change the journal's mode.
+/// Even a reader may hold that lock, to clear away the journal of a killed process.
+pub(crate) fn patiently(attempt: impl Fn() -> Result<()>) -> Result<()> {
+    let began = Instant::now();
+    loop {
+        match attempt() {
+            Err(Error::Unavailable(_)) if began.elapsed() < BUSY_TIMEOUT => thread::sleep(BUSY_RETRY),
+            outcome => return outcome,
+        }
+    }
 }
 
 impl Engine for Connection {

@@ -38,9 +38,8 @@ impl Catalog {
             return Ok(if is_behind { self.db.migrate(NAME, MIGRATIONS, || Ok(())) } else { Ok(()) }?);
         }
         if is_behind || self.one("PRAGMA journal_mode", (), |row| row.get::<String>(0))? != "wal" {
-            // SQLite does not wait for another process that is switching to WAL.
             let prepared = self.lock().and_then(|_lock| {
-                self.db.script("PRAGMA page_size = 16384; PRAGMA journal_mode = WAL")?;
+                self.db.use_write_ahead_log()?;
                 Ok(self.db.migrate(NAME, MIGRATIONS, || self.name_this_machine())?)
             });
             match prepared {
