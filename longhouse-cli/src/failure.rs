@@ -90,6 +90,10 @@ impl From<Error> for Failure {
             Error::Damaged(_) => {
                 "`longhouse verify` shows how far it goes, and `longhouse salvage FOLDER` recovers the rest".into()
             }
+            // Damage that SQLite does not notice can show as a missing row or a value of the wrong type.
+            Error::Store(_) => {
+                "if it fails again, `longhouse verify` looks for damage, and `longhouse salvage FOLDER` recovers from it".into()
+            }
             Error::Newer { .. } => "upgrade Longhouse, or set LONGHOUSE_HOME to another folder".into(),
             Error::NotFound(_) => return Self::failed(error).unknown_session(),
             Error::NoRenderer(_) => "`longhouse export ID --format raw --out FOLDER` writes its files".into(),

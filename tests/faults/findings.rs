@@ -1,10 +1,11 @@
 //! What the harness found.
 
 use std::fs;
+use std::process::Stdio;
 
 use super::mishaps::read_only;
 use crate::transcript::Transcript;
-use crate::world::World;
+use crate::world::{World, wait_until};
 
 #[test]
 #[ignore = "needs setpriv"]
@@ -40,4 +41,32 @@ fn a_read_only_log_that_has_only_its_header_is_no_obstacle() {
     world.write(index, index_bytes);
 
     assert!(read_only(&world, &["sessions"]).0.stdout.contains("kept"));
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_new_archive_waits_for_a_rival_that_is_clearing_up_after_a_kill() {
+    let world = World::new();
+    world.write(world.data_folder().join("archive.db"), "");
+    let rival = world.database();
+    rival.execute_batch("BEGIN IMMEDIATE").unwrap();
+    let mut sync = world.command(&["sync"]).stdout(Stdio::null()).spawn().unwrap();
+    let status = format!("/proc/{}/status", sync.id());
+    let pauses = || {
+        let status = fs::read_to_string(&status).ok()?;
+        status.lines().find_map(|line| line.strip_prefix("voluntary_ctxt_switches:")?.trim().parse().ok())
+    };
+    wait_until("it waits, or has given up", || pauses() > Some(50) || sync.try_wait().unwrap().is_some());
+    drop(rival);
+    assert!(sync.wait().unwrap().success());
+}
+
+#[test]
+fn a_row_that_has_vanished_leads_to_salvage() {
+    let world = World::new();
+    Transcript::new("old").prompt("kept").save(&world);
+    world.run(&["sync"]);
+    world.database().execute_batch("PRAGMA foreign_keys = OFF; DELETE FROM machines").unwrap();
+    let ran = world.attempt(&["--no-sync", "search", "kept"]);
+    assert!(ran.code == Some(1) && ran.stderr.contains("has gone") && ran.stderr.contains("salvage"), "{ran:?}");
 }
