@@ -3,7 +3,7 @@ use std::time::{Duration, Instant};
 
 use camino::Utf8Path;
 use rusqlite::types::{Assign, Null, ValueRef};
-use rusqlite::{Connection, ErrorCode, MAIN_DB, OpenFlags, ToSql, params_from_iter};
+use rusqlite::{Connection, ErrorCode, MAIN_DB, OpenFlags, ToSql, ffi, params_from_iter};
 
 use crate::database::Engine;
 use crate::row::Cells;
@@ -120,7 +120,10 @@ impl Cells for rusqlite::Row<'_> {
 
 impl From<rusqlite::Error> for Error {
     fn from(error: rusqlite::Error) -> Self {
+        // As when a long value goes on past the end of a file that was cut short.
+        let is_short = error.sqlite_extended_error_code() == Some(ffi::SQLITE_IOERR_SHORT_READ);
         match error.sqlite_error_code() {
+            _ if is_short => Self::Damaged("its file ends too soon".into()),
             Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure | ErrorCode::ReadOnly) => {
                 Self::Unwritable(error.into())
             }

@@ -87,6 +87,19 @@ fn a_wild_length_or_place_is_damage_like_any_other() {
 }
 
 #[test]
+fn a_file_that_ends_inside_a_long_value_is_salvaged() {
+    let world = World::new();
+    let transcript = Transcript::new("long").prompt(&noise(1, 100_000)).save(&world);
+    world.run(&["sync"]);
+    let sql = "SELECT max(pageno) FROM dbstat WHERE name = 'blobs' AND pagetype = 'overflow' AND unused = 0";
+    let page: u32 = world.database().query_row(sql, [], |row| row.get(0)).unwrap();
+    overwrite(&world, |file| file.truncate(page as usize * PAGE_BYTES - 100));
+    assert!(!salvage(&world).is_empty());
+    world.run(&["sync"]);
+    assert!(Kept::of(&world).holds(transcript.text().as_bytes()));
+}
+
+#[test]
 fn a_file_that_cannot_be_opened_has_a_way_out_too() {
     let world = World::new().with_fixture("claude/plain");
     world.run(&["sync"]);
