@@ -3,7 +3,7 @@
 use camino::{Utf8Path, Utf8PathBuf};
 use longhouse_agent::service::State;
 use longhouse_control::Availability;
-use longhouse_core::control::Action;
+use longhouse_core::control::{Action, Refusal};
 use serde::{Deserialize, Serialize};
 
 use crate::http::{ApiError, Result};
@@ -53,15 +53,22 @@ impl RemoteControl {
     /// Makes a session's verdicts those that hold for someone at the host.
     pub(super) fn narrow(&self, state: &mut State, folder: Option<&Utf8Path>) {
         let objection = self.objection(folder);
-        for (action, verdict) in state.actions.iter_mut().filter(|(_, verdict)| **verdict == Availability::Available) {
+        for (action, verdict) in &mut state.actions {
             let (code, reason) = match objection {
-                _ if *action == Action::Reattach => {
+                _ if *action == Action::Reattach && *verdict == Availability::Available => {
                     (longhouse_agent::service::OTHER_MACHINE, "its terminal is on another machine")
                 }
-                Some(reason) => (CODE, reason),
-                None => continue,
+                // It goes before a refusal such as `busy`, which would suggest that waiting helps.
+                Some(reason) if *action != Action::Reattach && !is_never_possible(verdict) => (CODE, reason),
+                _ => continue,
             };
             *verdict = Availability::Unavailable { code: code.into(), reason: reason.into() };
         }
     }
+}
+
+/// Whether allowing commands would change nothing.
+fn is_never_possible(verdict: &Availability) -> bool {
+    let lasting = [Refusal::NotOwned.code(), Refusal::Unsupported("").code()];
+    matches!(verdict, Availability::Unavailable { code, .. } if lasting.contains(&code.as_str()))
 }
