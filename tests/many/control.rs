@@ -91,6 +91,28 @@ fn a_permission_on_one_machine_is_answered_from_another() {
 
 #[test]
 #[ignore = "needs Claude Code"]
+fn a_permission_shows_and_is_answered_while_a_shipment_hangs() {
+    let hub = Hub::on_sqlite();
+    let relay = Relay::to(&hub.url);
+    let station = Workstation::new(&hub, &relay.url, "station", &["--control"]);
+    station.world.model().on("Count the pears", Script::new().shell("touch counted; echo $((6*7)) pears").say("Done."));
+    let id = station.launch_from(&hub, "station");
+
+    relay.hold_at("/api/link/v1/shipments");
+    answer(&station.attempt(&["send", &id, "Count the pears."]));
+    relay.wait_until_holding();
+    status_when(&hub, &id, "phase", "blocked");
+    hub.json(&["answer", &id, "--allow"]);
+    assert_eq!(hub.json(&["status", &id])["waits"], json!([]));
+    station.world.model().wait_for("42 pears").unwrap();
+
+    assert!(hub.found("pears").is_empty());
+    relay.release();
+    eventually("the turn has arrived", || (!hub.found("\"42 pears\"").is_empty()).then_some(()));
+}
+
+#[test]
+#[ignore = "needs Claude Code"]
 fn a_session_is_resumed_on_another_machine_once_it_has_no_owner() {
     let hub = Hub::on_sqlite();
     let (first, second) =
@@ -114,7 +136,9 @@ fn a_session_is_resumed_on_another_machine_once_it_has_no_owner() {
     eventually("the second reply has arrived", || (hub.found("\"all weighed\"").len() == 1).then_some(()));
     assert_eq!(hub.found("pears").len(), 2);
     assert_eq!(hub.json(&["usage"])["total"], answer(&second.attempt(&["usage"]))["total"]);
-    assert_eq!(status_when(&hub, &resumed, "run", "running")["actions"]["send"]["code"], "remote_control_off");
+    // Whatever its phase, the machine itself would refuse one of these for another reason.
+    let verdicts = &status_when(&hub, &resumed, "run", "running")["actions"];
+    assert_eq!(["send", "steer"].map(|action| text(&verdicts[action]["code"])), ["remote_control_off"; 2]);
     assert!(hub.attempt(&["send", &resumed, "Wash the figs."]).stderr.contains("[remote_control_off]"));
 }
 

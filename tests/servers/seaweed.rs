@@ -73,10 +73,10 @@ impl Seaweed {
         seaweed
     }
 
-    /// An administrator's first upload makes the bucket.
+    /// An administrator's first upload makes the bucket. An empty object would need no volume.
     fn wait_until_writable(&mut self) {
         let deadline = Instant::now() + PATIENCE;
-        while let Err(error) = self.writer.put("ready", Vec::new(), deadline) {
+        while let Err(error) = self.writer.put("ready", b"ready".to_vec(), deadline) {
             let is_hopeful = Instant::now() < deadline && self.server.try_wait().unwrap().is_none();
             assert!(is_hopeful, "{error}\n{}", fs::read_to_string(self.folder.path().join("log")).unwrap());
             thread::sleep(Duration::from_millis(100));

@@ -1,8 +1,10 @@
 //! A machine's side of the link.
 
 mod backoff;
+mod bell;
 mod courier;
 mod orders;
+mod reporter;
 mod shipper;
 
 use std::sync::Arc;
@@ -12,7 +14,8 @@ use std::time::Duration;
 use longhouse_agent::Machine;
 use longhouse_agent::watch::WatchHandle;
 
-use self::courier::{Bell, Courier};
+use self::bell::Bell;
+use self::courier::Courier;
 pub use self::shipper::Shipped;
 use self::shipper::Shipper;
 use super::{Connection, LinkError};

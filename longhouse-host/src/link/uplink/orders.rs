@@ -13,7 +13,7 @@ use serde_json::Value;
 use tokio::runtime::Builder;
 
 use super::backoff::Backoff;
-use super::courier::Bell;
+use super::bell::Bell;
 use crate::http::{ApiError, Result};
 use crate::link::connection::Line;
 use crate::link::protocol::{self, Dispatch, HOLD, Listening, Orders, Settlement};
@@ -120,8 +120,10 @@ impl Desk {
         }
         let runtime = Builder::new_current_thread().enable_all().build().map_err(ApiError::failed)?;
         let answer = runtime.block_on(order.carry_out(&service));
-        // Whoever gave the order will ask about the session next. If this fails, the watcher says why.
-        if answer.is_ok() && archive.sync().is_ok() {
+        // Whoever gave the order will ask about the session next.
+        if answer.is_ok() {
+            // If this fails, the watcher says why, and the report is worth having all the same.
+            archive.sync().ok();
             self.bell.ring_and_wait(CATCH_UP);
         }
         answer

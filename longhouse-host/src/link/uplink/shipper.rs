@@ -43,6 +43,10 @@ impl Shipper {
         Ok(Self { line, theirs, suspects: 0, account: Shipped::default() })
     }
 
+    pub(super) fn theirs(&self) -> &Inventory {
+        &self.theirs
+    }
+
     pub(super) fn refused(&self) -> &BTreeMap<SessionId, String> {
         &self.account.refused
     }
