@@ -69,6 +69,8 @@ impl Seaweed {
         ];
         let writer = Bucket::new("", |name| settings.iter().find(|(known, _)| *known == name).map(|(_, value)| *value));
         let mut seaweed = Self { writer: writer.unwrap(), endpoint, ports, server, folder };
+        // The first write makes a volume. After that, the master takes none until it has warmed up, for 15 s.
+        seaweed.wait_until_writable();
         seaweed.wait_until_writable();
         seaweed
     }
