@@ -55,6 +55,13 @@ fn status_when(hub: &Hub, id: &str, field: &str, value: &str) -> Value {
     })
 }
 
+/// Returns once the order that the host waits on is too old to begin.
+fn wait_out_the_deadline(hub: &Hub) {
+    let orders = rusqlite::Connection::open(hub.world.data_folder().join("host.db")).unwrap();
+    let is_overdue = "SELECT coalesce(max(deadline) < unixepoch() * 1000, 0) FROM orders";
+    eventually("the deadline", || orders.query_row(is_overdue, [], |row| row.get::<_, bool>(0)).unwrap().then_some(()));
+}
+
 /// The machine is linked to `holder`, and the person asks `asked`.
 pub(super) fn a_permission_is_answered(holder: &Hub, asked: &Hub) {
     let mut station = Workstation::new(holder, &holder.url, "station", &["--control"]);
@@ -109,6 +116,23 @@ fn a_permission_shows_and_is_answered_while_a_shipment_hangs() {
     assert!(hub.found("pears").is_empty());
     relay.release();
     eventually("the turn has arrived", || (!hub.found("\"42 pears\"").is_empty()).then_some(()));
+}
+
+#[test]
+#[ignore = "needs Claude Code"]
+fn a_launch_waits_for_a_slow_shipment_so_that_its_id_is_known() {
+    let hub = Hub::on_sqlite();
+    let relay = Relay::to(&hub.url);
+    let station = Workstation::new(&hub, &relay.url, "station", &["--control"]);
+    relay.hold_at("/api/link/v1/shipments");
+    let id = thread::scope(|scope| {
+        let launch = scope.spawn(|| station.launch_from(&hub, "station"));
+        relay.wait_until_holding();
+        wait_out_the_deadline(&hub);
+        relay.release();
+        launch.join().unwrap()
+    });
+    assert_eq!(hub.json(&["status", &id])["run"], "running");
 }
 
 #[test]
@@ -171,14 +195,10 @@ fn a_command_is_run_once_or_never_whatever_happens_to_the_link() {
 
     // The host stops waiting only after the deadline. The order arrives after that.
     relay.hold_at(prompts[2]);
-    let orders = || rusqlite::Connection::open(hub.world.data_folder().join("host.db")).unwrap();
     thread::scope(|scope| {
         let late = scope.spawn(|| send(&hub, prompts[2]));
         relay.wait_until_holding();
-        let is_overdue = "SELECT max(deadline) < unixepoch() * 1000 FROM orders";
-        eventually("the deadline", || {
-            orders().query_row(is_overdue, [], |row| row.get::<_, bool>(0)).unwrap().then_some(())
-        });
+        wait_out_the_deadline(&hub);
         relay.release();
         assert!(late.join().unwrap().stderr.contains("[command_expired]"));
     });

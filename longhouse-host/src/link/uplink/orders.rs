@@ -22,6 +22,8 @@ use crate::lock;
 
 /// How long an outcome waits for the shipment and the report that show what it did.
 const CATCH_UP: Duration = Duration::from_secs(5);
+/// The id that a launch answers with is of no use until the host has the session.
+const LAUNCH_CATCH_UP: Duration = Duration::from_secs(30);
 const OUTCOME_TRIES: usize = 8;
 
 #[derive(Clone)]
@@ -118,13 +120,14 @@ impl Desk {
                 "the command came to its machine too late, and was not run then",
             ));
         }
+        let patience = if matches!(order, Order::Launch { .. }) { LAUNCH_CATCH_UP } else { CATCH_UP };
         let runtime = Builder::new_current_thread().enable_all().build().map_err(ApiError::failed)?;
         let answer = runtime.block_on(order.carry_out(&service));
         // Whoever gave the order will ask about the session next.
         if answer.is_ok() {
             // If this fails, the watcher says why, and the report is worth having all the same.
             archive.sync().ok();
-            self.bell.ring_and_wait(CATCH_UP);
+            self.bell.ring_and_wait(patience);
         }
         answer
     }
