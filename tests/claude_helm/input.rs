@@ -172,7 +172,9 @@ fn a_failed_turn_is_noted_until_the_next_begins() {
     rig.on("doomed", Script::new().fail(400));
     let session = rig.session(&[]);
     session.send("doomed");
-    let failed = session.status_when("the failure is noted", |status| status.note.is_some());
+    session.status_when("the failure is noted", |status| status.note.is_some());
+    // Its hook tells of the failure a moment before the turn is over.
+    let failed = session.wait(Until::Idle);
     assert!(failed.note.as_ref().unwrap().starts_with("its last turn failed: API Error: 400"), "{failed:?}");
     rig.on("hopeful", Script::new().say("Done."));
     session.turn("hopeful");
