@@ -12,6 +12,7 @@ use serde_json::value::RawValue;
 use super::background::Task;
 use super::session::{Session, State};
 use super::transcript::Tail;
+use super::turn::Turn;
 
 pub(super) const EVENTS: &[&str] = &[
     "SessionStart",
@@ -114,15 +115,17 @@ impl Session {
                 state.sent.drain(..).for_each(|sent| self.run.settle_input(&sent.request, Receipt::Unconfirmed));
                 // The command that changed the session goes to a transcript that we no longer follow.
                 state.draft.submitted();
-                (state.claimed, state.in_turn, state.failure) = (Some(payload.session_id.clone()), false, None);
+                (state.claimed, state.turn, state.failure) = (Some(payload.session_id.clone()), Turn::Over, None);
             }
             "UserPromptSubmit" => {
-                (state.in_turn, state.failure) = (true, None);
+                (state.turn, state.failure) = (Turn::Heard, None);
                 state.accepted(&payload.prompt);
                 state.jobs.notified(&payload.prompt).into_iter().for_each(|job| self.run.report_finished_job(job));
             }
             "PreToolUse" => {
-                state.in_turn |= main;
+                if main {
+                    state.turn = Turn::Heard;
+                }
                 state.calls.push(Call::new(&payload));
             }
             "PostToolUse" | "PostToolUseFailure" => {
@@ -136,7 +139,7 @@ impl Session {
                 payload.tool_calls.iter().for_each(|call| self.finish(state, &call.tool_use_id, Outcome::Rejected));
             }
             "Stop" | "StopFailure" if main => {
-                state.in_turn = false;
+                state.turn = Turn::Over;
                 state.calls.retain(|call| !call.is_main());
                 if payload.hook_event_name == "Stop" {
                     state.jobs.listed(payload.background_tasks);

@@ -101,7 +101,7 @@ impl State {
         // The person may have sent the same text earlier, but no one else has a mark.
         let ours = |sent: &Sent| (sent.accepted || matches!(sent.sign, Sign::Mark(_))) && sent.is(prompt);
         let Some(at) = self.sent.iter().position(ours) else { return };
-        self.in_turn = true;
+        self.turn.read_prompt();
         let sent = self.sent.remove(at);
         if sent.reported {
             run.settle_input(&sent.request, Receipt::Delivered);

@@ -12,6 +12,7 @@ mod registry;
 mod session;
 mod text;
 mod transcript;
+mod turn;
 
 use std::sync::Arc;
 

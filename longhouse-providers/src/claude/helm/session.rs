@@ -19,6 +19,7 @@ use super::launch::Started;
 use super::pause::Pause;
 use super::registry::{self, Entry};
 use super::transcript::{Tail, Written};
+use super::turn::Turn;
 
 /// A prompt that has not joined the conversation after this long at rest was taken back or blocked.
 const LOST_AFTER: Duration = Duration::from_secs(5);
@@ -50,8 +51,7 @@ pub(super) struct State {
     /// The session that its hooks last named.
     pub(super) claimed: Option<NativeId>,
     pub(super) tail: Option<Tail>,
-    /// Whether the main conversation is in a turn. With background work the registry stays busy after one.
-    pub(super) in_turn: bool,
+    pub(super) turn: Turn,
     /// Why its last turn failed.
     pub(super) failure: Option<String>,
     pub(super) jobs: Jobs,
@@ -125,8 +125,9 @@ impl Session {
             match written {
                 Written::Prompt(text) => state.delivered(&self.run, &text),
                 Written::Command => state.draft.submitted(),
+                Written::TurnEnd => state.turn.read_end(),
                 Written::Interrupted => {
-                    (state.in_turn, state.interrupts) = (false, state.interrupts + 1);
+                    (state.turn, state.interrupts) = (Turn::Over, state.interrupts + 1);
                     state.draft.nothing_returned();
                 }
             }
@@ -139,7 +140,7 @@ impl Session {
         state.jobs.review(entry.status);
         let phase = match entry.phase() {
             _ if !state.pauses.is_empty() => Phase::Blocked,
-            Phase::Thinking if state.jobs.any() && !state.in_turn => Phase::Idle,
+            Phase::Thinking if state.jobs.any() && state.turn == Turn::Over => Phase::Idle,
             Phase::Thinking if state.calls.iter().any(Call::is_main) => Phase::Executing,
             phase => phase,
         };

@@ -17,6 +17,7 @@ pub(super) enum Written {
     Command,
     /// Nor does any report an interrupt.
     Interrupted,
+    TurnEnd,
 }
 
 #[derive(Debug)]
@@ -57,16 +58,23 @@ impl Tail {
                 return Ok(());
             }
             self.offset += length;
-            written.extend(texts(&line).into_iter().map(classify));
+            written.extend(meaning(&line));
         }
     }
 }
 
+fn meaning(line: &[u8]) -> Vec<Written> {
+    match serde_json::from_slice(line) {
+        Ok(Kind { name: "user" | "attachment", .. } | Kind { subtype: Some("local_command"), .. }) => {
+            texts(line).into_iter().map(classify).collect()
+        }
+        Ok(Kind { subtype: Some("stop_hook_summary" | "turn_duration"), .. }) => vec![Written::TurnEnd],
+        _ => Vec::new(),
+    }
+}
+
 fn texts(line: &[u8]) -> Vec<String> {
-    let is_wanted =
-        |kind: Kind<'_>| matches!(kind.name, "user" | "attachment") || kind.subtype == Some("local_command");
-    let wanted = serde_json::from_slice(line).is_ok_and(is_wanted);
-    let record: Value = if wanted { serde_json::from_slice(line).unwrap_or_default() } else { return Vec::new() };
+    let record: Value = serde_json::from_slice(line).unwrap_or_default();
     let content = match record["type"].as_str() {
         // A prompt that joins a running turn never gets a `user` record.
         _ if record["attachment"]["type"] == "queued_command" => &record["attachment"]["prompt"],
@@ -106,5 +114,7 @@ mod tests {
         assert_eq!(tail.read(), [Written::Prompt("typed".into())]);
         writeln!(file).unwrap();
         assert_eq!(tail.read(), [Written::Prompt("steered".into())]);
+        writeln!(file, r#"{{"type":"system","subtype":"turn_duration"}}"#).unwrap();
+        assert_eq!(tail.read(), [Written::TurnEnd]);
     }
 }
