@@ -95,7 +95,7 @@ impl ProcessIdentity {
     /// The members of the process group that it leads.
     ///
     /// A group's id is free again once the group is empty, so ask only while the leader is verified
-    /// to be alive, or straight after reaping it.
+    /// to be alive, or straight after it or the group's other members have gone.
     pub(crate) fn group(&self) -> Vec<Self> {
         let all = system::all().unwrap_or_default();
         if all.iter().any(|stat| stat.pid == self.pid && stat.started != self.started) {
@@ -127,17 +127,24 @@ pub(crate) fn descent(pid: u32, roots: &[ProcessIdentity]) -> Option<Vec<u32>> {
 
 /// Ends the processes that can be verified, and the groups that they lead. Returns whether all are gone.
 pub(crate) async fn end_all(leaders: &[ProcessIdentity]) -> bool {
-    let alive = leaders.iter().filter(|leader| leader.liveness() == Liveness::Alive);
-    let mut all: Vec<_> = alive.flat_map(|leader| leader.group()).filter(|member| !leaders.contains(member)).collect();
-    all.extend_from_slice(leaders);
+    let mut groups: Vec<_> = leaders.iter().filter(|leader| leader.liveness() == Liveness::Alive).collect();
     for signal in [Signal::TERM, Signal::KILL] {
-        all.iter().for_each(|process| process.signal(signal));
         let deadline = Instant::now() + GRACE;
+        // A process can start another between the look and the signal, so look until none is found.
         while Instant::now() < deadline {
-            if liveness_of(&all) == Liveness::Gone {
+            let mut left = leaders.to_vec();
+            groups.retain(|leader| {
+                let members = leader.group();
+                left.extend(members.iter().filter(|member| !leaders.contains(member)).cloned());
+                !members.is_empty()
+            });
+            if liveness_of(&left) == Liveness::Gone {
                 return true;
             }
-            sleep(Duration::from_millis(10)).await;
+            left.iter().for_each(|process| process.signal(signal));
+            while Instant::now() < deadline && liveness_of(&left) != Liveness::Gone {
+                sleep(Duration::from_millis(10)).await;
+            }
         }
     }
     false
@@ -145,8 +152,9 @@ pub(crate) async fn end_all(leaders: &[ProcessIdentity]) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use std::os::unix::process::ExitStatusExt;
-    use std::process::Command;
+    use std::io::{BufRead, BufReader};
+    use std::os::unix::process::{CommandExt, ExitStatusExt};
+    use std::process::{Command, Stdio};
 
     use super::*;
 
@@ -163,5 +171,22 @@ mod tests {
         assert_eq!(real.liveness(), Liveness::Alive);
         assert!(end_all(std::slice::from_ref(&real)).await, "an unreaped child counts as gone");
         assert_eq!(child.wait().unwrap().signal(), Some(Signal::TERM.as_raw()));
+    }
+
+    #[tokio::test]
+    async fn a_process_that_joins_the_group_as_it_is_ended_goes_too() {
+        let script = "trap 'sleep 600 & echo $!; exit' TERM; echo ready; read never";
+        let mut shell = Command::new("sh");
+        shell.args(["-c", script]).stdin(Stdio::piped()).stdout(Stdio::piped()).process_group(0);
+        let mut shell = shell.spawn().unwrap();
+        let mut said = BufReader::new(shell.stdout.take().unwrap()).lines().map(Result::unwrap);
+        assert_eq!(said.next().unwrap(), "ready");
+
+        assert!(end_all(&[ProcessIdentity::of(shell.id()).unwrap()]).await);
+        let late = ProcessIdentity::of(said.next().unwrap().parse().unwrap());
+        let left = late.ok().filter(|late| late.liveness() != Liveness::Gone);
+        left.iter().for_each(|left| left.signal(Signal::KILL));
+        shell.wait().unwrap();
+        assert_eq!(left, None);
     }
 }
