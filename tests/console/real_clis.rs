@@ -63,6 +63,9 @@ fn each_turn_runs_once(profile: &'static dyn Profile) {
     let args = ["run", killed, "--session", &id, "--request-id", "killed"];
     let caller = start(&world, &args);
     holds[1].wait_until_reached().unwrap();
+    // Claude may ask the model before it writes the prompt down, and a kill loses what is unwritten.
+    let spoken = || conversation(json(&world, &["show", "--branches", &id]));
+    wait_until("the prompt is stored", || spoken().contains(&killed.into()));
     kill(&json(&world, &["status", &id])["processes"][0]);
     let failed = report(caller, "failed");
     assert!(text(&failed["cause"]).contains("status 137"), "{failed:#}");
@@ -90,8 +93,7 @@ fn each_turn_runs_once(profile: &'static dyn Profile) {
     assert_eq!(PROMPTS.map(heard), [1; 4]);
     let [session] = list(json(&world, &["sessions", "--all"])).try_into().unwrap();
     assert_eq!((text(&session["id"]), text(&session["mode"])), (id.clone(), "console".into()));
-    let spoken = conversation(json(&world, &["show", "--branches", &id]));
-    assert_eq!(spoken, [first, "Counted.", orphaned, "Weighed.", killed, stopped]);
+    assert_eq!(spoken(), [first, "Counted.", orphaned, "Weighed.", killed, stopped]);
     wait_until("no process is left", || world.processes().unwrap().is_empty());
 }
 
