@@ -61,24 +61,56 @@ async fn forward(session: Arc<Session>, mut request: Request<Incoming>) -> Resul
         return Ok(response.map(BodyExt::boxed_unsync));
     }
     let (head, mut body) = response.into_parts();
-    // The stream is live once it has spoken, so it will tell of any answer that the lists are too early for.
-    let first = body.frame().await;
-    let missed = Frame::data(Bytes::from(missed_events(&session).await));
-    let frames = stream::iter([Ok(missed)].into_iter().chain(first)).chain(BodyStream::new(body));
-    Ok(Response::from_parts(head, StreamBody::new(frames).boxed_unsync()))
+    let greeting = body.frame().await;
+    let told = pending(&session).await;
+    let opening = [Ok(events(&session, told.iter().map(Asked::announcement)))].into_iter().chain(greeting);
+    // The server greets before it subscribes, and loses what happens in between. Its next frame, a
+    // heartbeat at the latest, shows that the stream is live.
+    let live = stream::once(async move {
+        let next = body.frame().await;
+        let asked = pending(&session).await;
+        let answers = told.iter().filter(|request| !request.is_pending(&session)).map(Asked::withdrawal);
+        let missed = events(&session, answers.chain(asked.iter().map(Asked::announcement)));
+        stream::iter([Ok(missed)].into_iter().chain(next)).chain(BodyStream::new(body))
+    });
+    Ok(Response::from_parts(head, StreamBody::new(stream::iter(opening).chain(live.flatten())).boxed_unsync()))
 }
 
-async fn missed_events(session: &Session) -> String {
-    let mut events = String::new();
+/// A permission or question, as the server lists it.
+struct Asked {
+    kind: &'static str,
+    request: Value,
+}
+
+impl Asked {
+    /// The server goes on listing the requests of an aborted turn.
+    fn is_pending(&self, session: &Session) -> bool {
+        let activity = session.activity.borrow();
+        self.request["id"].as_str().is_some_and(|id| activity.waits.contains_key(id) || !activity.seen.contains(id))
+    }
+
+    /// The UI takes a repeat for the same request.
+    fn announcement(&self) -> Value {
+        json!({"type": format!("{}.asked", self.kind), "properties": self.request})
+    }
+
+    fn withdrawal(&self) -> Value {
+        let properties = json!({"sessionID": self.request["sessionID"], "requestID": self.request["id"]});
+        json!({"type": format!("{}.replied", self.kind), "properties": properties})
+    }
+}
+
+async fn pending(session: &Session) -> Vec<Asked> {
+    let mut asked = Vec::new();
     for kind in ["permission", "question"] {
         let listed: Vec<Value> = session.client.get(&format!("/{kind}")).await.unwrap_or_default();
-        let activity = session.activity.borrow();
-        // The server goes on listing the requests of an aborted turn.
-        let is_pending = |id: &str| activity.waits.contains_key(id) || !activity.seen.contains(id);
-        for request in listed.iter().filter(|request| request["id"].as_str().is_some_and(is_pending)) {
-            let payload = json!({"type": format!("{kind}.asked"), "properties": request});
-            events += &format!("data: {}\n\n", json!({"directory": session.client.folder(), "payload": payload}));
-        }
+        asked.extend(listed.into_iter().map(|request| Asked { kind, request }));
     }
-    events
+    asked.retain(|request| request.is_pending(session));
+    asked
+}
+
+fn events(session: &Session, payloads: impl Iterator<Item = Value>) -> Frame<Bytes> {
+    let event = |payload| format!("data: {}\n\n", json!({"directory": session.client.folder(), "payload": payload}));
+    Frame::data(payloads.map(event).collect::<String>().into())
 }
