@@ -58,7 +58,8 @@ impl Reporter {
     /// For the middle of a shipment. An end is kept for the next report, since it lets another
     /// machine resume the session from evidence that may still be on its way.
     pub(super) fn update_live_sessions(&mut self) -> Result<(), LinkError> {
-        let Some(Report { mut states, behind, .. }) = self.told.clone() else { return Ok(()) };
+        let told = self.told.clone().filter(|told| !told.states.is_empty());
+        let Some(Report { mut states, behind, .. }) = told else { return Ok(()) };
         let mut fresh = self.states()?;
         fresh.retain(|id, state| state.is_live() && states.contains_key(id));
         states.append(&mut fresh);
