@@ -128,21 +128,22 @@ pub(crate) fn descent(pid: u32, roots: &[ProcessIdentity]) -> Option<Vec<u32>> {
 /// Ends the processes that can be verified, and the groups that they lead. Returns whether all are gone.
 pub(crate) async fn end_all(leaders: &[ProcessIdentity]) -> bool {
     let mut groups: Vec<_> = leaders.iter().filter(|leader| leader.liveness() == Liveness::Alive).collect();
+    let mut all = leaders.to_vec();
     for signal in [Signal::TERM, Signal::KILL] {
         let deadline = Instant::now() + GRACE;
         // A process can start another between the look and the signal, so look until none is found.
         while Instant::now() < deadline {
-            let mut left = leaders.to_vec();
             groups.retain(|leader| {
                 let members = leader.group();
-                left.extend(members.iter().filter(|member| !leaders.contains(member)).cloned());
+                all.retain(|known| !members.contains(known));
+                all.extend_from_slice(&members);
                 !members.is_empty()
             });
-            if liveness_of(&left) == Liveness::Gone {
+            if liveness_of(&all) == Liveness::Gone {
                 return true;
             }
-            left.iter().for_each(|process| process.signal(signal));
-            while Instant::now() < deadline && liveness_of(&left) != Liveness::Gone {
+            all.iter().for_each(|process| process.signal(signal));
+            while Instant::now() < deadline && liveness_of(&all) != Liveness::Gone {
                 sleep(Duration::from_millis(10)).await;
             }
         }
@@ -173,9 +174,8 @@ mod tests {
         assert_eq!(child.wait().unwrap().signal(), Some(Signal::TERM.as_raw()));
     }
 
-    #[tokio::test]
-    async fn a_process_that_joins_the_group_as_it_is_ended_goes_too() {
-        let script = "trap 'sleep 600 & echo $!; exit' TERM; echo ready; read never";
+    /// Ends a shell's group once it says `ready`. Its next line is the id of the process to look for.
+    async fn survivor_of(script: &str) -> Option<ProcessIdentity> {
         let mut shell = Command::new("sh");
         shell.args(["-c", script]).stdin(Stdio::piped()).stdout(Stdio::piped()).process_group(0);
         let mut shell = shell.spawn().unwrap();
@@ -183,10 +183,22 @@ mod tests {
         assert_eq!(said.next().unwrap(), "ready");
 
         assert!(end_all(&[ProcessIdentity::of(shell.id()).unwrap()]).await);
-        let late = ProcessIdentity::of(said.next().unwrap().parse().unwrap());
-        let left = late.ok().filter(|late| late.liveness() != Liveness::Gone);
+        let named = ProcessIdentity::of(said.next().unwrap().parse().unwrap());
+        let left = named.ok().filter(|named| named.liveness() != Liveness::Gone);
         left.iter().for_each(|left| left.signal(Signal::KILL));
         shell.wait().unwrap();
-        assert_eq!(left, None);
+        left
+    }
+
+    #[tokio::test]
+    async fn a_process_that_joins_the_group_as_it_is_ended_goes_too() {
+        assert_eq!(survivor_of("trap 'sleep 600 & echo $!; exit' TERM; echo ready; read never").await, None);
+    }
+
+    #[tokio::test]
+    #[cfg(target_os = "linux")]
+    async fn a_process_that_leaves_the_group_as_it_is_ended_goes_too() {
+        let script = r#"sh -c 'trap "echo $$; exec setsid sleep 600" TERM; echo ready; read never'; exit"#;
+        assert_eq!(survivor_of(script).await, None);
     }
 }
