@@ -1,7 +1,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::Locator;
+use crate::{Edit, Locator, ToolInput};
 
 /// One thing that happened in a session. Events are ordered by source position, never by `at`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -15,6 +15,21 @@ pub struct Event {
     pub tool: Option<String>,
     /// Pairs a result with its call.
     pub call_id: Option<String>,
+    /// On a result or a file change, the call that it belongs to. It is set once the whole session is arranged.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub call: Option<Locator>,
+    /// A call's arguments.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub input: Option<ToolInput>,
+    /// The command line of a shell call, on the call and on its result.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub command: Option<String>,
+    /// The exit code of a shell call that has ended, on the call and on its result.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub exit_code: Option<i64>,
+    /// What a file change did.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub edit: Option<Box<Edit>>,
     /// Whether a result, or the turn that a notice ends, failed.
     pub is_error: bool,
     /// When it happened, if the provider said.
@@ -44,6 +59,11 @@ impl Event {
             text,
             tool: None,
             call_id: None,
+            call: None,
+            input: None,
+            command: None,
+            exit_code: None,
+            edit: None,
             is_error: false,
             at,
             live: true,
@@ -54,6 +74,25 @@ impl Event {
             locator,
             searchable: kind != EventKind::Gap,
         }
+    }
+
+    /// Keeps a call's arguments, given as the provider's JSON text.
+    pub fn with_input(&mut self, json: impl Into<String>) -> &mut Self {
+        self.input = Some(ToolInput::new(json));
+        self
+    }
+
+    /// Says that a call runs this command line in a shell.
+    pub fn runs(&mut self, command: impl Into<String>) -> &mut Self {
+        self.command = Some(command.into());
+        self
+    }
+
+    /// Says how the command of a result ended. Any code but 0 makes the result a failure.
+    pub fn exited(&mut self, code: i64) -> &mut Self {
+        self.exit_code = Some(code);
+        self.is_error |= code != 0;
+        self
     }
 
     /// Notes a file that was read. A relative path is taken from the session's folder.

@@ -39,6 +39,7 @@
 //! Steering a running session is in [`control`].
 
 pub mod control;
+mod edit;
 mod environment;
 mod event;
 mod facts;
@@ -55,8 +56,10 @@ mod source;
 #[cfg(feature = "testing")]
 pub mod testing;
 mod ties;
+mod tool_input;
 mod usage;
 
+pub use edit::{Edit, EditAction};
 pub use environment::Environment;
 pub use event::{Event, EventKind, FileUse, GapReason};
 pub use facts::{Facts, LinkBasis, Parent, Relation, Summary};
@@ -73,4 +76,5 @@ pub use restore::{Invocation, Original, Originals, RestoreStep, Restorer, Restor
 pub use rows::{Row, RowLog};
 pub use source::{ArchiveSource, Checkpoint, Content, Discovery, Problem, RecordSink, Source, SourceError, Stamp};
 pub use ties::{Tie, resolve_ties};
-pub use usage::{QuotaWindow, Response, Tier, Usage};
+pub use tool_input::ToolInput;
+pub use usage::{Billing, QuotaWindow, Response, Speed, Tier, Usage};

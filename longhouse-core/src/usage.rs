@@ -79,6 +79,12 @@ pub struct Response {
     pub usage: Usage,
     /// Where the counts come from.
     pub tier: Tier,
+    /// The service tier that it was billed at.
+    pub speed: Speed,
+    /// The web searches that the model's vendor ran for it, each of which is billed.
+    pub searches: u32,
+    /// How it was paid for, if the record shows that.
+    pub billing: Option<Billing>,
     /// What the provider says that it cost, in dollars.
     pub billed_usd: Option<f64>,
 }
@@ -94,6 +100,31 @@ impl Response {
     pub fn outranks(&self, earlier: &Self) -> bool {
         (self.tier, self.usage.output) >= (earlier.tier, earlier.usage.output)
     }
+}
+
+/// The service tier of a response. A vendor prices each differently.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Speed {
+    /// The ordinary tier.
+    #[default]
+    Standard,
+    /// A faster tier at a higher price, which vendors call fast or priority.
+    Fast,
+    /// A slower tier at a lower price, which vendors call flex or batch.
+    Flex,
+}
+
+/// How a provider is paid for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Billing {
+    /// A flat fee, so a response costs nothing more.
+    Subscription,
+    /// By the token, at list price.
+    Api,
 }
 
 /// Where token counts come from, least reliable first.

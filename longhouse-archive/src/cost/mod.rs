@@ -9,6 +9,7 @@ mod usage;
 
 use std::collections::BTreeMap;
 
+pub use longhouse_core::Billing;
 use longhouse_core::{ProviderId, Response};
 use serde::{Deserialize, Serialize};
 
@@ -31,17 +32,6 @@ pub struct Cost {
     pub partial: bool,
     /// Whether `actual_usd` does.
     pub actual_partial: bool,
-}
-
-/// How a provider is paid for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Billing {
-    /// A flat fee, so a response costs nothing more.
-    Subscription,
-    /// By the token, at list price.
-    Api,
 }
 
 /// What turns tokens into dollars. Nothing priced is stored, so a change applies to all history.

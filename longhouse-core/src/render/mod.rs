@@ -8,10 +8,10 @@ mod decoder;
 mod evidence;
 mod generations;
 mod output;
+mod pairing;
 mod record;
 mod versions;
 
-use std::collections::HashMap;
 use std::ops::ControlFlow;
 
 use serde::Serialize;
@@ -22,7 +22,7 @@ pub use evidence::{Entry, Evidence, Kept, KeptError};
 pub use output::Output;
 pub use record::{Record, Unreadable};
 
-use crate::{Event, EventKind, NativeId, Response};
+use crate::{Event, NativeId, Response};
 
 /// Says what a provider's records mean. It is a pure function of the kept bytes and needs no roots.
 pub trait Renderer: Send + Sync + Sized + 'static {
@@ -86,19 +86,7 @@ impl<R: Renderer> AnyRenderer for R {
 
     fn timeline(&self, session: &NativeId, kept: &dyn Kept) -> Result<Vec<Event>, KeptError> {
         let mut events = self.arrange(&Evidence::new(self, session, kept))?;
-        name_results(&mut events);
+        pairing::pair(&mut events);
         Ok(events)
-    }
-}
-
-/// Gives each result the name of its call's tool, which most providers do not repeat.
-fn name_results(events: &mut [Event]) {
-    let mut tools = HashMap::new();
-    for event in events {
-        match (event.kind, &event.call_id, &event.tool) {
-            (EventKind::ToolCall, Some(call), Some(tool)) => drop(tools.insert(call.clone(), tool.clone())),
-            (EventKind::ToolResult, Some(call), None) => event.tool = tools.get(call).cloned(),
-            _ => {}
-        }
     }
 }

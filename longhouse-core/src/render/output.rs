@@ -1,7 +1,7 @@
 use jiff::Timestamp;
 
 use super::Entry;
-use crate::{Event, EventKind, Facts, GapReason, Locator, Response, Tier, Usage};
+use crate::{Edit, Event, EventKind, Facts, GapReason, Locator, Response, Speed, Tier, Usage};
 
 /// Collects what one record means.
 #[derive(Debug)]
@@ -72,6 +72,18 @@ impl<'a, L> Output<'a, L> {
         event
     }
 
+    /// Adds a change to a file that did take place, with the id of the call that made it.
+    pub fn file_change(&mut self, call_id: Option<&str>, edit: Edit) -> &mut Event {
+        let text = if edit.diff.is_empty() { edit.path.clone() } else { format!("{}\n{}", edit.path, edit.diff) };
+        let event = self.event(EventKind::FileChange, text);
+        event.call_id = call_id.map(str::to_owned);
+        for path in edit.moved_from.iter().chain([&edit.path]) {
+            event.changes(path);
+        }
+        event.edit = Some(Box::new(edit));
+        event
+    }
+
     /// Adds a gap.
     pub fn gap(&mut self, reason: GapReason, detail: impl Into<String>) {
         self.event(EventKind::Gap, detail).reason = Some(reason);
@@ -88,8 +100,16 @@ impl<'a, L> Output<'a, L> {
         if model.is_some() && self.facts.model.as_deref() != model {
             self.facts.model = model.map(str::to_owned);
         }
-        let model = model.map(str::to_owned);
-        let tier = Tier::Reported;
-        self.responses.push_mut(Response { id: id.into(), model, at: self.at, usage, tier, billed_usd: None })
+        self.responses.push_mut(Response {
+            id: id.into(),
+            model: model.map(str::to_owned),
+            at: self.at,
+            usage,
+            tier: Tier::Reported,
+            speed: Speed::Standard,
+            searches: 0,
+            billing: None,
+            billed_usd: None,
+        })
     }
 }

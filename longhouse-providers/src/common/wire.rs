@@ -9,6 +9,7 @@ use jiff::Timestamp;
 use serde::de::value::SeqAccessDeserializer;
 use serde::de::{self, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
+use serde_json::Value;
 use serde_json::value::RawValue;
 
 /// A string that borrows from the record unless it has escapes. `Option<Cow<str>>` would always copy.
@@ -72,6 +73,27 @@ impl<'de: 'a, 'a, B: Deserialize<'de>> Visitor<'de> for TextOrVisitor<'a, B> {
 
     fn visit_seq<A: SeqAccess<'de>>(self, blocks: A) -> Result<Self::Value, A::Error> {
         Vec::deserialize(SeqAccessDeserializer::new(blocks)).map(TextOr::Blocks)
+    }
+}
+
+/// A count, which gateways and older versions also write as `12.0` or `"12"`. Anything else is unknown.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Count(pub(crate) Option<u64>);
+
+impl Count {
+    pub(crate) fn or_zero(self) -> u64 {
+        self.0.unwrap_or(0)
+    }
+}
+
+impl<'de> Deserialize<'de> for Count {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let rounded = |number: f64| (number.is_finite() && number >= 0.0).then(|| number.round() as u64);
+        Ok(Self(match Value::deserialize(deserializer)? {
+            Value::Number(number) => number.as_u64().or_else(|| rounded(number.as_f64()?)),
+            Value::String(text) => text.trim().parse().ok().and_then(rounded),
+            _ => None,
+        }))
     }
 }
 
