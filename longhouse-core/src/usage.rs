@@ -119,7 +119,6 @@ pub enum Speed {
 /// How a provider is paid for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum Billing {
     /// A flat fee, so a response costs nothing more.
     Subscription,
