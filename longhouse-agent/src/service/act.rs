@@ -20,7 +20,7 @@ pub enum Reply {
     Allow,
     /// Refuses either, or dismisses a question, with what to tell the model.
     Deny(Option<String>),
-    /// One answer for each question. Several for a single question are words of one answer.
+    /// One answer for each question. Several for a single question are words of one answer, or its picks.
     Answers(Vec<String>),
 }
 
@@ -59,12 +59,14 @@ impl Service {
                 return Err(Error::refused("several_waits", format!("several are pending; name one of {ids}")));
             }
         };
-        let has_one_question = state.waits.iter().any(|pending| pending.id == wait && pending.questions.len() == 1);
+        let pending = state.waits.iter().find(|pending| pending.id == wait);
         let command = match reply {
             Reply::Allow => Command::Allow { wait },
             Reply::Deny(reason) => Command::Deny { wait, reason },
-            Reply::Answers(words) if has_one_question => Command::Answer { wait, answers: vec![words.join(" ")] },
-            Reply::Answers(answers) => Command::Answer { wait, answers },
+            Reply::Answers(words) => match pending.map(|pending| &pending.questions[..]) {
+                Some([only]) => Command::Answer { wait, answers: vec![only.answer_from(&words)] },
+                _ => Command::Answer { wait, answers: words },
+            },
         };
         self.act(session.id.as_str(), command, request).await
     }
