@@ -88,9 +88,10 @@ fn a_patch_more_permissions_and_an_mcp_tool_are_shown_and_answered() {
     let code = |call: String| Script::new().call("exec", json!(format!("text(await tools.{call})")));
 
     let patch = json!("*** Begin Patch\n*** Add File: note.txt\n+nine gulls\n*** End Patch");
-    answered("patch once", code(format!("apply_patch({patch})")), "note.txt\nnine gulls", |wait| deny(wait, None));
+    let added = "note.txt\n@@ -0,0 +1,1 @@\n+nine gulls";
+    answered("patch once", code(format!("apply_patch({patch})")), added, |wait| deny(wait, None));
     assert!(!rig.file("note.txt").exists());
-    answered("patch again", code(format!("apply_patch({patch})")), "note.txt\nnine gulls", allow);
+    answered("patch again", code(format!("apply_patch({patch})")), added, allow);
     assert!(rig.file("note.txt").exists());
 
     let network = || Script::new().call("request_permissions", json!({"permissions": {"network": {"enabled": true}}}));
@@ -100,6 +101,24 @@ fn a_patch_more_permissions_and_an_mcp_tool_are_shown_and_answered() {
     let search = || Script::new().mcp("theirs", "search_sessions", json!({"project": "egret"}));
     assert!(answered("search not", search(), "egret", |wait| deny(wait, None)).contains("rejected"));
     assert!(answered("search now", search(), "egret", allow).contains("sessions"));
+}
+
+#[test]
+#[ignore = "needs Codex"]
+fn the_file_and_network_permissions_that_come_with_a_command_are_shown() {
+    let rig = asking();
+    let session = rig.session(&["--enable", "exec_permission_approvals"]);
+    let outside = rig.world.home().join("outside");
+    std::fs::create_dir(&outside).unwrap();
+    let call = json!({
+        "cmd": "true", "sandbox_permissions": "with_additional_permissions", "justification": "It fetches",
+        "additional_permissions": {"network": {"enabled": true}, "file_system": {"write": [outside]}},
+    });
+    rig.on("fetch", Script::new().call("exec", json!(format!("text(await tools.exec_command({call}))"))));
+    session.send("fetch");
+    let wait = session.pause();
+    assert_eq!(wait.grants, ["network access".to_owned(), format!("write to {outside}")], "{wait:?}");
+    assert_eq!(wait.folder.as_deref(), Some(rig.world.workspace().as_str()));
 }
 
 #[test]

@@ -10,6 +10,7 @@ mod preparation;
 mod recorded;
 mod repair;
 mod shadow;
+mod waits;
 
 use longhouse_agent::{Machine, Service};
 use longhouse_control::ProcessIdentity;

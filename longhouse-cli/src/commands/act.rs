@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use longhouse_agent::service::Reply;
 use longhouse_control::{Acted, random_uuid};
 use longhouse_core::RequestId;
-use longhouse_core::control::{Command, MAX_TEXT_BYTES, Receipt, Refusal};
+use longhouse_core::control::{Command, MAX_TEXT_BYTES, Receipt, Refusal, Wait};
 use longhouse_host::client::Client;
 use serde_json::{Value, json};
 
@@ -45,7 +45,7 @@ pub(crate) struct AnswerArgs {
     /// Refuse the permission or the plan, or dismiss the question
     #[arg(long, group = "reply")]
     deny: bool,
-    /// One answer for each question: an option's words, or your own
+    /// One answer for each question: an option's words, or your own. For several options, give each, or list them between commas
     #[arg(value_name = "TEXT", group = "reply")]
     answers: Vec<String>,
     /// What to tell the model with --deny, where the provider can
@@ -97,11 +97,29 @@ pub(crate) fn terminate(context: &Context, target: &Target) -> Outcome {
 }
 
 pub(crate) fn answer(context: &Context, args: &AnswerArgs) -> Outcome {
+    let shown = if args.allow && !context.json { pending(context, args)? } else { None };
+    // What is named as allowed must be what was allowed, even if another request has come since.
+    let wait = shown.as_ref().map(|wait| wait.id.clone()).or(args.wait.clone());
+    report(context, &resolve(context, args, wait)?)?;
+    if let Some(wait) = shown {
+        output::note(&format!("allowed:{}", output::waits::in_full(&wait).trim_end()));
+    }
+    Ok(())
+}
+
+/// The wait that these arguments mean, if there is just one.
+fn pending(context: &Context, args: &AnswerArgs) -> Outcome<Option<Wait>> {
+    let mut waits = super::status::fetch(context, &args.target.id)?.state.waits;
+    waits.retain(|wait| args.wait.as_ref().is_none_or(|named| *named == wait.id));
+    Ok(waits.pop().filter(|_| waits.is_empty()))
+}
+
+fn resolve(context: &Context, args: &AnswerArgs, wait: Option<String>) -> Outcome<Acted> {
     if let Some(host) = &context.host {
         let (allow, answers) =
             if args.answers.is_empty() { (Some(args.allow), None) } else { (None, Some(&args.answers)) };
-        let fields = json!({ "wait": args.wait, "allow": allow, "reason": args.reason, "answers": answers });
-        return report(context, &args.target.order(host, "/answer", fields)?);
+        let fields = json!({ "wait": wait, "allow": allow, "reason": args.reason, "answers": answers });
+        return args.target.order(host, "/answer", fields);
     }
     let reply = match args {
         AnswerArgs { allow: true, .. } => Reply::Allow,
@@ -109,8 +127,7 @@ pub(crate) fn answer(context: &Context, args: &AnswerArgs) -> Outcome {
         AnswerArgs { answers, .. } => Reply::Answers(answers.clone()),
     };
     let (service, target) = (context.service()?, &args.target);
-    let acted = block_on(async { Ok(service.answer(&target.id, reply, args.wait.clone(), target.request()).await?) })?;
-    report(context, &acted)
+    block_on(async { Ok(service.answer(&target.id, reply, wait, target.request()).await?) })
 }
 
 /// Standard input is read only as far as the limit, and the newline that ends it is not part of it.

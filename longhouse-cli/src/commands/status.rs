@@ -46,11 +46,15 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
 }
 
 pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
+    print(context, &fetch(context, &args.id)?)
+}
+
+pub(super) fn fetch(context: &Context, id: &str) -> Outcome<Status> {
     if let Some(host) = &context.host {
-        return print(context, &host.get(&Client::session_path(&args.id, "/status"), &[])?);
+        return Ok(host.get(&Client::session_path(id, "/status"), &[])?);
     }
     let service = context.service()?;
-    print(context, &block_on(async { Ok(service.status(&args.id).await?) })?)
+    block_on(async { Ok(service.status(id).await?) })
 }
 
 pub(crate) fn close(context: &Context, args: &Args) -> Outcome {

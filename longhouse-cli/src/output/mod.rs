@@ -13,6 +13,7 @@ pub(crate) mod style;
 pub(crate) mod table;
 pub(crate) mod text;
 pub(crate) mod units;
+pub(crate) mod waits;
 
 use std::io::{self, Write};
 

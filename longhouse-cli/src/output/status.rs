@@ -2,13 +2,13 @@
 
 use longhouse_agent::service::{Disposition, State, Status};
 use longhouse_control::{Availability, TerminalState};
-use longhouse_core::control::{Action, Background, Connection, End, Phase, RunState, Wait, WaitKind};
+use longhouse_core::control::{Action, Background, Connection, End, Phase, RunState, Wait};
 
 use super::style::{self, paint};
 use super::table::{Column, table};
-use super::text::{fit, harmless, name_of};
+use super::text::{fit, name_of};
 use super::units::{self, UNKNOWN};
-use super::{sessions, width};
+use super::{sessions, waits, width};
 use crate::failure::Outcome;
 use crate::library::Library;
 
@@ -49,8 +49,12 @@ pub(crate) fn wall(library: &dyn Library, wall: &[Status]) -> Outcome<String> {
     let table = table(columns, &wall.iter().map(row).collect::<Outcome<Vec<_>>>()?);
     let waits = std::iter::once(&[][..]).chain(wall.iter().map(|status| &status.state.waits[..]));
     let beneath = |wait: &Wait| {
-        let line = fit(&format!("{}: {}", wait_label(wait), wait.prompt), width().saturating_sub(4));
-        format!("  {}\n", paint(style::WARNING, format_args!("↳ {line}")))
+        let room = width().saturating_sub(4);
+        let line = format!("  {}\n", paint(style::WARNING, format_args!("↳ {}", waits::brief(wait, room))));
+        if waits::fits(wait, room) {
+            return line;
+        }
+        format!("{line}    {}\n", paint(style::FAINT, "not shown whole; `longhouse status` has all of it"))
     };
     Ok(table
         .lines()
@@ -67,14 +71,6 @@ fn headline(state: &State) -> String {
         (RunState::Running, Some(link @ (Connection::Degraded | Connection::Disconnected)), _) => name_of(&link),
         (RunState::Running, _, phase) if phase != Phase::Unknown => name_of(&phase),
         (run, ..) => name_of(&run),
-    }
-}
-
-fn wait_label(wait: &Wait) -> String {
-    match (&wait.tool, wait.kind) {
-        (_, WaitKind::PlanApproval) => "plan".into(),
-        (Some(tool), WaitKind::Permission) => format!("permission for {tool}"),
-        (_, kind) => name_of(&kind),
     }
 }
 
@@ -108,7 +104,7 @@ pub(crate) fn details(Status { session, state, .. }: &Status) -> String {
         Some(format!("{} {}\n", paint(style::FAINT, format_args!("{name:<12}")), fit(&value?, width().max(200))))
     });
     let title = paint(style::STRONG, fit(&sessions::title(session), width()));
-    format!("{title}\n{}", lines.chain(state.waits.iter().map(wait_in_full)).collect::<String>())
+    format!("{title}\n{}", lines.chain(state.waits.iter().map(waits::in_full)).collect::<String>())
 }
 
 /// A line for each running job, or else whether none is known to run.
@@ -137,19 +133,4 @@ fn refusals(state: &State) -> Vec<String> {
         }
     }
     reasons.into_iter().map(|(reason, actions)| format!("{}: {reason}", actions.join(", "))).collect()
-}
-
-/// A command that is to be approved is never cut.
-fn wait_in_full(wait: &Wait) -> String {
-    let mut body = if wait.questions.is_empty() { wait.prompt.clone() } else { String::new() };
-    for question in &wait.questions {
-        body += &format!("{}\n", question.text);
-        body.extend(question.options.iter().map(|option| format!("- {option}\n")));
-    }
-    let body: String = harmless(&body).lines().map(|line| format!("  {line}\n")).collect();
-    format!(
-        "\n{} {}\n{body}",
-        paint(style::WARNING, fit(&wait_label(wait), 80)),
-        paint(style::FAINT, fit(&wait.id, 220))
-    )
 }

@@ -126,7 +126,7 @@ impl Run {
     pub fn open_wait(&self, wait: Wait) {
         self.with_session(|session| {
             if !session.owner.ledger.knows(&wait.id) {
-                session.owner.note(JournalEvent::Asked { wait });
+                session.owner.note(JournalEvent::Asked { wait: wait.bounded() });
             }
         });
         self.changed();

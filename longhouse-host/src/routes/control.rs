@@ -111,7 +111,7 @@ struct Answer {
     allow: Option<bool>,
     /// What to tell the model with a refusal, where the provider can.
     reason: Option<String>,
-    /// One answer for each question, in place of `allow`.
+    /// One answer for each question, in place of `allow`. Where several options may be picked, one on each line.
     answers: Option<Vec<String>>,
     #[serde(flatten)]
     named: Named,

@@ -34,6 +34,8 @@ pub(super) struct Payload {
     hook_event_name: String,
     session_id: NativeId,
     transcript_path: Utf8PathBuf,
+    /// Where its shell is now.
+    pub(super) cwd: Option<String>,
     /// Set in a subagent.
     pub(super) agent_id: Option<String>,
     #[serde(default)]

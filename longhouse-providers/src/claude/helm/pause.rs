@@ -1,6 +1,8 @@
 //! Permissions, questions and plans. Each holds its `PermissionRequest` hook until we answer, while
 //! the terminal shows its own dialog; the first answer wins.
 
+mod describe;
+
 use std::time::{Duration, Instant};
 
 use longhouse_control::{Run, random_uuid};
@@ -10,13 +12,13 @@ use longhouse_core::control::{
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
 
+use self::describe::describe;
 use super::hooks::Payload;
 use super::session::{Session, State};
 
 pub(super) const QUESTION_TOOL: &str = "AskUserQuestion";
 pub(super) const PLAN_TOOL: &str = "ExitPlanMode";
 
-const MAX_PROMPT_BYTES: usize = 64 << 10;
 const PATIENCE: Duration = Duration::from_secs(10);
 
 /// After a denial at the terminal the hook is killed, and after an allow it is left running. This
@@ -79,7 +81,7 @@ impl State {
 impl Session {
     /// Opens a wait, and returns the hook's output once it is answered here.
     pub(super) async fn hold(&self, request: Payload) -> Option<String> {
-        let mut wait = describe(random_uuid().ok()?, &request.tool_name, &request.tool_input);
+        let mut wait = describe(random_uuid().ok()?, &request.tool_name, &request.tool_input, request.cwd.as_deref());
         wait.answerable = request.agent_id.is_none() || !self.terminal.is_attached();
         let dialog = if request.agent_id.is_some() && wait.answerable { Dialog::Withheld } else { Dialog::NotSeen };
         let (reply, decision) = oneshot::channel();
@@ -102,7 +104,7 @@ impl Session {
                 |pause: &Pause| Some(&*pause.wait.id) == command.wait() && !matches!(pause.dialog, Dialog::ClosedAt(_));
             pauses.remove(pauses.iter().position(open).ok_or(Refusal::NotPending)?)
         };
-        if pause.reply.is_none_or(|reply| reply.send(decide(command, pause.wait.kind, pause.input)).is_err()) {
+        if pause.reply.is_none_or(|reply| reply.send(decide(command, &pause.wait, pause.input)).is_err()) {
             self.run.close_wait(&pause.wait.id, Outcome::Expired(Expiry::ProviderContinued));
             return Err(Refusal::NotPending.into());
         }
@@ -118,29 +120,15 @@ impl Session {
     }
 }
 
-fn describe(id: String, tool: &str, input: &Value) -> Wait {
-    match tool {
-        QUESTION_TOOL => {
-            let question = |asked: &Value| {
-                let options = list(&asked["options"]).iter().map(|option| text(&option["label"]));
-                Question::new(text(&asked["question"]), options.collect())
-            };
-            Wait::questions(id, list(&input["questions"]).iter().map(question).collect())
-        }
-        PLAN_TOOL => Wait::plan(id, shortened(input["plan"].as_str().unwrap_or("Leave plan mode?").to_owned())),
-        "Bash" => Wait::permission(id, tool, shortened(text(&input["command"]))),
-        _ => Wait::permission(id, tool, shortened(format!("{input:#}"))),
-    }
-}
-
-fn decide(command: &Command, kind: WaitKind, mut input: Value) -> Value {
+fn decide(command: &Command, wait: &Wait, mut input: Value) -> Value {
     match command {
         Command::Answer { answers, .. } => {
-            let questions = list(&input["questions"]).iter().map(|asked| text(&asked["question"]));
-            input["answers"] = questions.zip(answers.iter().cloned()).collect();
+            // Its own dialog joins several picks in this way.
+            let keyed = |(asked, answer): (&Question, &String)| (asked.text.clone(), asked.picks(answer).join(", "));
+            input["answers"] = wait.questions.iter().zip(answers).map(keyed).collect();
         }
         // In 2.1.358 a plan's dialog stays open after an allow that has no `updatedInput`.
-        Command::Allow { .. } if kind == WaitKind::PlanApproval => {}
+        Command::Allow { .. } if wait.kind == WaitKind::PlanApproval => {}
         // With one, the input is checked afresh, and an `ask` rule keeps a permission's dialog open.
         Command::Allow { .. } => return json!({"behavior": "allow"}),
         Command::Deny { reason: Some(reason), .. } => return json!({"behavior": "deny", "message": reason}),
@@ -149,41 +137,22 @@ fn decide(command: &Command, kind: WaitKind, mut input: Value) -> Value {
     json!({"behavior": "allow", "updatedInput": input})
 }
 
-fn list(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
-}
-
-fn text(value: &Value) -> String {
-    value.as_str().unwrap_or_default().to_owned()
-}
-
-fn shortened(text: String) -> String {
-    match text.split_at(text.floor_char_boundary(MAX_PROMPT_BYTES)) {
-        (_, "") => text,
-        (kept, cut) => format!("{kept}\n[{} more bytes are not shown]", cut.len()),
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
     fn each_question_is_shown_and_answered_under_its_own_text() {
-        let asked = |question| json!({"question": question, "options": [{"label": "A"}, {"label": "B"}]});
-        let input = json!({"questions": [asked("Colour?"), asked("Size?")]});
-        let wait = describe("w".into(), QUESTION_TOOL, &input);
-        assert_eq!((wait.prompt.as_str(), wait.options), ("Colour?\nSize?", vec!["A".to_owned(), "B".to_owned()]));
-        let answer = Command::Answer { wait: "w".into(), answers: vec!["Teal".into(), "B".into()] };
+        let options = json!([{"label": "A", "description": "The first"}, {"label": "B"}]);
+        let asked = |question, several| json!({"question": question, "multiSelect": several, "options": options});
+        let input = json!({"questions": [asked("Colour?", false), asked("Sizes?", true)]});
+        let wait = describe("w".into(), QUESTION_TOOL, &input, None);
+        assert_eq!(wait.prompt, "Colour?\nSizes?");
+        assert_eq!([&wait.options, &wait.questions[0].descriptions], [&["A", "B"], &["The first", ""]]);
+        let answer = Command::Answer { wait: "w".into(), answers: vec!["Teal".into(), "A\nB".into()] };
         assert_eq!(
-            decide(&answer, wait.kind, input)["updatedInput"]["answers"],
-            json!({"Colour?": "Teal", "Size?": "B"})
+            decide(&answer, &wait, input)["updatedInput"]["answers"],
+            json!({"Colour?": "Teal", "Sizes?": "A, B"})
         );
-    }
-
-    #[test]
-    fn a_command_that_is_cut_says_so() {
-        let wait = describe("w".into(), "Bash", &json!({"command": "é".repeat(MAX_PROMPT_BYTES)}));
-        assert!(wait.prompt.ends_with("é\n[65536 more bytes are not shown]"));
     }
 }

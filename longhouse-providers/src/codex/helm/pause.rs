@@ -1,9 +1,11 @@
 //! Approvals and questions. The server puts each to the UI and to us, and the first answer wins.
 
+mod describe;
+
 use std::time::Duration;
 
 use longhouse_control::random_uuid;
-use longhouse_core::control::{Command, ControlError, Expiry, Outcome, Question, Receipt, Refusal, Wait};
+use longhouse_core::control::{Command, ControlError, Expiry, Outcome, Receipt, Refusal};
 use serde_json::{Map, Value, json};
 
 use super::session::Session;
@@ -93,38 +95,6 @@ impl Kind {
             "mcpServer/elicitation/request" => Self::Elicitation,
             _ => return None,
         })
-    }
-
-    /// `item` is the tool call that is asked about. Only it holds a patch.
-    fn describe(self, id: &str, params: &Value, item: &Value) -> Wait {
-        let or_reason = |prompt: &str| if prompt.is_empty() { text(&params["reason"]) } else { prompt }.to_owned();
-        match self {
-            Self::Command => Wait::permission(id, "exec_command", or_reason(text(&params["command"]))),
-            Self::Patch => {
-                let change = |change: &Value| {
-                    format!("{} {}\n{}", text(&change["kind"]["type"]), text(&change["path"]), text(&change["diff"]))
-                };
-                let changes: Vec<_> = list(&item["changes"]).iter().map(change).collect();
-                Wait::permission(id, "apply_patch", or_reason(&changes.join("\n")))
-            }
-            Self::Permissions => Wait::permission(id, "request_permissions", format!("{:#}", params["permissions"])),
-            Self::Questions => {
-                let question = |asked: &Value| {
-                    let options = list(&asked["options"]).iter().map(|option| text(&option["label"]).to_owned());
-                    Question::new(text(&asked["question"]), options.collect())
-                };
-                Wait::questions(id, list(&params["questions"]).iter().map(question).collect())
-            }
-            Self::Elicitation => {
-                let arguments = params["_meta"].get("tool_params").map(|input| format!("\n{input:#}"));
-                let prompt = format!("{}{}", text(&params["message"]), arguments.unwrap_or_default());
-                let mut wait = Wait::permission(id, text(&params["serverName"]), prompt);
-                // Leave to call an MCP tool is a form with no fields. A real form needs the UI.
-                let fields = params["requestedSchema"]["properties"].as_object();
-                wait.answerable = params["mode"] == "form" && fields.is_none_or(Map::is_empty);
-                wait
-            }
-        }
     }
 
     /// A grant is for this one request, and a denial lets the turn go on.
