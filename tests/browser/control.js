@@ -112,6 +112,65 @@ export async function consoleTurn(visitor) {
   await visitor.sees(`The ${size} bed is watered.`, ".reply");
 }
 
+/**
+ * Presses a button. The host carries out the request, and is killed before the page has the answer.
+ * @param {Visitor} visitor
+ * @param {string} button
+ * @param {string} address
+ */
+async function loseTheAnswer(visitor, button, address) {
+  const { page } = visitor;
+  const lose = async (/** @type {import("playwright-core").Route} */ route) => {
+    // The browser adds this header itself only to a request that it sends.
+    const headers = { ...route.request().headers(), "sec-fetch-site": "same-origin" };
+    assert((await route.fetch({ headers })).ok());
+    await visitor.cue("stop the host");
+    await route.abort();
+  };
+  await page.route(address, lose, { times: 1 });
+  await visitor.press(button);
+  await visitor.sees("The host cannot be reached", "body");
+  await visitor.cue("start the host");
+  await page.reload();
+  visitor.faults = visitor.faults.filter((fault) => !fault.includes("net::ERR_"));
+}
+
+/** @param {Visitor} visitor */
+export async function lostAnswers(visitor) {
+  const { page, size } = visitor;
+  await prepareLaunch(visitor, "Console turn", "claude");
+  await page.getByRole("textbox", { name: "Prompt" }).fill(`Sow the ${size} bed.`);
+  await loseTheAnswer(visitor, "Start", "**/api/run");
+  await visitor.press("New");
+  await page.locator("option:checked", { hasText: "claude" }).waitFor({ state: "attached" });
+  assert.equal(await page.getByRole("textbox", { name: "Prompt" }).inputValue(), `Sow the ${size} bed.`);
+  await visitor.press("Start");
+  await visitor.sees(`The ${size} bed is sown.`, ".reply");
+
+  await page.getByRole("link", { name: "All sessions" }).click();
+  await takeTheHelm(visitor, "claude");
+  await visitor.sees("Idle", ".session-head");
+  const box = page.getByRole("textbox", { name: "Message" });
+  await box.fill(`Water the ${size} bed.`);
+  await loseTheAnswer(visitor, "Send", "**/send");
+  await visitor.sees(`The ${size} bed is watered.`, ".reply");
+  assert.equal(await box.inputValue(), `Water the ${size} bed.`);
+
+  // A refusal of the second try says nothing of the first.
+  const refusal = { status: 409, json: { error: { code: "machine_offline", message: "the machine is offline" } } };
+  await page.route("**/send", (route) => route.fulfill(refusal), { times: 1 });
+  await visitor.press("Send");
+  await visitor.sees("The machine is offline", ".toasts");
+  visitor.faults = visitor.faults.filter((fault) => !fault.includes("409"));
+  await visitor.press("Send");
+  await visitor.sees("Delivered.", ".toasts");
+  assert.equal(await box.inputValue(), "");
+
+  // By the time that this is answered, a second run of the first would have been too.
+  await say(visitor, "Send", `Weed the ${size} bed.`);
+  await visitor.sees(`The ${size} bed is weeded.`, ".reply");
+}
+
 /** @param {Visitor} visitor */
 export async function machines(visitor) {
   const { page, size } = visitor;

@@ -4,6 +4,7 @@
 
 import assert from "node:assert/strict";
 import { chromium } from "playwright-core";
+import * as approvals from "./approvals.js";
 import * as control from "./control.js";
 import * as reading from "./reading.js";
 import { Visitor } from "./visitor.js";
@@ -16,7 +17,7 @@ const SIZES = {
 
 const [name = "", executablePath, firstLink = ""] = process.argv.slice(2);
 /** @type {Record<string, (visitor: Visitor) => Promise<void>>} */
-const scenarios = { ...reading, ...control };
+const scenarios = { ...approvals, ...reading, ...control };
 const scenario = scenarios[name];
 assert(scenario, `there is no scenario ${name}`);
 

@@ -48,6 +48,28 @@ fn a_visitor_signs_in_searches_and_reads() {
     assert_eq!(cues.len(), 8, "{cues:?}");
 }
 
+fn with_two_sessions() -> World {
+    let world = World::new();
+    Transcript::new("aa11").prompt("Mend the pool").save(&world);
+    Transcript::new("bb22").prompt("Clear the cache").save(&world);
+    world.run(&["sync"]);
+    world
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn a_card_that_has_just_appeared_or_moved_takes_no_tap() {
+    let world = with_two_sessions();
+    visit("strayTaps", || world.command(&[]), |_, _| {});
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn a_card_shows_all_that_is_granted_and_takes_several_picks() {
+    let world = with_two_sessions();
+    visit("wholeRequests", || world.command(&[]), |_, _| {});
+}
+
 /// A world whose workspace is a known project, because the CLI has run there once.
 fn with_a_project(profile: &'static dyn Profile, permissions: Permissions) -> longhouse_qualify::World {
     let world = longhouse_qualify::World::builder(profile, pinned_clis()).permissions(permissions).build().unwrap();
@@ -131,6 +153,22 @@ fn console_turns_are_run() {
         assert_eq!(["Sow", "Water"].map(|verb| model.times_heard(&format!("{verb} the {size} bed."))), [1, 1]);
         let second = model.wait_for(&format!("Water the {size} bed.")).unwrap();
         assert!(second.mentions(&format!("The {size} bed is sown.")), "the second turn lost the first");
+    }
+}
+
+#[test]
+#[ignore = "needs Chromium and Claude Code"]
+fn a_draft_that_is_sent_again_after_a_killed_host_and_a_reload_runs_once() {
+    let world = with_a_project(&profiles::Claude, Permissions::Allowed);
+    let model = world.model();
+    for size in SIZES {
+        for (verb, done) in [("Sow", "sown"), ("Water", "watered"), ("Weed", "weeded")] {
+            model.on(format!("{verb} the {size} bed."), Script::new().say(format!("The {size} bed is {done}.")));
+        }
+    }
+    visit("lostAnswers", || world.command(BINARY), |_, _| {});
+    for size in SIZES {
+        assert_eq!(["Sow", "Water"].map(|verb| model.times_heard(&format!("{verb} the {size} bed."))), [1, 1]);
     }
 }
 

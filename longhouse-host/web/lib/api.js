@@ -6,10 +6,12 @@ export class ApiError extends Error {
   /**
    * @param {number} status 0 if the host was not reached.
    * @param {string} message
+   * @param {string} [code]
    */
-  constructor(status, message) {
+  constructor(status, message, code) {
     super(message);
     this.status = status;
+    this.code = code;
   }
 }
 
@@ -63,32 +65,9 @@ async function request(path, options) {
   options.signal?.throwIfAborted();
   if (response?.status === 401) dispatchEvent(new Event("signedout"));
   if (response && !response.ok) {
-    throw new ApiError(response.status, body?.error?.message ?? `the host answered ${response.status}`);
+    const message = body?.error?.message ?? `the host answered ${response.status}`;
+    throw new ApiError(response.status, message, body?.error?.code);
   }
   if (!response || (body === undefined && response.status !== 204)) throw new ApiError(0, "the host cannot be reached");
   return body;
-}
-
-/**
- * Names requests so that a retry is not carried out twice: the same request keeps its id until it is settled.
- */
-export class RequestIds {
-  #request = "";
-  #id = "";
-
-  /** @param {unknown} request */
-  of(request) {
-    if (JSON.stringify(request) !== this.#request) {
-      this.#request = JSON.stringify(request);
-      // `randomUUID` is missing on a private network without TLS.
-      const words = crypto.getRandomValues(new Uint32Array(4));
-      this.#id = `web-${Array.from(words, (word) => word.toString(36)).join("")}`;
-    }
-    return this.#id;
-  }
-
-  /** @param {unknown} [error] With no answer, or a fault on the way, the request may have arrived. */
-  settle(error) {
-    if (!(error instanceof ApiError && (error.status === 0 || error.status >= 500))) this.#request = "";
-  }
 }

@@ -51,14 +51,20 @@
 
 /** @typedef {{state: "available" | "unavailable" | "unknown", reason?: string}} Verdict */
 
+/** @typedef {{text: string, options: string[], descriptions?: string[], multiple?: boolean}} Question */
+
 /**
  * @typedef {object} Wait
  * @property {string} id
  * @property {"permission" | "question" | "plan_approval"} kind
- * @property {string} prompt
+ * @property {string} prompt With `edits`, they are in it as a diff.
+ * @property {{path: string}[]} [edits]
+ * @property {string[]} [grants]
+ * @property {string} [folder]
+ * @property {string} [reason]
  * @property {string[]} options
  * @property {string | null} tool
- * @property {{text: string, options: string[]}[]} questions
+ * @property {Question[]} questions
  * @property {boolean} answerable
  */
 

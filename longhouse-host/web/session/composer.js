@@ -1,7 +1,8 @@
 // Send, steer and stop. Each is its own request, and none ever stands in for another.
 
-import { post, RequestIds, sessionPath } from "../lib/api.js";
+import { post, sessionPath } from "../lib/api.js";
 import { el, fill, reconcile } from "../lib/dom.js";
+import { Draft } from "../lib/draft.js";
 import { sentence } from "../lib/format.js";
 import { can, isRunning, verdictOn } from "../lib/status.js";
 import { icon } from "../ui/icons.js";
@@ -24,9 +25,9 @@ const RECEIPTS = {
 export function composer(id, acted) {
   /** @type {Status | null} */
   let status = null;
-  const ids = new RequestIds();
-  const draftKey = `draft ${id}`;
-  const text = el("textarea", { rows: 1, "aria-label": "Message" }, sessionStorage.getItem(draftKey));
+  /** @type {Draft<string>} */
+  const draft = new Draft(id);
+  const text = el("textarea", { rows: 1, "aria-label": "Message" }, draft.fields);
   /** @type {(action: string, mark: import("../ui/icons.js").IconName, name: string) => HTMLButtonElement} */
   const button = (action, mark, name) => el("button", { class: `button ${action}`, type: "button" }, icon(mark), name);
   const [stop, steer, send] = [
@@ -51,23 +52,24 @@ export function composer(id, acted) {
     if (form.ariaBusy && words) return;
     form.ariaBusy = "true";
     try {
-      const state = await request(id, action, words, words && ids.of([action, words]));
+      const state = await (words
+        ? draft.send(words, (requestId) => request(id, action, words, requestId))
+        : request(id, action, null, null));
       if (state) toast(RECEIPTS[state] ?? state, state === "unconfirmed" ? "bad" : "");
       // An unconfirmed message stays, with its id, so that sending it again cannot run it twice.
       if (words && state !== "unconfirmed") {
-        ids.settle();
+        draft.discard();
         if (text.value === words) text.value = "";
         keepDraft();
       }
     } catch (error) {
-      if (words) ids.settle(error);
       complain(error);
     }
     form.ariaBusy = null;
     acted();
   }
 
-  const keepDraft = () => sessionStorage.setItem(draftKey, text.value);
+  const keepDraft = () => (text.value ? draft.keep(text.value) : draft.discard());
   stop.addEventListener("click", () => perform("interrupt"));
   steer.addEventListener("click", () => perform("steer"));
   send.addEventListener("click", () => perform(sending()));

@@ -1,7 +1,8 @@
 // Starts a Console turn or a detached Helm session in a known project.
 
-import { get, post, RequestIds, sessionPath } from "../lib/api.js";
+import { ApiError, get, post, sessionPath } from "../lib/api.js";
 import { el, fill } from "../lib/dom.js";
+import { Draft } from "../lib/draft.js";
 import { go } from "../lib/router.js";
 import { dialogForm, field, openSheet } from "./dialog.js";
 import { fetchMachines, nameOf } from "./machines.js";
@@ -10,6 +11,7 @@ import { complain } from "./toast.js";
 
 /** @import { Machine, Project, Provider, Session } from "../lib/types.js" */
 /** @typedef {{name: string, folder: string, machine: Machine, providers?: Set<string>}} Place */
+/** @typedef {{action: string, provider: string, folder?: string, machine?: string, prompt: string}} Fields */
 
 /** Another machine's projects are those of this many of its latest sessions. */
 const LOOKED_AT = 100;
@@ -50,19 +52,28 @@ async function placesOn(machine) {
  * @param {Machine[]} machines
  */
 function launchForm(places, machines) {
+  /** @type {Draft<Fields>} */
+  const draft = new Draft("launch");
+  const kept = draft.fields;
   const where = placeChoice(places, machines);
+  // A place that is no longer offered leaves the choice empty, so that the prompt goes nowhere else unasked.
+  if (kept) {
+    where.selectedIndex = places.findIndex(
+      ({ folder, machine }) => folder === kept.folder && machine.id === kept.machine,
+    );
+  }
   const provider = el("select", { required: true }, el("option", { value: "" }, "Looking for installed CLIs…"));
-  const prompt = el("textarea", { rows: 4, required: true, placeholder: "What should it do?" });
+  const prompt = el("textarea", { rows: 4, required: true, placeholder: "What should it do?" }, kept?.prompt);
   const promptField = field("Prompt", prompt);
   const place = () => places[Number(where.value)];
-  let action = "console";
+  let action = kept?.action ?? "console";
   /** @type {Provider[] | null} */
   let installed = null;
 
   const update = () => {
     promptField.hidden = prompt.disabled = action !== "console";
     if (!installed) return;
-    const options = providerOptions(installed, place(), action, provider.value);
+    const options = providerOptions(installed, place(), action, provider.value || (kept?.provider ?? ""));
     const none =
       options.every((option) => option.disabled) && el("option", { value: "" }, "No installed CLI can do this");
     fill(provider, none, ...options);
@@ -75,6 +86,7 @@ function launchForm(places, machines) {
     update();
   }, complain);
   where.addEventListener("change", update);
+  update();
 
   /** @type {(value: string, name: string, text: string) => HTMLElement} */
   const choice = (value, name, text) => {
@@ -92,19 +104,28 @@ function launchForm(places, machines) {
     choice("detached_launch", "Helm session", "Stays open, here and in a terminal."),
   );
 
-  const ids = new RequestIds();
-  return dialogForm([modes, field("Project", where), field("Provider", provider), promptField], "Start", async () => {
-    const order = { provider: provider.value, folder: place()?.folder, machine: place()?.machine.id };
-    const [path, request] = action === "console" ? ["/run", { ...order, prompt: prompt.value }] : ["/launch", order];
+  const order = () => ({ provider: provider.value, folder: place()?.folder, machine: place()?.machine.id });
+  const keepDraft = () => draft.keep({ ...order(), action, prompt: prompt.value });
+  const start = async () => {
+    keepDraft();
+    const [path, request] =
+      action === "console" ? ["/run", { ...order(), prompt: prompt.value }] : ["/launch", order()];
+    const text = action === "console" ? prompt.value : JSON.stringify(request);
     try {
       /** @type {Session} */
-      const session = await post(path, { ...request, request_id: ids.of(request) });
+      const session = await draft.send(text, (request_id) => post(path, { ...request, request_id }));
+      draft.discard();
       go(sessionPath(session.id));
     } catch (error) {
-      ids.settle(error);
+      // No session came of it, and its id would only bring the same failure again.
+      if (error instanceof ApiError && error.code === "failed") draft.release(text);
       throw error;
     }
-  });
+  };
+  const form = dialogForm([modes, field("Project", where), field("Provider", provider), promptField], "Start", start);
+  prompt.addEventListener("input", () => (prompt.value ? keepDraft() : draft.discard()));
+  form.addEventListener("change", () => prompt.value && keepDraft());
+  return form;
 }
 
 /**

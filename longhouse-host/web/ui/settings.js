@@ -57,7 +57,11 @@ function openLink() {
 }
 
 function openSignOut() {
-  const signOut = () => post("/signout").then(() => dispatchEvent(new Event("signedout")));
+  const signOut = async () => {
+    await post("/signout");
+    sessionStorage.clear();
+    dispatchEvent(new Event("signedout"));
+  };
   openSheet(
     "Sign out?",
     dialogForm([el("p", {}, "This browser will need a new link to sign in again.")], "Sign out", signOut, "danger"),

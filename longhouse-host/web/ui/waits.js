@@ -2,13 +2,16 @@
 
 import { post, sessionPath } from "../lib/api.js";
 import { el } from "../lib/dom.js";
-import { sentence } from "../lib/format.js";
+import { sentence, titleOf } from "../lib/format.js";
 import { refreshWall } from "../lib/live.js";
 import { verdictOn } from "../lib/status.js";
+import { exactDiff, spelledOut } from "./exact.js";
 import { icon } from "./icons.js";
+import { questionForm } from "./questions.js";
+import { requireSteady } from "./steady.js";
 import { complain, toast } from "./toast.js";
 
-/** @import { Receipt, Status, Wait } from "../lib/types.js" */
+/** @import { Receipt, Session, Status, Wait } from "../lib/types.js" */
 /** @typedef {(answer: {allow: boolean} | {answers: string[]}, done: string) => Promise<void>} Answer */
 
 /**
@@ -20,12 +23,12 @@ export function waitItems(status) {
   return status.waits.map((wait) => {
     const refusal = wait.answerable ? null : "this can be answered only at its terminal";
     const reason = verdict.state === "available" ? refusal : (verdict.reason ?? verdict.state);
-    return { key: wait.id, version: reason, build: () => waitCard(status.session.id, wait, reason) };
+    return { key: wait.id, version: reason, build: () => waitCard(status.session, wait, reason) };
   });
 }
 
 /**
- * @param {string} session
+ * @param {Session} session
  * @param {Wait} wait
  * @param {string | null} refusal Why it cannot be answered here.
  */
@@ -34,11 +37,12 @@ function waitCard(session, wait, refusal) {
   /** @type {Answer} */
   const answer = async (body, done) => {
     card.disabled = true;
+    const confirmation = `${done} (${shortened(titleOf(session), 40)})`;
     try {
       /** @type {Receipt} */
-      const { state } = await post(`${sessionPath(session)}/answer`, { wait: wait.id, ...body });
-      if (state === "unconfirmed") complain("the answer was handed over, but the provider has not confirmed it");
-      else toast(done);
+      const { state } = await post(`${sessionPath(session.id)}/answer`, { wait: wait.id, ...body });
+      if (state === "unconfirmed") complain(`${confirmation}, but the provider has not confirmed it`);
+      else toast(confirmation);
     } catch (error) {
       card.disabled = false;
       complain(error);
@@ -47,9 +51,22 @@ function waitCard(session, wait, refusal) {
   };
   const isQuestion = wait.kind === "question";
   card.append(el("p", "wait-head", icon(isQuestion ? "question" : "shield"), heading(wait)));
-  if (!isQuestion || refusal) card.append(el("pre", { class: "exact", tabindex: 0 }, ...unmasked(wait.prompt)));
-  if (refusal) card.append(el("p", "hint", sentence(refusal)));
-  else card.append(isQuestion ? questionForm(wait, answer) : decision(wait, answer));
+  if (!isQuestion || refusal) card.append(...request(wait, session));
+  if (refusal) {
+    card.append(el("p", "hint", sentence(refusal)));
+    return card;
+  }
+
+  const allow = (/** @type {string} */ done) => {
+    if (hasShownStart()) return answer({ allow: true }, done);
+    card.scrollIntoView({ block: "start" });
+    toast("This request begins further up. Read it, and then answer.");
+  };
+  const questions = wait.questions.length ? wait.questions : [{ text: wait.prompt, options: wait.options }];
+  const reply = (/** @type {string[]} */ answers) =>
+    answer({ answers }, `Answered: ${shortened(answers.join("; ").replaceAll("\n", ", "), 120)}`);
+  card.append(isQuestion ? questionForm(questions, reply) : decision(wait, allow, answer));
+  const hasShownStart = requireSteady(card);
   return card;
 }
 
@@ -60,53 +77,42 @@ function heading({ kind, tool }) {
 }
 
 /**
- * Spells out the characters that could hide or reorder part of a command.
+ * All that would be granted. None of it scrolls by itself, so the buttons come only after its end.
+ * @param {Wait} wait
+ * @param {Session} session
+ */
+function request({ prompt, edits, grants = [], folder, reason }, session) {
+  const exact = edits?.length ? exactDiff(prompt) : el("pre", "exact", spelledOut(prompt));
+  const terms = el("dl", "terms");
+  /** @type {(name: string, values: string[], className?: string) => void} */
+  const term = (name, values, className = "") =>
+    terms.append(el("dt", className, name), ...values.map((value) => el("dd", className, spelledOut(value))));
+  if (folder && folder !== session.cwd) term("In", [folder]);
+  if (grants.length) term("Also grants", grants, "grant");
+  if (reason) term("Agent says", [reason]);
+  return terms.hasChildNodes() ? [exact, terms] : [exact];
+}
+
+/**
+ * @param {Wait} wait
+ * @param {(done: string) => unknown} allow
+ * @param {Answer} answer
+ */
+function decision(wait, allow, answer) {
+  const [yes, done] = wait.kind === "permission" ? ["Allow", "Allowed"] : ["Approve", "Approved"];
+  const subject = wait.edits?.map((edit) => edit.path).join(", ") ?? wait.prompt;
+  const named = `${wait.kind === "permission" ? (wait.tool ?? "this") : "the plan"}: ${shortened(subject, 120)}`;
+  const refuse = { class: "button", type: "button", onclick: () => answer({ allow: false }, `Denied ${named}`) };
+  const grant = { class: "button primary", type: "button", onclick: () => allow(`${done} ${named}`) };
+  return el("div", "decision", el("button", refuse, "Deny"), el("button", grant, icon("check"), yes));
+}
+
+/**
+ * One line, with an ellipsis where it is cut.
  * @param {string} text
+ * @param {number} length
  */
-function unmasked(text) {
-  const code = (/** @type {string} */ character) =>
-    `U+${character.codePointAt(0)?.toString(16).toUpperCase().padStart(4, "0")}`;
-  return text
-    .split(/((?![\n\t])[\p{Cc}\p{Cf}])/u)
-    .map((piece, index) => (index % 2 ? el("mark", {}, code(piece)) : piece));
-}
-
-/**
- * @param {Wait} wait
- * @param {Answer} answer
- */
-function decision(wait, answer) {
-  const [yes, done] = wait.kind === "permission" ? ["Allow", "Allowed."] : ["Approve", "Approved."];
-  const deny = { class: "button", type: "button", onclick: () => answer({ allow: false }, "Denied.") };
-  const allow = { class: "button primary", type: "button", onclick: () => answer({ allow: true }, done) };
-  return el("div", "decision", el("button", deny, "Deny"), el("button", allow, icon("check"), yes));
-}
-
-/**
- * An option answers a lone question at once. Several questions are answered together.
- * @param {Wait} wait
- * @param {Answer} answer
- */
-function questionForm(wait, answer) {
-  const questions = wait.questions.length ? wait.questions : [{ text: wait.prompt, options: wait.options }];
-  const form = el("form", "questions");
-  const inputs = questions.map(({ text, options }) => {
-    const placeholder = options.length ? "Or type an answer" : "Type an answer";
-    const input = el("input", { type: "text", required: true, placeholder, "aria-label": text });
-    const buttons = options.map((option) => {
-      const pick = () => {
-        input.value = option;
-        if (questions.length === 1) form.requestSubmit();
-      };
-      return el("button", { class: "button", type: "button", onclick: pick }, option);
-    });
-    form.append(el("p", "question", text), el("div", "options", ...buttons), input);
-    return input;
-  });
-  form.append(el("button", "button primary", "Answer"));
-  form.addEventListener("submit", (event) => {
-    event.preventDefault();
-    answer({ answers: inputs.map((input) => input.value) }, "Answered.");
-  });
-  return form;
+function shortened(text, length) {
+  const characters = [...spelledOut(text.trim().replaceAll(/\s+/g, " ")).textContent];
+  return characters.length > length ? `${characters.slice(0, length - 1).join("")}…` : characters.join("");
 }
