@@ -4,7 +4,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use longhouse_archive::{Archive, Error, Location, Owner, Prices, Pricing};
 use longhouse_control::{Driver, Drivers, with_journals};
 use longhouse_core::control::{Action, Capability, Mode, Support};
-use longhouse_core::{Environment, Registry};
+use longhouse_core::{Environment, MachineId, Registry};
 use longhouse_proof::Requirement;
 
 use crate::{Build, Config, ConfigError, Mask};
@@ -22,6 +22,8 @@ pub struct Machine {
     requirements: Arc<[Requirement]>,
     /// Whose archive a guest has, and where.
     guest: Option<(Location, Owner)>,
+    /// The only machine whose sessions a guest can see.
+    confined_to: Option<MachineId>,
 }
 
 impl Machine {
@@ -38,6 +40,7 @@ impl Machine {
             engine: None,
             requirements: Arc::default(),
             guest: None,
+            confined_to: None,
         };
         Ok(Self { registry: with_journals(&machine.registry, &machine.control_folder()), ..machine })
     }
@@ -66,6 +69,7 @@ impl Machine {
         pricing.prices = self.pricing.prices.clone();
         Self {
             guest: Some((location, owner)),
+            confined_to: None,
             requirements: Arc::default(),
             environment: Environment::new(&data_folder).with("LONGHOUSE_HOME", data_folder),
             registry,
@@ -75,6 +79,12 @@ impl Machine {
             build: self.build.clone(),
             engine: None,
         }
+    }
+
+    /// Like [`for_guest`](Self::for_guest), for a guest that can see only the sessions of `machine`.
+    #[must_use]
+    pub fn for_confined_guest(&self, location: Location, owner: Owner, machine: MachineId) -> Self {
+        Self { confined_to: Some(machine), ..self.for_guest(location, owner) }
     }
 
     /// Says which build this program is. By default it is this library's version, with no commit.
@@ -158,7 +168,11 @@ impl Machine {
     /// Opens the archive, with the settings that bear on it. It does not sync.
     pub fn archive(&self) -> Result<Archive, Error> {
         if let Some((location, owner)) = &self.guest {
-            return Ok(Archive::open_at(location, *owner, self.registry.clone())?.with_pricing(self.pricing.clone()));
+            let archive = Archive::open_at(location, *owner, self.registry.clone())?.with_pricing(self.pricing.clone());
+            return match &self.confined_to {
+                Some(machine) => archive.confined_to(machine),
+                None => Ok(archive),
+            };
         }
         let mut archive = Archive::open(&self.data_folder(), self.registry.clone())?;
         archive.exclude(&self.excluded_folders())?;

@@ -30,6 +30,7 @@ mod follow;
 mod import;
 mod index;
 mod lock;
+mod machines;
 mod notes;
 mod originals;
 mod overview;

@@ -28,6 +28,12 @@ impl DatabaseArgs {
         storage
     }
 
+    pub(crate) fn storage_with(&self, blobs: &Option<String>, context: &Context) -> Storage {
+        let mut storage = self.storage(context);
+        storage.blobs = or_variable(blobs, "LONGHOUSE_BLOBS", context);
+        storage
+    }
+
     pub(crate) fn host_store(&self, context: &Context) -> Outcome<HostStore> {
         if self.database.is_some() {
             context.require_no_host("--database")?;
@@ -42,9 +48,7 @@ impl DatabaseArgs {
 
 impl StorageArgs {
     pub(crate) fn storage(&self, context: &Context) -> Storage {
-        let mut storage = self.database.storage(context);
-        storage.blobs = or_variable(&self.blobs, "LONGHOUSE_BLOBS", context);
-        storage
+        self.database.storage_with(&self.blobs, context)
     }
 }
 

@@ -40,6 +40,7 @@ mod journal;
 mod mcp;
 mod ownership;
 mod process;
+mod rebind;
 mod route;
 mod run;
 mod socket;

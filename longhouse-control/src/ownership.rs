@@ -15,8 +15,8 @@ use crate::process::liveness_of;
 use crate::store::{self, Durability, Store};
 use crate::{Error, Liveness, ProcessIdentity, Result};
 
-const LOCK: &str = "owner.lock";
-const RECORD: &str = "session.json";
+pub(crate) const LOCK: &str = "owner.lock";
+pub(crate) const RECORD: &str = "session.json";
 
 /// An owner writes the end just before it lets go of the lock.
 const HANDOVER: Duration = Duration::from_secs(2);

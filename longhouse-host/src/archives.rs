@@ -1,6 +1,6 @@
 //! A few open archives, lent to one request at a time.
 //!
-//! Each is opened as one owner, and no query through it can reach another's.
+//! Each is opened with one view, and no query through it can reach beyond that.
 
 use std::collections::VecDeque;
 use std::num::NonZero;
@@ -12,6 +12,7 @@ use longhouse_archive::{Archive, Error, Location};
 use tokio::runtime::Handle;
 use tokio::sync::Semaphore;
 
+use crate::store::View;
 use crate::{OwnerId, Storage, lock};
 
 const MAX_OPEN: usize = 16;
@@ -22,7 +23,7 @@ pub(crate) struct Archives {
     location: Location,
     pub(crate) is_shared: bool,
     /// The one that was used last is at the back.
-    idle: Mutex<VecDeque<(OwnerId, Archive)>>,
+    idle: Mutex<VecDeque<(View, Archive)>>,
     /// It is fair, so no request is overtaken while it waits.
     turns: Semaphore,
 }
@@ -48,41 +49,42 @@ impl Archives {
         machine.clone()
     }
 
-    /// The host's machine for its own owner, and for any other one that has nothing of it.
-    pub(crate) fn machine_of(&self, owner: OwnerId) -> Machine {
-        let machine = self.machine();
-        if owner == OwnerId::LOCAL && !self.is_shared {
-            machine
-        } else {
-            machine.for_guest(self.location.clone(), owner.in_archive())
+    /// The host's machine for its own owner, and for any other view one that has nothing of it.
+    pub(crate) fn machine_of(&self, view: impl Into<View>) -> Machine {
+        let (machine, View { owner, machine: only }) = (self.machine(), view.into());
+        match only {
+            Some(only) => machine.for_confined_guest(self.location.clone(), owner.in_archive(), only),
+            None if owner == OwnerId::LOCAL && !self.is_shared => machine,
+            None => machine.for_guest(self.location.clone(), owner.in_archive()),
         }
     }
 
     /// Opening applies the excluded folders, so it must not be done with the settings of long ago.
-    pub(crate) fn open(&self, owner: OwnerId) -> Result<Archive, Error> {
-        self.machine_of(owner).archive()
+    pub(crate) fn open(&self, view: impl Into<View>) -> Result<Archive, Error> {
+        self.machine_of(view).archive()
     }
 
     /// It blocks, on one of the runtime's blocking threads.
     pub(crate) fn lend<T, E: From<Error>>(
         &self,
-        owner: OwnerId,
+        view: impl Into<View>,
         work: impl FnOnce(&mut Archive) -> Result<T, E>,
     ) -> Result<T, E> {
         let _turn = Handle::current().block_on(self.turns.acquire());
-        let mut archive = self.take_idle(owner).map_or_else(|| self.open(owner), Ok)?;
+        let view = view.into();
+        let mut archive = self.take_idle(&view).map_or_else(|| self.open(view.clone()), Ok)?;
         let outcome = work(&mut archive);
         let mut idle = lock(&self.idle);
         if idle.len() == MAX_OPEN {
             idle.pop_front();
         }
-        idle.push_back((owner, archive));
+        idle.push_back((view, archive));
         outcome
     }
 
-    fn take_idle(&self, owner: OwnerId) -> Option<Archive> {
+    fn take_idle(&self, view: &View) -> Option<Archive> {
         let mut idle = lock(&self.idle);
-        let place = idle.iter().rposition(|(whose, _)| *whose == owner)?;
+        let place = idle.iter().rposition(|(whose, _)| whose == view)?;
         idle.remove(place).map(|(_, archive)| archive)
     }
 

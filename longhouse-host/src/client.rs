@@ -81,7 +81,7 @@ pub struct Declined {
 #[derive(Clone)]
 pub struct Client {
     url: PublicUrl,
-    authorization: String,
+    headers: Vec<(&'static str, String)>,
     agent: ureq::Agent,
 }
 
@@ -103,7 +103,14 @@ impl Client {
         #[cfg(feature = "tls")]
         let config = config
             .tls_config(ureq::tls::TlsConfig::builder().root_certs(ureq::tls::RootCerts::PlatformVerifier).build());
-        Ok(Self { authorization: format!("Bearer {}", token.trim()), agent: config.build().into(), url })
+        let headers =
+            vec![("authorization", format!("Bearer {}", token.trim())), ("content-type", "application/json".into())];
+        Ok(Self { headers, agent: config.build().into(), url })
+    }
+
+    pub(crate) fn with_header(mut self, name: &'static str, value: String) -> Self {
+        self.headers.push((name, value));
+        self
     }
 
     /// The path of a session's route, as in `session_path(id, "/status")`.
@@ -169,7 +176,7 @@ impl Client {
     ) -> Result<ureq::BodyReader<'static>, ClientError> {
         let patience = method.is_safe().then_some(READ_PATIENCE);
         let request = Request::builder().method(method).uri(format!("{}{target}", self.url));
-        let request = request.header("authorization", &self.authorization).header("content-type", "application/json");
+        let request = self.headers.iter().fold(request, |request, (name, value)| request.header(*name, value));
         let request = self.agent.configure_request(request.body(body).map_err(|error| self.unreachable(error))?);
         let request = request.timeout_recv_response(patience).timeout_global(lifetime).build();
         let response = self.agent.run(request).map_err(|error| match &error {

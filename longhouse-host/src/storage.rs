@@ -3,9 +3,9 @@
 use std::fmt;
 
 use longhouse_agent::Machine;
-use longhouse_archive::{Location, Verification};
+use longhouse_archive::{Archive, Location, Verification};
 
-use crate::{Error, HostStore};
+use crate::{Error, HostStore, OwnerId};
 
 /// Where a host keeps things. The default is SQLite, in the machine's data folder.
 #[derive(Clone, Default)]
@@ -32,6 +32,23 @@ impl Storage {
         let (archive, destination) = (machine.archive()?, self.location(machine)?);
         HostStore::open(&machine.data_folder())?
             .copy_to(&self.host_store(machine)?, || Ok(archive.move_to(&destination)?))
+    }
+
+    /// How many sessions an owner's archive holds, subagents and hidden ones too.
+    pub fn session_count(&self, machine: &Machine, owner: OwnerId) -> Result<usize, Error> {
+        Ok(self.archive_of(machine, owner)?.revisions()?.len())
+    }
+
+    /// Erases the archive of an owner who has been [removed](HostStore::remove_owner), for good.
+    pub fn erase_owner(&self, machine: &Machine, owner: OwnerId) -> Result<(), Error> {
+        if !self.host_store(machine)?.removed_owners()?.contains(&owner) {
+            return Err(Error::Invalid("only the archive of an owner who has been removed can be erased".into()));
+        }
+        Ok(self.archive_of(machine, owner)?.erase_owner()?)
+    }
+
+    fn archive_of(&self, machine: &Machine, owner: OwnerId) -> Result<Archive, Error> {
+        Ok(machine.for_guest(self.location(machine)?, owner.in_archive()).archive()?)
     }
 
     pub(crate) fn location(&self, machine: &Machine) -> Result<Location, Error> {

@@ -7,7 +7,7 @@ mod launchers;
 mod notifications;
 mod owner;
 mod preparation;
-mod recorded;
+pub(crate) mod recorded;
 mod repair;
 mod shadow;
 mod waits;

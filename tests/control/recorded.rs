@@ -9,18 +9,18 @@ use super::this_process;
 use crate::transcript::Transcript;
 use crate::world::{World, text};
 
-pub(super) const NATIVE_ID: &str = "7f3a0000-0000-4000-8000-000000000001";
+pub(crate) const NATIVE_ID: &str = "7f3a0000-0000-4000-8000-000000000001";
 pub(super) const LONG_AGO: &str = "2026-03-01T11:00:00Z";
 
 /// A Helm session of Claude Code whose supervisor and provider died with no word.
-pub(super) struct Recorded<'a> {
+pub(crate) struct Recorded<'a> {
     world: &'a World,
-    pub(super) id: String,
+    pub(crate) id: String,
     pub(super) transcript: Transcript,
 }
 
 impl<'a> Recorded<'a> {
-    pub(super) fn new(world: &'a World) -> Self {
+    pub(crate) fn new(world: &'a World) -> Self {
         world.write("shop/README", "");
         world.write("bin/claude", "");
         let cwd = world.path("shop");

@@ -26,12 +26,14 @@ fn knock(route: &Route) -> &'static str {
 fn expected(route: &Route, who: &str) -> &'static str {
     let allows = |word| route.access.contains(&word);
     let (is_guest, kind) = who.strip_prefix("guest ").map_or((false, who), |kind| (true, kind));
+    let (is_confined, kind) = kind.strip_prefix("confined ").map_or((false, kind), |kind| (true, kind));
     match kind {
         _ if allows("open") => "400 invalid_request",
         "nobody" => "401 token_missing",
         "unknown" | "revoked" => "401 token_invalid",
         _ if !allows(kind) => "403 wrong_token_kind",
         _ if is_guest && allows("local") => "403 not_host_owner",
+        _ if is_confined && allows("local") => "403 other_machine",
         "publisher" => "400 bundle_invalid",
         _ if route.path.ends_with("/shipments") => "403 not_enrolled",
         _ => "400 invalid_request",
@@ -68,7 +70,8 @@ fn every_route_admits_the_kinds_in_the_table_and_no_other() {
         ("unknown", format!("lh_{}", "0".repeat(64))),
         ("revoked", text(&revoked["token"])),
         ("owner", token(&world, "owner")),
-        ("machine", token(&world, "machine")),
+        ("machine", token(&world, "machine --read-all")),
+        ("confined machine", token(&world, "machine")),
         ("publisher", token(&world, "publisher")),
         ("hook", session_token(&world, "hook", &id)),
         ("coordination", session_token(&world, "coordination", &id)),

@@ -73,7 +73,8 @@ fn every_answer_has_the_shape_that_is_documented() {
     leak.file_tool("Edit", "/srv/pool.rs").reply("The leak is fixed.").save(&world);
     Transcript::new("helper").prompt("Look").save_under("leak", &world);
     let host = Served::start(&world);
-    let [owner, machine, publisher] = ["owner", "machine", "publisher"].map(|kind| host.caller(&token(&world, kind)));
+    let [owner, machine, publisher] =
+        ["owner", "machine --read-all", "publisher"].map(|kind| host.caller(&token(&world, kind)));
     let document = owner.get("/api/openapi.json").json();
     let bundle = super::proofs::bundle(1);
     publisher.post("/api/internal/provider-capability-proofs", &bundle).json();

@@ -46,7 +46,7 @@ fn the_cursor_of_an_earlier_process_gives_a_reset() {
 #[test]
 fn revoking_a_token_ends_its_stream_before_the_next_change() {
     let world = World::new();
-    let (host, issued) = (Served::start(&world), world.json(&["token", "create", "--kind", "machine"]));
+    let (host, issued) = (Served::start(&world), world.json(&["token", "create", "--kind", "machine", "--read-all"]));
     let events = host.caller(&text(&issued["token"])).listen();
     world.run(&["token", "revoke", &text(&issued["id"])]);
     Transcript::new("later").prompt("Fix it").save(&world);

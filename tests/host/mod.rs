@@ -3,6 +3,7 @@
 mod access;
 mod answers;
 mod bad_input;
+mod confinement;
 mod events;
 mod owners;
 mod proofs;

@@ -6,8 +6,9 @@ use serde_json::{Value, json};
 
 use super::routes::{Subject, routes};
 use super::served::{Caller, Served};
+use crate::terminal::Terminal;
 use crate::transcript::Transcript;
-use crate::world::{World, list, text};
+use crate::world::{World, files_under, list, text};
 
 const ABSENT: &str = "absent";
 
@@ -28,8 +29,10 @@ fn history(name: &str) -> Transcript {
 impl Person {
     /// `laptop` is connected with their machine token, and ships what it has.
     fn new(name: &'static str, account: &str, (world, host): (&World, &Served), laptop: &World) -> Self {
-        let create = |kind| world.json(&["token", "create", "--owner", account, "--kind", kind, "--name", name]);
-        let (owner, machine) = (create("owner"), create("machine"));
+        let create = |kind: &[&str]| {
+            world.json(&[&["token", "create", "--owner", account, "--name", name, "--kind"], kind].concat())
+        };
+        let (owner, machine) = (create(&["owner"]), create(&["machine", "--read-all"]));
         laptop.write("token", text(&machine["token"]));
         let mut connect = laptop.command(&["connect", &host.url, "--name", name]);
         assert!(connect.stdin(File::open(laptop.path("token")).unwrap()).output().unwrap().status.success());
@@ -162,4 +165,38 @@ fn a_guest_has_nothing_of_the_host_s_machine_and_their_tokens_end_with_them() {
     homes[0].run(&["owner", "add", "guest"]);
     let successor = homes[0].json(&["token", "create", "--owner", "guest", "--kind", "owner"]);
     assert_eq!(host.caller(&text(&successor["token"])).get("/api/sessions").json(), json!([]));
+}
+
+/// Whether any file of the host's holds the guest's name, or its archive any evidence of theirs.
+fn keeps_the_guest(host: &World) -> bool {
+    let sql = "SELECT count(*) FROM blobs WHERE owner <> 1";
+    let evidence: i64 = host.database().query_row(sql, [], |row| row.get(0)).unwrap();
+    let archive = files_under(&host.data_folder()).into_iter().filter(|(path, _)| path.as_str().starts_with("archive"));
+    evidence > 0 || archive.into_iter().any(|(_, bytes)| String::from_utf8_lossy(&bytes).contains("ocelot"))
+}
+
+#[test]
+fn removing_an_owner_offers_to_erase_their_data_and_touches_no_one_else_s() {
+    for way in ["flag", "question", "later"] {
+        let Shared { host: _host, people: [local, _], homes: [home, _] } = &shared_host();
+        let before = local.belongings();
+        assert!(keeps_the_guest(home));
+        match way {
+            "flag" => assert_eq!(home.json(&["owner", "remove", "guest", "--forget"])["sessions"], 2),
+            "question" => {
+                let mut terminal = Terminal::start(&home.command(&["owner", "remove", "guest"]), 20, 120);
+                terminal.wait_for("erase their 2 sessions for good?");
+                terminal.press("y\r");
+                assert_eq!(terminal.exit_code(), Some(0));
+            }
+            _ => {
+                assert!(home.run(&["owner", "remove", "guest"]).stderr.contains("`longhouse owner remove --forget`"));
+                assert!(keeps_the_guest(home));
+                home.run(&["owner", "remove", "--forget"]);
+            }
+        }
+        assert!(!keeps_the_guest(home), "{way}");
+        assert_eq!((local.belongings(), home.found("leak")), (before, vec!["walrus-session".into()]));
+        home.run(&["verify"]);
+    }
 }

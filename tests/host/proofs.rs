@@ -36,7 +36,8 @@ fn a_host_with_no_publisher_has_no_such_route() {
 fn a_proof_is_kept_once_and_strangers_see_its_level_alone() {
     let world = World::new();
     let (host, body) = (Served::start(&world), bundle(1));
-    let (publisher, reader) = (host.caller(&token(&world, "publisher")), host.caller(&token(&world, "machine")));
+    let (publisher, reader) =
+        (host.caller(&token(&world, "publisher")), host.caller(&token(&world, "machine --read-all")));
     assert!(!host.stranger().get(CHART).text.contains(r#""state":"verified""#));
 
     let [first, second] = [(); 2].map(|()| publisher.post(PUBLISH, &body).json()["proof_ids"][0].take());
@@ -58,7 +59,8 @@ fn a_proof_is_kept_once_and_strangers_see_its_level_alone() {
 fn a_bad_bundle_gets_its_code_and_none_of_it_is_kept() {
     let world = World::new();
     let (host, whole) = (Served::start(&world), bundle(1));
-    let (publisher, reader) = (host.caller(&token(&world, "publisher")), host.caller(&token(&world, "machine")));
+    let (publisher, reader) =
+        (host.caller(&token(&world, "publisher")), host.caller(&token(&world, "machine --read-all")));
     let changed = |change: fn(&mut Value)| {
         let mut bundle = serde_json::from_str(&whole).unwrap();
         change(&mut bundle);

@@ -88,7 +88,7 @@ fn commands_print_the_same_and_exit_the_same() {
 fn routes_answer_what_their_commands_print() {
     let world = varied_world();
     let host = Served::start(&world);
-    let reader = host.caller(&token(&world, "machine"));
+    let reader = host.caller(&token(&world, "machine --read-all"));
     for (target, command) in [
         ("/api/sessions", "sessions"),
         ("/api/sessions/leak-1", "show leak-1"),
@@ -135,7 +135,7 @@ fn a_follower_outlasts_a_restart_and_prints_each_event_once() {
     let world = World::new();
     let transcript = Transcript::new("leak").prompt("one").save(&world);
     let host = Served::start(&world);
-    let (afar, address) = (Afar::new(&host, token(&world, "machine")), host.address().to_owned());
+    let (afar, address) = (Afar::new(&host, token(&world, "machine --read-all")), host.address().to_owned());
     let log = afar.home.path("log");
     let mut follow = afar.command(&["tail", "leak", "--follow", "--json"]);
     let _follower = Watching(follow.stdout(File::create(&log).unwrap()).spawn().unwrap());
@@ -159,7 +159,7 @@ fn a_follower_outlasts_a_restart_and_prints_each_event_once() {
 fn the_mcp_server_replies_the_same_and_masks_by_the_patterns_of_both() {
     let world = leaky_world();
     let host = Served::start(&world);
-    let afar = Afar::new(&host, token(&world, "machine"));
+    let afar = Afar::new(&host, token(&world, "machine --read-all"));
     let (mut here, mut there) = (Client::start(&world), Client::run(afar.command(&["mcp"])));
     let tail = json!({ "session_id": "leaky" });
     for (tool, arguments) in [
@@ -185,7 +185,7 @@ fn the_mcp_server_replies_the_same_and_masks_by_the_patterns_of_both() {
 fn trouble_with_a_host_is_explained_and_nothing_is_done_here_instead() {
     let world = varied_world();
     let host = Served::start(&world);
-    let mut afar = Afar::new(&host, token(&world, "machine"));
+    let mut afar = Afar::new(&host, token(&world, "machine --read-all"));
     let check = |ran: Ran, code, words| assert!(ran.code == Some(code) && ran.stderr.contains(words), "{ran:?}");
 
     check(afar.attempt(&["hide", "leak-1"]), 3, "[wrong_token_kind]");

@@ -58,6 +58,7 @@ POST   /api/internal/provider-capability-proofs     | local publisher           
 POST   /api/proofs/audit                            | local owner
 GET    /api/machines                                | owner machine
 POST   /api/link/v1/enrolment                       | machine                    | {"machine":"{machine}","name":"box","control":"off"}
+POST   /api/link/v1/copy                            | machine
 POST   /api/link/v1/inventory                       | machine
 POST   /api/link/v1/ends                            | machine                    | {"manifests":[]}
 POST   /api/link/v1/shipments                       | machine                    | {}

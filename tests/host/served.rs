@@ -56,9 +56,10 @@ impl Drop for Served {
     }
 }
 
-/// The secret of a new token of the person who runs the host.
+/// The secret of a new token of the person who runs the host. Flags may follow the kind.
 pub(crate) fn token(world: &World, kind: &str) -> String {
-    text(&world.json(&["token", "create", "--kind", kind])["token"])
+    let words: Vec<_> = ["token", "create", "--kind"].into_iter().chain(kind.split(' ')).collect();
+    text(&world.json(&words)["token"])
 }
 
 #[derive(Clone)]
@@ -128,6 +129,12 @@ impl Answer {
     pub(crate) fn verdict(&self) -> String {
         let body: Value = serde_json::from_str(&self.text).unwrap_or_default();
         format!("{} {}", self.status, body["error"]["code"].as_str().unwrap_or_default()).trim_end().into()
+    }
+
+    /// What a browser would send back, as in `a=1; b=2`.
+    pub(crate) fn cookies(&self) -> String {
+        let set = self.headers.get_all("set-cookie").iter().map(|value| value.to_str().unwrap());
+        set.map(|cookie| cookie.split_once(';').unwrap().0).collect::<Vec<_>>().join("; ")
     }
 
     /// Empty if there is none.

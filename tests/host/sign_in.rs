@@ -31,6 +31,37 @@ fn a_link_works_once_and_gives_a_cookie_that_scripts_cannot_read() {
 }
 
 #[test]
+fn revoking_a_device_cancels_the_links_that_it_made_and_no_other() {
+    let world = World::new();
+    let host = Served::start(&world);
+    let phone = browser(&host, &host.link).with("origin", &host.url);
+    let [used, unused] = [(); 2].map(|()| text(&phone.post("/api/signin-links", "").json()["url"]));
+    let (tablet, unrelated) = (browser(&host, &used), text(&world.json(&["token", "link"])["url"]));
+
+    world.run(&["token", "revoke", &text(&world.json(&["token", "list"])[0]["id"])]);
+    assert_eq!(host.stranger().get(target(&unused)).verdict(), "401 code_invalid");
+    let statuses = [phone, tablet, browser(&host, &unrelated)].map(|device| device.get("/api/sessions").status);
+    assert_eq!(statuses, [401, 200, 200]);
+}
+
+#[test]
+fn signing_out_ends_every_token_that_the_browser_was_given() {
+    let world = World::new();
+    let host = Served::start(&world);
+    let open_a_link = |cookies: &str| {
+        let link = text(&world.json(&["token", "link"])["url"]);
+        host.stranger().with("cookie", cookies).get(target(&link)).cookies()
+    };
+    let (other_browser, first) = (open_a_link(""), open_a_link(""));
+    let second = open_a_link(first.split_once("; ").unwrap().0);
+    // From another site, the strict cookie stays behind.
+    let third = open_a_link(second.split_once("; ").unwrap().1);
+    host.stranger().with("cookie", &third).with("origin", &host.url).post("/api/signout", "").json();
+    let status = |cookies: String| host.stranger().with("cookie", &cookies).get("/api/sessions").status;
+    assert_eq!([first, second, third, other_browser].map(status), [401, 401, 401, 200]);
+}
+
+#[test]
 fn the_cookie_counts_only_from_the_host_s_own_page() {
     let world = World::new();
     let host = Served::start(&world);

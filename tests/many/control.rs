@@ -26,7 +26,7 @@ impl Workstation {
         answer(&connect(
             world.command(BINARY),
             url,
-            &hub.token("local", "machine"),
+            &hub.token("local", "machine --read-all"),
             &[&["--name", name], flags].concat(),
         ));
         let mut station = Self { agent: None, world };

@@ -60,8 +60,11 @@ impl Hub {
         answer(&self.command(args).arg("--json").output().unwrap().into())
     }
 
+    /// Flags may follow the kind.
     pub(super) fn token(&self, owner: &str, kind: &str) -> String {
-        text(&self.administer(&["token", "create", "--owner", owner, "--kind", kind])["token"])
+        let words: Vec<_> =
+            ["token", "create", "--owner", owner, "--kind"].into_iter().chain(kind.split(' ')).collect();
+        text(&self.administer(&words)["token"])
     }
 
     pub(super) fn caller(&self, token: &str) -> Caller {
@@ -98,8 +101,12 @@ impl Hub {
 
     /// A new home, connected as one of the first owner's machines.
     pub(super) fn enrolled(&self, name: &str) -> World {
+        self.enrolled_with(name, "machine")
+    }
+
+    pub(super) fn enrolled_with(&self, name: &str, kind: &str) -> World {
         let world = World::new();
-        answer(&connect(world.command(&[]), &self.url, &self.token("local", "machine"), &["--name", name]));
+        answer(&connect(world.command(&[]), &self.url, &self.token("local", kind), &["--name", name]));
         world
     }
 }

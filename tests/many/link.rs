@@ -25,7 +25,7 @@ fn a_running_agent_notices_connect_ships_appends_and_stops_at_disconnect() {
     let session = session.reply("ocelot").save(&laptop);
     wait_until("the append has arrived", || hub.found("ocelot") == ["laptop s1"]);
     wait_until("it is level", || hub.machine("laptop")["lag_seconds"] == 0);
-    assert_eq!(laptop.json(&["machines"])[1]["online"], true);
+    assert_eq!(laptop.json(&["machines"])[0]["online"], true);
 
     drop(agent);
     wait_until("it is offline", || hub.machine("laptop")["online"] == false);
@@ -54,7 +54,14 @@ fn a_revoked_token_ends_the_link_and_a_new_one_brings_it_back() {
     let _agent = Watching::start(&laptop, "");
     wait_until("it is online", || hub.machine("laptop")["online"] == true);
     let token = list(hub.json(&["token", "list"])).into_iter().find(|token| token["kind"] == "machine").unwrap();
+    let diagnosis = || {
+        let findings = list(serde_json::from_str(&laptop.attempt(&["--json", "doctor"]).stdout).unwrap());
+        findings.into_iter().find(|finding| finding["topic"] == "link").unwrap()
+    };
+    assert_eq!(diagnosis()["severity"], "ok");
     hub.json(&["token", "revoke", &text(&token["id"])]);
+    let revoked = diagnosis();
+    assert!(revoked["severity"] == "failure" && text(&revoked["message"]).contains("revoked"), "{revoked}");
     assert_eq!(hub.machine("laptop")["online"], false);
     Transcript::new("s1").prompt("narwhal").save(&laptop);
     wait_for_log(&laptop, "has revoked this machine's token");
@@ -142,12 +149,14 @@ fn two_machines_with_one_native_id_stay_distinct_and_shared_history_counts_once(
 #[test]
 fn another_machines_session_is_restored_here_and_overwrites_nothing() {
     let hub = Hub::on_sqlite();
-    let (laptop, desk) = (hub.enrolled("laptop"), hub.enrolled("desk"));
+    let (laptop, desk) = (hub.enrolled("laptop"), hub.enrolled_with("desk", "machine --read-all"));
     let session = Transcript::new("s1").prompt("narwhal").save(&laptop);
     Transcript::new("helper").prompt("ocelot").save_under("s1", &laptop);
     laptop.run(&["ship"]);
     let id = text(&laptop.json(&["sessions"])[0]["id"]);
 
+    let refused = hub.enrolled("confined").attempt(&["restore", &id]);
+    assert!(refused.code != Some(0) && refused.stderr.contains("--read-all"), "{refused:?}");
     for world in [&desk, &hub.world] {
         world.write(session.path(), "something else\n");
         assert_eq!(world.attempt(&["restore", &id]).code, Some(3));

@@ -1,6 +1,7 @@
 //! Several machines, and one host.
 
 mod control;
+mod copies;
 mod faults;
 mod hub;
 mod link;

@@ -39,12 +39,13 @@ pub enum Severity {
 }
 
 impl Finding {
-    /// A failure that was met before there was a machine to [`examine`].
+    /// History cannot be kept, read or shared.
     pub fn failure(topic: &str, message: impl ToString, way_out: impl ToString) -> Self {
         Self::new(Severity::Failure, topic, message, way_out)
     }
 
-    fn warning(topic: &str, message: impl ToString, way_out: impl ToString) -> Self {
+    /// Something does not work, and the rest does.
+    pub fn warning(topic: &str, message: impl ToString, way_out: impl ToString) -> Self {
         Self::new(Severity::Warning, topic, message, way_out)
     }
 
@@ -52,7 +53,8 @@ impl Finding {
         Self::new(Severity::Note, topic, message, way_out)
     }
 
-    fn ok(topic: &str, message: impl ToString) -> Self {
+    /// All is well.
+    pub fn ok(topic: &str, message: impl ToString) -> Self {
         Self { way_out: None, ..Self::new(Severity::Ok, topic, message, "") }
     }
 

@@ -56,6 +56,17 @@ impl Archive {
         self.scrub_under_lock().map(|()| forgotten)
     }
 
+    /// Removes all that this owner has, for good: sessions, machines and the record of what was forgotten.
+    /// It is for an owner who has left, and ends with a [`scrub`](Self::scrub).
+    pub fn erase_owner(&mut self) -> Result<()> {
+        let _lock = self.catalog.lock()?;
+        self.catalog.write(|| {
+            self.erase(&self.catalog.every_session()?)?;
+            self.catalog.erase_owner()
+        })?;
+        self.scrub_under_lock()
+    }
+
     /// Writes the database afresh and empties its log, so that neither holds a stale copy of anything
     /// removed. It needs free space of twice the archive's size, and waits for readers to finish.
     pub fn scrub(&mut self) -> Result<()> {

@@ -22,6 +22,21 @@ impl Catalog {
         self.own_sessions("heir")
     }
 
+    pub(crate) fn every_session(&self) -> Result<BTreeSet<SessionKey>> {
+        self.own_sessions("true")
+    }
+
+    /// Removes what is left of the owner once no session is.
+    pub(crate) fn erase_owner(&self) -> Result<()> {
+        for table in ["tombstones", "sources", "problems"] {
+            self.run(&format!("DELETE FROM {table} WHERE scope IN ({OWN_SCOPES})"), [self.owner])?;
+        }
+        for table in ["scopes", "machines", "folders", "excluded_folders"] {
+            self.run(&format!("DELETE FROM {table} WHERE owner = ?"), [self.owner])?;
+        }
+        Ok(())
+    }
+
     fn own_sessions(&self, flag: &'static str) -> Result<BTreeSet<SessionKey>> {
         let sql = format!("SELECT id FROM sessions WHERE {flag} AND scope IN ({OWN_SCOPES})");
         self.all(&sql, [self.owner], |row| row.get(0))

@@ -27,6 +27,25 @@ impl Catalog {
         Ok(self.run(sql, (self.owner, machine.as_str(), name))? > 0)
     }
 
+    /// Moves all that one machine has to another id.
+    pub(crate) fn change_machine(&self, old: &MachineId, new: &MachineId, name: &str) -> Result<()> {
+        for (table, column) in [("machines", "id"), ("scopes", "machine"), ("folders", "machine")] {
+            let sql = format!("UPDATE {table} SET {column} = ? WHERE owner = ? AND {column} = ?");
+            self.run(&sql, (new.as_str(), self.owner, old.as_str()))?;
+        }
+        self.put_machine(new, name)
+    }
+
+    pub(crate) fn native_ids(&self, scope: ScopeKey) -> Result<Vec<(SessionKey, NativeId)>> {
+        self.all("SELECT id, native_id FROM sessions WHERE scope = ?", [scope], |row| {
+            Ok((row.get(0)?, NativeId::new(row.get::<String>(1)?)))
+        })
+    }
+
+    pub(crate) fn set_public_id(&self, session: SessionKey, id: &SessionId) -> Result<()> {
+        self.run("UPDATE sessions SET public_id = ? WHERE id = ?", (id.as_str(), session)).map(drop)
+    }
+
     pub(crate) fn local_machine(&self) -> Result<Option<MachineId>> {
         let sql = "SELECT id FROM machines WHERE owner = ? AND is_local";
         self.first(sql, [self.owner], |row| row.get::<String>(0).map(MachineId::new))

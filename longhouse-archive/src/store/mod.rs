@@ -2,6 +2,7 @@
 //! that SQLite can serve one person, and PostgreSQL and a bucket a team.
 
 mod blobs;
+mod confinement;
 mod erasure;
 mod ledgers;
 mod lineage;
@@ -26,6 +27,7 @@ mod tombstones;
 use std::time::Duration;
 
 use jiff::Timestamp;
+use longhouse_core::MachineId;
 use longhouse_store::{Argument, Arguments, Cause, Column, Database, Json, Row, Value};
 use serde::Serialize;
 
@@ -78,19 +80,31 @@ pub(crate) struct Catalog {
     db: Database,
     location: Location,
     owner: i64,
+    /// The only machine that it can see.
+    confined_to: Option<MachineId>,
 }
 
 impl Catalog {
     /// Connects, and brings the format up to date.
     pub(crate) fn open(location: &Location, owner: Owner) -> Result<Self> {
-        let catalog = Self { db: location.connect()?, location: location.clone(), owner: owner.number().into() };
+        let catalog = Self {
+            db: location.connect()?,
+            location: location.clone(),
+            owner: owner.number().into(),
+            confined_to: None,
+        };
         catalog.migrate()?;
         Ok(catalog)
     }
 
     /// A connection for another thread. It sees what has been committed.
     pub(crate) fn reader(&self) -> Result<Self> {
-        Ok(Self { db: self.db.another()?, location: self.location.clone(), owner: self.owner })
+        let reader =
+            Self { db: self.db.another()?, location: self.location.clone(), owner: self.owner, confined_to: None };
+        match &self.confined_to {
+            Some(machine) => reader.confine(machine),
+            None => Ok(reader),
+        }
     }
 
     pub(crate) fn location(&self) -> &Location {

@@ -1,8 +1,10 @@
 //! The owner's notes.
 
+use std::collections::BTreeMap;
+
 use longhouse_core::SessionId;
 
-use super::{Catalog, Json, SessionKey};
+use super::{Catalog, Json, OWN_SCOPES, SessionKey};
 use crate::Note;
 use crate::error::Result;
 
@@ -15,6 +17,24 @@ impl Catalog {
         let sql = "SELECT s.public_id, n.note FROM notes n CROSS JOIN sessions s ON s.id = n.session
                    CROSS JOIN scopes sc ON sc.id = s.scope WHERE sc.owner = ? ORDER BY n.id";
         self.all(sql, [self.owner], |row| Ok((SessionId::new(row.get::<String>(0)?), row.json(1)?)))
+    }
+
+    /// Follows sessions whose ids have changed.
+    pub(crate) fn readdress_messages(&self, new_ids: &BTreeMap<SessionId, SessionId>) -> Result<()> {
+        let sql = format!(
+            "SELECT n.id, n.note FROM notes n JOIN sessions s ON s.id = n.session WHERE s.scope IN ({OWN_SCOPES})"
+        );
+        let notes: Vec<(i64, Note)> = self.all(&sql, [self.owner], |row| Ok((row.get(0)?, row.json(1)?)))?;
+        for (key, note) in notes {
+            let Note::Message(mut message) = note else { continue };
+            for id in [&mut message.from, &mut message.to] {
+                if let Some(new) = new_ids.get(id) {
+                    id.clone_from(new);
+                }
+            }
+            self.run("UPDATE notes SET note = ? WHERE id = ?", (Json(&Note::Message(message)), key))?;
+        }
+        Ok(())
     }
 
     pub(crate) fn add_note(&self, session: SessionKey, note: &Note) -> Result<()> {

@@ -99,7 +99,12 @@ impl Catalog {
             })?;
             let postings = postings.filter(|postings| !postings.documents.is_empty());
             documents = &documents[postings.as_ref().map_or(1, |postings| postings.documents.len())..];
-            found.extend(postings);
+            // Even a count of the others would show in the scores.
+            if let Some(postings) = postings
+                && self.can_see(postings.session)?
+            {
+                found.push(postings);
+            }
         }
         Ok(found)
     }

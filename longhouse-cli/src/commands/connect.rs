@@ -3,6 +3,7 @@
 use std::io::{self, BufRead, IsTerminal, Read};
 
 use camino::Utf8PathBuf;
+use longhouse_agent::doctor::Finding;
 use longhouse_host::PublicUrl;
 use longhouse_host::link::{Connection, LinkError, RemoteControl, Uplink};
 use serde_json::json;
@@ -56,12 +57,28 @@ pub(crate) fn connect(context: &Context, args: &Args) -> Outcome {
     if let Some(name) = &args.name {
         context.open()?.rename_machine(name)?;
     }
-    let connection = match earlier.map(|earlier| earlier.remake(machine, control.clone())) {
-        Some(Err(error)) if !error.is_revoked() => return Err(error.into()),
-        Some(Ok(connection)) => connection,
+    let connection = match earlier.map(|earlier| (earlier.remake(machine, control.clone()), earlier)) {
+        Some((Ok(connection), _)) => connection,
+        Some((Err(error), copied)) if error.is_copy() => {
+            // A token of its own is used if one is piped in, and is not asked for.
+            let given = if io::stdin().is_terminal() { None } else { token().ok() };
+            match given.map(|token| Connection::make(machine, args.url.clone(), &token, control.clone())) {
+                Some(Err(error)) if error.is_copy() => copied.separate(machine, control)?,
+                Some(made) => made?,
+                None => copied.separate(machine, control)?,
+            }
+        }
+        Some((Err(error), _)) if !error.is_revoked() => return Err(error.into()),
         _ => Connection::make(machine, args.url.clone(), &token()?, control)?,
     };
-    let archive = context.open()?;
+    let mut archive = context.open()?;
+    // A copy has been given a name with its new id.
+    if let Some(name) = &args.name
+        && *name != archive.machine_name()?
+    {
+        archive.rename_machine(name)?;
+        connection.remake(machine, connection.control.clone())?;
+    }
     let (id, name) = (archive.machine_id()?, archive.machine_name()?);
     if context.json {
         return Ok(output::json(
@@ -100,6 +117,13 @@ fn connection(context: &Context) -> Outcome<Connection> {
 }
 
 pub(crate) fn disconnect(context: &Context, args: &DisconnectArgs) -> Outcome {
+    if connection(context).is_ok_and(|connection| connection.check().is_err_and(|error| error.is_copy())) {
+        Connection::remove(&context.machine)?;
+        return Ok(match context.json {
+            true => output::json(&json!({ "revoked": false })),
+            false => output::print("Disconnected. The token stays with the machine that this one was copied from.\n"),
+        }?);
+    }
     let told = connection(context).and_then(|connection| {
         let hint = "try again when the host is back, or add --force";
         let resigned = Uplink::new(context.machine.clone())
@@ -134,6 +158,25 @@ pub(crate) fn ship(context: &Context) -> Outcome {
         0 => Ok(()),
         count => Err(Failure::failed(format!("{} could not be shipped", units::several(count, "session")))),
     }
+}
+
+/// What `doctor` says of the link, if there is one.
+pub(super) fn examine(context: &Context) -> Option<Finding> {
+    let connection = match Connection::load(&context.machine).transpose()? {
+        Ok(connection) => connection,
+        Err(error) => return Some(Finding::failure("link", error, "`longhouse disconnect --force` removes it")),
+    };
+    let url = &connection.url;
+    Some(match connection.check() {
+        Ok(()) => Finding::ok("link", format!("connected to {url}")),
+        Err(error) if error.is_revoked() => Finding::failure(
+            "link",
+            format!("{url} has revoked this machine's token, so nothing is shipped"),
+            format!("give `longhouse connect {url}` a new machine token, or run `longhouse disconnect`"),
+        ),
+        Err(error) if error.is_copy() => Finding::warning("link", error, format!("run `longhouse connect {url}`")),
+        Err(error) => Finding::warning("link", error, "check the host and the network; what is new is shipped later"),
+    })
 }
 
 /// After a `forget`. If it fails, the link does it later.

@@ -13,7 +13,10 @@ const MARGIN: usize = 22;
 pub(crate) fn run(globals: &Globals) -> Outcome {
     let findings = match context::environment().map(|user| Context::of(user, globals)) {
         Some(Ok(context)) => {
-            block_on(async { Ok(doctor::examine(&context.machine, |archive| context.catch_up(archive)).await) })?
+            let mut findings =
+                block_on(async { Ok(doctor::examine(&context.machine, |archive| context.catch_up(archive)).await) })?;
+            findings.extend(super::connect::examine(&context));
+            findings
         }
         // The defaults cannot stand in: they would import what the settings exclude.
         Some(Err(error)) => vec![Finding::failure("settings", error, "correct it; nothing else is checked until then")],

@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use longhouse_agent::service::{State, Status};
 use longhouse_archive::{Archive, Error, Session};
 use longhouse_core::control::RunState;
-use longhouse_host::client::Client;
+use longhouse_host::client::{Client, ClientError};
 use longhouse_host::link::{Connection, LinkError};
 use longhouse_host::{HostStore, OwnerId};
 use tempfile::TempDir;
@@ -44,7 +44,14 @@ impl Found {
     }
 
     fn fetch(context: &Context, connection: &Connection, id: &str) -> Outcome<Self> {
-        let Status { session, state, .. } = connection.client()?.get(&Client::session_path(id, "/status"), &[])?;
+        let Status { session, state, .. } = match connection.client()?.get(&Client::session_path(id, "/status"), &[]) {
+            Err(ClientError::Declined(declined)) if declined.code == "no_session" => {
+                let hint =
+                    "for another machine's session, connect with a token from `token create --kind machine --read-all`";
+                return Err(Failure::from(ClientError::Declined(declined)).hint(hint));
+            }
+            status => status?,
+        };
         // In the data folder, which only its owner can read.
         let scratch = tempfile::Builder::new()
             .prefix("fetched-")

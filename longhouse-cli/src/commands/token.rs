@@ -38,10 +38,13 @@ enum Command {
         /// Whose it is
         #[arg(long)]
         name: Option<String>,
+        /// Let a machine's token read your other machines too, as resuming their sessions there takes
+        #[arg(long)]
+        read_all: bool,
     },
     /// List the tokens, those of signed-in browsers too
     List,
-    /// Revoke a token; a running host refuses it from then on
+    /// Revoke a token and its unused sign-in links; a running host refuses them from then on
     Revoke {
         /// Its id, from `token list`
         id: String,
@@ -58,7 +61,7 @@ enum Command {
 enum Kind {
     /// Everything but publishing proofs
     Owner,
-    /// Connect one machine, and read the archive, diagnostics and evidence
+    /// Connect one machine, and read its sessions
     Machine,
     /// Publish proofs
     Publisher,
@@ -96,9 +99,16 @@ impl<'a> Keeper<'a> {
 pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
     let (keeper, now) = (Keeper::new(context, args)?, Timestamp::now());
     match &args.command {
-        Command::Create { kind, name } => {
+        Command::Create { kind, name, read_all } => {
             let kind = TokenKind::from(*kind);
+            if *read_all && kind != TokenKind::Machine {
+                return Err(Failure::bad_usage("--read-all goes with --kind machine"));
+            }
             let issued = match keeper {
+                Keeper::Here(store, owner) if *read_all => store.create_read_all_token(owner, name.as_deref(), now)?,
+                Keeper::Host(host) if *read_all => {
+                    host.post("/api/tokens", &json!({ "kind": kind, "name": name, "read_all": true }))?
+                }
                 Keeper::Here(store, owner) => store.create_token(owner, kind, name.as_deref(), now)?,
                 Keeper::Host(host) => host.post("/api/tokens", &json!({ "kind": kind, "name": name }))?,
             };
@@ -146,7 +156,9 @@ fn listing(tokens: &[Token], now: Timestamp) -> String {
             None => "valid".to_owned(),
         };
         let name = token.name.clone().or(token.session.as_ref().map(|session| format!("session {session}")));
-        [token.id.clone(), token.kind.to_string(), units::age(Some(token.created_at)), state, name.unwrap_or_default()]
+        let kind =
+            if token.read_all == Some(true) { format!("{}, reads all", token.kind) } else { token.kind.to_string() };
+        [token.id.clone(), kind, units::age(Some(token.created_at)), state, name.unwrap_or_default()]
     };
     table(COLUMNS, &tokens.iter().map(row).collect::<Vec<_>>())
 }

@@ -12,7 +12,7 @@ use longhouse_core::SessionId;
 use tokio::sync::{Notify, watch};
 
 use crate::app::App;
-use crate::store::random_hex;
+use crate::store::{View, random_hex};
 use crate::{Error, OwnerId, lock};
 
 const KEPT: usize = 512;
@@ -26,28 +26,26 @@ pub(crate) enum Change {
     Reset,
 }
 
-/// A feed for each owner who has ever listened.
+/// A feed for each view that has ever been listened to.
 #[derive(Debug, Default)]
-pub(crate) struct Feeds(Mutex<HashMap<OwnerId, Arc<Feed>>>);
+pub(crate) struct Feeds(Mutex<HashMap<View, Arc<Feed>>>);
 
 impl Feeds {
     /// It blocks, on one of the runtime's blocking threads.
-    pub(crate) fn of(&self, app: &Arc<App>, owner: OwnerId) -> Result<Arc<Feed>, Error> {
+    pub(crate) fn of(&self, app: &Arc<App>, view: View) -> Result<Arc<Feed>, Error> {
         let mut feeds = lock(&self.0);
-        if let Some(feed) = feeds.get(&owner) {
+        if let Some(feed) = feeds.get(&view) {
             return Ok(feed.clone());
         }
         let feed = Arc::new(Feed::new()?);
-        observer::observe(app, owner, &feed)?;
-        feeds.insert(owner, feed.clone());
+        observer::observe(app, view.clone(), &feed)?;
+        feeds.insert(view, feed.clone());
         Ok(feed)
     }
 
     /// Asks for a look now, because something of this owner's has probably changed.
     pub(crate) fn nudge(&self, owner: OwnerId) {
-        if let Some(feed) = lock(&self.0).get(&owner) {
-            feed.nudge();
-        }
+        lock(&self.0).iter().filter(|(view, _)| view.owner == owner).for_each(|(_, feed)| feed.nudge());
     }
 }
 

@@ -17,6 +17,7 @@ use tokio::time::{sleep, timeout};
 use super::{Change, Feed, KEPT};
 use crate::OwnerId;
 use crate::app::App;
+use crate::store::View;
 
 /// Asking whether the archive has changed costs microseconds.
 const ARCHIVE_POLL: Duration = Duration::from_millis(100);
@@ -24,8 +25,8 @@ const ARCHIVE_POLL: Duration = Duration::from_millis(100);
 const WALL_POLL: Duration = Duration::from_secs(1);
 
 /// The wall has a task of its own, so that a supervisor that is slow to answer delays no event.
-pub(super) fn observe(app: &Arc<App>, owner: OwnerId, feed: &Arc<Feed>) -> Result<(), crate::Error> {
-    let machine = app.archives.machine_of(owner);
+pub(super) fn observe(app: &Arc<App>, view: View, feed: &Arc<Feed>) -> Result<(), crate::Error> {
+    let (owner, machine) = (view.owner, app.archives.machine_of(view));
     let sessions = Sessions::new(machine.archive()?)?;
     tokio::spawn(follow_wall(Service::new(machine)?, (app.clone(), owner), feed.clone()));
     tokio::spawn(follow_archive(sessions, feed.clone()));

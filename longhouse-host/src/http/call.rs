@@ -7,7 +7,7 @@ use axum::http::StatusCode;
 use axum::http::header::{AUTHORIZATION, COOKIE, HOST, ORIGIN};
 use axum::http::request::Parts;
 use jiff::Timestamp;
-use longhouse_agent::service::Status;
+use longhouse_agent::service::{OTHER_MACHINE, Status};
 use longhouse_agent::{Machine, Service, service};
 use longhouse_archive::{Archive, Session};
 use longhouse_core::control::RunState;
@@ -16,6 +16,7 @@ use tokio::runtime::Handle;
 use super::{Access, ApiError, Peer, Result};
 use crate::app::App;
 use crate::limits::{REQUESTS_AT_ONCE, Seat};
+use crate::store::View;
 use crate::{OwnerId, Token, TokenKind};
 
 /// A request that its route admits.
@@ -50,6 +51,10 @@ impl Call {
         if matches!(access, Access::Local(_)) && token.owner != OwnerId::LOCAL {
             let message = "this route is about the host's own machine, which is another owner's";
             return Err(ApiError::new(StatusCode::FORBIDDEN, "not_host_owner", message));
+        }
+        if matches!(access, Access::Local(_)) && token.is_confined {
+            let message = "this route is about the host's own machine; a machine's token needs `--read-all` for it";
+            return Err(ApiError::new(StatusCode::FORBIDDEN, OTHER_MACHINE, message));
         }
         if !call.request.method.is_safe() && !call.app.changes.admits(token.id.clone(), Instant::now()) {
             return Err(ApiError::too_many("this token has made too many changes; try again in a second"));
@@ -93,9 +98,7 @@ impl Call {
 
     /// `SameSite` does not tell ports apart, so the browser must also say that our own page is asking.
     fn cookie(&self) -> Result<Option<&str>> {
-        let prefix = cookie_name(&self.app) + "=";
-        let headers = self.request.headers.get_all(COOKIE).iter().filter_map(|value| value.to_str().ok());
-        let secret = headers.flat_map(|header| header.split(';')).find_map(|pair| pair.trim().strip_prefix(&prefix));
+        let secret = self.cookies(&cookie_name(&self.app)).first().copied();
         let is_ours = match self.header("sec-fetch-site") {
             Some(site) => matches!(site, "same-origin" | "none"),
             None => self.request.method.is_safe() || self.header(ORIGIN.as_str()).is_some(),
@@ -108,6 +111,13 @@ impl Call {
             ));
         }
         Ok(secret)
+    }
+
+    /// Every value that came under a name, whoever's page is asking.
+    pub(crate) fn cookies(&self, name: &str) -> Vec<&str> {
+        let headers = self.request.headers.get_all(COOKIE).iter().filter_map(|value| value.to_str().ok());
+        let pairs = headers.flat_map(|header| header.split(';')).filter_map(|pair| pair.trim().split_once('='));
+        pairs.filter(|(found, _)| *found == name).map(|(_, value)| value).collect()
     }
 
     /// The answer to a wrong secret. A right one is never held up, so guessing locks nobody out.
@@ -136,9 +146,14 @@ impl Call {
         Ok(self.token()?.owner)
     }
 
+    /// What the caller may read. Its machine, service and archives reach no further.
+    pub(crate) fn view(&self) -> Result<View> {
+        Ok(self.app.store.view(self.token()?)?)
+    }
+
     /// The caller's view of the host's machine, with its latest settings.
     pub(crate) fn machine(&self) -> Result<Machine> {
-        Ok(self.app.archives.machine_of(self.owner()?))
+        Ok(self.app.archives.machine_of(self.view()?))
     }
 
     /// Waits for some work of the caller's service layer. Each request has its own, so none holds up another.
@@ -167,12 +182,12 @@ impl Call {
 
     /// The caller's archive, for as long as `work` takes. Nothing slow but the archive belongs in it.
     pub(crate) fn archive<T>(&self, work: impl FnOnce(&mut Archive) -> Result<T>) -> Result<T> {
-        self.app.archives.lend(self.owner()?, work)
+        self.app.archives.lend(self.view()?, work)
     }
 
     /// The caller's archive, opened for work that is slow, so that the shared ones are left to readers.
     pub(crate) fn own_archive(&self) -> Result<Archive> {
-        Ok(self.app.archives.open(self.owner()?)?)
+        Ok(self.app.archives.open(self.view()?)?)
     }
 
     /// The session that the path names, even if it was launched a moment ago and is not imported yet.

@@ -29,7 +29,7 @@ pub(crate) enum Access {
 
 impl Access {
     pub(crate) const OWNER: Self = Self::Tokens(&[TokenKind::Owner]);
-    /// The owner, and the owner's machines.
+    /// The owner, and the owner's machines, each within its [view](Call::view).
     pub(crate) const READERS: Self = Self::Tokens(&[TokenKind::Owner, TokenKind::Machine]);
     pub(crate) const LOCAL_OWNER: Self = Self::Local(&[TokenKind::Owner]);
     pub(crate) const LOCAL_READERS: Self = Self::Local(&[TokenKind::Owner, TokenKind::Machine]);

@@ -9,13 +9,14 @@ use longhouse_agent::Machine;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
 
-use super::protocol::{self, Enrolment};
-use super::{LinkError, RemoteControl};
+use super::protocol::{self, Enrolment, Manifests};
+use super::{Fingerprint, LinkError, RemoteControl, copy};
 use crate::PublicUrl;
 use crate::client::Client;
 
 const FILE_NAME: &str = "connection.json";
 const PATIENCE: Duration = Duration::from_secs(60);
+const CHECK_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// The one host that a machine is enrolled with.
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -26,19 +27,24 @@ pub struct Connection {
     /// What it may do here.
     pub control: RemoteControl,
     token: String,
+    /// Of the folder that the record was found in.
+    #[serde(skip)]
+    fingerprint: Fingerprint,
 }
 
 impl Connection {
     /// Enrols the machine with a machine token, and keeps the record where only its owner can read it.
-    /// Doing it again changes the choice of control.
+    /// Doing it again changes the choice of control. A copy of another machine's data folder takes a new id.
     pub fn make(machine: &Machine, url: PublicUrl, token: &str, control: RemoteControl) -> Result<Self, LinkError> {
-        let (archive, connection) = (machine.archive()?, Self { url, control, token: token.trim().to_owned() });
-        let enrolment = Enrolment {
-            machine: archive.machine_id()?,
-            name: archive.machine_name()?,
-            control: connection.control.clone(),
-        };
-        Line::new(&connection)?.tell(protocol::ENROLMENT, &enrolment)?;
+        machine.archive()?;
+        let connection = Self { url, control, token: token.trim().to_owned(), fingerprint: Fingerprint::of(machine) };
+        match connection.enrol(machine) {
+            Err(error) if error.is_copy() && Self::load(machine)?.is_none_or(|old| old.token != connection.token) => {
+                copy::take_new_id(machine)?;
+                connection.enrol(machine)?;
+            }
+            enrolled => enrolled?,
+        }
         let save = || {
             let mut file = tempfile::NamedTempFile::new_in(machine.data_folder())?;
             file.write_all(&serde_json::to_vec_pretty(&connection)?)?;
@@ -49,12 +55,26 @@ impl Connection {
         Ok(connection)
     }
 
+    fn enrol(&self, machine: &Machine) -> Result<(), LinkError> {
+        let archive = machine.archive()?;
+        let enrolment =
+            Enrolment { machine: archive.machine_id()?, name: archive.machine_name()?, control: self.control.clone() };
+        Line::new(self)?.tell(protocol::ENROLMENT, &enrolment)
+    }
+
+    /// Asks the host whether it still takes this machine.
+    pub fn check(&self) -> Result<(), LinkError> {
+        let nothing = Manifests { manifests: Vec::new() };
+        Line::new(self)?.ask_within::<IgnoredAny>(protocol::ENDS, &nothing, CHECK_TIMEOUT).map(drop)
+    }
+
     /// The machine's connection, if it has one.
     pub fn load(machine: &Machine) -> Result<Option<Self>, LinkError> {
-        match fs::read(path(machine)) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-            bytes => bytes.and_then(|bytes| Ok(serde_json::from_slice(&bytes)?)).map_err(unusable(machine)),
-        }
+        let record: Option<Self> = match fs::read(path(machine)) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => None,
+            bytes => bytes.and_then(|bytes| Ok(serde_json::from_slice(&bytes)?)).map_err(unusable(machine))?,
+        };
+        Ok(record.map(|record| Self { fingerprint: Fingerprint::of(machine), ..record }))
     }
 
     /// The same host and token, with another choice of control.
@@ -75,9 +95,10 @@ impl Connection {
         fs::remove_file(path(machine)).map_err(unusable(machine))
     }
 
-    /// A client with the machine's token, which can read all of its owner's archive.
+    /// A client with the machine's token, which reads other machines only if it was made to.
     pub fn client(&self) -> Result<Client, LinkError> {
-        Ok(Client::new(self.url.clone(), &self.token)?)
+        let fingerprint = serde_json::to_string(&self.fingerprint).map_err(io::Error::from)?;
+        Ok(Client::new(self.url.clone(), &self.token)?.with_header(protocol::FINGERPRINT, fingerprint))
     }
 }
 

@@ -4,7 +4,9 @@
 //! are doing, and asks for orders, each of which it judges again before it acts.
 
 mod connection;
+mod copy;
 mod fetch;
+mod fingerprint;
 mod order;
 mod permit;
 pub(crate) mod protocol;
@@ -17,6 +19,7 @@ use longhouse_core::MachineId;
 use serde::{Deserialize, Serialize};
 
 pub use self::connection::Connection;
+pub(crate) use self::fingerprint::Fingerprint;
 pub(crate) use self::order::Order;
 pub use self::permit::RemoteControl;
 pub(crate) use self::switchboard::{Switchboard, forward};
@@ -78,6 +81,16 @@ impl LinkError {
     /// Whether the host no longer takes the machine's token, so that trying again is of no use.
     pub fn is_revoked(&self) -> bool {
         self.code() == Some("token_invalid")
+    }
+
+    /// Whether the host knows this machine's id from another data folder, or another system.
+    pub fn is_copy(&self) -> bool {
+        matches!(self.code(), Some(fingerprint::COPIED | fingerprint::OTHER_SYSTEM))
+    }
+
+    /// Whether it can become a machine of its own unasked. Two systems that share a folder would do so for ever.
+    fn is_separate_copy(&self) -> bool {
+        self.code() == Some(fingerprint::COPIED)
     }
 
     /// The code with which the host refused.

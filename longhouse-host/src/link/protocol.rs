@@ -15,6 +15,7 @@ use super::RemoteControl;
 use crate::http::ApiError;
 
 pub(crate) const ENROLMENT: &str = "/api/link/v1/enrolment";
+pub(crate) const COPY: &str = "/api/link/v1/copy";
 pub(crate) const INVENTORY: &str = "/api/link/v1/inventory";
 pub(crate) const ENDS: &str = "/api/link/v1/ends";
 pub(crate) const SHIPMENTS: &str = "/api/link/v1/shipments";
@@ -24,6 +25,9 @@ pub(crate) const ORDERS: &str = "/api/link/v1/orders";
 pub(crate) const OUTCOME: &str = "/api/link/v1/outcome";
 pub(crate) const KIN: &str = "/api/link/v1/kin";
 pub(crate) const EVIDENCE: &str = "/api/link/v1/evidence";
+
+/// The header in which a machine sends its [`Fingerprint`](super::Fingerprint), as JSON.
+pub(crate) const FINGERPRINT: &str = "longhouse-fingerprint";
 
 /// How long a host holds a request for orders when it has none.
 pub(crate) const HOLD: Duration = Duration::from_secs(10);

@@ -36,7 +36,7 @@ fn follow(call: &Call, input: Following) -> Result {
     let (app, token) = (call.app.clone(), call.token()?.clone());
     let crowded = || ApiError::too_many(format!("a token may have {STREAMS_AT_ONCE} event streams open"));
     let _seat = app.streams.take(&token.id).ok_or_else(crowded)?;
-    let listener = app.feeds.of(&app, token.owner)?.listen(call.header("last-event-id").or(input.cursor.as_deref()));
+    let listener = app.feeds.of(&app, call.view()?)?.listen(call.header("last-event-id").or(input.cursor.as_deref()));
     // A client that is cut off before any event still has a cursor to come back with.
     let opening = format!("retry: 1000\n{}\n", id_line(&listener));
     let rest = stream::unfold(Follower { app, token, listener, _seat }, async |mut follower| {

@@ -8,7 +8,7 @@ use axum::http::StatusCode;
 use axum::response::IntoResponse;
 use futures_util::stream;
 use jiff::Timestamp;
-use longhouse_archive::Error::NotFound;
+use longhouse_archive::Error::{Ambiguous, NotFound};
 use longhouse_archive::shipping::{MAX_SHIPMENT_BYTES, Shipment};
 use serde_json::json;
 use tokio::task::spawn_blocking;
@@ -17,7 +17,7 @@ use tokio::time::{Instant, timeout_at};
 use crate::app::App;
 use crate::http::{Access, ApiError, Call, Message, Nothing, Raw, Result, Route, content, json};
 use crate::link::protocol::{self, Enrolment, Listening, Manifests, Orders, Report, Sessions, Settlement, Wanted};
-use crate::link::{LinkedMachine, RemoteControl};
+use crate::link::{Fingerprint, LinkedMachine, RemoteControl};
 use crate::store::Linked;
 use crate::{Error, Token, TokenKind};
 
@@ -30,6 +30,7 @@ pub(super) fn routes() -> Vec<Route> {
     vec![
         Route::get("/api/machines", Access::READERS, machines).about("The machines, with their lag", "[Machine]"),
         Route::post(protocol::ENROLMENT, MACHINE, enrol).about("Link: tie this token to a machine", JSON),
+        Route::post(protocol::COPY, MACHINE, copy).about("Link: a token for a copy of this token's machine", "Token"),
         Route::delete(protocol::ENROLMENT, MACHINE, resign).about("Link: revoke this token", "Token"),
         Route::post(protocol::INVENTORY, MACHINE, inventory).about("Link: what the host holds of the machine", JSON),
         Route::post(protocol::ENDS, MACHINE, ends).about("Link: where these sessions' streams end", JSON),
@@ -42,7 +43,7 @@ pub(super) fn routes() -> Vec<Route> {
         Route::post(protocol::OUTCOME, MACHINE, outcome).about("Link: say how an order ended", JSON),
         Route::post(protocol::KIN, MACHINE, kin).about("Link: what it takes to restore these sessions", JSON),
         Route::post(protocol::EVIDENCE, MACHINE, evidence)
-            .about("Link: a shipment of any of the owner's sessions", SHIPMENT),
+            .about("Link: a shipment of any sessions that the token can read", SHIPMENT),
     ]
 }
 
@@ -65,10 +66,30 @@ pub(super) fn all_machines(call: &Call) -> Result<Vec<LinkedMachine>> {
         lag_seconds: Some(0),
         control: RemoteControl::On,
     });
-    Ok(own.into_iter().chain(call.app.store.machines(call.owner()?, now)?).collect())
+    let view = call.view()?;
+    let all = own.into_iter().chain(call.app.store.machines(view.owner, now)?);
+    Ok(all.filter(|machine| view.machine.as_ref().is_none_or(|only| *only == machine.id)).collect())
 }
 
+/// The caller's machine. A copy of its data folder holds the same token, and is refused.
 fn linked(call: &Call) -> Result<Linked> {
+    let link = enrolled(call)?;
+    if let Some(speaker) = speaker(call)? {
+        let known = call.app.store.fingerprint(&link)?;
+        if known.as_ref() != Some(&speaker) {
+            known.map_or(Ok(()), |known| speaker.require_same_as(&known))?;
+            call.app.store.set_fingerprint(&link, Some(&speaker))?;
+        }
+    }
+    Ok(link)
+}
+
+/// Where the request comes from. A machine of an earlier release does not say.
+fn speaker(call: &Call) -> Result<Option<Fingerprint>> {
+    call.header(protocol::FINGERPRINT).map(serde_json::from_str).transpose().map_err(ApiError::invalid)
+}
+
+fn enrolled(call: &Call) -> Result<Linked> {
     let unknown = || {
         ApiError::new(
             StatusCode::FORBIDDEN,
@@ -90,27 +111,41 @@ fn enrol(call: &Call, Message(enrolment): Message<Enrolment>) -> Result {
             "a machine's id and name are each one line of 1 to {MAX_NAME_BYTES} bytes"
         )));
     }
-    if call.archive(|archive| Ok(archive.machine_id().is_ok_and(|own| own == enrolment.machine)))? {
+    let (link, speaker) = (Linked { owner: call.owner()?, machine: enrolment.machine.clone() }, speaker(call)?);
+    let hosts_own = call.app.archives.lend(link.owner, |archive| Ok::<_, ApiError>(archive.machine_id().ok()))?;
+    let is_the_hosts = hosts_own.as_ref() == Some(&link.machine);
+    let known =
+        if is_the_hosts { Some(Fingerprint::of(&call.app.machine)) } else { call.app.store.fingerprint(&link)? };
+    if let (Some(speaker), Some(known)) = (&speaker, &known) {
+        speaker.require_same_as(known)?;
+    }
+    if is_the_hosts {
         return Err(Error::Taken("this is the host's own machine, which needs no link".into()).into());
     }
     call.app.store.enrol(call.token()?, &enrolment)?;
+    call.app.store.set_fingerprint(&link, speaker.or(known).as_ref())?;
     done()
+}
+
+fn copy(call: &Call, _: Nothing) -> Result {
+    enrolled(call)?;
+    json(&call.app.store.create_copy_token(call.token()?, Timestamp::now())?)
 }
 
 fn resign(call: &Call, _: Nothing) -> Result {
     linked(call)?;
-    json(&call.app.store.revoke(call.owner()?, &call.token()?.id, Timestamp::now())?)
+    json(&call.app.store.revoke_alone(call.owner()?, &call.token()?.id, Timestamp::now())?)
 }
 
 fn inventory(call: &Call, _: Nothing) -> Result {
     let link = linked(call)?;
     call.app.store.hear_in_passing(&link, Timestamp::now())?;
-    json(&call.archive(|archive| Ok(archive.inventory(&link.machine)?))?)
+    json(&call.app.archives.lend(link.owner, |archive| archive.inventory(&link.machine))?)
 }
 
 fn ends(call: &Call, Message(Manifests { manifests }): Message<Manifests>) -> Result {
     let link = linked(call)?;
-    call.archive(|archive| {
+    call.app.archives.lend(link.owner, |archive| {
         json(&manifests.iter().map(|manifest| archive.ends(&link.machine, manifest)).collect::<Result<Vec<_>, _>>()?)
     })
 }
@@ -122,10 +157,16 @@ fn receive(call: &Call, Raw(packed): Raw) -> Result {
 }
 
 fn forget(call: &Call, Message(Sessions { sessions }): Message<Sessions>) -> Result {
-    let (link, mut archive) = (linked(call)?, call.own_archive()?);
-    let found =
-        sessions.iter().map(|id| archive.session(id.as_str())).filter(|found| !matches!(found, Err(NotFound(_))));
-    let found = found.collect::<Result<Vec<_>, _>>()?;
+    let link = linked(call)?;
+    let (mut archive, mut found) = (call.app.archives.open(link.owner)?, Vec::new());
+    for id in &sessions {
+        // Only a whole id counts. The answer to the start of one would tell of other machines' sessions.
+        match archive.session(id.as_str()) {
+            Ok(session) if session.id == *id => found.push(session),
+            Ok(_) | Err(NotFound(_) | Ambiguous { .. }) => {}
+            Err(error) => return Err(error.into()),
+        }
+    }
     if found.iter().any(|session| session.machine_id != link.machine) {
         return Err(ApiError::new(
             StatusCode::FORBIDDEN,
@@ -139,11 +180,8 @@ fn forget(call: &Call, Message(Sessions { sessions }): Message<Sessions>) -> Res
 fn report(call: &Call, Message(mut report): Message<Report>) -> Result {
     let link = linked(call)?;
     // An id is a hash, so the only way to tell whose it is lies in the archive.
-    call.archive(|archive| {
-        let ours = archive.inventory(&link.machine)?;
-        report.states.retain(|id, _| ours.holds(id));
-        Ok(())
-    })?;
+    let ours = call.app.archives.lend(link.owner, |archive| archive.inventory(&link.machine))?;
+    report.states.retain(|id, _| ours.holds(id));
     call.app.store.keep_report(&link, &report, Timestamp::now())?;
     done()
 }

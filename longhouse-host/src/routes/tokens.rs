@@ -29,10 +29,18 @@ struct NewToken {
     kind: TokenKind,
     /// Says whose it is.
     name: Option<String>,
+    /// Lets a machine's token read the owner's other machines too.
+    #[serde(default)]
+    read_all: bool,
 }
 
 fn create(call: &Call, input: NewToken) -> Result {
-    json(&call.app.store.create_token(call.owner()?, input.kind, input.name.as_deref(), Timestamp::now())?)
+    let (store, owner, name, now) = (&call.app.store, call.owner()?, input.name.as_deref(), Timestamp::now());
+    json(&match (input.kind, input.read_all) {
+        (kind, false) => store.create_token(owner, kind, name, now)?,
+        (TokenKind::Machine, true) => store.create_read_all_token(owner, name, now)?,
+        (_, true) => return Err(ApiError::invalid("`read_all` is for a machine's token")),
+    })
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -42,13 +50,18 @@ struct NewSessionToken {
 }
 
 fn create_for_session(call: &Call, input: NewSessionToken) -> Result {
-    let (issuer, Status { session, state, .. }) =
-        (call.token()?, call.service(async |service| service.status(call.id()).await)?);
+    let not_its_own = || {
+        ApiError::new(StatusCode::FORBIDDEN, OTHER_MACHINE, "a machine's token speaks only for that machine's sessions")
+    };
+    let issuer = call.token()?;
+    let Status { session, state, .. } = match call.service(async |service| service.status(call.id()).await) {
+        Err(unseen) if issuer.is_confined && unseen.status == StatusCode::NOT_FOUND => return Err(not_its_own()),
+        status => status?,
+    };
     let is_its_machine =
         || Ok::<_, ApiError>(call.app.store.linked(issuer)?.is_some_and(|link| link.machine == session.machine_id));
     if issuer.kind == TokenKind::Machine && !is_its_machine()? {
-        let message = "a machine's token speaks only for that machine's sessions";
-        return Err(ApiError::new(StatusCode::FORBIDDEN, OTHER_MACHINE, message));
+        return Err(not_its_own());
     }
     let refusal = match state.run_id {
         Some(run) if state.run != RunState::Ended => {

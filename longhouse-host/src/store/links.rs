@@ -7,10 +7,10 @@ use longhouse_agent::service::State;
 use longhouse_core::{MachineId, SessionId};
 use longhouse_store::{Json, Row};
 
-use super::{HostStore, LOCK, OwnerId, Read, Token, moment};
+use super::{HostStore, LOCK, OwnerId, Read, Token, TokenKind, moment};
 use crate::Error;
 use crate::link::protocol::{Enrolment, Report};
-use crate::link::{LinkedMachine, RemoteControl};
+use crate::link::{Fingerprint, LinkedMachine, RemoteControl};
 
 /// A machine asks for orders more than twice as often as this.
 const SILENCE: SignedDuration = SignedDuration::from_secs(25);
@@ -23,7 +23,43 @@ pub(crate) struct Linked {
     pub(crate) machine: MachineId,
 }
 
+/// What a token can read: all that an owner has, or one machine of theirs.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct View {
+    pub(crate) owner: OwnerId,
+    pub(crate) machine: Option<MachineId>,
+}
+
+impl From<OwnerId> for View {
+    fn from(owner: OwnerId) -> Self {
+        Self { owner, machine: None }
+    }
+}
+
 impl HostStore {
+    /// A confined token that has enrolled no machine gets an id that no machine can have.
+    pub(crate) fn view(&self, token: &Token) -> Result<View, Error> {
+        if !token.is_confined {
+            return Ok(token.owner.into());
+        }
+        let enrolled = if token.kind == TokenKind::Machine { Some(&token.id) } else { token.issuer.as_ref() };
+        let sql = "SELECT machine FROM links WHERE token = ?";
+        let machine = self.database().first(sql, [enrolled.map(String::as_str)], |row| row.get::<String>(0))?;
+        Ok(View { owner: token.owner, machine: Some(MachineId::new(machine.unwrap_or_default())) })
+    }
+
+    /// Where a machine last spoke from, while its token holds.
+    pub(crate) fn fingerprint(&self, link: &Linked) -> Result<Option<Fingerprint>, Error> {
+        let sql = "SELECT l.fingerprint FROM links l JOIN tokens t ON t.id = l.token
+                   WHERE l.owner = ? AND l.machine = ? AND t.revoked_at IS NULL AND l.fingerprint IS NOT NULL";
+        Ok(self.database().first(sql, (link.owner.0, link.machine.as_str()), |row| row.json(0))?)
+    }
+
+    pub(crate) fn set_fingerprint(&self, link: &Linked, fingerprint: Option<&Fingerprint>) -> Result<(), Error> {
+        let sql = "UPDATE links SET fingerprint = ? WHERE owner = ? AND machine = ?";
+        Ok(self.database().run(sql, (fingerprint.map(Json), link.owner.0, link.machine.as_str())).map(drop)?)
+    }
+
     /// Ties a token to one machine for good. A machine changes its token only once the old one is revoked.
     pub(crate) fn enrol(&self, token: &Token, enrolment: &Enrolment) -> Result<(), Error> {
         let (database, owner, machine) = (self.database(), token.owner.0, enrolment.machine.as_str());
@@ -38,7 +74,7 @@ impl HostStore {
                     "this machine is enrolled with the token {other}; revoke that first"
                 )));
             }
-            let sql = "INSERT INTO links VALUES (?1, ?2, ?3, ?4, NULL, 0, 0, NULL, '{}')
+            let sql = "INSERT INTO links VALUES (?1, ?2, ?3, ?4, NULL, 0, 0, NULL, '{}', NULL)
                        ON CONFLICT (owner, machine) DO UPDATE SET token = ?3, enrolment = ?4";
             Ok(database.run(sql, (owner, machine, &token.id, Json(enrolment))).map(drop)?)
         })

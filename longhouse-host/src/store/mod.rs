@@ -3,6 +3,7 @@
 mod links;
 mod orders;
 mod owners;
+mod sign_in;
 mod tokens;
 
 use std::fs::{DirBuilder, File};
@@ -14,16 +15,16 @@ use camino::Utf8Path;
 use jiff::Timestamp;
 use longhouse_store::{Database, Row};
 
-pub(crate) use self::links::Linked;
+pub(crate) use self::links::{Linked, View};
 pub(crate) use self::orders::Fate;
 pub use self::owners::{Owner, OwnerId};
-pub(crate) use self::tokens::BROWSER_LIFETIME;
+pub(crate) use self::sign_in::BROWSER_LIFETIME;
 pub use self::tokens::{IssuedToken, Token, TokenKind};
 use crate::{Error, lock};
 
 const FILE_NAME: &str = "host.db";
 const NAME: &str = "host";
-const MIGRATIONS: [&str; 1] = [include_str!("schema.sql")];
+const MIGRATIONS: [&str; 2] = [include_str!("migrations/001-host.sql"), include_str!("migrations/002-devices.sql")];
 const LASTING_TABLES: [&str; 3] = ["owners", "tokens", "links"];
 /// The archive's locks are its owners' numbers, which are all smaller.
 const LOCK: i64 = 1 << 40;

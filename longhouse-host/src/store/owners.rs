@@ -63,12 +63,20 @@ impl HostStore {
         Ok(self.database().all("SELECT * FROM owners WHERE name IS NOT NULL ORDER BY id", (), Owner::from_row)?)
     }
 
+    /// Those who have been removed, and whose archives may be left.
+    pub fn removed_owners(&self) -> Result<Vec<OwnerId>, Error> {
+        Ok(self
+            .database()
+            .all("SELECT id FROM owners WHERE name IS NULL ORDER BY id", (), |row| row.get(0).map(OwnerId))?)
+    }
+
     /// The owner with this name.
     pub fn owner(&self, name: &str) -> Result<Owner, Error> {
         self.owners()?.into_iter().find(|owner| owner.name == name).ok_or_else(|| Error::NoSuchOwner(name.to_owned()))
     }
 
-    /// Removes an owner with their tokens and links. Their archive stays in the store, where no token reaches it.
+    /// Removes an owner with their tokens and links. Their archive stays in the store, where no token reaches it,
+    /// until [`Storage::erase_owner`](crate::Storage::erase_owner).
     pub fn remove_owner(&self, name: &str) -> Result<Owner, Error> {
         let owner = self.owner(name)?;
         if owner.id == OwnerId::LOCAL {

@@ -1,4 +1,4 @@
-//! Tokens and sign-in codes. Both are random, so a plain hash protects them.
+//! Tokens. They are random, so a plain hash protects them.
 
 use std::fmt;
 
@@ -10,11 +10,9 @@ use serde::de::value::{self, StringDeserializer};
 use serde::{Deserialize, Serialize};
 
 use super::{HostStore, OwnerId, Read, moment, random_hex};
-use crate::{Error, SignInLink};
+use crate::Error;
 
-pub(crate) const BROWSER_LIFETIME: SignedDuration = SignedDuration::from_hours(30 * 24);
 const SESSION_LIFETIME: SignedDuration = SignedDuration::from_hours(72);
-const CODE_LIFETIME: SignedDuration = SignedDuration::from_mins(15);
 const MAX_NAME_CHARS: usize = 100;
 
 /// What a token is for. Each route names the kinds that it accepts.
@@ -24,7 +22,7 @@ const MAX_NAME_CHARS: usize = 100;
 pub enum TokenKind {
     /// Everything but publishing proofs.
     Owner,
-    /// Linking one machine, reading the owner's archive, diagnostics and evidence, and issuing session tokens.
+    /// Linking one machine, reading its sessions, and issuing their tokens. See [`Token::read_all`].
     Machine,
     /// Opening one session's questions, and polling their answers.
     Hook,
@@ -67,12 +65,21 @@ pub struct Token {
     pub expires_at: Option<Timestamp>,
     /// When it was revoked.
     pub revoked_at: Option<Timestamp>,
+    /// Of a machine's token, whether it also reads the owner's other machines, diagnostics and evidence.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub read_all: Option<bool>,
     #[serde(skip, default = "OwnerId::nobody")]
     pub(crate) owner: OwnerId,
+    /// Whether it reads one machine alone. A session's token does if its issuer does.
+    #[serde(skip)]
+    pub(crate) is_confined: bool,
+    /// The token that it was made with, and is revoked with.
+    #[serde(skip)]
+    pub(crate) issuer: Option<String>,
 }
 
 impl Token {
-    fn new(owner: OwnerId, kind: TokenKind, name: Option<&str>, now: Timestamp) -> Result<Self, Error> {
+    pub(super) fn new(owner: OwnerId, kind: TokenKind, name: Option<&str>, now: Timestamp) -> Result<Self, Error> {
         let (id, name) = (random_hex::<6>()?, name.map(str::to_owned));
         Ok(Self {
             id,
@@ -83,7 +90,20 @@ impl Token {
             created_at: now,
             expires_at: None,
             revoked_at: None,
+            read_all: (kind == TokenKind::Machine).then_some(false),
             owner,
+            is_confined: kind == TokenKind::Machine,
+            issuer: None,
+        })
+    }
+
+    /// A token that reads no more than `issuer` does.
+    fn issued_by(issuer: &Self, kind: TokenKind, name: Option<&str>, now: Timestamp) -> Result<Self, Error> {
+        Ok(Self {
+            read_all: issuer.read_all.filter(|_| kind == TokenKind::Machine),
+            is_confined: issuer.is_confined,
+            issuer: Some(issuer.id.clone()),
+            ..Self::new(issuer.owner, kind, name, now)?
         })
     }
 
@@ -94,16 +114,21 @@ impl Token {
 
     fn from_row(row: &Row) -> Read<Self> {
         let kind = TokenKind::deserialize(StringDeserializer::<value::Error>::new(row.get(3)?));
+        let kind = kind.map_err(|error| longhouse_store::Error::Damaged(error.into()))?;
+        let is_confined = row.get::<i64>(10)? != 0;
         Ok(Self {
             id: row.get(0)?,
-            kind: kind.map_err(|error| longhouse_store::Error::Damaged(error.into()))?,
+            kind,
             name: row.get(4)?,
             session: row.get::<Option<String>>(5)?.map(SessionId::new),
             run: row.get::<Option<String>>(6)?.map(RunId::new),
             created_at: moment(row, 7)?.unwrap_or_default(),
             expires_at: moment(row, 8)?,
             revoked_at: moment(row, 9)?,
+            read_all: (kind == TokenKind::Machine).then_some(!is_confined),
             owner: OwnerId(row.get(2)?),
+            is_confined,
+            issuer: row.get(11)?,
         })
     }
 }
@@ -126,7 +151,8 @@ impl fmt::Debug for IssuedToken {
 }
 
 impl HostStore {
-    /// Makes an owner, machine or publisher token that lasts until it is revoked.
+    /// Makes an owner, machine or publisher token that lasts until it is revoked. A machine's reads only
+    /// its own machine.
     pub fn create_token(
         &self,
         owner: OwnerId,
@@ -140,10 +166,26 @@ impl HostStore {
         if kind == TokenKind::Publisher && owner != OwnerId::LOCAL {
             return Err(Error::Invalid("only the owner of the host can have a publisher token".into()));
         }
-        if name.is_some_and(|name| name.chars().count() > MAX_NAME_CHARS || name.contains(char::is_control)) {
-            return Err(Error::Invalid(format!("a token's name is one line of at most {MAX_NAME_CHARS} characters")));
-        }
         self.issue(Token::new(owner, kind, name, now)?)
+    }
+
+    /// Makes a machine token that also reads the owner's other machines, diagnostics and evidence.
+    pub fn create_read_all_token(
+        &self,
+        owner: OwnerId,
+        name: Option<&str>,
+        now: Timestamp,
+    ) -> Result<IssuedToken, Error> {
+        self.issue(Token {
+            read_all: Some(true),
+            is_confined: false,
+            ..Token::new(owner, TokenKind::Machine, name, now)?
+        })
+    }
+
+    /// Makes a token for a machine whose data folder is a copy of the one that holds `original`.
+    pub(crate) fn create_copy_token(&self, original: &Token, now: Timestamp) -> Result<IssuedToken, Error> {
+        self.issue(Token::issued_by(original, TokenKind::Machine, Some(&format!("copy of {}", original.id)), now)?)
     }
 
     pub(crate) fn create_session_token(
@@ -157,13 +199,17 @@ impl HostStore {
             return Err(Error::Invalid("a session's token is of the kind hook or coordination".into()));
         }
         let (session, run, expires_at) = (Some(session), Some(run), Some(now + SESSION_LIFETIME));
-        self.issue(Token { session, run, expires_at, ..Token::new(issuer.owner, kind, None, now)? })
+        self.issue(Token { session, run, expires_at, ..Token::issued_by(issuer, kind, None, now)? })
     }
 
-    fn issue(&self, record: Token) -> Result<IssuedToken, Error> {
+    pub(super) fn issue(&self, record: Token) -> Result<IssuedToken, Error> {
+        let is_bad = |name: &str| name.chars().count() > MAX_NAME_CHARS || name.contains(char::is_control);
+        if record.name.as_deref().is_some_and(is_bad) {
+            return Err(Error::Invalid(format!("a token's name is one line of at most {MAX_NAME_CHARS} characters")));
+        }
         let token = format!("lh_{}", random_hex::<32>()?);
         self.database().run(
-            "INSERT INTO tokens VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, NULL)",
+            "INSERT INTO tokens VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, ?, ?)",
             (
                 &record.id,
                 hash(&token),
@@ -174,6 +220,8 @@ impl HostStore {
                 record.run.as_ref().map(RunId::as_str),
                 record.created_at.as_millisecond(),
                 record.expires_at.map(Timestamp::as_millisecond),
+                i64::from(record.is_confined),
+                &record.issuer,
             ),
         )?;
         Ok(IssuedToken { token, record })
@@ -188,8 +236,21 @@ impl HostStore {
         )?)
     }
 
-    /// Revokes the token with this id. Revoking it again changes nothing.
+    /// Revokes the token with this id, with the sign-in links that it made and that are unused, its sessions'
+    /// tokens, and those of machines that were copied from its own. Revoking it again changes nothing.
     pub fn revoke(&self, owner: OwnerId, id: &str, now: Timestamp) -> Result<Token, Error> {
+        let token = self.revoke_alone(owner, id, now)?;
+        let sql = "UPDATE tokens SET revoked_at = ? WHERE revoked_at IS NULL AND id IN (
+                       WITH RECURSIVE issued (id) AS (
+                           SELECT id FROM tokens WHERE issuer = ?
+                           UNION SELECT t.id FROM tokens t JOIN issued ON t.issuer = issued.id)
+                       SELECT id FROM issued)";
+        self.database().run(sql, (now.as_millisecond(), id))?;
+        Ok(token)
+    }
+
+    /// For a machine that leaves of its own accord. Its copies stay.
+    pub(crate) fn revoke_alone(&self, owner: OwnerId, id: &str, now: Timestamp) -> Result<Token, Error> {
         let sql = "UPDATE tokens SET revoked_at = coalesce(revoked_at, ?) WHERE id = ? AND owner = ? RETURNING *";
         let revoked = self.database().first(sql, (now.as_millisecond(), id, owner.0), Token::from_row);
         revoked?.ok_or_else(|| Error::NoSuchToken(id.to_owned()))
@@ -201,34 +262,20 @@ impl HostStore {
     }
 
     pub(crate) fn is_still_valid(&self, token: &Token, now: Timestamp) -> Result<bool, Error> {
-        Ok(self.valid_token("SELECT * FROM tokens WHERE id = ?", &token.id, now)?.is_some())
+        Ok(self.valid_token_by_id(&token.id, now)?.is_some())
+    }
+
+    pub(super) fn valid_token_by_id(&self, id: &str, now: Timestamp) -> Result<Option<Token>, Error> {
+        self.valid_token("SELECT * FROM tokens WHERE id = ?", id, now)
     }
 
     fn valid_token(&self, sql: &str, key: impl Argument, now: Timestamp) -> Result<Option<Token>, Error> {
         let found = self.database().first(sql, [key], Token::from_row)?;
         Ok(found.filter(|token| token.is_valid(now)))
     }
-
-    /// Makes a link that signs one browser in to the host at `base_url`.
-    pub fn sign_in_link(&self, owner: OwnerId, base_url: &str, now: Timestamp) -> Result<SignInLink, Error> {
-        let (code, expires_at, database) = (random_hex::<16>()?, now + CODE_LIFETIME, self.database());
-        database.run("DELETE FROM sign_in_codes WHERE expires_at <= ?", [now.as_millisecond()])?;
-        let row = (hash(&code), owner.0, expires_at.as_millisecond());
-        database.run("INSERT INTO sign_in_codes VALUES (?, ?, ?)", row)?;
-        Ok(SignInLink { url: format!("{base_url}/signin?code={code}"), expires_at })
-    }
-
-    /// Trades a sign-in code for a browser's token. Of two tries with one code, one gets it.
-    pub(crate) fn redeem(&self, code: &str, now: Timestamp) -> Result<Option<IssuedToken>, Error> {
-        let sql = "DELETE FROM sign_in_codes WHERE hash = ? AND expires_at > ? RETURNING owner";
-        let owner = self.database().first(sql, (hash(code), now.as_millisecond()), |row| row.get(0));
-        let Some(owner) = owner? else { return Ok(None) };
-        let token = Token::new(OwnerId(owner), TokenKind::Owner, Some("browser"), now)?;
-        self.issue(Token { expires_at: Some(now + BROWSER_LIFETIME), ..token }).map(Some)
-    }
 }
 
-fn hash(secret: &str) -> [u8; 32] {
+pub(super) fn hash(secret: &str) -> [u8; 32] {
     blake3::derive_key("longhouse token 1", secret.as_bytes())
 }
 
@@ -244,18 +291,6 @@ mod tests {
     }
 
     #[test]
-    fn a_code_lapses_and_so_does_the_token_that_it_gave() {
-        let (store, _folder) = store();
-        let link = store.sign_in_link(OwnerId::LOCAL, "", NOW).unwrap();
-        let code = link.url.strip_prefix("/signin?code=").unwrap();
-        assert!(store.authenticate(code, NOW).unwrap().is_none());
-        assert!(store.redeem(code, NOW + CODE_LIFETIME).unwrap().is_none());
-        let issued = store.redeem(code, NOW).unwrap().unwrap();
-        assert_eq!(store.authenticate(&issued.token, NOW).unwrap(), Some(issued.record));
-        assert_eq!(store.authenticate(&issued.token, NOW + BROWSER_LIFETIME).unwrap(), None);
-    }
-
-    #[test]
     fn a_session_token_lasts_three_days() {
         let (store, _folder) = store();
         let issuer = store.create_token(OwnerId::LOCAL, TokenKind::Machine, None, NOW).unwrap().record;
@@ -264,5 +299,20 @@ mod tests {
         let is_valid = |hours| store.authenticate(&secret, NOW + SignedDuration::from_hours(hours)).unwrap().is_some();
         assert!(is_valid(71) && !is_valid(72));
         assert!(issue(TokenKind::Owner).is_err());
+    }
+
+    #[test]
+    fn a_session_token_reads_no_more_than_its_issuer_and_is_revoked_with_it() {
+        let (store, _folder) = store();
+        let plain = store.create_token(OwnerId::LOCAL, TokenKind::Machine, None, NOW).unwrap().record;
+        let wide = store.create_read_all_token(OwnerId::LOCAL, None, NOW).unwrap().record;
+        for (issuer, is_confined) in [(plain, true), (wide, false)] {
+            let run = (SessionId::new("s"), RunId::new("r"));
+            let secret = store.create_session_token(&issuer, TokenKind::Coordination, run, NOW).unwrap().token;
+            let token = store.authenticate(&secret, NOW).unwrap().unwrap();
+            assert_eq!(store.view(&token).unwrap().machine.is_some(), is_confined);
+            store.revoke(OwnerId::LOCAL, &issuer.id, NOW).unwrap();
+            assert_eq!(store.authenticate(&secret, NOW).unwrap(), None);
+        }
     }
 }

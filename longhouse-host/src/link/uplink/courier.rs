@@ -57,6 +57,10 @@ impl Courier {
                     bell.end_round(rounds, rest);
                 }
                 Err(error) if error.is_revoked() => break Err(error),
+                Err(error) if error.is_separate_copy() => {
+                    watcher.warn("this data folder is a copy of another machine's, so it becomes a machine of its own");
+                    break connection.separate(machine, connection.control.clone()).map(drop);
+                }
                 Err(error) => {
                     if told.replace(error.to_string()) != told {
                         watcher.warn(&format!("the link to {} is down: {error}; trying again", connection.url));

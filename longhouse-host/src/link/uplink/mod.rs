@@ -38,14 +38,23 @@ impl Uplink {
 
     /// Ships all that the archive holds and the host lacks, with one try. It does not sync.
     pub fn ship(&self, connection: &Connection) -> Result<Shipped, LinkError> {
-        let (mut shipper, archive) = (Shipper::new(connection)?, self.machine.archive()?);
+        let (mut shipper, archive) = (self.shipper(connection)?, self.machine.archive()?);
         while shipper.step(&archive)? > 0 {}
         Ok(shipper.into_account())
     }
 
     /// Has the host forget what was forgotten here, and ships nothing.
     pub fn pass_on_forgetting(&self, connection: &Connection) -> Result<(), LinkError> {
-        Shipper::new(connection)?.forget(&self.machine.archive()?).map(drop)
+        self.shipper(connection)?.forget(&self.machine.archive()?).map(drop)
+    }
+
+    fn shipper(&self, connection: &Connection) -> Result<Shipper, LinkError> {
+        match Shipper::new(connection) {
+            Err(error) if error.is_separate_copy() => {
+                Shipper::new(&connection.separate(&self.machine, connection.control.clone())?)
+            }
+            shipper => shipper,
+        }
     }
 
     /// Follows a watcher on threads of its own, for as long as that lasts. It notices `connect` and
