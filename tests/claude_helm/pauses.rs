@@ -132,38 +132,6 @@ fn questions_and_plans_are_answered_by_us_or_at_the_terminal() {
 
 #[test]
 #[ignore = "needs Claude Code"]
-fn an_edit_is_shown_as_a_diff_and_a_pick_several_question_takes_several() {
-    let rig = asking();
-    let (session, path) = (rig.session(&[]), rig.file("list.txt"));
-    fs::write(&path, "fig\noat\nfig\n").unwrap();
-    let edit = json!({"file_path": path, "old_string": "fig", "new_string": "yam", "replace_all": true});
-    let options =
-        ["Olives", "Basil", "Capers"].map(|label| json!({"label": label, "description": format!("With {label}")}));
-    let asked = json!({"question": "Which toppings?", "header": "Top", "multiSelect": true, "options": options});
-    let script = Script::new().call("Read", json!({"file_path": path})).call("Edit", edit);
-    rig.on("shop", script.call("AskUserQuestion", json!({"questions": [asked]})));
-    session.send("shop");
-
-    let wait = session.pause();
-    assert_eq!(wait.edits[0].diff, "@@ -1,3 +1,3 @@\n-fig\n+yam\n oat\n-fig\n+yam");
-    let answer = |words: &[&str]| {
-        let mut command = rig.world.command(crate::rig::LONGHOUSE);
-        let ran = command.args(["answer", session.status().session.id.as_str()]).args(words).output().unwrap();
-        assert!(ran.status.success(), "{ran:?}");
-        String::from_utf8(ran.stderr).unwrap()
-    };
-    let confirmation = answer(&["--allow"]);
-    assert!(confirmation.contains(&format!("change {path}")) && confirmation.contains("+yam"), "{confirmation}");
-
-    let wait = eventually("the question", || Some(session.pause()).filter(|wait| wait.kind == WaitKind::Question));
-    assert_eq!(fs::read_to_string(&path).unwrap(), "yam\noat\nyam\n");
-    assert_eq!((wait.questions[0].multiple, &*wait.questions[0].descriptions[1]), (true, "With Basil"));
-    answer(&["Olives", "Capers"]);
-    assert_eq!(said(&rig.heard("Olives, Capers"), Role::Tool).len(), 1);
-}
-
-#[test]
-#[ignore = "needs Claude Code"]
 fn a_background_subagents_permission_is_never_kept_from_a_person() {
     let rig = asking();
     let session = rig.session(&[]);

@@ -19,10 +19,15 @@ export function questionForm(questions, answer) {
       input.value = option;
       if (questions.length === 1) form.requestSubmit();
     };
-    const controls = options.map((option, index) =>
-      multiple ? checkbox(option, descriptions?.[index]) : button(option, descriptions?.[index], pick),
-    );
-    const layout = descriptions || multiple ? "options listed" : "options";
+    const controls = options.map((option, index) => {
+      const description = descriptions?.[index];
+      const described = { "aria-description": description || null };
+      const control = multiple
+        ? el("label", "button", el("input", { type: "checkbox", ...described }), option)
+        : el("button", { class: "button", type: "button", onclick: () => pick(option), ...described }, option);
+      return descriptions ? el("div", "option", control, el("span", "hint", description)) : control;
+    });
+    const layout = descriptions ? "options described" : "options";
     const group = el("div", { class: layout, role: "group", "aria-label": `Options for: ${text}` }, ...controls);
     const ticked = () => options.filter((_, index) => controls[index]?.querySelector(":checked"));
     group.addEventListener("change", () => {
@@ -38,29 +43,3 @@ export function questionForm(questions, answer) {
   });
   return form;
 }
-
-/**
- * @param {string} option
- * @param {string | undefined} description
- * @param {(option: string) => void} pick
- */
-function button(option, description, pick) {
-  const attributes = { class: "button", type: "button", onclick: () => pick(option), ...names(option, description) };
-  return el("button", attributes, words(option, description));
-}
-
-/**
- * @param {string} option
- * @param {string | undefined} description
- */
-function checkbox(option, description) {
-  const box = el("input", { type: "checkbox", ...names(option, description) });
-  return el("label", "button", box, words(option, description));
-}
-
-/** @type {(option: string, description?: string) => import("../lib/dom.js").Attributes} */
-const names = (option, description) => ({ "aria-label": option, "aria-description": description || null });
-
-/** @type {(option: string, description?: string) => HTMLElement} */
-const words = (option, description) =>
-  el("span", "option", el("span", {}, option), description ? el("span", "hint", description) : null);
