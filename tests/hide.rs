@@ -99,3 +99,20 @@ fn exclusion_and_its_end_work_for_every_provider() {
 fn titles_or_none(world: &World) -> Vec<String> {
     world.sessions().iter().map(|session| session["title"].to_string()).collect()
 }
+
+#[test]
+fn a_folder_is_excluded_under_each_of_its_names() {
+    let world = World::new();
+    world.write("vault/deep/notes", "");
+    for (link, target) in [("shortcut", "vault"), ("chain", "shortcut/deep"), ("unmounted", "drive"), ("loop", "loop")]
+    {
+        std::os::unix::fs::symlink(target, world.path(link)).unwrap();
+    }
+    world.configure("exclude = ['~/vault', '~/unmounted/clients']");
+    let folders = ["shortcut", "shortcut/deleted", "chain", "drive/clients/first", "loop", "vault-other"];
+    for (number, folder) in folders.iter().enumerate() {
+        Transcript::new(&format!("s{number}")).in_folder(world.path(folder).as_str()).prompt(folder).save(&world);
+    }
+    assert_eq!(titles(&world, &[]), ["loop", "vault-other"]);
+    assert_eq!(titles(&world, &["--hidden"]), [""; 0]);
+}

@@ -41,6 +41,7 @@ mod seeded;
 mod servers;
 mod sharing;
 mod sources;
+mod storage;
 mod terminal;
 mod transcript;
 mod watch;

@@ -91,12 +91,10 @@ fn a_rewrite_in_place_is_seen_at_the_same_size_and_time() {
 }
 
 #[test]
-fn a_full_sync_sees_a_rewrite_that_hides_behind_an_append() {
+fn a_sync_sees_a_rewrite_that_hides_behind_an_append() {
     let world = World::new();
     let transcript = long(&world).prompt("end");
     world.write(transcript.path(), transcript.text().replace("middle", "centre"));
-    world.run(&["sync"]);
-    world.run(&["sync", "--full"]);
     assert_eq!(world.texts("s1", "prompt"), ["start", "centre", "end"]);
     assert_eq!(abandoned(&world), ["middle"]);
 }

@@ -15,9 +15,10 @@ use longhouse_core::{
     ArchiveSource, Checkpoint, Discovery, Environment, Provider, ProviderId, RecordSink, Registry, SourceError,
 };
 
+use crate::host::served::{Served, token};
 use crate::sharing::CONFIG;
 use crate::transcript::Transcript;
-use crate::world::{BINARY, Ran, World, list, wait_until};
+use crate::world::{BINARY, Ran, World, list, text, wait_until};
 
 /// No rescan comes within a test, so only file events can explain an import.
 const EVENTS_ONLY: &str = "[watch]\nrescan_seconds = 3600\n";
@@ -104,13 +105,45 @@ fn a_second_watcher_is_refused_until_the_first_is_gone() {
 }
 
 #[test]
-fn settings_that_go_bad_are_reported_and_history_is_still_kept() {
+fn nothing_is_imported_while_the_settings_are_invalid() {
     let world = World::new();
     let _watching = Watching::start(&world, EVENTS_ONLY);
-    world.write(CONFIG, "[watch]\nrescan_seconds = 0");
-    Transcript::new("kept").prompt("narwhal").save(&world);
-    wait_for_log(&world, "rescan_seconds = 0");
-    wait_for_log(&world, r#""sessions_changed":1"#);
+    world.configure("exclude = ['/srv/private'");
+    wait_for_log(&world, "nothing is imported until this is corrected");
+    Transcript::new("private").in_folder("/srv/private").prompt("wombat").save(&world);
+    Transcript::new("open").prompt("narwhal").save(&world);
+
+    world.configure("exclude = ['/srv/private']");
+    wait_for_word(&world, "narwhal");
+    assert_eq!(list(world.json(&["sessions", "--no-sync", "--hidden"])).len(), 0);
+}
+
+#[test]
+fn a_host_whose_settings_become_invalid_imports_nothing_and_says_so() {
+    let world = World::new();
+    let served = Served::start(&world);
+    let owner = served.caller(&token(&world, "owner"));
+    assert_eq!(owner.get("/api/health").json()["settings_invalid"], false);
+    world.configure("exclude = ['/srv/private'");
+    Transcript::new("private").in_folder("/srv/private").prompt("wombat").save(&world);
+
+    assert!(text(&owner.post("/api/sync", "{}").json()["paused"]).contains("config.toml"));
+    assert_eq!(world.database().query_row("SELECT count(*) FROM chunks", [], |row| row.get(0)), Ok(0));
+    assert_eq!(owner.get("/api/health").json()["settings_invalid"], true);
+    assert!(text(&owner.get("/api/services").json()["settings_error"]).contains("config.toml"));
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn it_raises_a_low_limit_on_open_files() {
+    let world = World::new();
+    let log = File::create(world.path("watch.log")).unwrap();
+    let script = r#"ulimit -S -n 256 && ulimit -H -n 1000 && exec "$0" watch --json"#;
+    let watching = Watching(world.program("/bin/sh").args(["-c", script, BINARY]).stdout(log).spawn().unwrap());
+    wait_for_log(&world, "started");
+    let limits = fs::read_to_string(format!("/proc/{}/limits", watching.0.id())).unwrap();
+    let soft = limits.lines().find_map(|line| line.strip_prefix("Max open files")?.split_whitespace().next());
+    assert_eq!(soft, Some("1000"));
 }
 
 /// Runs `watch` with a stand-in for `systemctl`, which notes its arguments and ends with `status`.

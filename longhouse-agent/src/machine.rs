@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use camino::{Utf8Path, Utf8PathBuf};
-use longhouse_archive::{Archive, Error, Location, Owner, Prices, Pricing};
+use longhouse_archive::{Archive, Error, ExcludedFolders, Location, Owner, Prices, Pricing};
 use longhouse_control::{Driver, Drivers, with_journals};
 use longhouse_core::control::{Action, Capability, Mode, Support};
 use longhouse_core::{Environment, MachineId, Registry};
@@ -166,6 +166,8 @@ impl Machine {
     }
 
     /// Opens the archive, with the settings that bear on it. It does not sync.
+    ///
+    /// Each sync reads the excluded folders from the settings file again, and imports nothing while that is invalid.
     pub fn archive(&self) -> Result<Archive, Error> {
         if let Some((location, owner)) = &self.guest {
             let archive = Archive::open_at(location, *owner, self.registry.clone())?.with_pricing(self.pricing.clone());
@@ -175,8 +177,24 @@ impl Machine {
             };
         }
         let mut archive = Archive::open(&self.data_folder(), self.registry.clone())?;
-        archive.exclude(&self.excluded_folders())?;
+        let environment = self.environment.clone();
+        archive.follow_exclusions(move || exclusions(&environment).map_err(|error| error.to_string()))?;
         Ok(archive.with_pricing(self.pricing.clone()))
+    }
+
+    /// The folders that the settings file excludes now. Nothing is imported or shipped while this fails.
+    pub fn exclusions(&self) -> Result<ExcludedFolders, ConfigError> {
+        if self.guest.is_some() { Ok(ExcludedFolders::default()) } else { exclusions(&self.environment) }
+    }
+
+    /// Removes the journals, logs and Console output of the ended runs in excluded folders. It blocks.
+    pub fn discard_excluded_runs(&self) -> Result<(), longhouse_control::Error> {
+        match self.exclusions() {
+            Ok(excluded) if !excluded.is_empty() => {
+                longhouse_control::discard_content(&self.control_folder(), |folder| excluded.cover(folder))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// The folders whose sessions are not imported, each as it was typed and with its links followed.
@@ -214,6 +232,11 @@ impl Capability for Driven {
 
 pub(crate) fn config_file(environment: &Environment) -> Utf8PathBuf {
     environment.folder("XDG_CONFIG_HOME", ".config").join("longhouse/config.toml")
+}
+
+fn exclusions(environment: &Environment) -> Result<ExcludedFolders, ConfigError> {
+    let config = Config::load(&config_file(environment))?;
+    Ok(ExcludedFolders::new(config.exclude.iter().map(|folder| folder.absolute(environment.home()))))
 }
 
 fn settings(environment: &Environment, registry: &Registry) -> Result<(Config, Pricing), ConfigError> {

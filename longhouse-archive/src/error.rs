@@ -37,6 +37,9 @@ pub enum Error {
     /// Something that the archive holds is not as it was written.
     #[error("the archive is damaged: {0}")]
     Damaged(String),
+    /// The archive's file was deleted, or another was put in its place. It has to be opened again.
+    #[error("{0} was deleted or replaced while it was open")]
+    Replaced(Utf8PathBuf),
     /// A later release wrote the archive. It has not been touched.
     #[error("the archive has format {found}, and this release reads formats up to {supported}")]
     Newer {
@@ -83,6 +86,19 @@ impl From<longhouse_store::Error> for Error {
 }
 
 impl Error {
+    /// Whether the archive itself failed, as when it is damaged or its disk is full, whatever was asked of it.
+    pub fn is_storage_failure(&self) -> bool {
+        matches!(
+            self,
+            Self::Io { .. }
+                | Self::Unwritable(_)
+                | Self::Store(_)
+                | Self::Unavailable(_)
+                | Self::Damaged(_)
+                | Self::Replaced(_)
+        )
+    }
+
     pub(crate) fn io(path: impl Into<Utf8PathBuf>) -> impl FnOnce(io::Error) -> Self {
         move |source| Self::Io { path: path.into(), source }
     }

@@ -54,10 +54,11 @@ pub use self::cost::{
 pub use self::error::Error;
 pub use self::files::FileHit;
 pub use self::follow::Follower;
-pub use self::import::{Progress, RebuildReport, SyncOptions, SyncReport};
+pub use self::import::{Progress, QUIET_PERIOD, RebuildReport, SyncOptions, SyncReport};
 pub use self::notes::{Message, Note};
 pub use self::overview::{Project, Revision};
-pub use self::privacy::Forgotten;
+use self::privacy::ExclusionSource;
+pub use self::privacy::{ExcludedFolders, Forgotten};
 pub use self::salvage::Salvage;
 pub use self::search::{Hit, Passage, Query, RecallOptions};
 pub use self::session::{Filter, Presence, SHORT_ID_CHARS, Session};
@@ -73,6 +74,7 @@ pub struct Archive {
     catalog: Catalog,
     registry: Registry,
     pricing: Pricing,
+    exclusions: Option<ExclusionSource>,
 }
 
 impl Archive {
@@ -87,7 +89,26 @@ impl Archive {
     ///
     /// Only the first owner of a folder has a machine of its own to [`sync`](Self::sync) with.
     pub fn open_at(location: &Location, owner: Owner, registry: Registry) -> Result<Self, Error> {
-        Ok(Self { catalog: Catalog::open(location, owner)?, registry, pricing: Pricing::default() })
+        Ok(Self::over(Catalog::open(location, owner)?, registry))
+    }
+
+    /// An archive with no sessions and no file, to read in place of one that has failed. Its machine's id is `unknown`.
+    pub fn empty(registry: Registry) -> Result<Self, Error> {
+        Ok(Self::over(Catalog::empty()?, registry))
+    }
+
+    fn over(catalog: Catalog, registry: Registry) -> Self {
+        Self { catalog, registry, pricing: Pricing::default(), exclusions: None }
+    }
+
+    /// Whether it could be opened for reading only, as on a full disk. It stays so until it is opened again.
+    pub fn is_read_only(&self) -> bool {
+        self.catalog.is_read_only()
+    }
+
+    /// Fails with [`Error::Replaced`] if its file has been deleted or replaced. Every change checks this too.
+    pub fn require_in_place(&self) -> Result<(), Error> {
+        self.catalog.require_in_place()
     }
 
     /// Sets what its costs are worked out with, in place of the shipped prices and subscriptions.

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use longhouse_agent::{Build, ConfigError, Machine, Service};
+use longhouse_agent::{Build, ConfigError, Machine, Service, service};
 use longhouse_archive::{Archive, Error, SyncOptions, SyncReport};
 use longhouse_core::{Environment, Problem};
 use longhouse_host::PublicUrl;
@@ -117,6 +117,43 @@ impl Context {
     /// The service layer, over an archive that has caught up.
     pub(crate) fn service(&self) -> Outcome<Service> {
         Ok(Service::over(self.machine.clone(), self.archive()?)?)
+    }
+
+    /// Does `work` with the service layer. If the archive fails, it warns and does it without, so `work` may
+    /// only see and stop runs.
+    pub(crate) fn despite_damage<T>(&self, work: impl AsyncFn(&Service) -> service::Result<T>) -> Outcome<T> {
+        block_on(async {
+            let with_archive = async {
+                let mut archive = self.machine.archive()?;
+                if let Err(error) = self.catch_up(&mut archive) {
+                    output::warn(&error.to_string());
+                }
+                work(&Service::over(self.machine.clone(), archive)?).await
+            };
+            match with_archive.await {
+                Err(failure) if failure.is_storage_failure() => Ok(work(&self.without_archive(&failure)?).await?),
+                outcome => Ok(outcome?),
+            }
+        })
+    }
+
+    pub(crate) fn without_archive(&self, failure: &service::Error) -> Outcome<Service> {
+        output::warn(&format!("{failure}; going by the runs that Longhouse has on record"));
+        Ok(Service::without_archive(self.machine.clone())?)
+    }
+
+    /// For a command that follows the archive, and so outlasts a full disk and invalid settings.
+    /// It warns of each once, which is what `told` is for.
+    pub(crate) fn keep_up(&self, archive: &mut Archive, told: &mut Option<String>) -> Result<(), Error> {
+        let trouble = match self.catch_up(archive) {
+            Err(error @ Error::Unwritable(_)) => Some(error.to_string()),
+            report => report?.paused,
+        };
+        if let Some(new) = trouble.as_ref().filter(|new| told.as_ref() != Some(*new)) {
+            output::warn(&format!("{new}; answering from what the archive already holds"));
+        }
+        *told = trouble;
+        Ok(())
     }
 
     pub(crate) fn catch_up(&self, archive: &mut Archive) -> Result<SyncReport, Error> {

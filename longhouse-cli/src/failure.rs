@@ -10,6 +10,8 @@ use crate::output::{self, style, text};
 
 pub(crate) type Outcome<T = ()> = Result<T, Failure>;
 
+pub(crate) const REOPEN: &str = "run the command again; it reads what your agents have written meanwhile";
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Status {
     /// Whoever was reading has all that they wanted.
@@ -94,6 +96,7 @@ impl From<Error> for Failure {
             Error::Store(_) => {
                 "if it fails again, `longhouse verify` looks for damage, and `longhouse salvage FOLDER` recovers from it".into()
             }
+            Error::Replaced(_) => REOPEN.into(),
             Error::Newer { .. } => "upgrade Longhouse, or set LONGHOUSE_HOME to another folder".into(),
             Error::NotFound(_) => return Self::failed(error).unknown_session(),
             Error::NoRenderer(_) => "`longhouse export ID --format raw --out FOLDER` writes its files".into(),

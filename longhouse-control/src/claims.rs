@@ -1,5 +1,8 @@
 //! Durable claims: a command is written down under its request id before it is carried out.
 
+use std::collections::BTreeMap;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
 use camino::Utf8PathBuf;
 use longhouse_core::control::{Command, Delivery, Receipt};
 use longhouse_core::{RequestId, SessionId};
@@ -25,9 +28,18 @@ pub(crate) struct Claim {
     folder: Utf8PathBuf,
     path: Utf8PathBuf,
     command: String,
+    /// Whether the command is carried out even if its claim cannot be written.
+    stops: bool,
 }
 
-#[derive(Serialize, Deserialize)]
+/// The claims of interrupts and terminations that could not be written, as on a full disk. A run has
+/// to be stoppable then above all, so this process remembers them instead.
+fn unwritten() -> MutexGuard<'static, BTreeMap<Utf8PathBuf, Written>> {
+    static CLAIMS: Mutex<BTreeMap<Utf8PathBuf, Written>> = Mutex::new(BTreeMap::new());
+    CLAIMS.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+#[derive(Clone, Serialize, Deserialize)]
 struct Written {
     /// A digest, so that no prompt is kept here.
     command: String,
@@ -51,13 +63,15 @@ impl Control {
 impl Claim {
     pub(crate) fn new(store: &Store, session: &SessionId, request: &RequestId, command: &Command) -> Result<Self> {
         let (folder, path) = place(store, session, request);
+        let stops = command.stops();
         let command = store::digest(&serde_json::to_string(command).map_err(Error::of("a command"))?);
-        Ok(Self { path, folder, command })
+        Ok(Self { path, folder, command, stops })
     }
 
     /// The receipt of an earlier try. One that was cut short is unconfirmed.
     pub(crate) fn earlier(&self) -> Result<Option<Delivery>> {
-        match store::read_json::<Written>(&self.path)? {
+        let remembered = unwritten().get(&self.path).cloned();
+        match remembered.map_or_else(|| store::read_json(&self.path), |written| Ok(Some(written)))? {
             Some(written) if written.command != self.command => Err(Error::refused(
                 "request_conflict",
                 "that request id was used for another command; choose a new one",
@@ -68,19 +82,30 @@ impl Claim {
 
     /// From here on the command counts as sent, whatever dies.
     pub(crate) async fn take(&self) -> Result<()> {
-        store::make_folder(&self.folder)?;
         self.record(Receipt::Unconfirmed.into()).await
     }
 
     pub(crate) async fn record(&self, delivery: Delivery) -> Result<()> {
-        let (path, written) = (self.path.clone(), Written { command: self.command.clone(), delivery });
+        let written = Written { command: self.command.clone(), delivery };
+        let (folder, path, copy) = (self.folder.clone(), self.path.clone(), written.clone());
         // A sync can take long, and keystrokes share this thread.
-        let write = tokio::task::spawn_blocking(move || store::write_json(&path, &written, Durability::Synced));
-        write.await.map_err(Error::of("a claim"))?
+        let write = tokio::task::spawn_blocking(move || {
+            store::make_folder(&folder)?;
+            store::write_json(&path, &copy, Durability::Synced)
+        });
+        match write.await.map_err(Error::of("a claim"))? {
+            Ok(()) => unwritten().remove(&self.path),
+            Err(_) if self.stops => unwritten().insert(self.path.clone(), written),
+            Err(error) => return Err(error),
+        };
+        Ok(())
     }
 
     /// Frees the request id, because nothing reached the provider.
     pub(crate) fn release(&self) -> Result<()> {
+        if unwritten().remove(&self.path).is_some() && !self.path.exists() {
+            return Ok(());
+        }
         std::fs::remove_file(&self.path).map_err(Error::of(&self.path))
     }
 }

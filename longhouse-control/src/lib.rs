@@ -28,9 +28,12 @@
 //! }
 //! ```
 
+#![warn(clippy::print_stderr)]
+
 mod claims;
 mod client;
 pub mod console;
+mod discard;
 mod driver;
 mod error;
 #[cfg(feature = "qa-fault-injection")]
@@ -54,6 +57,7 @@ pub use async_trait::async_trait;
 pub use client::{
     Acted, Attachment, ClosedRun, Control, Expired, ExpiredWait, Launch, Launched, Shown, Skipped, Until,
 };
+pub use discard::discard_content;
 pub use driver::{Driver, Drivers, Injector, Sighting};
 pub use error::{Error, Result};
 pub use helper::run_helper;
@@ -66,6 +70,12 @@ pub use run::{Bridge, Pipes, Process, Program, Run};
 pub use status::{Availability, Status, TerminalState};
 pub use store::random_uuid;
 pub use terminal::{Departure, Key, Keyboard, Size, Terminal};
+
+/// Writes to a helper's log, which is its standard error. `eprintln!` would panic on a full disk.
+fn log(error: impl std::fmt::Display) {
+    use std::io::Write;
+    let _ = writeln!(std::io::stderr(), "{error}");
+}
 
 /// Locks a mutex even if a task panicked under it: a session is worth more than a strict invariant.
 fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {

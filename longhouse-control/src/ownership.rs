@@ -188,7 +188,7 @@ impl Owner {
         while !entries.is_empty() {
             for entry in &entries {
                 self.ledger.record(entry);
-                self.journal.append(entry).unwrap_or_else(|error| eprintln!("{error}"));
+                self.journal.append(entry).unwrap_or_else(crate::log);
             }
             entries = self.ledger.due(now);
         }

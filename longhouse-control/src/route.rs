@@ -62,6 +62,6 @@ impl RouteReceipt {
         };
         let (folder, receipt) = (store.routes(), Self { at: Timestamp::now(), action, failure });
         let write = |()| store::write_json(&folder.join(format!("{provider}.json")), &receipt, Durability::Cached);
-        store::make_folder(&folder).and_then(write).unwrap_or_else(|error| eprintln!("{error}"));
+        store::make_folder(&folder).and_then(write).unwrap_or_else(crate::log);
     }
 }

@@ -105,7 +105,7 @@ pub(crate) fn write_json(path: &Utf8Path, value: &impl Serialize, durability: Du
             _ => Ok(()),
         }
     };
-    write().map_err(Error::of(path))
+    write().inspect_err(|_| drop(fs::remove_file(&draft))).map_err(Error::of(path))
 }
 
 pub(crate) fn read_json<T: DeserializeOwned>(path: &Utf8Path) -> Result<Option<T>> {

@@ -16,8 +16,9 @@ use hyper_util::service::TowerToHyperService;
 use jiff::Timestamp;
 use longhouse_agent::Machine;
 use longhouse_agent::watch::{News, WatchError, Watcher};
+use longhouse_archive::Archive;
 use tokio::net::{TcpListener, TcpStream};
-use tokio::sync::Semaphore;
+use tokio::sync::{Semaphore, oneshot};
 use tokio::time::sleep;
 
 use crate::app::App;
@@ -28,6 +29,7 @@ use crate::{Error, OwnerId, PublicUrl, SignInLink, Storage, http, limits};
 /// The first answers wait this long for the archive to catch up. A first import goes on behind them.
 const CATCH_UP: Duration = Duration::from_secs(3);
 const RETRY: Duration = Duration::from_secs(2);
+const FILE_CHECK: Duration = Duration::from_millis(250);
 const SWEEP: Duration = Duration::from_secs(300);
 const TIDY: Duration = Duration::from_secs(20);
 
@@ -55,6 +57,8 @@ impl Default for HostOptions {
 pub struct Host {
     listener: net::TcpListener,
     app: Arc<App>,
+    /// Held open to notice that its file is replaced. `None` if it has no file.
+    archive: Option<Archive>,
 }
 
 impl Host {
@@ -64,9 +68,9 @@ impl Host {
         let listener = net::TcpListener::bind(address).map_err(|source| Error::Listen { address, source })?;
         listener.set_nonblocking(true)?;
         let app = App::new(machine, HostOptions { listen: listener.local_addr()?, ..options })?;
-        app.archives.open(OwnerId::LOCAL)?;
+        let archive = Some(app.archives.open(OwnerId::LOCAL)?).filter(|_| !app.archives.is_shared);
         app.store.note_url(&app.addresses.preferred())?;
-        Ok(Self { listener, app: Arc::new(app) })
+        Ok(Self { listener, app: Arc::new(app), archive })
     }
 
     /// The address that it listens on.
@@ -87,22 +91,47 @@ impl Host {
     /// Keeps the archive current and answers requests, on a runtime of its own, until the process ends.
     ///
     /// Ending it at any moment loses nothing. `warn` is told of trouble that the host outlives.
+    /// It fails if its archive or its store is deleted or replaced, as when a backup is restored.
     pub fn run(self, warn: impl Fn(&str) + Send + 'static) -> Result<(), Error> {
-        let Self { listener, app } = self;
+        let Self { listener, app, archive } = self;
+        let (replaced, replacement) = oneshot::channel();
+        if let Some(archive) = archive {
+            let app = app.clone();
+            thread::Builder::new()
+                .name("files".into())
+                .spawn(move || replaced.send(await_replacement(&app, archive)))?;
+        }
         let watched = app.clone();
         thread::Builder::new()
             .name("watch".into())
             .spawn(move || if watched.archives.is_shared { sweep(&watched, warn) } else { watch(&watched, warn) })?;
         // Requests do their work on blocking threads, so one thread is enough for the sockets.
-        tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let failure = runtime.block_on(async {
             let began = Instant::now();
             while !app.caught_up.load(Ordering::Relaxed) && began.elapsed() < CATCH_UP {
                 sleep(Duration::from_millis(5)).await;
             }
             tokio::spawn(tidy(app.clone()));
             tokio::spawn(Switchboard::operate(app.clone()));
-            accept(TcpListener::from_std(listener)?, http::router(app)).await
-        })
+            tokio::select! {
+                never = accept(TcpListener::from_std(listener)?, http::router(app)) => never,
+                Ok(error) = replacement => Err(error),
+            }
+        });
+        // A request may be waiting for a session.
+        runtime.shutdown_background();
+        failure
+    }
+}
+
+fn await_replacement(app: &App, archive: Archive) -> Error {
+    loop {
+        if let Err(error) = archive.require_in_place().map_err(Error::from).and_then(|()| app.store.require_in_place())
+        {
+            return error;
+        }
+        thread::sleep(FILE_CHECK);
     }
 }
 
@@ -116,7 +145,13 @@ fn watch(app: &App, warn: impl Fn(&str)) {
                 let news = watcher.handle().subscribe();
                 Uplink::new(machine).follow(watcher.handle());
                 thread::spawn(|| watcher.run());
-                news.iter().for_each(|news| hear(app, news, &warn));
+                for news in news {
+                    // The host is ending for the same reason.
+                    if matches!(news, News::Stopped(_)) {
+                        return;
+                    }
+                    hear(app, news, &warn);
+                }
             }
             Err(WatchError::AlreadyRunning { .. }) => app.caught_up.store(true, Ordering::Relaxed),
             Err(error) if told.replace(error.to_string()) != told => warn(&format!("{error}; trying again")),

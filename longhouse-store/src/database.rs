@@ -1,9 +1,11 @@
 //! A connection, its transactions and its format.
 
+use std::cell::Cell;
 use std::fmt;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
+use crate::replacement::OpenFiles;
 use crate::{Arguments, Error, Result, Row, Value, sqlite};
 
 /// The lock that is held while a format changes. Callers' locks are positive.
@@ -21,6 +23,11 @@ pub(crate) trait Engine: Send {
     /// Takes `COMMIT` or `ROLLBACK`.
     fn end(&self, sql: &str) -> Result<()>;
     fn in_transaction(&self) -> bool;
+    fn is_read_only(&self) -> bool {
+        false
+    }
+    /// Has it write nothing when it is closed.
+    fn abandon(&self) {}
 }
 
 #[derive(Clone)]
@@ -33,12 +40,19 @@ enum Address {
 pub struct Database {
     engine: Box<dyn Engine>,
     address: Address,
+    files: Cell<OpenFiles>,
 }
 
 impl Database {
     /// Opens a SQLite file, which must exist.
     pub fn sqlite(path: &Utf8Path) -> Result<Self> {
         Self::connect(Address::File(path.to_owned()))
+    }
+
+    /// An empty SQLite database that is never written to disk.
+    pub fn in_memory() -> Result<Self> {
+        let engine = Box::new(rusqlite::Connection::open_in_memory()?);
+        Ok(Self { engine, address: Address::File(Utf8PathBuf::new()), files: Cell::default() })
     }
 
     /// Connects to PostgreSQL at a `postgres://` URL.
@@ -52,6 +66,7 @@ impl Database {
     }
 
     fn connect(address: Address) -> Result<Self> {
+        let files = if let Address::File(path) = &address { OpenFiles::at(path) } else { OpenFiles::default() };
         let engine: Box<dyn Engine> = match &address {
             Address::File(path) => Box::new(sqlite::connect(path)?),
             #[cfg(feature = "postgres")]
@@ -59,7 +74,24 @@ impl Database {
             #[cfg(not(feature = "postgres"))]
             Address::Server(_url) => return Err(Error::Other("this build lacks the `postgres` feature".into())),
         };
-        Ok(Self { engine, address })
+        Ok(Self { engine, address, files: Cell::new(files) })
+    }
+
+    /// Whether it could be opened for reading only, as on a full disk.
+    pub fn is_read_only(&self) -> bool {
+        self.engine.is_read_only()
+    }
+
+    /// Whether its file has been deleted or replaced since it was opened. What is written then is lost.
+    pub fn is_replaced(&self) -> bool {
+        self.file().is_some_and(|path| self.files.get().are_replaced(path))
+    }
+
+    /// Has [`is_replaced`](Self::is_replaced) look at the write-ahead log too. Call it once the file has been read.
+    pub fn track_log(&self) {
+        if let Some(path) = self.file().filter(|_| !self.is_read_only()) {
+            self.files.set(self.files.get().with_log(path));
+        }
     }
 
     /// Its file, if it is SQLite.
@@ -217,6 +249,16 @@ impl Database {
             }
         }
         Ok(())
+    }
+}
+
+/// Closing would otherwise copy the old log into a backup that was restored over the file.
+impl Drop for Database {
+    fn drop(&mut self) {
+        if let Some(path) = self.file().filter(|_| self.is_replaced()) {
+            self.engine.abandon();
+            self.files.get().remove_stranded_log(path);
+        }
     }
 }
 

@@ -15,6 +15,7 @@ mod dialect;
 mod error;
 #[cfg(feature = "postgres")]
 mod postgres;
+mod replacement;
 mod row;
 mod salvage;
 mod sqlite;
@@ -24,5 +25,6 @@ mod value;
 pub use bucket::{Bucket, BucketError};
 pub use database::Database;
 pub use error::{Cause, Error, Result};
+pub use replacement::{has_foreign_log, remove_log};
 pub use row::{Column, Row};
 pub use value::{Argument, Arguments, Json, Value};

@@ -2,6 +2,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use camino::Utf8Path;
+use rusqlite::config::DbConfig;
 use rusqlite::types::{Assign, Null, ValueRef};
 use rusqlite::{Connection, ErrorCode, MAIN_DB, OpenFlags, ToSql, ffi, params_from_iter};
 
@@ -15,25 +16,33 @@ const LOG_HEADER_BYTES: u64 = 32;
 
 pub(crate) fn connect(path: &Utf8Path) -> Result<Connection> {
     let file = open(path.as_str(), OpenFlags::SQLITE_OPEN_READ_WRITE)?;
-    if is_frozen(&file, path) {
-        let escaped = path.as_str().replace('%', "%25").replace('?', "%3f").replace('#', "%23");
-        return open(
-            &format!("file:{escaped}?immutable=1"),
-            OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI,
-        );
-    }
-    Ok(file)
+    let Some(parameter) = read_only_parameter(&file, path) else { return Ok(file) };
+    // Connections of one process share the log's index, and the first decides how it is opened.
+    drop(file);
+    let escaped = path.as_str().replace('%', "%25").replace('?', "%3f").replace('#', "%23");
+    open(&format!("file:{escaped}?{parameter}"), OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI)
 }
 
-/// Whether the file holds everything, and lies where SQLite cannot make the log that it needs even to read.
-fn is_frozen(file: &Connection, path: &Utf8Path) -> bool {
+/// SQLite needs to write a log and its index even to read. Where it cannot, this gives the URI
+/// parameter with which it does without.
+fn read_only_parameter(file: &Connection, path: &Utf8Path) -> Option<&'static str> {
+    const WITHOUT_LOG: &str = "immutable=1";
+    const INDEX_IN_MEMORY: &str = "readonly_shm=1";
     let log_bytes = || Utf8Path::new(&format!("{path}-wal")).metadata().map_or(0, |log| log.len());
     // On a read-only log that a kill left with only its header, SQLite tries for ten seconds and gives up.
-    if file.is_readonly(MAIN_DB).unwrap_or(false) && log_bytes() == LOG_HEADER_BYTES {
-        return true;
+    if file.is_read_only() && log_bytes() == LOG_HEADER_BYTES {
+        return Some(WITHOUT_LOG);
     }
-    let fault = file.execute_batch("PRAGMA user_version").err().and_then(|error| error.sqlite_error_code());
-    matches!(fault, Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen)) && log_bytes() <= LOG_HEADER_BYTES
+    let has_index = || Utf8Path::new(&format!("{path}-shm")).exists();
+    match file.execute_batch("PRAGMA user_version").err()?.sqlite_error_code()? {
+        ErrorCode::DiskFull | ErrorCode::SystemIoFailure if has_index() && log_bytes() != LOG_HEADER_BYTES => {
+            Some(INDEX_IN_MEMORY)
+        }
+        ErrorCode::DiskFull | ErrorCode::SystemIoFailure | ErrorCode::ReadOnly | ErrorCode::CannotOpen => {
+            (log_bytes() <= LOG_HEADER_BYTES).then_some(WITHOUT_LOG)
+        }
+        _ => None,
+    }
 }
 
 fn open(name: &str, flags: OpenFlags) -> Result<Connection> {
@@ -87,6 +96,14 @@ impl Engine for Connection {
 
     fn in_transaction(&self) -> bool {
         !self.is_autocommit()
+    }
+
+    fn is_read_only(&self) -> bool {
+        self.is_readonly(MAIN_DB).unwrap_or(false)
+    }
+
+    fn abandon(&self) {
+        let _ = self.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true);
     }
 }
 

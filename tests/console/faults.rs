@@ -23,29 +23,29 @@ printf '%s\n' "$prompt" >>"$HOME/heard"
 eval "$prompt"
 "#;
 
-const HELD: &str = "init; hold; done_ late";
+pub(super) const HELD: &str = "init; hold; done_ late";
 
-struct Bench(World);
+pub(super) struct Bench(pub(super) World);
 
 impl Bench {
-    fn new() -> Self {
+    pub(super) fn new() -> Self {
         let world = World::new();
         world.write("bin/claude", PROVIDER);
         fs::set_permissions(world.path("bin/claude"), Permissions::from_mode(0o755)).unwrap();
         Self(world)
     }
 
-    fn command(&self) -> Command {
+    pub(super) fn command(&self) -> Command {
         let mut command = self.0.command(&[]);
         command.env("PATH", format!("{}:/usr/bin:/bin", self.0.path("bin")));
         command
     }
 
-    fn start(&self, args: &[&str]) -> Child {
+    pub(super) fn start(&self, args: &[&str]) -> Child {
         super::start(self.command(), args)
     }
 
-    fn first(&self, prompt: &str) -> Child {
+    pub(super) fn first(&self, prompt: &str) -> Child {
         self.start(&["run", prompt, "--provider", "claude", "--request-id", "k"])
     }
 
@@ -53,12 +53,12 @@ impl Bench {
         text(&report(self.first("init; done_ hello"), "completed")["session"]["id"])
     }
 
-    fn heard(&self) -> Vec<String> {
+    pub(super) fn heard(&self) -> Vec<String> {
         fs::read_to_string(self.0.path("heard")).unwrap_or_default().lines().map(String::from).collect()
     }
 
     /// Starts a turn that holds, and returns its caller and its status once its session is confirmed.
-    fn held(&self, prompt: &str) -> (Child, Value) {
+    pub(super) fn held(&self, prompt: &str) -> (Child, Value) {
         let caller = self.first(prompt);
         wait_until("the turn is confirmed", || !self.0.sessions().is_empty());
         let [status] = list(self.0.json(&["wall"])).try_into().unwrap();

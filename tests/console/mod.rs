@@ -3,6 +3,7 @@
 mod cursor;
 mod faults;
 mod real_clis;
+mod storage;
 
 use std::process::{Child, Command, Stdio};
 

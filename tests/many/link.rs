@@ -119,6 +119,24 @@ fn an_excluded_folder_never_leaves_and_forgetting_stays_in_force() {
 }
 
 #[test]
+fn where_folders_are_excluded_a_session_waits_until_its_own_is_known() {
+    let hub = Hub::on_sqlite();
+    let laptop = hub.enrolled("laptop");
+    laptop.configure("exclude = ['/srv/private']");
+    let begun = |id| Transcript::new(id).prompt("narwhal").amend("cwd", json!(null)).save(&laptop);
+    let (open, private) = (begun("open"), begun("private"));
+    let shipped = laptop.run(&["ship", "--json"]);
+    assert_eq!(shipped.stderr.matches("is held back").count(), 2, "{shipped:?}");
+    assert_eq!(hub.json(&["sessions", "--all"]), json!([]));
+
+    open.prompt("more").save(&laptop);
+    private.in_folder("/srv/private").prompt("more").save(&laptop);
+    assert_eq!(laptop.json(&["ship"])["held_back"], json!([]));
+    let [only] = list(hub.json(&["sessions", "--all"])).try_into().unwrap();
+    assert_eq!(only["native_id"], "open");
+}
+
+#[test]
 fn a_forget_during_an_outage_reaches_the_host_later() {
     let mut hub = Hub::on_sqlite();
     let laptop = hub.enrolled("laptop");

@@ -106,7 +106,7 @@ pub(super) fn catch_up(archive: &mut Archive) -> Result<bool, ToolError> {
     let mut options = SyncOptions::default();
     options.patience = Some(PATIENCE);
     match archive.sync_with(&options, |_| {}) {
-        Ok(report) => Ok(report.busy),
+        Ok(report) => Ok(report.busy || report.paused.is_some()),
         Err(longhouse_archive::Error::Unwritable(_)) => Ok(true),
         Err(error) => Err(error.into()),
     }

@@ -25,6 +25,11 @@ impl Error {
         longhouse_control::Error::refused(code, reason).into()
     }
 
+    /// Whether the archive itself failed. [`Service::without_archive`](super::Service::without_archive) goes on.
+    pub fn is_storage_failure(&self) -> bool {
+        matches!(self, Self::Archive(error) if error.is_storage_failure())
+    }
+
     /// The stable code of a refusal. Any other error has none.
     pub fn code(&self) -> Option<&str> {
         match self {

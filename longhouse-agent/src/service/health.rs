@@ -22,6 +22,9 @@ pub struct Health {
     pub running: Option<Build>,
     /// Whether `installed` and `running` differ. The client has no part in this.
     pub restart_pending: Option<bool>,
+    /// Why the settings file is invalid. Until it is corrected, nothing is imported or shipped.
+    #[serde(default)]
+    pub settings_error: Option<String>,
     /// Longhouse's processes.
     pub processes: Vec<Process>,
     /// Every provider.
@@ -104,6 +107,7 @@ impl Service {
         Health {
             client: Some(self.machine.build().clone()),
             restart_pending: installed.as_ref().zip(running.as_ref()).map(|(installed, running)| installed != running),
+            settings_error: self.machine.exclusions().err().map(|error| error.to_string()),
             processes: watcher.into_iter().chain(supervisors).collect(),
             adapters: providers.await.into_iter().map(adapter).collect(),
             installed,

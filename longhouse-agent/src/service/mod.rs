@@ -77,6 +77,14 @@ impl Service {
         Self::over(machine, archive)
     }
 
+    /// Knows only the runs that are on record, so that they can be seen and stopped when the archive has failed.
+    ///
+    /// Start no session through it: the machine's id, from which a session's derives, is in the archive.
+    pub fn without_archive(machine: Machine) -> Result<Self> {
+        let archive = Archive::empty(machine.registry().clone())?;
+        Ok(Self { witnesses: Arc::default(), ..Self::over(machine, archive)? })
+    }
+
     /// Uses an archive that is already open.
     pub fn over(machine: Machine, archive: Archive) -> Result<Self> {
         let machine_id = match archive.machine_id() {

@@ -74,11 +74,13 @@ impl Attendant {
 
     fn follow_settings(&mut self) -> Result<(), Box<dyn Error>> {
         let stamp = settings_stamp(&self.machine);
-        // The watcher tells of settings that cannot be read.
-        if std::mem::replace(&mut self.settings, stamp) != stamp
-            && let Ok(machine) = self.machine.reloaded()
-        {
-            (self.machine, self.lookout) = (machine, None);
+        if std::mem::replace(&mut self.settings, stamp) != stamp {
+            match self.machine.reloaded() {
+                Ok(machine) => (self.machine, self.lookout) = (machine, None),
+                // The watcher tells of this, since it stops the import.
+                Err(_) if self.machine.exclusions().is_err() => {}
+                Err(error) => self.tell(vec![format!("{error}\nthe earlier settings stay in force")]),
+            }
         }
         if self.lookout.is_none() && self.machine.config().notify.is_on() {
             self.lookout = Some(Lookout::new(Service::new(self.machine.clone())?)?);

@@ -6,6 +6,8 @@ use std::time::{Duration, Instant};
 
 use longhouse_archive::SyncReport;
 
+const CHECK_INTERVAL: Duration = Duration::from_millis(500);
+
 /// What a watcher tells its subscribers.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -18,6 +20,8 @@ pub enum News {
     Changed(SyncReport),
     /// Something has gone wrong. The watcher goes on, and does not repeat itself.
     Trouble(String),
+    /// The watcher has ended, because its archive was deleted or replaced. This is the last news.
+    Stopped(String),
 }
 
 /// Reaches a [`Watcher`](super::Watcher) from any thread.
@@ -88,14 +92,29 @@ impl WatchHandle {
         self.state().subscribers.retain(|subscriber| subscriber.send(news.clone()).is_ok());
     }
 
-    /// Waits for a hint, or for `longest`. It then waits for `settle`, and until `earliest`. `None` means stop.
-    pub(super) fn sleep(&self, longest: Duration, settle: Duration, earliest: Instant) -> Option<Wakening> {
+    /// Waits for a hint, for `longest`, or until `is_due`, which is asked twice a second. It then waits
+    /// for `settle`, and until `earliest`. `None` means stop.
+    pub(super) fn sleep(
+        &self,
+        longest: Duration,
+        is_due: impl Fn() -> bool,
+        settle: Duration,
+        earliest: Instant,
+    ) -> Option<Wakening> {
         let wait = |state, time, until_hint: bool| {
             let waiting = |state: &mut State| !(state.is_stopped || until_hint && state.hint.is_some());
             self.0.changed.wait_timeout_while(state, time, waiting).unwrap_or_else(PoisonError::into_inner).0
         };
-        let state = wait(self.state(), longest, true);
-        let mut state = wait(state, settle.max(earliest.saturating_duration_since(Instant::now())), false);
+        let began = Instant::now();
+        while let Some(left) = longest.checked_sub(began.elapsed()) {
+            let state = wait(self.state(), left.min(CHECK_INTERVAL), true);
+            let is_woken = state.is_stopped || state.hint.is_some();
+            drop(state);
+            if is_woken || is_due() {
+                break;
+            }
+        }
+        let mut state = wait(self.state(), settle.max(earliest.saturating_duration_since(Instant::now())), false);
         (!state.is_stopped).then(|| state.hint.take().unwrap_or(Wakening { folders_may_differ: true }))
     }
 

@@ -1,29 +1,36 @@
 //! File events, which are only hints that a sync is worth doing.
-//!
-//! Exactly the folders that discovery looks in are watched, each without its subfolders: a provider's
-//! home can also hold whole projects. For one that does not exist yet, the nearest above it is watched.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::os::unix::fs::MetadataExt;
 use std::sync::{Arc, Mutex, PoisonError};
-use std::time::SystemTime;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use longhouse_core::Registry;
 use notify::event::{CreateKind, ModifyKind, RemoveKind};
 use notify::{ErrorKind, Event, EventKind, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
+use super::targets::{Reach, Target, targets};
 use super::{News, WatchHandle};
 
 /// New folders can appear while the last ones are being added. After this many rounds, the next sync goes on.
 const MAX_ROUNDS: usize = 8;
+/// The most that macOS grants. Its default is 256.
+const OPEN_FILES: u64 = 10_240;
+
+/// Watches take descriptors on macOS, and so do a host's connections. A failure leaves the limit as it was.
+pub(super) fn raise_open_file_limit() {
+    let limit = getrlimit(Resource::Nofile);
+    let wanted = limit.maximum.map_or(OPEN_FILES, |maximum| maximum.min(OPEN_FILES));
+    if limit.current.is_some_and(|current| current < wanted) {
+        let _ = setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), ..limit });
+    }
+}
 
 pub(super) struct Hints {
     sieve: Arc<Sieve>,
     handle: WatchHandle,
     events: Option<RecommendedWatcher>,
-    /// With each folder's identity, since a watch does not outlive a folder that is replaced.
-    watched: BTreeMap<Utf8PathBuf, (u64, Option<SystemTime>)>,
+    watched: BTreeMap<Utf8PathBuf, Target>,
     /// Whether the subscribers have heard that events are lacking.
     has_failed: bool,
 }
@@ -68,29 +75,25 @@ impl Hints {
     fn watch_new(&mut self) -> notify::Result<bool> {
         let sources = self.sieve.registry.iter().filter_map(|provider| provider.source());
         let wanted: BTreeSet<_> = sources.flat_map(|source| source.discover().folders).collect();
-        let existing = |folder: &Utf8Path| {
-            let found = folder.metadata().ok().filter(|found| found.is_dir())?;
-            Some((folder.to_owned(), (found.ino(), found.created().ok())))
-        };
-        let present: BTreeMap<_, _> =
-            wanted.iter().filter_map(|folder| folder.ancestors().find_map(existing)).collect();
+        let present = targets(&wanted, Reach::NATIVE);
         *self.sieve.wanted.lock().unwrap_or_else(PoisonError::into_inner) = wanted;
 
         let events = match &mut self.events {
             Some(events) => events,
             none => none.insert(listen(Arc::clone(&self.sieve), self.handle.clone())?),
         };
-        for (folder, _) in self.watched.extract_if(.., |folder, identity| present.get(folder) != Some(identity)) {
+        for (folder, _) in self.watched.extract_if(.., |folder, target| present.get(folder) != Some(target)) {
             // This fails if the watch went with its folder.
             let _ = events.unwatch(folder.as_std_path());
         }
         let before = self.watched.len();
-        for (folder, identity) in present {
+        for (folder, target) in present {
             if self.watched.contains_key(&folder) {
                 continue;
             }
-            match events.watch(folder.as_std_path(), RecursiveMode::NonRecursive) {
-                Ok(()) => drop(self.watched.insert(folder, identity)),
+            let mode = if target.is_recursive { RecursiveMode::Recursive } else { RecursiveMode::NonRecursive };
+            match events.watch(folder.as_std_path(), mode) {
+                Ok(()) => drop(self.watched.insert(folder, target)),
                 Err(error) if matches!(error.kind, ErrorKind::MaxFilesWatch) => return Err(error),
                 // A folder that has just gone needs no watch, and the sync reports one that cannot be read.
                 Err(_) => {}

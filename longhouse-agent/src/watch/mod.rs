@@ -20,13 +20,14 @@ mod handle;
 mod hints;
 mod instance;
 mod service;
+mod targets;
 mod turns;
 
 use std::fs;
 use std::num::NonZeroU32;
 use std::time::{Duration, Instant};
 
-use longhouse_archive::{Archive, SyncOptions, SyncReport};
+use longhouse_archive::{Archive, Error, QUIET_PERIOD, SyncOptions, SyncReport};
 use longhouse_core::Stamp;
 use serde::Deserialize;
 
@@ -84,25 +85,25 @@ pub struct Watcher {
     machine: Machine,
     options: WatchOptions,
     archive: Archive,
-    /// The settings file that `archive` was opened with.
-    settings: Option<Stamp>,
     handle: WatchHandle,
-    unrecovered: Vec<longhouse_control::Error>,
+    run_troubles: Vec<String>,
     _instance: Instance,
 }
 
 impl Watcher {
     /// Claims the machine's archive. Nothing is watched until [`run`](Self::run).
     pub fn new(machine: Machine, options: WatchOptions) -> Result<Self, WatchError> {
-        let (settings, archive) = (settings_stamp(&machine), machine.archive()?);
+        let archive = machine.archive()?;
+        if archive.is_read_only() {
+            return Err(Error::Unwritable("it could be opened for reading only".into()).into());
+        }
         let instance = Instance::claim(&machine.data_folder())?;
         Ok(Self {
             machine,
             options,
             archive,
-            settings,
             handle: WatchHandle::new(),
-            unrecovered: Vec::new(),
+            run_troubles: Vec::new(),
             _instance: instance,
         })
     }
@@ -113,7 +114,11 @@ impl Watcher {
     }
 
     /// Watches on this thread until it is [stopped](WatchHandle::stop). What goes wrong is told, and tried again.
+    ///
+    /// It also ends, with [`News::Stopped`], if the archive is deleted or replaced. To make a new one there
+    /// would get in the way of a restore. It raises the process's limit on open files.
     pub fn run(mut self) {
+        hints::raise_open_file_limit();
         attendant::start(self.machine.clone(), self.handle());
         let mut hints = self.options.file_events.then(|| Hints::new(self.machine.registry(), self.handle()));
         let rescan = Duration::from_secs(self.options.rescan_seconds.get().into());
@@ -122,10 +127,14 @@ impl Watcher {
             let began = Instant::now();
             // Folders are watched before they are read, so that no write falls between the two.
             let is_told = hints.as_mut().is_some_and(|hints| hints.cover(is_stale));
-            self.follow_settings();
-            self.recover_turns();
+            let settings = settings_stamp(&self.machine);
+            self.tend_runs();
             let is_done = match self.sync() {
                 Ok((report, _)) if report.busy => false,
+                Ok((SyncReport { paused: Some(cause), .. }, _)) => {
+                    self.tell_once(&mut trouble, format!("{cause}\nnothing is imported until this is corrected"));
+                    false
+                }
                 Ok((report, now)) => {
                     let has_news = report.sessions_changed + report.sources_gone + report.problems.len() > 0;
                     match version.replace(now) {
@@ -139,48 +148,48 @@ impl Watcher {
                     trouble = None;
                     true
                 }
+                Err(error @ Error::Replaced(_)) => return self.handle.tell(&News::Stopped(error.to_string())),
                 Err(error) => {
-                    if trouble.replace(error.to_string()) != trouble {
-                        self.handle.tell(&News::Trouble(format!("{error}; trying again")));
-                    }
+                    self.tell_once(&mut trouble, format!("{error}; trying again"));
                     false
                 }
             };
             // However busy the writers are, syncing takes at most half of the time, unless it is very slow.
             let rested = Instant::now() + began.elapsed().min(MAX_REST);
             let may_miss = EVENTS_MISS_OPEN_FILES && last_change.elapsed() < ACTIVE;
-            let longest = if is_told && is_done && !may_miss { rescan } else { POLL.min(rescan) };
-            let Some(wakening) = self.handle.sleep(longest, SETTLE, rested) else { return };
+            let mut longest = if is_told && is_done && !may_miss { rescan } else { POLL.min(rescan) };
+            // A large file that has grown is compared whole once it is quiet, and no event says when that is.
+            if last_change.elapsed() < QUIET_PERIOD {
+                longest = longest.min(QUIET_PERIOD);
+            }
+            let is_due = || self.archive.require_in_place().is_err() || settings_stamp(&self.machine) != settings;
+            let Some(wakening) = self.handle.sleep(longest, is_due, SETTLE, rested) else { return };
             is_stale = wakening.folders_may_differ;
         }
     }
 
-    fn sync(&mut self) -> Result<(SyncReport, i64), longhouse_archive::Error> {
+    fn sync(&mut self) -> Result<(SyncReport, i64), Error> {
         let mut options = SyncOptions::default();
         options.patience = Some(POLL);
         Ok((self.archive.sync_with(&options, |_| {})?, self.archive.outside_version()?))
     }
 
-    /// A turn that cannot be recovered is told of once.
-    fn recover_turns(&mut self) {
-        let errors = turns::recover(&self.machine, &self.archive);
-        for error in errors.iter().filter(|error| !self.unrecovered.contains(error)) {
-            self.handle.tell(&News::Trouble(format!("a Console turn cannot be recovered: {error}")));
+    fn tell_once(&self, told: &mut Option<String>, trouble: String) {
+        if told.as_ref() != Some(&trouble) {
+            self.handle.warn(told.insert(trouble));
         }
-        self.unrecovered = errors;
     }
 
-    /// Some settings say what is imported, and a watcher outlives many edits of them.
-    fn follow_settings(&mut self) {
-        let stamp = settings_stamp(&self.machine);
-        if std::mem::replace(&mut self.settings, stamp) == stamp {
-            return;
+    /// Recovers Console turns, and discards what excluded runs have left. Each failure is told of once.
+    fn tend_runs(&mut self) {
+        let recovery = turns::recover(&self.machine, &self.archive);
+        let recovery = recovery.iter().map(|error| format!("a Console turn cannot be recovered: {error}"));
+        let removal = self.machine.discard_excluded_runs().err().map(|error| error.to_string());
+        let errors: Vec<_> = recovery.chain(removal).collect();
+        for error in errors.iter().filter(|error| !self.run_troubles.contains(error)) {
+            self.handle.warn(error);
         }
-        let reopened = self.machine.reloaded().map_err(|error| error.to_string());
-        match reopened.and_then(|machine| machine.archive().map_err(|error| error.to_string())) {
-            Ok(archive) => self.archive = archive,
-            Err(error) => self.handle.tell(&News::Trouble(format!("{error}\nthe earlier settings stay in force"))),
-        }
+        self.run_troubles = errors;
     }
 }
 

@@ -17,7 +17,7 @@ pub(super) enum Likeness {
     Differs,
 }
 
-/// Whether the first and last chunks are still in place, which is enough for a file that only grew.
+/// Whether the first and last chunks are still in place, as they are in a file that only grew.
 pub(super) fn ends_match(chunks: &[Chunk], content: &mut dyn Content) -> io::Result<bool> {
     let mut buffer = Vec::new();
     for chunk in chunks.first().into_iter().chain(chunks.iter().skip(1).next_back()) {

@@ -39,7 +39,7 @@ impl<'w, 'a> Intake<'w, 'a> {
         let Some(source) = job.provider.source() else { return Ok(()) };
         let resumes = !full && job.before.is_some();
         let from = if resumes { worker.catalog.checkpoint(job.scope.key, &job.source.path)? } else { None };
-        let (trusts_growth, gaps, outcome) = (!full && job.has_only_grown(), Gaps::default(), Outcome::default());
+        let (trusts_growth, gaps, outcome) = (!full && job.defers_comparison(), Gaps::default(), Outcome::default());
         let mut intake = Self { worker, job, claims, trusts_growth, gaps, outcome, fatal: None };
 
         let read = catch_unwind(AssertUnwindSafe(|| source.read(&job.source.path, from.as_ref(), &mut intake)));
@@ -102,7 +102,10 @@ impl<'w, 'a> Intake<'w, 'a> {
             let chunks = self.worker.catalog.chunks(stream.key)?;
             let trusted = self.trusts_growth && stream.generation.origin == self.job.source.path;
             let likeness = match trusted && compare::ends_match(&chunks, content)? {
-                true => Likeness::Extends,
+                true => {
+                    self.outcome.is_unverified = true;
+                    Likeness::Extends
+                }
                 false => compare::likeness(&self.worker.catalog, &chunks, content)?,
             };
             if likeness == Likeness::Extends {

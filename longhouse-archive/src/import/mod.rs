@@ -20,6 +20,7 @@ use longhouse_core::Problem;
 use serde::{Deserialize, Serialize};
 
 use self::intake::{Claims, Intake};
+pub use self::plan::QUIET_PERIOD;
 use self::plan::{Plan, Survey};
 pub use self::rebuild::RebuildReport;
 pub(crate) use self::settle::settle;
@@ -58,6 +59,9 @@ pub struct SyncReport {
     pub known_problems: Vec<Problem>,
     /// True if nothing was imported, because another process was writing for longer than our patience.
     pub busy: bool,
+    /// Why nothing was imported, if the excluded folders are unknown.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub paused: Option<String>,
 }
 
 /// How far an import or a rebuild has come, in bytes of evidence.
@@ -80,6 +84,10 @@ impl Archive {
 
     /// Like [`sync`](Self::sync), with options and word of its progress.
     pub fn sync_with(&mut self, options: &SyncOptions, mut progress: impl FnMut(Progress)) -> Result<SyncReport> {
+        self.catalog.require_in_place()?;
+        if let Some(cause) = self.refresh_exclusions()? {
+            return Ok(SyncReport { paused: Some(cause), ..SyncReport::default() });
+        }
         let machine = self.catalog.local_machine()?;
         let make_plan = || {
             Plan::new(&self.catalog, machine.as_ref(), Survey::take(&self.registry, machine.is_some()), options.full)

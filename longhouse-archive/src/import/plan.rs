@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::io::ErrorKind;
 use std::sync::{Mutex, PoisonError};
 use std::thread;
+use std::time::Duration;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use jiff::Timestamp;
@@ -13,10 +14,15 @@ use longhouse_core::{Discovery, MachineId, Problem, Provider, Registry, Source, 
 use super::SyncReport;
 use super::projector::projection_version;
 use crate::error::{Error, Result};
-use crate::store::{Catalog, Scope};
+use crate::store::{Catalog, Scope, Seen};
 
 /// File times move in ticks of up to 10 ms, so a write just after ours can leave the stamp as it was.
 const CLOCK_TICK_NS: i128 = 20_000_000;
+/// A file of up to this size is compared whole with what is kept, each time that it changes.
+const SMALL_FILE_BYTES: u64 = 16 << 20;
+/// While a file of over 16 MiB grows, a sync reads only its ends. The first sync after it has been left alone for
+/// this long compares all of it, and so finds a rewrite in its middle.
+pub const QUIET_PERIOD: Duration = Duration::from_secs(10);
 
 /// What each provider has on disk.
 pub(super) struct Survey<'a> {
@@ -55,10 +61,16 @@ pub(super) struct Job<'a> {
     pub(super) before: Option<Stamp>,
     /// The stamp to store. One that is too young to trust is made to differ at the next sync.
     pub(super) after: Stamp,
+    is_quiet: bool,
 }
 
 impl Job<'_> {
-    pub(super) fn has_only_grown(&self) -> bool {
+    /// Whether to take it for an append once the ends match, and leave the middle for later.
+    pub(super) fn defers_comparison(&self) -> bool {
+        self.has_only_grown() && self.source.stamp.size > SMALL_FILE_BYTES && !self.is_quiet
+    }
+
+    fn has_only_grown(&self) -> bool {
         self.before
             .is_some_and(|before| before.inode == self.source.stamp.inode && before.size < self.source.stamp.size)
     }
@@ -92,15 +104,12 @@ struct ProviderPlan<'a> {
 
 impl<'a> Plan<'a> {
     pub(super) fn new(catalog: &Catalog, machine: Option<&MachineId>, survey: Survey<'a>, full: bool) -> Result<Self> {
-        let scopes = catalog.scopes()?;
+        let (scopes, taken_at) = (catalog.scopes()?, survey.taken_at);
         let plan = |(provider, found): (&'a Provider, Discovery)| {
             let scope = scopes.iter().find(|scope| Some(&scope.machine) == machine && scope.provider == *provider.id());
-            ProviderPlan::new(catalog, provider, scope.cloned(), found, full)
+            ProviderPlan::new(catalog, provider, scope.cloned(), found, taken_at, full)
         };
-        Ok(Self {
-            taken_at: survey.taken_at,
-            providers: survey.providers.into_iter().map(plan).collect::<Result<_>>()?,
-        })
+        Ok(Self { taken_at, providers: survey.providers.into_iter().map(plan).collect::<Result<_>>()? })
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -126,7 +135,8 @@ impl<'a> Plan<'a> {
                 if (self.taken_at.as_nanosecond() - i128::from(after.changed_ns)).abs() < CLOCK_TICK_NS {
                     after.changed_ns = 0;
                 }
-                Job { provider: plan.provider, scope: scope.clone(), source, before: *before, after }
+                let is_quiet = is_quiet(source.stamp, self.taken_at);
+                Job { provider: plan.provider, scope: scope.clone(), source, before: *before, after, is_quiet }
             }));
         }
         jobs.sort_by_key(|job| Reverse(job.source.stamp.modified_ns));
@@ -155,6 +165,7 @@ impl<'a> ProviderPlan<'a> {
         provider: &'a Provider,
         scope: Option<Scope>,
         found: Discovery,
+        now: Timestamp,
         full: bool,
     ) -> Result<Self> {
         let (mut known, problems) = match &scope {
@@ -174,8 +185,10 @@ impl<'a> ProviderPlan<'a> {
 
         let count = sources.len();
         let with_stamps = sources.into_iter().map(|source| (known.remove(source.path.as_str()), source));
-        let changed = with_stamps.filter(|(before, source)| full || *before != Some(source.stamp));
-        let changed = changed.map(|(before, source)| (source, before)).collect();
+        let is_settled = |seen: &Seen, stamp| seen.stamp == stamp && !(seen.is_unverified && is_quiet(stamp, now));
+        let changed =
+            with_stamps.filter(|(before, source)| full || !before.is_some_and(|seen| is_settled(&seen, source.stamp)));
+        let changed = changed.map(|(before, source)| (source, before.map(|seen| seen.stamp))).collect();
         // A source can also be out of sight: in an unreadable folder, or under a root that another shell named.
         let is_gone = |path: &Utf8PathBuf| {
             path.metadata().is_err_and(|error| matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory))
@@ -212,4 +225,9 @@ impl<'a> ProviderPlan<'a> {
         }
         Ok(())
     }
+}
+
+/// A time far ahead of the clock counts too, or such a file would never be compared.
+fn is_quiet(stamp: Stamp, now: Timestamp) -> bool {
+    (now.as_nanosecond() - i128::from(stamp.modified_ns)).unsigned_abs() >= QUIET_PERIOD.as_nanos()
 }

@@ -1,6 +1,6 @@
 //! Keeping what another machine has shipped, by the same path as an import.
 
-use longhouse_core::{MachineId, Provider, Stamp};
+use longhouse_core::{MachineId, Provider};
 
 use super::SyncReport;
 use super::append::{Appender, Failure};
@@ -10,7 +10,7 @@ use crate::Archive;
 use crate::error::{Error, Result};
 use crate::evidence::Packer;
 use crate::shipping::{Parcel, Shipment};
-use crate::store::{Catalog, Chunk, Generation, Scope};
+use crate::store::{Catalog, Chunk, Generation, Scope, Seen};
 
 /// Stands for all of another machine's sources, which only that machine can see.
 const REMOTE_SOURCE: &str = "";
@@ -74,7 +74,7 @@ impl Receiver<'_> {
         if let Some(cwd) = &manifest.cwd {
             catalog.set_project(&scope.machine, cwd, manifest.project.as_deref())?;
         }
-        catalog.put_source(scope.key, REMOTE_SOURCE.into(), Stamp::default(), None)?;
+        catalog.put_source(scope.key, REMOTE_SOURCE.into(), Seen::default(), None)?;
         catalog.set_holding(scope.key, REMOTE_SOURCE.into(), &manifest.native_id, manifest.present)?;
         // A choice made here stands until the other machine makes a new one.
         let before = catalog.set_shipped(session, parcel.complete.then_some(manifest.revision), &manifest.choices)?;

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::mpsc::Sender;
 
-use longhouse_core::{Checkpoint, NativeId, Problem, ProviderId, Stamp};
+use longhouse_core::{Checkpoint, NativeId, Problem, ProviderId};
 
 use super::plan::Job;
 use super::settle::settle;
@@ -13,7 +13,7 @@ use crate::evidence::Packed;
 use crate::index::{self, Batch};
 use crate::privacy::Gate;
 use crate::store::{
-    Catalog, Chunk, ChunkKey, Generation, PendingResponse, Projection, Scope, SessionKey, Stream, StreamKey,
+    Catalog, Chunk, ChunkKey, Generation, PendingResponse, Projection, Scope, Seen, SessionKey, Stream, StreamKey,
 };
 
 /// The most evidence that a kill can cost an import.
@@ -59,6 +59,8 @@ pub(super) struct Outcome {
     pub(super) saw_everything: bool,
     /// Whether to read it again at the next sync even if it has not changed.
     pub(super) retry: bool,
+    /// Whether the middle of what was kept has yet to be compared with it.
+    pub(super) is_unverified: bool,
     pub(super) problem: Option<String>,
     pub(super) gaps: Option<String>,
     pub(super) new_bytes: u64,
@@ -195,8 +197,12 @@ impl<'w> Writer<'w> {
         self.report.sources_read += 1;
         self.advance(job.bytes().saturating_sub(outcome.new_bytes));
 
-        let stamp = if outcome.retry { Stamp::default() } else { job.after };
-        catalog.put_source(scope, path, stamp, outcome.checkpoint.as_ref())?;
+        let seen = if outcome.retry {
+            Seen::default()
+        } else {
+            Seen { stamp: job.after, is_unverified: outcome.is_unverified }
+        };
+        catalog.put_source(scope, path, seen, outcome.checkpoint.as_ref())?;
         if outcome.saw_everything && job.before.is_some() {
             catalog.release_all(scope, path)?;
         }

@@ -1,14 +1,23 @@
 //! Folders whose sessions are not kept.
 
-use std::collections::BTreeSet;
+use std::fmt;
 
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8PathBuf;
 use longhouse_core::{Facts, NativeId, Relation};
 
+use super::ExcludedFolders;
 use crate::Archive;
-use crate::error::Result;
-use crate::files::resolve;
+use crate::error::{Error, Result};
 use crate::store::{Catalog, ScopeKey, SessionKey};
+
+/// Gives the folders that are excluded now, or else says why they are unknown.
+pub(crate) struct ExclusionSource(Box<dyn Fn() -> Result<ExcludedFolders, String> + Send>);
+
+impl fmt::Debug for ExclusionSource {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("ExclusionSource")
+    }
+}
 
 impl Archive {
     /// Sets the absolute folders in and under which this machine's sessions are not imported. The archive
@@ -17,13 +26,39 @@ impl Archive {
     /// Sessions that it already holds are hidden and gain nothing more, but only [`forget`](Self::forget)
     /// removes them. Once a folder is left out of the list, the next sync imports what it passed over.
     pub fn exclude(&mut self, folders: &[Utf8PathBuf]) -> Result<()> {
-        let folders: BTreeSet<_> = folders.iter().map(|folder| resolve("/".into(), folder)).collect();
-        if folders == self.catalog.excluded_folders()? {
+        self.set_excluded(&ExcludedFolders::new(folders.iter().cloned()))
+    }
+
+    /// Has `source` say what to [`exclude`](Self::exclude): now, and again before each sync and each
+    /// shipment. While it gives an error, nothing is imported or shipped.
+    pub fn follow_exclusions(
+        &mut self,
+        source: impl Fn() -> Result<ExcludedFolders, String> + Send + 'static,
+    ) -> Result<()> {
+        self.exclusions = Some(ExclusionSource(Box::new(source)));
+        match self.refresh_exclusions() {
+            // It can still be read. A sync or a shipment tries again, and fails.
+            Err(Error::Unwritable(_)) => Ok(()),
+            refreshed => refreshed.map(drop),
+        }
+    }
+
+    /// Returns why the excluded folders are unknown, if they are.
+    pub(crate) fn refresh_exclusions(&self) -> Result<Option<String>> {
+        match self.exclusions.as_ref().map(|source| source.0()) {
+            Some(Ok(excluded)) => self.set_excluded(&excluded).map(|()| None),
+            Some(Err(cause)) => Ok(Some(cause)),
+            None => Ok(None),
+        }
+    }
+
+    fn set_excluded(&self, excluded: &ExcludedFolders) -> Result<()> {
+        if excluded.folders == self.catalog.excluded_folders()? {
             return Ok(());
         }
         let _lock = self.catalog.lock()?;
         self.catalog.write(|| {
-            self.catalog.set_excluded_folders(&folders)?;
+            self.catalog.set_excluded_folders(&excluded.folders)?;
             Gate::new(&self.catalog)?.bury_the_rest()
         })
     }
@@ -35,7 +70,7 @@ impl Archive {
 /// put together, and are removed when the import ends.
 pub(crate) struct Gate<'a> {
     catalog: &'a Catalog,
-    folders: BTreeSet<Utf8PathBuf>,
+    folders: ExcludedFolders,
     /// With nothing excluded and nothing forgotten, it costs nothing.
     open: bool,
     /// Sessions after this one came with this import.
@@ -44,7 +79,7 @@ pub(crate) struct Gate<'a> {
 
 impl<'a> Gate<'a> {
     pub(crate) fn new(catalog: &'a Catalog) -> Result<Self> {
-        let folders = catalog.excluded_folders()?;
+        let folders = ExcludedFolders::exactly(catalog.excluded_folders()?);
         let open = folders.is_empty() && !catalog.has_tombstones()?;
         Ok(Self { catalog, folders, open, newest: catalog.newest_session()? })
     }
@@ -58,7 +93,7 @@ impl<'a> Gate<'a> {
         if let Some(parent) = parent.filter(|parent| parent.relation == Relation::Subagent) {
             self.catalog.bury_with_parent(scope, session, &parent.native_id)?;
         }
-        if let Some(folder) = facts.and_then(|facts| self.folder_over(facts.cwd.as_deref()?)) {
+        if let Some(folder) = facts.and_then(|facts| self.folders.folder_over(facts.cwd.as_deref()?.into())) {
             self.catalog.bury_unseen(scope, session, folder)?;
         }
         Ok(!self.catalog.is_forgotten(scope, session)?)
@@ -80,14 +115,11 @@ impl<'a> Gate<'a> {
     fn bury_the_rest(&self) -> Result<()> {
         if !self.folders.is_empty() {
             for (session, cwd) in self.catalog.local_cwds()? {
-                self.folder_over(&cwd).map_or(Ok(()), |folder| self.catalog.bury(session, Some(folder)))?;
+                if let Some(folder) = self.folders.folder_over(cwd.as_str().into()) {
+                    self.catalog.bury(session, Some(folder))?;
+                }
             }
         }
         self.catalog.bury_subagents()
-    }
-
-    fn folder_over(&self, cwd: &str) -> Option<&Utf8Path> {
-        let cwd = resolve("".into(), cwd.into());
-        self.folders.iter().map(Utf8PathBuf::as_path).find(|folder| cwd.starts_with(folder))
     }
 }

@@ -1,10 +1,12 @@
 //! The owner's choices about what is shown and what is kept. They outlast syncs and rebuilds.
 
 mod exclusion;
+mod folders;
 mod forget;
 mod inheritance;
 
-pub(crate) use self::exclusion::Gate;
+pub(crate) use self::exclusion::{ExclusionSource, Gate};
+pub use self::folders::ExcludedFolders;
 pub use self::forget::Forgotten;
 use crate::error::Result;
 use crate::{Archive, Session};

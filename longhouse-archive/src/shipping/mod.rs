@@ -7,6 +7,7 @@
 //! 4. The sender packs what follows, and the receiver checks and keeps it: [`Archive::pack`], [`Archive::receive`].
 //!    Steps 3 and 4 repeat until each [`Parcel`] is complete.
 
+mod clearance;
 mod pack;
 mod wire;
 
@@ -17,10 +18,11 @@ use camino::Utf8PathBuf;
 use longhouse_core::{MachineId, NativeId, Part, ProviderId, SessionId};
 use serde::{Deserialize, Serialize};
 
+use self::clearance::{Clearance, clearance};
 pub use self::wire::{MAX_SHIPMENT_BYTES, Parcel, Shipment};
 use crate::error::{Error, Result};
 use crate::store::{Generation, SessionKey};
-use crate::{Archive, Revision, Session};
+use crate::{Archive, ExcludedFolders, Revision, Session};
 
 /// Longer than any read of an archive takes.
 const READERS_GRACE: Duration = Duration::from_secs(600);
@@ -58,6 +60,9 @@ impl Inventory {
 pub struct Backlog {
     /// Sessions that are new or changed, newest activity first. None is in an excluded folder.
     pub changed: Vec<SessionId>,
+    /// Sessions that are new or changed, and stay here because they may be in an excluded folder:
+    /// their own folder is unknown, or the excluded ones are.
+    pub held_back: Vec<SessionId>,
     /// Sessions that it holds, and that were forgotten here.
     pub forgotten: Vec<SessionId>,
 }
@@ -131,22 +136,34 @@ impl Archive {
 
     /// How this machine's sessions differ from what a receiver holds.
     pub fn backlog(&self, theirs: &Inventory) -> Result<Backlog> {
+        let exclusions_are_known = self.refresh_exclusions()?.is_none();
         self.catalog.snapshot(|| {
-            let machine = self.machine_id()?;
-            let is_due = |(id, revision): &(SessionId, Revision)| {
-                theirs.sessions.get(id) != Some(&Some(*revision)) && !theirs.forgotten.contains(id)
-            };
+            let (machine, excluded) = (self.machine_id()?, ExcludedFolders::exactly(self.catalog.excluded_folders()?));
             let is_held = |id: &SessionId| theirs.sessions.contains_key(id) && !theirs.forgotten.contains(id);
-            Ok(Backlog {
-                changed: self.catalog.shippable(&machine)?.into_iter().filter(is_due).map(|(id, _)| id).collect(),
-                forgotten: self.forgotten(&machine)?.into_iter().filter(is_held).collect(),
-            })
+            let forgotten = self.forgotten(&machine)?.into_iter().filter(is_held).collect();
+            let mut backlog = Backlog { forgotten, ..Backlog::default() };
+            for (id, revision, key) in self.catalog.shippable(&machine)? {
+                if theirs.sessions.get(&id) == Some(&Some(revision)) || theirs.forgotten.contains(&id) {
+                    continue;
+                }
+                match clearance(&self.catalog, &excluded, key)? {
+                    Clearance::Clear if exclusions_are_known => backlog.changed.push(id),
+                    Clearance::Clear | Clearance::FolderUnknown => backlog.held_back.push(id),
+                    Clearance::Excluded => {}
+                }
+            }
+            Ok(backlog)
         })
     }
 
-    /// Whether anything of a session may leave this machine: it is imported, and neither excluded nor forgotten.
+    /// Whether anything of a session may leave this machine: it is imported, not forgotten, and known
+    /// to be outside the excluded folders.
     pub fn may_ship(&self, session: &Session) -> Result<bool> {
-        Ok(session.key != SessionKey::NONE && !self.catalog.is_forgotten(session.scope, &session.summary.native_id)?)
+        if session.key == SessionKey::NONE || self.catalog.is_forgotten(session.scope, &session.summary.native_id)? {
+            return Ok(false);
+        }
+        let excluded = ExcludedFolders::exactly(self.catalog.excluded_folders()?);
+        Ok(clearance(&self.catalog, &excluded, session.key)? == Clearance::Clear)
     }
 
     /// All that it takes to restore a session elsewhere: itself, its subagents, and those that it was forked from.

@@ -5,12 +5,13 @@ use std::num::NonZeroU32;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use longhouse_core::Environment;
-use longhouse_store::Database;
+use longhouse_store::{Database, has_foreign_log, remove_log};
 
 use super::blobs::Shelf;
 use crate::FILE_NAME;
 use crate::error::{Error, Result};
 use crate::export::create_private;
+use crate::lock::WriterLock;
 
 /// One of the people whose archives share a store.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -73,11 +74,26 @@ impl Location {
         match &self.catalog {
             Place::Server(url) => Ok(Database::postgres(url)?),
             Place::File(path) => match create_private(path).map(drop) {
-                Ok(()) | Err(Error::Exists(_)) => Ok(Database::sqlite(path)?),
+                Ok(()) | Err(Error::Exists(_)) => {
+                    remove_foreign_log(path)?;
+                    Ok(Database::sqlite(path)?)
+                }
                 Err(error) => Err(error),
             },
         }
     }
+}
+
+/// A backup that was put in the archive's place has the old archive's log beside it.
+fn remove_foreign_log(path: &Utf8Path) -> Result<()> {
+    if has_foreign_log(path) {
+        let _lock = WriterLock::wait(Some(path))?;
+        // Whoever had the lock may have removed it, and begun a log of this file's own.
+        if has_foreign_log(path) {
+            remove_log(path);
+        }
+    }
+    Ok(())
 }
 
 impl fmt::Debug for Location {

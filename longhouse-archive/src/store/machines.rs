@@ -65,14 +65,14 @@ impl Catalog {
     }
 
     /// The sessions that may leave a machine: all but the excluded and the forgotten. Newest activity first.
-    pub(crate) fn shippable(&self, machine: &MachineId) -> Result<Vec<(SessionId, Revision)>> {
+    pub(crate) fn shippable(&self, machine: &MachineId) -> Result<Vec<(SessionId, Revision, SessionKey)>> {
         let sql = format!(
-            "SELECT public_id, {REVISION} FROM sessions s WHERE scope IN ({MACHINE_SCOPES}) AND NOT remnant
+            "SELECT public_id, {REVISION}, s.id FROM sessions s WHERE scope IN ({MACHINE_SCOPES}) AND NOT remnant
              AND NOT EXISTS (SELECT 1 FROM tombstones WHERE (scope, native_id) = (s.scope, s.native_id))
              ORDER BY last_activity_at DESC NULLS LAST"
         );
         self.all(&sql, (self.owner, machine.as_str()), |row| {
-            Ok((SessionId::new(row.get::<String>(0)?), Revision(row.get(1)?)))
+            Ok((SessionId::new(row.get::<String>(0)?), Revision(row.get(1)?), row.get(2)?))
         })
     }
 

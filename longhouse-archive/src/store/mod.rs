@@ -40,8 +40,9 @@ pub(crate) use self::responses::PendingResponse;
 pub(crate) use self::scopes::Scope;
 pub(crate) use self::segments::{Block, Segment};
 pub(crate) use self::sessions::Description;
+pub(crate) use self::sources::Seen;
 pub(crate) use self::streams::{Chunk, Generation, Piece, Stream};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::lock::WriterLock;
 
 macro_rules! key {
@@ -94,7 +95,25 @@ impl Catalog {
             confined_to: None,
         };
         catalog.migrate()?;
+        catalog.db.track_log();
         Ok(catalog)
+    }
+
+    /// One with no sessions and no file, for reading.
+    pub(crate) fn empty() -> Result<Self> {
+        let (location, owner) = (Location::folder("".into()), Owner::FIRST.number().into());
+        let catalog = Self { db: Database::in_memory()?, location, owner };
+        catalog.db.migrate(schema::NAME, schema::MIGRATIONS, || catalog.name_this_machine())?;
+        catalog.run("UPDATE machines SET id = 'unknown'", ())?;
+        Ok(catalog)
+    }
+
+    pub(crate) fn is_read_only(&self) -> bool {
+        self.db.is_read_only()
+    }
+
+    pub(crate) fn require_in_place(&self) -> Result<()> {
+        if self.db.is_replaced() { Err(Error::Replaced(self.location.name().into())) } else { Ok(()) }
     }
 
     /// A connection for another thread. It sees what has been committed.
@@ -127,6 +146,7 @@ impl Catalog {
 
     /// Makes changes that land together or not at all. `change` may [`commit_so_far`](Self::commit_so_far).
     pub(crate) fn write<T>(&self, change: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.require_in_place()?;
         self.db.write(self.owner, || {
             if self.db.file().is_none() {
                 let sql = "INSERT INTO versions VALUES (?, 1) ON CONFLICT (owner) DO UPDATE SET version = versions.version + 1";
@@ -137,6 +157,7 @@ impl Catalog {
     }
 
     pub(crate) fn commit_so_far(&self) -> Result<()> {
+        self.require_in_place()?;
         Ok(self.db.commit_so_far(self.owner)?)
     }
 

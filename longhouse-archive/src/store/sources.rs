@@ -7,14 +7,24 @@ use longhouse_core::{Checkpoint, NativeId, Problem, Stamp};
 use super::{Catalog, ScopeKey};
 use crate::error::Result;
 
+/// How a source was when it was last read.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Seen {
+    pub(crate) stamp: Stamp,
+    /// Whether it had grown, and only the ends of what was kept were compared with it. This is stored as
+    /// the sign of `changed_ns`, which no file has below zero.
+    pub(crate) is_unverified: bool,
+}
+
 impl Catalog {
     /// By path. The key is a `String` because hashing a path walks its components.
-    pub(crate) fn sources(&self, scope: ScopeKey) -> Result<HashMap<String, Stamp>> {
+    pub(crate) fn sources(&self, scope: ScopeKey) -> Result<HashMap<String, Seen>> {
         self.all("SELECT path, inode, size, modified_ns, changed_ns FROM sources WHERE scope = ?", [scope], |row| {
             let mut stamp = Stamp::default();
             (stamp.inode, stamp.size) = (row.get(1)?, row.get(2)?);
-            (stamp.modified_ns, stamp.changed_ns) = (row.get(3)?, row.get(4)?);
-            Ok((row.get(0)?, stamp))
+            let changed_ns: i64 = row.get(4)?;
+            (stamp.modified_ns, stamp.changed_ns) = (row.get(3)?, changed_ns.saturating_abs());
+            Ok((row.get(0)?, Seen { stamp, is_unverified: changed_ns < 0 }))
         })
     }
 
@@ -27,16 +37,17 @@ impl Catalog {
         &self,
         scope: ScopeKey,
         path: &Utf8Path,
-        stamp: Stamp,
+        Seen { stamp, is_unverified }: Seen,
         checkpoint: Option<&Checkpoint>,
     ) -> Result<()> {
         let Stamp { inode, size, .. } = stamp;
+        let changed_ns = if is_unverified { stamp.changed_ns.saturating_neg() } else { stamp.changed_ns };
         self.run(
             "INSERT INTO sources (scope, path, inode, size, modified_ns, changed_ns, checkpoint)
              VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)
              ON CONFLICT (scope, path) DO UPDATE
              SET inode = ?3, size = ?4, modified_ns = ?5, changed_ns = ?6, checkpoint = ?7",
-            (scope, path.as_str(), inode, size, stamp.modified_ns, stamp.changed_ns, checkpoint.map(|kept| &kept.0)),
+            (scope, path.as_str(), inode, size, stamp.modified_ns, changed_ns, checkpoint.map(|kept| &kept.0)),
         )
         .map(drop)
     }

@@ -75,6 +75,14 @@ impl Catalog {
         self.all(&sql, [self.owner], |row| Ok((row.get(0)?, row.get(1)?)))
     }
 
+    /// A session's folder, and the session whose subagent it is, if that is in the archive.
+    pub(crate) fn folder_and_spawner(&self, session: SessionKey) -> Result<(Option<String>, Option<SessionKey>)> {
+        let sql = "SELECT nullif(s.cwd, ''), p.id FROM sessions s
+                   LEFT JOIN sessions p ON s.subagent AND p.scope = s.scope AND p.native_id = s.parent_native_id
+                   WHERE s.id = ?";
+        self.one(sql, [session], |row| Ok((row.get(0)?, row.get(1)?)))
+    }
+
     /// Every session made from now on has a greater key.
     pub(crate) fn newest_session(&self) -> Result<SessionKey> {
         self.one("SELECT coalesce(max(id), 0) FROM sessions", (), |row| row.get(0))

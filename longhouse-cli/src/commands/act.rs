@@ -2,6 +2,7 @@
 
 use std::io::{self, Read};
 
+use longhouse_agent::Service;
 use longhouse_agent::service::Reply;
 use longhouse_control::{Acted, random_uuid};
 use longhouse_core::RequestId;
@@ -65,6 +66,10 @@ impl Target {
     fn act(&self, context: &Context, command: Command, route: &str, fields: Value) -> Outcome {
         if let Some(host) = &context.host {
             return report(context, &self.order(host, route, fields)?);
+        }
+        if command.stops() {
+            let stop = async |service: &Service| service.act(&self.id, command.clone(), self.request()).await;
+            return report(context, &context.despite_damage(stop)?);
         }
         let service = context.service()?;
         report(context, &block_on(async { Ok(service.act(&self.id, command, self.request()).await?) })?)

@@ -153,6 +153,9 @@ pub(crate) fn ship(context: &Context) -> Outcome {
             output::print(&format!("Shipped {} to {}.\n", units::several(shipped.sessions, "session"), connection.url))?
         }
     }
+    for id in &shipped.held_back {
+        output::warn(&format!("{id} is held back: its folder is unknown, and may be an excluded one"));
+    }
     shipped.refused.iter().for_each(|(id, cause)| output::warn(&format!("{id}: {cause}")));
     match shipped.refused.len() {
         0 => Ok(()),

@@ -230,7 +230,15 @@ impl Cli {
         match command {
             Command::Demo(args) => demo::run(&self.globals, &args),
             Command::Doctor => doctor::run(&self.globals),
-            command => command.run(&context()?),
+            command => {
+                let context = context()?;
+                let outcome = command.run(&context);
+                // The command may have ended a run, or one may have ended since the last.
+                if let Err(error) = context.machine.discard_excluded_runs() {
+                    crate::output::warn(&error.to_string());
+                }
+                outcome
+            }
         }
     }
 }

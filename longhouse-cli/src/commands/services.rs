@@ -30,6 +30,9 @@ pub(crate) fn run(context: &Context) -> Outcome {
     };
     health.client = Some(context.machine.build().clone());
     health.adapters.iter().for_each(|adapter| context::warn_of(&adapter.availability.problems));
+    if let Some(error) = &health.settings_error {
+        output::warn(&format!("{error}\nnothing is imported until this is corrected"));
+    }
     if context.json {
         return Ok(output::json(&health)?);
     }

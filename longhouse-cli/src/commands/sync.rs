@@ -4,7 +4,7 @@ use longhouse_archive::{SyncOptions, SyncReport};
 use serde_json::json;
 
 use crate::context::{self, Context};
-use crate::failure::Outcome;
+use crate::failure::{Failure, Outcome};
 use crate::output;
 use crate::output::units::{self, several};
 
@@ -25,6 +25,9 @@ pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
             .inspect(|report: &SyncReport| context::warn_of(&report.problems))?,
         None => here(context, args)?,
     };
+    if let Some(cause) = report.paused {
+        return Err(Failure::failed(cause).hint("nothing is imported until the settings are corrected"));
+    }
     Ok(if context.json { output::json(&report) } else { output::print(&summary(&report)) }?)
 }
 

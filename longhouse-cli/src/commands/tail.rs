@@ -49,9 +49,10 @@ fn here(context: &Context, args: &Args, print: impl Fn(&[Event]) -> io::Result<(
     if !args.follow {
         return Ok(());
     }
+    let mut told = None;
     loop {
         thread::sleep(POLL);
-        context.catch_up(&mut archive)?;
+        context.keep_up(&mut archive, &mut told)?;
         print(&follower.poll(&archive)?)?;
     }
 }

@@ -3,14 +3,14 @@ use std::time::Duration;
 
 use crossterm::event::{self, Event, KeyCode, KeyEvent, KeyModifiers};
 use longhouse_agent::Service;
-use longhouse_agent::service::{DEFAULT_WALL_ROWS, Status};
+use longhouse_agent::service::{self, DEFAULT_WALL_ROWS, Status};
 use longhouse_archive::{Archive, Filter};
 use longhouse_host::client::Client;
 
 use crate::context::{Context, block_on};
 use crate::failure::Outcome;
 use crate::filter::FilterArgs;
-use crate::library::{Library, filter_fields};
+use crate::library::{Remote, filter_fields};
 use crate::output::{self, Screen, status, style};
 
 const REFRESH: Duration = Duration::from_millis(500);
@@ -27,53 +27,70 @@ pub(crate) struct Args {
 struct Wall<'a> {
     context: &'a Context,
     source: Source<'a>,
-    library: Box<dyn Library>,
     filter: Filter,
+    /// Why the archive was last behind.
+    told: Option<String>,
 }
 
 enum Source<'a> {
     Here(Service, Box<Archive>),
-    Host(&'a Client),
+    /// This machine's runs alone, since its archive has failed.
+    Runs(Service),
+    Host(&'a Client, Remote),
 }
 
 pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
     let filter = args.filter.filter(context.machine.registry(), DEFAULT_WALL_ROWS)?;
-    let library = context.library()?;
+    let here = || Ok(Source::Here(Service::new(context.machine.clone())?, Box::new(context.machine.archive()?)));
     let source = match &context.host {
-        Some(host) => Source::Host(host),
-        None => Source::Here(Service::new(context.machine.clone())?, Box::new(context.open()?)),
+        Some(host) => Source::Host(host, Remote::new(host.clone())),
+        None => here().or_else(|failure| runs_alone(context, failure))?,
     };
-    let mut wall = Wall { context, source, library, filter };
+    let mut wall = Wall { context, source, filter, told: None };
     let has_terminal = io::stdin().is_terminal() && io::stdout().is_terminal() && io::stderr().is_terminal();
     block_on(async {
         match args.live {
-            false => wall.print(&wall.rows().await?),
+            false => {
+                let rows = wall.refresh().await?;
+                wall.print(&rows)
+            }
             true if has_terminal && !context.json => wall.fill_screen().await,
             true => wall.print_changes().await,
         }
     })
 }
 
+fn runs_alone<'a>(context: &Context, failure: service::Error) -> Outcome<Source<'a>> {
+    if failure.is_storage_failure() { context.without_archive(&failure).map(Source::Runs) } else { Err(failure.into()) }
+}
+
 impl Wall<'_> {
     async fn refresh(&mut self) -> Outcome<Vec<Status>> {
-        if let Source::Here(_, archive) = &mut self.source {
-            self.context.catch_up(archive)?;
+        loop {
+            let rows = match &mut self.source {
+                Source::Host(host, _) => return Ok(host.get("/api/wall", &filter_fields(&self.filter))?),
+                Source::Runs(service) => return Ok(service.wall(&self.filter).await?),
+                Source::Here(service, archive) => match self.context.keep_up(archive, &mut self.told) {
+                    Ok(()) => service.wall(&self.filter).await,
+                    Err(failure) => Err(failure.into()),
+                },
+            };
+            match rows {
+                Ok(rows) => return Ok(rows),
+                Err(failure) => self.source = runs_alone(self.context, failure)?,
+            }
         }
-        self.rows().await
-    }
-
-    async fn rows(&self) -> Outcome<Vec<Status>> {
-        Ok(match &self.source {
-            Source::Here(service, _) => service.wall(&self.filter).await?,
-            Source::Host(host) => host.get("/api/wall", &filter_fields(&self.filter))?,
-        })
     }
 
     fn text(&self, rows: &[Status]) -> Outcome<String> {
         if rows.is_empty() {
-            Ok("Nothing waits, runs or ran lately.\n".into())
-        } else {
-            status::wall(&*self.library, rows)
+            return Ok("Nothing waits, runs or ran lately.\n".into());
+        }
+        let without_archive = || status::wall(&Archive::empty(self.context.machine.registry().clone())?, rows);
+        match &self.source {
+            Source::Here(_, archive) => status::wall(&**archive, rows).or_else(|_| without_archive()),
+            Source::Runs(_) => without_archive(),
+            Source::Host(_, library) => status::wall(library, rows),
         }
     }
 

@@ -6,7 +6,7 @@ use longhouse_host::link::Uplink;
 use serde_json::json;
 
 use crate::context::{Context, warn_of};
-use crate::failure::{Failure, Outcome, Status};
+use crate::failure::{Failure, Outcome, REOPEN, Status};
 use crate::output::{self, units};
 
 #[derive(clap::Args, Debug)]
@@ -47,6 +47,7 @@ fn print(context: &Context, news: &News) -> Outcome {
             output::warn(trouble);
             return Ok(());
         }
+        News::Stopped(cause) => return Err(Failure::failed(cause).hint(REOPEN)),
         _ => return Ok(()),
     };
     warn_of(&report.problems);

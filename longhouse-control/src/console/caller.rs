@@ -18,7 +18,7 @@ use crate::helper::MONITOR;
 use crate::{Control, Error, Result, claims, driver, store};
 
 /// How many monitors one follower starts before it gives up on them.
-const MAX_RECOVERIES: u32 = 3;
+pub(super) const MAX_RECOVERIES: u32 = 3;
 
 /// A turn that is claimed. Dropping this ends nothing.
 pub struct Turn {
@@ -28,6 +28,7 @@ pub struct Turn {
     output: Output,
     unread: VecDeque<Progress>,
     recoveries: u32,
+    _held: File,
 }
 
 impl Control {
@@ -52,6 +53,7 @@ impl Control {
         };
         let folder = Folder::of(&self.store, &order.run);
         store::make_folder(&folder.0)?;
+        let held = folder.hold()?;
         let claim = loop {
             let lock = folder.try_lock()?;
             match (folder.claim()?, lock) {
@@ -74,7 +76,15 @@ impl Control {
             return Err(Error::refused("request_conflict", reason));
         }
         let output = Output::open(console, &claim)?;
-        Ok(Turn { control: self.clone(), folder, request_id, output, unread: VecDeque::new(), recoveries: 0 })
+        Ok(Turn {
+            control: self.clone(),
+            folder,
+            request_id,
+            output,
+            unread: VecDeque::new(),
+            recoveries: 0,
+            _held: held,
+        })
     }
 
     /// Starts a monitor for each unfinished turn that has lost its own. No prompt is ever sent again.

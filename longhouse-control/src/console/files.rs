@@ -2,6 +2,7 @@
 //!
 //! ```text
 //! monitor.lock   held by whoever is claiming or monitoring the turn
+//! readers.lock   shared by those who follow it
 //! order.json     what the caller asked for
 //! claim.json     once this exists, the provider is never started again
 //! input/         the prompt and private files; deleted at the end
@@ -21,12 +22,13 @@ use serde::{Deserialize, Serialize};
 use super::request::Choices;
 use super::{Thread, TurnResult};
 use crate::store::{self, Durability, LOG, Store};
-use crate::{Error, ProcessIdentity, Result};
+use crate::{Error, ProcessIdentity, Result, discard};
 
 /// How long an ended turn, and so its request id, is remembered.
 const KEPT_FOR: Duration = Duration::from_hours(7 * 24);
 
 const LOCK: &str = "monitor.lock";
+const READERS: &str = "readers.lock";
 const ORDER: &str = "order.json";
 const CLAIM: &str = "claim.json";
 const INPUT: &str = "input";
@@ -89,6 +91,23 @@ impl Folder {
             Err(TryLockError::WouldBlock) => Ok(None),
             Err(TryLockError::Error(error)) => Err(Error::of(&self.0)(error)),
         }
+    }
+
+    /// Keeps the turn's output and reply from being discarded, for as long as the file is open.
+    pub(super) fn hold(&self) -> Result<File> {
+        let file = store::open_for_append(&self.0.join(READERS))?;
+        file.lock_shared().map_err(Error::of(&self.0))?;
+        Ok(file)
+    }
+
+    /// Removes the output and reply of a turn that is over, unless someone still follows it.
+    fn discard_content(&self, claim: &TurnClaim) -> Result<()> {
+        let readers = store::open_for_append(&self.0.join(READERS))?;
+        let (Ok(()), Some(mut result)) = (readers.try_lock(), self.result()?) else { return Ok(()) };
+        (result.reply, result.cause) = (None, result.cause.map(|_| discard::NOT_KEPT.into()));
+        self.conclude(&result)?;
+        // The output goes last, since it shows that there is something to remove.
+        [&self.log(), &claim.errors, &claim.output].into_iter().try_for_each(|path| discard::remove(path))
     }
 
     pub(super) fn place(&self, order: &Order, prompt: &str) -> Result<()> {
@@ -175,4 +194,18 @@ impl Folder {
             fs::remove_dir_all(&self.0).ok();
         }
     }
+}
+
+/// The turns' share of [`discard_content`](crate::discard_content).
+pub(crate) fn discard_content(store: &Store, is_excluded: impl Fn(&Utf8Path) -> bool) -> Result<()> {
+    let mut outcome = Ok(());
+    for folder in Folder::all(store) {
+        if let Ok(Some(claim)) = folder.claim()
+            && is_excluded(&claim.order.cwd)
+            && claim.output.exists()
+        {
+            outcome = outcome.and(folder.discard_content(&claim));
+        }
+    }
+    outcome
 }

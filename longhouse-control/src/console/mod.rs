@@ -16,6 +16,7 @@ mod start;
 mod status;
 
 pub use self::caller::Turn;
+pub(crate) use self::files::discard_content;
 pub(crate) use self::monitor::main as monitor;
 pub use self::provider::{Console, Invocation, Progress, Report, Setting};
 pub use self::request::{MAX_PROMPT_BYTES, Thread, TurnOutcome, TurnRequest, TurnResult};

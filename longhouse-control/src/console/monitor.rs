@@ -45,7 +45,7 @@ pub(crate) fn main(drivers: Drivers, folder: &str) -> ExitCode {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         runtime.block_on(monitor(drivers, Folder(folder.into())))
     };
-    run().inspect_err(|error| eprintln!("{error}")).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+    run().inspect_err(|error| crate::log(error)).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
 }
 
 async fn monitor(drivers: Drivers, folder: Folder) -> Result<()> {
@@ -169,7 +169,7 @@ impl Monitor {
         if self.claim.confirmed && !gone && phase != self.phase {
             self.phase = phase;
             self.note(JournalEvent::Phase { phase });
-            self.folder.set_phase(phase).unwrap_or_else(|error| eprintln!("{error}"));
+            self.folder.set_phase(phase).unwrap_or_else(crate::log);
         }
         Ok(())
     }

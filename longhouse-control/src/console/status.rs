@@ -10,6 +10,7 @@ use longhouse_core::control::{
 use tokio::time::{Instant, sleep};
 
 use super::POLL;
+use super::caller::MAX_RECOVERIES;
 use super::files::Folder;
 use super::provider::NO_CONSOLE;
 use crate::claims::Claim;
@@ -78,12 +79,23 @@ impl Control {
         authorize(&self.turns_of(record), &self.turn_facts(record), command, Timestamp::now())?;
         claim.take().await?;
         let folder = Folder::of(&self.store, &record.run);
-        folder.ask_to_stop().or_else(|error| claim.release().and(Err(error)))?;
+        // On a full disk the request may not be written, nor the monitor's result.
+        if folder.ask_to_stop().is_err() {
+            process::end_all(&record.processes).await;
+        }
 
         let deadline = Instant::now() + STOP_PATIENCE;
+        let mut recoveries = 0;
         while !folder.is_over() {
-            if Instant::now() > deadline || self.recover(&folder).await.is_err() {
+            if Instant::now() > deadline {
                 return Ok(Receipt::Unconfirmed.into());
+            }
+            match self.recover(&folder).await {
+                Ok(recovered) if recoveries < MAX_RECOVERIES => recoveries += u32::from(recovered),
+                _ => {
+                    process::end_all(&record.processes).await;
+                    break;
+                }
             }
             sleep(POLL).await;
         }

@@ -160,7 +160,7 @@ impl Run {
         }
         if process::end_all(&survivors).await {
             self.state().processes.retain(|process| *process != identity && !survivors.contains(process));
-            self.save_processes().unwrap_or_else(|error| eprintln!("{error}"));
+            self.save_processes().unwrap_or_else(crate::log);
         }
         self.changed();
     }

@@ -83,7 +83,7 @@ impl Supervisor {
         let state = if self.run.bound().is_none() { Receipt::Delivered } else { Receipt::Unconfirmed };
         self.note_route(Action::Terminate, Ok(&state.into()));
         let _alone = self.acting.lock().await;
-        claim.take().await.unwrap_or_else(|error| eprintln!("{error}"));
+        claim.take().await.unwrap_or_else(crate::log);
         Ok(Some(keep(claim, state.into()).await))
     }
 
@@ -99,6 +99,6 @@ impl Supervisor {
 
 /// The command has run, so the caller gets its receipt even if that cannot be written down.
 async fn keep(claim: &Claim, delivery: Delivery) -> Delivery {
-    claim.record(delivery.clone()).await.unwrap_or_else(|error| eprintln!("{error}"));
+    claim.record(delivery.clone()).await.unwrap_or_else(crate::log);
     delivery
 }

@@ -40,7 +40,7 @@ struct Supervisor {
 
 /// Standard error is the run's log, which the launcher shows if this fails.
 pub(crate) fn main(drivers: Drivers) -> ExitCode {
-    supervise(drivers).inspect_err(|error| eprintln!("{error}")).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+    supervise(drivers).inspect_err(|error| crate::log(error)).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
 }
 
 fn supervise(drivers: Drivers) -> Result<()> {

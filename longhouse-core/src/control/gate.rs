@@ -56,6 +56,11 @@ impl Command {
         }
     }
 
+    /// Whether it stops a turn or a run. That has to work even when storage does not.
+    pub fn stops(&self) -> bool {
+        matches!(self, Self::Interrupt | Self::Terminate)
+    }
+
     /// The id of the wait that it answers.
     pub fn wait(&self) -> Option<&str> {
         match self {

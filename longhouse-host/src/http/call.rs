@@ -163,6 +163,24 @@ impl Call {
         Ok(Handle::current().block_on(work(&service))?)
     }
 
+    /// Like [`service`](Self::service), for seeing and stopping runs. If the archive fails, `work` is
+    /// done again without it, and is given that failure.
+    pub(crate) fn service_despite_damage<T>(
+        &self,
+        work: impl AsyncFn(&Service, Option<&service::Error>) -> service::Result<T>,
+    ) -> Result<T> {
+        let (machine, states) = (self.machine()?, self.app.store.states(self.owner()?, Timestamp::now())?);
+        let has_runs = self.owner()? == OwnerId::LOCAL && !self.app.archives.is_shared;
+        let run = |service: Service, failure| Handle::current().block_on(work(&service, failure));
+        match Service::new(machine.clone()).and_then(|service| run(service.with_states(states), None)) {
+            Err(failure) if has_runs && failure.is_storage_failure() => {
+                let service = Service::without_archive(machine)?;
+                Ok(Handle::current().block_on(work(&service, Some(&failure)))?)
+            }
+            outcome => Ok(outcome?),
+        }
+    }
+
     /// The session in the path. A session's token reaches only its own, by its whole id.
     pub(crate) fn permitted_id(&self) -> Result<&str> {
         match &self.token()?.session {

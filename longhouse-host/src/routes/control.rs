@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use longhouse_agent::service::{DEFAULT_WALL_ROWS, Reply};
+use longhouse_agent::service::{DEFAULT_WALL_ROWS, OTHER_MACHINE, Reply};
 use longhouse_control::Until;
 use longhouse_core::control::Command;
 use schemars::JsonSchema;
@@ -36,7 +36,13 @@ pub(super) fn routes() -> Vec<Route> {
 
 fn wall(call: &Call, filters: Filters) -> Result {
     let filter = filters.filter(call, DEFAULT_WALL_ROWS)?;
-    json(&call.service(async |service| service.wall(&filter).await)?)
+    json(&call.service_despite_damage(async |service, failure| {
+        let mut wall = service.wall(&filter).await?;
+        if let Some(failure) = failure {
+            wall.iter_mut().for_each(|row| row.state.note = Some(failure.to_string()));
+        }
+        Ok(wall)
+    })?)
 }
 
 fn status(call: &Call, _: Nothing) -> Result {
@@ -75,6 +81,14 @@ struct Named {
 impl Named {
     fn act(self, call: &Call, command: Command) -> Result {
         let request = dispatch::request_id(self.request_id)?;
+        if command.stops() {
+            let stopped = call.service_despite_damage(async |service, _| {
+                service.act(call.id(), command.clone(), Some(request.clone())).await
+            });
+            if !stopped.as_ref().is_err_and(|refusal| refusal.code == OTHER_MACHINE) {
+                return json(&stopped?);
+            }
+        }
         dispatch::to_session(call, call.id(), |session| Order::Act { session, command, request })
     }
 }

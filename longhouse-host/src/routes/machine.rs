@@ -25,9 +25,13 @@ pub(super) fn routes() -> Vec<Route> {
 }
 
 fn health(call: &Call, _: Nothing) -> Result {
-    json(
-        &json!({ "status": "ok", "importing": !call.app.caught_up.load(Ordering::Relaxed), "notice": call.app.notice }),
-    )
+    json(&json!({
+        "status": "ok",
+        "importing": !call.app.caught_up.load(Ordering::Relaxed),
+        // Anyone may ask this, so only `/api/services` has the mistake, which quotes the file.
+        "settings_invalid": !call.app.archives.is_shared && call.app.machine.exclusions().is_err(),
+        "notice": call.app.notice,
+    }))
 }
 
 fn openapi(_: &Call, _: Nothing) -> Result {

@@ -54,6 +54,15 @@ impl HostStore {
         Ok(Self { database: Mutex::new(database) })
     }
 
+    /// Fails if its file has been deleted or replaced since it was opened.
+    pub(crate) fn require_in_place(&self) -> Result<(), Error> {
+        let database = self.database();
+        match database.file().filter(|_| database.is_replaced()) {
+            Some(path) => Err(longhouse_archive::Error::Replaced(path.to_owned()).into()),
+            None => Ok(()),
+        }
+    }
+
     /// The address at which a host was last started on this store.
     pub fn last_url(&self) -> Result<Option<String>, Error> {
         Ok(self.database().first("SELECT value FROM host_notes WHERE name = 'url'", (), |row| row.get(0))?)

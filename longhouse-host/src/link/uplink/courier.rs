@@ -86,7 +86,12 @@ impl Courier {
     /// One shipment, and a report if it has anything new to say. Returns how long it can then rest.
     fn round(&mut self, watcher: &WatchHandle) -> Result<Duration, LinkError> {
         let (began, refused_before) = (Instant::now(), self.shipper.refused().clone());
+        let held_before = self.shipper.held_back().to_vec();
         let due = self.ship()?;
+        for id in self.shipper.held_back().iter().filter(|id| !held_before.contains(id)) {
+            watcher
+                .warn(&format!("the session {id} is held back until it is known to be outside the excluded folders"));
+        }
         for (id, cause) in self.shipper.refused().iter().filter(|(id, _)| !refused_before.contains_key(*id)) {
             watcher.warn(&format!("the session {id} is not shipped: {cause}"));
         }

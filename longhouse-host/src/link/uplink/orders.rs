@@ -143,8 +143,9 @@ impl Desk {
         if order.has_provider_arguments() {
             control.require_free_rein()?;
         }
-        let real = folder.and_then(|folder| folder.canonicalize_utf8().ok());
-        match real.is_some_and(|real| machine.excluded_folders().iter().any(|excluded| real.starts_with(excluded))) {
+        // Invalid settings may have been meant to exclude it.
+        let may_be_excluded = |folder: Utf8PathBuf| machine.exclusions().ok().is_none_or(|list| list.cover(&folder));
+        match folder.is_some_and(may_be_excluded) {
             true => Err(ApiError::refused("remote_control_off", "that machine takes no commands in this folder")),
             false => Ok(()),
         }

@@ -25,6 +25,8 @@ pub struct Shipped {
     pub forgotten: usize,
     /// The sessions that could not be shipped, each with the cause.
     pub refused: BTreeMap<SessionId, String>,
+    /// The sessions that stay on this machine because they may be in an excluded folder.
+    pub held_back: Vec<SessionId>,
 }
 
 #[derive(Debug)]
@@ -51,6 +53,10 @@ impl Shipper {
         &self.account.refused
     }
 
+    pub(super) fn held_back(&self) -> &[SessionId] {
+        &self.account.held_back
+    }
+
     pub(super) fn into_account(self) -> Shipped {
         self.account
     }
@@ -63,6 +69,7 @@ impl Shipper {
             self.theirs.forget(&backlog.forgotten);
             self.account.forgotten += backlog.forgotten.len();
         }
+        self.account.held_back = backlog.held_back;
         Ok(backlog.changed)
     }
 
