@@ -102,7 +102,7 @@ impl Catalog {
     /// One with no sessions and no file, for reading.
     pub(crate) fn empty() -> Result<Self> {
         let (location, owner) = (Location::folder("".into()), Owner::FIRST.number().into());
-        let catalog = Self { db: Database::in_memory()?, location, owner };
+        let catalog = Self { db: Database::in_memory()?, location, owner, confined_to: None };
         catalog.db.migrate(schema::NAME, schema::MIGRATIONS, || catalog.name_this_machine())?;
         catalog.run("UPDATE machines SET id = 'unknown'", ())?;
         Ok(catalog)
