@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use camino::Utf8PathBuf;
 use jiff::Timestamp;
-use longhouse_core::control::{Binding, End, JournalEntry, JournalEvent, Ledger, Mode, Refusal};
+use longhouse_core::control::{Binding, End, JournalEntry, JournalEvent, LastTurn, Ledger, Mode, Refusal};
 use longhouse_core::{RunId, SessionId};
 use serde::{Deserialize, Serialize};
 use tokio::time::{Instant, sleep};
@@ -47,6 +47,9 @@ pub(crate) struct Record {
     pub(crate) processes: Vec<ProcessIdentity>,
     /// Set only once the processes are gone, or have left the session.
     pub(crate) end: Option<End>,
+    /// It may be of an earlier run.
+    #[serde(default)]
+    pub(crate) last_turn: Option<LastTurn>,
 }
 
 impl Record {
@@ -152,7 +155,8 @@ impl Lock {
     }
 
     /// Makes `record` the session's run.
-    pub(crate) fn begin(self, record: Record) -> Result<Owner> {
+    pub(crate) fn begin(self, mut record: Record) -> Result<Owner> {
+        record.last_turn = Record::read(&self.store, &self.id)?.and_then(|earlier| earlier.last_turn);
         let Contract { session, cwd, .. } = record.contract.clone();
         let journal = Journal::open(&self.store, &session)?;
         let mut owner = Owner { lock: self, journal, ledger: Ledger::default(), record };
@@ -192,6 +196,13 @@ impl Owner {
             }
             entries = self.ledger.due(now);
         }
+    }
+
+    /// Journals the end of a turn, and keeps it for the session's status.
+    pub(crate) fn end_turn(&mut self, turn: LastTurn) {
+        self.note(JournalEvent::TurnEnded { outcome: turn.outcome, cause: turn.cause, message: turn.message.clone() });
+        self.record.last_turn = Some(turn);
+        self.save(Durability::Cached).unwrap_or_else(|error| eprintln!("{error}"));
     }
 
     pub(crate) fn end(mut self, end: End) -> Result<Lock> {

@@ -3,8 +3,8 @@ use std::collections::BTreeMap;
 use camino::Utf8PathBuf;
 use jiff::Timestamp;
 use longhouse_core::control::{
-    Action, Background, Binding, Capability, Connection, End, Job, Mode, Observation, Phase, Refusal, RunState, Wait,
-    availability,
+    Action, Background, Binding, Capability, Connection, End, Job, LastTurn, Mode, Observation, Phase, Refusal,
+    RunState, Wait, availability,
 };
 use longhouse_core::{RequestId, RunId};
 use serde::{Deserialize, Serialize};
@@ -46,6 +46,9 @@ pub struct Status {
     /// The latest background jobs that finished while the run lasts, where the provider reports that.
     #[serde(default)]
     pub finished_jobs: Vec<Job>,
+    /// The latest turn that ended while Longhouse ran the session. `None` before the first.
+    #[serde(default)]
+    pub last_turn: Option<LastTurn>,
     /// Our inputs that are on their way, or held for later.
     pub queued: Vec<RequestId>,
     /// Why it is not ready or not healthy.
@@ -74,6 +77,7 @@ impl Status {
             waits: facts.waits.clone(),
             background: facts.background.clone(),
             finished_jobs: Vec::new(),
+            last_turn: record.last_turn.clone(),
             queued: Vec::new(),
             note: None,
             supervisor: record.supervisor.clone(),

@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use longhouse_archive::{Note, Presence, Session};
 use longhouse_control::{Availability, ProcessIdentity, Sighting, TerminalState};
-use longhouse_core::control::{Action, Background, Connection, End, Job, Mode, Phase, Refusal, RunState, Wait};
+use longhouse_core::control::{
+    Action, Background, Connection, End, Job, LastTurn, Mode, Phase, Refusal, RunState, Wait,
+};
 use longhouse_core::{RequestId, RunId};
 use serde::{Deserialize, Serialize};
 
@@ -53,6 +55,9 @@ pub struct State {
     /// The latest background jobs that finished in this run, where the provider reports that.
     #[serde(default)]
     pub finished_jobs: Vec<Job>,
+    /// The latest turn that ended while Longhouse ran the session. `None` before the first.
+    #[serde(default)]
+    pub last_turn: Option<LastTurn>,
     /// Our inputs that are on their way, or held for later.
     pub queued: Vec<RequestId>,
     /// What a person should know, such as why it is not healthy.
@@ -109,6 +114,7 @@ impl State {
             waits: Vec::new(),
             background: Background::Unknown,
             finished_jobs: Vec::new(),
+            last_turn: None,
             queued: Vec::new(),
             note: None,
             supervisor: None,
@@ -144,6 +150,7 @@ impl State {
             waits: run.waits,
             background: run.background,
             finished_jobs: run.finished_jobs,
+            last_turn: run.last_turn,
             queued: run.queued,
             note: run.note,
             supervisor: lasts.then_some(run.supervisor),

@@ -15,11 +15,13 @@ mod request;
 mod start;
 mod status;
 
+pub use longhouse_core::control::TurnOutcome;
+
 pub use self::caller::Turn;
 pub(crate) use self::files::discard_content;
 pub(crate) use self::monitor::main as monitor;
 pub use self::provider::{Console, Invocation, Progress, Report, Setting};
-pub use self::request::{MAX_PROMPT_BYTES, Thread, TurnOutcome, TurnRequest, TurnResult};
+pub use self::request::{MAX_PROMPT_BYTES, Thread, TurnRequest, TurnResult};
 
 /// How often a turn's files and process are looked at.
 const POLL: std::time::Duration = std::time::Duration::from_millis(25);

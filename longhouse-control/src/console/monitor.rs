@@ -112,6 +112,7 @@ impl Monitor {
             supervisor: ProcessIdentity::of(std::process::id())?,
             processes: self.claim.processes.clone(),
             end: None,
+            last_turn: None,
         })?);
         Ok(())
     }

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 
 use camino::Utf8PathBuf;
-use longhouse_core::control::{Binding, Refusal};
+use longhouse_core::control::{Binding, Refusal, TurnOutcome};
 use longhouse_core::{NativeId, ProviderId, RequestId, RunId};
 use serde::{Deserialize, Serialize};
 
@@ -158,19 +158,6 @@ impl TurnRequest {
 
 fn digest_of(value: &impl Serialize) -> Result<String> {
     Ok(store::digest(&serde_json::to_string(value).map_err(Error::of("a turn"))?))
-}
-
-/// How a turn ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum TurnOutcome {
-    /// The provider said that it was done.
-    Completed,
-    /// It said that it had failed, or there is no evidence that it finished.
-    Failed,
-    /// Someone interrupted or terminated it.
-    Interrupted,
 }
 
 /// What became of a turn. Every retry gets the same.

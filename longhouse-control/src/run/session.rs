@@ -1,7 +1,9 @@
 //! The session that a run holds, and what a driver reports about it.
 
 use jiff::Timestamp;
-use longhouse_core::control::{Background, Binding, End, Job, JournalEvent, Mode, Outcome, Phase, Receipt, Wait};
+use longhouse_core::control::{
+    Background, Binding, End, Job, JournalEvent, LastTurn, Mode, Outcome, Phase, Receipt, Wait,
+};
 use longhouse_core::{NativeId, RequestId};
 
 use super::Run;
@@ -87,6 +89,7 @@ impl Run {
             supervisor: ProcessIdentity::of(std::process::id())?,
             processes: state.processes.clone(),
             end: None,
+            last_turn: None,
         })?;
         let session = Session {
             owner,
@@ -146,6 +149,13 @@ impl Run {
     /// count as idle to those who wait for it.
     pub fn settle_input(&self, request: &RequestId, state: Receipt) {
         self.with_session(|session| session.settle_input(request, Some(state)));
+    }
+
+    /// Reports how a turn ended, whoever started it. Call it once for each turn, before a probe
+    /// says that the session is idle.
+    pub fn report_turn(&self, turn: LastTurn) {
+        self.with_session(|session| session.owner.end_turn(turn));
+        self.changed();
     }
 
     pub(crate) fn with_session<T>(&self, change: impl FnOnce(&mut Session) -> T) -> Option<T> {

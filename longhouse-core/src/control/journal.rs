@@ -1,7 +1,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Action, Background, Job, Mode, Outcome, Phase, Receipt, Wait};
+use super::{Action, Background, FailureCause, Job, Mode, Outcome, Phase, Receipt, TurnOutcome, Wait};
 use crate::{Facts, NativeId, ProviderId, RequestId, RunId, SessionId, Usage};
 
 /// One line of a session's journal: something that Longhouse did to it, or saw of it.
@@ -63,6 +63,8 @@ pub enum JournalEvent {
     JobFinished { job: Job },
     /// The tokens of a Console turn, from a provider whose own files keep none.
     Spent { response: String, model: Option<String>, usage: Usage },
+    /// A turn is over. Its reply is not here: the provider keeps that.
+    TurnEnded { outcome: TurnOutcome, cause: Option<FailureCause>, message: Option<String> },
     /// The run is over.
     Ended { end: End },
     /// An event of a later release.

@@ -19,6 +19,7 @@ mod journal;
 mod ledger;
 mod observation;
 mod surface;
+mod turn;
 mod wait;
 
 pub use background::{Background, Job, JobKind};
@@ -28,4 +29,5 @@ pub use journal::{End, JournalEntry, JournalEvent};
 pub use ledger::{Ledger, RunEnds};
 pub use observation::{Connection, Observation, Phase, RunState};
 pub use surface::{Binding, ControlError, ControlSurface, Delivery, Hook, Probe, Receipt};
+pub use turn::{FailureCause, LastTurn, TurnOutcome};
 pub use wait::{Expiry, Holder, Outcome, Question, Wait, WaitKind};
