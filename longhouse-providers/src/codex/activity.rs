@@ -3,26 +3,27 @@
 //! In code mode the model calls one tool, `exec`, with a script, and these reports are the only
 //! record of what the script did. Otherwise they repeat a call, and add how it went.
 
-use std::collections::{BTreeMap, VecDeque};
-
 use camino::Utf8Path;
-use longhouse_core::Unreadable;
-use serde::{Deserialize, Serialize};
+use longhouse_core::{Edit, Unreadable};
+use serde::Deserialize;
 
-use super::decode::Out;
-use super::items::{call_text, push_lines, text_of};
+use super::calls::{self, Calls, Reported};
+use super::decode::{Mark, Out};
+use super::items::{json_of, text_of};
+use super::outcome::Outcome;
+use super::patches;
 use super::wire::{Blocks, Raw, Report, shown};
-use crate::common::wire::{Str, TextOr, shaped};
+use crate::common::readable;
+use crate::common::wire::{Str, shaped};
 
 /// How the id of a call made by a script begins.
 const NESTED: &str = "exec-";
-/// A slow command is reported after its output, and that report is never claimed.
-const MAX_UNCLAIMED: usize = 16;
 
 #[derive(Clone, Copy)]
 pub(super) enum Tool {
     Command,
     Patch,
+    Mcp,
     Other(&'static str),
 }
 
@@ -32,7 +33,7 @@ impl Tool {
         Some(match kind {
             "CommandExecution" | "exec_command_end" => Self::Command,
             "FileChange" | "patch_apply_end" => Self::Patch,
-            "McpToolCall" | "mcp_tool_call_end" => Self::Other("mcp"),
+            "McpToolCall" | "mcp_tool_call_end" => Self::Mcp,
             "WebSearch" | "web_search_end" => Self::Other("web_search"),
             "ImageView" | "view_image_tool_call" => Self::Other("view_image"),
             "ImageGeneration" | "image_generation_end" => Self::Other("image_generation"),
@@ -42,110 +43,122 @@ impl Tool {
     }
 }
 
-/// What reports have said of direct calls whose output is still to come.
-#[derive(Default, Serialize, Deserialize)]
-pub(super) struct Outcomes(VecDeque<(String, Reported)>);
-
-#[derive(Default, Serialize, Deserialize)]
-pub(super) struct Reported {
-    pub(super) failed: bool,
-    pub(super) reads: Vec<String>,
-}
-
-impl Outcomes {
-    fn hold(&mut self, call_id: &str, reported: Reported) {
-        if reported.failed || !reported.reads.is_empty() {
-            if self.0.len() >= MAX_UNCLAIMED {
-                self.0.pop_front();
-            }
-            self.0.push_back((call_id.to_owned(), reported));
-        }
-    }
-
-    pub(super) fn take(&mut self, call_id: Option<&str>) -> Reported {
-        let place = self.0.iter().position(|(held, _)| Some(held.as_str()) == call_id);
-        place.and_then(|place| self.0.remove(place)).map(|(_, reported)| reported).unwrap_or_default()
-    }
-}
-
 pub(super) fn decode(
     tool: Tool,
     report: &Report<'_>,
-    outcomes: &mut Outcomes,
+    calls: &mut Calls,
     out: &mut Out<'_>,
-) -> Result<(), Unreadable> {
-    let Some(id) = shaped::<&str>(report.call_id.or(report.id)) else { return Ok(()) };
+) -> Result<Mark, Unreadable> {
+    let Some(id) = shaped::<&str>(report.call_id.or(report.id)) else { return Ok(Mark::None) };
+    let exit_code = shaped::<i64>(report.exit_code);
     let failed = matches!(shaped(report.status), Some("failed" | "declined"))
         || shaped(report.success) == Some(false)
-        || shaped::<i64>(report.exit_code).is_some_and(|code| code != 0);
+        || exit_code.is_some_and(|code| code != 0)
+        || matches!(tool, Tool::Mcp) && Returned::of(report.result).is_some_and(|returned| returned.failed());
+    let edits = if matches!(tool, Tool::Patch) { patches::reported(report.changes)? } else { Vec::new() };
     let reads = if failed { Vec::new() } else { files_read(report) };
-    if !id.starts_with(NESTED) {
-        outcomes.hold(id, Reported { failed, reads });
-        return Ok(());
+    let outcome = |text: String| Outcome { text, failed, exit_code, running: None };
+
+    if !is_nested(tool, id, report, calls) {
+        let reported = Reported { failed, exit_code, reads, edits: !edits.is_empty() };
+        if let Some(call) = calls.awaiting(id) {
+            call.reported = reported;
+        } else if calls.is_polled(id).is_none() {
+            calls.hold(id, reported);
+        } else if calls.is_polled(id) == Some(false) {
+            calls::add_result(Some(id), outcome(shown(report.aggregated_output)?.into()), out);
+            return Ok(Mark::EndReported(id.to_owned()));
+        }
+        edits.into_iter().filter(|_| !failed).for_each(|edit| _ = out.file_change(Some(id), edit));
+        return Ok(Mark::None);
     }
-    let nested = match tool {
-        Tool::Command => command(report)?,
-        Tool::Patch => patch(report)?,
-        Tool::Other(name) => other(name, report, out)?,
-    };
-    let call = out.tool_call(nested.tool, Some(id), nested.input);
-    call.nested = true;
-    reads.into_iter().for_each(|path| _ = call.reads(path));
-    let result = out.tool_result(Some(id), nested.output, failed);
-    result.nested = true;
-    nested.changed.into_iter().filter(|_| !failed).for_each(|path| _ = result.changes(path));
-    Ok(())
+    match tool {
+        Tool::Command => {
+            let (command, output) = (calls::command_line(&json_of(report.command)?), shown(report.aggregated_output)?);
+            let edits = patches::applied_in_shell(&command, Some(folder(report)), &output);
+            calls::add_nested_command(id, &command, outcome(output.into()), reads, out);
+            calls::add_nested_edits(id, edits, out);
+            calls.reports_commands = true;
+        }
+        Tool::Patch => {
+            let output = [&*shown(report.stdout)?, &shown(report.stderr)?].concat();
+            patch(id, report, edits, outcome(output), out);
+            calls.reports_patches = true;
+            calls.open_script().into_iter().for_each(|script| script.reported.edits = true);
+        }
+        Tool::Mcp => other("mcp", id, report, failed, out)?,
+        Tool::Other(name) => other(name, id, report, failed, out)?,
+    }
+    Ok(Mark::None)
 }
 
-struct NestedCall<'a> {
-    tool: &'a str,
-    input: String,
-    output: String,
-    changed: Vec<String>,
+/// Whether a script made the call. One that the model did not make, and that ends during a script, is its too.
+fn is_nested(tool: Tool, id: &str, report: &Report<'_>, calls: &mut Calls) -> bool {
+    if calls.awaiting(id).is_some() || calls.is_polled(id).is_some() {
+        return false;
+    }
+    let could_be = !matches!(tool, Tool::Other(_)) && shaped(report.source) != Some("user_shell");
+    id.starts_with(NESTED) || could_be && calls.open_script().is_some()
 }
 
-fn command<'a>(report: &Report<'a>) -> Result<NestedCall<'a>, Unreadable> {
-    let script = match report.command.map(TextOr::<String>::deserialize).transpose()?.unwrap_or_default() {
-        TextOr::Text(script) => script.into(),
-        TextOr::Blocks(words) => match &*words {
-            [_shell, flag, script] if matches!(&**flag, "-lc" | "-c") => script.clone(),
-            _ => words.join(" "),
-        },
-    };
-    let output = shown(report.aggregated_output)?.into();
-    Ok(NestedCall { tool: "exec_command", input: format!("cmd: {script}"), output, changed: Vec::new() })
+fn patch(id: &str, report: &Report<'_>, edits: Vec<Edit>, outcome: Outcome, out: &mut Out<'_>) {
+    let paths: Vec<&str> = edits.iter().map(|edit| edit.path.as_str()).collect();
+    let input = report.changes.map_or("{}", |changes| changes.get());
+    out.tool_call("apply_patch", Some(id), paths.join("\n")).with_input(input).nested = true;
+    let failed = outcome.failed;
+    calls::add_result(Some(id), outcome, out).nested = true;
+    calls::add_nested_edits(id, edits.into_iter().filter(|_| !failed), out);
 }
 
-fn patch<'a>(report: &Report<'a>) -> Result<NestedCall<'a>, Unreadable> {
+/// What an MCP tool returned. A legacy event has it within `Ok`, or else an `Err`.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
+struct Returned<'a> {
+    content: Raw<'a>,
+    structured_content: Raw<'a>,
+    #[serde(alias = "is_error")]
+    is_error: Option<bool>,
+    #[serde(rename = "Ok")]
+    ok: Option<Box<Returned<'a>>>,
+    #[serde(rename = "Err")]
+    error: Raw<'a>,
+}
+
+impl<'a> Returned<'a> {
+    fn of(result: Raw<'a>) -> Option<Self> {
+        let mut returned: Self = shaped(result)?;
+        Some(returned.ok.take().map_or(returned, |ok| *ok))
+    }
+
+    fn failed(&self) -> bool {
+        self.is_error == Some(true) || self.error.is_some()
+    }
+}
+
+fn other(name: &str, id: &str, report: &Report<'_>, failed: bool, out: &mut Out<'_>) -> Result<(), Unreadable> {
     #[derive(Deserialize)]
-    struct Change {
-        unified_diff: Option<String>,
-        content: Option<String>,
-        move_path: Option<String>,
-    }
-    let changes = report.changes.map(BTreeMap::<String, Change>::deserialize).transpose()?;
-    let (mut input, mut changed) = (String::new(), Vec::new());
-    for (path, change) in changes.unwrap_or_default() {
-        push_lines(&mut input, format!("{path}\n{}", change.unified_diff.or(change.content).unwrap_or_default()));
-        changed.push(path);
-        changed.extend(change.move_path);
-    }
-    let output = [&*shown(report.stdout)?, &shown(report.stderr)?].concat();
-    Ok(NestedCall { tool: "apply_patch", input, output, changed })
-}
-
-fn other<'a>(name: &'a str, report: &Report<'a>, out: &mut Out<'_>) -> Result<NestedCall<'a>, Unreadable> {
-    #[derive(Deserialize)]
-    struct Returned<'a> {
+    struct Invocation<'a> {
         #[serde(borrow)]
-        content: Blocks<'a>,
+        tool: Raw<'a>,
+        arguments: Raw<'a>,
     }
-    let (input, _) = call_text(report.arguments.or(report.query).or(report.path))?;
-    let output = match shaped::<Returned>(report.result) {
-        Some(returned) => text_of(returned.content, out),
-        None => error_text(report.error)?,
+    let Invocation { tool, arguments } =
+        shaped(report.invocation).unwrap_or(Invocation { tool: report.tool, arguments: report.arguments });
+    let input = json_of(arguments.or(report.query).or(report.path))?;
+    let returned = Returned::of(report.result).unwrap_or_default();
+    let content = returned.content.map(Blocks::deserialize).transpose()?.unwrap_or_default();
+    let output = match (text_of(content, out), returned.structured_content) {
+        (text, _) if !text.is_empty() => text,
+        (_, Some(structured)) => readable::outline(structured.get()),
+        (_, None) => error_text(returned.error.or(report.error))?,
     };
-    Ok(NestedCall { tool: shaped(report.tool).unwrap_or(name), input, output, changed: Vec::new() })
+    let call = calls::add(shaped(tool).unwrap_or(name), Some(id), &input, out);
+    call.nested = true;
+    if name == "view_image" && report.path.is_some() {
+        call.reads(input.trim_start_matches("file://"));
+    }
+    out.tool_result(Some(id), output, failed).nested = true;
+    Ok(())
 }
 
 /// An error is `{"message": …}`, or just the text.
@@ -158,6 +171,12 @@ pub(super) fn error_text(error: Raw<'_>) -> Result<String, Unreadable> {
     Ok(shown(shaped::<Failure>(error).map_or(error, |failure| failure.message))?.into())
 }
 
+/// Where a command ran. Lately it is a URL. One with escapes is passed over, leaving the session's folder.
+fn folder<'a>(report: &Report<'a>) -> &'a str {
+    let cwd = shaped::<&str>(report.cwd).unwrap_or_default();
+    cwd.strip_prefix("file://").map_or(cwd, |path| if path.contains('%') { "" } else { path })
+}
+
 /// The files that Codex itself took a command to read.
 fn files_read(report: &Report<'_>) -> Vec<String> {
     #[derive(Deserialize)]
@@ -167,10 +186,7 @@ fn files_read(report: &Report<'_>) -> Vec<String> {
         #[serde(borrow)]
         path: Option<Str<'a>>,
     }
-    // Lately the folder is a URL. One with escapes is passed over, leaving the session's folder.
-    let cwd = shaped::<&str>(report.cwd).unwrap_or_default();
-    let cwd = cwd.strip_prefix("file://").map_or(cwd, |path| if path.contains('%') { "" } else { path });
     let steps: Vec<Step> = shaped(report.parsed_cmd).unwrap_or_default();
     let paths = steps.into_iter().filter(|step| step.kind == "read").filter_map(|step| step.path);
-    paths.map(|path| Utf8Path::new(cwd).join(&*path).into_string()).collect()
+    paths.map(|path| Utf8Path::new(folder(report)).join(&*path).into_string()).collect()
 }

@@ -7,16 +7,20 @@ use longhouse_core::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::activity::{self, Outcomes};
+use super::calls::Calls;
 use super::copied::Copied;
 use super::header::{Base, Header};
 use super::source::TITLES;
 use super::tokens::{self, Meter};
 use super::wire::{Document, Item, Line, Payload, Raw, Report, shown};
-use super::{items, message, thread};
+use super::{activity, items, message, realtime, thread};
 use crate::common::wire::{Str, shaped, time};
 
 pub(super) type Out<'a> = Output<'a, Link>;
+
+/// The index has the latest name of a thread, so it outranks one that the rollout noted.
+const NAMED_IN_INDEX: u8 = 1;
+const NAMED_IN_ROLLOUT: u8 = 0;
 
 pub(super) struct Rollouts;
 
@@ -25,7 +29,7 @@ pub(super) struct State {
     has_header: bool,
     copied: Option<Copied>,
     meter: Meter,
-    outcomes: Outcomes,
+    calls: Calls,
 }
 
 /// A line's place in its file, and what it means for the lines around it.
@@ -41,6 +45,8 @@ pub(super) enum Mark {
         forked_from: Option<NativeId>,
     },
     TurnStarted,
+    /// A message that a rollback counts as a turn, whoever wrote it.
+    Input,
     /// A user message that does not say whether a person typed it.
     Unvouched,
     /// The UI's copy of what a person typed.
@@ -48,10 +54,17 @@ pub(super) enum Mark {
     RolledBack {
         turns: usize,
     },
+    /// The UI's report of the end of a command that outlived its call, which has this id.
+    EndReported(String),
+    /// The result of a later call, which saw the command of this one end.
+    EndPolled {
+        call_id: String,
+        exit_code: i64,
+    },
 }
 
 impl Renderer for Rollouts {
-    const VERSION: u32 = 1;
+    const VERSION: u32 = 2;
     type State = State;
     type Link = Link;
 
@@ -106,9 +119,16 @@ fn line(record: &Record<'_>, state: &mut State, out: &mut Out<'_>) -> Result<(),
         _ if hidden => {}
         Payload::Item(item) => {
             state.meter.note_item(&item);
-            mark = items::decode(item, &mut state.outcomes, out)?;
+            mark = items::decode(item, &mut state.calls, out)?;
         }
-        Payload::Report(event) => mark = report(&event, &mut state.outcomes, out)?,
+        Payload::Report(event) if &*event.kind == "thread_name_updated" => {
+            if state.copied.is_none() {
+                out.facts().offer_title(NAMED_IN_ROLLOUT, &shown(event.thread_name)?);
+            }
+        }
+        Payload::Report(event) => mark = report(&event, &mut state.calls, out)?,
+        Payload::AgentMail(mail) => mark = message::from_mail(mail, out),
+        Payload::Realtime(item) => realtime::decode(item, out),
         Payload::Compacted(compacted) => _ = out.event(EventKind::Compaction, compacted.message.unwrap_or_default()),
         Payload::Unknown => out.unknown("record", &line.kind.unwrap_or_default()),
     }
@@ -130,7 +150,7 @@ fn open(header: &Header<'_>, at: Option<Timestamp>, state: &mut State, out: &mut
 }
 
 /// Most reports repeat a response item, which is the only copy that every version writes.
-fn report(report: &Report<'_>, outcomes: &mut Outcomes, out: &mut Out<'_>) -> Result<Mark, Unreadable> {
+fn report(report: &Report<'_>, calls: &mut Calls, out: &mut Out<'_>) -> Result<Mark, Unreadable> {
     let report = report.item.as_deref().filter(|_| &*report.kind == "item_completed").unwrap_or(report);
     match &*report.kind {
         "task_started" | "turn_started" => return Ok(Mark::TurnStarted),
@@ -146,6 +166,7 @@ fn report(report: &Report<'_>, outcomes: &mut Outcomes, out: &mut Out<'_>) -> Re
             }
         }
         "error" => out.event(EventKind::Notice, shown(report.message)?).is_error = true,
+        "warning" | "stream_error" => _ = out.event(EventKind::Notice, shown(report.message)?),
         "turn_aborted" => {
             let reason = shaped(report.reason).unwrap_or("aborted");
             out.event(EventKind::Notice, format!("Turn {}", reason.replace('_', " ")));
@@ -155,7 +176,7 @@ fn report(report: &Report<'_>, outcomes: &mut Outcomes, out: &mut Out<'_>) -> Re
         }
         kind if is_repeat_or_bookkeeping(kind) => {}
         kind => match activity::Tool::of(kind) {
-            Some(tool) => activity::decode(tool, report, outcomes, out)?,
+            Some(tool) => return activity::decode(tool, report, calls, out),
             None => out.unknown("event", kind),
         },
     }
@@ -167,21 +188,25 @@ fn is_repeat_or_bookkeeping(kind: &str) -> bool {
     matches!(
         kind,
         "AgentMessage" | "Reasoning" | "Plan" | "ContextCompaction" | "ExitedReviewMode" | "SubAgentActivity"
-            | "HookPrompt" | "Extension"
+            | "HookPrompt" | "Extension" | "FunctionCallOutput"
             | "agent_message" | "agent_reasoning" | "agent_reasoning_raw_content" | "context_compacted"
             | "exited_review_mode" | "sub_agent_activity" | "thread_settings_applied" | "thread_goal_updated"
-            | "thread_name_updated" | "undo_completed" | "item_started" | "guardian_assessment"
+            | "undo_completed" | "item_started" | "guardian_assessment"
             | "dynamic_tool_call_request" | "dynamic_tool_call_response" | "collab_agent_spawn_end"
             | "collab_agent_interaction_end" | "collab_waiting_end" | "collab_close_end" | "collab_resume_end"
+            | "exec_command_begin" | "patch_apply_begin" | "mcp_tool_call_begin" | "web_search_begin"
+            | "agent_reasoning_section_break" | "plan_update" | "turn_diff" | "hook_started" | "hook_completed"
+            | "session_configured" | "shutdown_complete"
     )
 }
 
 fn document(record: &Record<'_>, out: &mut Out<'_>) -> Result<(), Unreadable> {
     let document: Document = record.json()?;
     document.session.describe(out.facts());
+    let mut calls = Calls::default();
     for item in document.items {
         match Item::deserialize(item) {
-            Ok(item) => _ = items::decode(item, &mut Outcomes::default(), out)?,
+            Ok(item) => _ = items::decode(item, &mut calls, out)?,
             Err(error) if error.is_data() => out.gap(GapReason::Malformed, Unreadable::from(error).to_string()),
             Err(broken_text) => return Err(broken_text.into()),
         }
@@ -196,7 +221,7 @@ fn title(record: &Record<'_>, out: &mut Out<'_>) -> Result<(), Unreadable> {
         #[serde(borrow)]
         thread_name: Str<'a>,
     }
-    out.facts().offer_title(0, &record.json::<Named>()?.thread_name);
+    out.facts().offer_title(NAMED_IN_INDEX, &record.json::<Named>()?.thread_name);
     Ok(())
 }
 

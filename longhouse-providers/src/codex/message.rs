@@ -1,26 +1,15 @@
 //! Tells what a person typed from what the harness says in their name.
 
-use longhouse_core::{EventKind, GapReason};
+use longhouse_core::{EventKind, GapReason, Relation};
 use serde::Deserialize;
 
 use super::decode::{Mark, Out};
 use super::items::{push_lines, text_of};
-use super::wire::{Block, Blocks, Item, Report};
+use super::outcome::Outcome;
+use super::wire::{AgentMail, Block, Blocks, Item, Report};
+use super::wrapper::{self, Unwrapped, between};
+use crate::common::readable;
 use crate::common::wire::{TextOr, shaped};
-
-/// Injected text that is much the same in every session.
-const BOILERPLATE: &[&str] = &[
-    "# AGENTS.md instructions",
-    "<environment_context>",
-    "<user_instructions>",
-    "<turn_aborted>",
-    "<skill>",
-    "Warning: apply_patch was requested via",
-    "Warning: The maximum number of unified exec processes",
-];
-/// Injected text that is worth finding.
-const NEWS: &[&str] = &["<subagent_notification>", "<user_action>", SHELL];
-const SHELL: &str = "<user_shell_command>";
 
 #[derive(Default, Deserialize)]
 struct Provenance<'a> {
@@ -36,67 +25,106 @@ pub(super) fn from_user(item: Item<'_>, out: &mut Out<'_>) -> Mark {
         TextOr::Blocks(blocks) => blocks,
     };
     let is_image = |index: usize| blocks.get(index).is_some_and(Block::is_image);
-    let (mut typed, mut images) = (String::new(), 0);
+    let (mut typed, mut media, mut was_wrapped) = (String::new(), Vec::new(), false);
     for (index, block) in blocks.iter().enumerate() {
         match block.text.as_deref() {
-            None if block.is_image() => images += 1,
+            None if let Some(placeholder) = block.placeholder() => media.push(placeholder),
             None => unshown(block, out),
             Some(text) if text.starts_with("<image") && text.ends_with('>') && is_image(index + 1) => {}
             Some("</image>") if index > 0 && is_image(index - 1) => {}
-            Some(text) if kind_of(index).map_or_else(|| !looks_injected(text), |kind| kind.starts_with("user.")) => {
-                push_lines(&mut typed, text.to_owned());
+            Some(text) if kind_of(index).is_some_and(|kind| !kind.starts_with("user.")) => injected(text, out),
+            Some(text) if let Some(Unwrapped { context, request }) = wrapper::unwrap(text) => {
+                was_wrapped = true;
+                context.iter().filter(|text| !text.trim().is_empty()).for_each(|text| injected(text, out));
+                push_lines(&mut typed, request);
             }
-            Some(text) => injected(text, out),
+            Some(text) if kind_of(index).is_none() && wrapper::looks_injected(text) => injected(text, out),
+            Some(text) => push_lines(&mut typed, text.to_owned()),
         }
     }
-    let images = vec!["[image]"; images].join(" ");
-    match (typed.is_empty(), images.is_empty()) {
+    let has_prompt = !typed.is_empty() || !media.is_empty();
+    match (typed.is_empty(), media.is_empty()) {
         (true, true) => {}
-        (true, false) => _ = out.event(EventKind::Prompt, images),
+        (true, false) => _ = out.event(EventKind::Prompt, media.join(" ")),
         (false, true) => _ = out.event(EventKind::Prompt, typed),
         (false, false) => {
             out.event(EventKind::Prompt, typed);
-            out.boilerplate(images);
+            out.boilerplate(media.join(" "));
         }
     }
-    if kind_of(0).is_some() { Mark::None } else { Mark::Unvouched }
-}
-
-fn looks_injected(text: &str) -> bool {
-    BOILERPLATE.iter().chain(NEWS).any(|prefix| text.trim_start().starts_with(prefix))
+    match kind_of(0) {
+        _ if was_wrapped => Mark::Input,
+        None => Mark::Unvouched,
+        Some(_) if has_prompt => Mark::Input,
+        Some(_) => Mark::None,
+    }
 }
 
 fn injected(text: &str, out: &mut Out<'_>) {
     let start = text.trim_start();
-    if let Some(command) = between(start, "<command>", "</command>\n<result>").filter(|_| start.starts_with(SHELL)) {
-        out.event(EventKind::Command, format!("!{command}"));
-        let result = start.split_once("</command>\n<result>").and_then(|(_, rest)| rest.rsplit_once("</result>"));
-        out.event(EventKind::Context, result.map_or("", |(result, _)| result.trim()));
-    } else if BOILERPLATE.iter().any(|prefix| start.starts_with(prefix)) {
-        // Before headers had a folder, this was the only record of it.
-        if out.facts().cwd.is_none() && start.starts_with("<environment_context>") {
-            out.facts().cwd = between(start, "<cwd>", "</cwd>").map(str::to_owned);
+    let tag = wrapper::opening_tag(start);
+    match tag {
+        Some("user_shell_command") if let Some(command) = between(start, "<command>", "</command>\n<result>") => {
+            let result = between(start, "</command>\n<result>", "</result>").unwrap_or_default();
+            out.event(EventKind::Command, format!("!{command}"));
+            out.event(EventKind::Context, Outcome::of(result.to_owned()).text);
         }
-        out.boilerplate(text);
-    } else {
-        out.event(EventKind::Context, text);
+        Some("user_action") if let Some(review) = between(start, "<results>", "</results>") => {
+            out.event(EventKind::Context, review);
+        }
+        Some("subagent_notification") if let Some(json) = between(start, ">", "</subagent_notification>") => {
+            out.event(EventKind::Context, readable::outline(json));
+        }
+        _ if wrapper::is_boilerplate(start) => {
+            // Before headers had a folder, this was the only record of it.
+            if out.facts().cwd.is_none() && tag == Some("environment_context") {
+                let cwd = start.split_once("<cwd>").and_then(|(_, rest)| rest.split_once("</cwd>"));
+                out.facts().cwd = cwd.map(|(cwd, _)| cwd.trim().to_owned());
+            }
+            out.boilerplate(text);
+        }
+        _ => _ = out.event(EventKind::Context, text),
     }
-}
-
-fn between<'a>(text: &'a str, open: &str, close: &str) -> Option<&'a str> {
-    Some(text.split_once(open)?.1.split_once(close)?.0.trim())
 }
 
 /// A message between agents. A new task is the subagent's prompt.
-pub(super) fn from_agent(item: Item<'_>, out: &mut Out<'_>) {
+pub(super) fn from_agent(item: Item<'_>, out: &mut Out<'_>) -> Mark {
     let text = text_of(item.content, out);
-    let task = text.strip_prefix("Message Type: NEW_TASK\n").and_then(|rest| rest.split_once("Payload:\n"));
-    match task {
-        // The task is encrypted, and has left a gap.
-        Some((_, "")) => {}
-        Some((_, task)) => _ = out.event(EventKind::Prompt, task),
-        None => _ = out.event(EventKind::Context, text),
+    match new_task(&text) {
+        Some(task) => give_task(task, out),
+        None => {
+            out.event(EventKind::Context, text);
+            Mark::None
+        }
     }
+}
+
+/// The same, as a record of its own. What starts a subagent's turn from above it in the tree is a task.
+pub(super) fn from_mail(mail: AgentMail<'_>, out: &mut Out<'_>) -> Mark {
+    let text = text_of(mail.content, out);
+    if mail.encrypted_content.is_some() && text.is_empty() {
+        out.gap(GapReason::Encrypted, "a message is encrypted");
+        return Mark::None;
+    }
+    let is_subagent = out.facts().parent.as_ref().is_some_and(|parent| parent.relation == Relation::Subagent);
+    let from_above = mail.recipient.strip_prefix(&*mail.author).is_some_and(|rest| rest.starts_with('/'));
+    if is_subagent && from_above && shaped(mail.trigger_turn) == Some(true) {
+        return give_task(new_task(&text).unwrap_or(&text), out);
+    }
+    out.event(EventKind::Context, format!("From {} to {}:\n{text}", &*mail.author, &*mail.recipient));
+    Mark::None
+}
+
+fn new_task(message: &str) -> Option<&str> {
+    Some(message.strip_prefix("Message Type: NEW_TASK\n")?.split_once("Payload:\n")?.1)
+}
+
+/// An empty task was encrypted, and has left a gap.
+fn give_task(task: &str, out: &mut Out<'_>) -> Mark {
+    if !task.is_empty() {
+        out.event(EventKind::Prompt, task);
+    }
+    Mark::Input
 }
 
 /// The gap for a block that has no text.

@@ -1,6 +1,7 @@
 //! Codex: rollouts of every generation, their titles and the prompt history.
 
 mod activity;
+mod calls;
 #[cfg(feature = "control")]
 mod console;
 mod copied;
@@ -13,12 +14,17 @@ mod helm;
 mod items;
 mod message;
 mod outcome;
+mod patches;
+mod realtime;
 mod restore;
+mod review;
 mod rollout_file;
+mod script;
 mod source;
 mod thread;
 mod tokens;
 mod wire;
+mod wrapper;
 
 use camino::Utf8PathBuf;
 use longhouse_core::{Environment, Provider, ProviderId};

@@ -1,10 +1,9 @@
-//! How a tool call went. An output has no error flag, so that is read from its first lines.
+//! How a tool call went. An output has no error flag, so that is read from the header that leads it.
 
 use serde::Deserialize;
 
 /// How the harness begins an output when the tool itself could not do its work.
 const FAILURES: &[&str] = &[
-    "Script failed",
     "aborted by user",
     "apply_patch verification failed",
     "unsupported call",
@@ -16,17 +15,23 @@ const FAILURES: &[&str] = &[
     "write_stdin failed",
     "exec command rejected",
     "patch rejected",
+    "collab spawn failed",
+    "tool call error",
+    "resources/list failed",
+    "resources/read failed",
 ];
-const EXIT_CODES: [&str; 2] = ["Process exited with code ", "Exit code: "];
-const END_OF_HEAD: &str = "Output:\n";
-const MAX_HEAD_BYTES: usize = 400;
-const PATCHED: &str = "Success. Updated the following files:\n";
+/// How the lines of a header begin that say nothing of the outcome.
+const MEASUREMENTS: [&str; 5] =
+    ["Chunk ID: ", "Wall time", "Duration: ", "Original token count: ", "Total output lines: "];
 
+#[derive(Default)]
 pub(super) struct Outcome {
+    /// The output, without its header.
     pub(super) text: String,
     pub(super) failed: bool,
-    /// The files that a patch changed.
-    pub(super) changed: Vec<String>,
+    pub(super) exit_code: Option<i64>,
+    /// What a later call names to go on with work that has not ended.
+    pub(super) running: Option<String>,
 }
 
 /// Older versions wrap a command's output in JSON text.
@@ -41,33 +46,67 @@ struct Exit {
     exit_code: i64,
 }
 
+/// The handle of a shell command that is still running.
+pub(super) fn process_handle(id: impl std::fmt::Display) -> String {
+    format!("process {id}")
+}
+
+/// The handle of a script that is still running.
+pub(super) fn cell_handle(id: &str) -> String {
+    format!("cell {id}")
+}
+
 impl Outcome {
-    pub(super) fn of(text: String) -> Self {
+    pub(super) fn of(mut text: String) -> Self {
         if text.starts_with('{')
             && let Ok(Wrapped { output, metadata }) = serde_json::from_str(&text)
         {
-            return Self { failed: metadata.exit_code != 0, changed: patched_files(&output), text: output };
+            return Self { text: output, exit_code: Some(metadata.exit_code), ..Self::default() };
         }
-        let start = &text[..text.floor_char_boundary(MAX_HEAD_BYTES)];
-        let (head, body) = match start.find(END_OF_HEAD) {
-            Some(end) => (&text[..end], &text[end + END_OF_HEAD.len()..]),
-            None => (start, &*text),
-        };
-        let failed = FAILURES.iter().any(|failure| text.starts_with(failure)) || head.lines().any(tells_of_failure);
-        Self { failed, changed: patched_files(body), text }
+        let mut outcome = Self::default();
+        let mut body = outcome.read_header(&text);
+        // A patch that Codex took out of a shell command has its own header, within the shell's.
+        if text.starts_with("Wall time") && outcome.exit_code.is_none() && body.starts_with("Exit code: ") {
+            body = outcome.read_header(body);
+        }
+        text.drain(..text.len() - body.len());
+        Self { text, ..outcome }
     }
-}
 
-fn tells_of_failure(line: &str) -> bool {
-    let code = EXIT_CODES.iter().find_map(|prefix| line.strip_prefix(prefix)?.parse::<i64>().ok());
-    code.is_some_and(|code| code != 0) || line == "aborted by user"
-}
+    /// Takes in the header of `text`, and returns what follows it.
+    fn read_header<'a>(&mut self, text: &'a str) -> &'a str {
+        // Some versions begin by repeating the command, which can have any number of lines.
+        let after_command = text.strip_prefix("Command: ").and_then(|_| text.find("\nChunk ID: "));
+        let header = after_command.map_or(text, |end| &text[end + 1..]);
+        let mut rest = header;
+        while !rest.is_empty() {
+            let (line, after) = rest.split_once('\n').unwrap_or((rest, ""));
+            if line == "Output:" && rest.len() < header.len() {
+                return after;
+            }
+            if !self.read_header_line(line) {
+                break;
+            }
+            rest = after;
+        }
+        self.failed |= FAILURES.iter().any(|failure| rest.starts_with(failure));
+        rest
+    }
 
-/// `apply_patch` lists its files in every version, whether it ran as a tool or in a shell.
-fn patched_files(output: &str) -> Vec<String> {
-    let lines = output.strip_prefix(PATCHED).unwrap_or_default().lines();
-    lines
-        .map_while(|line| ["A ", "M ", "D "].iter().find_map(|mark| line.strip_prefix(mark)))
-        .map(str::to_owned)
-        .collect()
+    fn read_header_line(&mut self, line: &str) -> bool {
+        let code = line.strip_prefix("Process exited with code ").or_else(|| line.strip_prefix("Exit code: "));
+        if let Some(code) = code.and_then(|code| code.parse().ok()) {
+            self.exit_code = Some(code);
+        } else if let Some(id) = line.strip_prefix("Process running with session ID ") {
+            self.running = Some(process_handle(id));
+        } else if let Some(id) = line.strip_prefix("Script running with cell ID ") {
+            self.running = Some(cell_handle(id));
+        } else if line == "Script failed" {
+            self.failed = true;
+        } else {
+            return matches!(line, "Script completed" | "Script terminated")
+                || MEASUREMENTS.iter().any(|start| line.starts_with(start));
+        }
+        true
+    }
 }

@@ -5,8 +5,9 @@ use std::fs;
 use camino::{Utf8Path, Utf8PathBuf};
 use longhouse_core::{ArchiveSource, Checkpoint, Discovery, RecordSink, SourceError};
 
+use super::header::{UUID_LENGTH, is_uuid};
 use super::rollout_file::{Identity, RolloutFile, headless_part, is_rollout};
-use crate::common::{files, shared_log};
+use crate::common::{files, shared_log, unknown_format};
 
 pub(super) const TITLES: &str = "session_index.jsonl";
 pub(super) const HISTORY: &str = "history.jsonl";
@@ -40,15 +41,22 @@ impl Home {
         let relative = path.strip_prefix(&self.root).ok()?;
         let in_folder = |folder| relative.strip_prefix(folder).is_ok_and(|rest| rest.iter().count() <= DEPTH);
         let is_shared = SHARED.iter().any(|(name, _)| relative == *name);
-        (is_shared || (is_rollout(relative) && FOLDERS.iter().any(in_folder))).then_some(relative)
+        (is_shared || (may_hold_a_session(relative) && FOLDERS.iter().any(in_folder))).then_some(relative)
     }
+}
+
+/// A rollout, or a file that is reported because it looks like one in another format.
+fn may_hold_a_session(path: &Utf8Path) -> bool {
+    let name = path.file_name().unwrap_or_default();
+    let names_a_thread = || (0..name.len()).filter_map(|start| name.get(start..start + UUID_LENGTH)).any(is_uuid);
+    is_rollout(path) || (name.starts_with("rollout-") || names_a_thread()) && !unknown_format::is_auxiliary(path)
 }
 
 impl ArchiveSource for Home {
     fn discover(&self) -> Discovery {
         let mut found = Discovery::default();
         for folder in FOLDERS {
-            files::walk(&self.root.join(folder), DEPTH, &is_rollout, &mut found);
+            files::walk(&self.root.join(folder), DEPTH, &may_hold_a_session, &mut found);
         }
         for (name, _) in SHARED {
             files::single(self.root.join(name), &mut found);
@@ -69,6 +77,9 @@ impl ArchiveSource for Home {
         let relative = self.locate(path).ok_or_else(|| SourceError::Invalid("is not a Codex session file".into()))?;
         if let Some((name, key)) = SHARED.iter().find(|(name, _)| relative == *name) {
             return shared_log::offer(&fs::read(path)?, name, key, from, sink).map(Some);
+        }
+        if !is_rollout(relative) {
+            return Err(unknown_format::error());
         }
         let mut file = RolloutFile::open(path)?;
         match file.identify(relative)? {

@@ -64,6 +64,7 @@ impl File {
         let mut entries = evidence.entries(&part)?;
         settle_prompts(&mut entries);
         settle_summaries(&mut entries);
+        settle_slow_commands(&mut entries);
         let header = entries.iter().rev().find_map(|entry| match mark(entry) {
             Mark::Header { base, forked_from } => Some((base.clone(), forked_from.clone())),
             _ => None,
@@ -171,6 +172,31 @@ fn settle_summaries(entries: &mut [Entry<Link>]) {
     }
 }
 
+/// Gives a command that outlived its call the exit code that a later call saw. The UI's report of
+/// that end is then a repeat: it is shown only for a command that the model never looked at again.
+fn settle_slow_commands(entries: &mut [Entry<Link>]) {
+    let mut exit_codes = HashMap::new();
+    for entry in entries.iter_mut().rev().filter(|entry| !entry.superseded) {
+        match mark(entry) {
+            Mark::EndPolled { call_id, exit_code } => _ = exit_codes.insert(call_id.clone(), *exit_code),
+            Mark::EndReported(call_id) if exit_codes.contains_key(call_id) => entry.events.clear(),
+            _ => {}
+        }
+        for call in entry.events.iter_mut().filter(|event| event.kind == EventKind::ToolCall) {
+            call.exit_code = call.call_id.as_ref().and_then(|id| exit_codes.remove(id));
+        }
+    }
+}
+
+/// Whether a rollback counts this line. It does not count words that were spoken, or added to an answer.
+fn begins_turn(entry: &Entry<Link>) -> bool {
+    match mark(entry) {
+        Mark::Input => true,
+        Mark::Unvouched => entry.events.iter().any(|event| event.kind == EventKind::Prompt),
+        _ => false,
+    }
+}
+
 /// A legacy rollback retires the last prompts that are still live, and all that followed them.
 fn roll_back(entries: &mut [Entry<Link>]) {
     let mut live: Vec<usize> = Vec::new();
@@ -183,7 +209,7 @@ fn roll_back(entries: &mut [Entry<Link>]) {
         if let Mark::RolledBack { turns } = *mark(entry) {
             let first = prompts.drain(prompts.len().saturating_sub(turns)..).next();
             live.drain(first.unwrap_or(live.len())..).for_each(|retired| entries[retired].set_live(false));
-        } else if entry.events.iter().any(|event| event.kind == EventKind::Prompt) {
+        } else if begins_turn(entry) {
             prompts.push(live.len());
         }
         live.push(index);

@@ -36,6 +36,8 @@ pub(super) enum Payload<'a> {
     Report(Report<'a>),
     Usage(UsageRecord<'a>),
     Compacted(Compacted<'a>),
+    AgentMail(AgentMail<'a>),
+    Realtime(super::realtime::RealtimeItem<'a>),
     Bookkeeping,
     Unknown,
 }
@@ -101,8 +103,10 @@ impl<'de> DeserializeSeed<'de> for PayloadOf<'_> {
             "turn_context" => Deserialize::deserialize(payload).map(Payload::TurnContext),
             "session_meta" => Deserialize::deserialize(payload).map(Payload::Header),
             "compacted" => Deserialize::deserialize(payload).map(Payload::Compacted),
+            "inter_agent_communication" => Deserialize::deserialize(payload).map(Payload::AgentMail),
+            "realtime_item" => Deserialize::deserialize(payload).map(Payload::Realtime),
             // `retained_context` repeats an answer that its tool's result holds too.
-            "world_state" | "inter_agent_communication_metadata" | "retained_context" => {
+            "world_state" | "inter_agent_communication_metadata" | "retained_context" | "security_risk_score" => {
                 IgnoredAny::deserialize(payload).map(|_| Payload::Bookkeeping)
             }
             _ => IgnoredAny::deserialize(payload).map(|_| Payload::Unknown),
@@ -148,6 +152,16 @@ impl Block<'_> {
     pub(super) fn is_image(&self) -> bool {
         matches!(&*self.kind, "input_image" | "image" | "local_image")
     }
+
+    /// What is shown for a block that holds media.
+    pub(super) fn placeholder(&self) -> Option<&'static str> {
+        match &*self.kind {
+            _ if self.is_image() => Some("[image]"),
+            "input_audio" | "audio" => Some("[audio]"),
+            "input_file" | "resource" | "resource_link" => Some("[file]"),
+            _ => None,
+        }
+    }
 }
 
 /// An `event_msg`, or the item within one: something that the UI showed. Most repeat an [`Item`].
@@ -183,6 +197,9 @@ pub(super) struct Report<'a> {
     pub(super) result: Raw<'a>,
     pub(super) query: Raw<'a>,
     pub(super) path: Raw<'a>,
+    pub(super) invocation: Raw<'a>,
+    pub(super) source: Raw<'a>,
+    pub(super) thread_name: Raw<'a>,
 }
 
 #[derive(Deserialize)]
@@ -207,6 +224,17 @@ pub(super) struct UsageRecord<'a> {
 #[serde(bound(deserialize = "'de: 'a"))]
 pub(super) struct Compacted<'a> {
     pub(super) message: Option<Str<'a>>,
+}
+
+/// An `inter_agent_communication`. Agents are named by their paths in the tree, such as `/root/counter`.
+#[derive(Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
+pub(super) struct AgentMail<'a> {
+    pub(super) author: Str<'a>,
+    pub(super) recipient: Str<'a>,
+    pub(super) content: Blocks<'a>,
+    pub(super) encrypted_content: Raw<'a>,
+    pub(super) trigger_turn: Raw<'a>,
 }
 
 /// The one JSON document that the TypeScript CLI wrote for a session.

@@ -1,5 +1,6 @@
 //! Routines that several providers need, and that know nothing of any of them.
 
+pub(crate) mod apply_patch;
 pub(crate) mod arguments;
 #[cfg(feature = "control")]
 pub(crate) mod calls;
@@ -12,11 +13,13 @@ pub(crate) mod installation;
 pub(crate) mod json;
 pub(crate) mod process;
 pub(crate) mod protobuf;
+pub(crate) mod readable;
 pub(crate) mod shared_log;
 #[cfg(any(feature = "antigravity", feature = "cursor", feature = "opencode"))]
 pub(crate) mod sqlite;
 #[cfg(feature = "control")]
 pub(crate) mod typed;
+pub(crate) mod unknown_format;
 #[cfg(any(feature = "antigravity", feature = "cursor"))]
 pub(crate) mod uri;
 pub(crate) mod uuid;

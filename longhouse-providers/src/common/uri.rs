@@ -3,5 +3,9 @@
 /// The absolute path in a `file://` URI with no host. One that is not UTF-8 is unknown, not mended.
 pub(crate) fn file_path(uri: impl AsRef<[u8]>) -> Option<String> {
     let path = uri.as_ref().strip_prefix(b"file://").filter(|path| path.starts_with(b"/"))?;
-    Some(percent_encoding::percent_decode(path).decode_utf8().ok()?.into_owned())
+    let path = percent_encoding::percent_decode(path).decode_utf8().ok()?;
+    // A Windows path begins with its drive.
+    let has_drive =
+        matches!(path.as_bytes(), [_, drive, b':'] | [_, drive, b':', b'/' | b'\\', ..] if drive.is_ascii_alphabetic());
+    Some(path[usize::from(has_drive)..].to_owned())
 }

@@ -31,6 +31,16 @@ pub(crate) fn check_all(name: &str, provider: fn(&Environment) -> Provider) {
     }
 }
 
+/// The error of each source that cannot be read.
+#[allow(dead_code, reason = "a build can leave out every provider that uses it")]
+pub(crate) fn read_errors(provider: &Provider) -> Vec<String> {
+    let source = provider.source().unwrap();
+    let read = |found: &longhouse_core::Source| {
+        source.read(&found.path, None, &mut longhouse_core::MemoryStore::default()).err()
+    };
+    source.discover().sources.iter().filter_map(read).map(|error| error.to_string()).collect()
+}
+
 /// The folder that holds the project's fixtures, by provider and case.
 pub(crate) fn own_root() -> Utf8PathBuf {
     Utf8Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/fixtures")

@@ -97,7 +97,7 @@ fn a_script_changes_files_only_when_its_patch_applies() {
         let end = json!({"type": "patch_apply_end", "call_id": "exec-1", "success": success, "changes": changes});
         let events = read(jsonl(&[report(end)])).events;
         assert!(events.iter().all(|event| event.nested) && events[1].is_error != success);
-        events[1].files.iter().map(|file| file.path.clone()).collect::<Vec<_>>()
+        events.iter().flat_map(|event| &event.files).map(|file| file.path.clone()).collect::<Vec<_>>()
     };
     assert_eq!(changed(true), ["/a.py", "/b.py"]);
     assert!(changed(false).is_empty());
@@ -160,4 +160,69 @@ fn half_an_emoji_becomes_a_replacement_character() {
     let session = read(lines.replace("HALF", r"\ud83d"));
     let cut = "cut \u{fffd}";
     assert_eq!(shown(&session), [(ToolResult, cut), (ToolCall, cut), (ToolCall, "cmd: ls"), (ToolResult, cut)]);
+}
+
+#[test]
+fn the_title_and_the_prompt_are_the_words_within_a_wrapper() {
+    for wrapped in [
+        "# Context from my IDE setup:\n\n## Active file: a.py\n\n## My request for Codex:\nMow the lawn\n",
+        "\n# Files mentioned by the user:\n\n## a.png: /a.png\n\n## My request for Codex:\nMow the lawn",
+        "<in-app-browser-context source=\"x\">A page</in-app-browser-context>\n\n## My request:\nMow the lawn",
+        "<environment_context><cwd>/a</cwd></environment_context>\nMow the lawn",
+        "<codex_internal_context source=\"user_goal\">\nUser set the goal: \"Mow the lawn\"\n</codex_internal_context>",
+        "<realtime_delegation>\n  <input>Mow the lawn</input>\n</realtime_delegation>",
+        r#"<send_user_message_question_reply>[{"question":"Next?","answer":"Mow the lawn"}]</send_user_message_question_reply>"#,
+    ] {
+        let session = read(jsonl(&[user(wrapped), twin(wrapped), reply("Mown.")]));
+        let prompts: Vec<_> = shown(&session).into_iter().filter(|(kind, _)| *kind == Prompt).collect();
+        assert_eq!(prompts, [(Prompt, "Mow the lawn")], "{wrapped}");
+        assert_eq!(session.summary.title.as_deref(), Some("Mow the lawn"));
+    }
+}
+
+#[test]
+fn a_list_of_plugins_or_a_new_kind_of_notice_is_not_the_title() {
+    let (plugins, notice) = ("<recommended_plugins>Rake</recommended_plugins>", "<new_notice a=\"b\">x</new_notice>");
+    let session = read(jsonl(&[user(plugins), user(notice), user("Mow the lawn")]));
+    assert_eq!(shown(&session), [(Context, plugins), (Context, notice), (Prompt, "Mow the lawn")]);
+    assert_eq!((session.summary.title.as_deref(), session.events[0].searchable), (Some("Mow the lawn"), false));
+}
+
+#[test]
+fn a_name_in_the_rollout_is_the_title() {
+    let named = report(json!({"type": "thread_name_updated", "thread_name": "Lawn care"}));
+    assert_eq!(read(jsonl(&[user("Mow"), named])).summary.title.as_deref(), Some("Lawn care"));
+}
+
+#[test]
+fn speech_and_messages_between_agents_are_shown() {
+    let session = read(jsonl(&[
+        line("realtime_item", json!({"type": "realtime_session_started"})),
+        line("realtime_item", json!({"type": "transcript_segment", "role": "user", "text": "Mow"})),
+        line(
+            "realtime_item",
+            json!({"type": "frame", "channels": {"voice_transcript": {"role": "assistant", "text": "Yes"}}}),
+        ),
+        line("security_risk_score", json!({"scores": {}})),
+        line("inter_agent_communication", json!({"author": "/root/a", "recipient": "/root", "content": "Mown"})),
+    ]));
+    assert_eq!(shown(&session), [(Prompt, "Mow"), (Reply, "Yes"), (Context, "From /root/a to /root:\nMown")]);
+}
+
+#[test]
+fn a_rollback_counts_a_scheduled_turn_but_not_spoken_words() {
+    let spoken = line("realtime_item", json!({"type": "transcript_segment", "role": "user", "text": "Hm"}));
+    let rollback = report(json!({"type": "thread_rolled_back", "num_turns": 1}));
+    let session = read(jsonl(&[user("Mow"), user("<heartbeat>Check</heartbeat>"), spoken, rollback]));
+    assert_eq!(session.events.iter().map(|event| event.live).collect::<Vec<_>>(), [true, false, false, true]);
+}
+
+#[test]
+fn a_reviewers_findings_and_a_proposed_plan_are_plain_text() {
+    let place = json!({"absolute_file_path": "/a.py", "line_range": {"start": 3, "end": 4}});
+    let findings = json!([{"title": "[P1] Rounds twice", "body": "A cent is lost.", "code_location": place}]);
+    let review = json!({"findings": findings, "overall_correctness": "wrong", "overall_explanation": "One fault."});
+    let session = read(jsonl(&[reply(&review.to_string()), reply("<proposed_plan>\n# Dig\n</proposed_plan>")]));
+    let text = "One fault.\n\n[P1] Rounds twice\n/a.py:3-4\nA cent is lost.\n\nVerdict: wrong";
+    assert_eq!(shown(&session), [(Reply, text), (Reply, "# Dig")]);
 }

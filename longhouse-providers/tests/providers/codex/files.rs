@@ -171,3 +171,13 @@ fn an_append_to_the_history_offers_one_session_and_a_rewrite_all() {
     assert_eq!(offered(&[&a, &b, &c]), [format!("{a}{c}")]);
     assert_eq!(offered(&[&b, &c]), [&*c, &b]);
 }
+
+#[test]
+fn a_session_in_an_unknown_format_is_reported() {
+    let home = Home::new();
+    home.write(&format!("{}.xz", rollout_path(1)), "x");
+    home.write(&format!("sessions/thread-{}.cbor", id(2)), "x");
+    home.write(&format!("{}.tmp", rollout_path(3)), "x");
+    let errors = crate::fixtures::read_errors(&home.provider());
+    assert!(errors.len() == 2 && errors.iter().all(|error| error.contains("does not read")), "{errors:?}");
+}

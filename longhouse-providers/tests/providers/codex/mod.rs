@@ -4,6 +4,7 @@ mod conversation;
 mod files;
 mod lineage;
 mod tokens;
+mod tools;
 
 use std::fs;
 
