@@ -1,15 +1,16 @@
 //! Says what each record means.
 
+use std::mem;
+
 use jiff::Timestamp;
 use longhouse_core::{
-    Event, EventKind, Evidence, Framing, KeptError, LinkBasis, Parent, Part, Record, Relation, Renderer, Response,
-    Unreadable, Usage,
+    Event, EventKind, Evidence, Framing, KeptError, LinkBasis, Parent, Part, Record, Relation, Renderer, Unreadable,
 };
 
-use super::layout;
 use super::message::{self, Turn};
 use super::thread::{self, Node};
-use super::wire::{Cost, Envelope, Line, Raw, Skill, Tokens};
+use super::wire::{Envelope, Line, Raw, Skill};
+use super::{blobs, layout};
 use crate::common::wire::{Str, shaped, time};
 
 pub(super) type Output<'a> = longhouse_core::Output<'a, Node>;
@@ -26,8 +27,6 @@ const BOOKKEEPING: &[&str] = &[
     "label",
     "mcp_tool_selection",
     "mode_change",
-    "model_change",
-    "service_tier_change",
     "thinking_level_change",
     "ttsr_injection",
 ];
@@ -35,12 +34,13 @@ const BOOKKEEPING: &[&str] = &[
 pub(super) struct Sessions;
 
 impl Renderer for Sessions {
-    const VERSION: u32 = 1;
+    const VERSION: u32 = 2;
     type State = Turn;
     type Link = Node;
 
     fn decode(&self, record: &Record<'_>, turn: &mut Turn, out: &mut Output<'_>) -> Result<(), Unreadable> {
         match record.part.framing {
+            Framing::Whole if blobs::is_blob(record.part) => {}
             Framing::Whole => drop(out.tool_result(None, String::from_utf8_lossy(record.bytes), false)),
             Framing::Rows => {
                 out.facts().parent = Some(Parent::new(record.json()?, Relation::Subagent, LinkBasis::Recorded));
@@ -58,11 +58,11 @@ impl Renderer for Sessions {
 fn line(record: &Record<'_>, turn: &mut Turn, out: &mut Output<'_>) -> Result<(), Unreadable> {
     let line: Line = record.json().inspect_err(|_| {
         if let Ok(Envelope { id, parent_id }) = record.json() {
-            link(id.as_deref(), parent_id.as_deref(), out);
+            link(id.as_deref(), parent_id.as_deref(), false, out);
         }
     })?;
     if !matches!(&*line.kind, "session" | "title") {
-        link(line.id.as_deref(), line.parent_id.as_deref(), out);
+        link(line.id.as_deref(), line.parent_id.as_deref(), &*line.kind == "custom", out);
     }
     let at = time(shaped::<Str>(line.timestamp).as_deref());
     match &*line.kind {
@@ -70,6 +70,8 @@ fn line(record: &Record<'_>, turn: &mut Turn, out: &mut Output<'_>) -> Result<()
         "title" => title(TITLE_LINE, line.title, out),
         "title_change" => title(RENAME, line.title, out),
         "session_info" => title(RENAME, line.name, out),
+        "model_change" => turn.meter.change_model(&line),
+        "service_tier_change" => turn.meter.change_tiers(line.service_tier),
         kind if BOOKKEEPING.contains(&kind) => {}
         _ => {
             out.happened_at(at);
@@ -79,13 +81,17 @@ fn line(record: &Record<'_>, turn: &mut Turn, out: &mut Output<'_>) -> Result<()
     Ok(())
 }
 
-fn activity(line: Line<'_>, at: Option<Timestamp>, turn: &mut Turn, out: &mut Output<'_>) -> Result<(), Unreadable> {
+fn activity(
+    mut line: Line<'_>,
+    at: Option<Timestamp>,
+    turn: &mut Turn,
+    out: &mut Output<'_>,
+) -> Result<(), Unreadable> {
     match &*line.kind {
         "message" => {
             let message = line.message.ok_or_else(|| Unreadable::malformed("a message record has no message"))?;
             out.facts().is_session = true;
-            let model = shaped::<Str>(message.model);
-            spend(message.usage, shaped::<Str>(message.response_id).as_deref(), model.as_deref(), at, out);
+            turn.meter.message(&message, at, out);
             message::decode(message, turn, out);
             return Ok(());
         }
@@ -96,15 +102,15 @@ fn activity(line: Line<'_>, at: Option<Timestamp>, turn: &mut Turn, out: &mut Ou
                 let typed = prompt.unwrap_or_else(|| message::skill_command(&name, &args.unwrap_or_default()));
                 out.event(EventKind::Command, typed);
             }
-            message::say(EventKind::Context, line.content, out);
+            message::say(EventKind::Context, mem::take(&mut line.content), out);
         }
-        "compaction" => drop(out.event(EventKind::Compaction, line.summary.unwrap_or_default())),
-        "branch_summary" => message::add(EventKind::Context, line.summary.unwrap_or_default().into(), out),
+        "compaction" => drop(out.event(EventKind::Compaction, line.summary.take().unwrap_or_default())),
+        "branch_summary" => message::add(EventKind::Context, line.summary.take().unwrap_or_default().into(), out),
         "reset_boundary" => drop(out.event(EventKind::Command, "/clear")),
         "session_init" => {
             // Only a subagent has this record, which tells it from a fork wherever its file lies.
             out.facts().parent.iter_mut().for_each(|parent| parent.relation = Relation::Subagent);
-            line.system_prompt.into_iter().for_each(|prompt| out.boilerplate(prompt));
+            line.system_prompt.take().into_iter().for_each(|prompt| out.boilerplate(prompt));
         }
         "usage" | "model_usage" => {}
         kind => {
@@ -112,17 +118,14 @@ fn activity(line: Line<'_>, at: Option<Timestamp>, turn: &mut Turn, out: &mut Ou
             return Ok(());
         }
     }
-    // A summary or a title is often made by a smaller model, which is not the session's.
-    if let Some(response) = spend(line.usage, line.id.as_deref(), None, at, out) {
-        response.model = shaped(line.model);
-    }
+    turn.meter.side_call(&line, at, out);
     Ok(())
 }
 
 /// Records of the first format have no ids, and are one line of descent.
-fn link(id: Option<&str>, parent: Option<&str>, out: &mut Output<'_>) {
+fn link(id: Option<&str>, parent: Option<&str>, is_note: bool, out: &mut Output<'_>) {
     if let Some(id) = id {
-        out.link(Node { id: id.to_owned(), parent: parent.map(str::to_owned) });
+        out.link(Node { id: id.to_owned(), parent: parent.map(str::to_owned), is_note });
     }
 }
 
@@ -145,31 +148,4 @@ fn title(rank: u8, title: Raw<'_>, out: &mut Output<'_>) {
     if let Some(title) = shaped::<Str>(title) {
         out.facts().offer_title(rank, &title);
     }
-}
-
-/// Reports the tokens of a model call, unless a fork only copied it.
-fn spend<'o>(
-    tokens: Raw<'_>,
-    call: Option<&str>,
-    model: Option<&str>,
-    at: Option<Timestamp>,
-    out: &'o mut Output<'_>,
-) -> Option<&'o mut Response> {
-    let tokens: Tokens = shaped(tokens)?;
-    let written = tokens.cache_write.unwrap_or(0);
-    let for_an_hour = tokens.cache_write_1h.or_else(|| tokens.cttl?.ephemeral1h).unwrap_or(0).min(written);
-    let usage = Usage::new(tokens.input.unwrap_or(0), tokens.output.unwrap_or(0), tokens.cache_read.unwrap_or(0))
-        .with_cache_writes(written - for_an_hour, for_an_hour);
-
-    let facts = out.facts();
-    let inherited = facts.parent.is_some() && at.is_some() && at < facts.opened_at;
-    if inherited || usage.total() == 0 {
-        return None;
-    }
-    // A message's own id will not do: the CLI makes those up when it upgrades an old file.
-    let millis = at.map_or(0, Timestamp::as_millisecond);
-    let id = format!("{millis} {} {} {}", call.unwrap_or_default(), usage.input, usage.output);
-    let response = out.response(id, model, usage);
-    response.billed_usd = shaped::<Cost>(tokens.cost).filter(|cost| cost.total_from_provider).map(|cost| cost.total);
-    Some(response)
 }

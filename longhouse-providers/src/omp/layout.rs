@@ -5,10 +5,13 @@
 //! sessions/<project>/<time>_<id>/<task>.jsonl      a subagent (omp); its own are a level deeper
 //! sessions/<project>/<time>_<id>/<n>.<tool>.log    output that was cut from a result (omp)
 //! archive/sessions/<project>/<time>_<id>.jsonl.gz  a session that `omp gc` put away
+//! blobs/<sha256>                                   an image (omp)
 //! ```
 
 use camino::{Utf8Path, Utf8PathBuf};
 use longhouse_core::{Environment, NativeId};
+
+use crate::common::unknown_format;
 
 /// Which of the two programs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,6 +25,8 @@ pub(super) enum Flavour {
 pub(super) struct Layout {
     pub(super) flavour: Flavour,
     pub(super) folders: Vec<Folder>,
+    /// Each folder that holds omp's named profiles, and the path from a profile to its root.
+    profiles: Vec<(Utf8PathBuf, &'static str)>,
 }
 
 #[derive(Clone)]
@@ -29,6 +34,22 @@ pub(super) struct Folder {
     pub(super) path: Utf8PathBuf,
     /// Both programs obey the variable that named it, so only a file's content says whose it is.
     pub(super) shared: bool,
+    /// The program's root for these sessions, which also holds their images.
+    pub(super) root: Utf8PathBuf,
+    /// The name of omp's profile, unless it is the default one.
+    pub(super) profile: Option<String>,
+}
+
+impl Folder {
+    fn all_in(root: &Utf8Path, flavour: Flavour, shared: bool, profile: Option<&str>) -> impl Iterator<Item = Self> {
+        let names: &[&str] = if flavour == Flavour::Omp { &["sessions", "archive/sessions"] } else { &["sessions"] };
+        names.iter().map(move |name| Self {
+            path: root.join(name),
+            shared,
+            root: root.to_owned(),
+            profile: profile.map(str::to_owned),
+        })
+    }
 }
 
 impl Layout {
@@ -40,40 +61,67 @@ impl Layout {
         };
         let moved = named("PI_CODING_AGENT_DIR");
         let shared = moved.is_some();
-        let roots = match (moved, flavour) {
-            (Some(root), _) => vec![root],
-            (None, Flavour::Pi) => vec![home.join(".pi/agent")],
-            (None, Flavour::Omp) => omp_roots(environment),
+        let (roots, profiles) = match (moved, flavour) {
+            (Some(root), _) => (vec![root], Vec::new()),
+            (None, Flavour::Pi) => (vec![home.join(".pi/agent")], Vec::new()),
+            (None, Flavour::Omp) => {
+                let bases = omp_bases(environment);
+                let roots = bases.iter().map(|(base, root)| base.join(root)).collect();
+                (roots, bases.into_iter().map(|(base, root)| (base.join("profiles"), root)).collect())
+            }
         };
-        let names: &[&str] = if flavour == Flavour::Omp { &["sessions", "archive/sessions"] } else { &["sessions"] };
-        let usual = roots.iter().flat_map(|root| names.iter().map(|name| Folder { path: root.join(name), shared }));
-        let chosen = named("PI_CODING_AGENT_SESSION_DIR").map(|path| Folder { path, shared: true });
-        Self { flavour, folders: chosen.into_iter().chain(usual).collect() }
+        let usual = roots.iter().flat_map(|root| Folder::all_in(root, flavour, shared, None));
+        let chosen = named("PI_CODING_AGENT_SESSION_DIR").map(|path| Folder {
+            path,
+            shared: true,
+            root: roots[0].clone(),
+            profile: None,
+        });
+        Self { flavour, folders: chosen.into_iter().chain(usual).collect(), profiles }
+    }
+
+    /// The folders in which a new profile can appear.
+    pub(super) fn profile_lists(&self) -> impl Iterator<Item = &Utf8Path> {
+        self.profiles.iter().map(|(list, _)| list.as_path())
+    }
+
+    /// The folders of the profile whose own folder is or holds `path`.
+    pub(super) fn folders_of_profile(&self, path: &Utf8Path) -> Vec<Folder> {
+        let folders = self.profiles.iter().find_map(|(list, root)| {
+            let name = path.strip_prefix(list).ok()?.iter().next()?;
+            Some(Folder::all_in(&list.join(name).join(root), self.flavour, false, Some(name)).collect())
+        });
+        folders.unwrap_or_default()
     }
 
     /// The first folder that holds `path`, and the rest of the path from there.
-    pub(super) fn locate<'a>(&self, path: &'a Utf8Path) -> Option<(&Folder, &'a Utf8Path)> {
-        self.folders.iter().find_map(|folder| Some((folder, path.strip_prefix(&folder.path).ok()?)))
+    pub(super) fn locate<'a>(&self, path: &'a Utf8Path) -> Option<(Folder, &'a Utf8Path)> {
+        let of_profile = self.folders_of_profile(path);
+        let mut folders = self.folders.iter().chain(&of_profile);
+        folders.find_map(|folder| path.strip_prefix(&folder.path).ok().map(|rest| (folder.clone(), rest)))
     }
 
-    pub(super) fn wants(&self, relative: &Utf8Path) -> bool {
+    pub(super) fn can_read(&self, relative: &Utf8Path) -> bool {
         let name = relative.as_str();
         name.ends_with(".jsonl")
-            || self.flavour == Flavour::Omp && (name.ends_with(".jsonl.gz") || spill(relative).is_some())
+            || name.ends_with(".jsonl.gz")
+            || self.flavour == Flavour::Omp && spill(relative).is_some()
+    }
+
+    /// Whether a file is read, or is reported because it is named as a session but has another format.
+    pub(super) fn wants(&self, relative: &Utf8Path) -> bool {
+        let is_named_as_session = || relative.file_name().and_then(id_in).is_some() && owner(relative).is_none();
+        self.can_read(relative) || is_named_as_session() && !unknown_format::is_auxiliary(relative)
     }
 }
 
-/// omp 18 moves to the XDG folder once that exists, and keeps each profile apart.
-fn omp_roots(environment: &Environment) -> Vec<Utf8PathBuf> {
+/// omp's own folders, each with the path from there to a root. omp 18 moves to the XDG folder once that exists.
+fn omp_bases(environment: &Environment) -> Vec<(Utf8PathBuf, &'static str)> {
     let config = environment.variable("PI_CONFIG_DIR").unwrap_or(".omp");
     // omp joins even an absolute value to the home folder.
     let config = environment.home().join(config.trim_start_matches('/'));
-    let xdg = environment.variable("XDG_DATA_HOME").map(|data| Utf8Path::new(data).join("omp"));
-    let profile = environment.variable("OMP_PROFILE").or_else(|| environment.variable("PI_PROFILE"));
-    let profiles = std::iter::once(String::new()).chain(profile.map(|name| format!("profiles/{name}")));
-    let roots =
-        |profile: String| [Some(config.join(&profile).join("agent")), xdg.as_ref().map(|xdg| xdg.join(profile))];
-    profiles.flat_map(roots).flatten().collect()
+    let xdg = environment.variable("XDG_DATA_HOME").map(|data| (Utf8Path::new(data).join("omp"), ""));
+    std::iter::once((config, "agent")).chain(xdg).collect()
 }
 
 /// The id in a name such as `2026-12-25T17-29-24-632Z_<id>`, with or without `.jsonl`.

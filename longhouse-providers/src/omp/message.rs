@@ -1,12 +1,12 @@
 //! The events of a message, by its role.
 
-use std::collections::BTreeMap;
-
-use longhouse_core::{Event, EventKind, GapReason, Relation};
+use longhouse_core::{EventKind, GapReason, Relation};
 use serde::{Deserialize, Serialize};
 
 use super::decode::Output;
-use super::wire::{Block, Blocks, Edit, Mention, Message, NestedCalls};
+use super::tokens::Meter;
+use super::tools::{self, PendingEdits};
+use super::wire::{Block, Blocks, Mention, Message};
 use crate::common::arguments::Arguments;
 use crate::common::wire::{Str, TextOr, shaped};
 
@@ -14,15 +14,15 @@ use crate::common::wire::{Str, TextOr, shaped};
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Turn {
     prompted: bool,
-    /// The file that each call of the last response means to change, by call id.
-    edits: BTreeMap<String, String>,
+    edits: PendingEdits,
+    pub(super) meter: Meter,
 }
 
 pub(super) fn decode(message: Message<'_>, turn: &mut Turn, out: &mut Output<'_>) {
     match &*message.role {
         "user" => user(message, turn, out),
         "assistant" => assistant(message, turn, out),
-        "toolResult" => tool_result(message, turn, out),
+        "toolResult" => tools::result(message, &mut turn.edits, out),
         "system" => system(message, out),
         "bashExecution" => execution("!", message, out),
         "pythonExecution" => execution("$", message, out),
@@ -50,9 +50,21 @@ fn user(message: Message<'_>, turn: &mut Turn, out: &mut Output<'_>) {
     if let Some((command, instructions)) = expanded_skill(&text) {
         out.event(EventKind::Command, command);
         out.event(EventKind::Context, instructions);
-    } else {
-        add(EventKind::Prompt, text, out);
+        return;
     }
+    let mut typed = text.as_str();
+    while let Some((path, content, rest)) = attached_file(typed) {
+        out.event(EventKind::Context, format!("{path}\n{}", content.trim_matches('\n'))).reads(path);
+        typed = rest;
+    }
+    add(EventKind::Prompt, typed.to_owned(), out);
+}
+
+/// `pi @notes.md words` puts each file before the words. Returns the first one's path and content, and the rest.
+fn attached_file(text: &str) -> Option<(&str, &str, &str)> {
+    let (path, rest) = text.strip_prefix("<file name=\"")?.split_once("\">")?;
+    let (content, rest) = rest.split_once("</file>")?;
+    Some((path, content, rest.trim_start()))
 }
 
 /// pi 1.10 stores `/skill:name words` as the skill's text, and then the words.
@@ -67,7 +79,7 @@ pub(super) fn skill_command(name: &str, words: &str) -> String {
 }
 
 fn assistant(message: Message<'_>, turn: &mut Turn, out: &mut Output<'_>) {
-    turn.edits.clear();
+    turn.edits = PendingEdits::default();
     match message.content {
         TextOr::Text(text) => add(EventKind::Reply, text.into(), out),
         TextOr::Blocks(blocks) => blocks.into_iter().for_each(|block| assistant_block(block, turn, out)),
@@ -88,56 +100,11 @@ fn assistant_block(block: Block<'_>, turn: &mut Turn, out: &mut Output<'_>) {
         "text" => add(EventKind::Reply, block.text.unwrap_or_default().into(), out),
         "thinking" => add(EventKind::Reasoning, block.thinking.unwrap_or_default().into(), out),
         "image" => add(EventKind::Reply, "[image]".into(), out),
-        "toolCall" => drop(tool_call(&block, turn, out)),
+        "toolCall" => drop(tools::call(&block, &mut turn.edits, out)),
+        "anthropicServerTool" => tools::server_tool(block.block, out),
         // omp's note that another model took over.
         "fallback" => {}
         kind => out.unknown("block", kind),
-    }
-}
-
-fn tool_call<'o>(call: &Block<'_>, turn: &mut Turn, out: &'o mut Output<'_>) -> &'o mut Event {
-    let (id, tool) = (shaped::<Str>(call.id), shaped::<Str>(call.name).unwrap_or_default());
-    let arguments = call.arguments.map(|json| Arguments::parse(json.get())).unwrap_or_default();
-    let event = out.tool_call(&tool, id.as_deref(), arguments.text());
-    // omp's tools also take addresses, such as `artifact://3`.
-    match (&*tool, arguments.get("path").filter(|path| !path.contains("://")), id) {
-        ("read", Some(path), _) => drop(event.reads(without_selector(path))),
-        ("edit" | "write", Some(path), Some(id)) => drop(turn.edits.insert(id.into(), path.to_owned())),
-        _ => {}
-    }
-    event
-}
-
-/// omp reads part of a file as `main.rs:10-40` or `main.rs:raw`.
-fn without_selector(path: &str) -> &str {
-    let is_selector = |text: &str| text.starts_with("raw") || text.starts_with(|first: char| first.is_ascii_digit());
-    path.split_once(':').filter(|(_, rest)| is_selector(rest)).map_or(path, |(file, _)| file)
-}
-
-fn tool_result(message: Message<'_>, turn: &mut Turn, out: &mut Output<'_>) {
-    for call in shaped::<NestedCalls>(message.nested_calls).into_iter().flat_map(|nested| nested.calls) {
-        tool_call(&call, turn, out).nested = true;
-    }
-    let (id, tool) = (shaped::<Str>(message.tool_call_id), shaped::<String>(message.tool_name));
-    let failed = shaped(message.is_error) == Some(true);
-    let edited = !failed && matches!(tool.as_deref(), Some("edit" | "write"));
-    let text = text_of(message.content, out);
-    out.tool_result(id.as_deref(), text, failed).tool = tool;
-
-    let target = id.and_then(|id| turn.edits.remove(&*id));
-    if edited {
-        let edit: Edit = shaped(message.details).unwrap_or_default();
-        match &edit.per_file_results[..] {
-            [] => file_change(target.as_deref().or(edit.path.as_deref()), &edit, out),
-            files => files.iter().for_each(|file| file_change(file.path.as_deref(), file, out)),
-        }
-    }
-}
-
-fn file_change(path: Option<&str>, edit: &Edit<'_>, out: &mut Output<'_>) {
-    if let Some(path) = path.filter(|_| !edit.is_error) {
-        let text = edit.diff.as_deref().map_or_else(|| path.to_owned(), |diff| format!("{path}\n{diff}"));
-        out.event(EventKind::FileChange, text).changes(path);
     }
 }
 
@@ -168,7 +135,7 @@ pub(super) fn add(kind: EventKind, text: String, out: &mut Output<'_>) {
     }
 }
 
-fn text_of(content: Blocks<'_>, out: &mut Output<'_>) -> String {
+pub(super) fn text_of(content: Blocks<'_>, out: &mut Output<'_>) -> String {
     let blocks = match content {
         TextOr::Text(text) => return text.into(),
         TextOr::Blocks(blocks) => blocks,

@@ -1,6 +1,8 @@
 //! omp (oh-my-pi) and pi. omp is a fork of pi, and both write a session as a tree of JSON lines.
 
+mod blobs;
 mod decode;
+mod edits;
 #[cfg(feature = "control")]
 mod helm;
 mod layout;
@@ -8,6 +10,8 @@ mod message;
 mod restore;
 mod source;
 mod thread;
+mod tokens;
+mod tools;
 mod wire;
 
 use longhouse_core::{Environment, Provider, ProviderId};

@@ -6,6 +6,7 @@ use longhouse_core::{
     Framing, Invocation, NativeId, Original, Originals, Part, RestoreStep, Restorer, RestorerError, Role, Summary,
 };
 
+use super::blobs;
 use super::layout::{Flavour, Layout};
 
 impl Layout {
@@ -14,7 +15,11 @@ impl Layout {
     /// It is the folder that the part came from, if that is still one of ours. What `omp gc` put
     /// away goes back among the sessions in use.
     fn destination(&self, original: Original) -> (Utf8PathBuf, Part) {
-        let folder = &self.locate(&original.origin).map_or(&self.folders[0], |(folder, _)| folder).path;
+        let folder = self.locate(&original.origin).map_or_else(|| self.folders[0].clone(), |(folder, _)| folder);
+        if blobs::is_blob(&original.part) {
+            return (folder.root, original.part);
+        }
+        let folder = &folder.path;
         let in_use = folder.ancestors().nth(2).filter(|_| folder.ends_with("archive/sessions"));
         let path = original.part.path.strip_prefix("sessions").unwrap_or(&original.part.path).to_owned();
         (in_use.map_or_else(|| folder.clone(), |root| root.join("sessions")), original.part.at(path))
@@ -36,11 +41,14 @@ impl Restorer for Layout {
         let mut originals = kept.parts(&session.native_id)?.into_iter();
         let transcript = originals.find(|original| original.part.role == Role::Transcript);
         let transcript = transcript.ok_or_else(|| RestorerError::Impossible("its file was never kept".into()))?;
+        // A profile has its own sign-in, settings and images.
+        let profile = self.locate(&transcript.origin).and_then(|(folder, _)| folder.profile);
+        let profile = profile.iter().flat_map(|name| ["--profile", name]);
         let (root, part) = self.destination(transcript);
         let flag = match self.flavour {
             Flavour::Omp => "--resume",
             Flavour::Pi => "--session",
         };
-        Ok(Invocation::new([flag, root.join(part.path).as_str()]))
+        Ok(Invocation::new(profile.chain([flag, root.join(part.path).as_str()])))
     }
 }

@@ -9,10 +9,11 @@ use longhouse_core::{
     ArchiveSource, Checkpoint, Content, Discovery, Framing, NativeId, Part, RecordSink, Row, SourceError,
 };
 
+use super::blobs;
 use super::layout::{self, Flavour, Layout};
 use super::wire::Opening;
-use crate::common::files;
 use crate::common::wire::shaped;
+use crate::common::{files, unknown_format};
 
 /// Enough for a project, a session's artifacts and several generations of subagents.
 const DEPTH: usize = 8;
@@ -23,7 +24,10 @@ const HEAD_BYTES: u64 = 64 << 10;
 impl ArchiveSource for Layout {
     fn discover(&self) -> Discovery {
         let mut found = Discovery::default();
-        for folder in &self.folders {
+        found.folders.extend(self.profile_lists().map(Utf8Path::to_owned));
+        let profiles = self.profile_lists().filter_map(|list| list.read_dir_utf8().ok()).flatten().flatten();
+        let of_profiles: Vec<_> = profiles.flat_map(|profile| self.folders_of_profile(profile.path())).collect();
+        for folder in self.folders.iter().chain(&of_profiles) {
             files::walk(&folder.path, DEPTH, &|path| self.wants(path), &mut found);
         }
         // A variable can name a folder within another of ours.
@@ -44,6 +48,9 @@ impl ArchiveSource for Layout {
     ) -> Result<Option<Checkpoint>, SourceError> {
         let (folder, relative) =
             self.locate(path).ok_or_else(|| SourceError::Invalid("is not in a sessions folder".into()))?;
+        if !self.can_read(relative) {
+            return Err(unknown_format::error());
+        }
         let place = Utf8Path::new("sessions").join(relative.as_str().trim_end_matches(".gz"));
         if let Some((session, number)) = layout::spill(relative) {
             files::offer(path, &Part::sidecar(session, format!("artifacts/{number}")).at(place), sink)?;
@@ -54,7 +61,12 @@ impl ArchiveSource for Layout {
             return Ok(None);
         }
         match head.id.clone().or_else(|| layout::id_in(place.file_name()?)) {
-            Some(session) => offer(path, &Part::transcript(session, "transcript").at(place), &head, sink)?,
+            Some(session) => {
+                offer(path, &Part::transcript(session.clone(), "transcript").at(place), &head, sink)?;
+                if self.flavour == Flavour::Omp {
+                    blobs::offer(&session, SessionFile::open(path)?.read_from(0)?, &folder.root, sink)?;
+                }
+            }
             // Either it has only just been created, or it is a tool's file among the artifacts.
             None if head.is_blank || layout::owner(relative).is_some() => {}
             None => return Err(SourceError::Invalid("has no session header".into())),

@@ -11,6 +11,8 @@ use super::layout;
 pub(super) struct Node {
     pub(super) id: String,
     pub(super) parent: Option<String>,
+    /// Whether it is an extension's or the CLI's own note, such as that of an exit.
+    pub(super) is_note: bool,
 }
 
 pub(super) fn arrange(evidence: &Evidence<'_, Sessions>) -> Result<Vec<Event>, KeptError> {
@@ -37,12 +39,13 @@ fn mark_live(entries: &mut [Entry<Node>]) {
     let mut nodes: Vec<_> = entries.iter_mut().filter(|entry| !entry.superseded && entry.link.is_some()).collect();
     let mut places = HashMap::new();
     let mut parents = Vec::with_capacity(nodes.len());
-    for (place, Node { id, parent }) in nodes.iter().filter_map(|entry| entry.link.as_ref()).enumerate() {
+    for (place, Node { id, parent, .. }) in nodes.iter().filter_map(|entry| entry.link.as_ref()).enumerate() {
         parents.push(parent.as_ref().map(|parent| places.get(parent).copied()));
         places.insert(id, place);
     }
 
-    let mut next = nodes.len().checked_sub(1);
+    // A second process on the same file notes its exit below what it saw last, which is no rewind.
+    let mut next = nodes.iter().rposition(|entry| entry.link.as_ref().is_some_and(|node| !node.is_note));
     for (place, entry) in nodes.iter_mut().enumerate().rev() {
         if next != Some(place) {
             entry.set_live(false);
@@ -50,7 +53,10 @@ fn mark_live(entries: &mut [Entry<Node>]) {
         }
         next = parents[place].and_then(|found| {
             found.or_else(|| {
-                entry.mark_break("the record that this one follows is not in the file");
+                // A setting or a summary can name a parent that was never written, with nothing lost.
+                if entry.events.iter().any(|event| event.kind != EventKind::Compaction) {
+                    entry.mark_break("the record that this one follows is not in the file");
+                }
                 place.checked_sub(1)
             })
         });

@@ -50,6 +50,10 @@ pub(super) struct Line<'a> {
     pub(super) title: Raw<'a>,
     pub(super) name: Raw<'a>,
     pub(super) model: Raw<'a>,
+    pub(super) model_id: Raw<'a>,
+    pub(super) provider: Raw<'a>,
+    pub(super) role: Raw<'a>,
+    pub(super) service_tier: Raw<'a>,
     pub(super) usage: Raw<'a>,
 }
 
@@ -70,6 +74,8 @@ pub(super) struct Message<'a> {
     pub(super) sections: Raw<'a>,
     pub(super) files: Raw<'a>,
     pub(super) model: Raw<'a>,
+    pub(super) provider: Raw<'a>,
+    pub(super) disabled_features: Raw<'a>,
     pub(super) response_id: Raw<'a>,
     pub(super) usage: Raw<'a>,
     pub(super) stop_reason: Raw<'a>,
@@ -91,47 +97,10 @@ pub(super) struct Block<'a> {
     pub(super) id: Raw<'a>,
     pub(super) name: Raw<'a>,
     pub(super) arguments: Raw<'a>,
-}
-
-/// `input` excludes the cache, and `output` includes reasoning.
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub(super) struct Tokens<'a> {
-    pub(super) input: Option<u64>,
-    pub(super) output: Option<u64>,
-    pub(super) cache_read: Option<u64>,
-    pub(super) cache_write: Option<u64>,
-    /// pi's share of `cache_write` that lasts an hour.
-    pub(super) cache_write_1h: Option<u64>,
-    /// omp's form of the same.
-    pub(super) cttl: Option<CacheLifetimes>,
-    #[serde(borrow)]
-    pub(super) cost: Raw<'a>,
-}
-
-#[derive(Deserialize)]
-pub(super) struct CacheLifetimes {
-    pub(super) ephemeral1h: Option<u64>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub(super) struct Cost {
-    pub(super) total: f64,
-    /// Without it, `total` is only the CLI's own estimate.
-    #[serde(default)]
-    pub(super) total_from_provider: bool,
-}
-
-/// The `details` of an edit's result. omp lists each file when one call changed several.
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub(super) struct Edit<'a> {
-    #[serde(borrow)]
-    pub(super) path: Option<Str<'a>>,
-    pub(super) diff: Option<Str<'a>>,
-    pub(super) is_error: bool,
-    pub(super) per_file_results: Vec<Edit<'a>>,
+    /// How a nested call went.
+    pub(super) status: Raw<'a>,
+    /// The vendor's own form of a server's tool use.
+    pub(super) block: Raw<'a>,
 }
 
 /// The calls that a pi tool made itself.

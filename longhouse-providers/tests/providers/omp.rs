@@ -1,9 +1,13 @@
 use std::fs;
 use std::io::Write;
+use std::ops::ControlFlow;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use flate2::write::GzEncoder;
-use longhouse_core::{Environment, MemoryStore, Relation, Transcript, Usage, testing};
+use longhouse_core::{
+    Billing, Bookmark, Environment, Kept, MemoryStore, NativeId, Part, Relation, Response, Run, Speed, Transcript,
+    Usage, testing,
+};
 use longhouse_providers::omp::{pi_provider, provider};
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -217,7 +221,7 @@ fn only_edits_that_succeeded_change_files() {
     let files: Vec<_> =
         found.events.iter().flat_map(|event| &event.files).map(|file| (&*file.path, file.changed)).collect();
     assert_eq!(files, [("a.rs", false), ("c.rs", true)]);
-    assert_eq!(shown(&found).last().unwrap(), "FileChange c.rs\n+x");
+    assert_eq!(shown(&found).last().unwrap(), "FileChange c.rs\n@@ -0,0 +1,1 @@\n+x");
 }
 
 #[test]
@@ -275,8 +279,8 @@ fn in_a_folder_that_both_programs_use_each_session_has_one_provider() {
 fn omp_follows_its_other_variables() {
     for (variable, value, root) in [
         ("PI_CONFIG_DIR", ".other", ".other/agent"),
-        ("OMP_PROFILE", "work", ".omp/profiles/work/agent"),
         ("XDG_DATA_HOME", "HOME/data", "data/omp"),
+        ("XDG_DATA_HOME", "HOME/data", "data/omp/profiles/work"),
     ] {
         let home = Home::new();
         home.put(&format!("{root}/sessions/-shop/{STEM}.jsonl"), omp_file("top", None, &[]));
@@ -294,4 +298,177 @@ fn a_file_that_is_no_session_is_reported_but_an_empty_one_is_not() {
     };
     assert_eq!(read("garbage\n").unwrap_err().to_string(), "has no session header");
     assert!(read("").is_ok());
+}
+
+/// A session in which each call is made, and then each is answered by a result with these fields.
+fn calls_and_results(tool: &str, exchanges: &[(Value, Value)]) -> Transcript {
+    let call = |(arguments, _): &(Value, Value)| json!({"type": "toolCall", "id": "same", "name": tool, "arguments": arguments});
+    let calls = json!({"role": "assistant", "content": exchanges.iter().map(call).collect::<Vec<_>>()});
+    let results = exchanges.iter().map(|(_, fields)| {
+        let mut result = fields.clone();
+        (result["role"], result["toolCallId"], result["toolName"]) = (json!("toolResult"), json!("same"), json!(tool));
+        result
+    });
+    session(
+        &[calls]
+            .into_iter()
+            .chain(results)
+            .map(|message| json!({"type": "message", "message": message}))
+            .collect::<Vec<_>>(),
+    )
+}
+
+fn responses(records: &[Value]) -> Vec<Response> {
+    let (part, text) = (Part::transcript(NativeId::new("top"), "transcript"), file("top", None, records));
+    let run = Run::new(&part, 0, 0, text.as_bytes());
+    provider(&Environment::new("/nowhere")).decode(run, &mut Bookmark::default(), |_| ControlFlow::Continue(()))
+}
+
+#[test]
+fn a_command_has_its_exit_code_and_only_its_own_output() {
+    let found = calls_and_results(
+        "bash",
+        &[
+            (json!({"command": "a"}), json!({"content": "fine"})),
+            (
+                json!({"command": "b"}),
+                json!({"content": "no\n\nWall time: 1 seconds\n\nCommand exited with code 3", "isError": true}),
+            ),
+            (json!({"command": "c"}), json!({"content": "Command aborted", "isError": true})),
+            (json!({"command": "d"}), json!({"content": "later", "details": {"async": {"state": "running"}}})),
+        ],
+    );
+    let results: Vec<_> =
+        found.events[4..].iter().map(|e| (e.command.as_deref().unwrap(), e.exit_code, &*e.text)).collect();
+    assert_eq!(
+        results,
+        [("a", Some(0), "fine"), ("b", Some(3), "no"), ("c", None, "Command aborted"), ("d", None, "later")]
+    );
+    assert_eq!(found.events[0].input.as_ref().unwrap().value(), json!({"command": "a"}));
+}
+
+#[test]
+fn every_record_of_an_edit_gives_a_unified_diff() {
+    let details = |details| json!({"details": details});
+    let found = calls_and_results(
+        "edit",
+        &[
+            (
+                json!({"path": "a"}),
+                details(json!({"diff": "    ...\n  8 x\n- 9 y\n+ 9 z\n+10 w\n    ...\n 30 p\n-31 q"})),
+            ),
+            (json!({"path": "b"}), details(json!({"diff": "-2|y\n+2|z", "move": "c"}))),
+            (json!({"path": "d"}), details(json!({"diff": "+1 z", "patch": "--- d\n+++ d\n@@ -5 +5 @@\n-y\n+z\n"}))),
+            (json!({"path": "e", "edits": [{"oldText": "y", "newText": "z"}]}), json!({})),
+            (json!({"path": "f", "content": "z\n"}), json!({})),
+        ],
+    );
+    let edits = found.events.iter().filter_map(|event| event.edit.as_deref());
+    assert_eq!(
+        edits.map(|edit| (&*edit.path, &*edit.diff)).collect::<Vec<_>>(),
+        [
+            ("a", "@@ -8,2 +8,3 @@\n x\n-y\n+z\n+w\n@@ -30,2 +31,1 @@\n p\n-q"),
+            ("c", "@@ -2,1 +2,1 @@\n-y\n+z"),
+            ("d", "@@ -5 +5 @@\n-y\n+z"),
+            ("e", "@@ -1,1 +1,1 @@\n-y\n+z"),
+            ("f", "@@ -0,0 +1,1 @@\n+z"),
+        ]
+    );
+}
+
+#[test]
+fn a_summarys_tokens_belong_to_the_model_in_force() {
+    let summary = |id| record(id, "", json!({"type": "compaction", "usage": {"input": "7", "output": 2.0}}));
+    let found = responses(&[
+        record("a", "", json!({"type": "model_change", "provider": "openai-codex", "modelId": "one"})),
+        summary("b"),
+        reply("c", "", "Hi"),
+        summary("d"),
+        record("e", "", json!({"type": "model_change", "model": "router/vendor/two"})),
+        record("f", "", json!({"type": "model_change", "model": "router/small", "role": "smol"})),
+        summary("g"),
+    ]);
+    let models: Vec<_> = found.iter().map(|response| response.model.as_deref().unwrap()).collect();
+    assert_eq!(models, ["one", "big", "big", "vendor/two"]);
+    assert_eq!(
+        (found[0].usage, found[0].billing, found[3].billing),
+        (Usage::new(7, 2, 0), Some(Billing::Subscription), None)
+    );
+}
+
+#[test]
+fn a_tier_applies_to_its_own_family_unless_the_server_refused_it() {
+    let answer = |service, disabled: &[&str]| {
+        let usage = json!({"input": 1, "server": {"webSearch": 2}});
+        message(
+            "b",
+            "",
+            json!({"role": "assistant", "provider": service, "model": "m", "usage": usage, "disabledFeatures": disabled}),
+        )
+    };
+    let tiers = record("a", "", json!({"type": "service_tier_change", "serviceTier": {"anthropic": "priority"}}));
+    let found =
+        responses(&[tiers, answer("anthropic", &[]), answer("anthropic", &["priority"]), answer("openai", &[])]);
+    assert_eq!(
+        found.iter().map(|response| response.speed).collect::<Vec<_>>(),
+        [Speed::Fast, Speed::Standard, Speed::Standard]
+    );
+    assert_eq!(found[0].searches, 2);
+}
+
+#[test]
+fn a_servers_search_is_a_call_with_a_result() {
+    let blocks = [
+        json!({"type": "server_tool_use", "id": "s", "name": "web_search", "input": {"query": "kale"}}),
+        json!({"type": "web_search_tool_result", "tool_use_id": "s", "content": [{"title": "Kale", "url": "u"}]}),
+    ];
+    let content = blocks.map(|block| json!({"type": "anthropicServerTool", "block": block}));
+    let found = session(&[message("a", "", json!({"role": "assistant", "content": content}))]);
+    assert_eq!(shown(&found), ["ToolCall query: kale", "ToolResult Kale\nu"]);
+}
+
+#[test]
+fn a_stale_exit_note_is_no_rewind_and_a_settings_lost_parent_no_gap() {
+    let found = session(&[
+        prompt("a", "", "One"),
+        record("b", "never written", json!({"type": "thinking_level_change"})),
+        reply("c", "b", "Two"),
+        record("d", "a", json!({"type": "custom", "customType": "session_exit"})),
+    ]);
+    assert_eq!(shown(&found), ["Prompt One", "Reply Two"]);
+}
+
+#[test]
+fn an_attached_file_is_not_the_title() {
+    let found = session(&[prompt("a", "", "<file name=\"/a.md\">\nNotes\n</file>\nSum this up")]);
+    assert_eq!(shown(&found), ["Context /a.md\nNotes", "Prompt Sum this up"]);
+    assert_eq!(found.summary.title.as_deref(), Some("Sum this up"));
+}
+
+#[test]
+fn any_profile_is_found_with_the_images_that_its_sessions_name() {
+    let (home, root) = (Home::new(), ".omp/profiles/work/agent");
+    let omp = provider(&home.environment());
+    let [named, other] = ["a", "b"].map(|digit| format!("blobs/{}", digit.repeat(64)));
+    let image = json!([{"type": "image", "data": named.replace("blobs/", "blob:sha256:")}]);
+    let text = omp_file("top", None, &[message("a", "", json!({"role": "user", "content": image}))]);
+    let path = home.put(&format!("{root}/sessions/-shop/{STEM}.jsonl"), text);
+    for blob in [&named, &other] {
+        home.put(&format!("{root}/{blob}"), "pixels");
+    }
+    let (source, mut kept) = (omp.source().unwrap(), MemoryStore::default());
+    assert_eq!(source.discover().sources.iter().map(|found| &found.path).collect::<Vec<_>>(), [&path]);
+    source.read(&path, None, &mut kept).unwrap();
+    let parts = kept.parts(&NativeId::new("top")).unwrap();
+    assert_eq!(parts.iter().map(|part| &*part.name).collect::<Vec<_>>(), [&*named, "transcript"]);
+    assert_eq!(shown(&kept.render(&omp)[0]), ["Prompt [image]"]);
+}
+
+#[test]
+fn a_session_in_an_unknown_format_is_reported() {
+    let home = Home::new();
+    home.put(&format!("{PROJECT}/{STEM}.jsonl.zst"), "x");
+    home.put(&format!("{PROJECT}/{STEM}.jsonl.lock"), "x");
+    let errors = crate::fixtures::read_errors(&provider(&home.environment()));
+    assert!(errors.len() == 1 && errors[0].contains("does not read"), "{errors:?}");
 }

@@ -1,0 +1,117 @@
+//! Tool calls and their results.
+
+use longhouse_core::Event;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::decode::Output;
+use super::edits;
+use super::message::text_of;
+use super::wire::{Block, Message, NestedCalls, Raw};
+use crate::common::arguments::Arguments;
+use crate::common::readable;
+use crate::common::wire::{Str, shaped};
+
+/// The id and arguments of each call of the last response that means to change a file, in order.
+/// Some gateways give every call the same id.
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct PendingEdits(Vec<(String, String)>);
+
+impl PendingEdits {
+    fn take(&mut self, id: &str) -> Option<String> {
+        let place = self.0.iter().position(|(held, _)| held == id)?;
+        Some(self.0.remove(place).1)
+    }
+}
+
+pub(super) fn call<'o>(call: &Block<'_>, pending: &mut PendingEdits, out: &'o mut Output<'_>) -> &'o mut Event {
+    let (id, tool) = (shaped::<Str>(call.id), shaped::<Str>(call.name).unwrap_or_default());
+    let json = call.arguments.map_or("{}", |json| json.get());
+    let event = out.tool_call(&tool, id.as_deref(), readable::arguments(json, &[])).with_input(json);
+    match &*tool {
+        // omp's tools also take addresses, such as `artifact://3`.
+        "read" if let Some(path) = Arguments::parse(json).get("path").filter(|path| !path.contains("://")) => {
+            event.reads(without_selector(path));
+        }
+        tool if is_shell(tool) => event.command = Arguments::parse(json).get("command").map(str::to_owned),
+        tool if edits::is_edit(tool) => pending.0.push((id.unwrap_or_default().into(), json.to_owned())),
+        _ => {}
+    }
+    event
+}
+
+fn is_shell(tool: &str) -> bool {
+    matches!(tool, "bash" | "powershell" | "ssh")
+}
+
+/// omp reads part of a file as `main.rs:10-40` or `main.rs:raw`.
+fn without_selector(path: &str) -> &str {
+    let is_selector = |text: &str| text.starts_with("raw") || text.starts_with(|first: char| first.is_ascii_digit());
+    path.split_once(':').filter(|(_, rest)| is_selector(rest)).map_or(path, |(file, _)| file)
+}
+
+pub(super) fn result(message: Message<'_>, pending: &mut PendingEdits, out: &mut Output<'_>) {
+    for nested in shaped::<NestedCalls>(message.nested_calls).into_iter().flat_map(|nested| nested.calls) {
+        let mut own = PendingEdits::default();
+        call(&nested, &mut own, out).nested = true;
+        for (id, arguments) in own.0.iter().filter(|_| shaped(nested.status) == Some("ok")) {
+            edits::of(arguments, None).into_iter().for_each(|edit| out.file_change(Some(id), edit).nested = true);
+        }
+    }
+    let (id, tool) = (shaped::<Str>(message.tool_call_id), shaped::<String>(message.tool_name));
+    let failed = shaped(message.is_error) == Some(true);
+    let mut text = text_of(message.content, out);
+    let exit_code = tool.as_deref().filter(|tool| is_shell(tool)).and_then(|_| end(&mut text, message.details, failed));
+    let is_edit = tool.as_deref().is_some_and(edits::is_edit);
+    let result = out.tool_result(id.as_deref(), text, failed);
+    result.tool = tool;
+    if let Some(code) = exit_code {
+        result.exited(code);
+    }
+    if is_edit {
+        let arguments = pending.take(id.as_deref().unwrap_or_default()).unwrap_or_default();
+        for edit in edits::of(&arguments, message.details).into_iter().filter(|_| !failed) {
+            out.file_change(id.as_deref(), edit);
+        }
+    }
+}
+
+/// The exit code of a command that has ended. The lines that the CLI added below its output are taken off.
+fn end(text: &mut String, details: Raw<'_>, failed: bool) -> Option<i64> {
+    #[derive(Default, Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Details<'a> {
+        exit_code: Option<i64>,
+        #[serde(borrow, rename = "async")]
+        background: Raw<'a>,
+    }
+    let details: Details = shaped(details).unwrap_or_default();
+    let mut take_last_line = |start: &str| {
+        let (above, last) = text.rsplit_once('\n').unwrap_or(("", text));
+        let value = last.strip_prefix(start)?.to_owned();
+        text.truncate(above.trim_end_matches('\n').len());
+        Some(value)
+    };
+    let stated = if failed { take_last_line("Command exited with code ") } else { None };
+    take_last_line("Wall time: ");
+    let succeeded = !failed && details.background.is_none();
+    details.exit_code.or_else(|| stated?.parse().ok()).or(succeeded.then_some(0))
+}
+
+/// A search that Anthropic's servers ran for the model, or its result. omp keeps the vendor's own block.
+pub(super) fn server_tool(block: Raw<'_>, out: &mut Output<'_>) {
+    let block: Value = shaped(block).unwrap_or_default();
+    if let Some(tool) = block["name"].as_str() {
+        let json = block["input"].to_string();
+        out.tool_call(tool, block["id"].as_str(), readable::arguments(&json, &[])).with_input(json);
+        return;
+    }
+    let pages = block["content"].as_array().into_iter().flatten();
+    let lines: Vec<&str> = pages.flat_map(|page| [&page["title"], &page["url"]]).filter_map(Value::as_str).collect();
+    let error = block["content"]["error_code"].as_str();
+    out.tool_result(
+        block["tool_use_id"].as_str(),
+        error.map_or_else(|| lines.join("\n"), str::to_owned),
+        error.is_some(),
+    );
+}
