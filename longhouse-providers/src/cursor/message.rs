@@ -4,11 +4,10 @@ use std::collections::BTreeMap;
 
 use longhouse_core::{EventKind, GapReason, Part, Record, Tie};
 use serde::Deserialize;
-use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
 use super::tools::{self, Call};
-use super::{Out, State, prompt};
+use super::{Out, State, prompt, thinking};
 use crate::common::arguments::Arguments;
 use crate::common::wire::{Str, TextOr, shaped};
 
@@ -128,18 +127,34 @@ impl<'a> Options<'a> {
     }
 
     /// The outcome has one key, and every one but `success` is a failure: `rejected`, `timeout` and more.
-    fn tool_failed(&self) -> bool {
+    fn tool_outcome(&self) -> ToolOutcome {
         #[derive(Deserialize)]
         #[serde(rename_all = "camelCase")]
-        struct Outcome<'a> {
+        struct Stored<'a> {
             is_error: Option<bool>,
             #[serde(borrow)]
             output: Option<&'a RawValue>,
         }
-        let Some(outcome) = shaped::<Outcome<'_>>(self.high_level_tool_call_result) else { return false };
-        let keys: BTreeMap<String, IgnoredAny> = shaped(outcome.output).unwrap_or_default();
-        outcome.is_error == Some(true) || !(keys.is_empty() || keys.contains_key("success"))
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Detail {
+            exit_code: Option<i64>,
+        }
+        let Some(stored) = shaped::<Stored<'_>>(self.high_level_tool_call_result) else {
+            return ToolOutcome::default();
+        };
+        let keys: BTreeMap<String, &RawValue> = shaped(stored.output).unwrap_or_default();
+        ToolOutcome {
+            failed: stored.is_error == Some(true) || !(keys.is_empty() || keys.contains_key("success")),
+            exit_code: keys.values().find_map(|detail| shaped::<Detail>(Some(detail))?.exit_code),
+        }
     }
+}
+
+#[derive(Default)]
+struct ToolOutcome {
+    failed: bool,
+    exit_code: Option<i64>,
 }
 
 /// Decodes a blob if it is a message, and returns the id of the request that it began.
@@ -170,7 +185,7 @@ pub(super) fn decode(
         "assistant" | "tool" => {
             for block in &blocks {
                 match &*block.kind {
-                    "tool-result" => decode_result(block, options.tool_failed(), state, out),
+                    "tool-result" => decode_result(block, options.tool_outcome(), state, out),
                     _ => decode_output(block, state, out),
                 }
             }
@@ -204,7 +219,7 @@ fn decode_output(block: &Block<'_>, state: &mut State, out: &mut Out<'_>) {
     let event = match &*block.kind {
         "text" | "reasoning" if text.trim().is_empty() => return,
         "redacted-reasoning" => return,
-        "text" => out.event(EventKind::Reply, text),
+        "text" => return thinking::reply(text, state, out),
         "reasoning" => out.event(EventKind::Reasoning, text),
         "tool-call" => {
             let (call, id) = (block.call(), block.tool_call_id.as_deref());
@@ -217,14 +232,14 @@ fn decode_output(block: &Block<'_>, state: &mut State, out: &mut Out<'_>) {
     state.meter.count_output(&event.text);
 }
 
-fn decode_result(block: &Block<'_>, failed: bool, state: &mut State, out: &mut Out<'_>) {
-    let failed = failed || shaped(block.is_error) == Some(true);
+fn decode_result(block: &Block<'_>, outcome: ToolOutcome, state: &mut State, out: &mut Out<'_>) {
+    let failed = outcome.failed || shaped(block.is_error) == Some(true);
     let (id, tool, text) = (block.tool_call_id.as_deref(), block.tool_name.as_deref(), block.result_text());
     state.meter.count_input(&text);
     out.facts().ties.extend(tool.and_then(|tool| tools::subagent_in(tool, &text)).map(Tie::Child));
-    let event = out.tool_result(id, text, failed);
-    event.tool = tool.map(str::to_owned);
-    for path in id.and_then(|id| state.edits.remove(id)).filter(|_| !failed).unwrap_or_default() {
-        event.changes(path);
+    tools::add_result(id, tool, &text, failed, outcome.exit_code, out);
+    if let Some(place) = state.edits.iter().position(|(call, _)| Some(call.as_str()) == id) {
+        let (_, edits) = state.edits.remove(place);
+        edits.into_iter().filter(|_| !failed).for_each(|edit| _ = out.file_change(id, edit));
     }
 }

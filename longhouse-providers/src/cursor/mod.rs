@@ -23,6 +23,7 @@ mod reserve;
 mod restore;
 mod source;
 mod store;
+mod thinking;
 mod tokens;
 mod tools;
 mod transcript;
@@ -81,7 +82,7 @@ enum Link {
 type Out<'a> = Output<'a, Link>;
 
 impl Renderer for Cursor {
-    const VERSION: u32 = 1;
+    const VERSION: u32 = 2;
     type State = State;
     type Link = Link;
 

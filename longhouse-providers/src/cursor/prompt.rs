@@ -5,8 +5,18 @@ use longhouse_core::{EventKind, Part};
 use super::{Out, State, clock};
 
 /// Blocks that are much the same in every chat.
-const STANDING: [&str; 3] = ["<user_info>", "<rules>", "<agent_transcripts>"];
-const INJECTED: [&str; 3] = ["<system_reminder>", "<attached_files>", "<system_notification>"];
+const STANDING: [&str; 6] =
+    ["<user_info>", "<rules>", "<agent_transcripts>", "<agent_skills>", "<project_layout>", "<mcp_file_system>"];
+const INJECTED: [&str; 8] = [
+    "<system_reminder>",
+    "<attached_files>",
+    "<system_notification>",
+    "<additional_data>",
+    "<cursor_commands>",
+    "<git_status>",
+    "<manually_attached_skills>",
+    "<open_and_recently_viewed_files>",
+];
 
 /// Decodes the text of a user's message, and returns the prompt in it.
 pub(super) fn decode<'a>(text: &'a str, part: &Part, state: &mut State, out: &mut Out<'_>) -> Option<&'a str> {

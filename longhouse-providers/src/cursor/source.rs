@@ -9,7 +9,7 @@ use longhouse_core::{ArchiveSource, Checkpoint, Discovery, Environment, Part, Pr
 use super::layout::{ACP_SESSIONS, CHATS, Kind, PROJECTS, Place, TRANSCRIPTS};
 use super::store::Store;
 use super::{plain_text, transcript};
-use crate::common::{files, sqlite};
+use crate::common::{files, sqlite, unknown_format};
 
 /// How much of a stray file is looked at to tell whether it is a transcript.
 const SNIFFED_BYTES: u64 = 64 << 10;
@@ -103,7 +103,7 @@ impl ArchiveSource for Chats {
         _from: Option<&Checkpoint>,
         sink: &mut dyn RecordSink,
     ) -> Result<Option<Checkpoint>, SourceError> {
-        let place = Place::of(path).ok_or_else(|| SourceError::Invalid("is not a file of a Cursor chat".into()))?;
+        let place = Place::of(path).ok_or_else(unknown_format::error)?;
         offer(path, &place.part(), sink).map(|()| None)
     }
 
@@ -134,7 +134,20 @@ fn offer(path: &Utf8Path, part: &Part, sink: &mut dyn RecordSink) -> Result<(), 
 }
 
 fn discover_under(folder: &Utf8Path, depth: usize, found: &mut Discovery) {
-    files::walk(folder, depth, &|relative| Place::of(&folder.join(relative)).is_some(), found);
+    let wanted = |path: &Utf8Path| Place::of(path).is_some() || has_unknown_format(path);
+    files::walk(folder, depth, &|relative| wanted(&folder.join(relative)), found);
+}
+
+/// Whether a file lies in place of a chat's store or transcript, but is neither. It is reported, and never opened.
+fn has_unknown_format(path: &Utf8Path) -> bool {
+    let stem = path.file_name().and_then(|name| name.split('.').next()).unwrap_or_default();
+    let is_database = stem.starts_with("store") || matches!(path.extension(), Some("db" | "sqlite"));
+    let usual = [
+        is_database.then(|| path.with_file_name(Kind::Store.name())),
+        Some(path.with_file_name(format!("{stem}.jsonl"))),
+    ];
+    let replaces = |usual: Utf8PathBuf| Place::of(&usual).is_some() && !usual.exists();
+    !unknown_format::is_auxiliary(path) && usual.into_iter().flatten().any(replaces)
 }
 
 /// A project's folder also holds terminal logs and tool descriptions by the thousand, so it is not walked.

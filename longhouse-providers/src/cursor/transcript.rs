@@ -11,10 +11,10 @@ use serde_json::value::RawValue;
 use super::layout::Place;
 use super::message::Block;
 use super::tools::Call;
-use super::{Link, Out, State, prompt};
+use super::{Link, Out, State, prompt, thinking};
 use crate::common::arguments::Arguments;
 use crate::common::files;
-use crate::common::wire::{Str, TextOr, shaped};
+use crate::common::wire::{Count, Str, TextOr, shaped};
 
 /// Stands for reasoning, at the end of a reply or in place of one.
 const REDACTED: &str = "[REDACTED]";
@@ -53,13 +53,13 @@ struct TurnEnded<'a> {
 #[serde(default)]
 struct Counts {
     #[serde(alias = "inputTokens")]
-    input_tokens: u64,
+    input_tokens: Count,
     #[serde(alias = "outputTokens")]
-    output_tokens: u64,
+    output_tokens: Count,
     #[serde(alias = "cacheReadTokens")]
-    cache_read_tokens: u64,
+    cache_read_tokens: Count,
     #[serde(alias = "cacheWriteTokens")]
-    cache_write_tokens: u64,
+    cache_write_tokens: Count,
 }
 
 /// Whether a file that begins with `start` is a transcript. Other CLIs give their messages a `type`.
@@ -129,12 +129,11 @@ pub(super) fn reply(text: &str, state: &mut State, out: &mut Out<'_>) {
     }
     if !text.is_empty() {
         out.facts().is_session = true;
-        out.event(EventKind::Reply, text);
-        state.meter.count_output(text);
+        thinking::reply(text, state, out);
     }
 }
 
-fn tool_call(call: &Call<'_>, part: &Part, state: &mut State, out: &mut Out<'_>) {
+pub(super) fn tool_call(call: &Call<'_>, part: &Part, state: &mut State, out: &mut Out<'_>) {
     // A task that was given twice must not link. A second taker of it, this chat, sees to that.
     if let Some(task) = call.task().and_then(|task| scoped(task, part))
         && !out.facts().ties.insert(Tie::gave(&task))
@@ -144,9 +143,7 @@ fn tool_call(call: &Call<'_>, part: &Part, state: &mut State, out: &mut Out<'_>)
     let event = call.emit(None, out);
     state.meter.count_output(&event.text);
     // A transcript has no results, so an edit is taken to have succeeded.
-    for path in call.edits() {
-        event.changes(path);
-    }
+    call.edits().into_iter().for_each(|edit| _ = out.file_change(None, edit));
 }
 
 /// A task with its white space collapsed, in a form that matches only within one project.
@@ -164,8 +161,9 @@ fn turn_ended(json: &[u8], state: &State, out: &mut Out<'_>) -> Result<(), Unrea
             status == "error";
     }
     let counts: Counts = shaped(ended.usage).or_else(|| serde_json::from_slice(json).ok()).unwrap_or_default();
-    let usage = Usage::new(counts.input_tokens, counts.output_tokens, counts.cache_read_tokens)
-        .with_cache_writes(counts.cache_write_tokens, 0);
+    let usage =
+        Usage::new(counts.input_tokens.or_zero(), counts.output_tokens.or_zero(), counts.cache_read_tokens.or_zero())
+            .with_cache_writes(counts.cache_write_tokens.or_zero(), 0);
     if usage.total() > 0 {
         state.meter.report_count(usage, out);
     }

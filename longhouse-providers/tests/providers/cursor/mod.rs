@@ -6,6 +6,7 @@ mod damage;
 mod sources;
 mod store;
 mod tokens;
+mod tools;
 mod transcript;
 
 #[test]
