@@ -12,7 +12,7 @@ use super::layout::{METADATA, Place};
 use crate::common::sqlite;
 
 pub(super) const TRAJECTORY: &str = "trajectory_metadata_blob";
-const GENERATIONS: &str = "gen_metadata";
+pub(super) const GENERATIONS: &str = "gen_metadata";
 const STEPS: &str = "steps";
 const STEP_COLUMNS: &[&str] = &["idx", "step_payload"];
 
@@ -92,6 +92,12 @@ pub(super) fn offer_conversation(path: &Utf8Path, part: &Part, sink: &mut dyn Re
 
 pub(super) fn is_conversation(path: &Utf8Path) -> bool {
     sqlite::read(path, |connection| sqlite::has_columns(connection, STEPS, STEP_COLUMNS)).unwrap_or(false)
+}
+
+/// Whether a database holds steps, or cannot be read and so is reported by itself.
+pub(super) fn may_have_steps(path: &Utf8Path) -> bool {
+    let query = format!("SELECT EXISTS (SELECT 1 FROM {STEPS})");
+    sqlite::read(path, |connection| connection.query_row(&query, [], |row| row.get(0))).unwrap_or(true)
 }
 
 /// All of a table, or `None` unless it exists and has the `required` columns.

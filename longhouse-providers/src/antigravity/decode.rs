@@ -4,9 +4,9 @@ use longhouse_core::{Event, EventKind, Evidence, KeptError, NativeId, Record, Re
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::database::{Blob, TRAJECTORY};
+use super::database::{Blob, GENERATIONS, TRAJECTORY};
 use super::layout::Kind;
-use super::step::{Output, Pairing, Step, call_id, say};
+use super::step::{Output, State, Step, call_id, say};
 use super::{log, payload, thread};
 use crate::common::uri::file_path;
 use crate::common::wire::{Str, shaped, time_from_millis};
@@ -14,16 +14,16 @@ use crate::common::wire::{Str, shaped, time_from_millis};
 pub(super) struct Conversations;
 
 impl Renderer for Conversations {
-    const VERSION: u32 = 1;
-    type State = Pairing;
+    const VERSION: u32 = 2;
+    type State = State;
     type Link = Step;
 
-    fn decode(&self, record: &Record<'_>, pairing: &mut Pairing, out: &mut Output<'_>) -> Result<(), Unreadable> {
+    fn decode(&self, record: &Record<'_>, state: &mut State, out: &mut Output<'_>) -> Result<(), Unreadable> {
         let Some(kind) = Kind::of(record.part) else { return Ok(()) };
         match kind {
-            Kind::FullLog | Kind::ShortLog => log::decode(record, kind, pairing, out)?,
-            Kind::Database => payload::decode(record, pairing, out)?,
-            Kind::Metadata => metadata(record, out)?,
+            Kind::FullLog | Kind::ShortLog => log::decode(record, kind, state, out)?,
+            Kind::Database => payload::decode(record, &mut state.pairing, out)?,
+            Kind::Metadata => metadata(record, state, out)?,
             Kind::Summaries => summary(record.json()?, out),
             Kind::History => history(record.json()?, out),
             Kind::Claim => drop(out.facts().ties.insert(Tie::Child(record.json::<Claim>()?.conversation_id))),
@@ -70,7 +70,7 @@ struct Claim {
 }
 
 #[derive(Deserialize)]
-struct Trajectory {
+struct DataRow {
     data: Option<Blob>,
 }
 
@@ -95,9 +95,11 @@ fn history(line: Typed<'_>, out: &mut Output<'_>) {
     }
 }
 
-fn metadata(record: &Record<'_>, out: &mut Output<'_>) -> Result<(), Unreadable> {
-    if record.key.is_some_and(|key| key.starts_with(TRAJECTORY))
-        && let Some(data) = record.json::<Trajectory>()?.data
+fn metadata(record: &Record<'_>, state: &mut State, out: &mut Output<'_>) -> Result<(), Unreadable> {
+    let (Some(key), Some(data)) = (record.key, record.json::<DataRow>()?.data) else { return Ok(()) };
+    if key.starts_with(GENERATIONS) {
+        state.meter.generation(&record.part.session, key, &data.hex, out);
+    } else if key.starts_with(TRAJECTORY)
         && let Some(folder) = payload::workspace_uri(&data.hex).and_then(file_path)
     {
         out.facts().cwd = Some(folder);

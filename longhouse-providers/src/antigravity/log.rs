@@ -1,13 +1,16 @@
 //! A line of `transcript_full.jsonl` or `transcript.jsonl`.
 
+use std::borrow::Cow;
+
 use longhouse_core::{EventKind, GapReason, NativeId, Record, Tie, Unreadable, Usage};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::layout::Kind;
-use super::step::{Output, Pairing, Role, Step, say};
-use crate::common::arguments::Arguments;
-use crate::common::wire::{Str, shaped, time};
+use super::step::{Output, Pairing, Role, State, Step, say};
+use super::tokens::Meter;
+use super::tools;
+use crate::common::wire::{Count, Str, shaped, time};
 
 /// `GENERIC`, and the types that it replaced in about August 2026.
 const RESULTS: &[&str] = &[
@@ -35,6 +38,7 @@ struct Line<'a> {
     content: Raw<'a>,
     thinking: Raw<'a>,
     error: Raw<'a>,
+    exit_code: Raw<'a>,
     tool_calls: Raw<'a>,
     model: Raw<'a>,
     input_tokens: Raw<'a>,
@@ -63,7 +67,7 @@ pub(super) fn is_step(line: &[u8]) -> bool {
 pub(super) fn decode(
     record: &Record<'_>,
     log: Kind,
-    pairing: &mut Pairing,
+    state: &mut State,
     out: &mut Output<'_>,
 ) -> Result<(), Unreadable> {
     out.facts().is_session = true;
@@ -74,9 +78,9 @@ pub(super) fn decode(
     let facts = out.facts();
     facts.opened_at = facts.opened_at.or(at);
 
-    let role = events(&line, &texts, log, pairing, out);
+    let role = events(&line, &texts, log, &mut state.pairing, out);
     out.link(Step { index: line.step_index, at, role });
-    spend(&line, &record.part.session, out);
+    spend(&line, &record.part.session, &mut state.meter, out);
     Ok(())
 }
 
@@ -97,7 +101,12 @@ fn events(line: &Line<'_>, texts: &Texts<'_>, log: Kind, pairing: &mut Pairing, 
             out.event(EventKind::Notice, outcome(texts)).is_error = true;
             return Role::Error;
         }
-        "SYSTEM_MESSAGE" => system_message(index, content, out),
+        "SYSTEM_MESSAGE" => {
+            system_message(index, content, out);
+            if let Some((index, exit_code)) = tools::task_end(content) {
+                return Role::TaskEnd { index, exit_code };
+            }
+        }
         "CHECKPOINT" => drop(out.event(EventKind::Compaction, content)),
         "EPHEMERAL_MESSAGE" => say(EventKind::Context, content, out),
         // These list other conversations and their notes, which a search should find instead.
@@ -111,7 +120,7 @@ fn events(line: &Line<'_>, texts: &Texts<'_>, log: Kind, pairing: &mut Pairing, 
             if kind == "INVOKE_SUBAGENT" || pairing.awaits_subagents(index) {
                 out.facts().ties.extend(conversation_ids(content).map(Tie::Child));
             }
-            pairing.answer(index, outcome(texts), failed, out);
+            pairing.answer(index, &outcome(texts), failed, shaped(line.exit_code), out);
             return Role::Result;
         }
         kind => {
@@ -145,8 +154,8 @@ fn response(line: &Line<'_>, texts: &Texts<'_>, log: Kind, pairing: &mut Pairing
         out.gap(GapReason::Malformed, "a response's tool calls are not in the form expected");
     }
     let calls = calls.iter().flatten().map(|call| {
-        let arguments = call.args.map(|json| Arguments::parse(json.get())).unwrap_or_default();
-        (&*call.name, if log == Kind::ShortLog { arguments.unquoted_again() } else { arguments })
+        let json = call.args.map_or("{}", RawValue::get);
+        (&*call.name, if log == Kind::ShortLog { Cow::Owned(tools::decoded_again(json)) } else { json.into() })
     });
     pairing.call(line.step_index, calls, out);
     if !texts.error.is_empty() {
@@ -176,14 +185,14 @@ fn outcome(texts: &Texts<'_>) -> String {
     }
 }
 
-/// Both logs hold a step, so its identity leaves the log out. A rewind reuses its number, so it is more than that.
-fn spend(line: &Line<'_>, session: &NativeId, out: &mut Output<'_>) {
-    let counts = [line.input_tokens, line.output_tokens, line.cache_read_tokens].map(shaped::<u64>);
+/// A rewind reuses a step's number, so it takes the time too to know a step.
+fn spend(line: &Line<'_>, session: &NativeId, meter: &mut Meter, out: &mut Output<'_>) {
+    let counts = [line.input_tokens, line.output_tokens, line.cache_read_tokens];
+    let counts = counts.map(|count| shaped::<Count>(count).and_then(|count| count.0));
     if counts.iter().any(Option::is_some) {
         let [input, output, cached] = counts.map(Option::unwrap_or_default);
-        let at = shaped::<Str>(line.created_at).unwrap_or_default();
-        let id = format!("{session} {} {} {input} {output} {cached}", line.step_index, &*at);
-        out.response(id, shaped::<Str>(line.model).as_deref(), Usage::new(input, output, cached));
+        let step = format!("{} {}", line.step_index, &*shaped::<Str>(line.created_at).unwrap_or_default());
+        meter.report(session, step, shaped::<Str>(line.model).as_deref(), Usage::new(input, output, cached), out);
     }
 }
 

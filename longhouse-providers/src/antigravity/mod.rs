@@ -13,6 +13,8 @@ mod restore;
 mod source;
 mod step;
 mod thread;
+mod tokens;
+mod tools;
 
 use longhouse_core::{Environment, Provider, ProviderId};
 

@@ -1,5 +1,5 @@
 //! The protobuf in a conversation's database. It has no published schema, so only prompts,
-//! responses and generic results are read, and any other step is a gap.
+//! responses and some results are read. Any other step is a gap, unless the logs make up for it.
 
 use jiff::Timestamp;
 use longhouse_core::{EventKind, Record, Unreadable};
@@ -7,17 +7,23 @@ use serde::Deserialize;
 
 use super::database::Blob;
 use super::step::{Output, Pairing, Role, Step, say};
-use crate::common::arguments::Arguments;
 use crate::common::protobuf::{Message, Value};
 
 /// The fields of a step.
 mod field {
     pub(super) const METADATA: u32 = 5;
+    pub(super) const VIEW_FILE: u32 = 14;
     pub(super) const USER_INPUT: u32 = 19;
     pub(super) const RESPONSE: u32 = 20;
+    pub(super) const RUN_COMMAND: u32 = 28;
+    pub(super) const MCP_TOOL: u32 = 47;
     pub(super) const RESULT: u32 = 140;
 }
 
+const CODE_ACTION: i64 = 5;
+/// The types of step that hold nothing of the conversation: one that no log has, and the list of other conversations.
+const BOOKKEEPING: [i64; 2] = [23, 98];
+const STATUS_DONE: i64 = 3;
 const STATUS_ERROR: i64 = 7;
 /// How deep a workspace's URI is looked for.
 const SEARCH_DEPTH: usize = 4;
@@ -39,7 +45,8 @@ pub(super) fn decode(record: &Record<'_>, pairing: &mut Pairing, out: &mut Outpu
     let damaged = |_| Unreadable::malformed(format!("step {index} of the database is not valid protobuf"));
     let step = Message::parse(&bytes).map_err(damaged)?;
     let body = |number| step.bytes(number).map(Message::parse).transpose().map_err(damaged);
-    out.happened_at(created_at(step));
+    out.happened_at(step.message(field::METADATA).and_then(|metadata| time(metadata.message(1)?)));
+    let (kind, failed) = (row.step_type.unwrap_or_default(), row.status == Some(STATUS_ERROR));
 
     if let Some(text) = body(field::USER_INPUT)?.and_then(typed_text) {
         pairing.restart_at(index);
@@ -48,9 +55,20 @@ pub(super) fn decode(record: &Record<'_>, pairing: &mut Pairing, out: &mut Outpu
         decode_response(index, response, pairing, out);
         out.link(Step { index, at: None, role: Role::Response });
     } else if let Some(text) = body(field::RESULT)?.and_then(|result| result.message(2)?.text(1)) {
-        pairing.answer(index, text.to_owned(), row.status == Some(STATUS_ERROR), out);
-    } else {
-        out.unknown("database step", &row.step_type.unwrap_or_default().to_string());
+        pairing.answer(index, text, failed, None, out);
+    } else if let Some(command) = body(field::RUN_COMMAND)? {
+        let combined = command.message(21).and_then(|output| output.text(1)).map(str::to_owned);
+        let output = combined.unwrap_or_else(|| [4, 5].map(|stream| command.text(stream).unwrap_or_default()).concat());
+        // A negative code is written in two's complement.
+        pairing.answer(index, &output, failed, command.varint(6).map(u64::cast_signed), out);
+    } else if let Some(text) = body(field::VIEW_FILE)?.and_then(|file| file.text(4)) {
+        pairing.answer(index, text, failed, None, out);
+    } else if let Some(text) = body(field::MCP_TOOL)?.and_then(|tool| tool.text(3)) {
+        pairing.answer(index, text, failed, None, out);
+    } else if kind == CODE_ACTION && row.status == Some(STATUS_DONE) && pairing.awaits(index) {
+        pairing.answer(index, "", false, None, out);
+    } else if !BOOKKEEPING.contains(&kind) {
+        out.link(Step { index, at: None, role: Role::Undecoded(kind) });
     }
     Ok(())
 }
@@ -65,14 +83,14 @@ fn decode_response(index: u64, response: Message<'_>, pairing: &mut Pairing, out
     say(EventKind::Reply, reply.unwrap_or_default(), out);
     let calls = calls.map(|call| {
         let (tool, arguments) = (call.text(2), call.text(3));
-        (tool.unwrap_or_default(), Arguments::parse(arguments.unwrap_or_default()))
+        (tool.unwrap_or_default(), arguments.unwrap_or("{}"))
     });
     pairing.call(index, calls, out);
 }
 
-/// In whole seconds, as in the logs.
-fn created_at(step: Message<'_>) -> Option<Timestamp> {
-    let seconds = step.message(field::METADATA)?.message(1)?.varint(1).filter(|seconds| *seconds > 0)?;
+/// A protobuf timestamp in whole seconds, as in the logs.
+pub(super) fn time(timestamp: Message<'_>) -> Option<Timestamp> {
+    let seconds = timestamp.varint(1).filter(|seconds| *seconds > 0)?;
     Timestamp::from_second(seconds.try_into().ok()?).ok()
 }
 

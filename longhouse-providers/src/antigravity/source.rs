@@ -8,7 +8,7 @@ use longhouse_core::{ArchiveSource, Checkpoint, Discovery, Problem, RecordSink, 
 
 use super::layout::{APPS, GENERATED, HISTORY, Kind, Place, SUMMARIES};
 use super::{database, log};
-use crate::common::{files, shared_log, sqlite};
+use crate::common::{files, shared_log, sqlite, unknown_format};
 
 /// How much of a loose file is searched for a step.
 const SNIFFED_BYTES: u64 = 1 << 20;
@@ -23,7 +23,41 @@ impl Folders {
     }
 
     fn walk(&self, folder: &Utf8Path, depth: usize, found: &mut Discovery) {
-        files::walk(folder, depth, &|path| self.place(&folder.join(path)).is_some(), found);
+        let wanted = |path: &Utf8Path| self.place(path).is_some() || self.owner_of_unknown(path).is_some();
+        files::walk(folder, depth, &|path| wanted(&folder.join(path)), found);
+    }
+
+    /// The app's folder and the conversation of a file that lies among states or logs, but has an unknown name.
+    fn owner_of_unknown<'a>(&self, path: &'a Utf8Path) -> Option<(Utf8PathBuf, &'a str)> {
+        let names: Vec<&str> = path.strip_prefix(&self.root).ok()?.iter().collect();
+        let (app, id) = match names[..] {
+            _ if unknown_format::is_auxiliary(path) => return None,
+            [app, "conversations", file] => (app, file.split('.').next()?),
+            [app, "brain", id, GENERATED, "logs", _] => (app, id),
+            _ => return None,
+        };
+        Some((self.root.join(app), id))
+    }
+
+    /// Warns if a log or an encrypted state is all there is of a conversation, and nothing in it can be shown.
+    fn warn_if_lost(&self, path: &Utf8Path, place: &Place<'_>, sink: &mut dyn RecordSink) {
+        let part = place.part();
+        let (app, id) = (self.root.join(part.path.iter().next().unwrap_or_default()), part.session.as_str());
+        let state = app.join(format!("conversations/{id}.pb"));
+        let message = match place.kind {
+            Kind::Encrypted if path == state => {
+                "is encrypted and its conversation has no log, so it is kept but cannot be shown"
+            }
+            // The state says it where there is one, and otherwise the fuller log.
+            Kind::ShortLog if path.with_file_name("transcript_full.jsonl").exists() => return,
+            Kind::FullLog | Kind::ShortLog if !state.exists() => {
+                "is empty and no database has its steps, so its conversation cannot be shown"
+            }
+            _ => return,
+        };
+        if !has_steps(&app, id) {
+            sink.warn(message);
+        }
     }
 
     /// Each conversation's folder is entered by name, since its `scratch` can hold a whole project.
@@ -71,10 +105,14 @@ impl ArchiveSource for Folders {
         from: Option<&Checkpoint>,
         sink: &mut dyn RecordSink,
     ) -> Result<Option<Checkpoint>, SourceError> {
-        let place = self.place(path).ok_or_else(|| SourceError::Invalid("is not one of Antigravity's files".into()))?;
-        if place.kind == Kind::Encrypted && has_only_empty_logs(path) {
-            sink.warn("is encrypted and its conversation's log is empty, so it is kept but cannot be shown");
-        }
+        let Some(place) = self.place(path) else {
+            return match self.owner_of_unknown(path) {
+                Some((app, id)) if has_steps(&app, id) => Ok(None),
+                Some(_) => Err(unknown_format::error()),
+                None => Err(SourceError::Invalid("is not one of Antigravity's files".into())),
+            };
+        };
+        self.warn_if_lost(path, &place, sink);
         match place.kind {
             Kind::Summaries => database::offer_summaries(path, &place, from, sink).map(Some),
             Kind::History => {
@@ -114,10 +152,12 @@ impl ArchiveSource for Folders {
     }
 }
 
-/// Whether the conversation whose state is at `state` has a log, but nothing in it.
-fn has_only_empty_logs(state: &Utf8Path) -> bool {
-    let (Some(app), Some(id)) = (state.ancestors().nth(2), state.file_stem()) else { return false };
-    let size =
-        |name| fs::metadata(app.join(format!("brain/{id}/{GENERATED}/logs/{name}.jsonl"))).ok().map(|log| log.len());
-    size("transcript_full").max(size("transcript")) == Some(0)
+/// Whether a conversation has a log with something in it, or a database with steps.
+fn has_steps(app: &Utf8Path, id: &str) -> bool {
+    let log = |name| app.join(format!("brain/{id}/{GENERATED}/logs/{name}.jsonl"));
+    let is_written = |name| fs::metadata(log(name)).is_ok_and(|log| log.len() > 0);
+    let database = app.join(format!("conversations/{id}.db"));
+    is_written("transcript_full")
+        || is_written("transcript")
+        || database.is_file() && database::may_have_steps(&database)
 }

@@ -1,10 +1,13 @@
 //! What the logs and the database have in common: numbered steps, and calls paired with results by number.
 
 use jiff::Timestamp;
-use longhouse_core::EventKind;
+use longhouse_core::{Edit, EventKind};
 use serde::{Deserialize, Serialize};
 
+use super::tokens::Meter;
+use super::tools;
 use crate::common::arguments::Arguments;
+use crate::common::readable;
 
 pub(super) type Output<'a> = longhouse_core::Output<'a, Step>;
 
@@ -26,7 +29,21 @@ pub(super) enum Role {
         text: String,
         failed: bool,
     },
+    /// The message that the background command of the step `index` has ended.
+    TaskEnd {
+        index: u64,
+        exit_code: i64,
+    },
+    /// A step of the database whose content is not decoded, by its type's number.
+    Undecoded(i64),
     Other,
+}
+
+/// What decoding remembers within one log or database.
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct State {
+    pub(super) pairing: Pairing,
+    pub(super) meter: Meter,
 }
 
 /// Calls have no ids. Call `k` of response `n` is answered by step `n + 1 + k`, so that number serves.
@@ -45,45 +62,63 @@ pub(super) struct Pairing {
 struct Call {
     result_index: u64,
     starts_subagents: bool,
-    edits: Option<String>,
+    edit: Option<Edit>,
 }
 
 impl Pairing {
-    /// Adds the calls of the response at `index`.
+    /// Adds the calls of the response at `index`, each a tool and its JSON arguments.
     pub(super) fn call<'a>(
         &mut self,
         index: u64,
-        calls: impl Iterator<Item = (&'a str, Arguments<'a>)>,
+        calls: impl Iterator<Item = (&'a str, impl AsRef<str>)>,
         out: &mut Output<'_>,
     ) {
         self.awaited.clear();
-        for (position, (tool, arguments)) in (1..).zip(calls) {
-            let result_index = index.saturating_add(position);
-            let event = out.tool_call(tool, Some(&call_id(result_index)), arguments.text());
-            let path = ["AbsolutePath", "TargetFile", "Path"].into_iter().find_map(|name| arguments.get(name));
-            if let ("view_file" | "read_file", Some(path)) = (tool, path) {
-                event.reads(path);
+        let mut made = Vec::new();
+        for (position, (tool, json)) in (1..).zip(calls) {
+            let (json, result_index) = (json.as_ref(), index.saturating_add(position));
+            let (id, arguments) = (call_id(result_index), Arguments::parse(json));
+            let event = out.tool_call(tool, Some(&id), readable::arguments(json, &[])).with_input(json);
+            match tool {
+                "view_file" | "read_file" if let Some(path) = tools::path(&arguments) => _ = event.reads(path),
+                "run_command" if let Some(command) = arguments.get("CommandLine") => _ = event.runs(command),
+                _ => {}
             }
-            let edits = path.filter(|_| is_edit(tool)).map(str::to_owned);
-            if self.succeeded_early.contains(&result_index) {
-                if let Some(path) = edits {
-                    event.changes(path);
-                }
-            } else {
-                self.awaited.push(Call { result_index, starts_subagents: tool == "invoke_subagent", edits });
+            let edit = tools::intended_edit(tool, &arguments);
+            if !self.succeeded_early.contains(&result_index) {
+                self.awaited.push(Call { result_index, starts_subagents: tool == "invoke_subagent", edit });
+            } else if let Some(edit) = edit {
+                made.push((id, edit));
             }
         }
+        made.into_iter().for_each(|(id, edit)| _ = out.file_change(Some(&id), edit));
         self.succeeded_early.clear();
     }
 
-    /// Adds the result at `index`.
-    pub(super) fn answer(&mut self, index: u64, text: String, failed: bool, out: &mut Output<'_>) {
-        out.tool_result(Some(&call_id(index)), text, failed);
-        match self.awaiting(index) {
+    /// Adds the result at `index`. Older steps have the exit code apart, and newer ones only in their text.
+    pub(super) fn answer(
+        &mut self,
+        index: u64,
+        text: &str,
+        failed: bool,
+        exit_code: Option<i64>,
+        out: &mut Output<'_>,
+    ) {
+        let (id, end) = (call_id(index), tools::command_end(text));
+        let result = out.tool_result(Some(&id), end.map_or(text, |(_, output)| output), failed);
+        if let Some(code) = exit_code.or(end.map(|(code, _)| code)) {
+            result.exited(code);
+        }
+        let position = self.awaited.binary_search_by_key(&index, |call| call.result_index).ok();
+        match position.map(|position| &mut self.awaited[position]) {
             _ if failed => {}
-            Some(Call { edits: Some(path), .. }) => drop(out.event(EventKind::FileChange, path).changes(path)),
+            Some(call) => {
+                if let Some(edit) = call.edit.clone() {
+                    out.file_change(Some(&id), tools::confirmed_edit(edit, text));
+                }
+            }
             None if self.succeeded_early.len() < MAX_EARLY_RESULTS => self.succeeded_early.push(index),
-            _ => {}
+            None => {}
         }
     }
 
@@ -109,10 +144,6 @@ impl Pairing {
 
 /// Keeps the state small on a log that holds nothing but results.
 const MAX_EARLY_RESULTS: usize = 64;
-
-fn is_edit(tool: &str) -> bool {
-    matches!(tool, "write_to_file" | "replace_file_content" | "multi_replace_file_content" | "write_file" | "edit_file")
-}
 
 /// Adds an event, unless its text is blank.
 pub(super) fn say(kind: EventKind, text: &str, out: &mut Output<'_>) {

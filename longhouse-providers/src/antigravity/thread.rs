@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
 use std::hash::Hash;
 use std::mem;
 
-use longhouse_core::{Event, EventKind, Evidence, KeptError};
+use longhouse_core::{Event, EventKind, Evidence, GapReason, KeptError};
 
 use super::decode::Conversations;
 use super::layout::Kind;
@@ -16,6 +16,7 @@ pub(super) fn arrange(evidence: &Evidence<'_, Conversations>) -> Result<Vec<Even
     let mut sources = Sources::read(evidence)?;
     let mut steps = order(fill_in(sources.logged, sources.rewritten, wording), sources.stored);
     pair(&mut steps);
+    end_background_commands(&mut steps);
 
     // An output file is named by a number, which an abandoned step has given up.
     let mut events = Vec::new();
@@ -56,7 +57,7 @@ impl Sources {
                     continue;
                 }
                 Some(Kind::Database) => {
-                    sources.stored.extend(entries);
+                    sources.stored.extend(entries.into_iter().map(with_gap));
                     continue;
                 }
                 Some(Kind::Output(index)) => sources.outputs.entry(index).or_default(),
@@ -67,6 +68,16 @@ impl Sources {
         }
         Ok(sources)
     }
+}
+
+/// Gives a step of the database that was not decoded its gap. It is shown only where the logs lack the step.
+fn with_gap(mut entry: Entry) -> Entry {
+    if let Some(Step { role: Role::Undecoded(kind), .. }) = entry.link {
+        let mut gap = entry.remark(EventKind::Gap, format!("unknown database step type {kind}"));
+        (gap.reason, gap.live) = (Some(GapReason::UnknownKind), !entry.superseded);
+        entry.events.push(gap);
+    }
+    entry
 }
 
 fn index_of(entry: &Entry) -> Option<u64> {
@@ -197,7 +208,7 @@ fn pair(steps: &mut [Entry]) {
         let Some(Step { index, role, .. }) = link else { continue };
         if matches!(role, Role::Input | Role::Response) {
             awaited = events.iter().filter_map(|call| call.call_id.clone()).collect();
-        } else if !matches!(role, Role::Other)
+        } else if matches!(role, Role::Result | Role::Error | Role::Unknown { .. })
             && let Some(call) = awaited.take(&call_id(*index))
             && let Some(event) = events.first_mut()
         {
@@ -205,6 +216,22 @@ fn pair(steps: &mut [Entry]) {
             if let Role::Unknown { text, failed } = role {
                 (event.text, event.is_error) = (mem::take(text), *failed);
             }
+        }
+    }
+}
+
+/// Gives the result of a command that moved to the background the exit code that a later message reports.
+fn end_background_commands(steps: &mut [Entry]) {
+    let mut exit_codes = HashMap::new();
+    for Entry { link, events, .. } in steps.iter_mut().rev() {
+        match link {
+            Some(Step { role: Role::TaskEnd { index, exit_code }, .. }) => _ = exit_codes.insert(*index, *exit_code),
+            Some(Step { role: Role::Result, index, .. }) => {
+                if let (Some(code), Some(result)) = (exit_codes.remove(index), events.first_mut()) {
+                    result.exited(code);
+                }
+            }
+            _ => {}
         }
     }
 }

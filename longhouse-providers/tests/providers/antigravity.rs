@@ -1,9 +1,10 @@
 use std::fs;
+use std::ops::ControlFlow;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use longhouse_core::{
-    Content, Environment, Event, MemoryStore, NativeId, Part, Provider, RecordSink, Row, SourceError, Transcript,
-    Usage, testing,
+    Bookmark, Content, EditAction, Environment, Event, EventKind, Kept, MemoryStore, NativeId, Part, Provider,
+    RecordSink, Row, SourceError, Transcript, Usage, testing,
 };
 use longhouse_providers::antigravity::provider;
 use rusqlite::{Connection, params};
@@ -202,7 +203,8 @@ fn whatever_stands_in_a_results_place_is_that_result() {
         ],
     );
     let results = ["ToolResult early", "ToolResult early and unknown", "ToolResult refused", "ToolResult unknown"];
-    assert_eq!(home.shown()[5..], [results, ["FileChange d", "ToolResult ", "Notice quota", "UnknownKind"]].concat());
+    assert_eq!(home.shown()[5], "FileChange a");
+    assert_eq!(home.shown()[6..], [results, ["FileChange d", "ToolResult ", "Notice quota", "UnknownKind"]].concat());
     let events = home.read().remove(0).events;
     assert_eq!(events.iter().flat_map(|event| &event.files).map(|file| &file.path).collect::<Vec<_>>(), ["a", "d"]);
 }
@@ -354,4 +356,138 @@ fn encrypted_state_is_kept_and_reported_when_its_log_is_empty() {
         home.provider().source().unwrap().read(&home.path("conversations/c.pb"), None, &mut offers).unwrap();
         assert_eq!((offers.parts.len(), offers.warnings.len()), (1, warnings));
     }
+}
+
+fn calls(index: u64, tool: &str, arguments: Value) -> Value {
+    with(reply(index, 1, ""), "tool_calls", json!([{"name": tool, "args": arguments}]))
+}
+
+#[test]
+fn a_command_has_its_exit_code_however_that_is_recorded() {
+    let run = |index| calls(index, "run_command", json!({"CommandLine": "make"}));
+    let ended = "<SYSTEM_MESSAGE>\nsender=c/task-5 content=Task id \"c/task-5\" finished with result:\n\n\
+                 Command exited with code 4.\n</SYSTEM_MESSAGE>";
+    let home = Home::new();
+    home.log(
+        FULL,
+        &[
+            run(0),
+            with(step(1, 1, "RUN_COMMAND", "fine"), "exit_code", json!(0)),
+            run(2),
+            step(3, 1, "GENERIC", "Created At: now\nCommand exited with code 2.\n\nCommand output:\n  no"),
+            run(4),
+            step(5, 1, "GENERIC", "running"),
+            step(6, 1, "SYSTEM_MESSAGE", ended),
+        ],
+    );
+    let events = home.read().remove(0).events;
+    let results = events.iter().filter(|event| event.kind == EventKind::ToolResult);
+    let results: Vec<_> = results.map(|e| (e.command.as_deref().unwrap(), e.exit_code.unwrap(), &*e.text)).collect();
+    assert_eq!(results, [("make", 0, "fine"), ("make", 2, "  no"), ("make", 4, "running")]);
+}
+
+#[test]
+fn edits_have_diffs_unless_the_short_log_cut_their_text() {
+    let twice = |text: &str| json!(text).to_string();
+    let chunks = json!([{"TargetContent": "y", "ReplacementContent": "z"}]);
+    let home = Home::new();
+    home.log(
+        SHORT,
+        &[
+            calls(
+                0,
+                "write_to_file",
+                json!({"TargetFile": twice("a"), "CodeContent": twice("z\n"), "Overwrite": "false"}),
+            ),
+            step(1, 1, "CODE_ACTION", "Created file file:///a"),
+            calls(
+                2,
+                "multi_replace_file_content",
+                json!({"TargetFile": twice("b"), "ReplacementChunks": chunks.to_string()}),
+            ),
+            step(3, 1, "CODE_ACTION", "Changed"),
+            calls(4, "replace_file_content", json!({"TargetFile": twice("c")})),
+            step(5, 1, "CODE_ACTION", "Changed\n[diff_block_start]\n@@ -7 +7 @@\n-y\n+z\n[diff_block_end]"),
+            calls(6, "write_to_file", json!({"TargetFile": twice("d"), "CodeContent": twice("x<truncated 9 bytes>y")})),
+            step(7, 1, "CODE_ACTION", "Written"),
+        ],
+    );
+    let events = home.read().remove(0).events;
+    let edits: Vec<_> = events.iter().filter_map(|event| event.edit.as_deref()).collect();
+    let diffs: Vec<_> = edits.iter().map(|edit| &*edit.diff).collect();
+    assert_eq!(diffs, ["@@ -0,0 +1,1 @@\n+z", "@@ -1,1 +1,1 @@\n-y\n+z", "@@ -7 +7 @@\n-y\n+z", ""]);
+    assert_eq!(edits[0].action, EditAction::Created);
+    assert_eq!(
+        events[0].input.as_ref().unwrap().value(),
+        json!({"TargetFile": "a", "CodeContent": "z\n", "Overwrite": false})
+    );
+}
+
+#[test]
+fn the_databases_tokens_count_once_beside_a_log_that_has_them_too() {
+    let generation = |id: &str| {
+        let usage = field(4, [&b"\x10\x64\x18\x09\x28\x32"[..], &field(11, id)].concat());
+        field(1, [usage, field(19, "internal"), field(21, "Claude Opus 4.6 (Thinking)")].concat())
+    };
+    let home = Home::new();
+    let database = home.database(&[]);
+    database.execute_batch("CREATE TABLE gen_metadata (idx, data)").unwrap();
+    for (index, id) in (0..).zip(["one", "two", "two"]) {
+        database.execute("INSERT INTO gen_metadata VALUES (?, ?)", params![index, generation(id)]).unwrap();
+    }
+    home.log(FULL, &[prompt(0, 0, "One")]);
+    let summary = home.read().remove(0).summary;
+    assert_eq!((summary.usage, summary.model.as_deref()), (Some(Usage::new(200, 18, 100)), Some("claude-opus-4-6")));
+
+    let counts = [("input_tokens", json!("100")), ("output_tokens", json!(9.0)), ("cache_read_tokens", json!(50))];
+    home.log(FULL, &[counts.into_iter().fold(reply(1, 1, "A"), |step, (name, count)| with(step, name, count))]);
+    assert_eq!(home.read()[0].summary.usage, Some(Usage::new(200, 18, 100)));
+}
+
+#[test]
+fn database_steps_that_a_log_has_or_never_holds_give_no_gap_at_import_or_later() {
+    let home = Home::new();
+    home.database(&[]).execute_batch("INSERT INTO steps VALUES (1, 7, 3, x''), (3, 23, 3, x'')").unwrap();
+    home.log(FULL, &[prompt(0, 0, "One"), step(1, 1, "GREP_SEARCH", "found"), reply(2, 2, "A")]);
+    assert_eq!(home.shown(), ["Prompt One", "ToolResult found", "Reply A"]);
+
+    let (provider, mut kept) = (home.provider(), MemoryStore::default());
+    provider.source().unwrap().read(&home.path("conversations/c.db"), None, &mut kept).unwrap();
+    let mut decoded = Vec::new();
+    kept.read(&kept.parts(&NativeId::new("c")).unwrap()[0], &mut |run| {
+        provider.decode(run, &mut Bookmark::default(), |event| {
+            decoded.push(event);
+            ControlFlow::Continue(())
+        });
+    })
+    .unwrap();
+    assert_eq!(decoded, []);
+}
+
+#[test]
+fn a_windows_folder_begins_with_its_drive() {
+    for uri in ["file:///c:/dev/shop", "file:///c%3A/dev/shop"] {
+        let home = Home::new();
+        home.log(FULL, &[prompt(0, 0, "One")]);
+        home.summary("c", &json!([uri]).to_string(), "");
+        assert_eq!(home.read()[0].summary.cwd.as_deref(), Some("c:/dev/shop"));
+    }
+}
+
+#[test]
+fn a_conversation_that_cannot_be_shown_is_reported_once() {
+    let reports = |files: &[(&str, &str)]| {
+        let (home, mut offers) = (Home::new(), Offers::default());
+        files.iter().for_each(|(name, text)| home.put(name, text));
+        let provider = home.provider();
+        let source = provider.source().unwrap();
+        let found = source.discover().sources;
+        found.iter().filter(|found| source.read(&found.path, None, &mut offers).is_err()).count()
+            + offers.warnings.len()
+    };
+    assert_eq!(reports(&[(FULL, ""), (SHORT, "")]), 1);
+    assert_eq!(reports(&[("conversations/c.pb", "x")]), 1);
+    assert_eq!(reports(&[("conversations/c.newer", "x")]), 1);
+    assert_eq!(reports(&[("brain/c/.system_generated/logs/steps.cbor", "x")]), 1);
+    assert_eq!(reports(&[(FULL, ""), (SHORT, "x"), ("conversations/c.newer", "x"), ("implicit/d.pb", "x")]), 0);
 }
