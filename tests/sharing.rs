@@ -31,6 +31,22 @@ pub(crate) fn leaky_world() -> World {
 }
 
 #[test]
+fn every_field_of_an_event_is_masked() {
+    let mut event: longhouse_core::Event = serde_json::from_value(serde_json::json!({
+        "kind": "tool_call", "text": "signs in with Marigold", "is_error": false, "live": true, "nested": false,
+        "from_parent": false, "locator": leaky_world().json(&["show", "leaky"])["events"][0]["locator"],
+        "input": { "user": "dev", "password": "Marigold" }, "command": "mysql -pswordfish shop",
+        "edit": { "path": ".env", "action": "created", "diff": "@@ -0,0 +1 @@\n+DB_PASSWORD=hunter2", "located": true },
+    }))
+    .unwrap();
+    longhouse_agent::Mask::default().event(&mut event);
+    assert_eq!(event.text, "signs in with [masked]");
+    assert_eq!(event.input.unwrap().value(), serde_json::json!({ "user": "dev", "password": "[masked]" }));
+    assert_eq!(event.command.unwrap(), "mysql -p[masked] shop");
+    assert_eq!(event.edit.unwrap().diff, "@@ -0,0 +1 @@\n+DB_PASSWORD=[masked]");
+}
+
+#[test]
 fn secrets_are_in_no_document_unless_asked_for() {
     let world = leaky_world();
     for command in DOCUMENTS {

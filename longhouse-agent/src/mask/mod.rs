@@ -1,17 +1,26 @@
 //! The one rule for text that leaves for a reader other than its owner.
 
-mod rules;
+mod commands;
+mod forms;
+mod issuers;
+mod json;
+mod names;
+mod pairs;
+mod text;
+mod values;
 
 use std::ops::Range;
 
 use longhouse_archive::Session;
-use longhouse_core::Event;
-use regex::bytes::Regex;
+use longhouse_core::{Event, ToolInput};
+use regex::bytes::{Regex, RegexBuilder};
 use serde::Deserialize;
 
 use crate::harmless;
 
 const MASKED: &str = "[masked]";
+/// A shorter value could be part of any word.
+const MIN_REPEATED_BYTES: usize = 4;
 
 /// The `[mask]` table of the settings.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -30,7 +39,8 @@ pub struct PatternError {
     reason: String,
 }
 
-/// Replaces secrets with `[masked]`. The default knows the common forms only.
+/// Replaces secrets with `[masked]`. It knows a secret by its issuer's form, its place or its name, and
+/// never by randomness alone, so hashes and ids survive.
 ///
 /// Mask a text whole, and cut it afterwards: half a secret is not recognised.
 ///
@@ -62,7 +72,10 @@ impl Mask {
     /// The text without its secrets. It is made [`harmless`] first, since a colour code can split a secret.
     pub fn text(&self, text: &str) -> String {
         let text = harmless(text);
-        let mut secrets: Vec<_> = rules::BUILT_IN.iter().flat_map(|rule| rule.secrets(&text)).collect();
+        let mut secrets = Vec::new();
+        for find in [issuers::find, forms::find, commands::find, pairs::find] {
+            find(&text, &mut secrets);
+        }
         secrets.extend(self.own.iter().flat_map(|pattern| secrets_of(pattern, &text)));
         if secrets.is_empty() {
             return text;
@@ -80,9 +93,20 @@ impl Mask {
 
     /// Masks everything in an event that comes from a transcript.
     pub fn event(&self, event: &mut Event) {
+        let mut named = Vec::new();
+        if let Some(input) = &mut event.input {
+            let mut value = input.value();
+            self.json("", &mut value, &mut named);
+            *input = ToolInput::from(&value);
+        }
+        named.retain(|secret| secret.len() >= MIN_REPEATED_BYTES);
         let paths = event.files.iter_mut().map(|file| &mut file.path);
-        for text in paths.chain([&mut event.text]).chain(&mut event.tool).chain(&mut event.call_id) {
-            *text = self.text(text);
+        let edit = event.edit.as_deref_mut().into_iter();
+        let edit = edit.flat_map(|edit| [&mut edit.path, &mut edit.diff].into_iter().chain(&mut edit.moved_from));
+        let optional = [&mut event.command, &mut event.tool, &mut event.call_id].into_iter().flatten();
+        for text in paths.chain(edit).chain(optional).chain([&mut event.text]) {
+            // A call's text can show an argument without its name.
+            *text = named.iter().fold(self.text(text), |text, secret| text.replace(secret, MASKED));
         }
     }
 
@@ -100,6 +124,11 @@ impl Mask {
             *text = self.text(text);
         }
     }
+}
+
+/// Compiles a built-in pattern. Its classes are ASCII, which keeps it fast.
+fn pattern(pattern: &str) -> Regex {
+    RegexBuilder::new(pattern).unicode(false).build().expect("the built-in patterns are valid")
 }
 
 fn secrets_of<'a>(pattern: &'a Regex, text: &'a str) -> impl Iterator<Item = Range<usize>> + 'a {

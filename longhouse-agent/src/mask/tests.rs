@@ -79,6 +79,122 @@ fn hashes_ids_and_code_are_left_alone() {
     }
 }
 
+/// Characters of an alphabet, different for each seed.
+fn noise(seed: u64, alphabet: &str, length: usize) -> String {
+    let next =
+        |state: &u64| Some(state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407));
+    let states = std::iter::successors(Some(seed), next).skip(2).take(length);
+    states.map(|state| char::from(alphabet.as_bytes()[(state >> 33) as usize % alphabet.len()])).collect()
+}
+
+const ALPHANUMERIC: &str = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789";
+
+/// The lines of a list of cases, in which `⏎` is a line end.
+fn cases(list: &str) -> impl Iterator<Item = String> {
+    list.lines().filter(|line| !line.is_empty()).map(|line| line.replace('⏎', "\n"))
+}
+
+#[track_caller]
+fn assert_all_masked(places: impl Iterator<Item = String>, secrets: &[String]) {
+    let mut wrong = Vec::new();
+    for place in places {
+        let masked = secrets.iter().map(|secret| (secret, Mask::default().text(&place.replace('§', secret))));
+        let mut mistakes = masked.filter(|(_, masked)| *masked != place.replace('§', MASKED));
+        wrong.extend(mistakes.next().map(|(secret, masked)| format!("{place:?} with {secret} gives {masked:?}")));
+    }
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+}
+
+#[test]
+fn each_issuer_is_known_by_its_form_alone() {
+    // `{a40}` is 40 letters and digits, `{x40}` hexadecimal digits, and `{A40}` capitals and digits.
+    let forms = "ABSK{a120} xyz7Q~{a34} sntryu_{x64} dapi{x32} glsa_{a32}_{x8} HRKU-AA{a58} PMAK-{x24}-{x34} \
+        glcbt-1_{a20} glpat-{a27}.01{x7} sha256~{a43} sb_secret_{a31} 123456789:AA{a33} ops_eyJ{a250} p8e-{a32} \
+        pat{a14}.{x64} LTAI{a20} AKCp{a69} ATATT3{a186} 4b1d{a38} CLOJARS_{x60} dop_v1_{x64} dp.pt.{a43} \
+        duffel_live_{a43} dt0c01.{A24}.{A64} EZAK{a54} EAAM{a100} fo1_{a43} fm2_{a100} glc_{a60} hf_{a34} pul-{x40} \
+        {a14}.atlasv1.{a67} API-{A26} pscale_tkn_{a43} rubygems_{x48} xkeysib-{x64}-{a16} shpca_{x32} sgp_{x40} \
+        SK{x32} hvb.{a140} s.{a24} NRAK-{A27} A3-{A6}-{A11}-{A5}-{A5}-{A5} sq0atp-{a22} xoxe.xoxp-1-{A164}";
+    for form in forms.split_whitespace() {
+        let token = |seed| {
+            let fill = |piece: &str| match piece.split_once('}') {
+                Some((run, rest)) => {
+                    let alphabet = match &run[..1] {
+                        "a" => ALPHANUMERIC,
+                        "A" => &ALPHANUMERIC[26..],
+                        _ => "0123456789abcdef",
+                    };
+                    noise(seed, alphabet, run[1..].parse().unwrap()) + rest
+                }
+                None => piece.to_owned(),
+            };
+            form.split('{').map(fill).collect::<String>()
+        };
+        assert_all_masked(cases("see § here\n\"§\""), &Vec::from_iter((0..20).map(token)));
+    }
+}
+
+#[test]
+fn a_password_is_masked_whole_in_any_syntax() {
+    let mut secrets =
+        ["hunter22", "Marigold", "CorrectHorseBattery", "Sage5&Tarragon2", "p@55w0rd!x"].map(String::from).to_vec();
+    secrets.extend((0..50).map(|seed| noise(seed, ALPHANUMERIC, 16)));
+    assert_all_masked(cases(include_str!("cases/passwords.txt")), &secrets);
+}
+
+#[test]
+fn a_setting_can_hold_spaces_and_brackets() {
+    let secrets = ["amber otter lantern", "Thyme7!(Fennel9)", "a1[b2]{c3}<d4>", "äpfel&birnen7"].map(String::from);
+    let places = "password: §\n    DB_PASSWORD: §  # rotate\n7\tpassword = §\n+  - SMTP_PASS=§\n<password>§</password>";
+    assert_all_masked(cases(places), &secrets);
+}
+
+#[test]
+fn in_yaml_a_password_can_look_like_a_variable() {
+    let secrets = ["my_secret_password", "MyPassword", "blue.sky.rain", "superSecretPass"].map(String::from);
+    assert_all_masked(cases("  password: §\nDB_PASSWORD: §"), &secrets);
+}
+
+#[test]
+fn a_random_value_is_masked_beside_a_weaker_name() {
+    let secrets = (0..50).flat_map(|seed| [noise(seed, ALPHANUMERIC, 40), noise(seed, "0123456789abcdef", 32)]);
+    assert_all_masked(cases(include_str!("cases/keys.txt")), &Vec::from_iter(secrets));
+}
+
+#[test]
+fn ordinary_code_and_prose_stay_readable() {
+    let changed = cases(include_str!("cases/ordinary.txt")).map(|text| (Mask::default().text(&text), text));
+    assert_eq!(Vec::from_iter(changed.filter(|(masked, text)| masked != text)), []);
+}
+
+#[test]
+fn an_argument_is_judged_by_its_name() {
+    let arguments = |secret: &str| {
+        serde_json::json!({
+            "login": { "user": "dev", "password": secret, "max_tokens": 4096 },
+            "env": [{ "name": "DB_PASSWORD", "value": secret }, { "name": "LOG_LEVEL", "value": "verbose" }],
+            "headers": { "Authorization": format!("Basic {secret}"), "X-Api-Key": secret },
+            "argv": ["redis-cli", "-a", secret, "ping"],
+            "more": ["two words", "--password", secret],
+            "script": format!("cd shop\nexport API_TOKEN={secret}\n"),
+        })
+    };
+    let mut value = arguments("Marigold");
+    Mask::default().json("", &mut value, &mut Vec::new());
+    assert_eq!(value, arguments(MASKED));
+}
+
+#[test]
+fn no_mixture_of_names_quotes_and_wide_characters_makes_it_panic() {
+    let pieces: Vec<_> = "password|KEY|api key|token|--pw|kind: Secret|data:|mysql -p|:|=| |  |\n|\\n|\\|\"|'|`|é|→|：|<|>|</|(|,|-|1\t|a1b2c3|${"
+        .split('|').chain(["|"]).collect();
+    for seed in 0..5000 {
+        let choices = noise(seed, &ALPHANUMERIC[..pieces.len()], 12);
+        let text: String = choices.chars().map(|choice| pieces[ALPHANUMERIC.find(choice).unwrap()]).collect();
+        let masked = Mask::default().text(&text);
+        assert!(masked == text || masked.contains(MASKED), "{text:?}");
+    }
+}
+
 #[test]
 fn the_users_patterns_add_to_the_rule() {
     let mask = Mask::new(&["ACME-[0-9]+".into(), "pin (?<secret>[0-9]{4})".into(), "x*".into()]).unwrap();
