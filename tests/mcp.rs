@@ -1,6 +1,6 @@
 //! The MCP server, through a bare client and through the real CLIs.
 
-use std::io::{BufRead, BufReader, Write};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::process::{Child, ChildStdout, Command, Stdio};
 
 use longhouse_qualify::model::Script;
@@ -179,6 +179,21 @@ fn a_bad_call_is_explained_and_the_server_goes_on() {
     ] {
         let error = client.attempt(tool, arguments).unwrap_err();
         assert!(error.contains(explanation), "{error}");
+    }
+}
+
+#[test]
+fn each_line_that_is_not_json_is_answered() {
+    let world = World::new();
+    let mut client = Client::start(&world);
+    for line in [&b"{bad"[..], b"{\"id\": 2, \"method\": \"\xff\"}", &[b'['; 5000], b"\n\r\n{} {}"] {
+        client.server.stdin.as_mut().unwrap().write_all(&[line, b"\n"].concat()).unwrap();
+        client.send(&json!({ "jsonrpc": "2.0", "id": 9, "method": "ping" }));
+        let mut answers =
+            client.replies.by_ref().lines().map(|line| serde_json::from_str::<Value>(&line.unwrap()).unwrap());
+        let first = answers.next().unwrap();
+        assert_eq!((&first["error"]["code"], first.get("id")), (&json!(-32700), Some(&Value::Null)));
+        assert_eq!(answers.next().unwrap()["id"], 9);
     }
 }
 

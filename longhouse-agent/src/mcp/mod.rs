@@ -1,6 +1,7 @@
 //! The archive and its sessions as tools for an agent, over the Model Context Protocol.
 
 mod catalogue;
+mod input;
 mod launch;
 mod peers;
 mod reply;
@@ -82,7 +83,7 @@ pub fn serve_mcp_from(
     };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let served = runtime.block_on(async {
-        match (Server { answer: Arc::new(answer) }).serve(rmcp::transport::stdio()).await {
+        match (Server { answer: Arc::new(answer) }).serve((input::json_lines(), tokio::io::stdout())).await {
             Ok(running) => running.waiting().await.map(drop).map_err(io::Error::other),
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
             Err(error) => Err(io::Error::other(error)),
