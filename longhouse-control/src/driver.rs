@@ -31,6 +31,12 @@ pub trait Driver: Capability {
         &[]
     }
 
+    /// Whether a launch with these arguments runs tools without asking. Where settings can turn the
+    /// checks off too, the driver also calls [`Run::report_permission_checks_off`].
+    fn skips_permission_checks(&self, _args: &[String]) -> bool {
+        false
+    }
+
     /// The oldest version of the CLI that it launches.
     fn oldest_version(&self) -> Option<[u32; 3]> {
         None

@@ -51,6 +51,10 @@ pub struct Status {
     pub last_turn: Option<LastTurn>,
     /// Our inputs that are on their way, or held for later.
     pub queued: Vec<RequestId>,
+    /// Whether another agent's message may not start a turn: its permission checks are off, and its
+    /// launch did not [allow that](crate::Launch::accepting_messages).
+    #[serde(default)]
+    pub declines_messages: bool,
     /// Why it is not ready or not healthy.
     pub note: Option<String>,
     /// The run's supervisor.
@@ -79,6 +83,7 @@ impl Status {
             finished_jobs: Vec::new(),
             last_turn: record.last_turn.clone(),
             queued: Vec::new(),
+            declines_messages: false,
             note: None,
             supervisor: record.supervisor.clone(),
             processes: record.processes.clone(),

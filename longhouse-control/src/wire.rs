@@ -46,6 +46,8 @@ pub(crate) struct Order {
     pub(crate) start_timeout: Duration,
     #[serde(default)]
     pub(crate) mcp_servers: Vec<McpServer>,
+    #[serde(default)]
+    pub(crate) accepts_messages: bool,
 }
 
 /// What a supervisor leaves for a launcher that comes too late to ask.

@@ -1,6 +1,7 @@
 //! Messages between agents, on the real CLIs.
 
 mod launch;
+mod permissions;
 mod tokens;
 
 use longhouse_qualify::model::{Request, Script};
@@ -39,8 +40,10 @@ fn asks_codex(asker: &'static dyn Profile, arguments: &[&str]) {
     let world = World::builder(asker, pinned_clis()).variable("CODEX_HOME", codex.home().join(".codex"));
     let world = world.build().unwrap();
     let provider = asker.provider();
-    let asker = text(&longhouse(&world, &[&[provider.as_str(), "--detach", "--"], arguments].concat())["id"]);
-    let helper = text(&longhouse(&world, &["codex", "--detach"])["id"]);
+    let asker = text(
+        &longhouse(&world, &[&[provider.as_str(), "--detach", "--accept-messages", "--"], arguments].concat())["id"],
+    );
+    let helper = text(&longhouse(&world, &["codex", "--detach", "--accept-messages"])["id"]);
 
     // A CLI may take prompts before its servers have listed their tools.
     eventually("the tools to be on offer", || {

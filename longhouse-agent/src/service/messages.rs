@@ -146,6 +146,10 @@ impl Service {
 
     /// The sender's earlier messages go first. A message's id is its request id, so none is sent twice.
     async fn offer(&self, message: &Message) -> Result<()> {
+        if self.control.status(&message.to).await?.is_some_and(|run| run.declines_messages) {
+            let reason = "that session runs with permission checks off, and was not launched with --accept-messages";
+            return Err(Error::refused("permission_checks_off", reason));
+        }
         let inbox = self.messages(&message.to).await?;
         let earlier = inbox.iter().take_while(|kept| kept.id != message.id);
         for due in earlier.filter(|kept| kept.from == message.from && is_fresh(kept)).chain([message]) {

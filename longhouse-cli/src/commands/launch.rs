@@ -21,6 +21,9 @@ struct Args {
     /// Run it with no terminal, and return once it can take input
     #[arg(long)]
     detach: bool,
+    /// Let other agents' messages start turns even while permission checks are off
+    #[arg(long)]
+    accept_messages: bool,
     #[command(flatten)]
     place: PlaceArgs,
     /// Arguments for the provider's CLI. All after the first, or after `--`, are passed on as they are
@@ -78,6 +81,9 @@ pub(crate) fn run(context: &Context, Launcher { provider, args }: &Launcher) -> 
     if !args.detach {
         context.require_no_host("a launch without --detach")?;
     }
+    if args.accept_messages {
+        context.require_no_host("--accept-messages")?;
+    }
     let terminal = terminal(args.detach)?;
     let here = args.place.folder(context)?;
     let level = |known: &longhouse_core::Provider| known.capability().support(Mode::Helm, Action::Launch).level();
@@ -89,7 +95,12 @@ pub(crate) fn run(context: &Context, Launcher { provider, args }: &Launcher) -> 
         return announce(context, &host.post("/api/launch", &launch)?);
     }
     let service = Service::new(context.machine.clone())?;
-    block_on(start(context, &service, service.new_launch(provider.clone(), here).args(&args.more), terminal))
+    block_on(start(
+        context,
+        &service,
+        service.new_launch(provider.clone(), here).args(&args.more).accepting_messages(args.accept_messages),
+        terminal,
+    ))
 }
 
 /// The size of the terminal to show a new run in, or `None` for a detached one.

@@ -35,6 +35,7 @@ pub struct Launch {
     request: Option<RequestId>,
     start_timeout: Duration,
     mcp_servers: Vec<McpServer>,
+    accepts_messages: bool,
 }
 
 impl Launch {
@@ -50,6 +51,7 @@ impl Launch {
             request: None,
             start_timeout: Duration::from_secs(60),
             mcp_servers: Vec::new(),
+            accepts_messages: false,
         }
     }
 
@@ -65,6 +67,12 @@ impl Launch {
     pub fn mcp_server(mut self, server: McpServer) -> Self {
         self.mcp_servers.push(server);
         self
+    }
+
+    /// Lets other agents' messages start turns even while the provider's permission checks are off.
+    #[must_use]
+    pub fn accepting_messages(self, accepts_messages: bool) -> Self {
+        Self { accepts_messages, ..self }
     }
 
     /// Continues this conversation. If that cannot be done, no other is started in its place.
@@ -130,8 +138,18 @@ impl Control {
     }
 
     async fn start_supervisor(&self, launch: Launch, run: RunId, folder: &Utf8Path) -> Result<Child> {
-        let Launch { provider, cwd, args, resume, terminal, variables, start_timeout, mcp_servers, request: _ } =
-            launch;
+        let Launch {
+            provider,
+            cwd,
+            args,
+            resume,
+            terminal,
+            variables,
+            start_timeout,
+            mcp_servers,
+            accepts_messages,
+            request: _,
+        } = launch;
         let mut command = Command::new(&self.helper);
         if let Some(variables) = variables {
             command.env_clear().envs(variables);
@@ -141,8 +159,20 @@ impl Control {
         let mut child = command.spawn().map_err(Error::of(format!("{} cannot be started", self.helper)))?;
 
         let (store, machine, helper) = (self.store.clone(), self.machine.clone(), self.helper.clone());
-        let order =
-            Order { store, machine, helper, run, provider, cwd, args, resume, terminal, start_timeout, mcp_servers };
+        let order = Order {
+            store,
+            machine,
+            helper,
+            run,
+            provider,
+            cwd,
+            args,
+            resume,
+            terminal,
+            start_timeout,
+            mcp_servers,
+            accepts_messages,
+        };
         if let Some(mut stdin) = child.stdin.take() {
             // A supervisor that does not read this has failed, and its log says why.
             stdin.write_all(&serde_json::to_vec(&order).map_err(Error::of("the launch order"))?).await.ok();

@@ -44,6 +44,7 @@ pub(crate) struct Shared {
 pub(crate) struct State {
     pub(crate) session: Option<Session>,
     pub(crate) was_ready: bool,
+    pub(crate) skips_permission_checks: bool,
     pub(crate) processes: Vec<ProcessIdentity>,
     pub(crate) terminal: Option<Terminal>,
     /// The size of the terminal that is about to attach.
@@ -55,7 +56,12 @@ impl Run {
     pub(crate) fn new(order: Order, driver: &'static dyn Driver, environment: Environment) -> Result<Self> {
         let folder = order.store.run(&order.run);
         Ok(Self(Arc::new(Shared {
-            state: State { expected: order.terminal, ..State::default() }.into(),
+            state: State {
+                expected: order.terminal,
+                skips_permission_checks: driver.skips_permission_checks(&order.args),
+                ..State::default()
+            }
+            .into(),
             sockets: SocketFolder::new(&folder).map_err(Error::of(&folder))?,
             changed: Notify::new(),
             ending: watch::Sender::new(None),
@@ -86,6 +92,12 @@ impl Run {
     /// variable, so that it can ask for its [`own_session`](crate::Control::own_session).
     pub fn mcp_servers(&self) -> Vec<McpServer> {
         self.0.order.mcp_servers.iter().map(|server| server.clone().env(RUN_VARIABLE, self.folder().as_str())).collect()
+    }
+
+    /// Reports that the provider runs tools without asking. That holds for the rest of the run, since a
+    /// provider need not say when it goes back into such a mode.
+    pub fn report_permission_checks_off(&self) {
+        self.state().skips_permission_checks = true;
     }
 
     /// Whether it was launched with no terminal, so that nobody can answer a dialog at its start.

@@ -65,6 +65,7 @@ impl Supervisor {
             terminal: if attached { TerminalState::Attached } else { TerminalState::Detached },
             finished_jobs: session.finished_jobs.clone(),
             queued: session.queued.clone(),
+            declines_messages: state.skips_permission_checks && !self.run.0.order.accepts_messages,
             note: probe.note,
             ..Status::new(self.run.0.driver, &session.owner.record, &facts)
         };

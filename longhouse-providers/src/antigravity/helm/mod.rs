@@ -48,6 +48,10 @@ impl Driver for Helm {
         ProviderId::new("antigravity")
     }
 
+    fn skips_permission_checks(&self, args: &[String]) -> bool {
+        args.iter().any(|arg| arg == "--dangerously-skip-permissions")
+    }
+
     fn launcher(&self) -> String {
         "agy".into()
     }

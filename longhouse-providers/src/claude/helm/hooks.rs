@@ -46,6 +46,7 @@ pub(super) struct Payload {
     pub(super) tool_input: Value,
     #[serde(default)]
     tool_use_id: String,
+    permission_mode: Option<String>,
     #[serde(default)]
     tool_calls: Vec<Finished>,
     /// Its shape is the tool's own.
@@ -99,6 +100,9 @@ impl Session {
             .or_else(|error| serde_json::from_slice(&Record::mend(&hook.payload).ok_or(error)?))
             .ok()?;
         drop(hook);
+        if payload.permission_mode.as_deref() == Some("bypassPermissions") {
+            self.run.report_permission_checks_off();
+        }
         // What was written before this hook must be taken in before it.
         self.refresh();
         match payload.hook_event_name.as_str() {

@@ -59,6 +59,10 @@ impl Driver for Helm {
         ProviderId::new("claude")
     }
 
+    fn skips_permission_checks(&self, args: &[String]) -> bool {
+        args.iter().any(|arg| arg.ends_with("-dangerously-skip-permissions") || arg.ends_with("bypassPermissions"))
+    }
+
     fn switches(&self) -> &'static [(&'static str, &'static str)] {
         &[("channel", "Send input over a private MCP channel, and not through the terminal (unproven)")]
     }

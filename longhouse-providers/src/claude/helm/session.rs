@@ -21,6 +21,8 @@ use super::registry::{self, Entry};
 use super::transcript::{Tail, Written};
 use super::turn::Turn;
 
+/// The lines at the foot of the screen in which the permission mode can show.
+const FOOTER_LINES: usize = 6;
 /// A prompt that has not joined the conversation after this long at rest was taken back or blocked.
 const LOST_AFTER: Duration = Duration::from_secs(5);
 
@@ -218,6 +220,11 @@ impl ControlSurface for Session {
         }
         if !self.terminal.takes_pastes() || phase == Phase::Unknown {
             return Probe::degraded("its input box is not open");
+        }
+        // Before the first prompt no hook gives the mode, which any of several settings files can choose.
+        let screen = self.terminal.text();
+        if screen.trim_end().lines().rev().take(FOOTER_LINES).any(|line| line.contains("bypass permissions on")) {
+            self.run.report_permission_checks_off();
         }
         if let Some(fault) = self.channel_fault() {
             return fault;

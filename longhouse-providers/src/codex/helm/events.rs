@@ -33,7 +33,9 @@ impl Session {
         match (method, text(&item["type"])) {
             ("thread/status/changed", _) => self.change(|state| state.thread.status = params["status"].clone()),
             ("thread/settings/updated", _) => {
-                self.state().thread.set_mode(&params["threadSettings"]["collaborationMode"])
+                let settings = &params["threadSettings"];
+                self.note_permissions(&settings["approvalPolicy"], &settings["sandboxPolicy"]);
+                self.state().thread.set_mode(&settings["collaborationMode"])
             }
             ("turn/started", _) => {
                 self.turn_began(thread, text(&turn["id"]));

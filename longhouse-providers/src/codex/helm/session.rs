@@ -109,6 +109,13 @@ impl Session {
         timeout(patience, changes.wait_for(|()| holds(&self.state().thread))).await.is_ok()
     }
 
+    /// With no sandbox to leave, only the policy `untrusted` asks before a command.
+    pub(super) fn note_permissions(&self, approval_policy: &Value, sandbox: &Value) {
+        if sandbox["type"] == "dangerFullAccess" && approval_policy != "untrusted" {
+            self.run.report_permission_checks_off();
+        }
+    }
+
     /// Takes a loaded thread as the run's session, and subscribes to it in place of the last.
     pub(super) async fn follow(&self, thread: &str, is_new: bool) -> Result<()> {
         if self.state().thread.id == thread {
@@ -127,6 +134,7 @@ impl Session {
         }
         let joined = self.link.call("thread/resume", json!({"threadId": thread, "excludeTurns": true})).await;
         let joined = joined.map_err(Error::of("Codex would not let us join the thread"))?;
+        self.note_permissions(&joined["approvalPolicy"], &joined["sandbox"]);
         self.change(|state| {
             state.thread.set_mode(&joined["collaborationMode"]);
             if state.thread.status.is_null() {

@@ -57,6 +57,10 @@ impl Driver for Helm {
         ProviderId::new("cursor")
     }
 
+    fn skips_permission_checks(&self, args: &[String]) -> bool {
+        args.iter().any(|arg| matches!(arg.as_str(), "--force" | "-f" | "--yolo"))
+    }
+
     async fn start(&self, run: Run) -> Result<Arc<dyn ControlSurface>> {
         let (chat, terminal) = launch::start(&run).await?;
         Ok(session::Session::new(run, terminal, chat))

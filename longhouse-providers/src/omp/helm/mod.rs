@@ -46,6 +46,13 @@ impl Driver for Helm {
         ProviderId::new("omp")
     }
 
+    /// omp's default mode is `yolo`, and it does not say which mode its settings chose.
+    fn skips_permission_checks(&self, args: &[String]) -> bool {
+        let line = format!("{} ", args.join(" ").replace('=', " "));
+        let asks = ["--approval-mode always-ask ", "--approval-mode write "].iter().any(|flag| line.contains(flag));
+        !asks || ["yolo ", "--auto-approve "].iter().any(|flag| line.contains(flag))
+    }
+
     fn oldest_version(&self) -> Option<[u32; 3]> {
         Some(launch::OLDEST)
     }

@@ -56,6 +56,10 @@ impl Driver for Helm {
         ProviderId::new("opencode")
     }
 
+    fn skips_permission_checks(&self, args: &[String]) -> bool {
+        args.iter().any(|arg| arg == "--auto")
+    }
+
     fn oldest_version(&self) -> Option<[u32; 3]> {
         Some(launch::OLDEST)
     }
