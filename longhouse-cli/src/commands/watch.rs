@@ -33,8 +33,15 @@ pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
     })?;
     let news = watcher.handle().subscribe();
     Uplink::new(machine.clone()).follow(watcher.handle());
-    thread::spawn(|| watcher.run());
-    news.iter().try_for_each(|news| print(context, &news))?;
+    let watching = thread::spawn(|| watcher.run());
+    for news in news {
+        if let News::Stopped(cause) = news {
+            // Its archive has to be closed, which takes the old log away from a restored file.
+            let _ = watching.join();
+            return Err(Failure::failed(cause).hint(REOPEN));
+        }
+        print(context, &news)?;
+    }
     Err(Failure::failed("the watcher has stopped"))
 }
 
@@ -47,7 +54,6 @@ fn print(context: &Context, news: &News) -> Outcome {
             output::warn(trouble);
             return Ok(());
         }
-        News::Stopped(cause) => return Err(Failure::failed(cause).hint(REOPEN)),
         _ => return Ok(()),
     };
     warn_of(&report.problems);
