@@ -46,6 +46,9 @@ fn discard_session(store: &Store, id: &SessionId) -> Result<()> {
     if let Some(End::Failed { message }) = &mut record.end {
         *message = NOT_KEPT.into();
     }
+    if let Some(turn) = &mut record.last_turn {
+        (turn.reply, turn.message) = (None, None);
+    }
     lock.save(&record)?;
     // It goes last, since it shows that there is something to remove.
     remove(&path)

@@ -202,7 +202,7 @@ impl Owner {
     pub(crate) fn end_turn(&mut self, turn: LastTurn) {
         self.note(JournalEvent::TurnEnded { outcome: turn.outcome, cause: turn.cause, message: turn.message.clone() });
         self.record.last_turn = Some(turn);
-        self.save(Durability::Cached).unwrap_or_else(|error| eprintln!("{error}"));
+        self.save(Durability::Cached).unwrap_or_else(crate::log);
     }
 
     pub(crate) fn end(mut self, end: End) -> Result<Lock> {
