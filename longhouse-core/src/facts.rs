@@ -7,10 +7,10 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::control::Mode;
-use crate::{Event, EventKind, NativeId, ProviderId, QuotaWindow, Role, Tie, Tier, Usage};
+use crate::opening::{Opening, Strength, one_line};
+use crate::{Event, NativeId, ProviderId, QuotaWindow, Role, Tie, Tier, Usage};
 
 const MAX_TITLE_CHARS: usize = 500;
-const MAX_OPENING_CHARS: usize = 120;
 
 /// What one part has said about its session so far.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -37,8 +37,7 @@ pub struct Facts {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) mode: Option<Mode>,
     title: Option<(u8, String)>,
-    first_prompt: Option<String>,
-    first_command: Option<String>,
+    opening: Opening,
     started_at: Option<Timestamp>,
     rough_start: Option<Timestamp>,
     last_activity_at: Option<Timestamp>,
@@ -54,6 +53,17 @@ impl Facts {
         }
     }
 
+    /// Says what the person asked for, where a prompt wraps that in the provider's own words. It
+    /// counts as a prompt would: the first task is the title, unless one is stored.
+    pub fn offer_task(&mut self, task: &str) {
+        self.opening.offer(Strength::Task, task);
+    }
+
+    /// Says that all prompts so far were taken back, so that none of them is the title.
+    pub fn withdraw_task(&mut self) {
+        self.opening = Opening::default();
+    }
+
     /// Widens the span in which the session was active.
     pub fn note_activity(&mut self, at: Timestamp) {
         self.started_at = Some(self.started_at.map_or(at, |held| held.min(at)));
@@ -67,25 +77,8 @@ impl Facts {
     }
 
     pub(crate) fn note_event(&mut self, event: &Event) {
-        let opening = match event.kind {
-            EventKind::Prompt => &mut self.first_prompt,
-            EventKind::Command => &mut self.first_command,
-            _ => return,
-        };
-        if opening.is_none() {
-            *opening = one_line(&event.text, MAX_OPENING_CHARS);
-        }
+        self.opening.note(event);
     }
-}
-
-/// Collapses white space and cuts at a character boundary. `None` for blank text.
-fn one_line(text: &str, limit: usize) -> Option<String> {
-    let mut chars = text.split_whitespace().flat_map(|word| [" ", word]).skip(1).flat_map(str::chars);
-    let mut line: String = chars.by_ref().take(limit).collect();
-    if chars.next().is_some() {
-        line.push('…');
-    }
-    (!line.is_empty()).then_some(line)
 }
 
 /// A claim that a session came from another.
@@ -145,9 +138,9 @@ pub struct Summary {
     pub relation: Option<Relation>,
     /// The ground for that link.
     pub link_basis: Option<LinkBasis>,
-    /// The stored title, or else the start of the first prompt.
+    /// The stored title, or else the start of the first task that the person gave.
     pub title: Option<String>,
-    /// Whether someone gave it that title, as opposed to its being the first prompt.
+    /// Whether someone gave it that title, as opposed to its being the first task.
     pub titled: bool,
     /// The folder that it was started in.
     pub cwd: Option<String>,
@@ -174,11 +167,8 @@ impl Summary {
         let mut ranked: Vec<&(Role, Facts)> = parts.iter().rev().collect();
         ranked.sort_by_key(|(role, _)| Reverse(*role));
         let best = |field: fn(&Facts) -> &Option<String>| ranked.iter().find_map(|(_, facts)| field(facts).clone());
-        let earliest = |field: fn(&Facts) -> &Option<String>| {
-            let holders = ranked.iter().filter(|(_, facts)| field(facts).is_some());
-            let (_, facts) = holders.min_by_key(|(role, facts)| (Reverse(*role), facts.started_at))?;
-            field(facts).clone()
-        };
+        let openings = ranked.iter().filter_map(|(role, facts)| Some((facts.opening.best()?, *role, facts.started_at)));
+        let opening = openings.min_by_key(|((strength, _), role, start)| (Reverse((*strength, *role)), *start));
 
         let titles = ranked.iter().filter_map(|(_, facts)| facts.title.as_ref());
         let stored = titles.min_by_key(|(rank, _)| Reverse(*rank)).map(|(_, title)| title.clone());
@@ -197,7 +187,7 @@ impl Summary {
             relation: strongest.map(|parent| parent.relation),
             link_basis: undisputed.map(|parent| parent.basis),
             titled: stored.is_some(),
-            title: stored.or_else(|| earliest(|f| &f.first_prompt)).or_else(|| earliest(|f| &f.first_command)),
+            title: stored.or_else(|| opening.map(|((_, text), ..)| text.to_owned())),
             cwd: best(|facts| &facts.cwd),
             branch: best(|facts| &facts.branch),
             model: best(|facts| &facts.model),
@@ -261,11 +251,5 @@ mod tests {
         let last = |parts: &[_]| merge(parts).last_activity_at.unwrap().as_second();
         assert_eq!(last(&[active_at(Role::Index, 9), active_at(Role::Transcript, 5)]), 5);
         assert_eq!(last(&[active_at(Role::Index, 9)]), 9);
-    }
-
-    #[test]
-    fn titles_are_cut_between_characters() {
-        assert_eq!(one_line(" a\n\t🛒🛒🛒 ", 3).as_deref(), Some("a 🛒…"));
-        assert_eq!(one_line(" \n", 3), None);
     }
 }

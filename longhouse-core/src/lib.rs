@@ -47,6 +47,7 @@ mod id;
 mod installation;
 mod locator;
 mod memory;
+mod opening;
 mod part;
 mod provider;
 mod render;

@@ -8,7 +8,7 @@ use crate::search::{Tokenizer, weight};
 use crate::store::{Generation, Projection};
 
 /// Raise it when this crate projects the same events differently, as after a change to the tokenizer.
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 pub(super) fn projection_version(provider: &Provider) -> String {
     format!("{VERSION}.{}", provider.render_version())
