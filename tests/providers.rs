@@ -140,6 +140,22 @@ fn claudes_agents_are_the_projects_then_the_users_then_its_own() {
 }
 
 #[test]
+fn claudes_agents_need_not_be_strict_yaml() {
+    let world = world();
+    for (name, rest) in [
+        ("bracket", "description: [new] counts\n  the stock: all of it"),
+        ("tabbed", "description: >\n\tCounts\n\tthe stock\ntools:\n\t- Read"),
+        ("twice", "description: Old\ndescription: \"Counts\""),
+    ] {
+        world.write(&format!(".claude/agents/{name}.md"), format!("---\nname: {name}\n{rest}\n---\n"));
+    }
+    let (agents, warnings) = ask(&world, &["agents", "--provider", "claude"], &[]);
+    let descriptions = ["bracket", "tabbed", "twice"].map(|name| named(&agents, "name", name)["description"].clone());
+    assert_eq!(json!(descriptions), json!(["[new] counts the stock: all of it", "Counts the stock", "Counts"]));
+    assert_eq!(warnings, "");
+}
+
+#[test]
 fn opencodes_agents_come_from_its_cli_and_its_failure_costs_only_them() {
     let world = world();
     install(

@@ -101,7 +101,7 @@ impl Reading {
     }
 }
 
-/// The responses that each session made. One that several hold goes to the first opened.
+/// The responses that each session made. One that several hold goes to the first opened of those that hold it first-hand.
 fn share_out(readings: &[Reading]) -> Vec<Vec<&Response>> {
     let mut order: Vec<usize> = (0..readings.len()).collect();
     order.sort_by_cached_key(|&index| readings[index].seniority());
@@ -109,8 +109,8 @@ fn share_out(readings: &[Reading]) -> Vec<Vec<&Response>> {
     for index in order {
         for response in &readings[index].responses {
             let (maker, held) = makers.entry(&response.id).or_insert((index, response));
-            if *maker == index && response.outranks(held) {
-                *held = response;
+            if (held.relayed && !response.relayed) || (*maker == index && response.outranks(held)) {
+                (*maker, *held) = (index, response);
             }
         }
     }

@@ -87,6 +87,9 @@ pub struct Response {
     pub billing: Option<Billing>,
     /// What the provider says that it cost, in dollars.
     pub billed_usd: Option<f64>,
+    /// Whether the session only passes on a subagent's response. It then counts here only if no
+    /// session holds it first-hand.
+    pub relayed: bool,
 }
 
 impl Response {

@@ -51,6 +51,11 @@ impl<'a, L> Output<'a, L> {
         self.entry.events.push_mut(Event::new(kind, text.into(), self.at, locator))
     }
 
+    /// The events that this record has given so far.
+    pub fn events(&mut self) -> &mut [Event] {
+        &mut self.entry.events
+    }
+
     /// Adds context that is the same in most sessions, and so is left out of search.
     pub fn boilerplate(&mut self, text: impl Into<String>) {
         self.event(EventKind::Context, text).searchable = false;
@@ -110,6 +115,7 @@ impl<'a, L> Output<'a, L> {
             searches: 0,
             billing: None,
             billed_usd: None,
+            relayed: false,
         })
     }
 }

@@ -82,19 +82,37 @@ fn read(path: &Utf8Path, origin: AgentOrigin) -> Result<Option<Agent>, SourceErr
     Ok(Some(agent))
 }
 
-/// Claude Code accepts a colon in an unquoted value, which YAML does not, and descriptions often have one.
+/// Claude Code accepts much that YAML does not: a colon or a bracket in an unquoted value, tabs for
+/// indentation, a repeated key. So where the whole is not YAML, each field is read on its own.
 fn parse(lines: &[&str]) -> Result<FrontMatter, String> {
-    let yaml = |text: String| serde_saphyr::from_str::<Option<FrontMatter>>(&text).map(Option::unwrap_or_default);
-    yaml(lines.join("\n"))
-        .or_else(|_| yaml(lines.iter().map(|line| quoted(line) + "\n").collect()))
+    let error = match yaml(&lines.join("\n")) {
+        Ok(fields) => return Ok(fields),
+        Err(error) => error,
+    };
+    let fields = FrontMatter {
+        name: field(lines, "name", |fields| fields.name),
+        description: field(lines, "description", |fields| fields.description),
+        model: field(lines, "model", |fields| fields.model),
+    };
+    let is_a_name = |name: &String| !name.starts_with(['[', '{', '"', '\'']);
+    if fields.name.as_ref().is_some_and(is_a_name) { Ok(fields) } else { Err(error) }
+}
+
+fn yaml(text: &str) -> Result<FrontMatter, String> {
+    serde_saphyr::from_str::<Option<FrontMatter>>(text)
+        .map(Option::unwrap_or_default)
         .map_err(|error| error.to_string().lines().next().unwrap_or_default().trim_start_matches("error: ").to_owned())
 }
 
-fn quoted(line: &str) -> String {
-    match line.split_once(": ").map(|(key, value)| (key, value.trim())) {
-        Some((key, value)) if !key.starts_with([' ', '\t']) && !value.starts_with(['"', '\'', '[', '{', '|', '>']) => {
-            format!("{key}: '{}'", value.replace('\'', "''"))
-        }
-        _ => line.to_owned(),
+/// The last value of `key`: as YAML if it is that, and otherwise as it stands.
+fn field(lines: &[&str], key: &str, pick: fn(FrontMatter) -> Option<String>) -> Option<String> {
+    let mut starts = lines.iter().enumerate().rev();
+    let (start, value) =
+        starts.find_map(|(at, line)| Some((at, line.strip_prefix(key)?.trim_start().strip_prefix(':')?)))?;
+    let continued = lines[start + 1..].iter().take_while(|line| line.is_empty() || line.starts_with([' ', '\t']));
+    let value: Vec<&str> = std::iter::once(value).chain(continued.copied()).map(str::trim).collect();
+    match yaml(&format!("{key}: {}", value.join("\n  "))) {
+        Ok(fields) => pick(fields),
+        Err(_) => Some(value.join(" ").trim().to_owned()),
     }
 }

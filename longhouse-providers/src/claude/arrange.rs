@@ -5,15 +5,20 @@ use std::collections::{HashMap, HashSet};
 use longhouse_core::{Event, EventKind, Evidence, KeptError, NativeId, Part};
 
 use super::layout::{self, Kind, SPILLS};
-use super::{Claude, thread};
+use super::link::Entry;
+use super::{Claude, copies, edits, subagents, thread};
 
 pub(super) fn session(evidence: &Evidence<'_, Claude>) -> Result<Vec<Event>, KeptError> {
     let parts = evidence.parts(evidence.session())?;
     let of_kind = |kind| parts.iter().filter(move |part| Kind::of(part) == kind);
 
-    let mut events = Vec::new();
-    for part in of_kind(Kind::Transcript) {
-        events.extend(thread::events(evidence.entries(part)?));
+    let mut entries = thread(evidence, evidence.session())?;
+    subagents::drop_relayed(evidence, &mut entries)?;
+    let mut events: Vec<_> = entries.into_iter().flat_map(|entry| entry.events).collect();
+    edits::complete(&mut events);
+    let task = events.iter().find(|event| event.kind == EventKind::Prompt).map(|prompt| prompt.text.as_str());
+    if subagents::is_abandoned(evidence, task)? {
+        events.iter_mut().for_each(|event| event.live = false);
     }
     if events.iter().all(|event| event.kind == EventKind::Gap) {
         for part in of_kind(Kind::History) {
@@ -34,6 +39,14 @@ pub(super) fn session(evidence: &Evidence<'_, Claude>) -> Result<Vec<Event>, Kep
         }
     }
     Ok(events)
+}
+
+/// The entries of any session's transcript, each record once, with the abandoned ones marked.
+pub(super) fn thread(evidence: &Evidence<'_, Claude>, session: &NativeId) -> Result<Vec<Entry>, KeptError> {
+    let parts = evidence.parts(session)?;
+    let transcripts = parts.iter().filter(|part| Kind::of(part) == Kind::Transcript);
+    let entries = transcripts.map(|part| evidence.entries(part)).collect::<Result<_, _>>()?;
+    Ok(thread::mark(copies::merge(entries), layout::root_of(session).is_some()))
 }
 
 fn decoded(evidence: &Evidence<'_, Claude>, part: &Part) -> Result<Vec<Event>, KeptError> {

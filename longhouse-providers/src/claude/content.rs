@@ -6,9 +6,9 @@ use std::fmt;
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{Error, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
+use serde_json::value::RawValue;
 
 use super::loose::{Loose, Object, Scalar, Text};
-use crate::common::arguments::Arguments;
 use crate::common::wire::Str;
 
 /// A string, a list of blocks or, from a tool that ran on the server, one block.
@@ -25,7 +25,7 @@ pub(super) struct Block<'a> {
 
     pub(super) id: Text<'a>,
     pub(super) name: Text<'a>,
-    pub(super) input: Object<Arguments<'a>>,
+    pub(super) input: Option<&'a RawValue>,
 
     pub(super) tool_use_id: Text<'a>,
     pub(super) content: Content<'a>,
@@ -34,6 +34,18 @@ pub(super) struct Block<'a> {
     pub(super) tool_name: Text<'a>,
     pub(super) title: Text<'a>,
     pub(super) url: Text<'a>,
+    error_code: Text<'a>,
+    stdout: Text<'a>,
+    stderr: Text<'a>,
+
+    from: Object<Model<'a>>,
+    to: Object<Model<'a>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
+struct Model<'a> {
+    model: Text<'a>,
 }
 
 impl<'a> Block<'a> {
@@ -45,13 +57,27 @@ impl<'a> Block<'a> {
     pub(super) fn into_text(self) -> Result<Cow<'a, str>, String> {
         let words = |fields: &[&Text]| fields.iter().filter_map(|field| field.text()).collect::<Vec<_>>().join(" ");
         match self.kind() {
-            "text" => Ok(self.text.0.unwrap_or_default().0),
+            "text" | "advisor_result" => Ok(self.text.0.unwrap_or_default().0),
             "image" => Ok("[image]".into()),
             "document" => Ok("[document]".into()),
             "tool_reference" => Ok(words(&[&self.tool_name]).into()),
-            "web_search_result" => Ok(words(&[&self.title, &self.url]).into()),
+            "web_search_result" | "web_fetch_result" | "search_result" => Ok(words(&[&self.title, &self.url]).into()),
+            "code_execution_result" | "bash_code_execution_result" => Ok(words(&[&self.stdout, &self.stderr]).into()),
+            "advisor_redacted_result" => Ok("[encrypted advice]".into()),
+            _ if self.is_server_error() => Ok(words(&[&self.error_code]).into()),
             other => Err(other.to_owned()),
         }
+    }
+
+    /// Whether this is what a tool that ran on the server gives when it fails.
+    pub(super) fn is_server_error(&self) -> bool {
+        self.kind().ends_with("tool_result_error")
+    }
+
+    /// What a `fallback` block says: one model declined the request, and another took it over.
+    pub(super) fn fallback_text(&self) -> String {
+        let [from, to] = [&self.from, &self.to].map(|side| side.0.as_ref().and_then(|side| side.model.text()));
+        format!("Fell back from {} to {}", from.unwrap_or("one model"), to.unwrap_or("another model"))
     }
 
     pub(super) fn kind(&self) -> &str {
@@ -91,6 +117,22 @@ impl<'de> Visitor<'de> for Blocks {
 
     fn visit_unit<E: Error>(self) -> Result<Self::Value, E> {
         Ok(Vec::new())
+    }
+
+    fn visit_bool<E: Error>(self, value: bool) -> Result<Self::Value, E> {
+        self.visit_str(&value.to_string())
+    }
+
+    fn visit_u64<E: Error>(self, value: u64) -> Result<Self::Value, E> {
+        self.visit_str(&value.to_string())
+    }
+
+    fn visit_i64<E: Error>(self, value: i64) -> Result<Self::Value, E> {
+        self.visit_str(&value.to_string())
+    }
+
+    fn visit_f64<E: Error>(self, value: f64) -> Result<Self::Value, E> {
+        self.visit_str(&value.to_string())
     }
 
     fn visit_borrowed_str<E: Error>(self, text: &'de str) -> Result<Self::Value, E> {

@@ -7,6 +7,8 @@ pub(super) const PROJECTS: &str = "projects";
 pub(super) const HISTORY: &str = "history.jsonl";
 pub(super) const SPILLS: &str = "tool-results";
 const TRANSCRIPT: &str = "transcript.jsonl";
+/// How the part of a transcript that was set aside is named. It sorts before the main one.
+const SET_ASIDE: &str = "set-aside/";
 const AGENT_META: &str = "meta.json";
 const TITLE: &str = "custom-title.json";
 
@@ -34,21 +36,50 @@ impl Kind {
             HISTORY => Self::History,
             AGENT_META => Self::AgentMeta,
             TITLE => Self::Title,
+            name if name.starts_with(SET_ASIDE) => Self::Transcript,
             name if name.starts_with(SPILLS) && is_text(name) => Self::Spill,
             _ => Self::Unshown,
         }
     }
 }
 
+/// The name of a transcript's file: `ID.jsonl` or, once Claude Code has set it aside,
+/// `ID.orphaned-TIME-SUFFIX.jsonl` or `ID.jsonl.superseded-TIME`.
+#[derive(Clone, Copy)]
+pub(super) struct Name<'a> {
+    pub(super) id: &'a str,
+    /// All that follows the id, if the file was set aside.
+    set_aside: Option<&'a str>,
+}
+
+impl<'a> Name<'a> {
+    fn parse(name: &'a str) -> Option<Self> {
+        let marks = [".jsonl.superseded-", ".jsonl.orphaned-", ".orphaned-"];
+        let name = match marks.iter().filter_map(|mark| name.find(mark)).min() {
+            Some(end) if name[end..].contains(".jsonl") => Self { id: &name[..end], set_aside: Some(&name[end + 1..]) },
+            _ => Self { id: name.strip_suffix(".jsonl")?, set_aside: None },
+        };
+        (!name.id.is_empty() && !name.id.starts_with('.')).then_some(name)
+    }
+
+    /// The same name without `agent-`, if it is a subagent's.
+    fn of_agent(self) -> Option<Self> {
+        Some(Self { id: self.id.strip_prefix("agent-")?, ..self })
+    }
+
+    pub(super) fn part(self, session: NativeId) -> Part {
+        match self.set_aside {
+            Some(suffix) => Part::transcript(session, format!("{SET_ASIDE}{suffix}")),
+            None => transcript(session),
+        }
+    }
+}
+
 /// A file under `projects/` that is read.
 pub(super) enum File<'a> {
-    Transcript {
-        session: &'a str,
-    },
+    Transcript(Name<'a>),
     /// A subagent's transcript from before sessions had folders. Only its records name the session.
-    FlatAgent {
-        agent: &'a str,
-    },
+    FlatAgent(Name<'a>),
     InFolder {
         session: &'a str,
         member: Member<'a>,
@@ -62,14 +93,23 @@ impl<'a> File<'a> {
         if let Some((session, inside)) = rest.split_once('/') {
             return Some(Self::InFolder { session, member: Member::at(inside)? });
         }
-        let stem = rest.strip_suffix(".jsonl").filter(|stem| !stem.is_empty() && !stem.starts_with('.'))?;
-        Some(stem.strip_prefix("agent-").map_or(Self::Transcript { session: stem }, |agent| Self::FlatAgent { agent }))
+        let name = Name::parse(rest)?;
+        Some(name.of_agent().map_or(Self::Transcript(name), Self::FlatAgent))
     }
+}
+
+/// Whether a path from `projects/` has a name that a transcript might have. Claude Code's own
+/// temporary files and the notes in a project's `memory` do not count.
+pub(super) fn resembles_transcript(path: &Utf8Path) -> bool {
+    let name = path.file_name().unwrap_or_default();
+    let Some((_, suffix)) = name.split_once(".jsonl") else { return false };
+    let is_temporary = name.starts_with('.') || suffix.contains(".tmp") || suffix.ends_with(".lock");
+    !is_temporary && path.iter().nth(1) != Some("memory")
 }
 
 /// A file in a session's own folder.
 pub(super) enum Member<'a> {
-    Agent(&'a str),
+    Agent(Name<'a>),
     AgentMeta(&'a str),
     Ledger(&'a str),
     Sidecar(&'a str),
@@ -84,18 +124,17 @@ impl<'a> Member<'a> {
         match (folder, path.rsplit('/').next()?) {
             (SPILLS | "workflows", _) => Some(Self::Sidecar(path)),
             ("subagents", "journal.jsonl" | "calls.jsonl.record") => Some(Self::Ledger(path)),
-            ("subagents", name) => {
-                let name = name.strip_prefix("agent-")?;
-                let meta = || name.strip_suffix(".meta.json").map(Self::AgentMeta);
-                name.strip_suffix(".jsonl").map(Self::Agent).or_else(meta)
-            }
+            ("subagents", name) => match name.strip_suffix(".meta.json") {
+                Some(stem) => stem.strip_prefix("agent-").map(Self::AgentMeta),
+                None => Name::parse(name)?.of_agent().map(Self::Agent),
+            },
             _ => None,
         }
     }
 
     pub(super) fn part(&self, session: &str) -> Part {
         match *self {
-            Self::Agent(agent) => transcript(agent_id(session, agent)),
+            Self::Agent(name) => name.part(agent_id(session, name.id)),
             Self::AgentMeta(agent) => Part::sidecar(agent_id(session, agent), AGENT_META),
             Self::Ledger(name) => Part::sidecar(NativeId::new(session), name).framed(Framing::Lines),
             Self::Sidecar(name) => Part::sidecar(NativeId::new(session), name),
@@ -107,6 +146,12 @@ pub(super) fn transcript(session: NativeId) -> Part {
     Part::transcript(session, TRANSCRIPT)
 }
 
+/// The workflow run that a subagent's file belongs to.
+pub(super) fn workflow_run(part: &Part) -> Option<&str> {
+    let (_, below) = part.path.as_str().split_once("/subagents/workflows/")?;
+    below.split_once('/').map(|(run, _)| run)
+}
+
 /// A subagent's id. At any depth of nesting, it begins with the id of the root session.
 pub(super) fn agent_id(root: &str, agent: &str) -> NativeId {
     NativeId::new(format!("{root}/agent-{agent}"))
@@ -114,5 +159,10 @@ pub(super) fn agent_id(root: &str, agent: &str) -> NativeId {
 
 /// The root session of a subagent. `None` for any other session.
 pub(super) fn root_of(session: &NativeId) -> Option<&str> {
-    session.as_str().split_once("/agent-").map(|(root, _)| root)
+    split_agent_id(session).map(|(root, _)| root)
+}
+
+/// A subagent's root session and Claude Code's own id for it.
+pub(super) fn split_agent_id(session: &NativeId) -> Option<(&str, &str)> {
+    session.as_str().split_once("/agent-")
 }

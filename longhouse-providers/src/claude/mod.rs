@@ -1,7 +1,7 @@
 //! Claude Code: a JSONL transcript for each session and subagent, with sidecar files beside it.
 //!
-//! `layout` names the files and `source` reads them. `decode` says what each record means, and
-//! `arrange` puts a session together along the live thread that `thread` finds.
+//! `roots` and `layout` name the files, and `source` reads them. `decode` says what each record means.
+//! `arrange` puts a session together: `copies` joins its files, and `thread` finds what was abandoned.
 
 #[cfg(feature = "agents")]
 mod agents;
@@ -9,18 +9,29 @@ mod arrange;
 #[cfg(feature = "control")]
 mod console;
 mod content;
+mod copies;
 mod decode;
 #[cfg(feature = "demo")]
 pub(crate) mod demo;
+mod edits;
+mod feedback;
 #[cfg(feature = "control")]
 mod helm;
 mod history;
 mod layout;
+mod link;
 mod loose;
+mod markup;
+mod queue;
 mod restore;
+mod roots;
 mod sidecars;
 mod source;
+mod subagents;
 mod thread;
+mod titles;
+mod tokens;
+mod tool_text;
 mod tools;
 mod user_text;
 mod wire;
@@ -35,14 +46,14 @@ pub use self::helm::Helm;
 use self::layout::Kind;
 use crate::common::installation::OnPath;
 
-/// Claude Code, with its files under `$CLAUDE_CONFIG_DIR` or else `~/.claude`.
+/// Claude Code, with its files under `$CLAUDE_CONFIG_DIR` or else `~/.claude`, and those of the desktop app.
 pub fn provider(environment: &Environment) -> Provider {
     let root = root(environment);
     let provider =
         Provider::new(ProviderId::new("claude"), Claude).with_installation(OnPath::new("claude", environment));
     #[cfg(feature = "agents")]
     let provider = provider.with_agents(agents::Definitions { root: root.clone(), home: environment.home().into() });
-    provider.with_source(source::Files::new(root.clone())).with_restorer(restore::Restore { root })
+    provider.with_source(source::Files::new(environment)).with_restorer(restore::Restore { root })
 }
 
 fn root(environment: &Environment) -> Utf8PathBuf {
@@ -57,14 +68,14 @@ enum TitleRank {
     Custom,
 }
 
-type Out<'a> = Output<'a, thread::Node>;
+type Out<'a> = Output<'a, link::Link>;
 
 struct Claude;
 
 impl Renderer for Claude {
-    const VERSION: u32 = 1;
+    const VERSION: u32 = 2;
     type State = decode::State;
-    type Link = thread::Node;
+    type Link = link::Link;
 
     fn decode(&self, record: &Record<'_>, state: &mut Self::State, out: &mut Out<'_>) -> Result<(), Unreadable> {
         match Kind::of(record.part) {

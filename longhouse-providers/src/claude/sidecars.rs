@@ -4,6 +4,7 @@ use longhouse_core::{LinkBasis, Parent, Record, Relation, Unreadable};
 use serde::Deserialize;
 
 use super::content::Content;
+use super::link::Link;
 use super::loose::Text;
 use super::{Out, TitleRank, layout};
 
@@ -12,6 +13,7 @@ use super::{Out, TitleRank, layout};
 struct AgentMeta<'a> {
     description: Text<'a>,
     parent_agent_id: Text<'a>,
+    tool_use_id: Text<'a>,
 }
 
 /// A nested subagent lies in the root session's folder like any other. Only this names its parent.
@@ -22,6 +24,8 @@ pub(super) fn agent_meta(record: &Record<'_>, out: &mut Out<'_>) -> Result<(), U
     if let (Some(root), Some(parent)) = (layout::root_of(&record.part.session), meta.parent_agent_id.text()) {
         facts.parent = Some(Parent::new(layout::agent_id(root, parent), Relation::Subagent, LinkBasis::Recorded));
     }
+    let [call, parent_agent] = [meta.tool_use_id, meta.parent_agent_id].map(|id| id.text().map(str::to_owned));
+    out.link(Link::Origin { call, parent_agent });
     Ok(())
 }
 

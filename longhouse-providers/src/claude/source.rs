@@ -1,36 +1,51 @@
 //! Finds Claude Code's files and offers each as a part.
 
+use std::cell::RefCell;
 use std::fs;
 
 use camino::{Utf8Path, Utf8PathBuf};
-use longhouse_core::{ArchiveSource, Checkpoint, Discovery, NativeId, Part, RecordSink, SourceError};
+use longhouse_core::{
+    ArchiveSource, Checkpoint, Discovery, Environment, NativeId, Part, Problem, RecordSink, SourceError,
+};
 
 use super::layout::{self, DEPTH, File, HISTORY, Member, PROJECTS, SPILLS};
+use super::roots::Roots;
 use super::wire::{Class, Head};
 use crate::common::{files, shared_log};
 
 /// A file with this many lines of no known type before its first message is not a transcript.
 const MAX_FOREIGN_LINES: usize = 16;
 
+const NOT_UNDERSTOOD: &str = "looks like a transcript, but is not named as Claude Code names one, so it is not read; \
+                              to have it read, put it uncompressed at projects/PROJECT/SESSION_ID.jsonl";
+
 pub(super) struct Files {
-    projects: Utf8PathBuf,
-    history: Utf8PathBuf,
+    roots: Roots,
 }
 
 impl Files {
-    pub(super) fn new(root: Utf8PathBuf) -> Self {
-        Self { projects: root.join(PROJECTS), history: root.join(HISTORY) }
+    pub(super) fn new(environment: &Environment) -> Self {
+        Self { roots: Roots::new(environment) }
+    }
+
+    fn is_history(&self, path: &Utf8Path) -> bool {
+        self.roots.relative(path).is_some_and(|relative| relative == HISTORY)
+    }
+
+    /// The path of a file from its root's `projects/`.
+    fn in_projects<'a>(&self, path: &'a Utf8Path) -> Option<&'a Utf8Path> {
+        self.roots.relative(path)?.strip_prefix(PROJECTS).ok()
     }
 
     fn part(&self, path: &Utf8Path) -> Result<Part, SourceError> {
         let stranger = || SourceError::Invalid("is not one of Claude Code's session files".into());
-        let relative = path.strip_prefix(&self.projects).map_err(|_| stranger())?;
+        let relative = self.in_projects(path).ok_or_else(stranger)?;
         let part = match File::at(relative).ok_or_else(stranger)? {
-            File::Transcript { session } => layout::transcript(NativeId::new(session)),
+            File::Transcript(name) => name.part(NativeId::new(name.id)),
             File::InFolder { session, member } => member.part(session),
-            File::FlatAgent { agent } => layout::transcript(match Author::of(path)? {
-                Some(author) => layout::agent_id(&author.session, agent),
-                None => NativeId::new(format!("agent-{agent}")),
+            File::FlatAgent(name) => name.part(match Author::of(path)? {
+                Some(author) => layout::agent_id(&author.session, name.id),
+                None => NativeId::new(format!("agent-{}", name.id)),
             }),
         };
         Ok(part.at(Utf8Path::new(PROJECTS).join(relative)))
@@ -40,14 +55,25 @@ impl Files {
 impl ArchiveSource for Files {
     fn discover(&self) -> Discovery {
         let mut found = Discovery::default();
-        files::walk(&self.projects, DEPTH, &|path| File::at(path).is_some(), &mut found);
-        files::single(self.history.clone(), &mut found);
+        for root in self.roots.list(&mut found) {
+            let (projects, problems) = (root.join(PROJECTS), RefCell::new(Vec::new()));
+            let is_read = |path: &Utf8Path| {
+                let is_known = File::at(path).is_some();
+                if !is_known && layout::resembles_transcript(path) {
+                    problems.borrow_mut().push(Problem::new(projects.join(path), NOT_UNDERSTOOD));
+                }
+                is_known
+            };
+            files::walk(&projects, DEPTH, &is_read, &mut found);
+            found.problems.extend(problems.into_inner());
+            files::single(root.join(HISTORY), &mut found);
+        }
         found
     }
 
     fn source_for(&self, changed: &Utf8Path) -> Option<Utf8PathBuf> {
         let is_read = |path: &Utf8Path| path.components().count() <= DEPTH && File::at(path).is_some();
-        (changed == self.history || changed.strip_prefix(&self.projects).is_ok_and(is_read)).then(|| changed.into())
+        (self.is_history(changed) || self.in_projects(changed).is_some_and(is_read)).then(|| changed.into())
     }
 
     fn read(
@@ -56,7 +82,7 @@ impl ArchiveSource for Files {
         from: Option<&Checkpoint>,
         sink: &mut dyn RecordSink,
     ) -> Result<Option<Checkpoint>, SourceError> {
-        if path == self.history {
+        if self.is_history(path) {
             return shared_log::offer(&fs::read(path)?, HISTORY, "sessionId", from, sink).map(Some);
         }
         files::offer(path, &self.part(path)?, sink).map(|()| None)
@@ -116,7 +142,7 @@ impl Author {
                     let agent = head.agent_id.text().filter(|_| head.is_sidechain.is_set());
                     return Ok(Some(Self { session: session.into(), agent: agent.map(str::to_owned) }));
                 }
-                (Class::Title | Class::Bookkeeping, ..) => {}
+                (Class::Progress | Class::Queue | Class::Title | Class::Bookkeeping, ..) => {}
                 _ if foreign == MAX_FOREIGN_LINES => break,
                 _ => foreign += 1,
             }

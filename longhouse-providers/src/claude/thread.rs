@@ -1,158 +1,240 @@
-//! Finds the live thread in a transcript, whose records form a tree through `parentUuid`.
+//! Finds what was abandoned in a transcript, whose records form a tree through `parentUuid`.
+//!
+//! The tree forks for many reasons: parallel calls, bookkeeping that is written late, a compaction, two
+//! processes on one session. So a record is live unless a rewind or a rewrite of the file took it back.
 
 use std::collections::{HashMap, HashSet};
 
 use longhouse_core::{Event, EventKind};
 
-use super::wire::Line;
+use super::link::{Author, Before, Entry, node, uuid};
+use super::titles;
 
-pub(super) type Entry = longhouse_core::Entry<Node>;
-
-/// A record's place in the tree.
-pub(super) struct Node {
-    uuid: String,
-    before: Before,
-    /// The model response that it is a line of.
-    response: Option<String>,
-    /// It is a subagent's, in its parent's file.
-    aside: bool,
-}
-
-enum Before {
-    Nothing,
-    Record(String),
-    /// A compaction that does not say what it follows.
-    Unstated,
-}
-
-impl Node {
-    pub(super) fn of(line: &Line<'_>, aside: bool) -> Option<Self> {
-        let before = match line.parent_uuid.text().or(line.logical_parent_uuid.text()) {
-            Some(parent) => Before::Record(parent.into()),
-            None if line.subtype.text() == Some("compact_boundary") => Before::Unstated,
-            None => Before::Nothing,
-        };
-        let response = line.message.0.as_ref().and_then(|message| message.id.text()).map(str::to_owned);
-        Some(Self { uuid: line.uuid.text()?.into(), before, response, aside })
-    }
-}
-
-/// A transcript's events in file order, each record once, with those off the live thread marked.
-pub(super) fn events(mut entries: Vec<Entry>) -> Vec<Event> {
+/// Marks the abandoned entries and the places where conversation is missing, and puts each result after its call.
+pub(super) fn mark(mut entries: Vec<Entry>, is_subagent: bool) -> Vec<Entry> {
     let tree = Tree::new(&entries);
-    let (mut live, breaks) = tree.walk();
-    tree.add_parallel_calls(&mut live);
-    let shown_as = tree.first_copies();
-    for (position, first) in shown_as.iter().enumerate() {
-        live[*first] |= live[position];
-    }
+    let (removed, rewound) = (tree.removed(), tree.rewound());
+    let breaks = tree.breaks(is_subagent);
+    let early_results = tree.early_results;
 
+    let mut turn_is_live = true;
     for (position, entry) in entries.iter_mut().enumerate() {
-        if shown_as[position] != position {
-            entry.events.clear();
-        } else if entry.link.is_some() {
-            entry.set_live(live[position]);
+        if uuid(entry).is_some() {
+            turn_is_live = !removed[position] && !rewound[position];
+            entry.set_live(turn_is_live);
+        } else if node(entry).is_some() {
+            // Queued input and an inline subagent's records belong to the turn in which they were written.
+            entry.set_live(turn_is_live && !removed[position]);
         }
     }
     for position in breaks {
         entries[position].mark_break("the record that this one follows is missing");
     }
-    entries.into_iter().flat_map(|entry| entry.events).collect()
+
+    if early_results.is_empty() {
+        return entries;
+    }
+    let mut placed: Vec<_> = entries.into_iter().enumerate().collect();
+    placed.sort_by_key(|(position, _)| early_results.get(position).map_or((*position, false), |call| (*call, true)));
+    placed.into_iter().map(|(_, entry)| entry).collect()
+}
+
+/// What a record is to the conversation.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Role {
+    Prompt,
+    Command,
+    Response,
+    Result,
+    /// The harness's text in the user's role, such as the caveat before a command.
+    Injected,
+    Bookkeeping,
+}
+
+impl Role {
+    fn of(entry: &Entry) -> Self {
+        let has = |kind| entry.events.iter().any(|event| event.kind == kind);
+        match node(entry).map(|node| &node.author) {
+            Some(Author::Model(_)) => Self::Response,
+            Some(Author::User) if has(EventKind::ToolResult) => Self::Result,
+            Some(Author::User) if has(EventKind::Prompt) => Self::Prompt,
+            Some(Author::User) if has(EventKind::Command) => Self::Command,
+            Some(Author::User) => Self::Injected,
+            Some(Author::Harness) | None => Self::Bookkeeping,
+        }
+    }
+}
+
+/// What a record and its descendants hold, each as a position.
+#[derive(Clone, Copy, Default)]
+struct Branch {
+    first_spoken: Option<usize>,
+    last_spoken: Option<usize>,
+    /// Whether it holds a prompt or a response, and not just commands such as `/exit`.
+    has_turn: bool,
+    /// The typed input that it begins with, if nothing but injected text comes before that.
+    opener: Option<usize>,
 }
 
 struct Tree<'a> {
     entries: &'a [Entry],
-    /// The node at each position, if it can be on the thread.
-    nodes: Vec<Option<&'a Node>>,
-    /// Where each uuid occurs, in ascending order.
-    positions: HashMap<&'a str, Vec<usize>>,
+    roles: Vec<Role>,
+    /// The positions of the records in the tree, ascending. One that a rewrite replaced is not in it.
+    members: Vec<usize>,
+    /// Each member's parent, which always comes before it. Where the named one does not, it is the member before.
+    parents: Vec<Option<usize>>,
+    /// The members whose parent was never written.
+    orphans: HashSet<usize>,
+    /// Results that were written before their calls, and the positions of those.
+    early_results: HashMap<usize, usize>,
 }
 
 impl<'a> Tree<'a> {
-    /// A record that a rewrite removed can still be reached, unless the file has a new version of it.
     fn new(entries: &'a [Entry]) -> Self {
-        let current = entries.iter().filter(|entry| !entry.superseded).filter_map(|entry| entry.link.as_ref());
-        let current: HashSet<&str> = current.map(|node| node.uuid.as_str()).collect();
-        let eligible = |entry: &'a Entry| {
-            entry.link.as_ref().filter(|node| !(entry.superseded && current.contains(node.uuid.as_str())))
-        };
-        let nodes: Vec<_> = entries.iter().map(eligible).collect();
-        let mut positions = HashMap::<_, Vec<_>>::new();
-        for (position, node) in nodes.iter().enumerate() {
-            if let Some(node) = node {
-                positions.entry(node.uuid.as_str()).or_default().push(position);
+        let current: HashSet<&str> = entries.iter().filter(|entry| !entry.superseded).filter_map(uuid).collect();
+        let mut positions = HashMap::<&str, Vec<usize>>::new();
+        let mut members = Vec::new();
+        for (position, entry) in entries.iter().enumerate() {
+            if let Some(uuid) = uuid(entry).filter(|uuid| !(entry.superseded && current.contains(uuid))) {
+                positions.entry(uuid).or_default().push(position);
+                members.push(position);
             }
         }
-        Self { entries, nodes, positions }
-    }
 
-    /// Follows parents from the last record. Returns what was reached, and where a link was broken.
-    ///
-    /// `last-prompt` names a leaf too, but it lags, and can name an abandoned branch.
-    fn walk(&self) -> (Vec<bool>, Vec<usize>) {
-        let (mut live, mut breaks) = (vec![false; self.nodes.len()], Vec::new());
-        let mut earliest = self.nodes.len();
-        let in_file = |position: &usize| !self.entries[*position].superseded;
-        let mut next = self.main_line_before(earliest).find(in_file).or_else(|| self.main_line_before(earliest).next());
-        while let Some(position) = next {
-            live[position] = true;
-            earliest = earliest.min(position);
-            let in_file_order = || self.main_line_before(earliest).next();
-            next = match self.nodes[position].map(|node| &node.before) {
-                Some(Before::Record(uuid)) => match self.resolve(uuid, position) {
-                    Some(parent) if !live[parent] => Some(parent),
-                    // A fork of a compacted session begins with a cycle, and nothing is missing there.
-                    Some(_) => in_file_order().inspect(|_| breaks.push(position)),
+        let roles: Vec<_> = entries.iter().map(Role::of).collect();
+        let mut parents = vec![None; entries.len()];
+        let (mut orphans, mut early_results) = (HashSet::new(), HashMap::new());
+        let mut stand_ins = HashMap::new();
+        let mut previous = None;
+        for &position in &members {
+            parents[position] = match node(&entries[position]).map(|node| &node.before) {
+                Some(Before::Record(parent)) => match positions.get(parent.as_str()) {
+                    Some(all) if all[0] < position => Some(all[all.partition_point(|other| *other < position) - 1]),
+                    Some(all) => {
+                        if roles[position] == Role::Result && roles[all[0]] == Role::Response {
+                            early_results.insert(position, all[0]);
+                        }
+                        previous
+                    }
                     None => {
-                        breaks.push(position);
-                        in_file_order()
+                        orphans.insert(position);
+                        *stand_ins.entry(parent).or_insert(previous)
                     }
                 },
-                Some(Before::Unstated) => in_file_order(),
+                Some(Before::Unstated) => previous,
                 Some(Before::Nothing) | None => None,
             };
+            previous = Some(position);
         }
-        (live, breaks)
+        Self { entries, roles, members, parents, orphans, early_results }
     }
 
-    /// The positions of the session's own records before `end`, last first.
-    fn main_line_before(&self, end: usize) -> impl Iterator<Item = usize> {
-        (0..end).rev().filter(|position| self.nodes[*position].is_some_and(|node| !node.aside))
-    }
-
-    /// The latest occurrence of `uuid` before `child`, or else the first after it.
-    fn resolve(&self, uuid: &str, child: usize) -> Option<usize> {
-        let positions = self.positions.get(uuid)?;
-        Some(positions[positions.partition_point(|position| *position < child).saturating_sub(1)])
-    }
-
-    /// Each of a response's calls is a line with its result hanging off it, so the walk meets only one.
-    fn add_parallel_calls(&self, live: &mut [bool]) {
-        let all = || (0..self.nodes.len()).filter(|position| self.nodes[*position].is_some());
-        let response = |position: usize| self.nodes[position]?.response.as_deref();
-        let call_ids = |position: usize, kind| {
-            let events = self.entries[position].events.iter().filter(move |event| event.kind == kind);
-            events.filter_map(|event| event.call_id.as_deref())
+    /// The entries that a rewrite of the file took back. Those that the file still goes on from are not.
+    fn removed(&self) -> Vec<bool> {
+        let is_old = |position: &usize| self.entries[*position].superseded;
+        let mut current = self.members.iter().filter(|position| !is_old(position)).peekable();
+        let continued_from = match current.peek() {
+            Some(_) => current.filter_map(|position| self.parents[*position]).filter(is_old).max(),
+            None => Some(self.entries.len()),
         };
-
-        let responses: HashSet<_> = all().filter(|position| live[*position]).filter_map(response).collect();
-        all().for_each(|position| live[position] |= response(position).is_some_and(|id| responses.contains(id)));
-
-        let calls = all().filter(|position| live[*position]).flat_map(|at| call_ids(at, EventKind::ToolCall));
-        let calls: HashSet<_> = calls.collect();
-        all().for_each(|at| live[at] |= call_ids(at, EventKind::ToolResult).any(|id| calls.contains(id)));
+        let is_replaced =
+            |position: usize| uuid(&self.entries[position]).is_some() && self.members.binary_search(&position).is_err();
+        let is_removed = |position| is_old(&position) && (Some(position) > continued_from || is_replaced(position));
+        (0..self.entries.len()).map(is_removed).collect()
     }
 
-    /// For each position, the first that has the same uuid and says the same.
-    fn first_copies(&self) -> Vec<usize> {
-        let mut firsts = HashMap::new();
-        let first_copy = |(position, entry): (usize, &'a Entry)| match &entry.link {
-            Some(node) if self.positions.get(node.uuid.as_str()).is_some_and(|all| all.len() > 1) => {
-                let texts: Vec<_> = entry.events.iter().map(|event| &event.text).collect();
-                *firsts.entry((&node.uuid, texts)).or_insert(position)
+    /// The entries that a rewind took back. A rewind goes to just before something that the person typed,
+    /// and shows once they type something else there.
+    fn rewound(&self) -> Vec<bool> {
+        let branches = self.branches();
+        let file = |position: usize| node(&self.entries[position]).map(|node| node.file);
+
+        let mut last_retry = HashMap::new();
+        for &position in &self.members {
+            let parent = self.parents[position];
+            if branches[position].opener.is_some_and(|opener| parent.is_some() || self.can_restart(opener)) {
+                last_retry.insert((parent, file(position)), position);
             }
-            _ => position,
-        };
-        self.entries.iter().enumerate().map(first_copy).collect()
+        }
+
+        let mut rewound = vec![false; self.entries.len()];
+        for &position in &self.members {
+            let (parent, branch) = (self.parents[position], branches[position]);
+            let began_with_input =
+                branch.first_spoken.is_some_and(|first| matches!(self.roles[first], Role::Prompt | Role::Command));
+            // A branch that goes on after the other has begun belongs to a second process.
+            let was_left = last_retry
+                .get(&(parent, file(position)))
+                .is_some_and(|retry| *retry > position && branch.last_spoken < Some(*retry));
+            rewound[position] =
+                parent.is_some_and(|parent| rewound[parent]) || (began_with_input && branch.has_turn && was_left);
+        }
+        rewound
+    }
+
+    /// Whether input with no parent means a rewind to the very start. Clearing the context also begins a new tree.
+    fn can_restart(&self, input: usize) -> bool {
+        let is_typed = |event: &Event| event.kind == EventKind::Prompt && !titles::is_plan(&event.text);
+        self.entries[input].events.iter().any(is_typed)
+    }
+
+    fn branches(&self) -> Vec<Branch> {
+        let mut branches = vec![Branch::default(); self.entries.len()];
+        for &position in self.members.iter().rev() {
+            let (role, own) = (self.roles[position], &mut branches[position]);
+            if !matches!(role, Role::Injected | Role::Bookkeeping) {
+                own.first_spoken = Some(position);
+                own.last_spoken = own.last_spoken.or(Some(position));
+            }
+            own.has_turn |= matches!(role, Role::Prompt | Role::Response);
+            own.opener = match role {
+                Role::Prompt | Role::Command => Some(position),
+                Role::Injected => own.opener,
+                _ => None,
+            };
+
+            let child = *own;
+            if let Some(parent) = self.parents[position] {
+                let parent = &mut branches[parent];
+                parent.first_spoken = parent.first_spoken.into_iter().chain(child.first_spoken).min();
+                parent.last_spoken = parent.last_spoken.max(child.last_spoken);
+                parent.has_turn |= child.has_turn;
+                parent.opener = child.opener.or(parent.opener);
+            }
+        }
+        branches
+    }
+
+    /// The orphans before which some conversation is missing: a result without its call, or a response to
+    /// nothing. Claude Code also names parents that it never writes, and then nothing is lost.
+    fn breaks(&self, is_subagent: bool) -> Vec<usize> {
+        if self.orphans.is_empty() {
+            return Vec::new();
+        }
+        let events = self.entries.iter().flat_map(|entry| &entry.events);
+        let calls: HashSet<_> =
+            events.filter(|event| event.kind == EventKind::ToolCall).map(|call| &call.call_id).collect();
+        let lacks_call = |event: &Event| event.kind == EventKind::ToolResult && !calls.contains(&event.call_id);
+        let is_input = |event: &Event| matches!(event.kind, EventKind::Prompt | EventKind::Compaction);
+
+        let mut breaks = Vec::new();
+        let mut last_author: Option<&Author> = None;
+        for (position, entry) in self.entries.iter().enumerate() {
+            let author = node(entry).map(|node| &node.author);
+            // A file can open with the result of a call in the session that it continues.
+            let is_missing = match (self.roles[position], last_author) {
+                (Role::Result, Some(_)) => entry.events.iter().any(lacks_call),
+                (Role::Response, Some(Author::Model(_))) => author != last_author,
+                (Role::Response, None) => !is_subagent,
+                _ => false,
+            };
+            if is_missing && self.orphans.contains(&position) {
+                breaks.push(position);
+            }
+            if self.roles[position] != Role::Bookkeeping || entry.events.iter().any(is_input) {
+                last_author = author;
+            }
+        }
+        breaks
     }
 }

@@ -1,80 +1,135 @@
-//! Tool calls, their results, and the files that they touch.
+//! Tool calls and their results.
 
-use std::fmt::Write;
-
-use longhouse_core::EventKind;
+use longhouse_core::{EventKind, Record};
 use serde::{Deserialize, Serialize};
 
-use super::Out;
 use super::content::Block;
 use super::wire::Outcome;
+use super::{Out, edits, feedback, tool_text};
 use crate::common::arguments::Arguments;
-use crate::common::wire::{Str, shaped};
 
-const MAX_OPEN_EDITS: usize = 64;
+const MAX_OPEN_CALLS: usize = 128;
+const SHELLS: &[&str] = &["Bash", "PowerShell"];
+const EDITORS: &[&str] = &["Write", "Edit", "MultiEdit", "NotebookEdit"];
 
-/// The call id and path of each edit that has no result yet. A result need not name its file.
+/// The shell calls and edits that have no result yet, by call id. A result does not name its tool.
 #[derive(Default, Serialize, Deserialize)]
-pub(super) struct Edits(Vec<(String, String)>);
+pub(super) struct OpenCalls(Vec<(String, Call)>);
 
-impl Edits {
-    fn open(&mut self, call: &str, path: &str) {
-        if self.0.len() == MAX_OPEN_EDITS {
-            self.0.remove(0);
-        }
-        self.0.push((call.into(), path.into()));
+#[derive(Serialize, Deserialize)]
+enum Call {
+    Shell,
+    BackgroundShell,
+    Edit { path: String },
+}
+
+impl OpenCalls {
+    /// Whether this block is the result of an open call.
+    pub(super) fn awaits(&self, result: &Block<'_>) -> bool {
+        self.0.iter().any(|(id, _)| Some(id.as_str()) == result.tool_use_id.text())
     }
 
-    fn close(&mut self, call: &str) -> Option<String> {
-        let position = self.0.iter().position(|(open, _)| open == call)?;
+    fn open(&mut self, id: &str, call: Call) {
+        if self.0.len() == MAX_OPEN_CALLS {
+            self.0.remove(0);
+        }
+        self.0.push((id.into(), call));
+    }
+
+    fn close(&mut self, id: &str) -> Option<Call> {
+        let position = self.0.iter().position(|(open, _)| open == id)?;
         Some(self.0.remove(position).1)
     }
 }
 
-pub(super) fn call(block: &Block<'_>, edits: &mut Edits, out: &mut Out<'_>) {
-    let (tool, id, input) = (block.name.text().unwrap_or_default(), block.id.text(), block.input.0.as_ref());
-    let event = out.tool_call(tool, id, input.map(Arguments::text).unwrap_or_default());
-    let path = input.and_then(|input| input.get("file_path").or_else(|| input.get("notebook_path")));
-    match (tool, path, id) {
-        ("Read" | "NotebookRead", Some(path), _) => {
-            event.reads(path);
+/// Whether this block calls a tool that can change files.
+pub(super) fn can_change_files(call: &Block<'_>) -> bool {
+    call.name.text().is_some_and(|tool| SHELLS.contains(&tool) || EDITORS.contains(&tool))
+}
+
+pub(super) fn call(block: &Block<'_>, calls: &mut OpenCalls, out: &mut Out<'_>) {
+    let (tool, id) = (block.name.text().unwrap_or_default(), block.id.text());
+    let json = mended(block.input.map_or("{}", |input| input.get()));
+    let arguments = Arguments::parse(&json);
+    let event = out.tool_call(tool, id, tool_text::of(tool, &arguments));
+    let path = arguments.get("file_path").or_else(|| arguments.get("notebook_path"));
+    let open = match (path, arguments.get("command")) {
+        (_, Some(command)) if SHELLS.contains(&tool) => {
+            event.runs(command);
+            Some(if arguments.get("run_in_background") == Some("true") { Call::BackgroundShell } else { Call::Shell })
         }
-        ("Write" | "Edit" | "MultiEdit" | "NotebookEdit", Some(path), Some(id)) => edits.open(id, path),
-        _ => {}
+        (Some(path), _) if EDITORS.contains(&tool) => Some(Call::Edit { path: path.into() }),
+        (Some(path), _) if matches!(tool, "Read" | "NotebookRead") => {
+            event.reads(path);
+            None
+        }
+        _ => None,
+    };
+    event.with_input(json);
+    if let (Some(id), Some(open)) = (id, open) {
+        calls.open(id, open);
     }
 }
 
-pub(super) fn result(block: Block<'_>, outcome: Option<&Outcome<'_>>, edits: &mut Edits, out: &mut Out<'_>) {
-    let (call, failed) = (block.tool_use_id.text(), block.is_error.is_set());
+/// Raw JSON is not checked for half a surrogate pair when its record is read.
+fn mended(json: &str) -> String {
+    let mended = json.contains("\\ud").then(|| Record::mend(json.as_bytes())).flatten();
+    mended.and_then(|bytes| String::from_utf8(bytes).ok()).unwrap_or_else(|| json.to_owned())
+}
+
+pub(super) fn result(block: Block<'_>, outcome: Option<&Outcome<'_>>, calls: &mut OpenCalls, out: &mut Out<'_>) {
+    let id = block.tool_use_id.text();
+    let failed = block.is_error.is_set() || block.content.0.iter().any(Block::is_server_error);
     let (text, unknown) = block.content.into_text();
-    out.tool_result(call, text, failed);
+    let call = id.and_then(|id| calls.close(id)).or_else(|| outcome.and_then(call_behind));
+
+    let exit_code = match call {
+        _ if failed => failure_code(&text),
+        Some(Call::Shell) => success_code(&text, outcome),
+        _ => None,
+    };
+    let edit = match &call {
+        Some(Call::Edit { path }) if !failed => {
+            Some(edits::recorded(outcome.and_then(|outcome| outcome.file_path.text()).unwrap_or(path), &text, outcome))
+        }
+        _ => None,
+    };
+    let typed =
+        if failed { feedback::with_refusal(&text).map(str::to_owned) } else { outcome.and_then(feedback::in_answers) };
+
+    out.tool_result(id, text, failed).exit_code = exit_code;
     unknown.iter().for_each(|kind| out.unknown("block", kind));
-
-    let edited = call.and_then(|call| edits.close(call));
-    let patched = outcome.filter(|outcome| outcome.structured_patch.is_some());
-    let path = patched.and_then(|outcome| outcome.file_path.text()).or(edited.as_deref());
-    if let Some(path) = path.filter(|_| !failed) {
-        let hunks: Vec<Hunk> = patched.and_then(|outcome| shaped(outcome.structured_patch)).unwrap_or_default();
-        out.event(EventKind::FileChange, diff(path, &hunks)).changes(path);
+    if let Some(edit) = edit {
+        out.file_change(id, edit);
+    }
+    if let Some(words) = typed {
+        out.event(EventKind::Prompt, words);
     }
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Hunk<'a> {
-    old_start: u64,
-    old_lines: u64,
-    new_start: u64,
-    new_lines: u64,
-    #[serde(borrow)]
-    lines: Vec<Str<'a>>,
+/// A quick result can be written before its call, and then only its outcome tells the tool.
+fn call_behind(outcome: &Outcome<'_>) -> Option<Call> {
+    match outcome.file_path.text() {
+        Some(path) if outcome.structured_patch.is_some() => Some(Call::Edit { path: path.into() }),
+        _ => outcome.stdout.map(|_| Call::Shell),
+    }
 }
 
-fn diff(path: &str, hunks: &[Hunk<'_>]) -> String {
-    let mut text = path.to_owned();
-    for Hunk { old_start, old_lines, new_start, new_lines, lines } in hunks {
-        let _ = write!(text, "\n@@ -{old_start},{old_lines} +{new_start},{new_lines} @@");
-        text.extend(lines.iter().flat_map(|line| ["\n", line]));
+/// A call that was refused or cancelled fails without a code.
+fn failure_code(text: &str) -> Option<i64> {
+    let line = text.strip_prefix("Error: ").unwrap_or(text).strip_prefix("Exit code ")?.lines().next()?;
+    line.trim().parse().ok()
+}
+
+/// `None` for a command that goes on in the background, or that was interrupted.
+fn success_code(text: &str, outcome: Option<&Outcome<'_>>) -> Option<i64> {
+    let first_line = text.lines().next().unwrap_or_default();
+    let moved = first_line.starts_with("Command ") && first_line.contains("background") && first_line.contains("ID: ");
+    match outcome {
+        _ if moved => None,
+        Some(outcome) if outcome.background_task_id.text().is_some() || outcome.interrupted.is_set() => None,
+        // Code 1 from `grep`, `diff` or `test` is an answer, so Claude Code explains it and reports no error.
+        Some(outcome) if outcome.return_code_interpretation.text().is_some() => Some(1),
+        _ => Some(0),
     }
-    text
 }

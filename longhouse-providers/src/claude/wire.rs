@@ -1,17 +1,20 @@
 //! The records of a transcript. A field that is not named here is skipped without being unescaped.
 
-use longhouse_core::Usage;
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
 use super::content::Content;
 use super::loose::{Object, Scalar, Text};
+use super::tokens::Tokens;
 
 /// What a record's `type` makes it. Shape is no guide: an `api-request-blob` has a `message` too.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Class {
     /// A link in the conversation.
     Chain,
+    Progress,
+    Queue,
     Title,
     Bookkeeping,
     Unknown,
@@ -22,12 +25,17 @@ impl Class {
     pub(super) fn of(kind: &str) -> Self {
         match kind {
             "user" | "assistant" | "attachment" | "system" => Self::Chain,
+            "progress" => Self::Progress,
+            "queue-operation" => Self::Queue,
             "custom-title" | "ai-title" | "summary" => Self::Title,
             "agent-color" | "agent-name" | "agent-setting" | "api-request" | "api-request-blob" | "api-request-route"
-            | "api-request-shape" | "atis-latch" | "attribution-snapshot" | "bridge-session" | "call-started"
-            | "content-replacement" | "cost-state" | "declined-call" | "file-history-delta" | "file-history-snapshot"
-            | "last-prompt" | "mode" | "permission-mode" | "pr-link" | "progress" | "queue-operation" | "tag"
-            | "tools-used" | "worktree-state" => Self::Bookkeeping,
+            | "api-request-shape" | "artifact-autoreact-ledger" | "artifact-comment-monitor" | "atis-latch"
+            | "attribution-snapshot" | "bridge-session" | "call-started" | "content-replacement" | "continued-in"
+            | "cost-state" | "declined-call" | "ended-by-model" | "file-history-delta" | "file-history-snapshot"
+            | "fork-context-ref" | "frame-link" | "history-suppression" | "isolation-latch" | "last-prompt"
+            | "marble-origami-commit" | "marble-origami-reset" | "marble-origami-snapshot" | "memory-mode" | "mode"
+            | "observer-ref" | "permission-mode" | "pr-link" | "relocated" | "speculation-accept" | "tag"
+            | "task-summary" | "tools-used" | "worktree-state" => Self::Bookkeeping,
             _ => Self::Unknown,
         }
     }
@@ -67,6 +75,7 @@ pub(super) struct Line<'a> {
     pub(super) timestamp: Text<'a>,
     pub(super) cwd: Text<'a>,
     pub(super) git_branch: Text<'a>,
+    pub(super) entrypoint: Text<'a>,
     pub(super) forked_from: Object<ForkedFrom<'a>>,
     pub(super) message: Object<Message<'a>>,
 
@@ -83,8 +92,13 @@ pub(super) struct Line<'a> {
     pub(super) attachment: Object<Attachment<'a>>,
 
     pub(super) subtype: Text<'a>,
-    pub(super) content: Text<'a>,
+    pub(super) content: Content<'a>,
     pub(super) level: Text<'a>,
+
+    pub(super) data: Object<Progress<'a>>,
+
+    pub(super) operation: Text<'a>,
+    pub(super) reason: Text<'a>,
 
     pub(super) custom_title: Text<'a>,
     pub(super) ai_title: Text<'a>,
@@ -132,15 +146,51 @@ pub(super) struct Message<'a> {
     pub(super) id: Text<'a>,
     pub(super) model: Text<'a>,
     pub(super) content: Content<'a>,
-    pub(super) usage: Object<Tokens>,
+    pub(super) stop_reason: Text<'a>,
+    pub(super) usage: Object<Tokens<'a>>,
 }
 
-/// The little that is shown of `toolUseResult`. The rest repeats the output, and often a whole file.
+impl Message<'_> {
+    /// Whether Claude Code wrote it in the model's place: an API error, or filler on resuming.
+    pub(super) fn is_synthetic(&self) -> bool {
+        self.model.text() == Some("<synthetic>")
+    }
+}
+
+/// A `progress` record's `data`. That of a subagent holds one of its records.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
+pub(super) struct Progress<'a> {
+    pub(super) agent_id: Text<'a>,
+    pub(super) message: Object<Box<Line<'a>>>,
+}
+
+/// `toolUseResult`, for any tool. Fields that can be large, or are seldom needed, are left raw.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
 pub(super) struct Outcome<'a> {
     pub(super) file_path: Text<'a>,
+    #[serde(rename = "type")]
+    pub(super) kind: Text<'a>,
     pub(super) structured_patch: Option<&'a RawValue>,
+    pub(super) original_file: Option<&'a RawValue>,
+    pub(super) content: Option<&'a RawValue>,
+    #[serde(rename = "original_file")]
+    pub(super) original_notebook: Option<&'a RawValue>,
+    #[serde(rename = "updated_file")]
+    pub(super) updated_notebook: Option<&'a RawValue>,
+
+    pub(super) stdout: Option<IgnoredAny>,
+    pub(super) interrupted: Scalar<bool>,
+    pub(super) background_task_id: Text<'a>,
+    pub(super) return_code_interpretation: Text<'a>,
+
+    pub(super) questions: Option<&'a RawValue>,
+    pub(super) answers: Option<&'a RawValue>,
+    pub(super) annotations: Option<&'a RawValue>,
+
+    pub(super) agent_id: Text<'a>,
+    pub(super) run_id: Text<'a>,
 }
 
 #[derive(Default, Deserialize)]
@@ -152,33 +202,4 @@ pub(super) struct Attachment<'a> {
     pub(super) command_mode: Text<'a>,
     pub(super) is_meta: Scalar<bool>,
     pub(super) origin: Object<Origin<'a>>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub(super) struct Tokens {
-    input_tokens: Scalar<u64>,
-    output_tokens: Scalar<u64>,
-    cache_read_input_tokens: Scalar<u64>,
-    cache_creation_input_tokens: Scalar<u64>,
-    cache_creation: Object<CacheWrites>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct CacheWrites {
-    ephemeral_5m_input_tokens: Scalar<u64>,
-    ephemeral_1h_input_tokens: Scalar<u64>,
-}
-
-impl From<Tokens> for Usage {
-    fn from(tokens: Tokens) -> Self {
-        let count = |field: Scalar<u64>| field.0.unwrap_or(0);
-        let writes = tokens.cache_creation.0.unwrap_or_default();
-        let one_hour = count(writes.ephemeral_1h_input_tokens);
-        // Older records have only the total.
-        let remainder = count(tokens.cache_creation_input_tokens).saturating_sub(one_hour);
-        Self::new(count(tokens.input_tokens), count(tokens.output_tokens), count(tokens.cache_read_input_tokens))
-            .with_cache_writes(count(writes.ephemeral_5m_input_tokens).max(remainder), one_hour)
-    }
 }

@@ -30,6 +30,66 @@ fn the_root_can_be_moved() {
 }
 
 #[test]
+fn the_former_root_and_the_desktop_apps_tasks_are_found() {
+    let home = Home::new();
+    let roots = [
+        ("former", ".config/claude"),
+        ("linux", ".config/Claude/local-agent-mode-sessions/account/org/local_1/.claude"),
+        ("macos", "Library/Application Support/Claude/local-agent-mode-sessions/account/org/agent/local_2/.claude"),
+    ];
+    for (session, root) in roots {
+        home.write(&format!("{root}/projects/p/{session}.jsonl"), lines(&[user("a", "", "one")]));
+    }
+    let own_file = ".config/Claude/local-agent-mode-sessions/account/org/local_1/outputs/.claude/projects/p/no.jsonl";
+    home.write(own_file, lines(&[user("a", "", "one")]));
+    assert_eq!(ids(&home.sessions()), ["former", "linux", "macos"]);
+    testing::conformance(home.path(), provider);
+}
+
+#[test]
+fn a_former_root_that_links_to_the_main_one_is_read_once() {
+    let home = Home::new();
+    home.records("s.jsonl", &[user("a", "", "one")]);
+    fs::create_dir(home.path().join(".config")).unwrap();
+    std::os::unix::fs::symlink("../.claude", home.path().join(".config/claude")).unwrap();
+    assert_eq!(home.provider().source().unwrap().discover().sources.len(), 1);
+}
+
+#[test]
+fn a_transcript_that_was_set_aside_is_history_of_its_session() {
+    let home = Home::new();
+    let timed = |record, minute| with(record, json!({"timestamp": at(minute)}));
+    let [one, reply] = [timed(user("a", "", "one"), 1), timed(assistant("b", "a", "1"), 2)];
+    home.records("s.jsonl.superseded-17", &[timed(user("z", "", "earlier"), 0)]);
+    home.records("s.orphaned-18-ab.jsonl", &[one.clone(), reply.clone()]);
+    home.records("s.jsonl", &[one, reply, timed(user("c", "b", "two"), 3)]);
+    home.records("s/subagents/agent-x.jsonl.superseded-19", &[by_agent(user("a", "", "task"))]);
+    let sessions = home.sessions();
+    assert_eq!(ids(&sessions), ["s", "s/agent-x"]);
+    assert_eq!(shown(&sessions[0].events), ["Prompt: earlier", "Prompt: one", "Reply: 1", "Prompt: two"]);
+    assert_eq!(sessions[0].responses.len(), 1);
+}
+
+#[test]
+fn what_looks_like_a_session_but_is_not_read_is_reported() {
+    let home = Home::new();
+    let strangers = [
+        ".claude/projects/p/s.jsonl.gz",
+        ".claude/projects/p/s/teammates/t.jsonl",
+        ".claude/projects/s.jsonl",
+        ".config/Claude/local-agent-mode-sessions/account/org/local_1/audit.jsonl",
+    ];
+    let strangers = strangers.map(|path| home.write(path, "{}"));
+    for harmless in ["memory/log.jsonl", "s.jsonl.compact.tmp.1", "sessions-index.json"] {
+        home.records(harmless, &[json!({})]);
+    }
+    let found = home.provider().source().unwrap().discover();
+    let mut reported: Vec<_> = found.problems.into_iter().map(|problem| problem.path).collect();
+    reported.sort_by(|a, b| a.as_str().cmp(b.as_str()));
+    assert_eq!((reported.as_slice(), found.sources.len()), (&strangers[..], 0));
+}
+
+#[test]
 fn keys_credentials_and_other_files_are_never_sources() {
     let home = Home::new();
     let provider = home.provider();

@@ -2,7 +2,11 @@
 
 mod files;
 mod records;
+mod subagents;
 mod thread;
+mod tokens;
+mod tools;
+mod typed;
 
 use std::fs;
 
@@ -92,6 +96,14 @@ fn call(id: &str, tool: &str, input: Value) -> Value {
 
 fn result(id: &str, output: impl Into<Value>) -> Value {
     json!([{"type": "tool_result", "tool_use_id": id, "content": output.into()}])
+}
+
+fn failure(id: &str, output: &str) -> Value {
+    json!([with(result(id, output)[0].clone(), json!({"is_error": true}))])
+}
+
+fn at(minute: u32) -> String {
+    format!("2026-05-01T10:{minute:02}:00Z")
 }
 
 /// Each event as `Kind: text`, or a gap as its reason. An abandoned one is in brackets.

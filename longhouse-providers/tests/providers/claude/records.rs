@@ -35,7 +35,7 @@ fn a_prompt_is_separated_from_its_image_and_from_what_an_editor_adds() {
     let image = json!({"type": "image", "source": {"type": "base64", "data": "AAAA"}});
     let selection = json!({"type": "text", "text": "<ide_selection>a</ide_selection>"});
     let record = user("a", "", json!([selection, image, {"type": "text", "text": "Why?"}]));
-    let expected = ["Context: <ide_selection>a</ide_selection>", "Prompt: Why?", "Context: [image]"];
+    let expected = ["Context: a", "Prompt: Why?", "Context: [image]"];
     assert_eq!(meaning(with(record, json!({"promptSource": "typed"}))), expected);
     assert_eq!(meaning(user("a", "", json!([image]))), ["Prompt: [image]"]);
 }
@@ -125,4 +125,34 @@ fn a_summary_at_the_head_is_the_title_only_of_the_file_with_its_leaf() {
 #[test]
 fn injected_text_is_never_the_title() {
     assert_eq!(title(&[user("a", "", "<system-reminder>x</system-reminder>"), user("b", "a", "one")]), "one");
+}
+
+#[test]
+fn a_later_summary_of_another_session_is_not_the_title() {
+    let summary = json!({"type": "summary", "leafUuid": "z", "summary": "Theirs"});
+    assert_eq!(title(&[user("a", "", "one"), summary]), "one");
+}
+
+#[test]
+fn a_plan_is_titled_by_its_name() {
+    for plan in ["# Plan: Roof the shed\nNow.", "# Implementation Plan\n\n## Context\nRoof the shed"] {
+        assert_eq!(title(&[user("a", "", format!("Implement the following plan:\n\n{plan}"))]), "Roof the shed");
+    }
+}
+
+#[test]
+fn a_first_prompt_that_was_taken_back_is_not_the_title() {
+    assert_eq!(
+        title(&[user("a", "", "Roof teh"), user("b", "", "Roof the shed"), user("c", "b", "x")]),
+        "Roof the shed"
+    );
+}
+
+#[test]
+fn newer_records_and_blocks_are_no_gaps() {
+    let fallback = json!({"type": "fallback", "from": {"model": "one"}, "to": {"model": "two"}});
+    let advice = json!({"type": "advisor_tool_result", "content": {"type": "advisor_result", "text": "Wait."}});
+    let mut records = vec![assistant("a", "", json!([fallback, advice]))];
+    records.extend(["relocated", "frame-link", "fork-context-ref", "continued-in"].map(|kind| json!({"type": kind})));
+    assert_eq!(shown(&session(&records).events), ["Notice: Fell back from one to two", "ToolResult: Wait."]);
 }

@@ -1,0 +1,62 @@
+//! Words that a person typed into a dialog. They are stored only within the tool's result.
+
+use std::collections::HashMap;
+
+use serde::Deserialize;
+
+use super::loose::{Object, Text};
+use super::tool_text::Question;
+use super::wire::Outcome;
+use crate::common::wire::shaped;
+
+const REFUSALS: &[&str] = &["The user doesn't want to ", "Permission for this tool use was denied"];
+const LEAD_INS: &[&str] = &["the user said:", "the following reason for the rejection:"];
+
+/// How the text begins that Claude Code puts in the person's place when they leave a question unanswered.
+const STOCK_FEEDBACK: &[&str] = &["The user wants to clarify these questions", "The user has indicated they have"];
+const FOOTERS: &[&str] = &["\n\nNote: The user's next message", "\n<system-reminder>"];
+
+/// What the person told the model to do instead, given the result of a call that they refused.
+pub(super) fn with_refusal(result: &str) -> Option<&str> {
+    REFUSALS.iter().find(|refusal| result.starts_with(**refusal))?;
+    let (_, words) = LEAD_INS.iter().find_map(|lead_in| result.split_once(lead_in))?;
+    let end = FOOTERS.iter().filter_map(|footer| words.find(footer)).min().unwrap_or(words.len());
+    let words = words[..end].trim();
+    (!words.is_empty() && !STOCK_FEEDBACK.iter().any(|stock| words.starts_with(stock))).then_some(words)
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
+struct Annotation<'a> {
+    notes: Text<'a>,
+}
+
+/// The answers to `AskUserQuestion` that were typed rather than picked, and the notes beside any.
+pub(super) fn in_answers(outcome: &Outcome<'_>) -> Option<String> {
+    let answers: HashMap<String, Text> = shaped(outcome.answers)?;
+    let questions: Vec<Question> = shaped(outcome.questions)?;
+    let annotations: HashMap<String, Object<Annotation>> = shaped(outcome.annotations).unwrap_or_default();
+    let mut typed = Vec::new();
+    for question in &questions {
+        let asked = question.question.text().unwrap_or_default();
+        let answer = answers.get(asked).and_then(Text::text).map(|answer| beyond_options(answer, question));
+        let note = annotations.get(asked).and_then(|annotation| annotation.0.as_ref()?.notes.text());
+        typed.extend([answer, note].into_iter().flatten().map(str::trim));
+    }
+    typed.retain(|words| !matches!(*words, "" | "(notes only)"));
+    typed.dedup();
+    (!typed.is_empty()).then(|| typed.join("\n"))
+}
+
+/// An answer lists the options that were picked, and then any text of the person's own.
+fn beyond_options<'a>(mut answer: &'a str, question: &Question<'_>) -> &'a str {
+    let labels = || question.options.iter().filter_map(|option| option.label.text());
+    let after = |answer: &'a str, label: &str| match answer.strip_prefix(label)? {
+        "" => Some(""),
+        rest => rest.strip_prefix(", ").filter(|_| question.multi_select.is_set()),
+    };
+    while let Some(rest) = labels().filter_map(|label| after(answer, label)).min_by_key(|rest| rest.len()) {
+        answer = rest;
+    }
+    answer
+}
