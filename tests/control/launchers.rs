@@ -155,6 +155,37 @@ fn opencode() {
 
 #[test]
 #[ignore = "needs the pinned CLI: lab/install-clis"]
+fn an_edit_is_shown_as_a_diff_and_a_pick_several_question_takes_several() {
+    let world = World::builder(&profiles::Claude, pinned_clis()).permissions(Permissions::Asked).build().unwrap();
+    let path = world.workspace().join("list.txt");
+    fs::write(&path, "fig\noat\nfig\n").unwrap();
+    let edit = json!({"file_path": path, "old_string": "fig", "new_string": "yam", "replace_all": true});
+    let options =
+        ["Olives", "Basil", "Capers"].map(|label| json!({"label": label, "description": format!("With {label}")}));
+    let asked = json!({"question": "Which toppings?", "header": "Top", "multiSelect": true, "options": options});
+    let script = Script::new().call("Read", json!({"file_path": path})).call("Edit", edit);
+    world.model().on("Go shopping.", script.call("AskUserQuestion", json!({"questions": [asked]})));
+    let id = text(&longhouse(&world, &["claude", "--detach"])["id"]);
+    longhouse(&world, &["send", &id, "Go shopping."]);
+    let pending = |kind: &str| {
+        poll(kind, || {
+            list(longhouse(&world, &["status", &id])["waits"].take()).pop().filter(|wait| wait["kind"] == kind)
+        })
+    };
+
+    assert_eq!(pending("permission")["edits"][0]["diff"], "@@ -1,3 +1,3 @@\n-fig\n+yam\n oat\n-fig\n+yam");
+    let confirmation = world.run(command(&world, &["answer", &id, "--allow"])).unwrap().stderr;
+    assert!(confirmation.contains(&format!("change {path}")) && confirmation.contains("+yam"), "{confirmation}");
+
+    let question = pending("question")["questions"][0].take();
+    assert_eq!(fs::read_to_string(&path).unwrap(), "yam\noat\nyam\n");
+    assert_eq!(json!([question["multiple"], question["descriptions"][1]]), json!([true, "With Basil"]));
+    longhouse(&world, &["answer", &id, "Olives", "Capers"]);
+    world.model().wait_for(r#""Which toppings?"="Olives, Capers""#).unwrap();
+}
+
+#[test]
+#[ignore = "needs the pinned CLI: lab/install-clis"]
 fn a_detached_session_gets_its_arguments_notifies_and_leaves_a_route_receipt() {
     let world = World::builder(&profiles::Claude, pinned_clis()).permissions(Permissions::Asked).build().unwrap();
     world.model().on("Pick them.", Script::new().shell("touch picked").say("All picked."));
