@@ -1,16 +1,18 @@
+mod address;
+mod tls;
+
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::error::Error as _;
-use std::sync::LazyLock;
 use std::time::Duration;
 
 use bytes::BytesMut;
 use tokio::runtime::{Builder, Runtime};
 use tokio_postgres::error::SqlState;
 use tokio_postgres::types::{FromSql, IsNull, ToSql, Type, to_sql_checked};
-use tokio_postgres::{Client, Config, Statement};
-use tokio_postgres_rustls::MakeRustlsConnect;
+use tokio_postgres::{Client, Statement};
 
+use self::address::Address;
 use crate::database::Engine;
 use crate::row::Cells;
 use crate::{Cause, Error, Result, Row, Value, dialect};
@@ -18,13 +20,9 @@ use crate::{Cause, Error, Result, Row, Value, dialect};
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 const SILENCE_TIMEOUT: Duration = Duration::from_secs(30);
 
-/// Reading the system's certificates takes longer than connecting.
-static TLS: LazyLock<Option<MakeRustlsConnect>> =
-    LazyLock::new(|| MakeRustlsConnect::with_native_certs().ok().map(|(tls, _unreadable)| tls));
-
 /// A connection that is made again after it was lost, but never inside a transaction.
 pub(crate) struct Postgres {
-    config: Config,
+    address: Address,
     link: RefCell<Link>,
     in_transaction: Cell<bool>,
 }
@@ -38,15 +36,19 @@ struct Link {
 
 impl Postgres {
     pub(crate) fn connect(url: &str) -> Result<Self> {
-        let mut config: Config = url.parse().map_err(|error| Error::Other(explained(&error).into()))?;
-        config.connect_timeout(CONNECT_TIMEOUT).tcp_user_timeout(SILENCE_TIMEOUT).keepalives_idle(SILENCE_TIMEOUT);
-        Ok(Self { link: Link::open(&config)?.into(), config, in_transaction: Cell::new(false) })
+        let mut address = Address::parse(url)?;
+        address
+            .config
+            .connect_timeout(CONNECT_TIMEOUT)
+            .tcp_user_timeout(SILENCE_TIMEOUT)
+            .keepalives_idle(SILENCE_TIMEOUT);
+        Ok(Self { link: Link::open(&address)?.into(), address, in_transaction: Cell::new(false) })
     }
 
     fn with_link<T>(&self, work: impl FnOnce(&mut Link) -> Result<T>) -> Result<T> {
         let mut link = self.link.borrow_mut();
         if link.client.is_closed() && !self.in_transaction.get() {
-            *link = Link::open(&self.config)?;
+            *link = Link::open(&self.address)?;
         }
         work(&mut link)
     }
@@ -60,13 +62,13 @@ impl Postgres {
 }
 
 impl Link {
-    fn open(config: &Config) -> Result<Self> {
+    fn open(address: &Address) -> Result<Self> {
         let runtime = Builder::new_current_thread().enable_all().build().map_err(|error| Error::Other(error.into()))?;
-        let missing = || Error::Other("the system has no root certificates; install ca-certificates".into());
-        let tls = TLS.clone().ok_or_else(missing)?;
+        let (config, tls) = (&address.config, tls::connector(address)?);
         // The driver's own timeout ends once the socket is open, and a proxy may accept and then say nothing.
         let connected = runtime.block_on(async { tokio::time::timeout(SILENCE_TIMEOUT, config.connect(tls)).await });
-        let (client, connection) = connected.map_err(|_| Error::Unavailable("it did not answer in time".into()))??;
+        let connected = connected.map_err(|_| Error::Unavailable("it did not answer in time".into()))?;
+        let (client, connection) = connected.map_err(with_way_out)?;
         runtime.spawn(connection);
         Ok(Self { client, statements: HashMap::new(), runtime: Some(runtime) })
     }
@@ -193,6 +195,18 @@ impl Cells for tokio_postgres::Row {
     fn cell(&self, column: usize) -> Result<Value<'_>> {
         Ok(self.try_get(column)?)
     }
+}
+
+fn with_way_out(error: tokio_postgres::Error) -> Error {
+    let cause = explained(&error);
+    let way_out = if cause.contains("does not support TLS") {
+        "turn TLS on there, or put `sslmode=disable` in the URL to send everything in plain text"
+    } else if cause.contains("invalid peer certificate") {
+        "use a host name that the certificate holds, and give its issuer with `sslrootcert=FILE` in the URL"
+    } else {
+        return error.into();
+    };
+    Error::Unavailable(format!("{cause}; {way_out}").into())
 }
 
 fn explained(error: &tokio_postgres::Error) -> String {
