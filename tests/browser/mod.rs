@@ -70,6 +70,14 @@ fn a_card_shows_all_that_is_granted_and_takes_several_picks() {
     visit("wholeRequests", || world.command(&[]), |_, _| {});
 }
 
+#[test]
+#[ignore = "needs Chromium"]
+fn the_page_says_so_while_invalid_settings_have_stopped_importing() {
+    let world = with_two_sessions();
+    let settings = |cue: &str| if cue == "break" { "exclude = ['/srv" } else { "exclude = ['/srv']" };
+    visit("invalidSettings", || world.command(&[]), |_, cue| world.configure(settings(cue)));
+}
+
 /// A world whose workspace is a known project, because the CLI has run there once.
 fn with_a_project(profile: &'static dyn Profile, permissions: Permissions) -> longhouse_qualify::World {
     let world = longhouse_qualify::World::builder(profile, pinned_clis()).permissions(permissions).build().unwrap();

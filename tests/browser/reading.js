@@ -174,3 +174,15 @@ async function seeReports(visitor) {
   await page.getByRole("link", { name: "Providers" }).click();
   await visitor.sees("Not installed");
 }
+
+/** @param {Visitor} visitor */
+export async function invalidSettings(visitor) {
+  const warning = visitor.page.getByRole("alert").filter({ hasText: "Importing has stopped" });
+  await visitor.sees("Mend the pool");
+  assert.equal(await warning.count(), 0);
+  await visitor.cue("break");
+  await warning.waitFor();
+  await visitor.inspect("invalid settings");
+  await visitor.cue("mend");
+  await warning.waitFor({ state: "hidden" });
+}

@@ -15,6 +15,7 @@ import { toasts } from "./toast.js";
 /** @import { Project } from "../lib/types.js" */
 
 const LISTED_PROJECTS = 12;
+const HEALTH_POLL_MS = 5000;
 
 /** Returns the element that holds the page. */
 export function mountShell() {
@@ -29,7 +30,7 @@ export function mountShell() {
   );
   const nav = el("nav", { class: "nav", "aria-label": "Main" }, skip, brand(), tabs(), lists, settings);
   applyTheme();
-  document.body.append(nav, el("div", "stage", notice(), banner(), main), toasts);
+  document.body.append(nav, el("div", "stage", ...notices(), banner(), main), toasts);
 
   addEventListener("navigated", markCurrent);
   addEventListener("signedout", showSignedOut, { once: true });
@@ -113,15 +114,27 @@ function markCurrent() {
   }
 }
 
-/** The host's own word on all that it shows, such as that it is made up. */
-function notice() {
+/** The host's own word on all that it shows, such as that it is made up, or that nothing new is coming in. */
+function notices() {
   const line = el("p", { class: "host-notice", role: "note", hidden: true });
-  const show = (/** @type {{notice: string | null}} */ { notice }) => {
-    fill(line, notice);
-    line.hidden = !notice;
+  const stopped = el(
+    "p",
+    { class: "host-notice bad", role: "alert", hidden: true },
+    "Importing has stopped, because the settings file on the host's machine is invalid. Run ",
+    el("code", {}, "longhouse doctor"),
+    " there to find the mistake.",
+  );
+  const show = (/** @type {{notice: string | null, settings_invalid?: boolean}} */ health) => {
+    fill(line, health.notice);
+    line.hidden = !health.notice;
+    stopped.hidden = !health.settings_invalid;
   };
-  get("/health").then(show, () => {});
-  return line;
+  const ask = () => get("/health").then(show, () => {});
+  // No event tells of a change to the settings.
+  const timer = setInterval(() => document.hidden || !live.connected || ask(), HEALTH_POLL_MS);
+  addEventListener("signedout", () => clearInterval(timer));
+  ask();
+  return [line, stopped];
 }
 
 function banner() {
