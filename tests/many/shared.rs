@@ -46,6 +46,22 @@ fn the_store_suite() {
 
 #[test]
 #[ignore = "needs PostgreSQL and SeaweedFS"]
+fn a_machines_token_reads_only_its_own_machine() {
+    let servers = Servers::start();
+    let hub = servers.hub();
+    let (desk, laptop, token) = (hub.enrolled("desk"), World::new(), hub.token("local", "machine"));
+    answer(&super::hub::connect(laptop.command(&[]), &hub.url, &token, &["--name", "laptop"]));
+    for (world, session) in [(&desk, "theirs"), (&laptop, "ours")] {
+        Transcript::new(session).prompt("narwhal").save(world);
+        world.run(&["ship"]);
+    }
+    assert_eq!(hub.found("narwhal"), ["desk theirs", "laptop ours"]);
+    let hits = hub.caller(&token).get("/api/search?q=narwhal").json();
+    assert_eq!(json!([hits[0]["session"]["native_id"], hits[1]]), json!(["ours", null]));
+}
+
+#[test]
+#[ignore = "needs PostgreSQL and SeaweedFS"]
 fn postgresql_is_killed_inside_a_shipments_transaction() {
     let mut servers = Servers::start();
     let hub = servers.hub();
