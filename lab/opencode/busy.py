@@ -37,5 +37,4 @@ if __name__ == "__main__":
     try:
         play(opencode)
     finally:
-        opencode.process.kill()
-        opencode.process.wait()
+        opencode.kill()

@@ -9,6 +9,27 @@ from lab.opencode.server import Server
 
 PRICES = f"{PROJECT}/prices.txt"
 EDIT = ("edit", {"filePath": PRICES, "oldString": "basil 3", "newString": "basil 6"})
+PLAN = f"{PROJECT}/plan.py"
+BEDS = "def plan():\n    if spring:\n" + "".join(f"        sow({bed})\n" for bed in range(1, 9))
+PATCH = """*** Begin Patch
+*** Add File: notes.txt
++Water at dawn.
+*** Update File: prices.txt
+*** Move to: stock.txt
+@@
+-fennel 4
++fennel 5
+*** Delete File: beds.txt
+*** End Patch"""
+HERBS = [{"label": "Dill", "description": "Sells out"}, {"label": "Sage", "description": "Keeps"}]
+QUESTION = (
+    "question",
+    {
+        "questions": [
+            {"question": "Which herbs?", "header": "Order", "multiple": True, "options": HERBS}
+        ]
+    },
+)
 
 
 def bash(command: str) -> tuple[str, Json]:
@@ -54,6 +75,36 @@ def tools(server: Server) -> None:
         {"say": "There are 2100 lots."},
         holds=["L0001", "L2100"],
     )
+
+
+def edits(server: Server) -> None:
+    """Each tool that changes files, a command that changes one, a todo list, and a question that is
+    answered with one choice and some typed words. The stored diffs lack their common
+    indentation."""
+    s = start(server)
+    todo = {"content": "Write the plan", "status": "in_progress", "priority": "high"}
+    deep = {"filePath": PLAN, "oldString": "        sow(4)", "newString": "        sow(40)"}
+    s.turn(
+        "Write a sowing plan.",
+        {
+            "tools": [
+                ("todowrite", {"todos": [todo]}),
+                ("write", {"filePath": PLAN, "content": BEDS}),
+            ]
+        },
+        {"tools": [("edit", deep), bash("echo 8 > beds.txt")]},
+        {"say": "The plan is written."},
+    )
+    s.model = {"providerID": "lab", "modelID": "gpt-scripted"}
+    s.turn(
+        "Tidy the files.", {"tools": [("apply_patch", {"patchText": PATCH})]}, {"say": "Tidied."}
+    )
+    s.begin("Ask what to order.", {"say": "One question.", "tools": [QUESTION]}, {"say": "Noted."})
+    wait("the question", lambda: server.get("/question"))
+    (question,) = server.get("/question")
+    server.post(f"/question/{question['id']}/reply", {"answers": [["Dill", "Some chervil too."]]})
+    s.turns.append(Turn("Some chervil too.", []))
+    wait("idle", lambda: not server.get("/session/status"))
 
 
 def subagent(server: Server) -> None:
@@ -212,6 +263,7 @@ def legacy_json(server: Server) -> None:
 CASES = [
     plain,
     tools,
+    edits,
     subagent,
     fork,
     revert_staged,

@@ -33,6 +33,7 @@ class Session:
         self.turns: list[Turn] = []
         self.abandoned: list[Turn] = []
         self.messages: dict[str, str] = {}  # The id of each prompt.
+        self.model: Json | None = None
         self.reasoning_billed_twice = False
         SESSIONS.append(self)
 
@@ -44,14 +45,15 @@ class Session:
 
     def turn(self, prompt: str, *steps: Json, errors: int = 0, holds: Sequence[str] = ()) -> None:
         script(prompt, *steps)
-        self.messages[prompt] = self.post("message", text(prompt))["info"]["parentID"]
+        body = text(prompt) | ({"model": self.model} if self.model else {})
+        self.messages[prompt] = self.post("message", body)["info"]["parentID"]
         self.turns.append(Turn(prompt, steps, errors, holds))
 
-    def begin(self, prompt: str, step: Json) -> None:
+    def begin(self, prompt: str, *steps: Json) -> None:
         """Start a turn, and return once its text is streaming."""
-        script(prompt, step)
+        script(prompt, *steps)
         self.post("prompt_async", text(prompt))
-        self.turns.append(Turn(prompt, [step]))
+        self.turns.append(Turn(prompt, steps))
         asked(prompt)
         wait("text", lambda: any(part["type"] == "text" for part in self.newest()["parts"]))
 
@@ -90,7 +92,7 @@ class Session:
         return any(turn.prompt == response["prompt"] for turn in self.turns)
 
     def expected(self) -> Json:
-        # OpenCode throws away the usage of its title request.
+        # No message holds the usage of the title request.
         responses = [r for r in logged("done") if r["kind"] != "title" and self.owns(r)]
         truth = thread_truth(self.turns, self.abandoned, responses)
         cost = sum(truth["usage"][key] * price for key, price in DOLLARS_PER_MILLION.items())

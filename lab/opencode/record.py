@@ -13,13 +13,14 @@ from lab.kit.recording import (
     played,
     write_truth,
 )
-from lab.opencode import cases
+from lab.opencode import cases, cases_v2
 from lab.opencode.drive import DATA, SESSIONS, sql
-from lab.opencode.server import Server
+from lab.opencode.server import OPENCODE_2, Server
 
-CASES = {case_name(case): case for case in cases.CASES}
+CASES = {case_name(case): case for case in [*cases.CASES, *cases_v2.CASES]}
 KEPT = [
-    f"{DATA}/{name}" for name in ("opencode.db", "opencode.db-wal", "tool-output/*", "storage/**/*")
+    f"{DATA}/{name}"
+    for name in ("opencode.db", "opencode.db-wal", "tool-output/*", "storage/**/*", "shell/*/*")
 ]
 LAST_JSON_RELEASE = "1.1.65"
 # Small pages shrink the many empty tables and indexes, and change no row.
@@ -27,12 +28,15 @@ REPACK = "PRAGMA journal_mode=DELETE; PRAGMA page_size=512; VACUUM; PRAGMA journ
 
 
 def play(name: str) -> None:
-    case, server = CASES[name], Server()
+    case = CASES[name]
+    is_v2 = case in cases_v2.CASES
+    if case is cases_v2.v2_upgraded:
+        cases_v2.before_the_upgrade()
+    server = Server(OPENCODE_2) if is_v2 else Server()
     case(server)
     time.sleep(1.5)  # Summaries are written after the turn ends.
-    version = server.get("/global/health")["version"]
-    server.process.kill()
-    server.process.wait()
+    version = server.get("/api/info" if is_v2 else "/global/health")["version"]
+    server.kill()
     if case not in (cases.wal_only, cases.legacy_json):
         sql(REPACK)
     write_truth(HOME, "opencode", version, case.__doc__, [s.expected() for s in SESSIONS])

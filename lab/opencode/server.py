@@ -10,12 +10,13 @@ from typing import Any
 from lab.kit.values import Json
 
 PASSWORD = "lab-password"
+OPENCODE_2 = "/opt/providers/opencode2/node_modules/.bin/opencode"
 
 
 class Server:
-    def __init__(self) -> None:
+    def __init__(self, program: str = "opencode") -> None:
         self.process = subprocess.Popen(
-            ["opencode", "serve", "--port", "0"],
+            [program, "serve", "--port", "0"],
             env={**os.environ, "OPENCODE_SERVER_PASSWORD": PASSWORD},
             text=True,
             stdin=subprocess.DEVNULL,
@@ -23,6 +24,10 @@ class Server:
         )
         assert self.process.stdout
         self.url = next(line for line in self.process.stdout if "listening on" in line).split()[-1]
+
+    def kill(self) -> None:
+        self.process.kill()
+        self.process.wait()
 
     def call(self, path: str, data: bytes | None) -> Any:
         token = base64.b64encode(f"opencode:{PASSWORD}".encode()).decode()
