@@ -1,9 +1,15 @@
 //! Importing while the real OpenCode writes.
 
+use camino::Utf8PathBuf;
 use serde_json::{Value, json};
 
 use crate::real_history::sealed;
 use crate::world::{World, drop_ids, files_under, list, text};
+
+/// The folder that has OpenCode 2 as `opencode`.
+pub(crate) fn opencode_2() -> Utf8PathBuf {
+    longhouse_qualify::pinned_clis().ancestors().nth(2).unwrap().join("opencode2/node_modules/.bin")
+}
 
 /// Both sides run in one sandbox, so they share the database's locks and memory as they would for a person.
 const IMPORT_WHILE_IT_WRITES: &str = "
@@ -55,4 +61,31 @@ fn imports_while_opencode_writes_end_equal_to_one_import_afterwards() {
     assert_eq!(after["shown"].as_array().unwrap().len(), 3, "a session, its subagent and its fork");
     assert!(list(after["found"].clone()).iter().all(|ids| ids[0].is_string()), "{}", after["found"]);
     assert_eq!(answers(&world, "during"), after);
+}
+
+#[test]
+#[ignore = "needs OpenCode 2 and bubblewrap"]
+fn a_session_that_opencode_2_has_just_written_is_listed_found_and_priced() {
+    let world = World::new();
+    // The command prints a word that no prompt holds.
+    let script = r#"
+        . /opt/lab/opencode/prepare; use_opencode_2
+        sed -i 's/"scripted-mini"/"claude-sonnet-4-5"/' ~/.config/opencode/opencode.json
+        echo 'Feed the ocelot @@[{"tools": [["shell", {"command": "echo nolemretaw | rev"}]]}, {"say": "Fed."}]' |
+            opencode run --standalone --model lab/claude-sonnet-4-5"#;
+    sealed(&world, script);
+
+    let [session] = world.sessions().try_into().unwrap();
+    assert_eq!([&session["provider"], &session["cwd"]], ["opencode", "/home/dev/shop"]);
+    for word in ["ocelot", "watermelon"] {
+        assert_eq!(world.json(&["search", word])[0]["session"]["id"], session["id"], "{word}");
+    }
+    let log = std::fs::read_to_string(world.path("lab/model.log")).unwrap();
+    let log = log.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
+    let answers: Vec<_> = log.filter(|entry| entry["event"] == "done" && entry["kind"] == "turn").collect();
+    let spent = |name: &str| answers.iter().map(|answer| answer["usage"][name].as_f64().unwrap()).sum::<f64>();
+    let list_price =
+        ((spent("prompt") - spent("cached")) * 3.0 + spent("cached") * 0.3 + spent("completion") * 15.0) / 1e6;
+    assert_eq!(answers.len(), 2);
+    assert!((session["cost"]["tracked_usd"].as_f64().unwrap() - list_price).abs() < 1e-6, "{session:#}");
 }

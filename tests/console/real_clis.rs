@@ -206,3 +206,46 @@ fn opencode_is_granted_nothing_and_never_swaps_the_agent() {
     assert!(world.model().wait_for("Make a file.").unwrap().mentions("Plan mode"));
     assert!(!world.workspace().join("made").exists());
 }
+
+#[test]
+#[ignore = "needs OpenCode"]
+fn opencode_continues_as_the_agent_of_the_last_turn() {
+    let world = world(&profiles::OpenCode);
+    let first = report(start(&world, &["run", "Plan once.", "--provider", "opencode", "--agent", "plan"]), "completed");
+    let edit = serde_json::json!({"filePath": world.workspace().join("made"), "content": "x"});
+    world.model().on("Go on.", Script::new().call("write", edit).say("Tried."));
+    report(start(&world, &["run", "Go on.", "--session", &text(&first["session"]["id"])]), "completed");
+    assert!(!world.workspace().join("made").exists());
+}
+
+#[test]
+#[ignore = "needs OpenCode 2"]
+fn opencode_2_runs_continues_forks_fails_and_is_granted_nothing() {
+    let builder = World::builder(&profiles::OpenCode, crate::live_opencode::opencode_2());
+    let world = builder.permissions(Permissions::Asked).build().unwrap();
+    let (model, touch) = (world.model(), serde_json::json!({"command": "touch made"}));
+    model.on("Make a file.", Script::new().call("shell", touch).say("Tried."));
+    model.on("Try again.", Script::new().fail(401));
+    model.on("Branch off.", Script::new().say("Forked."));
+    let hold = model.hold();
+    model.on("Take your time.", Script::new().hold(&hold).say("Late."));
+
+    let first = report(start(&world, &["run", "Make a file.", "--provider", "opencode"]), "completed");
+    let id = text(&first["session"]["id"]);
+    assert!(first["reply"] == "Tried." && !world.workspace().join("made").exists(), "{first:#}");
+
+    let failed = report(start(&world, &["run", "Try again.", "--session", &id]), "failed");
+    assert!(text(&failed["cause"]).to_lowercase().contains("script"), "{failed:#}");
+
+    let forked = report(start(&world, &["run", "Branch off.", "--session", &id, "--fork"]), "completed");
+    assert!(forked["reply"] == "Forked." && forked["session"]["id"] != *id, "{forked:#}");
+    assert!(model.wait_for("Branch off.").unwrap().mentions("Tried."));
+
+    let caller = start(&world, &["run", "Take your time.", "--session", &id]);
+    hold.wait_until_reached().unwrap();
+    assert_eq!(json(&world, &["interrupt", &id])["state"], "delivered");
+    report(caller, "interrupted");
+    hold.wait_until_dropped().unwrap();
+    assert_eq!(conversation(json(&world, &["show", &id])), ["Make a file.", "Tried.", "Try again.", "Take your time."]);
+    wait_until("no process is left", || world.processes().unwrap().is_empty());
+}

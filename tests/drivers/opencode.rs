@@ -13,6 +13,7 @@ use rustix::process::Signal;
 use serde_json::json;
 
 use super::{Person, enter, pid};
+use crate::live_opencode::opencode_2;
 use crate::world::{BINARY, list, text, wait_until};
 
 fn arguments_of(pid: i32) -> String {
@@ -116,7 +117,7 @@ fn a_session_keeps_its_agent_its_subagents_waits_and_no_tool_past_its_end() {
 
 #[tokio::test]
 #[ignore = "needs OpenCode"]
-async fn a_launch_retry_reuses_the_server_and_no_export_holds_its_password() {
+async fn a_launch_retry_reuses_the_server() {
     let world = World::builder(&OpenCode, pinned_clis()).build().unwrap();
     let service = Service::new(world.machine()).unwrap().with_helper(BINARY);
     let launch = Launch::new(OpenCode.provider(), world.workspace()).environment(world.variables());
@@ -129,16 +130,132 @@ async fn a_launch_retry_reuses_the_server_and_no_export_holds_its_password() {
     let ours = world.processes().unwrap().into_iter();
     assert_eq!(ours.filter(|&pid| arguments_of(pid).contains("__longhouse-supervise")).count(), 1);
 
-    let leak = "printenv OPENCODE_SERVER_PASSWORD >password; env | grep ^OPENCODE_SERVER";
-    world.model().on("Look around.", Script::new().shell(leak).say("Done."));
+    world.json(&["terminate", &id]);
+}
+
+#[test]
+#[ignore = "needs OpenCode"]
+fn the_agents_shell_does_not_get_the_servers_password() {
+    let world =
+        World::builder(&OpenCode, pinned_clis()).variable("OPENCODE_SERVER_PASSWORD", "theirs").build().unwrap();
+    let look = "env >own; cat /proc/$PPID/environ >servers";
+    world.model().on("Look around.", Script::new().shell(look).say("Done."));
+    let saved = |name: &str| std::fs::read_to_string(world.workspace().join(name)).unwrap();
+
+    let id = text(&world.json(&["opencode", "--detach"])["id"]);
     world.json(&["send", &id, "Look around."]);
     world.wait(&id, "idle");
-    let password = std::fs::read_to_string(world.workspace().join("password")).unwrap();
-    let holds_it = |more: &[&str]| {
-        world.json(&[&["export", &id, "--format", "json"], more].concat()).to_string().contains(password.trim())
-    };
-    assert_eq!([holds_it(&["--unmasked"]), holds_it(&[])], [true, false]);
+    let own = saved("own");
+    assert!(own.contains("OPENCODE_PID=") && !own.contains("PASSWORD") && !own.contains("fetch_retries"), "{own}");
+    if cfg!(target_os = "linux") {
+        assert!(saved("servers").contains(&format!("OPENCODE_SERVER_PASSWORD={}\0", "x".repeat(36))));
+    }
     world.json(&["terminate", &id]);
+
+    std::fs::remove_file(world.workspace().join("own")).unwrap();
+    world.json(&["run", "Look around.", "--provider", "opencode"]);
+    assert!(!saved("own").contains("PASSWORD"));
+}
+
+#[test]
+#[ignore = "needs OpenCode"]
+fn a_request_shows_all_that_it_grants_and_a_question_takes_several_answers() {
+    let rules = json!({"edit": "ask", "task": "ask", "external_directory": "ask"}).to_string();
+    let builder = World::builder(&OpenCode, pinned_clis()).permissions(Permissions::Asked);
+    let world = builder.variable("OPENCODE_PERMISSION", rules).build().unwrap();
+    let plan = world.workspace().join("plan.py");
+    std::fs::write(&plan, "    sow(1)\n").unwrap();
+    let options =
+        ["Dill", "Sage", "Mint"].map(|label| json!({"label": label, "description": format!("{label} seeds")}));
+    let question = json!({"question": "Which herbs?", "header": "Order", "multiple": true, "options": options});
+    let script = Script::new()
+        .call("edit", json!({"filePath": plan, "oldString": "    sow(1)", "newString": "    sow(2)"}))
+        .call("bash", json!({"command": "pwd", "workdir": "/usr", "description": "Leave a mark"}))
+        .call("task", json!({"description": "Look", "prompt": "Empty the shelves.", "subagent_type": "general"}))
+        .call("question", json!({"questions": [question]}));
+    world.model().on("Do it all.", script.say("Done."));
+    let id = text(&world.json(&["opencode", "--detach"])["id"]);
+    world.json(&["send", &id, "Do it all."]);
+    let answer = |words: &[&str]| {
+        let wait = world.wait(&id, "blocked")["waits"][0].take();
+        world.json(&[&["answer", &id], words].concat());
+        wait
+    };
+    let go_on = ["--deny", "--reason", "Not now."];
+
+    let edit = answer(&go_on);
+    assert_eq!(edit["edits"][0]["diff"], "@@ -1,1 +1,1 @@\n-    sow(1)\n+    sow(2)", "{edit:#}");
+    let outside = answer(&["--allow"]);
+    assert_eq!([&outside["prompt"], &outside["grants"][0]], ["pwd", "access to /usr/*"], "{outside:#}");
+    let command = answer(&go_on);
+    assert_eq!([&command["prompt"], &command["folder"], &command["reason"]], ["pwd", "/usr", "Leave a mark"]);
+    let task = answer(&go_on);
+    assert!(text(&task["prompt"]).contains("Empty the shelves."), "{task:#}");
+    let asked = answer(&["Dill", "Mint"]);
+    assert_eq!(asked["questions"][0]["descriptions"][1], "Sage seeds", "{asked:#}");
+
+    world.wait(&id, "idle");
+    let events = list(world.json(&["show", &id])["events"].take());
+    assert!(events.iter().any(|event| text(&event["text"]).contains("=\"Dill, Mint\"")), "{events:#?}");
+    let prompts = events.iter().filter(|event| event["kind"] == "prompt").map(|event| text(&event["text"]));
+    assert_eq!(prompts.collect::<Vec<_>>(), ["Do it all.", "Not now.", "Not now.", "Not now."]);
+    world.json(&["terminate", &id]);
+}
+
+#[test]
+#[ignore = "needs OpenCode"]
+fn a_resume_keeps_the_agent_even_before_the_first_prompt() {
+    let world = World::builder(&OpenCode, pinned_clis()).build().unwrap();
+    let id = text(&world.json(&["opencode", "--detach", "--agent", "plan"])["id"]);
+    world.json(&["terminate", &id]);
+    world.json(&["resume", &id, "--detach"]);
+    world.json(&["send", &id, "Plan it."]);
+    let request = world.model().wait_for("Plan it.").unwrap();
+    assert!(request.new_input().iter().any(|part| part.text.to_lowercase().contains("plan mode")));
+    world.json(&["terminate", &id]);
+}
+
+#[test]
+#[ignore = "needs OpenCode"]
+fn each_turn_is_reported_as_it_ended() {
+    let world = World::builder(&OpenCode, pinned_clis()).build().unwrap();
+    let hold = world.model().hold();
+    world.model().on("Be refused.", Script::new().fail(401));
+    world.model().on("Succeed.", Script::new().shell("true").say("All done."));
+    world.model().on("Take your time.", Script::new().hold(&hold).say("Late."));
+    let id = text(&world.json(&["opencode", "--detach"])["id"]);
+
+    world.json(&["send", &id, "Be refused."]);
+    let failed = world.status_when(&id, |status| status["phase"] == "idle")["last_turn"].take();
+    assert_eq!([&failed["outcome"], &failed["cause"]], ["failed", "unauthorized"], "{failed:#}");
+    assert!(text(&failed["message"]).to_lowercase().contains("script"), "{failed:#}");
+
+    world.json(&["send", &id, "Succeed."]);
+    let completed = world.wait(&id, "idle")["last_turn"].take();
+    assert_eq!([&completed["outcome"], &completed["reply"]], ["completed", "All done."], "{completed:#}");
+
+    world.json(&["send", &id, "Take your time."]);
+    hold.wait_until_reached().unwrap();
+    world.json(&["interrupt", &id]);
+    assert_eq!(world.wait(&id, "idle")["last_turn"]["outcome"], "interrupted");
+    world.json(&["terminate", &id]);
+}
+
+#[test]
+#[ignore = "needs OpenCode"]
+fn a_server_that_would_hand_out_its_password_is_refused() {
+    let world = World::builder(&OpenCode, pinned_clis()).variable("OPENCODE_PURE", "1").build().unwrap();
+    world.is_refused(&["opencode", "--detach"], "provider_incompatible");
+    world.is_left_empty();
+}
+
+#[test]
+#[ignore = "needs OpenCode 2"]
+fn helm_on_opencode_2_is_refused_before_anything_starts() {
+    let world = World::builder(&OpenCode, opencode_2()).build().unwrap();
+    world.is_refused(&["opencode", "--detach"], "provider_incompatible");
+    assert!(!world.home().join(".local/share/opencode/opencode.db").exists());
+    world.is_left_empty();
 }
 
 #[test]

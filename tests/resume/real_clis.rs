@@ -199,19 +199,69 @@ fn a_codex_fork_comes_back_with_its_parents_turns() {
     assert_eq!(sessions(&world).len(), 2);
 }
 
+const OPENCODE_DATA: &str = ".local/share/opencode";
+
+fn copy_opencode_fixture(world: &World, case: &str) {
+    for (path, bytes) in files_under(&project_root().join("tests/fixtures").join(case).join("home").join(OPENCODE_DATA))
+    {
+        let path = world.home().join(OPENCODE_DATA).join(path);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, bytes).unwrap();
+    }
+}
+
+/// What is compared is read from the new database by a second archive, which never saw the old one.
+#[test]
+#[ignore = "needs the pinned CLI: lab/install-clis"]
+fn opencode_2_imports_its_fixtures_and_refuses_those_of_1() {
+    let world = World::builder(&profiles::OpenCode, crate::live_opencode::opencode_2()).build().unwrap();
+    let data = world.home().join(OPENCODE_DATA);
+    let said = |mut shown: Value| -> Vec<String> {
+        let events = list(shown["events"].take());
+        let spoken = events.iter().filter(|event| ["prompt", "reply", "tool_result"].contains(&&*text(&event["kind"])));
+        spoken.map(|event| text(&event["text"])).collect()
+    };
+    for case in ["v2-tools", "v2-relatives", "v2-interruptions", "v2-upgraded"] {
+        copy_opencode_fixture(&world, &format!("opencode/{case}"));
+        let present = sessions(&world).into_iter().filter(|session| session["source"] == "present");
+        let mut present: Vec<_> = present.collect();
+        present.sort_by_key(|session| session["relation"] == "subagent");
+        let ids: Vec<_> = present.iter().map(|session| text(&session["native_id"])).collect();
+        let before: Vec<_> = ids.iter().map(|id| said(longhouse(&world, &["show", id]))).collect();
+        assert!(before.iter().all(|thread| thread.len() >= 2), "{case}");
+        fs::remove_dir_all(&data).unwrap();
+
+        for id in &ids {
+            longhouse(&world, &["restore", id, "--folder", "."]);
+        }
+
+        let afresh = |id: &String| {
+            let mut command = world.command(BINARY);
+            command.env("LONGHOUSE_HOME", world.home().join(case));
+            said(serde_json::from_str(&succeed(&world, command, &["--json", "show", id])).unwrap())
+        };
+        assert_eq!(ids.iter().map(afresh).collect::<Vec<_>>(), before, "{case}");
+        fs::remove_dir_all(&data).unwrap();
+    }
+
+    copy_opencode_fixture(&world, "opencode/plain");
+    let old = sessions(&world).into_iter().find(|session| session["source"] == "present").unwrap();
+    fs::remove_dir_all(&data).unwrap();
+    let mut restore = world.command(BINARY);
+    restore.args(["restore", &text(&old["id"]), "--folder", "."]);
+    let finished = world.run(restore).unwrap();
+    assert!(!finished.status.success() && finished.stderr.contains("OpenCode 1.x wrote it"), "{finished:#?}");
+}
+
 /// Every recorded session whose turns `opencode import` can load, subagents and old layouts included.
 #[test]
 #[ignore = "needs the pinned CLI: lab/install-clis"]
 fn opencode_imports_every_fixture_unchanged() {
     let world = World::builder(&profiles::OpenCode, pinned_clis()).build().unwrap();
-    let data = Utf8Path::new(".local/share/opencode");
+    let data = Utf8Path::new(OPENCODE_DATA);
     let mut restored = Vec::new();
-    for case in fixtures().iter().filter(|case| case.starts_with("opencode/") && !case.ends_with("api-v2")) {
-        for (path, bytes) in files_under(&project_root().join("tests/fixtures").join(case).join("home").join(data)) {
-            let path = world.home().join(data).join(path);
-            fs::create_dir_all(path.parent().unwrap()).unwrap();
-            fs::write(path, bytes).unwrap();
-        }
+    for case in fixtures().iter().filter(|case| case.starts_with("opencode/") && !case.contains("v2")) {
+        copy_opencode_fixture(&world, case);
         let present = || sessions(&world).into_iter().filter(|session| session["source"] == "present");
         let describe =
             |session: Value| (text(&session["id"]), session["usage"].clone(), events(&world, &text(&session["id"])));

@@ -71,6 +71,10 @@ impl AgentSource for Listing {
                 found.problems.push(Problem::new(program, "`agent list` named no agent"))
             }
             Ok(agents) => found.agents.extend(agents.into_iter().filter(|agent| !INTERNAL.contains(&&*agent.name))),
+            // It has no such command, and its own would start a background service.
+            Err(_) if super::release::installed_v2(&self.program).is_some() => {
+                found.problems.push(Problem::new(program, "is OpenCode 2, whose agents `opencode debug agents` lists"))
+            }
             Err(error) => found.problems.push(Problem::new(program, format!("`agent list` {error}"))),
         }
         found

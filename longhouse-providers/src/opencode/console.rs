@@ -1,20 +1,26 @@
 //! Console turns, through `opencode run`.
 //!
-//! Its output names the session only once the model answers, and hides the cause of some failures.
+//! In 1.x its output names the session only once the model answers, and hides the cause of some failures.
 //! Its log has both, so that is read too.
 
 use longhouse_control::console::{Console, Invocation, Report, Setting, Thread};
-use longhouse_control::{Error, Program, Result};
+use longhouse_control::{Error, Program, Result, random_uuid};
 use longhouse_core::control::{Level, Support};
 use longhouse_core::{AgentSource, NativeId};
 use serde_json::{Map, Value};
 
 use super::agents::Listing;
+use super::rows::Table;
+use super::{presence, release};
 use crate::common::console::{arguments, installed, option, unknown_agent};
 use crate::common::installation::OnPath;
 use crate::common::json::text;
 
 const PERMISSIONS: &str = "OPENCODE_PERMISSION";
+const PASSWORDS: [&str; 2] = ["OPENCODE_SERVER_PASSWORD", "OPENCODE_PASSWORD"];
+
+/// Asking OpenCode for its agents takes seconds, which a session that stays with one of these is spared.
+const BUILT_IN_AGENTS: [&str; 2] = ["build", "plan"];
 
 pub(super) struct OneShot;
 
@@ -25,19 +31,19 @@ impl Console for OneShot {
 
     fn invocation(&self, turn: &Setting<'_>) -> Result<Invocation> {
         let cli = OnPath::new("opencode", turn.environment());
-        let program = Program::new(installed(&cli, "opencode")?);
-        if let Some(name) = turn.agent() {
-            require_agent(cli, turn, name)?;
-        }
+        // With the password of a server of the person's, the agent could approve requests there.
+        let program =
+            Program::new(installed(&cli, "opencode")?).without_env(&PASSWORDS).args(["run", "--format", "json"]);
+        let (program, pinned) = match release::installed_v2(&cli) {
+            Some(_) => for_v2(program, turn)?,
+            None => (for_v1(program, cli, turn)?, None),
+        };
         let program = program
-            .env(PERMISSIONS, without_questions(turn.environment().variable(PERMISSIONS))?)
-            .args(["run", "--format", "json", "--print-logs", "--log-level", "INFO"])
-            .args(option("--session", turn.thread().earlier()))
+            .args(option("--session", turn.thread().earlier().or(pinned.as_ref())))
             .args(matches!(turn.thread(), Thread::Fork(_)).then_some("--fork"))
-            .args(option("--agent", turn.agent()))
             .args(option("--model", turn.model()))
             .args(turn.args());
-        Ok(Invocation::new(program))
+        Ok(Invocation::new(program).pinning(pinned))
     }
 
     fn read(&self, line: &Value) -> Vec<Report> {
@@ -49,7 +55,10 @@ impl Console for OneShot {
             "step_finish" if part["reason"] != "tool-calls" => Some(Report::Completed(None)),
             // This one only points to the log.
             "error" if error["data"]["ref"].is_string() => None,
-            "error" => Some(Report::Failed(error["data"]["message"].as_str().unwrap_or(text(&error["name"])).into())),
+            "error" => {
+                let message = error["data"]["message"].as_str().or(error["message"].as_str());
+                Some(Report::Failed(message.unwrap_or(text(&error["name"])).into()))
+            }
             _ => None,
         };
         line["sessionID"].as_str().map(|id| Report::Session(NativeId::new(id))).into_iter().chain(report).collect()
@@ -68,6 +77,37 @@ impl Console for OneShot {
             _ => None,
         }
     }
+}
+
+/// A turn that names no agent would run as the default one, and so go from `plan` to one that may edit.
+fn for_v1(program: Program, cli: OnPath, turn: &Setting<'_>) -> Result<Program> {
+    let names_one = turn.args().iter().any(|arg| arg.split('=').next() == Some("--agent"));
+    let earlier = turn.thread().earlier().filter(|_| !names_one);
+    let agent = turn.agent().map(str::to_owned).or_else(|| presence::last_agent(turn.environment(), earlier?));
+    if let Some(name) = agent.as_deref().filter(|name| turn.agent().is_some() || !BUILT_IN_AGENTS.contains(name)) {
+        require_agent(cli, turn, name)?;
+    }
+    Ok(program
+        .env(PERMISSIONS, without_questions(turn.environment().variable(PERMISSIONS))?)
+        .args(["--print-logs", "--log-level", "INFO"])
+        .args(option("--agent", agent)))
+}
+
+/// OpenCode 2 keeps a session's agent, fails on an unknown one, and turns down questions by itself.
+/// It takes any id for a new session, which is returned beside the program.
+fn for_v2(program: Program, turn: &Setting<'_>) -> Result<(Program, Option<NativeId>)> {
+    let pinned = match turn.thread().earlier() {
+        None => Some(NativeId::new(format!("ses_{}", random_uuid()?.replace('-', "")))),
+        Some(earlier) if presence::holder_in(turn.environment(), &[Table::SessionV2], earlier).is_some() => None,
+        // It would start an empty session under that id.
+        Some(earlier) => {
+            let reason =
+                format!("OpenCode 2 has no session {earlier}; start `opencode` once, so that it copies those of 1.x");
+            return Err(Error::refused("provider_state_missing", reason));
+        }
+    };
+    // The background service would run the turn outside our process group, with its own environment.
+    Ok((program.args(["--standalone"]).args(option("--agent", turn.agent())), pinned))
 }
 
 /// Given a name that it cannot use, OpenCode runs its default agent, which may do more than was asked for.

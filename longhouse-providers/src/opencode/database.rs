@@ -1,20 +1,26 @@
 //! Offers the sessions of a database that changed since the last read.
 
+use std::collections::BTreeSet;
+
 use camino::Utf8Path;
 use longhouse_core::{Checkpoint, NativeId, RecordSink, SourceError};
 use serde::{Deserialize, Serialize};
 
-use super::digests::{self, Digests};
-use super::rows::{self, DATABASE_PREFIX};
+use super::digests::{self, Depth, Digests, Scan};
+use super::rows::{self, DATABASE_PREFIX, V2_SUFFIX};
 use super::schema::{self, Schema, Verdict};
-use super::tables;
+use super::{tables, unknown_tables};
 use crate::common::process;
 use crate::common::sqlite::{self, Database, PrivateCopy};
 
 /// What a checkpoint holds.
 #[derive(Default, Serialize, Deserialize)]
 struct Progress {
+    /// The outline of each session, when it was last offered.
     sessions: Digests,
+    /// The content of each session that has not been offered since its content was hashed.
+    #[serde(default)]
+    contents: Digests,
     /// The fallback takes seconds, so one that failed is not tried again on the same schema.
     refusal: Option<Refusal>,
 }
@@ -31,6 +37,8 @@ pub(super) struct Reader<'a> {
     pub(super) root: &'a Utf8Path,
     /// Where to look for `opencode`.
     pub(super) search_path: &'a str,
+    /// Whether there is time to hash every byte, which finds a rewrite that kept a row's time and size.
+    pub(super) is_thorough: bool,
 }
 
 impl Reader<'_> {
@@ -51,10 +59,10 @@ impl Reader<'_> {
         let earlier = progress.refusal.take();
         let mut database = Database::new(self.path);
         match database.read(schema::check)? {
-            Verdict::Readable(schema) => self.offer_changes(&mut database, schema, &mut progress.sessions, sink)?,
+            Verdict::Readable(schema) => self.offer_changes(&mut database, &schema, progress, sink)?,
             Verdict::Lacks(lacking) => {
                 progress.refusal = match earlier.filter(|earlier| earlier.lacking == lacking) {
-                    None => self.fall_back(lacking, &mut progress.sessions, sink)?,
+                    None => self.fall_back(lacking, progress, sink)?,
                     standing => standing,
                 };
                 progress.refusal.iter().for_each(|refusal| sink.warn(&refusal.message));
@@ -74,7 +82,7 @@ impl Reader<'_> {
     fn fall_back(
         &self,
         lacking: String,
-        known: &mut Digests,
+        progress: &mut Progress,
         sink: &mut dyn RecordSink,
     ) -> Result<Option<Refusal>, SourceError> {
         let problem = format!("has an unknown schema (it lacks {lacking})");
@@ -86,7 +94,7 @@ impl Reader<'_> {
             error.to_string()
         } else if let Verdict::Readable(schema) = database.read(schema::check)? {
             sink.warn(&format!("{problem}, so it is read through `opencode db`, on a private copy"));
-            return self.offer_changes(&mut database, schema, known, sink).map(|()| None);
+            return self.offer_changes(&mut database, &schema, progress, sink).map(|()| None);
         } else {
             "did not change that; a newer Longhouse may read it".to_owned()
         };
@@ -98,25 +106,68 @@ impl Reader<'_> {
     fn offer_changes(
         &self,
         database: &mut Database,
-        schema: Schema,
-        known: &mut Digests,
+        schema: &Schema,
+        progress: &mut Progress,
         sink: &mut dyn RecordSink,
     ) -> Result<(), SourceError> {
-        let mut present = digests::take(database, schema)?;
-        let name = format!("{DATABASE_PREFIX}{}", self.path.file_name().unwrap_or_default());
-        for (id, digest) in present.iter_mut().filter(|(id, digest)| known.get(*id) != Some(digest)) {
+        let Scan { digests: mut outlines, unlisted } = digests::take(database, schema, Depth::Outline)?;
+        let contents = match self.is_thorough.then(|| digests::take(database, schema, Depth::Content)) {
+            // A row is damaged. Each session is loaded, so that it costs only its own.
+            Some(Err(SourceError::Invalid(_))) => Some(Digests::new()),
+            scan => scan.transpose()?.map(|scan| scan.digests),
+        };
+        for (id, outline) in &mut outlines {
+            let is_rewritten = contents.as_ref().is_some_and(|contents| {
+                contents.get(id).is_none_or(|content| progress.contents.get(id) != Some(content))
+            });
+            if progress.sessions.get(id) == Some(outline) && !is_rewritten {
+                continue;
+            }
+            progress.contents.remove(id);
             match database.read(|connection| tables::session(connection, schema, id)) {
-                Ok(session) => rows::offer(session, &NativeId::new(id), &name, self.root, sink)?,
+                Ok(session) => self.offer(session, &NativeId::new(id), sink)?,
                 Err(SourceError::Invalid(damage)) => {
                     sink.warn(&format!("{damage}; session {id} was not read"));
                     // It is tried again at the next read.
-                    *digest = !*digest;
+                    *outline = !*outline;
                 }
                 Err(error) => return Err(error),
             }
         }
-        known.keys().filter(|id| !present.contains_key(*id)).for_each(|id| sink.gone(&NativeId::new(id)));
-        *known = present;
-        Ok(())
+        progress.sessions.keys().filter(|id| !outlines.contains_key(*id)).for_each(|id| sink.gone(&NativeId::new(id)));
+        progress.contents.retain(|id, _| outlines.contains_key(id));
+        progress.contents.extend(contents.unwrap_or_default());
+        progress.sessions = outlines;
+        report_unread(database, schema, &unlisted, sink)
     }
+
+    fn offer(&self, session: tables::SessionRows, id: &NativeId, sink: &mut dyn RecordSink) -> Result<(), SourceError> {
+        let name = format!("{DATABASE_PREFIX}{}", self.path.file_name().unwrap_or_default());
+        rows::offer(session.v1, id, &name, self.root, sink)?;
+        rows::offer(session.v2, id, &format!("{name}{V2_SUFFIX}"), self.root, sink)
+    }
+}
+
+/// Warns of sessions that the database holds where they are not read.
+fn report_unread(
+    database: &mut Database,
+    schema: &Schema,
+    unlisted: &BTreeSet<String>,
+    sink: &mut dyn RecordSink,
+) -> Result<(), SourceError> {
+    const WAY_OUT: &str = "a newer Longhouse may read them";
+    let tables = database.read(unknown_tables::find)?;
+    if !tables.is_empty() {
+        let names = tables.join(", ");
+        sink.warn(&format!("has sessions or messages in tables that are not understood ({names}); {WAY_OUT}"));
+        return Ok(());
+    }
+    for session in unlisted {
+        // A session that began during the scan is listed by now.
+        if database.read(|connection| unknown_tables::is_unlisted(connection, schema, session))? {
+            sink.warn(&format!("has messages of sessions that no known table lists, such as {session}; {WAY_OUT}"));
+            break;
+        }
+    }
+    Ok(())
 }

@@ -8,11 +8,12 @@ use longhouse_core::{
     Role, Unreadable,
 };
 use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 
 use super::rows::{Author, DATABASE_PREFIX, SHELL_MARK, Table};
 use super::thread::{self, Link, Place};
-use super::wire::{self, Attachment, Message, Stored};
-use super::{api, tool};
+use super::wire::{self, Attachment, Message, Revert, Stored};
+use super::{snapshot, tool, turn};
 use crate::common::wire::{Str, shaped, time_from_millis};
 
 pub(super) type Out<'a> = Output<'a, Link>;
@@ -25,10 +26,13 @@ pub(super) struct State {
     opened: Option<i64>,
     /// When the newest response so far was begun.
     answered: Option<i64>,
+    /// Where the session's folder is within its repository.
+    #[serde(default)]
+    pub(super) subfolder: String,
 }
 
 impl Renderer for OpenCode {
-    const VERSION: u32 = 1;
+    const VERSION: u32 = 2;
     type State = State;
     type Link = Link;
 
@@ -41,15 +45,22 @@ impl Renderer for OpenCode {
         out.facts().is_session = true;
         let mut link = Link::new(Place::of(&row), row.removed);
         let decoded = match (row.table, row.data.map(|data| data.get())) {
-            (Table::Session, _) => {
+            (Table::Session | Table::SessionV2, _) => {
                 session(&row, record.part.name.starts_with(DATABASE_PREFIX), state, out);
-                link.revert = serde_json::from_str(&row.columns.revert).ok();
+                let revert = serde_json::from_str(&row.columns.revert).ok();
+                link.revert = revert.map(|revert| Revert { is_v2: row.table == Table::SessionV2, ..revert });
+                link.migrated_at = row.migrated_at;
                 Ok(())
             }
+            _ if row.duplicate => Ok(()),
+            // Anything else that waits there, such as a compaction, has not happened yet.
+            (Table::SessionInbox, _) if &*row.columns.kind != "user" => Ok(()),
             (_, None) => Err(Unreadable::malformed(format!("{} {} is not JSON", row.table.name(), &*row.columns.id))),
             (Table::Message, Some(json)) => message(&row, json, state, out),
             (Table::Part, Some(json)) => part(&row, json, &mut link, out),
-            (Table::SessionMessage, Some(json)) => api::turn(&row, json, state, &mut link, out),
+            (Table::SessionMessage | Table::SessionInbox | Table::SessionPart, Some(json)) => {
+                turn::decode(&row, json, state, &mut link, out)
+            }
         };
         // A gap needs its place too.
         out.link(link);
@@ -67,19 +78,25 @@ fn session(row: &Stored<'_>, from_database: bool, state: &mut State, out: &mut O
     }
     let columns = &row.columns;
     state.opened = columns.time_created;
+    state.subfolder = columns.path.to_string();
     // `time_updated` is no activity: renaming and archiving move it.
     out.happened_at(time_from_millis(columns.time_created));
     let facts = out.facts();
     facts.opened_at = time_from_millis(columns.time_created);
     facts.cwd = columns.directory.as_deref().filter(|directory| !directory.is_empty()).map(str::to_owned);
-    let parent = columns.parent_id.as_deref().filter(|parent| !parent.is_empty());
-    facts.parent = parent.map(|parent| Parent::new(NativeId::new(parent), Relation::Subagent, LinkBasis::Recorded));
+    let claim = |id: &Option<Str>, relation| {
+        let id = id.as_deref().filter(|id| !id.is_empty())?;
+        Some(Parent::new(NativeId::new(id), relation, LinkBasis::Recorded))
+    };
+    facts.parent = claim(&columns.parent_id, Relation::Subagent).or(claim(&columns.fork_session_id, Relation::Fork));
     if !is_placeholder(&columns.title) {
-        facts.offer_title(from_database.into(), &columns.title);
+        facts.offer_title(u8::from(from_database) + u8::from(row.table == Table::SessionV2), &columns.title);
     }
 }
 
+/// A fork of an untitled session adds its number to the placeholder.
 fn is_placeholder(title: &str) -> bool {
+    let title = title.split_once(" (fork #").map_or(title, |(source, _)| source);
     let time = title.strip_prefix("New session - ").or(title.strip_prefix("Child session - "));
     time.is_some_and(|time| time.parse::<jiff::Timestamp>().is_ok())
 }
@@ -102,27 +119,40 @@ pub(super) fn outcome(
     state: &mut State,
     out: &mut Out<'_>,
 ) -> Result<(), Unreadable> {
-    let error = message.error.map(wire::error_text).transpose()?;
+    // Nothing may fail once the response is reported.
+    message.error.map(wire::error_text).transpose()?;
     let created = row.columns.time_created;
     let usage = message.tokens.usage(row.table);
     let inherited = created.is_some() && created < state.opened;
     // An unfinished, aborted or failed step has zeros, which mean unknown.
-    if !inherited && (usage.total() > 0 || message.cost > Some(0.0)) {
+    if !inherited && (usage.total() > 0 || message.cost().is_some()) {
         let newer_model = (created < state.answered).then(|| out.facts().model.clone());
         out.happened_at(time_from_millis(created));
-        out.response(&*row.columns.id, message.model(), usage).billed_usd = message.cost;
+        // A compaction may name no model, and then uses the session's.
+        let fallback = out.facts().model.clone().filter(|_| &*row.columns.kind == "compaction");
+        let response = out.response(&*row.columns.id, message.model().or(fallback.as_deref()), usage);
+        response.speed = message.speed();
+        response.billing = message.billing();
+        response.billed_usd = message.cost().filter(|_| response.billing.is_none());
         state.answered = state.answered.max(created);
         if let Some(model) = newer_model {
             out.facts().model = model;
         }
     }
     out.happened_at(time_from_millis(wire::times(message.time).completed.or(created)));
-    match error {
-        Some(error) if error.starts_with("MessageAbortedError") => say(EventKind::Notice, "Interrupted", out),
-        Some(error) => out.event(EventKind::Notice, error).is_error = true,
-        None => {}
+    if let Some(error) = message.error {
+        report_error(error, out)?;
     }
     Ok(())
+}
+
+pub(super) fn report_error<'a>(error: &RawValue, out: &'a mut Out<'_>) -> Result<&'a mut Event, Unreadable> {
+    let text = wire::error_text(error)?;
+    let kind = serde_json::from_str::<wire::Part>(error.get()).map(|error| error.kind).unwrap_or_default();
+    let is_interrupt = text.starts_with("MessageAbortedError") || &*kind == "aborted";
+    let notice = out.event(EventKind::Notice, if is_interrupt { "Interrupted" } else { &text });
+    notice.is_error = !is_interrupt;
+    Ok(notice)
 }
 
 fn part(row: &Stored<'_>, json: &str, link: &mut Link, out: &mut Out<'_>) -> Result<(), Unreadable> {
@@ -135,7 +165,10 @@ fn part(row: &Stored<'_>, json: &str, link: &mut Link, out: &mut Out<'_>) -> Res
         "reasoning" => say(EventKind::Reasoning, part.text.as_deref().unwrap_or_default(), out),
         "tool" => tool::decode(&part, author == Some(Author::Shell), link, out)?,
         "file" => attach(&serde_json::from_str(json)?, out),
-        "patch" => changed_files(shaped(part.files).unwrap_or_default(), out),
+        "patch" => {
+            let paths: Vec<Str> = shaped(part.files).unwrap_or_default();
+            paths.into_iter().for_each(|path| snapshot::changed_file(path, out));
+        }
         "subtask" => say(EventKind::Command, part.prompt.as_deref().unwrap_or_default(), out),
         "retry" => {
             let cause = part.error.map(wire::error_text).transpose()?.unwrap_or_default();
@@ -175,12 +208,5 @@ pub(super) fn attach(file: &Attachment<'_>, out: &mut Out<'_>) {
     let event = out.event(EventKind::Context, file.label());
     if let Some(path) = file.path() {
         event.reads(path);
-    }
-}
-
-/// The files that differ after a step, whichever tool changed them.
-pub(super) fn changed_files(paths: Vec<Str<'_>>, out: &mut Out<'_>) {
-    for path in paths {
-        out.event(EventKind::FileChange, &*path).changes(path);
     }
 }

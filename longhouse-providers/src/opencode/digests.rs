@@ -1,16 +1,17 @@
-//! Tells which sessions changed, without loading their messages.
+//! Tells which sessions changed, without parsing their messages.
 //!
 //! No single column does. A part changes without its message or session being touched, older
-//! releases and other programs write no event, and no `time_updated` is indexed. So each row's
-//! time and size are summed up, which reads the start of every row and none of its overflow pages.
+//! releases and other programs write no event, and no `time_updated` is indexed. So every row is
+//! hashed, and the hashes are summed for each session.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{DefaultHasher, Hasher};
 
 use longhouse_core::SourceError;
 use rusqlite::Connection;
 use rusqlite::types::ValueRef;
 
+use super::rows::Table;
 use super::schema::Schema;
 use crate::common::sqlite::Database;
 
@@ -20,25 +21,44 @@ pub(super) type Digests = BTreeMap<String, u64>;
 /// Bounds how long a transaction holds up OpenCode's checkpoints.
 const ROWS_PER_TRANSACTION: usize = 10_000;
 
-const SESSIONS: &str = "id, time_updated, title, directory, parent_id, revert FROM session";
-const MESSAGES: &str = "session_id, time_updated, octet_length(data) FROM message";
-const PARTS: &str = "session_id, time_updated, octet_length(data) FROM part";
-const API_TURNS: &str = "session_id, time_updated, octet_length(data) FROM session_message";
+/// How much of a message is hashed.
+#[derive(Clone, Copy)]
+pub(super) enum Depth {
+    /// Its time and size, which reads none of its overflow pages. Every write of OpenCode's changes them.
+    Outline,
+    /// Every byte.
+    Content,
+}
+
 /// This tells apart two writes of one size in one millisecond.
 const LOGS: &str = "aggregate_id, seq FROM event_sequence";
 
-pub(super) fn take(database: &mut Database, schema: Schema) -> Result<Digests, SourceError> {
-    let mut digests = Digests::new();
-    scan(database, SESSIONS, |session, digest| {
-        digests.insert(session, digest);
-    })?;
-    let others = [(MESSAGES, true), (PARTS, true), (API_TURNS, schema.has_api_turns), (LOGS, schema.has_log)];
-    for (selection, _) in others.into_iter().filter(|(_, present)| *present) {
-        scan(database, selection, |session, digest| {
+pub(super) struct Scan {
+    pub(super) digests: Digests,
+    /// Sessions that have messages, but had no row of their own when the scan began.
+    pub(super) unlisted: BTreeSet<String>,
+}
+
+pub(super) fn take(database: &mut Database, schema: &Schema, depth: Depth) -> Result<Scan, SourceError> {
+    let (mut digests, mut unlisted) = (Digests::new(), BTreeSet::new());
+    // The tables that list sessions come first.
+    for &table in &schema.tables {
+        let is_small = table.lists_sessions() || table == Table::SessionInbox;
+        let columns =
+            if is_small || matches!(depth, Depth::Content) { "*" } else { "time_updated, octet_length(data)" };
+        let selection = format!("{}, {columns} FROM {}", table.session_column(), table.name());
+        scan(database, &selection, |session, digest| match digests.get_mut(&session) {
+            Some(sum) => *sum = sum.wrapping_add(digest),
+            None if table.lists_sessions() => drop(digests.insert(session, digest)),
+            None => drop(unlisted.insert(session)),
+        })?;
+    }
+    if schema.has_log {
+        scan(database, LOGS, |session, digest| {
             digests.entry(session).and_modify(|sum| *sum = sum.wrapping_add(digest));
         })?;
     }
-    Ok(digests)
+    Ok(Scan { digests, unlisted })
 }
 
 fn scan(database: &mut Database, selection: &str, mut each: impl FnMut(String, u64)) -> Result<(), SourceError> {

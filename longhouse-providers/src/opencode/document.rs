@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::rows::Table;
 
 /// Values stay raw, since a tool's output can hold half a character, which a `Value` refuses.
-type Object = BTreeMap<String, Box<RawValue>>;
+pub(super) type Object = BTreeMap<String, Box<RawValue>>;
 
 /// Each column of `session`, with its place in the document.
 const SESSION_FIELDS: &[(&str, &[&str])] = &[
@@ -47,22 +47,28 @@ const JSON_COLUMNS: [&str; 5] = ["model", "metadata", "permission", "revert", "s
 
 /// A row as [`TableRow`](super::rows::TableRow) wrote it.
 #[derive(Deserialize)]
-struct KeptRow {
-    table: Table,
+pub(super) struct KeptRow {
+    pub(super) table: Table,
     columns: BTreeMap<String, Value>,
     /// Where `exact` stands beside it, this is the same JSON without line breaks or invalid UTF-8.
-    data: Option<Object>,
+    pub(super) data: Option<Object>,
+    #[serde(default)]
+    pub(super) parts: Vec<KeptRow>,
     #[serde(default)]
     removed: bool,
 }
 
 impl KeptRow {
-    fn text(&self, column: &str) -> &str {
+    pub(super) fn number(&self, column: &str) -> Option<i64> {
+        self.columns.get(column).and_then(Value::as_i64)
+    }
+
+    pub(super) fn text(&self, column: &str) -> &str {
         self.columns.get(column).and_then(Value::as_str).unwrap_or_default()
     }
 
     /// Its data, with the ids that a database holds only as columns.
-    fn object(&self, ids: &[(&str, &str)]) -> Option<Object> {
+    pub(super) fn object(&self, ids: &[(&str, &str)]) -> Option<Object> {
         let mut object = self.data.clone()?;
         for (field, id) in ids {
             object.insert((*field).to_owned(), to_raw_value(id).ok()?);
@@ -75,8 +81,13 @@ impl KeptRow {
         if let Some(object) = &self.data {
             return to_raw_value(object).ok();
         }
+        to_raw_value(&self.arranged(SESSION_FIELDS)).ok()
+    }
+
+    /// An object with each of these columns at its place.
+    pub(super) fn arranged(&self, fields: &[(&str, &[&str])]) -> Value {
         let mut info = json!({});
-        for (column, place) in SESSION_FIELDS {
+        for (column, place) in fields {
             let value = match JSON_COLUMNS.contains(column) {
                 true => serde_json::from_str(self.text(column)).ok(),
                 false => self.columns.get(*column).cloned(),
@@ -85,7 +96,7 @@ impl KeptRow {
                 *place.iter().fold(&mut info, |within, field| &mut within[field]) = value;
             }
         }
-        to_raw_value(&info).ok()
+        info
     }
 }
 
@@ -120,7 +131,7 @@ impl Document {
 
         let mut messages = BTreeMap::new();
         for row in table(Table::Message) {
-            let created = row.columns.get("time_created").and_then(Value::as_i64);
+            let created = row.number("time_created");
             match row.object(&[("id", row.text("id")), session_id]) {
                 Some(info) => drop(messages.insert(row.text("id"), Message { info, parts: Vec::new(), created })),
                 None => damaged_rows += 1,

@@ -12,7 +12,9 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::rows::{self, Table, TableRow};
+use super::wire::Identity;
 use crate::common::files::walk;
+use crate::common::wire::shaped;
 
 /// It sorts before the name of a database's part, so that the database's facts win.
 const PART_NAME: &str = "json";
@@ -87,24 +89,31 @@ pub(super) fn read_loose(path: &Utf8Path, sink: &mut dyn RecordSink) -> Result<b
     Ok(true)
 }
 
+/// In an export of 1.x a message is `info` and `parts`. In one of OpenCode 2 it is a single object.
 fn read_export(path: &Utf8Path, sink: &mut dyn RecordSink) -> Result<(), SourceError> {
     #[derive(Deserialize)]
     struct Exported<'a> {
         #[serde(borrow)]
         info: &'a RawValue,
         #[serde(default)]
-        messages: Vec<Exported<'a>>,
+        messages: Vec<&'a RawValue>,
         #[serde(default)]
         parts: Vec<&'a RawValue>,
     }
     let bytes = fs::read(path)?;
-    let export: Exported = serde_json::from_slice(&bytes)
-        .map_err(|error| SourceError::Invalid(format!("is a damaged OpenCode export: {error}")))?;
+    let damaged = |error| SourceError::Invalid(format!("is a damaged OpenCode export: {error}"));
+    let export: Exported = serde_json::from_slice(&bytes).map_err(damaged)?;
+    let is_v2 = shaped::<Identity>(Some(export.info)).is_some_and(|session| session.location.is_some());
     let object = |table, json: &RawValue| TableRow::from_object(table, json.get().as_bytes());
-    let mut rows = vec![object(Table::Session, export.info)];
-    for message in export.messages {
-        rows.push(object(Table::Message, message.info));
-        rows.extend(message.parts.iter().map(|part| object(Table::Part, part)));
+    let mut rows = vec![object(if is_v2 { Table::SessionV2 } else { Table::Session }, export.info)];
+    for (seq, message) in export.messages.into_iter().enumerate() {
+        if is_v2 {
+            rows.push_mut(object(Table::SessionMessage, message)).set("seq", seq.into());
+        } else {
+            let message: Exported = serde_json::from_str(message.get()).map_err(damaged)?;
+            rows.push(object(Table::Message, message.info));
+            rows.extend(message.parts.iter().map(|part| object(Table::Part, part)));
+        }
     }
     let id = NativeId::new(rows[0].id());
     rows::offer(rows, &id, PART_NAME, path.parent().unwrap_or(path), sink)

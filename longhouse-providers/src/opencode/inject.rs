@@ -18,6 +18,7 @@ pub(super) async fn inject(environment: &Environment, session: &NativeId, text: 
         let reason = format!("OpenCode has no session {session}; restore it first");
         return Err(Error::refused("provider_state_missing", reason));
     }
+    super::release::require_v1(environment, "`inject`").await?;
     Managed::new(environment).with(async |client| add(client, session, text).await).await
 }
 

@@ -1,36 +1,45 @@
 //! OpenCode: a SQLite database that holds every session, or the JSON files that came before it.
+//! Releases 1.x and OpenCode 2 use the same file, each with tables of its own.
 //!
 //! A session is kept as versions of its rows, so a turn that is undone or deleted stays. The
 //! database file itself is never kept, because it also holds credentials.
 
 #[cfg(feature = "agents")]
 mod agents;
-mod api;
 #[cfg(feature = "control")]
 mod console;
 mod database;
 mod decode;
 #[cfg(feature = "demo")]
 pub(crate) mod demo;
+mod dialogue;
 mod digests;
 mod document;
+mod document_v2;
+mod edits;
 mod files;
 #[cfg(feature = "control")]
 mod helm;
 #[cfg(feature = "control")]
 mod inject;
+mod migration;
 #[cfg(feature = "control")]
 mod presence;
+mod release;
 mod restore;
 mod rows;
 mod schema;
 #[cfg(feature = "control")]
 mod server;
+mod snapshot;
 mod source;
+mod spill;
 mod tables;
 mod thread;
 mod tool;
+mod turn;
 mod undone;
+mod unknown_tables;
 mod wire;
 
 use camino::Utf8PathBuf;

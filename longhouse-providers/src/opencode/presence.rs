@@ -1,10 +1,13 @@
 //! What the databases say of which sessions exist, and which may be running.
 
+use std::collections::BTreeSet;
+
 use camino::Utf8PathBuf;
 use jiff::{SignedDuration, Timestamp};
 use longhouse_core::{Environment, NativeId};
 
-use super::restore::holds;
+use super::restore::listed;
+use super::rows::Table;
 use super::source::Storage;
 use crate::common::sqlite;
 
@@ -12,24 +15,43 @@ use crate::common::sqlite;
 /// quit has written, so this errs both ways.
 const LATELY: SignedDuration = SignedDuration::from_secs(45);
 
+const SESSION_TABLES: [Table; 2] = [Table::Session, Table::SessionV2];
+
 /// The database that has this session.
 pub(super) fn holder(environment: &Environment, session: &NativeId) -> Option<Utf8PathBuf> {
+    holder_in(environment, &SESSION_TABLES, session)
+}
+
+/// The database that has this session in one of these tables.
+pub(super) fn holder_in(environment: &Environment, tables: &[Table], session: &NativeId) -> Option<Utf8PathBuf> {
     let mut databases = Storage::new(environment).databases().sources.into_iter().map(|source| source.path);
-    databases.find(|database| holds(database, session).unwrap_or(false))
+    databases.find(|database| tables.iter().any(|table| matches!(listed(database, *table, session), Ok(Some(true)))))
+}
+
+/// The agent of the last prompt of a session of 1.x. A subagent's own kind cannot lead a turn.
+pub(super) fn last_agent(environment: &Environment, session: &NativeId) -> Option<String> {
+    const SQL: &str = "
+        SELECT data ->> 'agent' FROM message JOIN session ON session.id = session_id
+        WHERE session_id = ?1 AND parent_id IS NULL AND json_valid(data) AND data ->> 'role' = 'user'
+        ORDER BY message.time_created DESC, message.id DESC LIMIT 1";
+    let database = holder_in(environment, &[Table::Session], session)?;
+    sqlite::read(&database, |connection| connection.query_row(SQL, [session.as_str()], |row| row.get(0))).ok()
 }
 
 /// The sessions, other than subagents, whose rows were written in the last 45 seconds.
 pub(super) fn lately_written(environment: &Environment, now: Timestamp) -> Vec<NativeId> {
-    const SQL: &str = "SELECT id FROM session WHERE parent_id IS NULL AND time_updated BETWEEN ?1 - ?2 AND ?1 + ?2";
+    const RECENT: &str = "parent_id IS NULL AND time_updated BETWEEN ?1 - ?2 AND ?1 + ?2";
     let bounds = (now.as_millisecond(), LATELY.as_secs() * 1000);
-    let written = |database: Utf8PathBuf| {
-        sqlite::read(&database, |connection| {
-            connection.prepare(SQL)?.query_map(bounds, |row| row.get::<_, String>(0))?.collect::<Result<Vec<_>, _>>()
+    let written = |database: &Utf8PathBuf, table: Table| {
+        let sql = format!("SELECT id FROM {} WHERE {RECENT}", table.name());
+        sqlite::read(database, |connection| {
+            connection.prepare(&sql)?.query_map(bounds, |row| row.get::<_, String>(0))?.collect::<Result<Vec<_>, _>>()
         })
     };
     let databases = Storage::new(environment).databases().sources.into_iter();
     let fresh = databases.filter(|source| source.stamp.modified_ns / 1_000_000 >= bounds.0 - bounds.1);
-    fresh.filter_map(|source| written(source.path).ok()).flatten().map(NativeId::new).collect()
+    let lists = fresh.flat_map(|source| SESSION_TABLES.map(|table| written(&source.path, table).unwrap_or_default()));
+    lists.flatten().collect::<BTreeSet<_>>().into_iter().map(NativeId::new).collect()
 }
 
 #[cfg(test)]
@@ -51,6 +73,8 @@ mod tests {
             let row = (id, parent, now.as_millisecond() - age * 1000);
             database.execute("INSERT INTO session VALUES (?, ?, ?)", row).unwrap();
         }
+        assert_eq!(lately_written(&environment, now), [NativeId::new("recent")]);
+        database.execute("ALTER TABLE session RENAME TO session_v2", []).unwrap();
         assert_eq!(lately_written(&environment, now), [NativeId::new("recent")]);
         assert!(holder(&environment, &NativeId::new("old")).is_some());
         assert_eq!(holder(&environment, &NativeId::new("absent")), None);

@@ -1,6 +1,7 @@
-//! Putting a session back, through `opencode import`. Longhouse never writes to the database itself.
+//! Putting a session back, through OpenCode's importer. Longhouse never writes to the database itself.
 
 use std::process::Command;
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use camino::{Utf8Path, Utf8PathBuf};
@@ -11,7 +12,9 @@ use longhouse_core::{
 };
 
 use super::document::Document;
-use super::rows::DATABASE_PREFIX;
+use super::document_v2::DocumentV2;
+use super::release;
+use super::rows::{DATABASE_PREFIX, Table};
 use crate::common::installation::OnPath;
 use crate::common::{process, sqlite};
 
@@ -21,12 +24,28 @@ pub(super) struct Restore {
     root: Utf8PathBuf,
     program: OnPath,
     environment: Environment,
+    is_v2: OnceLock<bool>,
 }
 
 impl Restore {
     pub(super) fn new(program: OnPath, environment: &Environment) -> Self {
         let root = super::root(environment);
-        Self { root, program, environment: environment.clone() }
+        Self { root, program, environment: environment.clone(), is_v2: OnceLock::new() }
+    }
+
+    fn is_v2(&self) -> bool {
+        *self.is_v2.get_or_init(|| release::installed_v2(&self.program).is_some())
+    }
+
+    /// Whether the installed release would find the session in this database.
+    fn finds(&self, database: &Utf8Path, session: &NativeId) -> Result<bool, RestorerError> {
+        Ok(match [listed(database, Table::Session, session)?, listed(database, Table::SessionV2, session)?] {
+            // OpenCode 2 copies the old tables when it first opens a database.
+            [in_v1, None] => in_v1 == Some(true),
+            [in_v1, Some(in_v2)] if self.program.program().is_none() => in_v2 || in_v1 == Some(true),
+            [_, Some(in_v2)] if self.is_v2() => in_v2,
+            [in_v1, _] => in_v1 == Some(true),
+        })
     }
 
     /// The file in which the installed OpenCode would find the session, if there is one.
@@ -40,19 +59,21 @@ impl Restore {
             let is_in_use =
                 |origin: &&Utf8PathBuf| named.is_none() && origin.starts_with(&self.root) && origin.exists();
             for origin in copies.iter().map(|copy| &copy.origin).filter(is_in_use) {
-                if origin.extension() == Some("json") || holds(origin, session)? {
+                if origin.extension() == Some("json") || self.finds(origin, session)? {
                     return Ok(Some(origin.clone()));
                 }
             }
             return Ok(None);
         }
-        Ok(holds(&database, session)?.then_some(database))
+        Ok(self.finds(&database, session)?.then_some(database))
     }
 
-    /// `opencode import` gives a session the folder that it is run in.
+    /// The importer gives a session the folder that it is run in. Without `--standalone`, OpenCode 2
+    /// would start a background service, and use that service's database.
     fn import_command(&self, program: &Utf8Path, file: &std::path::Path, folder: &Utf8Path) -> Command {
         let mut command = Command::new(program);
-        command.arg("import").arg(file).current_dir(folder).env_clear().envs(self.environment.variables());
+        command.args(if self.is_v2() { &["session", "import", "--standalone"][..] } else { &["import"] });
+        command.arg(file).current_dir(folder).env_clear().envs(self.environment.variables());
         command.env("HOME", self.environment.home()).env("PWD", folder).env("NO_COLOR", "1");
         command
     }
@@ -63,17 +84,45 @@ fn split(originals: Vec<Original>) -> (Vec<Original>, Vec<Original>) {
     originals.into_iter().partition(|original| original.part.role == Role::Transcript)
 }
 
-pub(super) fn holds(database: &Utf8Path, session: &NativeId) -> Result<bool, RestorerError> {
+/// Whether a table of sessions has this one, or `None` if the database has no such table.
+pub(super) fn listed(database: &Utf8Path, table: Table, session: &NativeId) -> Result<Option<bool>, RestorerError> {
     let found = sqlite::read(database, |connection| {
-        let sql = "SELECT EXISTS (SELECT 1 FROM session WHERE id = ?)";
-        Ok(sqlite::has_columns(connection, "session", &["id"])?
-            && connection.query_row(sql, [session.as_str()], |row| row.get(0))?)
+        let sql = format!("SELECT EXISTS (SELECT 1 FROM {} WHERE id = ?)", table.name());
+        let has_table = sqlite::has_columns(connection, table.name(), &["id"])?;
+        has_table.then(|| connection.query_row(&sql, [session.as_str()], |row| row.get(0))).transpose()
     });
     found.map_err(|error| RestorerError::Failed(format!("{database} {error}")))
 }
 
+const DAMAGE: &str = "they are not JSON, or their message is missing";
+
+fn document_v2(copies: &[Original], kept: &dyn Originals) -> Result<Option<DocumentV2>, RestorerError> {
+    let mut documents = Vec::new();
+    for Original { part, .. } in copies {
+        documents.extend(DocumentV2::of(kept.rows(part)?.values().map(|row| &**row)));
+    }
+    Ok(documents.into_iter().max_by_key(|document| document.newest))
+}
+
+fn import_steps_v2(document: &DocumentV2) -> Vec<RestoreStep> {
+    let losses = [
+        (document.unfinished_rows, "that are queued or unfinished", "`opencode session import` cannot load them"),
+        (document.damaged_rows, "that are damaged", DAMAGE),
+    ];
+    import_with_losses(document, &losses)
+}
+
+/// Each loss is a count of rows, which rows they are, and why they are left out.
+fn import_with_losses(document: &impl serde::Serialize, losses: &[(usize, &str, &str)]) -> Vec<RestoreStep> {
+    let mut steps = vec![RestoreStep::Import(serde_json::to_vec(document).expect("a document serialises to JSON"))];
+    for (count, which, why) in losses.iter().filter(|(count, ..)| *count > 0) {
+        steps.push(RestoreStep::omit(format!("rows {which} ({count})"), *why));
+    }
+    steps
+}
+
 /// The steps for the copy that the archive shows as the thread: the database that goes furthest.
-fn import_steps(copies: &[Original], kept: &dyn Originals) -> Result<Vec<RestoreStep>, RestorerError> {
+fn import_steps_v1(copies: &[Original], kept: &dyn Originals) -> Result<Vec<RestoreStep>, RestorerError> {
     let mut documents = Vec::new();
     for Original { part, .. } in copies {
         let document = Document::of(kept.rows(part)?.values().map(|row| &**row));
@@ -87,15 +136,18 @@ fn import_steps(copies: &[Original], kept: &dyn Originals) -> Result<Vec<Restore
         ));
     }
 
-    let mut steps = vec![RestoreStep::Import(serde_json::to_vec(&document).expect("a document serialises to JSON"))];
     let losses = [
         (document.api_rows, "made through the /api routes", "`opencode import` cannot load them"),
-        (document.damaged_rows, "that are damaged", "they are not JSON, or their message is missing"),
+        (document.damaged_rows, "that are damaged", DAMAGE),
     ];
-    for (count, which, why) in losses.into_iter().filter(|(count, ..)| *count > 0) {
-        steps.push(RestoreStep::omit(format!("rows {which} ({count})"), why));
-    }
-    Ok(steps)
+    Ok(import_with_losses(&document, &losses))
+}
+
+/// Neither release imports the other's document.
+fn other_release(release: &str, package: &str) -> RestorerError {
+    RestorerError::Failed(format!(
+        "{release} wrote it last, and only that release can import it; put its `opencode` (npm: {package}) first on PATH"
+    ))
 }
 
 impl Restorer for Restore {
@@ -107,7 +159,12 @@ impl Restorer for Restore {
         let (copies, spills) = split(kept.parts(session)?);
         let mut steps = match self.holder(session, &copies)? {
             Some(holder) => vec![RestoreStep::InPlace(holder)],
-            None => import_steps(&copies, kept)?,
+            None => match document_v2(&copies, kept)? {
+                Some(document) if self.is_v2() => import_steps_v2(&document),
+                Some(_) => return Err(other_release("OpenCode 2", "@opencode/cli")),
+                None if self.is_v2() => return Err(other_release("OpenCode 1.x", "opencode-ai")),
+                None => import_steps_v1(&copies, kept)?,
+            },
         };
         steps.extend(spills.into_iter().map(|spill| RestoreStep::put_back(spill.part, &self.root)));
         Ok(steps)

@@ -5,7 +5,6 @@
 //! ```
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
-use std::fs::File;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use longhouse_core::{Framing, NativeId, Part, RecordSink, Row, SourceError};
@@ -13,14 +12,15 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use super::{tool, wire};
+use super::{spill, tool, wire};
 
 /// Starts the name of a part that came from a database. The file's name follows, so that a stale
 /// copy of a database cannot roll back the rows of the live one.
 pub(super) const DATABASE_PREFIX: &str = "sqlite/";
 
-/// Holds the outputs that were too large for their rows, and starts the names of their parts.
-pub(super) const SPILL_FOLDER: &str = "tool-output/";
+/// Ends the name of a part that holds OpenCode 2's rows. They are apart from those of 1.x, which
+/// stay in the database when OpenCode 2 deletes its copy of a session.
+pub(super) const V2_SUFFIX: &str = "/v2";
 
 /// The text of the message that stands before a shell command which the person ran.
 pub(super) const SHELL_MARK: &str = "The following tool was executed by the user";
@@ -32,16 +32,46 @@ pub(super) enum Table {
     Message,
     Part,
     SessionMessage,
+    SessionV2,
+    /// The content of a `session_message` row, where OpenCode 2 stores it apart.
+    SessionPart,
+    /// Messages that wait for their turn.
+    SessionInbox,
 }
 
 impl Table {
+    pub(super) const ALL: [Self; 7] = [
+        Self::Session,
+        Self::SessionV2,
+        Self::Message,
+        Self::Part,
+        Self::SessionMessage,
+        Self::SessionPart,
+        Self::SessionInbox,
+    ];
+
     pub(super) fn name(self) -> &'static str {
         match self {
             Self::Session => "session",
             Self::Message => "message",
             Self::Part => "part",
             Self::SessionMessage => "session_message",
+            Self::SessionV2 => "session_v2",
+            Self::SessionPart => "session_part",
+            Self::SessionInbox => "session_inbox",
         }
+    }
+
+    pub(super) fn lists_sessions(self) -> bool {
+        matches!(self, Self::Session | Self::SessionV2)
+    }
+
+    pub(super) fn session_column(self) -> &'static str {
+        if self.lists_sessions() { "id" } else { "session_id" }
+    }
+
+    pub(super) fn data_column(self) -> &'static str {
+        if self == Self::SessionInbox { "payload" } else { "data" }
     }
 }
 
@@ -66,7 +96,7 @@ pub(super) enum Author {
 /// One row, as it is written. [`wire::Stored`] reads it back.
 #[derive(Serialize)]
 pub(super) struct TableRow {
-    table: Table,
+    pub(super) table: Table,
     /// Every column but `data`. For an object from a file or an event, those that can be derived.
     columns: BTreeMap<String, Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -82,11 +112,31 @@ pub(super) struct TableRow {
     pub(super) removed: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     owner: Option<Owner>,
+    /// Its rows in `session_part`, in order.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(super) parts: Vec<TableRow>,
+    /// It is OpenCode 2's copy of a message that the tables of 1.x still hold.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(super) duplicate: bool,
+    /// On a row of `session_v2`, when the sessions of 1.x were copied into that table.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) migrated_at: Option<i64>,
 }
 
 impl TableRow {
     pub(super) fn new(table: Table) -> Self {
-        Self { table, columns: BTreeMap::new(), data: None, exact: None, file: None, removed: false, owner: None }
+        Self {
+            table,
+            columns: BTreeMap::new(),
+            data: None,
+            exact: None,
+            file: None,
+            removed: false,
+            owner: None,
+            parts: Vec::new(),
+            duplicate: false,
+            migrated_at: None,
+        }
     }
 
     /// A row from JSON that holds its own ids, as files, exports and events do.
@@ -98,8 +148,10 @@ impl TableRow {
         let columns = [
             ("id", text(object.id)),
             ("message_id", text(object.message)),
-            ("parent_id", text(object.parent).filter(|_| table == Table::Session)),
-            ("directory", text(object.directory)),
+            ("parent_id", text(object.parent).filter(|_| table.lists_sessions())),
+            ("directory", text(object.directory).or_else(|| text(object.location)?.get("directory").cloned())),
+            ("fork_session_id", text(object.fork).and_then(|fork| fork.get("sessionID").cloned())),
+            ("type", text(object.kind).filter(|_| table == Table::SessionMessage)),
             ("title", text(object.title)),
             ("revert", object.revert.map(|revert| revert.get().into())),
             ("time_created", wire::times(object.time).created.map(Value::from)),
@@ -123,15 +175,17 @@ impl TableRow {
         self.text("id")
     }
 
+    /// A message keeps its id when it leaves the inbox, so the two are versions of one row.
     pub(super) fn key(&self) -> String {
-        format!("{}/{}", self.table.name(), self.id())
+        let table = if self.table == Table::SessionInbox { Table::SessionMessage } else { self.table };
+        format!("{}/{}", table.name(), self.id())
     }
 
-    fn text(&self, column: &str) -> &str {
+    pub(super) fn text(&self, column: &str) -> &str {
         self.columns.get(column).and_then(Value::as_str).unwrap_or_default()
     }
 
-    fn number(&self, column: &str) -> i64 {
+    pub(super) fn number(&self, column: &str) -> i64 {
         self.columns.get(column).and_then(Value::as_i64).unwrap_or_default()
     }
 
@@ -152,7 +206,8 @@ impl TableRow {
     fn position(&self) -> (bool, i64, i64, String, String) {
         let created = self.owner.map_or_else(|| self.number("time_created"), |owner| owner.created);
         let message = self.text(if self.table == Table::Part { "message_id" } else { "id" });
-        (self.table != Table::Session, self.number("seq"), created, message.to_owned(), self.key())
+        let seq = self.number(if self.table == Table::SessionInbox { "enqueued_seq" } else { "seq" });
+        (!self.table.lists_sessions(), seq, created, message.to_owned(), self.key())
     }
 }
 
@@ -178,24 +233,13 @@ pub(super) fn offer(
     }
     assign_owners(&mut rows);
     rows.sort_by_cached_key(TableRow::position);
-    let spills: BTreeSet<String> = rows.iter().filter_map(TableRow::json).flat_map(tool::spills_in).collect();
+    let originals = rows.iter().filter(|row| !row.duplicate).flat_map(|row| row.parts.iter().chain([row]));
+    let spills: BTreeSet<String> = originals.filter_map(TableRow::json).flat_map(tool::spills_in).collect();
     let rows: Vec<Row> = rows.into_iter().map(|row| Row::new(row.key(), &row)).collect();
     let file = session.as_str().replace(|c: char| !c.is_ascii_alphanumeric() && c != '_', "-");
     let part = Part::transcript(session.clone(), name).at(format!("rows/{name}/{file}.jsonl")).framed(Framing::Rows);
     sink.rows(&part, &rows)?;
-    spills.iter().try_for_each(|spill| offer_spill(session, spill, root, sink))
-}
-
-fn offer_spill(session: &NativeId, name: &str, root: &Utf8Path, sink: &mut dyn RecordSink) -> Result<(), SourceError> {
-    let path = root.join(name);
-    // OpenCode deletes these after a week, and never makes one a link.
-    if path.symlink_metadata().is_ok_and(|file| file.is_file()) {
-        match File::open(&path) {
-            Ok(mut file) => sink.file(&Part::sidecar(session.clone(), name), &mut file)?,
-            Err(error) => sink.warn(&format!("names {path}, which cannot be read: {error}")),
-        }
-    }
-    Ok(())
+    spills.iter().try_for_each(|name| spill::offer(session, name, root, sink))
 }
 
 fn assign_owners(rows: &mut [TableRow]) {

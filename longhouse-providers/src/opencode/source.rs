@@ -1,12 +1,18 @@
 //! Where OpenCode's sessions are.
 
+use std::time::{Duration, SystemTime};
+
 use camino::{Utf8Path, Utf8PathBuf};
-use longhouse_core::{ArchiveSource, Checkpoint, Discovery, Environment, RecordSink, SourceError};
+use longhouse_core::{ArchiveSource, Checkpoint, Discovery, Environment, RecordSink, Source, SourceError, Stamp};
 
 use super::database::Reader;
 use super::{files, schema};
 use crate::common::files::walk;
 use crate::common::sqlite;
+
+/// A database up to this size is hashed whole at each change, and a larger one once it has gone quiet.
+const SMALL_BYTES: u64 = 16 << 20;
+const QUIET_AFTER: Duration = Duration::from_secs(10);
 
 pub(super) struct Storage {
     /// Data folders. The first is the one that OpenCode itself uses.
@@ -49,9 +55,20 @@ fn has_database_name(relative: &Utf8Path) -> bool {
     name.starts_with("opencode") && name.ends_with(".db") && !name.contains('/')
 }
 
+fn is_large_and_active(stamp: &Stamp) -> bool {
+    let modified = SystemTime::UNIX_EPOCH + Duration::from_nanos(stamp.modified_ns.try_into().unwrap_or(0));
+    stamp.size > SMALL_BYTES && modified.elapsed().is_ok_and(|age| age < QUIET_AFTER)
+}
+
+/// Gives a large database another stamp while it is active, so that it is read once more when it has gone quiet.
+fn mark_if_active(source: &mut Source) {
+    source.stamp.changed_ns += i64::from(is_large_and_active(&source.stamp));
+}
+
 impl ArchiveSource for Storage {
     fn discover(&self) -> Discovery {
         let mut found = self.databases();
+        found.sources.iter_mut().for_each(mark_if_active);
         self.roots.iter().for_each(|root| files::discover(root, &mut found));
         found
     }
@@ -74,7 +91,10 @@ impl ArchiveSource for Storage {
             return files::read_session(path, sink).map(|()| None);
         }
         let root = self.roots.iter().find(|root| path.parent() == Some(root)).unwrap_or(&self.roots[0]);
-        Reader { path, root, search_path: &self.search_path }.read(from, sink).map(Some)
+        let mut found = Discovery::default();
+        sqlite::source(path.to_owned(), &mut found);
+        let is_thorough = from.is_none() || !found.sources.iter().any(|source| is_large_and_active(&source.stamp));
+        Reader { path, root, search_path: &self.search_path, is_thorough }.read(from, sink).map(Some)
     }
 
     fn read_loose(&self, path: &Utf8Path, sink: &mut dyn RecordSink) -> Result<bool, SourceError> {
@@ -85,6 +105,6 @@ impl ArchiveSource for Storage {
             return Ok(false);
         }
         let root = path.parent().unwrap_or(path);
-        Reader { path, root, search_path: &self.search_path }.read_whole(sink).map(|()| true)
+        Reader { path, root, search_path: &self.search_path, is_thorough: false }.read_whole(sink).map(|()| true)
     }
 }

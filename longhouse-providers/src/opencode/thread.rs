@@ -5,31 +5,33 @@ use std::collections::{HashMap, HashSet};
 use longhouse_core::{Entry, Event, EventKind, Evidence, KeptError, Locator, Part, Role};
 
 use super::decode::OpenCode;
-use super::rows::{DATABASE_PREFIX, Table};
+use super::rows::{DATABASE_PREFIX, Table, V2_SUFFIX};
 use super::wire::{Revert, Stored};
+use super::{migration, snapshot};
 
 pub(super) struct Link {
-    place: Place,
+    pub(super) place: Place,
     /// The row was deleted before this version of it was kept.
     removed: bool,
     pub(super) revert: Option<Revert>,
+    pub(super) migrated_at: Option<i64>,
     /// Each result that was cut short, with the name of the part that holds all of it.
     pub(super) spills: Vec<(Locator, String)>,
 }
 
 impl Link {
     pub(super) fn new(place: Place, removed: bool) -> Self {
-        Self { place, removed, revert: None, spills: Vec::new() }
+        Self { place, removed, revert: None, migrated_at: None, spills: Vec::new() }
     }
 }
 
 /// Where a row goes. Ids alone will not do, because a client may choose them.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Place {
-    created: i64,
-    /// Set for `/api` turns, whose times are out of order when a prompt was queued.
+    pub(super) created: i64,
+    /// Set for rows of `session_message`, whose times are out of order when a prompt was queued.
     seq: Option<i64>,
-    message: String,
+    pub(super) message: String,
     slot: Slot,
 }
 
@@ -46,11 +48,11 @@ impl Place {
         let columns = &row.columns;
         let created = row.owner.map(|owner| owner.created).or(columns.time_created).unwrap_or(i64::MAX);
         let (created, message, slot) = match row.table {
-            Table::Session => (i64::MIN, "", Slot::Session),
+            Table::Session | Table::SessionV2 => (i64::MIN, "", Slot::Session),
             Table::Part => (created, &*columns.message_id, Slot::Part(columns.id.to_string())),
-            Table::Message | Table::SessionMessage => (created, &*columns.id, Slot::End),
+            _ => (created, &*columns.id, Slot::End),
         };
-        let seq = (row.table == Table::SessionMessage).then_some(columns.seq);
+        let seq = matches!(row.table, Table::SessionMessage | Table::SessionInbox).then_some(columns.seq);
         Self { created, seq, message: message.to_owned(), slot }
     }
 
@@ -67,7 +69,7 @@ pub(super) fn arrange(evidence: &Evidence<'_, OpenCode>) -> Result<Vec<Event>, K
     let undone_from = staged_undo(&entries).unwrap_or(entries.len());
     let spills: HashMap<&str, &Part> = spills.iter().map(|part| (part.name.as_str(), part)).collect();
 
-    let mut events = Vec::new();
+    let (mut events, mut step, mut message) = (Vec::new(), Vec::new(), None);
     for (index, mut entry) in entries.into_iter().enumerate() {
         if index >= undone_from || entry.link.as_ref().is_some_and(|link| link.removed) {
             entry.set_live(false);
@@ -78,17 +80,35 @@ pub(super) fn arrange(evidence: &Evidence<'_, OpenCode>) -> Result<Vec<Event>, K
                 splice(&mut entry.events, *locator, whole);
             }
         }
-        events.append(&mut entry.events);
+        let its_message = entry.link.map(|link| link.place.message);
+        if its_message != message {
+            end_step(&mut step, &mut events);
+            message = its_message;
+        }
+        step.append(&mut entry.events);
     }
+    end_step(&mut step, &mut events);
+    // The row that ends a turn mostly repeats the error of its last step.
+    events
+        .dedup_by(|later, earlier| later.kind == EventKind::Notice && !later.searchable && later.text == earlier.text);
     Ok(events)
+}
+
+fn end_step(step: &mut Vec<Event>, events: &mut Vec<Event>) {
+    snapshot::drop_repeats(step);
+    events.append(step);
 }
 
 /// A session is in two places after 1.2.27 imports `storage/`, or when a database is copied. The
 /// database that goes furthest is the thread, and rows that only another place has are abandoned.
 fn merge(evidence: &Evidence<'_, OpenCode>, parts: &[Part]) -> Result<Vec<Entry<Link>>, KeptError> {
     let mut copies = Vec::new();
-    for part in parts {
-        let entries = evidence.entries(part)?;
+    let named = |name: &str| parts.iter().find(|part| part.name == name);
+    for part in parts.iter().filter(|part| part.name.strip_suffix(V2_SUFFIX).and_then(named).is_none()) {
+        let mut entries = evidence.entries(part)?;
+        if let Some(migrated) = named(&format!("{}{V2_SUFFIX}", part.name)) {
+            entries = migration::join(entries, evidence.entries(migrated)?);
+        }
         let newest = places(&entries).filter(|place| place.slot == Slot::End).map(|place| place.created).max();
         copies.push(((part.name.starts_with(DATABASE_PREFIX), newest), entries));
     }
@@ -96,7 +116,9 @@ fn merge(evidence: &Evidence<'_, OpenCode>, parts: &[Part]) -> Result<Vec<Entry<
     let mut merged = copies.pop().map(|(_, entries)| entries).unwrap_or_default();
     for (_, entries) in copies.into_iter().rev() {
         let held: HashSet<_> = places(&merged).map(Place::row).collect();
-        for mut entry in entries.into_iter().filter(|entry| place(entry).is_none_or(|at| !held.contains(&at.row()))) {
+        let whole: HashSet<_> = places(&merged).filter(|at| at.seq.is_some()).map(|at| at.message.clone()).collect();
+        let is_held = |at: &Place| held.contains(&at.row()) || whole.contains(&at.message);
+        for mut entry in entries.into_iter().filter(|entry| !place(entry).is_some_and(is_held)) {
             entry.set_live(false);
             merged.push(entry);
         }
@@ -105,7 +127,7 @@ fn merge(evidence: &Evidence<'_, OpenCode>, parts: &[Part]) -> Result<Vec<Entry<
 }
 
 /// The sort is stable, so the versions of one row stay oldest first.
-fn sort(entries: &mut [Entry<Link>]) {
+pub(super) fn sort(entries: &mut [Entry<Link>]) {
     let places = entries.iter_mut().filter_map(|entry| entry.link.as_mut()).map(|link| &mut link.place);
     let mut api_turns: Vec<&mut Place> = places.filter(|place| place.seq.is_some()).collect();
     api_turns.sort_by_key(|place| (place.seq, place.created));
@@ -124,8 +146,8 @@ fn staged_undo(entries: &[Entry<Link>]) -> Option<usize> {
     let first = revert.part.clone().map_or(Slot::Session, Slot::Part);
     let is_marked = |place: &Place| place.message == revert.message && place.slot >= first;
     let marked = entries.iter().position(|entry| place(entry).is_some_and(is_marked))?;
-    // For `/api` turns the mark is on the last message that stays.
-    Some(if place(&entries[marked])?.seq.is_some() { marked + 1 } else { marked })
+    // For the `/api` turns of 1.x, the mark is on the last message that stays.
+    Some(if !revert.is_v2 && place(&entries[marked])?.seq.is_some() { marked + 1 } else { marked })
 }
 
 /// The result takes the spill's locator with its text, since that is where search finds all of it.

@@ -4,14 +4,14 @@ use longhouse_core::{EventKind, Unreadable};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::decode::Out;
-use super::rows::SPILL_FOLDER;
+use super::decode::{Out, say};
 use super::thread::Link;
 use super::wire::{self, Attachment, or_default};
+use super::{dialogue, edits, spill};
 use crate::common::arguments::Arguments;
 use crate::common::wire::{Str, shaped, time_from_millis};
 
-/// The state of a call, in the fields of `part` rows and of `/api` turns.
+/// The state of a call, in the fields of `part` rows and of `session_message` rows.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct State<'a> {
@@ -34,8 +34,13 @@ struct State<'a> {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Metadata<'a> {
+    exit: Option<&'a RawValue>,
     #[serde(deserialize_with = "or_default")]
-    exit: Option<i64>,
+    truncated: bool,
+    /// A script that `execute` ran has failed.
+    #[serde(deserialize_with = "or_default")]
+    error: bool,
+    answers: Option<&'a RawValue>,
     #[serde(borrow, rename = "outputPath", deserialize_with = "or_default")]
     output_path: Option<Str<'a>>,
 }
@@ -49,13 +54,12 @@ impl<'a> State<'a> {
         shaped(self.metadata.or(self.structured)).unwrap_or_default()
     }
 
-    /// The names of the parts that hold the whole output. Only the file's name is taken from the
-    /// row, so a row cannot have any other file read.
-    fn spills(&self) -> impl Iterator<Item = String> {
-        self.metadata().output_path.into_iter().chain(self.output_paths.clone()).filter_map(|path| {
-            let name = path.rsplit(['/', '\\']).next().filter(|name| name.starts_with("tool_"))?;
-            Some(format!("{SPILL_FOLDER}{name}"))
-        })
+    /// The names of the parts that hold the whole output.
+    fn spills(&self) -> Vec<String> {
+        let Metadata { output_path, truncated, .. } = self.metadata();
+        let named = output_path.iter().chain(&self.output_paths).filter_map(|path| spill::of_tool(path));
+        let texts = self.content.iter().filter(|_| truncated).filter_map(|item| shaped::<wire::Part>(Some(item))?.text);
+        named.chain(texts.filter_map(|text| spill::of_shell(&text))).collect()
     }
 
     fn result(&self) -> serde_json::Result<String> {
@@ -89,24 +93,30 @@ pub(super) fn decode(
     let state = State::of(part)?;
     let tool = part.tool.as_deref().or(part.name.as_deref()).unwrap_or_default();
     let call_id = part.call_id.as_deref().or(part.id.as_deref());
-    // While it is pending, the input is half-streamed text.
-    let input = state.input.filter(|_| &*state.status != "pending");
+    // Until the call starts, its input is half-streamed text.
+    let input = state.input.filter(|_| !matches!(&*state.status, "pending" | "streaming"));
     let arguments = input.map(|input| Arguments::parse(input.get())).unwrap_or_default();
+    let command = arguments.get("command").filter(|_| is_shell(tool));
     let times = wire::times(state.time.or(part.time));
     advance_clock(times.created, out);
 
     if by_person {
-        out.event(EventKind::Command, arguments.get("command").unwrap_or_default());
+        out.event(EventKind::Command, command.unwrap_or_default());
     } else {
-        let call = out.tool_call(tool, call_id, arguments.text());
-        if let Some(path) = path_in(&arguments).filter(|_| tool == "read") {
+        let call =
+            out.tool_call(tool, call_id, dialogue::call_text(tool, &arguments).unwrap_or_else(|| arguments.text()));
+        if let Some(input) = input {
+            call.with_input(input.get());
+        }
+        call.command = command.map(str::to_owned);
+        if let Some(path) = edits::path_in(&arguments).filter(|_| tool == "read") {
             call.reads(path);
         }
     }
+    let metadata = state.metadata();
     let failed = match &*state.status {
-        "pending" | "running" => return Ok(()),
-        // A command that fails is stored as completed. An aborted one has a null exit code.
-        "completed" => state.metadata().exit.is_some_and(|exit| exit != 0),
+        "pending" | "streaming" | "running" => return Ok(()),
+        "completed" => metadata.error,
         "error" => true,
         status => {
             out.unknown("tool status", status);
@@ -114,38 +124,35 @@ pub(super) fn decode(
         }
     };
     advance_clock(times.completed, out);
-    let result = out.tool_result(call_id, state.result()?, failed);
+    let text = state.result()?;
+    let changes =
+        if failed { Vec::new() } else { edits::made_by(tool, &arguments, state.metadata.or(state.structured), &text) };
+    let result = out.tool_result(call_id, dialogue::result_text(tool, &text).unwrap_or(text), failed);
     result.tool = Some(tool.to_owned());
-    for path in edited(tool, &arguments).into_iter().filter(|_| !failed) {
-        result.changes(path);
+    result.command = command.map(str::to_owned);
+    // A command that fails is stored as completed. An aborted one has a null exit code.
+    if let Some(code) = wire::number(metadata.exit).filter(|_| is_shell(tool)) {
+        result.exited(code as i64);
     }
-    link.spills.extend(state.spills().map(|spill| (result.locator, spill)));
+    link.spills.extend(state.spills().into_iter().map(|spill| (result.locator, spill)));
+    for edit in changes {
+        out.file_change(call_id, edit);
+    }
+    let answers = dialogue::typed_answers(&arguments, metadata.answers.filter(|_| tool == "question"));
+    for typed in answers.into_iter().chain(state.error.and_then(dialogue::typed_refusal)) {
+        say(EventKind::Prompt, &typed, out);
+    }
     Ok(())
+}
+
+pub(super) fn is_shell(tool: &str) -> bool {
+    matches!(tool, "bash" | "shell")
 }
 
 /// Without a time of its own, an event keeps that of its message.
 fn advance_clock(millis: Option<i64>, out: &mut Out<'_>) {
     if let Some(at) = time_from_millis(millis) {
         out.happened_at(Some(at));
-    }
-}
-
-fn path_in<'a>(arguments: &'a Arguments<'_>) -> Option<&'a str> {
-    arguments.get("filePath").or(arguments.get("path"))
-}
-
-fn edited<'a>(tool: &str, arguments: &'a Arguments<'_>) -> Vec<&'a str> {
-    const HEADERS: [&str; 4] = ["*** Add File:", "*** Update File:", "*** Delete File:", "*** Move to:"];
-    match tool {
-        "edit" | "multiedit" | "write" => path_in(arguments).into_iter().collect(),
-        "apply_patch" | "patch" => {
-            let lines = arguments.get("patchText").unwrap_or_default().lines();
-            lines
-                .filter_map(|line| HEADERS.iter().find_map(|header| line.strip_prefix(header)))
-                .map(str::trim)
-                .collect()
-        }
-        _ => Vec::new(),
     }
 }
 
@@ -158,7 +165,8 @@ pub(super) fn spills_in(json: &str) -> Vec<String> {
         #[serde(default)]
         content: Vec<Holder<'a>>,
     }
-    let holder = json.contains("\"outputPath").then(|| serde_json::from_str::<Holder>(json).ok()).flatten();
+    let names_one = json.contains("\"outputPath") || json.contains(spill::SHELL_NOTE);
+    let holder = names_one.then(|| serde_json::from_str::<Holder>(json).ok()).flatten();
     let holders = holder.iter().flat_map(|holder| holder.content.iter().chain([holder]));
     holders.filter_map(|holder| holder.state.as_ref()).flat_map(State::spills).collect()
 }

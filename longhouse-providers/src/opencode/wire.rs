@@ -1,11 +1,11 @@
 //! The JSON of kept rows. A field whose shape varies, or matters little, is left raw.
 
-use longhouse_core::Usage;
+use longhouse_core::{Billing, Speed, Usage};
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
 use super::rows::{Owner, Table};
-use crate::common::wire::{Str, shaped};
+use crate::common::wire::{Count, Str, shaped};
 
 /// A row as [`TableRow`](super::rows::TableRow) wrote it.
 #[derive(Deserialize)]
@@ -19,6 +19,11 @@ pub(super) struct Stored<'a> {
     #[serde(default)]
     pub(super) removed: bool,
     pub(super) owner: Option<Owner>,
+    #[serde(default)]
+    pub(super) parts: Vec<Stored<'a>>,
+    #[serde(default)]
+    pub(super) duplicate: bool,
+    pub(super) migrated_at: Option<i64>,
 }
 
 /// SQLite lets any column hold any type.
@@ -32,14 +37,19 @@ pub(super) struct Columns<'a> {
     #[serde(deserialize_with = "or_default")]
     pub(super) parent_id: Option<Str<'a>>,
     #[serde(deserialize_with = "or_default")]
+    pub(super) fork_session_id: Option<Str<'a>>,
+    #[serde(deserialize_with = "or_default")]
     pub(super) directory: Option<Str<'a>>,
+    /// Where `directory` is within its repository.
+    #[serde(deserialize_with = "or_default")]
+    pub(super) path: Str<'a>,
     #[serde(deserialize_with = "or_default")]
     pub(super) title: Str<'a>,
     #[serde(deserialize_with = "or_default")]
     pub(super) revert: Str<'a>,
     #[serde(rename = "type", deserialize_with = "or_default")]
     pub(super) kind: Str<'a>,
-    #[serde(deserialize_with = "or_default")]
+    #[serde(alias = "enqueued_seq", deserialize_with = "or_default")]
     pub(super) seq: i64,
     #[serde(deserialize_with = "or_default")]
     pub(super) time_created: Option<i64>,
@@ -55,6 +65,10 @@ pub(super) struct Identity<'a> {
     #[serde(rename = "parentID")]
     pub(super) parent: Option<&'a RawValue>,
     pub(super) directory: Option<&'a RawValue>,
+    pub(super) location: Option<&'a RawValue>,
+    pub(super) fork: Option<&'a RawValue>,
+    #[serde(rename = "type")]
+    pub(super) kind: Option<&'a RawValue>,
     pub(super) title: Option<&'a RawValue>,
     pub(super) revert: Option<&'a RawValue>,
     pub(super) time: Option<&'a RawValue>,
@@ -67,6 +81,8 @@ pub(super) struct Revert {
     pub(super) message: String,
     #[serde(rename = "partID")]
     pub(super) part: Option<String>,
+    #[serde(skip)]
+    pub(super) is_v2: bool,
 }
 
 /// A row of `message` or of `session_message`.
@@ -79,12 +95,15 @@ pub(super) struct Message<'a> {
     pub(super) parent: Option<Str<'a>>,
     #[serde(rename = "modelID", deserialize_with = "or_default")]
     model_id: Option<Str<'a>>,
+    #[serde(rename = "providerID", deserialize_with = "or_default")]
+    vendor: Option<Str<'a>>,
     #[serde(deserialize_with = "or_default")]
     model: Model<'a>,
+    #[serde(deserialize_with = "or_default")]
+    native: Native<'a>,
     /// An object on a user's message, and `true` on a compaction's answer.
     pub(super) summary: Option<&'a RawValue>,
-    #[serde(deserialize_with = "or_default")]
-    pub(super) cost: Option<f64>,
+    cost: Option<&'a RawValue>,
     #[serde(deserialize_with = "or_default")]
     pub(super) tokens: Tokens,
     pub(super) time: Option<&'a RawValue>,
@@ -99,29 +118,63 @@ impl Message<'_> {
     pub(super) fn model(&self) -> Option<&str> {
         self.model_id.as_deref().or(self.model.id.as_deref())
     }
+
+    /// OpenCode writes 0 when it has no price, which says nothing of what was paid.
+    pub(super) fn cost(&self) -> Option<f64> {
+        number(self.cost).filter(|cost| *cost > 0.0)
+    }
+
+    /// These vendors sell only plans. Others have one id for a plan and for a key.
+    pub(super) fn billing(&self) -> Option<Billing> {
+        let vendor = self.vendor.as_deref().or(self.model.vendor.as_deref())?;
+        let is_plan = vendor.starts_with("github-copilot")
+            || vendor.contains("-coding-plan")
+            || matches!(vendor, "opencode-go" | "kimi-for-coding");
+        is_plan.then_some(Billing::Subscription)
+    }
+
+    pub(super) fn speed(&self) -> Speed {
+        match self.native.service_tier.as_deref() {
+            // Such a name has the tier's price already.
+            _ if self.model().is_some_and(|model| model.ends_with("-fast")) => Speed::Standard,
+            Some("priority") => Speed::Fast,
+            Some("flex") => Speed::Flex,
+            _ => Speed::Standard,
+        }
+    }
 }
 
 #[derive(Default, Deserialize)]
 struct Model<'a> {
     #[serde(borrow)]
     id: Option<Str<'a>>,
+    #[serde(rename = "providerID")]
+    vendor: Option<Str<'a>>,
+}
+
+/// What the model's vendor said of a response, as OpenCode 2 keeps it.
+#[derive(Default, Deserialize)]
+struct Native<'a> {
+    #[serde(borrow, rename = "serviceTier")]
+    service_tier: Option<Str<'a>>,
 }
 
 /// Counts are floats in OpenCode's schema, and `input` has been negative.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub(super) struct Tokens {
-    total: Option<f64>,
-    input: Option<f64>,
-    output: Option<f64>,
-    reasoning: Option<f64>,
+    total: Count,
+    input: Count,
+    output: Count,
+    reasoning: Count,
     cache: Option<Cache>,
 }
 
 #[derive(Clone, Copy, Default, Deserialize)]
+#[serde(default)]
 struct Cache {
-    read: Option<f64>,
-    write: Option<f64>,
+    read: Count,
+    write: Count,
 }
 
 impl Tokens {
@@ -130,9 +183,9 @@ impl Tokens {
     pub(super) fn usage(&self, table: Table) -> Usage {
         let Cache { read, write } = self.cache.unwrap_or_default();
         let [input, output, reasoning, read, write] =
-            [self.input, self.output, self.reasoning, read, write].map(|count| count.unwrap_or_default() as u64);
+            [self.input, self.output, self.reasoning, read, write].map(Count::or_zero);
         let mut usage = Usage::new(input, output, read).with_cache_writes(write, 0);
-        let included = self.total.map_or(table == Table::Message, |total| total as u64 == usage.total());
+        let included = self.total.0.map_or(table == Table::Message, |total| total == usage.total());
         if !included || reasoning > output {
             usage.output = output.saturating_add(reasoning);
         }
@@ -178,6 +231,14 @@ pub(super) struct Attachment<'a> {
     filename: Option<Str<'a>>,
     #[serde(alias = "uri")]
     url: Str<'a>,
+    #[serde(deserialize_with = "or_default")]
+    source: FileSource<'a>,
+}
+
+#[derive(Default, Deserialize)]
+struct FileSource<'a> {
+    #[serde(borrow)]
+    uri: Option<Str<'a>>,
 }
 
 impl Attachment<'_> {
@@ -189,7 +250,8 @@ impl Attachment<'_> {
 
     /// The path in a `file:` URL, without its range of lines.
     pub(super) fn path(&self) -> Option<String> {
-        let mut pieces = self.url.strip_prefix("file://")?.split('?').next()?.split('%');
+        let url = self.source.uri.as_ref().unwrap_or(&self.url);
+        let mut pieces = url.strip_prefix("file://")?.split('?').next()?.split('%');
         let mut path = pieces.next()?.as_bytes().to_vec();
         for piece in pieces {
             path.push(u8::from_str_radix(piece.get(..2)?, 16).ok()?);
@@ -209,6 +271,11 @@ pub(super) struct Times {
 
 pub(super) fn times(raw: Option<&RawValue>) -> Times {
     shaped(raw).unwrap_or_default()
+}
+
+/// A number, also if it is written as a string.
+pub(super) fn number(raw: Option<&RawValue>) -> Option<f64> {
+    raw?.get().trim_matches('"').trim().parse().ok().filter(|number: &f64| number.is_finite())
 }
 
 /// An error as a string, as `{name, data: {message}}`, or from `/api` as `{type, message}`.

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use longhouse_core::control::{Phase, Receipt, WaitKind};
+use longhouse_core::control::{LastTurn, Phase, Question, Receipt, WaitKind};
 use longhouse_core::{NativeId, RequestId};
 
 use super::events::Status;
@@ -23,7 +23,9 @@ pub(super) struct Activity {
     pub(super) last_receipt: Option<Receipt>,
     /// What the launch asked for, until the first turn. From then on the session remembers.
     pub(super) choice: Choice,
-    /// Why the last turn failed, or why the person's move to another session was not followed.
+    /// The failure of the present or the last turn.
+    pub(super) failure: Option<LastTurn>,
+    /// Why the person's move to another session was not followed.
     pub(super) trouble: Option<String>,
 }
 
@@ -33,10 +35,11 @@ pub(super) struct Turn {
     pub(super) running_tools: HashSet<String>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Pending {
     pub(super) asker: NativeId,
     pub(super) kind: WaitKind,
+    pub(super) questions: Vec<Question>,
 }
 
 /// A prompt of ours whose turn has not been seen to start.
@@ -64,7 +67,9 @@ impl Activity {
 
     pub(super) fn note(&self, session: &NativeId) -> Option<String> {
         let retrying = self.turns.get(session).and_then(|turn| turn.retrying.as_ref());
-        retrying.map(|why| format!("OpenCode is retrying: {why}")).or_else(|| self.trouble.clone())
+        let failure = self.failure.as_ref().and_then(|turn| turn.message.as_ref());
+        let note = retrying.map(|why| format!("OpenCode is retrying: {why}")).or_else(|| self.trouble.clone());
+        note.or_else(|| failure.map(|why| format!("its last turn failed: {why}")))
     }
 
     /// Takes in a status, and returns the waits that it ends: no event withdraws those of an aborted turn.

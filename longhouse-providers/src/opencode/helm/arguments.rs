@@ -31,7 +31,11 @@ impl Arguments {
                 ("-c" | "--continue", _) => parsed.continues = true,
                 ("--fork", _) => parsed.forks = true,
                 ("--auto", _) => parsed.approves_all = true,
-                ("--pure", _) => parsed.for_both(arg),
+                ("--pure", _) => {
+                    return Err(refuse(
+                        "--pure would turn off the plugin that keeps the server's password from the agent; leave it out",
+                    ));
+                }
                 ("--print-logs", _) => parsed.server.push(arg.clone()),
                 ("--mini" | "--no-replay", _) => parsed.ui.push(arg.clone()),
                 (_, "-s" | "--session") => parsed.session = Some(NativeId::new(value()?)),
@@ -82,9 +86,9 @@ mod tests {
 
     #[test]
     fn each_option_goes_where_it_has_an_effect() {
-        let parsed = parse("--pure -m a/b=c --agent=plan --mini --log-level WARN -s ses_1 --fork --prompt -x").unwrap();
-        assert_eq!(parsed.server, ["--pure", "--log-level=WARN"]);
-        assert_eq!(parsed.ui, ["--pure", "--mini", "--log-level=WARN"]);
+        let parsed = parse("-m a/b=c --agent=plan --mini --log-level WARN -s ses_1 --fork --prompt -x").unwrap();
+        assert_eq!(parsed.server, ["--log-level=WARN"]);
+        assert_eq!(parsed.ui, ["--mini", "--log-level=WARN"]);
         assert_eq!(parsed.choice, Choice { agent: Some("plan".into()), model: Some("a/b=c".into()) });
         assert_eq!((parsed.session, parsed.prompt), (Some(NativeId::new("ses_1")), Some("-x".into())));
         assert!(parsed.forks && !parsed.approves_all);
@@ -92,7 +96,9 @@ mod tests {
 
     #[test]
     fn what_cannot_be_honoured_is_refused() {
-        for line in ["--hostname 0.0.0.0", "--mdns", "--auto=false", "--fork", "-m bare", "--agent", "run", "--new"] {
+        for line in
+            ["--hostname 0.0.0.0", "--mdns", "--pure", "--auto=false", "--fork", "-m bare", "--agent", "run", "--new"]
+        {
             assert_eq!(parse(line).unwrap_err().code(), Some("unsupported"), "{line}");
         }
     }

@@ -9,7 +9,7 @@ use serde::de::IgnoredAny;
 use serde_json::json;
 use tokio::time::timeout;
 
-use super::activity::{Activity, Sent};
+use super::activity::{Activity, Pending, Sent};
 use super::session::Session;
 use crate::opencode::server::{Client, HttpError, Prompt};
 
@@ -62,7 +62,8 @@ impl Session {
 
     pub(super) async fn answer(&self, command: Command) -> Result<Receipt, ControlError> {
         let wait = command.wait().ok_or(Refusal::NotPending)?;
-        let kind = self.activity.borrow().waits.get(wait).map(|pending| pending.kind).ok_or(Refusal::NotPending)?;
+        let Pending { kind, questions, .. } =
+            self.activity.borrow().waits.get(wait).cloned().ok_or(Refusal::NotPending)?;
         let permission = format!("/permission/{wait}/reply");
         let (path, body) = match (&command, kind) {
             // `always` would also cover the other sessions of the server.
@@ -73,7 +74,8 @@ impl Session {
             }
             (Command::Deny { .. }, _) => (format!("/question/{wait}/reject"), json!({})),
             (Command::Answer { answers, .. }, WaitKind::Question) => {
-                (format!("/question/{wait}/reply"), json!({"answers": answers.chunks(1).collect::<Vec<_>>()}))
+                let picks: Vec<_> = questions.iter().zip(answers).map(|(asked, answer)| asked.picks(answer)).collect();
+                (format!("/question/{wait}/reply"), json!({"answers": picks}))
             }
             _ => return Err(Refusal::NotAnswerable.into()),
         };

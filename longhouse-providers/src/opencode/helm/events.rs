@@ -1,9 +1,10 @@
 //! The server's events, as far as they bear on control. Any other is skipped.
 
 use longhouse_core::NativeId;
-use longhouse_core::control::{Question, Wait};
 use serde::Deserialize;
 use serde_json::Value;
+
+use super::waits::{Permission, Questions};
 
 #[derive(Debug, Deserialize)]
 #[serde(tag = "type", content = "properties")]
@@ -56,15 +57,7 @@ pub(super) enum Status {
 
 #[derive(Debug, Deserialize)]
 pub(super) struct Failure {
-    error: Value,
-}
-
-impl Failure {
-    /// Its first line, since a stack trace may follow. An abort is no failure.
-    pub(super) fn message(&self) -> Option<String> {
-        let name = self.error["name"].as_str().filter(|name| *name != "MessageAbortedError")?;
-        self.error["data"]["message"].as_str().unwrap_or(name).lines().next().map(str::to_owned)
-    }
+    pub(super) error: Value,
 }
 
 #[derive(Debug, Deserialize)]
@@ -81,54 +74,6 @@ pub(super) struct ToolPart {
 #[derive(Debug, Deserialize)]
 pub(super) struct ToolState {
     pub(super) status: String,
-}
-
-#[derive(Debug, Deserialize)]
-pub(super) struct Permission {
-    pub(super) id: String,
-    permission: String,
-    #[serde(default)]
-    patterns: Vec<String>,
-    #[serde(default)]
-    metadata: Value,
-}
-
-impl From<Permission> for Wait {
-    /// The patterns of a shell call are its separate commands. What is shown is the whole line.
-    fn from(Permission { id, permission, patterns, metadata }: Permission) -> Self {
-        let command = metadata["command"].as_str().filter(|_| permission == "bash");
-        let mut shown = command.map_or_else(|| patterns.join("\n"), str::to_owned);
-        if let Some(diff) = metadata["diff"].as_str() {
-            shown = format!("{shown}\n{diff}");
-        }
-        Self::permission(id, permission, shown)
-    }
-}
-
-#[derive(Debug, Deserialize)]
-pub(super) struct Questions {
-    id: String,
-    questions: Vec<Asked>,
-}
-
-#[derive(Debug, Deserialize)]
-struct Asked {
-    question: String,
-    #[serde(default)]
-    options: Vec<Labelled>,
-}
-
-#[derive(Debug, Deserialize)]
-struct Labelled {
-    label: String,
-}
-
-impl From<Questions> for Wait {
-    fn from(Questions { id, questions }: Questions) -> Self {
-        let question =
-            |asked: Asked| Question::new(asked.question, asked.options.into_iter().map(|o| o.label).collect());
-        Self::questions(id, questions.into_iter().map(question).collect())
-    }
 }
 
 #[derive(Debug, Deserialize)]

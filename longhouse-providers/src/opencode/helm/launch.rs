@@ -8,9 +8,11 @@ use serde::de::IgnoredAny;
 use serde_json::{Map, Value, json};
 
 use super::arguments::Arguments;
+use super::password_plugin::PasswordPlugin;
 use super::relay::Relay;
 use super::session::Session;
 use super::ui::Ui;
+use crate::opencode::release;
 use crate::opencode::server::{self, Choice, Client, Password, SERVE, SessionInfo};
 
 /// The first release that keeps its sessions in a database.
@@ -26,6 +28,7 @@ pub(super) async fn start(run: Run) -> Result<Arc<Session>> {
     }
     let path = run.find_program("opencode")?;
     run.require_version(&path, OLDEST).await?;
+    release::require_v1(run.environment(), "Helm").await?;
     if let Some(named) = args.session.as_ref().filter(|_| !args.forks) {
         run.take_over(named).await?;
     }
@@ -33,16 +36,19 @@ pub(super) async fn start(run: Run) -> Result<Arc<Session>> {
     let password = Password::random()?;
     let program = Program::new(path);
     let program = password.variables().into_iter().fold(program, |program, (name, value)| program.env(name, value));
-    let mut serve = program.clone().args(SERVE).args(&args.server);
-    if let Some(settings) = settings(run.environment().variable(SETTINGS), &args.choice, mcp_servers(&run)?)? {
-        serve = serve.env(SETTINGS, settings);
-    }
+    let plugin = PasswordPlugin::write(&run)?;
+    let settings = settings(run.environment().variable(SETTINGS), &args.choice, mcp_servers(&run)?, &plugin.url())?;
+    let serve = program.clone().args(SERVE).args(&args.server).env(SETTINGS, settings);
+    let serve = PasswordPlugin::without_install_retries(&run, serve);
     let Pipes { stdout, .. } = run.spawn(&serve)?;
     // A server that exits ends the run, which then shows its last words.
     let Some(port) = server::announced_port(stdout).await else { return std::future::pending().await };
 
     let client = Client::new(port, password, run.cwd().as_str());
     check_choice(&run, &client, &args.choice).await?;
+    // The first request for a folder loads its plugins.
+    client.get::<IgnoredAny>("/session/status").await?;
+    plugin.require_loaded()?;
     let info = choose_session(&run, &client, &args).await?;
     run.bind(&info.id).await?;
     let client = client.in_folder(&info.directory);
@@ -59,18 +65,20 @@ pub(super) async fn start(run: Run) -> Result<Arc<Session>> {
     Ok(session)
 }
 
-/// The person's settings with ours added, if we have any. `attach` has no `--model` or `--agent`,
+/// The person's settings with ours added. `attach` has no `--model` or `--agent`,
 /// so the UI learns of them as the server's defaults.
-fn settings(theirs: Option<&str>, choice: &Choice, servers: Map<String, Value>) -> Result<Option<String>> {
-    if *choice == Choice::default() && servers.is_empty() {
-        return Ok(None);
-    }
-    let malformed = || Error::Failed(format!("{SETTINGS} must be an object in plain JSON, as must its `mcp`"));
+fn settings(theirs: Option<&str>, choice: &Choice, servers: Map<String, Value>, plugin: &str) -> Result<String> {
+    let malformed = || {
+        Error::Failed(format!(
+            "{SETTINGS} must be an object in plain JSON, whose `mcp` is an object and whose `plugin` is a list"
+        ))
+    };
     let mut all: Map<_, _> = serde_json::from_str(theirs.unwrap_or("{}")).map_err(|_| malformed())?;
     all.extend(choice.model.iter().map(|model| ("model".into(), json!(model))));
     all.extend(choice.agent.iter().map(|agent| ("default_agent".into(), json!(agent))));
     all.entry("mcp").or_insert(json!({})).as_object_mut().ok_or_else(malformed)?.extend(servers);
-    Ok(Some(Value::Object(all).to_string()))
+    all.entry("plugin").or_insert(json!([])).as_array_mut().ok_or_else(malformed)?.push(json!(plugin));
+    Ok(Value::Object(all).to_string())
 }
 
 /// The agent's shell inherits the settings, so a server's variables stay in files that they name.
@@ -134,7 +142,11 @@ async fn choose_session(run: &Run, client: &Client, args: &Arguments) -> Result<
                 || Error::refused("provider_state_missing", "OpenCode has no session in this folder to continue");
             latest.into_iter().next().ok_or_else(none)?
         }
-        None => return Ok(client.post("/session", &json!({})).await?),
+        // A session that is resumed before its first prompt has no other record of its agent.
+        None => {
+            let body = args.choice.agent.as_ref().map_or(json!({}), |agent| json!({"agent": agent}));
+            return Ok(client.post("/session", &body).await?);
+        }
     };
     if args.forks {
         return Ok(client.post(&Client::session_path(&earlier.id, "/fork"), &json!({})).await?);
@@ -148,13 +160,13 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_persons_settings_are_kept_and_are_untouched_when_we_add_nothing() {
+    fn the_persons_settings_are_kept() {
         let plan = Choice { agent: Some("plan".into()), model: None };
         let ours = Map::from_iter([("ours".into(), json!(2))]);
-        let merged = settings(Some(r#"{"model":"a/b","mcp":{"theirs":1}}"#), &plan, ours).unwrap().unwrap();
-        let expected = json!({"model": "a/b", "default_agent": "plan", "mcp": {"theirs": 1, "ours": 2}});
+        let theirs = r#"{"model":"a/b","mcp":{"theirs":1},"plugin":["theirs"]}"#;
+        let merged = settings(Some(theirs), &plan, ours, "ours").unwrap();
+        let expected = json!({"model": "a/b", "default_agent": "plan", "mcp": {"theirs": 1, "ours": 2}, "plugin": ["theirs", "ours"]});
         assert_eq!(serde_json::from_str::<Value>(&merged).unwrap(), expected);
-        assert_eq!(settings(Some("// a comment\n{}"), &Choice::default(), Map::new()), Ok(None));
-        assert!(settings(Some("[]"), &plan, Map::new()).unwrap_err().to_string().starts_with(SETTINGS));
+        assert!(settings(Some("[]"), &plan, Map::new(), "ours").unwrap_err().to_string().starts_with(SETTINGS));
     }
 }

@@ -5,10 +5,13 @@ mod activity;
 mod arguments;
 mod commands;
 mod events;
+mod last_turn;
 mod launch;
+mod password_plugin;
 mod relay;
 mod session;
 mod ui;
+mod waits;
 
 use std::sync::Arc;
 

@@ -7,17 +7,19 @@ use std::time::Duration;
 use jiff::Timestamp;
 use longhouse_control::{Result, Run, async_trait};
 use longhouse_core::control::{
-    Command, ControlError, ControlSurface, Delivery, Expiry, Outcome, Permit, Probe, Receipt, Wait,
+    Command, ControlError, ControlSurface, Delivery, Expiry, Outcome, Permit, Probe, Receipt, TurnOutcome, Wait,
 };
 use longhouse_core::{NativeId, RequestId};
 use serde::de::IgnoredAny;
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::sync::watch;
 
 use super::activity::{Activity, Pending, Sent};
 use super::arguments::Arguments;
-use super::events::{Event, Of, Permission, Questions, Status};
+use super::events::{Event, Of, Status};
+use super::last_turn;
 use super::ui::Ui;
+use super::waits::{Permission, Questions};
 use crate::opencode::server::{Client, Events, HttpError};
 
 const HEALTH_PATIENCE: Duration = Duration::from_secs(4);
@@ -78,10 +80,13 @@ impl Session {
         let permissions: Vec<Of<Permission>> = self.client.get("/permission").await?;
         let questions: Vec<Of<Questions>> = self.client.get("/question").await?;
 
-        let listed: Vec<(_, Wait)> = (permissions.into_iter().map(|asked| (asked.session, asked.it.into())))
-            .chain(questions.into_iter().map(|asked| (asked.session, asked.it.into())))
-            .filter(|(session, _)| statuses.contains_key(session))
-            .collect();
+        let mut listed: Vec<(_, Wait)> = Vec::new();
+        for Of { session, it } in permissions.into_iter().filter(|asked| statuses.contains_key(&asked.session)) {
+            let wait = it.into_wait(&self.client, &session).await;
+            listed.push((session, wait));
+        }
+        let questions = questions.into_iter().filter(|asked| statuses.contains_key(&asked.session));
+        listed.extend(questions.map(|asked| (asked.session, asked.it.into())));
         let (known, waits, sent) = self.change(|activity| {
             let unlisted = activity.waits.keys().filter(|id| listed.iter().all(|(_, wait)| wait.id != **id));
             let waits: Vec<_> = unlisted.cloned().collect();
@@ -120,19 +125,14 @@ impl Session {
                 turn.running_tools.remove(&part.it.id);
                 turn.running_tools.extend((part.it.state.status == "running").then_some(part.it.id));
             }),
-            Event::Failed(Of { session, it }) => {
-                if let Some(message) = it.message().filter(|_| self.run.bound().as_ref() == Some(&session)) {
-                    self.change(|activity| activity.trouble = Some(format!("the last turn failed: {message}")));
-                    self.settle(|sent| Some(if sent.stored { Receipt::Delivered } else { Receipt::Unconfirmed }));
-                }
-            }
+            Event::Failed(Of { session, it }) => self.note_failure(&session, &it.error),
             Event::Permission(Of { session, it }) if self.approves_all => {
                 let (path, once) = (format!("/permission/{}/reply", it.id), json!({"reply": "once"}));
                 if self.client.post::<IgnoredAny>(&path, &once).await.is_err_and(|error| !error.is_not_found()) {
-                    self.ask(session, it.into()).await?;
+                    self.ask_permission(session, it).await?;
                 }
             }
-            Event::Permission(Of { session, it }) => self.ask(session, it.into()).await?,
+            Event::Permission(Of { session, it }) => self.ask_permission(session, it).await?,
             Event::Questions(Of { session, it }) => self.ask(session, it.into()).await?,
             Event::Replied(it) if it.reply.as_deref() != Some("reject") => self.close(&it.request, Outcome::Resolved),
             Event::Replied(it) | Event::Dismissed(it) => self.close(&it.request, Outcome::Rejected),
@@ -144,6 +144,10 @@ impl Session {
     async fn status(&self, session: &NativeId, status: Status) -> Result<(), HttpError> {
         let begins = status != Status::Idle && !self.activity.borrow().turns.contains_key(session);
         let leads = begins && (self.run.bound().as_ref() == Some(session) || self.root(session).await? == *session);
+        let ends = status == Status::Idle && self.activity.borrow().turns.contains_key(session);
+        if ends && self.run.bound().as_ref() == Some(session) {
+            self.report_turn(session).await?;
+        }
         for wait in self.change(|activity| activity.set_status(session, status)) {
             self.run.close_wait(&wait, Outcome::Expired(Expiry::ProviderContinued));
         }
@@ -153,6 +157,39 @@ impl Session {
         let in_turn = self.activity.borrow().turns.contains_key(session);
         self.settle(|sent| (in_turn && sent.stored && sent.session == *session).then_some(Receipt::Delivered));
         Ok(())
+    }
+
+    async fn report_turn(&self, session: &NativeId) -> Result<(), HttpError> {
+        let latest: Vec<Value> = match self.client.get(&Client::session_path(session, "/message?limit=1")).await {
+            // The stream is opened again, and this is tried once more.
+            Err(error @ HttpError::Unreachable(_)) => return Err(error),
+            latest => latest.unwrap_or_default(),
+        };
+        let failure = self.change(|activity| activity.failure.take());
+        let turn = last_turn::from_message(latest.last().unwrap_or(&Value::Null), failure);
+        self.change(|activity| activity.failure = (turn.outcome == TurnOutcome::Failed).then(|| turn.clone()));
+        self.run.report_turn(turn);
+        Ok(())
+    }
+
+    /// A failure within a turn is reported at its end. One outside any is a prompt that could not start its turn.
+    fn note_failure(&self, session: &NativeId, error: &Value) {
+        let failure = last_turn::from_error(error);
+        if failure.outcome != TurnOutcome::Failed || self.run.bound().as_ref() != Some(session) {
+            return;
+        }
+        let is_a_turn_of_its_own = self.change(|activity| {
+            // The server announces some failures a second time, in vaguer words.
+            let is_new = activity.failure.is_none() || activity.sent.is_some();
+            if is_new {
+                activity.failure = Some(failure.clone());
+            }
+            is_new && !activity.turns.contains_key(session)
+        });
+        if is_a_turn_of_its_own {
+            self.run.report_turn(failure);
+        }
+        self.settle(|sent| Some(if sent.stored { Receipt::Delivered } else { Receipt::Unconfirmed }));
     }
 
     /// No event says which session the UI shows. On this server only the person starts a turn
@@ -166,6 +203,7 @@ impl Session {
                 activity.sent = None;
             }
             activity.choice = Default::default();
+            activity.failure = None;
             activity.trouble = refusal.map(|why| format!("its terminal UI went to a session that has an owner: {why}"));
         });
     }
@@ -183,10 +221,16 @@ impl Session {
         Ok(session)
     }
 
+    async fn ask_permission(&self, asker: NativeId, request: Permission) -> Result<(), HttpError> {
+        let wait = request.into_wait(&self.client, &asker).await;
+        self.ask(asker, wait).await
+    }
+
     async fn ask(&self, asker: NativeId, wait: Wait) -> Result<(), HttpError> {
         let ours = Some(self.root(&asker).await?) == self.run.bound();
         if ours && self.change(|activity| activity.seen.insert(wait.id.clone())) {
-            self.change(|activity| activity.waits.insert(wait.id.clone(), Pending { asker, kind: wait.kind }));
+            let pending = Pending { asker, kind: wait.kind, questions: wait.questions.clone() };
+            self.change(|activity| activity.waits.insert(wait.id.clone(), pending));
             self.run.open_wait(wait);
         }
         Ok(())

@@ -61,6 +61,25 @@ fn rows_are_kept_exactly_with_columns_that_are_new() {
 }
 
 #[test]
+fn sessions_in_a_table_that_is_not_understood_are_reported() {
+    for (sql, named) in [
+        ("CREATE TABLE session_v3 AS SELECT 'ses_b' AS id", "(session_v3)"),
+        ("CREATE TABLE \"Agent \"\" Messages\" AS SELECT 'hello' AS words", "(Agent \" Messages)"),
+        ("CREATE TABLE work AS SELECT 'ses_b' AS id, '/shop' AS directory, 'Bulbs' AS title", "(work)"),
+        ("INSERT INTO session_message VALUES ('m', 'ses_lost', 'user', 0, 0, 0, '{}')", "such as ses_lost"),
+    ] {
+        let home = Home::new();
+        home.sql("CREATE TABLE session_v4 (id); CREATE TABLE session_tag AS SELECT 1");
+        home.sql(sql);
+        let mut importer = home.importer();
+        importer.sync().unwrap();
+        assert_eq!(importer.offered, ["ses_a"]);
+        importer.sync().unwrap();
+        assert!(standing_warning(&importer).contains(named), "{:?}", importer.warnings);
+    }
+}
+
+#[test]
 fn a_file_that_is_no_database_is_reported() {
     let home = Home::empty();
     home.write("opencode.db", "not a database ".repeat(100));

@@ -1,5 +1,8 @@
 //! Rows change and vanish between imports.
 
+use std::time::{Duration, SystemTime};
+
+use longhouse_core::Stamp;
 use rusqlite::Connection;
 use serde_json::json;
 
@@ -22,6 +25,7 @@ fn only_the_session_whose_row_changed_is_offered() {
         ("SELECT 1", &[][..]),
         ("UPDATE part SET time_updated = 1 WHERE id = 'p11007'", &["ses_7"]),
         ("UPDATE part SET data = data || ' ' WHERE id = 'p8'", &["ses_8"]),
+        ("UPDATE part SET data = replace(data, 'start', 'begin') WHERE id = 'p3'", &["ses_3"]),
         ("DELETE FROM part WHERE id = 'p10000'", &["ses_0"]),
         ("UPDATE session SET title = 'Renamed' WHERE id = 'ses_9'", &["ses_9"]),
         ("INSERT INTO message VALUES ('m', 'ses_1', 0, 0, '{}')", &["ses_1"]),
@@ -31,6 +35,28 @@ fn only_the_session_whose_row_changed_is_offered() {
         importer.sync().unwrap();
         assert_eq!(importer.offered, offered, "{write}");
     }
+}
+
+#[test]
+fn a_rewrite_that_keeps_time_and_size_is_found_in_a_large_database_once_it_is_quiet() {
+    let home = Home::new();
+    home.says("m1", 2000, "user", "radish");
+    home.sql("CREATE TABLE ballast AS SELECT zeroblob(17 << 20)");
+    let mut importer = home.importer();
+    importer.sync().unwrap();
+    home.sql("UPDATE part SET data = replace(data, 'radish', 'turnip')");
+    let provider = longhouse_providers::opencode::provider(&home.environment());
+    let stamp = || provider.source().unwrap().discover().sources[0].stamp;
+    let on_disk = || Stamp::from(&home.database().metadata().unwrap());
+    importer.sync().unwrap();
+    assert!(importer.offered.is_empty());
+    assert_ne!(stamp(), on_disk(), "the stamp must change when it goes quiet, or it is not read again");
+
+    let file = std::fs::File::options().write(true).open(home.database()).unwrap();
+    file.set_modified(SystemTime::now() - Duration::from_secs(11)).unwrap();
+    assert_eq!(stamp(), on_disk());
+    importer.sync().unwrap();
+    assert_eq!(texts(&importer.sessions()[0]), ["(radish)", "turnip"]);
 }
 
 #[test]

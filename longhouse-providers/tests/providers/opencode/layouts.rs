@@ -120,6 +120,15 @@ fn loose_files_are_known_by_their_content() {
     let export = home.write("export", format!("{:#}", json!({ "info": session_object(), "messages": messages })));
     assert_eq!(kinds(&parse(&export).unwrap()[0]), [EventKind::Prompt]);
 
+    let info = json!({ "id": "ses_a", "location": { "directory": "/shop" } });
+    let messages =
+        json!([{ "id": "z", "type": "user", "text": "asked" }, { "id": "a", "type": "synthetic", "text": "told" }]);
+    let export = parse(&home.write("export", json!({ "info": info, "messages": messages }).to_string())).unwrap();
+    assert_eq!(
+        (kinds(&export[0]), export[0].summary.cwd.as_deref()),
+        (vec![EventKind::Prompt, EventKind::Context], Some("/shop"))
+    );
+
     home.sql("CREATE TABLE blobs (id, data)");
     for foreign in [home.database(), home.write("other", r#"{"type":"user","id":"ses_a"}"#), home.write("empty", "")] {
         assert!(parse(&foreign).unwrap_err().to_string().starts_with("is not a session"), "{foreign}");

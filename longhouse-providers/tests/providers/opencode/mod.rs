@@ -4,6 +4,8 @@ mod home;
 mod layouts;
 mod live;
 mod rendering;
+mod typed_events;
+mod v2;
 mod writer;
 
 #[test]

@@ -6,13 +6,13 @@ use serde_json::{Value, json};
 
 use super::home::{Home, kinds, text, texts};
 
-fn answer_with(parts: &[Value]) -> Home {
+pub(super) fn answer_with(parts: &[Value]) -> Home {
     let home = Home::new();
     home.message("m1", 2000, json!({ "role": "assistant" }), parts);
     home
 }
 
-fn tool(name: &str, state: Value) -> Value {
+pub(super) fn tool(name: &str, state: Value) -> Value {
     json!({ "type": "tool", "tool": name, "callID": "c", "state": state })
 }
 
