@@ -108,6 +108,7 @@ fn line(record: &Record<'_>, state: &mut State, out: &mut Out<'_>) -> Result<(),
             state.meter.running_total(&report, session, own, out);
             tokens::note_quota(&report, at.filter(|_| own), out.facts());
         }
+        Payload::Report(report) if &*report.kind == "thread_settings_applied" => state.meter.use_settings(&report),
         Payload::Usage(usage) => state.meter.response(&usage, session, out),
         Payload::TurnContext(context) => {
             state.meter.use_model(shaped(context.model));
@@ -190,7 +191,7 @@ fn is_repeat_or_bookkeeping(kind: &str) -> bool {
         "AgentMessage" | "Reasoning" | "Plan" | "ContextCompaction" | "ExitedReviewMode" | "SubAgentActivity"
             | "HookPrompt" | "Extension" | "FunctionCallOutput"
             | "agent_message" | "agent_reasoning" | "agent_reasoning_raw_content" | "context_compacted"
-            | "exited_review_mode" | "sub_agent_activity" | "thread_settings_applied" | "thread_goal_updated"
+            | "exited_review_mode" | "sub_agent_activity" | "thread_goal_updated"
             | "undo_completed" | "item_started" | "guardian_assessment"
             | "dynamic_tool_call_request" | "dynamic_tool_call_response" | "collab_agent_spawn_end"
             | "collab_agent_interaction_end" | "collab_waiting_end" | "collab_close_end" | "collab_resume_end"

@@ -176,6 +176,7 @@ pub(super) struct Report<'a> {
     pub(super) turn_id: Raw<'a>,
     pub(super) info: Raw<'a>,
     pub(super) rate_limits: Raw<'a>,
+    pub(super) thread_settings: Raw<'a>,
     pub(super) num_turns: Raw<'a>,
     pub(super) reason: Raw<'a>,
     pub(super) error: Raw<'a>,
@@ -217,6 +218,7 @@ pub(super) struct UsageRecord<'a> {
     pub(super) response_id: Raw<'a>,
     pub(super) model: Raw<'a>,
     pub(super) usage: super::tokens::Counts,
+    pub(super) thread_token_usage: Raw<'a>,
 }
 
 /// Its `replacement_history`, which repeats old prompts and their images, is passed over.

@@ -1,5 +1,6 @@
 //! Codex, on its recorded fixtures and on small files composed for what they do not show.
 
+mod billing;
 mod conversation;
 mod files;
 mod lineage;
