@@ -1,5 +1,9 @@
 //! Usage, prices and tripwires. Dollars are worked out here from the listed rates.
 
+mod prices;
+mod unseen;
+mod update;
+
 use serde_json::{Value, json};
 
 use crate::transcript::Transcript;
@@ -63,7 +67,7 @@ fn usage_equals_every_fixtures_figures() {
 
 #[test]
 fn each_response_has_the_tier_and_the_price_of_its_own_moment() {
-    let (before, after) = ("2026-03-13T19:13:39Z", "2026-03-13T19:13:40Z");
+    let (before, after) = ("2026-03-12T23:59:59Z", "2026-03-13T00:00:00Z");
     let base =
         |input: f64| (input * 5.0 + 1000.0 * 25.0 + 150_000.0 * 0.5 + 20_000.0 * 6.25 + 10_000.0 * 10.0) / MILLION;
     let long = (20_001.0 * 10.0 + 1000.0 * 37.5 + 150_000.0 * 1.0 + 20_000.0 * 12.5 + 10_000.0 * 20.0) / MILLION;
@@ -76,7 +80,7 @@ fn each_response_has_the_tier_and_the_price_of_its_own_moment() {
             Transcript::new(&format!("s{number}")).prompt("go").spending(at, "claude-opus-4-6", usage).save(&world);
         let cost = world.json(&["show", &saved.id])["session"]["cost"].take();
         assert_usd(&cost["tracked_usd"], usd);
-        assert_eq!((&cost["actual_usd"], &cost["partial"]), (&json!(0.0), &json!(false)));
+        assert_eq!((&cost["actual_usd"], &cost["partial"]), (&Value::Null, &json!(false)));
         assert_eq!(world.json(&["parse", &saved.path()])[0]["session"]["cost"], cost);
     }
     assert_usd(&world.json(&["usage"])["total"]["cost"]["tracked_usd"], cases.iter().map(|case| case.2).sum());
@@ -142,7 +146,7 @@ fn an_unlisted_model_or_rate_is_unpriced_and_makes_the_total_partial() {
     let report = world.json(&["usage", "--by", "model"]);
     assert_eq!(
         report["total"]["cost"],
-        json!({ "tracked_usd": 22.0, "actual_usd": 0.0, "partial": true, "actual_partial": false })
+        json!({ "tracked_usd": 22.0, "actual_usd": null, "partial": true, "actual_partial": false })
     );
     assert_eq!(
         (&report["total"]["unpriced_tokens"], &report["unpriced_models"]),
@@ -160,13 +164,26 @@ fn actual_cost_follows_the_billing_setting_or_else_the_providers_own_figure() {
     let recorded: f64 = database.query_row("SELECT sum(data ->> 'cost') FROM message", [], |row| row.get(0)).unwrap();
     assert!(recorded > 0.0);
     assert_usd(&cost("opencode")["actual_usd"], recorded);
-    assert_usd(&cost("claude")["actual_usd"], 0.0);
+    assert_eq!((&cost("claude")["actual_usd"], &cost("claude")["actual_partial"]), (&Value::Null, &json!(false)));
+    let both = world.json(&["usage"])["total"]["cost"].take();
+    assert_usd(&both["actual_usd"], recorded);
+    assert_eq!(both["actual_partial"], true);
+    assert!(world.run(&["show", "s1"]).stdout.contains("$9.00 at list price; actual cost unknown"));
 
     world.configure("billing = { claude = 'api', opencode = 'subscription' }");
     assert_usd(&cost("opencode")["actual_usd"], 0.0);
     assert_usd(&cost("claude")["actual_usd"], 21.0);
     world.configure("billing.opencode = 'api'");
     assert_eq!((&cost("opencode")["actual_usd"], &cost("opencode")["actual_partial"]), (&Value::Null, &json!(true)));
+}
+
+#[test]
+fn cursor_is_a_subscription_unless_the_setting_says_otherwise() {
+    let world = World::new().with_fixture("cursor/transcript-only");
+    let cost = || world.json(&["usage"])["total"]["cost"].take();
+    assert_eq!((&cost()["actual_usd"], &cost()["actual_partial"]), (&json!(0.0), &json!(false)));
+    world.configure("billing.cursor = 'api'");
+    assert_eq!((&cost()["actual_usd"], &cost()["actual_partial"]), (&cost()["tracked_usd"], &cost()["partial"]));
 }
 
 #[test]
@@ -194,7 +211,7 @@ fn a_newer_table_is_asked_first_and_the_shipped_one_can_be_its_start() {
     assert_eq!(rows(&world, &["--by", "model"]), [row("claude-sonnet-4-5", 21.0), row("mystery-1", 2.0)]);
     let said = world.run(&["prices"]).stdout;
     assert!(
-        ["2027-01-02", "2026-10-26", "Copyright (c) 2025 models.dev"].iter().all(|fact| said.contains(fact)),
+        ["2027-01-02", "genai-prices", "Copyright (c) 2025 models.dev"].iter().all(|fact| said.contains(fact)),
         "{said}"
     );
 }
@@ -228,6 +245,8 @@ fn a_mistake_in_the_settings_or_the_prices_is_named_with_what_is_accepted() {
         (table(r#"{"input": -1, "output": 1}"#), "-1 is not a price"),
         (table(r#"{"input": 1, "output": 1, "cached": 1}"#), "`cache_read`"),
         (table(r#"{"input": 1, "output": 1, "tiers": [{"input": 2, "output": 2}]}"#), "`above`"),
+        (table(r#"{"input": 1, "output": 1, "tiers": [{"above": 0.5, "input": 2, "output": 2}]}"#), "whole number"),
+        (table(r#"{"input": 1, "output": 1, "earlier": [{"until": "May", "input": 2, "output": 2}]}"#), "2027-01-01"),
     ] {
         world.write("p.json", prices);
         refused(&["p.json", wanted, "the form is"]);
@@ -251,7 +270,7 @@ fn a_name_in_csv_stays_text() {
     let lines: Vec<_> = csv.lines().collect();
     assert_eq!(
         lines[1..],
-        ["\"'=cmd,x\",0,800000,0,0,0,1,reported,12,0,false,false", "shop,0,600000,0,0,0,2,reported,9,0,false,false"]
+        ["\"'=cmd,x\",0,800000,0,0,0,1,reported,12,,false,false", "shop,0,600000,0,0,0,2,reported,9,,false,false"]
     );
     assert_eq!(lines[0].split(',').count(), lines[2].split(',').count());
 }

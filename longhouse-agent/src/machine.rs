@@ -256,5 +256,6 @@ fn pricing(config: &Config, environment: &Environment, registry: &Registry) -> R
     if let Some(file) = &config.prices {
         pricing.prices = Prices::load(&file.absolute(environment.home())).map_err(|error| error.to_string())?;
     }
+    pricing.prices = pricing.prices.with_update(environment.longhouse_home().join(crate::prices::UPDATE_FILE));
     Ok(pricing)
 }

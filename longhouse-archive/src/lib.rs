@@ -49,7 +49,7 @@ use longhouse_core::Registry;
 pub use self::clock::{ClockRepair, ClockVerdict, Clocks};
 pub use self::cost::{
     Billing, Cost, Grouping, PriceFileError, PriceSource, Prices, Pricing, Quota, Spending, Trip, Tripped, Tripwires,
-    UsageReport, UsageRow,
+    Unseen, UsageReport, UsageRow,
 };
 pub use self::error::Error;
 pub use self::files::FileHit;
@@ -111,7 +111,7 @@ impl Archive {
         self.catalog.require_in_place()
     }
 
-    /// Sets what its costs are worked out with, in place of the shipped prices and subscriptions.
+    /// Sets what its costs are worked out with, in place of the shipped prices and no billing settings.
     #[must_use]
     pub fn with_pricing(self, pricing: Pricing) -> Self {
         Self { pricing, ..self }

@@ -9,8 +9,8 @@ use crate::control::{Capability, Unsupported};
 use crate::render::AnyRenderer;
 use crate::source::Joined;
 use crate::{
-    AgentSource, ArchiveSource, Bookmark, Event, Installation, Kept, KeptError, MemoryStore, NativeId, ProviderId,
-    Renderer, Response, Restorer, Run, SourceError, Summary, Transcript,
+    AgentSource, ArchiveSource, Billing, Bookmark, Event, Installation, Kept, KeptError, MemoryStore, NativeId,
+    ProviderId, Renderer, Response, Restorer, Run, SourceError, Summary, Transcript,
 };
 
 /// Everything that Longhouse knows about one coding-agent CLI.
@@ -24,6 +24,7 @@ pub struct Provider {
     agents: Option<Arc<dyn AgentSource>>,
     restorer: Option<Arc<dyn Restorer>>,
     clock_repair: bool,
+    billing: Option<Billing>,
 }
 
 impl Provider {
@@ -38,6 +39,7 @@ impl Provider {
             agents: None,
             restorer: None,
             clock_repair: false,
+            billing: None,
         }
     }
 
@@ -84,6 +86,12 @@ impl Provider {
     #[must_use]
     pub fn with_clock_repair(self) -> Self {
         Self { clock_repair: true, ..self }
+    }
+
+    /// Says how it is paid for, where there is only one way. A record that shows otherwise wins.
+    #[must_use]
+    pub fn with_billing(self, billing: Billing) -> Self {
+        Self { billing: Some(billing), ..self }
     }
 
     /// The same provider with nothing that reaches this machine's files or programs.
@@ -145,7 +153,11 @@ impl Provider {
         bookmark: &mut Bookmark,
         mut each: impl FnMut(Event) -> ControlFlow<()>,
     ) -> Vec<Response> {
-        self.renderer.decode_run(run, bookmark, &mut each)
+        let mut responses = self.renderer.decode_run(run, bookmark, &mut each);
+        for response in responses.iter_mut().filter(|response| response.billed_usd.is_none()) {
+            response.billing = response.billing.or(self.billing);
+        }
+        responses
     }
 
     /// What a session's own parts say of it, decoded afresh. It has no usage.

@@ -169,7 +169,8 @@ async function seeReports(visitor) {
   const { total } = await page.evaluate(async () => (await fetch("/api/usage")).json());
   assert(total.cost.tracked_usd > 0.01);
   await visitor.sees(`$${total.cost.tracked_usd.toFixed(2)}`, ".tracked .figure");
-  await visitor.sees("$0.00", ".actual .figure");
+  await visitor.sees("unknown", ".actual .figure");
+  await visitor.sees("No record shows how this was paid for", ".actual .hint");
   await visitor.inspect("cost");
   await page.getByRole("link", { name: "Providers" }).click();
   await visitor.sees("Not installed");

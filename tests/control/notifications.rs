@@ -105,6 +105,17 @@ fn a_tripwire_is_posted_to_the_webhook_and_kinds_can_be_left_out() {
 }
 
 #[test]
+fn spending_with_no_price_is_told_as_perhaps_over_the_limit() {
+    let world = World::new();
+    let (settings, taking) = receiver("200 OK");
+    let _watching = Watching::start(&world, &format!("tripwires.session_usd = 2\n{settings}"));
+    let usage = json!({ "input_tokens": 1_000_000, "output_tokens": 0 });
+    Transcript::new("new").prompt("Go").spending(&Timestamp::now().to_string(), "mystery-1", usage).save(&world);
+    let posted = taking.join().unwrap();
+    assert!(posted["text"].as_str().unwrap().starts_with("claude in shop may be over its limit"), "{posted}");
+}
+
+#[test]
 fn they_are_off_until_set_and_a_place_that_fails_is_reported() {
     let world = World::new();
     assert!(world.attempt(&["notify"]).stderr.contains("notifications are off"));

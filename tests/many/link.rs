@@ -36,6 +36,30 @@ fn a_running_agent_notices_connect_ships_appends_and_stops_at_disconnect() {
 }
 
 #[test]
+fn a_machines_billing_setting_holds_on_the_host_and_follows_each_change() {
+    let hub = Hub::on_sqlite();
+    let (laptop, desk) = (hub.enrolled("laptop"), hub.enrolled("desk"));
+    laptop.configure("billing.claude = 'api'");
+    for (world, id) in [(&laptop, "s1"), (&desk, "s2")] {
+        let usage = json!({ "input_tokens": 100_000, "output_tokens": 0 });
+        Transcript::new(id).prompt("go").spending("2026-03-01T12:00:00Z", "claude-opus-4-5", usage).save(world);
+        world.run(&["ship"]);
+    }
+    let actual = |id| hub.json(&["show", id])["session"]["cost"]["actual_usd"].take();
+    assert_eq!([actual("s1"), actual("s2")], [json!(0.5), json!(null)]);
+    assert_eq!(hub.json(&["usage"])["total"]["cost"]["actual_usd"], 0.5);
+
+    laptop.configure("");
+    laptop.run(&["ship"]);
+    assert_eq!(actual("s1"), json!(null));
+    let _agent = Watching::start(&laptop, "billing.claude = 'api'");
+    wait_until("the setting has arrived", || actual("s1") == 0.5);
+    laptop.configure("billing.claude = 'subscription'");
+    Transcript::new("s3").prompt("go").save(&laptop);
+    wait_until("the change has arrived", || actual("s1") == 0.0);
+}
+
+#[test]
 fn a_machine_that_only_ships_is_heard_and_one_that_has_left_takes_no_commands() {
     let (hub, laptop) = (Hub::on_sqlite(), World::new());
     answer(&connect(laptop.command(&[]), &hub.url, &hub.token("local", "machine"), &["--name", "laptop", "--control"]));

@@ -9,6 +9,15 @@ use crate::world::{World, list, project_root, text};
 
 /// Text for a person may be reworded, and ranks and list prices change.
 const FREE: [&str; 7] = ["message", "note", "reason", "score", "snippet", "tracked_usd", "actual_usd"];
+/// These say which table is shipped and what it lacks, or follow from the two costs. No archive stores them.
+const OF_PRICES: [&str; 5] = ["prices", "partial", "actual_partial", "unpriced_tokens", "unpriced_models"];
+
+/// The rows of a report, which are ranked by cost, in the order of their keys.
+fn by_key(rows: &Value) -> Value {
+    let mut rows = list(rows.clone());
+    rows.sort_by_key(|row| row["key"].to_string());
+    rows.into()
+}
 
 /// Where `now` lacks something of `then`. It may have gained fields.
 fn losses(then: &Value, now: &Value, at: &str) -> Vec<String> {
@@ -16,7 +25,8 @@ fn losses(then: &Value, now: &Value, at: &str) -> Vec<String> {
         (Value::Object(then), Value::Object(now)) => {
             let of_field = |(name, then): (&String, _)| match now.get(name) {
                 None => vec![format!("{at}.{name} is gone")],
-                Some(_) if FREE.contains(&name.as_str()) => Vec::new(),
+                Some(_) if FREE.contains(&name.as_str()) || OF_PRICES.contains(&name.as_str()) => Vec::new(),
+                Some(now) if name == "rows" => losses(&by_key(then), &by_key(now), &format!("{at}.rows")),
                 Some(now) => losses(then, now, &format!("{at}.{name}")),
             };
             then.iter().flat_map(of_field).collect()

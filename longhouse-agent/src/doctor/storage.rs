@@ -52,7 +52,11 @@ fn contents(archive: &Archive, folder: &Utf8Path) -> Result<Vec<Finding>, Error>
     let models: Vec<_> = unpriced.into_iter().flatten().collect();
     if !models.is_empty() {
         let message = format!("costs leave out tokens of {}", models.join(", "));
-        findings.push(Finding::note("prices", message, "name a table with their prices as `prices` in the settings"));
+        findings.push(Finding::note(
+            "prices",
+            message,
+            "run `longhouse prices --update`, or name a table of your own as `prices` in the settings",
+        ));
     }
     Ok(findings)
 }

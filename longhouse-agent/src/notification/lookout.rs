@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, SystemTime};
 
 use jiff::{Timestamp, ZonedDateTime};
-use longhouse_archive::{Filter, Session, Trip, Tripped};
+use longhouse_archive::{Filter, Session, Trip, Tripped, Unseen};
 use longhouse_core::SessionId;
 use longhouse_core::control::{End, JournalEntry, JournalEvent, Mode, Phase, Wait, WaitKind};
 
@@ -104,18 +104,26 @@ impl Lookout {
         let (limits, now) = (self.service.machine().config().tripwires, ZonedDateTime::now());
         let mut today = Filter::default();
         today.since = now.start_of_day().ok().map(|start| start.timestamp());
-        self.service.with_archive(move |archive| Ok(archive.tripped(&limits, &today, now.time_zone())?)).await
+        let mut trips = self
+            .service
+            .with_archive(move |archive| Ok(archive.check_tripwires(&limits, &today, now.time_zone())?))
+            .await?;
+        // A missing price is the one blind spot that the owner can mend and would not hear of otherwise.
+        trips.retain(|trip| trip.over || trip.unseen.contains(&Unseen::Unpriced));
+        Ok(trips)
     }
 
     fn trip(&self, trip: &Trip) -> Notification {
         let spent = trip.spending.cost.tracked_usd.unwrap_or_default();
-        let body = format!("${spent:.2} at list price, against a limit of ${:.2}", trip.limit_usd);
+        let unpriced = if trip.spending.cost.partial { " and more that has no price" } else { "" };
+        let body = format!("${spent:.2} at list price{unpriced}, against a limit of ${:.2}", trip.limit_usd);
+        let verdict = if trip.over { "is over its limit" } else { "may be over its limit" };
         match &trip.subject {
             Tripped::Session(session) if !session.hidden => {
-                self.about(Occasion::Tripwire, session, "is over its limit", Some(&body))
+                self.about(Occasion::Tripwire, session, verdict, Some(&body))
             }
-            Tripped::Day(day) => Notification::new(Occasion::Tripwire, format!("{day} is over its limit"), body),
-            _ => Notification::new(Occasion::Tripwire, "A session is over its limit".into(), body),
+            Tripped::Day(day) => Notification::new(Occasion::Tripwire, format!("{day} {verdict}"), body),
+            _ => Notification::new(Occasion::Tripwire, format!("A session {verdict}"), body),
         }
     }
 

@@ -1,10 +1,14 @@
 //! What was spent: tokens, and their two costs.
 
+mod listing;
+mod names;
 mod periods;
 mod price;
 mod prices;
+mod table;
 mod tally;
 mod tripwires;
+mod update;
 mod usage;
 
 use std::collections::BTreeMap;
@@ -13,10 +17,11 @@ pub use longhouse_core::Billing;
 use longhouse_core::{ProviderId, Response};
 use serde::{Deserialize, Serialize};
 
-pub use self::prices::{PriceFileError, PriceSource, Prices};
+pub use self::prices::{PriceFileError, Prices};
+pub use self::table::PriceSource;
 pub use self::tally::Spending;
 use self::tally::Tally;
-pub use self::tripwires::{Trip, Tripped, Tripwires};
+pub use self::tripwires::{Trip, Tripped, Tripwires, Unseen};
 pub use self::usage::{Grouping, Quota, UsageReport, UsageRow};
 use crate::store::{Ledger, Spend};
 
@@ -26,11 +31,11 @@ use crate::store::{Ledger, Spend};
 pub struct Cost {
     /// The tokens at list price.
     pub tracked_usd: Option<f64>,
-    /// What was billed.
+    /// What was billed. It is known only from a setting, or from evidence in the record.
     pub actual_usd: Option<f64>,
-    /// Whether `tracked_usd` leaves out tokens that have no list price.
+    /// Whether `tracked_usd` leaves out something that has no list price.
     pub partial: bool,
-    /// Whether `actual_usd` does.
+    /// Whether `actual_usd` does, or is a sum that leaves out responses whose billing is unknown.
     pub actual_partial: bool,
 }
 
@@ -40,7 +45,8 @@ pub struct Cost {
 pub struct Pricing {
     /// The list prices.
     pub prices: Prices,
-    /// A provider that is not here bills what it recorded, and else is taken for a subscription.
+    /// How each provider is paid for. A session of another machine goes by the setting there, if it has one.
+    /// Without either, the actual cost is what the record shows, or else unknown.
     pub billing: BTreeMap<ProviderId, Billing>,
 }
 
@@ -48,10 +54,11 @@ impl Pricing {
     /// The cost of responses that are not in an archive.
     pub fn cost(&self, provider: &ProviderId, responses: &[Response]) -> Cost {
         let mut ledger = Ledger::default();
-        for Response { model, at, tier, usage, billed_usd, .. } in responses {
-            let model = ledger.place_of(model.as_deref());
+        for response in responses {
+            let Response { at, tier, usage, speed, searches, billing, billed_usd, .. } = *response;
+            let model = ledger.place_of(response.model.as_deref());
             let at = at.map(crate::store::nanoseconds);
-            ledger.spends.push(Spend { model, at, tier: *tier, usage: *usage, billed_usd: *billed_usd });
+            ledger.spends.push(Spend { model, at, tier, usage, speed, searches, billing, billed_usd });
         }
         self.tally(provider, &ledger).cost()
     }
@@ -61,7 +68,7 @@ impl Pricing {
     }
 
     fn priced<'a>(&self, provider: &ProviderId, ledger: &'a Ledger) -> impl Iterator<Item = (&'a Spend, Tally)> {
-        let billing = self.billing.get(provider).copied();
+        let billing = ledger.billing.or_else(|| self.billing.get(provider).copied());
         let prices: Vec<_> = ledger.models.iter().map(|model| self.prices.of(model.as_deref()?)).collect();
         ledger.spends.iter().map(move |spend| (spend, Tally::of(spend, prices[spend.model].as_deref(), billing)))
     }

@@ -28,21 +28,31 @@ pub struct Spending {
     pub unpriced_tokens: u64,
 }
 
-/// A sum of money, and how many tokens it leaves out.
+/// A sum of money, and what it leaves out.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Amount {
     picodollars: u128,
     any_known: bool,
     unpriced_tokens: u64,
+    /// It leaves out a charge that is not for tokens, or a surcharge on them.
+    lacks_charge: bool,
 }
 
 impl Amount {
     pub(super) fn known(picodollars: u128) -> Self {
-        Self { picodollars, any_known: true, unpriced_tokens: 0 }
+        Self { picodollars, any_known: true, ..Self::default() }
     }
 
     pub(super) fn unpriced(tokens: u64) -> Self {
         Self { unpriced_tokens: tokens, ..Self::default() }
+    }
+
+    pub(super) fn incomplete(self) -> Self {
+        Self { lacks_charge: true, ..self }
+    }
+
+    fn is_partial(self) -> bool {
+        self.unpriced_tokens > 0 || self.lacks_charge
     }
 
     pub(super) fn plus(self, other: Self) -> Self {
@@ -50,11 +60,12 @@ impl Amount {
             picodollars: self.picodollars.saturating_add(other.picodollars),
             any_known: self.any_known || other.any_known,
             unpriced_tokens: self.unpriced_tokens.saturating_add(other.unpriced_tokens),
+            lacks_charge: self.lacks_charge || other.lacks_charge,
         }
     }
 
     fn usd(self) -> Option<f64> {
-        (self.any_known || self.unpriced_tokens == 0).then(|| self.picodollars as f64 / PICODOLLARS)
+        (self.any_known || !self.is_partial()).then(|| self.picodollars as f64 / PICODOLLARS)
     }
 }
 
@@ -64,18 +75,33 @@ pub(crate) struct Tally {
     usage: Usage,
     tier: Option<Tier>,
     tracked: Amount,
+    /// Of the responses whose billing is known.
     actual: Amount,
+    any_billing_unknown: bool,
 }
 
 impl Tally {
-    pub(super) fn of(spend: &Spend, price: Option<&Price>, billing: Option<Billing>) -> Self {
-        let tracked = price.map_or_else(|| Amount::unpriced(spend.usage.total()), |price| price.of(spend));
-        let actual = match (billing, spend.billed_usd) {
-            (Some(Billing::Api), _) => tracked,
-            (None, Some(usd)) => Amount::known((usd * PICODOLLARS).round() as u128),
-            (Some(Billing::Subscription), _) | (None, None) => Amount::known(0),
+    /// The owner's `setting` outranks what the record shows.
+    pub(super) fn of(spend: &Spend, price: Option<&Price>, setting: Option<Billing>) -> Self {
+        let tracked = match price {
+            Some(price) => price.of(spend),
+            None if spend.searches > 0 => Amount::unpriced(spend.usage.total()).incomplete(),
+            None => Amount::unpriced(spend.usage.total()),
         };
-        Self { responses: 1, usage: spend.usage, tier: Some(spend.tier), tracked, actual }
+        let actual = match (setting.or(spend.billing), spend.billed_usd) {
+            (Some(Billing::Subscription), _) => Some(Amount::known(0)),
+            (_, Some(usd)) if setting.is_none() => Some(Amount::known((usd * PICODOLLARS).round() as u128)),
+            (Some(Billing::Api), _) => Some(tracked),
+            _ => None,
+        };
+        Self {
+            responses: 1,
+            usage: spend.usage,
+            tier: Some(spend.tier),
+            tracked,
+            actual: actual.unwrap_or_default(),
+            any_billing_unknown: actual.is_none(),
+        }
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -83,7 +109,11 @@ impl Tally {
     }
 
     pub(super) fn is_partial(&self) -> bool {
-        self.tracked.unpriced_tokens > 0
+        self.tracked.is_partial()
+    }
+
+    pub(super) fn is_estimated(&self) -> bool {
+        self.tier == Some(Tier::Estimated)
     }
 
     /// The key by which the costliest sorts last.
@@ -102,12 +132,12 @@ impl Tally {
     }
 
     pub(super) fn spending(&self) -> Spending {
-        let Self { responses, usage, tier, tracked, actual } = *self;
+        let Self { responses, usage, tier, tracked, actual, any_billing_unknown } = *self;
         let cost = Cost {
             tracked_usd: tracked.usd(),
-            actual_usd: actual.usd(),
+            actual_usd: actual.usd().filter(|_| actual.any_known || !any_billing_unknown),
             partial: self.is_partial(),
-            actual_partial: actual.unpriced_tokens > 0,
+            actual_partial: actual.is_partial() || (any_billing_unknown && actual.any_known),
         };
         Spending { usage, usage_tier: tier, cost, responses, unpriced_tokens: tracked.unpriced_tokens }
     }
@@ -120,6 +150,7 @@ impl AddAssign for Tally {
         self.tier = self.tier.into_iter().chain(other.tier).min();
         self.tracked = self.tracked.plus(other.tracked);
         self.actual = self.actual.plus(other.actual);
+        self.any_billing_unknown |= other.any_billing_unknown;
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use camino::Utf8PathBuf;
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Deserializer, Serialize, de};
@@ -9,6 +10,7 @@ use serde::{Deserialize, Deserializer, Serialize, de};
 use super::periods::{self, Calendar};
 use super::{Spending, Tally};
 use crate::error::Result;
+use crate::import::is_about_gaps;
 use crate::store::{SessionKey, nanoseconds};
 use crate::{Archive, Filter, Session};
 
@@ -32,18 +34,43 @@ fn dollars<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<f64>, D:
     }
 }
 
-/// A limit that has been passed.
+/// A limit that has been passed, or that cannot be shown to hold.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Trip {
-    /// What passed it.
+    /// What was measured against it.
     #[serde(flatten)]
     pub subject: Tripped,
     /// The limit.
     pub limit_usd: f64,
+    /// Whether the limit has been passed. If not, it may have been, by what is `unseen`.
+    #[serde(default = "is_over_by_default")]
+    pub over: bool,
+    /// What the measure leaves out.
+    #[serde(default)]
+    pub unseen: Vec<Unseen>,
     /// What was measured.
     #[serde(flatten)]
     pub spending: Spending,
+}
+
+fn is_over_by_default() -> bool {
+    true
+}
+
+/// Spending that a tripwire cannot see.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Unseen {
+    /// Some of it has no list price.
+    Unpriced,
+    /// The provider recorded no counts, and the estimate is of the visible text alone.
+    Estimated,
+    /// Some responses of a session that was last active on the day have no time.
+    Undated,
+    /// A source cannot be read.
+    Unread,
 }
 
 /// What a [`Trip`] is about.
@@ -55,83 +82,134 @@ pub enum Tripped {
     Day(Date),
     /// A session, with its subagents. It may be [hidden](Session::hidden).
     Session(Box<Session>),
+    /// A provider's file or folder that cannot be read, and so may hold any spending.
+    Source(Utf8PathBuf),
 }
 
 impl Trip {
     /// Names the subject and the limit. It stays the same as spending grows, so a trip can be told once.
     pub fn key(&self) -> String {
+        let unsure = if self.over { "" } else { ":unseen" };
         match &self.subject {
-            Tripped::Day(day) => format!("day:{day}:{}", self.limit_usd),
-            Tripped::Session(session) => format!("session:{}:{}", session.id, self.limit_usd),
+            Tripped::Day(day) => format!("day:{day}:{}{unsure}", self.limit_usd),
+            Tripped::Session(session) => format!("session:{}:{}{unsure}", session.id, self.limit_usd),
+            Tripped::Source(path) => format!("source:{path}:{}{unsure}", self.limit_usd),
         }
     }
+
+    /// `None` if the limit holds. `unseen` is what the tally itself cannot tell.
+    fn judge(subject: Tripped, limit_usd: f64, tally: &Tally, unseen: Option<Unseen>) -> Option<Self> {
+        let spending = tally.spending();
+        let over = spending.cost.tracked_usd.is_some_and(|usd| usd > limit_usd);
+        let (unpriced, estimated) =
+            (tally.is_partial().then_some(Unseen::Unpriced), tally.is_estimated().then_some(Unseen::Estimated));
+        let unseen: Vec<_> = [unpriced, estimated, unseen].into_iter().flatten().collect();
+        (over || !unseen.is_empty()).then_some(Self { subject, limit_usd, over, unseen, spending })
+    }
+}
+
+/// What was spent in and around the times of a filter.
+#[derive(Default)]
+struct Activity {
+    days: BTreeMap<i64, Tally>,
+    /// The days within the filter's times, each with whether it may also hold responses that have no time.
+    asked_days: BTreeMap<i64, bool>,
+    sessions: Vec<SessionKey>,
 }
 
 impl Archive {
     /// The days and then the sessions that are over a limit, of those with a response that passes the filter.
     ///
-    /// Each is measured whole, even where the filter's times cut through it.
+    /// Each is measured whole, even where the filter's times cut through it. An empty list does not mean that
+    /// the limits hold: [`check_tripwires`](Self::check_tripwires) says that.
     pub fn tripped(&self, limits: &Tripwires, filter: &Filter, zone: &TimeZone) -> Result<Vec<Trip>> {
-        if *limits == Tripwires::default() {
-            return Ok(Vec::new());
-        }
-        self.catalog.snapshot(|| {
-            let (mut calendar, mut days) = (Calendar::new(zone), BTreeMap::<i64, Tally>::new());
-            let (mut active_days, mut active_sessions) = (BTreeSet::new(), Vec::new());
-            // A day is less than two days long in any zone.
-            let margin = jiff::SignedDuration::from_hours(48);
-            let mut around = filter.clone();
-            around.since = filter.since.and_then(|since| since.checked_sub(margin).ok());
-            around.until = filter.until.and_then(|until| until.checked_add(margin).ok());
-            let asked = filter.since.map_or(i64::MIN, nanoseconds)..filter.until.map_or(i64::MAX, nanoseconds);
-            self.catalog.accounts(filter, |account| {
-                let mut active = false;
-                for (spend, tally) in self.spent(account, &around) {
-                    let Some(at) = spend.at else {
-                        active = true;
-                        continue;
-                    };
-                    let day = calendar.day(at);
-                    *days.entry(day).or_default() += tally;
-                    if asked.contains(&at) {
-                        active = true;
-                        active_days.insert(day);
-                    }
-                }
-                active_sessions.extend(active.then_some(account.session));
-            })?;
+        let mut trips = self.check_tripwires(limits, filter, zone)?;
+        trips.retain(|trip| trip.over);
+        Ok(trips)
+    }
 
-            let mut trips = Vec::new();
-            for day in active_days {
-                if let Some((limit_usd, spending)) = passed(limits.day_usd, &days[&day]) {
-                    trips.push(Trip { subject: Tripped::Day(periods::date(day)), limit_usd, spending });
+    /// What is [over a limit](Self::tripped), and then what may be, since not all of its spending can be seen.
+    /// The limits hold if the list is empty.
+    pub fn check_tripwires(&self, limits: &Tripwires, filter: &Filter, zone: &TimeZone) -> Result<Vec<Trip>> {
+        let Some(any_limit) = limits.day_usd.or(limits.session_usd) else { return Ok(Vec::new()) };
+        self.catalog.snapshot(|| {
+            let (activity, mut trips) = (self.activity(filter, zone)?, Vec::new());
+            if let Some(limit) = limits.day_usd {
+                for (day, has_undated) in activity.asked_days {
+                    let (subject, tally) = (Tripped::Day(periods::date(day)), activity.days.get(&day).copied());
+                    let undated = has_undated.then_some(Unseen::Undated);
+                    trips.extend(Trip::judge(subject, limit, &tally.unwrap_or_default(), undated));
                 }
             }
-            if limits.session_usd.is_some() {
-                trips.extend(self.costly_sessions(limits.session_usd, &active_sessions)?);
+            if let Some(limit) = limits.session_usd {
+                trips.extend(self.costly_sessions(limit, &activity.sessions)?);
             }
+            for path in self.unread_sources(filter)? {
+                trips.extend(Trip::judge(Tripped::Source(path), any_limit, &Tally::default(), Some(Unseen::Unread)));
+            }
+            trips.sort_by_key(|trip| !trip.over);
             trips.truncate(filter.limit.unwrap_or(usize::MAX));
             Ok(trips)
         })
     }
 
-    fn costly_sessions(&self, limit: Option<f64>, active: &[SessionKey]) -> Result<Vec<Trip>> {
+    fn activity(&self, filter: &Filter, zone: &TimeZone) -> Result<Activity> {
+        let (mut calendar, mut activity) = (Calendar::new(zone), Activity::default());
+        // A day is less than two days long in any zone.
+        let margin = jiff::SignedDuration::from_hours(48).as_nanos() as i64;
+        let asked = filter.since.map_or(i64::MIN, nanoseconds)..filter.until.map_or(i64::MAX, nanoseconds);
+        let around = asked.start.saturating_sub(margin)..asked.end.saturating_add(margin);
+        self.catalog.accounts(filter, |account| {
+            let mut is_active = false;
+            for (spend, tally) in self.pricing.priced(&account.provider, &account.ledger) {
+                let Some(at) = spend.at.or(account.last_activity_at) else {
+                    is_active |= filter.since.is_none() && filter.until.is_none();
+                    continue;
+                };
+                if !around.contains(&at) {
+                    continue;
+                }
+                let day = calendar.day(at);
+                if spend.at.is_some() {
+                    *activity.days.entry(day).or_default() += tally;
+                }
+                if asked.contains(&at) {
+                    is_active = true;
+                    *activity.asked_days.entry(day).or_default() |= spend.at.is_none();
+                }
+            }
+            activity.sessions.extend(is_active.then_some(account.session));
+        })?;
+        Ok(activity)
+    }
+
+    fn costly_sessions(&self, limit: f64, active: &[SessionKey]) -> Result<Vec<Trip>> {
         let roots: BTreeSet<_> = active.iter().map(|session| self.catalog.root_of(*session)).collect::<Result<_>>()?;
         let mut trips = Vec::new();
         for root in roots {
             let session = self.load(root)?;
             let tally = |member| Ok(self.pricing.tally(&session.summary.provider, &self.catalog.ledger(member)?));
             let whole = self.family(root)?.into_iter().map(tally).sum::<Result<Tally>>()?;
-            if let Some((limit_usd, spending)) = passed(limit, &whole) {
-                trips.push((whole.weight(), Trip { subject: Tripped::Session(session.into()), limit_usd, spending }));
-            }
+            let trip = Trip::judge(Tripped::Session(session.into()), limit, &whole, None);
+            trips.extend(trip.map(|trip| (whole.weight(), trip)));
         }
         trips.sort_by_key(|(weight, _)| std::cmp::Reverse(*weight));
         Ok(trips.into_iter().map(|(_, trip)| trip).collect())
     }
-}
 
-fn passed(limit: Option<f64>, tally: &Tally) -> Option<(f64, Spending)> {
-    let (limit, spending) = (limit?, tally.spending());
-    (spending.cost.tracked_usd? > limit).then_some((limit, spending))
+    /// The sources of the filter's provider and machine that the last import could not read.
+    fn unread_sources(&self, filter: &Filter) -> Result<Vec<Utf8PathBuf>> {
+        let mut paths = Vec::new();
+        for scope in self.catalog.scopes()? {
+            let name = self.catalog.machine_name(&scope.machine)?;
+            let is_machine = |machine: &String| *machine == name || machine == scope.machine.as_str();
+            if filter.provider.as_ref().is_none_or(|provider| *provider == scope.provider)
+                && filter.machine.as_ref().is_none_or(is_machine)
+            {
+                let problems = self.catalog.problems(scope.key)?.into_iter();
+                paths.extend(problems.filter(|problem| !is_about_gaps(problem)).map(|problem| problem.path));
+            }
+        }
+        Ok(paths)
+    }
 }

@@ -51,7 +51,7 @@ pub struct UsageReport {
     pub total: Spending,
     /// Periods come oldest first, and anything else costliest first.
     pub rows: Vec<UsageRow>,
-    /// The models that have tokens with no list price. `None` is a response that names no model.
+    /// The models that have tokens, searches or a service tier with no list price. `None` is a response that names no model.
     pub unpriced_models: BTreeSet<Option<String>>,
     /// The tables that the prices come from.
     pub prices: Vec<PriceSource>,
@@ -147,7 +147,7 @@ impl Archive {
     }
 
     /// An account's responses within the filter's times.
-    pub(super) fn spent<'a>(&self, account: &'a Account, filter: &Filter) -> impl Iterator<Item = (&'a Spend, Tally)> {
+    fn spent<'a>(&self, account: &'a Account, filter: &Filter) -> impl Iterator<Item = (&'a Spend, Tally)> {
         let (since, until) = (filter.since.map(nanoseconds), filter.until.map(nanoseconds));
         self.pricing.priced(&account.provider, &account.ledger).filter(move |(spend, _)| match spend.at {
             Some(at) => since.is_none_or(|since| at >= since) && until.is_none_or(|until| at < until),

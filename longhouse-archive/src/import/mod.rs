@@ -74,6 +74,11 @@ pub struct Progress {
     pub total: u64,
 }
 
+/// Whether a problem is only that some records of a source, which was read whole, were not understood.
+pub(crate) fn is_about_gaps(problem: &Problem) -> bool {
+    ["shown as a gap", "shown as gaps"].iter().any(|words| problem.message.contains(words))
+}
+
 impl Archive {
     /// Imports what is new in every provider's storage.
     ///

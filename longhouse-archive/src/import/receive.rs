@@ -39,6 +39,9 @@ impl Archive {
                 let provider = self.registry.get(name).ok_or_else(|| Error::NoRenderer(name.clone()))?;
                 receiver.take(provider, &catalog.put_scope(machine, name, &projection_version(provider))?, parcel)?;
             }
+            if let Some(settings) = &shipment.billing {
+                catalog.set_billing(machine, settings)?;
+            }
             receiver.writer.finish().map(drop)
         })
     }

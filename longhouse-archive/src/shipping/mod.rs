@@ -15,7 +15,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use camino::Utf8PathBuf;
-use longhouse_core::{MachineId, NativeId, Part, ProviderId, SessionId};
+use longhouse_core::{Billing, MachineId, NativeId, Part, ProviderId, SessionId};
 use serde::{Deserialize, Serialize};
 
 use self::clearance::{Clearance, clearance};
@@ -32,11 +32,16 @@ const READERS_GRACE: Duration = Duration::from_secs(600);
 pub struct Inventory {
     sessions: BTreeMap<SessionId, Option<Revision>>,
     forgotten: BTreeSet<SessionId>,
+    /// The machine's billing settings. A receiver that keeps none does not say.
+    billing: Option<BTreeMap<ProviderId, Billing>>,
 }
 
 impl Inventory {
     /// Notes a shipment that the receiver has acknowledged.
     pub fn add(&mut self, shipment: &Shipment) {
+        if self.billing.is_some() {
+            self.billing.clone_from(&shipment.billing);
+        }
         for Parcel { manifest, complete, .. } in &shipment.parcels {
             let id = SessionId::derive(&shipment.machine, &manifest.provider, &manifest.native_id);
             self.sessions.insert(id, complete.then_some(manifest.revision));
@@ -65,6 +70,8 @@ pub struct Backlog {
     pub held_back: Vec<SessionId>,
     /// Sessions that it holds, and that were forgotten here.
     pub forgotten: Vec<SessionId>,
+    /// Whether it has other billing settings than this machine's. Any shipment carries them, even an empty one.
+    pub billing_changed: bool,
 }
 
 /// All of a session but its bytes.
@@ -130,7 +137,11 @@ impl Archive {
     /// What this archive holds of another machine.
     pub fn inventory(&self, machine: &MachineId) -> Result<Inventory> {
         self.catalog.snapshot(|| {
-            Ok(Inventory { sessions: self.catalog.shipped(machine)?, forgotten: self.forgotten(machine)? })
+            Ok(Inventory {
+                sessions: self.catalog.shipped(machine)?,
+                forgotten: self.forgotten(machine)?,
+                billing: Some(self.catalog.billing(machine)?),
+            })
         })
     }
 
@@ -141,7 +152,8 @@ impl Archive {
             let (machine, excluded) = (self.machine_id()?, ExcludedFolders::exactly(self.catalog.excluded_folders()?));
             let is_held = |id: &SessionId| theirs.sessions.contains_key(id) && !theirs.forgotten.contains(id);
             let forgotten = self.forgotten(&machine)?.into_iter().filter(is_held).collect();
-            let mut backlog = Backlog { forgotten, ..Backlog::default() };
+            let billing_changed = theirs.billing.as_ref().is_some_and(|billing| *billing != self.pricing.billing);
+            let mut backlog = Backlog { forgotten, billing_changed, ..Backlog::default() };
             for (id, revision, key) in self.catalog.shippable(&machine)? {
                 if theirs.sessions.get(&id) == Some(&Some(revision)) || theirs.forgotten.contains(&id) {
                     continue;

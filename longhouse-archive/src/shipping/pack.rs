@@ -23,7 +23,10 @@ impl Archive {
     pub fn pack(&self, machine: &MachineId, wanted: &[(SessionId, Ends)]) -> Result<Shipment> {
         self.catalog.snapshot(|| {
             let name = self.catalog.machine_name(machine)?;
-            let mut shipment = Shipment { machine: machine.clone(), name, parcels: Vec::new(), bytes: Vec::new() };
+            let is_ours = self.catalog.local_machine()?.as_ref() == Some(machine);
+            let billing = is_ours.then(|| self.pricing.billing.clone());
+            let mut shipment =
+                Shipment { machine: machine.clone(), name, billing, parcels: Vec::new(), bytes: Vec::new() };
             for (id, ends) in wanted {
                 match self.parcel(id, ends, &mut shipment.bytes) {
                     Err(Error::NotFound(_)) => {}

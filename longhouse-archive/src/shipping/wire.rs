@@ -1,8 +1,9 @@
 //! A shipment as bytes: one zstd frame, which holds a line of JSON and then the evidence that it describes.
 
+use std::collections::BTreeMap;
 use std::io::Read;
 
-use longhouse_core::{MAX_RECORD_BYTES, MachineId, SessionId};
+use longhouse_core::{Billing, MAX_RECORD_BYTES, MachineId, ProviderId, SessionId};
 use serde::{Deserialize, Serialize};
 
 use super::Manifest;
@@ -20,6 +21,8 @@ const LEVEL: i32 = 2;
 pub struct Shipment {
     pub(crate) machine: MachineId,
     pub(crate) name: String,
+    /// The machine's billing settings, if it packed this itself.
+    pub(crate) billing: Option<BTreeMap<ProviderId, Billing>>,
     pub(crate) parcels: Vec<Parcel>,
     /// The runs of all the parcels, end to end.
     #[serde(skip)]

@@ -3,19 +3,25 @@
 //! A report prices every response by its own time and size, and stepping through as many rows would
 //! take most of its time.
 
-use longhouse_core::{ProviderId, QuotaWindow, SessionId, Tier, Usage};
+use longhouse_core::{Billing, ProviderId, QuotaWindow, SessionId, Speed, Tier, Usage};
 use longhouse_store::{Error, Row};
 
 use super::listing::{PLACE, place};
-use super::responses::TIERS;
+use super::responses::{BILLINGS, SPEEDS, TIERS, code_of, value_of};
 use super::{Catalog, Read, SessionKey};
 use crate::error::Result;
 use crate::{Filter, Quota};
 
 const TIER_MASK: u64 = 0b11;
+/// In place of a tier, this says that the next number has the tier, the speed, the billing and the searches.
+const HAS_DETAILS: u64 = TIER_MASK;
 const HAS_TIME: u64 = 1 << 2;
 const HAS_BILL: u64 = 1 << 3;
 const MODEL_SHIFT: u32 = 4;
+const SPEED_SHIFT: u32 = 2;
+const BILLING_SHIFT: u32 = 4;
+const SEARCHES_SHIFT: u32 = 6;
+const CODE_MASK: u64 = 0b11;
 
 /// One response, as counted.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -26,6 +32,10 @@ pub(crate) struct Spend {
     pub(crate) at: Option<i64>,
     pub(crate) tier: Tier,
     pub(crate) usage: Usage,
+    pub(crate) speed: Speed,
+    pub(crate) searches: u32,
+    /// What the record shows of how it was paid for.
+    pub(crate) billing: Option<Billing>,
     pub(crate) billed_usd: Option<f64>,
 }
 
@@ -33,6 +43,8 @@ pub(crate) struct Spend {
 pub(crate) struct Ledger {
     pub(crate) models: Vec<Option<String>>,
     pub(crate) spends: Vec<Spend>,
+    /// For a session of another machine, the billing setting there.
+    pub(crate) billing: Option<Billing>,
 }
 
 /// A ledger, and whose it is.
@@ -42,6 +54,8 @@ pub(crate) struct Account {
     pub(crate) id: SessionId,
     pub(crate) provider: ProviderId,
     pub(crate) project: Option<String>,
+    /// Nanoseconds since 1970.
+    pub(crate) last_activity_at: Option<i64>,
     pub(crate) ledger: Ledger,
 }
 
@@ -54,14 +68,24 @@ impl Ledger {
         })
     }
 
-    /// Each spend is a head of flags, five counts, and then the time and the bill if it has them.
+    /// Each spend is a head of flags, its details if it has any, five counts, and then the time and the bill if it has them.
     fn pack(&self) -> Vec<u8> {
         let mut bytes = Vec::new();
-        for &Spend { model, at, tier, usage, billed_usd } in &self.spends {
-            let tier = TIERS.iter().position(|known| *known == tier).unwrap_or_default() as u64;
+        for &Spend { model, at, tier, usage, speed, searches, billing, billed_usd } in &self.spends {
+            let tier = code_of(&TIERS, tier);
+            let details = tier
+                | code_of(&SPEEDS, speed) << SPEED_SHIFT
+                | code_of(&BILLINGS, billing) << BILLING_SHIFT
+                | u64::from(searches) << SEARCHES_SHIFT;
             let head = (model as u64) << MODEL_SHIFT | at.map_or(0, |_| HAS_TIME) | billed_usd.map_or(0, |_| HAS_BILL);
+            if details == tier {
+                put_varint(&mut bytes, head | tier);
+            } else {
+                put_varint(&mut bytes, head | HAS_DETAILS);
+                put_varint(&mut bytes, details);
+            }
             let Usage { input, output, cache_read, cache_write_5m, cache_write_1h, .. } = usage;
-            for number in [head | tier, input, output, cache_read, cache_write_5m, cache_write_1h] {
+            for number in [input, output, cache_read, cache_write_5m, cache_write_1h] {
                 put_varint(&mut bytes, number);
             }
             bytes.extend(at.map(i64::to_le_bytes).into_iter().chain(billed_usd.map(f64::to_le_bytes)).flatten());
@@ -74,22 +98,27 @@ impl Ledger {
         spends.reserve(bytes.len() / 16);
         while !bytes.is_empty() {
             let head = varint(bytes)?;
+            let details = if head & TIER_MASK == HAS_DETAILS { varint(bytes)? } else { head & TIER_MASK };
             spends.push(Spend {
                 model: usize::try_from(head >> MODEL_SHIFT).ok().filter(|place| *place < models.len())?,
-                tier: *TIERS.get((head & TIER_MASK) as usize)?,
+                tier: *TIERS.get((details & TIER_MASK) as usize)?,
+                speed: value_of(&SPEEDS, (details >> SPEED_SHIFT) & CODE_MASK),
+                billing: value_of(&BILLINGS, (details >> BILLING_SHIFT) & CODE_MASK),
+                searches: u32::try_from(details >> SEARCHES_SHIFT).ok()?,
                 usage: Usage::new(varint(bytes)?, varint(bytes)?, varint(bytes)?)
                     .with_cache_writes(varint(bytes)?, varint(bytes)?),
                 at: if head & HAS_TIME == 0 { None } else { Some(i64::from_le_bytes(word(bytes)?)) },
                 billed_usd: if head & HAS_BILL == 0 { None } else { Some(f64::from_le_bytes(word(bytes)?)) },
             });
         }
-        Some(Self { models, spends })
+        Some(Self { models, spends, billing: None })
     }
 
-    /// From a row that starts with `models` and `spends`.
+    /// From a row that starts with `models`, `spends` and the scope's `billing`.
     fn read(row: &Row) -> Read<Self> {
         let ledger = Self::unpack(row.json(0)?, row.get(1)?);
-        ledger.ok_or_else(|| Error::Damaged("a session's usage cannot be read; a rebuild makes it again".into()))
+        let damaged = || Error::Damaged("a session's usage cannot be read; a rebuild makes it again".into());
+        Ok(Self { billing: value_of(&BILLINGS, row.get(2)?), ..ledger.ok_or_else(damaged)? })
     }
 }
 
@@ -122,17 +151,21 @@ impl Catalog {
     pub(crate) fn post_ledger(&self, session: SessionKey) -> Result<()> {
         let mut ledger = Ledger::default();
         ledger.spends = self.all(
-            "SELECT at, model, tier, input, output, cache_read, cache_write_5m, cache_write_1h, billed_usd
+            "SELECT at, model, tier, input, output, cache_read, cache_write_5m, cache_write_1h, billed_usd,
+                 speed, searches, billing
              FROM responses WHERE session = ? AND counted ORDER BY key",
             [session],
             |row| {
                 Ok(Spend {
                     at: row.get(0)?,
                     model: ledger.place_of(row.get(1)?),
-                    tier: TIERS.get(usize::from(row.get::<u8>(2)?)).copied().unwrap_or(Tier::Estimated),
+                    tier: value_of(&TIERS, row.get(2)?),
                     usage: Usage::new(row.get(3)?, row.get(4)?, row.get(5)?)
                         .with_cache_writes(row.get(6)?, row.get(7)?),
                     billed_usd: row.get(8)?,
+                    speed: value_of(&SPEEDS, row.get(9)?),
+                    searches: row.get(10)?,
+                    billing: value_of(&BILLINGS, row.get(11)?),
                 })
             },
         )?;
@@ -146,20 +179,21 @@ impl Catalog {
     }
 
     pub(crate) fn ledger(&self, session: SessionKey) -> Result<Ledger> {
-        let ledger = self.first("SELECT models, spends FROM ledgers WHERE session = ?", [session], Ledger::read)?;
-        Ok(ledger.unwrap_or_default())
+        let sql = "SELECT models, spends, sc.billing FROM ledgers JOIN sessions s ON s.id = session
+                   JOIN scopes sc ON sc.id = s.scope WHERE session = ?";
+        Ok(self.first(sql, [session], Ledger::read)?.unwrap_or_default())
     }
 
     /// Passes on the account of each session of the filter's provider, project and machine.
     pub(crate) fn accounts(&self, filter: &Filter, mut each: impl FnMut(&Account)) -> Result<()> {
         let sql = format!(
-            "SELECT models, spends, s.id, s.public_id, sc.provider, s.project
+            "SELECT models, spends, sc.billing, s.id, s.public_id, sc.provider, s.project, s.last_activity_at
              FROM ledgers CROSS JOIN sessions s ON s.id = session CROSS JOIN scopes sc ON sc.id = s.scope WHERE {PLACE}"
         );
         self.all(&sql, place(self.owner, filter), |row| {
-            let (session, project) = (row.get(2)?, row.get(5)?);
-            let (id, provider) = (SessionId::new(row.get::<String>(3)?), ProviderId::new(row.get::<String>(4)?));
-            Ledger::read(row).map(|ledger| each(&Account { session, id, provider, project, ledger }))
+            let (session, project, last_activity_at) = (row.get(3)?, row.get(6)?, row.get(7)?);
+            let (id, provider) = (SessionId::new(row.get::<String>(4)?), ProviderId::new(row.get::<String>(5)?));
+            Ledger::read(row).map(|ledger| each(&Account { session, id, provider, project, last_activity_at, ledger }))
         })
     }
 
@@ -190,7 +224,9 @@ mod tests {
             let model = ledger.place_of((step > 0).then(|| step.to_string()).as_deref());
             let usage = Usage::new(count, 1, count / 3).with_cache_writes(count / 7, 2);
             let (at, billed_usd) = ((step % 2 == 0).then_some(count as i64), (step % 4 < 2).then_some(0.25));
-            ledger.spends.push(Spend { model, at, tier: TIERS[step % 3], usage, billed_usd });
+            let (speed, billing) = (SPEEDS[step / 3 % 3], BILLINGS[step / 9 % 3]);
+            let searches = if step % 7 == 6 { count as u32 } else { 0 };
+            ledger.spends.push(Spend { model, at, tier: TIERS[step % 3], usage, speed, searches, billing, billed_usd });
         }
         let (models, bytes) = (ledger.models.clone(), ledger.pack());
         assert_eq!(Ledger::unpack(models.clone(), &bytes[..bytes.len() - 1]), None);

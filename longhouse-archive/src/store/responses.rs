@@ -2,12 +2,25 @@
 
 use std::collections::BTreeSet;
 
-use longhouse_core::{NativeId, ProviderId, Response, Tier, Usage};
+use longhouse_core::{Billing, NativeId, ProviderId, Response, Speed, Tier, Usage};
 
 use super::{Catalog, SessionKey, nanos};
 use crate::error::Result;
 
+// Each value is stored as its place in one of these lists, so a list may only grow at its end.
 pub(super) const TIERS: [Tier; 3] = [Tier::Estimated, Tier::TurnEnded, Tier::Reported];
+pub(super) const SPEEDS: [Speed; 3] = [Speed::Standard, Speed::Fast, Speed::Flex];
+pub(super) const BILLINGS: [Option<Billing>; 3] = [None, Some(Billing::Subscription), Some(Billing::Api)];
+
+/// The number under which a value of one of the lists is stored.
+pub(super) fn code_of<T: PartialEq>(list: &[T], value: T) -> u64 {
+    list.iter().position(|known| *known == value).unwrap_or_default() as u64
+}
+
+/// The value of a stored number. One that is not in the list stands for the first.
+pub(super) fn value_of<T: Copy>(list: &[T], code: u64) -> T {
+    usize::try_from(code).ok().and_then(|place| list.get(place)).copied().unwrap_or(list[0])
+}
 
 /// A response that waits to be stored.
 pub(crate) struct PendingResponse {
@@ -36,28 +49,28 @@ impl Catalog {
     }
 
     fn put_response(&self, PendingResponse { key, session, response }: PendingResponse) -> Result<()> {
-        let tier = TIERS.iter().position(|tier| *tier == response.tier).unwrap_or_default() as i64;
         let Usage { input, output, cache_read, cache_write_5m, cache_write_1h, .. } = response.usage;
         let [input, output, cache_read, cache_write_5m, cache_write_1h] =
             [input, output, cache_read, cache_write_5m, cache_write_1h]
                 .map(|count| i64::try_from(count).unwrap_or(i64::MAX));
         self.run(
-            "INSERT INTO responses VALUES (?1, ?2, false, true, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)
+            "INSERT INTO responses VALUES (?1, ?2, false, true, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14)
              ON CONFLICT (session, key) DO UPDATE SET at = ?3, model = ?4, tier = ?5, input = ?6, output = ?7, cache_read = ?8,
-                 cache_write_5m = ?9, cache_write_1h = ?10, billed_usd = ?11
+                 cache_write_5m = ?9, cache_write_1h = ?10, billed_usd = ?11, speed = ?12, searches = ?13, billing = ?14
              WHERE (?5, ?7) >= (responses.tier, responses.output)",
             (
                 session,
                 key,
                 nanos(response.at),
                 &response.model,
-                tier,
+                code_of(&TIERS, response.tier),
                 input,
                 output,
                 cache_read,
                 cache_write_5m,
                 cache_write_1h,
-                response.billed_usd
+                response.billed_usd,
+ code_of(&SPEEDS, response.speed), response.searches, code_of(&BILLINGS, response.billing),
             ),
         )?;
         if self.any("SELECT 1 FROM responses WHERE key = ? AND session <> ?", (key, session))? {

@@ -1,8 +1,11 @@
 //! Each provider on each machine.
 
-use longhouse_core::{MachineId, ProviderId};
+use std::collections::BTreeMap;
+
+use longhouse_core::{Billing, MachineId, ProviderId};
 use longhouse_store::Row;
 
+use super::responses::{BILLINGS, code_of, value_of};
 use super::{Catalog, Read, ScopeKey};
 use crate::error::Result;
 
@@ -50,6 +53,24 @@ impl Catalog {
             (self.owner, machine.as_str(), provider.as_str(), projection),
         )?;
         Ok(self.scope(machine, provider)?.expect("the scope was just made"))
+    }
+
+    /// The billing settings that another machine last shipped, for the providers that it has sessions of.
+    pub(crate) fn billing(&self, machine: &MachineId) -> Result<BTreeMap<ProviderId, Billing>> {
+        let sql = "SELECT provider, billing FROM scopes WHERE owner = ? AND machine = ?";
+        let scopes: Vec<_> = self.all(sql, (self.owner, machine.as_str()), |row| {
+            let provider = ProviderId::new(row.get::<String>(0)?);
+            Ok(value_of(&BILLINGS, row.get(1)?).map(|billing| (provider, billing)))
+        })?;
+        Ok(scopes.into_iter().flatten().collect())
+    }
+
+    pub(crate) fn set_billing(&self, machine: &MachineId, settings: &BTreeMap<ProviderId, Billing>) -> Result<()> {
+        for scope in self.scopes()?.into_iter().filter(|scope| scope.machine == *machine) {
+            let billing = code_of(&BILLINGS, settings.get(&scope.provider).copied());
+            self.run("UPDATE scopes SET billing = ?1 WHERE id = ?2 AND billing <> ?1", (billing, scope.key))?;
+        }
+        Ok(())
     }
 
     pub(crate) fn set_projection(&self, scope: ScopeKey, projection: &str) -> Result<()> {

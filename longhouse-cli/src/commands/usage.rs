@@ -2,6 +2,7 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use longhouse_archive::{Grouping, Quota, Spending, UsageReport, UsageRow};
 use longhouse_core::{Tier, Usage};
+use unicode_width::UnicodeWidthStr;
 
 use crate::context::Context;
 use crate::failure::{Failure, Outcome};
@@ -119,23 +120,38 @@ fn bar(share: f64) -> String {
 }
 
 fn notes(report: &UsageReport) -> String {
-    let dates: Vec<_> = report.prices.iter().map(|table| table.as_of.to_string()).collect();
-    let mut notes = vec![
-        format!("Tracked is list price as of {}.", dates.join(", or else ")),
-        "Actual is the provider's own figure, or else 0, as on a subscription; `billing.PROVIDER` sets it.".into(),
-    ];
-    if report.total.cost.partial {
-        let models = report.unpriced_models.iter().map(|model| fit(model.as_deref().unwrap_or(UNKNOWN), 60));
-        notes.push(format!(
-            "The total is partial: {} tokens are unpriced, of {}.",
-            units::count(report.total.unpriced_tokens),
-            models.collect::<Vec<_>>().join(", ")
-        ));
+    let (cost, newest) = (&report.total.cost, report.prices.iter().map(|table| table.as_of).max());
+    let mut notes: Vec<_> = newest.map(|day| format!("Tracked is list price as of {day}.")).into_iter().collect();
+    if cost.partial {
+        let models = report.unpriced_models.iter().map(|model| fit(model.as_deref().unwrap_or(UNKNOWN), 50));
+        let left_out = match report.total.unpriced_tokens {
+            0 => "searches or a surcharge are".into(),
+            tokens => format!("{} tokens are", units::count(tokens)),
+        };
+        let models = models.collect::<Vec<_>>().join(", ");
+        notes.push(format!("The total is partial: {left_out} unpriced, of {models}."));
+        notes.push("`longhouse prices --update` loads newer prices.".into());
+    }
+    if cost.actual_usd.is_none() || cost.actual_partial {
+        notes.push("Actual cost is unknown where no record shows how you pay; set `billing.PROVIDER`.".into());
     }
     if report.total.usage_tier.is_some_and(|tier| tier != Tier::Reported) {
         notes.push(format!("Some counts are not the model's own{}.", cost::tier_note(report.total.usage_tier)));
     }
-    notes.iter().fold("\n".into(), |text, note| text + &paint(style::FAINT, note) + "\n")
+    let lines = notes.iter().flat_map(|note| wrapped(note, output::width()));
+    lines.fold("\n".into(), |text, line| text + &paint(style::FAINT, line) + "\n")
+}
+
+/// Breaks between words only.
+fn wrapped(text: &str, width: usize) -> Vec<String> {
+    let mut lines: Vec<String> = Vec::new();
+    for word in text.split(' ') {
+        match lines.last_mut().filter(|line| line.width() + 1 + word.width() <= width) {
+            Some(line) => line.extend([" ", word]),
+            None => lines.push(word.into()),
+        }
+    }
+    lines
 }
 
 fn quota(readings: &[Quota]) -> String {

@@ -13,6 +13,20 @@ pub(crate) fn actual(cost: &Cost) -> String {
     marked(cost.actual_usd, cost.actual_partial)
 }
 
+/// Both costs, as a phrase.
+pub(crate) fn in_words(cost: &Cost) -> String {
+    let floor = |usd: f64, partial: bool| format!("{}{}", if partial { "at least " } else { "" }, dollars(usd));
+    let tracked = match cost.tracked_usd {
+        Some(usd) => format!("{} at list price", floor(usd, cost.partial)),
+        None => "no list price".into(),
+    };
+    match cost.actual_usd {
+        Some(usd) if usd > 0.0 => format!("{tracked}; {} billed", floor(usd, cost.actual_partial)),
+        Some(_) if !cost.actual_partial => format!("{tracked}; nothing billed"),
+        _ => format!("{tracked}; actual cost unknown"),
+    }
+}
+
 /// A partial sum is a floor, and ends in `+`.
 fn marked(usd: Option<f64>, partial: bool) -> String {
     match (usd, partial) {

@@ -70,7 +70,7 @@ pub(crate) fn heading(summary: &Summary, cost: &Cost, session: Option<&Session>)
         ("started", summary.started_at.map(time)),
         ("last_activity", Some(summary.last_activity_at.map_or("unknown".into(), time))),
         ("tokens", summary.usage.map(|_| tokens(summary) + cost::tier_note(summary.usage_tier))),
-        ("cost", summary.usage.map(|_| format!("{} tracked, {} actual", cost::tracked(cost), cost::actual(cost)))),
+        ("cost", summary.usage.map(|_| cost::in_words(cost))),
         ("source", gone.map(|_| "gone from the provider, and kept here".into())),
     ];
     let width = super::width();

@@ -21,7 +21,7 @@ pub(super) fn routes() -> Vec<Route> {
         Route::get("/api/recall", Access::READERS, recall).about("Find passages that answer a question", "Passages"),
         Route::get("/api/files", Access::READERS, files).about("Find who changed or read a file", "[FileHit]"),
         Route::get("/api/usage", Access::READERS, usage).about("Tokens, and tracked and actual cost", "UsageReport"),
-        Route::get("/api/tripwires", Access::READERS, tripwires).about("What is over a spending limit", "[Trip]"),
+        Route::get("/api/tripwires", Access::READERS, tripwires).about("What is or may be over a limit", "[Trip]"),
         Route::get("/api/prices", Access::READERS, prices).about("Where the prices come from", "[PriceSource]"),
     ]
 }
@@ -157,7 +157,7 @@ fn tripwires(call: &Call, period: Period) -> Result {
     if filter.since.is_none() && filter.until.is_none() {
         filter.since = Some(now.start_of_day().map_err(ApiError::failed)?.timestamp());
     }
-    call.archive(|archive| json(&archive.tripped(&machine.config().tripwires, &filter, now.time_zone())?))
+    call.archive(|archive| json(&archive.check_tripwires(&machine.config().tripwires, &filter, now.time_zone())?))
 }
 
 fn prices(call: &Call, _: Nothing) -> Result {

@@ -83,16 +83,26 @@ function calendar(report, since, today) {
  * @param {string[]} dates
  */
 function costCard(cost, report, dates) {
-  const meaning =
-    cost === "tracked" ? "What the tokens cost at list price" : "What was billed; nothing on a subscription";
+  const [dollars, isPartial] = costOf(report.total, cost);
   return el(
     "section",
     `card padded ${cost}`,
     el("h2", "legend", label(cost)),
-    el("p", "figure", money(...costOf(report.total, cost))),
-    el("p", "hint", meaning),
-    plot(cost, report.rows, dates),
+    el("p", "figure", money(dollars, isPartial)),
+    el("p", "hint", cost === "tracked" ? "What the tokens cost at list price" : actualMeaning(dollars, isPartial)),
+    dollars !== null && plot(cost, report.rows, dates),
   );
+}
+
+/**
+ * @param {number | null} dollars
+ * @param {boolean} [isPartial]
+ */
+function actualMeaning(dollars, isPartial) {
+  if (dollars !== null && !isPartial) return "What was billed; nothing on a subscription";
+  if (dollars === null && isPartial) return "What was billed goes by a list price that is missing";
+  const lead = dollars === null ? "No record shows how this was paid for" : "What is known to have been billed";
+  return `${lead}. Set billing.PROVIDER to “subscription” or “api” on each machine.`;
 }
 
 /** @param {Quota} quota */

@@ -12,10 +12,10 @@ const TELLING_INPUTS = ["command", "cmd", "pattern", "query", "url", "file_?path
 
 /**
  * @param {number | null} dollars Unknown is not zero.
- * @param {boolean} [isPartial] Whether unpriced tokens are left out.
+ * @param {boolean} [isPartial] Whether something is left out. With no sum, that is all of it, for want of a price.
  */
 export function money(dollars, isPartial = false) {
-  if (dollars === null) return "unpriced";
+  if (dollars === null) return isPartial ? "unpriced" : "unknown";
   return (dollars > 0 && dollars < 0.005 ? "<$0.01" : DOLLARS.format(dollars)) + (isPartial ? "+" : "");
 }
 

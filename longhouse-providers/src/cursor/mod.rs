@@ -31,7 +31,7 @@ mod turns;
 
 use jiff::Timestamp;
 use longhouse_core::{
-    Environment, Event, Evidence, KeptError, Output, Provider, ProviderId, Record, Renderer, Unreadable,
+    Billing, Environment, Event, Evidence, KeptError, Output, Provider, ProviderId, Record, Renderer, Unreadable,
 };
 use serde::{Deserialize, Serialize};
 
@@ -43,7 +43,8 @@ use layout::Kind;
 /// The Cursor provider. It looks in `~/.cursor`, `~/.config/cursor`, and wherever `CURSOR_CONFIG_DIR`,
 /// `CURSOR_DATA_DIR` and `XDG_CONFIG_HOME` point.
 pub fn provider(environment: &Environment) -> Provider {
-    let provider = Provider::new(ProviderId::new("cursor"), Cursor).with_clock_repair();
+    let provider =
+        Provider::new(ProviderId::new("cursor"), Cursor).with_clock_repair().with_billing(Billing::Subscription);
     #[cfg(feature = "agents")]
     let provider = provider.with_agents(agents::Modes);
     provider

@@ -1,5 +1,6 @@
 //! Rounds of shipping and then reporting, for as long as a connection lasts.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError};
@@ -9,6 +10,7 @@ use std::time::{Duration, Instant};
 use longhouse_agent::Machine;
 use longhouse_agent::watch::WatchHandle;
 use longhouse_archive::Archive;
+use longhouse_core::{Billing, ProviderId};
 
 use super::backoff::Backoff;
 use super::bell::Bell;
@@ -29,6 +31,7 @@ const STOCKTAKING: Duration = Duration::from_secs(3600);
 pub(super) struct Courier {
     shipper: Shipper,
     archive: Archive,
+    billing: BTreeMap<ProviderId, Billing>,
     reporter: Reporter,
     began: Instant,
 }
@@ -50,6 +53,8 @@ impl Courier {
                 break Ok(());
             }
             let kept = courier.take().filter(|courier| !rounds.is_doubted && courier.began.elapsed() < STOCKTAKING);
+            // The archive was opened with the settings of its time, and the host is to hear of new ones.
+            let kept = kept.filter(|courier| courier.billing == super::latest(machine).config().billing);
             let round = kept.map_or_else(|| Self::new(machine, connection), Ok);
             match round.and_then(|mut courier| Ok((courier.round(watcher)?, courier))) {
                 Ok((rest, kept)) => {
@@ -78,6 +83,7 @@ impl Courier {
         Ok(Self {
             shipper,
             archive: machine.archive()?,
+            billing: machine.config().billing.clone(),
             reporter: Reporter::new(machine, connection)?,
             began: Instant::now(),
         })

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use longhouse_archive::shipping::{Ends, Inventory};
+use longhouse_archive::shipping::{Backlog, Ends, Inventory};
 use longhouse_archive::{Archive, Error};
 use longhouse_core::SessionId;
 use serde::Serialize;
@@ -61,22 +61,27 @@ impl Shipper {
         self.account
     }
 
-    /// Passes on what was forgotten, and returns the sessions that are due.
-    pub(super) fn forget(&mut self, archive: &Archive) -> Result<Vec<SessionId>, LinkError> {
+    /// Passes on what was forgotten, and returns what else is due.
+    pub(super) fn forget(&mut self, archive: &Archive) -> Result<Backlog, LinkError> {
         let backlog = archive.backlog(&self.theirs)?;
         if !backlog.forgotten.is_empty() {
             self.line.tell(protocol::FORGET, &Sessions { sessions: backlog.forgotten.clone() })?;
             self.theirs.forget(&backlog.forgotten);
             self.account.forgotten += backlog.forgotten.len();
         }
-        self.account.held_back = backlog.held_back;
-        Ok(backlog.changed)
+        self.account.held_back.clone_from(&backlog.held_back);
+        Ok(backlog)
     }
 
     /// Sends at most one shipment, and returns how many sessions are still due.
     pub(super) fn step(&mut self, archive: &Archive) -> Result<usize, LinkError> {
-        let mut due = self.forget(archive)?;
+        let Backlog { changed: mut due, billing_changed, .. } = self.forget(archive)?;
         due.retain(|id| !self.account.refused.contains_key(id));
+        if due.is_empty() && billing_changed {
+            let settings_alone = archive.pack(&archive.machine_id()?, &[])?;
+            self.line.haul(protocol::SHIPMENTS, settings_alone.encode())?;
+            self.theirs.add(&settings_alone);
+        }
         let batch = &due[..due.len().min(if self.suspects > 0 { 1 } else { SESSIONS_AT_ONCE })];
         self.suspects = self.suspects.saturating_sub(1);
         let settled = match (self.send(archive, batch), batch) {
