@@ -1,11 +1,8 @@
 //! A tool's JSON arguments, as a person would read them.
 
-use std::fmt;
-
-use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
-use serde_json::value::RawValue;
 
+use super::readable::Fields;
 use super::wire::Str;
 
 /// The fields of a JSON object, in their order.
@@ -16,12 +13,6 @@ impl<'a> Arguments<'a> {
     /// Anything but an object is one nameless argument.
     pub(crate) fn parse(json: &'a str) -> Self {
         serde_json::from_str(json).unwrap_or_else(|_| Self(vec![(Str::default(), unquoted(json))]))
-    }
-
-    /// For a log that encodes each value as JSON once more.
-    pub(crate) fn unquoted_again(mut self) -> Self {
-        self.0.iter_mut().for_each(|(_, value)| *value = Str(String::from(unquoted(value)).into()));
-        self
     }
 
     /// An argument's text: a string without its quotes, and any other value as JSON.
@@ -46,25 +37,8 @@ fn unquoted(json: &str) -> Str<'_> {
 
 impl<'de: 'a, 'a> Deserialize<'de> for Arguments<'a> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(Fields)
-    }
-}
-
-struct Fields;
-
-impl<'de> Visitor<'de> for Fields {
-    type Value = Arguments<'de>;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("an object")
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
-        let mut fields = Vec::new();
-        while let Some((name, value)) = map.next_entry::<Str, &RawValue>()? {
-            fields.push((name, unquoted(value.get())));
-        }
-        Ok(Arguments(fields))
+        let Fields(fields) = Fields::deserialize(deserializer)?;
+        Ok(Self(fields.into_iter().map(|(name, value)| (name, unquoted(value.get()))).collect()))
     }
 }
 
