@@ -62,7 +62,11 @@ function row(session, status, { latest, namesMachine }) {
       session.hidden && fact("hide", "Hidden"),
       !isActive && reach,
     ),
-    el("span", { class: "row-cost", title: "Tracked cost, at list price" }, session.usage ? money(tracked_usd, partial) : ""),
+    el(
+      "span",
+      { class: "row-cost", title: "Tracked cost, at list price" },
+      tracked_usd === null && !partial ? "" : money(tracked_usd, partial),
+    ),
   );
   return el("div", {}, link);
 }
