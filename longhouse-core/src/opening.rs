@@ -92,6 +92,7 @@ impl Opening {
         match (without_heading_mark(rest), wrapped) {
             ("", Some(inner)) => self.offer(Strength::Filler, inner),
             ("", None) => self.offer(Strength::Filler, prompt),
+            (words, _) if is_bare_command(words) => self.note_command(words),
             (words, _) if is_filler(words) => self.offer(Strength::Filler, words),
             (words, _) => self.offer(Strength::Task, words),
         }
@@ -144,6 +145,11 @@ fn without_heading_mark(text: &str) -> &str {
     text.trim_start_matches('#').strip_prefix(' ').unwrap_or(text)
 }
 
+/// A command that its CLI did not recognise is sent as a prompt. A path such as `/etc/hosts` is no command.
+fn is_bare_command(text: &str) -> bool {
+    text.strip_prefix('/').is_some_and(|name| name.chars().all(|c| c.is_alphanumeric() || matches!(c, ':' | '-' | '_')))
+}
+
 fn is_filler(text: &str) -> bool {
     let mut words = text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
     words.all(|word| {
@@ -191,6 +197,7 @@ mod tests {
     #[test]
     fn a_bare_command_is_never_the_title() {
         assert_eq!(title(&[(Command, "/clear"), (Command, "/exit")]), None);
+        assert_eq!(title(&[(Prompt, " /team:review"), (Reply, "Fine.")]).unwrap(), "/team:review: Fine.");
         let review = [(Command, "/review"), (ToolCall, "diff"), (Reply, "## The latch\nIt sticks."), (Prompt, "yes")];
         assert_eq!(title(&review).unwrap(), "/review: The latch It sticks.");
     }
