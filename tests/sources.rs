@@ -219,3 +219,27 @@ proptest! {
         prop_assert_eq!(&pieces.json(&["verify"])["bytes"], &whole.json(&["verify"])["bytes"]);
     }
 }
+
+#[test]
+fn a_response_that_a_parent_relays_counts_for_it_only_until_the_subagents_file_comes() {
+    let world = World::new();
+    let child = Transcript::new("child").on("2026-03-02").prompt("count").reply("nine");
+    let mut relayed: serde_json::Value = serde_json::from_str(&child.lines[1]).unwrap();
+    relayed["message"]["usage"]["output_tokens"] = 1.into();
+    let mut parent = Transcript::new("parent").prompt("delegate");
+    let progress =
+        serde_json::json!({"type": "progress", "uuid": "p", "data": {"agentId": "child", "message": relayed}});
+    parent.lines.push(format!("{progress}\n"));
+    parent.save(&world);
+    let sessions = || {
+        let about = |session: &serde_json::Value| {
+            format!("{} {} {}", text(&session["native_id"]), session["relation"], session["usage"]["output"])
+        };
+        let mut sessions: Vec<_> = list(world.json(&["sessions", "--all"])).iter().map(about).collect();
+        sessions.sort();
+        sessions
+    };
+    assert_eq!(sessions(), ["parent null 1"]);
+    child.save_under("parent", &world);
+    assert_eq!(sessions(), ["parent null null", "parent/agent-child \"subagent\" 5"]);
+}

@@ -54,7 +54,9 @@ impl Catalog {
             [input, output, cache_read, cache_write_5m, cache_write_1h]
                 .map(|count| i64::try_from(count).unwrap_or(i64::MAX));
         self.run(
-            "INSERT INTO responses VALUES (?1, ?2, false, true, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14)
+            "INSERT INTO responses (session, key, shared, counted, at, model, tier, input, output, cache_read,
+                 cache_write_5m, cache_write_1h, billed_usd, speed, searches, billing)
+             VALUES (?1, ?2, false, true, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14)
              ON CONFLICT (session, key) DO UPDATE SET at = ?3, model = ?4, tier = ?5, input = ?6, output = ?7, cache_read = ?8,
                  cache_write_5m = ?9, cache_write_1h = ?10, billed_usd = ?11, speed = ?12, searches = ?13, billing = ?14
              WHERE (?5, ?7) >= (responses.tier, responses.output)",
@@ -73,6 +75,9 @@ impl Catalog {
  code_of(&SPEEDS, response.speed), response.searches, code_of(&BILLINGS, response.billing),
             ),
         )?;
+        if response.relayed {
+            self.run("UPDATE responses SET relayed = true WHERE session = ? AND key = ?", (session, key))?;
+        }
         if self.any("SELECT 1 FROM responses WHERE key = ? AND session <> ?", (key, session))? {
             self.run("UPDATE responses SET shared = true WHERE key = ?", [key])?;
         }
@@ -80,11 +85,12 @@ impl Catalog {
     }
 
     /// Counts each response that `session` shares for the first opened of its holders, and returns those holders.
+    /// One that only relays it comes last.
     pub(crate) fn apportion(&self, session: SessionKey) -> Result<BTreeSet<SessionKey>> {
         self.all(
             "UPDATE responses SET counted = (session = (
                  SELECT s.id FROM responses holder JOIN sessions s ON s.id = holder.session
-                 WHERE holder.key = responses.key ORDER BY s.opened_at NULLS FIRST,
+                 WHERE holder.key = responses.key ORDER BY holder.relayed, s.opened_at NULLS FIRST,
                      s.last_activity_at NULLS FIRST, s.native_id, s.public_id LIMIT 1))
              WHERE key IN (SELECT key FROM responses WHERE session = ? AND shared)
              RETURNING session",
@@ -98,7 +104,7 @@ impl Catalog {
         self.first(
             "SELECT maker.native_id FROM responses mine JOIN responses made USING (key)
              JOIN sessions maker ON maker.id = made.session JOIN sessions copier ON copier.id = mine.session
-             WHERE mine.session = ? AND mine.shared AND NOT mine.counted AND made.counted
+             WHERE mine.session = ? AND mine.shared AND NOT mine.counted AND made.counted AND NOT mine.relayed
                AND maker.native_id <> copier.native_id
              ORDER BY mine.at DESC NULLS LAST, maker.opened_at DESC NULLS LAST LIMIT 1",
             [session],

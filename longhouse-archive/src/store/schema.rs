@@ -4,8 +4,11 @@ use super::Catalog;
 use crate::error::{Error, Result};
 
 pub(super) const NAME: &str = "archive";
-pub(super) const MIGRATIONS: &[&str] =
-    &[include_str!("migrations/001-archive.sql"), include_str!("migrations/002-billing.sql")];
+pub(super) const MIGRATIONS: &[&str] = &[
+    include_str!("migrations/001-archive.sql"),
+    include_str!("migrations/002-billing.sql"),
+    include_str!("migrations/003-relayed.sql"),
+];
 
 /// Every table but `blobs`, whose rows may go elsewhere.
 pub(super) const TABLES: &[&str] = &[
