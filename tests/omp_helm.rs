@@ -99,3 +99,9 @@ fn a_launch_has_its_own_mcp_server_and_a_skill_token_stays_text() {
         rig.world.model().requests().pop().unwrap().body.to_string().contains("mcp__ours_search_sessions").then_some(())
     });
 }
+
+#[test]
+#[ignore = "needs omp"]
+fn a_turn_is_completed_failed_or_interrupted() {
+    crate::claude_helm::turns::each_turn_has_its_outcome(&Omp, 400, longhouse_core::control::FailureCause::BadRequest);
+}

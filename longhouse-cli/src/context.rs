@@ -58,7 +58,7 @@ impl Context {
     pub(crate) fn of(environment: Environment, globals: &Globals) -> Result<Self, ConfigError> {
         let registry = longhouse_providers::registry(&environment);
         let machine = Machine::new(environment, registry)?;
-        let program = std::env::current_exe().ok().and_then(|path| path.try_into().ok());
+        let program = longhouse_control::own_program().ok();
         let machine = machine.with_drivers(longhouse_providers::DRIVERS).with_build(build()).with_engine(program);
         let requirements = longhouse_qualify::requirements(machine.registry());
         let machine = machine.with_requirements(requirements);
@@ -103,7 +103,8 @@ impl Context {
         let mut archive = self.open()?;
         match self.catch_up_meanwhile(&mut archive, meanwhile) {
             Ok(report) if report.busy => {
-                output::note("another import is running; answering from what it has committed")
+                let why = archive.stopped_writer().unwrap_or_else(|| "another import is running".into());
+                output::note(&format!("{why}; answering from what it has committed"))
             }
             Ok(_) => {}
             Err(error @ Error::Unwritable(_)) => {

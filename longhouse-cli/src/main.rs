@@ -22,5 +22,5 @@ fn main() -> ExitCode {
     if let Some(code) = longhouse_control::run_helper(longhouse_providers::DRIVERS) {
         return code;
     }
-    Cli::parse().run().map_or_else(failure::Failure::report, |()| ExitCode::SUCCESS)
+    Cli::try_parse().unwrap_or_else(|error| failure::exit_with_usage(&error)).run()
 }

@@ -101,6 +101,12 @@ impl Claim {
         Ok(())
     }
 
+    /// Writes a receipt again, after the state folder was deleted or replaced.
+    pub(crate) fn reinstate(&self, delivery: Delivery) -> Result<()> {
+        store::make_folder(&self.folder)?;
+        store::write_json(&self.path, &Written { command: self.command.clone(), delivery }, Durability::Cached)
+    }
+
     /// Frees the request id, because nothing reached the provider.
     pub(crate) fn release(&self) -> Result<()> {
         if unwritten().remove(&self.path).is_some() && !self.path.exists() {

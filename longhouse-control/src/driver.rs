@@ -9,7 +9,7 @@ use longhouse_core::control::{Action, Capability, ControlSurface, Mode, Phase, R
 use longhouse_core::{Environment, NativeId, ProviderId};
 
 use crate::console::Console;
-use crate::{Error, ProcessIdentity, Result, Run};
+use crate::{Error, KeptOption, ProcessIdentity, Result, Run};
 
 /// The drivers that a program works with. Its supervisors need the same ones.
 pub type Drivers = &'static [&'static dyn Driver];
@@ -40,6 +40,17 @@ pub trait Driver: Capability {
     /// The oldest version of the CLI that it launches.
     fn oldest_version(&self) -> Option<[u32; 3]> {
         None
+    }
+
+    /// The options of its CLI that a session keeps for its later runs.
+    fn kept_options(&self) -> &'static [KeptOption] {
+        &[]
+    }
+
+    /// The variables that choose its CLI's profile, which a session keeps too. One whose name ends in
+    /// `_DIR` or `_HOME` is taken for a folder. None may hold a secret.
+    fn profile_variables(&self) -> &'static [&'static str] {
+        &[]
     }
 
     /// Starts the provider's processes through `run`, inside the supervisor.

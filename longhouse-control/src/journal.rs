@@ -1,7 +1,7 @@
 //! Writing a session's journal, and offering it to an archive.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader, ErrorKind, Read, Write};
+use std::io::{BufRead, BufReader, ErrorKind, Read, Seek, Write};
 use std::os::unix::fs::FileExt;
 
 use camino::{Utf8Path, Utf8PathBuf};
@@ -32,6 +32,24 @@ impl Journal {
             return Err(Error::Failed(format!("an entry of {} bytes is too long for the journal", line.len())));
         }
         self.write_line(&line).map_err(Error::of("the journal cannot be written"))
+    }
+
+    /// Puts all that this journal holds back in its place, if its file was deleted or replaced.
+    pub(crate) fn reinstate(&mut self, store: &Store, session: &Binding) -> Result<()> {
+        let path = path(store, session);
+        if store::is_at(&self.0, &path) {
+            return Ok(());
+        }
+        store::make_folder(&store.journals(&session.provider))?;
+        let draft = path.with_extension("tmp");
+        let copy = || {
+            let mut held = &self.0;
+            held.rewind()?;
+            std::io::copy(&mut held, &mut store::private().write(true).truncate(true).open(&draft)?)?;
+            std::fs::rename(&draft, &path)
+        };
+        copy().map_err(Error::of(&path))?;
+        Self::open(store, session).map(|reopened| *self = reopened)
     }
 
     /// A crash or a full disk may have left the last line open, and it must not swallow this one.

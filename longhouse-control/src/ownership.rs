@@ -5,7 +5,9 @@ use std::time::Duration;
 
 use camino::Utf8PathBuf;
 use jiff::Timestamp;
-use longhouse_core::control::{Binding, End, JournalEntry, JournalEvent, LastTurn, Ledger, Mode, Refusal};
+use longhouse_core::control::{
+    Binding, End, FailureCause, JournalEntry, JournalEvent, LastTurn, Ledger, Mode, Phase, Refusal,
+};
 use longhouse_core::{RunId, SessionId};
 use serde::{Deserialize, Serialize};
 use tokio::time::{Instant, sleep};
@@ -13,7 +15,7 @@ use tokio::time::{Instant, sleep};
 use crate::journal::{self, Journal};
 use crate::process::liveness_of;
 use crate::store::{self, Durability, Store};
-use crate::{Error, Liveness, ProcessIdentity, Result};
+use crate::{Error, KeptSettings, Liveness, ProcessIdentity, Result};
 
 pub(crate) const LOCK: &str = "owner.lock";
 pub(crate) const RECORD: &str = "session.json";
@@ -21,8 +23,7 @@ pub(crate) const RECORD: &str = "session.json";
 /// An owner writes the end just before it lets go of the lock.
 const HANDOVER: Duration = Duration::from_secs(2);
 
-/// What it takes to continue a session. Arguments are left out, so that no resume inherits a
-/// permission mode that a person granted once.
+/// What it takes to continue a session.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Contract {
@@ -34,6 +35,9 @@ pub struct Contract {
     pub executable: Option<Utf8PathBuf>,
     /// Where the provider keeps the conversation, once it has written any.
     pub native_state: Option<Utf8PathBuf>,
+    /// What its next run starts with.
+    #[serde(default)]
+    pub kept: KeptSettings,
 }
 
 /// The latest run of a session.
@@ -50,6 +54,9 @@ pub(crate) struct Record {
     /// It may be of an earlier run.
     #[serde(default)]
     pub(crate) last_turn: Option<LastTurn>,
+    /// A turn has begun, and its end is not yet known.
+    #[serde(default)]
+    pub(crate) in_turn: bool,
 }
 
 impl Record {
@@ -66,14 +73,38 @@ impl Record {
         ledger
     }
 
+    /// The latest turn that is over, given how the run has ended, if it has.
+    pub(crate) fn last_turn_by(&self, end: Option<&End>) -> Option<LastTurn> {
+        end.and_then(|end| self.turn_cut_short(end)).or_else(|| self.last_turn.clone())
+    }
+
+    /// The turn that `end` cut short, if one was running.
+    fn turn_cut_short(&self, end: &End) -> Option<LastTurn> {
+        match end {
+            _ if !self.in_turn => None,
+            End::Moved { .. } => None,
+            End::Terminated | End::Exited { code: 0 } => Some(LastTurn::interrupted()),
+            _ => Some(LastTurn::failed(FailureCause::ProcessEnded, "the run ended in the middle of the turn")),
+        }
+    }
+
+    /// Names the supervisor or monitor of an open run, if it is stopped.
+    pub(crate) fn stopped_owner(&self) -> Option<String> {
+        let role = if self.mode == Mode::Console { "its turn's monitor" } else { "its supervisor" };
+        self.supervisor.stopped_note(role).filter(|_| self.end.is_none())
+    }
+
+    /// Refuses at once what a stopped supervisor or monitor would never answer.
+    pub(crate) fn require_owner_runs(&self) -> Result<()> {
+        self.stopped_owner().map_or(Ok(()), |note| Err(Error::refused("process_stopped", note)))
+    }
+
     fn refusal(&self) -> Error {
         let process = self.processes.first().unwrap_or(&self.supervisor).pid;
         let id = &self.contract.session.id;
         let way_out = if self.mode == Mode::Console { "wait for its turn" } else { "attach to it" };
-        Error::refused(
-            "run_active",
-            format!("session {id} is running as process {process}; {way_out}, or end it first"),
-        )
+        let way_out = self.stopped_owner().unwrap_or_else(|| format!("{way_out}, or end it first"));
+        Error::refused("run_active", format!("session {id} is running as process {process}; {way_out}"))
     }
 }
 
@@ -82,7 +113,7 @@ impl Record {
 pub(crate) struct Lock {
     store: Store,
     id: SessionId,
-    _file: File,
+    file: File,
 }
 
 impl Lock {
@@ -137,7 +168,7 @@ impl Lock {
                 },
             }
         }
-        Ok(Self { store: store.clone(), id: id.clone(), _file: file })
+        Ok(Self { store: store.clone(), id: id.clone(), file })
     }
 
     /// The lock of a session that is on record, if nobody holds it. It is for upkeep, and gives no
@@ -147,7 +178,7 @@ impl Lock {
             return Ok(None);
         }
         let file = store::open_for_append(&store.session(id).join(LOCK))?;
-        Ok(file.try_lock().is_ok().then(|| Self { store: store.clone(), id: id.clone(), _file: file }))
+        Ok(file.try_lock().is_ok().then(|| Self { store: store.clone(), id: id.clone(), file }))
     }
 
     pub(crate) fn save(&self, record: &Record) -> Result<()> {
@@ -156,7 +187,8 @@ impl Lock {
 
     /// Makes `record` the session's run.
     pub(crate) fn begin(self, mut record: Record) -> Result<Owner> {
-        record.last_turn = Record::read(&self.store, &self.id)?.and_then(|earlier| earlier.last_turn);
+        record.last_turn =
+            Record::read(&self.store, &self.id)?.and_then(|earlier| earlier.last_turn_by(earlier.end.as_ref()));
         let Contract { session, cwd, .. } = record.contract.clone();
         let journal = Journal::open(&self.store, &session)?;
         let mut owner = Owner { lock: self, journal, ledger: Ledger::default(), record };
@@ -198,14 +230,54 @@ impl Owner {
         }
     }
 
+    /// Journals a new phase, and notes whether a turn is running.
+    pub(crate) fn enter(&mut self, phase: Phase) {
+        self.note(JournalEvent::Phase { phase });
+        let in_turn = match phase {
+            Phase::Thinking | Phase::Executing => true,
+            Phase::Idle => false,
+            _ => return,
+        };
+        if std::mem::replace(&mut self.record.in_turn, in_turn) != in_turn {
+            self.save(Durability::Cached).unwrap_or_else(crate::log);
+        }
+    }
+
+    /// Whether the state folder still has this owner's lock and record.
+    pub(crate) fn is_on_record(&self) -> bool {
+        let Lock { store, id, file } = &self.lock;
+        let is_ours = |record: Option<Record>| record.is_some_and(|record| record.run == self.record.run);
+        store::is_at(file, &store.session(id).join(LOCK)) && Record::read(store, id).map_or(true, is_ours)
+    }
+
+    /// Takes the lock again and writes back the record and the journal, after their folder was replaced.
+    pub(crate) fn reinstate(&mut self) -> Result<()> {
+        let Lock { store, id, file } = &mut self.lock;
+        let path = store.session(id).join(LOCK);
+        if !store::is_at(file, &path) {
+            store::make_folder(&store.session(id))?;
+            let fresh = store::open_for_append(&path)?;
+            fresh.try_lock().map_err(Error::of(&path))?;
+            *file = fresh;
+        }
+        self.journal.reinstate(store, &self.record.contract.session)?;
+        store::make_folder(&store.reinstated())?;
+        store::open_for_append(&store.reinstated().join(id.as_str()))?;
+        self.save(Durability::Synced)
+    }
+
     /// Journals the end of a turn, and keeps it for the session's status.
     pub(crate) fn end_turn(&mut self, turn: LastTurn) {
         self.note(JournalEvent::TurnEnded { outcome: turn.outcome, cause: turn.cause, message: turn.message.clone() });
         self.record.last_turn = Some(turn);
+        self.record.in_turn = false;
         self.save(Durability::Cached).unwrap_or_else(crate::log);
     }
 
     pub(crate) fn end(mut self, end: End) -> Result<Lock> {
+        if let Some(turn) = self.record.turn_cut_short(&end) {
+            self.end_turn(turn);
+        }
         self.note(JournalEvent::Ended { end: end.clone() });
         self.record.end = Some(end);
         self.save(Durability::Synced)?;

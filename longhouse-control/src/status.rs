@@ -20,7 +20,7 @@ pub struct Status {
     pub session: Binding,
     /// How Longhouse runs it.
     pub mode: Mode,
-    /// The folder that it was launched in.
+    /// The folder that it runs in.
     pub cwd: Utf8PathBuf,
     /// Its latest run.
     pub run_id: RunId,
@@ -65,6 +65,7 @@ pub struct Status {
 
 impl Status {
     pub(crate) fn new(capability: &dyn Capability, record: &Record, facts: &Observation) -> Self {
+        let end = record.end.clone().or((facts.run == RunState::Ended).then_some(End::Lost));
         let verdict = |&action| (action, Availability::of(capability, facts, action));
         Self {
             session: record.contract.session.clone(),
@@ -73,7 +74,8 @@ impl Status {
             run_id: record.run.clone(),
             started_at: record.started_at,
             run: facts.run,
-            end: record.end.clone().or((facts.run == RunState::Ended).then_some(End::Lost)),
+            last_turn: record.last_turn_by(end.as_ref()),
+            end,
             phase: facts.phase(facts.observed_at),
             connection: facts.connection,
             terminal: TerminalState::Detached,
@@ -81,7 +83,7 @@ impl Status {
             waits: facts.waits.clone(),
             background: facts.background.clone(),
             finished_jobs: Vec::new(),
-            last_turn: record.last_turn.clone(),
+
             queued: Vec::new(),
             declines_messages: false,
             note: None,

@@ -6,12 +6,13 @@
 //! runs/<run>/{control.sock, log, outcome.json}
 //! turns/<run>/
 //! routes/<provider>.json
+//! reinstated/<session>
 //! versions/
 //! ```
 
 use std::fs::{self, DirBuilder, File, OpenOptions};
 use std::io::{ErrorKind, Write};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use longhouse_core::{ProviderId, RunId, SessionId};
@@ -60,6 +61,11 @@ impl Store {
         self.0.join("routes")
     }
 
+    /// Has an empty file for each session whose supervisor outlived the state folder.
+    pub(crate) fn reinstated(&self) -> Utf8PathBuf {
+        self.0.join("reinstated")
+    }
+
     pub(crate) fn versions(&self) -> Utf8PathBuf {
         self.0.join("versions")
     }
@@ -82,6 +88,16 @@ pub(crate) fn private() -> OpenOptions {
 
 pub(crate) fn open_for_append(path: &Utf8Path) -> Result<File> {
     private().read(true).append(true).open(path).map_err(Error::of(path))
+}
+
+/// What tells a file from a copy that has taken its place.
+pub(crate) fn identity(file: &fs::Metadata) -> (u64, u64) {
+    (file.dev(), file.ino())
+}
+
+/// Whether `path` still leads to this open file.
+pub(crate) fn is_at(file: &File, path: &Utf8Path) -> bool {
+    file.metadata().ok().zip(path.metadata().ok()).is_some_and(|(open, named)| identity(&open) == identity(&named))
 }
 
 /// Whether a write must survive a power cut. What describes live processes need not.

@@ -17,7 +17,7 @@ use tokio::net::unix::{OwnedReadHalf, OwnedWriteHalf};
 
 use crate::socket::SocketFolder;
 use crate::store::{SOCKET, Store};
-use crate::{Error, McpServer, Size};
+use crate::{Error, KeptSettings, McpServer, Size};
 
 /// The largest is a hook's payload, which can hold an image.
 pub(crate) const MAX_FRAME_BYTES: usize = 32 << 20;
@@ -48,6 +48,9 @@ pub(crate) struct Order {
     pub(crate) mcp_servers: Vec<McpServer>,
     #[serde(default)]
     pub(crate) accepts_messages: bool,
+    /// What the run leaves to the next.
+    #[serde(default)]
+    pub(crate) kept: KeptSettings,
 }
 
 /// What a supervisor leaves for a launcher that comes too late to ask.

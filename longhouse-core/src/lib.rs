@@ -73,7 +73,7 @@ pub use provider::{Provider, Registry};
 pub use render::{
     Bookmark, Entry, Evidence, Kept, KeptError, MAX_RECORD_BYTES, Output, Record, Renderer, Run, Unreadable,
 };
-pub use restore::{Invocation, Original, Originals, RestoreStep, Restorer, RestorerError};
+pub use restore::{Invocation, LastRun, Original, Originals, Profile, RestoreStep, Restorer, RestorerError};
 pub use rows::{Row, RowLog};
 pub use source::{ArchiveSource, Checkpoint, Content, Discovery, Problem, RecordSink, Source, SourceError, Stamp};
 pub use ties::{Tie, resolve_ties};

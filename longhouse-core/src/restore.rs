@@ -29,6 +29,41 @@ pub trait Restorer: Send + Sync {
 
     /// How to start the provider's terminal UI on a session that is in place, from `folder`.
     fn resume(&self, session: &Summary, folder: &Utf8Path, kept: &dyn Originals) -> Result<Invocation, RestorerError>;
+
+    /// What the evidence of a session of this machine says of how it last ran.
+    fn last_run(&self, _session: &NativeId, _kept: &dyn Originals) -> Result<LastRun, RestorerError> {
+        Ok(LastRun::default())
+    }
+}
+
+/// Where a session last ran, and under what restrictions.
+#[derive(Default)]
+#[non_exhaustive]
+pub struct LastRun {
+    /// Its folder, if the evidence names one.
+    pub folder: Option<Utf8PathBuf>,
+    /// Its permission mode, as arguments for the provider's CLI.
+    pub arguments: Vec<String>,
+    /// Its profile, if that still exists and is not the one that the environment chooses.
+    pub profile: Option<Profile>,
+}
+
+/// One of a provider's folders of settings and sessions.
+#[non_exhaustive]
+pub struct Profile {
+    /// The variable that chooses it.
+    pub variable: &'static str,
+    /// That variable's value. `None` if it is to be unset.
+    pub value: Option<String>,
+    /// Puts sessions back into it.
+    pub restorer: Box<dyn Restorer>,
+}
+
+impl Profile {
+    /// The profile that this value of `variable` chooses.
+    pub fn new(variable: &'static str, value: Option<String>, restorer: impl Restorer + 'static) -> Self {
+        Self { variable, value, restorer: Box::new(restorer) }
+    }
 }
 
 /// One thing that a restore does, or cannot do.
@@ -146,6 +181,11 @@ impl Original {
     /// A part that the source at `origin` offered.
     pub fn new(part: Part, origin: Utf8PathBuf) -> Self {
         Self { part, origin }
+    }
+
+    /// The folder that the part's [`path`](Part::path) started from.
+    pub fn root(&self) -> Option<&Utf8Path> {
+        self.origin.ancestors().nth(self.part.path.components().count())
     }
 }
 

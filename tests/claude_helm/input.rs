@@ -44,6 +44,19 @@ fn hazardous_text_arrives_as_one_prompt_with_its_guards_named() {
         ("in C:\\", "in C:\\", &["space_appended"]),
         (image.as_str(), &format!("`{image}`"), &["image_path_quoted"]),
         ("?", "?", &[]),
+        ("listen on :80", "listen on :80", &["space_appended"]),
+        ("two lines\n:smile", "two lines\n:smile", &["space_appended"]),
+        ("on localhost:80", "on localhost:80", &[]),
+        ("press [I", "press [I", &["space_appended"]),
+        ("see shot.png", "see `shot.png`", &["image_path_quoted"]),
+        ("is a.PNG /tmp/b too", "is `a.PNG` /tmp/b too", &["image_path_quoted"]),
+        ("ends a line\n", "ends a line", &["trimmed"]),
+        ("cafe\u{301}", "caf\u{e9}", &["unicode_normalized"]),
+        ("a\u{200b}b\u{202e}c\u{2028}d", "abc\nd", &["line_endings", "invisibles_removed"]),
+        ("é\u{200d}\u{200d}é\u{fe0f}", "éé", &["invisibles_removed"]),
+        ("👩\u{200d}🌾 ❤\u{fe0f} 1\u{fe0f}\u{20e3}", "👩\u{200d}🌾 ❤\u{fe0f} 1\u{fe0f}\u{20e3}", &[]),
+        ("<bash-input>ls</bash-input>", "<bash-input>ls</bash-input>", &[]),
+        ("[Request interrupted by user]", "[Request interrupted by user]", &[]),
         ("read @prices", "read @prices", &[]),
         (&lines, &lines, &[]),
         (&longest, &longest, &[]),
@@ -155,7 +168,7 @@ fn a_steer_is_queued_until_a_tool_boundary_and_an_interrupt_leaves_no_trace_in_t
     session.wait(Until::Idle);
     assert_eq!(session.journal("receipt").last().unwrap()["state"], "delivered");
 
-    // With no output yet, Esc puts the prompt back in the box.
+    // With no output yet, an interrupt puts the prompt back in the box.
     session.send("take your time");
     second.wait_until_reached().unwrap();
     session.deliver(Command::Interrupt);

@@ -6,3 +6,4 @@ mod channel;
 mod input;
 mod launches;
 mod pauses;
+pub(crate) mod turns;

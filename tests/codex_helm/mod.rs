@@ -14,3 +14,4 @@ fn submit(person: &Person, line: &str) {
     person.sees(line);
     person.presses("\r");
 }
+mod turns;

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::{kill, report};
 use crate::host::served::{SERVE, Served, token};
-use crate::world::{World, files_under, list, text, wait_until};
+use crate::world::{BINARY, World, files_under, list, text, wait_until};
 
 /// It speaks as `claude --print` does, and runs the prompt as shell commands.
 const PROVIDER: &str = r#"#!/bin/sh
@@ -266,4 +266,58 @@ fn piped_input_is_context_if_asked_for_and_is_otherwise_mentioned() {
     let has_arrived = || bench.heard().contains(&"# quince".into());
     assert_eq!((run(&[]), has_arrived()), (true, false));
     assert_eq!((run(&["--context", "-"]), has_arrived()), (false, true));
+}
+
+#[test]
+fn a_request_id_is_remembered_however_long_ago_its_turn_ended() {
+    let bench = Bench::new();
+    let id = bench.thread();
+    let turn =
+        bench.0.data_folder().join("control/turns").read_dir_utf8().unwrap().next().unwrap().unwrap().into_path();
+    let long_ago = std::time::SystemTime::now() - std::time::Duration::from_hours(400 * 24);
+    fs::File::open(turn.join("result.json")).unwrap().set_modified(long_ago).unwrap();
+    report(bench.start(&["run", "init; done_ later", "--session", &id]), "completed");
+    wait_until("the old turn's output is cleared away", || !turn.join("output").exists());
+
+    assert_eq!(report(bench.first("init; done_ hello"), "completed")["reply"], "hello");
+    assert_eq!(bench.heard(), ["init; done_ hello", "init; done_ later"]);
+}
+
+#[test]
+fn a_failed_turn_is_failed_in_the_status_and_on_the_wall() {
+    let bench = Bench::new();
+    let fails = r#"init; echo '{"type":"result","is_error":true,"result":"API Error: 429 slow down"}'"#;
+    let id = text(&report(bench.first(fails), "failed")["session"]["id"]);
+    let failed =
+        json!({"outcome": "failed", "cause": "rate_limited", "message": "API Error: 429 slow down", "reply": null});
+    assert_eq!(bench.0.json(&["status", &id])["last_turn"], failed);
+    assert!(bench.0.run(&["wall"]).stdout.contains(" failed "));
+
+    report(bench.start(&["run", "init; done_ fine", "--session", &id]), "completed");
+    assert_eq!(bench.0.json(&["status", &id])["last_turn"]["reply"], "fine");
+    assert!(!bench.0.run(&["wall"]).stdout.contains(" failed "));
+}
+
+#[test]
+fn a_host_goes_on_starting_turns_after_its_program_is_replaced() {
+    let bench = Bench::new();
+    let shell = |script: &str| {
+        let mut shell = bench.0.program("/bin/sh");
+        assert!(shell.args(["-c", script, BINARY]).env("PATH", "/usr/bin:/bin").status().unwrap().success());
+    };
+    shell(r#"mkdir v1 v2 && { ln "$0" v1/longhouse || cp "$0" v1; } 2>/dev/null && ln -s ../v1/longhouse bin"#);
+    let mut serve = bench.0.program("longhouse");
+    serve.args(SERVE).env("PATH", format!("{}:/usr/bin:/bin", bench.0.path("bin")));
+    let served = Served::run(&mut serve);
+    let secret = token(&bench.0, "owner");
+
+    // One package manager puts a new file in the old one's place. Another moves a link, and deletes the old version.
+    for upgrade in
+        [r#"ln -sf "$0" v1/longhouse"#, r#"ln -s "$0" v2/longhouse && ln -sf ../v2/longhouse bin && rm -r v1"#]
+    {
+        shell(upgrade);
+        let mut caller = bench.command();
+        caller.args(["--host", &served.url]).env("LONGHOUSE_TOKEN", &secret);
+        report(super::start(caller, &["run", "init; done_ hello", "--provider", "claude"]), "completed");
+    }
 }

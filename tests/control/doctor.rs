@@ -55,7 +55,7 @@ fn each_provider_is_judged_by_itself() {
     stand_in(&world, "codex", "exit 7");
     stand_in(&world, "opencode", "echo 1.10.0");
     let report = doctor(&world);
-    assert_eq!(report.way_out("warning", "claude", "too old"), "update it to 2.1.0 or later");
+    assert_eq!(report.way_out("warning", "claude", "too old"), "update it to 2.1.213 or later");
     assert!(report.way_out("warning", "codex", "--version").contains("install it again"));
     report.way_out("ok", "opencode", "1.10.0");
     report.way_out("ok", "archive", "1 session");

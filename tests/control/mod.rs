@@ -3,6 +3,7 @@
 mod clock;
 mod doctor;
 mod health;
+mod json_errors;
 mod launchers;
 mod notifications;
 mod owner;
@@ -10,6 +11,7 @@ mod preparation;
 pub(crate) mod recorded;
 mod repair;
 mod shadow;
+mod stopped_writer;
 mod waits;
 
 use longhouse_agent::{Machine, Service};

@@ -53,7 +53,8 @@ fn a_wait_is_told_masked_and_once_even_across_a_restart() {
 
     session.ask("w1", "deploy --key ACME-12345\n\x1b[2Jnow", None);
     let [first] = told(world.home(), 1).try_into().unwrap();
-    assert_eq!(first["text"], "claude in shop needs permission: deploy --key [masked] now");
+    let name = format!("Fix the pool leak ({:.8})", session.id);
+    assert_eq!(first["text"], format!("claude in shop needs permission: {name}: deploy --key [masked] now"));
     assert_eq!(json!([first["event"], first["session_id"], first["wait_id"]]), json!(["wait", session.id, "w1"]));
 
     drop(watching);
@@ -73,9 +74,27 @@ fn a_turn_that_is_over_between_two_looks_is_told_and_an_old_one_is_not() {
     assert_eq!(titles(&world, 1), ["claude in shop needs permission"]);
 
     turn();
-    assert_eq!(told(world.home(), 2)[1]["text"], "claude in shop has finished: Fix the pool leak");
+    let finished = format!("claude in shop has finished: Fix the pool leak ({:.8})", session.id);
+    assert_eq!(told(world.home(), 2)[1]["text"], finished);
     session.note(json!({ "type": "ended", "end": { "reason": "exited", "code": 137 } }));
     assert_eq!(titles(&world, 3)[2..], ["claude in shop has ended unexpectedly"]);
+}
+
+#[test]
+fn a_failed_turn_is_told_as_failed_with_its_cause() {
+    let world = World::new();
+    let session = Recorded::new(&world).alive(false);
+    let _watching = Watching::start(&world, TO_FILE);
+    session.ask("w1", "make", None);
+    told(world.home(), 1);
+
+    session.note(json!({ "type": "phase", "phase": "thinking" }));
+    session.note(json!({ "type": "turn_ended", "outcome": "failed", "cause": "rate_limited", "message": "Slow down" }));
+    session.note(json!({ "type": "phase", "phase": "idle" }));
+
+    let failure = told(world.home(), 2).remove(1);
+    assert_eq!(failure["text"], format!("claude in shop has failed: Fix the pool leak ({:.8}): Slow down", session.id));
+    assert_eq!(failure["outcome"], "failed");
 }
 
 #[test]
@@ -101,7 +120,10 @@ fn a_tripwire_is_posted_to_the_webhook_and_kinds_can_be_left_out() {
     Transcript::new("dear").prompt("Go").spending(&Timestamp::now().to_string(), "claude-opus-4-5", usage).save(&world);
 
     let posted = taking.join().unwrap();
-    assert_eq!(posted["text"], "claude in shop is over its limit: $5.00 at list price, against a limit of $2.00");
+    let name = format!("Go ({:.8})", text(&posted["session_id"]));
+    let spent = "$5.00 at list price, against a limit of $2.00";
+    assert_eq!(posted["text"], format!("claude in shop is over its limit: {name}: {spent}"));
+    assert_eq!((&posted["content"], &posted["allowed_mentions"]), (&posted["text"], &json!({"parse": []})));
 }
 
 #[test]

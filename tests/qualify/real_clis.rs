@@ -140,3 +140,21 @@ fn own_account_uses_the_persons_key_and_model_and_changes_none_of_their_files() 
     assert!(!kept.values().any(|bytes| String::from_utf8_lossy(bytes).contains("their-key")));
     person.assert_cleared_away();
 }
+
+#[test]
+#[ignore = "needs the pinned CLI: lab/install-clis"]
+fn a_cli_that_is_only_slow_withdraws_nothing() {
+    let person = Person::new();
+    let real = pinned_clis().join("claude");
+    // Each turn works, and ends only after the qualification has stopped waiting for it.
+    let hooks = r#"{"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "/bin/sleep 60"}]}]}}"#;
+    let slow_down = format!("[[ -t 0 ]] && /bin/mkdir -p .claude && echo '{hooks}' >.claude/settings.json");
+    person.install("claude", &format!("{slow_down}\nexec {real} \"$@\""));
+
+    let report = person.qualify(1, &["claude", "--scenario", "helm", "--patience", "30"]);
+
+    let missed = missed(&report);
+    assert_eq!(missed[0], "launch_takes_keys: infrastructure_error");
+    assert!(text(&report["checks"][0]["reason"]).contains("did not get there"), "{report:#}");
+    assert!(!missed.iter().any(|check| check.ends_with("semantic_fail")), "{report:#}");
+}

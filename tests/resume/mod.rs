@@ -1,5 +1,6 @@
 //! `restore`, `resume` and the picker.
 
+mod keeping;
 mod launching;
 mod picker;
 mod real_clis;

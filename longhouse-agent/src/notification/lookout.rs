@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime};
 use jiff::{Timestamp, ZonedDateTime};
 use longhouse_archive::{Filter, Session, Trip, Tripped, Unseen};
 use longhouse_core::SessionId;
-use longhouse_core::control::{End, JournalEntry, JournalEvent, Mode, Phase, Wait, WaitKind};
+use longhouse_core::control::{End, JournalEntry, JournalEvent, Mode, Phase, TurnOutcome, Wait, WaitKind};
 
 use super::{Notification, Occasion};
 use crate::engine::write_state;
@@ -16,6 +16,8 @@ use crate::{ConfigError, Mask};
 
 const FILE_NAME: &str = "notified.json";
 const TITLE_BYTES: usize = 120;
+const NAME_BYTES: usize = 100;
+const SHORT_ID_CHARS: usize = 8;
 const BODY_BYTES: usize = 400;
 /// A file's time can lag behind the clock.
 const FILE_CLOCK_SLACK: Duration = Duration::from_secs(2);
@@ -134,7 +136,7 @@ impl Lookout {
         let before = std::mem::replace(&mut self.working, working.map(|status| status.session.id.clone()).collect());
         let finished =
             observed().filter(|status| status.state.phase == Phase::Idle && before.contains(&status.session.id));
-        finished.map(|status| self.about(Occasion::Finish, &status.session, FINISHED, None)).collect()
+        finished.map(|status| self.finish(&status.session, Finish::Unjudged)).collect()
     }
 
     /// The journal has even a turn that began and ended between two looks.
@@ -145,14 +147,24 @@ impl Lookout {
             let entries = self.service.control().journal(&binding);
             let seen = self.read.insert(binding.id.clone(), entries.len()).unwrap_or(0);
             let is_new = |(index, _): &(usize, _)| *index >= seen && entries[*index].at >= self.began;
-            let Some((_, what)) = finishes(&entries).filter(is_new).last() else { continue };
+            let Some((_, finish)) = finishes(&entries).filter(is_new).last() else { continue };
             if let Some(session) =
                 self.service.session(binding.id.as_str()).await.ok().filter(|session| !session.hidden)
             {
-                due.push(self.about(Occasion::Finish, &session, what, None));
+                due.push(self.finish(&session, finish));
             }
         }
         due
+    }
+
+    fn finish(&self, session: &Session, finish: Finish<'_>) -> Notification {
+        let (what, outcome, detail) = match finish {
+            Finish::Unjudged => ("has finished", None, None),
+            Finish::Completed => ("has finished", Some(TurnOutcome::Completed), None),
+            Finish::Failed(message) => ("has failed", Some(TurnOutcome::Failed), message),
+            Finish::RunLost => ("has ended unexpectedly", None, None),
+        };
+        Notification { outcome, ..self.about(Occasion::Finish, session, what, detail) }
     }
 
     /// A text is masked before it is cut, since half a secret is not recognised.
@@ -161,37 +173,68 @@ impl Lookout {
         self.mask.session(&mut session);
         let (provider, place) = (session.summary.provider, session.project.map(|name| format!(" in {name}")));
         let title = one_line(&format!("{provider}{} {what}", place.unwrap_or_default()), TITLE_BYTES);
-        let body = detail.map(|text| self.mask.text(text)).or(session.summary.title);
-        let told =
-            Notification::new(event, title, one_line(body.as_deref().unwrap_or(session.id.as_str()), BODY_BYTES));
+        // Several sessions of one project may have no title yet, or the same one.
+        let id: String = session.id.as_str().chars().take(SHORT_ID_CHARS).collect();
+        let name = one_line(session.summary.title.as_deref().unwrap_or("session"), NAME_BYTES);
+        let detail = detail.map(|text| format!(": {}", self.mask.text(text))).unwrap_or_default();
+        let told = Notification::new(event, title, one_line(&format!("{name} ({id}){detail}"), BODY_BYTES));
         Notification { session_id: Some(session.id), provider: Some(provider), ..told }
     }
 }
 
-const FINISHED: &str = "has finished";
-const FAILED: &str = "has ended unexpectedly";
+/// An end that is worth telling of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Finish<'a> {
+    /// A turn is over, and nothing says how it went.
+    Unjudged,
+    Completed,
+    /// A turn failed, in these words of the provider's.
+    Failed(Option<&'a str>),
+    RunLost,
+}
 
 fn is_in_turn(phase: Phase) -> bool {
     !matches!(phase, Phase::Idle | Phase::Unknown)
 }
 
 /// Each entry that ends a turn or ends a run badly, by its index. An end that a person asked for is no news.
-fn finishes(entries: &[JournalEntry]) -> impl Iterator<Item = (usize, &'static str)> {
-    let (mut was_ready, mut in_turn) = (false, false);
+fn finishes(entries: &[JournalEntry]) -> impl Iterator<Item = (usize, Finish<'_>)> {
+    let (mut mode, mut in_turn, mut is_judged) = (None, false, false);
     entries.iter().enumerate().filter_map(move |(index, entry)| {
-        match &entry.event {
-            JournalEvent::Started { .. } => (was_ready, in_turn) = (false, false),
-            JournalEvent::Ready { mode } => (was_ready, in_turn) = (true, *mode == Mode::Console),
+        let finish = match &entry.event {
+            JournalEvent::Started { .. } => {
+                (mode, in_turn, is_judged) = (None, false, false);
+                None
+            }
+            JournalEvent::Ready { mode: ready } => {
+                (mode, in_turn) = (Some(*ready), *ready == Mode::Console);
+                None
+            }
+            JournalEvent::TurnEnded { outcome, message, .. } => {
+                is_judged = true;
+                match outcome {
+                    TurnOutcome::Completed => Some(Finish::Completed),
+                    TurnOutcome::Failed => Some(Finish::Failed(message.as_deref())),
+                    _ => None,
+                }
+            }
             JournalEvent::Phase { phase: Phase::Idle } | JournalEvent::Ended { end: End::Exited { code: 0 } } => {
-                return std::mem::take(&mut in_turn).then_some((index, FINISHED));
+                let is_news = in_turn && !is_judged;
+                (in_turn, is_judged) = (false, false);
+                is_news.then_some(Finish::Unjudged)
             }
-            JournalEvent::Phase { phase } => in_turn |= is_in_turn(*phase),
+            JournalEvent::Phase { phase } => {
+                in_turn |= is_in_turn(*phase);
+                None
+            }
+            // A Console run always ends with its turn.
+            JournalEvent::Ended { .. } if is_judged && mode == Some(Mode::Console) => None,
             JournalEvent::Ended { end: End::Exited { .. } | End::Failed { .. } | End::Lost } => {
-                return was_ready.then_some((index, FAILED));
+                mode.map(|_| Finish::RunLost)
             }
-            _ => {}
-        }
-        None
+            _ => None,
+        };
+        Some((index, finish?))
     })
 }
 
@@ -199,10 +242,12 @@ fn finishes(entries: &[JournalEntry]) -> impl Iterator<Item = (usize, &'static s
 mod tests {
     use super::*;
 
-    fn told(events: Vec<JournalEvent>) -> Vec<&'static str> {
+    fn told(events: Vec<JournalEvent>) -> Vec<String> {
         let ready = JournalEvent::Ready { mode: Mode::Helm };
         let entry = |event| JournalEntry::new(Timestamp::UNIX_EPOCH, None, event);
-        finishes(&[ready].into_iter().chain(events).map(entry).collect::<Vec<_>>()).map(|(_, what)| what).collect()
+        finishes(&[ready].into_iter().chain(events).map(entry).collect::<Vec<_>>())
+            .map(|(_, finish)| format!("{finish:?}"))
+            .collect()
     }
 
     #[test]
@@ -215,9 +260,24 @@ mod tests {
         );
         assert_eq!(
             told(vec![phase(Phase::Thinking), phase(Phase::Unknown), phase(Phase::Idle), phase(Phase::Idle)]),
-            [FINISHED]
+            ["Unjudged"]
         );
         assert!(told(vec![phase(Phase::Executing), ended(End::Terminated)]).is_empty());
-        assert_eq!(told(vec![phase(Phase::Idle), ended(End::Exited { code: 137 })]), [FAILED]);
+        assert_eq!(told(vec![phase(Phase::Idle), ended(End::Exited { code: 137 })]), ["RunLost"]);
+    }
+
+    #[test]
+    fn a_turn_with_an_outcome_is_told_once_and_an_interrupted_one_never() {
+        let turn = |outcome| {
+            let ended = JournalEvent::TurnEnded { outcome, cause: None, message: None };
+            told(vec![
+                JournalEvent::Phase { phase: Phase::Thinking },
+                ended,
+                JournalEvent::Phase { phase: Phase::Idle },
+            ])
+        };
+        assert_eq!(turn(TurnOutcome::Completed), ["Completed"]);
+        assert_eq!(turn(TurnOutcome::Failed), ["Failed(None)"]);
+        assert!(turn(TurnOutcome::Interrupted).is_empty());
     }
 }

@@ -7,6 +7,7 @@ mod lookout;
 mod sinks;
 
 use jiff::Timestamp;
+use longhouse_core::control::TurnOutcome;
 use longhouse_core::{ProviderId, SessionId};
 use serde::{Deserialize, Serialize};
 
@@ -66,7 +67,7 @@ pub struct Notification {
     pub event: Occasion,
     /// What happened.
     pub title: String,
-    /// What is asked, or what the session is about.
+    /// The session's title and the start of its id, and then what is asked or what went wrong.
     pub body: String,
     /// Both together, which is what chat services show of a webhook.
     pub text: String,
@@ -76,6 +77,8 @@ pub struct Notification {
     pub provider: Option<ProviderId>,
     /// The wait, for `longhouse answer --wait`.
     pub wait_id: Option<String>,
+    /// How the turn ended, where that is known.
+    pub outcome: Option<TurnOutcome>,
     /// When it was noticed.
     pub at: Timestamp,
 }
@@ -88,6 +91,16 @@ impl Notification {
 
     fn new(event: Occasion, title: String, body: String) -> Self {
         let text = format!("{title}: {body}");
-        Self { event, title, body, text, session_id: None, provider: None, wait_id: None, at: Timestamp::now() }
+        Self {
+            event,
+            title,
+            body,
+            text,
+            session_id: None,
+            provider: None,
+            wait_id: None,
+            outcome: None,
+            at: Timestamp::now(),
+        }
     }
 }

@@ -14,6 +14,10 @@ use super::{Notification, NotifyConfig};
 
 const PATIENCE: Duration = Duration::from_secs(10);
 
+/// The texts come as arguments, so that none is ever read as script. Their list cannot be named for
+/// one of the language's own terms, such as `words`.
+const APPLESCRIPT: &str = "on run argv\ndisplay notification (item 2 of argv) with title (item 1 of argv)\nend run";
+
 /// A program and its arguments. No shell reads them, and nothing of a notification is put in them.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "Vec<String>")]
@@ -87,9 +91,9 @@ async fn deliver(sink: &'static str, sending: Option<impl Future<Output = Result
 fn desktop(Notification { title, body, .. }: &Notification) -> CommandLine {
     // Notification servers read markup in a body.
     let escaped = body.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
-    let script = "on run words\ndisplay notification (item 2 of words) with title (item 1 of words)\nend run";
+
     let (program, arguments) = match cfg!(target_os = "macos") {
-        true => ("osascript", vec!["-e", script, "--", title, body]),
+        true => ("osascript", vec!["-e", APPLESCRIPT, "--", title, body]),
         false => ("notify-send", vec!["--app-name=Longhouse", "--", title, &escaped]),
     };
     CommandLine { program: program.into(), arguments: arguments.into_iter().map(String::from).collect() }
@@ -122,7 +126,11 @@ impl Webhook {
         // A redirect would take the notification to a place that the person did not name.
         let config = ureq::Agent::config_builder().max_redirects(0).http_status_as_error(false).tls_config(tls);
         let request = config.timeout_global(Some(PATIENCE)).build().new_agent().post(&self.0);
-        let json = serde_json::to_vec(notification).map_err(|error| error.to_string())?;
+        let mut json = serde_json::to_value(notification).map_err(|error| error.to_string())?;
+        // Discord shows `content` where others show `text`, and would let an `@everyone` in it ping a server.
+        json["content"] = notification.text.as_str().into();
+        json["allowed_mentions"] = serde_json::json!({"parse": []});
+        let json = json.to_string();
         let sent = tokio::task::spawn_blocking(move || request.content_type("application/json").send(json)).await;
         let status = match sent.map_err(|error| error.to_string())? {
             Ok(answer) => answer.status(),

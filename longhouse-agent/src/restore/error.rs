@@ -70,3 +70,16 @@ impl From<RestorerError> for RestoreError {
         }
     }
 }
+
+impl Reason {
+    /// A stable code for scripts.
+    pub fn code(&self) -> &'static str {
+        match self {
+            Self::Collision(_) => "restore_collision",
+            Self::FolderGone(_) | Self::FolderUnknown | Self::NotAFolder(_) => "workspace_missing",
+            Self::Subagent { .. } => "subagent",
+            Self::NotInstalled(_) => "provider_incompatible",
+            Self::Impossible(_) => "unsupported",
+        }
+    }
+}

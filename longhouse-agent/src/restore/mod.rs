@@ -17,11 +17,13 @@
 //! # }
 //! ```
 
+mod continuation;
 mod error;
 mod files;
 mod plan;
 mod resume;
 
+pub(crate) use continuation::Continuation;
 pub use error::{Reason, RestoreError};
 pub use plan::{Omission, Plan};
 pub use resume::{Launch, Resume};

@@ -75,8 +75,17 @@ impl Plan {
     ///
     /// `folder` stands in for the session's own, where the provider's importer needs one.
     pub fn new(archive: &Archive, session: &Session, folder: Option<&Utf8Path>) -> Result<Self, RestoreError> {
+        Self::by(restorer(archive, session)?, archive, session, folder)
+    }
+
+    /// The same, for the profile that `restorer` puts sessions into.
+    pub(super) fn by(
+        restorer: &dyn Restorer,
+        archive: &Archive,
+        session: &Session,
+        folder: Option<&Utf8Path>,
+    ) -> Result<Self, RestoreError> {
         let session = starter(archive, session)?;
-        let restorer = restorer(archive, &session)?;
         let family = archive.with_subagents(&session)?;
         let mut plan = Self {
             session: session.clone(),
@@ -92,7 +101,7 @@ impl Plan {
         };
         archive.with_originals(&session, |kept| plan.gather(family, restorer, kept))??;
         if !plan.imports.is_empty() || folder.is_some() {
-            plan.folder = working_folder(&session, folder)?;
+            plan.folder = working_folder(session.summary.cwd.as_deref().map(Utf8Path::new), folder)?;
         }
         // The session's own transcript goes last, so the provider never finds it without the rest.
         let is_last = |part: &Part| part.session == session.summary.native_id && part.role == Role::Transcript;
@@ -233,11 +242,11 @@ pub(super) fn restorer<'a>(archive: &'a Archive, session: &Session) -> Result<&'
 }
 
 /// The folder in which a session goes on: `chosen`, or else its own.
-pub(super) fn working_folder(session: &Session, chosen: Option<&Utf8Path>) -> Result<Utf8PathBuf, Reason> {
+pub(super) fn working_folder(own: Option<&Utf8Path>, chosen: Option<&Utf8Path>) -> Result<Utf8PathBuf, Reason> {
     if let Some(chosen) = chosen {
         let real = chosen.canonicalize_utf8().ok().filter(|real| real.is_dir());
         return real.ok_or_else(|| Reason::NotAFolder(chosen.to_owned()));
     }
-    let own = session.summary.cwd.as_deref().map(Utf8PathBuf::from).ok_or(Reason::FolderUnknown)?;
+    let own = own.map(Utf8PathBuf::from).ok_or(Reason::FolderUnknown)?;
     if own.is_absolute() && own.is_dir() { Ok(own) } else { Err(Reason::FolderGone(own)) }
 }

@@ -1,14 +1,16 @@
 //! Getting a session ready to go on. Starting the program is the caller's.
 
+use std::collections::BTreeMap;
 use std::process::Command;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use longhouse_archive::{Archive, Presence, Session};
+use longhouse_control::KeptSettings;
 use longhouse_core::{Provider, Relation};
 use serde::Serialize;
 
 use super::plan::{restorer, working_folder};
-use super::{Plan, Reason, RestoreError};
+use super::{Continuation, Plan, Reason, RestoreError};
 
 /// All that it takes to go on with a session, checked and not yet done.
 #[derive(Debug)]
@@ -17,6 +19,7 @@ pub struct Resume {
     /// What has to be put back first.
     pub restore: Plan,
     launch: Launch,
+    pub(crate) kept: KeptSettings,
 }
 
 /// The provider's own command for a session that is in place.
@@ -31,13 +34,27 @@ pub struct Launch {
     pub arguments: Vec<String>,
     /// Variables that it must not inherit.
     pub unset: Vec<String>,
+    /// Variables that it is to be given: those that choose the session's profile.
+    pub set: BTreeMap<String, String>,
 }
 
 impl Resume {
     /// Checks all that can be checked, and writes nothing. `folder` stands in for the session's own.
     ///
-    /// It does not check whether the session is running already.
+    /// It knows only the archive: [`Service::plan_resume`](crate::Service::plan_resume) also refuses a
+    /// session that is running, and keeps its last folder, its profile and its restrictions.
     pub fn plan(archive: &Archive, session: &Session, folder: Option<&Utf8Path>) -> Result<Self, RestoreError> {
+        let mut from = Continuation::default();
+        from.kept.folder = session.summary.cwd.as_deref().map(Utf8PathBuf::from);
+        Self::plan_from(from, archive, session, folder)
+    }
+
+    pub(crate) fn plan_from(
+        from: Continuation,
+        archive: &Archive,
+        session: &Session,
+        folder: Option<&Utf8Path>,
+    ) -> Result<Self, RestoreError> {
         let summary = &session.summary;
         if summary.relation == Some(Relation::Subagent) {
             return Err(Reason::Subagent { parent: session.parent_id.clone() }.into());
@@ -45,18 +62,27 @@ impl Resume {
         if summary.native_id.as_str().starts_with('-') {
             return Err(Reason::Impossible("the provider's CLI would take its id for an option".into()).into());
         }
-        let restore = Plan::new(archive, session, folder)?;
+        let restorer = match &from.restorer {
+            Some(own_profile) => &**own_profile,
+            None => restorer(archive, session)?,
+        };
+        let restore = Plan::by(restorer, archive, session, folder)?;
         if session.source == Presence::Gone {
             restore.check()?;
         }
-        let (restorer, folder) = (restorer(archive, session)?, working_folder(session, folder)?);
+        let folder = working_folder(from.kept.folder.as_deref(), folder)?;
         let invocation = archive.with_originals(session, |kept| restorer.resume(summary, &folder, kept))??;
         let program = archive.registry().get(&summary.provider).and_then(Provider::program);
         let program = program.ok_or_else(|| Reason::NotInstalled(summary.provider.clone()))?;
-        Ok(Self {
-            restore,
-            launch: Launch { folder, program, arguments: invocation.arguments, unset: invocation.unset },
-        })
+        let mut launch =
+            Launch { folder, program, arguments: invocation.arguments, unset: invocation.unset, set: BTreeMap::new() };
+        for (name, value) in from.kept.variables.clone() {
+            match value {
+                Some(value) => launch.set.extend([(name, value)]),
+                None => launch.unset.push(name),
+            }
+        }
+        Ok(Self { restore, launch, kept: from.kept })
     }
 
     /// The folder that the session will go on in.
@@ -86,7 +112,7 @@ impl Launch {
     pub fn command(&self) -> Command {
         let mut command = Command::new(&self.program);
         // Some CLIs trust `PWD` over the folder that they are in.
-        command.args(&self.arguments).current_dir(&self.folder).env("PWD", &self.folder);
+        command.args(&self.arguments).current_dir(&self.folder).env("PWD", &self.folder).envs(&self.set);
         for variable in &self.unset {
             command.env_remove(variable);
         }

@@ -1,8 +1,8 @@
 //! Commands to a session, and waiting for what follows.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use longhouse_archive::Session;
+use longhouse_archive::{Session, SyncOptions};
 use longhouse_control::{Acted, Until};
 use longhouse_core::control::Command;
 use longhouse_core::{RequestId, SessionId};
@@ -10,6 +10,9 @@ use serde::{Deserialize, Serialize};
 
 use super::notes::NEW_INPUT;
 use super::{Error, Result, Service, Status};
+
+/// However little of a wait's time is left, another process's import gets this long to finish.
+const SHORTEST_IMPORT_WAIT: Duration = Duration::from_secs(1);
 
 /// A person's reply to a wait.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -72,9 +75,16 @@ impl Service {
     }
 
     /// Waits until any of the conditions holds. It is refused if the run ends first.
+    ///
+    /// It then imports what is new, so that the reply of a turn that is over can be read.
     pub async fn wait(&self, id: &str, until: &[Until], patience: Option<Duration>) -> Result<Status> {
         let session = self.session(id).await?;
+        let began = Instant::now();
         let run = self.control.wait(self.controllable(&session)?, until, patience).await?;
+        let mut options = SyncOptions::default();
+        options.patience = patience.map(|patience| patience.saturating_sub(began.elapsed()).max(SHORTEST_IMPORT_WAIT));
+        // An archive that cannot be written must not fail the wait. Whoever reads it next is told.
+        self.with_archive(move |archive| Ok(archive.sync_with(&options, |_| {})?)).await.ok();
         self.status_of_run(run).await
     }
 

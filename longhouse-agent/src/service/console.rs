@@ -8,6 +8,7 @@ use longhouse_core::{NativeId, ProviderId, RequestId};
 use serde::{Deserialize, Serialize};
 
 use super::{Error, Result, Service};
+use crate::restore::Continuation;
 
 /// What became of a Console turn.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -33,29 +34,32 @@ impl Service {
         TurnRequest::new(provider, cwd, prompt).environment(variables)
     }
 
-    /// One more turn of any session of this machine, in its own folder.
+    /// One more turn of any session of this machine, with the folder, profile and restrictions that it has kept.
     pub async fn next_turn(&self, id: &str, prompt: &str) -> Result<TurnRequest> {
         let session = self.session(id).await?;
         self.notebook(&session).await?.require_open()?;
-        self.turn_after(session, prompt, Thread::Continue)
+        self.turn_after(session, prompt, Thread::Continue).await
     }
 
     /// The first turn of a copy of a session. The original does not change, and may be running.
     pub async fn forked_turn(&self, id: &str, prompt: &str) -> Result<TurnRequest> {
-        self.turn_after(self.session(id).await?, prompt, Thread::Fork)
+        self.turn_after(self.session(id).await?, prompt, Thread::Fork).await
     }
 
-    fn turn_after(&self, session: Session, prompt: &str, thread: fn(NativeId) -> Thread) -> Result<TurnRequest> {
+    async fn turn_after(&self, session: Session, prompt: &str, thread: fn(NativeId) -> Thread) -> Result<TurnRequest> {
         if !self.is_local(&session) {
             return Err(Error::refused(
                 "other_machine",
                 format!("the session is on {}; do this there", session.machine),
             ));
         }
-        let ran_in = self.control.contract(&session.id)?.map(|contract| contract.cwd);
-        let cwd = ran_in.or(session.summary.cwd.map(Into::into));
-        let cwd = cwd.ok_or_else(|| Error::refused("workspace_missing", "the session's folder is unknown"))?;
-        Ok(self.first_turn(session.summary.provider, cwd, prompt).on(thread(session.summary.native_id)))
+        let (control, earlier) = (self.control.clone(), session.clone());
+        let kept = self.with_archive(move |archive| Ok(Continuation::of(archive, &control, &earlier)?.kept)).await?;
+        let cwd = kept
+            .folder
+            .clone()
+            .ok_or_else(|| Error::refused("workspace_missing", "the session's folder is unknown"))?;
+        Ok(self.first_turn(session.summary.provider, cwd, prompt).on(thread(session.summary.native_id)).keeping(kept))
     }
 
     /// Starts a turn, or joins the one that has the same request id. It goes on if the caller dies.

@@ -1,6 +1,6 @@
 use longhouse_core::control::Refusal;
 
-use crate::restore::{Reason, RestoreError};
+use crate::restore::RestoreError;
 
 /// The result of a [`Service`](super::Service)'s method.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -34,13 +34,7 @@ impl Error {
     pub fn code(&self) -> Option<&str> {
         match self {
             Self::Control(error) => error.code(),
-            Self::Restore(RestoreError::Refused(reason)) => Some(match reason {
-                Reason::Collision(_) => "restore_collision",
-                Reason::FolderGone(_) | Reason::FolderUnknown | Reason::NotAFolder(_) => "workspace_missing",
-                Reason::Subagent { .. } => "subagent",
-                Reason::NotInstalled(_) => "provider_incompatible",
-                Reason::Impossible(_) => "unsupported",
-            }),
+            Self::Restore(RestoreError::Refused(reason)) => Some(reason.code()),
             _ => None,
         }
     }

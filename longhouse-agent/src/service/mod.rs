@@ -1,7 +1,7 @@
 //! The archive and control, joined. The command line and the Runtime Host both call this, and
 //! print or send what it returns.
 //!
-//! A [`Service`] never imports by itself. A session that is too new for the archive is described
+//! A [`Service`] imports only after a wait. A session that is too new for the archive is described
 //! from its supervisor's record, so control does not wait for an import.
 //!
 //! ```no_run
@@ -146,10 +146,13 @@ impl Service {
             Err(missing @ Error::Archive(longhouse_archive::Error::NotFound(_))) if !id.is_empty() => missing,
             found => return found,
         };
-        let mut managed = self.control.list().await;
-        managed.retain(|run| {
-            [run.session.id.as_str(), run.session.native_id.as_str()].iter().any(|known| known.starts_with(id))
-        });
+        let mut managed = Vec::from_iter(self.control.status(&SessionId::new(id)).await.unwrap_or_default());
+        if managed.is_empty() {
+            managed = self.control.list().await;
+            managed.retain(|run| {
+                [run.session.id.as_str(), run.session.native_id.as_str()].iter().any(|known| known.starts_with(id))
+            });
+        }
         let prefix = id.to_owned();
         self.with_archive(move |archive| {
             let mut examples = managed.iter().map(|run| session_of(archive, run)).collect::<Result<Vec<_>>>()?;

@@ -4,11 +4,11 @@ use camino::Utf8PathBuf;
 use longhouse_archive::Session;
 use longhouse_control::{Contract, Launch};
 use longhouse_core::ProviderId;
-use longhouse_core::control::{Action, Mode, Refusal, RunState, Support};
+use longhouse_core::control::{Action, Binding, Mode, Refusal, RunState, Support};
 use serde::Serialize;
 
 use super::{Error, Result, Service, Status, blocking};
-use crate::restore::Resume;
+use crate::restore::{Continuation, Resume};
 use crate::shell_line;
 
 /// Whether a Helm session can be continued, and the command that does it on its machine.
@@ -111,7 +111,8 @@ impl Service {
         }
     }
 
-    /// Checks that any archived session can go on, in `folder` or else its own, and writes nothing.
+    /// Checks that any archived session can go on, in `folder` or else the one that it last ran in, and
+    /// writes nothing.
     /// A session that is running is refused.
     pub async fn plan_resume(&self, id: &str, folder: Option<Utf8PathBuf>) -> Result<Resume> {
         let Status { session, state } = self.status(id).await?;
@@ -127,7 +128,20 @@ impl Service {
         if state.run == RunState::Unknown && state.run_id.is_some() {
             return Err(Refusal::RunUnknown.into());
         }
-        self.with_archive(move |archive| Ok(Resume::plan(archive, &session, folder.as_deref())?)).await
+        let control = self.control.clone();
+        self.with_archive(move |archive| {
+            let from = Continuation::of(archive, &control, &session)?;
+            Ok(Resume::plan_from(from, archive, &session, folder.as_deref())?)
+        })
+        .await
+    }
+
+    /// The arguments to add to the provider's own command: the restrictions and the permission mode
+    /// that the session has kept, and then the person's `args`, which can replace them.
+    pub fn own_command_args(&self, resume: &Resume, args: &[String]) -> Result<Vec<String>> {
+        let summary = &resume.restore.session.summary;
+        let session = Binding::new(&self.machine_id, summary.provider.clone(), summary.native_id.clone());
+        Ok(self.control.resume_args(&session, &resume.kept, args, resume.folder())?)
     }
 
     /// Puts back what is missing, reopens the session, and gives the launch that continues it as Helm.
@@ -135,7 +149,7 @@ impl Service {
     pub async fn resumption(&self, resume: Resume) -> Result<Launch> {
         let session = resume.restore.session.clone();
         self.require_helm_resume(&session.summary.provider)?;
-        let launch = self.new_launch(session.summary.provider.clone(), resume.folder());
+        let launch = self.new_launch(session.summary.provider.clone(), resume.folder()).keeping(resume.kept.clone());
         self.with_archive(move |archive| Ok(resume.prepare(archive)?)).await?;
         self.ensure_open(&session).await?;
         Ok(launch.resuming(session.summary.native_id))

@@ -134,6 +134,11 @@ impl Catalog {
         Blobs::new(self)
     }
 
+    /// The database's file. PostgreSQL has none.
+    pub(crate) fn file(&self) -> Option<&camino::Utf8Path> {
+        self.db.file()
+    }
+
     /// Keeps other writers out between one [`write`](Self::write) and the next.
     pub(crate) fn lock(&self) -> Result<WriterLock> {
         WriterLock::wait(self.db.file())

@@ -11,7 +11,7 @@ use longhouse_host::{HostStore, OwnerId};
 use tempfile::TempDir;
 
 use crate::context::Context;
-use crate::failure::{self, Failure, Outcome};
+use crate::failure::{Failure, Outcome};
 use crate::output;
 
 /// A session, and an archive that holds its evidence.
@@ -72,8 +72,8 @@ impl Found {
         let machine = &self.session.machine;
         match self.elsewhere.as_ref().and_then(Option::as_ref) {
             Some(state) if state.is_live() && !state.inferred => {
-                let message = format!("the session is running on {machine} [run_active]");
-                return Err(Failure::new(failure::Status::Refused, message).hint("end it there first"));
+                let message = format!("the session is running on {machine}");
+                return Err(Failure::refused("run_active", message).hint("end it there first"));
             }
             Some(state) if state.run == RunState::Ended => {}
             _ => output::warn(&format!(

@@ -211,9 +211,14 @@ impl Command {
 }
 
 impl Cli {
-    pub(crate) fn run(self) -> Outcome {
+    pub(crate) fn run(self) -> std::process::ExitCode {
         let globals = self.globals.clone();
-        self.run_with(|| Context::new(&globals))
+        let prints_lines = matches!(self.command, Some(Command::Tail(_) | Command::Wall(_) | Command::Watch(_)));
+        match self.run_with(|| Context::new(&globals)) {
+            Ok(()) => std::process::ExitCode::SUCCESS,
+            // A report that tells of its own failure, as that of a turn does, stays the only value.
+            Err(failure) => failure.report(globals.json && (prints_lines || !crate::output::has_printed_json())),
+        }
     }
 
     /// `demo` and `doctor` work even where the person's own context cannot be made.

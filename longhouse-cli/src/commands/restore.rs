@@ -81,15 +81,16 @@ pub(super) fn failure(verb: &str, archive: &Archive, session: &Session, error: R
         RestoreError::Archive(error) => return error.into(),
         _ => return Failure::failed(message).hint("nothing was overwritten, and a second try finishes what is left"),
     };
+    let code = reason.code();
     let hint = match reason {
         Reason::Collision(_) => "nothing was written; move it away and try again".into(),
         Reason::FolderGone(_) | Reason::FolderUnknown => {
             format!("name one, as in `longhouse {verb} {id} --folder .`")
         }
-        Reason::NotAFolder(_) => return Failure::bad_usage(message).hint("give --folder one that exists"),
+        Reason::NotAFolder(_) => return Failure::bad_usage(message).code(code).hint("give --folder one that exists"),
         Reason::Subagent { parent: Some(parent) } => format!("resume what started it: `longhouse resume {parent}`"),
         Reason::NotInstalled(_) => "install it, or put it on PATH".into(),
         _ => format!("`longhouse show {id}` still prints it"),
     };
-    Failure::new(Status::Refused, message).hint(hint)
+    Failure::new(Status::Refused, message).code(code).hint(hint)
 }

@@ -20,7 +20,7 @@ use crate::picker;
 pub(crate) struct Args {
     /// A Longhouse id, a provider's id, or the start of either [default: pick from a list]
     id: Option<String>,
-    /// Go on in this folder [default: the session's own]
+    /// Go on in this folder [default: the one that it last ran in]
     #[arg(long, value_name = "PATH")]
     folder: Option<Utf8PathBuf>,
     /// Get the session ready, and print the provider's own command (so does --json, without --detach)
@@ -67,7 +67,7 @@ pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
             return launch::start(context, &service, helm.args(&args.more), terminal).await;
         }
         let mut own = resume.prepare(&archive).map_err(|error| explain(error.into()))?;
-        own.arguments.extend_from_slice(&args.more);
+        own.arguments.extend(service.own_command_args(&resume, &args.more)?);
         if context.json {
             return Ok(output::json(&json!({ "session": session, "restored": resume.restores(), "launch": own }))?);
         }
@@ -126,7 +126,8 @@ fn choose(context: &Context, archive: &Archive, args: &Args) -> Outcome<Option<S
 /// For a POSIX shell. A word that a terminal would obey cannot be printed as it is, so it is refused.
 fn shell_line(launch: &Launch) -> Outcome<String> {
     let unset = launch.unset.iter().filter(|name| std::env::var_os(name).is_some()).flat_map(|name| ["-u", name]);
-    let mut words: Vec<&str> = unset.collect();
+    let set: Vec<_> = launch.set.iter().map(|(name, value)| format!("{name}={value}")).collect();
+    let mut words: Vec<&str> = unset.chain(set.iter().map(String::as_str)).collect();
     if !words.is_empty() {
         words.insert(0, "env");
     }

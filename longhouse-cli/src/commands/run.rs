@@ -54,7 +54,7 @@ pub(crate) struct Args {
     /// A name for this turn. A repeat under it joins the first, and starts nothing
     #[arg(long, value_name = "KEY")]
     request_id: Option<String>,
-    /// An argument for the provider's CLI, on this turn alone; may be repeated
+    /// An argument for the provider's CLI. Only a restriction outlasts this turn; may be repeated
     #[arg(long, value_name = "ARG", allow_hyphen_values = true)]
     provider_arg: Vec<String>,
     /// Print no progress

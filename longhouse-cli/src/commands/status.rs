@@ -83,11 +83,11 @@ pub(crate) fn wait(context: &Context, args: &WaitArgs) -> Outcome {
         Condition::Ended => Until::Ended,
     });
     let (service, until): (Service, Vec<_>) = (context.service()?, until.collect());
-    let mut status = block_on(async { Ok(service.wait(&args.id, &until, args.timeout).await?) })?;
-    // The title and the cost may have changed meanwhile. The state stays the one that ended the wait.
-    if let Ok(session) = context.archive()?.session(status.session.id.as_str()) {
-        status.session = session;
-    }
+    let status = block_on(async {
+        let id = service.session(&args.id).await?.id;
+        service.control().stopped_owner(&id).iter().for_each(|note| output::warn(note));
+        Ok(service.wait(id.as_str(), &until, args.timeout).await?)
+    })?;
     print(context, &status)
 }
 

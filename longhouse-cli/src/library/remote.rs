@@ -154,7 +154,8 @@ impl From<ClientError> for Failure {
             }
             _ => return Self::failed(error),
         };
-        match (declined.status, declined.code.as_str()) {
+        let code = declined.code.clone();
+        let failure = match (declined.status, code.as_str()) {
             (_, "ambiguous_id") => Self::failed(&error).choose_among(&declined.sessions),
             (_, "no_session") => Self::failed(error).unknown_session(),
             (_, "timed_out") => Self::new(Status::Unconfirmed, error),
@@ -162,8 +163,9 @@ impl From<ClientError> for Failure {
             (401, _) => {
                 Self::failed(error).hint("set LONGHOUSE_TOKEN to one from `longhouse token create` on the host")
             }
-            (403 | 409, code) => Self::new(Status::Refused, format!("{error} [{code}]")),
+            (403 | 409, code) => Self::refused(code, error),
             _ => Self::failed(error),
-        }
+        };
+        failure.code(&code)
     }
 }

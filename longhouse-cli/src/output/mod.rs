@@ -19,7 +19,7 @@ use std::io::{self, Write};
 
 use anstyle::Style;
 
-pub(crate) use self::json::json;
+pub(crate) use self::json::{has_printed_json, json};
 pub(crate) use self::pager::page;
 pub(crate) use self::progress::Bar;
 pub(crate) use self::screen::Screen;

@@ -2,7 +2,7 @@
 
 use longhouse_agent::service::{Disposition, State, Status};
 use longhouse_control::{Availability, TerminalState};
-use longhouse_core::control::{Action, Background, Connection, End, Phase, RunState, Wait};
+use longhouse_core::control::{Action, Background, Connection, End, LastTurn, Phase, RunState, TurnOutcome, Wait};
 
 use super::style::{self, paint};
 use super::table::{Column, table};
@@ -65,10 +65,12 @@ pub(crate) fn wall(library: &dyn Library, wall: &[Status]) -> Outcome<String> {
 
 /// The one fact that matters most.
 fn headline(state: &State) -> String {
+    let has_failed = state.last_turn.as_ref().is_some_and(|turn| turn.outcome == TurnOutcome::Failed);
     match (state.run, state.connection, state.phase) {
         _ if state.is_waiting() => "waiting".into(),
         _ if state.inferred => "running (inferred)".into(),
         (RunState::Running, Some(link @ (Connection::Degraded | Connection::Disconnected)), _) => name_of(&link),
+        (RunState::Running, _, Phase::Idle) | (RunState::Ended, ..) if has_failed => "failed".into(),
         (RunState::Running, _, phase) if phase != Phase::Unknown => name_of(&phase),
         (run, ..) => name_of(&run),
     }
@@ -92,6 +94,7 @@ pub(crate) fn details(Status { session, state, .. }: &Status) -> String {
         ("disposition", (state.disposition == Disposition::Closed).then(|| "closed".into())),
         ("run", Some(run)),
         ("phase", state.is_live().then(|| name_of(&state.phase))),
+        ("last turn", state.last_turn.as_ref().map(last_turn)),
         ("connection", state.connection.as_ref().map(name_of)),
         ("terminal", (state.is_live() && state.terminal != TerminalState::Unknown).then(|| name_of(&state.terminal))),
         ("queued", (!state.queued.is_empty()).then(|| units::several(state.queued.len(), "input"))),
@@ -105,6 +108,12 @@ pub(crate) fn details(Status { session, state, .. }: &Status) -> String {
     });
     let title = paint(style::STRONG, fit(&sessions::title(session), width()));
     format!("{title}\n{}", lines.chain(state.waits.iter().map(waits::in_full)).collect::<String>())
+}
+
+fn last_turn(turn: &LastTurn) -> String {
+    let cause = turn.cause.map(|cause| format!(" ({})", name_of(&cause)));
+    let message = turn.message.as_ref().map(|message| format!(": {message}"));
+    [Some(name_of(&turn.outcome)), cause, message].into_iter().flatten().collect()
 }
 
 /// A line for each running job, or else whether none is known to run.

@@ -7,7 +7,7 @@ use longhouse_core::SessionId;
 use longhouse_core::control::{Action, Refusal};
 
 use super::{Control, unsupervised};
-use crate::ownership::Record;
+
 use crate::wire::{self, Frame, Gesture, MAX_REQUEST_BYTES, Reader, Request, Writer};
 use crate::{Departure, Result, Size};
 
@@ -31,7 +31,9 @@ impl Control {
     /// Takes over a running session's terminal UI, beginning with a redraw. A terminal that showed
     /// it until now is displaced.
     pub async fn attach(&self, id: &SessionId, size: Size) -> Result<Attachment> {
-        let record = Record::read(&self.store, id)?.ok_or(Refusal::NotOwned)?;
+        let record = self.record(id)?.ok_or(Refusal::NotOwned)?;
+        record.require_owner_runs()?;
+        let id = &record.contract.session.id;
         self.require_sound(&record.contract.session.provider, &[Action::Reattach]).await?;
         if let Some(attachment) = Attachment::open(&self.store.run(&record.run), Some(id.clone()), size).await? {
             return Ok(attachment);

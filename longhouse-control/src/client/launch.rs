@@ -8,7 +8,7 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use camino::{Utf8Path, Utf8PathBuf};
-use longhouse_core::control::{Action, RunState};
+use longhouse_core::control::{Action, Binding, Mode, RunState};
 use longhouse_core::{NativeId, ProviderId, RequestId, RunId};
 use tokio::io::AsyncWriteExt;
 use tokio::process::{Child, Command};
@@ -18,7 +18,7 @@ use super::{Attachment, Control};
 use crate::helper::SUPERVISE;
 use crate::store::{self, LOG, OUTCOME};
 use crate::wire::{self, Order, Request, RunOutcome};
-use crate::{Error, McpServer, Result, Size, Status, driver, random_uuid};
+use crate::{Driver, Error, KeptSettings, McpServer, Result, Size, Status, console, driver, random_uuid};
 
 /// How long a supervisor may take to open its socket.
 const SOCKET_PATIENCE: Duration = Duration::from_secs(20);
@@ -36,6 +36,7 @@ pub struct Launch {
     start_timeout: Duration,
     mcp_servers: Vec<McpServer>,
     accepts_messages: bool,
+    kept: Option<KeptSettings>,
 }
 
 impl Launch {
@@ -52,6 +53,7 @@ impl Launch {
             start_timeout: Duration::from_secs(60),
             mcp_servers: Vec::new(),
             accepts_messages: false,
+            kept: None,
         }
     }
 
@@ -75,10 +77,17 @@ impl Launch {
         Self { accepts_messages, ..self }
     }
 
-    /// Continues this conversation. If that cannot be done, no other is started in its place.
+    /// Continues this conversation, with the settings that it has kept. If that cannot be done, no other is started
+    /// in its place.
     #[must_use]
     pub fn resuming(self, session: NativeId) -> Self {
         Self { resume: Some(session), ..self }
+    }
+
+    /// Starts with these settings, in place of those on record of the session that it resumes.
+    #[must_use]
+    pub fn keeping(self, kept: KeptSettings) -> Self {
+        Self { kept: Some(kept), ..self }
     }
 
     /// Says that a terminal of this size will [`attach`](Launched::attach) at once.
@@ -114,7 +123,7 @@ pub struct Launched {
 
 impl Control {
     /// Starts a supervisor, and returns once it has started the provider.
-    pub async fn launch(&self, launch: Launch) -> Result<Launched> {
+    pub async fn launch(&self, mut launch: Launch) -> Result<Launched> {
         let driver = driver::find(self.drivers, &launch.provider)?;
         let start = if launch.terminal.is_some() { Action::Launch } else { Action::DetachedLaunch };
         let actions: Vec<_> = launch.resume.iter().map(|_| Action::Resume).chain([start]).collect();
@@ -122,6 +131,7 @@ impl Control {
         self.require_sound(&launch.provider, &actions).await?;
         driver::require_workspace(&launch.cwd)?;
         launch.mcp_servers.iter().try_for_each(McpServer::check_name)?;
+        self.add_kept_settings(driver, &mut launch)?;
 
         let key = launch.request.as_ref().map_or_else(random_uuid, |request| Ok(request.to_string()))?;
         let run = RunId::new(&store::digest(&format!("{} {key}", launch.provider))[..16]);
@@ -137,6 +147,20 @@ impl Control {
         Ok(launched)
     }
 
+    /// Gives a resume what its session has kept, and notes what the launch leaves to the next run.
+    fn add_kept_settings(&self, driver: &dyn Driver, launch: &mut Launch) -> Result<()> {
+        let (mut kept, mut agent) = (launch.kept.take(), None);
+        if let Some(native) = &launch.resume {
+            let session = Binding::new(&self.machine, launch.provider.clone(), native.clone());
+            let earlier = kept.map_or_else(|| self.kept_settings(&session, Vec::new()), Ok)?;
+            kept = Some(KeptSettings { folder: Some(launch.cwd.clone()), ..earlier });
+            agent = console::chosen_agent(&self.store, &session.id)?;
+        }
+        let kept = launch.kept.insert(kept.unwrap_or_default());
+        launch.args = kept.begin_run(driver, Mode::Helm, agent.as_deref(), &launch.args, &launch.cwd);
+        Ok(())
+    }
+
     async fn start_supervisor(&self, launch: Launch, run: RunId, folder: &Utf8Path) -> Result<Child> {
         let Launch {
             provider,
@@ -148,12 +172,15 @@ impl Control {
             start_timeout,
             mcp_servers,
             accepts_messages,
+            kept,
             request: _,
         } = launch;
+        let kept = kept.unwrap_or_default();
         let mut command = Command::new(&self.helper);
         if let Some(variables) = variables {
             command.env_clear().envs(variables);
         }
+        kept.apply_profile(&mut command);
         command.arg(SUPERVISE).current_dir("/").env("PWD", &cwd);
         command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(store::open_for_append(&folder.join(LOG))?);
         let mut child = command.spawn().map_err(Error::of(format!("{} cannot be started", self.helper)))?;
@@ -172,6 +199,7 @@ impl Control {
             start_timeout,
             mcp_servers,
             accepts_messages,
+            kept,
         };
         if let Some(mut stdin) = child.stdin.take() {
             // A supervisor that does not read this has failed, and its log says why.

@@ -1,7 +1,9 @@
 //! Controlling sessions from any process.
 
+mod ask;
 mod attach;
 mod launch;
+mod lookup;
 mod relay;
 mod unsupervised;
 mod upkeep;
@@ -16,6 +18,7 @@ use serde::{Deserialize, Serialize};
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, timeout};
 
+use self::ask::NoAnswer;
 pub use self::attach::{Attachment, Shown};
 pub use self::launch::{Launch, Launched};
 pub use self::upkeep::{ClosedRun, Expired, ExpiredWait, Skipped};
@@ -29,6 +32,8 @@ use crate::{Contract, Drivers, Error, Result, Status, driver};
 const STATUS_PATIENCE: Duration = Duration::from_secs(8);
 const ACT_PATIENCE: Duration = Duration::from_secs(90);
 const TERMINATE_PATIENCE: Duration = Duration::from_secs(20);
+/// However short a wait is, the supervisor gets this long to answer.
+const SHORTEST_LOOK: Duration = Duration::from_secs(1);
 const POLL: Duration = Duration::from_millis(40);
 
 /// The managed sessions of one machine. It holds no connection, and is cheap to clone.
@@ -93,7 +98,7 @@ impl Control {
     pub fn new(state: impl Into<Utf8PathBuf>, machine: MachineId, drivers: Drivers) -> Result<Self> {
         let utf8 = |path| Utf8PathBuf::try_from(path).map_err(Error::of("control needs paths in UTF-8"));
         let store = Store(utf8(std::path::absolute(state.into())?)?);
-        Ok(Self { store, machine, drivers, helper: utf8(std::env::current_exe()?)?, withdrawals: None })
+        Ok(Self { store, machine, drivers, helper: crate::own_program()?, withdrawals: None })
     }
 
     /// Has another program, given by its absolute path, act as supervisor and hook.
@@ -104,20 +109,27 @@ impl Control {
 
     /// The status of a session, or `None` if Longhouse has never run it.
     pub async fn status(&self, id: &SessionId) -> Result<Option<Status>> {
-        let Some(status) = self.observe(id).await? else { return Ok(None) };
+        let Some(status) = self.observe(id, STATUS_PATIENCE).await? else { return Ok(None) };
         Ok(Some(self.with_withdrawals(status).await))
     }
 
-    async fn observe(&self, id: &SessionId) -> Result<Option<Status>> {
-        let Some(record) = Record::read(&self.store, id)? else { return Ok(None) };
-        if record.end.is_some() || record.mode == Mode::Console {
-            return Ok(Some(self.recorded_status(&record)));
-        }
-        let (folder, request) = (self.store.run(&record.run), Request::Status { session: Some(id.clone()) });
-        match timeout(STATUS_PATIENCE, wire::ask::<Result<Option<Status>>>(&folder, &request)).await {
-            Ok(Ok(Ok(Some(status)))) => Ok(Some(status)),
-            _ => Ok(Record::read(&self.store, id)?.map(|record| self.recorded_status(&record))),
-        }
+    async fn observe(&self, id: &SessionId, limit: Duration) -> Result<Option<Status>> {
+        let Some(record) = self.record(id)? else { return Ok(None) };
+        let status = if record.end.is_some() || record.mode == Mode::Console {
+            Some(self.recorded_status(&record))
+        } else {
+            let request = Request::Status { session: Some(record.contract.session.id.clone()) };
+            match self.ask::<Result<Option<Status>>>(&record, &request, limit).await {
+                Ok(Ok(Some(status))) => Some(status),
+                _ => self.record(id)?.map(|record| self.recorded_status(&record)),
+            }
+        };
+        Ok(status.map(|status| Status { session: self.present_binding(&status.session), ..status }))
+    }
+
+    /// Names the session's supervisor or monitor, if that is stopped and so holds up whoever waits for it.
+    pub fn stopped_owner(&self, id: &SessionId) -> Option<String> {
+        self.record(id).ok()??.stopped_owner()
     }
 
     /// The session that this process runs inside, as an MCP server of a launch does. `None` outside one.
@@ -140,6 +152,9 @@ impl Control {
         }
         let mut all: Vec<_> = asked.join_all().await.into_iter().flatten().collect();
         all.sort_by_key(|status| std::cmp::Reverse(status.started_at));
+        // A session that outlived its data folder and was then resumed is on record under two ids.
+        let mut listed = std::collections::HashSet::new();
+        all.retain(|status| listed.insert(status.session.id.clone()));
         all
     }
 
@@ -148,7 +163,7 @@ impl Control {
     /// A repeat gets the first receipt, even after the run has ended. After an error nothing has
     /// reached the provider, and the id is still free.
     pub async fn act(&self, id: &SessionId, command: Command, request: Option<RequestId>) -> Result<Acted> {
-        let record = Record::read(&self.store, id)?.ok_or(Refusal::NotOwned)?;
+        let record = self.record(id)?.ok_or(Refusal::NotOwned)?;
         command.check_text()?;
         let request_id = crate::claims::checked_or_new(request)?;
         let Delivery { state, guards, .. } = self.deliver(&record, command, &request_id).await?;
@@ -167,11 +182,10 @@ impl Control {
             let terminates = command == Command::Terminate;
             let patience = if terminates { TERMINATE_PATIENCE } else { ACT_PATIENCE };
             let act = Request::Act { session: id.clone(), request: request.clone(), command: command.clone() };
-            match timeout(patience, wire::ask::<Result<Option<Delivery>>>(&self.store.run(&record.run), &act)).await {
-                Ok(Ok(Ok(Some(delivery)))) => return Ok(delivery),
-                Ok(Ok(Err(error))) => return Err(error),
-                // The supervisor has the request, and may yet carry it out.
-                Err(_) if !terminates => return Ok(Receipt::Unconfirmed.into()),
+            match self.ask::<Result<Option<Delivery>>>(record, &act, patience).await {
+                Ok(Ok(Some(delivery))) => return Ok(delivery),
+                Ok(Err(error)) => return Err(error),
+                Err(NoAnswer::Late) if !terminates => return Ok(Receipt::Unconfirmed.into()),
                 _ => {}
             }
         }
@@ -186,7 +200,9 @@ impl Control {
     pub async fn wait(&self, id: &SessionId, until: &[Until], patience: Option<Duration>) -> Result<Status> {
         let started = Instant::now();
         loop {
-            let status = self.observe(id).await?.ok_or(Refusal::NotOwned)?;
+            let left = patience.map_or(STATUS_PATIENCE, |patience| patience.saturating_sub(started.elapsed()));
+            let status =
+                self.observe(id, left.clamp(SHORTEST_LOOK, STATUS_PATIENCE)).await?.ok_or(Refusal::NotOwned)?;
             if until.iter().any(|condition| condition.holds(&status)) {
                 return Ok(self.with_withdrawals(status).await);
             }
@@ -194,7 +210,8 @@ impl Control {
                 return Err(unsupervised::ended(end));
             }
             if let Some(patience) = patience.filter(|patience| started.elapsed() >= *patience) {
-                return Err(Error::TimedOut(format!("the session did not get there within {patience:?}")));
+                let note = status.note.map(|note| format!("; {note}")).unwrap_or_default();
+                return Err(Error::TimedOut(format!("the session did not get there within {patience:?}{note}")));
             }
             sleep(POLL).await;
         }
@@ -202,7 +219,8 @@ impl Control {
 
     /// What it takes to continue a session, or `None` if Longhouse has never run it.
     pub fn contract(&self, id: &SessionId) -> Result<Option<Contract>> {
-        Ok(Record::read(&self.store, id)?.map(|record| record.contract))
+        let contract = self.record(id)?.map(|record| record.contract);
+        Ok(contract.map(|contract| Contract { session: self.present_binding(&contract.session), ..contract }))
     }
 
     /// Whether a contract still holds in this environment. It changes nothing; a resume checks again.
@@ -211,7 +229,7 @@ impl Control {
         if let Some(gone) = contract.executable.as_ref().filter(|program| !program.is_file()) {
             return Err(Error::refused("provider_incompatible", format!("{gone} is no longer installed")));
         }
-        driver::admit(driver, environment, &contract.session.native_id)?;
+        driver::admit(driver, &contract.kept.environment(environment), &contract.session.native_id)?;
         driver::require_workspace(&contract.cwd)
     }
 }

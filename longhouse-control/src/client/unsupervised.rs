@@ -20,7 +20,7 @@ impl Control {
         let mut status = Status::new(self.capability(record), record, &facts);
         if facts.connection == Connection::Unknown {
             status.terminal = TerminalState::Unknown;
-            status.note = Some("its supervisor does not answer".into());
+            status.note = record.stopped_owner().or_else(|| Some("its supervisor does not answer".into()));
         } else if facts.run != RunState::Ended {
             status.note = Some("its supervisor is gone; end the session and resume it".into());
         }
@@ -55,6 +55,9 @@ impl Control {
     pub(super) async fn act_unsupervised(&self, asked: &Record, command: Command, claim: &Claim) -> Result<Delivery> {
         let id = &asked.contract.session.id;
         let record = Record::read(&self.store, id)?.filter(|record| record.run == asked.run).ok_or(Refusal::Ended)?;
+        if command != Command::Terminate {
+            record.require_owner_runs()?;
+        }
         let permit = authorize(self.capability(&record), &self.recorded_facts(&record), command, Timestamp::now());
         let permit = permit.map_err(|refusal| match &record.end {
             Some(end) if refusal == Refusal::Ended => ended(end),

@@ -173,7 +173,8 @@ impl Control {
 
     /// Removes a session's journal, claims, logs and Console output. It is refused while the session runs.
     pub async fn forget(&self, id: &SessionId) -> Result<()> {
-        let Some(record) = Record::read(&self.store, id)? else { return Ok(()) };
+        let Some(record) = self.record(id)? else { return Ok(()) };
+        let id = &record.contract.session.id;
         let _owned = Lock::acquire(&self.store, id, End::Lost).await?;
         let gone = |removal: std::io::Result<()>| match removal {
             Err(error) if error.kind() != ErrorKind::NotFound => Err(Error::of(format!("the records of {id}"))(error)),

@@ -15,7 +15,8 @@ use super::provider::console_of;
 use super::reading::Output;
 use super::{POLL, Progress, Report, TurnRequest, TurnResult};
 use crate::helper::MONITOR;
-use crate::{Control, Error, Result, claims, driver, store};
+use crate::ownership::Record;
+use crate::{Control, Error, KeptSettings, Result, claims, driver, store};
 
 /// How many monitors one follower starts before it gives up on them.
 pub(super) const MAX_RECOVERIES: u32 = 3;
@@ -40,7 +41,15 @@ impl Control {
         let request_id = claims::checked_or_new(request.request.clone())?;
         let prompt = request.input()?;
         request.check_names()?;
+        let kept = match (request.kept.clone(), request.thread.earlier()) {
+            (Some(kept), _) => kept,
+            (None, Some(native)) => {
+                self.kept_settings(&Binding::new(&self.machine, request.provider.clone(), native.clone()), Vec::new())?
+            }
+            (None, None) => KeptSettings::default(),
+        };
         let order = Order {
+            kept,
             store: self.store.clone(),
             machine: self.machine.clone(),
             run: request.run_id(&request_id)?,
@@ -66,6 +75,7 @@ impl Control {
                     if let Some(variables) = &request.variables {
                         monitor.env_clear().envs(variables.iter().cloned());
                     }
+                    order.kept.apply_profile(&mut monitor);
                     hand_over(monitor, &folder, lock).await?;
                 }
                 (None, None) => sleep(POLL).await,
@@ -74,6 +84,9 @@ impl Control {
         if claim.order.fingerprint != order.fingerprint {
             let reason = "that request id was used for another turn; choose a new one";
             return Err(Error::refused("request_conflict", reason));
+        }
+        if let Some(session) = claim.session.as_ref().filter(|_| !folder.is_over()) {
+            Record::read(&self.store, &session.id)?.iter().try_for_each(Record::require_owner_runs)?;
         }
         let output = Output::open(console, &claim)?;
         Ok(Turn {

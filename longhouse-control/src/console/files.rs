@@ -22,9 +22,9 @@ use serde::{Deserialize, Serialize};
 use super::request::Choices;
 use super::{Thread, TurnResult};
 use crate::store::{self, Durability, LOG, Store};
-use crate::{Error, ProcessIdentity, Result, discard};
+use crate::{Error, KeptSettings, ProcessIdentity, Result, discard};
 
-/// How long an ended turn, and so its request id, is remembered.
+/// How long an ended turn keeps what its provider wrote.
 const KEPT_FOR: Duration = Duration::from_hours(7 * 24);
 
 const LOCK: &str = "monitor.lock";
@@ -33,6 +33,8 @@ const ORDER: &str = "order.json";
 const CLAIM: &str = "claim.json";
 const INPUT: &str = "input";
 const PROMPT: &str = "prompt";
+pub(super) const OUTPUT: &str = "output";
+pub(super) const ERRORS: &str = "errors";
 const PHASE: &str = "phase.json";
 const STOP: &str = "stop";
 const RESULT: &str = "result.json";
@@ -48,6 +50,8 @@ pub(super) struct Order {
     pub(super) choices: Choices,
     pub(super) args: Vec<String>,
     pub(super) fingerprint: String,
+    #[serde(default)]
+    pub(super) kept: KeptSettings,
 }
 
 /// Written before the provider is started, and completed as more becomes known.
@@ -184,14 +188,21 @@ impl Folder {
         Ok(())
     }
 
-    /// Deletes a turn that ended long ago, or that was placed long ago and never claimed.
+    /// Deletes the output of a turn that ended long ago. Its claim and its result stay until its session
+    /// is forgotten, so that its request id never starts another. One that made no session goes whole.
     pub(super) fn prune(&self) {
         let is_old = |path: &Utf8Path| {
             let age = path.metadata().and_then(|file| file.modified()).ok().and_then(|at| at.elapsed().ok());
             age.is_some_and(|age| age > KEPT_FOR)
         };
-        if is_old(&self.0.join(RESULT)) || !self.0.join(CLAIM).exists() && is_old(&self.0) {
+        let is_due = is_old(&self.0.join(RESULT));
+        let is_abandoned = !self.0.join(CLAIM).exists() && is_old(&self.0);
+        if is_abandoned || is_due && matches!(self.result(), Ok(Some(TurnResult { session: None, .. }))) {
             fs::remove_dir_all(&self.0).ok();
+        } else if is_due {
+            for name in [OUTPUT, ERRORS, PHASE, LOG] {
+                fs::remove_file(self.0.join(name)).ok();
+            }
         }
     }
 }

@@ -22,6 +22,7 @@ pub(crate) use self::files::discard_content;
 pub(crate) use self::monitor::main as monitor;
 pub use self::provider::{Console, Invocation, Progress, Report, Setting};
 pub use self::request::{MAX_PROMPT_BYTES, Thread, TurnRequest, TurnResult};
+pub(crate) use self::start::chosen_agent;
 
 /// How often a turn's files and process are looked at.
 const POLL: std::time::Duration = std::time::Duration::from_millis(25);

@@ -8,7 +8,7 @@ use std::process::{Child, ExitCode};
 use std::time::Duration;
 
 use jiff::Timestamp;
-use longhouse_core::control::{Binding, End, JournalEvent, Mode, Phase};
+use longhouse_core::control::{Binding, End, FailureCause, JournalEvent, LastTurn, Mode, Phase};
 use longhouse_core::{Environment, NativeId, Response};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::time::{Instant, sleep};
@@ -105,7 +105,13 @@ impl Monitor {
         store::write_json(&start::choices_file(&order.store, &session.id), &order.choices, Durability::Synced)?;
         let executable = Some(self.claim.executable.clone());
         self.owner = Some(lock.begin(Record {
-            contract: Contract { session, cwd: order.cwd.clone(), executable, native_state: None },
+            contract: Contract {
+                session,
+                cwd: order.cwd.clone(),
+                executable,
+                native_state: None,
+                kept: order.kept.clone(),
+            },
             mode: Mode::Console,
             run: order.run.clone(),
             started_at: Timestamp::now(),
@@ -113,6 +119,7 @@ impl Monitor {
             processes: self.claim.processes.clone(),
             end: None,
             last_turn: None,
+            in_turn: true,
         })?);
         Ok(())
     }
@@ -225,6 +232,14 @@ impl Monitor {
         if let Some(spent) = self.spent() {
             self.note(spent);
         }
+        let turn = match (outcome, &cause) {
+            (_, Some(cause)) => LastTurn::failed(self.failure_cause(cause), cause),
+            (TurnOutcome::Interrupted, _) => LastTurn::interrupted(),
+            _ => LastTurn::completed(self.account.reply.as_deref()),
+        };
+        if let Some(owner) = &mut self.owner {
+            owner.end_turn(turn);
+        }
         // With a process left, no end is written, and so the session cannot get a second owner.
         if let Some(mut owner) = self.owner.take().filter(|_| gone) {
             let contract = &mut owner.record.contract;
@@ -233,6 +248,13 @@ impl Monitor {
         }
         let reply = self.account.reply.take();
         self.folder.conclude(&TurnResult { session: self.claim.real_session(), outcome, reply, cause })
+    }
+
+    fn failure_cause(&self, message: &str) -> FailureCause {
+        match FailureCause::of_message(message) {
+            FailureCause::Other if self.account.verdict.is_none() => FailureCause::ProcessEnded,
+            cause => cause,
+        }
     }
 
     /// Only the provider's own word completes a turn. An exit status of 0 does not.

@@ -20,6 +20,11 @@ pub trait Console: Send + Sync {
     /// choice that the CLI would ignore. It may block, and must not send the prompt.
     fn invocation(&self, turn: &Setting<'_>) -> Result<Invocation>;
 
+    /// The arguments that hold a Helm resume to what `agent` may do, each as `--name=value`.
+    fn agent_args(&self, _agent: &str) -> Vec<String> {
+        Vec::new()
+    }
+
     /// What a line of standard output means. A line may be read any number of times.
     fn read(&self, line: &Value) -> Vec<Report>;
 
@@ -58,7 +63,7 @@ impl Setting<'_> {
         self.order.choices.model.as_deref()
     }
 
-    /// The caller's own arguments for the provider.
+    /// The arguments for the provider: those that the session has kept, and then the caller's own.
     pub fn args(&self) -> &[String] {
         &self.order.args
     }

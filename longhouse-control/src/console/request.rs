@@ -7,7 +7,7 @@ use longhouse_core::control::{Binding, Refusal, TurnOutcome};
 use longhouse_core::{NativeId, ProviderId, RequestId, RunId};
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Result, store};
+use crate::{Error, KeptSettings, Result, store};
 
 /// The most that a prompt and its context may hold together: 8 MiB.
 pub const MAX_PROMPT_BYTES: usize = 8 << 20;
@@ -51,6 +51,7 @@ pub struct TurnRequest {
     pub(super) args: Vec<String>,
     pub(super) variables: Option<Vec<(OsString, OsString)>>,
     pub(super) request: Option<RequestId>,
+    pub(super) kept: Option<KeptSettings>,
     prompt: String,
     context: String,
 }
@@ -66,6 +67,7 @@ impl TurnRequest {
             args: Vec::new(),
             variables: None,
             request: None,
+            kept: None,
             prompt: prompt.into(),
             context: String::new(),
         }
@@ -98,7 +100,13 @@ impl TurnRequest {
         self
     }
 
-    /// Adds arguments for the provider's own command, on this turn alone.
+    /// Starts with these settings, in place of those on record of the session that it continues or forks.
+    #[must_use]
+    pub fn keeping(self, kept: KeptSettings) -> Self {
+        Self { kept: Some(kept), ..self }
+    }
+
+    /// Adds arguments for the provider's own command. Only restrictions among them outlast this turn.
     #[must_use]
     pub fn args(mut self, args: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.args.extend(args.into_iter().map(Into::into));

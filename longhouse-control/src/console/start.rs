@@ -5,10 +5,10 @@ use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 
 use camino::Utf8PathBuf;
-use longhouse_core::control::{Binding, End};
+use longhouse_core::control::{Binding, End, Mode};
 use longhouse_core::{Environment, NativeId, SessionId};
 
-use super::files::{Folder, Order, TurnClaim};
+use super::files::{ERRORS, Folder, OUTPUT, Order, TurnClaim};
 use super::monitor::Monitor;
 use super::provider::console_of;
 use super::request::Choices;
@@ -54,6 +54,9 @@ pub(super) async fn claim(
         order.choices =
             Choices { agent: order.choices.agent.or(kept.agent), model: order.choices.model.or(kept.model) };
     }
+    order.kept.folder = order.thread.earlier().map(|_| order.cwd.clone());
+    order.kept.note_profile(driver, environment, &order.cwd);
+    order.args = order.kept.begin_run(driver, Mode::Console, order.choices.agent.as_deref(), &order.args, &order.cwd);
     let Invocation { program, pinned } =
         console_of(driver)?.invocation(&Setting { order: &order, environment, folder })?;
     if let (None, Some(native)) = (&held, &pinned) {
@@ -63,8 +66,8 @@ pub(super) async fn claim(
     let (session, lock) = held.unzip();
     let claim = TurnClaim {
         order,
-        output: folder.0.join("output"),
-        errors: folder.0.join("errors"),
+        output: folder.0.join(OUTPUT),
+        errors: folder.0.join(ERRORS),
         executable: program.path.clone(),
         session,
         confirmed: false,
@@ -76,6 +79,11 @@ pub(super) async fn claim(
 
 pub(super) fn choices_file(store: &Store, session: &SessionId) -> Utf8PathBuf {
     store.session(session).join("choices.json")
+}
+
+/// The agent that a session's Console turns have chosen.
+pub(crate) fn chosen_agent(store: &Store, session: &SessionId) -> Result<Option<String>> {
+    Ok(store::read_json::<Choices>(&choices_file(store, session))?.and_then(|choices| choices.agent))
 }
 
 impl Monitor {

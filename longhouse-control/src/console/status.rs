@@ -44,6 +44,8 @@ impl Control {
         let mut status = Status::new(&self.turns_of(record), record, &facts);
         if facts.run == RunState::Running && record.supervisor.liveness() == Liveness::Gone {
             status.note = Some("its monitor is gone; the turn goes on, and its output is kept".into());
+        } else {
+            status.note = record.stopped_owner();
         }
         status
     }
@@ -76,6 +78,7 @@ impl Control {
         if let Some(first) = claim.earlier()? {
             return Ok(first);
         }
+        record.require_owner_runs()?;
         authorize(&self.turns_of(record), &self.turn_facts(record), command, Timestamp::now())?;
         claim.take().await?;
         let folder = Folder::of(&self.store, &record.run);

@@ -1,23 +1,23 @@
 //! Exact process identity. Nothing here signals a bare process id.
 
+#[cfg(target_os = "macos")]
+mod macos;
 #[cfg(target_os = "linux")]
 mod procfs;
-#[cfg(any(test, not(target_os = "linux")))]
-#[cfg_attr(target_os = "linux", allow(dead_code, reason = "compiled here so that it stays sound"))]
-mod ps;
 
 use std::io;
 use std::slice::from_ref;
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use rustix::process::{Pid, Signal};
 use serde::{Deserialize, Serialize};
 use tokio::time::{Instant, sleep};
 
+#[cfg(target_os = "macos")]
+use self::macos as system;
 #[cfg(target_os = "linux")]
 use self::procfs as system;
-#[cfg(not(target_os = "linux"))]
-use self::ps as system;
 
 /// How long a process has to end by itself before it is killed.
 const GRACE: Duration = Duration::from_secs(5);
@@ -53,23 +53,45 @@ struct Stat {
     group: u32,
     started: u64,
     exited: bool,
+    stopped: bool,
+}
+
+/// The id of this boot, which no process outlives.
+fn boot() -> io::Result<&'static str> {
+    static BOOT: OnceLock<String> = OnceLock::new();
+    match BOOT.get() {
+        Some(boot) => Ok(boot),
+        None => system::boot().map(|boot| BOOT.get_or_init(|| boot).as_str()),
+    }
 }
 
 impl ProcessIdentity {
     /// The process that has this id now.
     pub fn of(pid: u32) -> io::Result<Self> {
         let stat = system::stat(pid)?.ok_or(io::ErrorKind::NotFound)?;
-        Ok(Self { boot: system::boot()?, pid, started: stat.started })
+        Ok(Self { boot: boot()?.to_owned(), pid, started: stat.started })
     }
 
     /// Whether this very process still runs.
     pub fn liveness(&self) -> Liveness {
-        match (system::boot(), system::stat(self.pid)) {
+        match (boot(), system::stat(self.pid)) {
             (Ok(boot), _) if boot != self.boot => Liveness::Gone,
             (Ok(_), Ok(Some(stat))) if stat.started == self.started && !stat.exited => Liveness::Alive,
             (Ok(_), Ok(_)) => Liveness::Gone,
             _ => Liveness::Unknown,
         }
+    }
+
+    /// Whether this very process is suspended, as by SIGSTOP or Ctrl-Z. It answers nothing until it is continued.
+    pub fn is_stopped(&self) -> bool {
+        let is_stopped = |stat: Stat| stat.started == self.started && stat.stopped;
+        boot().is_ok_and(|boot| boot == self.boot) && system::stat(self.pid).ok().flatten().is_some_and(is_stopped)
+    }
+
+    /// Tells a person that it is stopped and how to continue it, if it is. `role` is what it is to the session.
+    pub fn stopped_note(&self, role: &str) -> Option<String> {
+        let pid = self.pid;
+        self.is_stopped().then(|| format!("{role}, process {pid}, is stopped; `kill -CONT {pid}` lets it go on"))
     }
 
     /// Signals it if it is verified to be alive.
@@ -143,6 +165,8 @@ pub(crate) async fn end_all(leaders: &[ProcessIdentity]) -> bool {
                 return true;
             }
             all.iter().for_each(|process| process.signal(signal));
+            // A stopped process handles no signal until it runs again.
+            all.iter().filter(|process| process.is_stopped()).for_each(|process| process.signal(Signal::CONT));
             while Instant::now() < deadline && liveness_of(&all) != Liveness::Gone {
                 sleep(Duration::from_millis(10)).await;
             }

@@ -42,6 +42,7 @@ fn parse(pid: u32, line: &str) -> Option<Stat> {
     Some(Stat {
         pid,
         exited: matches!(*fields.first()?, "Z" | "X"),
+        stopped: fields[0] == "T",
         parent: fields.get(1)?.parse().ok()?,
         group: fields.get(2)?.parse().ok()?,
         started: fields.get(19)?.parse().ok()?,
@@ -55,6 +56,9 @@ mod tests {
     #[test]
     fn a_name_cannot_forge_the_fields() {
         let line = "7 (a) Z 9 9) S 1 7 7 0 -1 0 0 0 0 0 0 0 0 0 20 0 1 0 4242 0";
-        assert_eq!(parse(7, line), Some(Stat { pid: 7, parent: 1, group: 7, started: 4242, exited: false }));
+        assert_eq!(
+            parse(7, line),
+            Some(Stat { pid: 7, parent: 1, group: 7, started: 4242, exited: false, stopped: false })
+        );
     }
 }

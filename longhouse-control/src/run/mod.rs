@@ -3,15 +3,17 @@
 mod background;
 mod bridge;
 mod installed;
+mod kept;
 mod session;
 mod spawn;
 
+use std::collections::BTreeMap;
 use std::io::Write;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use longhouse_core::control::End;
-use longhouse_core::{Environment, NativeId};
+use longhouse_core::{Environment, NativeId, RequestId};
 use tokio::sync::{Notify, watch};
 
 pub(crate) use self::bridge::BRIDGE_SOCKET;
@@ -21,7 +23,7 @@ pub use self::spawn::{Pipes, Process, Program};
 use crate::helper::{HOOK, RUN_VARIABLE};
 use crate::socket::SocketFolder;
 use crate::wire::Order;
-use crate::{Driver, Error, McpServer, ProcessIdentity, Result, Size, Terminal, lock, store};
+use crate::{Driver, Error, KeptSettings, McpServer, ProcessIdentity, Result, Size, Terminal, lock, store};
 
 /// One launch or resume: what was asked for, the means to start processes, and the way to report.
 #[derive(Clone)]
@@ -35,7 +37,7 @@ pub(crate) struct Shared {
     pub(crate) ending: watch::Sender<Option<End>>,
     environment: Environment,
     folder: Utf8PathBuf,
-    sockets: SocketFolder,
+    sockets: Mutex<SocketFolder>,
     binding: tokio::sync::Mutex<()>,
     state: Mutex<State>,
 }
@@ -49,20 +51,29 @@ pub(crate) struct State {
     pub(crate) terminal: Option<Terminal>,
     /// The size of the terminal that is about to attach.
     pub(crate) expected: Option<Size>,
+    /// Inputs that the provider has shown, and whose receipts may say that it had not.
+    pub(crate) confirmed: Vec<RequestId>,
     executable: Option<Utf8PathBuf>,
+    kept: KeptSettings,
+    /// The value that the run began with, for each option whose level the driver has reported.
+    first_levels: BTreeMap<String, String>,
+    private_files: BTreeMap<String, Vec<u8>>,
 }
 
 impl Run {
     pub(crate) fn new(order: Order, driver: &'static dyn Driver, environment: Environment) -> Result<Self> {
         let folder = order.store.run(&order.run);
+        let mut kept = order.kept.clone();
+        kept.note_profile(driver, &environment, &order.cwd);
         Ok(Self(Arc::new(Shared {
             state: State {
                 expected: order.terminal,
                 skips_permission_checks: driver.skips_permission_checks(&order.args),
+                kept,
                 ..State::default()
             }
             .into(),
-            sockets: SocketFolder::new(&folder).map_err(Error::of(&folder))?,
+            sockets: SocketFolder::new(&folder).map_err(Error::of(&folder))?.into(),
             changed: Notify::new(),
             ending: watch::Sender::new(None),
             binding: tokio::sync::Mutex::default(),
@@ -78,7 +89,7 @@ impl Run {
         &self.0.order.cwd
     }
 
-    /// The person's arguments for the provider.
+    /// The arguments for the provider: those that a resumed session has kept, and then the person's.
     pub fn args(&self) -> &[String] {
         &self.0.order.args
     }
@@ -115,13 +126,27 @@ impl Run {
         let path = self.0.folder.join(name);
         let file = store::private().write(true).truncate(true).open(&path);
         file.and_then(|mut file| file.write_all(content)).map_err(Error::of(&path))?;
+        self.state().private_files.insert(name.to_owned(), content.to_vec());
         Ok(path)
+    }
+
+    /// Makes the run's folder, its private files and its session's records again, after the state
+    /// folder was deleted or replaced.
+    pub(crate) fn reinstate(&self) -> Result<()> {
+        let folder = self.folder();
+        store::make_folder(folder)?;
+        *lock(&self.0.sockets) = SocketFolder::new(folder).map_err(Error::of(folder))?;
+        let private_files = self.state().private_files.clone();
+        for (name, content) in private_files {
+            self.write_private(&name, &content)?;
+        }
+        self.with_session(|session| session.owner.reinstate()).unwrap_or(Ok(()))
     }
 
     /// A path for a socket in the run's private folder, short enough for an address if `name` has
     /// at most 24 bytes.
     pub fn socket_path(&self, name: &str) -> Utf8PathBuf {
-        self.0.sockets.address(name)
+        lock(&self.0.sockets).address(name)
     }
 
     /// A shell command that calls [`hook`](longhouse_core::control::ControlSurface::hook). Arguments

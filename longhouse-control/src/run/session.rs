@@ -79,7 +79,8 @@ impl Run {
         let owner = lock.begin(Record {
             contract: Contract {
                 session,
-                cwd: order.cwd.clone(),
+                cwd: state.kept.folder.as_ref().unwrap_or(&order.cwd).clone(),
+                kept: state.kept.clone(),
                 executable: state.executable.clone(),
                 native_state: None,
             },
@@ -90,6 +91,7 @@ impl Run {
             processes: state.processes.clone(),
             end: None,
             last_turn: None,
+            in_turn: false,
         })?;
         let session = Session {
             owner,
@@ -149,6 +151,13 @@ impl Run {
     /// count as idle to those who wait for it.
     pub fn settle_input(&self, request: &RequestId, state: Receipt) {
         self.with_session(|session| session.settle_input(request, Some(state)));
+    }
+
+    /// Reports that the provider has shown an input, however late. If its receipt said unconfirmed, a
+    /// repeat under its request id now says delivered.
+    pub fn confirm_input(&self, request: &RequestId) {
+        self.state().confirmed.push(request.clone());
+        self.changed();
     }
 
     /// Reports how a turn ended, whoever started it. Call it once for each turn, before a probe

@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use longhouse_core::control::{
-    Action, Command, ControlError, Delivery, End, JournalEvent, Observation, Outcome, Receipt, RunState, authorize,
+    Action, Command, ControlError, Delivery, End, JournalEvent, Observation, Outcome, Receipt, Refusal, RunState,
+    authorize,
 };
 use longhouse_core::{RequestId, SessionId};
 use tokio::time::timeout;
@@ -12,7 +13,7 @@ use tokio::time::timeout;
 use super::Supervisor;
 use crate::claims::Claim;
 use crate::run::Session;
-use crate::{Result, RouteReceipt};
+use crate::{Error, Result, RouteReceipt, lock};
 
 const PERFORM_PATIENCE: Duration = Duration::from_secs(30);
 
@@ -26,7 +27,7 @@ impl Supervisor {
         if let Some(first) = claim.earlier()? {
             return Ok(Some(first));
         }
-        let Some((facts, _)) = self.observe_session(Some(id)).await else { return Ok(None) };
+        let Some((facts, status)) = self.observe_session(Some(id)).await else { return Ok(None) };
         let answer = command.wait().map(|wait| {
             (
                 wait.to_owned(),
@@ -34,7 +35,11 @@ impl Supervisor {
             )
         });
         let action = command.action();
-        let permit = authorize(self.run.0.driver, &facts, command, Timestamp::now())?;
+        let permit = authorize(self.run.0.driver, &facts, command, Timestamp::now());
+        let permit = permit.map_err(|refusal| match (refusal, status.note) {
+            (Refusal::NotConnected, Some(note)) => Error::refused(refusal.code(), format!("{refusal}: {note}")),
+            _ => refusal.into(),
+        })?;
         let Some(surface) = self.started().await else { return Ok(None) };
 
         claim.take().await?;
@@ -63,8 +68,30 @@ impl Supervisor {
         });
         self.run.changed();
         match performed {
-            Ok(delivery) => Ok(Some(keep(&claim, delivery).await)),
+            Ok(delivery) => {
+                lock(&self.receipts).insert(request.clone(), (claim.clone(), delivery.clone()));
+                Ok(Some(keep(&claim, delivery).await))
+            }
             Err(error) => claim.release().and(Err(error.into())),
+        }
+    }
+
+    /// Turns the unconfirmed receipts of inputs that the provider has since shown into delivered ones.
+    pub(super) async fn settle_late_confirmations(&self) {
+        // A command that is under way has yet to write its receipt, and is followed by another look.
+        let Ok(_alone) = self.acting.try_lock() else { return };
+        let confirmed = std::mem::take(&mut self.run.state().confirmed);
+        for request in confirmed {
+            let (claim, delivery) = match lock(&self.receipts).get_mut(&request) {
+                Some((claim, delivery)) if delivery.state == Receipt::Unconfirmed => {
+                    delivery.state = Receipt::Delivered;
+                    (claim.clone(), delivery.clone())
+                }
+                _ => continue,
+            };
+            self.note_route(Action::Send, Ok(&keep(&claim, delivery).await));
+            let settled = JournalEvent::Receipt { request_id: request, state: Some(Receipt::Delivered) };
+            self.run.with_session(|session| session.owner.note(settled));
         }
     }
 

@@ -3,21 +3,22 @@
 mod act;
 mod attach;
 mod observe;
+mod reinstate;
 mod serve;
 mod shutdown;
 
-use std::os::unix::fs::PermissionsExt;
+use std::collections::HashMap;
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
 
-use longhouse_core::control::{ControlSurface, End};
-use tokio::net::UnixListener;
+use longhouse_core::RequestId;
+use longhouse_core::control::{ControlSurface, Delivery, End};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::{Mutex, watch};
 use tokio::time::{Instant, timeout};
 
-use crate::store::SOCKET;
+use crate::claims::Claim;
 use crate::wire::{Order, RunOutcome};
 use crate::{Drivers, Error, Result, Run, Terminal, driver};
 
@@ -36,6 +37,8 @@ struct Supervisor {
     acting: Mutex<()>,
     observing: Mutex<()>,
     attaching: Mutex<()>,
+    /// What became of each command that this run carried out.
+    receipts: std::sync::Mutex<HashMap<RequestId, (Claim, Delivery)>>,
 }
 
 /// Standard error is the run's log, which the launcher shows if this fails.
@@ -56,6 +59,7 @@ fn supervise(drivers: Drivers) -> Result<()> {
         acting: Mutex::default(),
         observing: Mutex::default(),
         attaching: Mutex::default(),
+        receipts: Default::default(),
     });
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().max_blocking_threads(4).build()?;
     let lived = runtime.block_on(supervisor.live());
@@ -65,21 +69,19 @@ fn supervise(drivers: Drivers) -> Result<()> {
 
 impl Supervisor {
     async fn live(self: Arc<Self>) -> Result<()> {
-        let address = self.run.socket_path(SOCKET);
-        let listener = UnixListener::bind(&address).map_err(Error::of(&address))?;
-        std::fs::set_permissions(&address, std::fs::Permissions::from_mode(0o600))?;
+        let listening = self.listen()?;
         let mut stop = signal(SignalKind::terminate())?;
-        tokio::spawn(self.clone().accept(listener));
 
         // In a task of its own, a driver that panics fails its run and leaves no process behind.
         let mut driving = tokio::spawn(self.clone().drive());
         let error = tokio::select! {
-            biased;
-            ended = &mut driving => Some(ended.unwrap_or_else(Error::of("the supervisor failed"))),
-            () = self.ending() => None,
-            () = self.abandon_if_stuck() => None,
-            _ = stop.recv() => None,
-        };
+                   biased;
+                   ended = &mut driving => Some(ended.unwrap_or_else(Error::of("the supervisor failed"))),
+                   () = self.ending() => None,
+                   late = self.start_timed_out() => Some(late),
+        () = self.stay_reachable(listening) => None,
+                   _ = stop.recv() => None,
+               };
         driving.abort();
         self.run.end(error.as_ref().map_or(End::Terminated, |error| End::Failed { message: error.to_string() }));
         self.shut_down(error).await
@@ -99,13 +101,14 @@ impl Supervisor {
         }
         loop {
             self.observe().await;
+            self.settle_late_confirmations().await;
             timeout(HEARTBEAT, self.run.0.changed.notified()).await.ok();
         }
     }
 
-    /// Fails a run that does not get ready while nobody could help it: one that was launched
+    /// Returns for a run that does not get ready while nobody could help it: one that was launched
     /// detached, or that has no session by which to attach.
-    async fn abandon_if_stuck(&self) {
+    async fn start_timed_out(&self) -> Error {
         let patience = self.run.0.order.start_timeout;
         let mut unattended_since = Instant::now();
         while !self.run.state().was_ready {
@@ -116,9 +119,10 @@ impl Supervisor {
                 let note = self.observe().await.and_then(|(_, status)| status.note);
                 let note = note.map(|note| format!(" ({note})")).unwrap_or_default();
                 let provider = &self.run.0.order.provider;
-                return self
-                    .run
-                    .fail(format!("{provider} was not ready after {patience:?}{note}{}", self.last_words()));
+                return Error::TimedOut(format!(
+                    "{provider} was not ready after {patience:?}{note}{}",
+                    self.last_words()
+                ));
             }
             tokio::time::sleep(Duration::from_millis(200)).await;
         }

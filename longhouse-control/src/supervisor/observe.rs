@@ -5,12 +5,17 @@ use std::time::Duration;
 use jiff::Timestamp;
 use longhouse_core::SessionId;
 use longhouse_core::control::{Connection, JournalEvent, Observation, Probe, RunState};
-use tokio::time::timeout;
+use tokio::time::{sleep, timeout};
 
 use super::Supervisor;
-use crate::{Status, Terminal, TerminalState};
+use crate::{ProcessIdentity, Status, Terminal, TerminalState};
 
 const PROBE_PATIENCE: Duration = Duration::from_secs(5);
+
+/// A probe that has taken this long may be waiting for a process that is stopped.
+const SLOW_PROBE: Duration = Duration::from_millis(250);
+
+const PROVIDER: &str = "the provider";
 
 impl Supervisor {
     /// Fresh facts of `session`, or of whichever is held. `None` if it is not held, or no longer.
@@ -29,11 +34,26 @@ impl Supervisor {
         let probe = match surface {
             Some(surface) if !self.is_ending() => {
                 let late = |_| Probe::degraded("the provider did not answer a health check");
-                timeout(PROBE_PATIENCE, surface.observe()).await.unwrap_or_else(late)
+                tokio::select! {
+                    probe = timeout(PROBE_PATIENCE, surface.observe()) => probe.unwrap_or_else(late),
+                    note = self.stopped_process() => Probe::degraded(note),
+                }
             }
             _ => Probe::starting("the provider is being started"),
         };
         if self.is_ending() { None } else { self.conclude(probe) }
+    }
+
+    /// Waits until a process of the provider is seen to be stopped, and names it.
+    async fn stopped_process(&self) -> String {
+        loop {
+            sleep(SLOW_PROBE).await;
+            let leaders = self.run.state().processes.clone();
+            let mut all = leaders.iter().flat_map(ProcessIdentity::group);
+            if let Some(note) = all.find_map(|process| process.stopped_note(PROVIDER)) {
+                return note;
+            }
+        }
     }
 
     /// Journals what is new in a probe.
@@ -55,7 +75,7 @@ impl Supervisor {
         facts.reported_phase = probe.phase;
         if session.ready && facts.phase(now) != session.phase {
             session.phase = facts.phase(now);
-            session.owner.note(JournalEvent::Phase { phase: session.phase });
+            session.owner.enter(session.phase);
         }
         facts.waits = session.owner.ledger.pending(now).into_iter().cloned().collect();
         facts.background = session.background.clone();
@@ -66,7 +86,7 @@ impl Supervisor {
             finished_jobs: session.finished_jobs.clone(),
             queued: session.queued.clone(),
             declines_messages: state.skips_permission_checks && !self.run.0.order.accepts_messages,
-            note: probe.note,
+            note: state.processes.iter().find_map(|process| process.stopped_note(PROVIDER)).or(probe.note),
             ..Status::new(self.run.0.driver, &session.owner.record, &facts)
         };
         Some((facts, status))

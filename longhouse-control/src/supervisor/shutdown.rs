@@ -16,7 +16,7 @@ const WIND_DOWN: Duration = Duration::from_secs(3);
 /// How long clients have to collect their last replies.
 const FAREWELL: Duration = Duration::from_secs(5);
 
-/// How long a run's folder, and so the request id of its launch, is remembered.
+/// How long an ended run keeps its log. If it made no session, the request id of its launch goes then too.
 const KEPT_FOR: Duration = Duration::from_hours(7 * 24);
 
 const LAST_LINES: usize = 12;
@@ -75,7 +75,7 @@ impl Supervisor {
         if last.is_empty() { String::new() } else { format!(". It said:\n{}", last.join("\n")) }
     }
 
-    /// Deletes this run's socket and private files, and the folders of runs that ended long ago.
+    /// Deletes this run's socket and private files, and the logs of runs that ended long ago.
     fn tidy(&self) {
         let own = self.run.folder().read_dir_utf8().into_iter().flatten().flatten();
         for file in own.filter(|file| ![LOG, OUTCOME].contains(&file.file_name())) {
@@ -84,7 +84,13 @@ impl Supervisor {
         for run in self.run.0.order.store.runs().read_dir_utf8().into_iter().flatten().flatten() {
             let ended = run.path().join(OUTCOME).metadata().and_then(|file| file.modified());
             if ended.is_ok_and(|at| at.elapsed().is_ok_and(|age| age > KEPT_FOR)) {
-                fs::remove_dir_all(run.path()).ok();
+                let outcome = store::read_json::<RunOutcome>(&run.path().join(OUTCOME)).ok().flatten();
+                let session = outcome.and_then(|outcome| outcome.session);
+                if session.is_some_and(|id| self.run.0.order.store.session(&id).is_dir()) {
+                    fs::remove_file(run.path().join(LOG)).ok();
+                } else {
+                    fs::remove_dir_all(run.path()).ok();
+                }
             }
         }
     }

@@ -10,6 +10,7 @@ mod faults;
 #[cfg(target_os = "linux")]
 mod fuzz;
 mod launches;
+mod reachability;
 mod stand_in;
 mod terminals;
 mod world;
@@ -36,6 +37,7 @@ fn main() -> ExitCode {
                 #[cfg(target_os = "linux")]
                 fuzz::journal::trials(),
                 launches::trials(),
+                reachability::trials(),
                 terminals::trials(),
             ];
             libtest_mimic::run(&Arguments::from_args(), trials.into_iter().flatten().collect()).exit_code()

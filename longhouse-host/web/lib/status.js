@@ -50,6 +50,8 @@ export function stateOf(status) {
   if (wait) return ["waiting", WAITS[wait.kind] ?? "Waiting for you"];
   if (status.inferred) return ["idle", "Probably running"];
   if (status.run === "starting") return ["working", "Starting"];
+  const isAtRest = status.run === "ended" || (status.run === "running" && status.phase === "idle");
+  if (isAtRest && status.last_turn?.outcome === "failed") return ["stalled", "Failed"];
   if (status.run === "running") return PHASES[status.phase] ?? ["idle", "Running"];
   return status.run === "ended" ? ["ended", "Ended"] : ["ended", "State unknown"];
 }

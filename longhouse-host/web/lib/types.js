@@ -81,6 +81,7 @@
  * @property {string[]} [queued]
  * @property {{state: "active" | "none" | "unknown", items?: Job[]}} background
  * @property {Job[]} finished_jobs
+ * @property {{outcome: string, cause: string | null, message: string | null} | null} [last_turn]
  */
 
 /** @typedef {{id: string, kind: string, description: string, status: string, progress: string | null}} Job */

@@ -7,13 +7,15 @@ use longhouse_core::{AgentOrigin, AgentSource, NativeId};
 use serde_json::Value;
 
 use super::agents::Definitions;
-use super::helm::NESTING_MARKERS;
+use super::helm::{NESTING_MARKERS, settings};
 use crate::common::console::{arguments, installed, option, unknown_agent};
 use crate::common::installation::OnPath;
 use crate::common::json::{list, text};
 
 const READ_ONLY: &str = "You are exploring. Read and search as you need, and report what you find. \
                          Change no file, and run no command that changes anything.";
+
+const EDITING_TOOLS: &str = "Edit,Write,NotebookEdit";
 
 pub(super) struct Print;
 
@@ -33,8 +35,16 @@ impl Console for Print {
             .args(option("--session-id", pinned.as_ref()))
             .args(option("--model", turn.model()))
             .args(agent_arguments(turn)?)
-            .args(turn.args());
+            .args(own_arguments(turn)?);
         Ok(Invocation::new(program).pinning(pinned.map(NativeId::new)))
+    }
+
+    fn agent_args(&self, agent: &str) -> Vec<String> {
+        vec![match agent {
+            "Plan" => "--permission-mode=plan".into(),
+            "Explore" => format!("--disallowedTools={EDITING_TOOLS}"),
+            _ => format!("--agent={agent}"),
+        }]
     }
 
     fn read(&self, line: &Value) -> Vec<Report> {
@@ -52,6 +62,16 @@ impl Console for Print {
     }
 }
 
+/// The session's and the caller's arguments, with their settings in one private file.
+fn own_arguments(turn: &Setting<'_>) -> Result<Vec<String>> {
+    let mut args = turn.args().to_vec();
+    if let Some(settings) = settings::take(&mut args, turn.cwd())? {
+        let file = turn.write_private("settings.json", settings.to_string().as_bytes())?;
+        args.insert(0, format!("--settings={file}"));
+    }
+    Ok(args)
+}
+
 fn agent_arguments(turn: &Setting<'_>) -> Result<Vec<String>> {
     let Some(name) = turn.agent() else { return Ok(Vec::new()) };
     let definitions = Definitions { root: super::root(turn.environment()), home: turn.environment().home().into() };
@@ -66,7 +86,7 @@ fn agent_arguments(turn: &Setting<'_>) -> Result<Vec<String>> {
         "Plan" if is_built_in => &["--permission-mode", "plan"],
         "Explore" if is_built_in => {
             file = turn.write_private("explore.md", READ_ONLY.as_bytes())?;
-            &["--disallowedTools", "Edit,Write,NotebookEdit", "--append-system-prompt-file", file.as_str()]
+            &["--disallowedTools", EDITING_TOOLS, "--append-system-prompt-file", file.as_str()]
         }
         // Its own flag applies a definition's tools as well as its text.
         _ => &["--agent", name],

@@ -53,7 +53,9 @@ pub fn provider(environment: &Environment) -> Provider {
         Provider::new(ProviderId::new("claude"), Claude).with_installation(OnPath::new("claude", environment));
     #[cfg(feature = "agents")]
     let provider = provider.with_agents(agents::Definitions { root: root.clone(), home: environment.home().into() });
-    provider.with_source(source::Files::new(environment)).with_restorer(restore::Restore { root })
+    provider
+        .with_source(source::Files::new(environment))
+        .with_restorer(restore::Restore { root, home: environment.home().into() })
 }
 
 fn root(environment: &Environment) -> Utf8PathBuf {

@@ -2,13 +2,28 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 use longhouse_core::control::Level;
-use longhouse_core::{Invocation, NativeId, Originals, RestoreStep, Restorer, RestorerError, Summary};
+use longhouse_core::{
+    Invocation, LastRun, NativeId, Originals, Profile, RestoreStep, Restorer, RestorerError, Summary,
+};
+use serde::Deserialize;
+
+use crate::common::last_run::{other_root, scan, transcripts};
 
 /// With either inherited, Claude Code takes itself for a nested agent and may write no transcript.
 const NESTING_MARKERS: [&str; 2] = ["CLAUDECODE", "CLAUDE_CODE_CHILD_SESSION"];
 
 pub(super) struct Restore {
     pub(super) root: Utf8PathBuf,
+    pub(super) home: Utf8PathBuf,
+}
+
+/// What a prompt, or the record of a `/cd`, says of where and how the session ran.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Setting {
+    cwd: Option<Utf8PathBuf>,
+    relocated_cwd: Option<Utf8PathBuf>,
+    permission_mode: Option<String>,
 }
 
 impl Restorer for Restore {
@@ -22,5 +37,24 @@ impl Restorer for Restore {
 
     fn resume(&self, session: &Summary, _: &Utf8Path, _: &dyn Originals) -> Result<Invocation, RestorerError> {
         Ok(Invocation::new(["--resume", session.native_id.as_str()]).without(NESTING_MARKERS))
+    }
+
+    fn last_run(&self, session: &NativeId, kept: &dyn Originals) -> Result<LastRun, RestorerError> {
+        let mut last = LastRun::default();
+        let Some(transcript) = transcripts(session, kept)?.into_iter().next() else { return Ok(last) };
+        scan(&transcript, kept, &["\"permissionMode\"", "\"relocatedCwd\""], |setting: Setting| {
+            // A record's `cwd` also follows the agent's shell into subfolders, which moves no session.
+            let left = setting.cwd.filter(|cwd| last.folder.as_ref().is_none_or(|folder| !cwd.starts_with(folder)));
+            last.folder = setting.relocated_cwd.or(left).or(last.folder.take());
+            if let Some(mode) = setting.permission_mode {
+                last.arguments = vec![format!("--permission-mode={mode}")];
+            }
+        })?;
+        last.profile = other_root(&transcript, &self.root).map(|root| {
+            // Naming the default folder would make Claude Code look elsewhere for `.claude.json`.
+            let value = (root != self.home.join(".claude")).then(|| root.to_string());
+            Profile::new("CLAUDE_CONFIG_DIR", value, Self { root, home: self.home.clone() })
+        });
+        Ok(last)
     }
 }

@@ -245,6 +245,12 @@ impl Calls {
             _ => {}
         }
 
+        // An interrupt ends only the wait for a command. The command goes on, and has not failed.
+        let runs_commands = matches!(call.work, Work::Shell { .. } | Work::Script(_));
+        if runs_commands && outcome.exit_code.is_none() && outcome.text.starts_with(super::outcome::ABORTED) {
+            outcome.failed = call.reported.failed;
+        }
+
         let result = add_result(id, outcome, out);
         result.command = command;
         reads.into_iter().for_each(|path| _ = result.reads(path));

@@ -64,7 +64,7 @@ pub(super) enum Mark {
 }
 
 impl Renderer for Rollouts {
-    const VERSION: u32 = 2;
+    const VERSION: u32 = 3;
     type State = State;
     type Link = Link;
 

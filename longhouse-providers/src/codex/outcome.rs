@@ -2,9 +2,11 @@
 
 use serde::Deserialize;
 
+/// How the output of a call begins if its turn was interrupted.
+pub(super) const ABORTED: &str = "aborted by user";
 /// How the harness begins an output when the tool itself could not do its work.
 const FAILURES: &[&str] = &[
-    "aborted by user",
+    ABORTED,
     "apply_patch verification failed",
     "unsupported call",
     "unsupported custom tool call",

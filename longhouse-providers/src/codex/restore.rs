@@ -5,13 +5,14 @@ use std::io::Read;
 use camino::{Utf8Path, Utf8PathBuf};
 use longhouse_core::control::Level;
 use longhouse_core::{
-    Framing, Invocation, KeptError, NativeId, Original, Originals, Part, RestoreStep, Restorer, RestorerError, Role,
-    Summary,
+    Framing, Invocation, KeptError, LastRun, NativeId, Original, Originals, Part, Profile, RestoreStep, Restorer,
+    RestorerError, Role, Summary,
 };
 
 use super::header::Header;
 use super::rollout_file::{MAX_HEADER_BYTES, rollout_id};
 use crate::common::files;
+use crate::common::last_run::{other_root, scan, transcripts};
 
 pub(super) struct Restore {
     pub(super) root: Utf8PathBuf,
@@ -43,8 +44,25 @@ impl Restorer for Restore {
             return Err(RestorerError::Impossible("it is a JSON document, from before Codex could resume".into()));
         }
         // Left to itself in another folder, Codex asks, and offers the thread's own first even if that is gone.
-        let moved = (session.cwd.as_deref() != Some(folder.as_str())).then_some(["--cd", folder.as_str()]);
+        let own = self.last_run(&session.native_id, kept)?.folder.map(String::from).or(session.cwd.clone());
+        let moved = (own.as_deref() != Some(folder.as_str())).then_some(["--cd", folder.as_str()]);
         Ok(Invocation::new(["resume", session.native_id.as_str()].into_iter().chain(moved.into_iter().flatten())))
+    }
+
+    fn last_run(&self, session: &NativeId, kept: &dyn Originals) -> Result<LastRun, RestorerError> {
+        let mut last = LastRun::default();
+        for rollout in transcripts(session, kept)? {
+            scan(&rollout, kept, &["\"turn_context\""], |line: serde_json::Value| {
+                if line["type"] == "turn_context" {
+                    last.folder = line["payload"]["cwd"].as_str().map(Utf8PathBuf::from);
+                    let sandbox = line["payload"]["sandbox_policy"]["type"].as_str();
+                    last.arguments = Vec::from_iter(sandbox.map(|sandbox| format!("--sandbox={sandbox}")));
+                }
+            })?;
+            let profile = |root: Utf8PathBuf| Profile::new("CODEX_HOME", Some(root.to_string()), Self { root });
+            last.profile = other_root(&rollout, &self.root).map(profile);
+        }
+        Ok(last)
     }
 }
 

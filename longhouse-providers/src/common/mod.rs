@@ -11,6 +11,7 @@ pub(crate) mod files;
 pub(crate) mod hook_file;
 pub(crate) mod installation;
 pub(crate) mod json;
+pub(crate) mod last_run;
 pub(crate) mod process;
 pub(crate) mod protobuf;
 pub(crate) mod readable;

@@ -6,28 +6,46 @@ const PREFIX: &str = "[remote] ";
 const QUIT_WORDS: &[&str] = &["exit", "quit", ":q", ":q!", ":wq", ":wq!"];
 const IMAGE_ENDINGS: &[&str] = &[".png", ".jpg", ".jpeg", ".gif", ".webp"];
 
-type Guard = fn(&str) -> String;
+/// A change to a text, under the name that a receipt gives it.
+pub(crate) type Guard = (&'static str, fn(&str) -> String);
 
-/// In order, each under the name that a receipt gives it.
-const GUARDS: &[(&str, Guard)] = &[
-    ("line_endings", |text| text.replace("\r\n", "\n").replace('\r', "\n")),
-    ("tabs_expanded", |text| text.replace('\t', "    ")),
-    ("controls_removed", |text| text.replace(|c: char| c.is_control() && c != '\n', "")),
+pub(crate) const LINE_ENDINGS: Guard =
+    ("line_endings", |text| text.replace("\r\n", "\n").replace(['\r', '\u{2028}', '\u{2029}'], "\n"));
+pub(crate) const TABS: Guard = ("tabs_expanded", |text| text.replace('\t', "    "));
+pub(crate) const CONTROLS: Guard = ("controls_removed", |text| text.replace(|c: char| c.is_control() && c != '\n', ""));
+pub(crate) const COMMANDS: Guard =
+    ("prefixed", |text| if is_command(text) { format!("{PREFIX}{text}") } else { text.to_owned() });
+
+const GUARDS: &[Guard] = &[
+    LINE_ENDINGS,
+    TABS,
+    CONTROLS,
     ("image_path_quoted", |text| text.split('\n').map(quote_image_path).collect::<Vec<_>>().join("\n")),
-    ("prefixed", |text| if is_command(text) { format!("{PREFIX}{text}") } else { text.to_owned() }),
+    COMMANDS,
     // Enter after a backslash only makes a new line.
     ("space_appended", |text| if text.ends_with('\\') { format!("{text} ") } else { text.to_owned() }),
 ];
 
-/// The text to paste, and the guards that changed it.
+/// The text to paste into a UI of which nothing more is known, and the guards that changed it.
 pub(crate) fn guard(text: &str) -> (String, Vec<&'static str>) {
+    apply(GUARDS, text)
+}
+
+/// The text after each of these guards in turn, and those that changed it.
+pub(crate) fn apply(guards: &[Guard], text: &str) -> (String, Vec<&'static str>) {
     let (mut text, mut applied) = (text.to_owned(), Vec::new());
-    for (name, guard) in GUARDS {
+    for (name, guard) in guards {
         let guarded = guard(&text);
         applied.extend((guarded != text).then_some(*name));
         text = guarded;
     }
     (text, applied)
+}
+
+/// Whether this ends as the name of an image file does, in quotes or not.
+pub(crate) fn ends_like_an_image(text: &str) -> bool {
+    let text = text.trim().trim_end_matches(['"', '\'']).replace('\\', "").to_ascii_lowercase();
+    IMAGE_ENDINGS.iter().any(|ending| text.ends_with(ending))
 }
 
 /// `!` runs a shell command with no permission prompt, and `/` a slash command. Whatever the UI
@@ -41,7 +59,7 @@ fn is_command(text: &str) -> bool {
 fn quote_image_path(line: &str) -> String {
     let path = line.trim().trim_matches(['"', '\'']).to_ascii_lowercase();
     let is_path = path.starts_with(['/', '~', '.']) || !path.replace("\\ ", "").contains(' ');
-    if is_path && IMAGE_ENDINGS.iter().any(|ending| path.ends_with(ending)) {
+    if is_path && ends_like_an_image(&path) {
         return line.replacen(line.trim(), &format!("`{}`", line.trim()), 1);
     }
     line.to_owned()

@@ -39,6 +39,10 @@ impl Console for Print {
         Ok(Invocation::new(program).pinning(Some(chat)))
     }
 
+    fn agent_args(&self, agent: &str) -> Vec<String> {
+        Vec::from_iter(matches!(agent, "plan" | "ask").then(|| format!("--mode={agent}")))
+    }
+
     fn read(&self, line: &Value) -> Vec<Report> {
         match (text(&line["type"]), text(&line["subtype"])) {
             ("system", "init") => {

@@ -3,11 +3,13 @@
 use camino::{Utf8Path, Utf8PathBuf};
 use longhouse_core::control::Level;
 use longhouse_core::{
-    Environment, Invocation, NativeId, Original, Originals, Part, RestoreStep, Restorer, RestorerError, Summary,
+    Environment, Invocation, LastRun, NativeId, Original, Originals, Part, Profile, RestoreStep, Restorer,
+    RestorerError, Summary,
 };
 
 use super::layout::{CHATS, Kind, PROJECTS, config_root};
 use super::store;
+use crate::common::last_run::other_root;
 
 pub(super) struct Restore {
     own: Utf8PathBuf,
@@ -73,5 +75,15 @@ impl Restorer for Restore {
             return Err(RestorerError::Impossible(format!("Cursor finds a chat only from its own folder, {own}")));
         }
         Ok(Invocation::new(["--resume", session.native_id.as_str()]))
+    }
+
+    fn last_run(&self, session: &NativeId, kept: &dyn Originals) -> Result<LastRun, RestorerError> {
+        let mut last = LastRun::default();
+        let store = kept.parts(session)?.into_iter().find(|it| is_store(it) && it.part.path.starts_with(CHATS));
+        last.profile = store.and_then(|store| other_root(&store, &self.config)).map(|config| {
+            let value = Some(config.to_string());
+            Profile::new("CURSOR_CONFIG_DIR", value, Self { config, own: self.own.clone(), data: self.data.clone() })
+        });
+        Ok(last)
     }
 }

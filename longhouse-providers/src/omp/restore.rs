@@ -3,11 +3,13 @@
 use camino::{Utf8Path, Utf8PathBuf};
 use longhouse_core::control::Level;
 use longhouse_core::{
-    Framing, Invocation, NativeId, Original, Originals, Part, RestoreStep, Restorer, RestorerError, Role, Summary,
+    Environment, Framing, Invocation, LastRun, NativeId, Original, Originals, Part, Profile, RestoreStep, Restorer,
+    RestorerError, Role, Summary,
 };
 
 use super::blobs;
 use super::layout::{Flavour, Layout};
+use crate::common::last_run::transcripts;
 
 impl Layout {
     /// The sessions folder for a part, and the part with its path from there.
@@ -50,5 +52,16 @@ impl Restorer for Layout {
             Flavour::Pi => "--session",
         };
         Ok(Invocation::new(profile.chain([flag, root.join(part.path).as_str()])))
+    }
+
+    fn last_run(&self, session: &NativeId, kept: &dyn Originals) -> Result<LastRun, RestorerError> {
+        let mut last = LastRun::default();
+        let Some(transcript) = transcripts(session, kept)?.pop() else { return Ok(last) };
+        let root = transcript.root().filter(|root| root.join("sessions").is_dir() && !root.ends_with("archive"));
+        if let Some(root) = root.filter(|_| self.locate(&transcript.origin).is_none()) {
+            let own = Self::new(self.flavour, &Environment::new(root).with("PI_CODING_AGENT_DIR", root.as_str()));
+            last.profile = Some(Profile::new("PI_CODING_AGENT_DIR", Some(root.to_string()), own));
+        }
+        Ok(last)
     }
 }

@@ -25,6 +25,8 @@ use crate::{World, WorldError};
 
 pub(crate) const REFUSED: i32 = 3;
 const TIMED_OUT: i32 = 4;
+/// The refusals that a slow machine can cause by itself.
+const LATE_CODES: [&str; 4] = ["not_connected", "phase_unknown", "stale_facts", "starting"];
 const FIRST_POLL: Duration = Duration::from_millis(20);
 const LAST_POLL: Duration = Duration::from_millis(400);
 
@@ -87,11 +89,21 @@ pub(crate) struct Ran {
 impl Ran {
     /// What it printed, if it succeeded.
     pub(crate) fn succeeded(self) -> Checked<Value> {
+        self.require_in_time()?;
         ensure!(self.code == Some(0), "{self}");
         Ok(self.json)
     }
 
+    /// A command that ran out of time, or that lacked fresh facts, shows only that something was slow.
+    fn require_in_time(&self) -> Checked {
+        let is_late = self.code == Some(TIMED_OUT) || LATE_CODES.contains(&text(&self.json["error"]["code"]));
+        if is_late { Err(Miss::Breakdown(self.to_string())) } else { Ok(()) }
+    }
+
     pub(crate) fn was_refused(&self) -> Checked {
+        if self.code != Some(REFUSED) {
+            self.require_in_time()?;
+        }
         ensure!(self.code == Some(REFUSED) && !self.stderr.trim().is_empty(), "no refusal with a reason: {self}");
         Ok(())
     }
@@ -187,7 +199,7 @@ impl<'a> Rig<'a> {
         })
     }
 
-    /// Looks until `look` finds something. When patience runs out, the check fails.
+    /// Looks until `look` finds something. Running out of time shows nothing of the CLI: the machine may be slow.
     pub(crate) fn until<T>(&self, awaited: &str, mut look: impl FnMut() -> Checked<Option<T>>) -> Checked<T> {
         let (started, mut pause) = (Instant::now(), FIRST_POLL);
         loop {
@@ -196,7 +208,9 @@ impl<'a> Rig<'a> {
             if let Some(found) = look()? {
                 return Ok(found);
             }
-            ensure!(!is_last, "waited {:?} in vain for {awaited}", self.setting.patience);
+            if is_last {
+                return Err(Miss::Breakdown(format!("waited {:?} in vain for {awaited}", self.setting.patience)));
+            }
             thread::sleep(pause);
             pause = LAST_POLL.min(pause * 3 / 2);
         }

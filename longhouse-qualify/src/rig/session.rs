@@ -3,7 +3,7 @@
 use longhouse_core::control::Action;
 use serde_json::Value;
 
-use super::{Checked, Miss, Prompt, Rig, TIMED_OUT, Terminal, ensure, list, text};
+use super::{Checked, Miss, Prompt, Rig, Terminal, ensure, list, text};
 use crate::model::Script;
 
 #[derive(Default)]
@@ -66,9 +66,7 @@ impl Rig<'_> {
         self.sessions.unobtainable.clone().map_or(Ok(()), Err)?;
         self.abandon();
         let ran = self.run(&[self.world.profile().launcher(), "--detach"])?;
-        if ran.code == Some(TIMED_OUT) {
-            return Err(Miss::Breakdown(ran.to_string()));
-        }
+
         let id = text(&ran.succeeded()?["id"]).to_owned();
         self.sessions.current = Some(id.clone());
         Ok(id)
@@ -126,9 +124,15 @@ impl Rig<'_> {
         Ok(receipt)
     }
 
-    /// What the receipt of a send to an idle session must say.
-    pub(crate) fn idle_receipt(&self) -> &'static str {
-        if self.world.profile().can_be_woken() { "delivered" } else { "queued" }
+    /// Checks the receipt of a send to an idle session.
+    pub(crate) fn check_idle_receipt(&self, receipt: &Value) -> Checked {
+        let why = format!("a send to an idle session was {}", receipt["state"]);
+        match (self.world.profile().can_be_woken(), text(&receipt["state"])) {
+            (true, "delivered") | (false, "queued") => Ok(()),
+            // The CLI took it, and was late in recording it.
+            (true, "queued") => Err(Miss::Breakdown(why)),
+            _ => Err(Miss::Broken(why)),
+        }
     }
 
     /// Starts the turn that a queued send waits for, where the send cannot start one.

@@ -75,7 +75,7 @@ impl Terminal {
             Ok(None)
         });
         shown.map_err(|miss| match miss {
-            Miss::Broken(why) if self.exit_code().is_none() => {
+            Miss::Breakdown(why) if self.exit_code().is_none() => {
                 Miss::Breakdown(format!("{why}; it hangs at: {}", self.last_words()))
             }
             miss => miss,

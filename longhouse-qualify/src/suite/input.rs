@@ -25,7 +25,7 @@ pub(super) fn arrives(rig: &mut Rig) -> Checked {
     };
     let prompt = rig.prompt("Name a fruit.", Script::new().say("Quince."));
     let receipt = rig.send(&id, &prompt)?;
-    ensure!(receipt["state"] == rig.idle_receipt(), "a send to an idle session was {}", receipt["state"]);
+    rig.check_idle_receipt(&receipt)?;
     let heard = rig.answered(&id, &prompt)?;
     ensure!(heard.text.contains(&prompt.text), "the prompt arrived as {:?}", heard.text);
     Ok(())
@@ -37,10 +37,8 @@ pub(super) fn runs_once(rig: &mut Rig) -> Checked {
     let send = ["send", &id, &prompt.text, "--request-id", "twice"];
     for ran in rig.race(&send)? {
         let receipt = ran.succeeded()?;
-        ensure!(
-            receipt["request_id"] == "twice" && receipt["state"] == rig.idle_receipt(),
-            "the receipt was {receipt}"
-        );
+        ensure!(receipt["request_id"] == "twice", "the receipt was {receipt}");
+        rig.check_idle_receipt(&receipt)?;
     }
     rig.wake()?;
     rig.answered(&id, &prompt)?;

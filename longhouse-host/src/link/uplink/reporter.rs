@@ -16,6 +16,9 @@ use crate::link::connection::Line;
 use crate::link::protocol::{self, Report};
 use crate::link::{Connection, LinkError, RemoteControl};
 
+/// A report must fit one request. Sessions that wait or run come first, and so keep their replies.
+const REPLY_BYTES: usize = 256 << 10;
+
 type States = BTreeMap<SessionId, State>;
 
 /// A connection has one, so that no report overtakes another.
@@ -77,11 +80,15 @@ impl Reporter {
     }
 
     fn states(&self) -> Result<States, LinkError> {
-        let mut states = BTreeMap::new();
+        let (mut states, mut room) = (BTreeMap::new(), REPLY_BYTES);
         for Status { session, mut state, .. } in self.runtime.block_on(self.service.wall(&Filter::default()))? {
             let is_known = state.run != RunState::Unknown || state.is_waiting();
             if is_known && self.service.is_local(&session) && self.archive.may_ship(&session)? {
                 self.control.narrow(&mut state, session.summary.cwd.as_deref().map(Utf8Path::new));
+                if let Some(turn) = &mut state.last_turn {
+                    turn.reply.take_if(|reply| reply.len() > room);
+                    room -= turn.reply.as_ref().map_or(0, String::len);
+                }
                 states.insert(session.id, state);
             }
         }

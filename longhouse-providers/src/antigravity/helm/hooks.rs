@@ -3,6 +3,7 @@
 use camino::{Utf8Path, Utf8PathBuf};
 use longhouse_control::Result;
 use longhouse_core::NativeId;
+use longhouse_core::control::{FailureCause, LastTurn};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -29,6 +30,14 @@ impl Payload {
     /// The turn ended by itself, and not by a cancel or an error.
     pub(super) fn stopped_normally(&self) -> bool {
         matches!(self.termination_reason.as_deref(), Some("NO_TOOL_CALL" | "model_stop"))
+    }
+
+    pub(super) fn outcome(&self) -> LastTurn {
+        match self.termination_reason.as_deref().unwrap_or_default() {
+            _ if self.stopped_normally() => LastTurn::completed(None),
+            reason if reason.to_ascii_lowercase().contains("cancel") => LastTurn::interrupted(),
+            reason => LastTurn::failed(FailureCause::of_message(reason), reason),
+        }
     }
 }
 

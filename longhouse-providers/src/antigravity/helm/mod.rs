@@ -9,7 +9,7 @@ mod session;
 use std::sync::Arc;
 
 use camino::Utf8PathBuf;
-use longhouse_control::{Driver, Error, Program, Result, Run, async_trait};
+use longhouse_control::{Driver, Error, KeptOption, Program, Result, Run, async_trait};
 use longhouse_core::control::{Action, Capability, ControlSurface, Level, Mode, Support};
 use longhouse_core::{Environment, NativeId, ProviderId};
 
@@ -19,6 +19,10 @@ use crate::common::uuid::is_uuid;
 
 /// The oldest release that the reports cover.
 const OLDEST: [u32; 3] = [1, 0, 0];
+
+/// Antigravity is resumed by its own command, which is given these.
+const KEPT_OPTIONS: &[KeptOption] =
+    &[KeptOption::switch(&["--sandbox"]), KeptOption::level(&["--mode"], &["plan"], &[])];
 
 /// The driver of Antigravity's CLI.
 #[derive(Clone, Copy, Debug)]
@@ -54,6 +58,10 @@ impl Driver for Helm {
 
     fn launcher(&self) -> String {
         "agy".into()
+    }
+
+    fn kept_options(&self) -> &'static [KeptOption] {
+        KEPT_OPTIONS
     }
 
     async fn start(&self, run: Run) -> Result<Arc<dyn ControlSurface>> {

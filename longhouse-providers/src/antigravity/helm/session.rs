@@ -78,6 +78,7 @@ impl Session {
             STOP if payload.stopped_normally() && state.inbox.invite(now) => (Phase::Thinking, Some(hooks::go_on())),
             STOP => {
                 state.inbox.withdraw_invitation();
+                self.run.report_turn(payload.outcome());
                 state.entered = false;
                 // Background work will start another turn.
                 (if payload.fully_idle { Phase::Idle } else { Phase::Executing }, None)

@@ -30,6 +30,19 @@ pub(super) struct Draft {
     stash: Stash,
     cover: Option<Cover>,
     last_key: Option<Key>,
+    vim: Vim,
+}
+
+/// Whether vim mode takes keys as commands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Vim {
+    /// It is off, or in insert mode.
+    Typing,
+    /// The screen shows insert mode, which the Esc that is being pressed leaves.
+    Leaving,
+    Normal,
+    /// A key that may enter insert mode has been pressed.
+    MaybeTyping,
 }
 
 /// What the stash may hold.
@@ -72,6 +85,7 @@ impl Default for Draft {
             stash: Stash::default(),
             cover: None,
             last_key: None,
+            vim: Vim::Typing,
         }
     }
 }
@@ -94,6 +108,13 @@ impl Draft {
 
     pub(super) fn press(&mut self, key: Key) {
         let previous = self.last_key.replace(key);
+        let is_command = matches!(self.vim, Vim::Normal | Vim::MaybeTyping);
+        self.vim = match (self.vim, key) {
+            (Vim::Leaving, Key::Escape) | (Vim::MaybeTyping, Key::Escape) => Vim::Normal,
+            (Vim::Leaving, _) => Vim::Typing,
+            (Vim::Normal, Key::Char(c)) if "iIaAoOsScC".contains(c) => Vim::MaybeTyping,
+            (vim, _) => vim,
+        };
         match (self.cover, key) {
             (Some(Cover::Editor), _) => {}
             (Some(_), Key::Escape | Key::Ctrl('c'))
@@ -109,6 +130,13 @@ impl Draft {
             (None, Key::Ctrl('e')) if previous == Some(Key::Ctrl('x')) => self.cover = Some(Cover::Editor),
             (None, Key::Ctrl('s')) => self.toggle_stash(),
             (None, Key::UpOrDown | Key::Ctrl('p' | 'n' | 'y' | '_')) => self.recall(),
+            // These bring earlier text into the box: from the history, a register or an undo.
+            (None, Key::Char('j' | 'k' | 'p' | 'P' | 'u' | '.' | '/')) if is_command => self.recall(),
+            (None, Key::Char(c)) if is_command => {
+                self.blur();
+                self.insert(c, false);
+                self.blur();
+            }
             (None, Key::Char(c)) => self.insert(c, true),
             (None, Key::Pasted(c)) => self.insert(c, false),
             (None, Key::Backspace) => self.erase(),
@@ -117,18 +145,32 @@ impl Draft {
         }
     }
 
+    pub(super) fn may_be_inserting_again(&self) -> bool {
+        self.vim == Vim::MaybeTyping
+    }
+
+    /// Takes in whether the screen shows vim's insert mode, just before a key is pressed.
+    pub(super) fn see_insert_mode(&mut self, is_shown: bool) {
+        if is_shown {
+            self.vim = Vim::Leaving;
+        }
+    }
+
     /// Claude Code took a prompt or a command that was not ours.
     pub(super) fn submitted(&mut self) {
         if self.last_key == Some(Key::Enter) {
-            *self = Self { stash: self.stash, sent_command: self.sent_command, ..Self::default() };
+            *self = Self { stash: self.stash, sent_command: self.sent_command, vim: self.vim, ..Self::default() };
             self.restore_prompt();
         }
     }
 
     /// Our prompt is being pasted. Until it is [`sent`](Self::sent), it may lie in the box.
     pub(super) fn sending(&mut self) -> Self {
-        let stash = Stash { prompt: true, command: self.stash.command || self.as_stash().command };
-        std::mem::replace(self, Self { text: None, stash, ..Self::default() })
+        let stash = Stash {
+            prompt: self.stash.prompt || !self.is_empty(),
+            command: self.stash.command || self.as_stash().command,
+        };
+        std::mem::replace(self, Self { text: None, stash, vim: self.vim, ..Self::default() })
     }
 
     /// Our prompt was taken, and the draft is back in the box.
@@ -137,10 +179,18 @@ impl Draft {
         self.restore_prompt();
     }
 
-    /// Esc is pressed in a turn, which may put the prompt of the turn back in the box.
+    /// Our prompt was taken late, with nobody to bring a stashed command back.
+    pub(super) fn sent_unattended(&mut self, mut before: Self, way: Way) {
+        if way == Way::StashAndRestore {
+            before.toggle_stash();
+        }
+        self.sent(before);
+    }
+
+    /// The turn is interrupted by a key, which may put the prompt of the turn back in the box.
     pub(super) fn interrupted(&mut self) -> Result<(), &'static str> {
         if self.cover.is_some() {
-            return Err("Esc would go to the view or editor that is open at the terminal; close it first");
+            return Err("the key would go to the view or editor that is open at the terminal; close it first");
         }
         self.blur();
         self.command_returned |= self.sent_command;
@@ -296,6 +346,17 @@ mod tests {
         let mut late = after("/review⏎✓‼");
         late.nothing_returned();
         assert_eq!(late.way(), Ok(Way::Stash));
+    }
+
+    #[test]
+    fn a_vim_command_may_bring_a_command_into_the_box() {
+        let after_escape = |shows_insert_mode| {
+            let mut draft = Draft::default();
+            draft.see_insert_mode(shows_insert_mode);
+            [Key::Escape, Key::Char('k')].into_iter().for_each(|key| draft.press(key));
+            draft.way()
+        };
+        assert_eq!((after_escape(false), after_escape(true).is_err()), (Ok(Way::Stash), true));
     }
 
     #[test]

@@ -10,6 +10,8 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::background::Task;
+use super::options::PERMISSION_MODE;
+use super::outcome;
 use super::session::{Session, State};
 use super::transcript::Tail;
 use super::turn::Turn;
@@ -54,6 +56,9 @@ pub(super) struct Payload {
     background_tasks: Option<Vec<Task>>,
     /// After a failure, the error as the person sees it.
     last_assistant_message: Option<String>,
+    /// Its shape differs by event.
+    #[serde(default)]
+    error: Value,
 }
 
 #[derive(Deserialize)]
@@ -116,21 +121,27 @@ impl Session {
 
     fn note(&self, state: &mut State, payload: Payload) {
         let main = payload.agent_id.is_none();
+        if let Some(mode) = payload.permission_mode.as_ref().filter(|_| main) {
+            self.run.report_level(PERMISSION_MODE, mode);
+        }
         match payload.hook_event_name.as_str() {
             "SessionStart" if main && state.claimed.as_ref() != Some(&payload.session_id) => {
                 state.sent.drain(..).for_each(|sent| self.run.settle_input(&sent.request, Receipt::Unconfirmed));
                 // The command that changed the session goes to a transcript that we no longer follow.
                 state.draft.submitted();
                 (state.claimed, state.turn, state.failure) = (Some(payload.session_id.clone()), Turn::Over, None);
+                state.outcome = Default::default();
             }
             "UserPromptSubmit" => {
                 (state.turn, state.failure) = (Turn::Heard, None);
+                state.outcome.working();
                 state.accepted(&payload.prompt);
                 state.jobs.notified(&payload.prompt).into_iter().for_each(|job| self.run.report_finished_job(job));
             }
             "PreToolUse" => {
                 if main {
                     state.turn = Turn::Heard;
+                    state.outcome.working();
                 }
                 state.calls.push(Call::new(&payload));
             }
@@ -149,9 +160,11 @@ impl Session {
                 state.calls.retain(|call| !call.is_main());
                 if payload.hook_event_name == "Stop" {
                     state.jobs.listed(payload.background_tasks);
+                    state.outcome.stopped(payload.last_assistant_message.as_deref());
                 } else {
                     let cause = payload.last_assistant_message.as_deref().unwrap_or("an API error");
                     state.failure = Some(format!("its last turn failed: {cause:.500}"));
+                    state.outcome.failed(outcome::failure(payload.error.as_str().unwrap_or_default(), cause));
                 }
             }
             _ => {}

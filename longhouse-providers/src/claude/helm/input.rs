@@ -2,20 +2,29 @@
 
 use std::time::Duration;
 
-use longhouse_control::{Run, random_uuid};
+use longhouse_control::{Keyboard, ProcessIdentity, Run, random_uuid};
 use longhouse_core::control::{ControlError, Delivery, Phase, Receipt, Refusal};
 use longhouse_core::{Environment, RequestId};
 
 use super::background::NOTIFICATION;
 use super::channel::Channel;
-use super::draft::Way;
+use super::draft::{Draft, Way};
 use super::hooks::Call;
 use super::pause::{PLAN_TOOL, QUESTION_TOOL};
 use super::session::{Session, State};
-use super::text::{self, Fingerprint};
+use super::text::{self, Fingerprint, INVISIBLES_REMOVED};
 
 const STASH: &str = "\x13";
 const ESCAPE: &[u8] = b"\x1b";
+const CTRL_C: &[u8] = b"\x03";
+
+/// Each Ctrl-U deletes a row of the box or a line break. A long paste is one row, so these clear any of ours.
+/// It is sent as an escape sequence, since a long run of control bytes is taken for a paste.
+const CLEAR_ROW: &str = "\x1b[117;5u";
+const CLEARED_ROWS: usize = 64;
+
+/// Words of the notice with which Claude Code holds a prompt, after it has removed invisible characters.
+const REVIEW_NOTICE: &str = "invisible character";
 
 /// How long Claude Code has to acknowledge a prompt or an interrupt.
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -28,6 +37,8 @@ const STARTUP_DELAY: Duration = Duration::from_millis(500);
 
 /// On a busy machine that offer comes later, and an Enter would accept it.
 const OFFER_DELAY: Duration = Duration::from_secs(5);
+
+const REVIEW_DELAY: Duration = Duration::from_secs(1);
 
 /// How long a steer waits for a tool boundary before it is reported as queued.
 const STEER_PATIENCE: Duration = Duration::from_millis(300);
@@ -72,16 +83,33 @@ pub(super) struct Sent {
     pub(super) reported: bool,
     sign: Sign,
     accepted: bool,
+    lost_invisibles: bool,
+    /// Its receipt said that it is unconfirmed.
+    is_late: bool,
+}
+
+/// A paste that Claude Code did not take in time. It may yet take it, or have left it in the box.
+pub(super) struct Unconfirmed {
+    way: Way,
+    /// The person's draft, which is now in the stash.
+    before: Draft,
 }
 
 impl Sent {
     fn new(request: &RequestId, sign: Sign) -> Self {
-        Self { request: request.clone(), sign, accepted: false, reported: false }
+        Self {
+            request: request.clone(),
+            sign,
+            accepted: false,
+            reported: false,
+            lost_invisibles: false,
+            is_late: false,
+        }
     }
 
-    fn is(&self, prompt: &str) -> bool {
+    pub(super) fn is(&self, prompt: &str) -> bool {
         match &self.sign {
-            Sign::Text(text) => *text == Fingerprint::of(prompt),
+            Sign::Text(text) => text.looks_like(&Fingerprint::of(prompt)),
             Sign::Mark(mark) => prompt.contains(mark),
         }
     }
@@ -90,8 +118,16 @@ impl Sent {
 impl State {
     /// A hook says that this prompt left the input box, or woke the session by itself.
     pub(super) fn accepted(&mut self, prompt: &str) {
-        match self.sent.iter_mut().find(|sent| !sent.accepted && sent.is(prompt)) {
-            Some(ours) => ours.accepted = true,
+        match self.sent.iter_mut().rfind(|sent| !sent.accepted && sent.is(prompt)) {
+            Some(ours) => {
+                ours.accepted = true;
+                if let Sign::Text(text) = &ours.sign {
+                    ours.lost_invisibles = text.lost_invisibles_in(&Fingerprint::of(prompt));
+                }
+                if let Some(Unconfirmed { way, before }) = self.unconfirmed.take() {
+                    self.draft.sent_unattended(before, way);
+                }
+            }
             None if prompt.starts_with(NOTIFICATION) => {}
             None => self.draft.submitted(),
         }
@@ -105,7 +141,15 @@ impl State {
         let sent = self.sent.remove(at);
         if sent.reported {
             run.settle_input(&sent.request, Receipt::Delivered);
+        } else if sent.is_late {
+            run.confirm_input(&sent.request);
+        } else {
+            self.last_delivered = Some(sent);
         }
+    }
+
+    fn has_taken(&self, request: &RequestId) -> bool {
+        self.waiting(request).is_none_or(|sent| sent.accepted)
     }
 
     fn waiting(&self, request: &RequestId) -> Option<&Sent> {
@@ -126,20 +170,29 @@ impl Session {
         intent: Intent,
         request: &RequestId,
     ) -> Result<Delivery, ControlError> {
-        let (taken, guards) = match &self.channel {
+        let (taken, mut guards) = match &self.channel {
             Some(channel) => (self.notify(channel, text, intent, request).await?, Vec::new()),
             None => {
                 let (text, guards) = text::guard(text);
+                if text.is_empty() {
+                    return Err(Refusal::EmptyText.into());
+                }
                 (self.paste(&text, intent, request).await?, guards)
             }
         };
         if !taken {
-            self.state().sent.retain(|sent| sent.request != *request);
+            let sent = &mut self.state().sent;
+            sent.iter_mut().filter(|sent| sent.request == *request).for_each(|sent| sent.is_late = true);
             return Ok(Delivery::guarded(Receipt::Unconfirmed, guards));
         }
         let delivery_patience = if intent == Intent::Steer { STEER_PATIENCE } else { PATIENCE };
         self.until(delivery_patience, |_, state| state.waiting(request).is_none()).await;
         let mut state = self.state();
+        let lost_invisibles = |sent: &Sent| sent.request == *request && sent.lost_invisibles;
+        if state.sent.iter().chain(&state.last_delivered).any(lost_invisibles) && !guards.contains(&INVISIBLES_REMOVED)
+        {
+            guards.push(INVISIBLES_REMOVED);
+        }
         let waiting = state.sent.iter_mut().find(|sent| sent.request == *request).map(|sent| sent.reported = true);
         Ok(Delivery::guarded(waiting.map_or(Receipt::Delivered, |()| Receipt::Queued), guards))
     }
@@ -157,19 +210,57 @@ impl Session {
         if self.state().calls.iter().any(opens_dialog) {
             return Err(Refusal::Blocked.into());
         }
-        let (way, before) = {
-            let mut state = self.state();
-            let way = state.draft.way().map_err(|reason| ControlError::Unsafe(reason.into()))?;
-            state.sent.push(Sent::new(request, Sign::Text(Fingerprint::of(text))));
-            (way, state.draft.sending())
-        };
-        let stash = if way == Way::Direct { "" } else { STASH };
-        let written = keyboard.write(format!("{stash}\x1b[200~{text}\x1b[201~\r").as_bytes()).await.is_ok();
-        let taken = written && self.taken(request).await;
-        if taken && (way != Way::StashAndRestore || keyboard.write(STASH.as_bytes()).await.is_ok()) {
+        if intent == Intent::Steer && self.state().outcome.is_awaited() {
+            return Err(Refusal::NoActiveTurn.into());
+        }
+        let (clearing, Unconfirmed { way, before }) = self.make_room()?;
+        self.state().sent.push(Sent::new(request, Sign::Text(Fingerprint::of(text))));
+        let notices = text.contains(text::is_invisible).then(|| self.review_notices());
+        let written = keyboard.write(format!("{clearing}\x1b[200~{text}\x1b[201~\r").as_bytes()).await.is_ok();
+        if !(written && self.taken_after_review(request, notices, &mut keyboard).await) {
+            self.state().unconfirmed = Some(Unconfirmed { way, before });
+            return Ok(false);
+        }
+        if way != Way::StashAndRestore || keyboard.write(STASH.as_bytes()).await.is_ok() {
             self.state().draft.sent(before);
         }
-        Ok(taken)
+        Ok(true)
+    }
+
+    /// The keys that empty the box, and what there is to put back once our prompt is taken.
+    fn make_room(&self) -> Result<(String, Unconfirmed), ControlError> {
+        let mut state = self.state();
+        if state.unconfirmed.is_some() {
+            // Two prompts that it reads in one piece could become one.
+            let process = state.pid.and_then(|pid| ProcessIdentity::of(pid).ok());
+            if let Some(note) = process.and_then(|process| process.stopped_note("Claude Code")) {
+                return Err(ControlError::Unsafe(format!("an earlier send is unconfirmed, and {note}")));
+            }
+        }
+        if let Some(earlier) = state.unconfirmed.take() {
+            return Ok((CLEAR_ROW.repeat(CLEARED_ROWS), earlier));
+        }
+        let way = state.draft.way().map_err(|reason| ControlError::Unsafe(reason.into()))?;
+        let keys = if way == Way::Direct { "" } else { STASH };
+        Ok((keys.to_owned(), Unconfirmed { way, before: state.draft.sending() }))
+    }
+
+    fn review_notices(&self) -> usize {
+        self.terminal.text().matches(REVIEW_NOTICE).count()
+    }
+
+    /// Like [`taken`](Self::taken), with a second Enter if the screen gains a notice beyond `notices`.
+    async fn taken_after_review(&self, request: &RequestId, notices: Option<usize>, keys: &mut Keyboard<'_>) -> bool {
+        let Some(notices) = notices else { return self.taken(request).await };
+        let is_held = |phase| phase != Phase::Blocked && self.review_notices() > notices;
+        if !self.until(PATIENCE, |phase, state| state.has_taken(request) || is_held(phase)).await {
+            return false;
+        }
+        // The notice also shows for a prompt that was sent at once, whose hook may still be on its way.
+        if self.until(REVIEW_DELAY, |phase, state| state.has_taken(request) || !is_held(phase)).await {
+            return self.taken(request).await;
+        }
+        keys.write(b"\r").await.is_ok() && self.taken(request).await
     }
 
     /// Returns whether Claude Code took the notification.
@@ -190,19 +281,23 @@ impl Session {
     }
 
     async fn taken(&self, request: &RequestId) -> bool {
-        self.until(PATIENCE, |_, state| state.waiting(request).is_none_or(|sent| sent.accepted)).await
+        self.until(PATIENCE, |_, state| state.has_taken(request)).await
     }
 
-    /// One Esc, and only in a turn: two at rest open the rewind dialog.
+    /// Ctrl-C stops a turn whatever the key bindings are, where Esc would only leave vim's insert mode
+    /// or close a menu. At rest it would clear the box, so it is pressed only in a turn.
     pub(super) async fn interrupt(&self) -> Result<Receipt, ControlError> {
         let mut keyboard = self.terminal.keyboard().await;
-        match self.phase() {
+        let phase = self.phase();
+        let is_ending = self.state().outcome.is_awaited();
+        match phase {
             Phase::Unknown => return Err(Refusal::PhaseUnknown.into()),
-            Phase::Idle => return Err(Refusal::NoActiveTurn.into()),
+            _ if phase == Phase::Idle || is_ending => return Err(Refusal::NoActiveTurn.into()),
             _ => self.state().draft.interrupted().map_err(|reason| ControlError::Unsafe(reason.into()))?,
         }
         let interrupts = self.state().interrupts;
-        keyboard.write(ESCAPE).await?;
+        self.state().outcome.interrupt_pressed();
+        keyboard.write(if phase == Phase::Blocked { ESCAPE } else { CTRL_C }).await?;
         // With a prompt queued, the next turn starts at once, and only the transcript shows the break.
         let stopped = self.until(PATIENCE, |phase, state| phase == Phase::Idle || state.interrupts > interrupts).await;
         Ok(if stopped { Receipt::Delivered } else { Receipt::Unconfirmed })

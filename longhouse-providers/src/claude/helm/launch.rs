@@ -3,7 +3,6 @@
 
 use std::sync::Arc;
 
-use camino::Utf8Path;
 use longhouse_control::{Error, McpServer, Program, Result, Run, Terminal, random_uuid};
 use longhouse_core::NativeId;
 use serde_json::{Value, json};
@@ -11,8 +10,10 @@ use tokio::sync::watch;
 
 use super::channel::{self, Channel};
 use super::hooks::EVENTS;
+use super::settings;
 
-pub(super) const OLDEST: [u32; 3] = [2, 1, 0];
+/// The first release that gives its hooks `CLAUDE_PID`, without which none is trusted.
+pub(super) const OLDEST: [u32; 3] = [2, 1, 213];
 
 /// With these inherited from another Claude Code, it refuses to start or writes no transcript.
 pub(in crate::claude) const NESTING_MARKERS: &[&str] = &[
@@ -50,7 +51,7 @@ pub(super) async fn start(run: &Run) -> Result<Started> {
     let path = run.find_program("claude")?;
     run.require_version(&path, OLDEST).await?;
 
-    let settings = with_hooks(theirs.take("--settings").as_deref(), run.cwd(), &run.hook_command())?;
+    let settings = with_hooks(settings::take(&mut theirs.options, run.cwd())?, &run.hook_command())?;
     let settings = run.write_private("settings.json", settings.to_string().as_bytes())?;
     let program = Program::new(path).without_env(NESTING_MARKERS);
     let ours = choose_session(run, &theirs).await?;
@@ -118,14 +119,9 @@ pub(super) fn is_uuid(text: &str) -> bool {
     text.split('-').map(str::len).eq([8, 4, 4, 4, 12]) && text.chars().all(|c| c == '-' || c.is_ascii_hexdigit())
 }
 
-/// Only the last `--settings` counts, so ours must hold theirs, which is JSON or a file's name.
-fn with_hooks(theirs: Option<&str>, cwd: &Utf8Path, hook: &str) -> Result<Value> {
-    let text = match theirs {
-        None => "{}".to_owned(),
-        Some(json) if json.trim_start().starts_with('{') => json.to_owned(),
-        Some(file) => std::fs::read_to_string(cwd.join(file)).map_err(Error::of(format!("--settings {file}")))?,
-    };
-    let mut settings: Value = serde_json::from_str(&text).map_err(Error::of("--settings is not JSON"))?;
+/// The person's settings, with our hooks beside any of theirs.
+fn with_hooks(theirs: Option<Value>, hook: &str) -> Result<Value> {
+    let mut settings = theirs.unwrap_or_else(|| json!({}));
     if settings["disableAllHooks"] == true {
         return Err(Error::Failed("--settings sets disableAllHooks, and control needs hooks; leave it out".into()));
     }
@@ -169,16 +165,6 @@ impl Arguments {
     fn take_switch(&mut self, flag: &str) -> bool {
         self.options.extract_if(.., |arg| arg == flag).count() > 0
     }
-
-    /// Removes every use of a flag, and returns its last value.
-    fn take(&mut self, flag: &str) -> Option<String> {
-        let value = self.value(flag)?.to_owned();
-        while let Some(at) = self.position(flag) {
-            let length = if self.options[at] == flag { 2 } else { 1 };
-            self.options.drain(at..self.options.len().min(at + length));
-        }
-        Some(value)
-    }
 }
 
 #[cfg(test)]
@@ -188,8 +174,10 @@ mod tests {
     #[test]
     fn the_persons_settings_and_hooks_are_kept() {
         let theirs = r#"--settings={"model":"m","hooks":{"Stop":[{"hooks":["theirs"]}]}}"#;
-        let mut args = Arguments::new(&["--settings", "old.json", "-c", theirs, "--", "--bare"].map(String::from));
-        let settings = with_hooks(args.take("--settings").as_deref(), "/".into(), "hook").unwrap();
+        let earlier = r#"{"model":"old","permissions":{"deny":["Write"]}}"#;
+        let mut args = Arguments::new(&["--settings", earlier, "-c", theirs, "--", "--bare"].map(String::from));
+        let settings = with_hooks(settings::take(&mut args.options, "/".into()).unwrap(), "hook").unwrap();
+        assert_eq!(settings["permissions"]["deny"], json!(["Write"]));
         assert_eq!((&args.options[..], args.first_of(UNCONTROLLABLE)), (&["-c".to_owned()][..], None));
         assert_eq!((&settings["model"], &settings["hooks"]["Stop"][0]), (&json!("m"), &json!({"hooks": ["theirs"]})));
         assert_eq!(settings["hooks"]["Stop"][1]["hooks"][0]["command"], r#"exec hook "$CLAUDE_PID""#);
@@ -198,7 +186,8 @@ mod tests {
     #[test]
     fn settings_of_another_shape_are_refused() {
         for theirs in ["{", r#"{"hooks":[]}"#, r#"{"hooks":{"Stop":1}}"#, "/no/such/file.json"] {
-            let error = with_hooks(Some(theirs), "/".into(), "hook").unwrap_err();
+            let taken = settings::take(&mut vec!["--settings".into(), theirs.into()], "/".into());
+            let error = taken.and_then(|theirs| with_hooks(theirs, "hook")).unwrap_err();
             assert!(error.to_string().starts_with("--settings"), "{error}");
         }
     }

@@ -1,4 +1,4 @@
-//! Controls the stock terminal UI. Text and Esc go in through its terminal. Hooks name the session,
+//! Controls the stock terminal UI. Text and Ctrl-C go in through its terminal. Hooks name the session,
 //! acknowledge prompts and carry answers; the registry gives the phase; the transcript proves delivery.
 
 mod background;
@@ -7,9 +7,12 @@ mod draft;
 mod hooks;
 mod input;
 mod launch;
+mod options;
+mod outcome;
 mod pause;
 mod registry;
 mod session;
+pub(super) mod settings;
 mod text;
 mod transcript;
 mod turn;
@@ -18,7 +21,7 @@ use std::sync::Arc;
 
 use camino::Utf8PathBuf;
 use longhouse_control::console::Console;
-use longhouse_control::{Driver, Result, Run, Sighting, async_trait};
+use longhouse_control::{Driver, KeptOption, Result, Run, Sighting, async_trait};
 use longhouse_core::control::{Action, Capability, ControlSurface, Level, Mode, Support};
 use longhouse_core::{Environment, NativeId, ProviderId};
 
@@ -38,7 +41,7 @@ impl Capability for Helm {
                 "its terminal UI on our terminal"
             }
             (Mode::Helm, Action::Send | Action::Steer) => "a bracketed paste, confirmed by its transcript",
-            (Mode::Helm, Action::Interrupt) => "Esc on its terminal",
+            (Mode::Helm, Action::Interrupt) => "Ctrl-C on its terminal",
             (Mode::Helm, Action::Answer) => "its PermissionRequest hook",
             (Mode::Helm, Action::Resume) => "--resume",
             (_, Action::Console) => return Print.support(),
@@ -69,6 +72,14 @@ impl Driver for Helm {
 
     fn oldest_version(&self) -> Option<[u32; 3]> {
         Some(launch::OLDEST)
+    }
+
+    fn kept_options(&self) -> &'static [KeptOption] {
+        options::KEPT
+    }
+
+    fn profile_variables(&self) -> &'static [&'static str] {
+        &["CLAUDE_CONFIG_DIR"]
     }
 
     async fn start(&self, run: Run) -> Result<Arc<dyn ControlSurface>> {

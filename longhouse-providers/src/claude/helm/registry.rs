@@ -1,6 +1,6 @@
 //! `sessions/<pid>.json`, in which each running Claude Code says what it is doing.
 
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 use longhouse_control::{Liveness, ProcessIdentity};
 use longhouse_core::NativeId;
 use longhouse_core::control::Phase;
@@ -11,6 +11,8 @@ use serde::Deserialize;
 pub(super) struct Entry {
     pub(super) session_id: NativeId,
     pub(super) waiting_for: Option<String>,
+    /// It follows `/cd`, and not a `cd` in the shell.
+    pub(super) cwd: Option<Utf8PathBuf>,
     #[serde(default)]
     pub(super) status: Activity,
     proc_start: Option<String>,
@@ -48,11 +50,16 @@ impl Entry {
 
 /// The entry of the live process with this id. One that a killed process left behind is ignored.
 pub(super) fn read(root: &Utf8Path, pid: u32) -> Option<(Entry, ProcessIdentity)> {
-    let entry: Entry = serde_json::from_slice(&std::fs::read(root.join(format!("sessions/{pid}.json"))).ok()?).ok()?;
+    let entry = read_unchecked(root, pid)?;
     let process = ProcessIdentity::of(pid).ok().filter(|process| process.liveness() == Liveness::Alive)?;
     // What `procStart` holds on other systems has not been seen.
     let same = !cfg!(target_os = "linux") || entry.proc_start.as_deref()?.parse() == Ok(process.started);
     same.then_some((entry, process))
+}
+
+/// The entry under this id, with no look at the process. It is cheap enough for each keystroke.
+pub(super) fn read_unchecked(root: &Utf8Path, pid: u32) -> Option<Entry> {
+    serde_json::from_slice(&std::fs::read(root.join(format!("sessions/{pid}.json"))).ok()?).ok()
 }
 
 /// Every live entry. The key files beside them are never opened.

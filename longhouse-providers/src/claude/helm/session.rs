@@ -6,7 +6,9 @@ use std::time::{Duration, Instant};
 use camino::Utf8PathBuf;
 use jiff::Timestamp;
 use longhouse_control::{Key, Run, Terminal, async_trait};
-use longhouse_core::control::{Command, ControlError, ControlSurface, Delivery, Hook, Permit, Phase, Probe, Receipt};
+use longhouse_core::control::{
+    Command, ControlError, ControlSurface, Delivery, Hook, LastTurn, Permit, Phase, Probe, Receipt,
+};
 use longhouse_core::{NativeId, RequestId};
 use tokio::sync::watch;
 
@@ -14,8 +16,9 @@ use super::background::Jobs;
 use super::channel::{self, Channel};
 use super::draft::Draft;
 use super::hooks::Call;
-use super::input::{Intent, Sent};
+use super::input::{Intent, Sent, Unconfirmed};
 use super::launch::Started;
+use super::outcome::Outcome;
 use super::pause::Pause;
 use super::registry::{self, Entry};
 use super::transcript::{Tail, Written};
@@ -33,6 +36,9 @@ const FIRST_DIALOGS: &[(&str, &str)] = &[
     ("Detected a custom API key", "Claude Code asks whether to use this API key; launch it once in a terminal"),
     ("Select login method", "Claude Code is not signed in; run `claude auth login`"),
 ];
+
+/// What Claude Code shows under the box while vim mode takes keys as text.
+const VIM_INSERT: &str = "-- INSERT --";
 
 pub(super) struct Session {
     pub(super) run: Run,
@@ -54,6 +60,7 @@ pub(super) struct State {
     pub(super) claimed: Option<NativeId>,
     pub(super) tail: Option<Tail>,
     pub(super) turn: Turn,
+    pub(super) outcome: Outcome,
     /// Why its last turn failed.
     pub(super) failure: Option<String>,
     pub(super) jobs: Jobs,
@@ -61,7 +68,11 @@ pub(super) struct State {
     pub(super) calls: Vec<Call>,
     pub(super) pauses: Vec<Pause>,
     pub(super) sent: Vec<Sent>,
+    /// The latest of them that reached the transcript while its receipt was still to be given.
+    pub(super) last_delivered: Option<Sent>,
     pub(super) draft: Draft,
+    /// Our last paste, if it was not taken in time and nobody has touched the box since.
+    pub(super) unconfirmed: Option<Unconfirmed>,
     pub(super) channel_works: bool,
     channel_refused: bool,
     pub(super) ready_since: Option<Instant>,
@@ -92,6 +103,11 @@ impl Session {
 
     fn pressed(&self, key: Key) {
         let mut state = self.state();
+        state.unconfirmed = None;
+        // Only the screen tells that vim mode is on, and when keys are text again.
+        if key == Key::Escape || state.draft.may_be_inserting_again() {
+            state.draft.see_insert_mode(self.terminal.text().contains(VIM_INSERT));
+        }
         match key {
             // Before the first hook, a key may go to a dialog or wait for the box.
             Key::Char(_) | Key::Pasted(_) if state.pid.is_none() => {
@@ -101,11 +117,12 @@ impl Session {
             }
             _ if state.pid.is_none() => {}
             Key::Pasted(_) => state.draft.press(key),
-            _ => match self.entry(&state) {
+            _ => match state.pid.and_then(|pid| registry::read_unchecked(&self.root, pid)) {
                 Some(entry) if entry.shows_command_dialog() => state.draft.submitted(),
                 Some(entry) if entry.phase() == Phase::Blocked => {}
                 // With a view open, Esc only closes that.
-                Some(entry) if key == Key::Escape && entry.phase() == Phase::Thinking => {
+                Some(entry) if matches!(key, Key::Escape | Key::Ctrl('c')) && entry.phase() == Phase::Thinking => {
+                    state.outcome.interrupt_pressed();
                     state.draft.interrupted().ok();
                     state.draft.press(key);
                 }
@@ -123,18 +140,33 @@ impl Session {
     pub(super) fn refresh(&self) -> Option<(Entry, Phase)> {
         let state = &mut *self.state();
         // The transcript comes first: a prompt found there has already made the registry busy.
-        for written in state.tail.as_mut().map(Tail::read).unwrap_or_default() {
+        let is_ours = |text: &str| state.sent.iter().any(|sent| sent.is(text));
+        for written in state.tail.as_mut().map(|tail| tail.read(&is_ours)).unwrap_or_default() {
             match written {
-                Written::Prompt(text) => state.delivered(&self.run, &text),
+                Written::Prompt(text) => {
+                    state.outcome.prompt_written();
+                    state.delivered(&self.run, &text);
+                }
                 Written::Command => state.draft.submitted(),
-                Written::TurnEnd => state.turn.read_end(),
+                Written::TurnEnd => {
+                    state.turn.read_end();
+                    state.outcome.end_written(None);
+                }
+                Written::Failed(turn) => {
+                    state.turn.read_end();
+                    state.outcome.end_written(Some(turn));
+                }
                 Written::Interrupted => {
                     (state.turn, state.interrupts) = (Turn::Over, state.interrupts + 1);
+                    state.outcome.end_written(Some(LastTurn::interrupted()));
                     state.draft.nothing_returned();
                 }
             }
         }
         let entry = self.entry(state).filter(|entry| Some(&entry.session_id) == state.claimed.as_ref())?;
+        if let Some(folder) = &entry.cwd {
+            self.run.report_folder(folder);
+        }
         if self.terminal.is_attached() {
             state.reveal_pauses(&self.run);
         }
@@ -149,6 +181,10 @@ impl Session {
         if entry.phase() == Phase::Idle {
             state.calls.clear();
         }
+        if let Some(turn) = state.outcome.review(phase == Phase::Idle) {
+            self.run.report_turn(turn);
+        }
+        let phase = if state.outcome.is_awaited() { Phase::Thinking } else { phase };
         state.idle_since = (phase == Phase::Idle).then(|| state.idle_since.unwrap_or_else(Instant::now));
         if state.idle_since.is_some_and(|since| since.elapsed() > LOST_AFTER) {
             for lost in state.sent.extract_if(.., |sent| sent.reported) {
@@ -251,5 +287,10 @@ impl ControlSurface for Session {
 
     async fn hook(&self, hook: Hook) -> Option<String> {
         self.hear(hook).await
+    }
+
+    /// A move to another folder in the last moments must reach the record.
+    async fn wind_down(&self) {
+        self.refresh();
     }
 }

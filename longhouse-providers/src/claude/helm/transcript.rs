@@ -4,8 +4,11 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 
 use camino::Utf8PathBuf;
+use longhouse_core::control::LastTurn;
 use serde::Deserialize;
 use serde_json::Value;
+
+use super::outcome;
 
 /// No prompt of ours is near this long, so a longer record is passed over unread.
 const MAX_LINE_BYTES: u64 = 512 << 10;
@@ -17,6 +20,8 @@ pub(super) enum Written {
     Command,
     /// Nor does any report an interrupt.
     Interrupted,
+    /// The error that ended a turn.
+    Failed(LastTurn),
     TurnEnd,
 }
 
@@ -31,6 +36,8 @@ struct Kind<'a> {
     #[serde(rename = "type")]
     name: &'a str,
     subtype: Option<&'a str>,
+    #[serde(rename = "isApiErrorMessage")]
+    is_error: Option<bool>,
 }
 
 impl Tail {
@@ -39,15 +46,15 @@ impl Tail {
         Self { offset: path.metadata().map_or(0, |file| file.len()), path }
     }
 
-    /// What has been written since the last call.
-    pub(super) fn read(&mut self) -> Vec<Written> {
+    /// What has been written since the last call. A text that `is_ours` is a prompt, whatever it looks like.
+    pub(super) fn read(&mut self, is_ours: &dyn Fn(&str) -> bool) -> Vec<Written> {
         let mut written = Vec::new();
         // A file that cannot be read proves nothing, and the input stays unconfirmed.
-        self.read_into(&mut written).ok();
+        self.read_into(&mut written, is_ours).ok();
         written
     }
 
-    fn read_into(&mut self, written: &mut Vec<Written>) -> io::Result<()> {
+    fn read_into(&mut self, written: &mut Vec<Written>, is_ours: &dyn Fn(&str) -> bool) -> io::Result<()> {
         let mut file = BufReader::new(File::open(&self.path)?);
         self.offset = file.seek(SeekFrom::Start(self.offset.min(file.get_ref().metadata()?.len())))?;
         let mut line = Vec::new();
@@ -58,15 +65,20 @@ impl Tail {
                 return Ok(());
             }
             self.offset += length;
-            written.extend(meaning(&line));
+            written.extend(meaning(&line, is_ours));
         }
     }
 }
 
-fn meaning(line: &[u8]) -> Vec<Written> {
+fn meaning(line: &[u8], is_ours: &dyn Fn(&str) -> bool) -> Vec<Written> {
     match serde_json::from_slice(line) {
         Ok(Kind { name: "user" | "attachment", .. } | Kind { subtype: Some("local_command"), .. }) => {
-            texts(line).into_iter().map(classify).collect()
+            let meaning = |text: String| if is_ours(&text) { Written::Prompt(text) } else { classify(text) };
+            texts(line).into_iter().map(meaning).collect()
+        }
+        Ok(Kind { is_error: Some(true), .. }) => {
+            let record: Value = serde_json::from_slice(line).unwrap_or_default();
+            vec![Written::Failed(outcome::failure(record["error"].as_str().unwrap_or_default(), &texts(line).concat()))]
         }
         Ok(Kind { subtype: Some("stop_hook_summary" | "turn_duration"), .. }) => vec![Written::TurnEnd],
         _ => Vec::new(),
@@ -111,10 +123,10 @@ mod tests {
         writeln!(file, r#"{{"type":"api-request-blob","message":{{"content":"a copy"}}}}"#).unwrap();
         write!(file, "{}{}", user(&"x".repeat(1 << 20)), user("typed")).unwrap();
         write!(file, r#"{{"type":"attachment","attachment":{{"type":"queued_command","prompt":"steered"}}}}"#).unwrap();
-        assert_eq!(tail.read(), [Written::Prompt("typed".into())]);
+        assert_eq!(tail.read(&|_| false), [Written::Prompt("typed".into())]);
         writeln!(file).unwrap();
-        assert_eq!(tail.read(), [Written::Prompt("steered".into())]);
+        assert_eq!(tail.read(&|_| false), [Written::Prompt("steered".into())]);
         writeln!(file, r#"{{"type":"system","subtype":"turn_duration"}}"#).unwrap();
-        assert_eq!(tail.read(), [Written::TurnEnd]);
+        assert_eq!(tail.read(&|_| false), [Written::TurnEnd]);
     }
 }

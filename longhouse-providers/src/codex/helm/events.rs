@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::session::{Session, Thread};
+use super::{options, outcome};
 use crate::common::json::text;
 
 const TOOL_ITEMS: &[&str] = &["commandExecution", "fileChange", "mcpToolCall", "dynamicToolCall", "webSearch"];
@@ -35,13 +36,15 @@ impl Session {
             ("thread/settings/updated", _) => {
                 let settings = &params["threadSettings"];
                 self.note_permissions(&settings["approvalPolicy"], &settings["sandboxPolicy"]);
-                self.state().thread.set_mode(&settings["collaborationMode"])
+                self.state().thread.set_mode(&settings["collaborationMode"]);
+                options::report(&self.run, settings);
             }
             ("turn/started", _) => {
                 self.turn_began(thread, text(&turn["id"]));
                 self.overtake_plan();
             }
             ("item/completed", "userMessage") => self.delivered(text(&item["clientId"])),
+            ("item/completed", "agentMessage") => self.state().thread.reply = Some(text(&item["text"]).into()),
             ("item/completed", "plan") => self.state().thread.proposal = Some(text(&item["text"]).into()),
             ("turn/completed", _) => self.turn_ended(turn),
             _ => {}
@@ -59,6 +62,8 @@ impl Session {
 
     fn turn_ended(&self, turn: &Value) {
         let id = text(&turn["id"]);
+        let reply = self.state().thread.reply.take();
+        self.run.report_turn(outcome::of(turn, reply.as_deref()));
         let proposal = self.change(|state| {
             let thread = &mut state.thread;
             thread.turn.take_if(|running| running == id);

@@ -37,7 +37,7 @@ impl Session {
         if self.state().thread.is_in_turn() {
             return Err(Refusal::Busy.into());
         }
-        let (mark, mut params) = self.prepare(prompt)?;
+        let (mark, mut params) = self.prepare(prompt, request)?;
         params["collaborationMode"] = json!(mode);
         let turn = self.start_turn(params).await;
         drop(starting);
@@ -47,7 +47,7 @@ impl Session {
     /// The server refuses if that turn has ended, so a steer never starts one.
     pub(super) async fn steer(&self, prompt: &str, request: &RequestId) -> Result<Receipt, ControlError> {
         let turn = self.running_turn().await?;
-        let (mark, mut params) = self.prepare(prompt)?;
+        let (mark, mut params) = self.prepare(prompt, Some(request))?;
         params["expectedTurnId"] = json!(turn);
         let steered = self.link.call("turn/steer", params).await;
         self.confirm(&mark, steered.map(|_| turn), Some(request)).await
@@ -83,9 +83,10 @@ impl Session {
         (latest["status"] == "inProgress").then(|| text(&latest["id"]).to_owned()).ok_or(Refusal::NoActiveTurn)
     }
 
-    fn prepare(&self, prompt: &str) -> Result<(String, Value), ControlError> {
+    fn prepare(&self, prompt: &str, request: Option<&RequestId>) -> Result<(String, Value), ControlError> {
         let mark = random_uuid().map_err(std::io::Error::other)?;
         let thread = &mut self.state().thread;
+        thread.unseen.extend(request.map(|request| (mark.clone(), request.clone())));
         thread.sent.push(Sent { mark: mark.clone(), turn: None, arrived: false, queued_as: None });
         let params =
             json!({"threadId": thread.id, "clientUserMessageId": mark, "input": [{"type": "text", "text": prompt}]});
@@ -120,6 +121,8 @@ impl Session {
             state.thread.sent.iter_mut().for_each(|sent| sent.arrived |= sent.mark == mark);
         });
         self.settle(|sent| sent.arrived, Receipt::Delivered);
+        let request = self.state().thread.unseen.remove(mark);
+        request.iter().for_each(|request| self.run.confirm_input(request));
     }
 
     pub(super) fn give_up_on_inputs(&self, turn: &str) {

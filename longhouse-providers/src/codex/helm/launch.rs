@@ -1,13 +1,12 @@
 //! Starting the server, and the first thread on it.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use camino::Utf8Path;
 use longhouse_control::{Error, Pipes, Program, Result, Run};
 use longhouse_core::NativeId;
 use serde_json::{Value, json};
-use tokio::net::UnixListener;
 
 use super::arguments::Arguments;
 use super::link::{self, Socket};
@@ -37,16 +36,16 @@ pub(super) async fn start(run: Run) -> Result<Arc<Session>> {
     let path = run.find_program("codex")?;
     run.require_version(&path, OLDEST).await?;
 
-    let (server, front) = (run.socket_path("server.sock"), run.socket_path("relay.sock"));
-    let listener = UnixListener::bind(&front).map_err(Error::of(&front))?;
+    let server = run.socket_path("server.sock");
+    let listener = relay::listen(&run)?;
     let codex = Program::new(path).without_env(NESTING_MARKERS);
     let serve = codex.clone().args(["app-server", "--listen", &format!("unix://{server}")]).args(args.for_server());
     let Pipes { mut stdout, .. } = run.spawn(&serve)?;
     tokio::spawn(async move { tokio::io::copy(&mut stdout, &mut tokio::io::sink()).await });
 
     let (link, wire) = link::pair();
-    let program = codex.args(["--remote", &format!("unix://{front}")]).expendable();
-    let session = Session::new(run, link, settings, Ui { program, args });
+
+    let session = Session::new(run, link, settings, Ui { program: codex.expendable(), args, server: OnceLock::new() });
     if opening.is_none() {
         // It starts beside the server, and waits at the relay.
         session.start_ui(session.ui.args.for_opening_ui())?;
@@ -54,7 +53,9 @@ pub(super) async fn start(run: Run) -> Result<Arc<Session>> {
     let (socket, listening) = (once_listening(&server).await, session.clone());
     tokio::spawn(async move { wire.run(socket, |message| listening.hear(message)).await });
     session.link.initialize().await.map_err(Error::of("Codex's app-server did not greet us"))?;
-    tokio::spawn(relay::serve(listener, server, session.clone()));
+    // The server leaves a link in our folder, and its own socket outlasts that folder.
+    let server = session.ui.server.get_or_init(|| server.read_link_utf8().unwrap_or(server));
+    tokio::spawn(relay::serve(listener, server.clone(), session.clone()));
     if let Some(opening) = opening {
         open(&session, opening).await?;
     }

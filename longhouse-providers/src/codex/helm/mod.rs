@@ -13,6 +13,8 @@ mod input;
 mod launch;
 mod link;
 mod locks;
+mod options;
+mod outcome;
 mod pause;
 mod plan;
 mod relay;
@@ -24,7 +26,7 @@ use std::sync::Arc;
 
 use camino::Utf8PathBuf;
 use longhouse_control::console::Console;
-use longhouse_control::{Driver, Result, Run, Sighting, async_trait};
+use longhouse_control::{Driver, KeptOption, Result, Run, Sighting, async_trait};
 use longhouse_core::control::{Action, Capability, ControlSurface, Level, Mode, Phase, Support};
 use longhouse_core::{Environment, NativeId, ProviderId};
 
@@ -66,6 +68,14 @@ impl Driver for Helm {
 
     fn oldest_version(&self) -> Option<[u32; 3]> {
         Some(launch::OLDEST)
+    }
+
+    fn kept_options(&self) -> &'static [KeptOption] {
+        options::KEPT
+    }
+
+    fn profile_variables(&self) -> &'static [&'static str] {
+        &["CODEX_HOME", "CODEX_SQLITE_HOME"]
     }
 
     async fn start(&self, run: Run) -> Result<Arc<dyn ControlSurface>> {

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use futures_util::{SinkExt, StreamExt};
+use longhouse_control::{Error, Run};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
@@ -17,7 +18,17 @@ use super::link;
 use super::session::Session;
 use crate::common::json::text;
 
+pub(super) fn address(run: &Run) -> Utf8PathBuf {
+    run.socket_path("relay.sock")
+}
+
 /// The socket lies in the run's private folder, so only this user can reach it.
+pub(super) fn listen(run: &Run) -> longhouse_control::Result<UnixListener> {
+    let address = address(run);
+    std::fs::remove_file(&address).ok();
+    UnixListener::bind(&address).map_err(Error::of(&address))
+}
+
 pub(super) async fn serve(listener: UnixListener, server: Utf8PathBuf, session: Arc<Session>) {
     loop {
         let Ok((stream, _)) = listener.accept().await else {

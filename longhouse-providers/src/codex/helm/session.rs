@@ -57,6 +57,10 @@ pub(super) struct Thread {
     /// The tool items of the turn that are running, by id.
     pub(super) tools: HashMap<String, Value>,
     pub(super) sent: Vec<Sent>,
+    /// The request behind each mark of ours that the server has yet to show, however long that takes.
+    pub(super) unseen: HashMap<String, RequestId>,
+    /// The model's latest message in the running turn.
+    pub(super) reply: Option<String>,
     pub(super) pauses: Vec<Pause>,
     /// The plan that the running turn has proposed.
     pub(super) proposal: Option<String>,
@@ -135,6 +139,7 @@ impl Session {
         let joined = self.link.call("thread/resume", json!({"threadId": thread, "excludeTurns": true})).await;
         let joined = joined.map_err(Error::of("Codex would not let us join the thread"))?;
         self.note_permissions(&joined["approvalPolicy"], &joined["sandbox"]);
+        super::options::report(&self.run, &joined);
         self.change(|state| {
             state.thread.set_mode(&joined["collaborationMode"]);
             if state.thread.status.is_null() {
@@ -184,7 +189,7 @@ impl ControlSurface for Session {
 
     async fn open_terminal(&self) -> Result<(), ControlError> {
         let args = self.ui.args.for_joining_ui(&self.state().thread.id);
-        self.start_ui(args).map_err(|error| ControlError::Rejected(error.to_string()))
+        self.open_relay().and_then(|()| self.start_ui(args)).map_err(|error| ControlError::Rejected(error.to_string()))
     }
 
     /// A signal alone would let the turn finish first.

@@ -1,20 +1,35 @@
 //! The terminal UI. It is only a client of the server, so its failure ends nothing.
 
+use std::sync::OnceLock;
+
+use camino::Utf8PathBuf;
 use longhouse_control::{Program, Result};
 use longhouse_core::control::End;
 
 use super::arguments::Arguments;
+use super::relay;
 use super::session::Session;
 
 /// How to start it.
 pub(super) struct Ui {
     pub(super) program: Program,
     pub(super) args: Arguments,
+    /// The server's socket, once it listens.
+    pub(super) server: OnceLock<Utf8PathBuf>,
 }
 
 impl Session {
+    /// Gives a later UI a socket of its own, since the run's folder may have been replaced meanwhile.
+    pub(super) fn open_relay(&self) -> Result<()> {
+        if let Some((session, server)) = self.this.upgrade().zip(self.ui.server.get()) {
+            tokio::spawn(relay::serve(relay::listen(&self.run)?, server.clone(), session));
+        }
+        Ok(())
+    }
+
     pub(super) fn start_ui(&self, args: Vec<String>) -> Result<()> {
-        let terminal = self.run.spawn_terminal(&self.ui.program.clone().args(args))?;
+        let remote = ["--remote".to_owned(), format!("unix://{}", relay::address(&self.run))];
+        let terminal = self.run.spawn_terminal(&self.ui.program.clone().args(remote).args(args))?;
         let listener = self.this.clone();
         terminal.on_key(move |key| listener.upgrade().into_iter().for_each(|session| session.pressed(key)));
         let (session, process) = (self.this.clone(), terminal.process().clone());

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use longhouse_core::NativeId;
-use longhouse_core::control::Phase;
+use longhouse_core::control::{FailureCause, LastTurn, Phase};
 
 use super::draft::Draft;
 use super::hooks::{Event, Payload};
@@ -17,6 +17,8 @@ pub(super) struct Chat {
     pub(super) verified: bool,
     pub(super) generation: Option<Generation>,
     pub(super) draft: Draft,
+    /// How a turn has just ended, until that is reported.
+    pub(super) outcome: Option<LastTurn>,
     /// The last prompt that was submitted, and how many have been.
     pub(super) last_prompt: (Option<Fingerprint>, u64),
     /// A slash command may have opened another chat, which no hook names before its first prompt.
@@ -42,6 +44,7 @@ impl Chat {
             verified: false,
             generation: None,
             draft: Draft::default(),
+            outcome: None,
             last_prompt: (None, 0),
             after_command: false,
             ended: None,
@@ -68,10 +71,10 @@ impl Chat {
             }
             // Hooks run in parallel, so one can come after its turn's `stop`, which itself can come twice.
             _ if self.ended.as_ref() == Some(&id) => {}
-            Event::Stop { status } => self.end(&id, status.as_deref() != Some("completed")),
+            Event::Stop { status } => self.end(&id, status.as_deref().unwrap_or_default()),
             Event::AfterAgentResponse => {
                 if self.generation.as_ref().is_some_and(|generation| generation.prompt_length.is_none()) {
-                    self.end(&id, false);
+                    self.end(&id, "completed");
                 }
             }
             Event::AfterAgentThought | Event::PreToolUse | Event::PostToolUse => {
@@ -85,9 +88,15 @@ impl Chat {
         }
     }
 
-    fn end(&mut self, id: &str, cut_short: bool) {
+    fn end(&mut self, id: &str, status: &str) {
         let Some(generation) = self.generation.take_if(|generation| generation.id == id) else { return };
-        if cut_short {
+        self.outcome = Some(match status {
+            "completed" => LastTurn::completed(None),
+
+            _ if status == "aborted" || generation.interrupted => LastTurn::interrupted(),
+            _ => LastTurn::failed(FailureCause::Other, ""),
+        });
+        if status != "completed" {
             self.draft.prompt_returned(generation.prompt_length.unwrap_or_default());
         }
         self.ended = Some(generation.id);

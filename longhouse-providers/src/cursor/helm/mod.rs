@@ -15,7 +15,7 @@ use std::time::Duration;
 
 use camino::Utf8PathBuf;
 use longhouse_control::console::Console;
-use longhouse_control::{Driver, Result, Run, Sighting, async_trait};
+use longhouse_control::{Driver, KeptOption, Result, Run, Sighting, async_trait};
 use longhouse_core::control::{Action, Capability, ControlSurface, Level, Mode, Phase, Support};
 use longhouse_core::{Environment, NativeId, ProviderId};
 
@@ -23,6 +23,12 @@ use super::console::Print;
 use super::layout::{CHATS, Kind, config_root};
 use super::store::Store;
 use crate::common::uuid::is_uuid;
+
+const KEPT_OPTIONS: &[KeptOption] = &[
+    KeptOption::level(&["--mode"], &["ask", "plan"], &[]).replaced_by(&["--plan"]),
+    KeptOption::switch(&["--plan"]).replaced_by(&["--mode"]),
+    KeptOption::level(&["--sandbox"], &["enabled"], &[]),
+];
 
 /// The driver of Cursor's agent CLI.
 #[derive(Clone, Copy, Debug)]
@@ -59,6 +65,14 @@ impl Driver for Helm {
 
     fn skips_permission_checks(&self, args: &[String]) -> bool {
         args.iter().any(|arg| matches!(arg.as_str(), "--force" | "-f" | "--yolo"))
+    }
+
+    fn kept_options(&self) -> &'static [KeptOption] {
+        KEPT_OPTIONS
+    }
+
+    fn profile_variables(&self) -> &'static [&'static str] {
+        &["CURSOR_CONFIG_DIR", "CURSOR_DATA_DIR"]
     }
 
     async fn start(&self, run: Run) -> Result<Arc<dyn ControlSurface>> {

@@ -164,6 +164,7 @@ impl ControlSurface for Session {
         let (payload, depth) = (serde_json::from_slice(&hook.payload).ok()?, hook.ancestors.len());
         if depth <= self.hook_depth.fetch_min(depth, Ordering::Relaxed) {
             self.change(|chat| chat.hear(payload, Timestamp::now()));
+            self.change(|chat| chat.outcome.take()).into_iter().for_each(|turn| self.run.report_turn(turn));
         }
         None
     }

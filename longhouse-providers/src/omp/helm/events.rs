@@ -1,7 +1,7 @@
 //! What omp's events say of its turn.
 
 use jiff::{SignedDuration, Timestamp};
-use longhouse_core::control::{Expiry, Outcome, Question, Wait};
+use longhouse_core::control::{Expiry, FailureCause, LastTurn, Outcome, Question, Wait};
 use serde_json::Value;
 
 use super::session::Session;
@@ -21,6 +21,9 @@ impl Session {
             "auto_compaction_end" | "auto_retry_end" => state.between_attempts = false,
             "tool_execution_start" => drop(state.tools.insert(text(&event["toolCallId"]).into())),
             "tool_execution_end" => drop(state.tools.remove(text(&event["toolCallId"]))),
+            "message_end" if event["message"]["role"] == "assistant" => {
+                state.outcome = Some(outcome(&event["message"]))
+            }
             "message_end" if event["message"]["role"] == "user" => {
                 state.sending.take().map(|sender| sender.send(Ok(())));
             }
@@ -42,6 +45,22 @@ impl Session {
             _ => return,
         }
         self.run.changed();
+    }
+}
+
+/// How a turn ends if this message of the model's is its last.
+fn outcome(message: &Value) -> LastTurn {
+    match text(&message["stopReason"]) {
+        "aborted" | "toolUse" => LastTurn::interrupted(),
+        "error" => {
+            let error = text(&message["errorMessage"]);
+            let cause = message["errorStatus"].as_u64().map(FailureCause::of_status);
+            LastTurn::failed(cause.unwrap_or_else(|| FailureCause::of_message(error)), error)
+        }
+        _ => {
+            let texts: Vec<_> = list(&message["content"]).iter().filter_map(|block| block["text"].as_str()).collect();
+            LastTurn::completed(Some(&texts.join("\n")))
+        }
     }
 }
 

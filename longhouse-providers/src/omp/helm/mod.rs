@@ -9,9 +9,24 @@ mod session;
 
 use std::sync::Arc;
 
-use longhouse_control::{Driver, Result, Run, async_trait};
+use longhouse_control::{Driver, KeptOption, Result, Run, async_trait};
 use longhouse_core::ProviderId;
 use longhouse_core::control::{Action, Capability, ControlSurface, Level, Mode, Support};
+
+/// omp is resumed by its own command, which is given these.
+const KEPT_OPTIONS: &[KeptOption] = &[
+    KeptOption::level(&["--approval-mode"], &["always-ask"], &["write"]).replaced_by(&["--auto-approve"]),
+    KeptOption::value(&["--tools"]),
+    KeptOption::switch(&["--no-tools"]).replaced_by(&["--tools"]),
+    KeptOption::switch(&["--no-lsp"]),
+    KeptOption::switch(&["--no-extensions"]),
+    KeptOption::switch(&["--no-skills"]),
+    KeptOption::value(&["--skills"]),
+    KeptOption::value(&["--config"]).accumulating().path(),
+    KeptOption::value(&["--hook"]).accumulating().path(),
+    KeptOption::value(&["--extension", "-e"]).accumulating().path(),
+    KeptOption::value(&["--add-dir"]).accumulating().path(),
+];
 
 /// The driver of omp.
 #[derive(Clone, Copy, Debug)]
@@ -55,6 +70,14 @@ impl Driver for Helm {
 
     fn oldest_version(&self) -> Option<[u32; 3]> {
         Some(launch::OLDEST)
+    }
+
+    fn kept_options(&self) -> &'static [KeptOption] {
+        KEPT_OPTIONS
+    }
+
+    fn profile_variables(&self) -> &'static [&'static str] {
+        &["PI_CODING_AGENT_DIR", "OMP_PROFILE", "PI_PROFILE"]
     }
 
     async fn start(&self, run: Run) -> Result<Arc<dyn ControlSurface>> {

@@ -5,7 +5,9 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use jiff::Timestamp;
 use longhouse_control::{Error, Result, Run, async_trait};
-use longhouse_core::control::{Command, ControlError, ControlSurface, Delivery, Job, Permit, Phase, Probe, Wait};
+use longhouse_core::control::{
+    Command, ControlError, ControlSurface, Delivery, Job, LastTurn, Permit, Phase, Probe, Wait,
+};
 use longhouse_core::{NativeId, RequestId};
 use serde_json::json;
 use tokio::sync::oneshot;
@@ -25,6 +27,8 @@ pub(super) struct State {
     pub(super) in_turn: bool,
     /// It is compacting, or about to try a failed request again.
     pub(super) between_attempts: bool,
+    /// How the turn ends, unless the model goes on.
+    pub(super) outcome: Option<LastTurn>,
     pub(super) tools: HashSet<String>,
     pub(super) dialogs: Vec<Wait>,
     /// Told whether our prompt joined the conversation, or why not.
@@ -82,6 +86,8 @@ impl ControlSurface for Session {
             return Probe::degraded(error.to_string());
         }
         let phase = self.state().phase();
+        let ended = self.state().outcome.take_if(|_| phase == Phase::Idle);
+        ended.into_iter().for_each(|turn| self.run.report_turn(turn));
         let mut probe = Probe::connected(phase, Timestamp::now());
         probe.note = (phase == Phase::Blocked).then(|| UNANSWERABLE.into());
         probe

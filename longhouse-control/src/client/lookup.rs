@@ -1,0 +1,29 @@
+//! Finding the record of a session.
+//!
+//! Ids derive from the machine's id, and a data folder that is made anew has another. A run that
+//! outlived the old folder stays on record under its old id, and answers to both.
+
+use longhouse_core::SessionId;
+use longhouse_core::control::Binding;
+
+use super::Control;
+use crate::Result;
+use crate::ownership::Record;
+
+impl Control {
+    pub(super) fn record(&self, id: &SessionId) -> Result<Option<Record>> {
+        if let Some(record) = Record::read(&self.store, id)? {
+            return Ok(Some(record));
+        }
+        let marks = self.store.reinstated().read_dir_utf8().into_iter().flatten().flatten();
+        let mut records = marks.filter_map(|mark| Record::read(&self.store, &SessionId::new(mark.file_name())).ok()?);
+        Ok(records.find(|record| self.present_binding(&record.contract.session).id == *id))
+    }
+
+    /// The identities that a recorded session has now.
+    pub(super) fn present_binding(&self, recorded: &Binding) -> Binding {
+        let present = Binding::new(&self.machine, recorded.provider.clone(), recorded.native_id.clone());
+        let is_renamed = present.id != recorded.id && self.store.reinstated().join(recorded.id.as_str()).exists();
+        if is_renamed { present } else { recorded.clone() }
+    }
+}

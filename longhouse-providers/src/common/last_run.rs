@@ -1,0 +1,36 @@
+//! Pieces for saying how a session last ran.
+
+use camino::{Utf8Path, Utf8PathBuf};
+use longhouse_core::{KeptError, NativeId, Original, Originals, Role};
+use memchr::memmem;
+use serde::de::DeserializeOwned;
+
+use super::files;
+
+/// The transcripts of a session, in the order of their names.
+pub(crate) fn transcripts(session: &NativeId, kept: &dyn Originals) -> Result<Vec<Original>, KeptError> {
+    Ok(kept.parts(session)?.into_iter().filter(|original| original.part.role == Role::Transcript).collect())
+}
+
+/// The folder that `original` was read from, if it still exists and is not `current`.
+pub(crate) fn other_root(original: &Original, current: &Utf8Path) -> Option<Utf8PathBuf> {
+    original.root().filter(|root| *root != current && root.is_dir()).map(Utf8Path::to_owned)
+}
+
+/// Gives `take` each line of a transcript that holds one of `marks`, and has this shape.
+pub(crate) fn scan<T: DeserializeOwned>(
+    transcript: &Original,
+    kept: &dyn Originals,
+    marks: &[&str],
+    mut take: impl FnMut(T),
+) -> Result<(), KeptError> {
+    for line in files::lines(kept.open(&transcript.part)?) {
+        let line = line?;
+        if marks.iter().any(|mark| memmem::find(&line, mark.as_bytes()).is_some())
+            && let Ok(record) = serde_json::from_slice(&line)
+        {
+            take(record);
+        }
+    }
+    Ok(())
+}
