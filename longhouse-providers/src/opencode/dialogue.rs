@@ -11,6 +11,9 @@ use crate::common::wire::shaped;
 /// In 1.x, what the person typed follows these words in a refused call's error.
 const FEEDBACK: &str = "rejected permission to use this specific tool call with the following feedback: ";
 
+/// In OpenCode 2, the refusals of a rule and of `opencode run` have the same type as a person's.
+const OWN_REFUSALS: [&str; 2] = ["Permission denied", "This non-interactive run cannot"];
+
 #[derive(Deserialize)]
 struct Question {
     question: String,
@@ -83,10 +86,9 @@ pub(super) fn typed_refusal(error: &RawValue) -> Option<String> {
     let error: serde_json::Value = serde_json::from_str(error.get()).ok()?;
     let typed = match error.as_str() {
         Some(text) => text.split_once(FEEDBACK).filter(|(opening, _)| opening.len() < 20)?.1,
-        // A rule's refusal has the same type.
-        None if error["type"] == "permission.rejected" => {
-            error["message"].as_str().filter(|message| !message.starts_with("Permission denied"))?
-        }
+        None if error["type"] == "permission.rejected" => error["message"]
+            .as_str()
+            .filter(|message| !OWN_REFUSALS.iter().any(|opening| message.starts_with(opening)))?,
         None => return None,
     };
     Some(typed.to_owned())

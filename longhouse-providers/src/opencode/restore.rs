@@ -171,7 +171,8 @@ impl Restorer for Restore {
     }
 
     /// The import is rehearsed on an empty database. It is no transaction in 1.19.5, so a row that
-    /// it refuses would leave half a session in the real one.
+    /// it refuses would leave half a session in the real one. In OpenCode 2 it is one, and a
+    /// subagent needs its parent in the database.
     fn import(&self, document: &[u8], folder: &Utf8Path) -> Result<(), RestorerError> {
         let program = self.program.program().ok_or_else(|| {
             RestorerError::Failed("it goes back through `opencode import`, and there is no `opencode` on PATH".into())
@@ -182,10 +183,12 @@ impl Restorer for Restore {
         let file = scratch.path().join("session.json");
         std::fs::write(&file, document).map_err(unwritable)?;
 
-        let mut command = self.import_command(&program, &file, folder);
-        process::output(command.env("OPENCODE_DB", scratch.path().join("rehearsal.db")), IMPORT_DEADLINE).map_err(
-            |error| RestorerError::Failed(format!("a trial of `opencode import` on an empty database {error}")),
-        )?;
+        if !self.is_v2() {
+            let mut command = self.import_command(&program, &file, folder);
+            process::output(command.env("OPENCODE_DB", scratch.path().join("rehearsal.db")), IMPORT_DEADLINE).map_err(
+                |error| RestorerError::Failed(format!("a trial of `opencode import` on an empty database {error}")),
+            )?;
+        }
         process::output(&mut self.import_command(&program, &file, folder), IMPORT_DEADLINE)
             .map(drop)
             .map_err(|error| RestorerError::Failed(format!("`opencode import` {error}")))
