@@ -196,7 +196,8 @@ impl Status {
             _ => State::unrecorded(),
         };
         // A provider may write nothing before the first prompt.
-        if matches!(state.run, RunState::Starting | RunState::Running) && session.summary.title.is_none() {
+        let has_had_no_turn = session.summary.title.is_none() || state.run_id.is_some() && state.last_turn.is_none();
+        if state.is_live() && has_had_no_turn {
             session.source = Presence::Present;
         }
         state.annotate(&Notebook::read(notes), Timestamp::now());

@@ -1,4 +1,7 @@
-use crate::context::Context;
+use longhouse_agent::Service;
+use longhouse_archive::Presence;
+
+use crate::context::{Context, block_on};
 use crate::failure::Outcome;
 use crate::output::{self, sessions};
 
@@ -14,7 +17,12 @@ pub(crate) struct Args {
 pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
     let mut library = context.library()?;
     let named = library.session(&args.id)?;
-    let session = library.rename(&named, &args.title.join(" "))?;
+    let mut session = library.rename(&named, &args.title.join(" "))?;
+    // Only a session's run can tell a transcript that is yet to be written from one that was deleted.
+    if context.host.is_none() && session.source == Presence::Gone {
+        let service = Service::new(context.machine.clone())?;
+        session = block_on(async { Ok(service.status_of(session).await?.session) })?;
+    }
     if context.json {
         return Ok(output::json(&session)?);
     }

@@ -39,6 +39,7 @@ const STARTUP_DELAY: Duration = Duration::from_millis(500);
 const OFFER_DELAY: Duration = Duration::from_secs(5);
 
 const REVIEW_DELAY: Duration = Duration::from_secs(1);
+const BEFORE_SEPARATE_ENTER: Duration = Duration::from_millis(400);
 
 /// How long a steer waits for a tool boundary before it is reported as queued.
 const STEER_PATIENCE: Duration = Duration::from_millis(300);
@@ -216,7 +217,7 @@ impl Session {
         let (clearing, Unconfirmed { way, before }) = self.make_room()?;
         self.state().sent.push(Sent::new(request, Sign::Text(Fingerprint::of(text))));
         let notices = text.contains(text::is_invisible).then(|| self.review_notices());
-        let written = keyboard.write(format!("{clearing}\x1b[200~{text}\x1b[201~\r").as_bytes()).await.is_ok();
+        let written = self.enter(&mut keyboard, &clearing, text).await.is_ok();
         if !(written && self.taken_after_review(request, notices, &mut keyboard).await) {
             self.state().unconfirmed = Some(Unconfirmed { way, before });
             return Ok(false);
@@ -225,6 +226,21 @@ impl Session {
             self.state().draft.sent(before);
         }
         Ok(true)
+    }
+
+    /// Presses the keys `first`, pastes `text` and presses Enter.
+    async fn enter(&self, keyboard: &mut Keyboard<'_>, first: &str, text: &str) -> std::io::Result<()> {
+        let entry = self.entry(&self.state());
+        if !entry.is_some_and(|entry| entry.needs_separate_enter()) {
+            return keyboard.write(format!("{first}\x1b[200~{text}\x1b[201~\r").as_bytes()).await;
+        }
+        // The pause gives a completion menu time to open. A final space, which Claude Code trims, keeps it shut.
+        keyboard.write(format!("{first}\x1b[200~{text} \x1b[201~").as_bytes()).await?;
+        tokio::time::sleep(BEFORE_SEPARATE_ENTER).await;
+        if self.phase() == Phase::Blocked {
+            return Err(std::io::Error::other("a dialog has opened, and would take the Enter as its answer"));
+        }
+        keyboard.write(b"\r").await
     }
 
     /// The keys that empty the box, and what there is to put back once our prompt is taken.

@@ -16,6 +16,7 @@ pub(super) struct Entry {
     #[serde(default)]
     pub(super) status: Activity,
     proc_start: Option<String>,
+    version: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
@@ -36,6 +37,13 @@ impl Entry {
     /// Whether it shows a dialog of the kind that a slash command opens.
     pub(super) fn shows_command_dialog(&self) -> bool {
         self.status == Activity::Waiting && self.waiting_for.as_deref() == Some("dialog open")
+    }
+
+    /// Whether it is older than the first release that was seen to take a paste and its Enter in one
+    /// write. 2.1.213 loses that Enter.
+    pub(super) fn needs_separate_enter(&self) -> bool {
+        let numbers = |version: &String| version.split('.').map_while(|part| part.parse().ok()).collect::<Vec<u32>>();
+        self.version.as_ref().map(numbers).is_some_and(|version| version < vec![2, 1, 358])
     }
 
     pub(super) fn phase(&self) -> Phase {

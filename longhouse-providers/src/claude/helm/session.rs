@@ -131,7 +131,7 @@ impl Session {
         }
     }
 
-    fn entry(&self, state: &State) -> Option<Entry> {
+    pub(super) fn entry(&self, state: &State) -> Option<Entry> {
         registry::read(&self.root, state.pid?).map(|(entry, _)| entry)
     }
 
@@ -291,6 +291,7 @@ impl ControlSurface for Session {
 
     /// A move to another folder in the last moments must reach the record.
     async fn wind_down(&self) {
-        self.refresh();
+        let folder = self.entry(&self.state()).and_then(|entry| entry.cwd);
+        folder.iter().for_each(|folder| self.run.report_folder(folder));
     }
 }
