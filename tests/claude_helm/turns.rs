@@ -131,12 +131,12 @@ pty.spawn([sys.argv[0] + ".real", *sys.argv[1:]], stdin_read=keys)
     variables.insert("PATH".into(), format!("{folder}:{}", variables["PATH"]));
     let session = rig.join(rig.start(rig.launch().environment(variables)).unwrap());
 
-    assert_eq!(session.act(Command::Send("left\nbehind".into())).unwrap().state, Receipt::Unconfirmed);
+    assert_eq!(session.act(Command::Send("stale\nkumquat".into())).unwrap().state, Receipt::Unconfirmed);
     for text in ["second try", "third try"] {
         session.turn(text);
         arrived_alone(&rig, text);
     }
-    assert_eq!(rig.world.model().times_heard("behind"), 0);
+    assert_eq!(rig.world.model().times_heard("kumquat"), 0);
 }
 
 #[test]
