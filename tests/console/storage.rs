@@ -37,6 +37,10 @@ fn excluding_a_folder_later_discards_the_output_of_its_turns_alone() {
     };
     bench.0.configure("exclude = ['~/elsewhere']");
     assert!(is_kept());
+    // As after a week.
+    let turns = bench.0.data_folder().join("control/turns");
+    let output = files_under(&turns).into_keys().find(|path| path.ends_with("output")).unwrap();
+    fs::remove_file(turns.join(output)).unwrap();
     bench.0.configure("exclude = ['~']");
     assert!(!is_kept());
 }

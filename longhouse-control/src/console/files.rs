@@ -213,7 +213,8 @@ pub(crate) fn discard_content(store: &Store, is_excluded: impl Fn(&Utf8Path) -> 
     for folder in Folder::all(store) {
         if let Ok(Some(claim)) = folder.claim()
             && is_excluded(&claim.order.cwd)
-            && claim.output.exists()
+            // An old turn has lost its output, and still has its reply.
+            && (claim.output.exists() || matches!(folder.result(), Ok(Some(TurnResult { reply: Some(_), .. }))))
         {
             outcome = outcome.and(folder.discard_content(&claim));
         }
