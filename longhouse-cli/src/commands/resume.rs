@@ -29,6 +29,9 @@ pub(crate) struct Args {
     /// Run it with no terminal, and return once it can take input
     #[arg(long, conflicts_with_all = ["print", "unmanaged"])]
     detach: bool,
+    /// Let other agents' messages start turns even while permission checks are off
+    #[arg(long, conflicts_with_all = ["print", "unmanaged"])]
+    accept_messages: bool,
     /// Start the provider's own command, which Longhouse then only observes
     #[arg(long)]
     unmanaged: bool,
@@ -40,7 +43,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
-    if let (Some(host), Args { id: Some(id), detach: true, folder: None, .. }, []) =
+    if let (Some(host), Args { id: Some(id), detach: true, accept_messages: false, folder: None, .. }, []) =
         (&context.host, args, &args.more[..])
     {
         return launch::announce(context, &host.post(&Client::session_path(id, "/resume"), &json!({}))?);
@@ -64,7 +67,8 @@ pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
         if args.detach || !(only_prints || args.unmanaged) && service.resumes_as_helm(&session.summary.provider) {
             let terminal = launch::terminal(args.detach)?;
             let helm = service.resumption(resume).await.map_err(explain)?;
-            return launch::start(context, &service, helm.args(&args.more), terminal).await;
+            let helm = helm.args(&args.more).accepting_messages(args.accept_messages);
+            return launch::start(context, &service, helm, terminal).await;
         }
         let mut own = resume.prepare(&archive).map_err(|error| explain(error.into()))?;
         own.arguments.extend(service.own_command_args(&resume, &args.more)?);
