@@ -27,6 +27,7 @@ mod many;
 mod mcp;
 mod messages;
 mod omp_helm;
+mod projects;
 mod promises;
 mod providers;
 mod qualify;
@@ -40,6 +41,7 @@ mod seeded;
 #[cfg(feature = "s3")]
 mod servers;
 mod sharing;
+mod showing;
 mod sources;
 mod storage;
 mod terminal;

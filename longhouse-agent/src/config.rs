@@ -17,6 +17,8 @@ pub struct Config {
     pub mask: crate::MaskConfig,
     /// Folders whose sessions are not imported.
     pub exclude: Vec<ConfigPath>,
+    /// The new place of each folder that has moved.
+    pub moved: BTreeMap<ConfigPath, ConfigPath>,
     /// Whether a Helm launch is given our MCP server. By default it is.
     pub helm_mcp: Option<bool>,
     /// A table of prices that is asked before the shipped one.
@@ -32,7 +34,7 @@ pub struct Config {
 }
 
 /// A path that is absolute, or starts from the home folder as `~`.
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(try_from = "String")]
 pub struct ConfigPath(Utf8PathBuf);
 

@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use camino::{Utf8Path, Utf8PathBuf};
-use longhouse_archive::{Archive, Error, ExcludedFolders, Location, Owner, Prices, Pricing};
+use longhouse_archive::{Archive, Error, ExcludedFolders, Location, Moves, Owner, Prices, Pricing};
 use longhouse_control::{Driver, Drivers, with_journals};
 use longhouse_core::control::{Action, Capability, Mode, Support};
 use longhouse_core::{Environment, MachineId, Registry};
@@ -177,6 +177,7 @@ impl Machine {
             };
         }
         let mut archive = Archive::open(&self.data_folder(), self.registry.clone())?;
+        archive.set_moves(&self.moves())?;
         let environment = self.environment.clone();
         archive.follow_exclusions(move || exclusions(&environment).map_err(|error| error.to_string()))?;
         Ok(archive.with_pricing(self.pricing.clone()))
@@ -195,6 +196,12 @@ impl Machine {
             }
             _ => Ok(()),
         }
+    }
+
+    /// The folders that the settings say have moved.
+    pub fn moves(&self) -> Moves {
+        let home = self.environment.home();
+        self.config.moved.iter().map(|(old, new)| (old.absolute(home), new.absolute(home))).collect()
     }
 
     /// The folders whose sessions are not imported, each as it was typed and with its links followed.

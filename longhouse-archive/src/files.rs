@@ -6,6 +6,7 @@ use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
+use crate::project::Place;
 use crate::{Archive, Filter, Session};
 
 /// What one session did to a file, or to the files in a folder.
@@ -26,16 +27,23 @@ impl Archive {
     /// The sessions that changed or read a file, or any in a folder, newest activity first. Subagents are among them.
     ///
     /// `spellings` are names for one file, as through a link. A relative one starts from each session's
-    /// own folder. They are compared as text, so the file need not exist any more.
+    /// own folder. They are compared as text, so the file need not exist any more. A file of a repository
+    /// is also looked for in that repository's other worktrees and clones.
     pub fn files(&self, spellings: &[Utf8PathBuf], filter: &Filter) -> Result<Vec<FileHit>> {
         self.catalog.snapshot(|| {
             let mut uses = BTreeMap::<_, BTreeSet<(Utf8PathBuf, bool)>>::new();
-            for wanted in spellings {
-                let name = resolve("".into(), wanted).file_name().map(str::to_owned).unwrap_or_default();
-                for (session, cwd, path, changed) in self.catalog.file_uses_naming(&name)? {
+            let mut by_name = BTreeMap::<String, BTreeSet<Utf8PathBuf>>::new();
+            for spelling in spellings {
+                for wanted in self.same_file_elsewhere(spelling)? {
+                    let name = resolve("".into(), &wanted).file_name().map(str::to_owned).unwrap_or_default();
+                    by_name.entry(name).or_default().insert(wanted);
+                }
+            }
+            for (name, wanted) in &by_name {
+                for (session, cwd, path, changed) in self.catalog.file_uses_naming(name)? {
                     let cwd = Utf8Path::new(cwd.as_deref().unwrap_or_default());
                     let path = resolve(cwd, path.as_str().into());
-                    if path.starts_with(resolve(cwd, wanted)) {
+                    if wanted.iter().any(|wanted| path.starts_with(resolve(cwd, wanted))) {
                         uses.entry(session).or_default().insert((path, changed));
                     }
                 }
@@ -52,6 +60,30 @@ impl Archive {
             });
             hits.collect()
         })
+    }
+
+    /// The path itself, its counterpart in each working tree of its project, and each of those before any move.
+    fn same_file_elsewhere(&self, path: &Utf8Path) -> Result<Vec<Utf8PathBuf>> {
+        if path.is_relative() {
+            return Ok(vec![path.to_owned()]);
+        }
+        let path = resolve("".into(), path);
+        let mut paths = vec![path.clone()];
+        let place = Place::observe(&path, None);
+        // With git's files gone, the nearest folder in which a session ran stands for the working tree.
+        for checkout in path.ancestors().filter(|above| !place.is_observed || *above == place.checkout) {
+            let root = if place.is_observed { place.root() } else { checkout };
+            let others = self.catalog.checkouts_beside(root, checkout)?;
+            let within = path.strip_prefix(checkout).unwrap_or(&path);
+            paths.extend(others.iter().map(|other| other.join(within)));
+            if !others.is_empty() {
+                break;
+            }
+        }
+        let moves = self.catalog.moves()?;
+        let former: Vec<_> = paths.iter().flat_map(|path| moves.former(path)).collect();
+        paths.extend(former);
+        Ok(paths)
     }
 }
 

@@ -25,8 +25,12 @@ pub struct Session {
     pub summary: Summary,
     /// Longhouse's id for its parent, if that is in the archive.
     pub parent_id: Option<SessionId>,
-    /// The name of the repository that holds its folder, or else of the folder.
+    /// The name of the repository that holds its folder, or else of the folder. Where two have one
+    /// name, the folders above tell them apart, as in `north/api`.
     pub project: Option<String>,
+    /// That repository's main checkout, if it is known, or else the folder.
+    #[serde(default)]
+    pub project_folder: Option<String>,
     /// The name of the machine that it ran on.
     pub machine: String,
     /// That machine's id.
@@ -63,7 +67,8 @@ pub enum Presence {
 pub struct Filter {
     /// Only this provider's.
     pub provider: Option<ProviderId>,
-    /// Only those with this project name, or that ran in or under this absolute path.
+    /// Only those of the project with this name. An absolute path means the repository that holds it,
+    /// with its worktrees, and whatever ran under it.
     pub project: Option<String>,
     /// Only those of the machine with this name or id.
     pub machine: Option<String>,
@@ -83,9 +88,11 @@ impl Filter {
     /// Whether a listing with this filter would have the session, but for its limit.
     pub fn passes(&self, session: &Session) -> bool {
         let summary = &session.summary;
-        let is_project = |name: &String| {
-            session.project.as_ref().is_some_and(|project| project.eq_ignore_ascii_case(name))
-                || summary.cwd.as_ref().is_some_and(|cwd| camino::Utf8Path::new(cwd).starts_with(name))
+        let is_project = |wanted: &String| {
+            let wanted = project::resolve_filter(wanted);
+            let mut folders = summary.cwd.iter().chain(&session.project_folder);
+            session.project.as_ref().is_some_and(|name| project::is_named(name, &wanted))
+                || folders.any(|folder| camino::Utf8Path::new(folder).starts_with(&wanted))
         };
         self.provider.as_ref().is_none_or(|provider| *provider == summary.provider)
             && self.project.as_ref().is_none_or(is_project)
@@ -153,10 +160,12 @@ impl Archive {
         let mut summary = Summary::merge(session.provider.clone(), session.native_id.clone(), &[]);
         (summary.cwd, summary.started_at, summary.last_activity_at) =
             (Some(cwd.to_owned()), Some(started_at), Some(started_at));
+        let place = project::Place::observe(cwd.into(), None);
         Ok(Session {
             id: session.id.clone(),
             parent_id: None,
-            project: project::observe(cwd.into()),
+            project_folder: Some(place.root().to_string()),
+            project: Some(place.repository.name),
             machine: self.machine_name()?,
             machine_id: self.machine_id()?,
             mode,
@@ -210,6 +219,7 @@ impl Archive {
             summary,
             parent_id: row.parent_id,
             project: row.project,
+            project_folder: row.root,
             machine: row.machine,
             machine_id: row.machine_id,
             mode: row.mode,

@@ -64,6 +64,7 @@ fn project(name_or_folder: &str) -> String {
     if !(name_or_folder.contains('/') || matches!(name_or_folder, "." | "..")) {
         return name_or_folder.to_owned();
     }
+    // `north/api` is a folder if there is one, and otherwise a name.
     let real = camino::Utf8Path::new(name_or_folder).canonicalize_utf8();
     real.map_or_else(|_| name_or_folder.trim_end_matches('/').to_owned(), String::from)
 }

@@ -50,6 +50,10 @@ pub struct Event {
     /// False for text that would match every session, such as a system prompt.
     #[serde(skip)]
     pub searchable: bool,
+    /// Set it when decoding an event that [`arrange`](crate::Renderer::arrange) may drop, as a copy of another.
+    /// A search that finds it then looks for the one that is shown.
+    #[serde(skip)]
+    pub tentative: bool,
 }
 
 impl Event {
@@ -73,6 +77,7 @@ impl Event {
             files: Vec::new(),
             locator,
             searchable: kind != EventKind::Gap,
+            tentative: false,
         }
     }
 

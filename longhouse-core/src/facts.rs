@@ -24,6 +24,9 @@ pub struct Facts {
     pub cwd: Option<String>,
     /// The version-control branch.
     pub branch: Option<String>,
+    /// The URL of the repository's remote, if the provider recorded it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub remote: Option<String>,
     /// The model that answered last.
     pub model: Option<String>,
     /// The session that it came from.

@@ -54,6 +54,7 @@ mod render;
 mod restore;
 mod rows;
 mod source;
+mod step;
 #[cfg(feature = "testing")]
 pub mod testing;
 mod ties;
@@ -76,6 +77,7 @@ pub use render::{
 pub use restore::{Invocation, LastRun, Original, Originals, Profile, RestoreStep, Restorer, RestorerError};
 pub use rows::{Row, RowLog};
 pub use source::{ArchiveSource, Checkpoint, Content, Discovery, Problem, RecordSink, Source, SourceError, Stamp};
+pub use step::Step;
 pub use ties::{Tie, resolve_ties};
 pub use tool_input::ToolInput;
 pub use usage::{Billing, QuotaWindow, Response, Speed, Tier, Usage};

@@ -2,9 +2,9 @@
 
 use std::collections::HashSet;
 
-use longhouse_core::{Event, EventKind};
+use longhouse_core::{Event, EventKind, Step};
 
-use super::{Export, Step};
+use super::{Export, label, results};
 use crate::text::{cut, harmless, one_line, quoted};
 
 const LINE_BYTES: usize = 200;
@@ -109,11 +109,11 @@ fn latest_turns(steps: &[Step<'_>], bytes: usize) -> String {
 }
 
 fn entry(step: &Step<'_>, bytes: usize) -> String {
-    let (label, text) = (one_line(step.label(), 60), &step.event.text);
+    let (label, text) = (one_line(label(step.event), 60), &step.event.text);
     match step.event.kind {
         EventKind::Prompt | EventKind::Reply => format!("\n**{label}**\n{}", quote(text, bytes)),
         EventKind::ToolCall | EventKind::Command | EventKind::Notice => {
-            let failure = step.result.filter(|result| result.is_error);
+            let failure = results(step).find(|result| result.is_error);
             let failure = failure.map(|result| format!("  - failed: {}\n", one_line(&result.text, LINE_BYTES)));
             format!("- {label}: {}\n{}", one_line(text, LINE_BYTES), failure.unwrap_or_default())
         }

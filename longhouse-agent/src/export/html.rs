@@ -1,9 +1,9 @@
 //! A session as one web page that needs no other file and runs no script.
 
 use askama::Template;
-use longhouse_core::EventKind;
+use longhouse_core::{EventKind, Step};
 
-use super::{Export, Step, minute};
+use super::{Export, label, marks, minute, results};
 use crate::markup::{self, Markup};
 use crate::text::{harmless, one_line};
 
@@ -78,8 +78,9 @@ impl Block {
             EventKind::FileChange if rest.is_empty() => (Shape::Fold, "change", first_line, String::new()),
             EventKind::FileChange => (Shape::Fold, "change", first_line, markup::diff(rest)),
             EventKind::ToolCall | EventKind::ToolResult | EventKind::Command => {
-                let result = step.result.map(|result| verbatim(&harmless(&result.text))).unwrap_or_default();
-                let gist = step.event.files.first().map_or_else(|| without_name(first_line), |file| &file.path);
+                let result: String = results(step).map(|result| verbatim(&harmless(&result.text))).collect();
+                let file = step.event.files.first().map(|file| file.path.as_str());
+                let gist = step.event.command.as_deref().or(file).unwrap_or_else(|| without_name(first_line));
                 (Shape::Fold, "tool", gist, verbatim(&text) + &result)
             }
             _ => (Shape::Fold, "aside", &*text, verbatim(&text)),
@@ -88,10 +89,10 @@ impl Block {
         Self {
             shape,
             class,
-            label: one_line(&harmless(step.label()), 60),
+            label: one_line(&harmless(label(step.event)), 60),
             gist: harmless(&one_line(gist, GIST_BYTES)),
             time: step.event.at.map(minute),
-            marks: step.marks(),
+            marks: marks(step),
             open: kind == EventKind::FileChange && rest.lines().count() <= OPEN_DIFF_LINES,
             html,
         }

@@ -1,9 +1,9 @@
 //! A session as Markdown.
 
-use longhouse_core::EventKind;
+use longhouse_core::{EventKind, Step};
 use pulldown_cmark::{Event, Tag};
 
-use super::{Export, Step, minute};
+use super::{Export, label, marks, minute, results};
 use crate::markup::{is_diff, parser};
 use crate::text::{harmless, one_line, quoted};
 
@@ -21,8 +21,8 @@ impl Export {
 }
 
 fn section(step: &Step<'_>) -> String {
-    let (label, text) = (one_line(step.label(), 100), harmless(&step.event.text));
-    let marks: String = step.marks().iter().map(|mark| format!(" · {mark}")).collect();
+    let (label, text) = (one_line(label(step.event), 100), harmless(&step.event.text));
+    let marks: String = marks(step).iter().map(|mark| format!(" · {mark}")).collect();
     match step.event.kind {
         EventKind::Prompt => {
             let time = step.event.at.map(|at| format!(" · {}", minute(at))).unwrap_or_default();
@@ -34,7 +34,7 @@ fn section(step: &Step<'_>) -> String {
             format!("\n**{label}**{marks}\n\n{}", quoted(&text))
         }
         _ => {
-            let result = step.result.map(|result| fenced(&harmless(&result.text))).unwrap_or_default();
+            let result: String = results(step).map(|result| fenced(&harmless(&result.text))).collect();
             format!("\n**{label}**{marks}\n{}{result}", fenced(&text))
         }
     }

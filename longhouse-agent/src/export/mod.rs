@@ -4,11 +4,9 @@ mod handoff;
 mod html;
 mod markdown;
 
-use std::collections::HashMap;
-
 use jiff::Timestamp;
 use longhouse_archive::{Archive, Error, Session};
-use longhouse_core::{Event, EventKind};
+use longhouse_core::{Event, EventKind, Step};
 use serde::Serialize;
 
 use crate::Mask;
@@ -77,58 +75,44 @@ impl Export {
         format!("Session {}, exported by Longhouse. {secrets}", self.session.id)
     }
 
-    /// The events in order, but with each result beside its call.
+    /// Each call with its results, and then each of its file changes as a step of its own.
     fn steps(&self) -> Vec<Step<'_>> {
-        let (mut steps, mut unanswered) = (Vec::<Step>::new(), HashMap::new());
-        for event in &self.events {
-            let key = event.call_id.as_deref().map(|call| (call, event.live));
-            match (event.kind, key) {
-                (EventKind::ToolCall, Some(key)) => drop(unanswered.insert(key, steps.len())),
-                (EventKind::ToolResult, Some(key)) => {
-                    if let Some(call) = unanswered.remove(&key) {
-                        steps[call].result = Some(event);
-                        continue;
-                    }
-                }
-                _ => {}
-            }
-            steps.push(Step { event, result: None });
+        let mut steps = Vec::new();
+        for step in Step::group(&self.events) {
+            let changes = step.outcomes.iter().copied().filter(|event| event.kind == EventKind::FileChange);
+            let changes = Step::group(changes);
+            steps.push(step);
+            steps.extend(changes);
         }
         steps
     }
 }
 
-struct Step<'a> {
-    event: &'a Event,
-    result: Option<&'a Event>,
+fn label(event: &Event) -> &str {
+    match event.kind {
+        EventKind::Prompt => "Prompt",
+        EventKind::Reply => "Reply",
+        EventKind::Reasoning => "Reasoning",
+        EventKind::ToolCall => event.tool.as_deref().unwrap_or("Tool"),
+        EventKind::ToolResult => "Result",
+        EventKind::Command => "Command",
+        EventKind::Compaction => "Compaction",
+        EventKind::FileChange => "Changed",
+        EventKind::Notice => "Notice",
+        EventKind::Gap => "Gap",
+        _ => "Context",
+    }
 }
 
-impl Step<'_> {
-    fn label(&self) -> &str {
-        match self.event.kind {
-            EventKind::Prompt => "Prompt",
-            EventKind::Reply => "Reply",
-            EventKind::Reasoning => "Reasoning",
-            EventKind::ToolCall => self.event.tool.as_deref().unwrap_or("Tool"),
-            EventKind::ToolResult => "Result",
-            EventKind::Command => "Command",
-            EventKind::Compaction => "Compaction",
-            EventKind::FileChange => "Changed",
-            EventKind::Notice => "Notice",
-            EventKind::Gap => "Gap",
-            _ => "Context",
-        }
-    }
+fn marks(step: &Step<'_>) -> Vec<&'static str> {
+    let marks =
+        [(step.failed(), "failed"), (!step.event.live, "abandoned"), (step.event.from_parent, "from the parent")];
+    marks.into_iter().filter_map(|(set, mark)| set.then_some(mark)).collect()
+}
 
-    fn failed(&self) -> bool {
-        self.result.unwrap_or(self.event).is_error
-    }
-
-    fn marks(&self) -> Vec<&'static str> {
-        let marks =
-            [(self.failed(), "failed"), (!self.event.live, "abandoned"), (self.event.from_parent, "from the parent")];
-        marks.into_iter().filter_map(|(set, mark)| set.then_some(mark)).collect()
-    }
+/// The results of a call. A result whose call is missing is a step of its own, and has none.
+fn results<'a>(step: &'a Step<'_>) -> impl Iterator<Item = &'a Event> {
+    step.outcomes.iter().copied().filter(|event| event.kind == EventKind::ToolResult)
 }
 
 fn minute(at: Timestamp) -> String {

@@ -118,8 +118,14 @@ impl Mask {
             summary.title =
                 Some(format!("{}…", start.trim_end_matches(|last: char| last.is_ascii_graphic()).trim_end()));
         }
-        let texts =
-            [&mut summary.title, &mut summary.cwd, &mut summary.branch, &mut summary.model, &mut session.project];
+        let texts = [
+            &mut summary.title,
+            &mut summary.cwd,
+            &mut summary.branch,
+            &mut summary.model,
+            &mut session.project,
+            &mut session.project_folder,
+        ];
         for text in texts.into_iter().flatten().chain([&mut session.machine]) {
             *text = self.text(text);
         }

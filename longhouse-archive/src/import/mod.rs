@@ -7,6 +7,7 @@ mod append;
 mod compare;
 mod intake;
 mod pipeline;
+mod places;
 mod plan;
 mod projector;
 mod rebuild;

@@ -10,7 +10,7 @@ use crate::Archive;
 use crate::error::{Error, Result};
 use crate::evidence::Packer;
 use crate::shipping::{Parcel, Shipment};
-use crate::store::{Catalog, Chunk, Generation, Scope, Seen};
+use crate::store::{Catalog, Chunk, Generation, Scope, Seen, SeenFolder};
 
 /// Stands for all of another machine's sources, which only that machine can see.
 const REMOTE_SOURCE: &str = "";
@@ -75,7 +75,8 @@ impl Receiver<'_> {
         let session = catalog.put_session(scope, &manifest.native_id)?;
         self.writer.unsettle(session);
         if let Some(cwd) = &manifest.cwd {
-            catalog.set_project(&scope.machine, cwd, manifest.project.as_deref())?;
+            let seen = SeenFolder { place: manifest.place.clone(), name: manifest.project.clone() };
+            catalog.set_seen_folder(&scope.machine, cwd, &seen)?;
         }
         catalog.put_source(scope.key, REMOTE_SOURCE.into(), Seen::default(), None)?;
         catalog.set_holding(scope.key, REMOTE_SOURCE.into(), &manifest.native_id, manifest.present)?;

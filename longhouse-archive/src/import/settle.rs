@@ -4,16 +4,20 @@
 
 use std::collections::BTreeSet;
 
-use camino::Utf8Path;
-use longhouse_core::{Facts, LinkBasis, MachineId, Parent, Relation, Role, Summary, resolve_ties};
+use longhouse_core::{Facts, LinkBasis, Parent, Relation, Role, Summary, resolve_ties};
 
+use super::places::Places;
 use crate::error::Result;
-use crate::project;
 use crate::store::{Catalog, Description, ScopeKey, SessionKey};
 
 pub(crate) fn settle(catalog: &Catalog, changed: BTreeSet<SessionKey>) -> Result<()> {
-    let mut settler =
-        Settler { catalog, local: catalog.local_machine()?, retied: BTreeSet::new(), waiting: BTreeSet::new() };
+    let mut settler = Settler {
+        catalog,
+        places: Places::new(catalog)?,
+        has_new_places: false,
+        retied: BTreeSet::new(),
+        waiting: BTreeSet::new(),
+    };
     changed.iter().try_for_each(|session| settler.describe(*session))?;
 
     // Which holder made a shared response depends on the times that were just noted.
@@ -31,12 +35,13 @@ pub(crate) fn settle(catalog: &Catalog, changed: BTreeSet<SessionKey>) -> Result
     while !settler.waiting.is_empty() && rounds.next().is_some() {
         std::mem::take(&mut settler.waiting).into_iter().try_for_each(|session| settler.describe(session))?;
     }
-    Ok(())
+    if settler.has_new_places { catalog.name_projects() } else { Ok(()) }
 }
 
 struct Settler<'a> {
     catalog: &'a Catalog,
-    local: Option<MachineId>,
+    places: Places<'a>,
+    has_new_places: bool,
     retied: BTreeSet<ScopeKey>,
     waiting: BTreeSet<SessionKey>,
 }
@@ -64,19 +69,15 @@ impl Settler<'_> {
         {
             summary.cwd = catalog.cwd_of(scope.key, parent)?;
         }
-        let observe = |cwd: &Utf8Path| match self.local.as_ref() == Some(&scope.machine) {
-            true => project::observe(cwd),
-            false => cwd.file_name().map(str::to_owned),
-        };
-        let project = match &summary.cwd {
-            Some(cwd) => catalog.project_of(&scope.machine, cwd, || observe(cwd.as_str().into()))?,
-            None => None,
-        };
+        let place = summary.cwd.as_ref().map(|cwd| self.places.of(&scope.machine, cwd, summary.branch.as_deref()));
+        let remote = facts().find_map(|facts| facts.remote.as_deref());
+        let place = place.transpose()?.map(|place| place.with_recorded_remote(remote));
+        self.has_new_places |= catalog.set_place(session, place.as_ref())?;
+
         let description = Description {
             listed: facts().any(|facts| facts.is_session),
             opened_at: facts().filter_map(|facts| facts.opened_at).min().or(summary.started_at),
             quota: facts().flat_map(|facts| facts.quota.clone()).collect(),
-            project,
             summary,
         };
         if catalog.describe(session, &description)? {

@@ -98,6 +98,7 @@ impl Archive {
         catalog.set_heirs(&inheritance.heirs)?;
         // A response that a fork copied is now counted for the fork.
         settle(catalog, &sharers - &estate)?;
+        catalog.name_projects()?;
         index::compact(catalog)?;
         Ok(forks)
     }

@@ -3,6 +3,8 @@
 //! The index says which events hold which tokens, and nothing of their order. Phrases are checked,
 //! and snippets cut, on events that are rendered again from the evidence.
 
+mod commit_hash;
+mod folding;
 mod passage;
 mod query;
 mod rank;
@@ -10,7 +12,7 @@ mod recall;
 mod tokens;
 mod words;
 
-use longhouse_core::{EventKind, Locator};
+use longhouse_core::{Event, EventKind, Framing, Locator, Role};
 use serde::{Deserialize, Serialize};
 
 use self::passage::{Reader, Verdict};
@@ -21,6 +23,7 @@ pub(crate) use self::rank::weight;
 pub use self::recall::{Passage, RecallOptions};
 pub(crate) use self::tokens::{Tokenizer, tokens_of};
 use crate::error::Result;
+use crate::store::{Stream, StreamKey};
 use crate::{Archive, Filter, Session};
 
 /// A session that matches a search. For a match in the title alone, all but the session is `None`.
@@ -72,7 +75,7 @@ impl Archive {
         let event = match verdict {
             Verdict::NoMatch => return Ok(None),
             Verdict::TitleOnly => None,
-            Verdict::Shown(event) => Some(event),
+            Verdict::Found(stream, event) => self.as_shown(query, &session, stream, *event)?,
         };
         Ok(Some(Hit {
             session,
@@ -82,5 +85,27 @@ impl Archive {
             score: event.as_ref().map(|_| ranked.score),
             text: event.map(|event| event.text),
         }))
+    }
+
+    /// The event of the session's timeline that an indexed event stands for.
+    ///
+    /// The index also holds copies that no timeline shows. Arranging a session costs all of it, so that
+    /// is done only where the event may be such a copy.
+    fn as_shown(&self, query: &Query, session: &Session, stream: StreamKey, event: Event) -> Result<Option<Event>> {
+        let streams = self.catalog.streams(session.scope, &session.summary.native_id)?;
+        let is_transcript = |stream: &&Stream| stream.generation.part.role == Role::Transcript;
+        let is_in_only_transcript = match streams.iter().filter(is_transcript).collect::<Vec<_>>()[..] {
+            [only] => only.key == stream && only.generation.part.framing == Framing::Lines,
+            _ => false,
+        };
+        if is_in_only_transcript && !event.tentative {
+            return Ok(Some(event));
+        }
+        let matches = |other: &Event| other.searchable && !query.highlights(&other.text).is_empty();
+        let mut timeline = self.events(session)?;
+        let place = timeline.iter().position(|other| other.locator == event.locator && matches(other));
+        let place = place.or_else(|| timeline.iter().position(|other| other.text.trim() == event.text.trim()));
+        let place = place.or_else(|| timeline.iter().position(|other| other.kind == event.kind && matches(other)));
+        Ok(place.or_else(|| timeline.iter().position(matches)).map(|place| timeline.swap_remove(place)))
     }
 }

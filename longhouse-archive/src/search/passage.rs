@@ -20,7 +20,7 @@ pub(super) enum Verdict {
     /// Some phrase's words are there, but not together.
     NoMatch,
     TitleOnly,
-    Shown(Event),
+    Found(StreamKey, Box<Event>),
 }
 
 pub(super) struct Reader<'a> {
@@ -39,7 +39,7 @@ impl<'a> Reader<'a> {
         let exact = terms_where(query, |index| query.terms[index].exact);
         let indexed = ranked.documents.iter().fold(0, |terms, document| terms | document.terms);
         let mut proven = ranked.in_title | exact & indexed;
-        let mut best: Option<(_, Event)> = None;
+        let mut best: Option<(_, StreamKey, Event)> = None;
 
         for documents in self.by_promise(&ranked.documents)? {
             let unproven = documents.iter().any(|document| document.terms & !proven != 0);
@@ -57,14 +57,14 @@ impl<'a> Reader<'a> {
                     & (exact | terms_where(query, |index| document.terms >> index & 1 == 1 && occurs(index)));
                 proven |= held;
                 let merit = (held.count_ones(), document.weight);
-                if held != 0 && best.as_ref().is_none_or(|(held_merit, _)| merit > *held_merit) {
-                    best = Some((merit, event));
+                if held != 0 && best.as_ref().is_none_or(|(held_merit, ..)| merit > *held_merit) {
+                    best = Some((merit, document.stream, event));
                 }
             }
         }
         Ok(match best {
             _ if proven != every_term => Verdict::NoMatch,
-            Some((_, event)) => Verdict::Shown(event),
+            Some((_, stream, event)) => Verdict::Found(stream, Box::new(event)),
             None => Verdict::TitleOnly,
         })
     }

@@ -2,8 +2,10 @@
 
 use std::ops::Range;
 
+use super::commit_hash;
+use super::folding::fold;
 use super::tokens::Folded;
-use super::words::{Words, fold};
+use super::words::Words;
 
 /// Words past this many are ignored.
 const MAX_WORDS: usize = 64;
@@ -11,7 +13,8 @@ const MAX_WORDS: usize = 64;
 /// A search. Any text is a valid one.
 ///
 /// Each word must occur in the session. `"Quotes"` make a phrase, and so does punctuation inside
-/// a word, as in `src/main.rs`. A final `*` matches any ending.
+/// a word, as in `src/main.rs`. A final `*` matches any ending. A commit hash matches its longer and
+/// shorter forms.
 #[derive(Clone, Debug)]
 pub struct Query {
     pub(super) terms: Vec<Term>,
@@ -71,6 +74,8 @@ pub(super) struct Term {
     /// Where in `letters` a new word begins.
     breaks: Vec<usize>,
     open_ended: bool,
+    /// Whether it may be a commit hash, and so also matches other lengths of itself.
+    may_be_hash: bool,
 }
 
 impl Term {
@@ -82,6 +87,7 @@ impl Term {
             letters: String::new(),
             breaks: Vec::new(),
             open_ended,
+            may_be_hash: commit_hash::has_form(text),
         };
         let mut folded = Folded::default();
         for word in Words::new(text).take(MAX_WORDS) {
@@ -103,6 +109,10 @@ impl Term {
         }
         let last_tokens = term.needs.words.last_mut()?.iter_mut().filter_map(|tokens| tokens.last_mut());
         last_tokens.filter(|_| open_ended).for_each(|token| token.push('*'));
+        if term.may_be_hash {
+            term.exact = false;
+            term.needs.words[0].extend(commit_hash::other_lengths(&term.letters).map(|token| vec![token]));
+        }
         Some(term)
     }
 
@@ -111,6 +121,11 @@ impl Term {
         (0..text.parts.len()).filter_map(|first| {
             let from = text.parts[first].folded.start;
             let end = from + self.letters.len();
+            if self.may_be_hash
+                && commit_hash::are_alike(&self.letters, &text.letters[text.parts[first].folded.clone()])
+            {
+                return Some(text.parts[first].original.clone());
+            }
             if !text.letters[from..].starts_with(&self.letters) {
                 return None;
             }
@@ -172,6 +187,31 @@ mod tests {
         assert_eq!(found("\"pool leak", "leak pool, the pool\n  leak, pool_leak"), ["pool\n  leak", "pool_leak"]);
         assert_eq!(found("main.rs", "main rust src/main.rs"), ["main.rs"]);
         assert_eq!(found("连接池", "连接的池 修复连接池泄漏"), ["连接池"]);
+    }
+
+    #[test]
+    fn a_commit_hash_matches_its_other_lengths_and_a_number_does_not() {
+        assert_eq!(found("4be71c09", "4be71c 4be71c0 4be71c1 4be71c09aa 4be71c09x"), ["4be71c0", "4be71c09aa"]);
+        assert_eq!(found("1234567", "12345678 1234567 1234567a"), ["1234567", "1234567a"]);
+        assert_eq!(found("effaced", "effacedd"), [""; 0]);
+    }
+
+    #[test]
+    fn a_word_is_found_as_people_type_it() {
+        for (typed, written) in [
+            ("lodz", "Łódź"),
+            ("kobenhavn", "København"),
+            ("dakovo", "Đakovo"),
+            ("محمد", "مُحَمَّد"),
+            ("שלום", "שָׁלוֹם"),
+            ("パスワード", "ﾊﾟｽﾜｰﾄﾞ"),
+            ("한글", "\u{1112}\u{1161}\u{11ab}\u{1100}\u{1173}\u{11af}"),
+            ("greenhouse", "green\u{ad}house"),
+            ("greenhouse", "green\u{200b}house"),
+        ] {
+            assert_eq!(found(typed, written), [written]);
+            assert_eq!(crate::search::tokens_of(typed), crate::search::tokens_of(written));
+        }
     }
 
     proptest! {

@@ -6,7 +6,8 @@ use std::ops::Range;
 use foldhash::HashMap;
 use foldhash::fast::RandomState;
 
-use super::words::{Word, Words, fold};
+use super::folding::fold;
+use super::words::{Word, Words};
 use crate::index::Batch;
 
 /// Longer tokens are cut, in the index and in queries alike. A SHA-256 in hex fits.

@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
-use unicode_normalization::char::{decompose_compatible, is_combining_mark};
+use unicode_normalization::char::is_combining_mark;
+
+use super::folding::is_invisible;
 
 const ESCAPE: u8 = 0x1b;
 /// Base64 is recognised from this length. Keys and hashes are shorter, or have one case only.
@@ -30,15 +32,23 @@ enum Class {
 fn class(character: char) -> Class {
     match u32::from(character) {
         _ if character == '_' => Class::Spaced,
-        _ if is_combining_mark(character) => Class::Mark,
+        _ if is_mark(character) => Class::Mark,
         // Symbols and emoji.
         0x2600..=0x27BF | 0x1F300..=0x1FAFF => Class::Unspaced,
         _ if !character.is_alphanumeric() => Class::Separator,
         // Thai, Lao, Myanmar, Khmer, kana, Han and Hangul.
         0x0E00..=0x0EFF | 0x1000..=0x109F | 0x1780..=0x17FF | 0x3005..=0x9FFF | 0xAC00..=0xD7AF => Class::Unspaced,
-        0xF900..=0xFAFF | 0xFF66..=0xFFDC | 0x20000..=0x3FFFF => Class::Unspaced,
+        0x1100..=0x115F | 0xF900..=0xFAFF | 0xFF66..=0xFFDC | 0x20000..=0x3FFFF => Class::Unspaced,
         _ => Class::Spaced,
     }
+}
+
+/// Whether a character belongs to the one before it.
+fn is_mark(character: char) -> bool {
+    // Half-width kana's voicing marks, and the vowels and finals of decomposed Hangul.
+    is_combining_mark(character)
+        || is_invisible(character)
+        || matches!(character, '\u{ff9e}' | '\u{ff9f}' | '\u{1160}'..='\u{11ff}')
 }
 
 const IN_ASCII_WORD: [bool; 256] = {
@@ -186,26 +196,9 @@ impl Word<'_> {
 
     fn splits(&self, previous: char, next: char, at: usize) -> bool {
         if self.unspaced {
-            return !is_combining_mark(next);
+            return !is_mark(next);
         }
         let starts_a_word = || self.text[at..].chars().nth(1).is_some_and(char::is_lowercase);
         next == '_' || next.is_uppercase() && (!previous.is_uppercase() || starts_a_word())
-    }
-}
-
-/// Appends `text` without case, accents or compatibility forms.
-pub(super) fn fold(text: &str, out: &mut String) {
-    if text.is_ascii() {
-        let start = out.len();
-        out.push_str(text);
-        return out[start..].make_ascii_lowercase();
-    }
-    let is_ornament = |character| matches!(character, '\u{300}'..='\u{36f}' | '\u{fe00}'..='\u{fe0f}');
-    for character in text.chars() {
-        decompose_compatible(character, |plain| {
-            // Going through upper case makes ß equal ss, and both lower-case sigmas one.
-            let folded = plain.to_lowercase().flat_map(char::to_uppercase).flat_map(char::to_lowercase);
-            out.extend(folded.filter(|c| !is_ornament(*c) && (!c.is_ascii() || c.is_ascii_alphanumeric())));
-        });
     }
 }

@@ -21,6 +21,7 @@ use serde::{Deserialize, Serialize};
 use self::clearance::{Clearance, clearance};
 pub use self::wire::{MAX_SHIPMENT_BYTES, Parcel, Shipment};
 use crate::error::{Error, Result};
+use crate::project::Place;
 use crate::store::{Generation, SessionKey};
 use crate::{Archive, ExcludedFolders, Revision, Session};
 
@@ -83,6 +84,8 @@ pub struct Manifest {
     pub(crate) present: bool,
     pub(crate) cwd: Option<String>,
     pub(crate) project: Option<String>,
+    #[serde(default)]
+    pub(crate) place: Option<Place>,
     pub(crate) choices: Choices,
     pub(crate) streams: Vec<Listed>,
 }
@@ -205,6 +208,7 @@ impl Archive {
                 native_id: session.summary.native_id,
                 cwd: session.summary.cwd,
                 project: session.project,
+                place: self.catalog.session_place(session.key)?,
                 streams: streams.into_iter().map(|stream| stream.generation.into()).collect(),
                 choices,
                 revision,

@@ -5,18 +5,22 @@ use longhouse_core::{MachineId, SessionId, Summary};
 use longhouse_store::{Argument, Row};
 
 use super::{Catalog, Json, Read, ScopeKey, SessionKey, nanos};
-use crate::Filter;
 use crate::error::Result;
+use crate::{Filter, project};
 
 /// Whether the session `s` in the scope `sc` is of a filter's provider, project and machine.
 pub(super) const PLACE: &str = "sc.owner = ?1 AND (sc.provider = ?2 OR ?2 IS NULL)
-    AND (CAST(?3 AS TEXT) IS NULL OR lower(s.project) = lower(?3) OR s.cwd = ?3 OR instr(s.cwd, ?3 || '/') = 1)
+    AND (CAST(?3 AS TEXT) IS NULL
+        OR lower(substr('/' || s.project, length(s.project) - length(?3) + 1)) = lower('/' || ?3)
+        OR instr(s.cwd || '/', ?3 || '/') = 1 OR instr(s.checkout || '/', ?3 || '/') = 1
+        OR s.project IN (SELECT project FROM sessions WHERE ?3 IN (root, checkout)
+                         AND scope IN (SELECT id FROM scopes WHERE owner = ?1)))
     AND (CAST(?4 AS TEXT) IS NULL OR sc.machine IN (SELECT id FROM machines WHERE owner = ?1 AND ?4 IN (id, name)))";
 
 /// The arguments of [`PLACE`].
-pub(super) fn place(owner: i64, filter: &Filter) -> (i64, Option<&str>, Option<&str>, Option<&str>) {
+pub(super) fn place(owner: i64, filter: &Filter) -> (i64, Option<&str>, Option<String>, Option<&str>) {
     let provider = filter.provider.as_ref().map(|provider| provider.as_str());
-    (owner, provider, filter.project.as_deref(), filter.machine.as_deref())
+    (owner, provider, filter.project.as_deref().map(project::resolve_filter), filter.machine.as_deref())
 }
 
 /// Whether the session `s` is hidden: itself, by an excluded folder, or as a subagent of one that is.
@@ -39,6 +43,7 @@ pub(crate) struct SessionRow {
     pub(crate) mode: Mode,
     pub(crate) custom_title: Option<String>,
     pub(crate) project: Option<String>,
+    pub(crate) root: Option<String>,
     pub(crate) present: bool,
     pub(crate) hidden: bool,
     pub(crate) summary: Summary,
@@ -121,7 +126,7 @@ impl Catalog {
     pub(crate) fn session(&self, key: SessionKey) -> Result<SessionRow> {
         let sql = format!(
             "SELECT s.scope, s.public_id, parent.public_id, m.id, m.name, '\"' || s.mode || '\"', s.custom_title, s.project,
-                    EXISTS (SELECT 1 FROM holdings WHERE session = s.id), s.summary, {HIDDEN}
+                    EXISTS (SELECT 1 FROM holdings WHERE session = s.id), s.summary, {HIDDEN}, s.root
              FROM sessions s JOIN scopes sc ON sc.id = s.scope JOIN machines m ON m.owner = sc.owner AND m.id = sc.machine
              LEFT JOIN sessions parent ON parent.scope = s.scope AND parent.native_id = s.parent_native_id
                  AND NOT parent.remnant
@@ -139,6 +144,7 @@ impl Catalog {
                 present: row.get(8)?,
                 summary: row.json(9)?,
                 hidden: row.get(10)?,
+                root: row.get(11)?,
             })
         })
     }

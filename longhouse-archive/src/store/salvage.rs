@@ -20,7 +20,7 @@ const KEPT: &[(&str, &str, &str, &str)] = &[
     ("notes", "rowid", "id, session, note", "notes on sessions"),
     ("tombstones", "scope", "scope, native_id, folder", "forgotten and excluded sessions"),
     ("excluded_folders", "owner", "owner, path", "excluded folders"),
-    ("folders", "owner", "owner, machine, path, project", "folders' projects"),
+    ("folders", "owner", "owner, machine, path, project, place", "folders' projects"),
     ("streams", "rowid", "id, session, name, generation, precedence, origin, part", "kept files"),
     ("chunks", "rowid", "id, stream, start, length, hash", "kept files' chunks"),
     ("pieces", "chunk", "chunk, place, blob", "chunks' pieces"),
@@ -50,7 +50,12 @@ impl Catalog {
             self.run("DELETE FROM machines", ())?;
             let mut incomplete = Vec::new();
             for (table, key, columns, meaning) in KEPT {
-                let is_whole = source.copy_readable(table, columns, key, &self.db)?;
+                // An earlier format lacks some columns and tables.
+                let present: Vec<String> =
+                    source.all("SELECT name FROM pragma_table_info(?)", [table], |row| row.get(0))?;
+                let columns: Vec<_> =
+                    columns.split(", ").filter(|column| present.iter().any(|name| name == column)).collect();
+                let is_whole = columns.is_empty() || source.copy_readable(table, &columns.join(", "), key, &self.db)?;
                 incomplete.extend((!is_whole).then_some(*meaning));
             }
             // A scope names its machine too, and an owner's first is that of the archive's own.

@@ -8,6 +8,7 @@ pub(super) const MIGRATIONS: &[&str] = &[
     include_str!("migrations/001-archive.sql"),
     include_str!("migrations/002-billing.sql"),
     include_str!("migrations/003-relayed.sql"),
+    include_str!("migrations/004-projects.sql"),
 ];
 
 /// Every table but `blobs`, whose rows may go elsewhere.
@@ -19,6 +20,7 @@ pub(super) const TABLES: &[&str] = &[
     "tombstones",
     "excluded_folders",
     "folders",
+    "moved_folders",
     "sources",
     "holdings",
     "problems",

@@ -2,9 +2,9 @@
 
 use jiff::Timestamp;
 use longhouse_core::control::Mode;
-use longhouse_core::{MachineId, NativeId, QuotaWindow, Relation, SessionId, Summary};
+use longhouse_core::{NativeId, QuotaWindow, Relation, SessionId, Summary};
 
-use super::{Catalog, Json, MAX_KEY_BYTES, Scope, ScopeKey, SessionKey, nanos};
+use super::{Catalog, Json, Scope, ScopeKey, SessionKey, nanos};
 use crate::Clocks;
 use crate::error::{Error, Result};
 use crate::search::tokens_of;
@@ -15,7 +15,6 @@ pub(crate) struct Description {
     pub(crate) summary: Summary,
     pub(crate) listed: bool,
     pub(crate) opened_at: Option<Timestamp>,
-    pub(crate) project: Option<String>,
     pub(crate) quota: Vec<QuotaWindow>,
 }
 
@@ -44,15 +43,14 @@ impl Catalog {
 
     /// Returns whether the session's folder changed.
     pub(crate) fn describe(&self, session: SessionKey, description: &Description) -> Result<bool> {
-        let Description { summary, listed, opened_at, project, quota } = description;
+        let Description { summary, listed, opened_at, quota } = description;
         let sql = "SELECT cwd, title FROM sessions WHERE id = ?";
         let (old_cwd, old_title): (Option<String>, Option<String>) =
             self.one(sql, [session], |row| Ok((row.get(0)?, row.get(1)?)))?;
         let title = summary.title.as_ref().filter(|_| summary.titled);
         self.run(
             "UPDATE sessions SET listed = ?2, subagent = ?3, opened_at = ?4, started_at = ?5, last_activity_at = ?6,
-                 parent_native_id = ?7, project = ?8, cwd = ?9, title = ?10, quota = ?11, summary = ?12, mode = ?13,
-                 revision = ?14,
+                 parent_native_id = ?7, cwd = ?8, title = ?9, quota = ?10, summary = ?11, mode = ?12, revision = ?13,
                  documents = (SELECT coalesce(sum(length(weights)), 0) FROM streams st JOIN chunks c ON c.stream = st.id
                               JOIN projections p ON p.chunk = c.id WHERE st.session = ?1)
              WHERE id = ?1",
@@ -64,7 +62,6 @@ impl Catalog {
                 nanos(summary.started_at),
                 nanos(summary.last_activity_at),
                 summary.parent_native_id.as_ref().map(NativeId::as_str),
-                project,
                 &summary.cwd,
                 title,
                 (!quota.is_empty()).then_some(Json(quota)),
@@ -107,35 +104,10 @@ impl Catalog {
         let sql = "SELECT coalesce(custom_title, title, '') FROM sessions WHERE id = ?";
         self.index_title(session, &tokens_of(&self.one(sql, [session], |row| row.get::<String>(0))?))
     }
-
-    /// The project of a folder: as first seen, or else as `observe` finds it now.
-    pub(crate) fn project_of(
-        &self,
-        machine: &MachineId,
-        folder: &str,
-        observe: impl FnOnce() -> Option<String>,
-    ) -> Result<Option<String>> {
-        let sql = "SELECT project FROM folders WHERE owner = ? AND machine = ? AND path = ?";
-        if let Some(project) = self.first(sql, (self.owner, machine.as_str(), folder), |row| row.get(0))? {
-            return Ok(project);
-        }
-        let project = observe();
-        self.set_project(machine, folder, project.as_deref())?;
-        Ok(project)
-    }
-
-    pub(crate) fn set_project(&self, machine: &MachineId, folder: &str, project: Option<&str>) -> Result<()> {
-        let sql =
-            "INSERT INTO folders VALUES (?1, ?2, ?3, ?4) ON CONFLICT (owner, machine, path) DO UPDATE SET project = ?4";
-        if folder.len() <= MAX_KEY_BYTES {
-            self.run(sql, (self.owner, machine.as_str(), folder, project))?;
-        }
-        Ok(())
-    }
 }
 
 /// Random, so that a machine that was put back from a backup never repeats one that its host has seen.
-fn fresh_revision() -> Result<i64> {
+pub(super) fn fresh_revision() -> Result<i64> {
     getrandom::u64()
         .map(|random| (random >> 12 << 1).cast_signed())
         .map_err(|error| Error::Store(error.to_string().into()))

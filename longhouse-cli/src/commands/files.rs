@@ -67,8 +67,8 @@ fn listing(library: &dyn Library, hits: &[FileHit]) -> Outcome<String> {
     };
     let columns = [
         Column::text("ID", style::ID),
-        Column::text("ACTIVE", style::FAINT),
-        Column::text("PROVIDER", style::PLAIN),
+        Column::text("ACTIVE", style::FAINT).optional(2),
+        Column::text("PROVIDER", style::PLAIN).optional(1),
         Column::text("DID", style::STRONG),
         Column::text("FILE", style::ACCENT),
         Column::text("TITLE", style::PLAIN),

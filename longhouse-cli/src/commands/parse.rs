@@ -41,7 +41,8 @@ pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
         output::note("the file holds no session");
     }
     let text = |Shown { session, events }: &Shown<Parsed>| {
-        sessions::heading(&session.summary, &session.cost, None) + &events::transcript(events, args.view.full)
+        sessions::heading(&session.summary, &session.cost, None)
+            + &events::transcript(events, session.summary.cwd.as_deref(), args.view.full)
     };
     Ok(output::page(&shown.iter().map(text).collect::<Vec<_>>().join("\n"))?)
 }

@@ -51,7 +51,7 @@ fn entry(library: &dyn Library, query: &Query, hit: &Hit) -> Outcome<String> {
     let mut text =
         format!("{}  {}  {}\n", paint(style::ID, id), marked(query, &title, style::STRONG), paint(style::FAINT, facts));
     if let Some(snippet) = &hit.snippet {
-        text += &format!("  {}\n", marked(query, &fit(snippet, width.saturating_sub(2).max(100)), style::PLAIN));
+        text += &format!("  {}\n", marked(query, &fit(snippet, width.saturating_sub(2).max(20)), style::PLAIN));
     }
     Ok(text)
 }

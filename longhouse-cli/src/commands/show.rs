@@ -44,5 +44,5 @@ pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
         return Ok(output::json(&Shown { session, events })?);
     }
     let heading = sessions::heading(&session.summary, &session.cost, Some(&session));
-    Ok(output::page(&(heading + &events::transcript(&events, args.view.full)))?)
+    Ok(output::page(&(heading + &events::transcript(&events, session.summary.cwd.as_deref(), args.view.full)))?)
 }

@@ -33,7 +33,7 @@ pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
     let print = |events: &[Event]| match (context.json, args.follow) {
         (true, true) => events.iter().try_for_each(output::json),
         (true, false) => output::json(&events),
-        (false, _) => output::print(&events::transcript(events, args.full)),
+        (false, _) => output::print(&events::transcript(events, None, args.full)),
     };
     match &context.host {
         Some(host) => on_host(host, args, print),

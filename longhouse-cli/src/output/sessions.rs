@@ -25,11 +25,11 @@ pub(crate) fn listing(library: &dyn Library, sessions: &[Session]) -> Outcome<St
     };
     let columns = [
         Column::text("ID", style::ID),
-        Column::text("ACTIVE", style::FAINT),
-        Column::text("PROVIDER", style::PLAIN),
-        Column::text("PROJECT", style::ACCENT),
-        Column::number("TOKENS", style::FAINT),
-        Column::number("TRACKED", style::PLAIN),
+        Column::text("ACTIVE", style::FAINT).optional(5),
+        Column::text("PROVIDER", style::PLAIN).optional(2),
+        Column::text("PROJECT", style::ACCENT).optional(4),
+        Column::number("TOKENS", style::FAINT).optional(1),
+        Column::number("TRACKED", style::PLAIN).optional(3),
         Column::text("TITLE", style::PLAIN),
     ];
     Ok(table(columns, &sessions.iter().map(row).collect::<Outcome<Vec<_>>>()?))

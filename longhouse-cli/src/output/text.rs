@@ -5,8 +5,17 @@ use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 /// Harmless, on one line, and at most `width` columns wide.
 pub(crate) fn fit(text: &str, width: usize) -> String {
+    within(text, width, |start| start.split_whitespace().collect::<Vec<_>>().join(" "))
+}
+
+/// One line of code or output: harmless, at most `width` columns wide, and with its spacing kept.
+pub(crate) fn cut_line(line: &str, width: usize) -> String {
+    within(line, width, |start| start.trim_end().replace('\t', "    "))
+}
+
+fn within(text: &str, width: usize, tidy: impl Fn(&str) -> String) -> String {
     let start = &text[..text.floor_char_boundary(width.saturating_mul(64))];
-    let mut line = harmless(start).split_whitespace().collect::<Vec<_>>().join(" ");
+    let mut line = tidy(&harmless(start));
     if line.width() > width || start.len() < text.len() {
         let mut used = 0;
         let overflow = line.char_indices().find(|(_, character)| {

@@ -6,10 +6,10 @@ use serde::{Deserialize, Serialize};
 
 use super::record::repaired;
 use super::versions::RowMark;
-use super::{Entry, Output, Record, Renderer, Unreadable};
+use super::{Entry, Output, Record, Renderer, Unreadable, joined};
 use crate::control::{JournalEntry, JournalEvent};
 use crate::rows::Version;
-use crate::{Facts, Framing, GapReason, Locator, Part, Response, Role, Tier};
+use crate::{Event, EventKind, Facts, Framing, GapReason, Locator, Part, Response, Role, Tier};
 
 /// The largest record that is decoded: 128 MiB. A larger one is kept, and shown as a gap.
 pub const MAX_RECORD_BYTES: usize = 128 << 20;
@@ -42,6 +42,9 @@ pub struct Bookmark {
     state: serde_json::Value,
     in_oversized_record: bool,
     provisional: bool,
+    /// Why the last record could not be read, if it could not.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    last_unreadable: Option<GapReason>,
 }
 
 impl Bookmark {
@@ -62,48 +65,134 @@ pub(super) fn decode_run<R: Renderer>(
     bookmark: &mut Bookmark,
     mut each: impl FnMut(Entry<R::Link>) -> ControlFlow<()>,
 ) -> Vec<Response> {
-    let mut state: R::State = serde_json::from_value(bookmark.state.take()).unwrap_or_default();
-    let mut responses = Vec::new();
-    let origin = Locator::start_of(run.part, run.generation);
-    let lines = run.part.framing != Framing::Whole;
+    let mut decoder = Decoder {
+        renderer,
+        part: run.part,
+        origin: Locator::start_of(run.part, run.generation),
+        state: serde_json::from_value(bookmark.state.take()).unwrap_or_default(),
+        bookmark,
+        responses: Vec::new(),
+        each: &mut each,
+    };
     let mut start = 0;
     while start < run.bytes.len() {
         let rest = &run.bytes[start..];
-        let newline = if lines { memchr::memchr(b'\n', rest) } else { None };
+        let newline = if run.part.framing == Framing::Whole { None } else { memchr::memchr(b'\n', rest) };
         let bytes = &rest[..newline.unwrap_or(rest.len())];
-        let version = (run.part.framing == Framing::Rows).then(|| Version::parse(bytes)).flatten();
-        let position = version.as_ref().map_or(run.offset + start as u64, |_| Version::position(bytes));
-        let mut out = Output::new(origin.at(position), &mut bookmark.facts, &mut responses);
-        start += bytes.len() + 1;
-
-        let oversized = bookmark.in_oversized_record || bytes.len() > MAX_RECORD_BYTES;
-        if !oversized {
-            let bytes = bytes.strip_prefix(BOM).unwrap_or(bytes);
-            let record = match &version {
-                Some(version) => Record { part: run.part, key: Some(&version.key), bytes: version.bytes() },
-                None => Record { part: run.part, key: None, bytes: if lines { bytes.trim_ascii() } else { bytes } },
-            };
-            if let Err(unreadable) = decode_record(renderer, record, &mut state, &mut out) {
-                out.clear();
-                let still_being_written = lines && newline.is_none();
-                if !still_being_written {
-                    out.gap(unreadable.reason, unreadable.detail);
-                }
-            }
-        } else if !bookmark.in_oversized_record {
-            out.gap(GapReason::TooLarge, format!("a record is larger than {} MiB", MAX_RECORD_BYTES >> 20));
-        }
-        bookmark.in_oversized_record = oversized && newline.is_none();
-        bookmark.provisional = !oversized && newline.is_none();
-
-        let mut entry = out.finish();
-        entry.row = version.map(|version| RowMark { removed: version.row.is_none(), key: version.key.into_owned() });
-        if (entry.link.is_some() || entry.row.is_some() || !entry.events.is_empty()) && each(entry).is_break() {
+        if decoder.line(run.offset + start as u64, bytes, newline.is_some()).is_break() {
             break;
         }
+        start += bytes.len() + 1;
     }
-    bookmark.state = serde_json::to_value(state).expect("a renderer's state serialises to JSON");
-    responses
+    decoder.bookmark.state = serde_json::to_value(decoder.state).expect("a renderer's state serialises to JSON");
+    decoder.responses
+}
+
+struct Decoder<'a, R: Renderer> {
+    renderer: &'a R,
+    part: &'a Part,
+    origin: Locator,
+    state: R::State,
+    bookmark: &'a mut Bookmark,
+    responses: Vec<Response>,
+    each: &'a mut dyn FnMut(Entry<R::Link>) -> ControlFlow<()>,
+}
+
+impl<R: Renderer> Decoder<'_, R> {
+    /// Decodes one line, or all of a part that is one record.
+    fn line(&mut self, offset: u64, bytes: &[u8], is_ended: bool) -> ControlFlow<()> {
+        let was_oversized = self.bookmark.in_oversized_record;
+        let is_oversized = was_oversized || bytes.len() > MAX_RECORD_BYTES;
+        self.bookmark.in_oversized_record = is_oversized && !is_ended;
+        self.bookmark.provisional = !is_oversized && !is_ended;
+        if was_oversized {
+            return ControlFlow::Continue(());
+        }
+        if self.part.framing == Framing::Rows
+            && let Some(version) = Version::parse(bytes)
+        {
+            return self.row(Version::position(bytes), &version, is_oversized);
+        }
+        if is_oversized {
+            let gap = self.gap(offset, Unreadable::too_large());
+            return self.emit(gap);
+        }
+
+        let bytes = bytes.strip_prefix(BOM).unwrap_or(bytes);
+        if self.part.framing == Framing::Whole {
+            let entry = self.decode(offset, None, bytes).unwrap_or_else(|unreadable| self.gap(offset, unreadable));
+            return self.emit(entry);
+        }
+        let bytes = bytes.trim_ascii();
+        if bytes.is_empty() {
+            return ControlFlow::Continue(());
+        }
+        let decoded = self.decode(offset, None, bytes);
+        let Some(pieces) = decoded.is_err().then(|| joined::pieces(bytes)).flatten() else {
+            return self.emit_from_line(offset, decoded, is_ended);
+        };
+        for piece in pieces {
+            let (offset, is_last) = (offset + piece.start as u64, piece.end == bytes.len());
+            let decoded = self.decode(offset, None, bytes[piece].trim_ascii());
+            self.emit_from_line(offset, decoded, is_ended || !is_last)?;
+        }
+        ControlFlow::Continue(())
+    }
+
+    fn row(&mut self, position: u64, version: &Version<'_>, is_oversized: bool) -> ControlFlow<()> {
+        let decoded = match is_oversized {
+            true => Err(Unreadable::too_large()),
+            false => self.decode(position, Some(&version.key), version.bytes()),
+        };
+        let mut entry = decoded.unwrap_or_else(|unreadable| self.gap(position, unreadable));
+        entry.row = Some(RowMark { removed: version.row.is_none(), key: version.key.to_string() });
+        self.emit(entry)
+    }
+
+    fn decode(&mut self, position: u64, key: Option<&str>, bytes: &[u8]) -> Result<Entry<R::Link>, Unreadable> {
+        let mut out = Output::new(self.origin.at(position), &mut self.bookmark.facts, &mut self.responses);
+        decode_record(self.renderer, Record { part: self.part, key, bytes }, &mut self.state, &mut out)?;
+        Ok(out.finish())
+    }
+
+    /// A run of lines that are unreadable for one reason is one gap, since there can be millions of them.
+    /// A record that has not ended is still being written, and is no gap.
+    fn emit_from_line(
+        &mut self,
+        offset: u64,
+        decoded: Result<Entry<R::Link>, Unreadable>,
+        is_ended: bool,
+    ) -> ControlFlow<()> {
+        match decoded {
+            Ok(entry) => {
+                self.bookmark.last_unreadable = None;
+                self.emit(entry)
+            }
+            Err(_) if !is_ended => ControlFlow::Continue(()),
+            Err(unreadable) if self.bookmark.last_unreadable == Some(unreadable.reason) => {
+                (self.each)(Entry { extends_gap: true, ..Entry::new(self.origin.at(offset)) })
+            }
+            Err(unreadable) => {
+                self.bookmark.last_unreadable = Some(unreadable.reason);
+                let gap = self.gap(offset, unreadable);
+                self.emit(gap)
+            }
+        }
+    }
+
+    fn gap(&self, position: u64, unreadable: Unreadable) -> Entry<R::Link> {
+        let locator = self.origin.at(position);
+        let mut gap = Event::new(EventKind::Gap, unreadable.detail, None, locator);
+        gap.reason = Some(unreadable.reason);
+        Entry { events: vec![gap], ..Entry::new(locator) }
+    }
+
+    fn emit(&mut self, entry: Entry<R::Link>) -> ControlFlow<()> {
+        if entry.link.is_none() && entry.row.is_none() && entry.events.is_empty() {
+            return ControlFlow::Continue(());
+        }
+        (self.each)(entry)
+    }
 }
 
 fn decode_record<R: Renderer>(

@@ -30,11 +30,13 @@ pub struct Entry<L> {
     pub superseded: bool,
     pub(super) locator: Locator,
     pub(super) row: Option<RowMark>,
+    /// Whether it is one more unreadable record in the run for which the entry before it has the gap.
+    pub(super) extends_gap: bool,
 }
 
 impl<L> Entry<L> {
     pub(super) fn new(locator: Locator) -> Self {
-        Self { link: None, events: Vec::new(), superseded: false, locator, row: None }
+        Self { link: None, events: Vec::new(), superseded: false, locator, row: None, extends_gap: false }
     }
 
     /// Puts its events on the live thread, or takes them off it.
@@ -90,11 +92,11 @@ impl<'a, R: Renderer> Evidence<'a, R> {
     /// version that said something which the last one does not.
     pub fn entries(&self, part: &Part) -> Result<Vec<Entry<R::Link>>, KeptError> {
         let mut merged = Vec::new();
-        let mut entries = Vec::new();
+        let mut entries = Generation::new();
         let mut reading = (None, Bookmark::default());
         self.kept.read(part, &mut |run| {
             if reading.0 != Some(run.generation) {
-                merged = generations::supersede(std::mem::take(&mut merged), std::mem::take(&mut entries));
+                merged = generations::supersede(std::mem::take(&mut merged), entries.take());
                 reading = (Some(run.generation), Bookmark::default());
             }
             decode_run(self.renderer, run, &mut reading.1, |entry| {
@@ -102,7 +104,42 @@ impl<'a, R: Renderer> Evidence<'a, R> {
                 ControlFlow::Continue(())
             });
         })?;
-        let entries = generations::supersede(merged, entries);
+        let entries = generations::supersede(merged, entries.take());
         Ok(if part.framing == Framing::Rows { versions::settle(entries) } else { entries })
+    }
+}
+
+/// The entries of one generation, in which a run of unreadable records is one gap that counts them.
+struct Generation<L> {
+    entries: Vec<Entry<L>>,
+    further_unreadable: usize,
+}
+
+impl<L> Generation<L> {
+    fn new() -> Self {
+        Self { entries: Vec::new(), further_unreadable: 0 }
+    }
+
+    fn push(&mut self, entry: Entry<L>) {
+        if entry.extends_gap {
+            self.further_unreadable += 1;
+        } else {
+            self.close_gap();
+            self.entries.push(entry);
+        }
+    }
+
+    fn take(&mut self) -> Vec<Entry<L>> {
+        self.close_gap();
+        std::mem::take(&mut self.entries)
+    }
+
+    fn close_gap(&mut self) {
+        let further = std::mem::take(&mut self.further_unreadable);
+        if further > 0
+            && let Some(gap) = self.entries.last_mut().and_then(|entry| entry.events.last_mut())
+        {
+            gap.text = format!("{} records in a row cannot be read; the first: {}", further + 1, gap.text);
+        }
     }
 }

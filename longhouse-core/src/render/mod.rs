@@ -7,6 +7,7 @@
 mod decoder;
 mod evidence;
 mod generations;
+mod joined;
 mod output;
 mod pairing;
 mod record;

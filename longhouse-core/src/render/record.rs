@@ -2,7 +2,7 @@ use std::borrow::Cow;
 
 use serde::Deserialize;
 
-use crate::{GapReason, Part};
+use crate::{GapReason, MAX_RECORD_BYTES, Part};
 
 /// One line, one row or one whole file, without its line ending or BOM.
 #[derive(Clone, Copy, Debug)]
@@ -41,6 +41,10 @@ impl Unreadable {
     /// A record that does not have the shape that it should.
     pub fn malformed(detail: impl Into<String>) -> Self {
         Self { reason: GapReason::Malformed, detail: detail.into() }
+    }
+
+    pub(super) fn too_large() -> Self {
+        Self { reason: GapReason::TooLarge, detail: format!("a record is larger than {} MiB", MAX_RECORD_BYTES >> 20) }
     }
 }
 

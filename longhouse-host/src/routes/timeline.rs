@@ -130,7 +130,12 @@ impl Shown {
         let room = if matches!(event.kind, EventKind::Prompt | EventKind::Reply) { PROSE_BYTES } else { OTHER_BYTES };
         let full_bytes = Some(event.text.len()).filter(|length| !full && *length > room);
         if full_bytes.is_some() {
-            event.text.truncate(event.text.floor_char_boundary(room));
+            // These repeat the text, at its full length.
+            event.input = None;
+            let diff = event.edit.as_mut().map(|edit| &mut edit.diff);
+            for text in diff.into_iter().chain(&mut event.command).chain([&mut event.text]) {
+                text.truncate(text.floor_char_boundary(room));
+            }
         }
         Self { html: html(event.kind, &harmless(&event.text), markup), event, full_bytes }
     }

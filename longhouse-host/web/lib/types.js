@@ -37,6 +37,10 @@
  * @property {number | null} [full_bytes] The length of the whole text, if this one is cut.
  * @property {string | null} tool
  * @property {string | null} call_id
+ * @property {string} [call] The locator of the call that a result or a file change belongs to.
+ * @property {string} [command]
+ * @property {number} [exit_code]
+ * @property {{path: string, added: number | null, removed: number | null}} [edit]
  * @property {boolean} is_error
  * @property {string | null} at
  * @property {boolean} live

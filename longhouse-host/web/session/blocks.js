@@ -67,22 +67,17 @@ export const isBefore = (one, other) => Date.parse(one ?? "") < Date.parse(other
 function stepsOf(events) {
   /** @type {Step[]} */
   const steps = [];
-  /** @type {Map<string | null, Step>} */
+  /** @type {Map<string | undefined, Step>} */
   const calls = new Map();
-  /** @type {Step | undefined} */
-  let latest;
   for (const event of events) {
-    const isOutcome = event.kind === "tool_result" || event.kind === "file_change";
-    const call = event.call_id ? calls.get(event.call_id) : latest;
-    if (isOutcome && call) {
+    const call = calls.get(event.call);
+    if (call) {
       call.outcome.push(event);
-      latest = call;
       continue;
     }
     const step = { head: event, outcome: [] };
     steps.push(step);
-    latest = event.kind === "tool_call" ? step : undefined;
-    if (latest) calls.set(event.call_id, step);
+    if (event.kind === "tool_call") calls.set(event.locator, step);
   }
   return steps;
 }

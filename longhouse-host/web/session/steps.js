@@ -52,14 +52,18 @@ export function runView(steps, view, isLatest) {
 export function editView(step, view) {
   const diffs = diffsOf(step);
   const lines = diffs.flatMap((event) => event.text.split("\n"));
-  const tally = (/** @type {RegExp} */ mark) => lines.filter((line) => mark.test(line)).length;
+  const edits = eventsOf(step).flatMap((event) => event.edit ?? []);
+  /** @type {(name: "added" | "removed", sign: string) => HTMLElement | false} */
+  const tally = (name, sign) =>
+    edits.some((edit) => edit[name] !== null) &&
+    el("span", name, `${sign}${edits.reduce((sum, edit) => sum + (edit[name] ?? 0), 0)}`);
   const changed = eventsOf(step).flatMap((event) => event.files?.filter((file) => file.changed) ?? []);
   const paths = [...new Set(changed.map((file) => relative(file.path, view.cwd)))];
   const line = [
     icon("pencil"),
     el("strong", "path clip", paths.join(", ") || step.head.tool),
-    el("span", "added", `+${tally(/^\+(?!\+\+ )/)}`),
-    el("span", "removed", `−${tally(/^-(?!-- )/)}`),
+    tally("added", "+"),
+    tally("removed", "−"),
   ];
   // The call and its result only repeat the diff, unless a search found them.
   const shown = eventsOf(step).filter((event) => diffs.includes(event) || event.locator === view.target);

@@ -10,12 +10,18 @@ const MIN_NEIGHBOUR_BYTES: usize = 60;
 /// Where the timeline has an event of the index.
 ///
 /// The index also holds copies that no timeline shows, such as a prompt in a history file. One of
-/// those stands for the event with the same text.
-pub(super) fn place_of(event: &Event, timeline: &[Event], screened: impl Fn(&Event) -> Option<Event>) -> Option<usize> {
+/// those stands for the event with the same text, or else for the first that `holds_words`.
+pub(super) fn place_of(
+    event: &Event,
+    timeline: &[Event],
+    screened: impl Fn(&Event) -> Option<Event>,
+    holds_words: impl Fn(&Event) -> bool,
+) -> Option<usize> {
     let same_text = |other: &Event| {
         other.kind == event.kind && screened(other).is_some_and(|other| other.text.trim() == event.text.trim())
     };
-    timeline.iter().position(|other| other.locator == event.locator).or_else(|| timeline.iter().position(same_text))
+    let place = timeline.iter().position(|other| other.locator == event.locator && holds_words(other));
+    place.or_else(|| timeline.iter().position(same_text)).or_else(|| timeline.iter().position(holds_words))
 }
 
 /// The nearest turns before and after an event, in order. A turn is a prompt, or the reply that ends its work.

@@ -107,7 +107,7 @@ impl Archive {
             let (clues, leads) =
                 self.leads(question, filter, wanted.max(DEFAULT_PASSAGES).saturating_mul(READ_PER_PASSAGE))?;
             let matches = self.matches(&clues, &leads, &screen)?;
-            self.passages(matches, wanted, options, &screen)
+            self.passages(&clues, matches, wanted, options, &screen)
         })
     }
 
@@ -182,6 +182,7 @@ impl Archive {
 
     fn passages(
         &self,
+        clues: &[Clue],
         matches: Vec<Match>,
         wanted: usize,
         options: &RecallOptions,
@@ -205,7 +206,10 @@ impl Archive {
             };
             let screened =
                 |event: &Event| Some(event.clone()).and_then(|mut event| screen(&mut event).then_some(event));
-            let Some(place) = excerpt::place_of(&found.event, timeline, screened) else { continue };
+            let words_of = |event: &Event| thickest(clues, Terms::MAX, &event.text).map(|(_, worth)| worth);
+            let wanted_words = words_of(&found.event);
+            let holds_words = |event: &Event| event.searchable && words_of(event) >= wanted_words;
+            let Some(place) = excerpt::place_of(&found.event, timeline, screened, holds_words) else { continue };
             let Some(centre) = screened(&timeline[place]).filter(|event| !shown.contains(&identity(event))) else {
                 continue;
             };
