@@ -90,7 +90,13 @@ impl Archive {
 /// `path` as seen from `folder`, without `.` and `..`.
 pub(crate) fn resolve(folder: &Utf8Path, path: &Utf8Path) -> Utf8PathBuf {
     let mut resolved = Utf8PathBuf::new();
-    for step in folder.join(path).components() {
+    let joined = if has_drive(path) { path.to_owned() } else { folder.join(path) };
+    // Windows takes either slash, and its drive in either case.
+    let joined = match joined.as_str() {
+        text if has_drive(&joined) => (text[..1].to_ascii_uppercase() + &text[1..].replace('\\', "/")).into(),
+        _ => joined,
+    };
+    for step in joined.components() {
         match step {
             Utf8Component::CurDir => {}
             Utf8Component::ParentDir if resolved.file_name().is_some() || resolved.has_root() => drop(resolved.pop()),
@@ -98,6 +104,11 @@ pub(crate) fn resolve(folder: &Utf8Path, path: &Utf8Path) -> Utf8PathBuf {
         }
     }
     resolved
+}
+
+/// Whether a path is an absolute one of Windows, as in a history that was copied from there.
+fn has_drive(path: &Utf8Path) -> bool {
+    matches!(path.as_str().as_bytes(), [drive, b':', b'/' | b'\\', ..] if drive.is_ascii_alphabetic())
 }
 
 #[cfg(test)]
@@ -109,6 +120,8 @@ mod tests {
             ("/a/b", "../../../c", "/c"),
             ("/a", "/b//c", "/b/c"),
             ("", "../../a", "../../a"),
+            ("c:/a", r"b\..\c", "C:/a/c"),
+            ("/a", r"c:\b", "C:/b"),
         ] {
             assert_eq!(super::resolve(folder.into(), path.into()).as_str(), resolved);
         }
