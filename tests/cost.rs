@@ -6,6 +6,7 @@ mod update;
 
 use serde_json::{Value, json};
 
+use crate::terminal::Terminal;
 use crate::transcript::Transcript;
 use crate::world::{Ran, World, fixtures, list, project_root, text};
 
@@ -262,6 +263,23 @@ fn settings_and_prices_may_have_a_bom_and_crlf() {
     world.configure("\u{feff}prices = '~/p.json'\r\n");
     world.write("p.json", "\u{feff}{\"as_of\": \"2027-01-02\",\r\n\"models\": {}}\r\n");
     assert_eq!(world.json(&["prices"])[0]["as_of"], "2027-01-02");
+}
+
+#[test]
+fn usage_fits_a_narrow_terminal_and_keeps_its_dollars() {
+    let world = two_projects();
+    let terminal = Terminal::start(&world.command(&["usage", "--by", "model"]), 24, 60);
+    let screen = terminal.wait_for("billing.PROVIDER");
+    assert!(screen.lines().all(|line| line.chars().count() <= 60), "{screen}");
+    assert!(screen.lines().any(|line| line.starts_with("claude-sonnet-4-5") && line.contains("$21.00")), "{screen}");
+}
+
+#[test]
+fn an_export_marks_a_partial_price() {
+    let world = World::new();
+    let at = "2026-03-01T12:00:00Z";
+    spend(Transcript::new("s1"), at, 3).prompt("go").spending(at, "mystery-1", tokens(700, 0)).save(&world);
+    assert!(world.run(&["export", "s1"]).stdout.contains("at least $3.00"));
 }
 
 #[test]

@@ -58,6 +58,7 @@ impl Export {
     /// What is known of the session, as labels and values.
     fn facts(&self) -> Vec<(&'static str, String)> {
         let summary = &self.session.summary;
+        let at_least = if self.session.cost.partial { "at least " } else { "" };
         let facts = [
             ("Provider", Some(summary.provider.to_string())),
             ("Model", summary.model.clone()),
@@ -65,7 +66,7 @@ impl Export {
             ("Branch", summary.branch.clone()),
             ("Started", summary.started_at.map(minute)),
             ("Tokens written", summary.usage.map(|usage| usage.output.to_string())),
-            ("List price", self.session.cost.tracked_usd.map(|usd| format!("${usd:.2}"))),
+            ("List price", self.session.cost.tracked_usd.map(|usd| format!("{at_least}${usd:.2}"))),
         ];
         facts.into_iter().filter_map(|(label, value)| Some((label, value?))).collect()
     }

@@ -87,13 +87,13 @@ fn rows(library: &dyn Library, report: &UsageReport, heading: &'static str) -> O
     rows.push(cells("Total".into(), &report.total, 0.0));
     let columns = [
         Column::text(heading, style::PLAIN),
-        Column::number("INPUT", style::FAINT),
-        Column::number("OUTPUT", style::FAINT),
-        Column::number("CACHE READ", style::FAINT),
-        Column::number("CACHE WRITE", style::FAINT),
+        Column::number("INPUT", style::FAINT).optional(4),
+        Column::number("OUTPUT", style::FAINT).optional(5),
+        Column::number("CACHE READ", style::FAINT).optional(3),
+        Column::number("CACHE WRITE", style::FAINT).optional(2),
         Column::number("TRACKED", style::STRONG),
-        Column::number("ACTUAL", style::PLAIN),
-        Column::text("", style::ACCENT),
+        Column::number("ACTUAL", style::PLAIN).optional(6),
+        Column::text("", style::ACCENT).optional(1),
     ];
     Ok(table(columns, &rows))
 }
@@ -169,12 +169,12 @@ fn quota(readings: &[Quota]) -> String {
     };
     let columns = [
         Column::text("QUOTA", style::PLAIN),
-        Column::text("MACHINE", style::FAINT),
+        Column::text("MACHINE", style::FAINT).optional(2),
         Column::number("WINDOW", style::FAINT),
         Column::text("RESETS", style::FAINT),
-        Column::text("SEEN", style::FAINT),
+        Column::text("SEEN", style::FAINT).optional(3),
         Column::number("USED", style::STRONG),
-        Column::text("", style::ACCENT),
+        Column::text("", style::ACCENT).optional(1),
     ];
     let rows: Vec<_> = readings.iter().map(row).collect();
     if rows.is_empty() { String::new() } else { format!("\n{}", table(columns, &rows)) }
