@@ -36,6 +36,7 @@ mod real_history;
 mod recall;
 mod resume;
 mod rig;
+mod roots;
 mod search;
 mod seeded;
 #[cfg(feature = "s3")]

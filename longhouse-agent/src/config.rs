@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::{fs, io};
 
 use camino::{Utf8Path, Utf8PathBuf};
-use longhouse_archive::{Billing, Tripwires};
+use longhouse_archive::{Billing, Moves, Tripwires};
 use longhouse_core::ProviderId;
 use serde::Deserialize;
 
@@ -17,6 +17,8 @@ pub struct Config {
     pub mask: crate::MaskConfig,
     /// Folders whose sessions are not imported.
     pub exclude: Vec<ConfigPath>,
+    /// Further folders in which each provider keeps sessions, such as a second profile's.
+    pub roots: BTreeMap<ProviderId, Vec<ConfigPath>>,
     /// The new place of each folder that has moved.
     pub moved: BTreeMap<ConfigPath, ConfigPath>,
     /// Whether a Helm launch is given our MCP server. By default it is.
@@ -76,6 +78,11 @@ impl ConfigError {
 }
 
 impl Config {
+    /// The folders that have moved, for the user with this home folder.
+    pub fn moves(&self, home: &Utf8Path) -> Moves {
+        self.moved.iter().map(|(old, new)| (old.absolute(home), new.absolute(home))).collect()
+    }
+
     /// Reads a settings file. One that does not exist gives the defaults.
     pub fn load(path: &Utf8Path) -> Result<Self, ConfigError> {
         match fs::read_to_string(path) {

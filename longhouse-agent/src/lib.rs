@@ -33,6 +33,7 @@ mod mcp;
 pub mod notification;
 mod prices;
 pub mod restore;
+mod roots;
 pub mod service;
 mod text;
 pub mod time;

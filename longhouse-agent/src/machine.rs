@@ -1,10 +1,10 @@
 use std::sync::Arc;
 
 use camino::{Utf8Path, Utf8PathBuf};
-use longhouse_archive::{Archive, Error, ExcludedFolders, Location, Moves, Owner, Prices, Pricing};
+use longhouse_archive::{Archive, Error, ExcludedFolders, Location, Owner, Prices, Pricing};
 use longhouse_control::{Driver, Drivers, with_journals};
 use longhouse_core::control::{Action, Capability, Mode, Support};
-use longhouse_core::{Environment, MachineId, Registry};
+use longhouse_core::{Environment, MachineId, ProviderId, Registry};
 use longhouse_proof::Requirement;
 
 use crate::{Build, Config, ConfigError, Mask};
@@ -30,6 +30,7 @@ impl Machine {
     /// Reads the settings from `$XDG_CONFIG_HOME/longhouse/config.toml`.
     pub fn new(environment: Environment, registry: Registry) -> Result<Self, ConfigError> {
         let (config, pricing) = settings(&environment, &registry)?;
+        let registry = crate::roots::with_further_roots(&registry, &environment);
         let machine = Self {
             environment,
             registry,
@@ -177,7 +178,11 @@ impl Machine {
             };
         }
         let mut archive = Archive::open(&self.data_folder(), self.registry.clone())?;
-        archive.set_moves(&self.moves())?;
+        match archive.set_moves(&self.config.moves(self.environment.home())) {
+            // It can still be read.
+            Err(Error::Unwritable(_)) => {}
+            outcome => outcome?,
+        }
         let environment = self.environment.clone();
         archive.follow_exclusions(move || exclusions(&environment).map_err(|error| error.to_string()))?;
         Ok(archive.with_pricing(self.pricing.clone()))
@@ -198,10 +203,9 @@ impl Machine {
         }
     }
 
-    /// The folders that the settings say have moved.
-    pub fn moves(&self) -> Moves {
-        let home = self.environment.home();
-        self.config.moved.iter().map(|(old, new)| (old.absolute(home), new.absolute(home))).collect()
+    /// Has every later sync read the root in which `provider` keeps its sessions now. Launches call it.
+    pub fn remember_root(&self, provider: &ProviderId) -> std::io::Result<()> {
+        self.registry.get(provider).map_or(Ok(()), |provider| crate::roots::remember(provider, &self.environment))
     }
 
     /// The folders whose sessions are not imported, each as it was typed and with its links followed.
@@ -243,21 +247,30 @@ pub(crate) fn config_file(environment: &Environment) -> Utf8PathBuf {
 
 fn exclusions(environment: &Environment) -> Result<ExcludedFolders, ConfigError> {
     let config = Config::load(&config_file(environment))?;
-    Ok(ExcludedFolders::new(config.exclude.iter().map(|folder| folder.absolute(environment.home()))))
+    let moves = config.moves(environment.home());
+    let folders: Vec<_> = config.exclude.iter().map(|folder| folder.absolute(environment.home())).collect();
+    // The sessions of a folder that has moved name its old place.
+    let former: Vec<_> = folders.iter().flat_map(|folder| moves.former(folder)).collect();
+    Ok(ExcludedFolders::new(folders.into_iter().chain(former)))
 }
 
 fn settings(environment: &Environment, registry: &Registry) -> Result<(Config, Pricing), ConfigError> {
     let path = config_file(environment);
     let config = Config::load(&path)?;
-    let pricing = pricing(&config, environment, registry).map_err(|message| ConfigError::new(&path, message))?;
+    require_known_providers(&config, registry).map_err(|message| ConfigError::new(&path, message))?;
+    let pricing = pricing(&config, environment).map_err(|message| ConfigError::new(&path, message))?;
     Ok((config, pricing))
 }
 
-fn pricing(config: &Config, environment: &Environment, registry: &Registry) -> Result<Pricing, String> {
-    if let Some(unknown) = config.billing.keys().find(|provider| registry.get(provider).is_none()) {
-        let known: Vec<_> = registry.iter().map(|provider| provider.id().as_str()).collect();
-        return Err(format!("`billing.{unknown}` names no provider; give one of: {}", known.join(", ")));
-    }
+fn require_known_providers(config: &Config, registry: &Registry) -> Result<(), String> {
+    let of_billing = config.billing.keys().map(|provider| ("billing", provider));
+    let mut named = of_billing.chain(config.roots.keys().map(|provider| ("roots", provider)));
+    let Some((table, unknown)) = named.find(|(_, provider)| registry.get(provider).is_none()) else { return Ok(()) };
+    let known: Vec<_> = registry.iter().map(|provider| provider.id().as_str()).collect();
+    Err(format!("`{table}.{unknown}` names no provider; give one of: {}", known.join(", ")))
+}
+
+fn pricing(config: &Config, environment: &Environment) -> Result<Pricing, String> {
     let mut pricing = Pricing::default();
     pricing.billing = config.billing.clone();
     if let Some(file) = &config.prices {

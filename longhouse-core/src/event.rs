@@ -36,7 +36,7 @@ pub struct Event {
     pub at: Option<Timestamp>,
     /// False on a branch that was rewound, undone or rewritten away.
     pub live: bool,
-    /// True for a call or result made inside a scripting tool.
+    /// True for what happened inside a scripting tool, or in a subagent that has no transcript of its own.
     pub nested: bool,
     /// True for history that a fork shows from its parent's source.
     pub from_parent: bool,

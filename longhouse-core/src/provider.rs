@@ -19,6 +19,7 @@ pub struct Provider {
     id: ProviderId,
     renderer: Arc<dyn AnyRenderer>,
     source: Option<Arc<dyn ArchiveSource>>,
+    roots: Option<Roots>,
     capability: Arc<dyn Capability>,
     installation: Option<Arc<dyn Installation>>,
     agents: Option<Arc<dyn AgentSource>>,
@@ -27,6 +28,15 @@ pub struct Provider {
     billing: Option<Billing>,
 }
 
+/// The folder in which a provider keeps its sessions now, and how any other such folder is read.
+#[derive(Clone)]
+struct Roots {
+    own: Utf8PathBuf,
+    source_at: Arc<SourceAt>,
+}
+
+type SourceAt = dyn Fn(&Utf8Path) -> Box<dyn ArchiveSource> + Send + Sync;
+
 impl Provider {
     /// A provider that can render kept evidence, and so far nothing else.
     pub fn new(id: ProviderId, renderer: impl Renderer) -> Self {
@@ -34,6 +44,7 @@ impl Provider {
             id,
             renderer: Arc::new(renderer),
             source: None,
+            roots: None,
             capability: Arc::new(Unsupported),
             installation: None,
             agents: None,
@@ -56,6 +67,18 @@ impl Provider {
             Some(main) => self.with_source(Joined { main, extra }),
             None => self.with_source(extra),
         }
+    }
+
+    /// Says that its CLI keeps its sessions under the folder `own`, and how to read another folder like
+    /// it, such as a second profile's.
+    #[must_use]
+    pub fn with_roots<S: ArchiveSource + 'static>(
+        self,
+        own: Utf8PathBuf,
+        source_at: impl Fn(&Utf8Path) -> S + Send + Sync + 'static,
+    ) -> Self {
+        let source_at: Arc<SourceAt> = Arc::new(move |root| Box::new(source_at(root)));
+        Self { roots: Some(Roots { own, source_at }), ..self }
     }
 
     /// Says how its sessions can be controlled.
@@ -97,7 +120,7 @@ impl Provider {
     /// The same provider with nothing that reaches this machine's files or programs.
     #[must_use]
     pub fn without_machine(self) -> Self {
-        Self { source: None, installation: None, agents: None, restorer: None, ..self }
+        Self { source: None, roots: None, installation: None, agents: None, restorer: None, ..self }
     }
 
     /// Whether an archive lets its sessions' clocks be repaired.
@@ -113,6 +136,16 @@ impl Provider {
     /// Where its evidence is found.
     pub fn source(&self) -> Option<&dyn ArchiveSource> {
         self.source.as_deref()
+    }
+
+    /// The folder under which its CLI keeps its sessions, if it can have [others](Self::with_roots).
+    pub fn root(&self) -> Option<&Utf8Path> {
+        self.roots.as_ref().map(|roots| roots.own.as_path())
+    }
+
+    /// Where its evidence is found under another such folder.
+    pub fn source_at(&self, root: &Utf8Path) -> Option<Box<dyn ArchiveSource>> {
+        self.roots.as_ref().map(|roots| (roots.source_at)(root))
     }
 
     /// How its sessions can be controlled.

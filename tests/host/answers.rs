@@ -21,7 +21,6 @@ const REFUSED: &[&str] = &[
     "POST /api/run/report",
     "GET /api/agents/provider-capability-proofs/blobs/{sha256}",
     "POST /api/link/v1/shipments",
-    "POST /api/link/v1/forget",
     "POST /api/link/v1/evidence",
     "POST /api/sessions/{id}/tokens",
 ];

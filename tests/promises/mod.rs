@@ -1,5 +1,6 @@
 //! What a release has stored or answered, every later one does too. `docs/compatibility.md` has the rules.
 
+use std::collections::BTreeSet;
 use std::fs;
 
 use serde_json::Value;
@@ -9,8 +10,6 @@ use crate::world::{World, list, project_root, text};
 
 /// Text for a person may be reworded, and ranks and list prices change.
 const FREE: [&str; 7] = ["message", "note", "reason", "score", "snippet", "tracked_usd", "actual_usd"];
-/// These say which table is shipped and what it lacks, or follow from the two costs. No archive stores them.
-const OF_PRICES: [&str; 5] = ["prices", "partial", "actual_partial", "unpriced_tokens", "unpriced_models"];
 
 /// The rows of a report, which are ranked by cost, in the order of their keys.
 fn by_key(rows: &Value) -> Value {
@@ -25,7 +24,7 @@ fn losses(then: &Value, now: &Value, at: &str) -> Vec<String> {
         (Value::Object(then), Value::Object(now)) => {
             let of_field = |(name, then): (&String, _)| match now.get(name) {
                 None => vec![format!("{at}.{name} is gone")],
-                Some(_) if FREE.contains(&name.as_str()) || OF_PRICES.contains(&name.as_str()) => Vec::new(),
+                Some(_) if FREE.contains(&name.as_str()) => Vec::new(),
                 Some(now) if name == "rows" => losses(&by_key(then), &by_key(now), &format!("{at}.rows")),
                 Some(now) => losses(then, now, &format!("{at}.{name}")),
             };
@@ -33,6 +32,11 @@ fn losses(then: &Value, now: &Value, at: &str) -> Vec<String> {
         }
         (Value::Array(then), Value::Array(now)) if then.len() == now.len() => {
             then.iter().zip(now).flat_map(|(then, now)| losses(then, now, &format!("{at}[]"))).collect()
+        }
+        (Value::Array(then), Value::Array(now)) => {
+            let is_lost = |then: &&Value| now.iter().all(|now| !losses(then, now, "").is_empty());
+            let lost = then.iter().filter(is_lost).map(|item| format!("{at}[] no longer has {item}"));
+            lost.chain([format!("{at} had {} items, and has {}", then.len(), now.len())]).collect()
         }
         _ if then == now => Vec::new(),
         _ => vec![format!("{at} was {then}, and is {now}")],
@@ -56,17 +60,25 @@ fn every_stored_format_opens_whole_and_can_be_rebuilt_and_added_to() {
             ".local/share",
         ]);
         assert!(unpack.status().unwrap().success());
-        let check = || {
+        let differences = || {
+            let mut lines = BTreeSet::new();
             for recorded in list(serde_json::from_str(&answers).unwrap()) {
                 let args: Vec<_> = list(recorded["args"].clone()).iter().map(text).collect();
                 let now =
                     world.json(&["--no-sync"].into_iter().chain(args.iter().map(String::as_str)).collect::<Vec<_>>());
-                assert_eq!(losses(&recorded["answer"], &now, ""), [""; 0], "{format}: {args:?}");
+                lines.extend(losses(&recorded["answer"], &now, &format!("{}: ", args.join(" "))));
             }
+            lines
         };
-        check();
+        let as_stored = differences();
         world.run(&["rebuild"]);
-        check();
+        let rebuilt = differences();
+        let section = |name: &str, lines: BTreeSet<String>| format!("# {name}\n{}\n", Vec::from_iter(lines).join("\n"));
+        // Each line is a result that was corrected on purpose. Any other difference is a loss.
+        let corrections = section("Always", &as_stored & &rebuilt)
+            + &section("Until it is rendered again", &as_stored - &rebuilt)
+            + &section("Once it is rendered again", &rebuilt - &as_stored);
+        insta::assert_snapshot!(format!("corrections_since_format_{}", format.file_name().unwrap()), corrections);
         crate::transcript::Transcript::new("later").prompt("narwhal").save(&world);
         assert_eq!(world.found("narwhal"), ["later"]);
         world.run(&["verify"]);

@@ -45,6 +45,8 @@ impl Continuation {
         let recorded = kept.folder.take();
         kept.folder = if we_ran_it_last { recorded.or(folder) } else { folder.or(recorded) };
         kept.folder = kept.folder.or_else(|| summary.cwd.as_deref().map(Utf8PathBuf::from));
+        let moves = archive.moves()?;
+        kept.folder = kept.folder.map(|folder| moves.current(&folder));
 
         let is_gone = |value: &String| value.starts_with('/') && !std::path::Path::new(value).is_dir();
         if !we_ran_it_last || kept.variables.values().flatten().any(is_gone) {

@@ -64,6 +64,7 @@ impl Service {
 
     /// Starts a turn, or joins the one that has the same request id. It goes on if the caller dies.
     pub async fn turn(&self, request: TurnRequest) -> Result<Turn> {
+        self.remember_root(request.provider())?;
         Ok(self.control.turn(request).await?)
     }
 

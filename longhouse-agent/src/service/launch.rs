@@ -20,7 +20,14 @@ impl Service {
 
     /// Starts the provider, and returns before it is ready, so that a terminal can show it starting.
     pub async fn launch(&self, launch: Launch) -> Result<Launched> {
+        self.remember_root(launch.provider())?;
         Ok(self.control.launch(launch).await?)
+    }
+
+    pub(super) fn remember_root(&self, provider: &ProviderId) -> Result<()> {
+        let failure =
+            |error| longhouse_control::Error::Failed(format!("the provider's folder cannot be noted: {error}"));
+        Ok(self.machine.remember_root(provider).map_err(failure)?)
     }
 
     /// Starts the provider, and returns once it can take input. If it never can, no process is left.

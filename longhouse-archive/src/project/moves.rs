@@ -38,6 +38,11 @@ fn rebased(path: &Utf8Path, from: &Utf8Path, to: &Utf8Path) -> Option<Utf8PathBu
 }
 
 impl Archive {
+    /// The folders that are known to have moved.
+    pub fn moves(&self) -> Result<Moves> {
+        self.catalog.moves()
+    }
+
     /// Sets the folders that have moved, so that their sessions belong to the project in the new place.
     /// The archive remembers them.
     pub fn set_moves(&mut self, moves: &Moves) -> Result<()> {

@@ -31,7 +31,7 @@ impl Catalog {
         for table in ["tombstones", "sources", "problems"] {
             self.run(&format!("DELETE FROM {table} WHERE scope IN ({OWN_SCOPES})"), [self.owner])?;
         }
-        for table in ["scopes", "machines", "folders", "excluded_folders"] {
+        for table in ["scopes", "machines", "folders", "excluded_folders", "moved_folders"] {
             self.run(&format!("DELETE FROM {table} WHERE owner = ?"), [self.owner])?;
         }
         Ok(())

@@ -57,7 +57,7 @@ impl Catalog {
             "INSERT INTO responses (session, key, shared, counted, at, model, tier, input, output, cache_read,
                  cache_write_5m, cache_write_1h, billed_usd, speed, searches, billing)
              VALUES (?1, ?2, false, true, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14)
-             ON CONFLICT (session, key) DO UPDATE SET at = ?3, model = ?4, tier = ?5, input = ?6, output = ?7, cache_read = ?8,
+             ON CONFLICT (session, key) DO UPDATE SET at = coalesce(?3, responses.at), model = ?4, tier = ?5, input = ?6, output = ?7, cache_read = ?8,
                  cache_write_5m = ?9, cache_write_1h = ?10, billed_usd = ?11, speed = ?12, searches = ?13, billing = ?14
              WHERE (?5, ?7) >= (responses.tier, responses.output)",
             (

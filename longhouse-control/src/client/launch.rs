@@ -40,6 +40,11 @@ pub struct Launch {
 }
 
 impl Launch {
+    /// The provider that it starts.
+    pub fn provider(&self) -> &ProviderId {
+        &self.provider
+    }
+
     /// A session of `provider` in the folder `cwd`, which is absolute.
     pub fn new(provider: ProviderId, cwd: impl Into<Utf8PathBuf>) -> Self {
         Self {

@@ -27,6 +27,7 @@ pub fn provider(environment: &Environment) -> Provider {
     let source = source::Folders { root: environment.home().join(".gemini") };
     Provider::new(ProviderId::new("antigravity"), decode::Conversations)
         .with_installation(OnPath::new("agy", environment))
+        .with_roots(source.root.clone(), |root| source::Folders { root: root.to_owned() })
         .with_source(source)
         .with_restorer(restore::Restore)
 }

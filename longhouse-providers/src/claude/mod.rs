@@ -55,6 +55,7 @@ pub fn provider(environment: &Environment) -> Provider {
     let provider = provider.with_agents(agents::Definitions { root: root.clone(), home: environment.home().into() });
     provider
         .with_source(source::Files::new(environment))
+        .with_roots(root.clone(), source::Files::at)
         .with_restorer(restore::Restore { root, home: environment.home().into() })
 }
 

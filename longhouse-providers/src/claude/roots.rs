@@ -36,6 +36,10 @@ impl Roots {
         }
     }
 
+    pub(super) fn only(root: &Utf8Path) -> Self {
+        Self { main: root.to_owned(), former: None, desktop: Vec::new() }
+    }
+
     /// Every root. The folders that were searched for them, and any problems, go to `found`.
     pub(super) fn list(&self, found: &mut Discovery) -> Vec<Utf8PathBuf> {
         let mut roots = vec![self.main.clone()];

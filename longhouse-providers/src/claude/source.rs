@@ -28,6 +28,10 @@ impl Files {
         Self { roots: Roots::new(environment) }
     }
 
+    pub(super) fn at(root: &Utf8Path) -> Self {
+        Self { roots: Roots::only(root) }
+    }
+
     fn is_history(&self, path: &Utf8Path) -> bool {
         self.roots.relative(path).is_some_and(|relative| relative == HISTORY)
     }

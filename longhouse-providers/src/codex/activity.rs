@@ -67,6 +67,7 @@ pub(super) fn decode(
             calls.hold(id, reported);
         } else if calls.is_polled(id) == Some(false) {
             calls::add_result(Some(id), outcome(shown(report.aggregated_output)?.into()), out);
+            out.events().iter_mut().for_each(|event| event.tentative = true);
             return Ok(Mark::EndReported(id.to_owned()));
         }
         edits.into_iter().filter(|_| !failed).for_each(|edit| _ = out.file_change(Some(id), edit));

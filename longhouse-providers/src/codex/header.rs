@@ -36,6 +36,7 @@ pub(super) struct Base {
 #[derive(Deserialize)]
 struct Git {
     branch: Option<String>,
+    repository_url: Option<String>,
 }
 
 impl<'a> Header<'a> {
@@ -83,7 +84,10 @@ impl<'a> Header<'a> {
     pub(super) fn describe(&self, facts: &mut Facts) {
         facts.is_session = true;
         facts.cwd = shaped(self.cwd).filter(|cwd: &String| !cwd.is_empty());
-        facts.branch = shaped(self.git).and_then(|git: Git| git.branch);
+        if let Some(git) = shaped::<Git>(self.git) {
+            facts.branch = git.branch;
+            facts.remote = git.repository_url;
+        }
         facts.parent = self.parent();
         facts.opened_at = self.opened_at();
         if let Some(at) = facts.opened_at {

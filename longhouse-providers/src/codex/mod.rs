@@ -39,6 +39,7 @@ pub fn provider(environment: &Environment) -> Provider {
     Provider::new(ProviderId::new("codex"), decode::Rollouts)
         .with_installation(OnPath::new("codex", environment))
         .with_source(source::Home::new(root.clone()))
+        .with_roots(root.clone(), |root| source::Home::new(root.to_owned()))
         .with_restorer(restore::Restore { root })
 }
 

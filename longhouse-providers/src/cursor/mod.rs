@@ -50,6 +50,7 @@ pub fn provider(environment: &Environment) -> Provider {
     provider
         .with_installation(installation::Program::new(environment))
         .with_source(source::Chats::new(environment))
+        .with_roots(layout::config_root(environment), source::Chats::at)
         .with_restorer(restore::Restore::new(environment))
 }
 

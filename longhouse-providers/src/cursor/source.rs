@@ -33,6 +33,10 @@ impl Chats {
         Self { roots }
     }
 
+    pub(super) fn at(root: &Utf8Path) -> Self {
+        Self { roots: vec![root.to_owned()] }
+    }
+
     /// Where a chat's file of this kind is, in `near` or else in any root.
     fn find(&self, kind: Kind, chat: &str, near: Option<&Utf8Path>) -> Option<Utf8PathBuf> {
         let roots = near.into_iter().chain(self.roots.iter().map(Utf8PathBuf::as_path));

@@ -80,6 +80,11 @@ impl Layout {
         Self { flavour, folders: chosen.into_iter().chain(usual).collect(), profiles }
     }
 
+    /// The layout of one root, which the other program may use too.
+    pub(super) fn at(flavour: Flavour, root: &Utf8Path) -> Self {
+        Self { flavour, folders: Folder::all_in(root, flavour, true, None).collect(), profiles: Vec::new() }
+    }
+
     /// The folders in which a new profile can appear.
     pub(super) fn profile_lists(&self) -> impl Iterator<Item = &Utf8Path> {
         self.profiles.iter().map(|(list, _)| list.as_path())

@@ -39,5 +39,6 @@ fn assemble(name: &'static str, flavour: Flavour, environment: &Environment) -> 
     Provider::new(ProviderId::new(name), Sessions)
         .with_installation(OnPath::new(name, environment))
         .with_source(layout.clone())
+        .with_roots(layout.folders[0].root.clone(), move |root| Layout::at(flavour, root))
         .with_restorer(layout)
 }

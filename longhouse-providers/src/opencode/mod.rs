@@ -55,7 +55,9 @@ pub fn provider(environment: &Environment) -> Provider {
     let provider = Provider::new(ProviderId::new("opencode"), decode::OpenCode);
     #[cfg(feature = "agents")]
     let provider = provider.with_agents(agents::Listing { program: program.clone(), environment: environment.clone() });
+    let storage = source::Storage::new(environment);
     provider
+        .with_roots(root(environment), move |root| storage.at(root))
         .with_restorer(restore::Restore::new(program.clone(), environment))
         .with_installation(program)
         .with_source(source::Storage::new(environment))

@@ -31,6 +31,11 @@ impl Storage {
         Self { roots: std::iter::once(own).chain(extra).collect(), named_database, search_path }
     }
 
+    /// The storage in another data folder.
+    pub(super) fn at(&self, root: &Utf8Path) -> Self {
+        Self { roots: vec![root.to_owned()], named_database: None, search_path: self.search_path.clone() }
+    }
+
     pub(super) fn databases(&self) -> Discovery {
         let mut found = Discovery::default();
         self.roots.iter().for_each(|root| walk(root, 1, &has_database_name, &mut found));

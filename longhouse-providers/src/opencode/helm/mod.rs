@@ -63,6 +63,10 @@ impl Driver for Helm {
         args.iter().any(|arg| arg == "--auto")
     }
 
+    fn profile_variables(&self) -> &'static [&'static str] {
+        &["OPENCODE_PERMISSION", "OPENCODE_CONFIG", "OPENCODE_CONFIG_DIR", "OPENCODE_DB"]
+    }
+
     fn oldest_version(&self) -> Option<[u32; 3]> {
         Some(launch::OLDEST)
     }
