@@ -20,7 +20,7 @@ pub(crate) struct Client {
 
 impl Client {
     pub(crate) fn start(world: &World) -> Self {
-        Self::run(world.command(&["mcp"]))
+        Self::run(world.command(&["mcp", "--all-projects"]))
     }
 
     pub(crate) fn run(mut command: Command) -> Self {
@@ -180,6 +180,99 @@ fn a_bad_call_is_explained_and_the_server_goes_on() {
         let error = client.attempt(tool, arguments).unwrap_err();
         assert!(error.contains(explanation), "{error}");
     }
+}
+
+/// Sessions named after their folders, of which `shop` has a subfolder and a worktree.
+fn repositories() -> World {
+    let world = World::new();
+    for repository in ["shop", "shop/vendor/lib", "other/shop", "shop-two"] {
+        world.write(format!("{repository}/.git/HEAD"), "ref: refs/heads/main\n");
+    }
+    world.write("shop/.git/worktrees/sale/commondir", "../..\n");
+    world.write("sale/.git", format!("gitdir: {}\n", world.path("shop/.git/worktrees/sale")));
+    world.write("shop/src/cart.py", "");
+    for folder in ["shop", "shop/src", "sale", "shop/vendor/lib", "other/shop", "shop-two"] {
+        let session = Transcript::new(&format!("in-{}-0", folder.replace('/', "-")));
+        session.in_folder(world.path(folder).as_str()).prompt(folder).reply("the ledger").save(&world);
+    }
+    world
+}
+
+fn client_in(world: &World, folder: &str) -> Client {
+    let mut command = world.command(&["mcp"]);
+    command.current_dir(world.path(folder));
+    Client::run(command)
+}
+
+/// The titles of the sessions that any tool gives.
+fn within_reach(client: &mut Client, mut arguments: Value) -> Vec<String> {
+    let mut found = list(client.call("search_sessions", arguments.clone())["sessions"].take());
+    found.extend(list(client.call("peers", json!({ "active_only": false }))["peers"].take()));
+    (arguments["query"], arguments["limit"]) = (json!("ledger"), json!(10));
+    found.extend(list(client.call("search_sessions", arguments.clone())["sessions"].take()));
+    found.extend(list(client.call("recall", arguments)["passages"].take()));
+    let titles: std::collections::BTreeSet<_> = found.iter().map(|hit| text(&hit["session"]["title"])).collect();
+    titles.into_iter().collect()
+}
+
+#[test]
+fn an_agent_reads_its_own_repository_and_no_argument_widens_that() {
+    let world = repositories();
+    for folder in ["shop/src", "sale"] {
+        let mut client = client_in(&world, folder);
+        for arguments in [json!({}), json!({ "project": world.home() }), json!({ "project": "shop" })] {
+            assert_eq!(within_reach(&mut client, arguments), ["sale", "shop", "shop/src"]);
+        }
+        assert_eq!(within_reach(&mut client, json!({ "project": world.path("shop-two") })), [""; 0]);
+        let own = client.call("tail", json!({ "session_id": "in-shop-0" }));
+        assert_eq!(own["scope"], format!("only the repository at {}", world.path("shop")));
+        for tool in ["tail", "get_session_detail"] {
+            let refusal = client.attempt(tool, json!({ "session_id": "in-other-shop-0" })).unwrap_err();
+            assert!(refusal.contains("no session has the id") && refusal.contains("only the repository"), "{refusal}");
+        }
+    }
+    assert_eq!(within_reach(&mut client_in(&world, ""), json!({})), [""; 0], "a folder above them is no repository");
+
+    world.configure("mcp_all_projects = true");
+    let mut client = client_in(&world, "shop");
+    assert_eq!(within_reach(&mut client, json!({})).len(), 6);
+    assert_eq!(client.call("search_sessions", json!({}))["scope"], "all projects");
+}
+
+#[test]
+fn through_a_host_an_agent_reads_its_own_repository_too() {
+    let world = repositories();
+    let host = crate::host::served::Served::start(&world);
+    let mut command = world.command(&["--host", &host.url, "mcp"]);
+    command.current_dir(world.path("sale")).env("LONGHOUSE_TOKEN", crate::host::served::token(&world, "owner"));
+    assert_eq!(within_reach(&mut Client::run(command), json!({})), ["sale", "shop", "shop/src"]);
+}
+
+#[test]
+fn no_tool_gives_a_hidden_session_or_its_subagents() {
+    let world = World::new();
+    Transcript::new("secret").prompt("the ledger").save(&world);
+    Transcript::new("helper").prompt("the ledger").save_under("secret", &world);
+    let ids: Vec<_> = world.sessions().iter().map(|session| session["id"].clone()).collect();
+    assert_eq!(ids.len(), 2);
+    world.run(&["hide", "secret"]);
+    let mut client = Client::start(&world);
+    assert_eq!(within_reach(&mut client, json!({})), [""; 0]);
+    for (id, tool) in ids.iter().flat_map(|id| [(id, "tail"), (id, "get_session_detail")]) {
+        assert!(client.attempt(tool, json!({ "session_id": id })).unwrap_err().contains("no session has the id"));
+    }
+}
+
+#[test]
+fn a_fork_does_not_give_the_history_of_its_hidden_parent() {
+    let world = World::new().with_fixture("codex/fork");
+    let fork = world.sessions().into_iter().find(|session| session["parent_id"].is_string()).unwrap();
+    let inherited = world.texts(&text(&fork["id"]), "prompt").remove(0);
+    let mut client = Client::start(&world);
+    let mut prompts = || texts(&client.call("tail", json!({ "session_id": fork["id"], "roles": ["prompt"] })));
+    assert!(prompts().contains(&inherited));
+    world.run(&["hide", &text(&fork["parent_id"])]);
+    assert!(!prompts().is_empty() && !prompts().contains(&inherited));
 }
 
 #[test]

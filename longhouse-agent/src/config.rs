@@ -23,6 +23,8 @@ pub struct Config {
     pub moved: BTreeMap<ConfigPath, ConfigPath>,
     /// Whether a Helm launch is given our MCP server. By default it is.
     pub helm_mcp: Option<bool>,
+    /// Whether the MCP server reads every project, and not only its agent's repository.
+    pub mcp_all_projects: bool,
     /// A table of prices that is asked before the shipped one.
     pub prices: Option<ConfigPath>,
     /// How each provider is paid for.

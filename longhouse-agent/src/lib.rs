@@ -45,7 +45,7 @@ pub use engine::Build;
 pub use export::Export;
 pub use machine::Machine;
 pub use mask::{Mask, MaskConfig, PatternError};
-pub use mcp::{ToolReply, serve_mcp, serve_mcp_from};
+pub use mcp::{ToolReply, ToolScope, serve_mcp, serve_mcp_from};
 pub use prices::PriceUpdateError;
 pub use service::Service;
 pub use text::{harmless, shell_line};

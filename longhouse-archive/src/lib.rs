@@ -60,6 +60,7 @@ pub use self::overview::{Project, Revision};
 use self::privacy::ExclusionSource;
 pub use self::privacy::{ExcludedFolders, Forgotten};
 pub use self::project::Moves;
+pub use self::project::ProjectScope;
 pub use self::salvage::Salvage;
 pub use self::search::{Hit, Passage, Query, RecallOptions};
 pub use self::session::{Filter, Presence, SHORT_ID_CHARS, Session};

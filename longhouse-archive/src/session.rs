@@ -70,6 +70,8 @@ pub struct Filter {
     /// Only those of the project with this name. An absolute path means the repository that holds it,
     /// with its worktrees, and whatever ran under it.
     pub project: Option<String>,
+    /// Only those of exactly this project. Listings and searches take it; usage does not.
+    pub scope: Option<project::ProjectScope>,
     /// Only those of the machine with this name or id.
     pub machine: Option<String>,
     /// Only those that were active at or after this time.
@@ -96,6 +98,7 @@ impl Filter {
         };
         self.provider.as_ref().is_none_or(|provider| *provider == summary.provider)
             && self.project.as_ref().is_none_or(is_project)
+            && self.scope.as_ref().is_none_or(|scope| scope.holds(session))
             && self
                 .machine
                 .as_deref()

@@ -160,7 +160,7 @@ fn the_mcp_server_replies_the_same_and_masks_by_the_patterns_of_both() {
     let world = leaky_world();
     let host = Served::start(&world);
     let afar = Afar::new(&host, token(&world, "machine --read-all"));
-    let (mut here, mut there) = (Client::start(&world), Client::run(afar.command(&["mcp"])));
+    let (mut here, mut there) = (Client::start(&world), Client::run(afar.command(&["mcp", "--all-projects"])));
     let tail = json!({ "session_id": "leaky" });
     for (tool, arguments) in [
         ("search_sessions", json!({ "query": "licence" })),

@@ -5,6 +5,7 @@ mod input;
 mod launch;
 mod peers;
 mod reply;
+mod scope;
 mod tools;
 
 use std::fmt::Display;
@@ -23,6 +24,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub(crate) use self::launch::server_for_launch;
+pub use self::scope::ToolScope;
 use crate::{Machine, Mask, Service};
 
 const INSTRUCTIONS: &str = "The history of this user's coding-agent sessions, from every CLI. Use recall to learn how \
@@ -40,14 +42,20 @@ pub struct ToolReply {
 
 impl ToolReply {
     /// Calls one of the tools that read, on an archive as it is.
-    pub fn from_archive(archive: &Archive, mask: &Mask, tool: &str, arguments: Value) -> Self {
-        Self::new(tools::answer(archive, mask, tool, arguments))
+    pub fn from_archive(archive: &Archive, mask: &Mask, scope: &ToolScope, tool: &str, arguments: Value) -> Self {
+        Self::new(tools::answer(archive, mask, scope, tool, arguments))
     }
 
     /// Calls `peers`, `send`, `reply` or `inbox` as the session `caller`, whose identity must have been
     /// proved. With none, only `peers` works. A task of this runtime offers a busy session its message later.
-    pub async fn from_peers(service: &Service, caller: Option<&SessionId>, tool: &str, arguments: Value) -> Self {
-        Self::new(peers::call(service, caller, tool, arguments).await)
+    pub async fn from_peers(
+        service: &Service,
+        caller: Option<&SessionId>,
+        scope: ToolScope,
+        tool: &str,
+        arguments: Value,
+    ) -> Self {
+        Self::new(peers::call(service, caller, scope, tool, arguments).await)
     }
 
     /// Whether a tool is one of [those](Self::from_peers).
@@ -67,18 +75,22 @@ impl ToolReply {
 
 /// Serves MCP on this process's standard input and output, until the client closes them.
 ///
-/// It blocks, on a runtime of its own. Every reply is masked and bounded.
-pub fn serve_mcp(machine: Machine) -> io::Result<()> {
-    serve_mcp_from(machine.clone(), move |tool, arguments| ToolReply::new(tools::call(&machine, tool, arguments)))
+/// It blocks, on a runtime of its own. Every reply is masked and bounded. The settings can widen `scope`.
+pub fn serve_mcp(machine: Machine, scope: ToolScope) -> io::Result<()> {
+    serve_mcp_from(machine.clone(), scope.clone(), move |tool, arguments| {
+        ToolReply::new(tools::call(&machine, scope.clone(), tool, arguments))
+    })
 }
 
-/// Like [`serve_mcp`], but `read` answers the tools that read the archive, as by asking a host.
+/// Like [`serve_mcp`], but `read` answers the tools that read the archive, as by asking a host, and
+/// must keep to the scope itself.
 pub fn serve_mcp_from(
     machine: Machine,
+    scope: ToolScope,
     read: impl Fn(&str, Value) -> ToolReply + Send + Sync + 'static,
 ) -> io::Result<()> {
     let answer = move |tool: &str, arguments| match ToolReply::comes_from_peers(tool) {
-        true => ToolReply::new(peers::call_from_inside(&machine, tool, arguments)),
+        true => ToolReply::new(peers::call_from_inside(&machine, scope.clone(), tool, arguments)),
         false => read(tool, arguments),
     };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;

@@ -9,9 +9,10 @@ use serde_json::{Value, json};
 use tokio::runtime::Handle;
 
 use super::reply;
+use super::scope::{Reach, ToolScope};
 use super::tools::{ToolError, catch_up, listing};
 use crate::service::messages::{Address, Posted};
-use crate::service::{DEFAULT_WALL_ROWS, Status};
+use crate::service::{self, DEFAULT_WALL_ROWS, Status};
 use crate::{Machine, Service};
 
 pub(super) const NAMES: [&str; 4] = ["peers", "send", "reply", "inbox"];
@@ -36,28 +37,44 @@ enum Direction {
 }
 
 /// Calls a tool as the session that this process runs inside. It blocks.
-pub(super) fn call_from_inside(machine: &Machine, name: &str, arguments: Value) -> Result<Value, ToolError> {
+pub(super) fn call_from_inside(
+    machine: &Machine,
+    scope: ToolScope,
+    name: &str,
+    arguments: Value,
+) -> Result<Value, ToolError> {
     let machine = machine.reloaded()?;
     let mut archive = machine.archive()?;
     catch_up(&mut archive)?;
+    let scope = scope.widened_by(machine.config()).on(archive.machine_id()?);
     let service = Service::over(machine, archive)?;
     Handle::current().block_on(async {
         let caller = service.control().own_session().await.map(|own| own.session.id);
-        call(&service, caller.as_ref(), name, arguments).await
+        call(&service, caller.as_ref(), scope, name, arguments).await
     })
 }
 
 pub(super) async fn call(
     service: &Service,
     caller: Option<&SessionId>,
+    scope: ToolScope,
     name: &str,
     arguments: Value,
 ) -> Result<Value, ToolError> {
     let me = || caller.ok_or(ToolError::NoSession);
-    match serde_json::from_value(json!({ "name": name, "arguments": arguments }))? {
-        Call::Peers { repo, active_only } => peers(service, caller, given(repo), active_only.unwrap_or(true)).await,
+    let reach = service.with_archive(move |archive| Ok(scope.resolve(archive)?)).await?;
+    let mut data = match serde_json::from_value(json!({ "name": name, "arguments": arguments }))? {
+        Call::Peers { repo, active_only } => {
+            peers(service, caller, &reach, given(repo), active_only.unwrap_or(true)).await
+        }
         Call::Send { session_id, text, client_request_id } => {
-            post(service, me()?, Address::Session(session_id), &text, client_request_id).await
+            let sender = me()?;
+            let found = match service.session(&session_id).await {
+                Err(service::Error::Archive(error)) => Err(error),
+                found => Ok(found?),
+            };
+            let receiver = reach.admit(&session_id, found)?;
+            post(service, sender, Address::Session(receiver.id.to_string()), &text, client_request_id).await
         }
         Call::Reply { input_id, text, client_request_id } => {
             post(service, me()?, Address::SenderOf(input_id), &text, client_request_id).await
@@ -66,7 +83,9 @@ pub(super) async fn call(
             let limit = limit.unwrap_or(20).clamp(1, MAX_MESSAGES);
             inbox(service, me()?, direction.unwrap_or_default(), after_cursor, limit).await
         }
-    }
+    }?;
+    data["scope"] = json!(reply::field(&reach.description, &service.machine().mask()?));
+    Ok(data)
 }
 
 /// Some models fill every argument, and mean "none" by an empty one.
@@ -77,22 +96,20 @@ fn given(argument: Option<String>) -> Option<String> {
 async fn peers(
     service: &Service,
     caller: Option<&SessionId>,
+    reach: &Reach,
     repo: Option<String>,
     active_only: bool,
 ) -> Result<Value, ToolError> {
     let (mut filter, mask) = (Filter::default(), service.machine().mask()?);
     filter.project = match (repo, caller) {
-        (None, Some(caller)) => service.session(caller.as_str()).await?.project,
+        (None, Some(caller)) if reach.project.is_none() => service.session(caller.as_str()).await?.project,
         (repo, _) => repo,
     };
-    let excluded = service.machine().excluded_folders();
+    filter.scope.clone_from(&reach.project);
+    let excluded = service.machine().exclusions()?;
     let is_peer = |Status { session, state }: &&Status| {
         // The wall shows its owner a run in an excluded folder, though the archive does not have it.
-        let is_excluded = session
-            .summary
-            .cwd
-            .as_ref()
-            .is_some_and(|cwd| excluded.iter().any(|folder| camino::Utf8Path::new(cwd).starts_with(folder)));
+        let is_excluded = session.summary.cwd.as_deref().is_some_and(|cwd| excluded.cover(cwd.into()));
         Some(&session.id) != caller && !is_excluded && (state.is_live() || !active_only)
     };
     let entry = |Status { session, state }: &Status| {

@@ -52,6 +52,10 @@ pub(super) fn fitting(items: impl Iterator<Item = Value>) -> Vec<Value> {
     items.take_while(fits).collect()
 }
 
+pub(super) fn field(text: &str, mask: &Mask) -> String {
+    cut(&mask.text(text), FIELD_BYTES).into_owned()
+}
+
 pub(super) fn session(session: &Session, mask: &Mask) -> Value {
     let mut session = session.clone();
     mask.session(&mut session);
@@ -76,7 +80,7 @@ pub(super) fn event(event: &Event, mask: &Mask, characters: usize) -> Value {
         ("kind", Some(json!(event.kind))),
         ("text", Some(json!(&text[..end]))),
         ("full_chars", (end < text.len()).then(|| json!(text.chars().count()))),
-        ("tool", event.tool.as_deref().map(|tool| json!(cut(&mask.text(tool), FIELD_BYTES)))),
+        ("tool", event.tool.as_deref().map(|tool| json!(field(tool, mask)))),
         ("at", event.at.map(|at| json!(at))),
         ("is_error", event.is_error.then_some(json!(true))),
         ("live", (!event.live).then_some(json!(false))),

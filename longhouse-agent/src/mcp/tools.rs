@@ -3,18 +3,21 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
-use longhouse_archive::{Archive, Filter, Hit, Query, RecallOptions, SyncOptions};
+use longhouse_archive::{Archive, Filter, Hit, Query, RecallOptions, Session, SyncOptions};
 use longhouse_core::{Event, EventKind, ProviderId};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::reply;
+use super::scope::{Reach, ToolScope};
 use crate::{ConfigError, Machine, Mask};
 
 const PATIENCE: Duration = Duration::from_millis(250);
 const BYTES_PER_PASSAGE: usize = 1_400;
 const DEFAULT_CONTENT_CHARS: usize = 1_500;
 const MAX_EVENTS: usize = 100;
+/// Lineage can form a loop.
+const MAX_ANCESTORS: usize = 100;
 const EVENTS_BEFORE_LOCATOR: usize = 2;
 
 #[derive(Debug, thiserror::Error)]
@@ -23,6 +26,10 @@ pub(super) enum ToolError {
     Call(#[from] serde_json::Error),
     #[error("there is no provider {0:?}; give one of: {1}")]
     Provider(String, String),
+    #[error("no session has the id {0:?}; this server reads {1}")]
+    NotFound(String, String),
+    #[error("several sessions have an id that starts with {0:?}; give more of it")]
+    Ambiguous(String),
     #[error(transparent)]
     Config(#[from] ConfigError),
     #[error(transparent)]
@@ -87,14 +94,18 @@ struct Tail {
 struct Tools<'a> {
     archive: &'a Archive,
     mask: &'a Mask,
+    reach: Reach,
 }
 
 /// Catches up first, and follows the settings as they are now: a server can run for days.
-pub(super) fn call(machine: &Machine, name: &str, arguments: Value) -> Result<Value, ToolError> {
+pub(super) fn call(machine: &Machine, scope: ToolScope, name: &str, arguments: Value) -> Result<Value, ToolError> {
     let machine = machine.reloaded()?;
     let (mask, mut archive) = (machine.mask()?, machine.archive()?);
     let is_behind = catch_up(&mut archive)?;
-    let mut data = answer(&archive, &mask, name, arguments)?;
+    // A folder that has just been excluded is not hidden until that can be written.
+    archive.exclude(&machine.excluded_folders())?;
+    let scope = scope.widened_by(machine.config()).on(archive.machine_id()?);
+    let mut data = answer(&archive, &mask, &scope, name, arguments)?;
     if is_behind {
         data["note"] = json!("The archive could not catch up just now, so the latest turns may be missing.");
     }
@@ -112,9 +123,15 @@ pub(super) fn catch_up(archive: &mut Archive) -> Result<bool, ToolError> {
     }
 }
 
-pub(super) fn answer(archive: &Archive, mask: &Mask, name: &str, arguments: Value) -> Result<Value, ToolError> {
-    let tools = Tools { archive, mask };
-    match serde_json::from_value(json!({ "name": name, "arguments": arguments }))? {
+pub(super) fn answer(
+    archive: &Archive,
+    mask: &Mask,
+    scope: &ToolScope,
+    name: &str,
+    arguments: Value,
+) -> Result<Value, ToolError> {
+    let tools = Tools { archive, mask, reach: scope.resolve(archive)? };
+    let mut data = match serde_json::from_value(json!({ "name": name, "arguments": arguments }))? {
         Call::SearchSessions { query, project, provider, days_back, limit } => {
             let filter = tools.filter(project, provider, days_back, limit.unwrap_or(10).clamp(1, 50))?;
             tools.search(query.as_deref().unwrap_or_default(), &filter)
@@ -125,7 +142,9 @@ pub(super) fn answer(archive: &Archive, mask: &Mask, name: &str, arguments: Valu
         }
         Call::GetSessionDetail(detail) => tools.detail(&detail),
         Call::Tail(tail) => tools.tail(&tail),
-    }
+    }?;
+    data["scope"] = json!(reply::field(&tools.reach.description, mask));
+    Ok(data)
 }
 
 impl Tools<'_> {
@@ -146,7 +165,7 @@ impl Tools<'_> {
         }
         let age = days_back.filter(|days| *days > 0).map(|days| Duration::from_secs(u64::from(days) * 86_400));
         filter.since = age.and_then(|age| Timestamp::now().checked_sub(age).ok());
-        filter.limit = Some(limit);
+        (filter.limit, filter.scope) = (Some(limit), self.reach.project.clone());
         Ok(filter)
     }
 
@@ -170,7 +189,8 @@ impl Tools<'_> {
         options.context_turns = context_turns.unwrap_or(options.context_turns).min(5);
         let passages = self.archive.recall_screened(question, filter, &options, |event| {
             self.mask.event(event);
-            !reply::is_echo(event)
+            // What a fork shows of its parent is found in the parent, if that is within reach.
+            !reply::is_echo(event) && !event.from_parent
         })?;
         let passages = passages.iter().map(|passage| {
             json!({ "session": reply::session(&passage.session, self.mask), "locator": passage.locator, "text": passage.text })
@@ -178,10 +198,21 @@ impl Tools<'_> {
         Ok(listing("passages", passages.collect()))
     }
 
+    /// A session that is within reach. A fork comes without its inherited history unless all of that is too.
+    fn read(&self, id: &str) -> Result<(Session, Vec<Event>), ToolError> {
+        let session = self.reach.admit(id, self.archive.session(id))?;
+        let mut events = self.archive.events(&session)?;
+        let parent_of = |child: &Session| self.archive.session(child.parent_id.as_ref()?.as_str()).ok();
+        let mut ancestors = std::iter::successors(parent_of(&session), parent_of).take(MAX_ANCESTORS);
+        if ancestors.any(|ancestor| !self.reach.includes(&ancestor)) {
+            events.retain(|event| !event.from_parent);
+        }
+        Ok((session, events))
+    }
+
     /// A cursor counts all of a session's events, abandoned ones too, so that a rewind does not move it.
     fn detail(&self, detail: &Detail) -> Result<Value, ToolError> {
-        let session = self.archive.session(&detail.session_id)?;
-        let events = self.archive.events(&session)?;
+        let (session, events) = self.read(&detail.session_id)?;
         let locator = detail.locator.as_deref().filter(|locator| !locator.is_empty());
         let hit = locator.and_then(|locator| events.iter().position(|event| event.locator.to_string() == locator));
         let before_hit = hit.map(|hit| hit.saturating_sub(EVENTS_BEFORE_LOCATOR));
@@ -205,8 +236,7 @@ impl Tools<'_> {
     }
 
     fn tail(&self, tail: &Tail) -> Result<Value, ToolError> {
-        let session = self.archive.session(&tail.session_id)?;
-        let events = self.archive.events(&session)?;
+        let (session, events) = self.read(&tail.session_id)?;
         let cursor = tail.cursor.filter(|cursor| (1..=events.len()).contains(cursor));
         let wanted = chosen(&events, cursor.unwrap_or(0), tail.roles.as_deref(), false);
         let (limit, in_order) = (tail.limit.unwrap_or(30), wanted.iter().map(|at| &events[*at]));

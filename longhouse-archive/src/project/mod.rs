@@ -7,12 +7,14 @@ mod git;
 mod inference;
 mod moves;
 mod naming;
+mod scope;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 
 pub use self::moves::Moves;
 pub(crate) use self::naming::names;
+pub use self::scope::ProjectScope;
 
 /// Where a folder lies within its project.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

@@ -93,14 +93,40 @@ impl Catalog {
         let sql = format!(
             "SELECT s.id, s.documents, coalesce(s.custom_title, s.title)
              FROM sessions s CROSS JOIN scopes sc ON sc.id = s.scope
-             WHERE {condition} AND {PLACE} AND {HIDDEN} = ?9
+             WHERE {condition} AND {PLACE} AND {HIDDEN} = ?9 AND (s.project = ?10 OR ?11)
                AND (s.last_activity_at >= ?5 OR ?5 IS NULL)
                AND (s.started_at < ?6 OR ?6 IS NULL)
              ORDER BY s.last_activity_at DESC NULLS LAST, s.native_id, sc.provider, sc.machine LIMIT ?7"
         );
         let (owner, provider, project, machine) = place(self.owner, filter);
         let (since, until) = (nanos(filter.since), nanos(filter.until));
-        self.all(&sql, (owner, provider, project, machine, since, until, limit, argument, filter.hidden), map)
+        let only = filter.scope.as_ref().and_then(|scope| scope.name.as_deref());
+        self.all(
+            &sql,
+            (
+                owner,
+                provider,
+                project,
+                machine,
+                since,
+                until,
+                limit,
+                argument,
+                filter.hidden,
+                only,
+                filter.scope.is_none(),
+            ),
+            map,
+        )
+    }
+
+    /// The name of the project that was last active in this folder.
+    pub(crate) fn project_with_root(&self, root: &str, machine: Option<&MachineId>) -> Result<Option<String>> {
+        let sql = "SELECT s.project FROM sessions s CROSS JOIN scopes sc ON sc.id = s.scope
+                   WHERE sc.owner = ?1 AND ?2 IN (s.root, s.checkout) AND (sc.machine = ?3 OR ?3 IS NULL)
+                     AND s.project IS NOT NULL
+                   ORDER BY s.last_activity_at DESC NULLS LAST LIMIT 1";
+        self.first(sql, (self.owner, root, machine.map(MachineId::as_str)), |row| row.get(0))
     }
 
     /// How many sessions there are, and how many searchable events they have on average.

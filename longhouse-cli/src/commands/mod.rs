@@ -136,7 +136,7 @@ enum Command {
     /// Keep the archive current, in the foreground or as a user service
     Watch(watch::Args),
     /// Let an agent search the archive: an MCP server on the standard input and output
-    Mcp,
+    Mcp(mcp::Args),
     /// Print a provider's file without importing it
     Parse(parse::Args),
     /// Show each provider's storage, CLI and capabilities
@@ -199,7 +199,7 @@ impl Command {
     /// Any other refuses `--host`, and so never acts on this machine in its place.
     fn takes_host(&self) -> bool {
         use Command::*;
-        let reads = matches!(self, Sessions(_) | Search(_) | Recall(_) | Show(_) | Tail(_) | Files(_) | Mcp);
+        let reads = matches!(self, Sessions(_) | Search(_) | Recall(_) | Show(_) | Tail(_) | Files(_) | Mcp(_));
         let keeps = matches!(self, Hide(_) | Unhide(_) | Forget(_) | Rename(_) | Export(_) | Handoff(_));
         let counts = matches!(self, Usage(_) | Tripwires(_) | Prices(_));
         let starts = matches!(self, Launch(_) | Resume(_) | Run(_));
@@ -285,7 +285,7 @@ impl Command {
             Command::Handoff(args) => handoff::run(context, &args),
             Command::Sync(args) => sync::run(context, &args),
             Command::Watch(args) => watch::run(context, &args),
-            Command::Mcp => mcp::run(context),
+            Command::Mcp(args) => mcp::run(context, &args),
             Command::Parse(args) => parse::run(context, &args),
             Command::Providers(args) => providers::run(context, &args),
             Command::Qualify(args) => qualify::run(context, &args),

@@ -1,0 +1,44 @@
+//! Exactly one project, for a reader who may see no other.
+
+use camino::Utf8Path;
+use longhouse_core::MachineId;
+
+use super::Place;
+use crate::error::Result;
+use crate::store::SessionKey;
+use crate::{Archive, Session};
+
+/// One project and nothing else: not another of its name, nor one whose folder lies inside its own.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ProjectScope {
+    root: String,
+    machine: Option<MachineId>,
+    /// `None` while the archive has no session of it.
+    pub(crate) name: Option<String>,
+}
+
+impl ProjectScope {
+    /// The main checkout of the repository that holds a folder of this machine, or else the folder.
+    pub fn root_of(folder: &Utf8Path) -> String {
+        Place::observe(folder, None).root().to_string()
+    }
+
+    /// Whether a session belongs to it.
+    pub fn holds(&self, session: &Session) -> bool {
+        let is_on_machine = self.machine.as_ref().is_none_or(|machine| *machine == session.machine_id);
+        // Names are made distinct on import.
+        let has_name = session.key != SessionKey::NONE && self.name.is_some() && session.project == self.name;
+        has_name || is_on_machine && session.project_folder.as_ref() == Some(&self.root)
+    }
+}
+
+impl Archive {
+    /// The project with this [root](ProjectScope::root_of) on `machine`, or on any machine.
+    pub fn project_scope(&self, root: &str, machine: Option<&MachineId>) -> Result<ProjectScope> {
+        Ok(ProjectScope {
+            root: root.to_owned(),
+            machine: machine.cloned(),
+            name: self.catalog.project_with_root(root, machine)?,
+        })
+    }
+}
