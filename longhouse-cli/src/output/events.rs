@@ -84,7 +84,8 @@ impl Writer {
     /// One line for a run of injected context.
     fn folded_context(&mut self, run: &[Step<'_>]) {
         let gist = match run {
-            [only] => only.event.text.clone(),
+            [only] if only.event.searchable => only.event.text.clone(),
+            [_] => "1 passage; --full shows it".to_owned(),
             _ => format!("{} passages; --full shows them", run.len()),
         };
         self.heading(run[0].event, "context", style::FAINT, Some(&gist));
@@ -102,7 +103,10 @@ impl Writer {
             EventKind::ToolCall => {
                 self.heading(event, &tool, style::ACCENT, None);
                 if !is_only_edit {
-                    let arguments = command.filter(|_| !self.full).unwrap_or_else(|| self.shortened(&event.text));
+                    let arguments = match command.filter(|_| !self.full) {
+                        Some(command) => self.wrapped(&command).join("\n"),
+                        None => self.shortened(&event.text),
+                    };
                     let lines = self.excerpt(&arguments, Extent::Head(if is_question(event) { 24 } else { 6 }));
                     self.lines(MARGIN, &lines, |_| style::PLAIN);
                 }
@@ -179,21 +183,23 @@ impl Writer {
 
     /// All of a text. A terminal would break a long line in mid-word, so there it is broken between words.
     fn prose(&self, text: &str) -> Vec<String> {
-        let lines = text.trim_end().lines().map(harmless);
-        if !self.wraps_prose {
-            return lines.collect();
-        }
+        if self.wraps_prose { self.wrapped(text) } else { lines_of(text).map(harmless).collect() }
+    }
+
+    fn wrapped(&self, text: &str) -> Vec<String> {
         let wrap = |line: String| {
-            let indent = &line[..line.len() - line.trim_start_matches(' ').len()];
-            let options = textwrap::Options::new(self.room()).subsequent_indent(indent).break_words(false);
+            let indent = line.len() - line.trim_start_matches(' ').len();
+            let options = textwrap::Options::new(self.room())
+                .subsequent_indent(&line[..indent.min(self.room() / 2)])
+                .word_splitter(textwrap::WordSplitter::NoHyphenation);
             textwrap::wrap(&line, options).into_iter().map(String::from).collect::<Vec<_>>()
         };
-        lines.flat_map(wrap).collect()
+        lines_of(text).map(harmless).flat_map(wrap).collect()
     }
 
     /// Some lines of a text, each cut to the width, and a count of the others.
     fn excerpt(&self, text: &str, extent: Extent) -> Vec<String> {
-        let lines = text.trim_end().lines().skip_while(|line| line.trim().is_empty());
+        let lines = lines_of(text);
         let (head, tail) = match extent {
             Extent::Head(count) if !self.full => (count, 0),
             Extent::Ends(count) if !self.full => (count / 2, count / 2),
@@ -219,6 +225,11 @@ impl Writer {
     fn room(&self) -> usize {
         self.width.saturating_sub(RESULT_MARGIN.chars().count()).max(MIN_WIDTH)
     }
+}
+
+/// The lines of a text, without the blank ones around it.
+fn lines_of(text: &str) -> impl Iterator<Item = &str> + Clone {
+    text.trim_end().lines().skip_while(|line| line.trim().is_empty())
 }
 
 /// Whether a call puts questions or a plan to the person, and so is a part of the conversation.
