@@ -147,7 +147,7 @@ fn claudes_agents_need_not_be_strict_yaml() {
         ("tabbed", "description: >\n\tCounts\n\tthe stock\ntools:\n\t- Read"),
         ("twice", "description: Old\ndescription: \"Counts\""),
     ] {
-        world.write(&format!(".claude/agents/{name}.md"), format!("---\nname: {name}\n{rest}\n---\n"));
+        world.write(format!(".claude/agents/{name}.md"), format!("---\nname: {name}\n{rest}\n---\n"));
     }
     let (agents, warnings) = ask(&world, &["agents", "--provider", "claude"], &[]);
     let descriptions = ["bracket", "tabbed", "twice"].map(|name| named(&agents, "name", name)["description"].clone());

@@ -20,7 +20,7 @@ pub enum Note {
     /// It was opened again at this time.
     Reopened(Timestamp),
     /// A durable question was asked or settled.
-    Interaction(JournalEntry),
+    Interaction(Box<JournalEntry>),
     /// A durable question was answered, or dismissed with no answers.
     Answered {
         /// The wait's id.

@@ -126,7 +126,7 @@ impl Notebook {
 }
 
 fn settled(wait: &str, outcome: Outcome, now: Timestamp) -> Note {
-    Note::Interaction(JournalEntry::new(now, None, JournalEvent::Settled { wait: wait.to_owned(), outcome }))
+    Note::Interaction(Box::new(JournalEntry::new(now, None, JournalEvent::Settled { wait: wait.to_owned(), outcome })))
 }
 
 impl Service {
@@ -171,7 +171,7 @@ impl Service {
                     format!("{MAX_PENDING} are pending; answer one first"),
                 ));
             }
-            let notes = vec![Note::Interaction(JournalEntry::new(now, None, JournalEvent::Asked { wait }))];
+            let notes = vec![Note::Interaction(Box::new(JournalEntry::new(now, None, JournalEvent::Asked { wait })))];
             let asked = Notebook::read(&notes).questions(now).next().expect("it was just asked");
             Ok((notes, asked))
         })

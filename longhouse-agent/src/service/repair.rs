@@ -40,7 +40,7 @@ impl Service {
                 if !dry_run {
                     due = archive.annotate(&archive.session(id.as_str())?, |notes| {
                         let due = Notebook::read(notes).ledger.due(now);
-                        Ok::<_, Error>((due.iter().cloned().map(Note::Interaction).collect(), due))
+                        Ok::<_, Error>((due.iter().cloned().map(Box::new).map(Note::Interaction).collect(), due))
                     })?;
                 }
                 report.add_waits(&id, &due);

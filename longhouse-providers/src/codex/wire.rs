@@ -29,6 +29,10 @@ pub(super) struct Line<'a> {
     pub(super) is_state: bool,
 }
 
+#[expect(
+    clippy::large_enum_variant,
+    reason = "one lives on the stack for each line, and a box would cost an allocation"
+)]
 pub(super) enum Payload<'a> {
     Header(Header<'a>),
     TurnContext(TurnContext<'a>),
