@@ -1,4 +1,5 @@
 use std::collections::HashMap;
+use std::ffi::OsString;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
@@ -11,6 +12,11 @@ pub struct Environment {
     variables: HashMap<String, String>,
 }
 
+/// The process has no `HOME`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("HOME is not set")]
+pub struct NoHome;
+
 impl Environment {
     /// A user with this home folder and no variables.
     pub fn new(home: impl Into<Utf8PathBuf>) -> Self {
@@ -22,6 +28,12 @@ impl Environment {
         let variables: HashMap<_, _> = variables.into_iter().collect();
         let home = variables.get("HOME").filter(|home| !home.is_empty())?.into();
         Some(Self { home, variables })
+    }
+
+    /// The user that this process runs for. A variable that is not UTF-8 is left out.
+    pub fn from_process() -> Result<Self, NoHome> {
+        let utf8 = |(name, value): (OsString, OsString)| name.into_string().ok().zip(value.into_string().ok());
+        Self::from_variables(std::env::vars_os().filter_map(utf8)).ok_or(NoHome)
     }
 
     /// Sets one variable.

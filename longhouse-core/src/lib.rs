@@ -41,6 +41,7 @@
 pub mod control;
 mod edit;
 mod environment;
+mod error_code;
 mod event;
 mod facts;
 mod id;
@@ -53,6 +54,8 @@ mod provider;
 mod render;
 mod restore;
 mod rows;
+#[cfg(feature = "schema")]
+pub mod schema;
 mod source;
 mod step;
 #[cfg(feature = "testing")]
@@ -62,7 +65,8 @@ mod tool_input;
 mod usage;
 
 pub use edit::{Edit, EditAction};
-pub use environment::Environment;
+pub use environment::{Environment, NoHome};
+pub use error_code::ErrorCode;
 pub use event::{Event, EventKind, FileUse, GapReason};
 pub use facts::{Facts, LinkBasis, Parent, Relation, Summary};
 pub use id::{MachineId, NativeId, ProviderId, RequestId, RunId, SessionId};

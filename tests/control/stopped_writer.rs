@@ -1,6 +1,7 @@
 //! A stopped process that holds the archive's lock.
 
 use std::fs::{self, File};
+use std::os::unix::process::CommandExt;
 use std::process::Stdio;
 
 use longhouse_control::ProcessIdentity;
@@ -19,7 +20,9 @@ fn a_stopped_writer_is_named_and_not_waited_for() {
 
     let lock = File::open(&path).unwrap();
     lock.lock().unwrap();
-    let mut holder = world.program("/bin/sh").args(["-c", "kill -STOP $$"]).stdin(lock).spawn().unwrap();
+    // In a group of its own, so that nothing sent to the test's group wakes it.
+    let mut holder =
+        world.program("/bin/sh").args(["-c", "kill -STOP $$"]).process_group(0).stdin(lock).spawn().unwrap();
     wait_until("the holder has stopped", || ProcessIdentity::of(holder.id()).unwrap().is_stopped());
     fs::write(&path, holder.id().to_string()).unwrap();
     Transcript::new("later").prompt("Go on").save(&world);

@@ -84,8 +84,7 @@ impl Writer {
     /// One line for a run of injected context.
     fn folded_context(&mut self, run: &[Step<'_>]) {
         let gist = match run {
-            [only] if only.event.searchable => only.event.text.clone(),
-            [_] => "1 passage; --full shows it".to_owned(),
+            [only] => only.event.text.clone(),
             _ => format!("{} passages; --full shows them", run.len()),
         };
         self.heading(run[0].event, "context", style::FAINT, Some(&gist));

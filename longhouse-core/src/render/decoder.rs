@@ -9,7 +9,7 @@ use super::versions::RowMark;
 use super::{Entry, Output, Record, Renderer, Unreadable, joined};
 use crate::control::{JournalEntry, JournalEvent};
 use crate::rows::Version;
-use crate::{Event, EventKind, Facts, Framing, GapReason, Locator, Part, Response, Role, Tier};
+use crate::{Facts, Framing, GapReason, Locator, Part, Response, Role, Tier};
 
 /// The largest record that is decoded: 128 MiB. A larger one is kept, and shown as a gap.
 pub const MAX_RECORD_BYTES: usize = 128 << 20;
@@ -98,6 +98,12 @@ struct Decoder<'a, R: Renderer> {
     each: &'a mut dyn FnMut(Entry<R::Link>) -> ControlFlow<()>,
 }
 
+/// One record's entry, which is a gap if the record is `unreadable`.
+struct Decoded<L> {
+    entry: Entry<L>,
+    unreadable: Option<GapReason>,
+}
+
 impl<R: Renderer> Decoder<'_, R> {
     /// Decodes one line, or all of a part that is one record.
     fn line(&mut self, offset: u64, bytes: &[u8], is_ended: bool) -> ControlFlow<()> {
@@ -114,77 +120,80 @@ impl<R: Renderer> Decoder<'_, R> {
             return self.row(Version::position(bytes), &version, is_oversized);
         }
         if is_oversized {
-            let gap = self.gap(offset, Unreadable::too_large());
+            let gap = self.too_large(offset);
             return self.emit(gap);
         }
 
         let bytes = bytes.strip_prefix(BOM).unwrap_or(bytes);
         if self.part.framing == Framing::Whole {
-            let entry = self.decode(offset, None, bytes).unwrap_or_else(|unreadable| self.gap(offset, unreadable));
-            return self.emit(entry);
+            let decoded = self.decode(offset, None, bytes);
+            return self.emit(decoded.entry);
         }
         let bytes = bytes.trim_ascii();
         if bytes.is_empty() {
             return ControlFlow::Continue(());
         }
         let decoded = self.decode(offset, None, bytes);
-        let Some(pieces) = decoded.is_err().then(|| joined::pieces(bytes)).flatten() else {
-            return self.emit_from_line(offset, decoded, is_ended);
+        let Some(pieces) = decoded.unreadable.and_then(|_| joined::pieces(bytes)) else {
+            return self.emit_from_line(decoded, is_ended);
         };
         for piece in pieces {
             let (offset, is_last) = (offset + piece.start as u64, piece.end == bytes.len());
             let decoded = self.decode(offset, None, bytes[piece].trim_ascii());
-            self.emit_from_line(offset, decoded, is_ended || !is_last)?;
+            self.emit_from_line(decoded, is_ended || !is_last)?;
         }
         ControlFlow::Continue(())
     }
 
     fn row(&mut self, position: u64, version: &Version<'_>, is_oversized: bool) -> ControlFlow<()> {
-        let decoded = match is_oversized {
-            true => Err(Unreadable::too_large()),
-            false => self.decode(position, Some(&version.key), version.bytes()),
+        let mut entry = match is_oversized {
+            true => self.too_large(position),
+            false => self.decode(position, Some(&version.key), version.bytes()).entry,
         };
-        let mut entry = decoded.unwrap_or_else(|unreadable| self.gap(position, unreadable));
         entry.row = Some(RowMark { removed: version.row.is_none(), key: version.key.to_string() });
         self.emit(entry)
     }
 
-    fn decode(&mut self, position: u64, key: Option<&str>, bytes: &[u8]) -> Result<Entry<R::Link>, Unreadable> {
+    fn output(&mut self, position: u64) -> Output<'_, R::Link> {
+        Output::new(self.origin.at(position), &mut self.bookmark.facts, &mut self.responses)
+    }
+
+    /// An unreadable record becomes a gap, which keeps the time and the link that its renderer got as far as giving.
+    fn decode(&mut self, position: u64, key: Option<&str>, bytes: &[u8]) -> Decoded<R::Link> {
         let mut out = Output::new(self.origin.at(position), &mut self.bookmark.facts, &mut self.responses);
-        decode_record(self.renderer, Record { part: self.part, key, bytes }, &mut self.state, &mut out)?;
-        Ok(out.finish())
+        let record = Record { part: self.part, key, bytes };
+        let unreadable = decode_record(self.renderer, record, &mut self.state, &mut out).err();
+        if let Some(Unreadable { reason, detail }) = &unreadable {
+            out.clear();
+            out.gap(*reason, detail.as_str());
+        }
+        Decoded { entry: out.finish(), unreadable: unreadable.map(|unreadable| unreadable.reason) }
+    }
+
+    fn too_large(&mut self, position: u64) -> Entry<R::Link> {
+        let Unreadable { reason, detail } = Unreadable::too_large();
+        let mut out = self.output(position);
+        out.gap(reason, detail);
+        out.finish()
     }
 
     /// A run of lines that are unreadable for one reason is one gap, since there can be millions of them.
     /// A record that has not ended is still being written, and is no gap.
-    fn emit_from_line(
-        &mut self,
-        offset: u64,
-        decoded: Result<Entry<R::Link>, Unreadable>,
-        is_ended: bool,
-    ) -> ControlFlow<()> {
-        match decoded {
-            Ok(entry) => {
-                self.bookmark.last_unreadable = None;
-                self.emit(entry)
-            }
-            Err(_) if !is_ended => ControlFlow::Continue(()),
-            Err(unreadable) if self.bookmark.last_unreadable == Some(unreadable.reason) => {
-                (self.each)(Entry { extends_gap: true, ..Entry::new(self.origin.at(offset)) })
-            }
-            Err(unreadable) => {
-                self.bookmark.last_unreadable = Some(unreadable.reason);
-                let gap = self.gap(offset, unreadable);
-                self.emit(gap)
-            }
+    fn emit_from_line(&mut self, decoded: Decoded<R::Link>, is_ended: bool) -> ControlFlow<()> {
+        let Decoded { mut entry, unreadable } = decoded;
+        if unreadable.is_some() && !is_ended {
+            entry.events.clear();
+            return self.emit(entry);
         }
-    }
-
-    fn gap(&self, position: u64, unreadable: Unreadable) -> Entry<R::Link> {
-        let locator = self.origin.at(position);
-        let mut gap = Event::new(EventKind::Gap, unreadable.detail, None, locator);
-        gap.reason = Some(unreadable.reason);
-        Entry { events: vec![gap], ..Entry::new(locator) }
+        // A record with a link has a place in the thread, and so a gap of its own.
+        let mergeable = unreadable.filter(|_| entry.link.is_none());
+        let previous = std::mem::replace(&mut self.bookmark.last_unreadable, mergeable);
+        if mergeable.is_some() && mergeable == previous {
+            entry.events.clear();
+            entry.extends_gap = true;
+            return (self.each)(entry);
+        }
+        self.emit(entry)
     }
 
     fn emit(&mut self, entry: Entry<R::Link>) -> ControlFlow<()> {
