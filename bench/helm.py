@@ -36,6 +36,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+LAB = Path(__file__).resolve().parent.parent / "lab"
 PREPARE = {
     "claude": ". /opt/lab/claude/prepare",
     "codex": "/opt/lab/codex/prepare && cd ~/shop",
@@ -205,9 +206,8 @@ def in_sealed(binary: Path, provider: str, rounds: int) -> bool:
         programs.mkdir()
         shutil.copy(binary, programs / "longhouse")
         shutil.copy(__file__, programs / "helm.py")
-        sealed = Path(__file__).resolve().parent.parent / "lab/sealed"
         script = f"{PREPARE[provider]} && python3 {SEALED_SELF} sealed {provider} {rounds}"
-        command = [str(sealed), f"{scratch}/home", "bash", "-c", script]
+        command = [str(LAB / "sealed"), f"{scratch}/home", "bash", "-c", script]
         variables = os.environ | {"SEALED_BIN": str(programs)}
         return subprocess.run(command, env=variables, stdin=subprocess.DEVNULL).returncode == 0
 
@@ -227,6 +227,7 @@ def main() -> int:
     args = parser.parse_args()
     if args.rounds < 1 or not set(args.providers) <= set(PREPARE):
         parser.error(f"give at least one round, and providers from: {', '.join(PREPARE)}")
+    subprocess.run([LAB / "build-model"], check=True)
     print(f"{'':26}{'bare':>10}{'Helm':>10}{'added':>10}{'limit':>8}", flush=True)
     met = [in_sealed(args.binary, name, args.rounds) for name in args.providers or PREPARE]
     return 0 if all(met) else 1

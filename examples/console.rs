@@ -8,7 +8,7 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use camino::{Utf8Path, Utf8PathBuf};
-use longhouse_control::console::{Console, Invocation, Report, Setting, Thread, TurnOutcome, TurnRequest};
+use longhouse_control::console::{Console, Thread, TurnCommand, TurnContext, TurnOutcome, TurnRequest, TurnUpdate};
 use longhouse_control::{Control, Driver, Drivers, Program, Run, async_trait, random_uuid};
 use longhouse_core::control::{Action, Capability, ControlSurface, Level, Mode, Refusal, Support};
 use longhouse_core::{Environment, MachineId, NativeId, ProviderId, RequestId};
@@ -57,21 +57,21 @@ impl Console for Tally {
         Support::Yes { mechanism: "a shell script", level: Level::Unproven }
     }
 
-    fn invocation(&self, turn: &Setting<'_>) -> longhouse_control::Result<Invocation> {
+    fn invocation(&self, turn: &TurnContext<'_>) -> longhouse_control::Result<TurnCommand> {
         let id = match turn.thread() {
             Thread::New => NativeId::new(random_uuid()?),
             Thread::Continue(id) => id.clone(),
             Thread::Fork(_) => return Err(Refusal::Unsupported("it cannot fork").into()),
         };
-        Ok(Invocation::new(Program::new("/bin/sh").args(["-c", SCRIPT, "tally", id.as_str()])).pinning(Some(id)))
+        Ok(TurnCommand::new(Program::new("/bin/sh").args(["-c", SCRIPT, "tally", id.as_str()])).pinning(Some(id)))
     }
 
-    fn read(&self, line: &Value) -> Vec<Report> {
+    fn read(&self, line: &Value) -> Vec<TurnUpdate> {
         let session = NativeId::new(line["id"].as_str().unwrap_or_default());
         vec![
-            Report::Session(session),
-            Report::text(format!("Prompts heard: {}", line["heard"])),
-            Report::Completed(None),
+            TurnUpdate::Session(session),
+            TurnUpdate::text(format!("Prompts heard: {}", line["heard"])),
+            TurnUpdate::Completed(None),
         ]
     }
 }

@@ -68,11 +68,12 @@ fn imports_while_opencode_writes_end_equal_to_one_import_afterwards() {
 fn a_session_that_opencode_2_has_just_written_is_listed_found_and_priced() {
     let world = World::new();
     // The command prints a word that no prompt holds.
+    let steps = json!([{"calls": [{"name": "shell", "input": {"command": "echo nolemretaw | rev"}}]}, {"say": "Fed."}]);
+    world.write("lab/script.json", json!({ "ocelot": steps }).to_string());
     let script = r#"
         . /opt/lab/opencode/prepare; use_opencode_2
         sed -i 's/"scripted-mini"/"claude-sonnet-4-5"/' ~/.config/opencode/opencode.json
-        echo 'Feed the ocelot @@[{"tools": [["shell", {"command": "echo nolemretaw | rev"}]]}, {"say": "Fed."}]' |
-            opencode run --standalone --model lab/claude-sonnet-4-5"#;
+        echo 'Feed the ocelot' | opencode run --standalone --model lab/claude-sonnet-4-5"#;
     sealed(&world, script);
 
     let [session] = world.sessions().try_into().unwrap();
@@ -81,11 +82,11 @@ fn a_session_that_opencode_2_has_just_written_is_listed_found_and_priced() {
         assert_eq!(world.json(&["search", word])[0]["session"]["id"], session["id"], "{word}");
     }
     let log = std::fs::read_to_string(world.path("lab/model.log")).unwrap();
-    let log = log.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
-    let answers: Vec<_> = log.filter(|entry| entry["event"] == "done" && entry["kind"] == "turn").collect();
+    let log: Vec<Value> = log.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let is_turn = |id: &Value| log.iter().any(|entry| entry["id"] == *id && entry["kind"] == "turn");
+    let answers: Vec<_> = log.iter().filter(|entry| entry["outcome"] == "complete" && is_turn(&entry["id"])).collect();
     let spent = |name: &str| answers.iter().map(|answer| answer["usage"][name].as_f64().unwrap()).sum::<f64>();
-    let list_price =
-        ((spent("prompt") - spent("cached")) * 3.0 + spent("cached") * 0.3 + spent("completion") * 15.0) / 1e6;
+    let list_price = (spent("input") * 3.0 + spent("cache_read") * 0.3 + spent("output") * 15.0) / 1e6;
     assert_eq!(answers.len(), 2);
     assert!((session["cost"]["tracked_usd"].as_f64().unwrap() - list_price).abs() < 1e-6, "{session:#}");
 }

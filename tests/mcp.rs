@@ -3,8 +3,11 @@
 use std::io::{BufRead, BufReader, Read, Write};
 use std::process::{Child, ChildStdout, Command, Stdio};
 
+use longhouse_providers::claude::ClaudeProfile;
+use longhouse_providers::codex::CodexProfile;
+use longhouse_providers::opencode::OpenCodeProfile;
 use longhouse_qualify::model::Script;
-use longhouse_qualify::{Profile, pinned_clis, profiles};
+use longhouse_qualify::{Profile, pinned_clis};
 use serde_json::{Value, json};
 
 use crate::sharing::{CANARY, COMMIT, CONFIG, leaky_world};
@@ -310,17 +313,17 @@ fn recalls_its_own_history(profile: &'static dyn Profile) {
 #[test]
 #[ignore = "needs Claude Code"]
 fn the_real_claude_code_recalls_a_passage() {
-    recalls_its_own_history(&profiles::Claude);
+    recalls_its_own_history(&ClaudeProfile);
 }
 
 #[test]
 #[ignore = "needs Codex"]
 fn the_real_codex_recalls_a_passage() {
-    recalls_its_own_history(&profiles::Codex);
+    recalls_its_own_history(&CodexProfile);
 }
 
 #[test]
 #[ignore = "needs OpenCode"]
 fn the_real_opencode_recalls_a_passage() {
-    recalls_its_own_history(&profiles::OpenCode);
+    recalls_its_own_history(&OpenCodeProfile);
 }

@@ -5,16 +5,16 @@ use std::fs;
 
 use longhouse_control::{McpServer, Until};
 use longhouse_core::control::{Background, Command, JobKind, Phase, WaitKind};
+use longhouse_providers::omp::OmpProfile;
 use longhouse_qualify::Permissions;
 use longhouse_qualify::model::{Role, Script};
-use longhouse_qualify::profiles::Omp;
 use serde_json::json;
 
 use crate::rig::{LONGHOUSE, Rig, eventually, refusal, said};
 
 #[test]
 fn an_old_cli_another_mode_or_an_early_exit_is_named() {
-    let rig = Rig::stand_in(&Omp, "#!/bin/sh\necho omp/17.9.0");
+    let rig = Rig::stand_in(&OmpProfile, "#!/bin/sh\necho omp/17.9.0");
     let error = |launch| rig.start(launch).unwrap_err().to_string();
     assert!(error(rig.launch()).contains("is version 17.9.0; update it to"));
     assert!(error(rig.launch().args(["--mode=json"])).contains("cannot be controlled with --mode"));
@@ -27,7 +27,7 @@ fn an_old_cli_another_mode_or_an_early_exit_is_named() {
 #[test]
 #[ignore = "needs omp"]
 fn jobs_are_served_while_they_run_and_keep_their_final_status() {
-    let rig = Rig::real(&Omp);
+    let rig = Rig::real(&OmpProfile);
     let gate = |file: &str| format!("until [ -e {file} ]; do sleep 0.1; done");
     let task = json!({"context": "A shop.", "tasks": [{"name": "Tally", "task": "Tally the basil."}]});
     let shell = json!({"command": format!("{}; exit 3", gate("shell")), "async": true});
@@ -70,7 +70,7 @@ fn jobs_are_served_while_they_run_and_keep_their_final_status() {
 #[test]
 #[ignore = "needs omp"]
 fn an_approval_is_shown_and_an_interrupt_ends_it() {
-    let rig = Rig::real_with(&Omp, |world| world.permissions(Permissions::Asked));
+    let rig = Rig::real_with(&OmpProfile, |world| world.permissions(Permissions::Asked));
     rig.on("make a file", Script::new().shell("touch made"));
     let session = rig.session(&[]);
     session.send("make a file");
@@ -85,7 +85,7 @@ fn an_approval_is_shown_and_an_interrupt_ends_it() {
 #[test]
 #[ignore = "needs omp"]
 fn a_launch_has_its_own_mcp_server_and_a_skill_token_stays_text() {
-    let rig = Rig::real(&Omp);
+    let rig = Rig::real(&OmpProfile);
     let skill = rig.world.home().join(".omp/agent/skills/tide/SKILL.md");
     fs::create_dir_all(skill.parent().unwrap()).unwrap();
     fs::write(skill, "---\nname: tide\ndescription: Tides.\n---\nConsult the almanac.").unwrap();
@@ -103,5 +103,9 @@ fn a_launch_has_its_own_mcp_server_and_a_skill_token_stays_text() {
 #[test]
 #[ignore = "needs omp"]
 fn a_turn_is_completed_failed_or_interrupted() {
-    crate::claude_helm::turns::each_turn_has_its_outcome(&Omp, 400, longhouse_core::control::FailureCause::BadRequest);
+    crate::claude_helm::turns::each_turn_has_its_outcome(
+        &OmpProfile,
+        400,
+        longhouse_core::control::FailureCause::BadRequest,
+    );
 }

@@ -4,8 +4,9 @@ use std::fs;
 use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 
+use longhouse_providers::claude::ClaudeProfile;
 use longhouse_qualify::model::Script;
-use longhouse_qualify::{World, pinned_clis, profiles};
+use longhouse_qualify::{World, pinned_clis};
 use serde_json::Value;
 
 use crate::watch::Watching;
@@ -14,7 +15,7 @@ use crate::world::{BINARY, files_under, project_root, text};
 #[test]
 #[ignore = "needs Claude Code"]
 fn every_example_runs() {
-    let world = World::builder(&profiles::Claude, pinned_clis()).build().unwrap();
+    let world = World::builder(ClaudeProfile, pinned_clis()).build().unwrap();
     for prompt in ["Find the pool leak.", "Add a test.", "Explain the pool."] {
         world.model().on(prompt, Script::new().say("It is done."));
     }

@@ -20,14 +20,13 @@ pub(crate) fn sealed(world: &World, script: &str) -> String {
 fn the_first_run_lists_what_the_real_clis_wrote_and_search_finds_it() {
     let world = World::new();
     // The commands print words that no prompt holds.
-    sealed(
-        &world,
-        r#". /opt/lab/claude/prepare; claude -p 'Feed the ocelot [[bash echo nolemretaw | rev]]' --allowedTools Bash"#,
-    );
-    sealed(
-        &world,
-        r#"/opt/lab/codex/prepare; cd shop; codex exec -s danger-full-access 'Walk the tapir {{sh echo etanargemop | rev}}'"#,
-    );
+    let scripts = serde_json::json!({
+        "ocelot": [{"calls": [{"name": "Bash", "input": {"command": "echo nolemretaw | rev"}}]}],
+        "tapir": [{"calls": [{"name": "exec", "input": "text(await tools.exec_command({cmd: `echo etanargemop | rev`}))"}]}],
+    });
+    world.write("lab/script.json", scripts.to_string());
+    sealed(&world, r#". /opt/lab/claude/prepare; claude -p 'Feed the ocelot' --allowedTools Bash"#);
+    sealed(&world, r#"/opt/lab/codex/prepare; cd shop; codex exec -s danger-full-access 'Walk the tapir'"#);
 
     let listing = sealed(&world, "longhouse");
     assert!(listing.lines().count() == 3 && listing.contains("claude") && listing.contains("codex"), "{listing}");

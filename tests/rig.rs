@@ -7,11 +7,10 @@ use std::{fs, thread};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use longhouse_control::{
-    Acted, Attachment, Control, Launch, ProcessIdentity, Result, Shown, Size, Status, TerminalState, Until,
+    Acted, Attachment, AttachmentEvent, Control, Launch, ProcessIdentity, Result, RunStatus, Size, TerminalState, Until,
 };
 use longhouse_core::MachineId;
 use longhouse_core::control::{Command, Receipt, Wait};
-use longhouse_providers::DRIVERS;
 use longhouse_qualify::model::{Request, Role, Script};
 use longhouse_qualify::{Profile, World, WorldBuilder, pinned_clis};
 use serde_json::Value;
@@ -45,7 +44,7 @@ pub(crate) fn eventually<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> 
 #[track_caller]
 pub(crate) fn refusal<T: std::fmt::Debug>(result: Result<T>) -> String {
     let error = result.unwrap_err();
-    error.code().unwrap_or_else(|| panic!("it failed: {error}")).to_owned()
+    error.code().unwrap_or_else(|| panic!("it failed: {error}")).to_string()
 }
 
 /// The texts of a request's new input that came from `role`.
@@ -80,8 +79,13 @@ impl Rig {
     }
 
     fn around(world: WorldBuilder, stand_in: Option<tempfile::TempDir>) -> Self {
-        let world = world.patience(PATIENCE).build().unwrap();
-        let control = Control::new(world.home().join("state"), MachineId::new("machine"), DRIVERS).unwrap();
+        let world = world.timeout(PATIENCE).build().unwrap();
+        let control = Control::new(
+            world.home().join("state"),
+            MachineId::new("machine"),
+            &longhouse::registry(&longhouse::Environment::new(world.home())),
+        )
+        .unwrap();
         Self { world, control: control.with_helper(LONGHOUSE), _stand_in: stand_in }
     }
 
@@ -89,12 +93,12 @@ impl Rig {
         Launch::new(self.world.profile().provider(), self.world.workspace()).environment(self.world.variables())
     }
 
-    pub(crate) fn start(&self, launch: Launch) -> Result<Status> {
+    pub(crate) fn start(&self, launch: Launch) -> Result<RunStatus> {
         block_on(async { self.control.launch(launch).await?.ready().await })
     }
 
     /// Launches with a person at the terminal from its first byte.
-    pub(crate) fn start_in_terminal(&self, launch: Launch) -> (Result<Status>, Person) {
+    pub(crate) fn start_in_terminal(&self, launch: Launch) -> (Result<RunStatus>, Person) {
         let launched = Arc::new(block_on(self.control.launch(launch.in_terminal(Size::DEFAULT))).unwrap());
         let shown = launched.clone();
         let person = Person::at(async move { shown.attach(Size::DEFAULT).await });
@@ -106,7 +110,7 @@ impl Rig {
         self.join(self.start(self.launch().args(args.iter().copied())).unwrap())
     }
 
-    pub(crate) fn join(&self, first: Status) -> Session<'_> {
+    pub(crate) fn join(&self, first: RunStatus) -> Session<'_> {
         Session { rig: self, first }
     }
 
@@ -139,21 +143,21 @@ impl Rig {
 pub(crate) struct Session<'a> {
     rig: &'a Rig,
     /// Its status when it was joined.
-    pub(crate) first: Status,
+    pub(crate) first: RunStatus,
 }
 
 impl Session<'_> {
-    pub(crate) fn status(&self) -> Status {
+    pub(crate) fn status(&self) -> RunStatus {
         block_on(self.rig.control.status(&self.first.session.id)).unwrap().unwrap()
     }
 
     #[track_caller]
-    pub(crate) fn status_when(&self, what: &str, holds: impl Fn(&Status) -> bool) -> Status {
+    pub(crate) fn status_when(&self, what: &str, holds: impl Fn(&RunStatus) -> bool) -> RunStatus {
         eventually(what, || Some(self.status()).filter(&holds))
     }
 
     #[track_caller]
-    pub(crate) fn wait(&self, until: Until) -> Status {
+    pub(crate) fn wait(&self, until: Until) -> RunStatus {
         let waited = block_on(self.rig.control.wait(&self.first.session.id, &[until], Some(PATIENCE)));
         waited.unwrap_or_else(|error| panic!("{until:?}: {error}: {:?}", self.status()))
     }
@@ -225,7 +229,7 @@ impl Person {
             let mut attachment = attaching.await.unwrap();
             loop {
                 tokio::select! {
-                    Shown::Output(output) = attachment.next() => drawn.lock().unwrap().process(&output),
+                    AttachmentEvent::Output(output) = attachment.next() => drawn.lock().unwrap().process(&output),
                     keys = typed.recv() => match keys {
                         Some(keys) => attachment.write(keys.as_bytes()).await.unwrap(),
                         None => return,

@@ -13,7 +13,9 @@ START = datetime(2026, 11, 9, 12, tzinfo=UTC)
 class Conversation:
     def __init__(self, label: str, title: str = "", metered: bool = True) -> None:
         """Logs from before about October 2026 are not `metered`: no model, no token counts."""
-        self.id, self.title, self.metered = stable_id(f"antigravity {label}"), title, metered
+        self.id = stable_id(f"antigravity {label}")
+        self.title = title
+        self.metered = metered
         self.steps: list[Json] = []
         self.index = 0
         self.live: list[tuple[int, str, str]] = []  # (step index, key of expected.json, value)
@@ -107,7 +109,8 @@ class Conversation:
         self.abandoned += [
             text for at, key, text in self.live if at >= index and key in ("prompts", "replies")
         ]
-        self.live, self.index = [entry for entry in self.live if entry[0] < index], index
+        self.live = [entry for entry in self.live if entry[0] < index]
+        self.index = index
 
     def values(self, wanted: str) -> list[str]:
         return [value for _, key, value in self.live if key == wanted]

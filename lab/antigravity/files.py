@@ -29,7 +29,8 @@ def generated(home: Path, conversation: Conversation) -> Path:
 def short_form(step: Json) -> Json:
     """In transcript.jsonl each argument is JSON-encoded once more, and long text loses its
     middle."""
-    short, content = dict(step), step.get("content", "")
+    short = dict(step)
+    content = step.get("content", "")
     if "tool_calls" in step:
         short["tool_calls"] = [
             call | {"args": {k: compact(v) for k, v in call["args"].items()}}

@@ -114,7 +114,8 @@ def rewind(home: Path) -> list[Json]:
 def subagent(home: Path) -> list[Json]:
     """A child named by its parent's subagents/ file and by its summary row. Its opening
     SYSTEM_MESSAGE is its task."""
-    parent, child = Conversation("parent", "Expired Lots"), Conversation("child")
+    parent = Conversation("parent", "Expired Lots")
+    child = Conversation("child")
     task = "Look for expired lots in lots.csv."
     parent.prompt("Has any seed expired?")
     parent.respond("", ("invoke_subagent", {"Subagents": [{"Role": "Scout", "Prompt": task}]}))

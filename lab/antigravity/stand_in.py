@@ -1,6 +1,6 @@
 """A stand-in for `agy`, written from public reports. It proves nothing of the real one.
 
-It fires no hook at rest, so nothing can wake it. Esc cancels a turn, `/new` starts another
+It fires no hook while idle, so no hook can start a turn. Esc cancels a turn, `/new` starts another
 conversation and Ctrl-C quits. `PreToolUse` fails closed.
 
 Quirks: `deaf`, whose hooks never fire; `racing-hooks`, which runs each hook twice at once;
@@ -25,7 +25,7 @@ from lab.kit.values import Json, read_lines
 ROLES = {"USER_INPUT": "user", "SYSTEM_MESSAGE": "user", "PLANNER_RESPONSE": "assistant"}
 
 
-class Live(Conversation):
+class LiveConversation(Conversation):
     def __init__(self, conversation_id: str | None = None) -> None:
         super().__init__("")
         self.id = conversation_id or str(uuid.uuid4())
@@ -113,7 +113,7 @@ class Live(Conversation):
             for command in commands:
                 self.run(command)
             if not commands and has_quirk("subagent"):
-                child = Live()
+                child = LiveConversation()
                 child.before_model(0)
                 if not child.stops("NO_TOOL_CALL"):
                     child.before_model(1)
@@ -121,10 +121,12 @@ class Live(Conversation):
                 return reply.text
 
 
-def interact(conversation: Live) -> None:
-    box, generation, one_at_a_time = InputBox("Ask anything"), Generation(), threading.Lock()
+def interact(conversation: LiveConversation) -> None:
+    box = InputBox("Ask anything")
+    generation = Generation()
+    one_at_a_time = threading.Lock()
 
-    def turn(conversation: Live, prompt: str | None, generation: Generation) -> None:
+    def turn(conversation: LiveConversation, prompt: str | None, generation: Generation) -> None:
         with one_at_a_time:
             box.say(conversation.turn(prompt, generation))
 
@@ -140,7 +142,7 @@ def interact(conversation: Live) -> None:
         if key != ENTER:
             generation.cancel()
         elif (text := box.take()) == "/new":
-            conversation = Live()
+            conversation = LiveConversation()
             box.say("A new conversation.")
         elif text:
             start(text)
@@ -152,7 +154,7 @@ def main() -> None:
     for flag in ["--conversation", "--model", "--print"]:
         parser.add_argument(flag)
     args = parser.parse_args()
-    conversation = Live(args.conversation)
+    conversation = LiveConversation(args.conversation)
     if args.print is None:
         return interact(conversation)
     response = conversation.turn(args.print, Generation())

@@ -53,7 +53,7 @@ def hook(event: str) -> None:
     )
 
 
-def keep_keys() -> None:
+def log_keys() -> None:
     with Path("keys").open("wb", buffering=0) as keys:
         while typed := os.read(0, 4096):
             keys.write(typed)
@@ -81,7 +81,7 @@ def connect() -> tuple[IO[str], IO[str]]:
 
 def converse() -> None:
     tty.setraw(0)
-    keyboard = threading.Thread(target=keep_keys)
+    keyboard = threading.Thread(target=log_keys)
     keyboard.start()
     print("\x1b[?2004h", flush=True)
     register("idle")
@@ -90,7 +90,8 @@ def converse() -> None:
     for line in notifications:
         message = json.loads(line)
         assert message["method"] == "notifications/claude/channel"
-        text, meta = message["params"]["content"], message["params"]["meta"]
+        text = message["params"]["content"]
+        meta = message["params"]["meta"]
         append(Path("received.jsonl"), message["params"])
         if text == "drop":
             continue

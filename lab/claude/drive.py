@@ -4,7 +4,8 @@ import json
 import subprocess
 import time
 
-from lab.claude.truth import heard, said
+from lab.claude.truth import said
+from lab.kit.model import requests_for
 from lab.kit.recording import HOME
 from lab.kit.terminal import Terminal
 from lab.kit.waiting import wait
@@ -23,8 +24,8 @@ def headless(prompt: str, *flags: str) -> None:
     subprocess.run(
         [*COMMAND, *flags, "-p", prompt], stdin=subprocess.DEVNULL, capture_output=True, timeout=180
     )
-    if not heard(prompt):
-        raise RuntimeError(f"the model never heard {prompt!r}")
+    if not requests_for(prompt):
+        raise RuntimeError(f"the model never received {prompt!r}")
 
 
 class Tui(Terminal):
@@ -49,7 +50,7 @@ class Tui(Terminal):
     def ask(self, prompt: str, until: str | None = None) -> None:
         """`until` is the last reply, for work that goes on in the background."""
         self.submit(prompt)
-        wait(prompt, lambda: said(until) if until else bool(heard(prompt)))
+        wait(prompt, lambda: said(until) if until else bool(requests_for(prompt)))
         self.idle()
 
     def command(self, line: str) -> None:

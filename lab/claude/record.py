@@ -6,7 +6,7 @@ from pathlib import Path
 from lab.claude import cases
 from lab.claude.trim import trim
 from lab.claude.truth import THREADS
-from lab.kit.recording import HOME, TRUTH, case_name, keep, main, played, write_truth
+from lab.kit.recording import HOME, TRUTH, case_name, keep, main, recorded_home, write_truth
 
 CASES = {case_name(case): case for case in cases.CASES}
 KEPT = [".claude/projects/**/*", ".claude/history.jsonl", ".claude/agents/*"]
@@ -19,7 +19,7 @@ def play(name: str) -> None:
 
 
 def make(name: str, fixture: Path) -> None:
-    with played("claude", name, ". /opt/lab/claude/prepare") as home:
+    with recorded_home("claude", name, ". /opt/lab/claude/prepare") as home:
         keep(home, KEPT, fixture / "home", trim)
         keep(home, [TRUTH], fixture)
 

@@ -26,7 +26,8 @@ def without_schemas(value: Any) -> Any:
 
 
 def trim_record(record: Json) -> Json:
-    kind, attachment = record.get("type"), record.get("attachment", {}).get("type")
+    kind = record.get("type")
+    attachment = record.get("attachment", {}).get("type")
     if kind in ("api-request-shape", "api-request-blob"):
         return dict(shorten(without_schemas(record), items=2))
     if attachment in MANUALS:

@@ -2,77 +2,73 @@
 
 import uuid
 
-from lab.claude.directives import Step, parse
-from lab.kit.recording import HOME, PROJECT
-from lab.kit.values import Json, read_lines, write_json
+from lab.kit.model import (
+    Step,
+    exchanges,
+    requests_for,
+    say,
+    script,
+    texts_in,
+    tools_in,
+    total_usage,
+    wait_for_request,
+)
+from lab.kit.recording import PROJECT
+from lab.kit.values import Json
 
+SESSION_HEADER = "x-claude-code-session-id"
+AGENT_HEADER = "x-claude-code-agent-id"
 THREADS: list["Thread"] = []
-SCRIPT: dict[str, str] = {}
 
 
-def script(key: str, directives: str) -> None:
-    SCRIPT[key] = directives
-    write_json(HOME / "lab/script.json", SCRIPT)
-
-
-def calls() -> list[Json]:
-    """Each conversation request, merged with its response once that has ended."""
-    merged: dict[int, Json] = {}
-    for entry in read_lines(HOME / "lab/model.log"):
-        merged.setdefault(entry["n"], {}).update(entry)
-    return [call for call in merged.values() if call["kind"] == "turn"]
-
-
-def heard(text: str) -> list[Json]:
-    return [call for call in calls() if any(text in part for part in call["input"])]
+def session_of(prompt: str) -> str:
+    return wait_for_request(prompt).headers[SESSION_HEADER]
 
 
 def said(text: str) -> bool:
-    return any(
-        text in block.get("text", "") for call in calls() for block in call.get("blocks", [])
-    )
+    return any({"text": text} in exchange.blocks for exchange in exchanges())
 
 
 def usage(session: str, agent: str | None) -> Json:
-    # A response that was dropped before its first block leaves no record.
-    used = [
-        call["usage"]
-        for call in calls()
-        if call.get("blocks") and (call["session"], call["agent"]) == (session, agent)
-    ]
-    return {
-        "input": sum(u["input_tokens"] for u in used),
-        "output": sum(u["output_tokens"] for u in used),
-        "cache_read": sum(u["cache_read_input_tokens"] for u in used),
-        "cache_write_5m": sum(u["cache_creation"]["ephemeral_5m_input_tokens"] for u in used),
-        "cache_write_1h": sum(u["cache_creation"]["ephemeral_1h_input_tokens"] for u in used),
-    }
+    usages = []
+    for exchange in exchanges():
+        is_ours = (
+            exchange.headers.get(SESSION_HEADER) == session
+            and exchange.headers.get(AGENT_HEADER) == agent
+        )
+        # A response that ended before its first block leaves no record.
+        if exchange.kind != "turn" or not is_ours or not exchange.blocks:
+            continue
+        if exchange.outcome == "complete":
+            usages.append(exchange.usage)
+        else:  # A stream reports one output token until its last event.
+            usages.append(exchange.usage | {"output": 1})
+    return total_usage(usages)
 
 
 class Thread:
     def __init__(self, parent: "Thread | None" = None, relation: str | None = None) -> None:
-        self.id, self.parent, self.relation = str(uuid.uuid4()), parent, relation
+        self.id = str(uuid.uuid4())
+        self.parent = parent
+        self.relation = relation
         self.facts: Json = {"tool_errors": 0}
         self.unchecked: list[str] = []
         self.turns: list[tuple[str, list[Step]]] = []
         THREADS.append(self)
 
-    def turn(self, prompt: str, directives: str, stored: str | None = None) -> str:
-        """Script a turn. `stored` is the part that will survive, if not all of it."""
-        script(prompt, directives)
-        self.turns.append(
-            (prompt, [step for response in parse(stored or directives) for step in response])
-        )
-        return prompt
+    def turn(self, prompt: str, *steps: Step, stored: list[Step] | None = None) -> str:
+        """Script a turn. For one that gets interrupted, `stored` is the steps sent by then."""
+        self.turns.append((prompt, list(stored or steps)))
+        return script(prompt, *steps)
 
     def unprompted(self, trigger: str, reply: str) -> None:
         """Script a turn that nobody typed: the CLI sends a text that holds `trigger`."""
-        script(trigger, f"[[say {reply}]]")
-        self.turns.append(("", [("say", reply)]))
+        script(trigger, say(reply))
+        self.turns.append(("", [say(reply)]))
 
-    def child(self, task: str, directives: str) -> "Thread":
+    def child(self, task: str, *steps: Step) -> "Thread":
         child = Thread(self, "subagent")
-        child.turn(task, directives)
+        child.turn(task, *steps)
         return child
 
     def fork(self) -> "Thread":
@@ -82,16 +78,17 @@ class Thread:
 
     def rewind(self, count: int) -> None:
         for prompt, steps in self.turns[-count:]:
-            self.facts.setdefault("abandoned", []).extend(
-                [prompt, *(arg for verb, arg in steps if verb == "say")]
-            )
+            self.facts.setdefault("abandoned", []).extend([prompt, *texts_in(steps)])
         del self.turns[-count:]
 
     def expected(self) -> Json:
-        session, agent = self.id, None
+        session = self.id
+        agent = None
         if self.relation == "subagent":
-            first = next(call for call in heard(self.turns[0][0]) if call["agent"])
-            session, agent = first["session"], first["agent"]
+            task, _ = self.turns[0]
+            first = next(r for r in requests_for(task) if AGENT_HEADER in r.headers)
+            session = first.headers[SESSION_HEADER]
+            agent = first.headers[AGENT_HEADER]
         steps = [step for _, turn in self.turns for step in turn]
         truth = {
             "native_id": f"{session}/agent-{agent}" if agent else session,
@@ -99,8 +96,8 @@ class Thread:
             "relation": self.relation,
             "cwd": PROJECT,
             "prompts": [prompt for prompt, _ in self.turns if prompt],
-            "replies": [arg for verb, arg in steps if verb == "say"],
-            "tool_calls": [arg[0] for verb, arg in steps if verb == "tool"],
+            "replies": texts_in(steps),
+            "tool_calls": tools_in(steps),
             "usage": usage(session, agent),
             **self.facts,
         }

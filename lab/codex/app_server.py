@@ -24,7 +24,8 @@ class AppServer:
             stderr=subprocess.DEVNULL,
         )
         assert self.process.stdin and self.process.stdout
-        self.stdin, self.stdout = self.process.stdin, self.process.stdout
+        self.stdin = self.process.stdin
+        self.stdout = self.process.stdout
         threading.Thread(target=self.listen, daemon=True).start()
         self.call(
             "initialize",

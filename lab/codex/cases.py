@@ -7,8 +7,21 @@ import time
 from lab.codex.app_server import AppServer
 from lab.codex.drive import start
 from lab.codex.trim import trim
-from lab.codex.truth import found, script
-from lab.codex.turns import ASIDE, EDIT, FIRST, PATCH, SECOND, SHELL, SHELL_OUTPUT, TASK, THIRD
+from lab.codex.truth import find_thread
+from lab.codex.turns import (
+    ASIDE,
+    EDIT,
+    FIRST,
+    INSPECTION_OUTPUT,
+    PATCH,
+    SECOND,
+    THIRD,
+    code_mode_shell,
+    exec_command,
+    inspection,
+    subagent_task,
+)
+from lab.kit.model import Step, call, fail, pace, say, script, stall, think
 from lab.kit.recording import HOME
 from lab.kit.samples import pixel_png
 from lab.kit.terminal import Terminal
@@ -18,20 +31,21 @@ from lab.kit.waiting import wait
 def plain() -> None:
     """Three turns typed in the TUI, with reasoning, non-ASCII text and a title that Codex
     generated."""
-    tui, thread = Terminal("codex"), None
+    tui = Terminal("codex")
+    thread = None
     tui.see("GPT-6.3-Astra")
     for prompt, reply in [
         (FIRST[0], "A single price constant."),
         ("Combien coûte un radis 🌱?", "Dix centimes, 十."),
         (THIRD[0], "Add postage after the subtotal."),
     ]:
-        tui.submit(script(prompt, "{{think Considering it.}}{{say " + reply + "}}"))
+        tui.submit(script(prompt, think("Considering it."), say(reply)))
         tui.see(reply)
         time.sleep(1)  # The turn ends just after its text shows.
         if thread:
             thread.note(prompt)
         else:
-            thread = found(prompt, title="Scripted title")
+            thread = find_thread(prompt, title="Scripted title")
     tui.see("Scripted title")
     tui.submit("/quit")
     tui.wait_for_exit()
@@ -40,10 +54,10 @@ def plain() -> None:
 def tools() -> None:
     """Direct tools: a shell command that works, one that fails, a plan and a patch."""
     thread = start(model="gpt-5.5", config={"tools.update_plan.enabled": True})
-    thread.turn(*SHELL)
+    thread.turn(*inspection(exec_command))
     thread.turn(*EDIT)
     thread.facts.update(
-        tool_errors=1, tool_output_contains=[*SHELL_OUTPUT, "Plan updated", "M cart.py"]
+        tool_errors=1, tool_output_contains=[*INSPECTION_OUTPUT, "Plan updated", "M cart.py"]
     )
 
 
@@ -51,13 +65,14 @@ def code_mode() -> None:
     """Each call is `exec`; inside them a command works, one fails, a patch applies and a script
     throws."""
     thread = start()
-    thread.turn(*SHELL)
+    thread.turn(*inspection(code_mode_shell))
     thread.turn(
         EDIT[0],
-        "{{custom exec text(await tools.apply_patch(" + json.dumps(PATCH) + "))}}"
-        "{{custom exec throw new Error('wilted ' + 'script')}}{{say It is 14 now.}}",
+        call("exec", f"text(await tools.apply_patch({json.dumps(PATCH)}))"),
+        call("exec", "throw new Error('wilted ' + 'script')"),
+        say("It is 14 now."),
     )
-    thread.facts.update(tool_errors=2, tool_output_contains=[*SHELL_OUTPUT, "wilted script"])
+    thread.facts.update(tool_errors=2, tool_output_contains=[*INSPECTION_OUTPUT, "wilted script"])
 
 
 def fork() -> None:
@@ -79,11 +94,12 @@ def revert() -> None:
     thread.turn(*THIRD)
 
 
-def spawn(name: str, task: str, fork_turns: str) -> str:
-    arguments = json.dumps({"task_name": name, "message": task, "fork_turns": fork_turns})
-    return (
-        "{{call collaboration.spawn_agent " + arguments + "}}{{call collaboration.wait_agent {}}}"
-    )
+def spawn(name: str, task: str, fork_turns: str, **item_fields: object) -> list[Step]:
+    arguments = {"task_name": name, "message": task, "fork_turns": fork_turns}
+    return [
+        call("collaboration.spawn_agent", arguments, **item_fields),
+        call("collaboration.wait_agent", {}),
+    ]
 
 
 def subagent() -> None:
@@ -91,30 +107,33 @@ def subagent() -> None:
     encrypted task."""
     parent = start()
     parent.turn(*FIRST)
-    task = script(*TASK)
-    opaque = script("gAAAAABunreadable0scripted0task", "{{hang 1}}{{say No keys are checked in.}}")
+    task = script(*subagent_task(code_mode_shell))
+    opaque = script("gAAAAABunreadable0scripted0task", stall(1), say("No keys are checked in."))
     parent.turn(
         "Send an agent to measure it.",
-        spawn("measurer", task, "all") + "{{say The agent measured it.}}",
+        # Unless the call lists no encrypted arguments, Codex stores the task as ciphertext.
+        *spawn("measurer", task, "all", encrypted_function_args=[]),
+        say("The agent measured it."),
     )
     parent.turn(
         "Send another to look for keys.",
-        spawn("scanner", opaque, "none") + "{{say The scan is clean.}}",
+        *spawn("scanner", opaque, "none"),
+        say("The scan is clean."),
     )
-    found(task, parent, tool_errors=0, tool_output_contains=["1 cart.py"])
-    found(opaque, parent).unchecked.append("prompts")
+    find_thread(task, parent, tool_errors=0, tool_output_contains=["1 cart.py"])
+    find_thread(opaque, parent).unchecked.append("prompts")
 
 
 def review() -> None:
     """A code review runs in a child thread whose `source.subagent` is a plain string."""
     parent = start()
     parent.turn(*FIRST)
-    task = script("Review the rounding.", "{{say Nothing to report.}}")
+    task = script("Review the rounding.", say("Nothing to report."))
     parent.server.run_turn(
         "review/start", parent.id, target={"type": "custom", "instructions": task}
     )
     parent.unchecked += ["prompts", "replies"]  # Codex adds its own account of the review.
-    found(task, parent)
+    find_thread(task, parent)
 
 
 def compaction() -> None:
@@ -134,27 +153,30 @@ def interrupted() -> None:
     thread.turn(*FIRST)
     thread.interrupted(
         "Draft the yearly summary.",
-        "{{say Beginning the draft.}}{{slow 60 These words never all arrive.}}",
+        say("Beginning the draft."),
+        pace(12),
+        say("These words never all arrive."),
     )
-    thread.turn("Have another go at the draft.", "{{fail 400}}")
+    thread.turn("Have another go at the draft.", fail(400))
     thread.turn(*SECOND)
 
 
 def other_input() -> None:
     """A prompt with an image, a `!` shell command (no prompt), and a question the model asks
     without waiting."""
-    thread, image = start(), HOME / "leaf.png"
+    thread = start()
+    image = HOME / "leaf.png"
     image.write_bytes(pixel_png())
     thread.turn(
         "What does this image show?",
-        "{{say One green pixel.}}",
-        {"type": "localImage", "path": str(image)},
+        say("One green pixel."),
+        attachments=[{"type": "localImage", "path": str(image)}],
     )
     thread.server.run_turn("thread/shellCommand", thread.id, command="echo run from the prompt")
     thread.turn(
         "Choose a ribbon.",
-        '{{call request_user_input_async {"questions": [{"title": "Silk or jute?"}]}}}'
-        "{{say Jute unless you object.}}",
+        call("request_user_input_async", {"questions": [{"title": "Silk or jute?"}]}),
+        say("Jute unless you object."),
     )
     thread.unchecked += ["tool_calls", "replies"]  # Readers may show the question as either.
 
@@ -175,11 +197,11 @@ def compress() -> None:
 def archived() -> None:
     """One thread archived and one not, both compressed to .jsonl.zst; a third is archived and
     plain."""
-    shelved = start()
-    shelved.turn(*FIRST)
-    start(shelved.server).turn(*SECOND)
-    shelved.call("thread/archive")
-    shelved.server.close()
+    old = start()
+    old.turn(*FIRST)
+    start(old.server).turn(*SECOND)
+    old.call("thread/archive")
+    old.server.close()
     compress()
     recent = start()
     recent.turn(*THIRD)

@@ -1,10 +1,12 @@
-"""Drives Codex inside `sealed`, after `prepare`, and keeps the truth as it goes."""
+"""Drives Codex inside `sealed`, after `prepare`, and notes what a reader must find."""
 
 import subprocess
 import time
+from collections.abc import Sequence
 
 from lab.codex.app_server import AppServer, text
-from lab.codex.truth import Thread, asked, script
+from lab.codex.truth import Thread
+from lab.kit.model import Step, script, wait_for_request
 from lab.kit.recording import PROJECT
 from lab.kit.values import Json
 
@@ -17,7 +19,7 @@ def version() -> str:
     return subprocess.check_output(["codex", "--version"], text=True).split()[-1]
 
 
-class Served(Thread):
+class ServerThread(Thread):
     """A thread that runs in an app-server."""
 
     def __init__(self, server: AppServer, reply: Json, forked_from: Thread | None = None) -> None:
@@ -28,19 +30,19 @@ class Served(Thread):
     def call(self, method: str, **params: object) -> Json:
         return self.server.call(method, threadId=self.id, **params)
 
-    def begin(self, prompt: str, directives: str, *attachments: Json) -> str:
-        parts = [*attachments, *text(script(prompt, directives))]
+    def begin(self, prompt: str, *steps: Step, attachments: Sequence[Json] = ()) -> str:
+        parts = [*attachments, *text(script(prompt, *steps))]
         turn: str = self.call("turn/start", input=parts)["turn"]["id"]
         self.turns.append((turn, len(self.live)))
         return turn
 
-    def turn(self, prompt: str, directives: str, *attachments: Json) -> None:
-        self.server.finish(self.begin(prompt, directives, *attachments))
+    def turn(self, prompt: str, *steps: Step, attachments: Sequence[Json] = ()) -> None:
+        self.server.finish(self.begin(prompt, *steps, attachments=attachments))
         self.note(prompt)
 
-    def interrupted(self, prompt: str, directives: str) -> None:
-        turn = self.begin(prompt, directives)
-        asked(prompt)
+    def interrupted(self, prompt: str, *steps: Step) -> None:
+        turn = self.begin(prompt, *steps)
+        wait_for_request(prompt)
         time.sleep(2)  # Let the slow part of the response begin.
         self.call("turn/interrupt", turnId=turn)
         self.server.finish(turn)
@@ -55,15 +57,17 @@ class Served(Thread):
         self.abandon(start)
 
     def roll_back(self) -> None:
-        """The forerunner of `revert`."""
+        """What earlier releases have in place of `revert`."""
         self.call("thread/rollback", numTurns=1)
-        self.abandon(self.turns.pop()[1])
+        _, start = self.turns.pop()
+        self.abandon(start)
 
-    def fork(self, copied: bool = False) -> "Served":
+    def fork(self, copied: bool = False) -> "ServerThread":
         """`copied`: the fork's file repeats the parent's history instead of pointing at it."""
-        fork = Served(self.server, self.call("thread/fork"), self)
+        fork = ServerThread(self.server, self.call("thread/fork"), self)
         if copied:
-            fork.live, fork.turns = list(self.live), list(self.turns)
+            fork.live = list(self.live)
+            fork.turns = list(self.turns)
         return fork
 
     def name(self, title: str) -> None:
@@ -71,6 +75,6 @@ class Served(Thread):
         self.facts["title"] = title
 
 
-def start(server: AppServer | None = None, **params: object) -> Served:
+def start(server: AppServer | None = None, **params: object) -> ServerThread:
     server = server or AppServer()
-    return Served(server, server.call("thread/start", cwd=PROJECT, **params))
+    return ServerThread(server, server.call("thread/start", cwd=PROJECT, **params))

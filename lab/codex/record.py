@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from lab.codex import cases, old_cases
-from lab.codex.drive import Served, version
+from lab.codex.drive import ServerThread, version
 from lab.codex.trim import trim
 from lab.codex.truth import THREADS
 from lab.kit.recording import (
@@ -14,7 +14,7 @@ from lab.kit.recording import (
     install_release,
     keep,
     main,
-    played,
+    recorded_home,
     sealed,
     write_truth,
 )
@@ -26,7 +26,7 @@ KEPT = [".codex/*sessions/**/rollout-*", ".codex/session_index.jsonl", ".codex/h
 
 def play(name: str) -> None:
     CASES[name]()
-    for server in {thread.server for thread in THREADS if isinstance(thread, Served)}:
+    for server in {thread.server for thread in THREADS if isinstance(thread, ServerThread)}:
         server.close()
     write_truth(HOME, "codex", version(), CASES[name].__doc__, [t.expected() for t in THREADS])
 
@@ -41,10 +41,13 @@ def migrate(home: Path, fixture: Path) -> None:
 
 
 def make(name: str, fixture: Path) -> None:
-    prepare, clis = "/opt/lab/codex/prepare && cd shop", None
+    prepare = "/opt/lab/codex/prepare && cd shop"
+    clis = None
     if old := old_cases.CASES.get(CASES[name]):
-        prepare, clis = f"MODEL={old[1]} {prepare}", install_release("@openai/codex", old[0])
-    with played("codex", name, prepare, clis) as home:
+        release, model = old
+        prepare = f"MODEL={model} {prepare}"
+        clis = install_release("@openai/codex", release)
+    with recorded_home("codex", name, prepare, clis) as home:
         if CASES[name] is old_cases.migrated:
             migrate(home, fixture)
         keep(home, KEPT, fixture / "home", trim)

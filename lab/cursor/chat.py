@@ -45,7 +45,9 @@ class Turn:
 
 class Chat:
     def __init__(self, label: str, title: str = "", cwd: str = PROJECT) -> None:
-        self.id, self.title, self.cwd = stable_id(f"cursor {label}"), title, cwd
+        self.id = stable_id(f"cursor {label}")
+        self.title = title
+        self.cwd = cwd
         self.turns: list[Turn] = []
         self.abandoned: list[Turn] = []
         self.started_ms = self.now_ms = START_MS

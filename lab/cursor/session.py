@@ -27,12 +27,13 @@ class Session:
         self.chat = Chat("", cwd=str(Path.cwd()))
         self.chat.id = chat_id or str(uuid.uuid4())
         self.chat.started_ms = self.chat.now_ms = now_ms()
-        self.generation_id, self.mode = "", "agent"
+        self.generation_id = ""
+        self.mode = "agent"
         if (store := chat_folder(Path.home(), self.chat) / "store.db").exists():
             self.load(store)
 
     def load(self, store: Path) -> None:
-        """It resumes from the store alone, by a key of its own in the metadata."""
+        """The stand-in keeps its turns under a key of its own in the store's metadata."""
         with closing(sqlite3.connect(store)) as database:
             [(head,)] = database.execute("SELECT value FROM meta WHERE key = '0'")
         meta = json.loads(bytes.fromhex(head))

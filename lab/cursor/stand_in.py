@@ -1,6 +1,6 @@
 """A stand-in for `cursor-agent`, written from public reports. It proves nothing of the real one.
 
-It always acts out these reported habits: `create-chat` never exits; `--resume` and `/clear` fire
+It always has these reported behaviours: `create-chat` never exits; `--resume` and `/clear` fire
 no hook; Esc cancels a turn; a cancel fires two `stop` hooks and puts the prompt back in the box;
 two Ctrl-C at rest quit; with CI set it opens no UI. SIGUSR1 stands for background work that ends,
 and wakes a turn that fires no prompt hook and no `stop`. `persist list` prints the chats that
@@ -32,7 +32,8 @@ EXIT_ARMED_SECONDS = 2
 
 class Ui:
     def __init__(self, session: Session) -> None:
-        self.session, self.box = session, InputBox("Plan, search, build anything")
+        self.session = session
+        self.box = InputBox("Plan, search, build anything")
         self.generation: Generation | None = None
         self.exit_armed_until = 0.0
         self.dialog: threading.Event | None = None
@@ -88,7 +89,9 @@ class Ui:
         self.session.hook("afterAgentResponse", text=reply)
 
     def turn(self, prompt: str, generation: Generation) -> None:
-        session, statuses, reply = self.session, ["completed"], ""
+        session = self.session
+        statuses = ["completed"]
+        reply = ""
         ours = {"generation_id": session.generation_id}
         session.hook("beforeSubmitPrompt", prompt=prompt, attachments=[])
         try:
@@ -96,11 +99,13 @@ class Ui:
             if not has_quirk("late-hooks"):
                 session.hook("afterAgentResponse", text=reply)
         except Cancelled:
-            self.box.text, statuses = prompt + self.box.text, ["aborted", "error"]
+            self.box.text = prompt + self.box.text
+            statuses = ["aborted", "error"]
         except ModelError as error:
             self.box.history.append(str(error))
             statuses = ["error"]
-        self.box.hint, self.generation = "Add a follow-up", None
+        self.box.hint = "Add a follow-up"
+        self.generation = None
         self.box.draw()
         for status in statuses:
             session.hook("stop", **ours, status=status, loop_count=0)
@@ -141,7 +146,8 @@ def main() -> None:
         session.save()
         print(session.chat.id, flush=True)
         return signal.pause()
-    session.mode, trusted = args.mode or "agent", args.trust or not has_quirk("untrusted")
+    session.mode = args.mode or "agent"
+    trusted = args.trust or not has_quirk("untrusted")
     if args.print:
         if not trusted:
             sys.exit("Error: this folder is not trusted")

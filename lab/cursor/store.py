@@ -109,7 +109,8 @@ def steps(response: Response, clock: Iterator[int]) -> Iterator[bytes]:
 
 class Store:
     def __init__(self, home: Path, chat: Chat) -> None:
-        self.chat, self.folder = chat, chat_folder(home, chat)
+        self.chat = chat
+        self.folder = chat_folder(home, chat)
         self.blobs: dict[str, bytes] = {}
         self.meta: Json = {}
         self.odd_fields = b""
@@ -143,7 +144,8 @@ class Store:
         return stable_id(f"{self.chat.id} {turn.at_ms}")
 
     def put_turn(self, turn: Turn) -> bytes:
-        request, clock = self.request_id(turn), itertools.count(turn.at_ms + 1000, 1000)
+        request = self.request_id(turn)
+        clock = itertools.count(turn.at_ms + 1000, 1000)
         prompt = self.put(message((1, turn.prompt), (2, stable_id(request)), (25, turn.at_ms)))
         refs = [self.put(step, r.lost) for r in turn.responses for step in steps(r, clock)]
         return self.put(
@@ -151,7 +153,8 @@ class Store:
         )
 
     def put_root(self) -> bytes:
-        chat, archive = self.chat, b""
+        chat = self.chat
+        archive = b""
         context = (
             f"<user_info>\nWorkspace Path: {chat.cwd}\n</user_info>\n<rules>\nBe brief.\n</rules>"
         )

@@ -6,10 +6,12 @@ import subprocess
 from pathlib import Path
 from typing import Any
 
+from lab.kit.model import say, script
+
 HOME = Path.home()
 DATA = HOME / ".local/share/longhouse"
 PROVIDERS = ("claude", "codex", "opencode", "cursor", "antigravity", "omp", "pi")
-TURN = ["run", "--provider", "claude", "--request-id", "turn", "[[say Weighed.]]"]
+TURN = ["run", "--provider", "claude", "--request-id", "turn", "Weigh the seed."]
 
 
 def longhouse(*args: str) -> Any:
@@ -18,8 +20,10 @@ def longhouse(*args: str) -> Any:
 
 
 def control() -> list[list[str]]:
+    script("Count the packets.", say("Counted."))
+    script("Weigh the seed.", say("Weighed."))
     session = longhouse("claude", "--detach")["id"]
-    send = ["send", session, "--request-id", "send", "[[say Counted.]]"]
+    send = ["send", session, "--request-id", "send", "Count the packets."]
     longhouse(*send)
     longhouse("wait", session, "--until", "idle")
     longhouse("terminate", session)

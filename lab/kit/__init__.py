@@ -1,1 +1,1 @@
-"""What every provider folder uses. Never names a provider."""
+"""Code that the provider folders share. It never names a provider."""

@@ -47,14 +47,14 @@ class Generation:
             with suppress(OSError):
                 self.connection.shutdown(socket.SHUT_RDWR)
 
-    def go_on(self) -> None:
+    def raise_if_cancelled(self) -> None:
         if self.cancelled.is_set():
             raise Cancelled
 
     def run(self, command: str) -> str:
         if self.approve:
             self.approve(command)
-        self.go_on()
+        self.raise_if_cancelled()
         return shell(command)
 
     def ask(self, messages: list[Json]) -> Reply:
@@ -63,14 +63,15 @@ class Generation:
         except (OSError, http.client.HTTPException) as error:
             raise ModelError(str(error)) from error
         finally:
-            self.go_on()
+            self.raise_if_cancelled()
 
     def stream(self, messages: list[Json]) -> Reply:
-        reply, address = Reply(), urlsplit(os.environ["STAND_IN_MODEL"]).netloc
+        reply = Reply()
+        address = urlsplit(os.environ["STAND_IN_MODEL"]).netloc
         with closing(http.client.HTTPConnection(address)) as client:
             client.connect()
             self.connection = client.sock
-            self.go_on()
+            self.raise_if_cancelled()
             body = json.dumps({"model": "scripted", "stream": True, "messages": messages})
             client.request("POST", "/v1/chat/completions", body)
             response = client.getresponse()
@@ -114,5 +115,5 @@ def read_json(path: Path) -> Json:
 
 
 def has_quirk(name: str) -> bool:
-    """STAND_IN_QUIRKS lists the failures to act out, with spaces between them."""
+    """STAND_IN_QUIRKS lists the failures to imitate, with spaces between them."""
     return name in os.environ.get("STAND_IN_QUIRKS", "").split()

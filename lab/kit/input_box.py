@@ -13,14 +13,18 @@ import tty
 from collections.abc import Iterator
 from pathlib import Path
 
-ENTER, ESCAPE, CTRL_C = "\r", "\x1b", "\x03"
-PASTE_START, PASTE_END = "\x1b[200~", "\x1b[201~"
+ENTER = "\r"
+ESCAPE = "\x1b"
+CTRL_C = "\x03"
+PASTE_START = "\x1b[200~"
+PASTE_END = "\x1b[201~"
 KEY = re.compile(r"\x1b\[[0-9;?]*[@-~]|.", re.DOTALL)
 
 
 class InputBox:
     def __init__(self, hint: str) -> None:
-        self.hint, self.text = hint, ""
+        self.hint = hint
+        self.text = ""
         self.history: list[str] = []
         self.drawing = threading.Lock()
 
@@ -35,7 +39,8 @@ class InputBox:
             sys.stdout.flush()
 
     def take(self) -> str:
-        text, self.text = self.text, ""
+        text = self.text
+        self.text = ""
         return text
 
     def presses(self) -> Iterator[str]:
@@ -43,7 +48,8 @@ class InputBox:
 
         An Enter that is read together with the text before it is part of a paste, and is dropped.
         """
-        before, pasting = termios.tcgetattr(0), False
+        before = termios.tcgetattr(0)
+        pasting = False
         decoder = codecs.getincrementaldecoder("utf-8")("replace")
         tty.setraw(0)
         sys.stdout.write("\x1b[?2004h")
@@ -57,7 +63,8 @@ class InputBox:
                     if key in (PASTE_START, PASTE_END):
                         pasting = key == PASTE_START
                     elif pasting or key.isprintable():
-                        self.text, after_text = self.text + key, True
+                        self.text = self.text + key
+                        after_text = True
                     elif key in ("\x7f", "\x15"):
                         self.text = self.text[:-1] if key == "\x7f" else ""
                     elif key in (ESCAPE, CTRL_C) or (key == ENTER and not after_text):

@@ -55,8 +55,10 @@ def sealed(home: Path, shell: str, clis: Path | None = None) -> None:
 
 
 @contextmanager
-def played(provider: str, case: str, prepare: str, clis: Path | None = None) -> Iterator[Path]:
-    """A throwaway home in which the case has run. It is left behind if anything fails."""
+def recorded_home(
+    provider: str, case: str, prepare: str, clis: Path | None = None
+) -> Iterator[Path]:
+    """Runs the case in a throwaway home, and yields that. The home is kept if anything fails."""
     home = Path(tempfile.mkdtemp(prefix=f"{provider}-{case}-"))
     try:
         sealed(
@@ -91,7 +93,7 @@ def main(
     make: Callable[[str, Path], None],
     play: Callable[[str], None] | None = None,
 ) -> None:
-    """`make` fills a fixture's folder. `play` is the half that runs inside `sealed`."""
+    """`make` fills a fixture's folder. `play` drives a real CLI inside `sealed`."""
     known = list(cases)
     parser = argparse.ArgumentParser(prog=f"record {provider}", epilog="cases: " + " ".join(known))
     parser.add_argument("--out", type=Path, default=LAB.parent / "tests/fixtures" / provider)
@@ -103,6 +105,8 @@ def main(
         return
     if unknown := [name for name in options.cases if name not in known]:
         parser.error(f"no such case: {' '.join(unknown)}")
+    if play:
+        subprocess.run([LAB / "build-model"], check=True)
     failed = []
     for name in options.cases or known:
         # A case that fails leaves its old fixture in place.

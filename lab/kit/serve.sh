@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Sourced by each provider's `prepare`.
 
-# `prepare` overwrites a CLI's settings, so it must never meet a real home.
+# `prepare` overwrites a CLI's settings, so it must never run in a real home.
 require_sealed() {
   [ "$HOME" = /home/dev ] && [ "$HOSTNAME" = devbox ] && return
   echo "prepare overwrites settings in \$HOME: run it through lab/sealed" >&2
@@ -10,16 +10,23 @@ require_sealed() {
 
 listening() { (: <"/dev/tcp/127.0.0.1/$1") 2>/dev/null; }
 
-# serve_model MODULE PORT OUTPUT_FILE [ARG...]: start a scripted model unless it is up already.
+# serve_model SETTINGS PORT: start the scripted model, unless it is already listening.
 serve_model() {
-  local module=$1 port=$2 output=$3
-  shift 3
+  local settings=$1 port=$2 errors=~/lab/model-$2.err model
   listening "$port" && return
-  PYTHONPATH=/opt python3 -B -m "$module" --port "$port" "$@" </dev/null >"$output" 2>&1 &
-  for _ in $(seq 300); do
-    listening "$port" && return
-    sleep 0.1
+  if [ ! -x /opt/scripted-model ]; then
+    echo "the scripted model is not built: run lab/build-model" >&2
+    return 1
+  fi
+  mkdir -p ~/lab
+  /opt/scripted-model "$port" "$settings" ~/lab/script.json ~/lab/model.log \
+    </dev/null >/dev/null 2>"$errors" &
+  model=$!
+  until listening "$port"; do
+    if ! kill -0 "$model" 2>/dev/null; then
+      cat "$errors" >&2
+      return 1
+    fi
+    sleep 0.05
   done
-  cat "$output" >&2
-  return 1
 }

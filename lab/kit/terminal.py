@@ -16,24 +16,8 @@ class Terminal:
     def __init__(self, *command: str) -> None:
         self.name = uuid.uuid4().hex[:6]
         # `env` keeps tmux from putting a shell between itself and the command.
-        self.pid = int(
-            tmux(
-                "new",
-                "-dP",
-                "-F",
-                "#{pane_pid}",
-                "-s",
-                self.name,
-                "-x",
-                "120",
-                "-y",
-                "50",
-                "-c",
-                str(Path.cwd()),
-                "env",
-                *command,
-            )
-        )
+        session = ["-s", self.name, "-x", "120", "-y", "50", "-c", str(Path.cwd())]
+        self.pid = int(tmux("new", "-dP", "-F", "#{pane_pid}", *session, "env", *command))
 
     def screen(self) -> str:
         return tmux("capture-pane", "-p", "-t", self.name)

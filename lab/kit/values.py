@@ -7,11 +7,11 @@ from typing import Any
 Json = dict[str, Any]
 
 
-def write_json(path: Path, value: object) -> None:
-    """Write by rename, since a scripted model may be reading the file."""
+def write_json(path: Path, value: object, indent: int | None = 2) -> None:
+    """Write by rename, since the scripted model may be reading the file."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(path.name + ".new")
-    draft.write_text(json.dumps(value, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
+    draft.write_text(json.dumps(value, indent=indent, ensure_ascii=False) + "\n", encoding="utf-8")
     draft.replace(path)
 
 

@@ -3,7 +3,7 @@
 Run it inside `sealed`, after `prepare`. It fails if OpenCode reports any error but the abort.
 """
 
-from lab.kit.chat_truth import script
+from lab.kit.model import call, pace, say, script, stall, think
 from lab.opencode.drive import start
 from lab.opencode.server import Server
 
@@ -14,17 +14,17 @@ def play(server: Server) -> None:
     s = start(server)
     count = {"command": "for i in 1 2 3; do seq 1500; sleep .2; done", "description": "Count"}
     for n in range(ROUNDS):
-        opening = {"think": "Shelf by shelf.", "say": "I will count them now.", "slow": 0.05}
-        s.turn(f"Count shelf {n}.", {**opening, "tools": [("bash", count)]}, {"say": "Counted."})
-    s.turn("Sell the fennel.", {"say": "Sold."})
+        opening = [pace(0.05), think("Shelf by shelf."), say("I will count them now.")]
+        s.turn(f"Count shelf {n}.", *opening, call("bash", count), say("Counted."))
+    s.turn("Sell the fennel.", say("Sold."))
     s.revert_last_turn()
-    script("Look at the basil.", {"say": "It is green."})
+    script("Look at the basil.", say("It is green."))
     task = {"description": "Look", "prompt": "Look at the basil.", "subagent_type": "general"}
-    s.turn("Ask a subagent.", {"tools": [("task", task)]}, {"say": "Green, it says."})
-    s.begin("Recite the catalogue.", {"say": "Anise, basil,", "hang": 60})
+    s.turn("Ask a subagent.", call("task", task), say("Green, it says."))
+    s.begin("Recite the catalogue.", say("Anise, basil,"), stall(60))
     s.abort()
-    s.turn("Close the stall.", {"say": "Closed."})
-    s.fork_before_last_turn().turn("Stay open.", {"say": "Open."})
+    s.turn("Close the stall.", say("Closed."))
+    s.fork_before_last_turn().turn("Stay open.", say("Open."))
 
     for session in server.get("/session"):
         for message in server.get(f"/session/{session['id']}/message"):

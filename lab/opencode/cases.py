@@ -1,14 +1,25 @@
 """The conversations behind the OpenCode fixtures. A docstring becomes the case's `about`."""
 
-from lab.kit.chat_truth import Turn, asked, script
+from lab.kit.model import (
+    Step,
+    call,
+    fail,
+    input_tokens,
+    parallel,
+    say,
+    script,
+    stall,
+    think,
+    wait_for_request,
+)
 from lab.kit.recording import PROJECT
-from lab.kit.values import Json
+from lab.kit.turns import Turn
 from lab.kit.waiting import wait
 from lab.opencode.drive import SESSIONS, Session, sql, start, text
 from lab.opencode.server import Server
 
 PRICES = f"{PROJECT}/prices.txt"
-EDIT = ("edit", {"filePath": PRICES, "oldString": "basil 3", "newString": "basil 6"})
+EDIT = call("edit", {"filePath": PRICES, "oldString": "basil 3", "newString": "basil 6"})
 PLAN = f"{PROJECT}/plan.py"
 BEDS = "def plan():\n    if spring:\n" + "".join(f"        sow({bed})\n" for bed in range(1, 9))
 PATCH = """*** Begin Patch
@@ -22,7 +33,7 @@ PATCH = """*** Begin Patch
 *** Delete File: beds.txt
 *** End Patch"""
 HERBS = [{"label": "Dill", "description": "Sells out"}, {"label": "Sage", "description": "Keeps"}]
-QUESTION = (
+QUESTION = call(
     "question",
     {
         "questions": [
@@ -32,18 +43,16 @@ QUESTION = (
 )
 
 
-def bash(command: str) -> tuple[str, Json]:
-    return "bash", {"command": command, "description": "Run a command"}
+def bash(command: str) -> Step:
+    return call("bash", {"command": command, "description": "Run a command"})
 
 
 def plain(server: Server) -> None:
     """Three turns with reasoning; stored output tokens leave the reasoning tokens out."""
     s = start(server)
-    s.turn(
-        "Which seeds are on sale?", {"think": "The list has two herbs.", "say": "Basil and fennel."}
-    )
-    s.turn("Which costs more?\nBe brief.", {"think": "Four beats three.", "say": "Fennel, at 4."})
-    s.turn("Name basil in Japanese 🌿", {"say": "バジル"})
+    s.turn("Which seeds are on sale?", think("The list has two herbs."), say("Basil and fennel."))
+    s.turn("Which costs more?\nBe brief.", think("Four beats three."), say("Fennel, at 4."))
+    s.turn("Name basil in Japanese 🌿", say("バジル"))
 
 
 def tools(server: Server) -> None:
@@ -52,28 +61,27 @@ def tools(server: Server) -> None:
     s = start(server)
     s.turn(
         "List the prices and probe the trays.",
-        {"say": "On it.", "tools": [bash("cat prices.txt")]},
-        {
-            "tools": [
-                bash("echo tray $((8+9)) is dry >&2; exit 3"),
-                ("read", {"filePath": f"{PROJECT}/absent.txt"}),
-            ]
-        },
-        {"say": "One tray is dry."},
+        say("On it."),
+        bash("cat prices.txt"),
+        parallel(
+            bash("echo tray $((8+9)) is dry >&2; exit 3"),
+            call("read", {"filePath": f"{PROJECT}/absent.txt"}),
+        ),
+        say("One tray is dry."),
         errors=2,
-        holds=["fennel 4", "tray 17 is dry", "File not found"],
+        outputs=["fennel 4", "tray 17 is dry", "File not found"],
     )
     s.turn(
         "Put basil up to 6.",
-        {"tools": [EDIT]},
-        {"say": "Basil now costs 6."},
-        holds=["Edit applied"],
+        EDIT,
+        say("Basil now costs 6."),
+        outputs=["Edit applied"],
     )
     s.turn(
         "Print every lot number.",
-        {"tools": [bash("seq -f L%04g 1 2100")]},
-        {"say": "There are 2100 lots."},
-        holds=["L0001", "L2100"],
+        bash("seq -f L%04g 1 2100"),
+        say("There are 2100 lots."),
+        outputs=["L0001", "L2100"],
     )
 
 
@@ -86,20 +94,15 @@ def edits(server: Server) -> None:
     deep = {"filePath": PLAN, "oldString": "        sow(4)", "newString": "        sow(40)"}
     s.turn(
         "Write a sowing plan.",
-        {
-            "tools": [
-                ("todowrite", {"todos": [todo]}),
-                ("write", {"filePath": PLAN, "content": BEDS}),
-            ]
-        },
-        {"tools": [("edit", deep), bash("echo 8 > beds.txt")]},
-        {"say": "The plan is written."},
+        parallel(
+            call("todowrite", {"todos": [todo]}), call("write", {"filePath": PLAN, "content": BEDS})
+        ),
+        parallel(call("edit", deep), bash("echo 8 > beds.txt")),
+        say("The plan is written."),
     )
     s.model = {"providerID": "lab", "modelID": "gpt-scripted"}
-    s.turn(
-        "Tidy the files.", {"tools": [("apply_patch", {"patchText": PATCH})]}, {"say": "Tidied."}
-    )
-    s.begin("Ask what to order.", {"say": "One question.", "tools": [QUESTION]}, {"say": "Noted."})
+    s.turn("Tidy the files.", call("apply_patch", {"patchText": PATCH}), say("Tidied."))
+    s.begin("Ask what to order.", say("One question."), QUESTION, say("Noted."))
     wait("the question", lambda: server.get("/question"))
     (question,) = server.get("/question")
     server.post(f"/question/{question['id']}/reply", {"answers": [["Dill", "Some chervil too."]]})
@@ -112,16 +115,16 @@ def subagent(server: Server) -> None:
     s = start(server)
     job = Turn(
         "Tally the herbs in prices.txt.",
-        [{"tools": [bash("wc -l prices.txt")]}, {"say": "It lists 2 herbs."}],
-        holds=["2 prices.txt"],
+        [bash("wc -l prices.txt"), say("It lists 2 herbs.")],
+        outputs=["2 prices.txt"],
     )
     script(job.prompt, *job.steps)
     task = {"description": "Tally herbs", "prompt": job.prompt, "subagent_type": "general"}
     s.turn(
         "Ask a subagent how many herbs we list.",
-        {"tools": [("task", task)]},
-        {"say": "The subagent says 2."},
-        holds=["It lists 2 herbs."],
+        call("task", task),
+        say("The subagent says 2."),
+        outputs=["It lists 2 herbs."],
     )
     s.child("Tally herbs (@general subagent)").turns.append(job)
 
@@ -130,17 +133,17 @@ def fork(server: Server) -> None:
     """The second session is a fork of the first, taken before its second turn. The copied turn has
     new ids and keeps its tokens and cost. No link to the source is stored, so none is checked."""
     s = start(server)
-    s.turn("Write a slogan for the stall.", {"think": "Keep it short.", "say": "Sow it yourself."})
-    s.turn("Make it louder.", {"say": "SOW IT YOURSELF!"})
-    s.fork_before_last_turn().turn("Make it gentler.", {"say": "Perhaps sow a little."})
+    s.turn("Write a slogan for the stall.", think("Keep it short."), say("Sow it yourself."))
+    s.turn("Make it louder.", say("SOW IT YOURSELF!"))
+    s.fork_before_last_turn().turn("Make it gentler.", say("Perhaps sow a little."))
 
 
 def revert_staged(server: Server) -> None:
     """Undo with no prompt after it: every row is there, and session.revert marks where the thread
     ends."""
     s = start(server)
-    s.turn("What does basil cost?", {"say": "It costs 3."})
-    s.turn("Put basil up to 6.", {"tools": [EDIT]}, {"say": "Basil now costs 6."})
+    s.turn("What does basil cost?", say("It costs 3."))
+    s.turn("Put basil up to 6.", EDIT, say("Basil now costs 6."))
     s.revert_last_turn()
 
 
@@ -148,20 +151,20 @@ def revert_committed(server: Server) -> None:
     """Undo, then a new prompt: the undone rows are deleted and the session totals shrink.
     The abandoned text and its usage survive only in the event table."""
     revert_staged(server)
-    SESSIONS[0].turn("Keep the old price.", {"say": "It stays at 3."})
+    SESSIONS[0].turn("Keep the old price.", say("It stays at 3."))
 
 
 def compaction(server: Server) -> None:
     """A manual and an automatic compaction. The summaries cost tokens but are not replies,
     and the synthetic message that resumes the turn is not a prompt."""
     s = start(server)
-    s.turn("Plan the seed swap.", {"say": "Hold it in the barn."})
+    s.turn("Plan the seed swap.", say("Hold it in the barn."))
     s.post("summarize", {"providerID": "lab", "modelID": "scripted"})
-    resumed = {"say": "The flyer is ready."}
+    resumed = say("The flyer is ready.")
     script("Continue if you have next steps", resumed)
-    s.turn("Draft the flyer.", {"say": "Bring a jar, take a jar.", "usage": {"prompt": 199000}})
+    s.turn("Draft the flyer.", input_tokens(199000), say("Bring a jar, take a jar."))
     s.turns.append(Turn("", [resumed]))
-    s.turn("Which day is it?", {"say": "Saturday."})
+    s.turn("Which day is it?", say("Saturday."))
 
 
 def aborted(server: Server) -> None:
@@ -170,11 +173,13 @@ def aborted(server: Server) -> None:
     s = start(server)
     s.begin(
         "Tell the story of fennel.",
-        {"think": "Begin in Greece.", "say": "It grew wild near", "hang": 60},
+        think("Begin in Greece."),
+        say("It grew wild near"),
+        stall(60),
     )
     s.abort()
-    s.turn("Tell it in brief.", {"fail": 400})
-    s.turn("Only name the place.", {"say": "Marathon."})
+    s.turn("Tell it in brief.", fail(400))
+    s.turn("Only name the place.", say("Marathon."))
 
 
 def no_reply(server: Server) -> None:
@@ -185,15 +190,15 @@ def no_reply(server: Server) -> None:
         "message", {"noReply": True, **text("Context: the stall opens at eight.", synthetic=True)}
     )
     s.unanswered("Remember that Friday is market day.")
-    s.turn("When do we open?", {"say": "At eight."})
+    s.turn("When do we open?", say("At eight."))
 
 
 def wal_only(server: Server) -> None:
     """The writer was killed; the second reply and the third prompt exist only in
     opencode.db-wal."""
     s = start(server, "Shelf count")
-    s.turn("How much basil is left?", {"say": "Nine packets."})
-    s.begin("And how much fennel?", {"say": "Four packets.", "hang": 5})
+    s.turn("How much basil is left?", say("Nine packets."))
+    s.begin("And how much fennel?", say("Four packets."), stall(5))
     sql("PRAGMA wal_checkpoint(TRUNCATE)")
     s.finish()
     s.unanswered("Reorder fennel on Monday.")
@@ -203,8 +208,9 @@ def secret_tables(server: Server) -> None:
     """One turn, plus made-up secrets planted by SQL in the four tables that hold real ones.
     The text CANARY must not reach an archive."""
     s = start(server)
-    s.turn("Is the stall open?", {"say": "Yes, until noon."})
-    url, email = "https://example.com", "dev@example.com"
+    s.turn("Is the stall open?", say("Yes, until noon."))
+    url = "https://example.com"
+    email = "dev@example.com"
     sql(f"""
         INSERT INTO account VALUES ('a', '{email}', '{url}', 'CANARY-1', 'CANARY-2', NULL, 1, 1);
         INSERT INTO control_account
@@ -226,23 +232,18 @@ def api_v2(server: Server) -> None:
         relation=None,
         cost_usd=0,
     )
-    read = {
-        "think": "Open the list.",
-        "say": "Reading.",
-        "hang": 4,
-        "tools": [bash("cat prices.txt")],
-    }
-    first = Turn("Go over the prices.", [read], holds=["fennel 4"])
-    steer = Turn("Just the fennel, please.", [{"say": "Fennel costs 4."}])
-    queued = Turn("After that, sign off.", [{"say": "Signing off."}])
+    read = [think("Open the list."), say("Reading."), stall(4), bash("cat prices.txt")]
+    first = Turn("Go over the prices.", read, outputs=["fennel 4"])
+    steer = Turn("Just the fennel, please.", [say("Fennel costs 4.")])
+    queued = Turn("After that, sign off.", [say("Signing off.")])
     s.turns += [first, steer, queued]
     for turn, delivery in (first, "steer"), (queued, "queue"), (steer, "steer"):
         script(turn.prompt, *turn.steps)
         server.post(
             f"/api/session/{s.id}/prompt", {"prompt": {"text": turn.prompt}, "delivery": delivery}
         )
-        asked(first.prompt)
-    asked(queued.prompt)
+        wait_for_request(first.prompt)
+    wait_for_request(queued.prompt)
     wait("idle", lambda: not server.get("/api/session/active")["data"])
 
 
@@ -253,10 +254,11 @@ def legacy_json(server: Server) -> None:
     SESSIONS[0].reasoning_billed_twice = True
     SESSIONS[0].turn(
         "Put basil up to 6.",
-        {"think": "A single edit.", "tools": [("read", {"filePath": PRICES})]},
-        {"tools": [EDIT]},
-        {"say": "Basil now costs 6."},
-        holds=["fennel 4"],
+        think("A single edit."),
+        call("read", {"filePath": PRICES}),
+        EDIT,
+        say("Basil now costs 6."),
+        outputs=["fennel 4"],
     )
 
 

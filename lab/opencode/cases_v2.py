@@ -2,8 +2,8 @@
 
 import time
 
-from lab.kit.chat_truth import Turn, script
-from lab.kit.values import Json
+from lab.kit.model import Step, call, fail, parallel, say, script, stall, think
+from lab.kit.turns import Turn
 from lab.kit.waiting import wait
 from lab.opencode import cases, drive
 from lab.opencode.drive import SESSIONS
@@ -11,8 +11,8 @@ from lab.opencode.drive_v2 import SessionV2, start
 from lab.opencode.server import Server
 
 
-def shell(command: str) -> tuple[str, Json]:
-    return "shell", {"command": command}
+def shell(command: str) -> Step:
+    return call("shell", {"command": command})
 
 
 def v2_tools(server: Server) -> None:
@@ -21,56 +21,55 @@ def v2_tools(server: Server) -> None:
     s = start(server)
     s.turn(
         "Probe the trays.",
-        {"think": "Two probes.", "tools": [shell("echo tray $((8+9)) is dry >&2; exit 3")]},
-        {"tools": [("read", {"path": "absent.txt"})]},
-        {"say": "One tray is dry."},
+        think("Two probes."),
+        shell("echo tray $((8+9)) is dry >&2; exit 3"),
+        call("read", {"path": "absent.txt"}),
+        say("One tray is dry."),
         errors=2,
-        holds=["tray 17 is dry", "File not found"],
+        outputs=["tray 17 is dry", "File not found"],
     )
     deep = {"path": "plan.py", "oldString": "        sow(4)", "newString": "        sow(40)"}
     s.turn(
         "Write a sowing plan.",
-        {"tools": [("write", {"path": "plan.py", "content": cases.BEDS})]},
-        {"tools": [("edit", deep), shell("echo 8 > beds.txt")]},
-        {"say": "The plan is written."},
+        call("write", {"path": "plan.py", "content": cases.BEDS}),
+        parallel(call("edit", deep), shell("echo 8 > beds.txt")),
+        say("The plan is written."),
     )
     s.turn(
         "Print every lot number.",
-        {"tools": [shell("seq -f L%04g 1 2100")]},
-        {"say": "There are 2100 lots."},
-        holds=["L0001", "L2100"],
+        shell("seq -f L%04g 1 2100"),
+        say("There are 2100 lots."),
+        outputs=["L0001", "L2100"],
     )
     s.post("shell", {"command": "wc -l prices.txt"})
     s.post("model", {"model": {"providerID": "lab", "id": "gpt-scripted"}})
-    s.turn(
-        "Tidy the files.", {"tools": [("patch", {"patchText": cases.PATCH})]}, {"say": "Tidied."}
-    )
+    s.turn("Tidy the files.", call("patch", {"patchText": cases.PATCH}), say("Tidied."))
 
 
 def v2_relatives(server: Server) -> None:
     """A subagent, and a fork that names its source. The fork's copied turn keeps its tokens."""
     s = start(server)
-    job = Turn("Tally the herbs in prices.txt.", [{"say": "It lists 2 herbs."}])
+    job = Turn("Tally the herbs in prices.txt.", [say("It lists 2 herbs.")])
     script(job.prompt, *job.steps)
     task = {"agent": "general", "description": "Tally herbs", "prompt": job.prompt}
-    s.turn("Have the herbs counted.", {"tools": [("subagent", task)]}, {"say": "There are 2."})
+    s.turn("Have the herbs counted.", call("subagent", task), say("There are 2."))
     s.child("Tally herbs").turns.append(job)
-    s.turn("Make it louder.", {"say": "THERE ARE 2!"})
-    s.fork_before_last_turn().turn("Make it gentler.", {"say": "Perhaps two."})
+    s.turn("Make it louder.", say("THERE ARE 2!"))
+    s.fork_before_last_turn().turn("Make it gentler.", say("Perhaps two."))
 
 
 def v2_interruptions(server: Server) -> None:
     """An interrupt, a model error, a compaction whose tokens count, and an undo that is only
     marked."""
     s = start(server)
-    s.turn("Plan the seed swap.", {"say": "Hold it in the barn."})
-    s.begin("Tell the story of fennel.", {"say": "It grew wild near", "hang": 60})
+    s.turn("Plan the seed swap.", say("Hold it in the barn."))
+    s.begin("Tell the story of fennel.", say("It grew wild near"), stall(60))
     s.abort()
-    s.turn("Tell it in brief.", {"fail": 400})
+    s.turn("Tell it in brief.", fail(400))
     s.post("compact")
     s.finish()
-    s.turn("Which day is it?", {"say": "Saturday."})
-    s.turn("Move it to Sunday.", {"say": "Sunday it is."})
+    s.turn("Which day is it?", say("Saturday."))
+    s.turn("Move it to Sunday.", say("Sunday it is."))
     s.revert_last_turn()
 
 
@@ -78,31 +77,31 @@ def v2_typed(server: Server) -> None:
     """Words typed in a refusal, in an answer and in mid-turn, and a prompt that is still in the
     inbox."""
     s = start(server, permissions=[{"action": "shell", "resource": "*", "effect": "ask"}])
-    s.begin("Clear the shelf.", {"tools": [shell("rm prices.txt")]}, {"say": "I left it."})
+    s.begin("Clear the shelf.", shell("rm prices.txt"), say("I left it."))
     refusal = {"decision": "reject", "message": "Keep the price list."}
     s.post(f"permission/{s.pending('permission')}/reply", refusal)
     s.turns.append(Turn("Keep the price list.", [], errors=1))
     s.finish()
-    s.begin("Clear the other shelf.", {"tools": [shell("rm absent.txt")]})
+    s.begin("Clear the other shelf.", shell("rm absent.txt"))
     s.post(f"permission/{s.pending('permission')}/reply", {"decision": "reject"})
     s.turns[-1].errors = 1
     s.finish()
-    s.begin("Ask what to order.", {"tools": [cases.QUESTION]}, {"say": "Noted."})
+    s.begin("Ask what to order.", cases.QUESTION, say("Noted."))
     s.post(f"form/{s.pending('form')}/reply", {"answer": {"q0": ["Dill", "Some chervil too."]}})
     s.turns.append(Turn("Some chervil too.", []))
     s.finish()
-    s.begin("Read out the order.", {"say": "Dill and chervil.", "hang": 3})
-    s.turn("And the total?", {"say": "Seven."})
+    s.begin("Read out the order.", say("Dill and chervil."), stall(3))
+    s.turn("And the total?", say("Seven."))
     s.unanswered("Reorder on Monday.")
 
 
 def before_the_upgrade() -> None:
     server = Server()
     s = drive.start(server)
-    s.turn("Put basil up to 6.", {"think": "One edit.", "tools": [cases.EDIT]}, {"say": "Done."})
+    s.turn("Put basil up to 6.", think("One edit."), cases.EDIT, say("Done."))
     s.post("summarize", {"providerID": "lab", "modelID": "scripted"})
-    s.turn("Sell the fennel.", {"say": "Sold."})
-    drive.start(server).turn("Which seeds are on sale?", {"say": "Basil and fennel."})
+    s.turn("Sell the fennel.", say("Sold."))
+    drive.start(server).turn("Which seeds are on sale?", say("Basil and fennel."))
     time.sleep(1.5)  # Summaries are written after the turn ends.
     server.kill()
 
@@ -114,10 +113,11 @@ def v2_upgraded(server: Server) -> None:
     wait("the migration", lambda: "completed" in str(server.get(migration)))
     old = SESSIONS.pop(0)
     s = SessionV2(server, old.id, **old.facts)
-    s.turns, s.messages = old.turns, old.messages
+    s.turns = old.turns
+    s.messages = old.messages
     s.revert_last_turn()
-    s.turn("Keep the fennel.", {"say": "Kept."})
-    start(server).turn("Name a winter herb.", {"say": "Thyme."})
+    s.turn("Keep the fennel.", say("Kept."))
+    start(server).turn("Name a winter herb.", say("Thyme."))
 
 
 CASES = [v2_tools, v2_relatives, v2_interruptions, v2_typed, v2_upgraded]

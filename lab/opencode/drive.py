@@ -6,13 +6,14 @@ from collections.abc import Sequence
 from contextlib import closing
 from typing import Any
 
-from lab.kit.chat_truth import Turn, asked, logged, script, thread_truth
+from lab.kit.model import Exchange, Step, script, wait_for_request
 from lab.kit.recording import HOME, PROJECT
+from lab.kit.turns import Turn, completed, thread_truth
 from lab.kit.values import Json
 from lab.kit.waiting import wait
-from lab.opencode.model import TITLE
 from lab.opencode.server import Server
 
+TITLE = "Scripted title"  # As in model.json.
 DATA = ".local/share/opencode"
 DOLLARS_PER_MILLION = {"input": 3, "output": 15, "cache_read": 0.3}  # As in `prepare`.
 SESSIONS: list["Session"] = []
@@ -29,7 +30,9 @@ def text(prompt: str, **more: object) -> Json:
 
 class Session:
     def __init__(self, server: Server, native_id: str, **facts: object) -> None:
-        self.server, self.id, self.facts = server, native_id, facts
+        self.server = server
+        self.id = native_id
+        self.facts = facts
         self.turns: list[Turn] = []
         self.abandoned: list[Turn] = []
         self.messages: dict[str, str] = {}  # The id of each prompt.
@@ -43,18 +46,18 @@ class Session:
     def newest(self) -> Json:
         return dict(self.server.get(f"/session/{self.id}/message")[-1])
 
-    def turn(self, prompt: str, *steps: Json, errors: int = 0, holds: Sequence[str] = ()) -> None:
+    def turn(self, prompt: str, *steps: Step, errors: int = 0, outputs: Sequence[str] = ()) -> None:
         script(prompt, *steps)
         body = text(prompt) | ({"model": self.model} if self.model else {})
         self.messages[prompt] = self.post("message", body)["info"]["parentID"]
-        self.turns.append(Turn(prompt, steps, errors, holds))
+        self.turns.append(Turn(prompt, steps, errors, outputs))
 
-    def begin(self, prompt: str, *steps: Json) -> None:
+    def begin(self, prompt: str, *steps: Step) -> None:
         """Start a turn, and return once its text is streaming."""
         script(prompt, *steps)
         self.post("prompt_async", text(prompt))
         self.turns.append(Turn(prompt, steps))
-        asked(prompt)
+        wait_for_request(prompt)
         wait("text", lambda: any(part["type"] == "text" for part in self.newest()["parts"]))
 
     def finish(self) -> None:
@@ -86,18 +89,20 @@ class Session:
         self.abandoned.append(self.turns.pop())
         self.post("revert", {"messageID": self.messages[self.abandoned[-1].prompt]})
 
-    def owns(self, response: Json) -> bool:
-        if response["session"]:
-            return bool(response["session"] == self.id)
-        return any(turn.prompt == response["prompt"] for turn in self.turns)
+    def owns(self, exchange: Exchange) -> bool:
+        # In OpenCode 2, related sessions share the second header. Early releases send neither.
+        headers = exchange.headers
+        if session := headers.get("x-opencode-session-id") or headers.get("x-session-affinity"):
+            return session == self.id
+        return any(turn.prompt == exchange.marker for turn in self.turns)
 
     def expected(self) -> Json:
         # No message holds the usage of the title request.
-        responses = [r for r in logged("done") if r["kind"] != "title" and self.owns(r)]
+        responses = [done for done in completed() if done.kind != "title" and self.owns(done)]
         truth = thread_truth(self.turns, self.abandoned, responses)
         cost = sum(truth["usage"][key] * price for key, price in DOLLARS_PER_MILLION.items())
         if self.reasoning_billed_twice:
-            cost += sum(r["usage"]["reasoning"] for r in responses) * DOLLARS_PER_MILLION["output"]
+            cost += sum(r.usage["reasoning"] for r in responses) * DOLLARS_PER_MILLION["output"]
         return {
             "native_id": self.id,
             "cwd": PROJECT,

@@ -4,12 +4,12 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-from lab.kit.chat_truth import Turn, asked, script
+from lab.kit.model import Step, script, wait_for_request
 from lab.kit.recording import PROJECT
+from lab.kit.turns import Turn
 from lab.kit.values import Json
 from lab.kit.waiting import wait
-from lab.opencode.drive import Session
-from lab.opencode.model import TITLE
+from lab.opencode.drive import TITLE, Session
 from lab.opencode.server import Server
 
 
@@ -20,16 +20,17 @@ class SessionV2(Session):
     def send(self, prompt: str, **more: object) -> None:
         self.messages[prompt] = self.post("prompt", {"text": prompt, **more})["data"]["id"]
 
-    def turn(self, prompt: str, *steps: Json, errors: int = 0, holds: Sequence[str] = ()) -> None:
+    def turn(self, prompt: str, *steps: Step, errors: int = 0, outputs: Sequence[str] = ()) -> None:
         self.begin(prompt, *steps)
-        self.turns[-1].errors, self.turns[-1].holds = errors, holds
+        self.turns[-1].errors = errors
+        self.turns[-1].outputs = outputs
         self.finish()
 
-    def begin(self, prompt: str, *steps: Json) -> None:
+    def begin(self, prompt: str, *steps: Step) -> None:
         script(prompt, *steps)
         self.send(prompt)
         self.turns.append(Turn(prompt, steps))
-        asked(prompt)
+        wait_for_request(prompt)
 
     def finish(self) -> None:
         self.server.post(f"/api/experimental/session/{self.id}/wait")

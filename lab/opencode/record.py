@@ -10,7 +10,7 @@ from lab.kit.recording import (
     install_release,
     keep,
     main,
-    played,
+    recorded_home,
     write_truth,
 )
 from lab.opencode import cases, cases_v2
@@ -45,7 +45,7 @@ def play(name: str) -> None:
 def make(name: str, fixture: Path) -> None:
     legacy = CASES[name] is cases.legacy_json
     clis = install_release("opencode-ai", LAST_JSON_RELEASE) if legacy else None
-    with played("opencode", name, ". /opt/lab/opencode/prepare", clis) as home:
+    with recorded_home("opencode", name, ". /opt/lab/opencode/prepare", clis) as home:
         keep(home, KEPT, fixture / "home")
         keep(home, [TRUTH], fixture)
 

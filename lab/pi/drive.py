@@ -3,8 +3,9 @@
 import time
 from collections.abc import Sequence
 
-from lab.kit.chat_truth import Turn, asked, logged, script, thread_truth
+from lab.kit.model import Step, say, script, stall, wait_for_request
 from lab.kit.recording import PROJECT
+from lab.kit.turns import Turn, completed, thread_truth
 from lab.kit.values import Json
 from lab.pi.rpc import Rpc
 
@@ -15,21 +16,22 @@ class Session:
     def __init__(
         self, native_id: str, parent: "Session | None" = None, relation: str | None = None
     ) -> None:
-        self.id, self.parent, self.relation = native_id, parent, relation
+        self.id = native_id
+        self.parent = parent
+        self.relation = relation
         self.turns: list[Turn] = []
-        self.triggers: list[str] = []  # Words of the requests that this session itself pays for.
+        self.markers: list[str] = []  # Of the turns whose usage belongs to this session.
         self.facts: Json = {}
         self.unchecked: list[str] = []
         SESSIONS.append(self)
 
     def expect(self, turn: Turn, trigger: str | None = None) -> None:
         """Script a turn. One that nobody types begins when a request holds `trigger`."""
-        self.triggers.append(trigger or turn.prompt)
-        script(self.triggers[-1], *turn.steps)
+        self.markers.append(script(trigger or turn.prompt, *turn.steps))
         self.turns.append(turn)
 
     def expected(self) -> Json:
-        own = [r for r in logged("done") if any(words in r["prompt"] for words in self.triggers)]
+        own = [exchange for exchange in completed() if exchange.marker in self.markers]
         truth = {
             "native_id": self.id,
             "parent_native_id": self.parent.id if self.parent else None,
@@ -41,7 +43,7 @@ class Session:
         return {key: value for key, value in truth.items() if key not in self.unchecked}
 
 
-class Driven(Session):
+class RpcSession(Session):
     """The session that a running process has open."""
 
     def __init__(self, rpc: Rpc, forked_from: Session | None = None) -> None:
@@ -54,24 +56,25 @@ class Driven(Session):
     def turn(
         self,
         prompt: str,
-        *steps: Json,
+        *steps: Step,
         errors: int = 0,
-        holds: Sequence[str] = (),
+        outputs: Sequence[str] = (),
         then: tuple[str, Turn] | None = None,
     ) -> None:
         """`then` is a trigger and the turn that background work starts with it."""
-        self.expect(Turn(prompt, steps, errors, holds))
+        self.expect(Turn(prompt, steps, errors, outputs))
         if then:
-            self.expect(then[1], then[0])
+            trigger, later_turn = then
+            self.expect(later_turn, trigger)
         since = len(self.rpc.seen)
         self.rpc.call("prompt", message=prompt)
         self.rpc.until("agent_end", since)
 
     def aborted(self, prompt: str, text: str) -> None:
-        self.expect(Turn(prompt, [{"say": text, "hang": 60}]))
+        self.expect(Turn(prompt, [say(text), stall(60)]))
         since = len(self.rpc.seen)
         self.rpc.call("prompt", message=prompt)
-        asked(prompt)
+        wait_for_request(prompt)
         time.sleep(1)  # Let the text arrive.
         self.rpc.call("abort")
         self.rpc.until("agent_end", since)

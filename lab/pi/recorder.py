@@ -4,10 +4,10 @@ import subprocess
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from lab.kit.recording import HOME, TRUTH, case_name, keep, main, played, write_truth
+from lab.kit.recording import HOME, TRUTH, case_name, keep, main, recorded_home, write_truth
 from lab.kit.trimming import shorten, trim_lines
 from lab.kit.values import Json
-from lab.pi.drive import SESSIONS, Driven
+from lab.pi.drive import SESSIONS, RpcSession
 
 
 def trim_record(record: Json) -> Json:
@@ -31,13 +31,13 @@ def record(program: str, cases: Iterable[Callable[[str], None]]) -> None:
     def play(name: str) -> None:
         named[name](program)
         for session in SESSIONS:
-            if isinstance(session, Driven):
+            if isinstance(session, RpcSession):
                 session.rpc.close()
         version = subprocess.check_output([program, "--version"], text=True).strip().split("/")[-1]
         write_truth(HOME, program, version, named[name].__doc__, [s.expected() for s in SESSIONS])
 
     def make(name: str, fixture: Path) -> None:
-        with played(program, name, f". /opt/lab/{program}/prepare") as home:
+        with recorded_home(program, name, f". /opt/lab/{program}/prepare") as home:
             keep(home, [f".{program}/agent/sessions/**/*"], fixture / "home", trim)
             keep(home, [TRUTH], fixture)
 

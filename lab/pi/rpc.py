@@ -19,7 +19,8 @@ class Rpc:
             stdout=subprocess.PIPE,
         )
         assert self.process.stdin and self.process.stdout
-        self.stdin, self.stdout = self.process.stdin, self.process.stdout
+        self.stdin = self.process.stdin
+        self.stdout = self.process.stdout
         threading.Thread(target=self.listen, daemon=True).start()
 
     def listen(self) -> None:

@@ -1,11 +1,13 @@
-"""A made-up shop, the sessions that worked on it, and what the scripted models say to each."""
+"""A made-up shop, the sessions that worked on it, and what the scripted model says to each."""
 
 import json
 import shutil
 import subprocess
 from pathlib import Path
 
-from lab.claude.directives import tool
+from lab.claude.cases import bash
+from lab.codex.turns import exec_command
+from lab.kit.model import call, parallel, say, script, stall
 from lab.kit.values import write_json
 
 SHOP = Path.home() / "shop"
@@ -27,28 +29,33 @@ def total(lines: list[Line], discount: float) -> int:
 python3 -Bc 'from cart import *; assert total([Line(105, 1)] * 3, 0.1) == 284' && echo '1 passed'
 """,
 }
-FIX = tool(
-    "Edit",
-    file_path=f"{SHOP}/cart.py",
-    old_string="    return sum(round(price * (1 - discount)) for price in prices)",
-    new_string="    return round(sum(prices) * (1 - discount))",
-)
-INDEX = tool("Bash", command="sleep 600", description="Rebuild the index", run_in_background=True)
-CLAUDE = {
-    "a cent off": f"""
-        {tool("Read", file_path=f"{SHOP}/cart.py")} [[bash ./check]] [[then]]
-        [[say `total` rounds **each line**, so the errors add up. It should round once.]]
-        {FIX} [[then]] [[bash ./check]] [[then]]
-        [[bash git push origin fix/rounding]]""",
-    "search index": f"{INDEX} [[then]] [[say The index is being rebuilt in the background.]]",
+FIX = {
+    "file_path": f"{SHOP}/cart.py",
+    "old_string": "    return sum(round(price * (1 - discount)) for price in prices)",
+    "new_string": "    return round(sum(prices) * (1 - discount))",
 }
-CODEX = {"gift cards": "{{sh grep -rn discount cart.py}} {{hang 600}}"}
+INDEX = {"command": "sleep 600", "description": "Rebuild the index", "run_in_background": True}
 ALLOWED = ["Read", "Edit", "Bash(./check)", "Bash(sleep *)"]
 PROVIDER_FOLDERS = [".claude", ".codex", ".local/share/opencode"]
 
 
 def longhouse(*arguments: str) -> str:
     return subprocess.check_output(["longhouse", "--json", *arguments], cwd=SHOP, text=True)
+
+
+def write_scripts() -> None:
+    script(
+        "a cent off",
+        parallel(call("Read", {"file_path": f"{SHOP}/cart.py"}), bash("./check")),
+        say("`total` rounds **each line**, so the errors add up. It should round once."),
+        call("Edit", FIX),
+        bash("./check"),
+        bash("git push origin fix/rounding"),
+    )
+    script(
+        "search index", call("Bash", INDEX), say("The index is being rebuilt in the background.")
+    )
+    script("gift cards", exec_command("grep -rn discount cart.py"), stall(600))
 
 
 def copy_demo_history(home: Path) -> None:
@@ -73,8 +80,7 @@ def start(provider: str, branch: str, title: str, prompt: str, until: str | None
 
 def main() -> None:
     home = Path.home()
-    write_json(home / "lab/script.json", CLAUDE)
-    write_json(home / "script.json", CODEX)
+    write_scripts()
     permissions = {"defaultMode": "default", "allow": ALLOWED}
     settings = {"model": "claude-opus-4-6", "permissions": permissions}
     write_json(home / ".claude/settings.json", settings)

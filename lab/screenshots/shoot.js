@@ -1,4 +1,4 @@
-// Photographs the scene. It reads what `longhouse serve --json` prints.
+// Takes the screenshots. It reads what `longhouse serve --json` prints.
 
 import { once } from "node:events";
 import { createInterface } from "node:readline";

@@ -8,12 +8,13 @@ use jiff::Timestamp;
 use longhouse_core::control::{Action, Mode};
 use longhouse_core::{Agents, Problem, Provider, ProviderId};
 use longhouse_proof::{CellState, Evaluation, ProofStore, capability_name};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::Machine;
 
 /// One provider on this machine. Its storage and its CLI are separate facts.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Availability {
     /// The provider.
@@ -23,6 +24,7 @@ pub struct Availability {
     /// Whether its program was found.
     pub cli: bool,
     /// Where that program is.
+    #[schemars(with = "Option<String>")]
     pub program: Option<Utf8PathBuf>,
     /// What the program says that its version is.
     pub version: Option<String>,

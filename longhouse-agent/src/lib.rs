@@ -1,5 +1,5 @@
-//! One machine's service layer, shared by the command line, the MCP server and the web page.
-//! It names no provider.
+//! One machine's settings, watcher and async service layer. The `longhouse` crate builds its operations on
+//! these, and is the one to embed. This crate names no provider.
 //!
 //! A [`Machine`] holds the person's settings, and opens their archive. A [`Service`] over it controls sessions.
 //!
@@ -21,31 +21,33 @@
 //! ```
 
 mod availability;
+mod build;
 mod config;
 pub mod doctor;
-mod engine;
 mod export;
+mod heartbeat;
 mod levels;
 mod machine;
 pub mod markup;
 mod mask;
-mod mcp;
 pub mod notification;
 mod prices;
+mod problems;
 pub mod restore;
 mod roots;
 pub mod service;
+mod state_file;
 mod text;
 pub mod time;
 pub mod watch;
 
 pub use availability::Availability;
+pub use build::Build;
 pub use config::{Config, ConfigError, ConfigPath};
-pub use engine::Build;
 pub use export::Export;
 pub use machine::Machine;
 pub use mask::{Mask, MaskConfig, PatternError};
-pub use mcp::{ToolReply, ToolScope, serve_mcp, serve_mcp_from};
 pub use prices::PriceUpdateError;
+pub use problems::log_problems;
 pub use service::Service;
-pub use text::{harmless, shell_line};
+pub use text::{cut, harmless, shell_line};

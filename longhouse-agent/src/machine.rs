@@ -2,8 +2,7 @@ use std::sync::Arc;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use longhouse_archive::{Archive, Error, ExcludedFolders, Location, Owner, Prices, Pricing};
-use longhouse_control::{Driver, Drivers, with_journals};
-use longhouse_core::control::{Action, Capability, Mode, Support};
+use longhouse_control::{forget_runs, with_journals};
 use longhouse_core::{Environment, MachineId, ProviderId, Registry};
 use longhouse_proof::Requirement;
 
@@ -16,9 +15,8 @@ pub struct Machine {
     registry: Registry,
     config: Config,
     pricing: Pricing,
-    drivers: DriverList,
     build: Build,
-    engine: Option<Utf8PathBuf>,
+    program: Option<Utf8PathBuf>,
     requirements: Arc<[Requirement]>,
     /// Whose archive a guest has, and where.
     guest: Option<(Location, Owner)>,
@@ -36,26 +34,13 @@ impl Machine {
             registry,
             config,
             pricing,
-            drivers: DriverList(&[]),
             build: Build::of_library(),
-            engine: None,
+            program: None,
             requirements: Arc::default(),
             guest: None,
             confined_to: None,
         };
         Ok(Self { registry: with_journals(&machine.registry, &machine.control_folder()), ..machine })
-    }
-
-    /// Lets these drivers control their providers. The program must call
-    /// [`run_helper`](longhouse_control::run_helper) with the same ones.
-    #[must_use]
-    pub fn with_drivers(mut self, drivers: Drivers) -> Self {
-        for &driver in drivers {
-            if let Some(provider) = self.registry.get(&driver.provider()).cloned() {
-                self.registry.add(provider.with_capability(Driven(driver)));
-            }
-        }
-        Self { drivers: DriverList(drivers), ..self }
     }
 
     /// A machine for an archive that only other machines fill. It renders, masks and prices as this one
@@ -76,9 +61,8 @@ impl Machine {
             registry,
             config: Config { mask: self.config.mask.clone(), ..Config::default() },
             pricing,
-            drivers: DriverList(&[]),
             build: self.build.clone(),
-            engine: None,
+            program: None,
         }
     }
 
@@ -96,8 +80,8 @@ impl Machine {
 
     /// Says that this program is `longhouse` itself, started from this path.
     #[must_use]
-    pub fn with_engine(self, program: Option<Utf8PathBuf>) -> Self {
-        Self { engine: program, ..self }
+    pub fn with_program(self, program: Option<Utf8PathBuf>) -> Self {
+        Self { program, ..self }
     }
 
     /// The build of this program.
@@ -105,8 +89,8 @@ impl Machine {
         &self.build
     }
 
-    pub(crate) fn engine(&self) -> Option<&Utf8Path> {
-        self.engine.as_deref()
+    pub(crate) fn program(&self) -> Option<&Utf8Path> {
+        self.program.as_deref()
     }
 
     /// Says what has to be proved of the providers. With none, proofs change no level and withdraw no action.
@@ -120,11 +104,6 @@ impl Machine {
         &self.requirements
     }
 
-    /// The drivers.
-    pub fn drivers(&self) -> Drivers {
-        self.drivers.0
-    }
-
     /// Where supervisors keep their records, sockets and journals.
     pub(crate) fn control_folder(&self) -> Utf8PathBuf {
         self.data_folder().join("control")
@@ -134,6 +113,23 @@ impl Machine {
     pub fn reloaded(&self) -> Result<Self, ConfigError> {
         let (config, pricing) = settings(&self.environment, &self.registry)?;
         Ok(Self { config, pricing, ..self.clone() })
+    }
+
+    /// The same, keeping the settings that it has while the file is invalid.
+    #[must_use]
+    pub fn with_latest_settings(&self) -> Self {
+        self.reloaded().unwrap_or_else(|_| self.clone())
+    }
+
+    /// Whether it is [for a guest](Self::for_guest), and so has no sources or runs of its own.
+    pub fn is_guest(&self) -> bool {
+        self.guest.is_some()
+    }
+
+    /// Where a program is, given by its name or its absolute path.
+    pub(crate) fn find_on_path(&self, program: &str) -> Option<Utf8PathBuf> {
+        let folders = self.environment.variable("PATH").unwrap_or_default().split(':');
+        folders.map(|folder| Utf8Path::new(folder).join(program)).find(|path| path.is_absolute() && path.is_file())
     }
 
     /// The user's home folder and variables.
@@ -166,7 +162,8 @@ impl Machine {
         self.environment.longhouse_home()
     }
 
-    /// Opens the archive, with the settings that bear on it. It does not sync.
+    /// Opens the archive, with the settings that bear on it. It does not sync. Forgetting through it
+    /// also removes the records of runs.
     ///
     /// Each sync reads the excluded folders from the settings file again, and imports nothing while that is invalid.
     pub fn archive(&self) -> Result<Archive, Error> {
@@ -185,6 +182,11 @@ impl Machine {
         }
         let environment = self.environment.clone();
         archive.follow_exclusions(move || exclusions(&environment).map_err(|error| error.to_string()))?;
+        let (control_folder, machine_id) = (self.control_folder(), archive.machine_id()?);
+        let archive = archive.with_run_eraser(move |sessions| {
+            let ids: Vec<_> = sessions.iter().map(|session| session.id.clone()).collect();
+            Ok(forget_runs(&control_folder, &machine_id, &ids)?)
+        });
         Ok(archive.with_pricing(self.pricing.clone()))
     }
 
@@ -212,32 +214,6 @@ impl Machine {
     pub fn excluded_folders(&self) -> Vec<Utf8PathBuf> {
         let written = self.config.exclude.iter().map(|folder| folder.absolute(self.environment.home()));
         written.flat_map(|folder| [folder.canonicalize_utf8().ok(), Some(folder)]).flatten().collect()
-    }
-}
-
-#[derive(Clone, Copy)]
-struct DriverList(Drivers);
-
-impl std::fmt::Debug for DriverList {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_list().entries(self.0.iter().map(|driver| driver.provider())).finish()
-    }
-}
-
-/// A driver, as its provider's capability.
-struct Driven(&'static dyn Driver);
-
-impl Capability for Driven {
-    fn support(&self, mode: Mode, action: Action) -> Support {
-        self.0.support(mode, action)
-    }
-
-    fn tested_version(&self) -> Option<&'static str> {
-        self.0.tested_version()
-    }
-
-    fn queues_sends(&self) -> bool {
-        self.0.queues_sends()
     }
 }
 

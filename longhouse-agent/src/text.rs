@@ -18,7 +18,7 @@ pub fn harmless(text: &str) -> String {
 }
 
 /// The start of `text`, in at most `bytes` bytes. An ellipsis marks a cut.
-pub(crate) fn cut(text: &str, bytes: usize) -> Cow<'_, str> {
+pub fn cut(text: &str, bytes: usize) -> Cow<'_, str> {
     match bytes.checked_sub('…'.len_utf8()) {
         _ if text.len() <= bytes => text.into(),
         Some(room) => format!("{}…", &text[..text.floor_char_boundary(room)]).into(),

@@ -1,11 +1,13 @@
 use std::io;
 
 use camino::Utf8PathBuf;
-use longhouse_core::{KeptError, ProviderId};
+use longhouse_core::{KeptError, ProviderId, SessionId};
 
 use crate::Session;
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
+
+pub(crate) type Cause = Box<dyn std::error::Error + Send + Sync>;
 
 /// Why the archive could not do what was asked. What it held before is unharmed.
 #[derive(Debug, thiserror::Error)]
@@ -21,22 +23,22 @@ pub enum Error {
     },
     /// The archive could not be written, as when the disk is full.
     #[error("cannot write to the archive: {0}")]
-    Unwritable(#[source] KeptError),
+    Unwritable(#[source] Cause),
     /// The archive's database failed.
     #[error("the archive's database failed: {0}")]
-    Store(#[source] KeptError),
+    Store(#[source] Cause),
     /// The archive's database or bucket cannot be reached just now. Trying again later may work.
     #[error("the archive's store cannot be reached: {0}")]
-    Unavailable(#[source] KeptError),
+    Unavailable(#[source] Cause),
     /// A shipment is not as its sender says. Nothing of it was kept.
     #[error("the shipment is refused: {0}")]
-    BadShipment(String),
+    BadShipment(#[source] Cause),
     /// The archive holds only what other machines have shipped to it.
     #[error("this archive has no machine of its own; connect one with `longhouse connect`")]
     NoLocalMachine,
     /// Something that the archive holds is not as it was written.
     #[error("the archive is damaged: {0}")]
-    Damaged(String),
+    Damaged(#[source] Cause),
     /// The archive's file was deleted, or another was put in its place. It has to be opened again.
     #[error("{0} was deleted or replaced while it was open")]
     Replaced(Utf8PathBuf),
@@ -67,6 +69,13 @@ pub enum Error {
     /// Sessions were removed, but [`scrub`](crate::Archive::scrub) did not finish.
     #[error("the archive's file may still hold traces of what was removed: {0}")]
     Unscrubbed(#[source] Box<Error>),
+    /// Longhouse ran this session, and this archive has no [way to remove](crate::Archive::with_run_eraser) the
+    /// records of that. Nothing was forgotten.
+    #[error("session {0} has records of its runs outside the archive; `Longhouse::forget` removes both")]
+    HasRuns(SessionId),
+    /// The [run eraser](crate::Archive::with_run_eraser) failed with this error. Nothing left the archive.
+    #[error("{0}")]
+    RunsNotErased(#[source] Cause),
     /// Writing here would replace something.
     #[error("{0} already exists")]
     Exists(Utf8PathBuf),
@@ -77,7 +86,7 @@ impl From<longhouse_store::Error> for Error {
         use longhouse_store::Error as Store;
         match error {
             Store::Unwritable(cause) => Self::Unwritable(cause),
-            Store::Damaged(cause) => Self::Damaged(cause.to_string()),
+            Store::Damaged(cause) => Self::Damaged(cause),
             Store::Unavailable(cause) => Self::Unavailable(cause),
             Store::Newer { found, supported } => Self::Newer { found, supported },
             Store::Other(cause) => Self::Store(cause),
@@ -103,8 +112,19 @@ impl Error {
         move |source| Self::Io { path: path.into(), source }
     }
 
-    /// Takes back an error of ours that passed through a renderer.
+    /// Unwraps an archive error that a renderer passed on in a box.
     pub(crate) fn from_kept(error: KeptError) -> Self {
         error.downcast().map_or_else(Self::Store, |error| *error)
     }
+}
+
+/// An error that says what was being done, and keeps its cause.
+pub(crate) fn with_context(context: impl Into<String>, source: impl Into<Cause>) -> Cause {
+    #[derive(Debug, thiserror::Error)]
+    #[error("{context}: {source}")]
+    struct Contextual {
+        context: String,
+        source: Cause,
+    }
+    Box::new(Contextual { context: context.into(), source: source.into() })
 }

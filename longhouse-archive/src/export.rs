@@ -24,13 +24,17 @@ impl Archive {
             if let Some((taken, _)) = files.iter().find(|(path, _)| path.symlink_metadata().is_ok()) {
                 return Err(Error::Exists(taken.clone()));
             }
-            files.into_iter().map(|(path, stream)| self.write_out(&stream, &path).map(|()| path)).collect()
+            for (path, stream) in &files {
+                self.write_out(stream, path)?;
+            }
+            Ok(files.into_iter().map(|(path, _)| path).collect())
         })
     }
 
     /// A session and, through any number of steps, its subagents.
     pub(crate) fn family(&self, session: SessionKey) -> Result<Vec<SessionKey>> {
-        let (mut family, mut seen) = (vec![session], BTreeSet::from([session]));
+        let mut family = vec![session];
+        let mut seen = BTreeSet::from([session]);
         let mut next = 0;
         while let Some(&member) = family.get(next) {
             family.extend(self.catalog.subagents(member)?.into_iter().filter(|child| seen.insert(*child)));
@@ -41,7 +45,7 @@ impl Archive {
 
     fn layout(&self, session: &Session) -> Result<BTreeMap<Utf8PathBuf, Stream>> {
         let mut files = BTreeMap::new();
-        for member in self.family(session.key)? {
+        for member in self.family(self.require(&session.id)?.key)? {
             let (scope, native_id) = self.catalog.identity(member)?;
             let streams = self.catalog.streams(scope, &native_id)?;
             for generations in streams.chunk_by(|a, b| a.generation.part.name == b.generation.part.name) {
@@ -49,10 +53,13 @@ impl Archive {
                     let own = confined(&stream.generation.part.path);
                     let wanted = if age == 0 { own } else { Utf8Path::new("earlier").join(age.to_string()).join(own) };
                     // Sessions of one family can each have their share of one index file.
-                    let alternatives = (2..).map(|copy| Utf8Path::new("also").join(copy.to_string()).join(&wanted));
-                    let free =
-                        std::iter::once(wanted.clone()).chain(alternatives).find(|path| !files.contains_key(path));
-                    files.extend(free.map(|path| (path, stream.clone())));
+                    let mut path = wanted.clone();
+                    let mut copy = 1;
+                    while files.contains_key(&path) {
+                        copy += 1;
+                        path = Utf8Path::new("also").join(copy.to_string()).join(&wanted);
+                    }
+                    files.insert(path, stream.clone());
                 }
             }
         }
@@ -82,7 +89,8 @@ pub(crate) fn create_private(path: &Utf8Path) -> Result<File> {
 /// A part's path can hold an id from a transcript, and must not lead out of the folder.
 fn confined(path: &Utf8Path) -> Utf8PathBuf {
     let names = path.components().filter(|step| matches!(step, Utf8Component::Normal(_)));
-    Some(names.collect::<Utf8PathBuf>()).filter(|path| !path.as_str().is_empty()).unwrap_or_else(|| "unnamed".into())
+    let path: Utf8PathBuf = names.collect();
+    if path.as_str().is_empty() { "unnamed".into() } else { path }
 }
 
 #[cfg(test)]

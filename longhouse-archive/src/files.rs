@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
@@ -10,7 +11,7 @@ use crate::project::Place;
 use crate::{Archive, Filter, Session};
 
 /// What one session did to a file, or to the files in a folder.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct FileHit {
     /// The session.
@@ -20,6 +21,7 @@ pub struct FileHit {
     /// Whether it read any.
     pub read: bool,
     /// The files. They are absolute wherever the session's folder is known.
+    #[schemars(with = "BTreeSet<String>")]
     pub paths: BTreeSet<Utf8PathBuf>,
 }
 

@@ -4,7 +4,7 @@ use foldhash::HashMap;
 use longhouse_core::{Event, Locator};
 
 use crate::error::Result;
-use crate::{Archive, Session};
+use crate::{Archive, Revision, Session};
 
 impl Archive {
     /// A number that changes when another process, or another `Archive` of this one, changes the archive.
@@ -14,10 +14,13 @@ impl Archive {
 }
 
 /// Remembers which of a session's live events have been handed out.
+///
+/// It keeps every locator, so it also hands out an event that becomes live later, and repeats nothing when an old
+/// row is rewritten. A reader whose state has to be a short text uses a [`Cursor`](longhouse_core::Cursor).
 #[derive(Clone, Debug)]
 pub struct Follower {
     session: Session,
-    revision: Option<(u64, u64)>,
+    revision: Option<Revision>,
     /// Equal records of a content-addressed store share a locator, so they are counted.
     seen: HashMap<Locator, usize>,
 }
@@ -30,18 +33,22 @@ impl Follower {
 
     /// The live events that the archive has gained since the last call. It does not [sync](Archive::sync).
     pub fn poll(&mut self, archive: &Archive) -> Result<Vec<Event>> {
-        let revision = Some(archive.catalog.revision(self.session.key)?);
+        let revision = archive.revision(&self.session)?;
         if revision == self.revision {
             return Ok(Vec::new());
         }
         let mut events = archive.events(&self.session)?;
         self.revision = revision;
-        let mut met = HashMap::<Locator, usize>::default();
+        events.retain(|event| event.live);
+        let mut occurrences = HashMap::<Locator, usize>::default();
         events.retain(|event| {
-            let (met, seen) = (met.entry(event.locator).or_default(), self.seen.entry(event.locator).or_default());
-            *met += usize::from(event.live);
-            let is_new = *met > *seen;
-            *seen += usize::from(is_new);
+            let occurrence = occurrences.entry(event.locator).or_default();
+            *occurrence += 1;
+            let handed_out = self.seen.entry(event.locator).or_default();
+            let is_new = *occurrence > *handed_out;
+            if is_new {
+                *handed_out = *occurrence;
+            }
             is_new
         });
         Ok(events)

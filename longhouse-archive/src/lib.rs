@@ -41,6 +41,9 @@ mod search;
 mod session;
 pub mod shipping;
 mod store;
+#[cfg(test)]
+mod tests;
+mod tokens;
 mod upkeep;
 
 use camino::Utf8Path;
@@ -57,10 +60,9 @@ pub use self::follow::Follower;
 pub use self::import::{Progress, QUIET_PERIOD, RebuildReport, SyncOptions, SyncReport};
 pub use self::notes::{Message, Note};
 pub use self::overview::{Project, Revision};
-use self::privacy::ExclusionSource;
 pub use self::privacy::{ExcludedFolders, Forgotten};
-pub use self::project::Moves;
-pub use self::project::ProjectScope;
+use self::privacy::{ExclusionSource, RunEraser};
+pub use self::project::{Moves, ProjectScope};
 pub use self::salvage::Salvage;
 pub use self::search::{Hit, Passage, Query, RecallOptions};
 pub use self::session::{Filter, Presence, SHORT_ID_CHARS, Session};
@@ -77,6 +79,7 @@ pub struct Archive {
     registry: Registry,
     pricing: Pricing,
     exclusions: Option<ExclusionSource>,
+    run_eraser: Option<RunEraser>,
 }
 
 impl Archive {
@@ -91,16 +94,16 @@ impl Archive {
     ///
     /// Only the first owner of a folder has a machine of its own to [`sync`](Self::sync) with.
     pub fn open_at(location: &Location, owner: Owner, registry: Registry) -> Result<Self, Error> {
-        Ok(Self::over(Catalog::open(location, owner)?, registry))
+        Ok(Self::new(Catalog::open(location, owner)?, registry))
     }
 
     /// An archive with no sessions and no file, to read in place of one that has failed. Its machine's id is `unknown`.
     pub fn empty(registry: Registry) -> Result<Self, Error> {
-        Ok(Self::over(Catalog::empty()?, registry))
+        Ok(Self::new(Catalog::empty()?, registry))
     }
 
-    fn over(catalog: Catalog, registry: Registry) -> Self {
-        Self { catalog, registry, pricing: Pricing::default(), exclusions: None }
+    fn new(catalog: Catalog, registry: Registry) -> Self {
+        Self { catalog, registry, pricing: Pricing::default(), exclusions: None, run_eraser: None }
     }
 
     /// Whether it could be opened for reading only, as on a full disk. It stays so until it is opened again.

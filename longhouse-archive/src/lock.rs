@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 
 use camino::Utf8Path;
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, with_context};
 
 const RETRY: Duration = Duration::from_millis(5);
 const HOLDER_CHECK: Duration = Duration::from_millis(500);
@@ -35,10 +35,12 @@ impl WriterLock {
         }
     }
 
-    /// `None` if another process still has the lock after `patience`, or has it and is stopped.
-    pub(crate) fn within(database: Option<&Utf8Path>, patience: Duration) -> Result<Option<Self>> {
+    /// `None` if another process still has the lock after `timeout`, or has it and is stopped.
+    pub(crate) fn within(database: Option<&Utf8Path>, timeout: Duration) -> Result<Option<Self>> {
         let Some(database) = database else { return Ok(Some(Self { _held: None })) };
-        let (mut file, began, mut next_check) = (open(database)?, Instant::now(), HOLDER_CHECK);
+        let mut file = open(database)?;
+        let began = Instant::now();
+        let mut next_check = HOLDER_CHECK;
         loop {
             match file.try_lock() {
                 Ok(()) => {
@@ -46,13 +48,13 @@ impl WriterLock {
                     let _ = file.set_len(0).and_then(|()| write!(file, "{}", std::process::id()));
                     return Ok(Some(Self { _held: Some(file) }));
                 }
-                Err(TryLockError::WouldBlock) if began.elapsed() >= next_check && began.elapsed() < patience => {
+                Err(TryLockError::WouldBlock) if began.elapsed() >= next_check && began.elapsed() < timeout => {
                     if stopped_holder(database).is_some() {
                         return Ok(None);
                     }
                     next_check += HOLDER_CHECK;
                 }
-                Err(TryLockError::WouldBlock) if began.elapsed() < patience => thread::sleep(RETRY),
+                Err(TryLockError::WouldBlock) if began.elapsed() < timeout => thread::sleep(RETRY),
                 Err(TryLockError::WouldBlock) => return Ok(None),
                 Err(TryLockError::Error(error)) => return Err(Error::io(database)(error)),
             }
@@ -63,7 +65,7 @@ impl WriterLock {
 fn open(database: &Utf8Path) -> Result<File> {
     let path = database.with_extension("lock");
     File::options().create(true).append(true).mode(0o600).open(&path).map_err(|error| match error.kind() {
-        PermissionDenied | ReadOnlyFilesystem | StorageFull => Error::Unwritable(format!("{path}: {error}").into()),
+        PermissionDenied | ReadOnlyFilesystem | StorageFull => Error::Unwritable(with_context(path, error)),
         _ => Error::io(path)(error),
     })
 }

@@ -18,7 +18,8 @@ impl Archive {
     pub fn become_machine(&mut self, id: &MachineId, name: &str) -> Result<()> {
         let _lock = self.catalog.lock()?;
         self.catalog.write_durably(|| {
-            let (old, mut new_ids) = (self.machine_id()?, BTreeMap::new());
+            let old = self.machine_id()?;
+            let mut new_ids = BTreeMap::new();
             for scope in self.catalog.scopes()?.into_iter().filter(|scope| scope.machine == old) {
                 for (session, native_id) in self.catalog.native_ids(scope.key)? {
                     let [before, after] =

@@ -59,7 +59,8 @@ pub struct Message {
 impl Message {
     /// A message that answers none.
     pub fn new(id: RequestId, sender: &Session, to: SessionId, text: String, at: Timestamp) -> Self {
-        let (from, provider) = (sender.id.clone(), sender.summary.provider.clone());
+        let from = sender.id.clone();
+        let provider = sender.summary.provider.clone();
         Self { id, from, provider, to, reply_to: None, request: None, text, at }
     }
 }
@@ -67,13 +68,18 @@ impl Message {
 impl Archive {
     /// A session's notes, oldest first.
     pub fn notes(&self, session: &Session) -> Result<Vec<Note>> {
-        self.catalog.notes(session.key)
+        match self.catalog.find_session(&session.id)? {
+            Some(stored) => self.catalog.notes(stored.key),
+            None => Ok(Vec::new()),
+        }
     }
 
     /// The notes of every session that has any.
     pub fn all_notes(&self) -> Result<BTreeMap<SessionId, Vec<Note>>> {
         let mut all = BTreeMap::<_, Vec<_>>::new();
-        self.catalog.all_notes()?.into_iter().for_each(|(id, note)| all.entry(id).or_default().push(note));
+        for (id, note) in self.catalog.all_notes()? {
+            all.entry(id).or_default().push(note);
+        }
         Ok(all)
     }
 
@@ -85,10 +91,15 @@ impl Archive {
     ) -> Result<T, E> {
         let _lock = self.catalog.lock()?;
         self.catalog.write(|| {
-            let key = self.session(session.id.as_str())?.key;
-            let decided = decide(&self.catalog.notes(key)?);
-            decided.iter().flat_map(|(new, _)| new).try_for_each(|note| self.catalog.add_note(key, note))?;
-            Ok(decided.map(|(_, value)| value))
+            let key = self.require(&session.id)?.key;
+            let (new_notes, value) = match decide(&self.catalog.notes(key)?) {
+                Ok(decided) => decided,
+                Err(refusal) => return Ok(Err(refusal)),
+            };
+            for note in &new_notes {
+                self.catalog.add_note(key, note)?;
+            }
+            Ok(Ok(value))
         })?
     }
 }

@@ -6,20 +6,23 @@ use longhouse_core::{KeptError, NativeId, Original, Originals, Part, Role};
 
 use crate::error::Result;
 use crate::evidence::{KeptScope, unpack};
-use crate::store::{Catalog, Chunk};
+use crate::store::{Catalog, Chunk, ScopeKey};
 use crate::{Archive, Session};
 
 impl Archive {
     /// Lets `read` see the parts of a session, and of every other of its provider and machine, as
-    /// they are at one moment.
+    /// they are at one moment. For a session that the archive does not have, it sees none.
     pub fn with_originals<T>(&self, session: &Session, read: impl FnOnce(&dyn Originals) -> T) -> Result<T> {
-        self.catalog.snapshot(|| Ok(read(&KeptScope { catalog: &self.catalog, scope: session.scope })))
+        self.catalog.snapshot(|| {
+            let scope = self.catalog.find_session(&session.id)?.map_or(ScopeKey::NONE, |stored| stored.scope);
+            Ok(read(&KeptScope { catalog: &self.catalog, scope }))
+        })
     }
 
     /// The provider's ids for a session and, through any number of steps, its subagents. Parents come first.
     pub fn with_subagents(&self, session: &Session) -> Result<Vec<NativeId>> {
         let native_id = |member| self.catalog.identity(member).map(|(_, native_id)| native_id);
-        self.catalog.snapshot(|| self.family(session.key)?.into_iter().map(native_id).collect())
+        self.catalog.snapshot(|| self.family(self.require(&session.id)?.key)?.into_iter().map(native_id).collect())
     }
 
     /// Whether a session ran on the machine that holds this archive.

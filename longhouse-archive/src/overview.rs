@@ -3,13 +3,14 @@
 use std::collections::BTreeMap;
 
 use longhouse_core::SessionId;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
 use crate::{Archive, SHORT_ID_CHARS, Session};
 
 /// The listed sessions that share a project name.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Project {
     /// The name.
@@ -21,7 +22,7 @@ pub struct Project {
 }
 
 /// Differs whenever a session's events, title, visibility or presence do.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Revision(pub(crate) u64);
 
 impl Archive {
@@ -32,16 +33,29 @@ impl Archive {
 
     /// A session's subagents and forks, oldest first.
     pub fn children(&self, session: &Session) -> Result<Vec<Session>> {
-        self.catalog.snapshot(|| self.catalog.children(session.key)?.into_iter().map(|key| self.load(key)).collect())
+        self.catalog.snapshot(|| {
+            let Some(parent) = self.catalog.find_session(&session.id)? else { return Ok(Vec::new()) };
+            self.catalog.children(parent.key)?.into_iter().map(|key| self.load(key)).collect()
+        })
     }
 
     /// The length of each [short id](Self::short_id) that has to be longer than usual.
     pub fn longer_ids(&self) -> Result<BTreeMap<SessionId, usize>> {
         self.catalog.snapshot(|| {
-            let length =
-                |key| self.load(key).and_then(|session| Ok((session.id.clone(), self.short_id(&session)?.len())));
-            self.catalog.sharing_a_start(SHORT_ID_CHARS)?.into_iter().map(length).collect()
+            let mut lengths = BTreeMap::new();
+            for key in self.catalog.sharing_an_id_prefix(SHORT_ID_CHARS)? {
+                let session = self.load(key)?;
+                let length = self.short_id(&session)?.len();
+                lengths.insert(session.id, length);
+            }
+            Ok(lengths)
         })
+    }
+
+    /// A session's revision, or `None` if it is not imported. It reads no evidence, so a follower can ask it
+    /// often, and render only when it changes.
+    pub fn revision(&self, session: &Session) -> Result<Option<Revision>> {
+        self.catalog.revision(&session.id)
     }
 
     /// Every session's revision. Two of these, compared, say what has changed in between.

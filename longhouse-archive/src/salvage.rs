@@ -4,7 +4,8 @@ use std::fs;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use longhouse_core::Registry;
-use serde::Serialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
 use crate::evidence::unpack;
@@ -12,10 +13,11 @@ use crate::store::{Scope, Stream};
 use crate::{Archive, Damage, FILE_NAME, Location};
 
 /// What [`Archive::salvage`] did.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Salvage {
     /// The file that was written.
+    #[schemars(with = "String")]
     pub file: Utf8PathBuf,
     /// How many bytes of evidence it holds. All of them match their hashes.
     pub bytes: u64,
@@ -29,7 +31,8 @@ impl Archive {
     ///
     /// Where a kept file has lost a stretch, the records on both sides of it are kept, end to end.
     pub fn salvage(damaged: &Utf8Path, into: &Utf8Path, registry: &Registry) -> Result<Salvage> {
-        let (source, file) = (damaged.join(FILE_NAME), into.join(FILE_NAME));
+        let source = damaged.join(FILE_NAME);
+        let file = into.join(FILE_NAME);
         source.metadata().map_err(Error::io(&source))?;
         if file.symlink_metadata().is_ok() {
             return Err(Error::Exists(file));
@@ -46,13 +49,13 @@ impl Archive {
     fn salvage_at(source: &Utf8Path, draft: &Utf8Path, registry: &Registry) -> Result<Salvage> {
         let first = Self::open(draft, registry.clone())?;
         let incomplete = first.catalog.take_readable(source)?.into_iter();
-        let lost = incomplete.map(|list| Damage::of_the_whole(format!("the list of {list} cannot be read in full")));
+        let lost = incomplete.map(|list| Damage::unattributed(format!("the list of {list} cannot be read in full")));
         let mut salvage = Salvage { lost: lost.collect(), ..Salvage::default() };
         for owner in first.catalog.owners()? {
             let mut archive = Self::open_at(&Location::folder(draft), owner, registry.clone())?;
             archive.catalog.write(|| {
                 for scope in archive.catalog.scopes()? {
-                    archive.mend(&scope, &mut salvage)?;
+                    archive.repair_scope(&scope, &mut salvage)?;
                 }
                 archive.catalog.prune()
             })?;
@@ -63,15 +66,16 @@ impl Archive {
         Ok(salvage)
     }
 
-    fn mend(&self, scope: &Scope, salvage: &mut Salvage) -> Result<()> {
+    fn repair_scope(&self, scope: &Scope, salvage: &mut Salvage) -> Result<()> {
         for key in self.catalog.stream_keys(scope.key)? {
-            let length = match self.catalog.stream(key).and_then(|stream| self.close_up(scope, &stream, salvage)) {
-                Err(Error::Damaged(cause)) => {
-                    salvage.lost.push(Damage::of_the_whole(format!("a kept file's entry cannot be read: {cause}")));
-                    0
-                }
-                length => length?,
-            };
+            let length =
+                match self.catalog.stream(key).and_then(|stream| self.drop_damaged_chunks(scope, &stream, salvage)) {
+                    Err(Error::Damaged(cause)) => {
+                        salvage.lost.push(Damage::unattributed(format!("a kept file's entry cannot be read: {cause}")));
+                        0
+                    }
+                    length => length?,
+                };
             if length == 0 {
                 self.catalog.remove_stream(key)?;
             }
@@ -81,14 +85,15 @@ impl Archive {
     }
 
     /// Drops a stream's damaged chunks, moves the others up, and returns their length.
-    fn close_up(&self, scope: &Scope, stream: &Stream, salvage: &mut Salvage) -> Result<u64> {
-        let (mut length, mut end) = (0, 0);
-        for chunk in self.catalog.lift_chunks(stream.key)? {
+    fn drop_damaged_chunks(&self, scope: &Scope, stream: &Stream, salvage: &mut Salvage) -> Result<u64> {
+        let mut length = 0;
+        let mut end = 0;
+        for chunk in self.catalog.detach_chunks(stream.key)? {
             salvage.lost.extend(Damage::missing(scope, stream, end, chunk.start));
             end = chunk.end();
             match unpack(&self.catalog, &chunk) {
-                Err(Error::Damaged(message)) => {
-                    salvage.lost.push(Damage::of(scope, stream, message));
+                Err(Error::Damaged(cause)) => {
+                    salvage.lost.push(Damage::of(scope, stream, cause.to_string()));
                     self.catalog.remove_chunk(chunk.key)?;
                 }
                 unpacked => {

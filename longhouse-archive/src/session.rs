@@ -2,12 +2,13 @@
 
 use jiff::Timestamp;
 use longhouse_core::control::{Binding, Mode};
-use longhouse_core::{Event, MachineId, ProviderId, Relation, SessionId, Summary};
+use longhouse_core::{Event, MachineId, Provider, ProviderId, Relation, SessionId, Summary};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
 use crate::evidence::KeptScope;
-use crate::store::{IdMatch, ScopeKey, SessionKey};
+use crate::store::{IdMatch, SessionKey, SessionRef};
 use crate::{Archive, Cost, project};
 
 /// How long a [short id](Archive::short_id) is, unless it has to be longer.
@@ -15,7 +16,9 @@ pub const SHORT_ID_CHARS: usize = 8;
 const AMBIGUOUS_EXAMPLES: usize = 8;
 
 /// One session in the archive.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+///
+/// It is plain data. A method of [`Archive`] that takes one finds it by its `id`, and trusts nothing else of it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Session {
     /// Longhouse's id for it.
@@ -43,15 +46,10 @@ pub struct Session {
     pub cost: Cost,
     /// Whether it is left out of listings and searches.
     pub hidden: bool,
-    /// These name no row in a session that was deserialised.
-    #[serde(skip)]
-    pub(crate) key: SessionKey,
-    #[serde(skip)]
-    pub(crate) scope: ScopeKey,
 }
 
 /// Whether a provider still had a session's transcript at the last sync.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Presence {
@@ -120,7 +118,7 @@ impl Archive {
     pub fn session(&self, id: &str) -> Result<Session> {
         self.catalog.snapshot(|| {
             let matches = if id.is_empty() { Vec::new() } else { self.catalog.ids_starting_with(id)? };
-            match meant(&matches) {
+            match resolve_prefix(&matches) {
                 Some(key) => self.load(key),
                 None if matches.is_empty() => Err(Error::NotFound(id.to_owned())),
                 None => {
@@ -161,8 +159,9 @@ impl Archive {
     /// is excluded. It has no events, and cannot be changed.
     pub fn unimported(&self, session: &Binding, mode: Mode, cwd: &str, started_at: Timestamp) -> Result<Session> {
         let mut summary = Summary::merge(session.provider.clone(), session.native_id.clone(), &[]);
-        (summary.cwd, summary.started_at, summary.last_activity_at) =
-            (Some(cwd.to_owned()), Some(started_at), Some(started_at));
+        summary.cwd = Some(cwd.to_owned());
+        summary.started_at = Some(started_at);
+        summary.last_activity_at = Some(started_at);
         let place = project::Place::observe(cwd.into(), None);
         Ok(Session {
             id: session.id.clone(),
@@ -175,8 +174,6 @@ impl Archive {
             source: Presence::Present,
             cost: self.pricing.tally(&summary.provider, &Default::default()).cost(),
             hidden: false,
-            key: SessionKey::NONE,
-            scope: ScopeKey::NONE,
             summary,
         })
     }
@@ -184,36 +181,55 @@ impl Archive {
     /// The shortest start of the session's id, of eight characters or more, that [`session`](Self::session) accepts.
     pub fn short_id<'a>(&self, session: &'a Session) -> Result<&'a str> {
         let id = session.id.as_str();
+        let key = self.catalog.find_session(&session.id)?.map(|stored| stored.key);
         for prefix in (SHORT_ID_CHARS..id.len()).filter_map(|length| id.get(..length)) {
             let matches = self.catalog.ids_starting_with(prefix)?;
-            if matches.is_empty() || meant(&matches) == Some(session.key) {
+            if matches.is_empty() || (key.is_some() && resolve_prefix(&matches) == key) {
                 return Ok(prefix);
             }
         }
         Ok(id)
     }
 
-    /// All of a session's events in order, abandoned ones included.
+    /// All of a session's events in order, abandoned ones included. One that the archive does not have has none.
     pub fn events(&self, session: &Session) -> Result<Vec<Event>> {
-        let Summary { provider, native_id, .. } = &session.summary;
-        let provider = self.registry.get(provider).ok_or_else(|| Error::NoRenderer(provider.clone()))?;
+        self.catalog.snapshot(|| match self.catalog.find_session(&session.id)? {
+            Some(stored) => self.timeline(&stored),
+            None => Ok(Vec::new()),
+        })
+    }
+
+    pub(crate) fn timeline(&self, session: &SessionRef) -> Result<Vec<Event>> {
         let kept = KeptScope { catalog: &self.catalog, scope: session.scope };
-        self.catalog.snapshot(|| provider.timeline(native_id, &kept).map_err(Error::from_kept))
+        self.provider(&session.provider)?.timeline(&session.native_id, &kept).map_err(Error::from_kept)
+    }
+
+    pub(crate) fn provider(&self, id: &ProviderId) -> Result<&Provider> {
+        self.registry.get(id).ok_or_else(|| Error::NoRenderer(id.clone()))
+    }
+
+    /// The row of the session with exactly this id, or [`Error::NotFound`].
+    pub(crate) fn require(&self, id: &SessionId) -> Result<SessionRef> {
+        self.catalog.find_session(id)?.ok_or_else(|| Error::NotFound(id.to_string()))
     }
 
     /// Gives a session a title that outlasts syncs and rebuilds. A blank one brings back the provider's.
     pub fn rename(&mut self, session: &Session, title: &str) -> Result<Session> {
         let title = title.split_whitespace().collect::<Vec<_>>().join(" ");
         let _lock = self.catalog.lock()?;
-        self.catalog.write(|| self.catalog.set_custom_title(session.key, (!title.is_empty()).then_some(&title)))?;
-        self.load(session.key)
+        self.catalog.write(|| {
+            let key = self.require(&session.id)?.key;
+            self.catalog.set_custom_title(key, (!title.is_empty()).then_some(&title))?;
+            self.load(key)
+        })
     }
 
     pub(crate) fn load(&self, key: SessionKey) -> Result<Session> {
         let row = self.catalog.session(key)?;
         let mut summary = row.summary;
         if row.custom_title.is_some() {
-            (summary.title, summary.titled) = (row.custom_title, true);
+            summary.title = row.custom_title;
+            summary.titled = true;
         }
         let spent = self.pricing.tally(&summary.provider, &self.catalog.ledger(key)?);
         (summary.usage, summary.usage_tier) = spent.counts();
@@ -229,14 +245,13 @@ impl Archive {
             source: if row.present { Presence::Present } else { Presence::Gone },
             cost: spent.cost(),
             hidden: row.hidden,
-            key,
-            scope: row.scope,
         })
     }
 }
 
-/// A whole id wins. So does a session over subagents whose native ids start with its own.
-fn meant(matches: &[IdMatch]) -> Option<SessionKey> {
+/// The one session that a prefix names: the only exact match, or a session whose id is matched only by itself
+/// and by subagents whose native ids start with its own.
+fn resolve_prefix(matches: &[IdMatch]) -> Option<SessionKey> {
     let exact: Vec<_> = matches.iter().filter(|other| other.exact).collect();
     if let [only] = exact[..] {
         return Some(only.key);

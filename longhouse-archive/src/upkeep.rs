@@ -4,6 +4,7 @@ use std::fs;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use longhouse_core::SessionId;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
@@ -13,7 +14,7 @@ use crate::store::{Scope, Stream};
 use crate::{Archive, FILE_NAME, Location};
 
 /// What [`Archive::verify`] found.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Verification {
     /// How many chunks were hashed.
@@ -25,12 +26,13 @@ pub struct Verification {
 }
 
 /// Something in the archive that is not as it was written.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Damage {
     /// The session that it affects, if it is known.
     pub session: Option<SessionId>,
     /// The source that the bytes came from.
+    #[schemars(with = "Option<String>")]
     pub source: Option<Utf8PathBuf>,
     /// What is wrong.
     pub message: String,
@@ -42,7 +44,7 @@ impl Damage {
         Self { session: Some(session), source: Some(stream.generation.origin.clone()), message }
     }
 
-    pub(crate) fn of_the_whole(message: String) -> Self {
+    pub(crate) fn unattributed(message: String) -> Self {
         Self { session: None, source: None, message }
     }
 
@@ -53,10 +55,10 @@ impl Damage {
 }
 
 impl Verification {
-    /// Notes damage in place of failing, so that the check goes on to what lies behind it.
+    /// Notes damage in place of failing, so that the rest is still checked.
     fn or_note<T>(&mut self, read: Result<T>, place: impl FnOnce(String) -> Damage) -> Result<Option<T>> {
         match read {
-            Err(Error::Damaged(message)) => self.damage.push(place(message)),
+            Err(Error::Damaged(cause)) => self.damage.push(place(cause.to_string())),
             read => return read.map(Some),
         }
         Ok(None)
@@ -68,30 +70,32 @@ impl Archive {
     pub fn verify(&self) -> Result<Verification> {
         let mut found = Verification::default();
         let outcome = self.catalog.snapshot(|| {
-            let faults = found.or_note(self.catalog.faults(), Damage::of_the_whole)?.unwrap_or_default();
-            found.damage.extend(faults.into_iter().map(Damage::of_the_whole));
+            let faults = found.or_note(self.catalog.faults(), Damage::unattributed)?.unwrap_or_default();
+            found.damage.extend(faults.into_iter().map(Damage::unattributed));
             for scope in self.catalog.scopes()? {
-                for key in found.or_note(self.catalog.stream_keys(scope.key), Damage::of_the_whole)?.unwrap_or_default()
+                for key in found.or_note(self.catalog.stream_keys(scope.key), Damage::unattributed)?.unwrap_or_default()
                 {
-                    if let Some(stream) = found.or_note(self.catalog.stream(key), Damage::of_the_whole)? {
+                    if let Some(stream) = found.or_note(self.catalog.stream(key), Damage::unattributed)? {
                         self.check(&scope, &stream, &mut found)?;
                     }
                 }
             }
             Ok(())
         });
-        found.or_note(outcome, Damage::of_the_whole)?;
+        found.or_note(outcome, Damage::unattributed)?;
         found.damage.dedup_by(|a, b| (&a.source, &a.message) == (&b.source, &b.message) && a.session == b.session);
         Ok(found)
     }
 
     fn check(&self, scope: &Scope, stream: &Stream, found: &mut Verification) -> Result<()> {
-        let (here, mut end) = (|message| Damage::of(scope, stream, message), 0);
+        let here = |message| Damage::of(scope, stream, message);
+        let mut end = 0;
         for chunk in found.or_note(self.catalog.chunks(stream.key), here)?.unwrap_or_default() {
             found.damage.extend(Damage::missing(scope, stream, end, chunk.start));
             found.or_note(unpack(&self.catalog, &chunk), here)?;
-            (end, found.chunks, found.bytes) =
-                (chunk.end(), found.chunks + 1, found.bytes.saturating_add(chunk.length));
+            end = chunk.end();
+            found.chunks += 1;
+            found.bytes = found.bytes.saturating_add(chunk.length);
         }
         Ok(())
     }
@@ -103,7 +107,8 @@ impl Archive {
         let mut whole = Verification::default();
         for owner in self.catalog.copy_to(destination)? {
             let found = Self::open_at(destination, owner, self.registry.clone())?.verify()?;
-            (whole.chunks, whole.bytes) = (whole.chunks + found.chunks, whole.bytes + found.bytes);
+            whole.chunks += found.chunks;
+            whole.bytes += found.bytes;
             whole.damage.extend(found.damage);
         }
         Ok(whole)
@@ -112,8 +117,8 @@ impl Archive {
     /// Copies the archive as it is now into `folder`, which can then be [opened](Self::open) in its place.
     /// Other processes can go on importing meanwhile. Returns the file that was written.
     pub fn backup(&self, folder: &Utf8Path) -> Result<Utf8PathBuf> {
-        let (file, partial) =
-            (folder.join(FILE_NAME), folder.join(format!("{FILE_NAME}.{}.partial", std::process::id())));
+        let file = folder.join(FILE_NAME);
+        let partial = folder.join(format!("{FILE_NAME}.{}.partial", std::process::id()));
         if file.symlink_metadata().is_ok() {
             return Err(Error::Exists(file));
         }

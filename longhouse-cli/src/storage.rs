@@ -1,8 +1,10 @@
 //! The flags that say where a host keeps things.
 
-use longhouse_host::{HostStore, Storage};
+use longhouse::PublicUrl;
+use longhouse_host::admin::{Admin, OwnerRecords};
+use longhouse_host::{HostStore, OwnerId, Storage};
 
-use crate::context::Context;
+use crate::context::{Context, Target};
 use crate::failure::Outcome;
 
 #[derive(clap::Args, Debug)]
@@ -35,10 +37,23 @@ impl DatabaseArgs {
     }
 
     pub(crate) fn host_store(&self, context: &Context) -> Outcome<HostStore> {
-        if self.database.is_some() {
-            context.require_no_host("--database")?;
-        }
         Ok(self.storage(context).host_store(&context.machine)?)
+    }
+
+    /// The tokens and machines of the host that `--host` names, or else those of `owner` in the store.
+    pub(crate) fn admin(
+        &self,
+        context: &Context,
+        owner: Option<&str>,
+        url: Option<&PublicUrl>,
+    ) -> Outcome<Box<dyn Admin>> {
+        if let (Target::Host(host), false, None, None) = (&context.target, self.is_given(), owner, url) {
+            return Ok(Box::new(host.clone()));
+        }
+        context.local("each of --database, --owner and --url")?;
+        let store = self.host_store(context)?;
+        let owner = owner.map(|name| store.owner(name)).transpose()?.map_or(OwnerId::LOCAL, |owner| owner.id);
+        Ok(Box::new(OwnerRecords { store: store.into(), owner, url: url.map(PublicUrl::to_string) }))
     }
 
     pub(crate) fn is_given(&self) -> bool {

@@ -5,7 +5,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use camino::Utf8PathBuf;
 use longhouse_core::control::{Command, Delivery, Receipt};
-use longhouse_core::{RequestId, SessionId};
+use longhouse_core::{ErrorCode, RequestId, SessionId};
 use serde::{Deserialize, Serialize};
 
 use crate::store::{self, Durability, Store};
@@ -15,9 +15,15 @@ const MAX_REQUEST_ID_BYTES: usize = 200;
 
 /// The caller's request id, or a random one.
 pub(crate) fn checked_or_new(request: Option<RequestId>) -> Result<RequestId> {
-    let request = request.map_or_else(|| store::random_uuid().map(RequestId::new), Ok)?;
+    let request = match request {
+        Some(request) => request,
+        None => RequestId::new(store::random_uuid()?),
+    };
     if !(1..=MAX_REQUEST_ID_BYTES).contains(&request.as_str().len()) {
-        return Err(Error::refused("bad_request_id", format!("a request id has 1 to {MAX_REQUEST_ID_BYTES} bytes")));
+        return Err(Error::refused(
+            ErrorCode::BadRequestId,
+            format!("a request id has 1 to {MAX_REQUEST_ID_BYTES} bytes"),
+        ));
     }
     Ok(request)
 }
@@ -32,37 +38,40 @@ pub(crate) struct Claim {
     stops: bool,
 }
 
-/// The claims of interrupts and terminations that could not be written, as on a full disk. A run has
-/// to be stoppable then above all, so this process remembers them instead.
-fn unwritten() -> MutexGuard<'static, BTreeMap<Utf8PathBuf, Written>> {
-    static CLAIMS: Mutex<BTreeMap<Utf8PathBuf, Written>> = Mutex::new(BTreeMap::new());
+/// The claims of interrupts and terminations that could not be written, as on a full disk. A run must
+/// still be stoppable then, so this process keeps them in memory instead.
+fn unwritten() -> MutexGuard<'static, BTreeMap<Utf8PathBuf, StoredClaim>> {
+    static CLAIMS: Mutex<BTreeMap<Utf8PathBuf, StoredClaim>> = Mutex::new(BTreeMap::new());
     CLAIMS.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-struct Written {
+struct StoredClaim {
     /// A digest, so that no prompt is kept here.
     command: String,
     delivery: Delivery,
 }
 
-fn place(store: &Store, session: &SessionId, request: &RequestId) -> (Utf8PathBuf, Utf8PathBuf) {
-    let folder = store.session(session).join("claims");
-    let path = folder.join(store::digest(request.as_str()));
-    (folder, path)
+fn folder_of(store: &Store, session: &SessionId) -> Utf8PathBuf {
+    store.session(session).join("claims")
+}
+
+fn path_of(store: &Store, session: &SessionId, request: &RequestId) -> Utf8PathBuf {
+    folder_of(store, session).join(store::digest(request.as_str()))
 }
 
 impl Control {
     /// The receipt that a repeat under this request id would get. `None` if the id is free.
     pub fn receipt(&self, id: &SessionId, request: &RequestId) -> Result<Option<Receipt>> {
-        let written = store::read_json::<Written>(&place(&self.store, id, request).1)?;
+        let written = store::read_json::<StoredClaim>(&path_of(&self.store, id, request))?;
         Ok(written.map(|written| written.delivery.state))
     }
 }
 
 impl Claim {
     pub(crate) fn new(store: &Store, session: &SessionId, request: &RequestId, command: &Command) -> Result<Self> {
-        let (folder, path) = place(store, session, request);
+        let folder = folder_of(store, session);
+        let path = path_of(store, session, request);
         let stops = command.stops();
         let command = store::digest(&serde_json::to_string(command).map_err(Error::of("a command"))?);
         Ok(Self { path, folder, command, stops })
@@ -71,23 +80,29 @@ impl Claim {
     /// The receipt of an earlier try. One that was cut short is unconfirmed.
     pub(crate) fn earlier(&self) -> Result<Option<Delivery>> {
         let remembered = unwritten().get(&self.path).cloned();
-        match remembered.map_or_else(|| store::read_json(&self.path), |written| Ok(Some(written)))? {
+        let written = match remembered {
+            Some(written) => Some(written),
+            None => store::read_json(&self.path)?,
+        };
+        match written {
             Some(written) if written.command != self.command => Err(Error::refused(
-                "request_conflict",
+                ErrorCode::RequestConflict,
                 "that request id was used for another command; choose a new one",
             )),
             written => Ok(written.map(|written| written.delivery)),
         }
     }
 
-    /// From here on the command counts as sent, whatever dies.
+    /// Records the claim. From here on the command counts as sent, even if this process dies.
     pub(crate) async fn take(&self) -> Result<()> {
         self.record(Receipt::Unconfirmed.into()).await
     }
 
     pub(crate) async fn record(&self, delivery: Delivery) -> Result<()> {
-        let written = Written { command: self.command.clone(), delivery };
-        let (folder, path, copy) = (self.folder.clone(), self.path.clone(), written.clone());
+        let written = StoredClaim { command: self.command.clone(), delivery };
+        let folder = self.folder.clone();
+        let path = self.path.clone();
+        let copy = written.clone();
         // A sync can take long, and keystrokes share this thread.
         let write = tokio::task::spawn_blocking(move || {
             store::make_folder(&folder)?;
@@ -104,7 +119,7 @@ impl Claim {
     /// Writes a receipt again, after the state folder was deleted or replaced.
     pub(crate) fn reinstate(&self, delivery: Delivery) -> Result<()> {
         store::make_folder(&self.folder)?;
-        store::write_json(&self.path, &Written { command: self.command.clone(), delivery }, Durability::Cached)
+        store::write_json(&self.path, &StoredClaim { command: self.command.clone(), delivery }, Durability::Cached)
     }
 
     /// Frees the request id, because nothing reached the provider.

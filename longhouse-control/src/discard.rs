@@ -11,7 +11,7 @@ use crate::ownership::{Lock, Record};
 use crate::store::{LOG, Store};
 use crate::{Error, Liveness, Result, console, journal, process};
 
-/// Stands for a cause, which can quote the provider's last words.
+/// Replaces the cause of a failure, which can quote the provider's output.
 pub(crate) const NOT_KEPT: &str = "its cause is not kept, since its folder is excluded";
 
 /// Removes from the `state` folder the journals, logs, output and replies of the ended runs whose
@@ -47,7 +47,8 @@ fn discard_session(store: &Store, id: &SessionId) -> Result<()> {
         *message = NOT_KEPT.into();
     }
     if let Some(turn) = &mut record.last_turn {
-        (turn.reply, turn.message) = (None, None);
+        turn.reply = None;
+        turn.message = None;
     }
     lock.save(&record)?;
     // It goes last, since it shows that there is something to remove.

@@ -6,23 +6,25 @@ use std::time::Duration;
 use async_trait::async_trait;
 use camino::{Utf8Path, Utf8PathBuf};
 use longhouse_core::control::{Action, Capability, ControlSurface, Mode, Phase, Receipt, Refusal, Support};
-use longhouse_core::{Environment, NativeId, ProviderId};
+use longhouse_core::{Environment, ErrorCode, NativeId, Provider, ProviderId, Registry};
 
 use crate::console::Console;
 use crate::{Error, KeptOption, ProcessIdentity, Result, Run};
 
-/// The drivers that a program works with. Its supervisors need the same ones.
-pub type Drivers = &'static [&'static dyn Driver];
-
-/// Starts one provider's CLI. It holds no state: a session's state is in its [`ControlSurface`].
+/// Starts one provider's CLI. It holds no state of a session: that is in its [`ControlSurface`].
+///
+/// Attach it to its provider with [`WithDriver::with_driver`]. Implement [`start`](Self::start) for Helm
+/// sessions, [`console`](Self::console) for Console turns, or both.
 #[async_trait]
 pub trait Driver: Capability {
-    /// The provider.
+    /// The id of the provider that it is attached to.
     fn provider(&self) -> ProviderId;
 
-    /// The `longhouse` command that launches it.
-    fn launcher(&self) -> String {
-        self.provider().to_string()
+    /// The `longhouse` command that launches it. By default that is the provider's id, or `None` if it
+    /// supports no Helm launch.
+    fn launcher(&self) -> Option<String> {
+        let is_supported = |action| matches!(self.support(Mode::Helm, action), Support::Yes { .. });
+        (is_supported(Action::Launch) || is_supported(Action::DetachedLaunch)).then(|| self.provider().to_string())
     }
 
     /// Switches that the driver itself takes out of a launch's arguments: each name, without its
@@ -56,16 +58,18 @@ pub trait Driver: Capability {
     /// Starts the provider's processes through `run`, inside the supervisor.
     ///
     /// It may return before the provider is ready, and must have started the terminal UI unless the
-    /// run is detached. After an error, whatever it started is ended.
-    async fn start(&self, run: Run) -> Result<Arc<dyn ControlSurface>>;
+    /// run is detached. After an error, whatever it started is ended. By default it refuses.
+    async fn start(&self, _run: Run) -> Result<Arc<dyn ControlSurface>> {
+        Err(Refusal::Unsupported("this provider has no Helm sessions").into())
+    }
 
     /// How it runs a Console turn, if it can.
-    fn console(&self) -> Option<&'static dyn Console> {
+    fn console(&self) -> Option<&dyn Console> {
         None
     }
 
-    /// How it takes context with no reply, if it can.
-    fn injector(&self) -> Option<&'static dyn Injector> {
+    /// How context is added to a conversation without starting a turn, if it can be.
+    fn injector(&self) -> Option<&dyn Injector> {
         None
     }
 
@@ -75,13 +79,35 @@ pub trait Driver: Capability {
     }
 
     /// The sessions that the provider's own evidence shows to be running, whoever started them.
-    fn sightings(&self, _environment: &Environment) -> Vec<Sighting> {
+    fn live_sessions(&self, _environment: &Environment) -> Vec<LiveSession> {
         Vec::new()
     }
 
-    /// How long one answer of [`sightings`](Self::sightings) may be shown, where asking is costly.
-    fn sightings_last(&self) -> Duration {
+    /// How long an answer of [`live_sessions`](Self::live_sessions) may be cached, where asking is costly.
+    fn live_sessions_ttl(&self) -> Duration {
         Duration::ZERO
+    }
+}
+
+/// Lets a [`Provider`] carry its [`Driver`].
+pub trait WithDriver {
+    /// Attaches the provider's driver, which also becomes its capability.
+    #[must_use]
+    fn with_driver(self, driver: impl Driver + 'static) -> Self;
+
+    /// Its driver, if it can be controlled on this machine.
+    fn driver(&self) -> Option<Arc<dyn Driver>>;
+}
+
+impl WithDriver for Provider {
+    fn with_driver(self, driver: impl Driver + 'static) -> Self {
+        debug_assert_eq!(&driver.provider(), self.id(), "the driver is another provider's");
+        let driver: Arc<dyn Driver> = Arc::new(driver);
+        self.with_capability(Arc::clone(&driver)).with_extension(driver)
+    }
+
+    fn driver(&self) -> Option<Arc<dyn Driver>> {
+        self.extension().cloned()
     }
 }
 
@@ -96,7 +122,7 @@ pub trait Injector: Send + Sync {
 /// Evidence that a session is running.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Sighting {
+pub struct LiveSession {
     /// The session.
     pub native_id: NativeId,
     /// What it is doing.
@@ -107,16 +133,16 @@ pub struct Sighting {
     pub inferred: bool,
 }
 
-impl Sighting {
-    /// Firm evidence of a session in this phase.
+impl LiveSession {
+    /// A session that is known, not guessed, to be running in this phase.
     pub fn new(native_id: NativeId, phase: Phase, process: Option<ProcessIdentity>) -> Self {
         Self { native_id, phase, process, inferred: false }
     }
 }
 
-pub(crate) fn find(drivers: Drivers, provider: &ProviderId) -> Result<&'static dyn Driver> {
-    let driver = drivers.iter().copied().find(|driver| driver.provider() == *provider);
-    driver.ok_or_else(|| Error::refused("unsupported", format!("this build cannot control {provider}")))
+pub(crate) fn find(registry: &Registry, provider: &ProviderId) -> Result<Arc<dyn Driver>> {
+    let driver = registry.get(provider).and_then(Provider::driver);
+    driver.ok_or_else(|| Error::refused(ErrorCode::Unsupported, format!("this build cannot control {provider}")))
 }
 
 pub(crate) fn require(driver: &dyn Driver, action: Action) -> Result<()> {
@@ -127,16 +153,19 @@ pub(crate) fn require(driver: &dyn Driver, action: Action) -> Result<()> {
 }
 
 pub(crate) fn require_workspace(cwd: &Utf8Path) -> Result<()> {
-    let missing = || Error::refused("workspace_missing", format!("the folder {cwd} does not exist"));
+    let missing = || Error::refused(ErrorCode::WorkspaceMissing, format!("the folder {cwd} does not exist"));
     (cwd.is_absolute() && cwd.is_dir()).then_some(()).ok_or_else(missing)
 }
 
-/// The provider's half of admitting a resume: it has the conversation, and nobody runs it.
-pub(crate) fn admit(driver: &dyn Driver, environment: &Environment, session: &NativeId) -> Result<()> {
-    let firm = |seen: &Sighting| seen.native_id == *session && !seen.inferred;
-    if let Some(seen) = driver.sightings(environment).into_iter().find(firm) {
+/// Refuses a resume unless the provider has the conversation, and no process is known to run it.
+pub(crate) fn require_resumable(driver: &dyn Driver, environment: &Environment, session: &NativeId) -> Result<()> {
+    let is_known_to_run = |seen: &LiveSession| seen.native_id == *session && !seen.inferred;
+    if let Some(seen) = driver.live_sessions(environment).into_iter().find(is_known_to_run) {
         let process = seen.process.map(|process| format!(" as process {}", process.pid)).unwrap_or_default();
-        return Err(Error::refused("run_active", format!("the session is running{process}; quit it there first")));
+        return Err(Error::refused(
+            ErrorCode::RunActive,
+            format!("the session is running{process}; quit it there first"),
+        ));
     }
     require_state(driver, environment, session)
 }
@@ -144,5 +173,5 @@ pub(crate) fn admit(driver: &dyn Driver, environment: &Environment, session: &Na
 pub(crate) fn require_state(driver: &dyn Driver, environment: &Environment, session: &NativeId) -> Result<()> {
     let missing = || format!("{} has no conversation {session}; restore it first", driver.provider());
     let state = driver.native_state(environment, session);
-    state.map(drop).ok_or_else(|| Error::refused("provider_state_missing", missing()))
+    state.map(drop).ok_or_else(|| Error::refused(ErrorCode::ProviderStateMissing, missing()))
 }

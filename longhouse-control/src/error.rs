@@ -1,6 +1,7 @@
 use std::fmt::Display;
 use std::io;
 
+use longhouse_core::ErrorCode;
 use longhouse_core::control::{ControlError, Refusal};
 use serde::{Deserialize, Serialize};
 
@@ -16,8 +17,8 @@ pub enum Error {
     #[error("{reason}")]
     Refused {
         /// A stable code for scripts.
-        code: String,
-        /// The cause and the way out.
+        code: ErrorCode,
+        /// The cause, and what to do about it.
         reason: String,
     },
     /// It was tried, and failed.
@@ -30,12 +31,12 @@ pub enum Error {
 
 impl Error {
     /// A refusal.
-    pub fn refused(code: &str, reason: impl Into<String>) -> Self {
-        Self::Refused { code: code.into(), reason: reason.into() }
+    pub fn refused(code: ErrorCode, reason: impl Into<String>) -> Self {
+        Self::Refused { code, reason: reason.into() }
     }
 
     /// The code of a refusal.
-    pub fn code(&self) -> Option<&str> {
+    pub fn code(&self) -> Option<&ErrorCode> {
         match self {
             Self::Refused { code, .. } => Some(code),
             _ => None,
@@ -58,8 +59,8 @@ impl From<ControlError> for Error {
     fn from(error: ControlError) -> Self {
         match error {
             ControlError::Refused(refusal) => refusal.into(),
-            ControlError::Unsafe(reason) => Self::refused("unsafe_input", reason),
-            ControlError::Rejected(reason) => Self::refused("rejected", reason),
+            ControlError::Unsafe(reason) => Self::refused(ErrorCode::UnsafeInput, reason),
+            ControlError::Rejected(reason) => Self::refused(ErrorCode::Rejected, reason),
             other => Self::Failed(other.to_string()),
         }
     }

@@ -5,13 +5,13 @@ use std::net::Shutdown;
 use std::os::unix::net::UnixStream;
 use std::process::ExitCode;
 
-use longhouse_core::{Environment, ProviderId};
+use longhouse_core::{Environment, ProviderId, Registry};
 
 use crate::run::BRIDGE_SOCKET;
 use crate::socket::SocketFolder;
 use crate::store::SOCKET;
 use crate::wire::{Frame, MAX_FRAME_BYTES, Request};
-use crate::{Drivers, Error, Result, console, supervisor};
+use crate::{Error, Result, console, logging, supervisor};
 
 pub(crate) const SUPERVISE: &str = "__longhouse-supervise";
 pub(crate) const MONITOR: &str = "__longhouse-monitor";
@@ -25,12 +25,18 @@ pub(crate) const RUN_VARIABLE: &str = "LONGHOUSE_RUN";
 /// Otherwise returns `None` at once.
 ///
 /// Call it first in `main`, before any async runtime exists, and exit with the code that it returns.
+///
+/// `providers` must give the same drivers as the registry of [`Control::new`](crate::Control::new). It is
+/// called only in a supervisor or a monitor, with the environment of the launch or turn.
 #[must_use]
-pub fn run_helper(drivers: Drivers) -> Option<ExitCode> {
+pub fn run_helper(providers: impl FnOnce(&Environment) -> Registry) -> Option<ExitCode> {
     let mut args = std::env::args_os().skip(1).map(|arg| arg.to_string_lossy().into_owned());
     match args.next()?.as_str() {
-        SUPERVISE => Some(supervisor::main(drivers)),
-        MONITOR => Some(console::monitor(drivers, &args.next()?)),
+        SUPERVISE => Some(run_logged(|environment| supervisor::run(providers(&environment), environment))),
+        MONITOR => {
+            let folder = args.next()?;
+            Some(run_logged(|environment| console::monitor(providers(&environment), environment, &folder)))
+        }
         HOOK => {
             // A hook must never break the provider: outside a run, or with no supervisor, it changes nothing.
             let reply = relay_hook(args).ok().filter(|reply| !reply.is_empty());
@@ -42,11 +48,28 @@ pub fn run_helper(drivers: Drivers) -> Option<ExitCode> {
     }
 }
 
-/// The environment that this helper was started in.
-pub(crate) fn environment() -> Result<Environment> {
-    let variables =
-        std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
-    Environment::from_variables(variables).ok_or_else(|| Error::Failed("HOME is not set".into()))
+/// Runs a supervisor or a monitor. If it fails, the cause is the last line of its log.
+fn run_logged(role: impl FnOnce(Environment) -> Result<()>) -> ExitCode {
+    logging::install();
+    let environment = Environment::from_process().map_err(|error| Error::Failed(error.to_string()));
+    match environment.and_then(role) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            tracing::error!("{error}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+/// Fails in a process that was started for a hidden role, and whose `main` did not call [`run_helper`].
+/// If it started a helper, that one would do the same, without end.
+pub(crate) fn require_not_a_helper() -> Result<()> {
+    let first_argument = std::env::args_os().nth(1).unwrap_or_default();
+    if [SUPERVISE, MONITOR, HOOK, BRIDGE].iter().any(|role| first_argument == *role) {
+        let reason = "this program was started as a helper; its `main` must call `run_helper` before anything else";
+        return Err(Error::Failed(reason.into()));
+    }
+    Ok(())
 }
 
 fn connect(socket: &str) -> io::Result<UnixStream> {
@@ -54,19 +77,19 @@ fn connect(socket: &str) -> io::Result<UnixStream> {
     UnixStream::connect(SocketFolder::new(folder.as_str().into())?.address(socket))
 }
 
-/// Carries lines both ways until either side closes.
+/// Copies bytes both ways until either side closes.
 fn relay_bridge() -> io::Result<()> {
     let mut stream = connect(BRIDGE_SOCKET)?;
-    let mut inward = stream.try_clone()?;
+    let mut to_supervisor = stream.try_clone()?;
     std::thread::spawn(move || {
-        carry(&mut io::stdin(), &mut inward).ok();
-        inward.shutdown(Shutdown::Both)
+        copy_flushing(&mut io::stdin(), &mut to_supervisor).ok();
+        to_supervisor.shutdown(Shutdown::Both)
     });
-    carry(&mut stream, &mut io::stdout())
+    copy_flushing(&mut stream, &mut io::stdout())
 }
 
 /// Unlike `io::copy`, it flushes each piece.
-fn carry(from: &mut impl Read, to: &mut impl Write) -> io::Result<()> {
+fn copy_flushing(from: &mut impl Read, to: &mut impl Write) -> io::Result<()> {
     let mut buffer = [0; 8192];
     while let length @ 1.. = from.read(&mut buffer)? {
         to.write_all(&buffer[..length])?;

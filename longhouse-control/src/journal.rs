@@ -41,18 +41,18 @@ impl Journal {
             return Ok(());
         }
         store::make_folder(&store.journals(&session.provider))?;
-        let draft = path.with_extension("tmp");
+        let temporary = path.with_extension("tmp");
         let copy = || {
-            let mut held = &self.0;
-            held.rewind()?;
-            std::io::copy(&mut held, &mut store::private().write(true).truncate(true).open(&draft)?)?;
-            std::fs::rename(&draft, &path)
+            let mut current = &self.0;
+            current.rewind()?;
+            std::io::copy(&mut current, &mut store::private().write(true).truncate(true).open(&temporary)?)?;
+            std::fs::rename(&temporary, &path)
         };
         copy().map_err(Error::of(&path))?;
         Self::open(store, session).map(|reopened| *self = reopened)
     }
 
-    /// A crash or a full disk may have left the last line open, and it must not swallow this one.
+    /// A crash or a full disk may have left the last line open, so a newline is added first if need be.
     fn write_line(&mut self, line: &[u8]) -> std::io::Result<()> {
         let mut last = [b'\n'];
         if let Some(offset) = self.0.metadata()?.len().checked_sub(1) {
@@ -69,7 +69,8 @@ pub(crate) fn path(store: &Store, session: &Binding) -> Utf8PathBuf {
 
 /// The entries that can be read. A line that is torn, damaged or too long costs only itself.
 pub(crate) fn entries(file: &File) -> impl Iterator<Item = JournalEntry> {
-    let (mut file, mut line) = (BufReader::new(file), Vec::new());
+    let mut file = BufReader::new(file);
+    let mut line = Vec::new();
     std::iter::from_fn(move || {
         loop {
             line.clear();

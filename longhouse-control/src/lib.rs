@@ -1,23 +1,25 @@
 //! Runs a coding-agent CLI under a small supervisor process, and controls it from any other.
 //!
 //! This crate names no provider, never signals a process that it has not verified, and never
-//! carries out one request twice. Programs use [`Control`]; providers implement [`Driver`].
+//! carries out one request twice. Programs use [`Control`]; providers implement [`Driver`], and attach
+//! it with [`WithDriver`].
 //!
 //! ```no_run
 //! use std::process::ExitCode;
 //! use std::time::Duration;
 //!
-//! use longhouse_control::{Control, Drivers, Launch, Until};
+//! use longhouse_control::{Control, Launch, Until};
 //! use longhouse_core::control::Command;
-//! use longhouse_core::{MachineId, ProviderId};
-//! # const DRIVERS: Drivers = &[];
+//! use longhouse_core::{Environment, MachineId, ProviderId};
+//! # fn providers(_: &Environment) -> longhouse_core::Registry { Default::default() }
 //!
 //! fn main() -> Result<ExitCode, Box<dyn std::error::Error>> {
 //!     // The supervisor and the hooks are this same program, run again.
-//!     if let Some(code) = longhouse_control::run_helper(DRIVERS) {
+//!     if let Some(code) = longhouse_control::run_helper(providers) {
 //!         return Ok(code);
 //!     }
-//!     let control = Control::new("/home/dev/state", MachineId::new("laptop"), DRIVERS)?;
+//!     let registry = providers(&Environment::from_process()?);
+//!     let control = Control::new("/home/dev/state", MachineId::new("laptop"), &registry)?;
 //!     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
 //!         let launch = Launch::new(ProviderId::new("some-agent"), "/home/dev/shop");
 //!         let id = control.launch(launch).await?.ready().await?.session.id;
@@ -38,9 +40,11 @@ mod driver;
 mod error;
 #[cfg(feature = "qa-fault-injection")]
 pub mod fault;
+mod forget;
 mod helper;
 mod journal;
 mod kept;
+mod logging;
 mod mcp;
 mod own_program;
 mod ownership;
@@ -57,11 +61,12 @@ mod wire;
 
 pub use async_trait::async_trait;
 pub use client::{
-    Acted, Attachment, ClosedRun, Control, Expired, ExpiredWait, Launch, Launched, Shown, Skipped, Until,
+    Acted, Attachment, AttachmentEvent, ClosedRun, Control, Expired, ExpiredWait, Launch, Launched, Skipped, Until,
 };
 pub use discard::discard_content;
-pub use driver::{Driver, Drivers, Injector, Sighting};
+pub use driver::{Driver, Injector, LiveSession, WithDriver};
 pub use error::{Error, Result};
+pub use forget::forget_runs;
 pub use helper::run_helper;
 pub use journal::with_journals;
 pub use kept::{KeptOption, KeptSettings};
@@ -70,18 +75,12 @@ pub use own_program::own_program;
 pub use ownership::Contract;
 pub use process::{Liveness, ProcessIdentity};
 pub use route::{RouteReceipt, RouteState};
-pub use run::{Bridge, Pipes, Process, Program, Run};
-pub use status::{Availability, Status, TerminalState};
+pub use run::{Bridge, ChildProcess, Pipes, Program, Run};
+pub use status::{ActionAvailability, RunStatus, TerminalState};
 pub use store::random_uuid;
-pub use terminal::{Departure, Key, Keyboard, Size, Terminal};
+pub use terminal::{AttachmentEnd, Key, Keyboard, Size, Terminal};
 
-/// Writes to a helper's log, which is its standard error. `eprintln!` would panic on a full disk.
-fn log(error: impl std::fmt::Display) {
-    use std::io::Write;
-    let _ = writeln!(std::io::stderr(), "{error}");
-}
-
-/// Locks a mutex even if a task panicked under it: a session is worth more than a strict invariant.
+/// Locks a mutex even if it is poisoned, so that one task's panic does not end the session.
 fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
 }

@@ -2,6 +2,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use camino::Utf8PathBuf;
+use longhouse_core::ErrorCode;
 use serde::{Deserialize, Serialize};
 
 /// A stdio MCP server that a provider is given for one launch. None of the user's settings change.
@@ -44,7 +45,7 @@ impl McpServer {
             return Ok(());
         }
         let reason = format!("{:?} cannot name an MCP server; use letters, digits, `-` and `_`", self.name);
-        Err(crate::Error::refused("bad_mcp_server", reason))
+        Err(crate::Error::refused(ErrorCode::BadMcpServer, reason))
     }
 }
 

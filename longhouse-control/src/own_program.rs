@@ -30,7 +30,8 @@ fn find() -> Result<Utf8PathBuf> {
 
 /// The name that this process was started under, as an absolute path, if it leads to `running`.
 fn name_of(running: &Path) -> Option<PathBuf> {
-    let (name, running) = (PathBuf::from(std::env::args_os().next()?), running.canonicalize().ok()?);
+    let name = PathBuf::from(std::env::args_os().next()?);
+    let running = running.canonicalize().ok()?;
     let candidates: Vec<_> = if name.components().count() > 1 {
         vec![std::path::absolute(&name).ok()?]
     } else {

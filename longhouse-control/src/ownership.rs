@@ -1,29 +1,30 @@
-//! The single owner of a session, and what it writes down for those who come after.
+//! The lock that gives a session a single owner, and the record that the owner keeps.
 
 use std::fs::{File, TryLockError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use camino::Utf8PathBuf;
 use jiff::Timestamp;
 use longhouse_core::control::{
     Binding, End, FailureCause, JournalEntry, JournalEvent, LastTurn, Ledger, Mode, Phase, Refusal,
 };
-use longhouse_core::{RunId, SessionId};
+use longhouse_core::{ErrorCode, RunId, SessionId};
 use serde::{Deserialize, Serialize};
-use tokio::time::{Instant, sleep};
+use tokio::time::sleep;
 
 use crate::journal::{self, Journal};
 use crate::process::liveness_of;
 use crate::store::{self, Durability, Store};
-use crate::{Error, KeptSettings, Liveness, ProcessIdentity, Result};
+use crate::{Error, KeptSettings, Liveness, ProcessIdentity, Result, logging};
 
 pub(crate) const LOCK: &str = "owner.lock";
 pub(crate) const RECORD: &str = "session.json";
 
-/// An owner writes the end just before it lets go of the lock.
-const HANDOVER: Duration = Duration::from_secs(2);
+/// How long to wait for the lock of an owner that has written its end, and is about to release it.
+const RELEASE_TIMEOUT: Duration = Duration::from_secs(2);
+const LOCK_POLL: Duration = Duration::from_millis(10);
 
-/// What it takes to continue a session.
+/// What a resume of a session needs.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Contract {
@@ -64,6 +65,13 @@ impl Record {
         store::read_json(&store.session(id).join(RECORD))
     }
 
+    /// The records of the sessions whose supervisors outlived a state folder. Their ids may derive from an
+    /// earlier id of the machine.
+    pub(crate) fn reinstated(store: &Store) -> impl Iterator<Item = Self> {
+        let marks = store.reinstated().read_dir_utf8().into_iter().flatten().flatten();
+        marks.filter_map(|mark| Self::read(store, &SessionId::new(mark.file_name())).ok()?)
+    }
+
     /// The runs and waits that its journal holds.
     pub(crate) fn ledger(&self, store: &Store) -> Ledger {
         let mut ledger = Ledger::default();
@@ -96,15 +104,18 @@ impl Record {
 
     /// Refuses at once what a stopped supervisor or monitor would never answer.
     pub(crate) fn require_owner_runs(&self) -> Result<()> {
-        self.stopped_owner().map_or(Ok(()), |note| Err(Error::refused("process_stopped", note)))
+        match self.stopped_owner() {
+            Some(note) => Err(Error::refused(ErrorCode::ProcessStopped, note)),
+            None => Ok(()),
+        }
     }
 
     fn refusal(&self) -> Error {
         let process = self.processes.first().unwrap_or(&self.supervisor).pid;
         let id = &self.contract.session.id;
-        let way_out = if self.mode == Mode::Console { "wait for its turn" } else { "attach to it" };
-        let way_out = self.stopped_owner().unwrap_or_else(|| format!("{way_out}, or end it first"));
-        Error::refused("run_active", format!("session {id} is running as process {process}; {way_out}"))
+        let advice = if self.mode == Mode::Console { "wait for its turn" } else { "attach to it" };
+        let advice = self.stopped_owner().unwrap_or_else(|| format!("{advice}, or end it first"));
+        Error::refused(ErrorCode::RunActive, format!("session {id} is running as process {process}; {advice}"))
     }
 }
 
@@ -119,7 +130,7 @@ pub(crate) struct Lock {
 impl Lock {
     /// Refuses while another owner, or a process that one left behind, is alive or cannot be checked.
     ///
-    /// A run whose processes are gone with no end on record is closed here, as `unseen`.
+    /// A run whose processes are gone with no end on record is closed here, with `unseen` as its end.
     pub(crate) async fn acquire(store: &Store, id: &SessionId, unseen: End) -> Result<Self> {
         let lock = Self::take(store, id).await?;
         let Some(open) = Record::read(store, id)?.filter(|record| record.end.is_none()) else { return Ok(lock) };
@@ -151,24 +162,43 @@ impl Lock {
     }
 
     async fn take(store: &Store, id: &SessionId) -> Result<Self> {
-        store::make_folder(&store.session(id))?;
-        let path = store.session(id).join(LOCK);
-        let file = store::open_for_append(&path)?;
-        let deadline = Instant::now() + HANDOVER;
-        loop {
-            match file.try_lock() {
-                Ok(()) => break,
-                Err(TryLockError::Error(error)) => return Err(Error::of(path)(error)),
-                Err(TryLockError::WouldBlock) => match Record::read(store, id)? {
-                    Some(held) if held.end.is_none() && held.supervisor.liveness() != Liveness::Gone => {
-                        return Err(held.refusal());
-                    }
-                    _ if Instant::now() > deadline => return Err(Refusal::RunActive.into()),
-                    _ => sleep(Duration::from_millis(10)).await,
-                },
-            }
+        let lock = Self::open(store, id)?;
+        let deadline = Instant::now() + RELEASE_TIMEOUT;
+        while !lock.try_lock(deadline)? {
+            sleep(LOCK_POLL).await;
         }
+        Ok(lock)
+    }
+
+    /// Takes the lock with no async runtime. It refuses while another owner is alive, and does not check
+    /// for processes that one left behind.
+    pub(crate) fn take_blocking(store: &Store, id: &SessionId) -> Result<Self> {
+        let lock = Self::open(store, id)?;
+        let deadline = Instant::now() + RELEASE_TIMEOUT;
+        while !lock.try_lock(deadline)? {
+            std::thread::sleep(LOCK_POLL);
+        }
+        Ok(lock)
+    }
+
+    /// Opens the lock's file, and does not lock it yet.
+    fn open(store: &Store, id: &SessionId) -> Result<Self> {
+        store::make_folder(&store.session(id))?;
+        let file = store::open_for_append(&store.session(id).join(LOCK))?;
         Ok(Self { store: store.clone(), id: id.clone(), file })
+    }
+
+    /// Returns true once it is locked, and false if it is worth trying again.
+    fn try_lock(&self, deadline: Instant) -> Result<bool> {
+        match self.file.try_lock() {
+            Ok(()) => Ok(true),
+            Err(TryLockError::Error(error)) => Err(Error::of(self.store.session(&self.id).join(LOCK))(error)),
+            Err(TryLockError::WouldBlock) => match Record::read(&self.store, &self.id)? {
+                Some(held) if held.end.is_none() && held.supervisor.liveness() != Liveness::Gone => Err(held.refusal()),
+                _ if Instant::now() > deadline => Err(Refusal::RunActive.into()),
+                _ => Ok(false),
+            },
+        }
     }
 
     /// The lock of a session that is on record, if nobody holds it. It is for upkeep, and gives no
@@ -224,7 +254,7 @@ impl Owner {
         while !entries.is_empty() {
             for entry in &entries {
                 self.ledger.record(entry);
-                self.journal.append(entry).unwrap_or_else(crate::log);
+                self.journal.append(entry).unwrap_or_else(logging::warn);
             }
             entries = self.ledger.due(now);
         }
@@ -238,8 +268,9 @@ impl Owner {
             Phase::Idle => false,
             _ => return,
         };
-        if std::mem::replace(&mut self.record.in_turn, in_turn) != in_turn {
-            self.save(Durability::Cached).unwrap_or_else(crate::log);
+        if self.record.in_turn != in_turn {
+            self.record.in_turn = in_turn;
+            self.save(Durability::Cached).unwrap_or_else(logging::warn);
         }
     }
 
@@ -271,7 +302,7 @@ impl Owner {
         self.note(JournalEvent::TurnEnded { outcome: turn.outcome, cause: turn.cause, message: turn.message.clone() });
         self.record.last_turn = Some(turn);
         self.record.in_turn = false;
-        self.save(Durability::Cached).unwrap_or_else(crate::log);
+        self.save(Durability::Cached).unwrap_or_else(logging::warn);
     }
 
     pub(crate) fn end(mut self, end: End) -> Result<Lock> {

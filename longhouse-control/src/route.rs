@@ -5,15 +5,17 @@ use longhouse_core::ProviderId;
 use longhouse_core::control::{Action, ControlError, Delivery, Receipt};
 use serde::{Deserialize, Serialize};
 
+use crate::logging;
 use crate::store::{self, Durability, Store};
 
 const FRESH_FOR: SignedDuration = SignedDuration::from_hours(1);
 
 /// The last control action that a provider confirmed, or that failed on its way there.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct RouteReceipt {
     /// When it ended.
+    #[schemars(with = "longhouse_core::schema::DateTime")]
     pub at: Timestamp,
     /// What it was.
     pub action: Action,
@@ -22,7 +24,7 @@ pub struct RouteReceipt {
 }
 
 /// The health of a control path.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum RouteState {
     /// It worked within the last hour.
@@ -60,8 +62,9 @@ impl RouteReceipt {
             Err(error @ ControlError::Io(_)) => Some(error.to_string()),
             _ => return,
         };
-        let (folder, receipt) = (store.routes(), Self { at: Timestamp::now(), action, failure });
+        let folder = store.routes();
+        let receipt = Self { at: Timestamp::now(), action, failure };
         let write = |()| store::write_json(&folder.join(format!("{provider}.json")), &receipt, Durability::Cached);
-        store::make_folder(&folder).and_then(write).unwrap_or_else(crate::log);
+        store::make_folder(&folder).and_then(write).unwrap_or_else(logging::warn);
     }
 }

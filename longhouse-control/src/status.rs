@@ -6,25 +6,27 @@ use longhouse_core::control::{
     Action, Background, Binding, Capability, Connection, End, Job, LastTurn, Mode, Observation, Phase, Refusal,
     RunState, Wait, availability,
 };
-use longhouse_core::{RequestId, RunId};
+use longhouse_core::{ErrorCode, RequestId, RunId};
 use serde::{Deserialize, Serialize};
 
 use crate::ProcessIdentity;
 use crate::ownership::Record;
 
 /// What is true of a managed session now.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[non_exhaustive]
-pub struct Status {
+pub struct RunStatus {
     /// The session.
     pub session: Binding,
     /// How Longhouse runs it.
     pub mode: Mode,
     /// The folder that it runs in.
+    #[schemars(with = "String")]
     pub cwd: Utf8PathBuf,
     /// Its latest run.
     pub run_id: RunId,
     /// When that run took the session.
+    #[schemars(with = "longhouse_core::schema::DateTime")]
     pub started_at: Timestamp,
     /// Whether that run's processes are alive.
     pub run: RunState,
@@ -36,8 +38,8 @@ pub struct Status {
     pub connection: Connection,
     /// Whether a person's terminal shows it.
     pub terminal: TerminalState,
-    /// The gate's verdict on each action.
-    pub actions: BTreeMap<Action, Availability>,
+    /// Whether each action would be allowed now.
+    pub actions: BTreeMap<Action, ActionAvailability>,
     /// What waits for a person, oldest first.
     pub waits: Vec<Wait>,
     /// The work that goes on beside its turns.
@@ -63,10 +65,10 @@ pub struct Status {
     pub processes: Vec<ProcessIdentity>,
 }
 
-impl Status {
+impl RunStatus {
     pub(crate) fn new(capability: &dyn Capability, record: &Record, facts: &Observation) -> Self {
         let end = record.end.clone().or((facts.run == RunState::Ended).then_some(End::Lost));
-        let verdict = |&action| (action, Availability::of(capability, facts, action));
+        let verdict = |&action| (action, ActionAvailability::of(capability, facts, action));
         Self {
             session: record.contract.session.clone(),
             mode: record.mode,
@@ -94,36 +96,37 @@ impl Status {
 }
 
 /// Whether a person's terminal shows a session.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum TerminalState {
-    /// One does.
+    /// A terminal is attached.
     Attached,
-    /// None does.
+    /// No terminal is attached.
     Detached,
     /// The supervisor did not say.
     Unknown,
 }
 
-/// The gate's verdict on an action. Show it; never work it out again.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// Whether an action would be allowed now. Clients show this, and do not derive it from the other fields.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(tag = "state", rename_all = "snake_case")]
 #[expect(missing_docs, reason = "`code` and `reason` are those of a refusal")]
-pub enum Availability {
+pub enum ActionAvailability {
     /// It would be allowed.
     Available,
     /// It would be refused.
-    Unavailable { code: String, reason: String },
-    /// It would be refused for want of facts.
-    Unknown { code: String, reason: String },
+    Unavailable { code: ErrorCode, reason: String },
+    /// It would be refused, because a fact that it depends on is unknown.
+    Unknown { code: ErrorCode, reason: String },
 }
 
-impl Availability {
-    /// The verdict on these facts.
+impl ActionAvailability {
+    /// Whether `action` would be allowed, given these facts.
     pub fn of(capability: &dyn Capability, facts: &Observation, action: Action) -> Self {
         let Err(refusal) = availability(capability, facts, action, facts.observed_at) else { return Self::Available };
-        let (code, reason) = (refusal.code().to_owned(), refusal.to_string());
+        let code = refusal.code();
+        let reason = refusal.to_string();
         match refusal {
             Refusal::RunUnknown | Refusal::PhaseUnknown | Refusal::StaleFacts => Self::Unknown { code, reason },
             _ => Self::Unavailable { code, reason },

@@ -29,12 +29,16 @@ pub(crate) const OUTCOME: &str = "outcome.json";
 pub(crate) struct Store(pub(crate) Utf8PathBuf);
 
 impl Store {
+    pub(crate) fn root(&self) -> &Utf8Path {
+        &self.0
+    }
+
     pub(crate) fn journals(&self, provider: &ProviderId) -> Utf8PathBuf {
-        self.0.join("journals").join(provider.as_str())
+        self.root().join("journals").join(provider.as_str())
     }
 
     pub(crate) fn sessions(&self) -> Utf8PathBuf {
-        self.0.join("sessions")
+        self.root().join("sessions")
     }
 
     pub(crate) fn session(&self, id: &SessionId) -> Utf8PathBuf {
@@ -42,7 +46,7 @@ impl Store {
     }
 
     pub(crate) fn runs(&self) -> Utf8PathBuf {
-        self.0.join("runs")
+        self.root().join("runs")
     }
 
     pub(crate) fn run(&self, id: &RunId) -> Utf8PathBuf {
@@ -50,7 +54,7 @@ impl Store {
     }
 
     pub(crate) fn turns(&self) -> Utf8PathBuf {
-        self.0.join("turns")
+        self.root().join("turns")
     }
 
     pub(crate) fn turn(&self, id: &RunId) -> Utf8PathBuf {
@@ -58,16 +62,16 @@ impl Store {
     }
 
     pub(crate) fn routes(&self) -> Utf8PathBuf {
-        self.0.join("routes")
+        self.root().join("routes")
     }
 
     /// Has an empty file for each session whose supervisor outlived the state folder.
     pub(crate) fn reinstated(&self) -> Utf8PathBuf {
-        self.0.join("reinstated")
+        self.root().join("reinstated")
     }
 
     pub(crate) fn versions(&self) -> Utf8PathBuf {
-        self.0.join("versions")
+        self.root().join("versions")
     }
 }
 
@@ -80,6 +84,7 @@ pub(crate) fn make_folder(path: &Utf8Path) -> Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(path).map_err(Error::of(path))
 }
 
+/// Options that create a file which only its owner can read.
 pub(crate) fn private() -> OpenOptions {
     let mut options = File::options();
     options.create(true).mode(0o600);
@@ -90,7 +95,7 @@ pub(crate) fn open_for_append(path: &Utf8Path) -> Result<File> {
     private().read(true).append(true).open(path).map_err(Error::of(path))
 }
 
-/// What tells a file from a copy that has taken its place.
+/// A file's device and inode, which differ in a copy that has taken its place.
 pub(crate) fn identity(file: &fs::Metadata) -> (u64, u64) {
     (file.dev(), file.ino())
 }
@@ -108,20 +113,20 @@ pub(crate) enum Durability {
 }
 
 pub(crate) fn write_json(path: &Utf8Path, value: &impl Serialize, durability: Durability) -> Result<()> {
-    let draft = format!("{path}.{}.tmp", std::process::id());
+    let temporary = format!("{path}.{}.tmp", std::process::id());
     let write = || {
-        let mut file = private().write(true).truncate(true).open(&draft)?;
+        let mut file = private().write(true).truncate(true).open(&temporary)?;
         file.write_all(&serde_json::to_vec(value)?)?;
         if durability == Durability::Synced {
             file.sync_all()?;
         }
-        fs::rename(&draft, path)?;
+        fs::rename(&temporary, path)?;
         match path.parent() {
             Some(folder) if durability == Durability::Synced => File::open(folder)?.sync_all(),
             _ => Ok(()),
         }
     };
-    write().inspect_err(|_| drop(fs::remove_file(&draft))).map_err(Error::of(path))
+    write().inspect_err(|_| drop(fs::remove_file(&temporary))).map_err(Error::of(path))
 }
 
 pub(crate) fn read_json<T: DeserializeOwned>(path: &Utf8Path) -> Result<Option<T>> {

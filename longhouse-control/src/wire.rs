@@ -32,7 +32,7 @@ const BYTES: u8 = b'b';
 
 /// What a supervisor is told on its standard input.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Order {
+pub(crate) struct LaunchSpec {
     pub(crate) store: Store,
     pub(crate) machine: MachineId,
     pub(crate) helper: Utf8PathBuf,
@@ -48,12 +48,12 @@ pub(crate) struct Order {
     pub(crate) mcp_servers: Vec<McpServer>,
     #[serde(default)]
     pub(crate) accepts_messages: bool,
-    /// What the run leaves to the next.
+    /// The settings that the session's next run inherits.
     #[serde(default)]
     pub(crate) kept: KeptSettings,
 }
 
-/// What a supervisor leaves for a launcher that comes too late to ask.
+/// What a supervisor writes down as it ends, for a launcher that asks after it has gone.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct RunOutcome {
     /// Why it never became ready.
@@ -74,7 +74,7 @@ pub(crate) enum Request {
     Own,
     /// Gets `Result<Option<Delivery>>`.
     Act { session: SessionId, request: RequestId, command: Command },
-    /// Gets `Result<Option<bool>>`, then output, and at last a `Departure`.
+    /// Gets `Result<Option<bool>>`, then output, and at last a `AttachmentEnd`.
     Attach { session: Option<SessionId>, size: Size },
     /// Is followed by the payload, and gets the bytes to print.
     Hook { provider: ProviderId, args: Vec<String> },
@@ -83,7 +83,7 @@ pub(crate) enum Request {
 /// What an attached client says, besides its keys.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Gesture {
+pub(crate) enum TerminalRequest {
     Resize(Size),
     Detach,
 }

@@ -9,6 +9,7 @@ const CONTEXT_LINES: usize = 3;
 
 /// What a [`FileChange`](crate::EventKind::FileChange) event did to its file.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Edit {
     /// The file, as the provider wrote it. After a move, its new path.
@@ -32,6 +33,7 @@ pub struct Edit {
 
 /// What an [`Edit`] did to its file as a whole.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum EditAction {

@@ -128,6 +128,8 @@ pub enum ErrorCode {
     PermissionChecksOff,
 
     // Repairing clocks
+    /// The session is not Cursor's, and no other provider's clocks are repaired.
+    NotCursor,
     /// The evidence gives no time.
     SourceClockMissing,
     /// The start would come after the last activity.
@@ -136,6 +138,16 @@ pub enum ErrorCode {
     StartMovesLater,
     /// The last activity would move later.
     ActivityMovesLater,
+
+    // Repairing runs
+    /// An exit in the journal fits no run.
+    Unmatched,
+    /// An exit in the journal fits several runs.
+    Ambiguous,
+    /// A live supervisor keeps the record itself.
+    OwnerActive,
+    /// The record of the run cannot be read.
+    Damaged,
 
     // Machines
     /// Only the session's own machine can do it.

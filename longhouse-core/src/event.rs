@@ -5,6 +5,7 @@ use crate::{Edit, Locator, ToolInput};
 
 /// One thing that happened in a session. Events are ordered by source position, never by `at`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Event {
     /// What happened.
@@ -33,6 +34,7 @@ pub struct Event {
     /// Whether a result, or the turn that a notice ends, failed.
     pub is_error: bool,
     /// When it happened, if the provider said.
+    #[cfg_attr(feature = "schema", schemars(with = "Option<crate::schema::DateTime>"))]
     pub at: Option<Timestamp>,
     /// False on a branch that was rewound, undone or rewritten away.
     pub live: bool,
@@ -115,6 +117,7 @@ impl Event {
 
 /// A file that an [`Event`] read or changed.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct FileUse {
     /// The path, as the provider wrote it.
@@ -125,6 +128,7 @@ pub struct FileUse {
 
 /// The kinds of [`Event`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum EventKind {
@@ -154,6 +158,7 @@ pub enum EventKind {
 
 /// Why part of a session cannot be shown. The bytes are kept in every case.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum GapReason {

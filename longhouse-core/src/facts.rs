@@ -105,6 +105,7 @@ impl Parent {
 
 /// What a session is to its parent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Relation {
@@ -116,6 +117,7 @@ pub enum Relation {
 
 /// The ground for a [`Parent`] claim, weakest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum LinkBasis {
@@ -129,6 +131,7 @@ pub enum LinkBasis {
 
 /// A session as its evidence describes it. What is unknown is `None`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Summary {
     /// Who wrote it.
@@ -152,8 +155,10 @@ pub struct Summary {
     /// The model that answered last.
     pub model: Option<String>,
     /// Its earliest activity.
+    #[cfg_attr(feature = "schema", schemars(with = "Option<crate::schema::DateTime>"))]
     pub started_at: Option<Timestamp>,
     /// Its latest activity. The time of an import or a copy is never activity.
+    #[cfg_attr(feature = "schema", schemars(with = "Option<crate::schema::DateTime>"))]
     pub last_activity_at: Option<Timestamp>,
     /// What it spent itself: every branch, but neither its children nor inherited history.
     pub usage: Option<Usage>,
@@ -161,6 +166,7 @@ pub struct Summary {
     pub usage_tier: Option<Tier>,
     /// How Longhouse last ran it, as its journal says. `None` for a Shadow session.
     #[serde(default, skip_serializing)]
+    #[cfg_attr(feature = "schema", schemars(skip))]
     pub managed_as: Option<Mode>,
 }
 
@@ -170,12 +176,15 @@ impl Summary {
         let mut ranked: Vec<&(Role, Facts)> = parts.iter().rev().collect();
         ranked.sort_by_key(|(role, _)| Reverse(*role));
         let best = |field: fn(&Facts) -> &Option<String>| ranked.iter().find_map(|(_, facts)| field(facts).clone());
+
+        // The strongest opening of the fullest kind of part, and of those the earliest.
         let openings = ranked.iter().filter_map(|(role, facts)| Some((facts.opening.best()?, *role, facts.started_at)));
         let opening = openings.min_by_key(|((strength, _), role, start)| (Reverse((*strength, *role)), *start));
 
         let titles = ranked.iter().filter_map(|(_, facts)| facts.title.as_ref());
         let stored = titles.min_by_key(|(rank, _)| Reverse(*rank)).map(|(_, title)| title.clone());
         let own_clock = parts.iter().any(|(role, facts)| *role > Role::Index && facts.started_at.is_some());
+        // An index's times count only where no other part has any.
         let clocks = || parts.iter().filter(|(role, _)| !own_clock || *role > Role::Index).map(|(_, facts)| facts);
         let exact_start = clocks().filter_map(|facts| facts.started_at).min();
 

@@ -23,7 +23,8 @@ pub trait AgentSource: Send + Sync {
 }
 
 /// What [`AgentSource::agents`] found.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Agents {
     /// The agents.
@@ -34,6 +35,7 @@ pub struct Agents {
 
 /// A named set of instructions and permissions that a provider can run as. Its text is untrusted.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Agent {
     /// What the provider calls it.
@@ -47,6 +49,7 @@ pub struct Agent {
     /// The provider's word for how it may be used, such as `subagent`.
     pub mode: Option<String>,
     /// The file that defines it.
+    #[cfg_attr(feature = "schema", schemars(with = "Option<String>"))]
     pub path: Option<Utf8PathBuf>,
 }
 
@@ -59,6 +62,7 @@ impl Agent {
 
 /// Where an [`Agent`] comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum AgentOrigin {

@@ -39,6 +39,7 @@
 //! Steering a running session is in [`control`].
 
 pub mod control;
+mod cursor;
 mod edit;
 mod environment;
 mod error_code;
@@ -64,6 +65,7 @@ mod ties;
 mod tool_input;
 mod usage;
 
+pub use cursor::{Cursor, InvalidCursor};
 pub use edit::{Edit, EditAction};
 pub use environment::{Environment, NoHome};
 pub use error_code::ErrorCode;
@@ -71,14 +73,14 @@ pub use event::{Event, EventKind, FileUse, GapReason};
 pub use facts::{Facts, LinkBasis, Parent, Relation, Summary};
 pub use id::{MachineId, NativeId, ProviderId, RequestId, RunId, SessionId};
 pub use installation::{Agent, AgentOrigin, AgentSource, Agents, Installation};
-pub use locator::Locator;
+pub use locator::{InvalidLocator, Locator};
 pub use memory::{MemoryStore, Transcript};
 pub use part::{Framing, Part, Role};
 pub use provider::{Provider, Registry};
 pub use render::{
-    Bookmark, Entry, Evidence, Kept, KeptError, MAX_RECORD_BYTES, Output, Record, Renderer, Run, Unreadable,
+    Bookmark, ByteRun, Entry, Evidence, Kept, KeptError, MAX_RECORD_BYTES, Output, Record, Renderer, Unreadable,
 };
-pub use restore::{Invocation, LastRun, Original, Originals, Profile, RestoreStep, Restorer, RestorerError};
+pub use restore::{Invocation, LastRun, Original, Originals, ProfileFolder, RestoreStep, Restorer, RestorerError};
 pub use rows::{Row, RowLog};
 pub use source::{ArchiveSource, Checkpoint, Content, Discovery, Problem, RecordSink, Source, SourceError, Stamp};
 pub use step::Step;

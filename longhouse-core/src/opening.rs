@@ -109,7 +109,7 @@ impl Opening {
         }
     }
 
-    /// A bare command says too little, so the reply to it completes it.
+    /// A command with arguments becomes the task. One without is too short for a title, so its reply is appended.
     fn note_answer(&mut self, answer: &Event) {
         if let Some(command) = self.command.take_if(|command| command.contains(' ')) {
             self.offer(Strength::Task, &command);

@@ -7,6 +7,7 @@ use crate::NativeId;
 ///
 /// A session can have many parts, and a source can feed parts of many sessions.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Part {
     /// The session that it belongs to.
@@ -14,6 +15,7 @@ pub struct Part {
     /// Its identity within the session. It must stay the same when the file is moved or compressed.
     pub name: String,
     /// Where it lies under the provider's root, and so where a raw export writes it.
+    #[cfg_attr(feature = "schema", schemars(with = "String"))]
     pub path: Utf8PathBuf,
     /// What it is to the session.
     pub role: Role,
@@ -61,6 +63,8 @@ impl Part {
 
 /// What a [`Part`] is to its session. Where parts disagree on a fact, the later role here wins.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "schema", schemars(rename = "PartRole"))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Role {
@@ -76,6 +80,7 @@ pub enum Role {
 
 /// How a [`Part`] divides into records.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Framing {

@@ -1,3 +1,4 @@
+use std::any::{Any, TypeId};
 use std::collections::BTreeMap;
 use std::fmt;
 use std::ops::ControlFlow;
@@ -9,8 +10,8 @@ use crate::control::{Capability, Unsupported};
 use crate::render::AnyRenderer;
 use crate::source::Joined;
 use crate::{
-    AgentSource, ArchiveSource, Billing, Bookmark, Event, Installation, Kept, KeptError, MemoryStore, NativeId,
-    ProviderId, Renderer, Response, Restorer, Run, SourceError, Summary, Transcript,
+    AgentSource, ArchiveSource, Billing, Bookmark, ByteRun, Event, Installation, Kept, KeptError, MemoryStore,
+    NativeId, ProviderId, Renderer, Response, Restorer, SourceError, Summary, Transcript,
 };
 
 /// Everything that Longhouse knows about one coding-agent CLI.
@@ -26,6 +27,7 @@ pub struct Provider {
     restorer: Option<Arc<dyn Restorer>>,
     clock_repair: bool,
     billing: Option<Billing>,
+    extensions: BTreeMap<TypeId, Arc<dyn Any + Send + Sync>>,
 }
 
 /// The folder in which a provider keeps its sessions now, and how any other such folder is read.
@@ -51,6 +53,7 @@ impl Provider {
             restorer: None,
             clock_repair: false,
             billing: None,
+            extensions: BTreeMap::new(),
         }
     }
 
@@ -105,7 +108,7 @@ impl Provider {
         Self { restorer: Some(Arc::new(restorer)), ..self }
     }
 
-    /// Says that its clocks are pieced together from beside its transcripts, and may need repair.
+    /// Says that its sessions' times come from files other than its transcripts, and so may need repair.
     #[must_use]
     pub fn with_clock_repair(self) -> Self {
         Self { clock_repair: true, ..self }
@@ -117,10 +120,31 @@ impl Provider {
         Self { billing: Some(billing), ..self }
     }
 
-    /// The same provider with nothing that reaches this machine's files or programs.
+    /// Attaches a value that another crate defines, such as a driver, in place of any earlier one of its type.
+    #[must_use]
+    pub fn with_extension<T: Any + Send + Sync>(mut self, extension: T) -> Self {
+        self.extensions.insert(TypeId::of::<T>(), Arc::new(extension));
+        self
+    }
+
+    /// The value of this type that was [attached](Self::with_extension).
+    pub fn extension<T: Any + Send + Sync>(&self) -> Option<&T> {
+        self.extensions.get(&TypeId::of::<T>())?.downcast_ref()
+    }
+
+    /// The same provider with nothing that reaches this machine's files or programs, and with no
+    /// extensions. It keeps its capability, which describes its sessions on any machine.
     #[must_use]
     pub fn without_machine(self) -> Self {
-        Self { source: None, roots: None, installation: None, agents: None, restorer: None, ..self }
+        Self {
+            source: None,
+            roots: None,
+            installation: None,
+            agents: None,
+            restorer: None,
+            extensions: BTreeMap::new(),
+            ..self
+        }
     }
 
     /// Whether an archive lets its sessions' clocks be repaired.
@@ -182,7 +206,7 @@ impl Provider {
     /// `each` gets the events in source order, before the session as a whole has been considered.
     pub fn decode(
         &self,
-        run: Run<'_>,
+        run: ByteRun<'_>,
         bookmark: &mut Bookmark,
         mut each: impl FnMut(Event) -> ControlFlow<()>,
     ) -> Vec<Response> {
@@ -193,7 +217,7 @@ impl Provider {
         responses
     }
 
-    /// What a session's own parts say of it, decoded afresh. It has no usage.
+    /// Decodes all of a session's own parts again, and summarises them. The summary has no token usage.
     pub fn summary(&self, session: &NativeId, kept: &dyn Kept) -> Result<Summary, KeptError> {
         let mut facts = Vec::new();
         for part in kept.parts(session)? {
@@ -227,8 +251,8 @@ pub struct Registry {
 impl Registry {
     /// Adds a provider, in place of any with the same id.
     pub fn add(&mut self, provider: Provider) {
-        match self.providers.iter_mut().find(|held| held.id == provider.id) {
-            Some(held) => *held = provider,
+        match self.providers.iter_mut().find(|existing| existing.id == provider.id) {
+            Some(existing) => *existing = provider,
             None => self.providers.push(provider),
         }
     }
@@ -255,5 +279,49 @@ impl Registry {
         }
         let names: Vec<_> = self.iter().map(|provider| provider.id.as_str()).collect();
         Err(SourceError::Invalid(format!("is not a session of a known provider ({})", names.join(", "))))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::control::{Action, Level, Mode, Support};
+    use crate::{Output, Record, Unreadable};
+
+    struct Blank;
+
+    impl Renderer for Blank {
+        const VERSION: u32 = 1;
+        type State = ();
+        type Link = ();
+
+        fn decode(&self, _: &Record<'_>, _: &mut (), _: &mut Output<'_, ()>) -> Result<(), Unreadable> {
+            Ok(())
+        }
+    }
+
+    impl Capability for Blank {
+        fn support(&self, _: Mode, _: Action) -> Support {
+            Support::Yes { mechanism: "a test", level: Level::Unproven }
+        }
+    }
+
+    fn provider() -> Provider {
+        Provider::new(ProviderId::new("blank"), Blank)
+    }
+
+    #[test]
+    fn an_extension_is_found_by_its_type_and_replaces_only_its_own() {
+        let provider = provider().with_extension(1_u8).with_extension("text").with_extension(2_u8);
+        assert_eq!(provider.extension::<u8>(), Some(&2));
+        assert_eq!(provider.extension::<&str>(), Some(&"text"));
+        assert_eq!(provider.extension::<u16>(), None);
+    }
+
+    #[test]
+    fn without_its_machine_a_provider_loses_its_extensions_and_keeps_its_capability() {
+        let provider = provider().with_capability(Blank).with_extension(1_u8).without_machine();
+        assert_eq!(provider.extension::<u8>(), None);
+        assert_eq!(provider.capability().support(Mode::Helm, Action::Send).level(), Level::Unproven);
     }
 }

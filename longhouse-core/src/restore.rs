@@ -45,12 +45,12 @@ pub struct LastRun {
     /// Its permission mode, as arguments for the provider's CLI.
     pub arguments: Vec<String>,
     /// Its profile, if that still exists and is not the one that the environment chooses.
-    pub profile: Option<Profile>,
+    pub profile: Option<ProfileFolder>,
 }
 
 /// One of a provider's folders of settings and sessions.
 #[non_exhaustive]
-pub struct Profile {
+pub struct ProfileFolder {
     /// The variable that chooses it.
     pub variable: &'static str,
     /// That variable's value. `None` if it is to be unset.
@@ -59,7 +59,7 @@ pub struct Profile {
     pub restorer: Box<dyn Restorer>,
 }
 
-impl Profile {
+impl ProfileFolder {
     /// The profile that this value of `variable` chooses.
     pub fn new(variable: &'static str, value: Option<String>, restorer: impl Restorer + 'static) -> Self {
         Self { variable, value, restorer: Box::new(restorer) }

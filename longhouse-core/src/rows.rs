@@ -66,8 +66,14 @@ impl RowLog {
             lines.extend_from_slice(&row.line);
             lines.push(b'\n');
         };
-        rows.iter().filter(|row| self.present.remove(&row.key) != Some(blake3::hash(&row.line))).for_each(&mut append);
-        self.present.into_keys().for_each(|key| append(&Row::new(key, &())));
+        for row in rows {
+            if self.present.remove(&row.key) != Some(blake3::hash(&row.line)) {
+                append(row);
+            }
+        }
+        for vanished in self.present.into_keys() {
+            append(&Row::new(vanished, &()));
+        }
         lines
     }
 }

@@ -50,7 +50,8 @@ pub(crate) struct Joined<S> {
 
 impl<S: ArchiveSource> ArchiveSource for Joined<S> {
     fn discover(&self) -> Discovery {
-        let (mut found, extra) = (self.main.discover(), self.extra.discover());
+        let mut found = self.main.discover();
+        let extra = self.extra.discover();
         found.sources.extend(extra.sources);
         found.problems.extend(extra.problems);
         found
@@ -179,9 +180,11 @@ pub struct Discovery {
 
 /// Something wrong with one file or folder, which costs only that one.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Problem {
     /// The file or folder.
+    #[cfg_attr(feature = "schema", schemars(with = "String"))]
     pub path: Utf8PathBuf,
     /// The cause.
     pub message: String,

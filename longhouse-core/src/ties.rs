@@ -42,18 +42,24 @@ fn digest(text: &str) -> String {
 /// A child that two sessions name, and a task that two sessions gave or got, make no link.
 pub fn resolve_ties<'a>(ties: impl IntoIterator<Item = (&'a NativeId, &'a Tie)>) -> BTreeMap<NativeId, Parent> {
     type Sessions<'a> = BTreeSet<&'a NativeId>;
+    #[derive(Default)]
+    struct Task<'a> {
+        gave: Sessions<'a>,
+        got: Sessions<'a>,
+    }
+
     let mut named = BTreeMap::<&NativeId, Sessions>::new();
-    let mut tasks = BTreeMap::<&str, (Sessions, Sessions)>::new();
+    let mut tasks = BTreeMap::<&str, Task>::new();
     for (session, tie) in ties {
         match tie {
             Tie::Child(child) => named.entry(child).or_default().insert(session),
             Tie::ChildOf(parent) => named.entry(session).or_default().insert(parent),
-            Tie::Gave(task) => tasks.entry(task).or_default().0.insert(session),
-            Tie::Got(task) => tasks.entry(task).or_default().1.insert(session),
+            Tie::Gave(task) => tasks.entry(task).or_default().gave.insert(session),
+            Tie::Got(task) => tasks.entry(task).or_default().got.insert(session),
         };
     }
     let only = |sessions: &Sessions<'a>| sessions.first().copied().filter(|_| sessions.len() == 1);
-    let inferred = tasks.values().filter_map(|(gave, got)| Some((only(got)?, only(gave)?, LinkBasis::Inferred)));
+    let inferred = tasks.values().filter_map(|task| Some((only(&task.got)?, only(&task.gave)?, LinkBasis::Inferred)));
     let recorded = named.iter().filter_map(|(child, parents)| Some((*child, only(parents)?, LinkBasis::Recorded)));
     let links = inferred.filter(|(child, ..)| !named.contains_key(child)).chain(recorded);
     links

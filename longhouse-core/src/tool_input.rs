@@ -44,3 +44,14 @@ impl<'de> Deserialize<'de> for ToolInput {
         Ok(Self::from(&Value::deserialize(deserializer)?))
     }
 }
+
+#[cfg(feature = "schema")]
+impl schemars::JsonSchema for ToolInput {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "ToolInput".into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        schemars::json_schema!({ "description": "A tool call's arguments, as any JSON that the provider wrote." })
+    }
+}

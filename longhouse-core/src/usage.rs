@@ -8,6 +8,7 @@ use crate::NativeId;
 
 /// Token counts. The five are disjoint, so their sum is the total.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Usage {
     /// Input that was neither read from the cache nor written to it.
@@ -93,8 +94,8 @@ pub struct Response {
 }
 
 impl Response {
-    /// Where a provider gives a turn no id, this begins one. A count ends it: 1 for the first turn
-    /// of the session with that prompt.
+    /// The start of an id for a turn to which the provider gives none. The caller appends a count: 1 for
+    /// the first turn of the session with that prompt.
     pub fn turn_stem(session: &NativeId, prompt: &str) -> String {
         format!("{session}/{}.", &blake3::hash(prompt.trim().as_bytes()).to_hex()[..8])
     }
@@ -121,6 +122,7 @@ pub enum Speed {
 
 /// How a provider is paid for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Billing {
     /// A flat fee, so a response costs nothing more.
@@ -131,6 +133,8 @@ pub enum Billing {
 
 /// Where token counts come from, least reliable first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "schema", schemars(rename = "UsageTier"))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Tier {
@@ -144,6 +148,7 @@ pub enum Tier {
 
 /// How much of one of a subscription's limits was used, when the provider last said.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct QuotaWindow {
     /// The provider's name for the limit.
@@ -153,8 +158,10 @@ pub struct QuotaWindow {
     /// How long the window is.
     pub minutes: Option<u64>,
     /// When it starts again.
+    #[cfg_attr(feature = "schema", schemars(with = "Option<crate::schema::DateTime>"))]
     pub resets_at: Option<Timestamp>,
     /// When the provider said so.
+    #[cfg_attr(feature = "schema", schemars(with = "crate::schema::DateTime"))]
     pub seen_at: Timestamp,
 }
 

@@ -1,79 +1,9 @@
 //! The names by which the host may be reached. A page on any other name could be anyone's.
 
-use std::fmt;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
-use std::str::FromStr;
 
-use axum::http::Uri;
 use axum::http::uri::Authority;
-use serde::{Deserialize, Serialize};
-
-use crate::Error;
-
-/// Where browsers reach a host, such as `https://longhouse.example.org`. It has no path.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(try_from = "String", into = "String")]
-pub struct PublicUrl {
-    is_secure: bool,
-    authority: Authority,
-}
-
-impl PublicUrl {
-    /// Whether it is `https`.
-    pub fn is_secure(&self) -> bool {
-        self.is_secure
-    }
-
-    /// Whether it names this machine.
-    pub fn is_loopback(&self) -> bool {
-        let name = self.authority.host();
-        name == "localhost" || address_in(name).is_some_and(|address| address.is_loopback())
-    }
-}
-
-fn address_in(name: &str) -> Option<IpAddr> {
-    name.trim_start_matches('[').trim_end_matches(']').parse().ok()
-}
-
-impl FromStr for PublicUrl {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self, Error> {
-        let parse = || {
-            let uri: Uri = text.to_ascii_lowercase().parse().ok()?;
-            let (is_secure, default_port) = match uri.scheme_str()? {
-                "http" => (false, ":80"),
-                "https" => (true, ":443"),
-                _ => return None,
-            };
-            let written = uri.authority()?.as_str();
-            let authority = written.strip_suffix(default_port).unwrap_or(written).parse().ok()?;
-            (uri.path() == "/" && uri.query().is_none() && !written.contains('@'))
-                .then_some(Self { is_secure, authority })
-        };
-        parse().ok_or_else(|| Error::Invalid(format!("{text:?} is not an http:// or https:// address without a path")))
-    }
-}
-
-impl TryFrom<String> for PublicUrl {
-    type Error = Error;
-
-    fn try_from(text: String) -> Result<Self, Error> {
-        text.parse()
-    }
-}
-
-impl From<PublicUrl> for String {
-    fn from(url: PublicUrl) -> Self {
-        url.to_string()
-    }
-}
-
-impl fmt::Display for PublicUrl {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}://{}", if self.is_secure { "https" } else { "http" }, self.authority)
-    }
-}
+use longhouse::PublicUrl;
 
 #[derive(Debug)]
 pub(crate) struct Addresses {
@@ -95,21 +25,23 @@ impl Addresses {
     pub(crate) fn knows_host(&self, header: &str) -> bool {
         let Some(authority) = header.parse::<Authority>().ok().filter(|_| !header.contains('@')) else { return false };
         let (name, own) = (authority.host(), self.listening.ip());
-        address_in(name).is_some_and(|address| address.is_loopback() || address == own || own.is_unspecified())
+        name.trim_matches(['[', ']'])
+            .parse()
+            .is_ok_and(|address: IpAddr| address.is_loopback() || address == own || own.is_unspecified())
             || name.eq_ignore_ascii_case("localhost")
-            || self.public.iter().any(|url| url.authority.host().eq_ignore_ascii_case(name))
+            || self.public.iter().any(|url| url.authority().host().eq_ignore_ascii_case(name))
     }
 
     /// Here the port counts: another server on this machine is another site.
     pub(crate) fn knows_origin(&self, origin: &str, host: &str) -> bool {
         origin.parse::<PublicUrl>().is_ok_and(|origin| {
-            self.public.contains(&origin) || origin.authority == host && origin.is_secure == self.is_secure(host)
+            self.public.contains(&origin) || *origin.authority() == host && origin.is_secure() == self.is_secure(host)
         })
     }
 
     /// Whether a request with this `Host` came through TLS.
     pub(crate) fn is_secure(&self, host: &str) -> bool {
-        self.public.iter().any(|url| url.is_secure && url.authority == host)
+        self.public.iter().any(|url| url.is_secure() && *url.authority() == host)
     }
 }
 
@@ -140,12 +72,5 @@ mod tests {
         assert!(knows("http://localhost:8080", "localhost:8080") && knows("https://box.test", "127.0.0.1:8080"));
         assert!(!knows("http://localhost:3000", "localhost:8080") && !knows("null", "localhost:8080"));
         assert!(!knows("http://box.test", "box.test"));
-    }
-
-    #[test]
-    fn a_public_url_has_nothing_but_its_origin() {
-        for text in ["box.test", "ftp://box.test", "https://box.test/a", "https://a@box.test", "https://box.test/?a"] {
-            assert!(text.parse::<PublicUrl>().is_err(), "{text}");
-        }
     }
 }

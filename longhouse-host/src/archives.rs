@@ -25,7 +25,7 @@ pub(crate) struct Archives {
     /// The one that was used last is at the back.
     idle: Mutex<VecDeque<(View, Archive)>>,
     /// It is fair, so no request is overtaken while it waits.
-    turns: Semaphore,
+    permits: Semaphore,
 }
 
 impl Archives {
@@ -36,16 +36,14 @@ impl Archives {
             is_shared: storage.is_shared(),
             machine: Mutex::new(machine),
             idle: Mutex::default(),
-            turns: Semaphore::new((cores + 2).min(MAX_OPEN)),
+            permits: Semaphore::new((cores + 2).min(MAX_OPEN)),
         })
     }
 
     /// The machine, with the latest settings that could be used.
     pub(crate) fn machine(&self) -> Machine {
         let mut machine = lock(&self.machine);
-        if let Ok(reloaded) = machine.reloaded() {
-            *machine = reloaded;
-        }
+        *machine = machine.with_latest_settings();
         machine.clone()
     }
 
@@ -70,7 +68,7 @@ impl Archives {
         view: impl Into<View>,
         work: impl FnOnce(&mut Archive) -> Result<T, E>,
     ) -> Result<T, E> {
-        let _turn = Handle::current().block_on(self.turns.acquire());
+        let _permit = Handle::current().block_on(self.permits.acquire());
         let view = view.into();
         let mut archive = self.take_idle(&view).map_or_else(|| self.open(view.clone()), Ok)?;
         let outcome = work(&mut archive);

@@ -23,7 +23,7 @@ pub(crate) const CHANGES: Rate = Rate { burst: 120, each: Duration::from_millis(
 pub(crate) const FAILURES: Rate = Rate { burst: 300, each: Duration::from_secs(1) };
 
 /// More callers than this are not told apart until some have gone quiet.
-const METERED_KEYS: usize = 4096;
+const MAX_KEYS: usize = 4096;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Rate {
@@ -31,27 +31,27 @@ pub(crate) struct Rate {
     each: Duration,
 }
 
-/// Holds each key to a rate. For each it keeps the time by which its allowance is whole again.
+/// Holds each key to a rate. For each it keeps the time by which its allowance is full again.
 #[derive(Debug)]
-pub(crate) struct Meter<K> {
+pub(crate) struct RateLimiter<K> {
     rate: Rate,
-    whole_at: Mutex<HashMap<K, Instant>>,
+    refilled_at: Mutex<HashMap<K, Instant>>,
 }
 
-impl<K: Eq + Hash> Meter<K> {
+impl<K: Eq + Hash> RateLimiter<K> {
     pub(crate) fn new(rate: Rate) -> Self {
-        Self { rate, whole_at: Mutex::default() }
+        Self { rate, refilled_at: Mutex::default() }
     }
 
     pub(crate) fn admits(&self, key: K, now: Instant) -> bool {
-        let mut whole_at = lock(&self.whole_at);
-        if whole_at.len() >= METERED_KEYS && !whole_at.contains_key(&key) {
-            whole_at.retain(|_, at| *at > now);
-            if whole_at.len() >= METERED_KEYS {
+        let mut refilled_at = lock(&self.refilled_at);
+        if refilled_at.len() >= MAX_KEYS && !refilled_at.contains_key(&key) {
+            refilled_at.retain(|_, at| *at > now);
+            if refilled_at.len() >= MAX_KEYS {
                 return false;
             }
         }
-        let at = whole_at.entry(key).or_insert(now);
+        let at = refilled_at.entry(key).or_insert(now);
         let next = now.max(*at) + self.rate.each;
         let is_within = next - now <= self.rate.each * self.rate.burst;
         if is_within {
@@ -63,25 +63,25 @@ impl<K: Eq + Hash> Meter<K> {
 
 /// Counts what each token has under way.
 #[derive(Debug)]
-pub(crate) struct Seats {
+pub(crate) struct PermitsPerToken {
     each: usize,
-    /// A seat is a clone of its token's `Arc`.
-    taken: Mutex<HashMap<String, Seat>>,
+    /// A permit is a clone of its token's `Arc`.
+    taken: Mutex<HashMap<String, Permit>>,
 }
 
-pub(crate) type Seat = Arc<()>;
+pub(crate) type Permit = Arc<()>;
 
-impl Seats {
+impl PermitsPerToken {
     pub(crate) fn new(each: usize) -> Self {
         Self { each, taken: Mutex::default() }
     }
 
-    /// A seat, which is free again once it is dropped.
-    pub(crate) fn take(&self, token: &str) -> Option<Seat> {
+    /// A permit, which is free again once it is dropped.
+    pub(crate) fn acquire(&self, token: &str) -> Option<Permit> {
         let mut taken = lock(&self.taken);
-        taken.retain(|_, seat| Arc::strong_count(seat) > 1);
-        let seat = taken.entry(token.to_owned()).or_default();
-        (Arc::strong_count(seat) <= self.each).then(|| seat.clone())
+        taken.retain(|_, permit| Arc::strong_count(permit) > 1);
+        let permit = taken.entry(token.to_owned()).or_default();
+        (Arc::strong_count(permit) <= self.each).then(|| permit.clone())
     }
 }
 
@@ -90,26 +90,26 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_meter_allows_a_burst_and_then_its_rate_to_each_key() {
-        let (meter, start) = (Meter::new(Rate { burst: 3, each: Duration::from_secs(1) }), Instant::now());
+    fn a_limiter_allows_a_burst_and_then_its_rate_to_each_key() {
+        let (limiter, start) = (RateLimiter::new(Rate { burst: 3, each: Duration::from_secs(1) }), Instant::now());
         let admitted =
-            |key, seconds| (0..9).filter(|_| meter.admits(key, start + Duration::from_secs(seconds))).count();
+            |key, seconds| (0..9).filter(|_| limiter.admits(key, start + Duration::from_secs(seconds))).count();
         assert_eq!([admitted(1, 0), admitted(2, 0), admitted(1, 1), admitted(1, 60)], [3, 3, 1, 3]);
     }
 
     #[test]
-    fn a_meter_remembers_a_bounded_number_of_keys() {
-        let (meter, start) = (Meter::new(FAILURES), Instant::now());
-        assert_eq!((0..2 * METERED_KEYS).filter(|&key| meter.admits(key, start)).count(), METERED_KEYS);
-        assert!(meter.admits(usize::MAX, start + FAILURES.each));
+    fn a_limiter_remembers_a_bounded_number_of_keys() {
+        let (limiter, start) = (RateLimiter::new(FAILURES), Instant::now());
+        assert_eq!((0..2 * MAX_KEYS).filter(|&key| limiter.admits(key, start)).count(), MAX_KEYS);
+        assert!(limiter.admits(usize::MAX, start + FAILURES.each));
     }
 
     #[test]
-    fn a_dropped_seat_is_free_again() {
-        let seats = Seats::new(2);
-        let held = [seats.take("a").unwrap(), seats.take("a").unwrap()];
-        assert!(seats.take("a").is_none() && seats.take("b").is_some());
+    fn a_dropped_permit_is_free_again() {
+        let permits = PermitsPerToken::new(2);
+        let held = [permits.acquire("a").unwrap(), permits.acquire("a").unwrap()];
+        assert!(permits.acquire("a").is_none() && permits.acquire("b").is_some());
         drop(held);
-        assert!(seats.take("a").is_some());
+        assert!(permits.acquire("a").is_some());
     }
 }

@@ -1,6 +1,6 @@
 //! Starting the host: its socket, its watcher and its connections.
 
-use std::net::{self, Ipv4Addr, SocketAddr};
+use std::net::{self, SocketAddr};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::thread;
@@ -14,7 +14,8 @@ use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use jiff::Timestamp;
-use longhouse_agent::Machine;
+use longhouse::{Machine, Uplink};
+use longhouse_agent::log_problems;
 use longhouse_agent::watch::{News, WatchError, Watcher};
 use longhouse_archive::Archive;
 use tokio::net::{TcpListener, TcpStream};
@@ -23,35 +24,14 @@ use tokio::time::sleep;
 
 use crate::app::App;
 use crate::http::Peer;
-use crate::link::{Switchboard, Uplink};
-use crate::{Error, OwnerId, PublicUrl, SignInLink, Storage, http, limits};
+use crate::{Error, HostOptions, OwnerId, SignInLink, http, limits, routes};
 
 /// The first answers wait this long for the archive to catch up. A first import goes on behind them.
 const CATCH_UP: Duration = Duration::from_secs(3);
 const RETRY: Duration = Duration::from_secs(2);
 const FILE_CHECK: Duration = Duration::from_millis(250);
 const SWEEP: Duration = Duration::from_secs(300);
-const TIDY: Duration = Duration::from_secs(20);
-
-/// How to run a [`Host`].
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct HostOptions {
-    /// Where to listen, for plain HTTP. Port 0 takes a free one. The default is `127.0.0.1:8080`.
-    pub listen: SocketAddr,
-    /// Further addresses at which browsers reach it, as through a TLS proxy. Links use the first.
-    pub urls: Vec<PublicUrl>,
-    /// A line that the page shows at all times. `/api/health` tells it to anyone.
-    pub notice: Option<String>,
-    /// Where it keeps things.
-    pub storage: Storage,
-}
-
-impl Default for HostOptions {
-    fn default() -> Self {
-        Self { listen: (Ipv4Addr::LOCALHOST, 8080).into(), urls: Vec::new(), notice: None, storage: Storage::default() }
-    }
-}
+const IDLE_ARCHIVE_LIFETIME: Duration = Duration::from_secs(20);
 
 /// A Runtime Host that has its address, and does not answer until it is [run](Self::run).
 pub struct Host {
@@ -90,9 +70,9 @@ impl Host {
 
     /// Keeps the archive current and answers requests, on a runtime of its own, until the process ends.
     ///
-    /// Ending it at any moment loses nothing. `warn` is told of trouble that the host outlives.
+    /// Ending it at any moment loses nothing. Trouble that the host outlives is logged through `tracing`.
     /// It fails if its archive or its store is deleted or replaced, as when a backup is restored.
-    pub fn run(self, warn: impl Fn(&str) + Send + 'static) -> Result<(), Error> {
+    pub fn run(self) -> Result<(), Error> {
         let Self { listener, app, archive } = self;
         let (replaced, replacement) = oneshot::channel();
         if let Some(archive) = archive {
@@ -104,7 +84,7 @@ impl Host {
         let watched = app.clone();
         thread::Builder::new()
             .name("watch".into())
-            .spawn(move || if watched.archives.is_shared { sweep(&watched, warn) } else { watch(&watched, warn) })?;
+            .spawn(move || if watched.archives.is_shared { sweep(&watched) } else { watch(&watched) })?;
         // Requests do their work on blocking threads, so one thread is enough for the sockets.
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let failure = runtime.block_on(async {
@@ -112,10 +92,10 @@ impl Host {
             while !app.caught_up.load(Ordering::Relaxed) && began.elapsed() < CATCH_UP {
                 sleep(Duration::from_millis(5)).await;
             }
-            tokio::spawn(tidy(app.clone()));
-            tokio::spawn(Switchboard::operate(app.clone()));
+            tokio::spawn(close_idle_archives(app.clone()));
+            tokio::spawn(app.orders.clone().poll());
             tokio::select! {
-                never = accept(TcpListener::from_std(listener)?, http::router(app)) => never,
+                never = accept(TcpListener::from_std(listener)?, http::router(app, routes::all(), routes::page)) => never,
                 Ok(error) = replacement => Err(error),
             }
         });
@@ -136,64 +116,65 @@ fn await_replacement(app: &App, archive: Archive) -> Error {
 }
 
 /// Where `longhouse watch` has the archive, it does the work, and we take over if it stops.
-fn watch(app: &App, warn: impl Fn(&str)) {
-    let mut told = None;
+fn watch(app: &App) {
+    let mut last_error = None;
     loop {
         let machine = app.archives.machine();
         match Watcher::new(machine.clone(), machine.config().watch.clone()) {
             Ok(watcher) => {
                 let news = watcher.handle().subscribe();
-                Uplink::new(machine).follow(watcher.handle());
+                Uplink::start(machine, &watcher.handle());
                 thread::spawn(|| watcher.run());
                 for news in news {
                     // The host is ending for the same reason.
                     if matches!(news, News::Stopped(_)) {
                         return;
                     }
-                    hear(app, news, &warn);
+                    take_in(app, news);
                 }
             }
             Err(WatchError::AlreadyRunning { .. }) => app.caught_up.store(true, Ordering::Relaxed),
-            Err(error) if told.replace(error.to_string()) != told => warn(&format!("{error}; trying again")),
-            Err(_) => {}
+            Err(error) if last_error == Some(error.to_string()) => {}
+            Err(error) => {
+                tracing::warn!("{error}; trying again");
+                last_error = Some(error.to_string());
+            }
         }
         thread::sleep(RETRY);
     }
 }
 
-fn sweep(app: &App, warn: impl Fn(&str)) {
+fn sweep(app: &App) {
     let sweep_all =
         || app.store.owners()?.iter().try_for_each(|owner| Ok::<_, Error>(app.archives.open(owner.id)?.sweep()?));
     loop {
         thread::sleep(SWEEP);
-        sweep_all().unwrap_or_else(|error| warn(&format!("replaced evidence stays in the bucket for now: {error}")));
-    }
-}
-
-fn hear(app: &App, news: News, warn: impl Fn(&str)) {
-    match news {
-        News::Started(report) | News::Changed(report) => {
-            app.caught_up.store(true, Ordering::Relaxed);
-            app.feeds.nudge(OwnerId::LOCAL);
-            report.problems.iter().for_each(|problem| warn(&format!("{}: {}", problem.path, problem.message)));
+        if let Err(error) = sweep_all() {
+            tracing::warn!("replaced evidence stays in the bucket for now: {error}");
         }
-        News::Trouble(trouble) => warn(&trouble),
-        _ => {}
     }
 }
 
-async fn tidy(app: Arc<App>) {
+fn take_in(app: &App, news: News) {
+    if let News::Started(report) | News::Changed(report) = news {
+        app.caught_up.store(true, Ordering::Relaxed);
+        app.feeds.nudge(OwnerId::LOCAL);
+        log_problems(&report.problems);
+    }
+}
+
+async fn close_idle_archives(app: Arc<App>) {
     loop {
-        sleep(TIDY).await;
+        sleep(IDLE_ARCHIVE_LIFETIME).await;
         app.archives.close_idle();
         app.intake.close_idle();
     }
 }
 
 async fn accept(listener: TcpListener, router: Router) -> ! {
-    let room = Arc::new(Semaphore::new(limits::CONNECTIONS));
+    let permits = Arc::new(Semaphore::new(limits::CONNECTIONS));
     loop {
-        let place = room.clone().acquire_owned().await;
+        let permit = permits.clone().acquire_owned().await;
         let Ok((stream, peer)) = listener.accept().await else {
             // As when the process is out of descriptors, until a connection closes.
             sleep(Duration::from_millis(100)).await;
@@ -201,14 +182,14 @@ async fn accept(listener: TcpListener, router: Router) -> ! {
         };
         let router = router.clone();
         tokio::spawn(async move {
-            converse(stream, Peer(peer.ip()), router).await;
-            drop(place);
+            serve_connection(stream, Peer(peer.ip()), router).await;
+            drop(permit);
         });
     }
 }
 
 /// How a connection ends is its client's business.
-async fn converse(stream: TcpStream, peer: Peer, router: Router) {
+async fn serve_connection(stream: TcpStream, peer: Peer, router: Router) {
     let _ = stream.set_nodelay(true);
     let router = TowerToHyperService::new(router);
     let service = service_fn(move |mut request: Request<Incoming>| {

@@ -3,15 +3,17 @@
 use jiff::Timestamp;
 use qrcode::render::{svg, unicode};
 use qrcode::{EcLevel, QrCode};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// A link that signs one browser in as the owner. It works once.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct SignInLink {
     /// The link.
     pub url: String,
     /// When it stops working, if it has not been used.
+    #[schemars(with = "longhouse_core::schema::DateTime")]
     pub expires_at: Timestamp,
 }
 

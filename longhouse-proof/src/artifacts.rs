@@ -24,7 +24,9 @@ impl Artifacts {
 
     /// Adds one artifact, under a role that no other has.
     pub fn add(&mut self, role: impl Into<String>, media_type: impl Into<String>, bytes: impl Into<Arc<[u8]>>) {
-        let (role, media_type, bytes) = (role.into(), media_type.into(), bytes.into());
+        let role = role.into();
+        let media_type = media_type.into();
+        let bytes = bytes.into();
         self.items.push((Artifact { role, sha256: Digest::of(&bytes), length: bytes.len() as u64, media_type }, bytes));
     }
 

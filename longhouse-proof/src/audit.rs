@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use serde::Serialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
-use crate::evidence::{Checker, Fault, verify};
+use crate::evidence::{BlobChecker, BlobFault, verify};
 use crate::{Digest, ProofStore, StoreError};
 
 /// What an audit found.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Audit {
     /// How many records were rehashed.
@@ -31,7 +32,8 @@ impl Audit {
 }
 
 /// One piece of damage. A name that is read from a damaged store is text, and may be no digest.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "AuditFinding")]
 #[serde(tag = "kind", rename_all = "snake_case")]
 #[non_exhaustive]
 #[expect(missing_docs, reason = "the fields only name what is damaged")]
@@ -90,22 +92,22 @@ impl ProofStore {
 
     fn audit_cited_blobs(&self, cited: &Cited, audit: &mut Audit) -> Result<(), StoreError> {
         audit.blobs = cited.len();
-        let mut checker = Checker::new(self, None);
+        let mut checker = BlobChecker::new(self, None);
         for (&(sha256, length), &proof_id) in cited {
             // A blob may be both inline and in the remote store. Readers need one; an audit checks both.
             let inline = self.inline_blob(sha256)?.map(|bytes| verify(&bytes[..], sha256, length, None));
             let remote = self.is_attested(sha256)?.then(|| checker.remote(sha256, length, None));
-            let nowhere = (inline.is_none() && remote.is_none()).then_some(Err(Fault::Missing));
+            let nowhere = (inline.is_none() && remote.is_none()).then_some(Err(BlobFault::Missing));
             for fault in [inline, remote, nowhere].into_iter().flatten().filter_map(Result::err) {
                 let mut unchecked = |why| {
                     audit.unchecked.push(sha256);
                     audit.unchecked_because = Some(why);
                 };
                 match fault {
-                    Fault::Missing => audit.findings.push(Finding::MissingEvidence { sha256, proof_id }),
-                    Fault::Tampered => audit.findings.push(Finding::TamperedEvidence { sha256, proof_id }),
-                    Fault::Unconfigured => unchecked("no evidence store is configured".to_owned()),
-                    Fault::Unavailable(why) => unchecked(why),
+                    BlobFault::Missing => audit.findings.push(Finding::MissingEvidence { sha256, proof_id }),
+                    BlobFault::Tampered => audit.findings.push(Finding::TamperedEvidence { sha256, proof_id }),
+                    BlobFault::Unconfigured => unchecked("no evidence store is configured".to_owned()),
+                    BlobFault::Unavailable(cause) => unchecked(cause.to_string()),
                 }
             }
         }

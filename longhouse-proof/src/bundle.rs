@@ -19,18 +19,18 @@ pub const MAX_EVIDENCE_BYTES: u64 = 50 << 20;
 
 const BODY_LIMIT: &str = "2 MiB of JSON, inline evidence included";
 
-pub(crate) type Blobs = BTreeMap<Digest, Arc<[u8]>>;
+pub(crate) type BlobMap = BTreeMap<Digest, Arc<[u8]>>;
 
 /// Proofs and their evidence.
 #[derive(Clone, Debug, Default)]
 pub struct Bundle {
     pub(crate) proofs: Vec<Proof>,
-    pub(crate) blobs: Blobs,
+    pub(crate) blobs: BlobMap,
 }
 
 /// How a publication's evidence gets to the host.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Carriage {
+pub enum EvidenceTransfer {
     /// In the body. The host keeps it.
     Inline,
     /// The publisher has put each of [`Bundle::blobs`] at its [`Digest::object_key`] in the host's store.
@@ -63,12 +63,12 @@ impl Bundle {
     }
 
     /// The body of a publication, unless a host would refuse it for its size.
-    pub fn to_json(&self, carriage: Carriage) -> Result<String, Rejection> {
+    pub fn to_json(&self, transfer: EvidenceTransfer) -> Result<String, Rejection> {
         self.check_size()?;
         let blob = |(sha256, bytes): (Digest, &[u8])| WireBlob {
             sha256,
             length: bytes.len() as u64,
-            base64: (carriage == Carriage::Inline).then(|| STANDARD.encode(bytes)),
+            base64: (transfer == EvidenceTransfer::Inline).then(|| STANDARD.encode(bytes)),
         };
         let blobs: Vec<_> = self.blobs().map(blob).collect();
         let body = json!({"schema_version": SCHEMA_VERSION, "proofs": self.proofs, "blobs": blobs}).to_string();
@@ -111,7 +111,7 @@ struct WireBlob {
 /// A publication in which all has been checked but its references.
 pub(crate) struct Received {
     pub(crate) proofs: Vec<Proof>,
-    pub(crate) inline: Blobs,
+    pub(crate) inline: BlobMap,
     /// The length of each blob that is not inline.
     pub(crate) references: BTreeMap<Digest, u64>,
 }
@@ -132,7 +132,8 @@ impl Received {
         let proofs = wire.proofs.into_iter().map(Proof::from_json).collect::<Result<Vec<_>, _>>()?;
         check_manifests(&proofs, &wire.blobs)?;
 
-        let (mut inline, mut references) = (Blobs::new(), BTreeMap::new());
+        let mut inline = BlobMap::new();
+        let mut references = BTreeMap::new();
         for WireBlob { sha256, length, base64 } in wire.blobs {
             let Some(text) = base64 else {
                 references.insert(sha256, length);
@@ -162,5 +163,8 @@ fn check_manifests(proofs: &[Proof], blobs: &[WireBlob]) -> Result<(), Rejection
             Some(_) => uncited.remove(&artifact.sha256),
         };
     }
-    uncited.first().map_or(Ok(()), |digest| Err(Rejection::invalid(format!("no proof cites the blob {digest}"))))
+    match uncited.first() {
+        Some(digest) => Err(Rejection::invalid(format!("no proof cites the blob {digest}"))),
+        None => Ok(()),
+    }
 }

@@ -1,8 +1,10 @@
 //! Errors. Those that a route can answer with have a stable code and an HTTP status.
 
 use std::io;
+use std::sync::Arc;
 
 use camino::Utf8PathBuf;
+use longhouse_core::ErrorCode;
 
 use crate::Digest;
 
@@ -33,7 +35,7 @@ impl From<rusqlite::Error> for StoreError {
 pub enum Rejection {
     /// It is not well formed.
     #[error("the bundle is not valid: {0}")]
-    Invalid(String),
+    Invalid(#[source] Box<dyn std::error::Error + Send + Sync>),
     /// It is past a limit.
     #[error("a bundle may have at most {0}; split it, or keep less evidence")]
     TooLarge(&'static str),
@@ -54,38 +56,43 @@ pub enum Rejection {
     BlobStoreUnconfigured,
     /// The store did not answer, or refused.
     #[error("the evidence store is unavailable, so try again later: {0}")]
-    BlobStoreUnavailable(String),
-    /// The fault is ours.
+    BlobStoreUnavailable(#[source] Arc<io::Error>),
+    /// The local store failed.
     #[error(transparent)]
     Store(#[from] StoreError),
 }
 
 impl Rejection {
     /// A stable code for scripts.
-    pub fn code(&self) -> &'static str {
-        self.answer().1
+    pub fn code(&self) -> ErrorCode {
+        match self {
+            Self::Invalid(_) => ErrorCode::BundleInvalid,
+            Self::TooLarge(_) => ErrorCode::BundleTooLarge,
+            Self::Altered(_) | Self::FutureDated(_) => ErrorCode::UnacceptableEvidence,
+            Self::BlobMissing(_) => ErrorCode::BlobMissing,
+            Self::BlobTampered(_) => ErrorCode::BlobTampered,
+            Self::BlobStoreUnconfigured => ErrorCode::BlobStoreUnconfigured,
+            Self::BlobStoreUnavailable(_) => ErrorCode::BlobStoreUnavailable,
+            Self::Store(_) => ErrorCode::ProofStoreFailed,
+        }
     }
 
     /// The HTTP status to answer with.
     pub fn status(&self) -> u16 {
-        self.answer().0
-    }
-
-    fn answer(&self) -> (u16, &'static str) {
         match self {
-            Self::Invalid(_) => (400, "bundle_invalid"),
-            Self::TooLarge(_) => (413, "bundle_too_large"),
-            Self::Altered(_) | Self::FutureDated(_) => (422, "unacceptable_evidence"),
-            Self::BlobMissing(_) => (422, "blob_missing"),
-            Self::BlobTampered(_) => (422, "blob_tampered"),
-            Self::BlobStoreUnconfigured => (503, "blob_store_unconfigured"),
-            Self::BlobStoreUnavailable(_) => (503, "blob_store_unavailable"),
-            Self::Store(_) => (500, "proof_store_failed"),
+            Self::Invalid(_) => 400,
+            Self::TooLarge(_) => 413,
+            Self::Altered(_) | Self::FutureDated(_) => 422,
+            Self::BlobMissing(_) => 422,
+            Self::BlobTampered(_) => 422,
+            Self::BlobStoreUnconfigured => 503,
+            Self::BlobStoreUnavailable(_) => 503,
+            Self::Store(_) => 500,
         }
     }
 
-    pub(crate) fn invalid(why: impl ToString) -> Self {
-        Self::Invalid(why.to_string())
+    pub(crate) fn invalid(why: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
+        Self::Invalid(why.into())
     }
 }
 
@@ -104,30 +111,32 @@ pub enum DownloadError {
     Unconfigured,
     /// The store did not answer, or refused.
     #[error("the evidence store is unavailable, so try again later: {0}")]
-    Unavailable(String),
-    /// The fault is ours.
+    Unavailable(#[source] Arc<io::Error>),
+    /// The local store failed.
     #[error(transparent)]
     Store(#[from] StoreError),
 }
 
 impl DownloadError {
     /// A stable code for scripts.
-    pub fn code(&self) -> &'static str {
-        self.answer().1
+    pub fn code(&self) -> ErrorCode {
+        match self {
+            Self::Missing => ErrorCode::BlobMissing,
+            Self::Tampered => ErrorCode::BlobTampered,
+            Self::Unconfigured => ErrorCode::BlobStoreUnconfigured,
+            Self::Unavailable(_) => ErrorCode::BlobStoreUnavailable,
+            Self::Store(_) => ErrorCode::ProofStoreFailed,
+        }
     }
 
     /// The HTTP status to answer with.
     pub fn status(&self) -> u16 {
-        self.answer().0
-    }
-
-    fn answer(&self) -> (u16, &'static str) {
         match self {
-            Self::Missing => (404, "blob_missing"),
-            Self::Tampered => (502, "blob_tampered"),
-            Self::Unconfigured => (503, "blob_store_unconfigured"),
-            Self::Unavailable(_) => (503, "blob_store_unavailable"),
-            Self::Store(_) => (500, "proof_store_failed"),
+            Self::Missing => 404,
+            Self::Tampered => 502,
+            Self::Unconfigured => 503,
+            Self::Unavailable(_) => 503,
+            Self::Store(_) => 500,
         }
     }
 }

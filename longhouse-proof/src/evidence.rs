@@ -2,14 +2,15 @@
 
 use std::collections::HashMap;
 use std::io::{self, Read};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use crate::{Artifact, Digest, DownloadError, Proof, ProofStore, Reason, StoreError};
 
 /// How long one read of the store may spend on referenced blobs.
-pub(crate) const READ_PATIENCE: Duration = Duration::from_secs(30);
+pub(crate) const READ_TIMEOUT: Duration = Duration::from_secs(30);
 /// How long one blob may take, where there is no limit for all of them.
-const BLOB_PATIENCE: Duration = Duration::from_secs(90);
+const BLOB_TIMEOUT: Duration = Duration::from_secs(90);
 
 /// A read-only store of evidence that was published by reference. It is not trusted: all that it
 /// gives is checked.
@@ -21,14 +22,14 @@ pub trait BlobSource: Send + Sync {
 
 /// What is wrong with a blob, or with getting at it.
 #[derive(Clone, Debug)]
-pub(crate) enum Fault {
+pub(crate) enum BlobFault {
     Missing,
     Tampered,
     Unconfigured,
-    Unavailable(String),
+    Unavailable(Arc<io::Error>),
 }
 
-impl Fault {
+impl BlobFault {
     pub(crate) fn reason(&self) -> Reason {
         match self {
             Self::Missing => Reason::BlobMissing,
@@ -40,17 +41,17 @@ impl Fault {
 }
 
 /// The blob checks of one request. Each blob is read at most once, and nothing outlives the request.
-pub(crate) struct Checker<'a> {
+pub(crate) struct BlobChecker<'a> {
     store: &'a ProofStore,
     deadline: Option<Instant>,
-    checked: HashMap<(Digest, u64), Result<(), Fault>>,
+    checked: HashMap<(Digest, u64), Result<(), BlobFault>>,
     /// Why the remote store failed. It is not asked again, or each blob would wait out a timeout.
-    outage: Option<String>,
+    outage: Option<Arc<io::Error>>,
 }
 
-impl<'a> Checker<'a> {
-    pub(crate) fn new(store: &'a ProofStore, patience: Option<Duration>) -> Self {
-        let deadline = patience.map(|patience| Instant::now() + patience);
+impl<'a> BlobChecker<'a> {
+    pub(crate) fn new(store: &'a ProofStore, timeout: Option<Duration>) -> Self {
+        let deadline = timeout.map(|timeout| Instant::now() + timeout);
         Self { store, deadline, checked: HashMap::new(), outage: None }
     }
 
@@ -63,38 +64,38 @@ impl<'a> Checker<'a> {
                 let result = self.read(artifact, None)?;
                 self.checked.insert(key, result);
             }
-            reasons.extend(self.checked[&key].as_ref().err().map(Fault::reason));
+            reasons.extend(self.checked[&key].as_ref().err().map(BlobFault::reason));
         }
         reasons.sort();
         reasons.dedup();
         Ok(reasons)
     }
 
-    pub(crate) fn fetch(&mut self, artifact: &Artifact) -> Result<Result<Vec<u8>, Fault>, StoreError> {
+    pub(crate) fn fetch(&mut self, artifact: &Artifact) -> Result<Result<Vec<u8>, BlobFault>, StoreError> {
         let mut bytes = Vec::new();
         Ok(self.read(artifact, Some(&mut bytes))?.map(|()| bytes))
     }
 
-    fn read(&mut self, artifact: &Artifact, keep: Option<&mut Vec<u8>>) -> Result<Result<(), Fault>, StoreError> {
+    fn read(&mut self, artifact: &Artifact, keep: Option<&mut Vec<u8>>) -> Result<Result<(), BlobFault>, StoreError> {
         let Artifact { sha256, length, .. } = *artifact;
         Ok(match self.store.inline_blob(sha256)? {
             Some(bytes) => verify(&bytes[..], sha256, length, keep),
             None if self.store.is_attested(sha256)? => self.remote(sha256, length, keep),
-            None => Err(Fault::Missing),
+            None => Err(BlobFault::Missing),
         })
     }
 
-    pub(crate) fn remote(&mut self, digest: Digest, length: u64, keep: Option<&mut Vec<u8>>) -> Result<(), Fault> {
-        let source = self.store.remote().ok_or(Fault::Unconfigured)?;
+    pub(crate) fn remote(&mut self, digest: Digest, length: u64, keep: Option<&mut Vec<u8>>) -> Result<(), BlobFault> {
+        let source = self.store.remote().ok_or(BlobFault::Unconfigured)?;
         if let Some(why) = &self.outage {
-            return Err(Fault::Unavailable(why.clone()));
+            return Err(BlobFault::Unavailable(why.clone()));
         }
-        let result = match source.open(digest, self.deadline.unwrap_or_else(|| Instant::now() + BLOB_PATIENCE)) {
+        let result = match source.open(digest, self.deadline.unwrap_or_else(|| Instant::now() + BLOB_TIMEOUT)) {
             Ok(Some(reader)) => verify(reader, digest, length, keep),
-            Ok(None) => Err(Fault::Missing),
-            Err(error) => Err(Fault::Unavailable(error.to_string())),
+            Ok(None) => Err(BlobFault::Missing),
+            Err(error) => Err(BlobFault::Unavailable(error.into())),
         };
-        if let Err(Fault::Unavailable(why)) = &result {
+        if let Err(BlobFault::Unavailable(why)) = &result {
             self.outage = Some(why.clone());
         }
         result
@@ -102,7 +103,12 @@ impl<'a> Checker<'a> {
 }
 
 /// Reads one byte more than is cited at most, however large the blob has become.
-pub(crate) fn verify(reader: impl Read, digest: Digest, length: u64, keep: Option<&mut Vec<u8>>) -> Result<(), Fault> {
+pub(crate) fn verify(
+    reader: impl Read,
+    digest: Digest,
+    length: u64,
+    keep: Option<&mut Vec<u8>>,
+) -> Result<(), BlobFault> {
     let mut reader = reader.take(length.saturating_add(1));
     let found = match keep {
         Some(bytes) => reader.read_to_end(bytes).map(|read| (Digest::of(bytes), read as u64)),
@@ -110,9 +116,9 @@ pub(crate) fn verify(reader: impl Read, digest: Digest, length: u64, keep: Optio
     };
     match found {
         Ok(found) if found == (digest, length) => Ok(()),
-        Ok(_) => Err(Fault::Tampered),
+        Ok(_) => Err(BlobFault::Tampered),
         // A transfer that breaks off says nothing about the blob.
-        Err(error) => Err(Fault::Unavailable(error.to_string())),
+        Err(error) => Err(BlobFault::Unavailable(error.into())),
     }
 }
 
@@ -122,11 +128,11 @@ impl ProofStore {
     /// They are a transcript's, so untrusted: serve them as an attachment, and only to an owner-capable token.
     pub fn download(&self, digest: Digest) -> Result<Vec<u8>, DownloadError> {
         let artifact = self.citation(digest)?.ok_or(DownloadError::Missing)?;
-        Checker::new(self, Some(READ_PATIENCE)).fetch(&artifact)?.map_err(|fault| match fault {
-            Fault::Missing => DownloadError::Missing,
-            Fault::Tampered => DownloadError::Tampered,
-            Fault::Unconfigured => DownloadError::Unconfigured,
-            Fault::Unavailable(why) => DownloadError::Unavailable(why),
+        BlobChecker::new(self, Some(READ_TIMEOUT)).fetch(&artifact)?.map_err(|fault| match fault {
+            BlobFault::Missing => DownloadError::Missing,
+            BlobFault::Tampered => DownloadError::Tampered,
+            BlobFault::Unconfigured => DownloadError::Unconfigured,
+            BlobFault::Unavailable(why) => DownloadError::Unavailable(why),
         })
     }
 }

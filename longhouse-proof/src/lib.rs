@@ -29,7 +29,7 @@ mod withdrawal;
 
 pub use artifacts::Artifacts;
 pub use audit::{Audit, Finding};
-pub use bundle::{Bundle, Carriage, MAX_BLOBS, MAX_BODY_BYTES, MAX_EVIDENCE_BYTES};
+pub use bundle::{Bundle, EvidenceTransfer, MAX_BLOBS, MAX_BODY_BYTES, MAX_EVIDENCE_BYTES};
 pub use digest::Digest;
 pub use error::{DownloadError, Rejection, StoreError};
 pub use evaluate::{

@@ -1,15 +1,17 @@
 use jiff::Timestamp;
-use serde::Serialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use crate::evaluate::integrity;
-use crate::evidence::{Checker, READ_PATIENCE};
+use crate::evidence::{BlobChecker, READ_TIMEOUT};
 use crate::{Proof, ProofStore, Reason, SCHEMA_VERSION, StoreError};
 
 /// The most proofs in a [`Listing`].
 pub const MAX_LISTED: usize = 512;
 
 /// The newest proofs.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "ProofListing")]
 #[non_exhaustive]
 pub struct Listing {
     /// [`SCHEMA_VERSION`].
@@ -23,7 +25,8 @@ pub struct Listing {
 }
 
 /// A stored proof, checked.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "ListedProof")]
 #[non_exhaustive]
 pub struct Listed {
     /// The id that it is stored under.
@@ -42,15 +45,16 @@ impl ProofStore {
     /// The newest proofs, at most `limit` and [`MAX_LISTED`], shared evenly among providers so that
     /// a busy one hides no other. Only their evidence is read.
     pub fn list(&self, limit: usize, now: Timestamp) -> Result<Listing, StoreError> {
-        let (rows, total) = self.snapshot(|| Ok((self.newest_in_turn(limit.min(MAX_LISTED))?, self.count()?)))?;
-        let mut checker = Checker::new(self, Some(READ_PATIENCE));
+        let (rows, total) = self.snapshot(|| Ok((self.newest_by_provider(limit.min(MAX_LISTED))?, self.count()?)))?;
+        let mut checker = BlobChecker::new(self, Some(READ_TIMEOUT));
         let mut proofs = Vec::with_capacity(rows.len());
         for stored in rows {
             let mut reasons = integrity(&stored, now);
             if let Some(proof) = &stored.proof {
                 reasons.extend(checker.reasons(proof)?);
             }
-            let (local, published) = (stored.is_local, stored.is_published);
+            let local = stored.is_local;
+            let published = stored.is_published;
             proofs.push(Listed { proof_id: stored.id, proof: stored.proof, local, published, reasons });
         }
         Ok(Listing { schema_version: SCHEMA_VERSION, truncated: proofs.len() < total, proofs, total })

@@ -6,18 +6,19 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use longhouse_core::ProviderId;
-use serde::Serialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use crate::bundle::Received;
-use crate::evidence::{Checker, Fault};
+use crate::evidence::{BlobChecker, BlobFault};
 use crate::store::Origin;
 use crate::{Bundle, Digest, Proof, ProofStore, Rejection};
 
 /// How long the references of one publication may take to check.
-const PATIENCE: Duration = Duration::from_secs(90);
+const REFERENCES_TIMEOUT: Duration = Duration::from_secs(90);
 
 /// The receipt for a bundle. Sending the bundle again gives the same one.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Accepted {
     /// Its proofs, in order.
@@ -48,7 +49,7 @@ impl ProofStore {
     pub fn publish(&mut self, body: &[u8], publisher: &str, now: Timestamp) -> Result<Accepted, Rejection> {
         let received = Received::parse(body)?;
         let accepted = accept(&received.proofs, now)?;
-        let mut checker = Checker::new(self, Some(PATIENCE));
+        let mut checker = BlobChecker::new(self, Some(REFERENCES_TIMEOUT));
         for (&digest, &length) in &received.references {
             checker.remote(digest, length, None).map_err(|fault| rejection(fault, digest))?;
         }
@@ -59,7 +60,7 @@ impl ProofStore {
     /// The stored proofs with these ids and their evidence, checked, for publishing elsewhere.
     pub fn bundle(&self, ids: &[Digest]) -> Result<Bundle, Rejection> {
         let mut bundle = Bundle::new();
-        let mut checker = Checker::new(self, Some(PATIENCE));
+        let mut checker = BlobChecker::new(self, Some(REFERENCES_TIMEOUT));
         for &id in ids {
             let stored = self.proof(id)?.ok_or_else(|| Rejection::invalid(format!("there is no proof {id}")))?;
             let proof = stored.proof.ok_or(Rejection::Altered(id))?;
@@ -83,11 +84,11 @@ fn accept(proofs: &[Proof], now: Timestamp) -> Result<Accepted, Rejection> {
     }
 }
 
-fn rejection(fault: Fault, digest: Digest) -> Rejection {
+fn rejection(fault: BlobFault, digest: Digest) -> Rejection {
     match fault {
-        Fault::Missing => Rejection::BlobMissing(digest),
-        Fault::Tampered => Rejection::BlobTampered(digest),
-        Fault::Unconfigured => Rejection::BlobStoreUnconfigured,
-        Fault::Unavailable(why) => Rejection::BlobStoreUnavailable(why),
+        BlobFault::Missing => Rejection::BlobMissing(digest),
+        BlobFault::Tampered => Rejection::BlobTampered(digest),
+        BlobFault::Unconfigured => Rejection::BlobStoreUnconfigured,
+        BlobFault::Unavailable(why) => Rejection::BlobStoreUnavailable(why),
     }
 }

@@ -1,11 +1,13 @@
 //! A proof: one attempt, named by the digest of its canonical JSON.
 
+use std::borrow::Cow;
 use std::collections::HashSet;
 
 use jiff::{SignedDuration, Timestamp};
 use longhouse_core::ProviderId;
 use longhouse_core::control::Mode;
-use serde::{Deserialize, Serialize, Serializer};
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 
 use crate::{Digest, Rejection};
@@ -22,7 +24,8 @@ const MAX_TEXT_BYTES: usize = 512;
 const CLOCK_SKEW: SignedDuration = SignedDuration::from_mins(5);
 
 /// What was tested.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "ProofSubject")]
 pub struct Subject {
     /// The provider.
     pub provider: ProviderId,
@@ -41,7 +44,8 @@ pub struct Subject {
 }
 
 /// What was checked, and what came of it.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "ProofClaim")]
 pub struct Claim {
     /// The scenario that was run.
     pub scenario: String,
@@ -58,7 +62,8 @@ pub struct Claim {
 }
 
 /// The result of an attempt.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "ProofOutcome")]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Outcome {
@@ -75,7 +80,7 @@ pub enum Outcome {
 }
 
 /// How real an attempt was.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum EvidenceClass {
@@ -88,7 +93,7 @@ pub enum EvidenceClass {
 }
 
 /// All of a proof but its evidence.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Attempt {
     /// What was tested.
     #[serde(flatten)]
@@ -99,6 +104,7 @@ pub struct Attempt {
     /// How real it was.
     pub evidence_class: EvidenceClass,
     /// When it ended.
+    #[schemars(with = "longhouse_core::schema::DateTime")]
     pub generated_at: Timestamp,
     /// The program that ran it.
     pub producer: String,
@@ -107,7 +113,7 @@ pub struct Attempt {
 }
 
 /// An entry of a proof's manifest.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Artifact {
     /// What it is to the attempt. Unique within a proof.
@@ -120,8 +126,8 @@ pub struct Artifact {
     pub media_type: String,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-struct Fields {
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+struct ProofFields {
     schema_version: u32,
     #[serde(flatten)]
     attempt: Attempt,
@@ -132,7 +138,7 @@ struct Fields {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Proof {
     id: Digest,
-    fields: Fields,
+    fields: ProofFields,
     /// Kept, because another producer may add fields or spell a time differently.
     canonical: String,
 }
@@ -166,7 +172,7 @@ impl Proof {
     }
 
     pub(crate) fn new(attempt: Attempt, evidence: Vec<Artifact>) -> Result<Self, Rejection> {
-        let fields = Fields { schema_version: SCHEMA_VERSION, attempt, evidence };
+        let fields = ProofFields { schema_version: SCHEMA_VERSION, attempt, evidence };
         Self::from_canonical(canonical(serde_json::to_value(fields).map_err(Rejection::invalid)?))
     }
 
@@ -184,7 +190,7 @@ impl Proof {
         }
         let id = Digest::of(&canonical);
         let invalid = |why: &dyn std::fmt::Display| Rejection::invalid(format!("proof {id}: {why}"));
-        let fields: Fields = serde_json::from_str(&canonical).map_err(|error| invalid(&error))?;
+        let fields: ProofFields = serde_json::from_str(&canonical).map_err(|error| invalid(&error))?;
         fields.check().map_err(|why| invalid(&why))?;
         Ok(Self { id, fields, canonical })
     }
@@ -195,7 +201,7 @@ fn canonical(mut json: Value) -> String {
     json.to_string()
 }
 
-impl Fields {
+impl ProofFields {
     fn check(&self) -> Result<(), &'static str> {
         let Attempt { subject, claim, producer, invocation_id, .. } = &self.attempt;
         let mut texts = [&subject.longhouse_build, &subject.platform, &claim.scenario, &claim.assertion, producer]
@@ -230,5 +236,30 @@ impl Serialize for Proof {
             serde_json::from_str(&self.canonical).map_err(serde::ser::Error::custom)?;
         fields.insert("id".to_owned(), self.id.to_string().into());
         fields.serialize(serializer)
+    }
+}
+
+/// Fails unless the content gives the id.
+impl<'de> Deserialize<'de> for Proof {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Self::from_json(Value::deserialize(deserializer)?).map_err(serde::de::Error::custom)
+    }
+}
+
+impl JsonSchema for Proof {
+    fn schema_name() -> Cow<'static, str> {
+        "Proof".into()
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        /// One immutable attempt. Another producer may have added fields.
+        #[derive(JsonSchema)]
+        #[expect(dead_code, reason = "only its schema is used")]
+        struct WithId {
+            id: Digest,
+            #[serde(flatten)]
+            fields: ProofFields,
+        }
+        WithId::json_schema(generator)
     }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use longhouse_core::ProviderId;
 use longhouse_core::control::{Action, Capability, Mode, Support};
 
-use crate::evidence::{Checker, READ_PATIENCE};
+use crate::evidence::{BlobChecker, READ_TIMEOUT};
 use crate::store::{Attempts, Order};
 use crate::{Outcome, ProofStore, Requirement, StoreError, capability_name};
 
@@ -70,7 +70,7 @@ impl ProofStore {
             let is_superseded = |revision| revision < requirement.minimum_revision;
             Ok(match stored.proof {
                 _ if !stored.is_local => None,
-                // Damage to the record of a failure gives nothing back.
+                // A failure still counts if its record has been damaged.
                 None => stored.is_semantic_fail.then_some(()),
                 Some(proof) if is_superseded(proof.attempt().claim.scenario_revision) => None,
                 Some(proof) if proof.outcome() == Outcome::Pass => {
@@ -80,9 +80,9 @@ impl ProofStore {
                 Some(_) => stored.is_semantic_fail.then_some(()),
             })
         })?;
-        // Evidence is read only here, so a launch costs no blob where nothing has ever failed.
+        // Evidence is checked only after a failure, so that most launches read no blob.
         if failure.is_some() {
-            let mut checker = Checker::new(self, Some(READ_PATIENCE));
+            let mut checker = BlobChecker::new(self, Some(READ_TIMEOUT));
             for pass in &passes {
                 if checker.reasons(pass)?.is_empty() {
                     return Ok(false);

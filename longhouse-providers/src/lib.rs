@@ -18,8 +18,7 @@ pub mod antigravity;
 pub mod claude;
 #[cfg(feature = "codex")]
 pub mod codex;
-#[allow(dead_code, unused_imports, reason = "each provider uses some of it, and any of them can be left out")]
-mod common;
+pub mod common;
 #[cfg(feature = "cursor")]
 pub mod cursor;
 #[cfg(feature = "demo")]
@@ -33,24 +32,9 @@ pub mod opencode;
 pub use longhouse_core as core;
 use longhouse_core::{Environment, Provider, Registry};
 
-/// The driver of every provider in this build that can be controlled.
-#[cfg(feature = "control")]
-pub const DRIVERS: longhouse_control::Drivers = &[
-    #[cfg(feature = "claude")]
-    &claude::Helm,
-    #[cfg(feature = "codex")]
-    &codex::Helm,
-    #[cfg(feature = "opencode")]
-    &opencode::Helm,
-    #[cfg(feature = "cursor")]
-    &cursor::Helm,
-    #[cfg(feature = "omp")]
-    &omp::Helm,
-    #[cfg(feature = "antigravity")]
-    &antigravity::Helm,
-];
-
 /// Every provider in this build, with the roots that `environment` gives it.
+///
+/// With the feature `control` each carries its driver, and with `qualify` the profile of its real CLI.
 pub fn registry(environment: &Environment) -> Registry {
     let providers: &[fn(&Environment) -> Provider] = &[
         #[cfg(feature = "claude")]
@@ -69,6 +53,8 @@ pub fn registry(environment: &Environment) -> Registry {
         omp::pi_provider,
     ];
     let mut registry = Registry::default();
-    providers.iter().for_each(|provider| registry.add(provider(environment)));
+    for provider in providers {
+        registry.add(provider(environment));
+    }
     registry
 }

@@ -3,13 +3,15 @@
 //!
 //! A [`World`] is a throwaway home and workspace in which one CLI talks to a scripted
 //! [`Model`](model::Model) on loopback. A [`Qualification`] runs the behaviour suite in such worlds, and
-//! makes proofs of what it finds. Only [`profiles`] names a provider.
+//! makes proofs of what it finds. This crate names no provider: each brings its own [`Profile`].
 //!
 //! ```no_run
 //! use longhouse_qualify::model::Script;
-//! use longhouse_qualify::{World, pinned_clis, profiles};
+//! use longhouse_qualify::{WithProfile, World, pinned_clis};
+//! # let provider: longhouse_core::Provider = unimplemented!();
 //!
-//! let world = World::builder(&profiles::Claude, pinned_clis()).build()?;
+//! let profile = provider.profile().ok_or("it has no profile")?;
+//! let world = World::builder(profile, pinned_clis()).build()?;
 //! world.model().on("Count the pears", Script::new().shell("echo $((6*7)) pears").say("Counted."));
 //!
 //! let finished = world.run(world.one_shot("Count the pears."))?;
@@ -18,17 +20,20 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod harness;
 pub mod model;
-pub mod profiles;
+mod profile;
 mod qualification;
-mod rig;
 mod suite;
+pub mod support;
 mod world;
 
-pub use qualification::{Cleanup, Finding, Qualification, QualifyError, Report};
+pub use profile::{Profile, TerminalUi, WithProfile};
+pub use qualification::{CheckReport, Cleanup, Qualification, QualificationReport, QualifyError};
 #[cfg(feature = "qa-fault-injection")]
 pub use qualification::{ControlReport, ControlVerdict};
-pub use suite::requirements;
+pub use suite::{background, requirements};
 pub use world::{
-    Account, Config, Finished, McpServer, Permissions, Profile, Site, World, WorldBuilder, WorldError, pinned_clis,
+    AccountConfig, CliConfig, Finished, McpServerEntry, Permissions, World, WorldBuilder, WorldError, WorldSetup,
+    pinned_clis,
 };

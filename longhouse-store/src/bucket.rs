@@ -47,7 +47,8 @@ impl Bucket {
             Some(_) => Err(BucketError::Malformed(format!("{prefix}{name}"), rule)),
             None => Err(BucketError::Missing(format!("{prefix}{name}"))),
         };
-        let (name_rule, key_rule) = ("letters, digits, dots and dashes", "printable ASCII, with no spaces");
+        let name_rule = "letters, digits, dots and dashes";
+        let key_rule = "printable ASCII, with no spaces";
         let endpoint = setting("ENDPOINT", is_origin, "http:// or https://, a host, and perhaps a port")?;
         let region = optional("REGION").map_or(Ok(DEFAULT_REGION), |_| setting("REGION", is_name, name_rule))?;
         let options = ClientOptions::new().with_allow_http(endpoint.starts_with("http://")).with_timeout_disabled();
@@ -101,7 +102,8 @@ impl Bucket {
     }
 }
 
-/// A wrong bucket or endpoint is a 404 too, and says nothing about the object.
+/// A wrong bucket or endpoint is a 404 too, and says nothing about the object. The client gives
+/// S3's error code only as a part of its message.
 fn is_absent(error: &object_store::Error) -> bool {
     matches!(error, object_store::Error::NotFound { .. }) && error.to_string().contains("NoSuchKey")
 }
@@ -126,7 +128,9 @@ fn is_origin(endpoint: &str) -> bool {
 impl Drop for Bucket {
     fn drop(&mut self) {
         // Dropping a runtime panics in async code, where a server is likely to let go of this.
-        self.runtime.take().into_iter().for_each(Runtime::shutdown_background);
+        if let Some(runtime) = self.runtime.take() {
+            runtime.shutdown_background();
+        }
     }
 }
 

@@ -26,7 +26,7 @@ pub(crate) trait Engine: Send {
     fn is_read_only(&self) -> bool {
         false
     }
-    /// Has it write nothing when it is closed.
+    /// Stops it from checkpointing its log when it is closed.
     fn abandon(&self) {}
 }
 
@@ -172,8 +172,13 @@ impl Database {
     }
 
     fn transaction<T, E: From<Error>>(&self, lock: Option<i64>, body: impl FnOnce() -> Result<T, E>) -> Result<T, E> {
-        let outcome = self.engine.begin(lock).map_err(E::from).and_then(|()| body());
-        let outcome = outcome.and_then(|value| Ok(self.engine.end("COMMIT").map(|()| value)?));
+        let attempt = || {
+            self.engine.begin(lock)?;
+            let value = body()?;
+            self.engine.end("COMMIT")?;
+            Ok(value)
+        };
+        let outcome = attempt();
         if self.engine.in_transaction() {
             // The first error is the one worth telling.
             let _ = self.engine.end("ROLLBACK");
@@ -183,7 +188,7 @@ impl Database {
 
     /// Lets a SQLite file be read while it is written. It lasts, and also sets the page size of an empty file.
     pub fn use_write_ahead_log(&self) -> Result<()> {
-        sqlite::patiently(|| self.script("PRAGMA page_size = 16384; PRAGMA journal_mode = WAL"))
+        sqlite::retry_while_busy(|| self.script("PRAGMA page_size = 16384; PRAGMA journal_mode = WAL"))
     }
 
     /// Whether the tables called `name` lack some of these migrations. A SQLite file has one such set.
@@ -257,7 +262,7 @@ impl Drop for Database {
     fn drop(&mut self) {
         if let Some(path) = self.file().filter(|_| self.is_replaced()) {
             self.engine.abandon();
-            self.files.get().remove_stranded_log(path);
+            self.files.get().remove_orphaned_log(path);
         }
     }
 }

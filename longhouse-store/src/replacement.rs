@@ -37,7 +37,7 @@ impl OpenFiles {
     }
 
     /// Removes our log if it now lies beside another file.
-    pub(crate) fn remove_stranded_log(&self, path: &Utf8Path) {
+    pub(crate) fn remove_orphaned_log(&self, path: &Utf8Path) {
         if id_of(path).is_some_and(|found| Some(found) != self.database) && self.has_its_log(path) {
             remove_log(path);
         }
@@ -65,7 +65,8 @@ pub fn remove_log(path: &Utf8Path) {
 /// file that was opened here stays open until it is deleted.
 fn header(path: &Utf8Path) -> Option<[u8; 20]> {
     static OPEN: Mutex<Vec<File>> = Mutex::new(Vec::new());
-    let (wanted, mut open) = (id_of(path)?, OPEN.lock().unwrap_or_else(PoisonError::into_inner));
+    let wanted = id_of(path)?;
+    let mut open = OPEN.lock().unwrap_or_else(PoisonError::into_inner);
     open.retain(|file| file.metadata().is_ok_and(|file| file.nlink() > 0));
     let is_wanted = |file: &File| file.metadata().is_ok_and(|file| (file.dev(), file.ino()) == wanted);
     if !open.iter().any(is_wanted) {

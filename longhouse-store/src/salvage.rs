@@ -6,7 +6,8 @@ impl Database {
     /// Copies the rows of a SQLite table that can still be read, and returns whether that was all of them.
     /// `key` is the whole number by which the table is stored: `rowid`, or the first column of its key.
     ///
-    /// A scan stops at a bad page. So after one, it is approached from behind, from ever further on.
+    /// A scan stops at a bad page. It then probes at growing distances past that page, and from each probe
+    /// scans forward to the next bad page, and backward to the rows that the probe skipped.
     pub fn copy_readable(&self, table: &str, columns: &str, key: &str, into: &Self) -> Result<bool> {
         let marks = vec!["?"; columns.split(',').count()].join(", ");
         let insert = format!("INSERT OR IGNORE INTO {table} ({columns}) VALUES ({marks})");
@@ -28,7 +29,8 @@ impl Database {
         if is_whole {
             return Ok(true);
         }
-        let (mut sound, mut skipped) = (reached.unwrap_or(0), 0_i64);
+        let mut sound = reached.unwrap_or(0);
+        let mut skipped = 0_i64;
         loop {
             skipped = skipped.saturating_add(skipped / 16 + 1);
             let probe = sound.saturating_add(skipped);
@@ -38,7 +40,8 @@ impl Database {
                 return Ok(false);
             }
             if let Some(reached) = reached.filter(|reached| *reached >= probe) {
-                (sound, skipped) = (reached, 0);
+                sound = reached;
+                skipped = 0;
             }
         }
     }

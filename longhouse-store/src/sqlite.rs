@@ -54,7 +54,7 @@ fn open(name: &str, flags: OpenFlags) -> Result<Connection> {
 
 /// SQLite does not wait for a lock that it asks for in mid-read, as it does to change the journal's mode.
 /// Even a reader may hold that lock, to clear away the journal of a killed process.
-pub(crate) fn patiently(attempt: impl Fn() -> Result<()>) -> Result<()> {
+pub(crate) fn retry_while_busy(attempt: impl Fn() -> Result<()>) -> Result<()> {
     let began = Instant::now();
     loop {
         match attempt() {

@@ -4,8 +4,10 @@ mod chromium;
 
 use std::fs::{self, File};
 
+use longhouse_providers::claude::ClaudeProfile;
+use longhouse_providers::codex::CodexProfile;
 use longhouse_qualify::model::Script;
-use longhouse_qualify::{Permissions, Profile, pinned_clis, profiles};
+use longhouse_qualify::{Permissions, Profile, pinned_clis};
 use serde_json::json;
 
 use self::chromium::{SIZES, visit};
@@ -93,7 +95,7 @@ fn with_a_project(profile: &'static dyn Profile, permissions: Permissions) -> lo
 #[test]
 #[ignore = "needs Chromium and Claude Code"]
 fn claude_code_is_answered_and_its_background_work_is_shown() {
-    let world = with_a_project(&profiles::Claude, Permissions::Asked);
+    let world = with_a_project(&ClaudeProfile, Permissions::Asked);
     for size in SIZES {
         let script = Script::new().shell(format!("touch {size}.mark"));
         let script = script.ask("Which colour?", &["desk teal", "phone red"]).say(format!("The {size} is marked."));
@@ -121,7 +123,7 @@ fn claude_code_is_answered_and_its_background_work_is_shown() {
 #[test]
 #[ignore = "needs Chromium and Codex"]
 fn turns_of_codex_are_steered_and_stopped() {
-    let world = with_a_project(&profiles::Codex, Permissions::Allowed);
+    let world = with_a_project(&CodexProfile, Permissions::Allowed);
     let model = world.model();
     let holds = SIZES.map(|size| {
         let (hold, endless) = (model.hold(), model.hold());
@@ -150,7 +152,7 @@ fn turns_of_codex_are_steered_and_stopped() {
 #[test]
 #[ignore = "needs Chromium and Claude Code"]
 fn console_turns_are_run() {
-    let world = with_a_project(&profiles::Claude, Permissions::Allowed);
+    let world = with_a_project(&ClaudeProfile, Permissions::Allowed);
     let model = world.model();
     for size in SIZES {
         model.on(format!("Sow the {size} bed."), Script::new().say(format!("The {size} bed is sown.")));
@@ -167,7 +169,7 @@ fn console_turns_are_run() {
 #[test]
 #[ignore = "needs Chromium and Claude Code"]
 fn a_draft_that_is_sent_again_after_a_killed_host_and_a_reload_runs_once() {
-    let world = with_a_project(&profiles::Claude, Permissions::Allowed);
+    let world = with_a_project(&ClaudeProfile, Permissions::Allowed);
     let model = world.model();
     for size in SIZES {
         for (verb, done) in [("Sow", "sown"), ("Water", "watered"), ("Weed", "weeded")] {
@@ -184,7 +186,7 @@ fn a_draft_that_is_sent_again_after_a_killed_host_and_a_reload_runs_once() {
 #[ignore = "needs Chromium and Claude Code"]
 fn another_machine_is_told_apart_and_commanded() {
     let host = World::new().with_fixture("claude/tools");
-    let station = with_a_project(&profiles::Claude, Permissions::Allowed);
+    let station = with_a_project(&ClaudeProfile, Permissions::Allowed);
     let token = host.json(&["token", "create", "--kind", "machine"]);
     host.write("token", text(&token["token"]));
     let mut agent = None;

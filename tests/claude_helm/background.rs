@@ -2,22 +2,22 @@
 
 use std::fs;
 
-use longhouse_control::{Status, Until};
+use longhouse_control::{RunStatus, Until};
 use longhouse_core::control::{Background, Command, JobKind, Phase};
+use longhouse_providers::claude::ClaudeProfile;
 use longhouse_qualify::model::Script;
-use longhouse_qualify::profiles::Claude;
 use serde_json::json;
 
 use crate::rig::Rig;
 
-fn kinds(status: &Status) -> Vec<JobKind> {
+fn kinds(status: &RunStatus) -> Vec<JobKind> {
     status.background.items().iter().map(|job| job.kind).collect()
 }
 
 #[test]
 #[ignore = "needs Claude Code"]
 fn background_work_is_unknown_then_active_then_none() {
-    let rig = Rig::real(&Claude);
+    let rig = Rig::real(&ClaudeProfile);
     let child = rig.world.model().hold();
     let shell = |command| json!({"command": command, "description": "Wait", "run_in_background": true});
     let agent = json!({"description": "Child", "prompt": "child task", "subagent_type": "general-purpose"});
@@ -39,7 +39,7 @@ fn background_work_is_unknown_then_active_then_none() {
     child.release();
     session.status_when("the subagent to end", |status| kinds(status) == [JobKind::Shell]);
     fs::write(rig.file("go"), "").unwrap();
-    let settled = |status: &Status| status.background == Background::None && status.finished_jobs.len() == 2;
+    let settled = |status: &RunStatus| status.background == Background::None && status.finished_jobs.len() == 2;
     let status = session.status_when("an empty list and both final statuses", settled);
     let finished: Vec<_> = status.finished_jobs.iter().map(|job| (&*job.description, &*job.status)).collect();
     assert_eq!(finished, [("Child", "completed"), ("Wait", "failed")]);

@@ -4,7 +4,7 @@ use std::fs;
 
 use longhouse_control::{Liveness, Until};
 use longhouse_core::control::{Command, Connection, Receipt};
-use longhouse_qualify::profiles::Claude;
+use longhouse_providers::claude::ClaudeProfile;
 use serde_json::{Value, json};
 
 use crate::rig::{LONGHOUSE, Rig, refusal};
@@ -14,7 +14,7 @@ const STAND_IN: &str = include_str!("../../lab/claude/channel_stand_in.py");
 #[test]
 #[ignore = "needs Claude Code"]
 fn a_refused_channel_fails_the_launch_and_no_other_path_is_used() {
-    let rig = Rig::real(&Claude);
+    let rig = Rig::real(&ClaudeProfile);
     let mut launch = rig.world.command(LONGHOUSE);
     launch.args(["claude", "--channel", "--detach"]);
     let finished = rig.world.run(launch).unwrap();
@@ -25,7 +25,7 @@ fn a_refused_channel_fails_the_launch_and_no_other_path_is_used() {
 
 #[test]
 fn a_stand_in_gets_prompts_through_the_channel_alone() {
-    let rig = Rig::stand_in(&Claude, STAND_IN);
+    let rig = Rig::stand_in(&ClaudeProfile, STAND_IN);
     let session = rig.session(&["--channel"]);
     assert!(session.first.note.as_ref().unwrap().contains("unproven"));
     let [_, helper] = &session.first.processes[..] else { panic!("the channel's process is not on record") };

@@ -4,8 +4,8 @@ use std::fs;
 
 use longhouse_control::Until;
 use longhouse_core::control::{Command, MAX_TEXT_BYTES, Phase, Receipt};
+use longhouse_providers::claude::ClaudeProfile;
 use longhouse_qualify::model::{Role, Script};
-use longhouse_qualify::profiles::Claude;
 
 use crate::rig::{Rig, eventually, refusal, said};
 
@@ -26,7 +26,7 @@ fn unwrapped(prompt: &str) -> &str {
 #[test]
 #[ignore = "needs Claude Code"]
 fn hazardous_text_arrives_as_one_prompt_with_its_guards_named() {
-    let rig = Rig::real(&Claude);
+    let rig = Rig::real(&ClaudeProfile);
     fs::write(rig.file("shot.png"), b"\x89PNG\r\n\x1a\n").unwrap();
     let image = rig.file("shot.png");
     let (lines, longest) = ("line\n".repeat(300) + "last", "long ".repeat(MAX_TEXT_BYTES / 5) + ".");
@@ -77,7 +77,7 @@ fn hazardous_text_arrives_as_one_prompt_with_its_guards_named() {
 #[test]
 #[ignore = "needs Claude Code"]
 fn a_draft_survives_a_send_and_doubt_refuses() {
-    let rig = Rig::real(&Claude);
+    let rig = Rig::real(&ClaudeProfile);
     let session = rig.session(&[]);
     let person = session.attach();
 
@@ -117,7 +117,7 @@ fn a_draft_survives_a_send_and_doubt_refuses() {
 #[test]
 #[ignore = "needs Claude Code"]
 fn a_slash_command_at_the_terminal_never_takes_our_text() {
-    let rig = Rig::real(&Claude);
+    let rig = Rig::real(&ClaudeProfile);
     let session = rig.session(&[]);
     let person = session.attach();
     let arrives = |text: &str| {
@@ -151,7 +151,7 @@ fn a_slash_command_at_the_terminal_never_takes_our_text() {
 #[test]
 #[ignore = "needs Claude Code"]
 fn a_steer_is_queued_until_a_tool_boundary_and_an_interrupt_leaves_no_trace_in_the_next_prompt() {
-    let rig = Rig::real(&Claude);
+    let rig = Rig::real(&ClaudeProfile);
     let (first, second) = (rig.world.model().hold(), rig.world.model().hold());
     rig.on("set out", Script::new().say("Working.").hold(&first).shell("true"));
     rig.on("take your time", Script::new().hold(&second));
@@ -181,7 +181,7 @@ fn a_steer_is_queued_until_a_tool_boundary_and_an_interrupt_leaves_no_trace_in_t
 #[test]
 #[ignore = "needs Claude Code"]
 fn a_failed_turn_is_noted_until_the_next_begins() {
-    let rig = Rig::real(&Claude);
+    let rig = Rig::real(&ClaudeProfile);
     rig.on("doomed", Script::new().fail(400));
     let session = rig.session(&[]);
     session.send("doomed");

@@ -4,16 +4,16 @@ use std::fs;
 
 use longhouse_control::{Driver, McpServer, Until};
 use longhouse_core::control::{Command, End, Phase, RunState};
-use longhouse_providers::claude::Helm;
+use longhouse_providers::claude::ClaudeDriver;
+use longhouse_providers::claude::ClaudeProfile;
 use longhouse_qualify::model::Script;
-use longhouse_qualify::profiles::Claude;
 use serde_json::json;
 
 use crate::rig::{LONGHOUSE, Rig, block_on, eventually, refusal};
 
 #[test]
 fn a_missing_old_or_broken_cli_is_named_and_leaves_no_process() {
-    let rig = Rig::stand_in(&Claude, "#!/bin/sh\necho '2.0.14 (Claude Code)'");
+    let rig = Rig::stand_in(&ClaudeProfile, "#!/bin/sh\necho '2.0.14 (Claude Code)'");
     let error = |launch| rig.start(launch).unwrap_err().to_string();
     assert!(error(rig.launch()).contains("is version 2.0.14; update it to"));
     assert!(error(rig.launch().args(["-p", "hello"])).contains("cannot be controlled with -p"));
@@ -27,7 +27,7 @@ fn a_missing_old_or_broken_cli_is_named_and_leaves_no_process() {
 #[test]
 #[ignore = "needs Claude Code"]
 fn a_cli_that_needs_a_person_fails_a_detached_launch_with_the_way_out() {
-    let rig = Rig::real(&Claude);
+    let rig = Rig::real(&ClaudeProfile);
     let fails = |launch, advice: &str| {
         let error = rig.start(launch).unwrap_err().to_string();
         assert!(error.contains(advice), "{error}");
@@ -46,14 +46,15 @@ fn a_cli_that_needs_a_person_fails_a_detached_launch_with_the_way_out() {
 
     let stranger = rig.world.home().join("stranger");
     fs::create_dir(&stranger).unwrap();
-    let untrusted = longhouse_control::Launch::new(Helm.provider(), stranger).environment(rig.world.variables());
+    let untrusted =
+        longhouse_control::Launch::new(ClaudeDriver.provider(), stranger).environment(rig.world.variables());
     fails(untrusted, "does not trust this folder");
 }
 
 #[test]
 #[ignore = "needs Claude Code"]
 fn a_send_never_answers_the_dialog_that_follows_the_start() {
-    let rig = Rig::real(&Claude);
+    let rig = Rig::real(&ClaudeProfile);
     let [state, settings] = [".claude.json", ".claude/settings.json"].map(|name| rig.world.home().join(name));
     fs::write(&state, fs::read_to_string(&state).unwrap().replace("hasSeenAutoDefaultNudge", "unused")).unwrap();
     let before = fs::read_to_string(&settings).unwrap();
@@ -69,14 +70,17 @@ fn a_send_never_answers_the_dialog_that_follows_the_start() {
 #[test]
 #[ignore = "needs Claude Code"]
 fn control_follows_clear_and_resume() {
-    let rig = Rig::real(&Claude);
+    let rig = Rig::real(&ClaudeProfile);
     let old = rig.session(&[]);
     old.turn("remember the heron");
     let person = old.attach();
     let moved_from = |session: &crate::rig::Session<'_>| {
         let Some(End::Moved { to }) = session.wait(Until::Ended).end else { panic!("it did not move") };
         let error = session.act(Command::Send("too late".into())).unwrap_err();
-        assert!(error.code() == Some("moved") && error.to_string().contains(to.as_str()), "{error}");
+        assert!(
+            error.code() == Some(&longhouse::ErrorCode::Moved) && error.to_string().contains(to.as_str()),
+            "{error}"
+        );
         let next = rig.join(block_on(rig.control.status(&to)).unwrap().unwrap());
         assert_eq!(next.wait(Until::Idle).processes, old.first.processes);
         next
@@ -104,7 +108,7 @@ fn control_follows_clear_and_resume() {
 #[test]
 #[ignore = "needs Claude Code"]
 fn a_launch_adds_hooks_and_an_mcp_server_and_keeps_the_users_own() {
-    let rig = Rig::real(&Claude);
+    let rig = Rig::real(&ClaudeProfile);
     let settings = rig.world.home().join(".claude/settings.json");
     let hook = |command| json!({"hooks": {"Stop": [{"hooks": [{"type": "command", "command": command}]}]}}).to_string();
     fs::write(&settings, hook("touch from-file")).unwrap();
@@ -130,23 +134,23 @@ fn a_launch_adds_hooks_and_an_mcp_server_and_keeps_the_users_own() {
 #[test]
 #[ignore = "needs Claude Code"]
 fn a_shadow_session_is_sighted_and_not_taken_over_until_its_process_is_gone() {
-    let rig = Rig::real(&Claude);
+    let rig = Rig::real(&ClaudeProfile);
     let hold = rig.world.model().hold();
     rig.on("on my own", Script::new().say("Working.").hold(&hold));
     let mut shadow = rig.world.one_shot("on my own").stdout(std::process::Stdio::null()).spawn().unwrap();
     hold.wait_until_reached().unwrap();
     let environment = rig.world.environment();
-    let seen = eventually("a sighting", || Helm.sightings(&environment).pop());
+    let seen = eventually("a sighting", || ClaudeDriver.live_sessions(&environment).pop());
     assert_eq!((seen.process.unwrap().pid, seen.phase, seen.inferred), (shadow.id(), Phase::Thinking, false));
     let resume = || rig.start(rig.launch().resuming(seen.native_id.clone()));
     assert_eq!(refusal(resume()), "run_active");
     assert_eq!(refusal(rig.start(rig.launch().args(["--resume", seen.native_id.as_str()]))), "run_active");
 
-    let transcript = || fs::read_to_string(Helm.native_state(&environment, &seen.native_id)?).ok();
+    let transcript = || fs::read_to_string(ClaudeDriver.native_state(&environment, &seen.native_id)?).ok();
     eventually("its prompt to be written", || transcript().filter(|records| records.contains(r#""type":"user""#)));
     shadow.kill().unwrap();
     shadow.wait().unwrap();
     assert!(rig.world.home().join(format!(".claude/sessions/{}.json", shadow.id())).exists(), "its entry is left");
-    assert_eq!(Helm.sightings(&environment), []);
+    assert_eq!(ClaudeDriver.live_sessions(&environment), []);
     assert_eq!(resume().unwrap().run, RunState::Running);
 }

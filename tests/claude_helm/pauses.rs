@@ -4,9 +4,9 @@ use std::fs;
 
 use longhouse_control::Until;
 use longhouse_core::control::{Background, Command, Wait, WaitKind};
+use longhouse_providers::claude::ClaudeProfile;
 use longhouse_qualify::Permissions;
 use longhouse_qualify::model::{Role, Script};
-use longhouse_qualify::profiles::Claude;
 use serde_json::json;
 
 use crate::rig::{Rig, eventually, refusal, said};
@@ -14,7 +14,7 @@ use crate::rig::{Rig, eventually, refusal, said};
 const PERMISSION_DIALOG: &str = "Do you want to proceed?";
 
 fn asking() -> Rig {
-    Rig::real_with(&Claude, |world| world.permissions(Permissions::Asked))
+    Rig::real_with(&ClaudeProfile, |world| world.permissions(Permissions::Asked))
 }
 
 fn allow(wait: &Wait) -> Command {

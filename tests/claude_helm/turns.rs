@@ -5,9 +5,9 @@ use std::fs;
 use longhouse_control::Until;
 use longhouse_core::RequestId;
 use longhouse_core::control::{Command, FailureCause, LastTurn, Receipt, TurnOutcome};
+use longhouse_providers::claude::ClaudeProfile;
 use longhouse_qualify::Profile;
 use longhouse_qualify::model::{Role, Script};
-use longhouse_qualify::profiles::Claude;
 use serde_json::{Value, json};
 
 use crate::rig::{Rig, Session, block_on, eventually, refusal, said};
@@ -42,7 +42,8 @@ pub(crate) fn each_turn_has_its_outcome(profile: &'static dyn Profile, status: u
 pub(crate) fn each_reply_is_written_before_idle(profile: &'static dyn Profile) {
     let rig = Rig::real(profile);
     let session = rig.session(&[]);
-    let driver = longhouse_providers::DRIVERS.iter().find(|driver| driver.provider() == profile.provider()).unwrap();
+    let providers = longhouse::registry(&longhouse::Environment::new("/"));
+    let driver = providers.get(&profile.provider()).and_then(longhouse_control::WithDriver::driver).unwrap();
     for round in 10..22 {
         rig.on(&format!("riddle {round}"), Script::new().say(format!("solution {round}")));
         session.turn(&format!("riddle {round}"));
@@ -54,13 +55,13 @@ pub(crate) fn each_reply_is_written_before_idle(profile: &'static dyn Profile) {
 #[test]
 #[ignore = "needs Claude Code"]
 fn a_turn_is_completed_failed_or_interrupted() {
-    each_turn_has_its_outcome(&Claude, 400, FailureCause::BadRequest);
+    each_turn_has_its_outcome(&ClaudeProfile, 400, FailureCause::BadRequest);
 }
 
 #[test]
 #[ignore = "needs Claude Code"]
 fn idle_means_that_the_reply_can_be_read() {
-    each_reply_is_written_before_idle(&Claude);
+    each_reply_is_written_before_idle(&ClaudeProfile);
 }
 
 fn signal(rig: &Rig, session: &Session<'_>, name: &str) {
@@ -79,7 +80,7 @@ fn arrived_alone(rig: &Rig, text: &str) {
 #[test]
 #[ignore = "needs Claude Code"]
 fn a_late_confirmation_settles_a_send_and_the_persons_draft_comes_back() {
-    let rig = Rig::real(&Claude);
+    let rig = Rig::real(&ClaudeProfile);
     let session = rig.session(&[]);
     let person = session.attach();
     session.turn("first");
@@ -120,7 +121,7 @@ if not os.isatty(0):
     os.execv(sys.argv[0] + ".real", sys.argv)
 pty.spawn([sys.argv[0] + ".real", *sys.argv[1:]], stdin_read=keys)
 "#;
-    let rig = Rig::real(&Claude);
+    let rig = Rig::real(&ClaudeProfile);
     let folder = rig.world.home().join("wrapper");
     fs::create_dir(&folder).unwrap();
     std::os::unix::fs::symlink(rig.world.program(), folder.join("claude.real")).unwrap();
@@ -142,7 +143,7 @@ pty.spawn([sys.argv[0] + ".real", *sys.argv[1:]], stdin_read=keys)
 #[test]
 #[ignore = "needs Claude Code"]
 fn in_vim_mode_one_interrupt_stops_the_turn_and_sends_arrive_in_either_mode() {
-    let rig = Rig::real(&Claude);
+    let rig = Rig::real(&ClaudeProfile);
     let path = rig.world.home().join(".claude/settings.json");
     let mut settings: Value = serde_json::from_slice(&fs::read(&path).unwrap()).unwrap();
     settings["editorMode"] = json!("vim");

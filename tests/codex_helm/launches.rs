@@ -5,16 +5,16 @@ use std::process::Stdio;
 
 use longhouse_control::{Driver, McpServer, Size, Until};
 use longhouse_core::control::Command;
-use longhouse_providers::codex::Helm;
+use longhouse_providers::codex::CodexDriver;
+use longhouse_providers::codex::CodexProfile;
 use longhouse_qualify::model::{Role, Script};
-use longhouse_qualify::profiles::Codex;
 use serde_json::json;
 
 use crate::rig::{LONGHOUSE, Rig, refusal, said};
 
 #[test]
 fn an_old_cli_or_an_option_that_would_be_ignored_is_refused() {
-    let rig = Rig::stand_in(&Codex, "#!/bin/sh\necho 'codex-cli 0.130.0'");
+    let rig = Rig::stand_in(&CodexProfile, "#!/bin/sh\necho 'codex-cli 0.130.0'");
     let error = |args: &[&str]| rig.start(rig.launch().args(args.iter().copied())).unwrap_err().to_string();
     assert!(error(&[]).contains("is version 0.130.0; update it to"));
     assert!(error(&["exec", "hello"]).contains("cannot be controlled with exec"));
@@ -27,7 +27,7 @@ fn an_old_cli_or_an_option_that_would_be_ignored_is_refused() {
 #[test]
 #[ignore = "needs Codex"]
 fn a_launch_that_cannot_work_says_why_and_leaves_no_process() {
-    let rig = Rig::real(&Codex);
+    let rig = Rig::real(&CodexProfile);
     for (args, cause) in [
         (["-c", "model_provider=openai"], "not signed in; run `codex login`"),
         (["-c", "model_provider=nobody"], "nobody"),
@@ -45,7 +45,7 @@ fn a_launch_that_cannot_work_says_why_and_leaves_no_process() {
 #[test]
 #[ignore = "needs Codex"]
 fn options_and_the_launchs_mcp_server_reach_the_thread_however_it_is_opened() {
-    let rig = Rig::real(&Codex);
+    let rig = Rig::real(&CodexProfile);
     let (config, annex) = (rig.world.home().join(".codex/config.toml"), rig.world.home().join("annex"));
     let profile = "developer_instructions = \"Mind the gulls.\"\nmodel_verbosity = \"high\"";
     fs::write(config.with_file_name("coast.config.toml"), profile).unwrap();
@@ -104,12 +104,12 @@ fn options_and_the_launchs_mcp_server_reach_the_thread_however_it_is_opened() {
 #[ignore = "needs Codex"]
 #[cfg(target_os = "linux")]
 fn a_shadow_session_is_sighted_and_not_taken_over_while_it_runs() {
-    let rig = Rig::real(&Codex);
+    let rig = Rig::real(&CodexProfile);
     let hold = rig.world.model().hold();
     rig.on("on my own", Script::new().hold(&hold).say("Alone."));
     let mut shadow = rig.world.one_shot("on my own").stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
     hold.wait_until_reached().unwrap();
-    let sightings = || Helm.sightings(&rig.world.environment());
+    let sightings = || CodexDriver.live_sessions(&rig.world.environment());
     let [seen] = &sightings()[..] else { panic!("{:?}", sightings()) };
     assert!(rig.world.processes().unwrap().contains(&seen.process.as_ref().unwrap().pid.cast_signed()));
     let resume = || rig.start(rig.launch().args(["resume", seen.native_id.as_str()]));

@@ -2,9 +2,9 @@
 
 use longhouse_control::Until;
 use longhouse_core::control::{Command, Phase, Wait, WaitKind};
+use longhouse_providers::codex::CodexProfile;
 use longhouse_qualify::Permissions;
 use longhouse_qualify::model::{Request, Role, Script};
-use longhouse_qualify::profiles::Codex;
 use serde_json::json;
 
 use crate::rig::{Rig, eventually, refusal, said};
@@ -12,7 +12,7 @@ use crate::rig::{Rig, eventually, refusal, said};
 const PLAN_DIALOG: &str = "Implement this plan?";
 
 fn asking() -> Rig {
-    Rig::real_with(&Codex, |world| world.permissions(Permissions::Asked))
+    Rig::real_with(&CodexProfile, |world| world.permissions(Permissions::Asked))
 }
 
 fn allow(wait: &Wait) -> Command {
@@ -124,7 +124,7 @@ fn the_file_and_network_permissions_that_come_with_a_command_are_shown() {
 #[test]
 #[ignore = "needs Codex"]
 fn a_plan_is_a_wait_although_the_server_asks_nothing() {
-    let rig = Rig::real(&Codex);
+    let rig = Rig::real(&CodexProfile);
     let (status, person) = rig.start_in_terminal(rig.launch());
     let session = rig.join(status.unwrap());
     let is_planning = |request: Request| {

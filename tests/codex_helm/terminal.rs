@@ -2,8 +2,8 @@
 
 use longhouse_control::{Liveness, Until};
 use longhouse_core::control::{Command, End, Phase, RunState};
+use longhouse_providers::codex::CodexProfile;
 use longhouse_qualify::model::Script;
-use longhouse_qualify::profiles::Codex;
 
 use super::submit;
 use crate::rig::{Rig, Session, block_on, eventually, refusal};
@@ -11,7 +11,7 @@ use crate::rig::{Rig, Session, block_on, eventually, refusal};
 #[test]
 #[ignore = "needs Codex"]
 fn a_killed_ui_is_a_lost_link_and_only_quitting_ends_the_run() {
-    let rig = Rig::real(&Codex);
+    let rig = Rig::real(&CodexProfile);
     let (status, person) = rig.start_in_terminal(rig.launch());
     let session = rig.join(status.unwrap());
     let hold = rig.world.model().hold();
@@ -42,7 +42,7 @@ fn a_killed_ui_is_a_lost_link_and_only_quitting_ends_the_run() {
 #[test]
 #[ignore = "needs Codex"]
 fn control_follows_new_resume_and_fork_but_not_a_side_question() {
-    let rig = Rig::real(&Codex);
+    let rig = Rig::real(&CodexProfile);
     let old = rig.session(&[]);
     old.turn("remember the heron");
     let person = old.attach();
@@ -83,7 +83,7 @@ fn control_follows_new_resume_and_fork_but_not_a_side_question() {
 #[test]
 #[ignore = "needs Codex"]
 fn terminate_ends_the_command_that_a_turn_is_running() {
-    let rig = Rig::real(&Codex);
+    let rig = Rig::real(&CodexProfile);
     rig.on("take your time", Script::new().shell("touch begun; sleep 600"));
     let session = rig.session(&["take your time"]);
     eventually("the command to run", || rig.file("begun").exists().then_some(()));

@@ -2,8 +2,8 @@
 
 use longhouse_control::Until;
 use longhouse_core::control::{Command, Connection, FailureCause};
+use longhouse_providers::codex::CodexProfile;
 use longhouse_qualify::model::Script;
-use longhouse_qualify::profiles::Codex;
 
 use crate::claude_helm::turns::{each_reply_is_written_before_idle, each_turn_has_its_outcome};
 use crate::rig::{LONGHOUSE, Rig, eventually};
@@ -11,19 +11,19 @@ use crate::rig::{LONGHOUSE, Rig, eventually};
 #[test]
 #[ignore = "needs Codex"]
 fn a_turn_is_completed_failed_or_interrupted() {
-    each_turn_has_its_outcome(&Codex, 429, FailureCause::RateLimited);
+    each_turn_has_its_outcome(&CodexProfile, 429, FailureCause::RateLimited);
 }
 
 #[test]
 #[ignore = "needs Codex"]
 fn idle_means_that_the_reply_can_be_read() {
-    each_reply_is_written_before_idle(&Codex);
+    each_reply_is_written_before_idle(&CodexProfile);
 }
 
 #[test]
 #[ignore = "needs Codex"]
 fn a_command_that_outlives_an_interrupt_is_not_shown_as_failed() {
-    let rig = Rig::real(&Codex);
+    let rig = Rig::real(&CodexProfile);
     rig.on(
         "persevere",
         Script::new().shell("sleep 1; touch began; until [ -e go ]; do sleep 0.1; done; echo $((6*7)) done"),
@@ -50,7 +50,7 @@ fn a_command_that_outlives_an_interrupt_is_not_shown_as_failed() {
 #[test]
 #[ignore = "needs Codex"]
 fn a_session_whose_state_folder_was_deleted_can_be_sent_to_and_attached() {
-    let rig = Rig::real(&Codex);
+    let rig = Rig::real(&CodexProfile);
     rig.on("still there", Script::new().say("Present and correct."));
     let session = rig.session(&[]);
     std::fs::remove_dir_all(rig.world.home().join("state")).unwrap();

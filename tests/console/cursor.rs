@@ -1,8 +1,8 @@
 //! Cursor's half, on a stand-in for its CLI.
 
+use longhouse_providers::cursor::CursorStandIn;
 use longhouse_qualify::World;
 use longhouse_qualify::model::{Role, Script};
-use longhouse_qualify::profiles::CursorStandIn;
 use serde_json::json;
 
 use super::{conversation, report, start};
@@ -12,7 +12,7 @@ use crate::world::{BINARY, Ran, list, project_root, text};
 #[test]
 #[ignore = "needs Python 3.11"]
 fn a_chat_goes_on_in_its_mode_and_its_reported_usage_is_kept() {
-    let world = World::builder(&CursorStandIn, project_root().join("lab/stand-ins")).build().unwrap();
+    let world = World::builder(CursorStandIn, project_root().join("lab/stand-ins")).build().unwrap();
     let run_with = |quirk: &str, args: &[&str]| {
         let mut command = world.command(BINARY);
         command.env("STAND_IN_QUIRKS", quirk);

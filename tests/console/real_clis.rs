@@ -3,8 +3,11 @@
 use std::fs::{self, File};
 use std::process::Child;
 
+use longhouse_providers::claude::ClaudeProfile;
+use longhouse_providers::codex::CodexProfile;
+use longhouse_providers::opencode::OpenCodeProfile;
 use longhouse_qualify::model::Script;
-use longhouse_qualify::{Permissions, Profile, World, pinned_clis, profiles};
+use longhouse_qualify::{Permissions, Profile, World, pinned_clis};
 use serde_json::Value;
 
 use super::{conversation, kill, report};
@@ -128,43 +131,43 @@ fn choices_arrive(profile: &'static dyn Profile, model: &str) {
 #[test]
 #[ignore = "needs Claude Code"]
 fn claude_runs_each_turn_once() {
-    each_turn_runs_once(&profiles::Claude);
+    each_turn_runs_once(&ClaudeProfile);
 }
 
 #[test]
 #[ignore = "needs Codex"]
 fn codex_runs_each_turn_once() {
-    each_turn_runs_once(&profiles::Codex);
+    each_turn_runs_once(&CodexProfile);
 }
 
 #[test]
 #[ignore = "needs OpenCode"]
 fn opencode_runs_each_turn_once() {
-    each_turn_runs_once(&profiles::OpenCode);
+    each_turn_runs_once(&OpenCodeProfile);
 }
 
 #[test]
 #[ignore = "needs Claude Code"]
 fn claude_gets_the_choices() {
-    choices_arrive(&profiles::Claude, "claude-haiku-4-5");
+    choices_arrive(&ClaudeProfile, "claude-haiku-4-5");
 }
 
 #[test]
 #[ignore = "needs Codex"]
 fn codex_gets_the_choices() {
-    choices_arrive(&profiles::Codex, "gpt-5.5");
+    choices_arrive(&CodexProfile, "gpt-5.5");
 }
 
 #[test]
 #[ignore = "needs OpenCode"]
 fn opencode_gets_the_choices() {
-    choices_arrive(&profiles::OpenCode, "scripted/scripted");
+    choices_arrive(&OpenCodeProfile, "scripted/scripted");
 }
 
 #[test]
 #[ignore = "needs Claude Code"]
 fn claude_runs_as_the_agent_and_is_granted_nothing() {
-    let world = World::builder(&profiles::Claude, pinned_clis()).permissions(Permissions::Asked).build().unwrap();
+    let world = World::builder(ClaudeProfile, pinned_clis()).permissions(Permissions::Asked).build().unwrap();
     let agents = world.workspace().join(".claude/agents");
     fs::create_dir_all(&agents).unwrap();
     fs::write(agents.join("poet.md"), "---\nname: poet\ndescription: Rhymes\n---\nAnswer in couplets.\n").unwrap();
@@ -195,7 +198,7 @@ fn claude_runs_as_the_agent_and_is_granted_nothing() {
 #[test]
 #[ignore = "needs OpenCode"]
 fn opencode_is_granted_nothing_and_never_swaps_the_agent() {
-    let world = World::builder(&profiles::OpenCode, pinned_clis()).permissions(Permissions::Asked).build().unwrap();
+    let world = World::builder(OpenCodeProfile, pinned_clis()).permissions(Permissions::Asked).build().unwrap();
     world.model().on("Make a file.", Script::new().shell("touch made").say("Tried."));
     let run = |agent| ["run", "Make a file.", "--provider", "opencode", "--agent", agent, "--request-id", "k"];
 
@@ -210,7 +213,7 @@ fn opencode_is_granted_nothing_and_never_swaps_the_agent() {
 #[test]
 #[ignore = "needs OpenCode"]
 fn opencode_continues_as_the_agent_of_the_last_turn() {
-    let world = world(&profiles::OpenCode);
+    let world = world(&OpenCodeProfile);
     let first = report(start(&world, &["run", "Plan once.", "--provider", "opencode", "--agent", "plan"]), "completed");
     let edit = serde_json::json!({"filePath": world.workspace().join("made"), "content": "x"});
     world.model().on("Go on.", Script::new().call("write", edit).say("Tried."));
@@ -221,7 +224,7 @@ fn opencode_continues_as_the_agent_of_the_last_turn() {
 #[test]
 #[ignore = "needs OpenCode 2"]
 fn opencode_2_runs_continues_forks_fails_and_is_granted_nothing() {
-    let builder = World::builder(&profiles::OpenCode, crate::live_opencode::opencode_2());
+    let builder = World::builder(OpenCodeProfile, crate::live_opencode::opencode_2());
     let world = builder.permissions(Permissions::Asked).build().unwrap();
     let (model, touch) = (world.model(), serde_json::json!({"command": "touch made"}));
     model.on("Make a file.", Script::new().call("shell", touch).say("Tried."));

@@ -5,8 +5,11 @@ use std::fs;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
+use longhouse_providers::claude::ClaudeProfile;
+use longhouse_providers::codex::CodexProfile;
+use longhouse_providers::opencode::OpenCodeProfile;
 use longhouse_qualify::model::Script;
-use longhouse_qualify::{Permissions, Profile, World, pinned_clis, profiles};
+use longhouse_qualify::{Permissions, Profile, World, pinned_clis};
 use serde_json::{Value, json};
 
 use super::notifications::{TO_FILE, told};
@@ -138,25 +141,25 @@ fn as_a_person_would(profile: &'static dyn Profile, launcher: &str) {
 #[test]
 #[ignore = "needs the pinned CLI: lab/install-clis"]
 fn claude() {
-    as_a_person_would(&profiles::Claude, "claude");
+    as_a_person_would(&ClaudeProfile, "claude");
 }
 
 #[test]
 #[ignore = "needs the pinned CLI: lab/install-clis"]
 fn codex() {
-    as_a_person_would(&profiles::Codex, "codex");
+    as_a_person_would(&CodexProfile, "codex");
 }
 
 #[test]
 #[ignore = "needs the pinned CLI: lab/install-clis"]
 fn opencode() {
-    as_a_person_would(&profiles::OpenCode, "opencode");
+    as_a_person_would(&OpenCodeProfile, "opencode");
 }
 
 #[test]
 #[ignore = "needs the pinned CLI: lab/install-clis"]
 fn an_edit_is_shown_as_a_diff_and_a_pick_several_question_takes_several() {
-    let world = World::builder(&profiles::Claude, pinned_clis()).permissions(Permissions::Asked).build().unwrap();
+    let world = World::builder(ClaudeProfile, pinned_clis()).permissions(Permissions::Asked).build().unwrap();
     let path = world.workspace().join("list.txt");
     fs::write(&path, "fig\noat\nfig\n").unwrap();
     let edit = json!({"file_path": path, "old_string": "fig", "new_string": "yam", "replace_all": true});
@@ -187,7 +190,7 @@ fn an_edit_is_shown_as_a_diff_and_a_pick_several_question_takes_several() {
 #[test]
 #[ignore = "needs the pinned CLI: lab/install-clis"]
 fn a_detached_session_gets_its_arguments_notifies_and_leaves_a_route_receipt() {
-    let world = World::builder(&profiles::Claude, pinned_clis()).permissions(Permissions::Asked).build().unwrap();
+    let world = World::builder(ClaudeProfile, pinned_clis()).permissions(Permissions::Asked).build().unwrap();
     world.model().on("Pick them.", Script::new().shell("touch picked").say("All picked."));
     let settings = world.environment().folder("XDG_CONFIG_HOME", ".config").join("longhouse");
     fs::create_dir_all(&settings).unwrap();
@@ -200,7 +203,7 @@ fn a_detached_session_gets_its_arguments_notifies_and_leaves_a_route_receipt() {
     assert!(text(&asked["body"]).contains("touch picked"), "{asked}");
     longhouse(&world, &["answer", &id, "--allow", "--wait", &text(&asked["wait_id"])]);
 
-    assert_eq!(told(world.home(), 2)[1]["text"], "claude in shop has finished: Orchard work");
+    assert_eq!(told(world.home(), 2)[1]["text"], format!("claude in shop has finished: Orchard work ({id:.8})"));
     assert!(world.workspace().join("picked").exists());
     let health = longhouse(&world, &["services"]);
     let adapter = list(health["adapters"].clone()).into_iter().find(|row| row["provider"] == "claude").unwrap();
@@ -211,7 +214,7 @@ fn a_detached_session_gets_its_arguments_notifies_and_leaves_a_route_receipt() {
 #[test]
 #[ignore = "needs the pinned CLI: lab/install-clis"]
 fn a_session_that_has_had_no_prompt_is_not_shown_as_gone() {
-    let world = World::builder(&profiles::Claude, pinned_clis()).build().unwrap();
+    let world = World::builder(ClaudeProfile, pinned_clis()).build().unwrap();
     let id = text(&longhouse(&world, &["claude", "--detach"])["id"]);
     longhouse(&world, &["sync"]);
     assert_eq!(longhouse(&world, &["status", &id])["session"]["source"], "present");

@@ -26,7 +26,7 @@ fn service(world: &World) -> Service {
     world.run(&["sync"]);
     let user = Environment::new(world.home());
     let machine = Machine::new(user.clone(), longhouse_providers::registry(&user)).unwrap();
-    Service::new(machine.with_drivers(longhouse_providers::DRIVERS)).unwrap()
+    Service::new(machine).unwrap()
 }
 
 fn block_on<T>(work: impl Future<Output = T>) -> T {

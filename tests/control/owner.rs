@@ -84,7 +84,7 @@ fn several_waits_must_be_told_apart_and_a_bad_question_is_refused() {
     }
     assert_refused(&world.attempt(&["answer", "leak", "Teal"]), "several_waits");
 
-    let refusal = |question| block_on(service.ask("leak", question)).unwrap_err().code().unwrap().to_owned();
+    let refusal = |question| block_on(service.ask("leak", question)).unwrap_err().code().unwrap().to_string();
     assert_eq!(refusal(NewQuestion::new(" ")), "empty_text");
     assert_eq!(refusal(NewQuestion::new("a".repeat(70_000))), "text_too_long");
     assert_eq!(refusal(question("")), "bad_question");
@@ -111,7 +111,7 @@ fn closing_dismisses_questions_and_refuses_input_but_ends_nothing() {
     assert_eq!(json!([status["disposition"], status["run"], status["waits"]]), json!(["closed", "running", []]));
     assert_eq!(status["actions"]["send"]["code"], "closed");
     assert_refused(&world.attempt(&["send", &id, "hello"]), "closed");
-    assert_eq!(block_on(service.ask(&id, question("more"))).unwrap_err().code(), Some("closed"));
+    assert_eq!(block_on(service.ask(&id, question("more"))).unwrap_err().code(), Some(longhouse::ErrorCode::Closed));
     assert_eq!(world.json(&["reopen", &id])["disposition"], "open");
     assert_refused(&world.attempt(&["send", &id, "hello"]), "not_connected");
 }

@@ -12,7 +12,7 @@ use crate::world::{World, files_under, text};
 fn reason(world: &World, id: &str) -> String {
     let prepared = block_on(service(world).prepare_resume(id)).unwrap();
     assert!(!prepared.available && prepared.argv.is_none() && prepared.message.is_some());
-    prepared.reason.unwrap()
+    prepared.reason.unwrap().to_string()
 }
 
 #[test]

@@ -1,8 +1,8 @@
 //! Antigravity's driver, on its stand-in.
 
+use longhouse_providers::antigravity::AntigravityStandIn;
 use longhouse_qualify::World;
 use longhouse_qualify::model::{Role, Script};
-use longhouse_qualify::profiles::AntigravityStandIn;
 use serde_json::json;
 
 use super::{Person, enter, passes_the_suite, stand_in};

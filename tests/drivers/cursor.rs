@@ -1,7 +1,7 @@
 //! Cursor's driver, on its stand-in.
 
+use longhouse_providers::cursor::CursorStandIn;
 use longhouse_qualify::model::Script;
-use longhouse_qualify::profiles::CursorStandIn;
 use serde_json::json;
 
 use super::{Person, enter, passes_the_suite, stand_in};

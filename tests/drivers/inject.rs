@@ -4,8 +4,8 @@ use std::os::unix::fs::PermissionsExt;
 use std::time::{Duration, SystemTime};
 use std::{fs, thread};
 
+use longhouse_providers::opencode::OpenCodeProfile;
 use longhouse_qualify::model::Script;
-use longhouse_qualify::profiles::OpenCode;
 use longhouse_qualify::{World, pinned_clis};
 
 use super::Person;
@@ -24,7 +24,7 @@ fn starts(world: &World) -> usize {
 #[test]
 #[ignore = "needs OpenCode"]
 fn context_reaches_the_next_turn_through_one_server_that_never_stays() {
-    let world = World::builder(&OpenCode, pinned_clis()).build().unwrap();
+    let world = World::builder(OpenCodeProfile, pinned_clis()).build().unwrap();
     let hold = world.model().hold();
     world.model().on("First words.", Script::new().hold(&hold).say("First reply."));
     let mut turn = world.one_shot("First words.").stdout(std::process::Stdio::null()).spawn().unwrap();

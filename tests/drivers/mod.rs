@@ -26,13 +26,13 @@ fn stand_in(profile: &'static dyn Profile) -> WorldBuilder {
 }
 
 /// Runs these scenarios on a stand-in. With none, it runs all on which a cell rests.
-fn passes_the_suite(profile: &'static dyn Profile, scenarios: &[&str]) {
+fn passes_the_suite(profile: &'static (impl Profile + Copy), scenarios: &[&str]) {
     let world = stand_in(profile).build().unwrap();
     let machine = world.machine();
     let provider = machine.registry().get(&profile.provider()).unwrap();
     assert_eq!(provider.program().as_deref(), Some(world.program()));
     let only = scenarios.iter().map(|&name| name.to_owned()).collect();
-    let report = Qualification::new(provider, profile, BINARY).only(only).run(|_| {}).unwrap();
+    let report = Qualification::new(provider, std::sync::Arc::new(*profile), BINARY).only(only).run(|_| {}).unwrap();
     let missed: Vec<_> = report.checks.iter().filter(|check| check.reason.is_some()).collect();
     assert!(report.passed(), "{missed:#?}");
     assert_eq!(report.evidence_class, EvidenceClass::Hermetic);
@@ -50,9 +50,7 @@ pub(crate) trait Person {
 
     fn machine(&self) -> Machine {
         let user = self.world().environment();
-        Machine::new(user.clone(), longhouse_providers::registry(&user))
-            .unwrap()
-            .with_drivers(longhouse_providers::DRIVERS)
+        Machine::new(user.clone(), longhouse_providers::registry(&user)).unwrap()
     }
 
     fn attempt(&self, args: &[&str]) -> Finished {

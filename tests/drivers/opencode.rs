@@ -6,8 +6,8 @@ use std::net::TcpStream;
 use longhouse_agent::Service;
 use longhouse_control::Launch;
 use longhouse_core::RequestId;
+use longhouse_providers::opencode::OpenCodeProfile;
 use longhouse_qualify::model::Script;
-use longhouse_qualify::profiles::OpenCode;
 use longhouse_qualify::{Permissions, Profile, World, pinned_clis};
 use rustix::process::Signal;
 use serde_json::json;
@@ -24,7 +24,7 @@ fn arguments_of(pid: i32) -> String {
 #[test]
 #[ignore = "needs OpenCode"]
 fn the_ui_can_be_lost_followed_and_quit() {
-    let world = World::builder(&OpenCode, pinned_clis()).permissions(Permissions::Asked).build().unwrap();
+    let world = World::builder(OpenCodeProfile, pinned_clis()).permissions(Permissions::Asked).build().unwrap();
     world.model().on("First words.", Script::new().shell("touch asked").say("First reply."));
     world.model().on("Other words.", Script::new().say("Other reply."));
     let terminal = world.terminal(&["opencode", "--prompt", "First words."]);
@@ -84,7 +84,7 @@ fn the_ui_can_be_lost_followed_and_quit() {
 #[test]
 #[ignore = "needs OpenCode"]
 fn a_session_keeps_its_agent_its_subagents_waits_and_no_tool_past_its_end() {
-    let world = World::builder(&OpenCode, pinned_clis()).permissions(Permissions::Asked).build().unwrap();
+    let world = World::builder(OpenCodeProfile, pinned_clis()).permissions(Permissions::Asked).build().unwrap();
     let id = text(&world.json(&["opencode", "--detach", "--agent", "plan"])["id"]);
     for prompt in ["Plan once.", "Plan again."] {
         world.json(&["send", &id, prompt]);
@@ -118,9 +118,9 @@ fn a_session_keeps_its_agent_its_subagents_waits_and_no_tool_past_its_end() {
 #[tokio::test]
 #[ignore = "needs OpenCode"]
 async fn a_launch_retry_reuses_the_server() {
-    let world = World::builder(&OpenCode, pinned_clis()).build().unwrap();
+    let world = World::builder(OpenCodeProfile, pinned_clis()).build().unwrap();
     let service = Service::new(world.machine()).unwrap().with_helper(BINARY);
-    let launch = Launch::new(OpenCode.provider(), world.workspace()).environment(world.variables());
+    let launch = Launch::new(OpenCodeProfile.provider(), world.workspace()).environment(world.variables());
     let launch = launch.request_id(RequestId::new("once"));
     let (first, racing) = tokio::join!(service.start(launch.clone()), service.start(launch.clone()));
     let ids = [first, racing, service.start(launch).await].map(|started| started.unwrap().session.id.to_string());
@@ -137,7 +137,7 @@ async fn a_launch_retry_reuses_the_server() {
 #[ignore = "needs OpenCode"]
 fn the_agents_shell_does_not_get_the_servers_password() {
     let world =
-        World::builder(&OpenCode, pinned_clis()).variable("OPENCODE_SERVER_PASSWORD", "theirs").build().unwrap();
+        World::builder(OpenCodeProfile, pinned_clis()).variable("OPENCODE_SERVER_PASSWORD", "theirs").build().unwrap();
     let look = "env >own; cat /proc/$PPID/environ >servers";
     world.model().on("Look around.", Script::new().shell(look).say("Done."));
     let saved = |name: &str| std::fs::read_to_string(world.workspace().join(name)).unwrap();
@@ -161,7 +161,7 @@ fn the_agents_shell_does_not_get_the_servers_password() {
 #[ignore = "needs OpenCode"]
 fn a_request_shows_all_that_it_grants_and_a_question_takes_several_answers() {
     let rules = json!({"edit": "ask", "task": "ask", "external_directory": "ask"}).to_string();
-    let builder = World::builder(&OpenCode, pinned_clis()).permissions(Permissions::Asked);
+    let builder = World::builder(OpenCodeProfile, pinned_clis()).permissions(Permissions::Asked);
     let world = builder.variable("OPENCODE_PERMISSION", rules).build().unwrap();
     let plan = world.workspace().join("plan.py");
     std::fs::write(&plan, "    sow(1)\n").unwrap();
@@ -205,7 +205,7 @@ fn a_request_shows_all_that_it_grants_and_a_question_takes_several_answers() {
 #[test]
 #[ignore = "needs OpenCode"]
 fn a_resume_keeps_the_agent_even_before_the_first_prompt() {
-    let world = World::builder(&OpenCode, pinned_clis()).build().unwrap();
+    let world = World::builder(OpenCodeProfile, pinned_clis()).build().unwrap();
     let id = text(&world.json(&["opencode", "--detach", "--agent", "plan"])["id"]);
     world.json(&["terminate", &id]);
     world.json(&["resume", &id, "--detach"]);
@@ -218,7 +218,7 @@ fn a_resume_keeps_the_agent_even_before_the_first_prompt() {
 #[test]
 #[ignore = "needs OpenCode"]
 fn each_turn_is_reported_as_it_ended() {
-    let world = World::builder(&OpenCode, pinned_clis()).build().unwrap();
+    let world = World::builder(OpenCodeProfile, pinned_clis()).build().unwrap();
     let hold = world.model().hold();
     world.model().on("Be refused.", Script::new().fail(401));
     world.model().on("Succeed.", Script::new().shell("true").say("All done."));
@@ -244,7 +244,7 @@ fn each_turn_is_reported_as_it_ended() {
 #[test]
 #[ignore = "needs OpenCode"]
 fn a_server_that_would_hand_out_its_password_is_refused() {
-    let world = World::builder(&OpenCode, pinned_clis()).variable("OPENCODE_PURE", "1").build().unwrap();
+    let world = World::builder(OpenCodeProfile, pinned_clis()).variable("OPENCODE_PURE", "1").build().unwrap();
     world.is_refused(&["opencode", "--detach"], "provider_incompatible");
     world.is_left_empty();
 }
@@ -252,7 +252,7 @@ fn a_server_that_would_hand_out_its_password_is_refused() {
 #[test]
 #[ignore = "needs OpenCode 2"]
 fn helm_on_opencode_2_is_refused_before_anything_starts() {
-    let world = World::builder(&OpenCode, opencode_2()).build().unwrap();
+    let world = World::builder(OpenCodeProfile, opencode_2()).build().unwrap();
     world.is_refused(&["opencode", "--detach"], "provider_incompatible");
     assert!(!world.home().join(".local/share/opencode/opencode.db").exists());
     world.is_left_empty();
@@ -263,7 +263,7 @@ fn helm_on_opencode_2_is_refused_before_anything_starts() {
 fn a_launch_that_cannot_work_says_why_and_leaves_nothing() {
     let signed_out = json!({"enabled_providers": []}).to_string();
     let world =
-        World::builder(&OpenCode, pinned_clis()).variable("OPENCODE_CONFIG_CONTENT", signed_out).build().unwrap();
+        World::builder(OpenCodeProfile, pinned_clis()).variable("OPENCODE_CONFIG_CONTENT", signed_out).build().unwrap();
     world.is_refused(&["opencode", "--detach", "--hostname", "127.0.0.1"], "unsupported");
     world.is_refused(&["opencode", "--detach", "--session", "ses_absent"], "provider_state_missing");
     let finished = world.attempt(&["opencode", "--detach"]);

@@ -1,6 +1,6 @@
 //! The codes and headers of the proof routes. `qualify/` follows evidence from publication to audit.
 
-use longhouse_proof::{Bundle, Carriage, Digest, Outcome};
+use longhouse_proof::{Bundle, Digest, EvidenceTransfer, Outcome};
 use serde_json::{Value, json};
 
 use super::served::{Served, token};
@@ -16,7 +16,7 @@ const LOG: &str = "the model heard the prompt";
 pub(super) fn bundle(seconds_ago: i64) -> String {
     let mut bundle = Bundle::new();
     add(&mut bundle, Outcome::Pass, seconds_ago, LOG);
-    bundle.to_json(Carriage::Inline).unwrap()
+    bundle.to_json(EvidenceTransfer::Inline).unwrap()
 }
 
 fn evidence() -> String {

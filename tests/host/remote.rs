@@ -4,8 +4,9 @@ use std::fs::{self, File};
 use std::net::TcpListener;
 use std::process::Command;
 
+use longhouse_providers::claude::ClaudeProfile;
 use longhouse_qualify::model::Script;
-use longhouse_qualify::{pinned_clis, profiles};
+use longhouse_qualify::pinned_clis;
 use serde_json::{Value, json};
 
 use super::served::{SERVE, Served, token};
@@ -209,7 +210,7 @@ fn trouble_with_a_host_is_explained_and_nothing_is_done_here_instead() {
 #[test]
 #[ignore = "needs Claude Code: lab/install-clis"]
 fn the_real_claude_code_is_launched_told_and_ended_through_a_host() {
-    let world = longhouse_qualify::World::builder(&profiles::Claude, pinned_clis()).build().unwrap();
+    let world = longhouse_qualify::World::builder(ClaudeProfile, pinned_clis()).build().unwrap();
     let longhouse = |args: &[&str]| {
         let mut command = world.command(BINARY);
         command.args(args);

@@ -4,8 +4,9 @@ use std::fs;
 use std::process::Stdio;
 use std::thread;
 
+use longhouse_providers::claude::ClaudeProfile;
 use longhouse_qualify::model::Script;
-use longhouse_qualify::{Permissions, World, pinned_clis, profiles};
+use longhouse_qualify::{Permissions, World, pinned_clis};
 use serde_json::{Value, json};
 
 use super::hub::{Hub, answer, connect};
@@ -22,7 +23,7 @@ struct Workstation {
 
 impl Workstation {
     fn new(hub: &Hub, url: &str, name: &str, flags: &[&str]) -> Self {
-        let world = World::builder(&profiles::Claude, pinned_clis()).permissions(Permissions::Asked).build().unwrap();
+        let world = World::builder(ClaudeProfile, pinned_clis()).permissions(Permissions::Asked).build().unwrap();
         answer(&connect(
             world.command(BINARY),
             url,

@@ -4,8 +4,12 @@ mod launch;
 mod permissions;
 mod tokens;
 
+use longhouse_providers::claude::ClaudeProfile;
+use longhouse_providers::codex::CodexProfile;
+use longhouse_providers::omp::OmpProfile;
+use longhouse_providers::opencode::OpenCodeProfile;
 use longhouse_qualify::model::{Request, Script};
-use longhouse_qualify::{Profile, World, pinned_clis, profiles};
+use longhouse_qualify::{Profile, World, pinned_clis};
 use serde_json::{Value, json};
 
 use crate::rig::eventually;
@@ -36,7 +40,7 @@ fn message_in(request: &Request) -> Value {
 
 /// A session of `asker` finds one of Codex, and asks it something. The reply comes while it is still at work.
 fn asks_codex(asker: &'static dyn Profile, arguments: &[&str]) {
-    let codex = World::builder(&profiles::Codex, pinned_clis()).build().unwrap();
+    let codex = World::builder(CodexProfile, pinned_clis()).build().unwrap();
     let world = World::builder(asker, pinned_clis()).variable("CODEX_HOME", codex.home().join(".codex"));
     let world = world.build().unwrap();
     let provider = asker.provider();
@@ -92,17 +96,17 @@ fn asks_codex(asker: &'static dyn Profile, arguments: &[&str]) {
 #[test]
 #[ignore = "needs Claude Code and Codex"]
 fn claude_messages_codex_and_gets_the_reply() {
-    asks_codex(&profiles::Claude, &["--allowedTools", "mcp__longhouse"]);
+    asks_codex(&ClaudeProfile, &["--allowedTools", "mcp__longhouse"]);
 }
 
 #[test]
 #[ignore = "needs OpenCode and Codex"]
 fn opencode_messages_codex_and_gets_the_reply() {
-    asks_codex(&profiles::OpenCode, &[]);
+    asks_codex(&OpenCodeProfile, &[]);
 }
 
 #[test]
 #[ignore = "needs omp and Codex"]
 fn omp_messages_codex_and_gets_the_reply() {
-    asks_codex(&profiles::Omp, &[]);
+    asks_codex(&OmpProfile, &[]);
 }

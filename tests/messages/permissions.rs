@@ -2,7 +2,10 @@
 
 use std::fs;
 
-use longhouse_qualify::{Permissions, Profile, World, pinned_clis, profiles};
+use longhouse_providers::claude::ClaudeProfile;
+use longhouse_providers::codex::CodexProfile;
+use longhouse_providers::opencode::OpenCodeProfile;
+use longhouse_qualify::{Permissions, Profile, World, pinned_clis};
 use serde_json::{Value, json};
 
 use super::{WARNING, longhouse};
@@ -41,20 +44,20 @@ fn only_its_launch_lets_a_message_in(profile: &'static dyn Profile, permissions:
 #[test]
 #[ignore = "needs Codex"]
 fn codex_whose_settings_turn_the_checks_off_takes_no_message() {
-    only_its_launch_lets_a_message_in(&profiles::Codex, Permissions::Allowed, &[]);
+    only_its_launch_lets_a_message_in(&CodexProfile, Permissions::Allowed, &[]);
 }
 
 #[test]
 #[ignore = "needs OpenCode"]
 fn opencode_that_approves_everything_takes_no_message() {
-    only_its_launch_lets_a_message_in(&profiles::OpenCode, Permissions::Asked, &["--", "--auto"]);
+    only_its_launch_lets_a_message_in(&OpenCodeProfile, Permissions::Asked, &["--", "--auto"]);
 }
 
 #[test]
 #[ignore = "needs Claude Code"]
 fn claude_whose_settings_bypass_permissions_takes_no_message() {
     // Without this variable it refuses the mode to root.
-    let world = World::builder(&profiles::Claude, pinned_clis()).variable("IS_SANDBOX", "1").build().unwrap();
+    let world = World::builder(ClaudeProfile, pinned_clis()).variable("IS_SANDBOX", "1").build().unwrap();
     let path = world.home().join(".claude/settings.json");
     let mut settings: Value = serde_json::from_slice(&fs::read(&path).unwrap()).unwrap();
     settings["permissions"]["defaultMode"] = json!("bypassPermissions");

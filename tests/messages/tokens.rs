@@ -1,7 +1,8 @@
 //! Sessions' tokens at the host, and what a message cannot do.
 
+use longhouse_providers::codex::CodexProfile;
 use longhouse_qualify::model::Script;
-use longhouse_qualify::{Permissions, World, pinned_clis, profiles};
+use longhouse_qualify::{Permissions, World, pinned_clis};
 use serde_json::{Value, json};
 
 use super::{WARNING, longhouse, message_in, wait_until_idle};
@@ -26,7 +27,7 @@ fn inbox(caller: &Caller, arguments: Value, field: &str) -> Vec<String> {
 #[test]
 #[ignore = "needs Codex"]
 fn a_token_speaks_as_its_session_while_its_run_lasts_and_approves_nothing() {
-    let world = World::builder(&profiles::Codex, pinned_clis()).permissions(Permissions::Asked).build().unwrap();
+    let world = World::builder(CodexProfile, pinned_clis()).permissions(Permissions::Asked).build().unwrap();
     let [one, other] = [(); 2].map(|()| text(&longhouse(&world, &["codex", "--detach"])["id"]));
     let host = Served::run(world.command(BINARY).args(SERVE));
     let owner = host.caller(&text(&longhouse(&world, &["token", "create", "--kind", "owner"])["token"]));

@@ -8,7 +8,7 @@ use std::thread;
 use std::time::Instant;
 
 use jiff::Timestamp;
-use longhouse_proof::{BlobSource, Bundle, Carriage, Digest, Outcome};
+use longhouse_proof::{BlobSource, Bundle, Digest, EvidenceTransfer, Outcome};
 use serde_json::json;
 
 use super::proofs::{Host, RECEIPT, add, publisher, store_of};
@@ -108,7 +108,7 @@ fn of_ten_thousand_proofs_each_route_reads_only_its_candidates() {
     let world = World::new();
     let mut store = store_of(&world).with_remote(Arc::new(Objects(objects().collect())));
     for bundle in &bundles {
-        store.publish(bundle.to_json(Carriage::Reference).unwrap().as_bytes(), "ci", Timestamp::now()).unwrap();
+        store.publish(bundle.to_json(EvidenceTransfer::Reference).unwrap().as_bytes(), "ci", Timestamp::now()).unwrap();
     }
     // The newest attempt failed, and the newest pass has since been tampered with.
     let (endpoint, reads) =

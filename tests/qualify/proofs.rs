@@ -20,7 +20,7 @@ pub(super) const RECEIPT: &str = r#"{"survivors":0}"#;
 static STEER: LazyLock<Requirement> = LazyLock::new(|| {
     let nobody = Environment::new("/nowhere");
     let machine = Machine::new(nobody.clone(), longhouse_providers::registry(&nobody)).unwrap();
-    let all = longhouse_qualify::requirements(machine.with_drivers(longhouse_providers::DRIVERS).registry());
+    let all = longhouse_qualify::requirements(machine.registry());
     all.into_iter().find(|it| it.provider == ProviderId::new("claude") && it.capability == "steer").unwrap()
 });
 

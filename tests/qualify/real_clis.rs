@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
+use longhouse_providers::claude::ClaudeProfile;
 use longhouse_qualify::model::{Model, Script};
-use longhouse_qualify::profiles::Claude;
 use longhouse_qualify::{Permissions, Profile, pinned_clis};
 use serde_json::{Value, json};
 
@@ -119,7 +119,7 @@ fn a_record_that_is_not_understood_is_reported_and_withdraws_nothing() {
 #[ignore = "needs the pinned CLI: lab/install-clis"]
 fn own_account_uses_the_persons_key_and_model_and_changes_none_of_their_files() {
     let person = Person::with_pinned("claude");
-    let model = Model::start(Claude.dialect(Permissions::Allowed), Duration::from_secs(60)).unwrap();
+    let model = Model::start(ClaudeProfile.dialect(Permissions::Allowed), Duration::from_secs(60)).unwrap();
     for word in ["Medlar", "Damson"] {
         model.on(word, Script::new().say(word));
     }

@@ -3,8 +3,10 @@
 use std::fs;
 
 use camino::Utf8PathBuf;
+use longhouse_providers::claude::ClaudeProfile;
+use longhouse_providers::codex::CodexProfile;
+use longhouse_providers::omp::OmpProfile;
 use longhouse_qualify::model::Script;
-use longhouse_qualify::profiles::{Claude, Codex, Omp};
 use longhouse_qualify::{Profile, World, pinned_clis};
 use serde_json::{Value, json};
 
@@ -70,7 +72,7 @@ impl User {
 #[test]
 #[ignore = "needs Claude Code"]
 fn claude_keeps_its_restrictions_in_a_resume_a_console_turn_and_a_fork() {
-    let mut user = User::new(&Claude);
+    let mut user = User::new(&ClaudeProfile);
     fs::write(user.world.workspace().join("rules.json"), r#"{"permissions": {"deny": ["Write"]}}"#).unwrap();
     fs::create_dir(user.world.workspace().join("barn")).unwrap();
     user.launch(&[]);
@@ -93,7 +95,7 @@ fn claude_keeps_its_restrictions_in_a_resume_a_console_turn_and_a_fork() {
 #[test]
 #[ignore = "needs Claude Code"]
 fn claude_keeps_its_permission_mode_until_a_person_gives_another() {
-    let mut user = User::new(&Claude);
+    let mut user = User::new(&ClaudeProfile);
     fs::write(user.world.home().join(".claude/settings.json"), r#"{"permissions": {"defaultMode": "acceptEdits"}}"#)
         .unwrap();
     user.launch(&["--permission-mode", "manual"]);
@@ -112,7 +114,7 @@ fn claude_keeps_its_permission_mode_until_a_person_gives_another() {
 #[test]
 #[ignore = "needs Claude Code"]
 fn a_read_only_console_agent_stays_read_only_as_helm() {
-    let mut user = User::new(&Claude);
+    let mut user = User::new(&ClaudeProfile);
     user.id = text(&user.json(&["run", "hello", "--provider", "claude", "--agent", "Explore"])["session"]["id"]);
     user.resume(&[]);
     user.turn("write the file");
@@ -122,7 +124,7 @@ fn a_read_only_console_agent_stays_read_only_as_helm() {
 #[test]
 #[ignore = "needs Claude Code"]
 fn claude_goes_on_where_cd_took_it() {
-    let mut user = User::new(&Claude);
+    let mut user = User::new(&ClaudeProfile);
     let barn = user.world.workspace().join("barn");
     fs::create_dir(&barn).unwrap();
     user.launch(&[]);
@@ -173,19 +175,19 @@ fn keeps_its_profile_and_folder(profile: &'static dyn Profile, variable: &'stati
 #[test]
 #[ignore = "needs Claude Code"]
 fn claude_keeps_its_profile_and_folder() {
-    keeps_its_profile_and_folder(&Claude, "CLAUDE_CONFIG_DIR", ".claude");
+    keeps_its_profile_and_folder(&ClaudeProfile, "CLAUDE_CONFIG_DIR", ".claude");
 }
 
 #[test]
 #[ignore = "needs Codex"]
 fn codex_keeps_its_profile_and_folder() {
-    keeps_its_profile_and_folder(&Codex, "CODEX_HOME", ".codex");
+    keeps_its_profile_and_folder(&CodexProfile, "CODEX_HOME", ".codex");
 }
 
 #[test]
 #[ignore = "needs Codex"]
 fn codex_keeps_its_sandbox_in_a_console_turn_and_the_resume_after_it() {
-    let mut user = User::new(&Codex);
+    let mut user = User::new(&CodexProfile);
     fs::write(user.world.home().join(".codex/careful.config.toml"), "sandbox_mode = 'read-only'").unwrap();
     for restriction in [["-s", "read-only"], ["-p", "careful"], ["-c", "sandbox_mode=read-only"]] {
         user.launch(&restriction);
@@ -204,7 +206,7 @@ fn codex_keeps_its_sandbox_in_a_console_turn_and_the_resume_after_it() {
 #[test]
 #[ignore = "needs omp"]
 fn omps_own_command_is_given_the_restrictions_of_its_launch() {
-    let mut user = User::new(&Omp);
+    let mut user = User::new(&OmpProfile);
     user.launch(&["--tools", "read"]);
     user.end();
     let launch = user.json(&["resume", &user.id])["launch"].take();
@@ -247,7 +249,7 @@ fn a_shadow_session_goes_on_in_its_last_folder_its_profile_and_its_mode() {
 #[test]
 #[ignore = "needs Claude Code"]
 fn a_session_with_no_transcript_yet_is_not_gone() {
-    let user = User::new(&Claude);
+    let user = User::new(&ClaudeProfile);
     let id = text(&user.json(&["claude", "--detach"])["id"]);
     assert_eq!(user.json(&["rename", &id, "till mender"])["source"], "present");
 }

@@ -5,8 +5,12 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 use camino::Utf8Path;
+use longhouse_providers::claude::ClaudeProfile;
+use longhouse_providers::codex::CodexProfile;
+use longhouse_providers::omp::OmpProfile;
+use longhouse_providers::opencode::OpenCodeProfile;
 use longhouse_qualify::model::Script;
-use longhouse_qualify::{Profile, World, pinned_clis, profiles};
+use longhouse_qualify::{Profile, World, pinned_clis};
 use serde_json::Value;
 
 use crate::terminal::Terminal;
@@ -119,55 +123,55 @@ fn remove(folder: &'static str) -> impl Fn(&World, &str) {
 #[test]
 #[ignore = "needs the pinned CLI: lab/install-clis"]
 fn claude_comes_back() {
-    comes_back(&profiles::Claude, remove(".claude/projects"));
+    comes_back(&ClaudeProfile, remove(".claude/projects"));
 }
 
 #[test]
 #[ignore = "needs the pinned CLI: lab/install-clis"]
 fn codex_comes_back() {
-    comes_back(&profiles::Codex, |world, id| drop(succeed(world, world.cli(), &["delete", "--force", id])));
+    comes_back(&CodexProfile, |world, id| drop(succeed(world, world.cli(), &["delete", "--force", id])));
 }
 
 #[test]
 #[ignore = "needs the pinned CLI: lab/install-clis"]
 fn opencode_comes_back() {
-    comes_back(&profiles::OpenCode, |world, id| drop(succeed(world, world.cli(), &["session", "delete", id])));
+    comes_back(&OpenCodeProfile, |world, id| drop(succeed(world, world.cli(), &["session", "delete", id])));
 }
 
 #[test]
 #[ignore = "needs the pinned CLI: lab/install-clis"]
 fn omp_comes_back() {
-    comes_back(&profiles::Omp, remove(".omp/agent/sessions"));
+    comes_back(&OmpProfile, remove(".omp/agent/sessions"));
 }
 
 #[test]
 #[ignore = "needs the pinned CLI: lab/install-clis"]
 fn claude_goes_on_in_another_folder() {
-    goes_on_in_another_folder(&profiles::Claude, remove(".claude/projects"));
+    goes_on_in_another_folder(&ClaudeProfile, remove(".claude/projects"));
 }
 
 #[test]
 #[ignore = "needs the pinned CLI: lab/install-clis"]
 fn codex_goes_on_in_another_folder() {
-    goes_on_in_another_folder(&profiles::Codex, remove(".codex/sessions"));
+    goes_on_in_another_folder(&CodexProfile, remove(".codex/sessions"));
 }
 
 #[test]
 #[ignore = "needs the pinned CLI: lab/install-clis"]
 fn opencode_goes_on_in_another_folder() {
-    goes_on_in_another_folder(&profiles::OpenCode, remove(".local/share/opencode"));
+    goes_on_in_another_folder(&OpenCodeProfile, remove(".local/share/opencode"));
 }
 
 #[test]
 #[ignore = "needs the pinned CLI: lab/install-clis"]
 fn omp_goes_on_in_another_folder() {
-    goes_on_in_another_folder(&profiles::Omp, remove(".omp/agent/sessions"));
+    goes_on_in_another_folder(&OmpProfile, remove(".omp/agent/sessions"));
 }
 
 #[test]
 #[ignore = "needs the pinned CLI: lab/install-clis"]
 fn a_session_that_opencode_still_has_follows_its_folder_only_through_a_link() {
-    let (world, session) = after_one_turn(&profiles::OpenCode);
+    let (world, session) = after_one_turn(&OpenCodeProfile);
     let id = text(&session["id"]);
     move_folder(&world);
     let mut command = world.command(BINARY);
@@ -183,7 +187,7 @@ fn a_session_that_opencode_still_has_follows_its_folder_only_through_a_link() {
 #[test]
 #[ignore = "needs the pinned CLI: lab/install-clis"]
 fn a_codex_fork_comes_back_with_its_parents_turns() {
-    let (world, parent) = after_one_turn(&profiles::Codex);
+    let (world, parent) = after_one_turn(&CodexProfile);
     world.model().on("Branch off", Script::new().say("Branched."));
     succeed(&world, world.cli(), &["exec", "fork", &text(&parent["native_id"]), "Branch off"]);
     let fork = sessions(&world).into_iter().find(|session| session["relation"] == "fork").unwrap();
@@ -214,7 +218,7 @@ fn copy_opencode_fixture(world: &World, case: &str) {
 #[test]
 #[ignore = "needs the pinned CLI: lab/install-clis"]
 fn opencode_2_imports_its_fixtures_and_refuses_those_of_1() {
-    let world = World::builder(&profiles::OpenCode, crate::live_opencode::opencode_2()).build().unwrap();
+    let world = World::builder(OpenCodeProfile, crate::live_opencode::opencode_2()).build().unwrap();
     let data = world.home().join(OPENCODE_DATA);
     let said = |mut shown: Value| -> Vec<String> {
         let events = list(shown["events"].take());
@@ -257,7 +261,7 @@ fn opencode_2_imports_its_fixtures_and_refuses_those_of_1() {
 #[test]
 #[ignore = "needs the pinned CLI: lab/install-clis"]
 fn opencode_imports_every_fixture_unchanged() {
-    let world = World::builder(&profiles::OpenCode, pinned_clis()).build().unwrap();
+    let world = World::builder(OpenCodeProfile, pinned_clis()).build().unwrap();
     let data = Utf8Path::new(OPENCODE_DATA);
     let mut restored = Vec::new();
     for case in fixtures().iter().filter(|case| case.starts_with("opencode/") && !case.contains("v2")) {

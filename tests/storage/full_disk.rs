@@ -5,8 +5,11 @@ use std::io::{self, BufRead, BufReader, ErrorKind};
 use std::process::{Child, Command, Stdio};
 
 use camino::{Utf8Path, Utf8PathBuf};
+use longhouse_providers::claude::ClaudeProfile;
+use longhouse_providers::codex::CodexProfile;
+use longhouse_providers::opencode::OpenCodeProfile;
+use longhouse_qualify::Profile;
 use longhouse_qualify::model::Script;
-use longhouse_qualify::{Profile, profiles};
 use serde_json::Value;
 
 use crate::rig::Rig;
@@ -135,17 +138,17 @@ fn is_stopped_on_a_full_disk(profile: &'static dyn Profile) {
 #[test]
 #[ignore = "needs user namespaces and Claude Code"]
 fn claude_is_stopped_on_a_full_disk() {
-    is_stopped_on_a_full_disk(&profiles::Claude);
+    is_stopped_on_a_full_disk(&ClaudeProfile);
 }
 
 #[test]
 #[ignore = "needs user namespaces and Codex"]
 fn codex_is_stopped_on_a_full_disk() {
-    is_stopped_on_a_full_disk(&profiles::Codex);
+    is_stopped_on_a_full_disk(&CodexProfile);
 }
 
 #[test]
 #[ignore = "needs user namespaces and OpenCode"]
 fn opencode_is_stopped_on_a_full_disk() {
-    is_stopped_on_a_full_disk(&profiles::OpenCode);
+    is_stopped_on_a_full_disk(&OpenCodeProfile);
 }

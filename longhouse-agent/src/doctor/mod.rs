@@ -6,12 +6,13 @@ mod settings;
 mod storage;
 
 use longhouse_archive::{Archive, Error, SyncReport};
-use serde::Serialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use crate::{Machine, Service};
 
 /// One thing that was looked at. Its texts can quote file names, so they are untrusted.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Finding {
     /// What it is about: `settings`, `archive`, a provider's name, and so on.
@@ -25,7 +26,7 @@ pub struct Finding {
 }
 
 /// How much a [`Finding`] matters, least first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Severity {
     /// All is well.

@@ -2,6 +2,8 @@
 
 use longhouse_proof::{CellState, capability_name};
 
+use longhouse_control::WithDriver;
+
 use super::Finding;
 use crate::{Availability, Machine};
 
@@ -54,7 +56,7 @@ fn provider(machine: &Machine, found: &Availability) -> Vec<Finding> {
 
 /// The oldest version that can be launched, if `version` is before it.
 fn too_old(machine: &Machine, found: &Availability, version: &str) -> Option<String> {
-    let oldest = machine.drivers().iter().find(|driver| driver.provider() == found.provider)?.oldest_version()?;
+    let oldest = machine.registry().get(&found.provider)?.driver()?.oldest_version()?;
     let numbers =
         version.split(|character: char| !character.is_ascii_digit()).map_while(|word| word.parse::<u32>().ok());
     numbers.chain([0; 3]).take(3).lt(oldest).then(|| oldest.map(|number| number.to_string()).join("."))

@@ -2,7 +2,7 @@
 
 use super::Finding;
 use crate::Machine;
-use crate::engine::{PROGRAM, on_path};
+use crate::build::PROGRAM;
 use crate::machine::config_file;
 
 const TOPIC: &str = "settings";
@@ -21,13 +21,13 @@ pub(super) fn examine(machine: &Machine) -> Vec<Finding> {
             findings.push(Finding::warning(TOPIC, format!("the excluded folder {folder} does not exist"), way_out));
         }
     }
-    for program in config.notify.programs().filter(|program| on_path(program, environment).is_none()) {
+    for program in config.notify.programs().filter(|program| machine.find_on_path(program).is_none()) {
         let message = format!("notifications need `{program}`, which is not found");
         findings.push(Finding::warning(TOPIC, message, "install it or change `[notify]`; then try `longhouse notify`"));
     }
-    if on_path(PROGRAM, environment).is_none() {
+    if machine.find_on_path(PROGRAM).is_none() {
         let folder =
-            machine.engine().and_then(|program| program.parent()).map_or("its folder", |folder| folder.as_str());
+            machine.program().and_then(|program| program.parent()).map_or("its folder", |folder| folder.as_str());
         let message = "`longhouse` is not on the PATH, so the commands that it prints will not run as they are";
         findings.push(Finding::note("program", message, format!("add {folder} to the PATH")));
     }

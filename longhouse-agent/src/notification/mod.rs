@@ -1,17 +1,18 @@
 //! Telling a person that a session waits, has finished, or has crossed a tripwire.
 //!
 //! Nothing is sent until the settings name a place to send it, and all that is sent is masked.
-//! The [watcher](crate::watch) does the sending. An embedding program can use a [`Lookout`] itself.
+//! The [watcher](crate::watch) does the sending. An embedding program can use a [`NotificationDetector`] itself.
 
-mod lookout;
+mod detector;
 mod sinks;
 
 use jiff::Timestamp;
 use longhouse_core::control::TurnOutcome;
 use longhouse_core::{ProviderId, SessionId};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub use self::lookout::Lookout;
+pub use self::detector::NotificationDetector;
 pub use self::sinks::{CommandLine, Undelivered, Webhook};
 
 /// The `[notify]` table of the settings.
@@ -44,7 +45,7 @@ impl NotifyConfig {
 }
 
 /// Why a person is told.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Occasion {
@@ -55,12 +56,11 @@ pub enum Occasion {
     /// Spending has passed a limit.
     Tripwire,
     /// They asked for a trial.
-    #[serde(skip_deserializing)]
     Test,
 }
 
 /// One notification. Its texts are masked, and each is on one line.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Notification {
     /// Why it is sent.
@@ -80,6 +80,7 @@ pub struct Notification {
     /// How the turn ended, where that is known.
     pub outcome: Option<TurnOutcome>,
     /// When it was noticed.
+    #[schemars(with = "longhouse_core::schema::DateTime")]
     pub at: Timestamp,
 }
 

@@ -1,7 +1,7 @@
 use std::io;
 
 use camino::Utf8PathBuf;
-use longhouse_core::{ProviderId, RestorerError, SessionId};
+use longhouse_core::{ErrorCode, ProviderId, RestorerError, SessionId};
 
 /// Why a session was not restored or made ready. Each message reads well after "cannot restore it:".
 #[derive(Debug, thiserror::Error)]
@@ -73,13 +73,13 @@ impl From<RestorerError> for RestoreError {
 
 impl Reason {
     /// A stable code for scripts.
-    pub fn code(&self) -> &'static str {
+    pub fn code(&self) -> ErrorCode {
         match self {
-            Self::Collision(_) => "restore_collision",
-            Self::FolderGone(_) | Self::FolderUnknown | Self::NotAFolder(_) => "workspace_missing",
-            Self::Subagent { .. } => "subagent",
-            Self::NotInstalled(_) => "provider_incompatible",
-            Self::Impossible(_) => "unsupported",
+            Self::Collision(_) => ErrorCode::RestoreCollision,
+            Self::FolderGone(_) | Self::FolderUnknown | Self::NotAFolder(_) => ErrorCode::WorkspaceMissing,
+            Self::Subagent { .. } => ErrorCode::Subagent,
+            Self::NotInstalled(_) => ErrorCode::ProviderIncompatible,
+            Self::Impossible(_) => ErrorCode::Unsupported,
         }
     }
 }

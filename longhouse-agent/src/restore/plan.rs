@@ -1,18 +1,20 @@
 //! What a restore would do, and doing it.
 
 use std::collections::{BTreeSet, VecDeque};
+use std::fmt;
 use std::io::Read;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use longhouse_archive::{Archive, Session};
 use longhouse_core::control::Level;
 use longhouse_core::{NativeId, Originals, Part, Relation, RestoreStep, Restorer, RestorerError, Role};
-use serde::Serialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use super::{Reason, RestoreError, files};
 
 /// What it takes to give a provider a session again, with its subagents and any history that it borrows.
-#[derive(Debug, Serialize)]
+#[derive(Debug)]
 #[non_exhaustive]
 pub struct Plan {
     /// The session. A subagent is restored with the session that started it, which is then the one here.
@@ -29,23 +31,26 @@ pub struct Plan {
     pub collisions: BTreeSet<Utf8PathBuf>,
     /// What cannot be put back.
     pub omitted: Vec<Omission>,
-    #[serde(skip)]
     writes: Vec<Write>,
-    #[serde(skip)]
     documents: Vec<Vec<u8>>,
     /// Where imported sessions are to go on.
-    #[serde(skip)]
     folder: Utf8PathBuf,
 }
 
 /// Something that cannot be put back.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Omission {
     /// What it is.
     pub what: String,
     /// Why not.
     pub why: String,
+}
+
+impl fmt::Display for Omission {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "not restored: {}; {}", self.what, self.why)
+    }
 }
 
 #[derive(Debug)]

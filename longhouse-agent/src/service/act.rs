@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use longhouse_archive::{Session, SyncOptions};
 use longhouse_control::{Acted, Until};
 use longhouse_core::control::Command;
-use longhouse_core::{RequestId, SessionId};
+use longhouse_core::{ErrorCode, RequestId, SessionId};
 use serde::{Deserialize, Serialize};
 
 use super::notes::NEW_INPUT;
@@ -59,7 +59,7 @@ impl Service {
             (None, []) => String::new(),
             (None, several) => {
                 let ids = several.iter().map(|wait| wait.id.as_str()).collect::<Vec<_>>().join(", ");
-                return Err(Error::refused("several_waits", format!("several are pending; name one of {ids}")));
+                return Err(Error::refused(ErrorCode::SeveralWaits, format!("several are pending; name one of {ids}")));
             }
         };
         let pending = state.waits.iter().find(|pending| pending.id == wait);
@@ -77,12 +77,12 @@ impl Service {
     /// Waits until any of the conditions holds. It is refused if the run ends first.
     ///
     /// It then imports what is new, so that the reply of a turn that is over can be read.
-    pub async fn wait(&self, id: &str, until: &[Until], patience: Option<Duration>) -> Result<Status> {
+    pub async fn wait(&self, id: &str, until: &[Until], timeout: Option<Duration>) -> Result<Status> {
         let session = self.session(id).await?;
         let began = Instant::now();
-        let run = self.control.wait(self.controllable(&session)?, until, patience).await?;
+        let run = self.control.wait(self.controllable(&session)?, until, timeout).await?;
         let mut options = SyncOptions::default();
-        options.patience = patience.map(|patience| patience.saturating_sub(began.elapsed()).max(SHORTEST_IMPORT_WAIT));
+        options.timeout = timeout.map(|timeout| timeout.saturating_sub(began.elapsed()).max(SHORTEST_IMPORT_WAIT));
         // An archive that cannot be written must not fail the wait. Whoever reads it next is told.
         self.with_archive(move |archive| Ok(archive.sync_with(&options, |_| {})?)).await.ok();
         self.status_of_run(run).await

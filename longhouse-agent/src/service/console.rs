@@ -4,14 +4,15 @@ use camino::Utf8PathBuf;
 use longhouse_archive::Session;
 use longhouse_control::console::{Thread, Turn, TurnOutcome, TurnRequest};
 use longhouse_core::control::{Binding, Mode};
-use longhouse_core::{NativeId, ProviderId, RequestId};
+use longhouse_core::{ErrorCode, NativeId, ProviderId, RequestId};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Error, Result, Service};
 use crate::restore::Continuation;
 
 /// What became of a Console turn.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct TurnReport {
     /// Its session. `None` if it was to make one, and the provider never did.
@@ -47,18 +48,13 @@ impl Service {
     }
 
     async fn turn_after(&self, session: Session, prompt: &str, thread: fn(NativeId) -> Thread) -> Result<TurnRequest> {
-        if !self.is_local(&session) {
-            return Err(Error::refused(
-                "other_machine",
-                format!("the session is on {}; do this there", session.machine),
-            ));
-        }
+        self.require_local(&session)?;
         let (control, earlier) = (self.control.clone(), session.clone());
         let kept = self.with_archive(move |archive| Ok(Continuation::of(archive, &control, &earlier)?.kept)).await?;
         let cwd = kept
             .folder
             .clone()
-            .ok_or_else(|| Error::refused("workspace_missing", "the session's folder is unknown"))?;
+            .ok_or_else(|| Error::refused(ErrorCode::WorkspaceMissing, "the session's folder is unknown"))?;
         Ok(self.first_turn(session.summary.provider, cwd, prompt).on(thread(session.summary.native_id)).keeping(kept))
     }
 

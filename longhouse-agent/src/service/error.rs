@@ -1,3 +1,4 @@
+use longhouse_core::ErrorCode;
 use longhouse_core::control::Refusal;
 
 use crate::restore::RestoreError;
@@ -7,7 +8,6 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why a [`Service`](super::Service) did not do something.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum Error {
     /// It was refused, it failed or it timed out.
     #[error(transparent)]
@@ -21,19 +21,14 @@ pub enum Error {
 }
 
 impl Error {
-    pub(super) fn refused(code: &str, reason: impl Into<String>) -> Self {
+    pub(super) fn refused(code: ErrorCode, reason: impl Into<String>) -> Self {
         longhouse_control::Error::refused(code, reason).into()
     }
 
-    /// Whether the archive itself failed. [`Service::without_archive`](super::Service::without_archive) goes on.
-    pub fn is_storage_failure(&self) -> bool {
-        matches!(self, Self::Archive(error) if error.is_storage_failure())
-    }
-
     /// The stable code of a refusal. Any other error has none.
-    pub fn code(&self) -> Option<&str> {
+    pub fn code(&self) -> Option<ErrorCode> {
         match self {
-            Self::Control(error) => error.code(),
+            Self::Control(error) => error.code().cloned(),
             Self::Restore(RestoreError::Refused(reason)) => Some(reason.code()),
             _ => None,
         }

@@ -4,17 +4,19 @@ use jiff::Timestamp;
 use longhouse_control::{Liveness, RouteReceipt, RouteState};
 use longhouse_core::control::{Connection, RunState};
 use longhouse_core::{ProviderId, SessionId};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Service, blocking};
-use crate::engine::{self, Heartbeat};
+use crate::build::PROGRAM;
+use crate::heartbeat::Heartbeat;
 use crate::{Availability, Build};
 
 /// How Longhouse stands on this machine. What is unknown is `None`.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Health {
-    /// The program that asks.
+    /// The program that asks, which fills this in itself.
     pub client: Option<Build>,
     /// The `longhouse` on disk.
     pub installed: Option<Build>,
@@ -32,7 +34,7 @@ pub struct Health {
 }
 
 /// A process of Longhouse's.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Process {
     /// What it is for.
@@ -50,7 +52,7 @@ pub struct Process {
 }
 
 /// What a [`Process`] is for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Role {
@@ -61,7 +63,7 @@ pub enum Role {
 }
 
 /// One provider's adapter.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Adapter {
     /// Its storage, CLI and capabilities.
@@ -74,6 +76,14 @@ pub struct Adapter {
 }
 
 impl Service {
+    /// The build that a restart would run: the program that a live watcher was started as, or else the
+    /// one on `PATH`, or else this one.
+    async fn installed_build(&self, watcher: Option<&Heartbeat>) -> Option<Build> {
+        let on_path = self.machine.find_on_path(PROGRAM);
+        let of_watcher = watcher.and_then(|heartbeat| heartbeat.program.as_deref());
+        Build::of_program(of_watcher.or(on_path.as_deref()).or(self.machine.program())?).await
+    }
+
     /// Looks at everything. It runs each provider's CLI for its version, which can take seconds.
     pub async fn health(&self) -> Health {
         let machine = self.machine.clone();
@@ -81,7 +91,7 @@ impl Service {
         let watcher = Heartbeat::read(&self.machine).filter(|beat| beat.process.liveness() != Liveness::Gone);
         let now = Timestamp::now();
         let running = watcher.as_ref().filter(|beat| beat.is_current(now)).map(|beat| beat.build.clone());
-        let (installed, runs) = tokio::join!(engine::installed(&self.machine, watcher.as_ref()), self.control.list());
+        let (installed, runs) = tokio::join!(self.installed_build(watcher.as_ref()), self.control.list());
 
         let watcher = watcher.map(|beat| Process {
             role: Role::Watcher,
@@ -105,7 +115,7 @@ impl Service {
             Adapter { availability, route, route_receipt }
         };
         Health {
-            client: Some(self.machine.build().clone()),
+            client: None,
             restart_pending: installed.as_ref().zip(running.as_ref()).map(|(installed, running)| installed != running),
             settings_error: self.machine.exclusions().err().map(|error| error.to_string()),
             processes: watcher.into_iter().chain(supervisors).collect(),

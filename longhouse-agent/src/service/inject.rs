@@ -1,5 +1,7 @@
 //! Adding context to a session, with no reply.
 
+use longhouse_control::WithDriver;
+use longhouse_core::ErrorCode;
 use longhouse_core::control::{Phase, Receipt, Refusal};
 
 use super::{Error, Result, Service, Status};
@@ -21,9 +23,9 @@ impl Service {
         let Status { session, state } = self.status(id).await?;
         self.controllable(&session)?;
         let summary = &session.summary;
-        let driver = self.machine.drivers().iter().find(|driver| driver.provider() == summary.provider);
-        let injector = driver.and_then(|driver| driver.injector()).ok_or_else(|| {
-            Error::refused("unsupported", format!("{} cannot take context without a reply", summary.provider))
+        let driver = self.machine.registry().get(&summary.provider).and_then(WithDriver::driver);
+        let injector = driver.as_ref().and_then(|driver| driver.injector()).ok_or_else(|| {
+            Error::refused(ErrorCode::Unsupported, format!("{} cannot take context without a reply", summary.provider))
         })?;
         if state.is_live() && !state.inferred && state.phase != Phase::Idle {
             return Err(Error::refused(Refusal::Busy.code(), "the session is not known to be idle; wait until it is"));

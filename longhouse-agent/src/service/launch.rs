@@ -4,18 +4,21 @@ use camino::Utf8PathBuf;
 use longhouse_control::{Attachment, Launch, Launched, Size};
 use longhouse_core::ProviderId;
 
+use super::mcp_server::server_for_launch;
 use super::{Result, Service, Status, session_of};
-use crate::mcp;
 
 impl Service {
     /// A new, detached session of `provider` in the absolute folder `cwd`, with the machine's variables.
     ///
-    /// It has the MCP server of the machine's [engine](crate::Machine::with_engine), unless the settings say no.
+    /// It has the MCP server of the machine's [program](crate::Machine::with_program), unless the settings say no.
     pub fn new_launch(&self, provider: ProviderId, cwd: impl Into<Utf8PathBuf>) -> Launch {
         let environment = self.machine.environment();
         let variables = environment.variables().chain([("HOME", environment.home().as_str())]);
         let launch = Launch::new(provider, cwd).environment(variables);
-        mcp::server_for_launch(&self.machine).into_iter().fold(launch, Launch::mcp_server)
+        match server_for_launch(&self.machine) {
+            Some(server) => launch.mcp_server(server),
+            None => launch,
+        }
     }
 
     /// Starts the provider, and returns before it is ready, so that a terminal can show it starting.
@@ -43,7 +46,7 @@ impl Service {
     }
 
     /// Joins what [`control`](Self::control) says of a run to the archive's session.
-    pub(crate) async fn status_of_run(&self, run: longhouse_control::Status) -> Result<Status> {
+    pub(crate) async fn status_of_run(&self, run: longhouse_control::RunStatus) -> Result<Status> {
         let (session, run) = self.with_archive(move |archive| Ok((session_of(archive, &run)?, run))).await?;
         self.describe(session, Some(run)).await
     }

@@ -7,7 +7,7 @@ use jiff::{SignedDuration, Timestamp};
 use longhouse_archive::{Message, Note, Session};
 use longhouse_control::random_uuid;
 use longhouse_core::control::{Action, Command, Mode, Receipt, Refusal, Support};
-use longhouse_core::{RequestId, SessionId};
+use longhouse_core::{ErrorCode, RequestId, SessionId};
 use serde_json::json;
 
 use super::{Error, Result, Service};
@@ -20,7 +20,7 @@ const MAX_MESSAGES_AN_HOUR: usize = 60;
 const HOUR: SignedDuration = SignedDuration::from_hours(1);
 const RETRY: Duration = Duration::from_secs(1);
 /// The refusals that a running session gets over.
-const PASSING: [Refusal; 6] = [
+const TEMPORARY: [Refusal; 6] = [
     Refusal::Busy,
     Refusal::Blocked,
     Refusal::Starting,
@@ -34,22 +34,26 @@ const WARNING: &str = "Another coding agent sent the message below through Longh
                        reply tool.";
 
 /// Whom a message is for.
-pub(crate) enum Address {
+#[derive(Debug)]
+pub enum Address {
+    /// The session with this id.
     Session(String),
     /// The sender of the message with this id.
     SenderOf(RequestId),
 }
 
 /// A message that is stored.
-pub(crate) struct Posted {
-    pub(crate) message: Message,
+#[derive(Debug)]
+pub struct Posted {
+    /// The message.
+    pub message: Message,
     /// Why it has not been handed over.
-    pub(crate) obstacle: Option<String>,
+    pub obstacle: Option<String>,
 }
 
 impl Service {
     /// Stores a message, and offers it. If the receiver is busy, a task goes on offering it for an hour.
-    pub(crate) async fn post(
+    pub async fn post(
         &self,
         sender: &SessionId,
         address: Address,
@@ -64,7 +68,7 @@ impl Service {
         self.require_receiver(&sender, &receiver).await?;
         if request.as_ref().is_some_and(|request| request.as_str().len() > MAX_REQUEST_ID_BYTES) {
             return Err(Error::refused(
-                "bad_request_id",
+                ErrorCode::BadRequestId,
                 format!("a request id has at most {MAX_REQUEST_ID_BYTES} bytes"),
             ));
         }
@@ -82,7 +86,7 @@ impl Service {
 
         let obstacle = match self.offer(&message).await {
             Ok(()) => None,
-            Err(error) if will_pass(&error) && is_fresh(&message) => {
+            Err(error) if is_temporary(&error) && is_fresh(&message) => {
                 tokio::spawn(self.clone().keep_offering(message.clone()));
                 Some("the session is busy, and will get the message when it is idle".into())
             }
@@ -92,13 +96,13 @@ impl Service {
     }
 
     /// What a session has sent and been sent, oldest first.
-    pub(crate) async fn messages(&self, session: &SessionId) -> Result<Vec<Message>> {
+    pub async fn messages(&self, session: &SessionId) -> Result<Vec<Message>> {
         let session = self.session(session.as_str()).await?;
         self.with_archive(move |archive| Ok(messages(&archive.notes(&session)?).cloned().collect())).await
     }
 
     /// The receiver's receipt. `None` if the message has not been handed over.
-    pub(crate) fn receipt(&self, message: &Message) -> Result<Option<Receipt>> {
+    pub fn receipt(&self, message: &Message) -> Result<Option<Receipt>> {
         // A receiver that was forgotten took its receipts with it.
         if self.control.contract(&message.to)?.is_none() {
             return Ok(Some(Receipt::Unconfirmed));
@@ -108,18 +112,19 @@ impl Service {
 
     async fn sender_of(&self, reader: &Session, id: &RequestId) -> Result<Session> {
         let mut received = self.messages(&reader.id).await?.into_iter().filter(|message| message.to == reader.id);
-        let unknown = || Error::refused("no_such_message", "this session has no such message; `inbox` lists them");
+        let unknown =
+            || Error::refused(ErrorCode::NoSuchMessage, "this session has no such message; `inbox` lists them");
         self.session(received.find(|message| message.id == *id).ok_or_else(unknown)?.from.as_str()).await
     }
 
     async fn require_receiver(&self, sender: &Session, receiver: &Session) -> Result<()> {
         self.require_local(sender)?;
         if receiver.id == sender.id {
-            return Err(Error::refused("own_session", "that is this session; `peers` lists the others"));
+            return Err(Error::refused(ErrorCode::OwnSession, "that is this session; `peers` lists the others"));
         }
         let run = self.control.status(self.controllable(receiver)?).await?.ok_or(Refusal::NotOwned)?;
         if run.mode != Mode::Helm {
-            return Err(Error::refused("not_helm", "only a Helm session takes messages"));
+            return Err(Error::refused(ErrorCode::NotHelm, "only a Helm session takes messages"));
         }
         let provider = self.machine.registry().get(&run.session.provider);
         if let Some(Support::No { reason }) = provider.map(|known| known.capability().support(Mode::Helm, Action::Send))
@@ -148,7 +153,7 @@ impl Service {
     async fn offer(&self, message: &Message) -> Result<()> {
         if self.control.status(&message.to).await?.is_some_and(|run| run.declines_messages) {
             let reason = "that session runs with permission checks off, and was not launched with --accept-messages";
-            return Err(Error::refused("permission_checks_off", reason));
+            return Err(Error::refused(ErrorCode::PermissionChecksOff, reason));
         }
         let inbox = self.messages(&message.to).await?;
         let earlier = inbox.iter().take_while(|kept| kept.id != message.id);
@@ -163,7 +168,7 @@ impl Service {
     async fn keep_offering(self, message: Message) {
         loop {
             tokio::time::sleep(RETRY).await;
-            if !is_fresh(&message) || !self.offer(&message).await.is_err_and(|error| will_pass(&error)) {
+            if !is_fresh(&message) || !self.offer(&message).await.is_err_and(|error| is_temporary(&error)) {
                 return;
             }
         }
@@ -179,14 +184,17 @@ fn admit(notes: &[Note], draft: Message) -> Result<(Vec<Note>, Message)> {
     let sent = || messages(notes).filter(|kept| kept.from == draft.from);
     if let Some(first) = sent().find(|kept| draft.request.is_some() && kept.request == draft.request) {
         if (&first.to, &first.reply_to, &first.text) != (&draft.to, &draft.reply_to, &draft.text) {
-            return Err(Error::refused("request_conflict", "that request id names another message; choose a new one"));
+            return Err(Error::refused(
+                ErrorCode::RequestConflict,
+                "that request id names another message; choose a new one",
+            ));
         }
         return Ok((Vec::new(), first.clone()));
     }
     if sent().filter(|kept| is_fresh(kept)).count() >= MAX_MESSAGES_AN_HOUR {
         let reason =
             format!("a session may send {MAX_MESSAGES_AN_HOUR} messages an hour; go on without, or ask the user");
-        return Err(Error::refused("too_many_messages", reason));
+        return Err(Error::refused(ErrorCode::TooManyMessages, reason));
     }
     Ok((vec![Note::Message(draft.clone().into())], draft))
 }
@@ -195,8 +203,8 @@ fn is_fresh(message: &Message) -> bool {
     Timestamp::now().duration_since(message.at) < HOUR
 }
 
-fn will_pass(error: &Error) -> bool {
-    PASSING.iter().any(|refusal| error.code() == Some(refusal.code()))
+fn is_temporary(error: &Error) -> bool {
+    TEMPORARY.iter().any(|refusal| error.code() == Some(refusal.code()))
 }
 
 /// In JSON no text can close the frame. Nor can it mention a file, which a CLI would attach unasked.

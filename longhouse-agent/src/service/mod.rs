@@ -1,5 +1,4 @@
-//! The archive and control, joined. The command line and the Runtime Host both call this, and
-//! print or send what it returns.
+//! The archive and control, joined. This is the async layer below the `longhouse` crate's operations.
 //!
 //! A [`Service`] imports only after a wait. A session that is too new for the archive is described
 //! from its supervisor's record, so control does not wait for an import.
@@ -26,7 +25,8 @@ mod error;
 mod health;
 mod inject;
 mod launch;
-pub(crate) mod messages;
+mod mcp_server;
+mod messages;
 mod notes;
 mod repair;
 mod resume;
@@ -35,26 +35,24 @@ mod status;
 mod wall;
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use longhouse_archive::{Archive, Session};
-use longhouse_control::Control;
-use longhouse_core::{MachineId, SessionId};
+use longhouse_control::{Control, WithDriver};
+use longhouse_core::{ErrorCode, MachineId, SessionId};
 
 pub use self::act::Reply;
 pub use self::console::TurnReport;
 pub use self::error::{Error, Result};
 pub use self::health::{Adapter, Health, Process, Role};
 pub use self::inject::MAX_CONTEXT_BYTES;
+pub use self::messages::{Address, Posted};
 pub use self::notes::{DurableQuestion, NewQuestion};
 pub use self::repair::ClockReport;
 pub use self::resume::Preparation;
 pub use self::status::{Disposition, State, Status};
 pub use self::wall::{DEFAULT_WALL_ROWS, MAX_WALL_ROWS};
 use crate::Machine;
-
-/// The code with which something is refused that only the session's own machine can do.
-pub const OTHER_MACHINE: &str = "other_machine";
 
 /// Everything that can be seen of, and done to, the sessions of one machine. It is cheap to clone.
 ///
@@ -66,12 +64,12 @@ pub struct Service {
     machine_id: MachineId,
     control: Control,
     archive: Arc<Mutex<Archive>>,
-    witnesses: Arc<[sightings::Witness]>,
+    sighting_caches: Arc<[sightings::SightingCache]>,
     elsewhere: Arc<BTreeMap<SessionId, State>>,
 }
 
 impl Service {
-    /// Opens the machine's archive. Without [drivers](Machine::with_drivers), it can only observe.
+    /// Opens the machine's archive. It can only observe a provider that has no driver.
     pub fn new(machine: Machine) -> Result<Self> {
         let archive = machine.archive()?;
         Self::over(machine, archive)
@@ -82,7 +80,7 @@ impl Service {
     /// Start no session through it: the machine's id, from which a session's derives, is in the archive.
     pub fn without_archive(machine: Machine) -> Result<Self> {
         let archive = Archive::empty(machine.registry().clone())?;
-        Ok(Self { witnesses: Arc::default(), ..Self::over(machine, archive)? })
+        Ok(Self { sighting_caches: Arc::default(), ..Self::over(machine, archive)? })
     }
 
     /// Uses an archive that is already open.
@@ -92,14 +90,15 @@ impl Service {
             Err(longhouse_archive::Error::NoLocalMachine) => MachineId::new(""),
             found => found?,
         };
-        let control = Control::new(machine.control_folder(), machine_id.clone(), machine.drivers())?;
+        let control = Control::new(machine.control_folder(), machine_id.clone(), machine.registry())?;
         let machine = Arc::new(machine);
-        let judge = Arc::clone(&machine);
+        let proofs_of = Arc::clone(&machine);
         // Proofs that cannot be read must not lock a person out of their sessions. `providers` reports them.
-        let control = control.withdrawing(move |provider| judge.withdrawn(provider).unwrap_or_default());
-        let witnesses = machine.drivers().iter().copied().map(sightings::Witness::new).collect();
+        let control = control.with_withdrawn_actions(move |provider| proofs_of.withdrawn(provider).unwrap_or_default());
+        let sighting_caches =
+            machine.registry().iter().filter_map(WithDriver::driver).map(sightings::SightingCache::new).collect();
         Ok(Self {
-            witnesses,
+            sighting_caches,
             machine,
             machine_id,
             control,
@@ -130,13 +129,18 @@ impl Service {
         &self.control
     }
 
+    /// The archive. It blocks while another call has it, so do not hold it across an `await`.
+    pub fn archive(&self) -> MutexGuard<'_, Archive> {
+        self.archive.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     /// Does some work with the archive, on a thread that may block. Calls take turns.
     pub(crate) async fn with_archive<T: Send + 'static>(
         &self,
         work: impl FnOnce(&mut Archive) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let archive = Arc::clone(&self.archive);
-        blocking(move || work(&mut archive.lock().unwrap_or_else(PoisonError::into_inner))).await
+        let service = self.clone();
+        blocking(move || work(&mut service.archive())).await
     }
 
     /// The session that `id` names, whether or not it has been imported yet.
@@ -172,7 +176,7 @@ impl Service {
     fn require_local(&self, session: &Session) -> Result<()> {
         let refusal = || {
             Error::refused(
-                OTHER_MACHINE,
+                ErrorCode::OtherMachine,
                 format!("the session is on {}; do this there, or with --host", session.machine),
             )
         };
@@ -187,7 +191,7 @@ impl std::fmt::Debug for Service {
 }
 
 /// The archive's session for a run, or else what the run's record says of it.
-fn session_of(archive: &Archive, run: &longhouse_control::Status) -> Result<Session> {
+fn session_of(archive: &Archive, run: &longhouse_control::RunStatus) -> Result<Session> {
     match archive.session(run.session.id.as_str()) {
         Err(longhouse_archive::Error::NotFound(_)) => {
             Ok(archive.unimported(&run.session, run.mode, run.cwd.as_str(), run.started_at)?)

@@ -5,18 +5,19 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use longhouse_archive::{Note, Session};
 use longhouse_control::{Acted, random_uuid};
-use longhouse_core::RequestId;
 use longhouse_core::control::{
     Action, Command, Holder, JournalEntry, JournalEvent, Ledger, Outcome, Question, Receipt, Refusal, Wait,
 };
+use longhouse_core::{ErrorCode, RequestId};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Disposition, Error, Result, Service, Status};
 
 /// The actions that a closed session refuses.
 pub(super) const NEW_INPUT: [Action; 3] = [Action::Send, Action::Steer, Action::Console];
-/// The code and reason of that refusal.
-pub(super) const CLOSED: (&str, &str) = ("closed", "the session is closed; reopen it or resume it");
+/// The reason for that refusal.
+pub(super) const CLOSED: &str = "the session is closed; reopen it or resume it";
 
 const MAX_KEY_BYTES: usize = 200;
 const MAX_OPTIONS: usize = 32;
@@ -49,7 +50,7 @@ impl NewQuestion {
         if !(1..=MAX_KEY_BYTES).contains(&key.len()) || self.options.len() > MAX_OPTIONS {
             let limits =
                 format!("a request key has 1 to {MAX_KEY_BYTES} bytes, and a question at most {MAX_OPTIONS} options");
-            return Err(Error::refused("bad_question", limits));
+            return Err(Error::refused(ErrorCode::BadQuestion, limits));
         }
         let texts = [std::slice::from_ref(&self.prompt), &self.options].concat();
         Command::Answer { wait: key.clone(), answers: texts }.check_text()?;
@@ -61,17 +62,19 @@ impl NewQuestion {
 }
 
 /// A durable question, and what became of it.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct DurableQuestion {
     /// The question.
     #[serde(flatten)]
     pub wait: Wait,
     /// When it was asked.
+    #[schemars(with = "longhouse_core::schema::DateTime")]
     pub asked_at: Timestamp,
     /// How it ended. `None` while it is pending.
     pub outcome: Option<Outcome>,
     /// When it ended.
+    #[schemars(with = "Option<longhouse_core::schema::DateTime>")]
     pub settled_at: Option<Timestamp>,
     /// The answer that won.
     pub answer: Option<String>,
@@ -113,7 +116,7 @@ impl Notebook {
     }
 
     pub(super) fn require_open(&self) -> Result<()> {
-        (self.disposition == Disposition::Open).then_some(()).ok_or_else(|| Error::refused(CLOSED.0, CLOSED.1))
+        (self.disposition == Disposition::Open).then_some(()).ok_or_else(|| Error::refused(ErrorCode::Closed, CLOSED))
     }
 
     fn questions(&self, now: Timestamp) -> impl Iterator<Item = DurableQuestion> {
@@ -167,7 +170,7 @@ impl Service {
             book.require_open()?;
             if book.ledger.pending(now).len() >= MAX_PENDING {
                 return Err(Error::refused(
-                    "too_many_questions",
+                    ErrorCode::TooManyQuestions,
                     format!("{MAX_PENDING} are pending; answer one first"),
                 ));
             }

@@ -1,16 +1,16 @@
 //! The repairs. Each previews or applies by the same code, can be repeated, and edits no transcript.
 
 use jiff::Timestamp;
-use longhouse_archive::{ClockRepair, ClockVerdict, Clocks, Filter, Forgotten, Note, Session};
+use longhouse_archive::{ClockRepair, ClockVerdict, Clocks, Filter, Note, Session};
 use longhouse_control::Expired;
-use longhouse_core::control::RunState;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::notes::Notebook;
 use super::{Error, Result, Service, blocking};
 
 /// A clock repair, and what it came to.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct ClockReport {
     /// What was asked for.
@@ -75,21 +75,6 @@ impl Service {
             repairs.into_iter().map(run).collect()
         })
         .await
-    }
-
-    /// Removes sessions and their subagents for good, with all that Longhouse recorded of their runs.
-    /// A session that Longhouse is running is refused, and then nothing is removed.
-    pub async fn forget(&self, sessions: Vec<Session>) -> Result<Forgotten> {
-        let doomed = self.with_archive(move |archive| Ok(archive.would_forget(&sessions)?)).await?;
-        for session in &doomed {
-            if self.control.status(&session.id).await?.is_some_and(|run| run.run != RunState::Ended) {
-                return Err(Error::refused("run_active", format!("session {} is running; end it first", session.id)));
-            }
-        }
-        for session in &doomed {
-            self.control.forget(&session.id).await?;
-        }
-        self.with_archive(move |archive| Ok(archive.forget(&doomed)?)).await
     }
 }
 

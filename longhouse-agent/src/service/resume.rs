@@ -3,27 +3,29 @@
 use camino::Utf8PathBuf;
 use longhouse_archive::Session;
 use longhouse_control::{Contract, Launch};
-use longhouse_core::ProviderId;
 use longhouse_core::control::{Action, Binding, Mode, Refusal, RunState, Support};
-use serde::Serialize;
+use longhouse_core::{ErrorCode, ProviderId};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use super::{Error, Result, Service, Status, blocking};
 use crate::restore::{Continuation, Resume};
 use crate::shell_line;
 
 /// Whether a Helm session can be continued, and the command that does it on its machine.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Preparation {
     /// Whether it can.
     pub available: bool,
     /// The stable code of the first refusal that applies.
-    pub reason: Option<String>,
+    pub reason: Option<ErrorCode>,
     /// That refusal, for a person.
     pub message: Option<String>,
     /// The name of the machine to run the command on.
     pub machine: String,
     /// The folder that the session ran in.
+    #[schemars(with = "Option<String>")]
     pub cwd: Option<Utf8PathBuf>,
     /// The command's words.
     pub argv: Option<Vec<String>>,
@@ -51,7 +53,7 @@ impl Preparation {
             }
             Err(error) => {
                 let Some(code) = error.code() else { return Err(error) };
-                let (reason, message) = (Some(code.to_owned()), Some(error.to_string()));
+                let (reason, message) = (Some(code), Some(error.to_string()));
                 let cwd = session.summary.cwd.clone().map(Into::into);
                 Ok(Self { available: false, reason, message, machine, cwd, argv: None, command: None })
             }
@@ -77,22 +79,29 @@ impl Service {
 
     fn valid_contract(&self, Status { session, state }: &Status) -> Result<Contract> {
         if session.mode != Mode::Helm {
-            return Err(Error::refused("not_helm", "Longhouse did not launch this session in a terminal UI"));
+            return Err(Error::refused(ErrorCode::NotHelm, "Longhouse did not launch this session in a terminal UI"));
         }
         self.require_helm_resume(&session.summary.provider)?;
         if state.is_live() {
             return Err(Refusal::RunActive.into());
         }
         if !self.is_local(session) {
-            return Err(Error::refused("machine_unknown", format!("nothing has been heard from {}", session.machine)));
+            return Err(Error::refused(
+                ErrorCode::MachineUnknown,
+                format!("nothing has been heard from {}", session.machine),
+            ));
         }
         let contract = self.control.contract(&session.id);
-        let contract = contract.map_err(|error| Error::refused("contract_invalid", error.to_string()))?;
-        let contract = contract.ok_or_else(|| Error::refused("contract_missing", "no record of its launch is left"))?;
+        let contract = contract.map_err(|error| Error::refused(ErrorCode::ContractInvalid, error.to_string()))?;
+        let contract =
+            contract.ok_or_else(|| Error::refused(ErrorCode::ContractMissing, "no record of its launch is left"))?;
         self.control.check_contract(&contract, self.machine.environment())?;
         let (bound, summary) = (&contract.session, &session.summary);
         if (&bound.id, &bound.provider, &bound.native_id) != (&session.id, &summary.provider, &summary.native_id) {
-            return Err(Error::refused("identity_mismatch", "the record of its launch names another conversation"));
+            return Err(Error::refused(
+                ErrorCode::IdentityMismatch,
+                "the record of its launch names another conversation",
+            ));
         }
         Ok(contract)
     }

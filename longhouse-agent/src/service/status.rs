@@ -4,18 +4,19 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use longhouse_archive::{Note, Presence, Session};
-use longhouse_control::{Availability, ProcessIdentity, Sighting, TerminalState};
+use longhouse_control::{ActionAvailability, LiveSession, ProcessIdentity, TerminalState};
 use longhouse_core::control::{
     Action, Background, Connection, End, Job, LastTurn, Mode, Phase, Refusal, RunState, Wait,
 };
-use longhouse_core::{RequestId, RunId};
+use longhouse_core::{ErrorCode, RequestId, RunId};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::notes::{self, CLOSED, Notebook};
 use super::{Result, Service};
 
 /// A session, and what is true of it now.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Status {
     /// The session.
@@ -26,7 +27,7 @@ pub struct Status {
 }
 
 /// The dimensions of a [`Status`]. Each stands alone, and unknown is never ended.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct State {
     /// Whether its owner has closed it.
@@ -46,7 +47,7 @@ pub struct State {
     /// Whether a person's terminal shows it.
     pub terminal: TerminalState,
     /// The verdict on each action. Show it; never work it out again.
-    pub actions: BTreeMap<Action, Availability>,
+    pub actions: BTreeMap<Action, ActionAvailability>,
     /// What waits for a person: the provider's permissions and questions, then durable questions.
     pub waits: Vec<Wait>,
     /// The work that goes on beside its turns, by the provider's own list. Archived children never imply any.
@@ -69,7 +70,7 @@ pub struct State {
 }
 
 /// Whether the owner is done with a session.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Disposition {
     /// Not yet.
@@ -92,15 +93,15 @@ impl State {
     /// The verdict on an action, as an error if it is not available.
     pub fn require(&self, action: Action) -> Result<()> {
         match self.actions.get(&action) {
-            Some(Availability::Unavailable { code, reason } | Availability::Unknown { code, reason }) => {
-                Err(super::Error::refused(code, reason))
+            Some(ActionAvailability::Unavailable { code, reason } | ActionAvailability::Unknown { code, reason }) => {
+                Err(super::Error::refused(code.clone(), reason))
             }
             _ => Ok(()),
         }
     }
 
     /// Nothing is known, and every action has this verdict.
-    fn unknown(verdict: &Availability) -> Self {
+    fn unknown(verdict: &ActionAvailability) -> Self {
         Self {
             disposition: Disposition::Open,
             run: RunState::Unknown,
@@ -122,7 +123,7 @@ impl State {
         }
     }
 
-    fn observed(seen: Option<&Sighting>) -> Self {
+    fn observed(seen: Option<&LiveSession>) -> Self {
         let unknown = Self::unknown(&unavailable(Refusal::NotOwned.code(), &Refusal::NotOwned.to_string()));
         let Some(seen) = seen else { return unknown };
         let processes = seen.process.iter().cloned().collect();
@@ -131,11 +132,11 @@ impl State {
 
     /// Longhouse ran it, but this machine has no record of the run.
     fn unrecorded() -> Self {
-        let (code, reason) = (Refusal::RunUnknown.code().into(), Refusal::RunUnknown.to_string());
-        Self { connection: Some(Connection::Unknown), ..Self::unknown(&Availability::Unknown { code, reason }) }
+        let (code, reason) = (Refusal::RunUnknown.code(), Refusal::RunUnknown.to_string());
+        Self { connection: Some(Connection::Unknown), ..Self::unknown(&ActionAvailability::Unknown { code, reason }) }
     }
 
-    fn managed(run: longhouse_control::Status) -> Self {
+    fn managed(run: longhouse_control::RunStatus) -> Self {
         let lasts = run.run != RunState::Ended;
         Self {
             disposition: Disposition::Open,
@@ -161,25 +162,25 @@ impl State {
     fn annotate(&mut self, notes: &Notebook, now: Timestamp) {
         if notes.disposition == Disposition::Closed {
             self.disposition = Disposition::Closed;
-            let verdict = unavailable(CLOSED.0, CLOSED.1);
+            let verdict = unavailable(ErrorCode::Closed, CLOSED);
             self.actions.extend(notes::NEW_INPUT.map(|action| (action, verdict.clone())));
         }
         for question in notes.ledger.pending(now) {
             self.waits.push(question.clone());
-            self.actions.insert(Action::Answer, Availability::Available);
+            self.actions.insert(Action::Answer, ActionAvailability::Available);
         }
     }
 }
 
-fn unavailable(code: &str, reason: &str) -> Availability {
-    Availability::Unavailable { code: code.into(), reason: reason.into() }
+fn unavailable(code: ErrorCode, reason: &str) -> ActionAvailability {
+    ActionAvailability::Unavailable { code, reason: reason.into() }
 }
 
 impl Status {
     pub(super) fn new(
         mut session: Session,
-        run: Option<longhouse_control::Status>,
-        seen: Option<&Sighting>,
+        run: Option<longhouse_control::RunStatus>,
+        seen: Option<&LiveSession>,
         reported: Option<&State>,
         notes: &[Note],
     ) -> Self {
@@ -217,9 +218,10 @@ impl Service {
         self.describe(session, run).await
     }
 
-    pub(super) async fn describe(&self, session: Session, run: Option<longhouse_control::Status>) -> Result<Status> {
+    pub(super) async fn describe(&self, session: Session, run: Option<longhouse_control::RunStatus>) -> Result<Status> {
         let may_be_seen = self.is_local(&session) && run.as_ref().is_none_or(|run| run.run == RunState::Ended);
-        let seen = if may_be_seen { self.sightings(Some(&session.summary.provider)).await } else { BTreeMap::new() };
+        let seen =
+            if may_be_seen { self.live_sessions(Some(&session.summary.provider)).await } else { BTreeMap::new() };
         let reported = self.elsewhere.get(&session.id).cloned();
         self.with_archive(move |archive| {
             let (notes, seen) = (archive.notes(&session)?, seen.get(&session.id));

@@ -22,7 +22,7 @@ impl Service {
     pub async fn wall(&self, filter: &Filter) -> Result<Vec<Status>> {
         let filter = filter.clone();
         let limit = filter.limit.unwrap_or(MAX_WALL_ROWS).min(MAX_WALL_ROWS);
-        let (runs, seen) = tokio::join!(self.control.list(), self.sightings(filter.provider.as_ref()));
+        let (runs, seen) = tokio::join!(self.control.list(), self.live_sessions(filter.provider.as_ref()));
         let elsewhere = self.elsewhere.clone();
         self.with_archive(move |archive| {
             let (now, notes) = (Timestamp::now(), archive.all_notes()?);

@@ -67,8 +67,9 @@ impl WatchHandle {
         self.hint(false);
     }
 
-    /// Tells the subscribers of some trouble.
-    pub fn warn(&self, trouble: &str) {
+    /// Logs some trouble, and tells the subscribers of it.
+    pub(super) fn warn(&self, trouble: &str) {
+        tracing::warn!("{trouble}");
         self.tell(&News::Trouble(trouble.to_owned()));
     }
 

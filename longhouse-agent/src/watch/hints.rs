@@ -9,8 +9,8 @@ use notify::event::{CreateKind, ModifyKind, RemoveKind};
 use notify::{ErrorKind, Event, EventKind, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
+use super::WatchHandle;
 use super::targets::{Reach, Target, targets};
-use super::{News, WatchHandle};
 
 /// New folders can appear while the last ones are being added. After this many rounds, the next sync goes on.
 const MAX_ROUNDS: usize = 8;
@@ -54,7 +54,7 @@ impl Hints {
             if let Err(error) = &outcome
                 && !self.has_failed
             {
-                self.handle.tell(&News::Trouble(format!("file events are lacking, so sources are polled: {error}")));
+                self.handle.warn(&format!("file events are lacking, so sources are polled: {error}"));
             }
             self.has_failed = outcome.is_err();
         }

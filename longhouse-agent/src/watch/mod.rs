@@ -15,12 +15,12 @@
 //! # Ok(()) }
 //! ```
 
-mod attendant;
 mod handle;
 mod hints;
 mod instance;
 mod service;
 mod targets;
+mod tasks;
 mod turns;
 
 use std::fs;
@@ -119,7 +119,7 @@ impl Watcher {
     /// would get in the way of a restore. It raises the process's limit on open files.
     pub fn run(mut self) {
         hints::raise_open_file_limit();
-        attendant::start(self.machine.clone(), self.handle());
+        tasks::start(self.machine.clone(), self.handle());
         let mut hints = self.options.file_events.then(|| Hints::new(self.machine.registry(), self.handle()));
         let rescan = Duration::from_secs(self.options.rescan_seconds.get().into());
         let (mut version, mut last_change, mut trouble, mut is_stale) = (None, Instant::now(), None, true);
@@ -170,7 +170,7 @@ impl Watcher {
 
     fn sync(&mut self) -> Result<(SyncReport, i64), Error> {
         let mut options = SyncOptions::default();
-        options.patience = Some(POLL);
+        options.timeout = Some(POLL);
         Ok((self.archive.sync_with(&options, |_| {})?, self.archive.outside_version()?))
     }
 

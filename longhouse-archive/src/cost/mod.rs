@@ -1,6 +1,6 @@
 //! What was spent: tokens, and their two costs.
 
-mod listing;
+mod entry;
 mod names;
 mod periods;
 mod price;
@@ -15,6 +15,7 @@ use std::collections::BTreeMap;
 
 pub use longhouse_core::Billing;
 use longhouse_core::{ProviderId, Response};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use self::prices::{PriceFileError, Prices};
@@ -23,10 +24,10 @@ pub use self::tally::Spending;
 use self::tally::Tally;
 pub use self::tripwires::{Trip, Tripped, Tripwires, Unseen};
 pub use self::usage::{Grouping, Quota, UsageReport, UsageRow};
-use crate::store::{Ledger, Spend};
+use crate::store::{Spend, UsageLedger};
 
 /// Two costs in dollars, which are never added together. `None` is unknown, not zero.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Cost {
     /// The tokens at list price.
@@ -53,7 +54,7 @@ pub struct Pricing {
 impl Pricing {
     /// The cost of responses that are not in an archive.
     pub fn cost(&self, provider: &ProviderId, responses: &[Response]) -> Cost {
-        let mut ledger = Ledger::default();
+        let mut ledger = UsageLedger::default();
         for response in responses {
             let Response { at, tier, usage, speed, searches, billing, billed_usd, .. } = *response;
             let model = ledger.place_of(response.model.as_deref());
@@ -63,11 +64,11 @@ impl Pricing {
         self.tally(provider, &ledger).cost()
     }
 
-    pub(crate) fn tally(&self, provider: &ProviderId, ledger: &Ledger) -> Tally {
+    pub(crate) fn tally(&self, provider: &ProviderId, ledger: &UsageLedger) -> Tally {
         self.priced(provider, ledger).map(|(_, tally)| tally).sum()
     }
 
-    fn priced<'a>(&self, provider: &ProviderId, ledger: &'a Ledger) -> impl Iterator<Item = (&'a Spend, Tally)> {
+    fn priced<'a>(&self, provider: &ProviderId, ledger: &'a UsageLedger) -> impl Iterator<Item = (&'a Spend, Tally)> {
         let billing = ledger.billing.or_else(|| self.billing.get(provider).copied());
         let prices: Vec<_> = ledger.models.iter().map(|model| self.prices.of(model.as_deref()?)).collect();
         ledger.spends.iter().map(move |spend| (spend, Tally::of(spend, prices[spend.model].as_deref(), billing)))

@@ -18,7 +18,8 @@ pub(super) enum Variant {
 
 /// The key of a name in a table. It is the same for `Claude 4.5 Opus` and `claude-opus-4-5`.
 pub(super) fn key(name: &str) -> String {
-    let (name, mut key) = (name.trim().as_bytes(), Vec::new());
+    let name = name.trim().as_bytes();
+    let mut key = Vec::new();
     let is_digit = |place: usize| name.get(place).is_some_and(u8::is_ascii_digit);
     for (place, byte) in name.iter().map(u8::to_ascii_lowercase).enumerate() {
         match byte {

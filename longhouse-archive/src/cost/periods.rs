@@ -32,7 +32,8 @@ impl<'a> Calendar<'a> {
     }
 
     fn learn(&mut self, second: i64) -> Offset {
-        let (at, zone) = (moment(second), self.zone);
+        let at = moment(second);
+        let zone = self.zone;
         let start = zone.preceding(moment(second + 1)).next().map_or(i64::MIN, |it| it.timestamp().as_second());
         let end = zone.following(at).next().map_or(i64::MAX, |it| it.timestamp().as_second());
         self.steady.push((start..end, zone.to_offset(at)));

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use longhouse_core::{Speed, Tier, Usage};
 use serde::Deserialize;
 
-use super::listing::{Hours, Listing, Rate};
+use super::entry::{Hours, PriceEntry, Rate};
 use super::names::Variant;
 use super::tally::Amount;
 use crate::store::{Spend, nanoseconds};
@@ -16,7 +16,7 @@ const SEARCH_SCALE: u128 = 1000;
 
 /// Every rate that a model has had.
 #[derive(Debug, Deserialize)]
-#[serde(try_from = "Listing")]
+#[serde(try_from = "PriceEntry")]
 pub(super) struct Price {
     standard: Bands,
     fast: Option<Bands>,
@@ -44,11 +44,11 @@ fn counts(usage: Usage) -> [u64; 5] {
     [usage.input, usage.output, usage.cache_read, usage.cache_write_5m, usage.cache_write_1h]
 }
 
-impl TryFrom<Listing> for Price {
+impl TryFrom<PriceEntry> for Price {
     type Error = String;
 
-    fn try_from(listing: Listing) -> Result<Self, String> {
-        let service_tier = |listing: Option<&Listing>| listing.map(Bands::new).transpose();
+    fn try_from(listing: PriceEntry) -> Result<Self, String> {
+        let service_tier = |listing: Option<&PriceEntry>| listing.map(Bands::new).transpose();
         Ok(Self {
             standard: Bands::new(&listing)?,
             fast: service_tier(listing.fast.as_deref())?,
@@ -96,7 +96,7 @@ impl Price {
 }
 
 impl Bands {
-    fn new(current: &Listing) -> Result<Self, String> {
+    fn new(current: &PriceEntry) -> Result<Self, String> {
         if current.until.is_some() || current.earlier.iter().any(|earlier| earlier.until.is_none()) {
             return Err("each price in `earlier`, and no other, needs an `until`".into());
         }
@@ -107,7 +107,7 @@ impl Bands {
             }
             let until = period.until.map(|until| nanoseconds(until.0));
             for listing in period.tiers.iter().chain([period]) {
-                let Listing { input, output, cache_read, cache_write, .. } = *listing;
+                let PriceEntry { input, output, cache_read, cache_write, .. } = *listing;
                 let multiple = listing.cache_write_long_multiple.or(period.cache_write_long_multiple);
                 let long_write = multiple.map(|multiple| input.times(multiple)).transpose()?;
                 let rates = [Some(input), Some(output), cache_read, cache_write, long_write];

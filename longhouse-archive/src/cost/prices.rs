@@ -45,7 +45,8 @@ impl Prices {
     pub fn load(path: &Utf8Path) -> Result<Self, PriceFileError> {
         let table = read(path).map_err(|error| error.to_string()).and_then(|json| Table::checked(without_bom(&json)));
         let mut table = table.map_err(|message| PriceFileError { path: path.into(), message })?;
-        (table.source.source, table.source.notice) = (path.to_string(), None);
+        table.source.source = path.to_string();
+        table.source.notice = None;
         Ok(Self { own: Some(Arc::new(table)), ..Self::default() })
     }
 

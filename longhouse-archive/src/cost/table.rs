@@ -5,10 +5,11 @@ use std::sync::LazyLock;
 
 use jiff::civil::Date;
 use jiff::tz::Offset;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use super::listing::{Listing, Moment};
+use super::entry::{Moment, PriceEntry};
 use super::names::{self, Variant};
 use super::price::Price;
 
@@ -20,10 +21,11 @@ pub(super) static SHIPPED: LazyLock<Table> =
     LazyLock::new(|| Table::unchecked(SHIPPED_JSON.as_bytes()).expect("the shipped table is tested"));
 
 /// Where a table of prices comes from.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct PriceSource {
     /// The day on which its prices were current.
+    #[schemars(with = "longhouse_core::schema::Date")]
     pub as_of: Date,
     /// Its publisher, or the file that it was loaded from.
     pub source: String,
@@ -41,7 +43,7 @@ pub(super) struct Table {
 
 #[derive(Deserialize)]
 #[serde(expecting = "a table of prices")]
-struct Written<P> {
+struct TableFile<P> {
     as_of: Moment,
     source: Option<String>,
     notice: Option<String>,
@@ -53,13 +55,13 @@ struct Written<P> {
 impl Table {
     /// Reads a table that a person wrote, and refuses it if any price is wrong.
     pub(super) fn checked(json: &[u8]) -> Result<Self, String> {
-        serde_json::from_slice::<Written<Price>>(json).map_err(|error| format!("{error}; the form is {FORM}"))?;
+        serde_json::from_slice::<TableFile<Price>>(json).map_err(|error| format!("{error}; the form is {FORM}"))?;
         Self::unchecked(json)
     }
 
     /// Reads a table that Longhouse wrote.
     pub(super) fn unchecked(json: &[u8]) -> Result<Self, String> {
-        let Written::<Box<RawValue>> { as_of, source, notice, models, aliases } =
+        let TableFile::<Box<RawValue>> { as_of, source, notice, models, aliases } =
             serde_json::from_slice(json).map_err(|error| error.to_string())?;
         let as_of = Offset::UTC.to_datetime(as_of.0).date();
         let models = models.into_iter().map(|(name, entry)| (names::key(&name), entry)).collect();
@@ -77,7 +79,7 @@ impl Table {
 }
 
 /// A model's listing under the most exact of its spellings, from the first table that has it.
-pub(super) fn find(tables: &[&Table], model: &str) -> Option<(Listing, Variant)> {
+pub(super) fn find(tables: &[&Table], model: &str) -> Option<(PriceEntry, Variant)> {
     names::spellings(model).into_iter().find_map(|(key, variant)| {
         let entry = tables.iter().find_map(|table| table.models.get(&key))?;
         Some((serde_json::from_str(entry.get()).ok()?, variant))

@@ -4,6 +4,7 @@ use std::iter::Sum;
 use std::ops::AddAssign;
 
 use longhouse_core::{Tier, Usage};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::price::Price;
@@ -13,7 +14,7 @@ use crate::store::Spend;
 const PICODOLLARS: f64 = 1e12;
 
 /// What some responses spent together.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Spending {
     /// The tokens.
@@ -147,7 +148,7 @@ impl AddAssign for Tally {
     fn add_assign(&mut self, other: Self) {
         self.responses += other.responses;
         self.usage = self.usage + other.usage;
-        self.tier = self.tier.into_iter().chain(other.tier).min();
+        self.tier = [self.tier, other.tier].into_iter().flatten().min();
         self.tracked = self.tracked.plus(other.tracked);
         self.actual = self.actual.plus(other.actual);
         self.any_billing_unknown |= other.any_billing_unknown;

@@ -5,16 +5,16 @@ use std::collections::{BTreeMap, BTreeSet};
 use camino::Utf8PathBuf;
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, de};
 
 use super::periods::{self, Calendar};
 use super::{Spending, Tally};
 use crate::error::Result;
-use crate::import::is_about_gaps;
 use crate::store::{SessionKey, nanoseconds};
 use crate::{Archive, Filter, Session};
 
-/// The most that may be spent at list price before it is worth telling.
+/// The most that may be spent at list price before it is reported.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
@@ -35,7 +35,7 @@ fn dollars<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<f64>, D:
 }
 
 /// A limit that has been passed, or that cannot be shown to hold.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Trip {
     /// What was measured against it.
@@ -59,7 +59,7 @@ fn is_over_by_default() -> bool {
 }
 
 /// Spending that a tripwire cannot see.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Unseen {
@@ -74,20 +74,20 @@ pub enum Unseen {
 }
 
 /// What a [`Trip`] is about.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Tripped {
     /// A day in the zone that was asked for.
-    Day(Date),
+    Day(#[schemars(with = "longhouse_core::schema::Date")] Date),
     /// A session, with its subagents. It may be [hidden](Session::hidden).
     Session(Box<Session>),
     /// A provider's file or folder that cannot be read, and so may hold any spending.
-    Source(Utf8PathBuf),
+    Source(#[schemars(with = "String")] Utf8PathBuf),
 }
 
 impl Trip {
-    /// Names the subject and the limit. It stays the same as spending grows, so a trip can be told once.
+    /// Names the subject and the limit. It stays the same as spending grows, so a trip can be reported once.
     pub fn key(&self) -> String {
         let unsure = if self.over { "" } else { ":unseen" };
         match &self.subject {
@@ -101,8 +101,8 @@ impl Trip {
     fn judge(subject: Tripped, limit_usd: f64, tally: &Tally, unseen: Option<Unseen>) -> Option<Self> {
         let spending = tally.spending();
         let over = spending.cost.tracked_usd.is_some_and(|usd| usd > limit_usd);
-        let (unpriced, estimated) =
-            (tally.is_partial().then_some(Unseen::Unpriced), tally.is_estimated().then_some(Unseen::Estimated));
+        let unpriced = tally.is_partial().then_some(Unseen::Unpriced);
+        let estimated = tally.is_estimated().then_some(Unseen::Estimated);
         let unseen: Vec<_> = [unpriced, estimated, unseen].into_iter().flatten().collect();
         (over || !unseen.is_empty()).then_some(Self { subject, limit_usd, over, unseen, spending })
     }
@@ -120,23 +120,18 @@ struct Activity {
 impl Archive {
     /// The days and then the sessions that are over a limit, of those with a response that passes the filter.
     ///
-    /// Each is measured whole, even where the filter's times cut through it. An empty list does not mean that
-    /// the limits hold: [`check_tripwires`](Self::check_tripwires) says that.
-    pub fn tripped(&self, limits: &Tripwires, filter: &Filter, zone: &TimeZone) -> Result<Vec<Trip>> {
-        let mut trips = self.check_tripwires(limits, filter, zone)?;
-        trips.retain(|trip| trip.over);
-        Ok(trips)
-    }
-
-    /// What is [over a limit](Self::tripped), and then what may be, since not all of its spending can be seen.
-    /// The limits hold if the list is empty.
+    /// After them comes what may be over one, since not all of its spending can be seen.
+    ///
+    /// Each is measured whole, even where the filter's times cut through it. The limits hold if the list is empty.
     pub fn check_tripwires(&self, limits: &Tripwires, filter: &Filter, zone: &TimeZone) -> Result<Vec<Trip>> {
         let Some(any_limit) = limits.day_usd.or(limits.session_usd) else { return Ok(Vec::new()) };
         self.catalog.snapshot(|| {
-            let (activity, mut trips) = (self.activity(filter, zone)?, Vec::new());
+            let activity = self.activity(filter, zone)?;
+            let mut trips = Vec::new();
             if let Some(limit) = limits.day_usd {
                 for (day, has_undated) in activity.asked_days {
-                    let (subject, tally) = (Tripped::Day(periods::date(day)), activity.days.get(&day).copied());
+                    let subject = Tripped::Day(periods::date(day));
+                    let tally = activity.days.get(&day).copied();
                     let undated = has_undated.then_some(Unseen::Undated);
                     trips.extend(Trip::judge(subject, limit, &tally.unwrap_or_default(), undated));
                 }
@@ -154,12 +149,13 @@ impl Archive {
     }
 
     fn activity(&self, filter: &Filter, zone: &TimeZone) -> Result<Activity> {
-        let (mut calendar, mut activity) = (Calendar::new(zone), Activity::default());
+        let mut calendar = Calendar::new(zone);
+        let mut activity = Activity::default();
         // A day is less than two days long in any zone.
         let margin = jiff::SignedDuration::from_hours(48).as_nanos() as i64;
         let asked = filter.since.map_or(i64::MIN, nanoseconds)..filter.until.map_or(i64::MAX, nanoseconds);
         let around = asked.start.saturating_sub(margin)..asked.end.saturating_add(margin);
-        self.catalog.accounts(filter, |account| {
+        self.catalog.each_session_usage(filter, |account| {
             let mut is_active = false;
             for (spend, tally) in self.pricing.priced(&account.provider, &account.ledger) {
                 let Some(at) = spend.at.or(account.last_activity_at) else {
@@ -178,7 +174,9 @@ impl Archive {
                     *activity.asked_days.entry(day).or_default() |= spend.at.is_none();
                 }
             }
-            activity.sessions.extend(is_active.then_some(account.session));
+            if is_active {
+                activity.sessions.push(account.session);
+            }
         })?;
         Ok(activity)
     }
@@ -206,8 +204,7 @@ impl Archive {
             if filter.provider.as_ref().is_none_or(|provider| *provider == scope.provider)
                 && filter.machine.as_ref().is_none_or(is_machine)
             {
-                let problems = self.catalog.problems(scope.key)?.into_iter();
-                paths.extend(problems.filter(|problem| !is_about_gaps(problem)).map(|problem| problem.path));
+                paths.extend(self.catalog.problems(scope.key)?.into_iter().map(|problem| problem.path));
             }
         }
         Ok(paths)

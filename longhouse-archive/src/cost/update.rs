@@ -10,7 +10,7 @@ use jiff::tz::Offset;
 use serde::Deserialize;
 use serde_json::value::{RawValue, to_raw_value};
 
-use super::listing::{Listing, Moment, PromptSize, Rate};
+use super::entry::{Moment, PriceEntry, PromptSize, Rate};
 use super::names::{self, Variant};
 use super::table::{self, PriceSource, SHIPPED, Table};
 
@@ -31,33 +31,33 @@ struct Seller<'a> {
 }
 
 #[derive(Deserialize)]
-struct Model {
-    cost: Cost,
+struct CatalogueModel {
+    cost: CatalogueCost,
     experimental: Option<Experimental>,
 }
 
 #[derive(Deserialize)]
 struct Experimental {
     #[serde(default)]
-    modes: BTreeMap<String, Mode>,
+    modes: BTreeMap<String, CatalogueMode>,
 }
 
 #[derive(Deserialize)]
-struct Mode {
-    cost: Option<Cost>,
+struct CatalogueMode {
+    cost: Option<CatalogueCost>,
 }
 
 #[derive(Deserialize)]
-struct Cost {
+struct CatalogueCost {
     input: Rate,
     output: Rate,
     cache_read: Option<Rate>,
     cache_write: Option<Rate>,
     #[serde(default)]
-    tiers: Vec<Cost>,
+    tiers: Vec<CatalogueCost>,
     tier: Option<Threshold>,
     /// The forerunner of `tiers`, which is also written for a tier that starts later.
-    context_over_200k: Option<Box<Cost>>,
+    context_over_200k: Option<Box<CatalogueCost>>,
 }
 
 #[derive(Deserialize)]
@@ -65,8 +65,10 @@ struct Threshold {
     size: PromptSize,
 }
 
-impl From<Cost> for Listing {
-    fn from(Cost { input, output, cache_read, cache_write, tiers, tier, context_over_200k }: Cost) -> Self {
+impl From<CatalogueCost> for PriceEntry {
+    fn from(
+        CatalogueCost { input, output, cache_read, cache_write, tiers, tier, context_over_200k }: CatalogueCost,
+    ) -> Self {
         let mut tiers: Vec<Self> = tiers.into_iter().map(Self::from).filter(|tier| tier.above.is_some()).collect();
         if tiers.is_empty() {
             tiers.extend(context_over_200k.map(|long| Self { above: Some(PromptSize(200_000)), ..Self::from(*long) }));
@@ -75,8 +77,8 @@ impl From<Cost> for Listing {
     }
 }
 
-impl From<Model> for Listing {
-    fn from(model: Model) -> Self {
+impl From<CatalogueModel> for PriceEntry {
+    fn from(model: CatalogueModel) -> Self {
         let mut modes = model.experimental.map(|experimental| experimental.modes).unwrap_or_default();
         let mut mode = |name: &str| modes.remove(name)?.cost.map(|cost| Box::new(Self::from(cost)));
         Self { fast: mode("fast").or_else(|| mode("priority")), flex: mode("flex"), ..Self::from(model.cost) }
@@ -104,14 +106,16 @@ pub(super) fn apply(known: &[&Table], catalogue: &[u8], origin: &str, today: Dat
         return Err(format!("it lists no model with a price; the form is {FORM}"));
     }
     let start = |day: Date| Offset::UTC.to_timestamp(day.into()).map(Moment).map_err(|error| error.to_string());
-    let (since, now) = (start(newest)?, start(update.source.as_of)?);
-    let mut settled = BTreeSet::new();
+    let since = start(newest)?;
+    let now = start(update.source.as_of)?;
+    let mut priced = BTreeSet::new();
     for (seller, name, offer) in offers {
-        let (key, is_free) = (names::key(&name), offer.input == Rate(0) && offer.output == Rate(0));
+        let key = names::key(&name);
+        let is_free = offer.input == Rate(0) && offer.output == Rate(0);
         let is_vendor = VENDORS.contains(&seller);
         // A name such as `auto` could be anybody's.
         let is_credible = is_vendor || (name != "auto" && (!is_free || ROUTERS.contains(&seller)));
-        if !is_credible || !settled.insert(key.clone()) {
+        if !is_credible || !priced.insert(key.clone()) {
             continue;
         }
         let listing = match table::find(known, &name) {
@@ -124,7 +128,7 @@ pub(super) fn apply(known: &[&Table], catalogue: &[u8], origin: &str, today: Dat
             }
             Some(_) => None,
             None if !is_vendor && table::find(&[&update], &name).is_some() => None,
-            None => Some(Listing { vendor: Some(seller.to_owned()), ..offer }),
+            None => Some(PriceEntry { vendor: Some(seller.to_owned()), ..offer }),
         };
         if let Some(listing) = listing {
             update.models.insert(key, to_raw_value(&listing).map_err(|error| error.to_string())?);
@@ -134,12 +138,12 @@ pub(super) fn apply(known: &[&Table], catalogue: &[u8], origin: &str, today: Dat
 }
 
 /// Each seller's price for each model, the most trusted seller first. An entry with no usable price is passed over.
-fn offers<'a>(sellers: &'a BTreeMap<String, &RawValue>) -> Vec<(&'a str, String, Listing)> {
+fn offers<'a>(sellers: &'a BTreeMap<String, &RawValue>) -> Vec<(&'a str, String, PriceEntry)> {
     let mut offers = Vec::new();
     for (seller, entry) in sellers {
         let Ok(Seller { models }) = serde_json::from_str(entry.get()) else { continue };
         for (name, entry) in models {
-            if let Ok(model) = serde_json::from_str::<Model>(entry.get()) {
+            if let Ok(model) = serde_json::from_str::<CatalogueModel>(entry.get()) {
                 let unrouted = name.rsplit_once('/').map_or(&*name, |(_, name)| name);
                 offers.push((seller.as_str(), unrouted.to_owned(), model.into()));
             }
@@ -151,8 +155,8 @@ fn offers<'a>(sellers: &'a BTreeMap<String, &RawValue>) -> Vec<(&'a str, String,
 }
 
 /// `old`, with the rates of `offer` from `since` on, unless they are the ones that it has for `now`.
-fn revised(mut old: Listing, mut offer: Listing, since: Moment, now: Moment) -> Listing {
-    let service_tier = |old: Option<Box<Listing>>, offer: Option<Box<Listing>>| match (old, offer) {
+fn revised(mut old: PriceEntry, mut offer: PriceEntry, since: Moment, now: Moment) -> PriceEntry {
+    let service_tier = |old: Option<Box<PriceEntry>>, offer: Option<Box<PriceEntry>>| match (old, offer) {
         (Some(old), Some(offer)) => Some(Box::new(revised(*old, *offer, since, now))),
         (old, offer) => old.or(offer),
     };
@@ -160,26 +164,27 @@ fn revised(mut old: Listing, mut offer: Listing, since: Moment, now: Moment) -> 
     let flex = service_tier(old.flex.take(), offer.flex.take());
     let current = in_force(&old, now);
     if agrees(current, &offer) {
-        return Listing { fast, flex, ..old };
+        return PriceEntry { fast, flex, ..old };
     }
-    let (cache_write_long_multiple, hours) = (current.cache_write_long_multiple, current.hours.clone());
+    let cache_write_long_multiple = current.cache_write_long_multiple;
+    let hours = current.hours.clone();
     let mut earlier: Vec<_> = old.earlier.iter().filter(|period| period.until <= Some(since)).cloned().collect();
     if earlier.iter().all(|period| period.until != Some(since)) {
         let last = in_force(&old, since).clone();
-        earlier.push(Listing { until: Some(since), earlier: Vec::new(), web_search: None, vendor: None, ..last });
+        earlier.push(PriceEntry { until: Some(since), earlier: Vec::new(), web_search: None, vendor: None, ..last });
     }
-    let Listing { web_search, vendor, .. } = old;
-    Listing { cache_write_long_multiple, hours, earlier, web_search, vendor, fast, flex, ..offer }
+    let PriceEntry { web_search, vendor, .. } = old;
+    PriceEntry { cache_write_long_multiple, hours, earlier, web_search, vendor, fast, flex, ..offer }
 }
 
-fn in_force(listing: &Listing, at: Moment) -> &Listing {
+fn in_force(listing: &PriceEntry, at: Moment) -> &PriceEntry {
     listing.earlier.iter().filter(|period| period.until > Some(at)).min_by_key(|period| period.until).unwrap_or(listing)
 }
 
 /// Whether an offer says nothing new. It may say less.
-fn agrees(known: &Listing, offer: &Listing) -> bool {
+fn agrees(known: &PriceEntry, offer: &PriceEntry) -> bool {
     let is_known_tier =
-        |tier: &Listing| known.tiers.iter().any(|known| known.above == tier.above && agrees(known, tier));
+        |tier: &PriceEntry| known.tiers.iter().any(|known| known.above == tier.above && agrees(known, tier));
     (known.input, known.output) == (offer.input, offer.output)
         && (offer.cache_read.is_none() || offer.cache_read == known.cache_read)
         && (offer.cache_write.is_none() || offer.cache_write == known.cache_write)

@@ -6,20 +6,22 @@ use std::collections::{BTreeMap, BTreeSet};
 use foldhash::HashMap;
 use jiff::tz::TimeZone;
 use longhouse_core::{ProviderId, QuotaWindow};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::periods::{self, Calendar};
 use super::{PriceSource, Spending, Tally};
 use crate::error::Result;
-use crate::store::{Account, Spend, nanoseconds};
+use crate::store::{SessionUsage, Spend, nanoseconds};
 use crate::{Archive, Filter, Session};
 
 /// What a row of a [`UsageReport`] stands for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Grouping {
     /// A day, as `2026-03-14`.
+    #[default]
     Day,
     /// An ISO week, which starts on Monday, as `2026-W11`.
     Week,
@@ -42,7 +44,7 @@ impl Grouping {
 }
 
 /// What was spent.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct UsageReport {
     /// What the rows stand for.
@@ -60,7 +62,7 @@ pub struct UsageReport {
 }
 
 /// One group's share.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct UsageRow {
     /// The group. `None` gathers the responses for which it is unknown.
@@ -74,7 +76,7 @@ pub struct UsageRow {
 }
 
 /// One limit of a subscription.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Quota {
     /// Who reported it.
@@ -109,15 +111,19 @@ impl Archive {
                 Ok(UsageRow { key, spending: tally.spending(), session: session.filter(|session| !session.hidden) })
             };
             let rows = groups.into_iter().map(row).collect::<Result<_>>()?;
-            let (prices, quota) = (self.pricing.prices.sources(), self.quota(filter)?);
+            let prices = self.pricing.prices.sources();
+            let quota = self.quota(filter)?;
             Ok(UsageReport { by, total, rows, unpriced_models, prices, quota })
         })
     }
 
     fn group(&self, by: Grouping, filter: &Filter, zone: &TimeZone) -> Result<(Groups, BTreeSet<Option<String>>)> {
-        let (mut calendar, mut days) = (Calendar::new(zone), HashMap::<Option<i64>, Tally>::default());
-        let (mut groups, mut unpriced_models, mut models) = (Groups::new(), BTreeSet::new(), Vec::new());
-        self.catalog.accounts(filter, |account| {
+        let mut calendar = Calendar::new(zone);
+        let mut days = HashMap::<Option<i64>, Tally>::default();
+        let mut groups = Groups::new();
+        let mut unpriced_models = BTreeSet::new();
+        let mut models = Vec::new();
+        self.catalog.each_session_usage(filter, |account| {
             models.clear();
             models.resize(account.ledger.models.len(), Tally::default());
             for (spend, tally) in self.spent(account, filter) {
@@ -147,8 +153,9 @@ impl Archive {
     }
 
     /// An account's responses within the filter's times.
-    fn spent<'a>(&self, account: &'a Account, filter: &Filter) -> impl Iterator<Item = (&'a Spend, Tally)> {
-        let (since, until) = (filter.since.map(nanoseconds), filter.until.map(nanoseconds));
+    fn spent<'a>(&self, account: &'a SessionUsage, filter: &Filter) -> impl Iterator<Item = (&'a Spend, Tally)> {
+        let since = filter.since.map(nanoseconds);
+        let until = filter.until.map(nanoseconds);
         self.pricing.priced(&account.provider, &account.ledger).filter(move |(spend, _)| match spend.at {
             Some(at) => since.is_none_or(|since| at >= since) && until.is_none_or(|until| at < until),
             None => since.is_none() && until.is_none(),

@@ -5,7 +5,7 @@ use longhouse_core::{Framing, MAX_RECORD_BYTES};
 /// Smaller chunks compress worse. Larger ones slow each search hit, which decodes its chunk.
 pub(crate) const CHUNK_BYTES: usize = 512 << 10;
 
-/// Cuts a stream where a [`Run`](longhouse_core::Run) may end.
+/// Cuts a stream where a [`ByteRun`](longhouse_core::ByteRun) may end.
 pub(crate) struct Chunker<R> {
     reader: R,
     framing: Framing,

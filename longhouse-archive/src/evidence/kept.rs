@@ -1,4 +1,4 @@
-use longhouse_core::{Kept, KeptError, NativeId, Part, Run};
+use longhouse_core::{ByteRun, Kept, KeptError, NativeId, Part};
 
 use super::unpack;
 use crate::store::{Catalog, ScopeKey};
@@ -16,11 +16,11 @@ impl Kept for KeptScope<'_> {
         Ok(parts.filter_map(|generations| Some(generations.last()?.generation.part.clone())).collect())
     }
 
-    fn read(&self, part: &Part, each: &mut dyn FnMut(Run<'_>)) -> Result<(), KeptError> {
+    fn read(&self, part: &Part, each: &mut dyn FnMut(ByteRun<'_>)) -> Result<(), KeptError> {
         for stream in self.catalog.generations(self.scope, part)? {
             for chunk in self.catalog.chunks(stream.key)? {
                 let bytes = unpack(self.catalog, &chunk)?;
-                each(Run::new(&stream.generation.part, stream.generation.number, chunk.start, &bytes));
+                each(ByteRun::new(&stream.generation.part, stream.generation.number, chunk.start, &bytes));
             }
         }
         Ok(())

@@ -36,7 +36,9 @@ impl Packer {
 
     pub(crate) fn pack(&mut self, bytes: &[u8]) -> Packed {
         let hash = blake3::hash(bytes);
-        let (mut pieces, mut frame, mut copied) = (Vec::new(), Vec::new(), 0);
+        let mut pieces = Vec::new();
+        let mut frame = Vec::new();
+        let mut copied = 0;
         for payload in payloads(bytes) {
             frame.extend_from_slice(&bytes[copied..payload.start]);
             copied = payload.end;
@@ -59,10 +61,11 @@ fn piece(compressor: &mut Compressor, place: Option<usize>, plain: &[u8], hash: 
     (Piece { place, blob: hash }, Blob { hash, compressed })
 }
 
-/// Any run that is long enough covers one of the probed positions.
+/// The long runs of base64. It probes every [`MIN_PAYLOAD_BYTES`], so it cannot miss one that is long enough.
 fn payloads(bytes: &[u8]) -> Vec<Range<usize>> {
     let is_base64 = |byte: &&u8| BASE64[usize::from(**byte)];
-    let (mut found, mut probe) = (Vec::new(), MIN_PAYLOAD_BYTES - 1);
+    let mut found = Vec::new();
+    let mut probe = MIN_PAYLOAD_BYTES - 1;
     while probe < bytes.len() {
         let start = probe - bytes[..probe].iter().rev().take_while(is_base64).count();
         let end = probe + bytes[probe..].iter().take_while(is_base64).count();
@@ -75,7 +78,8 @@ fn payloads(bytes: &[u8]) -> Vec<Range<usize>> {
 }
 
 const BASE64: [bool; 256] = {
-    let (mut table, mut byte) = ([false; 256], 0u8);
+    let mut table = [false; 256];
+    let mut byte = 0u8;
     while byte < 128 {
         table[byte as usize] = byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/' | b'=');
         byte += 1;
@@ -85,11 +89,14 @@ const BASE64: [bool; 256] = {
 
 /// A chunk's bytes, checked against its hash.
 pub(crate) fn unpack(catalog: &Catalog, chunk: &Chunk) -> Result<Vec<u8>> {
-    let damaged = |fault: &str| Error::Damaged(format!("bytes {} to {} of a part {fault}", chunk.start, chunk.end()));
+    let damaged =
+        |fault: &str| Error::Damaged(format!("bytes {} to {} of a part {fault}", chunk.start, chunk.end()).into());
     if chunk.length > MAX_CHUNK_BYTES {
         return Err(damaged("are more than a chunk can hold"));
     }
-    let (mut frame, mut bytes, mut copied) = (Vec::new(), Vec::new(), 0);
+    let mut frame = Vec::new();
+    let mut bytes = Vec::new();
+    let mut copied = 0;
     for piece in catalog.pieces(chunk.key)? {
         let compressed = catalog.blobs().get(&piece.blob)?.ok_or_else(|| damaged("are missing"))?;
         let plain =

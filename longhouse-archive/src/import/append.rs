@@ -4,7 +4,7 @@ use std::io::{self, Read};
 
 use longhouse_core::{Bookmark, Framing, Provider};
 
-use super::projector::{Gaps, Passage, Projector};
+use super::projector::{ChunkInput, Gaps, Projector};
 use super::writer::NewChunk;
 use crate::error::{Error, Result};
 use crate::evidence::{CHUNK_BYTES, Chunker, Packer, unpack};
@@ -26,7 +26,7 @@ pub(super) struct Appender<'a> {
     pub(super) gaps: &'a mut Gaps,
 }
 
-/// Where an append takes up.
+/// The kept chunks that an append makes again, and the state of decoding before them.
 #[derive(Default)]
 struct Tail {
     start: u64,
@@ -61,13 +61,13 @@ impl Appender<'_> {
             let redone = std::mem::take(&mut tail.bytes);
             let whole_records = memchr::memrchr(b'\n', &redone).filter(|_| generation.part.framing != Framing::Whole);
             let seen = whole_records.map_or(0, |line_end| line_end + 1);
-            let passage = Passage { provider: self.provider, generation, start: tail.start, bytes, seen };
+            let input = ChunkInput { provider: self.provider, generation, start: tail.start, bytes, seen };
             let chunk = NewChunk {
                 replaces: tail.chunks.drain(..).map(|chunk| chunk.key).collect(),
                 start: tail.start,
                 new_bytes: (bytes.len() - redone.len()) as u64,
                 packed: self.packer.pack(bytes),
-                projection: self.projector.project(passage, &mut tail.bookmark, self.gaps),
+                projection: self.projector.project(input, &mut tail.bookmark, self.gaps),
             };
             tail.start += bytes.len() as u64;
             keep(Some(Box::new(chunk)))?;
@@ -81,13 +81,15 @@ impl Appender<'_> {
         let catalog = self.catalog;
         let mut start = chunks.last().map_or(0, Chunk::end);
         let mut unfinished = catalog.bookmark_before(stream.key, start)?.is_provisional();
-        let (mut merged, mut size) = (Vec::new(), incoming as u64);
+        let mut merged = Vec::new();
+        let mut size = incoming as u64;
         for chunk in chunks.iter().rev() {
             let small = chunk.length <= 2 * size && chunk.length + size <= CHUNK_BYTES as u64;
             if !(std::mem::take(&mut unfinished) || small) {
                 break;
             }
-            (start, size) = (chunk.start, size + chunk.length);
+            start = chunk.start;
+            size += chunk.length;
             merged.insert(0, *chunk);
         }
         let bytes = merged.iter().map(|chunk| unpack(catalog, chunk)).collect::<Result<Vec<_>>>()?.concat();

@@ -1,4 +1,4 @@
-//! How what a source offers stands to a generation that is kept.
+//! Compares what a source offers with a generation that is kept.
 
 use std::io::{self, Read};
 
@@ -9,7 +9,7 @@ use crate::evidence::unpack;
 use crate::store::{Catalog, Chunk};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Likeness {
+pub(super) enum Comparison {
     /// It starts with all that is kept.
     Extends,
     /// It is the start of what is kept, and so holds nothing new.
@@ -28,15 +28,16 @@ pub(super) fn ends_match(chunks: &[Chunk], content: &mut dyn Content) -> io::Res
     Ok(true)
 }
 
-pub(super) fn likeness(catalog: &Catalog, chunks: &[Chunk], content: &mut dyn Content) -> Result<Likeness, Failure> {
-    let (mut reader, mut buffer) = (content.read_from(0)?, Vec::new());
+pub(super) fn compare(catalog: &Catalog, chunks: &[Chunk], content: &mut dyn Content) -> Result<Comparison, Failure> {
+    let mut reader = content.read_from(0)?;
+    let mut buffer = Vec::new();
     for chunk in chunks {
         if !matches(chunk, &mut reader, &mut buffer)? {
             let truncated = (buffer.len() as u64) < chunk.length && unpack(catalog, chunk)?.starts_with(&buffer);
-            return Ok(if truncated { Likeness::Truncated } else { Likeness::Differs });
+            return Ok(if truncated { Comparison::Truncated } else { Comparison::Differs });
         }
     }
-    Ok(Likeness::Extends)
+    Ok(Comparison::Extends)
 }
 
 fn matches(chunk: &Chunk, reader: &mut dyn Read, buffer: &mut Vec<u8>) -> io::Result<bool> {

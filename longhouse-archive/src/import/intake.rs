@@ -8,11 +8,11 @@ use foldhash::HashMap;
 use longhouse_core::{Content, NativeId, Part, RecordSink, Role, Row, RowLog, SourceError};
 
 use super::append::{Appender, Failure};
-use super::compare::{self, Likeness};
+use super::compare::{self, Comparison};
 use super::pipeline::Worker;
-use super::plan::Job;
+use super::plan::SourceJob;
 use super::projector::Gaps;
-use super::writer::{Change, Outcome};
+use super::writer::{Change, ReadOutcome};
 use crate::error::{Error, Result};
 use crate::evidence::unpack;
 use crate::store::{Chunk, Generation, ScopeKey, Stream};
@@ -20,54 +20,69 @@ use crate::store::{Chunk, Generation, ScopeKey, Stream};
 /// The parts that this import has touched. Two sources can offer one part, as while a file is being
 /// compressed, and the second must see what the first brought.
 #[derive(Default)]
-pub(super) struct Claims(Mutex<HashMap<(ScopeKey, NativeId, String), Touched>>);
+pub(super) struct PartLocks {
+    by_part: Mutex<HashMap<(ScopeKey, NativeId, String), Touched>>,
+}
 
 type Touched = Arc<Mutex<bool>>;
 
 pub(super) struct Intake<'w, 'a> {
     worker: &'w mut Worker<'a>,
-    job: &'a Job<'a>,
-    claims: &'w Claims,
+    job: &'a SourceJob<'a>,
+    locks: &'w PartLocks,
     trusts_growth: bool,
     gaps: Gaps,
-    outcome: Outcome,
+    outcome: ReadOutcome,
     fatal: Option<Error>,
 }
 
 impl<'w, 'a> Intake<'w, 'a> {
-    pub(super) fn read(worker: &'w mut Worker<'a>, job: &'a Job<'a>, claims: &'w Claims, full: bool) -> Result<()> {
+    pub(super) fn read(
+        worker: &'w mut Worker<'a>,
+        job: &'a SourceJob<'a>,
+        locks: &'w PartLocks,
+        full: bool,
+    ) -> Result<()> {
         let Some(source) = job.provider.source() else { return Ok(()) };
         let resumes = !full && job.before.is_some();
         let from = if resumes { worker.catalog.checkpoint(job.scope.key, &job.source.path)? } else { None };
-        let (trusts_growth, gaps, outcome) = (!full && job.defers_comparison(), Gaps::default(), Outcome::default());
-        let mut intake = Self { worker, job, claims, trusts_growth, gaps, outcome, fatal: None };
+        let trusts_growth = !full && job.defers_comparison();
+        let gaps = Gaps::default();
+        let outcome = ReadOutcome::default();
+        let mut intake = Self { worker, job, locks, trusts_growth, gaps, outcome, fatal: None };
 
         let read = catch_unwind(AssertUnwindSafe(|| source.read(&job.source.path, from.as_ref(), &mut intake)));
         let read = read.unwrap_or_else(|_| Err(SourceError::Invalid("made its reader panic, which is a bug".into())));
         let Self { worker, gaps, mut outcome, fatal, .. } = intake;
-        fatal.map_or(Ok(()), Err)?;
+        if let Some(error) = fatal {
+            return Err(error);
+        }
         outcome.gaps = gaps.message();
         match read {
-            Ok(checkpoint) => (outcome.saw_everything, outcome.checkpoint) = (from.is_none(), checkpoint),
+            Ok(checkpoint) => {
+                outcome.saw_everything = from.is_none();
+                outcome.checkpoint = checkpoint;
+            }
             Err(SourceError::Io(error)) if error.kind() == ErrorKind::NotFound => outcome.retry = true,
             Err(error) => {
-                (outcome.retry, outcome.checkpoint) = (may_pass(&error), from);
+                outcome.retry = is_transient(&error);
+                outcome.checkpoint = from;
                 outcome.problem = Some(error.to_string());
             }
         }
         worker.changes.send(Change::Finished(job, outcome))
     }
 
-    /// Runs `take`, which says whether the source holds anything of the part, with the part to ourselves.
-    fn claim(
+    /// Runs `take` while no other worker can touch the part. `take` returns whether the source holds any of it.
+    fn lock_part(
         &mut self,
         part: &Part,
         take: impl FnOnce(&mut Self, Vec<Stream>) -> Result<bool, Failure>,
     ) -> Result<(), SourceError> {
         let scope = self.job.scope.key;
         let key = (scope, part.session.clone(), part.name.clone());
-        let claim = self.claims.0.lock().unwrap_or_else(PoisonError::into_inner).entry(key).or_default().clone();
-        let mut touched = claim.lock().unwrap_or_else(PoisonError::into_inner);
+        let lock = self.locks.by_part.lock().unwrap_or_else(PoisonError::into_inner).entry(key).or_default().clone();
+        let mut touched = lock.lock().unwrap_or_else(PoisonError::into_inner);
         let attempt = || {
             if self.worker.catalog.is_forgotten(scope, &part.session)? {
                 return Ok(true);
@@ -80,9 +95,9 @@ impl<'w, 'a> Intake<'w, 'a> {
         };
         match attempt() {
             Ok(holds) => {
-                self.outcome
-                    .holdings
-                    .extend((part.role == Role::Transcript && holds).then(|| (part.session.clone(), true)));
+                if holds && part.role == Role::Transcript {
+                    self.outcome.holdings.push((part.session.clone(), true));
+                }
                 Ok(())
             }
             Err(Failure::Source(error)) => Err(error.into()),
@@ -101,18 +116,17 @@ impl<'w, 'a> Intake<'w, 'a> {
         for stream in kept.iter().rev() {
             let chunks = self.worker.catalog.chunks(stream.key)?;
             let trusted = self.trusts_growth && stream.generation.origin == self.job.source.path;
-            let likeness = match trusted && compare::ends_match(&chunks, content)? {
-                true => {
-                    self.outcome.is_unverified = true;
-                    Likeness::Extends
-                }
-                false => compare::likeness(&self.worker.catalog, &chunks, content)?,
+            let comparison = if trusted && compare::ends_match(&chunks, content)? {
+                self.outcome.is_unverified = true;
+                Comparison::Extends
+            } else {
+                compare::compare(&self.worker.catalog, &chunks, content)?
             };
-            if likeness == Likeness::Extends {
+            if comparison == Comparison::Extends {
                 let rest = content.read_from(chunks.last().map_or(0, Chunk::end))?;
                 self.extend(self.generation(part, kept, Some(stream)), Some(stream), &chunks, rest)?;
             }
-            if likeness != Likeness::Differs {
+            if comparison != Comparison::Differs {
                 return Ok(true);
             }
         }
@@ -121,7 +135,8 @@ impl<'w, 'a> Intake<'w, 'a> {
     }
 
     fn take_rows(&mut self, part: &Part, rows: &[Row], kept: &[Stream]) -> Result<bool, Failure> {
-        let (stream, mut log) = (kept.last(), RowLog::default());
+        let stream = kept.last();
+        let mut log = RowLog::default();
         let chunks = stream.map_or(Ok(Vec::new()), |stream| self.worker.catalog.chunks(stream.key))?;
         for chunk in &chunks {
             log.replay(&unpack(&self.worker.catalog, chunk)?);
@@ -155,7 +170,8 @@ impl<'w, 'a> Intake<'w, 'a> {
         chunks: &[Chunk],
         rest: impl Read,
     ) -> Result<(), Failure> {
-        let (job, Worker { catalog, packer, projector, changes }) = (self.job, &mut *self.worker);
+        let job = self.job;
+        let Worker { catalog, packer, projector, changes } = &mut *self.worker;
         let mut appender = Appender { catalog, packer, projector, provider: job.provider, gaps: &mut self.gaps };
         appender.append(&generation, stream, chunks, rest, |chunk| {
             self.outcome.new_bytes += chunk.as_ref().map_or(0, |chunk| chunk.new_bytes);
@@ -166,11 +182,11 @@ impl<'w, 'a> Intake<'w, 'a> {
 
 impl RecordSink for Intake<'_, '_> {
     fn file(&mut self, part: &Part, content: &mut dyn Content) -> Result<(), SourceError> {
-        self.claim(part, |intake, kept| intake.take_file(part, content, &kept))
+        self.lock_part(part, |intake, kept| intake.take_file(part, content, &kept))
     }
 
     fn rows(&mut self, part: &Part, rows: &[Row]) -> Result<(), SourceError> {
-        self.claim(part, |intake, kept| intake.take_rows(part, rows, &kept))
+        self.lock_part(part, |intake, kept| intake.take_rows(part, rows, &kept))
     }
 
     fn gone(&mut self, session: &NativeId) {
@@ -183,7 +199,7 @@ impl RecordSink for Intake<'_, '_> {
 }
 
 /// Whether the source may become readable with no change to itself, as when we ran out of descriptors.
-fn may_pass(error: &SourceError) -> bool {
+fn is_transient(error: &SourceError) -> bool {
     match error {
         SourceError::Io(error) => error.raw_os_error().is_some(),
         SourceError::Invalid(_) => false,

@@ -12,23 +12,24 @@ mod plan;
 mod projector;
 mod rebuild;
 mod receive;
-mod settle;
+mod summarize;
 mod writer;
 
 use std::time::Duration;
 
 use longhouse_core::Problem;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use self::intake::{Claims, Intake};
+use self::intake::{Intake, PartLocks};
 pub use self::plan::QUIET_PERIOD;
-use self::plan::{Plan, Survey};
+use self::plan::{Scan, SyncPlan};
 pub use self::rebuild::RebuildReport;
-pub(crate) use self::settle::settle;
+pub(crate) use self::summarize::summarize;
 use self::writer::Writer;
 use crate::Archive;
 use crate::error::Result;
-use crate::privacy::Gate;
+use crate::privacy::ImportFilter;
 
 /// How to [`sync`](Archive::sync_with).
 #[derive(Clone, Debug, Default)]
@@ -37,11 +38,11 @@ pub struct SyncOptions {
     /// Reads and hashes every source whole, whether or not it seems to have changed.
     pub full: bool,
     /// How long to wait for another process that is writing. `None` waits until it is done.
-    pub patience: Option<Duration>,
+    pub timeout: Option<Duration>,
 }
 
 /// What a sync did.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct SyncReport {
     /// How many sources there are on disk.
@@ -58,7 +59,7 @@ pub struct SyncReport {
     pub problems: Vec<Problem>,
     /// What was reported before and is still so.
     pub known_problems: Vec<Problem>,
-    /// True if nothing was imported, because another process was writing for longer than our patience.
+    /// True if nothing was imported, because another process was writing for longer than the timeout.
     pub busy: bool,
     /// Why nothing was imported, if the excluded folders are unknown.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -75,11 +76,6 @@ pub struct Progress {
     pub total: u64,
 }
 
-/// Whether a problem is only that some records of a source, which was read whole, were not understood.
-pub(crate) fn is_about_gaps(problem: &Problem) -> bool {
-    ["shown as a gap", "shown as gaps"].iter().any(|words| problem.message.contains(words))
-}
-
 impl Archive {
     /// Imports what is new in every provider's storage.
     ///
@@ -88,7 +84,7 @@ impl Archive {
         self.sync_with(&SyncOptions::default(), |_| {})
     }
 
-    /// Like [`sync`](Self::sync), with options and word of its progress.
+    /// Like [`sync`](Self::sync), with options and a callback for its progress.
     pub fn sync_with(&mut self, options: &SyncOptions, mut progress: impl FnMut(Progress)) -> Result<SyncReport> {
         self.catalog.require_in_place()?;
         if let Some(cause) = self.refresh_exclusions()? {
@@ -96,14 +92,15 @@ impl Archive {
         }
         let machine = self.catalog.local_machine()?;
         let make_plan = || {
-            Plan::new(&self.catalog, machine.as_ref(), Survey::take(&self.registry, machine.is_some()), options.full)
+            SyncPlan::new(&self.catalog, machine.as_ref(), Scan::take(&self.registry, machine.is_some()), options.full)
         };
-        let (version, plan) = (self.catalog.version()?, make_plan()?);
+        let version = self.catalog.version()?;
+        let plan = make_plan()?;
         if plan.is_empty() && self.outdated_scopes()?.is_empty() {
             return Ok(plan.report());
         }
-        let lock = match options.patience {
-            Some(patience) => self.catalog.lock_within(patience)?,
+        let lock = match options.timeout {
+            Some(timeout) => self.catalog.lock_within(timeout)?,
             None => Some(self.catalog.lock()?),
         };
         if lock.is_none() {
@@ -112,14 +109,16 @@ impl Archive {
         let rebuilt = self.reproject(&self.outdated_scopes()?, &mut progress)?;
         // Whoever had the lock may have imported newer states of the sources than we saw.
         let plan = if self.catalog.version()? == version { plan } else { make_plan()? };
-        let gate = Gate::new(&self.catalog)?;
-        let (mut report, strays) =
-            self.catalog.write(|| Ok((self.import(&plan, &gate, options.full, &mut progress)?, gate.close(self)?)))?;
-        if strays > 0 {
-            report.sessions_changed = report.sessions_changed.saturating_sub(strays);
-            report
-                .problems
-                .extend(self.scrub_under_lock().err().map(|error| Problem::new(self.catalog.location().name(), error)));
+        let filter = ImportFilter::new(&self.catalog)?;
+        let (mut report, removed) = self.catalog.write(|| {
+            let report = self.import(&plan, &filter, options.full, &mut progress)?;
+            Ok((report, filter.remove_excluded(self)?))
+        })?;
+        if removed > 0 {
+            report.sessions_changed = report.sessions_changed.saturating_sub(removed);
+            if let Err(error) = self.scrub_under_lock() {
+                report.problems.push(Problem::new(self.catalog.location().name(), error));
+            }
         }
         report.problems.extend(rebuilt.problems);
         Ok(report)
@@ -127,23 +126,23 @@ impl Archive {
 
     fn import(
         &self,
-        plan: &Plan<'_>,
-        gate: &Gate<'_>,
+        plan: &SyncPlan<'_>,
+        filter: &ImportFilter<'_>,
         full: bool,
         progress: &mut dyn FnMut(Progress),
     ) -> Result<SyncReport> {
         let catalog = &self.catalog;
         let work = plan.work(catalog)?;
         let mut writer = Writer::new(catalog, plan.report(), work.bytes, progress)?.committing();
-        let claims = Claims::default();
+        let locks = PartLocks::default();
         pipeline::run(
             catalog,
             &work.jobs,
-            |worker, job| Intake::read(worker, job, &claims, full),
-            |change| if change.passes(gate)? { writer.apply(change) } else { Ok(()) },
+            |worker, job| Intake::read(worker, job, &locks, full),
+            |change| if change.passes(filter)? { writer.apply(change) } else { Ok(()) },
         )?;
         let mut report = writer.finish()?;
-        plan.note_the_rest(catalog, &mut report)?;
+        plan.record_vanished_and_problems(catalog, &mut report)?;
         Ok(report)
     }
 }

@@ -15,19 +15,19 @@ const MAX_WORKERS: usize = 6;
 /// Enough to keep the workers busy through a commit.
 const QUEUED_CHANGES: usize = 64;
 
-/// One thread's tools.
+/// What each worker thread owns.
 pub(super) struct Worker<'a> {
     /// Sees what was committed, and not what is still on its way.
     pub(super) catalog: Catalog,
     pub(super) packer: Packer,
     pub(super) projector: Projector,
-    pub(super) changes: Changes<'a>,
+    pub(super) changes: ChangeSender<'a>,
 }
 
-/// The way to the writer.
-pub(super) struct Changes<'a>(SyncSender<Result<Change<'a>>>);
+/// Sends changes to the writer.
+pub(super) struct ChangeSender<'a>(SyncSender<Result<Change<'a>>>);
 
-impl<'a> Changes<'a> {
+impl<'a> ChangeSender<'a> {
     /// Fails once the writer has given up. Its own error is then the one that is returned.
     pub(super) fn send(&self, change: Change<'a>) -> Result<()> {
         self.0.send(Ok(change)).map_err(|_| writer_gone())
@@ -53,11 +53,13 @@ pub(super) fn run<'a, J: Sync>(
     mut apply: impl FnMut(Change<'a>) -> Result<()>,
 ) -> Result<()> {
     let workers = thread::available_parallelism().map_or(1, usize::from).min(MAX_WORKERS).min(jobs.len());
-    let (next, work) = (&AtomicUsize::new(0), &work);
+    let next = &AtomicUsize::new(0);
+    let work = &work;
     thread::scope(|threads| {
         let (changes, queue) = mpsc::sync_channel(QUEUED_CHANGES);
         for _ in 0..workers {
-            let (catalog, changes) = (catalog.reader()?, Changes(changes.clone()));
+            let catalog = catalog.reader()?;
+            let changes = ChangeSender(changes.clone());
             threads.spawn(move || {
                 let mut worker = Worker { catalog, packer: Packer::new(), projector: Projector::default(), changes };
                 let mut jobs = std::iter::from_fn(|| jobs.get(next.fetch_add(1, Ordering::Relaxed)));

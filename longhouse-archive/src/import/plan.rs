@@ -14,7 +14,7 @@ use longhouse_core::{Discovery, MachineId, Problem, Provider, Registry, Source, 
 use super::SyncReport;
 use super::projector::projection_version;
 use crate::error::{Error, Result};
-use crate::store::{Catalog, Scope, Seen};
+use crate::store::{Catalog, Scope, SourceState};
 
 /// File times move in ticks of up to 10 ms, so a write just after ours can leave the stamp as it was.
 const CLOCK_TICK_NS: i128 = 20_000_000;
@@ -25,16 +25,16 @@ const SMALL_FILE_BYTES: u64 = 16 << 20;
 pub const QUIET_PERIOD: Duration = Duration::from_secs(10);
 
 /// What each provider has on disk.
-pub(super) struct Survey<'a> {
+pub(super) struct Scan<'a> {
     taken_at: Timestamp,
     providers: Vec<(&'a Provider, Discovery)>,
 }
 
-impl<'a> Survey<'a> {
+impl<'a> Scan<'a> {
     pub(super) fn take(registry: &'a Registry, has_machine: bool) -> Self {
         let taken_at = Timestamp::now();
-        let (waiting, found) =
-            (Mutex::new(registry.iter().filter(|_| has_machine).enumerate()), Mutex::new(BTreeMap::new()));
+        let waiting = Mutex::new(registry.iter().filter(|_| has_machine).enumerate());
+        let found = Mutex::new(BTreeMap::new());
         let next = || waiting.lock().unwrap_or_else(PoisonError::into_inner).next();
         let discover = || {
             while let Some((place, provider)) = next() {
@@ -53,7 +53,7 @@ impl<'a> Survey<'a> {
 }
 
 /// One source to read.
-pub(super) struct Job<'a> {
+pub(super) struct SourceJob<'a> {
     pub(super) provider: &'a Provider,
     pub(super) scope: Scope,
     pub(super) source: &'a Source,
@@ -64,7 +64,7 @@ pub(super) struct Job<'a> {
     is_quiet: bool,
 }
 
-impl Job<'_> {
+impl SourceJob<'_> {
     /// Whether to take it for an append once the ends match, and leave the middle for later.
     pub(super) fn defers_comparison(&self) -> bool {
         self.has_only_grown() && self.source.stamp.size > SMALL_FILE_BYTES && !self.is_quiet
@@ -82,11 +82,11 @@ impl Job<'_> {
 }
 
 pub(super) struct Work<'a> {
-    pub(super) jobs: Vec<Job<'a>>,
+    pub(super) jobs: Vec<SourceJob<'a>>,
     pub(super) bytes: u64,
 }
 
-pub(super) struct Plan<'a> {
+pub(super) struct SyncPlan<'a> {
     taken_at: Timestamp,
     providers: Vec<ProviderPlan<'a>>,
 }
@@ -102,14 +102,15 @@ struct ProviderPlan<'a> {
     solved_problems: Vec<Problem>,
 }
 
-impl<'a> Plan<'a> {
-    pub(super) fn new(catalog: &Catalog, machine: Option<&MachineId>, survey: Survey<'a>, full: bool) -> Result<Self> {
-        let (scopes, taken_at) = (catalog.scopes()?, survey.taken_at);
+impl<'a> SyncPlan<'a> {
+    pub(super) fn new(catalog: &Catalog, machine: Option<&MachineId>, scan: Scan<'a>, full: bool) -> Result<Self> {
+        let scopes = catalog.scopes()?;
+        let taken_at = scan.taken_at;
         let plan = |(provider, found): (&'a Provider, Discovery)| {
             let scope = scopes.iter().find(|scope| Some(&scope.machine) == machine && scope.provider == *provider.id());
             ProviderPlan::new(catalog, provider, scope.cloned(), found, taken_at, full)
         };
-        Ok(Self { taken_at, providers: survey.providers.into_iter().map(plan).collect::<Result<_>>()? })
+        Ok(Self { taken_at, providers: scan.providers.into_iter().map(plan).collect::<Result<_>>()? })
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -136,19 +137,19 @@ impl<'a> Plan<'a> {
                     after.changed_ns = 0;
                 }
                 let is_quiet = is_quiet(source.stamp, self.taken_at);
-                Job { provider: plan.provider, scope: scope.clone(), source, before: *before, after, is_quiet }
+                SourceJob { provider: plan.provider, scope: scope.clone(), source, before: *before, after, is_quiet }
             }));
         }
         jobs.sort_by_key(|job| Reverse(job.source.stamp.modified_ns));
-        Ok(Work { bytes: jobs.iter().map(Job::bytes).sum(), jobs })
+        Ok(Work { bytes: jobs.iter().map(SourceJob::bytes).sum(), jobs })
     }
 
     /// Notes vanished sources and unreadable folders. It comes last, so that a moved file is never missing.
-    pub(super) fn note_the_rest(&self, catalog: &Catalog, report: &mut SyncReport) -> Result<()> {
+    pub(super) fn record_vanished_and_problems(&self, catalog: &Catalog, report: &mut SyncReport) -> Result<()> {
         report.known_problems.clear();
         for plan in self.providers.iter() {
             if !plan.is_empty() {
-                plan.note_the_rest(catalog, report)?;
+                plan.record_vanished_and_problems(catalog, report)?;
             }
             if let Some(scope) = &plan.scope {
                 let known = catalog.problems(scope.key)?.into_iter();
@@ -185,9 +186,10 @@ impl<'a> ProviderPlan<'a> {
 
         let count = sources.len();
         let with_stamps = sources.into_iter().map(|source| (known.remove(source.path.as_str()), source));
-        let is_settled = |seen: &Seen, stamp| seen.stamp == stamp && !(seen.is_unverified && is_quiet(stamp, now));
-        let changed =
-            with_stamps.filter(|(before, source)| full || !before.is_some_and(|seen| is_settled(&seen, source.stamp)));
+        let is_up_to_date =
+            |seen: &SourceState, stamp| seen.stamp == stamp && !(seen.is_unverified && is_quiet(stamp, now));
+        let changed = with_stamps
+            .filter(|(before, source)| full || !before.is_some_and(|seen| is_up_to_date(&seen, source.stamp)));
         let changed = changed.map(|(before, source)| (source, before.map(|seen| seen.stamp))).collect();
         // A source can also be out of sight: in an unreadable folder, or under a root that another shell named.
         let is_gone = |path: &Utf8PathBuf| {
@@ -212,7 +214,7 @@ impl<'a> ProviderPlan<'a> {
         )
     }
 
-    fn note_the_rest(&self, catalog: &Catalog, report: &mut SyncReport) -> Result<()> {
+    fn record_vanished_and_problems(&self, catalog: &Catalog, report: &mut SyncReport) -> Result<()> {
         let scope = self.scope(catalog)?.key;
         self.vanished.iter().try_for_each(|path| catalog.remove_source(scope, path))?;
         report.sources_gone += self.vanished.len();
@@ -227,7 +229,8 @@ impl<'a> ProviderPlan<'a> {
     }
 }
 
-/// A time far ahead of the clock counts too, or such a file would never be compared.
+/// Whether a file has been left alone for [`QUIET_PERIOD`]. A time far ahead of the clock counts too, or such a
+/// file would never be compared.
 fn is_quiet(stamp: Stamp, now: Timestamp) -> bool {
     (now.as_nanosecond() - i128::from(stamp.modified_ns)).unsigned_abs() >= QUIET_PERIOD.as_nanos()
 }

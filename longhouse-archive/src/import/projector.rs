@@ -2,10 +2,11 @@
 
 use std::ops::ControlFlow;
 
-use longhouse_core::{Bookmark, Event, GapReason, Provider, Run};
+use longhouse_core::{Bookmark, ByteRun, Event, GapReason, Provider};
 
-use crate::search::{Tokenizer, weight};
+use crate::search::weight;
 use crate::store::{Generation, Projection};
+use crate::tokens::Tokenizer;
 
 /// Raise it when this crate projects the same events differently, as after a change to the tokenizer.
 const VERSION: u32 = 2;
@@ -39,12 +40,12 @@ impl Gaps {
 }
 
 /// Bytes to project.
-pub(super) struct Passage<'a> {
+pub(super) struct ChunkInput<'a> {
     pub(super) provider: &'a Provider,
     pub(super) generation: &'a Generation,
     pub(super) start: u64,
     pub(super) bytes: &'a [u8],
-    /// How many of the bytes are whole records that were decoded before, whose gaps are no news.
+    /// How many of the bytes are whole records that were decoded before, whose gaps have been reported.
     pub(super) seen: usize,
 }
 
@@ -54,11 +55,11 @@ pub(super) struct Projector {
 }
 
 impl Projector {
-    pub(super) fn project(&mut self, passage: Passage<'_>, bookmark: &mut Bookmark, gaps: &mut Gaps) -> Projection {
-        let Passage { provider, generation, start, bytes, seen } = passage;
+    pub(super) fn project(&mut self, input: ChunkInput<'_>, bookmark: &mut Bookmark, gaps: &mut Gaps) -> Projection {
+        let ChunkInput { provider, generation, start, bytes, seen } = input;
         let mut projection = Projection::default();
         for (offset, bytes, is_new) in [(0, &bytes[..seen], false), (seen, &bytes[seen..], true)] {
-            let run = Run::new(&generation.part, generation.number, start + offset as u64, bytes);
+            let run = ByteRun::new(&generation.part, generation.number, start + offset as u64, bytes);
             let responses = provider.decode(run, bookmark, |event| {
                 if is_new {
                     gaps.note(&event);
@@ -68,7 +69,8 @@ impl Projector {
             });
             projection.responses.extend(responses);
         }
-        (projection.documents, projection.bookmark) = (self.tokenizer.take(), bookmark.clone());
+        projection.documents = self.tokenizer.take();
+        projection.bookmark = bookmark.clone();
         projection
     }
 

@@ -1,10 +1,11 @@
 //! Projecting the evidence afresh, with no need of the sources.
 
 use longhouse_core::{Bookmark, Problem, Provider};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::pipeline::{self, Worker};
-use super::projector::{Gaps, Passage, projection_version};
+use super::projector::{ChunkInput, Gaps, projection_version};
 use super::writer::{Change, Writer};
 use super::{Progress, SyncReport};
 use crate::Archive;
@@ -14,7 +15,7 @@ use crate::index;
 use crate::store::{Chunk, ScopeKey, Stream};
 
 /// What a rebuild did.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct RebuildReport {
     /// How many sessions were projected.
@@ -23,7 +24,7 @@ pub struct RebuildReport {
     pub problems: Vec<Problem>,
 }
 
-struct Job<'a> {
+struct StreamJob<'a> {
     provider: &'a Provider,
     stream: Stream,
     chunks: Vec<Chunk>,
@@ -62,13 +63,14 @@ impl Archive {
         catalog.write(|| {
             catalog.clear_projections(&scopes.iter().map(|(scope, _)| *scope).collect::<Vec<_>>())?;
             index::compact(catalog)?;
-            let (mut jobs, remnants) = (Vec::new(), catalog.remnants()?);
+            let mut jobs = Vec::new();
+            let kept_for_forks = catalog.kept_for_forks()?;
             for &(scope, provider) in scopes {
                 catalog.set_projection(scope, &projection_version(provider))?;
                 for stream in
-                    catalog.streams_in(scope)?.into_iter().filter(|stream| !remnants.contains(&stream.session))
+                    catalog.streams_in(scope)?.into_iter().filter(|stream| !kept_for_forks.contains(&stream.session))
                 {
-                    jobs.push(Job { provider, chunks: catalog.chunks(stream.key)?, stream });
+                    jobs.push(StreamJob { provider, chunks: catalog.chunks(stream.key)?, stream });
                 }
             }
             let total = jobs.iter().flat_map(|job| &job.chunks).map(|chunk| chunk.length).sum();
@@ -80,8 +82,8 @@ impl Archive {
     }
 }
 
-fn project<'a>(worker: &mut Worker<'a>, job: &'a Job<'a>) -> Result<()> {
-    let Job { provider, stream, chunks } = job;
+fn project<'a>(worker: &mut Worker<'a>, job: &'a StreamJob<'a>) -> Result<()> {
+    let StreamJob { provider, stream, chunks } = job;
     let mut bookmark = Bookmark::default();
     for chunk in chunks {
         let bytes = match unpack(&worker.catalog, chunk) {
@@ -91,8 +93,8 @@ fn project<'a>(worker: &mut Worker<'a>, job: &'a Job<'a>) -> Result<()> {
             }
             bytes => bytes?,
         };
-        let passage = Passage { provider, generation: &stream.generation, start: chunk.start, bytes: &bytes, seen: 0 };
-        let projection = worker.projector.project(passage, &mut bookmark, &mut Gaps::default());
+        let input = ChunkInput { provider, generation: &stream.generation, start: chunk.start, bytes: &bytes, seen: 0 };
+        let projection = worker.projector.project(input, &mut bookmark, &mut Gaps::default());
         worker.changes.send(Change::Project(provider.id(), stream, *chunk, Box::new(projection)))?;
     }
     Ok(())

@@ -10,7 +10,7 @@ use crate::Archive;
 use crate::error::{Error, Result};
 use crate::evidence::Packer;
 use crate::shipping::{Parcel, Shipment};
-use crate::store::{Catalog, Chunk, Generation, Scope, Seen, SeenFolder};
+use crate::store::{Catalog, Chunk, Generation, Scope, SeenFolder, SourceState};
 
 /// Stands for all of another machine's sources, which only that machine can see.
 const REMOTE_SOURCE: &str = "";
@@ -36,7 +36,7 @@ impl Archive {
             };
             for parcel in &shipment.parcels {
                 let name = &parcel.manifest.provider;
-                let provider = self.registry.get(name).ok_or_else(|| Error::NoRenderer(name.clone()))?;
+                let provider = self.provider(name)?;
                 receiver.take(provider, &catalog.put_scope(machine, name, &projection_version(provider))?, parcel)?;
             }
             if let Some(settings) = &shipment.billing {
@@ -58,7 +58,8 @@ struct Receiver<'a> {
 
 impl Receiver<'_> {
     fn take(&mut self, provider: &Provider, scope: &Scope, parcel: &Parcel) -> Result<()> {
-        let (catalog, manifest) = (self.catalog, &parcel.manifest);
+        let catalog = self.catalog;
+        let manifest = &parcel.manifest;
         let is_wanted = !catalog.is_forgotten(scope.key, &manifest.native_id)?;
         let mut runs = parcel.runs.iter().peekable();
         for (place, listed) in manifest.streams.iter().enumerate() {
@@ -73,12 +74,12 @@ impl Receiver<'_> {
         }
 
         let session = catalog.put_session(scope, &manifest.native_id)?;
-        self.writer.unsettle(session);
+        self.writer.mark_stale(session);
         if let Some(cwd) = &manifest.cwd {
             let seen = SeenFolder { place: manifest.place.clone(), name: manifest.project.clone() };
             catalog.set_seen_folder(&scope.machine, cwd, &seen)?;
         }
-        catalog.put_source(scope.key, REMOTE_SOURCE.into(), Seen::default(), None)?;
+        catalog.put_source(scope.key, REMOTE_SOURCE.into(), SourceState::default(), None)?;
         catalog.set_holding(scope.key, REMOTE_SOURCE.into(), &manifest.native_id, manifest.present)?;
         // A choice made here stands until the other machine makes a new one.
         let before = catalog.set_shipped(session, parcel.complete.then_some(manifest.revision), &manifest.choices)?;

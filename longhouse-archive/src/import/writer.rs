@@ -5,18 +5,20 @@ use std::sync::mpsc::Sender;
 
 use longhouse_core::{Checkpoint, NativeId, Problem, ProviderId};
 
-use super::plan::Job;
-use super::settle::settle;
+use super::plan::SourceJob;
+use super::summarize::summarize;
 use super::{Progress, SyncReport};
 use crate::error::Result;
 use crate::evidence::Packed;
-use crate::index::{self, Batch};
-use crate::privacy::Gate;
+use crate::index;
+use crate::privacy::ImportFilter;
 use crate::store::{
-    Catalog, Chunk, ChunkKey, Generation, PendingResponse, Projection, Scope, Seen, SessionKey, Stream, StreamKey,
+    Catalog, Chunk, ChunkKey, Generation, PendingResponse, Projection, Scope, SessionKey, SourceState, Stream,
+    StreamKey,
 };
+use crate::tokens::Batch;
 
-/// The most evidence that a kill can cost an import.
+/// An import commits after this many bytes, so one that is killed loses no more.
 const COMMIT_BYTES: u64 = 32 << 20;
 /// The most tokens, in bytes, that wait for the word index.
 const BATCH_BYTES: usize = 12 << 20;
@@ -27,16 +29,16 @@ pub(super) enum Change<'a> {
     Keep(&'a Scope, Generation, Option<Box<NewChunk>>),
     /// Projects a chunk that has no projection.
     Project(&'a ProviderId, &'a Stream, Chunk, Box<Projection>),
-    Finished(&'a Job<'a>, Outcome),
+    Finished(&'a SourceJob<'a>, ReadOutcome),
     Report(Problem),
     Commit(Sender<()>),
 }
 
 impl Change<'_> {
-    pub(super) fn passes(&self, gate: &Gate<'_>) -> Result<bool> {
+    pub(super) fn passes(&self, filter: &ImportFilter<'_>) -> Result<bool> {
         let Self::Keep(scope, generation, chunk) = self else { return Ok(true) };
         let facts = chunk.as_ref().map(|chunk| chunk.projection.bookmark.facts());
-        gate.admits(scope.key, &generation.part.session, facts)
+        filter.admits(scope.key, &generation.part.session, facts)
     }
 }
 
@@ -51,7 +53,7 @@ pub(super) struct NewChunk {
 
 /// How the reading of one source ended.
 #[derive(Default)]
-pub(super) struct Outcome {
+pub(super) struct ReadOutcome {
     pub(super) checkpoint: Option<Checkpoint>,
     /// Sessions of which the source holds a transcript, or no longer does.
     pub(super) holdings: Vec<(NativeId, bool)>,
@@ -61,7 +63,9 @@ pub(super) struct Outcome {
     pub(super) retry: bool,
     /// Whether the middle of what was kept has yet to be compared with it.
     pub(super) is_unverified: bool,
+    /// Why the source, or some of it, could not be read. It is stored until a later read succeeds.
     pub(super) problem: Option<String>,
+    /// Which of its records were kept but not understood. It is reported once, and never stored.
     pub(super) gaps: Option<String>,
     pub(super) new_bytes: u64,
 }
@@ -70,13 +74,15 @@ pub(super) struct Writer<'w> {
     catalog: &'w Catalog,
     report: SyncReport,
     progress: Progress,
-    tell: &'w mut dyn FnMut(Progress),
+    on_progress: &'w mut dyn FnMut(Progress),
     commit_bytes: u64,
     uncommitted_bytes: u64,
-    /// The documents that wait for the word index, and the number of the first.
-    batch: (u64, Batch),
+    /// The documents that wait for the word index.
+    batch: Batch,
+    /// The number of the first of them.
+    first_document: u64,
     responses: Vec<PendingResponse>,
-    unsettled: BTreeSet<SessionKey>,
+    stale: BTreeSet<SessionKey>,
     changed: BTreeSet<SessionKey>,
 }
 
@@ -86,18 +92,19 @@ impl<'w> Writer<'w> {
         catalog: &'w Catalog,
         report: SyncReport,
         total: u64,
-        tell: &'w mut dyn FnMut(Progress),
+        on_progress: &'w mut dyn FnMut(Progress),
     ) -> Result<Self> {
         Ok(Self {
             catalog,
             report,
             progress: Progress { done: 0, total },
-            tell,
+            on_progress,
             commit_bytes: u64::MAX,
             uncommitted_bytes: 0,
-            batch: (catalog.next_document()?, Batch::default()),
+            batch: Batch::default(),
+            first_document: catalog.next_document()?,
             responses: Vec::new(),
-            unsettled: BTreeSet::new(),
+            stale: BTreeSet::new(),
             changed: BTreeSet::new(),
         })
     }
@@ -124,20 +131,20 @@ impl<'w> Writer<'w> {
     }
 
     pub(super) fn finish(mut self) -> Result<SyncReport> {
-        self.settle()?;
+        self.summarize()?;
         Ok(SyncReport { sessions_changed: self.changed.len(), ..self.report })
     }
 
-    /// Has a session described again, although its evidence is as it was.
-    pub(super) fn unsettle(&mut self, session: SessionKey) {
-        self.unsettled.insert(session);
+    /// Has a session's summary made again, although its evidence has not changed.
+    pub(super) fn mark_stale(&mut self, session: SessionKey) {
+        self.stale.insert(session);
     }
 
     fn keep(&mut self, scope: &Scope, generation: &Generation, chunk: Option<Box<NewChunk>>) -> Result<()> {
         let catalog = self.catalog;
         let session = catalog.put_session(scope, &generation.part.session)?;
         let stream = catalog.put_stream(session, generation)?;
-        self.unsettled.insert(session);
+        self.stale.insert(session);
         let Some(chunk) = chunk else { return Ok(()) };
 
         let NewChunk { replaces, start, new_bytes, packed, projection } = *chunk;
@@ -158,10 +165,10 @@ impl<'w> Writer<'w> {
         projection: &Projection,
         bytes: u64,
     ) -> Result<()> {
-        let (first, batch) = &mut self.batch;
-        self.catalog.add_projection(session, stream, chunk, *first + u64::from(batch.documents()), projection)?;
-        batch.append(&projection.documents);
-        if batch.size() >= BATCH_BYTES {
+        let first = self.first_document + u64::from(self.batch.documents());
+        self.catalog.add_projection(session, stream, chunk, first, projection)?;
+        self.batch.append(&projection.documents);
+        if self.batch.size() >= BATCH_BYTES {
             self.store_batch()?;
         }
         // A provider can report one response on each of its lines.
@@ -169,7 +176,7 @@ impl<'w> Writer<'w> {
             let best = reports.iter().reduce(|best, later| if later.outranks(best) { later } else { best });
             self.responses.extend(best.map(|response| self.catalog.pending(provider, session, response.clone())));
         }
-        self.unsettled.insert(session);
+        self.stale.insert(session);
         self.changed.insert(session);
         self.uncommitted_bytes += bytes;
         self.advance(bytes);
@@ -178,29 +185,30 @@ impl<'w> Writer<'w> {
 
     fn store_batch(&mut self) -> Result<()> {
         self.catalog.put_responses(std::mem::take(&mut self.responses))?;
-        let (first, batch) = &mut self.batch;
-        if batch.documents() > 0 {
-            index::add(self.catalog, batch, *first)?;
-            *first += u64::from(batch.documents());
-            batch.clear();
+        if self.batch.documents() > 0 {
+            index::add(self.catalog, &self.batch, self.first_document)?;
+            self.first_document += u64::from(self.batch.documents());
+            self.batch.clear();
         }
         Ok(())
     }
 
     fn advance(&mut self, bytes: u64) {
         self.progress.done = self.progress.total.min(self.progress.done + bytes);
-        (self.tell)(self.progress);
+        (self.on_progress)(self.progress);
     }
 
-    fn finish_source(&mut self, job: &Job<'_>, outcome: Outcome) -> Result<()> {
-        let (catalog, scope, path) = (self.catalog, job.scope.key, &job.source.path);
+    fn finish_source(&mut self, job: &SourceJob<'_>, outcome: ReadOutcome) -> Result<()> {
+        let catalog = self.catalog;
+        let scope = job.scope.key;
+        let path = &job.source.path;
         self.report.sources_read += 1;
         self.advance(job.bytes().saturating_sub(outcome.new_bytes));
 
         let seen = if outcome.retry {
-            Seen::default()
+            SourceState::default()
         } else {
-            Seen { stamp: job.after, is_unverified: outcome.is_unverified }
+            SourceState { stamp: job.after, is_unverified: outcome.is_unverified }
         };
         catalog.put_source(scope, path, seen, outcome.checkpoint.as_ref())?;
         if outcome.saw_everything && job.before.is_some() {
@@ -208,20 +216,20 @@ impl<'w> Writer<'w> {
         }
         outcome.holdings.iter().try_for_each(|(session, held)| catalog.set_holding(scope, path, session, *held))?;
 
-        let is_news = catalog.set_problem(scope, path, outcome.problem.as_deref())?;
-        let news = outcome.problem.filter(|_| is_news).into_iter().chain(outcome.gaps);
-        self.report.problems.extend(news.map(|message| Problem::new(path, message)));
+        let is_new = catalog.set_problem(scope, path, outcome.problem.as_deref())?;
+        let messages = outcome.problem.filter(|_| is_new).into_iter().chain(outcome.gaps);
+        self.report.problems.extend(messages.map(|message| Problem::new(path, message)));
         Ok(())
     }
 
     fn commit(&mut self) -> Result<()> {
-        self.settle()?;
+        self.summarize()?;
         self.uncommitted_bytes = 0;
         self.catalog.commit_so_far()
     }
 
-    fn settle(&mut self) -> Result<()> {
+    fn summarize(&mut self) -> Result<()> {
         self.store_batch()?;
-        settle(self.catalog, std::mem::take(&mut self.unsettled))
+        summarize(self.catalog, std::mem::take(&mut self.stale))
     }
 }

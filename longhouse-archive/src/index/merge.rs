@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::segment::{Cursor, SegmentWriter};
+use super::segment::{SegmentCursor, SegmentWriter};
 use crate::error::Result;
 use crate::store::{Catalog, Segment};
 
@@ -10,7 +10,7 @@ use crate::store::{Catalog, Segment};
 /// microseconds, so many are cheaper than frequent merges.
 const FAN_IN: u64 = 32;
 
-pub(super) fn merge_crowded(catalog: &Catalog) -> Result<()> {
+pub(super) fn merge_full_classes(catalog: &Catalog) -> Result<()> {
     loop {
         let mut classes = BTreeMap::<u32, Vec<Segment>>::new();
         for segment in catalog.segments()? {
@@ -37,9 +37,10 @@ fn merge(catalog: &Catalog, segments: &[Segment]) -> Result<()> {
     }
 
     let mut merged = SegmentWriter::new(catalog, span.clone())?;
-    let mut cursors = segments.iter().map(|segment| Cursor::seek(catalog, segment, b"")).collect::<Result<Vec<_>>>()?;
+    let mut cursors =
+        segments.iter().map(|segment| SegmentCursor::seek(catalog, segment, b"")).collect::<Result<Vec<_>>>()?;
     let mut documents = Vec::new();
-    while let Some(token) = cursors.iter().filter_map(Cursor::token).min().map(<[u8]>::to_vec) {
+    while let Some(token) = cursors.iter().filter_map(SegmentCursor::token).min().map(<[u8]>::to_vec) {
         for cursor in cursors.iter_mut().filter(|cursor| cursor.token() == Some(&token)) {
             cursor.read_documents(&mut documents)?;
             cursor.advance()?;

@@ -7,16 +7,14 @@
 //! This is not FTS5 because that does its work on the writer's thread, once for each token of each
 //! event, and took a third of an import. Here workers do it, and segments fit any store.
 
-mod batch;
 mod merge;
 mod segment;
 
-pub(crate) use self::batch::Batch;
 pub(crate) use self::merge::compact;
-use self::segment::{Cursor, SegmentWriter};
+use self::segment::{SegmentCursor, SegmentWriter};
 use crate::error::Result;
-use crate::search::Needs;
 use crate::store::{Catalog, Postings, Segment};
+use crate::tokens::{Batch, TokenQuery};
 
 /// Stores a batch whose first event has the number `first`.
 pub(crate) fn add(catalog: &Catalog, batch: &Batch, first: u64) -> Result<()> {
@@ -25,11 +23,11 @@ pub(crate) fn add(catalog: &Catalog, batch: &Batch, first: u64) -> Result<()> {
         segment.push(token.as_bytes(), documents.iter().map(|document| first + u64::from(*document)))
     })?;
     segment.finish()?;
-    merge::merge_crowded(catalog)
+    merge::merge_full_classes(catalog)
 }
 
 /// The events that hold what a term needs, chunk by chunk.
-pub(crate) fn events_with(catalog: &Catalog, needs: &Needs) -> Result<Vec<Postings>> {
+pub(crate) fn events_with(catalog: &Catalog, needs: &TokenQuery) -> Result<Vec<Postings>> {
     let mut documents = Vec::new();
     for segment in catalog.segments()? {
         let spelled = |tokens: &Vec<String>| all_of(tokens, |token| with_token(catalog, &segment, token));
@@ -43,7 +41,8 @@ pub(crate) fn events_with(catalog: &Catalog, needs: &Needs) -> Result<Vec<Postin
 
 fn with_token(catalog: &Catalog, segment: &Segment, token: &str) -> Result<Vec<u64>> {
     let (stem, is_prefix) = token.strip_suffix('*').map_or((token.as_bytes(), false), |stem| (stem.as_bytes(), true));
-    let (mut cursor, mut documents) = (Cursor::seek(catalog, segment, stem)?, Vec::new());
+    let mut cursor = SegmentCursor::seek(catalog, segment, stem)?;
+    let mut documents = Vec::new();
     while cursor.token().is_some_and(|token| token == stem || is_prefix && token.starts_with(stem)) {
         cursor.read_documents(&mut documents)?;
         cursor.advance()?;

@@ -78,8 +78,8 @@ fn write_number(out: &mut Vec<u8>, number: u64) {
     }
 }
 
-/// Stands on one entry of a segment, or past the last.
-pub(super) struct Cursor<'a> {
+/// A position in a segment: on one entry, or past the last.
+pub(super) struct SegmentCursor<'a> {
     catalog: &'a Catalog,
     segment: &'a Segment,
     block: Option<Block>,
@@ -88,7 +88,7 @@ pub(super) struct Cursor<'a> {
     list: Range<usize>,
 }
 
-impl<'a> Cursor<'a> {
+impl<'a> SegmentCursor<'a> {
     /// On the first token that is not before `token`.
     pub(super) fn seek(catalog: &'a Catalog, segment: &'a Segment, token: &[u8]) -> Result<Self> {
         let block = Some(catalog.block_holding(segment, token)?.unwrap_or_default());
@@ -116,7 +116,8 @@ impl<'a> Cursor<'a> {
 
     pub(super) fn advance(&mut self) -> Result<()> {
         if let Some(spent) = self.block.take_if(|block| self.list.end == block.entries.len()) {
-            (self.block, self.list) = (self.catalog.block_after(self.segment, &spent.first_token)?, 0..0);
+            self.block = self.catalog.block_after(self.segment, &spent.first_token)?;
+            self.list = 0..0;
         }
         let Some(block) = &self.block else { return Ok(()) };
         let mut rest = &block.entries[self.list.end..];

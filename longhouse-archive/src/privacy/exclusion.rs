@@ -59,7 +59,7 @@ impl Archive {
         let _lock = self.catalog.lock()?;
         self.catalog.write(|| {
             self.catalog.set_excluded_folders(&excluded.folders)?;
-            Gate::new(&self.catalog)?.bury_the_rest()
+            ImportFilter::new(&self.catalog)?.tombstone_stored_sessions()
         })
     }
 }
@@ -68,58 +68,58 @@ impl Archive {
 ///
 /// Most are known by their first chunk and never written. The rest show only once their parts are
 /// put together, and are removed when the import ends.
-pub(crate) struct Gate<'a> {
+pub(crate) struct ImportFilter<'a> {
     catalog: &'a Catalog,
     folders: ExcludedFolders,
     /// With nothing excluded and nothing forgotten, it costs nothing.
-    open: bool,
+    admits_everything: bool,
     /// Sessions after this one came with this import.
     newest: SessionKey,
 }
 
-impl<'a> Gate<'a> {
+impl<'a> ImportFilter<'a> {
     pub(crate) fn new(catalog: &'a Catalog) -> Result<Self> {
         let folders = ExcludedFolders::exactly(catalog.excluded_folders()?);
-        let open = folders.is_empty() && !catalog.has_tombstones()?;
-        Ok(Self { catalog, folders, open, newest: catalog.newest_session()? })
+        let admits_everything = folders.is_empty() && !catalog.has_tombstones()?;
+        Ok(Self { catalog, folders, admits_everything, newest: catalog.newest_session()? })
     }
 
     /// Whether to keep bytes of a session, given what their part has said so far.
     pub(crate) fn admits(&self, scope: ScopeKey, session: &NativeId, facts: Option<&Facts>) -> Result<bool> {
-        if self.open {
+        if self.admits_everything {
             return Ok(true);
         }
         let parent = facts.and_then(|facts| facts.parent.as_ref());
         if let Some(parent) = parent.filter(|parent| parent.relation == Relation::Subagent) {
-            self.catalog.bury_with_parent(scope, session, &parent.native_id)?;
+            self.catalog.inherit_tombstone(scope, session, &parent.native_id)?;
         }
-        if let Some(folder) = facts.and_then(|facts| self.folders.folder_over(facts.cwd.as_deref()?.into())) {
-            self.catalog.bury_unseen(scope, session, folder)?;
+        if let Some(folder) = facts.and_then(|facts| self.folders.enclosing_folder(facts.cwd.as_deref()?.into())) {
+            self.catalog.tombstone_by_native_id(scope, session, folder)?;
         }
         Ok(!self.catalog.is_forgotten(scope, session)?)
     }
 
     /// Removes what this import should not have kept, and returns how many sessions that was.
-    pub(crate) fn close(&self, archive: &Archive) -> Result<usize> {
-        if self.open {
+    pub(crate) fn remove_excluded(&self, archive: &Archive) -> Result<usize> {
+        if self.admits_everything {
             return Ok(0);
         }
-        self.bury_the_rest()?;
-        let strays = self.catalog.buried_after(self.newest)?;
-        if !strays.is_empty() {
-            archive.erase(&strays)?;
+        self.tombstone_stored_sessions()?;
+        let excluded = self.catalog.tombstoned_after(self.newest)?;
+        if !excluded.is_empty() {
+            archive.erase(&excluded)?;
         }
-        Ok(strays.len())
+        Ok(excluded.len())
     }
 
-    fn bury_the_rest(&self) -> Result<()> {
+    fn tombstone_stored_sessions(&self) -> Result<()> {
         if !self.folders.is_empty() {
             for (session, cwd) in self.catalog.local_cwds()? {
-                if let Some(folder) = self.folders.folder_over(cwd.as_str().into()) {
-                    self.catalog.bury(session, Some(folder))?;
+                if let Some(folder) = self.folders.enclosing_folder(cwd.as_str().into()) {
+                    self.catalog.tombstone(session, Some(folder))?;
                 }
             }
         }
-        self.catalog.bury_subagents()
+        self.catalog.tombstone_subagents()
     }
 }

@@ -37,10 +37,10 @@ impl ExcludedFolders {
 
     /// Whether `folder` is in or under one of them, as it is written or with its links followed.
     pub fn cover(&self, folder: &Utf8Path) -> bool {
-        self.folder_over(folder).is_some()
+        self.enclosing_folder(folder).is_some()
     }
 
-    pub(crate) fn folder_over(&self, folder: &Utf8Path) -> Option<&Utf8Path> {
+    pub(crate) fn enclosing_folder(&self, folder: &Utf8Path) -> Option<&Utf8Path> {
         if self.is_empty() {
             return None;
         }

@@ -3,11 +3,13 @@
 mod exclusion;
 mod folders;
 mod forget;
-mod inheritance;
+mod fork_history;
+mod runs;
 
-pub(crate) use self::exclusion::{ExclusionSource, Gate};
+pub(crate) use self::exclusion::{ExclusionSource, ImportFilter};
 pub use self::folders::ExcludedFolders;
 pub use self::forget::Forgotten;
+pub(crate) use self::runs::RunEraser;
 use crate::error::Result;
 use crate::{Archive, Session};
 
@@ -25,7 +27,7 @@ impl Archive {
 
     fn set_hidden(&mut self, session: &Session, hidden: bool) -> Result<Session> {
         let _lock = self.catalog.lock()?;
-        let key = self.session(session.id.as_str())?.key;
+        let key = self.require(&session.id)?.key;
         self.catalog.write(|| self.catalog.set_hidden(key, hidden))?;
         self.load(key)
     }

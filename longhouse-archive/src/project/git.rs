@@ -44,7 +44,7 @@ fn lists_worktree(repository: &Utf8Path, worktree: &Utf8Path) -> bool {
     links.any(|link| Utf8Path::new(link.trim()).parent() == Some(worktree))
 }
 
-/// After `git worktree remove`, the worktree's branch remains, and by custom it was named after the repository.
+/// Guesses at a worktree that was pruned: its folder was named after the repository, and its branch is still there.
 fn had_worktree(repository: &Utf8Path, worktree: &Utf8Path, branch: &str) -> bool {
     let suffix = worktree.as_str().strip_prefix(repository.as_str());
     let reference = format!("refs/heads/{branch}");

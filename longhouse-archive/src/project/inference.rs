@@ -25,7 +25,8 @@ pub(super) fn repository_of_worktree(folder: &Utf8Path) -> Option<Repository> {
 
     // ~/.tool/worktrees/shop/sale, and ~/.tool/worktrees/7f3a/shop
     let mut below = folder.strip_prefix(holder).ok()?.iter();
-    let (first, second) = (below.next()?, below.next()?);
+    let first = below.next()?;
+    let second = below.next()?;
     let is_id = first.len() >= 4 && first.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-');
     is_home(owner).then(|| Repository::named(if is_id { second } else { first }))
 }

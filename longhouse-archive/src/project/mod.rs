@@ -10,6 +10,7 @@ mod naming;
 mod scope;
 
 use camino::{Utf8Path, Utf8PathBuf};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use self::moves::Moves;
@@ -17,9 +18,10 @@ pub(crate) use self::naming::names;
 pub use self::scope::ProjectScope;
 
 /// Where a folder lies within its project.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Place {
     /// The top of the working tree that holds the folder.
+    #[schemars(with = "String")]
     pub(crate) checkout: Utf8PathBuf,
     pub(crate) repository: Repository,
     /// Whether git's files were seen. Otherwise the place is inferred.
@@ -27,9 +29,10 @@ pub(crate) struct Place {
 }
 
 /// What is known of a repository.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Repository {
     /// Its main checkout, or the folder itself where there is no repository. `None` if only its name is known.
+    #[schemars(with = "Option<String>")]
     pub(crate) root: Option<Utf8PathBuf>,
     pub(crate) name: String,
     /// Its `origin`, as host and path.
@@ -107,7 +110,8 @@ pub(crate) fn resolve_filter(name_or_folder: &str) -> String {
 
 /// Whether a filter's text names a project. `api` names both `north/api` and `south/api`.
 pub(crate) fn is_named(project: &str, wanted: &str) -> bool {
-    let (project, wanted) = (project.to_lowercase(), wanted.to_lowercase());
+    let project = project.to_lowercase();
+    let wanted = wanted.to_lowercase();
     project.strip_suffix(&wanted).is_some_and(|rest| rest.is_empty() || rest.ends_with('/'))
 }
 

@@ -6,7 +6,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::Archive;
 use crate::error::Result;
-use crate::import::settle;
+use crate::import::summarize;
 
 /// The new place of each moved folder of this machine. All paths are absolute.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -55,7 +55,7 @@ impl Archive {
             self.catalog.set_moves(moves)?;
             let has_moved = |cwd: &str| moves.current(cwd.into()) != before.current(cwd.into());
             let sessions = self.catalog.local_cwds()?.into_iter().filter(|(_, cwd)| has_moved(cwd));
-            settle(&self.catalog, sessions.map(|(session, _)| session).collect())
+            summarize(&self.catalog, sessions.map(|(session, _)| session).collect())
         })
     }
 }

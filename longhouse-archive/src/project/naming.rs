@@ -10,14 +10,14 @@ use super::inference::from_home;
 
 /// The project name of each repository, in order. It depends on the set alone, and not on its order.
 pub(crate) fn names(repositories: &[(MachineId, Repository)]) -> Vec<String> {
-    let mut by_name = BTreeMap::<String, Vec<Project>>::new();
+    let mut by_name = BTreeMap::<String, Vec<ProjectGroup>>::new();
     for members in projects(repositories) {
-        let project = Project::of(members, repositories);
+        let project = ProjectGroup::of(members, repositories);
         by_name.entry(project.name.to_lowercase()).or_default().push(project);
     }
     let mut names = vec![String::new(); repositories.len()];
-    for namesakes in by_name.into_values() {
-        for (project, name) in namesakes.iter().zip(told_apart(&namesakes)) {
+    for same_name in by_name.into_values() {
+        for (project, name) in same_name.iter().zip(distinct_names(&same_name)) {
             project.members.iter().for_each(|member| names[*member].clone_from(&name));
         }
     }
@@ -27,7 +27,7 @@ pub(crate) fn names(repositories: &[(MachineId, Repository)]) -> Vec<String> {
 /// Repositories are one project if they share a folder or a remote. Where that cannot be known, one
 /// joins those of the same path from home, or of the same name, provided that they are one project.
 fn projects(repositories: &[(MachineId, Repository)]) -> Vec<Vec<usize>> {
-    let mut groups = Groups((0..repositories.len()).collect());
+    let mut groups = DisjointSets { parents: (0..repositories.len()).collect() };
     let has_remote = |member: usize| repositories[member].1.remote.is_some();
     let has_root = |member: usize| repositories[member].1.root.is_some();
 
@@ -69,21 +69,24 @@ fn sharing<'a, K: Ord>(
 }
 
 /// Disjoint sets, as each member's link toward its set's representative.
-struct Groups(Vec<usize>);
+struct DisjointSets {
+    parents: Vec<usize>,
+}
 
-impl Groups {
+impl DisjointSets {
     fn find(&mut self, mut member: usize) -> usize {
-        while self.0[member] != member {
-            self.0[member] = self.0[self.0[member]];
-            member = self.0[member];
+        while self.parents[member] != member {
+            self.parents[member] = self.parents[self.parents[member]];
+            member = self.parents[member];
         }
         member
     }
 
     fn join(&mut self, members: &[usize]) {
         for pair in members.windows(2) {
-            let (one, other) = (self.find(pair[0]), self.find(pair[1]));
-            self.0[other] = one;
+            let one = self.find(pair[0]);
+            let other = self.find(pair[1]);
+            self.parents[other] = one;
         }
     }
 
@@ -97,14 +100,14 @@ impl Groups {
     }
 }
 
-struct Project {
+struct ProjectGroup {
     members: Vec<usize>,
     name: String,
-    /// Paths that end in the name, of which an end may tell it from a namesake. The most telling comes first.
+    /// Paths that end in the name. A suffix of one tells it from projects of the same name; the first is tried first.
     paths: [Utf8PathBuf; 2],
 }
 
-impl Project {
+impl ProjectGroup {
     /// A project is named after its main checkout. Of several, it takes the one that is named as the remote is.
     fn of(members: Vec<usize>, repositories: &[(MachineId, Repository)]) -> Self {
         let all = || members.iter().map(|member| &repositories[*member]);
@@ -127,20 +130,20 @@ impl Project {
 }
 
 /// The shortest ends of their paths that differ, as in `north/api` and `south/api`.
-fn told_apart(namesakes: &[Project]) -> Vec<String> {
-    if let [only] = namesakes {
+fn distinct_names(same_name: &[ProjectGroup]) -> Vec<String> {
+    if let [only] = same_name {
         return vec![only.name.clone()];
     }
     let end = |path: &Utf8Path, steps: usize| {
         let all: Vec<&str> = path.iter().filter(|step| *step != "/").collect();
         all[all.len().saturating_sub(steps)..].join("/")
     };
-    let mut names: Vec<Option<String>> = vec![None; namesakes.len()];
+    let mut names: Vec<Option<String>> = vec![None; same_name.len()];
     let mut taken = BTreeSet::new();
     for kind in 0..2 {
-        let deepest = namesakes.iter().map(|project| project.paths[kind].iter().count()).max().unwrap_or(0);
+        let deepest = same_name.iter().map(|project| project.paths[kind].iter().count()).max().unwrap_or(0);
         for steps in 2..=deepest {
-            let ends: Vec<String> = namesakes.iter().map(|project| end(&project.paths[kind], steps)).collect();
+            let ends: Vec<String> = same_name.iter().map(|project| end(&project.paths[kind], steps)).collect();
             let mut holders = BTreeMap::<String, usize>::new();
             ends.iter().for_each(|end| *holders.entry(end.to_lowercase()).or_default() += 1);
             for (name, end) in names.iter_mut().zip(ends).filter(|(name, _)| name.is_none()) {
@@ -153,7 +156,7 @@ fn told_apart(namesakes: &[Project]) -> Vec<String> {
     // Paths that differ only in case are left.
     names
         .into_iter()
-        .zip(namesakes)
+        .zip(same_name)
         .map(|(name, project)| name.unwrap_or_else(|| project.paths[0].to_string()))
         .collect()
 }

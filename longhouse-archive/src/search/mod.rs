@@ -4,30 +4,26 @@
 //! and snippets cut, on events that are rendered again from the evidence.
 
 mod commit_hash;
-mod folding;
 mod passage;
 mod query;
 mod rank;
 mod recall;
-mod tokens;
-mod words;
 
 use longhouse_core::{Event, EventKind, Framing, Locator, Role};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use self::passage::{Reader, Verdict};
-pub(crate) use self::query::Needs;
+use self::passage::{EventReader, MatchResult};
 pub use self::query::Query;
 use self::rank::Ranked;
 pub(crate) use self::rank::weight;
 pub use self::recall::{Passage, RecallOptions};
-pub(crate) use self::tokens::{Tokenizer, tokens_of};
 use crate::error::Result;
-use crate::store::{Stream, StreamKey};
+use crate::store::{SessionKey, Stream, StreamKey};
 use crate::{Archive, Filter, Session};
 
 /// A session that matches a search. For a match in the title alone, all but the session is `None`.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Hit {
     /// The session.
@@ -46,7 +42,7 @@ pub struct Hit {
 }
 
 impl Query {
-    /// One line of `text`, around the place where matches lie thickest.
+    /// One line of `text`, around the place where matches are densest.
     pub fn snippet(&self, text: &str) -> String {
         passage::snippet(self, text)
     }
@@ -68,14 +64,14 @@ impl Archive {
     fn hit(&self, query: &Query, ranked: &Ranked) -> Result<Option<Hit>> {
         let session = self.load(ranked.session)?;
         let verdict = match self.registry.get(&session.summary.provider) {
-            Some(provider) => Reader::new(&self.catalog, provider).judge(query, ranked)?,
-            None if ranked.in_title.count_ones() as usize == query.terms.len() => Verdict::TitleOnly,
-            None => Verdict::NoMatch,
+            Some(provider) => EventReader::new(&self.catalog, provider).judge(query, ranked)?,
+            None if ranked.in_title.count_ones() as usize == query.terms.len() => MatchResult::TitleOnly,
+            None => MatchResult::NoMatch,
         };
         let event = match verdict {
-            Verdict::NoMatch => return Ok(None),
-            Verdict::TitleOnly => None,
-            Verdict::Found(stream, event) => self.as_shown(query, &session, stream, *event)?,
+            MatchResult::NoMatch => return Ok(None),
+            MatchResult::TitleOnly => None,
+            MatchResult::Found(stream, event) => self.as_shown(query, ranked.session, stream, *event)?,
         };
         Ok(Some(Hit {
             session,
@@ -91,8 +87,9 @@ impl Archive {
     ///
     /// The index also holds copies that no timeline shows. Arranging a session costs all of it, so that
     /// is done only where the event may be such a copy.
-    fn as_shown(&self, query: &Query, session: &Session, stream: StreamKey, event: Event) -> Result<Option<Event>> {
-        let streams = self.catalog.streams(session.scope, &session.summary.native_id)?;
+    fn as_shown(&self, query: &Query, session: SessionKey, stream: StreamKey, event: Event) -> Result<Option<Event>> {
+        let session = self.catalog.session_ref(session)?;
+        let streams = self.catalog.streams(session.scope, &session.native_id)?;
         let is_transcript = |stream: &&Stream| stream.generation.part.role == Role::Transcript;
         let is_in_only_transcript = match streams.iter().filter(is_transcript).collect::<Vec<_>>()[..] {
             [only] => only.key == stream && only.generation.part.framing == Framing::Lines,
@@ -102,7 +99,7 @@ impl Archive {
             return Ok(Some(event));
         }
         let matches = |other: &Event| other.searchable && !query.highlights(&other.text).is_empty();
-        let mut timeline = self.events(session)?;
+        let mut timeline = self.timeline(&session)?;
         let place = timeline.iter().position(|other| other.locator == event.locator && matches(other));
         let place = place.or_else(|| timeline.iter().position(|other| other.text.trim() == event.text.trim()));
         let place = place.or_else(|| timeline.iter().position(|other| other.kind == event.kind && matches(other)));

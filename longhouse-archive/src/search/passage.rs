@@ -5,9 +5,9 @@ use std::collections::hash_map::Entry;
 use std::ops::ControlFlow;
 
 use foldhash::HashMap;
-use longhouse_core::{Event, Provider, Run};
+use longhouse_core::{ByteRun, Event, Provider};
 
-use super::query::{Parts, Query};
+use super::query::{Query, WordParts};
 use super::rank::{Document, Ranked, Terms};
 use crate::error::Result;
 use crate::evidence::unpack;
@@ -16,32 +16,32 @@ use crate::store::{Catalog, ChunkKey, Stream, StreamKey};
 const SNIPPET_BYTES_BEFORE: usize = 60;
 const SNIPPET_BYTES: usize = 240;
 
-pub(super) enum Verdict {
+pub(super) enum MatchResult {
     /// Some phrase's words are there, but not together.
     NoMatch,
     TitleOnly,
     Found(StreamKey, Box<Event>),
 }
 
-pub(super) struct Reader<'a> {
+pub(super) struct EventReader<'a> {
     catalog: &'a Catalog,
     provider: &'a Provider,
     streams: HashMap<StreamKey, Stream>,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> EventReader<'a> {
     pub(super) fn new(catalog: &'a Catalog, provider: &'a Provider) -> Self {
         Self { catalog, provider, streams: HashMap::default() }
     }
 
-    pub(super) fn judge(mut self, query: &Query, ranked: &Ranked) -> Result<Verdict> {
+    pub(super) fn judge(mut self, query: &Query, ranked: &Ranked) -> Result<MatchResult> {
         let every_term = Terms::MAX >> (Terms::BITS as usize - query.terms.len());
         let exact = terms_where(query, |index| query.terms[index].exact);
         let indexed = ranked.documents.iter().fold(0, |terms, document| terms | document.terms);
         let mut proven = ranked.in_title | exact & indexed;
         let mut best: Option<(_, StreamKey, Event)> = None;
 
-        for documents in self.by_promise(&ranked.documents)? {
+        for documents in self.chunks_best_first(&ranked.documents)? {
             let unproven = documents.iter().any(|document| document.terms & !proven != 0);
             if best.is_some() && !unproven {
                 continue;
@@ -50,7 +50,7 @@ impl<'a> Reader<'a> {
             let documents =
                 if documents[0].terms & !exact == 0 && !unproven { &documents[..1] } else { &documents[..] };
             for (document, event) in self.events(documents)? {
-                let parts = (document.terms & !exact != 0).then(|| Parts::of(&event.text));
+                let parts = (document.terms & !exact != 0).then(|| WordParts::of(&event.text));
                 let occurs =
                     |index: usize| parts.as_ref().is_some_and(|parts| query.terms[index].find(parts).next().is_some());
                 let held = document.terms
@@ -63,15 +63,15 @@ impl<'a> Reader<'a> {
             }
         }
         Ok(match best {
-            _ if proven != every_term => Verdict::NoMatch,
-            Some((_, stream, event)) => Verdict::Found(stream, Box::new(event)),
-            None => Verdict::TitleOnly,
+            _ if proven != every_term => MatchResult::NoMatch,
+            Some((_, stream, event)) => MatchResult::Found(stream, Box::new(event)),
+            None => MatchResult::TitleOnly,
         })
     }
 
     /// The documents of each chunk, with the best chunk and its best document first: most terms, then
     /// the fullest kind of part, the weightiest event, the current generation, and the earliest.
-    fn by_promise(&mut self, documents: &[Document]) -> Result<Vec<Vec<Document>>> {
+    fn chunks_best_first(&mut self, documents: &[Document]) -> Result<Vec<Vec<Document>>> {
         let mut chunks = Vec::new();
         for documents in documents.chunk_by(|a, b| a.chunk == b.chunk) {
             let mut documents = documents.to_vec();
@@ -85,7 +85,7 @@ impl<'a> Reader<'a> {
                 documents,
             ));
         }
-        chunks.sort_by(|a, b| a.0.cmp(&b.0));
+        chunks.sort_by(|(a, _), (b, _)| a.cmp(b));
         Ok(chunks.into_iter().map(|(_, documents)| documents).collect())
     }
 
@@ -99,21 +99,28 @@ impl<'a> Reader<'a> {
     /// The events of some documents of one chunk, in source order.
     pub(super) fn events(&mut self, documents: &[Document]) -> Result<Vec<(Document, Event)>> {
         let (stream, chunk): (StreamKey, ChunkKey) = (documents[0].stream, documents[0].chunk);
-        let (catalog, provider) = (self.catalog, self.provider);
+        let catalog = self.catalog;
+        let provider = self.provider;
         let chunk = catalog.chunk(chunk)?;
-        let (bytes, mut bookmark) = (unpack(catalog, &chunk)?, catalog.bookmark_before(stream, chunk.start)?);
+        let bytes = unpack(catalog, &chunk)?;
+        let mut bookmark = catalog.bookmark_before(stream, chunk.start)?;
         let generation = &self.stream(stream)?.generation;
 
         let mut wanted: HashMap<usize, Document> =
             documents.iter().map(|document| (document.position, *document)).collect();
-        let (mut position, mut events) = (0, Vec::new());
-        provider.decode(Run::new(&generation.part, generation.number, chunk.start, &bytes), &mut bookmark, |event| {
-            if event.searchable {
-                events.extend(wanted.remove(&position).map(|document| (document, event)));
-                position += 1;
-            }
-            if wanted.is_empty() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-        });
+        let mut position = 0;
+        let mut events = Vec::new();
+        provider.decode(
+            ByteRun::new(&generation.part, generation.number, chunk.start, &bytes),
+            &mut bookmark,
+            |event| {
+                if event.searchable {
+                    events.extend(wanted.remove(&position).map(|document| (document, event)));
+                    position += 1;
+                }
+                if wanted.is_empty() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+            },
+        );
         Ok(events)
     }
 }
@@ -122,7 +129,7 @@ fn terms_where(query: &Query, wanted: impl Fn(usize) -> bool) -> Terms {
     (0..query.terms.len()).filter(|index| wanted(*index)).fold(0, |terms, index| terms | 1 << index)
 }
 
-/// One line of `text`, around the place where matches lie thickest.
+/// One line of `text`, around the place where matches are densest.
 pub(super) fn snippet(query: &Query, text: &str) -> String {
     let matches = query.highlights(text);
     let within_reach = |first: usize| {

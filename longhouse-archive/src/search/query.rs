@@ -3,9 +3,7 @@
 use std::ops::Range;
 
 use super::commit_hash;
-use super::folding::fold;
-use super::tokens::Folded;
-use super::words::Words;
+use crate::tokens::{Folded, TokenQuery, Words, fold};
 
 /// Words past this many are ignored.
 const MAX_WORDS: usize = 64;
@@ -42,7 +40,7 @@ impl Query {
 
     /// The byte ranges of `text` that match a term, in order and not overlapping.
     pub fn highlights(&self, text: &str) -> Vec<Range<usize>> {
-        let parts = Parts::of(text);
+        let parts = WordParts::of(text);
         let mut found: Vec<_> = self.terms.iter().flat_map(|term| term.find(&parts)).collect();
         found.sort_by_key(|range| range.start);
         found.dedup_by(|next, held| {
@@ -56,17 +54,10 @@ impl Query {
     }
 }
 
-/// What the index must hold for a term: for every word, all the tokens of one of its spellings.
-/// A token that ends in `*` is a prefix.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Needs {
-    pub(crate) words: Vec<Vec<Vec<String>>>,
-}
-
 /// A word or a phrase.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Term {
-    pub(super) needs: Needs,
+    pub(super) needs: TokenQuery,
     /// Whether holding the tokens proves a match. Otherwise the text has to be checked.
     pub(super) exact: bool,
     /// Its words, folded and run together.
@@ -82,7 +73,7 @@ impl Term {
     fn new(text: &str) -> Option<Self> {
         let open_ended = text.ends_with('*');
         let mut term = Self {
-            needs: Needs { words: Vec::new() },
+            needs: TokenQuery { words: Vec::new() },
             exact: true,
             letters: String::new(),
             breaks: Vec::new(),
@@ -117,7 +108,7 @@ impl Term {
     }
 
     /// Where the term occurs in a text.
-    pub(super) fn find<'a>(&'a self, text: &'a Parts) -> impl Iterator<Item = Range<usize>> + 'a {
+    pub(super) fn find<'a>(&'a self, text: &'a WordParts) -> impl Iterator<Item = Range<usize>> + 'a {
         (0..text.parts.len()).filter_map(|first| {
             let from = text.parts[first].folded.start;
             let end = from + self.letters.len();
@@ -139,25 +130,27 @@ impl Term {
 }
 
 /// A text, cut into the parts of its words.
-pub(super) struct Parts {
+pub(super) struct WordParts {
     letters: String,
-    parts: Vec<Part>,
+    parts: Vec<WordPart>,
 }
 
-struct Part {
+struct WordPart {
     original: Range<usize>,
     folded: Range<usize>,
     starts_word: bool,
 }
 
-impl Parts {
+impl WordParts {
     pub(super) fn of(text: &str) -> Self {
-        let (mut letters, mut parts) = (String::with_capacity(text.len()), Vec::new());
+        let mut letters = String::with_capacity(text.len());
+        let mut parts = Vec::new();
         for word in Words::new(text) {
             for (index, part) in word.parts().enumerate() {
-                let (start, original) = (letters.len(), word.start + part.start..word.start + part.end);
+                let start = letters.len();
+                let original = word.start + part.start..word.start + part.end;
                 fold(&word.text[part], &mut letters);
-                parts.push(Part { original, folded: start..letters.len(), starts_word: index == 0 });
+                parts.push(WordPart { original, folded: start..letters.len(), starts_word: index == 0 });
             }
         }
         Self { letters, parts }
@@ -210,7 +203,7 @@ mod tests {
             ("greenhouse", "green\u{200b}house"),
         ] {
             assert_eq!(found(typed, written), [written]);
-            assert_eq!(crate::search::tokens_of(typed), crate::search::tokens_of(written));
+            assert_eq!(crate::tokens::tokens_of(typed), crate::tokens::tokens_of(written));
         }
     }
 

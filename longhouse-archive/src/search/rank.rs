@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use foldhash::HashMap;
 use longhouse_core::EventKind;
 
-use super::query::{Parts, Query};
+use super::query::{Query, WordParts};
 use crate::Filter;
 use crate::error::Result;
 use crate::index;
@@ -54,23 +54,28 @@ pub(super) struct Ranked {
 pub(super) fn rank(catalog: &Catalog, query: &Query, filter: &Filter) -> Result<Vec<Ranked>> {
     let (sessions, average_length) = catalog.collection_size()?;
     let mut documents = HashMap::<SessionKey, Vec<Document>>::default();
-    let (mut survivors, mut rarities) = (None::<BTreeSet<SessionKey>>, Vec::new());
+    let mut with_every_term = None::<BTreeSet<SessionKey>>;
+    let mut rarities = Vec::new();
     for (index, term) in query.terms.iter().enumerate() {
         let mut holders = catalog.titles_with(&term.needs)?;
         for found in index::events_with(catalog, &term.needs)? {
             holders.insert(found.session);
-            let (stream, chunk) = (found.stream, found.chunk);
+            let stream = found.stream;
+            let chunk = found.chunk;
             let document = |(position, weight)| Document { stream, chunk, position, weight, terms: 1 << index };
             documents.entry(found.session).or_default().extend(found.documents.into_iter().map(document));
         }
         let count = holders.len() as f64;
         rarities.push(((sessions - count + 0.5) / (count + 0.5)).ln_1p());
-        survivors = Some(survivors.map_or_else(|| holders.clone(), |before| &before & &holders));
+        if let Some(earlier) = &with_every_term {
+            holders.retain(|session| earlier.contains(session));
+        }
+        with_every_term = Some(holders);
     }
 
-    let survivors: Vec<_> = survivors.into_iter().flatten().collect();
+    let with_every_term: Vec<_> = with_every_term.into_iter().flatten().collect();
     let scorer = Scorer { query, rarities, average_length };
-    let ranked = catalog.candidates(filter, &survivors)?.into_iter();
+    let ranked = catalog.candidates(filter, &with_every_term)?.into_iter();
     let mut ranked: Vec<_> = ranked
         .map(|candidate| scorer.score(&candidate, documents.remove(&candidate.key).unwrap_or_default()))
         .collect();
@@ -90,14 +95,17 @@ impl Scorer<'_> {
         documents.sort_by_key(|document| (document.chunk, document.position));
         documents.dedup_by(|next, held| {
             let same = (next.chunk, next.position) == (held.chunk, held.position);
-            held.terms |= if same { next.terms } else { 0 };
+            if same {
+                held.terms |= next.terms;
+            }
             same
         });
-        let title = Parts::of(candidate.title.as_deref().unwrap_or_default());
+        let title = WordParts::of(candidate.title.as_deref().unwrap_or_default());
         let relative_length = f64::from(candidate.documents) / self.average_length.max(1.0);
         let damping = SATURATION * (1.0 - LENGTH_BIAS + LENGTH_BIAS * relative_length);
 
-        let (mut score, mut in_title) = (0.0, 0);
+        let mut score = 0.0;
+        let mut in_title = 0;
         for (index, (term, rarity)) in self.query.terms.iter().zip(&self.rarities).enumerate() {
             let frequency = frequency(&documents, 1 << index);
             score += rarity * frequency / (frequency + damping);

@@ -7,7 +7,7 @@
 //! 4. The sender packs what follows, and the receiver checks and keeps it: [`Archive::pack`], [`Archive::receive`].
 //!    Steps 3 and 4 repeat until each [`Parcel`] is complete.
 
-mod clearance;
+mod eligibility;
 mod pack;
 mod wire;
 
@@ -16,20 +16,21 @@ use std::time::Duration;
 
 use camino::Utf8PathBuf;
 use longhouse_core::{Billing, MachineId, NativeId, Part, ProviderId, SessionId};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use self::clearance::{Clearance, clearance};
+use self::eligibility::{Eligibility, eligibility};
 pub use self::wire::{MAX_SHIPMENT_BYTES, Parcel, Shipment};
 use crate::error::{Error, Result};
 use crate::project::Place;
-use crate::store::{Generation, SessionKey};
+use crate::store::{Generation, SessionRef};
 use crate::{Archive, ExcludedFolders, Revision, Session};
 
 /// Longer than any read of an archive takes.
 const READERS_GRACE: Duration = Duration::from_secs(600);
 
 /// What a receiver holds of one machine.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Inventory {
     sessions: BTreeMap<SessionId, Option<Revision>>,
     forgotten: BTreeSet<SessionId>,
@@ -60,7 +61,7 @@ impl Inventory {
     }
 }
 
-/// What a receiver has yet to hear of.
+/// What has still to be sent to a receiver.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Backlog {
@@ -76,7 +77,7 @@ pub struct Backlog {
 }
 
 /// All of a session but its bytes.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Manifest {
     pub(crate) provider: ProviderId,
     pub(crate) native_id: NativeId,
@@ -87,48 +88,49 @@ pub struct Manifest {
     #[serde(default)]
     pub(crate) place: Option<Place>,
     pub(crate) choices: Choices,
-    pub(crate) streams: Vec<Listed>,
+    pub(crate) streams: Vec<ManifestStream>,
 }
 
 /// What the owner chose on the session's own machine.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Choices {
     pub(crate) title: Option<String>,
     pub(crate) hidden: bool,
 }
 
 /// One generation of one part.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Listed {
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct ManifestStream {
     pub(crate) part: Part,
     pub(crate) number: u32,
     pub(crate) precedence: i64,
+    #[schemars(with = "String")]
     pub(crate) origin: Utf8PathBuf,
 }
 
-impl From<Generation> for Listed {
+impl From<Generation> for ManifestStream {
     fn from(Generation { part, number, precedence, origin }: Generation) -> Self {
         Self { part, number, precedence, origin }
     }
 }
 
-impl From<Listed> for Generation {
-    fn from(Listed { part, number, precedence, origin }: Listed) -> Self {
+impl From<ManifestStream> for Generation {
+    fn from(ManifestStream { part, number, precedence, origin }: ManifestStream) -> Self {
         Self { part, number, precedence, origin }
     }
 }
 
 /// Where each stream of one session ends at the receiver.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Ends {
     /// The receiver has forgotten the session, and wants none of it.
     unwanted: bool,
-    streams: Vec<End>,
+    streams: Vec<StreamEnd>,
 }
 
 /// A stream's last chunk, by which the sender checks that both hold the same stream.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-struct End {
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+struct StreamEnd {
     name: String,
     number: u32,
     start: u64,
@@ -152,7 +154,8 @@ impl Archive {
     pub fn backlog(&self, theirs: &Inventory) -> Result<Backlog> {
         let exclusions_are_known = self.refresh_exclusions()?.is_none();
         self.catalog.snapshot(|| {
-            let (machine, excluded) = (self.machine_id()?, ExcludedFolders::exactly(self.catalog.excluded_folders()?));
+            let machine = self.machine_id()?;
+            let excluded = ExcludedFolders::exactly(self.catalog.excluded_folders()?);
             let is_held = |id: &SessionId| theirs.sessions.contains_key(id) && !theirs.forgotten.contains(id);
             let forgotten = self.forgotten(&machine)?.into_iter().filter(is_held).collect();
             let billing_changed = theirs.billing.as_ref().is_some_and(|billing| *billing != self.pricing.billing);
@@ -161,10 +164,10 @@ impl Archive {
                 if theirs.sessions.get(&id) == Some(&Some(revision)) || theirs.forgotten.contains(&id) {
                     continue;
                 }
-                match clearance(&self.catalog, &excluded, key)? {
-                    Clearance::Clear if exclusions_are_known => backlog.changed.push(id),
-                    Clearance::Clear | Clearance::FolderUnknown => backlog.held_back.push(id),
-                    Clearance::Excluded => {}
+                match eligibility(&self.catalog, &excluded, key)? {
+                    Eligibility::Clear if exclusions_are_known => backlog.changed.push(id),
+                    Eligibility::Clear | Eligibility::FolderUnknown => backlog.held_back.push(id),
+                    Eligibility::Excluded => {}
                 }
             }
             Ok(backlog)
@@ -174,41 +177,55 @@ impl Archive {
     /// Whether anything of a session may leave this machine: it is imported, not forgotten, and known
     /// to be outside the excluded folders.
     pub fn may_ship(&self, session: &Session) -> Result<bool> {
-        if session.key == SessionKey::NONE || self.catalog.is_forgotten(session.scope, &session.summary.native_id)? {
+        match self.catalog.find_session(&session.id)? {
+            Some(stored) => self.is_shippable(&stored),
+            None => Ok(false),
+        }
+    }
+
+    fn is_shippable(&self, session: &SessionRef) -> Result<bool> {
+        if self.catalog.is_forgotten(session.scope, &session.native_id)? {
             return Ok(false);
         }
         let excluded = ExcludedFolders::exactly(self.catalog.excluded_folders()?);
-        Ok(clearance(&self.catalog, &excluded, session.key)? == Clearance::Clear)
+        Ok(eligibility(&self.catalog, &excluded, session.key)? == Eligibility::Clear)
     }
 
     /// All that it takes to restore a session elsewhere: itself, its subagents, and those that it was forked from.
-    pub fn kin(&self, session: &Session) -> Result<BTreeSet<SessionId>> {
+    pub fn needed_to_restore(&self, session: &Session) -> Result<BTreeSet<SessionId>> {
         self.catalog.snapshot(|| {
-            let family = self.family(session.key)?.into_iter().map(|member| Ok(self.load(member)?.id));
-            let (mut kin, mut parent) = (family.collect::<Result<BTreeSet<_>>>()?, session.parent_id.clone());
-            while let Some(id) = parent.filter(|id| kin.insert(id.clone())) {
-                parent = self.session(id.as_str())?.parent_id;
+            let key = self.require(&session.id)?.key;
+            let mut needed = BTreeSet::new();
+            for member in self.family(key)? {
+                needed.insert(self.load(member)?.id);
             }
-            Ok(kin)
+            let mut parent = self.load(key)?.parent_id;
+            while let Some(id) = parent
+                && needed.insert(id.clone())
+            {
+                parent = self.load(self.require(&id)?.key)?.parent_id;
+            }
+            Ok(needed)
         })
     }
 
     /// Describes a session for a receiver.
     pub fn manifest(&self, id: &SessionId) -> Result<Manifest> {
         self.catalog.snapshot(|| {
-            let session = self.session(id.as_str())?;
-            if !self.may_ship(&session)? {
+            let stored = self.require(id)?;
+            if !self.is_shippable(&stored)? {
                 return Err(Error::NotFound(id.to_string()));
             }
-            let streams = self.catalog.streams(session.scope, &session.summary.native_id)?;
-            let (choices, revision) = self.catalog.choices(session.key)?;
+            let session = self.load(stored.key)?;
+            let streams = self.catalog.streams(stored.scope, &stored.native_id)?;
+            let (choices, revision) = self.catalog.choices(stored.key)?;
             Ok(Manifest {
                 present: session.source == crate::Presence::Present,
                 provider: session.summary.provider,
                 native_id: session.summary.native_id,
                 cwd: session.summary.cwd,
                 project: session.project,
-                place: self.catalog.session_place(session.key)?,
+                place: self.catalog.session_place(stored.key)?,
                 streams: streams.into_iter().map(|stream| stream.generation.into()).collect(),
                 choices,
                 revision,
@@ -225,14 +242,10 @@ impl Archive {
                 Ends { unwanted: catalog.is_forgotten(scope.key, &manifest.native_id)?, streams: Vec::new() };
             for stream in catalog.streams(scope.key, &manifest.native_id)? {
                 let Generation { part, number, .. } = stream.generation;
-                let end = |last: crate::store::Chunk| End {
-                    name: part.name,
-                    number,
-                    start: last.start,
-                    end: last.end(),
-                    hash: last.hash.to_string(),
-                };
-                ends.streams.extend(catalog.chunks(stream.key)?.pop().map(end));
+                if let Some(last) = catalog.chunks(stream.key)?.pop() {
+                    let hash = last.hash.to_string();
+                    ends.streams.push(StreamEnd { name: part.name, number, start: last.start, end: last.end(), hash });
+                }
             }
             Ok(ends)
         })

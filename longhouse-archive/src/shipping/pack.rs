@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use longhouse_core::{MachineId, SessionId};
 
-use super::wire::{Parcel, Run, Shipment};
-use super::{End, Ends, Listed};
+use super::wire::{Parcel, Shipment, StreamBytes};
+use super::{Ends, ManifestStream, StreamEnd};
 use crate::Archive;
 use crate::error::{Error, Result};
 use crate::evidence::unpack;
@@ -15,7 +15,7 @@ use crate::store::{Catalog, Chunk};
 const FULL_BYTES: usize = 4 << 20;
 /// If the receiver holds other bytes under a generation's number, as after the sender was put back
 /// from a backup, they stay, and ours go this many numbers further on.
-const DETOUR: u32 = 1 << 16;
+const CONFLICT_STEP: u32 = 1 << 16;
 
 impl Archive {
     /// Packs what the receiver lacks of these sessions of one machine, in this order, until the shipment is full.
@@ -41,37 +41,42 @@ impl Archive {
     }
 
     fn parcel(&self, id: &SessionId, ends: &Ends, bytes: &mut Vec<u8>) -> Result<Parcel> {
-        let (catalog, session) = (&self.catalog, self.session(id.as_str())?);
+        let catalog = &self.catalog;
+        let session = self.require(id)?;
         let mut parcel = Parcel { manifest: self.manifest(id)?, runs: Vec::new(), complete: true };
         if ends.unwanted {
             parcel.manifest.streams.clear();
         }
-        let streams = catalog.streams(session.scope, &session.summary.native_id)?;
+        let streams = catalog.streams(session.scope, &session.native_id)?;
         for (stream, (listed, kept)) in parcel.manifest.streams.iter_mut().zip(streams).enumerate() {
             let chunks = catalog.chunks(kept.key)?;
-            let (start, first) = (agreed_end(catalog, &chunks, listed, ends)?, bytes.len());
+            let start = agreed_end(catalog, &chunks, listed, ends)?;
+            let first = bytes.len();
             for chunk in chunks.iter().filter(|chunk| chunk.end() > start) {
                 parcel.complete &= bytes.len() < FULL_BYTES;
                 if parcel.complete {
                     bytes.extend(read(catalog, &[*chunk], start..chunk.end())?);
                 }
             }
-            parcel.runs.extend((bytes.len() > first).then(|| Run::new(stream, start, &bytes[first..])));
+            if bytes.len() > first {
+                parcel.runs.push(StreamBytes::new(stream, start, &bytes[first..]));
+            }
         }
         Ok(parcel)
     }
 }
 
-/// How many of our bytes the receiver has, under the number that this leaves in `listed`.
-fn agreed_end(catalog: &Catalog, chunks: &[Chunk], listed: &mut Listed, ends: &Ends) -> Result<u64> {
-    let is_theirs = |end: &&End, listed: &Listed| end.name == listed.part.name && end.number == listed.number;
-    while let Some(End { start, end, hash, .. }) = ends.streams.iter().find(|end| is_theirs(end, listed)) {
+/// How many of our bytes the receiver has. If it has other bytes under the number in `listed`, that number is changed.
+fn agreed_end(catalog: &Catalog, chunks: &[Chunk], listed: &mut ManifestStream, ends: &Ends) -> Result<u64> {
+    let is_theirs =
+        |end: &&StreamEnd, listed: &ManifestStream| end.name == listed.part.name && end.number == listed.number;
+    while let Some(StreamEnd { start, end, hash, .. }) = ends.streams.iter().find(|end| is_theirs(end, listed)) {
         if blake3::hash(&read(catalog, chunks, *start..*end)?).to_string() == *hash {
             return Ok(*end);
         }
         listed.number = listed
             .number
-            .checked_add(DETOUR)
+            .checked_add(CONFLICT_STEP)
             .ok_or_else(|| Error::BadShipment("a part has too many versions".into()))?;
     }
     Ok(0)

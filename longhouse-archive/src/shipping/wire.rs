@@ -7,7 +7,7 @@ use longhouse_core::{Billing, MAX_RECORD_BYTES, MachineId, ProviderId, SessionId
 use serde::{Deserialize, Serialize};
 
 use super::Manifest;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, with_context};
 
 /// The most that a shipment may be, packed or unpacked: a full one, and then the largest record.
 pub const MAX_SHIPMENT_BYTES: usize = MAX_RECORD_BYTES + (32 << 20);
@@ -33,21 +33,21 @@ pub struct Shipment {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Parcel {
     pub(crate) manifest: Manifest,
-    pub(crate) runs: Vec<Run>,
+    pub(crate) runs: Vec<StreamBytes>,
     /// Whether the receiver then has all of this revision.
     pub(crate) complete: bool,
 }
 
 /// Bytes that continue one of a manifest's streams.
 #[derive(Debug, Serialize, Deserialize)]
-pub(crate) struct Run {
+pub(crate) struct StreamBytes {
     pub(crate) stream: usize,
     pub(crate) start: u64,
     pub(crate) length: usize,
     hash: String,
 }
 
-impl Run {
+impl StreamBytes {
     pub(super) fn new(stream: usize, start: u64, bytes: &[u8]) -> Self {
         Self { stream, start, length: bytes.len(), hash: blake3::hash(bytes).to_string() }
     }
@@ -65,7 +65,7 @@ impl Shipment {
         &self.machine
     }
 
-    /// Whether it is of no session.
+    /// Whether it has no sessions.
     pub fn is_empty(&self) -> bool {
         self.parcels.is_empty()
     }
@@ -76,7 +76,7 @@ impl Shipment {
         manifests.map(|manifest| SessionId::derive(&self.machine, &manifest.provider, &manifest.native_id))
     }
 
-    /// As it travels.
+    /// Packs it for sending. [`decode`](Self::decode) reads it back.
     pub fn encode(&self) -> Vec<u8> {
         let head = serde_json::to_vec(&Head { version: VERSION, shipment: self }).expect("it has only text for keys");
         zstd::bulk::compress(&[&head, &b"\n"[..], &self.bytes].concat(), LEVEL).expect("zstd can compress any bytes")
@@ -84,17 +84,17 @@ impl Shipment {
 
     /// Unpacks it, and checks its limits and every hash.
     pub fn decode(packed: &[u8]) -> Result<Self> {
-        let refuse = |why: String| Error::BadShipment(why);
+        let refuse = |why: String| Error::BadShipment(why.into());
         let mut bytes = Vec::new();
         zstd::Decoder::with_buffer(packed)
             .and_then(|plain| plain.take(MAX_SHIPMENT_BYTES as u64 + 1).read_to_end(&mut bytes))
-            .map_err(|error| refuse(format!("it cannot be unpacked: {error}")))?;
+            .map_err(|error| Error::BadShipment(with_context("it cannot be unpacked", error)))?;
         if bytes.len() > MAX_SHIPMENT_BYTES {
             return Err(refuse(format!("it unpacks to more than {} MiB", MAX_SHIPMENT_BYTES >> 20)));
         }
         let head = memchr::memchr(b'\n', &bytes).filter(|end| *end <= MAX_HEAD_BYTES);
         let head = head.ok_or_else(|| refuse(format!("it has no head of at most {} MiB", MAX_HEAD_BYTES >> 20)))?;
-        let malformed = |error| refuse(format!("its head is malformed: {error}"));
+        let malformed = |error: serde_json::Error| Error::BadShipment(with_context("its head is malformed", error));
         let Head { version, shipment } =
             serde_json::from_slice::<Head<&serde_json::value::RawValue>>(&bytes[..head]).map_err(malformed)?;
         if version != VERSION {
@@ -105,7 +105,8 @@ impl Shipment {
         let shipment: Self = serde_json::from_str(shipment.get()).map_err(malformed)?;
         bytes.drain(..=head);
         let shipment = Self { bytes, ..shipment };
-        shipment.check().map(|()| shipment).map_err(|why| refuse(why.into()))
+        shipment.check().map_err(|why| refuse(why.into()))?;
+        Ok(shipment)
     }
 
     fn check(&self) -> Result<(), &'static str> {

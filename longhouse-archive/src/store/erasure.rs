@@ -12,13 +12,13 @@ const SESSION_TABLES: [&str; 8] =
     ["notes", "title_tokens", "projections", "responses", "ledgers", "file_uses", "ties", "holdings"];
 
 impl Catalog {
-    /// Forgotten sessions of which some evidence is kept for a fork.
-    pub(crate) fn remnants(&self) -> Result<BTreeSet<SessionKey>> {
+    /// Forgotten sessions of which some evidence is kept for a fork. Their column is `remnant`.
+    pub(crate) fn kept_for_forks(&self) -> Result<BTreeSet<SessionKey>> {
         self.own_sessions("remnant")
     }
 
-    /// The sessions that remnants are kept for.
-    pub(crate) fn heirs(&self) -> Result<BTreeSet<SessionKey>> {
+    /// The forks that show a forgotten session's evidence as their history. Their column is `heir`.
+    pub(crate) fn dependent_forks(&self) -> Result<BTreeSet<SessionKey>> {
         self.own_sessions("heir")
     }
 
@@ -42,16 +42,16 @@ impl Catalog {
         self.all(&sql, [self.owner], |row| row.get(0))
     }
 
-    pub(crate) fn set_heirs(&self, heirs: &BTreeSet<SessionKey>) -> Result<()> {
+    pub(crate) fn set_dependent_forks(&self, dependent_forks: &BTreeSet<SessionKey>) -> Result<()> {
         let sql = format!(
             "UPDATE sessions SET heir = NOT heir WHERE heir <> (id IN (SELECT value FROM json_each(?2)))
              AND scope IN ({OWN_SCOPES})"
         );
-        self.run(&sql, (self.owner, Json(heirs))).map(drop)
+        self.run(&sql, (self.owner, Json(dependent_forks))).map(drop)
     }
 
     /// The sessions that hold a response which this one holds too.
-    pub(crate) fn sharers(&self, session: SessionKey) -> Result<BTreeSet<SessionKey>> {
+    pub(crate) fn sessions_sharing_responses(&self, session: SessionKey) -> Result<BTreeSet<SessionKey>> {
         let sql = "SELECT DISTINCT other.session FROM responses mine JOIN responses other USING (key)
                    WHERE mine.session = ? AND mine.shared";
         self.all(sql, [session], |row| row.get(0))

@@ -26,7 +26,7 @@ const CODE_MASK: u64 = 0b11;
 /// One response, as counted.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Spend {
-    /// A place in [`Ledger::models`].
+    /// A place in [`UsageLedger::models`].
     pub(crate) model: usize,
     /// Nanoseconds since 1970.
     pub(crate) at: Option<i64>,
@@ -40,26 +40,26 @@ pub(crate) struct Spend {
 }
 
 #[derive(Debug, Default, PartialEq)]
-pub(crate) struct Ledger {
+pub(crate) struct UsageLedger {
     pub(crate) models: Vec<Option<String>>,
     pub(crate) spends: Vec<Spend>,
     /// For a session of another machine, the billing setting there.
     pub(crate) billing: Option<Billing>,
 }
 
-/// A ledger, and whose it is.
+/// A ledger, and the session that it belongs to.
 #[derive(Debug)]
-pub(crate) struct Account {
+pub(crate) struct SessionUsage {
     pub(crate) session: SessionKey,
     pub(crate) id: SessionId,
     pub(crate) provider: ProviderId,
     pub(crate) project: Option<String>,
     /// Nanoseconds since 1970.
     pub(crate) last_activity_at: Option<i64>,
-    pub(crate) ledger: Ledger,
+    pub(crate) ledger: UsageLedger,
 }
 
-impl Ledger {
+impl UsageLedger {
     /// A model's place in the list, to which it is added if need be.
     pub(crate) fn place_of(&mut self, model: Option<&str>) -> usize {
         self.models.iter().rposition(|known| known.as_deref() == model).unwrap_or_else(|| {
@@ -94,8 +94,8 @@ impl Ledger {
     }
 
     fn unpack(models: Vec<Option<String>>, mut bytes: &[u8]) -> Option<Self> {
-        let (bytes, mut spends) = (&mut bytes, Vec::new());
-        spends.reserve(bytes.len() / 16);
+        let bytes = &mut bytes;
+        let mut spends = Vec::with_capacity(bytes.len() / 16);
         while !bytes.is_empty() {
             let head = varint(bytes)?;
             let details = if head & TIER_MASK == HAS_DETAILS { varint(bytes)? } else { head & TIER_MASK };
@@ -148,8 +148,8 @@ fn word(bytes: &mut &[u8]) -> Option<[u8; 8]> {
 
 impl Catalog {
     /// Brings a session's ledger into line with the responses that are counted for it.
-    pub(crate) fn post_ledger(&self, session: SessionKey) -> Result<()> {
-        let mut ledger = Ledger::default();
+    pub(crate) fn update_ledger(&self, session: SessionKey) -> Result<()> {
+        let mut ledger = UsageLedger::default();
         ledger.spends = self.all(
             "SELECT at, model, tier, input, output, cache_read, cache_write_5m, cache_write_1h, billed_usd,
                  speed, searches, billing
@@ -178,22 +178,26 @@ impl Catalog {
         self.run(sql, (session, super::Json(&ledger.models), ledger.pack())).map(drop)
     }
 
-    pub(crate) fn ledger(&self, session: SessionKey) -> Result<Ledger> {
+    pub(crate) fn ledger(&self, session: SessionKey) -> Result<UsageLedger> {
         let sql = "SELECT models, spends, sc.billing FROM ledgers JOIN sessions s ON s.id = session
                    JOIN scopes sc ON sc.id = s.scope WHERE session = ?";
-        Ok(self.first(sql, [session], Ledger::read)?.unwrap_or_default())
+        Ok(self.first(sql, [session], UsageLedger::read)?.unwrap_or_default())
     }
 
-    /// Passes on the account of each session of the filter's provider, project and machine.
-    pub(crate) fn accounts(&self, filter: &Filter, mut each: impl FnMut(&Account)) -> Result<()> {
+    /// Passes on the usage of each session of the filter's provider, project and machine.
+    pub(crate) fn each_session_usage(&self, filter: &Filter, mut each: impl FnMut(&SessionUsage)) -> Result<()> {
         let sql = format!(
             "SELECT models, spends, sc.billing, s.id, s.public_id, sc.provider, s.project, s.last_activity_at
              FROM ledgers CROSS JOIN sessions s ON s.id = session CROSS JOIN scopes sc ON sc.id = s.scope WHERE {PLACE}"
         );
         self.all(&sql, place(self.owner, filter), |row| {
-            let (session, project, last_activity_at) = (row.get(3)?, row.get(6)?, row.get(7)?);
-            let (id, provider) = (SessionId::new(row.get::<String>(4)?), ProviderId::new(row.get::<String>(5)?));
-            Ledger::read(row).map(|ledger| each(&Account { session, id, provider, project, last_activity_at, ledger }))
+            let session = row.get(3)?;
+            let project = row.get(6)?;
+            let last_activity_at = row.get(7)?;
+            let id = SessionId::new(row.get::<String>(4)?);
+            let provider = ProviderId::new(row.get::<String>(5)?);
+            UsageLedger::read(row)
+                .map(|ledger| each(&SessionUsage { session, id, provider, project, last_activity_at, ledger }))
         })
     }
 
@@ -219,18 +223,21 @@ mod tests {
 
     #[test]
     fn a_ledger_survives_packing_and_a_torn_one_is_refused() {
-        let mut ledger = Ledger::default();
+        let mut ledger = UsageLedger::default();
         for (step, count) in [0, 127, 128, 1 << 35, u64::MAX].into_iter().cycle().take(30).enumerate() {
             let model = ledger.place_of((step > 0).then(|| step.to_string()).as_deref());
             let usage = Usage::new(count, 1, count / 3).with_cache_writes(count / 7, 2);
-            let (at, billed_usd) = ((step % 2 == 0).then_some(count as i64), (step % 4 < 2).then_some(0.25));
-            let (speed, billing) = (SPEEDS[step / 3 % 3], BILLINGS[step / 9 % 3]);
+            let at = (step % 2 == 0).then_some(count as i64);
+            let billed_usd = (step % 4 < 2).then_some(0.25);
+            let speed = SPEEDS[step / 3 % 3];
+            let billing = BILLINGS[step / 9 % 3];
             let searches = if step % 7 == 6 { count as u32 } else { 0 };
             ledger.spends.push(Spend { model, at, tier: TIERS[step % 3], usage, speed, searches, billing, billed_usd });
         }
-        let (models, bytes) = (ledger.models.clone(), ledger.pack());
-        assert_eq!(Ledger::unpack(models.clone(), &bytes[..bytes.len() - 1]), None);
-        assert_eq!(Ledger::unpack(Vec::new(), &bytes), None);
-        assert_eq!(Ledger::unpack(models, &bytes), Some(ledger));
+        let models = ledger.models.clone();
+        let bytes = ledger.pack();
+        assert_eq!(UsageLedger::unpack(models.clone(), &bytes[..bytes.len() - 1]), None);
+        assert_eq!(UsageLedger::unpack(Vec::new(), &bytes), None);
+        assert_eq!(UsageLedger::unpack(models, &bytes), Some(ledger));
     }
 }

@@ -53,7 +53,7 @@ impl Catalog {
         self.all(sql, [parent], |row| row.get(0))
     }
 
-    /// The session that is no subagent above this one, or else the highest that there is.
+    /// The topmost session in the archive of which this one is a subagent, or else this one.
     pub(crate) fn root_of(&self, mut session: SessionKey) -> Result<SessionKey> {
         let sql = "SELECT parent.id FROM sessions child
                    JOIN sessions parent ON parent.scope = child.scope AND parent.native_id = child.parent_native_id

@@ -1,7 +1,9 @@
 //! Finding session rows.
 
+use std::collections::BTreeSet;
+
 use longhouse_core::control::Mode;
-use longhouse_core::{MachineId, SessionId, Summary};
+use longhouse_core::{MachineId, NativeId, ProviderId, SessionId, Summary};
 use longhouse_store::{Argument, Row};
 
 use super::{Catalog, Json, Read, ScopeKey, SessionKey, nanos};
@@ -35,7 +37,6 @@ pub(super) const HIDDEN: &str =
 
 #[derive(Debug)]
 pub(crate) struct SessionRow {
-    pub(crate) scope: ScopeKey,
     pub(crate) id: SessionId,
     pub(crate) parent_id: Option<SessionId>,
     pub(crate) machine_id: MachineId,
@@ -47,6 +48,27 @@ pub(crate) struct SessionRow {
     pub(crate) present: bool,
     pub(crate) hidden: bool,
     pub(crate) summary: Summary,
+}
+
+/// Identifies a session's row and its evidence.
+#[derive(Debug)]
+pub(crate) struct SessionRef {
+    pub(crate) key: SessionKey,
+    pub(crate) scope: ScopeKey,
+    pub(crate) provider: ProviderId,
+    pub(crate) native_id: NativeId,
+}
+
+const SESSION_REFS: &str = "SELECT s.id, s.scope, sc.provider, s.native_id
+    FROM sessions s CROSS JOIN scopes sc ON sc.id = s.scope WHERE sc.owner = ?";
+
+fn session_ref(row: &Row) -> Read<SessionRef> {
+    Ok(SessionRef {
+        key: row.get(0)?,
+        scope: row.get(1)?,
+        provider: ProviderId::new(row.get::<String>(2)?),
+        native_id: NativeId::new(row.get::<String>(3)?),
+    })
 }
 
 /// A session that passes a filter, with what ranking needs to know of it.
@@ -99,7 +121,8 @@ impl Catalog {
              ORDER BY s.last_activity_at DESC NULLS LAST, s.native_id, sc.provider, sc.machine LIMIT ?7"
         );
         let (owner, provider, project, machine) = place(self.owner, filter);
-        let (since, until) = (nanos(filter.since), nanos(filter.until));
+        let since = nanos(filter.since);
+        let until = nanos(filter.until);
         let only = filter.scope.as_ref().and_then(|scope| scope.name.as_deref());
         self.all(
             &sql,
@@ -136,6 +159,23 @@ impl Catalog {
         self.one(sql, [self.owner], |row| Ok((row.get(0)?, row.get(1)?)))
     }
 
+    /// The owner's session with exactly this id, unless it has been forgotten.
+    pub(crate) fn find_session(&self, id: &SessionId) -> Result<Option<SessionRef>> {
+        let sql = format!("{SESSION_REFS} AND s.public_id = ? AND NOT s.remnant");
+        self.first(&sql, (self.owner, id.as_str()), session_ref)
+    }
+
+    pub(crate) fn session_ref(&self, key: SessionKey) -> Result<SessionRef> {
+        self.one(&format!("{SESSION_REFS} AND s.id = ?"), (self.owner, key), session_ref)
+    }
+
+    /// Each machine and main checkout in which a session of the project ran.
+    pub(crate) fn project_roots(&self, project: &str) -> Result<BTreeSet<(MachineId, Option<String>)>> {
+        let sql = "SELECT DISTINCT sc.machine, s.root FROM sessions s CROSS JOIN scopes sc ON sc.id = s.scope
+                   WHERE sc.owner = ? AND s.project = ?";
+        self.all(sql, (self.owner, project), |row| Ok((MachineId::new(row.get::<String>(0)?), row.get(1)?)))
+    }
+
     /// In the order of their native ids.
     pub(crate) fn ids_starting_with(&self, prefix: &str) -> Result<Vec<IdMatch>> {
         self.all(
@@ -151,7 +191,7 @@ impl Catalog {
 
     pub(crate) fn session(&self, key: SessionKey) -> Result<SessionRow> {
         let sql = format!(
-            "SELECT s.scope, s.public_id, parent.public_id, m.id, m.name, '\"' || s.mode || '\"', s.custom_title, s.project,
+            "SELECT s.public_id, parent.public_id, m.id, m.name, '\"' || s.mode || '\"', s.custom_title, s.project,
                     EXISTS (SELECT 1 FROM holdings WHERE session = s.id), s.summary, {HIDDEN}, s.root
              FROM sessions s JOIN scopes sc ON sc.id = s.scope JOIN machines m ON m.owner = sc.owner AND m.id = sc.machine
              LEFT JOIN sessions parent ON parent.scope = s.scope AND parent.native_id = s.parent_native_id
@@ -159,18 +199,17 @@ impl Catalog {
              WHERE s.id = ?");
         self.one(&sql, [key], |row| {
             Ok(SessionRow {
-                scope: row.get(0)?,
-                id: SessionId::new(row.get::<String>(1)?),
-                parent_id: row.get::<Option<String>>(2)?.map(SessionId::new),
-                machine_id: MachineId::new(row.get::<String>(3)?),
-                machine: row.get(4)?,
-                mode: row.json(5)?,
-                custom_title: row.get(6)?,
-                project: row.get(7)?,
-                present: row.get(8)?,
-                summary: row.json(9)?,
-                hidden: row.get(10)?,
-                root: row.get(11)?,
+                id: SessionId::new(row.get::<String>(0)?),
+                parent_id: row.get::<Option<String>>(1)?.map(SessionId::new),
+                machine_id: MachineId::new(row.get::<String>(2)?),
+                machine: row.get(3)?,
+                mode: row.json(4)?,
+                custom_title: row.get(5)?,
+                project: row.get(6)?,
+                present: row.get(7)?,
+                summary: row.json(8)?,
+                hidden: row.get(9)?,
+                root: row.get(10)?,
             })
         })
     }

@@ -7,7 +7,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use longhouse_core::Environment;
 use longhouse_store::{Database, has_foreign_log, remove_log};
 
-use super::blobs::Shelf;
+use super::blobs::ObjectStore;
 use crate::FILE_NAME;
 use crate::error::{Error, Result};
 use crate::export::create_private;
@@ -35,12 +35,12 @@ impl Owner {
 /// A store of archives: a folder, or PostgreSQL, and perhaps a bucket for the evidence.
 #[derive(Clone)]
 pub struct Location {
-    catalog: Place,
-    pub(super) shelf: Option<Shelf>,
+    catalog: CatalogAddress,
+    pub(super) object_store: Option<ObjectStore>,
 }
 
 #[derive(Clone)]
-enum Place {
+enum CatalogAddress {
     File(Utf8PathBuf),
     Server(String),
 }
@@ -48,32 +48,32 @@ enum Place {
 impl Location {
     /// One SQLite file in this folder.
     pub fn folder(folder: &Utf8Path) -> Self {
-        Self { catalog: Place::File(folder.join(FILE_NAME)), shelf: None }
+        Self { catalog: CatalogAddress::File(folder.join(FILE_NAME)), object_store: None }
     }
 
     /// The database at a `postgres://` URL. Opening it needs the `postgres` feature.
     pub fn postgres(url: impl Into<String>) -> Self {
-        Self { catalog: Place::Server(url.into()), shelf: None }
+        Self { catalog: CatalogAddress::Server(url.into()), object_store: None }
     }
 
     /// Keeps new evidence at `s3://BUCKET/PREFIX`, which needs the `s3` feature. The store and its keys are
     /// `LONGHOUSE_S3_{ENDPOINT,REGION,ACCESS_KEY_ID,SECRET_ACCESS_KEY}`; no `AWS_*` variable is ever used.
     pub fn with_blobs(self, url: &str, environment: &Environment) -> Result<Self> {
-        Ok(Self { shelf: Some(Shelf::new(url, environment)?), ..self })
+        Ok(Self { object_store: Some(ObjectStore::new(url, environment)?), ..self })
     }
 
     /// For messages. A URL can hold a password.
     pub(crate) fn name(&self) -> &str {
         match &self.catalog {
-            Place::File(path) => path.as_str(),
-            Place::Server(_) => "PostgreSQL",
+            CatalogAddress::File(path) => path.as_str(),
+            CatalogAddress::Server(_) => "PostgreSQL",
         }
     }
 
     pub(super) fn connect(&self) -> Result<Database> {
         match &self.catalog {
-            Place::Server(url) => Ok(Database::postgres(url)?),
-            Place::File(path) => match create_private(path).map(drop) {
+            CatalogAddress::Server(url) => Ok(Database::postgres(url)?),
+            CatalogAddress::File(path) => match create_private(path).map(drop) {
                 Ok(()) | Err(Error::Exists(_)) => {
                     remove_foreign_log(path)?;
                     Ok(Database::sqlite(path)?)

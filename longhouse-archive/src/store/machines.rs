@@ -14,8 +14,8 @@ use crate::shipping::Choices;
 const MACHINE_SCOPES: &str = "SELECT id FROM scopes WHERE owner = ?1 AND machine = ?2";
 
 impl Catalog {
-    pub(super) fn name_this_machine(&self) -> StoreResult<()> {
-        let random = getrandom::u64().map_err(|error| StoreError::Other(error.to_string().into()))?;
+    pub(super) fn create_local_machine(&self) -> StoreResult<()> {
+        let random = getrandom::u64().map_err(|error| StoreError::Other(error.into()))?;
         let host = rustix::system::uname();
         let machine = (Owner::FIRST.number(), format!("{random:016x}"), host.nodename().to_string_lossy());
         self.db.run("INSERT INTO machines VALUES (?, ?, ?, true)", machine).map(drop)
@@ -104,9 +104,10 @@ impl Catalog {
         revision: Option<Revision>,
         choices: &Choices,
     ) -> Result<Choices> {
-        let before = self.one("SELECT shipped_choices FROM sessions WHERE id = ?", [session], |row| row.get(0))?;
+        let before: Option<Json<Choices>> =
+            self.one("SELECT shipped_choices FROM sessions WHERE id = ?", [session], |row| row.get(0))?;
         let sql = "UPDATE sessions SET shipped_revision = ?, shipped_choices = ? WHERE id = ?";
         self.run(sql, (revision.map(|revision| revision.0), Json(choices), session))?;
-        Ok(Option::map_or_else(before, Choices::default, |Json(before)| before))
+        Ok(before.map(|Json(choices)| choices).unwrap_or_default())
     }
 }

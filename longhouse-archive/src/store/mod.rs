@@ -33,8 +33,8 @@ use longhouse_store::{Argument, Arguments, Cause, Column, Database, Json, Row, V
 use serde::Serialize;
 
 pub(crate) use self::blobs::{Blob, Blobs};
-pub(crate) use self::ledgers::{Account, Ledger, Spend};
-pub(crate) use self::listing::{Candidate, IdMatch};
+pub(crate) use self::ledgers::{SessionUsage, Spend, UsageLedger};
+pub(crate) use self::listing::{Candidate, IdMatch, SessionRef};
 pub use self::location::{Location, Owner};
 pub(crate) use self::projections::{Postings, Projection};
 pub(crate) use self::projects::SeenFolder;
@@ -42,14 +42,14 @@ pub(crate) use self::responses::PendingResponse;
 pub(crate) use self::scopes::Scope;
 pub(crate) use self::segments::{Block, Segment};
 pub(crate) use self::sessions::Description;
-pub(crate) use self::sources::Seen;
+pub(crate) use self::sources::SourceState;
 pub(crate) use self::streams::{Chunk, Generation, Piece, Stream};
 use crate::error::{Error, Result};
 use crate::lock::WriterLock;
 
 macro_rules! key {
     ($($name:ident),*) => {$(
-        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
         pub(crate) struct $name(i64);
 
         impl Argument for $name {
@@ -68,11 +68,6 @@ macro_rules! key {
 key!(ScopeKey, SessionKey, StreamKey, ChunkKey);
 
 impl ScopeKey {
-    /// The key of no row.
-    pub(crate) const NONE: Self = Self(0);
-}
-
-impl SessionKey {
     /// The key of no row.
     pub(crate) const NONE: Self = Self(0);
 }
@@ -103,9 +98,10 @@ impl Catalog {
 
     /// One with no sessions and no file, for reading.
     pub(crate) fn empty() -> Result<Self> {
-        let (location, owner) = (Location::folder("".into()), Owner::FIRST.number().into());
+        let location = Location::folder("".into());
+        let owner = Owner::FIRST.number().into();
         let catalog = Self { db: Database::in_memory()?, location, owner, confined_to: None };
-        catalog.db.migrate(schema::NAME, schema::MIGRATIONS, || catalog.name_this_machine())?;
+        catalog.db.migrate(schema::NAME, schema::MIGRATIONS, || catalog.create_local_machine())?;
         catalog.run("UPDATE machines SET id = 'unknown'", ())?;
         Ok(catalog)
     }
@@ -146,9 +142,9 @@ impl Catalog {
         WriterLock::wait(self.db.file())
     }
 
-    /// Like [`lock`](Self::lock), or `None` if another process still has it after `patience`.
-    pub(crate) fn lock_within(&self, patience: Duration) -> Result<Option<WriterLock>> {
-        WriterLock::within(self.db.file(), patience)
+    /// Like [`lock`](Self::lock), or `None` if another process still has it after `timeout`.
+    pub(crate) fn lock_within(&self, timeout: Duration) -> Result<Option<WriterLock>> {
+        WriterLock::within(self.db.file(), timeout)
     }
 
     /// Makes changes that land together or not at all. `change` may [`commit_so_far`](Self::commit_so_far).

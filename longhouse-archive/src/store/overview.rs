@@ -9,7 +9,7 @@ use super::{Catalog, OWN_SCOPES, SessionKey};
 use crate::error::Result;
 use crate::{Project, Revision};
 
-/// The [`Revision`] of the session `s`. The stored part is even.
+/// The [`Revision`] of the session `s`. The stored number is even, and the lowest bit says whether a source holds it.
 pub(super) const REVISION: &str =
     "s.revision + CASE WHEN EXISTS (SELECT 1 FROM holdings WHERE session = s.id) THEN 1 ELSE 0 END";
 
@@ -39,7 +39,7 @@ impl Catalog {
     }
 
     /// The sessions whose id's first characters also start another's id or native id.
-    pub(crate) fn sharing_a_start(&self, characters: usize) -> Result<Vec<SessionKey>> {
+    pub(crate) fn sharing_an_id_prefix(&self, characters: usize) -> Result<Vec<SessionKey>> {
         let sql = format!(
             "WITH own AS (SELECT id, public_id, native_id FROM sessions WHERE scope IN ({OWN_SCOPES}) AND NOT remnant),
              starts AS (SELECT id, substr(public_id, 1, {characters}) AS head FROM own
@@ -48,6 +48,14 @@ impl Catalog {
              WHERE substr(public_id, 1, {characters}) IN (SELECT head FROM starts GROUP BY head HAVING count(*) > 1)"
         );
         self.all(&sql, [self.owner], |row| row.get(0))
+    }
+
+    pub(crate) fn revision(&self, id: &SessionId) -> Result<Option<Revision>> {
+        let sql = format!(
+            "SELECT {REVISION} FROM sessions s CROSS JOIN scopes sc ON sc.id = s.scope
+             WHERE sc.owner = ? AND s.public_id = ? AND NOT s.remnant"
+        );
+        self.first(&sql, (self.owner, id.as_str()), |row| row.get(0).map(Revision))
     }
 
     pub(crate) fn revisions(&self) -> Result<BTreeMap<SessionId, Revision>> {

@@ -7,7 +7,7 @@ use longhouse_core::{Bookmark, Response};
 
 use super::{Catalog, ChunkKey, Json, MAX_KEY_BYTES, OWN_SCOPES, ScopeKey, SessionKey, StreamKey};
 use crate::error::Result;
-use crate::index::Batch;
+use crate::tokens::Batch;
 
 /// What a renderer made of one chunk.
 #[derive(Debug, Default)]
@@ -34,7 +34,7 @@ pub(crate) struct Postings {
 }
 
 /// A session, its folder, a path, and whether the file was changed.
-type FileUse = (SessionKey, Option<String>, String, bool);
+type FileUseRow = (SessionKey, Option<String>, String, bool);
 
 impl Catalog {
     /// Stores all of a projection but its tokens and responses. Its documents are numbered from `first`.
@@ -77,7 +77,7 @@ impl Catalog {
     }
 
     /// Each use of a file with `name` in its path or in its session's folder.
-    pub(crate) fn file_uses_naming(&self, name: &str) -> Result<Vec<FileUse>> {
+    pub(crate) fn file_uses_naming(&self, name: &str) -> Result<Vec<FileUseRow>> {
         let sql = format!(
             "SELECT s.id, s.cwd, path, changed FROM sessions s CROSS JOIN file_uses ON session = s.id
              WHERE s.scope IN ({OWN_SCOPES}) AND (instr(path, ?2) > 0 OR instr(s.cwd, ?2) > 0)"
@@ -92,7 +92,8 @@ impl Catalog {
             let sql = "SELECT first_document, weights, session, stream, chunk FROM projections
                        WHERE first_document <= ? AND length(weights) > 0 ORDER BY first_document DESC LIMIT 1";
             let postings = self.first(sql, [document], |row| {
-                let (first, weights) = (row.get::<u64>(0)?, row.get::<&[u8]>(1)?);
+                let first = row.get::<u64>(0)?;
+                let weights = row.get::<&[u8]>(1)?;
                 let positions = documents.iter().map(|document| (document - first) as usize);
                 let documents = positions.map_while(|position| Some((position, *weights.get(position)?))).collect();
                 Ok(Postings { session: row.get(2)?, stream: row.get(3)?, chunk: row.get(4)?, documents })

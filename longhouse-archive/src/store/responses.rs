@@ -72,7 +72,9 @@ impl Catalog {
                 cache_write_5m,
                 cache_write_1h,
                 response.billed_usd,
- code_of(&SPEEDS, response.speed), response.searches, code_of(&BILLINGS, response.billing),
+                code_of(&SPEEDS, response.speed),
+                response.searches,
+                code_of(&BILLINGS, response.billing),
             ),
         )?;
         if response.relayed {
@@ -86,7 +88,7 @@ impl Catalog {
 
     /// Counts each response that `session` shares for the first opened of its holders, and returns those holders.
     /// One that only relays it comes last.
-    pub(crate) fn apportion(&self, session: SessionKey) -> Result<BTreeSet<SessionKey>> {
+    pub(crate) fn assign_shared_responses(&self, session: SessionKey) -> Result<BTreeSet<SessionKey>> {
         self.all(
             "UPDATE responses SET counted = (session = (
                  SELECT s.id FROM responses holder JOIN sessions s ON s.id = holder.session

@@ -56,15 +56,17 @@ impl Catalog {
                 let columns: Vec<_> =
                     columns.split(", ").filter(|column| present.iter().any(|name| name == column)).collect();
                 let is_whole = columns.is_empty() || source.copy_readable(table, &columns.join(", "), key, &self.db)?;
-                incomplete.extend((!is_whole).then_some(*meaning));
+                if !is_whole {
+                    incomplete.push(*meaning);
+                }
             }
-            // A scope names its machine too, and an owner's first is that of the archive's own.
+            // Lost machines are made again from the scopes. The first owner's first scope is of the local machine.
             let sql = "INSERT OR IGNORE INTO machines SELECT owner, machine, machine,
                            id = (SELECT min(id) FROM scopes WHERE owner = ?1)
                            AND NOT EXISTS (SELECT 1 FROM machines WHERE is_local) FROM scopes ORDER BY id";
             self.run(sql, [Owner::FIRST.number()])?;
             if self.local_machine()?.is_none() {
-                self.name_this_machine()?;
+                self.create_local_machine()?;
             }
             self.run("UPDATE scopes SET projection = ''", ())?;
             self.prune()?;
@@ -91,7 +93,7 @@ impl Catalog {
     }
 
     /// A stream's chunks, each of which must then be [moved](Self::move_chunk) to its place or removed.
-    pub(crate) fn lift_chunks(&self, stream: StreamKey) -> Result<Vec<Chunk>> {
+    pub(crate) fn detach_chunks(&self, stream: StreamKey) -> Result<Vec<Chunk>> {
         let chunks = self.chunks(stream)?;
         self.run("UPDATE chunks SET start = -id WHERE stream = ?", [stream]).map(|_| chunks)
     }

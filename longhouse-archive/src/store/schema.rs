@@ -41,12 +41,15 @@ impl Catalog {
     pub(super) fn migrate(&self) -> Result<()> {
         let is_behind = self.db.is_behind(NAME, MIGRATIONS)?;
         if self.db.file().is_none() {
-            return Ok(if is_behind { self.db.migrate(NAME, MIGRATIONS, || Ok(())) } else { Ok(()) }?);
+            if is_behind {
+                self.db.migrate(NAME, MIGRATIONS, || Ok(()))?;
+            }
+            return Ok(());
         }
         if is_behind || self.one("PRAGMA journal_mode", (), |row| row.get::<String>(0))? != "wal" {
             let prepared = self.lock().and_then(|_lock| {
                 self.db.use_write_ahead_log()?;
-                Ok(self.db.migrate(NAME, MIGRATIONS, || self.name_this_machine())?)
+                Ok(self.db.migrate(NAME, MIGRATIONS, || self.create_local_machine())?)
             });
             match prepared {
                 // A backup on a read-only disk can be read as it is.
@@ -59,17 +62,21 @@ impl Catalog {
 
     /// Like [`write`](Self::write), and the change outlasts a power cut. An import need not: its sources are still there.
     pub(crate) fn write_durably<T>(&self, change: impl FnOnce() -> Result<T>) -> Result<T> {
-        let set = |level| self.db.file().map_or(Ok(()), |_| self.db.script(&format!("PRAGMA synchronous = {level}")));
-        set("FULL")?;
+        if self.db.file().is_none() {
+            return self.write(change);
+        }
+        self.db.script("PRAGMA synchronous = FULL")?;
         let outcome = self.write(change);
-        set("NORMAL")?;
+        self.db.script("PRAGMA synchronous = NORMAL")?;
         outcome
     }
 
     /// What SQLite finds wrong with its own structure.
     pub(crate) fn faults(&self) -> Result<Vec<String>> {
-        let check = |_| self.all("PRAGMA quick_check", (), |row| row.get(0));
-        let findings: Vec<String> = self.db.file().map_or(Ok(Vec::new()), check)?;
+        if self.db.file().is_none() {
+            return Ok(Vec::new());
+        }
+        let findings: Vec<String> = self.all("PRAGMA quick_check", (), |row| row.get(0))?;
         Ok(findings.into_iter().filter(|finding| finding != "ok").collect())
     }
 }

@@ -22,7 +22,8 @@ pub(crate) struct Scope {
 const SCOPES: &str = "SELECT id, machine, provider, projection FROM scopes WHERE owner = ?";
 
 fn scope(row: &Row) -> Read<Scope> {
-    let (machine, provider) = (MachineId::new(row.get::<String>(1)?), ProviderId::new(row.get::<String>(2)?));
+    let machine = MachineId::new(row.get::<String>(1)?);
+    let provider = ProviderId::new(row.get::<String>(2)?);
     Ok(Scope { key: row.get(0)?, machine, provider, projection: row.get(3)? })
 }
 

@@ -7,7 +7,7 @@ use longhouse_core::{NativeId, QuotaWindow, Relation, SessionId, Summary};
 use super::{Catalog, Json, Scope, ScopeKey, SessionKey, nanos};
 use crate::Clocks;
 use crate::error::{Error, Result};
-use crate::search::tokens_of;
+use crate::tokens::tokens_of;
 
 /// What is projected about a session as a whole.
 #[derive(Debug)]
@@ -78,7 +78,8 @@ impl Catalog {
 
     pub(crate) fn set_clocks(&self, session: SessionKey, clocks: Clocks) -> Result<()> {
         let mut summary = self.session(session)?.summary;
-        (summary.started_at, summary.last_activity_at) = (clocks.started_at, clocks.last_activity_at);
+        summary.started_at = clocks.started_at;
+        summary.last_activity_at = clocks.last_activity_at;
         let sql = "UPDATE sessions SET started_at = ?, last_activity_at = ?, summary = ?, revision = ? WHERE id = ?";
         self.run(
             sql,
@@ -108,7 +109,7 @@ impl Catalog {
 
 /// Random, so that a machine that was put back from a backup never repeats one that its host has seen.
 pub(super) fn fresh_revision() -> Result<i64> {
-    getrandom::u64()
-        .map(|random| (random >> 12 << 1).cast_signed())
-        .map_err(|error| Error::Store(error.to_string().into()))
+    let random = getrandom::u64().map_err(|error| Error::Store(error.into()))?;
+    // It is even, and below 2^53 so that JSON holds it exactly.
+    Ok(((random >> 12) << 1).cast_signed())
 }

@@ -9,7 +9,7 @@ use crate::error::Result;
 
 /// How a source was when it was last read.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Seen {
+pub(crate) struct SourceState {
     pub(crate) stamp: Stamp,
     /// Whether it had grown, and only the ends of what was kept were compared with it. This is stored as
     /// the sign of `changed_ns`, which no file has below zero.
@@ -18,13 +18,15 @@ pub(crate) struct Seen {
 
 impl Catalog {
     /// By path. The key is a `String` because hashing a path walks its components.
-    pub(crate) fn sources(&self, scope: ScopeKey) -> Result<HashMap<String, Seen>> {
+    pub(crate) fn sources(&self, scope: ScopeKey) -> Result<HashMap<String, SourceState>> {
         self.all("SELECT path, inode, size, modified_ns, changed_ns FROM sources WHERE scope = ?", [scope], |row| {
             let mut stamp = Stamp::default();
-            (stamp.inode, stamp.size) = (row.get(1)?, row.get(2)?);
+            stamp.inode = row.get(1)?;
+            stamp.size = row.get(2)?;
             let changed_ns: i64 = row.get(4)?;
-            (stamp.modified_ns, stamp.changed_ns) = (row.get(3)?, changed_ns.saturating_abs());
-            Ok((row.get(0)?, Seen { stamp, is_unverified: changed_ns < 0 }))
+            stamp.modified_ns = row.get(3)?;
+            stamp.changed_ns = changed_ns.saturating_abs();
+            Ok((row.get(0)?, SourceState { stamp, is_unverified: changed_ns < 0 }))
         })
     }
 
@@ -37,7 +39,7 @@ impl Catalog {
         &self,
         scope: ScopeKey,
         path: &Utf8Path,
-        Seen { stamp, is_unverified }: Seen,
+        SourceState { stamp, is_unverified }: SourceState,
         checkpoint: Option<&Checkpoint>,
     ) -> Result<()> {
         let Stamp { inode, size, .. } = stamp;

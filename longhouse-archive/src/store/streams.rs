@@ -117,13 +117,6 @@ impl Catalog {
         self.one("SELECT id, start, length, hash FROM chunks WHERE id = ?", [key], chunk)
     }
 
-    /// Changes whenever a session's evidence grows, or another generation becomes current.
-    pub(crate) fn revision(&self, session: SessionKey) -> Result<(u64, u64)> {
-        let sql = "SELECT CAST(coalesce(sum(length), 0) AS BIGINT), coalesce(max(precedence), 0)
-                   FROM streams st JOIN chunks ON stream = st.id WHERE session = ?";
-        self.one(sql, [session], |row| Ok((row.get(0)?, row.get(1)?)))
-    }
-
     /// The frame first, then the payloads in order.
     pub(crate) fn pieces(&self, chunk: ChunkKey) -> Result<Vec<Piece>> {
         self.all("SELECT place, blob FROM pieces WHERE chunk = ? ORDER BY place", [chunk], |row| {

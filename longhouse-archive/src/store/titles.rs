@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::{Catalog, SessionKey};
 use crate::error::Result;
-use crate::search::Needs;
+use crate::tokens::TokenQuery;
 
 type Sessions = BTreeSet<SessionKey>;
 
@@ -16,11 +16,16 @@ impl Catalog {
         tokens.split_terminator(' ').collect::<BTreeSet<_>>().into_iter().try_for_each(insert)
     }
 
-    pub(crate) fn titles_with(&self, needs: &Needs) -> Result<Sessions> {
-        let spelled = |tokens: &Vec<String>| common(tokens.iter().map(|token| self.titles_with_token(token)));
-        let any_way =
-            |spellings: &Vec<_>| spellings.iter().try_fold(Sessions::new(), |all, way| Ok(&all | &spelled(way)?));
-        common(needs.words.iter().map(any_way))
+    pub(crate) fn titles_with(&self, needs: &TokenQuery) -> Result<Sessions> {
+        common(needs.words.iter().map(|spellings| self.titles_with_any(spellings)))
+    }
+
+    fn titles_with_any(&self, spellings: &[Vec<String>]) -> Result<Sessions> {
+        let mut sessions = Sessions::new();
+        for tokens in spellings {
+            sessions.extend(common(tokens.iter().map(|token| self.titles_with_token(token)))?);
+        }
+        Ok(sessions)
     }
 
     fn titles_with_token(&self, token: &str) -> Result<Sessions> {

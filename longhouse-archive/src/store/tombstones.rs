@@ -37,14 +37,14 @@ impl Catalog {
     }
 
     /// Stops importing a session: while `folder` is excluded, or else for good.
-    pub(crate) fn bury(&self, session: SessionKey, folder: Option<&Utf8Path>) -> Result<()> {
+    pub(crate) fn tombstone(&self, session: SessionKey, folder: Option<&Utf8Path>) -> Result<()> {
         let sql = "INSERT INTO tombstones SELECT scope, native_id, ?2 FROM sessions WHERE id = ?1
                    ON CONFLICT (scope, native_id) DO UPDATE SET folder = NULL WHERE excluded.folder IS NULL";
         self.run(sql, (session, folder.map(Utf8Path::as_str))).map(drop)
     }
 
-    /// Like [`bury`](Self::bury), for a session that may have no row.
-    pub(crate) fn bury_unseen(&self, scope: ScopeKey, session: &NativeId, folder: &Utf8Path) -> Result<()> {
+    /// Like [`tombstone`](Self::tombstone), for a session that may have no row.
+    pub(crate) fn tombstone_by_native_id(&self, scope: ScopeKey, session: &NativeId, folder: &Utf8Path) -> Result<()> {
         self.run(
             "INSERT INTO tombstones VALUES (?, ?, ?) ON CONFLICT DO NOTHING",
             (scope, session.as_str(), folder.as_str()),
@@ -53,14 +53,14 @@ impl Catalog {
     }
 
     /// Gives a subagent its parent's tombstone, if there is one.
-    pub(crate) fn bury_with_parent(&self, scope: ScopeKey, session: &NativeId, parent: &NativeId) -> Result<()> {
+    pub(crate) fn inherit_tombstone(&self, scope: ScopeKey, session: &NativeId, parent: &NativeId) -> Result<()> {
         let sql = "INSERT INTO tombstones SELECT scope, ?2, folder FROM tombstones
                    WHERE scope = ?1 AND native_id = ?3 ON CONFLICT DO NOTHING";
         self.run(sql, (scope, session.as_str(), parent.as_str())).map(drop)
     }
 
     /// Gives every subagent its parent's tombstone, through any number of steps.
-    pub(crate) fn bury_subagents(&self) -> Result<()> {
+    pub(crate) fn tombstone_subagents(&self) -> Result<()> {
         let sql = format!(
             "INSERT INTO tombstones SELECT s.scope, s.native_id, t.folder FROM tombstones t
              CROSS JOIN sessions s ON s.scope = t.scope AND s.parent_native_id = t.native_id
@@ -76,7 +76,7 @@ impl Catalog {
     }
 
     /// A session's folder, and the session whose subagent it is, if that is in the archive.
-    pub(crate) fn folder_and_spawner(&self, session: SessionKey) -> Result<(Option<String>, Option<SessionKey>)> {
+    pub(crate) fn folder_and_parent(&self, session: SessionKey) -> Result<(Option<String>, Option<SessionKey>)> {
         let sql = "SELECT nullif(s.cwd, ''), p.id FROM sessions s
                    LEFT JOIN sessions p ON s.subagent AND p.scope = s.scope AND p.native_id = s.parent_native_id
                    WHERE s.id = ?";
@@ -88,7 +88,7 @@ impl Catalog {
         self.one("SELECT coalesce(max(id), 0) FROM sessions", (), |row| row.get(0))
     }
 
-    pub(crate) fn buried_after(&self, newest: SessionKey) -> Result<BTreeSet<SessionKey>> {
+    pub(crate) fn tombstoned_after(&self, newest: SessionKey) -> Result<BTreeSet<SessionKey>> {
         let sql = format!(
             "SELECT id FROM sessions JOIN tombstones USING (scope, native_id) WHERE id > ?2 AND scope IN ({OWN_SCOPES})"
         );

@@ -2,20 +2,15 @@
 
 use std::io::{self, Read};
 
-use longhouse_agent::Service;
-use longhouse_agent::service::Reply;
-use longhouse_control::{Acted, random_uuid};
-use longhouse_core::RequestId;
-use longhouse_core::control::{Command, MAX_TEXT_BYTES, Receipt, Refusal, Wait};
-use longhouse_host::client::Client;
-use serde_json::{Value, json};
+use longhouse::{Answer, GetStatus, Interrupt, SendText, Steer, Terminate};
+use longhouse_control::Acted;
+use longhouse_core::control::{MAX_TEXT_BYTES, Receipt, Refusal, Wait};
 
-use crate::context::{Context, block_on};
-use crate::failure::{Failure, Outcome, Status};
-use crate::library::repeatable;
+use crate::context::Context;
+use crate::failure::{Failure, Outcome};
 use crate::output::{self, text};
 
-#[derive(clap::Args, Debug)]
+#[derive(clap::Args, Clone, Debug)]
 pub(crate) struct Target {
     /// A Longhouse id, a provider's id, or the start of either
     id: String,
@@ -57,55 +52,37 @@ pub(crate) struct AnswerArgs {
     wait: Option<String>,
 }
 
-impl Target {
-    fn request(&self) -> Option<RequestId> {
-        self.request_id.as_ref().map(RequestId::new)
-    }
-
-    /// `route` and `fields` are how a host is told the same.
-    fn act(&self, context: &Context, command: Command, route: &str, fields: Value) -> Outcome {
-        if let Some(host) = &context.host {
-            return report(context, &self.order(host, route, fields)?);
-        }
-        if command.stops() {
-            let stop = async |service: &Service| service.act(&self.id, command.clone(), self.request()).await;
-            return report(context, &context.despite_damage(stop)?);
-        }
-        let service = context.service()?;
-        report(context, &block_on(async { Ok(service.act(&self.id, command, self.request()).await?) })?)
-    }
-
-    /// The command always has a name, so that it can be repeated safely if its answer is lost.
-    fn order(&self, host: &Client, route: &str, mut fields: Value) -> Outcome<Acted> {
-        let request = self.request_id.clone().map_or_else(random_uuid, Ok)?;
-        fields["request_id"] = json!(request);
-        host.post(&Client::session_path(&self.id, route), &fields).map_err(|error| repeatable(error, &request))
-    }
-}
-
 pub(crate) fn send(context: &Context, args: &TextArgs) -> Outcome {
-    let text = message(&args.text)?;
-    args.target.act(context, Command::Send(text.clone()), "/send", json!({ "text": text }))
+    let Target { id, request_id } = args.target.clone();
+    report(context, &context.longhouse.send(SendText { id, text: message(&args.text)?, request_id })?)
 }
 
 pub(crate) fn steer(context: &Context, args: &TextArgs) -> Outcome {
-    let text = message(&args.text)?;
-    args.target.act(context, Command::Steer(text.clone()), "/steer", json!({ "text": text }))
+    let Target { id, request_id } = args.target.clone();
+    report(context, &context.longhouse.steer(Steer { id, text: message(&args.text)?, request_id })?)
 }
 
 pub(crate) fn interrupt(context: &Context, target: &Target) -> Outcome {
-    target.act(context, Command::Interrupt, "/interrupt", json!({}))
+    let Target { id, request_id } = target.clone();
+    report(context, &context.longhouse.interrupt(Interrupt { id, request_id })?)
 }
 
 pub(crate) fn terminate(context: &Context, target: &Target) -> Outcome {
-    target.act(context, Command::Terminate, "/terminate", json!({}))
+    let Target { id, request_id } = target.clone();
+    report(context, &context.longhouse.terminate(Terminate { id, request_id })?)
 }
 
 pub(crate) fn answer(context: &Context, args: &AnswerArgs) -> Outcome {
     let shown = if args.allow && !context.json { pending(context, args)? } else { None };
     // What is named as allowed must be what was allowed, even if another request has come since.
     let wait = shown.as_ref().map(|wait| wait.id.clone()).or(args.wait.clone());
-    report(context, &resolve(context, args, wait)?)?;
+    let Target { id, request_id } = args.target.clone();
+    let answers = Some(args.answers.clone()).filter(|answers| !answers.is_empty());
+    let allow = answers.is_none().then_some(args.allow);
+    report(
+        context,
+        &context.longhouse.answer(Answer { id, wait, allow, reason: args.reason.clone(), answers, request_id })?,
+    )?;
     if let Some(wait) = shown {
         output::note(&format!("allowed:{}", output::waits::in_full(&wait).trim_end()));
     }
@@ -114,25 +91,9 @@ pub(crate) fn answer(context: &Context, args: &AnswerArgs) -> Outcome {
 
 /// The wait that these arguments mean, if there is just one.
 fn pending(context: &Context, args: &AnswerArgs) -> Outcome<Option<Wait>> {
-    let mut waits = super::status::fetch(context, &args.target.id)?.state.waits;
+    let mut waits = context.longhouse.status(GetStatus::new(&args.target.id))?.state.waits;
     waits.retain(|wait| args.wait.as_ref().is_none_or(|named| *named == wait.id));
     Ok(waits.pop().filter(|_| waits.is_empty()))
-}
-
-fn resolve(context: &Context, args: &AnswerArgs, wait: Option<String>) -> Outcome<Acted> {
-    if let Some(host) = &context.host {
-        let (allow, answers) =
-            if args.answers.is_empty() { (Some(args.allow), None) } else { (None, Some(&args.answers)) };
-        let fields = json!({ "wait": wait, "allow": allow, "reason": args.reason, "answers": answers });
-        return args.target.order(host, "/answer", fields);
-    }
-    let reply = match args {
-        AnswerArgs { allow: true, .. } => Reply::Allow,
-        AnswerArgs { deny: true, reason, .. } => Reply::Deny(reason.clone()),
-        AnswerArgs { answers, .. } => Reply::Answers(answers.clone()),
-    };
-    let (service, target) = (context.service()?, &args.target);
-    block_on(async { Ok(service.answer(&target.id, reply, wait, target.request()).await?) })
 }
 
 /// Standard input is read only as far as the limit, and the newline that ends it is not part of it.
@@ -145,17 +106,13 @@ fn message(argument: &str) -> Outcome<String> {
     read.map_err(|error| Failure::failed(format!("cannot read standard input: {error}")))?;
     bytes.pop_if(|last| *last == b'\n');
     if bytes.len() > MAX_TEXT_BYTES {
-        return Err(longhouse_control::Error::from(Refusal::TextTooLong).into());
+        return Err(longhouse::Error::from(Refusal::TextTooLong).into());
     }
     String::from_utf8(bytes).map_err(|_| Failure::bad_usage("standard input is not UTF-8"))
 }
 
 fn report(context: &Context, acted: &Acted) -> Outcome {
-    if context.json {
-        output::json(acted)?;
-    } else {
-        output::print(&format!("{}\n", text::name_of(&acted.state)))?;
-    }
+    context.print(acted, || text::name_of(&acted.state) + "\n")?;
     if !acted.guards.is_empty() {
         output::note(&format!("the text was changed to arrive as one prompt: {}", acted.guards.join(", ")));
     }
@@ -163,6 +120,6 @@ fn report(context: &Context, acted: &Acted) -> Outcome {
 }
 
 pub(super) fn unconfirmed() -> Failure {
-    Failure::new(Status::Unconfirmed, "it was sent, and the provider has not confirmed it")
+    Failure::unconfirmed("it was sent, and the provider has not confirmed it")
         .hint("it may have arrived; look at the session before you send it again")
 }

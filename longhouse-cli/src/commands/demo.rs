@@ -3,16 +3,15 @@
 use std::{fs, process, thread};
 
 use camino::Utf8Path;
-use clap::Parser;
 use jiff::Timestamp;
-use longhouse_agent::Service;
-use longhouse_agent::service::NewQuestion;
+use longhouse::Ask;
 use longhouse_core::{Environment, MachineId};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
 use super::{Cli, Command};
-use crate::context::{Context, Globals, block_on, only_here};
+use crate::Providers;
+use crate::context::{Context, Globals, only_here};
 use crate::failure::{Failure, Outcome};
 use crate::output::{self, style};
 
@@ -31,9 +30,9 @@ pub(crate) struct Args {
     command: Vec<String>,
 }
 
-pub(crate) fn run(globals: &Globals, args: &Args) -> Outcome {
+pub(crate) fn run(providers: Providers, globals: &Globals, args: &Args) -> Outcome {
     let asked = (!args.command.is_empty())
-        .then(|| parse(args.command.iter().map(String::as_str)).and_then(only_reading))
+        .then(|| parse(providers, args.command.iter().map(String::as_str)).and_then(only_reading))
         .transpose()?;
     let cannot =
         |error| Failure::failed(format!("cannot make the demo's temporary home: {error}")).hint("check TMPDIR");
@@ -43,21 +42,21 @@ pub(crate) fn run(globals: &Globals, args: &Args) -> Outcome {
     remove_on(signals, home);
 
     // With no variables, it finds none of the person's settings, storage or CLIs.
-    let mut context = Context::of(Environment::new(home), globals).map_err(Failure::failed)?;
+    let mut context = Context::new(Environment::new(home), providers, globals)?;
     context.notice = Some(NOTICE);
-    furnish(&context)?;
+    write_history(&context)?;
     output::note(NOTICE);
     match asked {
         Some(cli) => {
             context.json |= cli.globals.json;
             cli.run_with(|| Ok(context))
         }
-        None => tour(&context, &args.listen),
+        None => tour(providers, &context, &args.listen),
     }
 }
 
-fn parse<'a>(words: impl Iterator<Item = &'a str>) -> Outcome<Cli> {
-    Cli::try_parse_from(["longhouse"].into_iter().chain(words)).map_err(|error| {
+fn parse<'a>(providers: Providers, words: impl Iterator<Item = &'a str>) -> Outcome<Cli> {
+    Cli::parse(providers, ["longhouse"].into_iter().chain(words)).map_err(|error| {
         let _ = error.print();
         Failure::passing_on(error.exit_code())
     })
@@ -67,36 +66,33 @@ fn only_reading(cli: Cli) -> Outcome<Cli> {
     use Command::{Export, Files, Handoff, Recall, Search, Sessions, Show, Status, Tail, Usage, Wall};
     match cli.command {
         _ if cli.globals.host.is_some() => Err(only_here("the demo")),
-        None | Some(Sessions(_) | Search(_) | Recall(_) | Show(_) | Tail(_) | Files(_) | Usage(_)) => Ok(cli),
-        Some(Wall(_) | Status(_) | Export(_) | Handoff(_)) => Ok(cli),
-        Some(_) => Err(Failure::bad_usage("the demo runs no agent and keeps no change")
+        Sessions(_) | Search(_) | Recall(_) | Show(_) | Tail(_) | Files(_) | Usage(_) => Ok(cli),
+        Wall(_) | Status(_) | Export(_) | Handoff(_) => Ok(cli),
+        _ => Err(Failure::bad_usage("the demo runs no agent and keeps no change")
             .hint("give sessions, search, recall, show, tail, files, usage, wall, status, export or handoff")),
     }
 }
 
-fn furnish(context: &Context) -> Outcome {
+fn write_history(context: &Context) -> Outcome {
     let written = longhouse_providers::demo::write(context.machine.environment(), Timestamp::now());
     let questions = written.map_err(|error| Failure::failed(format!("cannot write the demo's history: {error}")))?;
-    let mut archive = context.open()?;
+    let mut archive = context.machine.archive()?;
     archive.name_machine(&MachineId::new(MACHINE), MACHINE)?;
     archive.sync()?;
-    let service = Service::over(context.machine.clone(), archive)?;
-    block_on(async {
-        for open in questions {
-            let mut question = NewQuestion::new(open.prompt);
-            question.options = open.options;
-            service.ask(open.session.as_str(), question).await?;
-        }
-        Ok(())
-    })
+    for open in questions {
+        let question =
+            Ask { id: open.session.to_string(), prompt: open.prompt, options: open.options, ..Ask::default() };
+        context.longhouse.ask(question)?;
+    }
+    Ok(())
 }
 
-fn tour(context: &Context, listen: &str) -> Outcome {
-    let page = parse(["serve", "--listen", listen].into_iter())?;
+fn tour(providers: Providers, context: &Context, listen: &str) -> Outcome {
+    let page = parse(providers, ["serve", "--listen", listen].into_iter())?;
     if !context.json {
         for line in TOUR {
             output::print(&format!("\n{}\n", style::paint(style::STRONG, format_args!("$ longhouse demo {line}"))))?;
-            parse(line.split(' '))?.run_with(|| Ok(context.clone()))?;
+            parse(providers, line.split(' '))?.run_with(|| Ok(context.clone()))?;
         }
         output::print("\nTry `longhouse demo show ID` too. Ctrl-C stops the page below, and removes the demo.\n\n")?;
     }

@@ -1,6 +1,9 @@
-use longhouse_agent::doctor::{self, Finding, Severity};
+use longhouse::Diagnose;
+use longhouse_agent::ConfigError;
+use longhouse_agent::doctor::{Finding, Severity};
+use longhouse_core::NoHome;
 
-use crate::context::{self, Context, Globals, block_on};
+use crate::context::Context;
 use crate::failure::{Failure, Outcome};
 use crate::output::style::{self, paint};
 use crate::output::text::{harmless, name_of};
@@ -9,22 +12,22 @@ use crate::output::{self, units};
 /// Where the message starts, after the severity and the topic.
 const MARGIN: usize = 22;
 
-/// It makes its own context, since the lack of one is among the things that it explains.
-pub(crate) fn run(globals: &Globals) -> Outcome {
-    let findings = match context::environment().map(|user| Context::of(user, globals)) {
-        Some(Ok(context)) => {
-            let mut findings =
-                block_on(async { Ok(doctor::examine(&context.machine, |archive| context.catch_up(archive)).await) })?;
-            findings.extend(super::connect::examine(&context));
-            findings
-        }
+/// The lack of a context is among the things that it explains.
+pub(crate) fn run(context: Outcome<Context>, json: bool) -> Outcome {
+    let findings = match context {
+        Ok(context) => context.longhouse.doctor(Diagnose {})?,
         // The defaults cannot stand in: they would import what the settings exclude.
-        Some(Err(error)) => vec![Finding::failure("settings", error, "correct it; nothing else is checked until then")],
-        None => vec![Finding::failure("home", context::NO_HOME.0, context::NO_HOME.1)],
+        Err(Failure::Error(error)) if error.cause::<ConfigError>().is_some() => {
+            vec![Finding::failure("settings", error, "correct it; nothing else is checked until then")]
+        }
+        Err(Failure::Error(error)) if error.cause::<NoHome>().is_some() => {
+            vec![Finding::failure("home", &error, error.hint.as_deref().unwrap_or_default())]
+        }
+        Err(failure) => return Err(failure),
     };
     let count = |severity| findings.iter().filter(|finding| finding.severity == severity).count();
     let (failures, warnings) = (count(Severity::Failure), count(Severity::Warning));
-    if globals.json {
+    if json {
         output::json(&findings)?;
     } else {
         let verdict = match failures + warnings {

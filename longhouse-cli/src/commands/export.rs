@@ -3,7 +3,7 @@ use std::io::{ErrorKind, Write};
 use std::os::unix::fs::OpenOptionsExt;
 
 use camino::{Utf8Path, Utf8PathBuf};
-use longhouse_agent::Export;
+use longhouse::{Export, GetSession};
 use longhouse_archive::Error;
 use serde_json::json;
 
@@ -51,11 +51,8 @@ enum Format {
 
 impl Shared {
     pub(super) fn load(&self, context: &Context) -> Outcome<Export> {
-        let mask = (!self.unmasked).then(|| context.machine.mask()).transpose().map_err(Failure::failed)?;
-        let library = context.library()?;
-        let session = library.session(&self.id)?;
-        let events = library.events(&session)?;
-        Ok(Export::new(session, events, mask.as_ref()))
+        let mask = (!self.unmasked).then(|| context.machine.mask()).transpose()?;
+        Ok(context.longhouse.export(&self.id, mask.as_ref())?)
     }
 }
 
@@ -83,10 +80,9 @@ pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
 }
 
 fn raw(context: &Context, args: &Shared) -> Outcome {
-    let library = context.library()?;
-    let session = library.session(&args.id)?;
+    let session = context.longhouse.session(GetSession::new(&args.id))?;
     let folder = args.out.clone().unwrap_or_else(|| format!("longhouse-{}", session.id).into());
-    let files = library.export_raw(&session, &folder)?;
+    let files = context.longhouse.export_raw(session.id.as_str(), &folder)?;
     if !args.unmasked && !context.json {
         output::note("raw files are exact, so any secrets are still in them");
     }

@@ -1,10 +1,10 @@
 use camino::{Utf8Path, Utf8PathBuf};
+use longhouse::{FindFile, ShortIds};
 use longhouse_archive::FileHit;
 
 use crate::context::Context;
 use crate::failure::{Failure, Outcome};
 use crate::filter::FilterArgs;
-use crate::library::Library;
 use crate::output::table::{Column, table};
 use crate::output::{self, sessions, style, units};
 
@@ -17,11 +17,12 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
-    let filter = args.filter.filter(context.machine.registry(), 0)?;
-    let library = context.library()?;
-    let mut hits = library.files(&spellings(&args.path)?, &filter)?;
+    let find = |path, also| context.longhouse.files(FindFile { path, also, filters: args.filter.filters(), offset: 0 });
+    let typed =
+        camino::absolute_utf8(&args.path).map_err(|error| Failure::bad_usage(format!("{:?}: {error}", args.path)))?;
+    let mut hits = find(typed.clone(), with_links_followed(&typed))?;
     if hits.is_empty() && args.path.is_relative() && !args.path.exists() {
-        hits = library.files(std::slice::from_ref(&args.path), &filter)?;
+        hits = find(args.path.clone(), None)?;
         if !hits.is_empty() {
             output::note(&format!("there is no {} here, so it was looked for in each session's folder", args.path));
         }
@@ -31,20 +32,19 @@ pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
     } else if hits.is_empty() {
         output::note(&format!("no session is known to have changed or read {}", args.path));
     } else {
-        output::page(&listing(&*library, &hits)?)?;
+        output::page(&listing(&context.short_ids(hits.iter().map(|hit| &hit.session)), &hits))?;
     }
     Ok(())
 }
 
-/// The path from the root, as it was typed and with its links followed.
-fn spellings(path: &Utf8Path) -> Outcome<Vec<Utf8PathBuf>> {
-    let typed = camino::absolute_utf8(path).map_err(|error| Failure::bad_usage(format!("{path:?}: {error}")))?;
+/// `None` if that is the same path. Its end need not exist.
+fn with_links_followed(path: &Utf8Path) -> Option<Utf8PathBuf> {
     let real =
-        typed.ancestors().find_map(|above| Some(above.canonicalize_utf8().ok()?.join(typed.strip_prefix(above).ok()?)));
-    Ok(real.filter(|real| *real != typed).into_iter().chain([typed]).collect())
+        path.ancestors().find_map(|above| Some(above.canonicalize_utf8().ok()?.join(path.strip_prefix(above).ok()?)));
+    real.filter(|real| real != path)
 }
 
-fn listing(library: &dyn Library, hits: &[FileHit]) -> Outcome<String> {
+fn listing(ids: &ShortIds, hits: &[FileHit]) -> String {
     let row = |FileHit { session, changed, read, paths, .. }: &FileHit| {
         let did = match (changed, read) {
             (true, true) => "changed, read",
@@ -56,14 +56,14 @@ fn listing(library: &dyn Library, hits: &[FileHit]) -> Outcome<String> {
             Some(only) if paths.len() == 1 => only.strip_prefix(cwd).unwrap_or(only).to_string(),
             _ => units::several(paths.len(), "file"),
         };
-        Ok([
-            library.short_id(session)?.to_owned(),
+        [
+            ids.of(session).to_owned(),
             units::age(session.summary.last_activity_at),
             session.summary.provider.to_string(),
             did.to_owned(),
             files,
             sessions::title(session),
-        ])
+        ]
     };
     let columns = [
         Column::text("ID", style::ID),
@@ -73,5 +73,5 @@ fn listing(library: &dyn Library, hits: &[FileHit]) -> Outcome<String> {
         Column::text("FILE", style::ACCENT),
         Column::text("TITLE", style::PLAIN),
     ];
-    Ok(table(columns, &hits.iter().map(row).collect::<Outcome<Vec<_>>>()?))
+    table(columns, &hits.iter().map(row).collect::<Vec<_>>())
 }

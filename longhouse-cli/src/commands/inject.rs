@@ -2,14 +2,14 @@ use std::fs::File;
 use std::io::{self, Read};
 
 use camino::Utf8PathBuf;
+use longhouse::Inject;
 use longhouse_agent::service::MAX_CONTEXT_BYTES;
 use longhouse_core::control::Receipt;
-use serde_json::json;
 
 use super::act::unconfirmed;
-use crate::context::{Context, block_on};
+use crate::context::Context;
 use crate::failure::{Failure, Outcome};
-use crate::output::{self, text};
+use crate::output::text;
 
 #[derive(clap::Args, Debug)]
 pub(crate) struct Args {
@@ -26,10 +26,9 @@ pub(crate) fn run(context: &Context, Args { id, file }: &Args) -> Outcome {
     if bytes.len() <= MAX_CONTEXT_BYTES && str::from_utf8(&bytes).is_err() {
         return Err(Failure::bad_usage(format!("{file} is not UTF-8 text")));
     }
-    let service = context.service()?;
-    let state = block_on(async { Ok(service.inject(id, &String::from_utf8_lossy(&bytes)).await?) })?;
-    if context.json { output::json(&json!({"state": state})) } else { output::print(&(text::name_of(&state) + "\n")) }?;
-    if state == Receipt::Unconfirmed { Err(unconfirmed()) } else { Ok(()) }
+    let injected = context.longhouse.inject(Inject { id: id.clone(), text: String::from_utf8_lossy(&bytes).into() })?;
+    context.print(&injected, || text::name_of(&injected.state) + "\n")?;
+    if injected.state == Receipt::Unconfirmed { Err(unconfirmed()) } else { Ok(()) }
 }
 
 fn read(source: impl Read) -> io::Result<Vec<u8>> {

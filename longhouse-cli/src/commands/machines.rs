@@ -1,7 +1,9 @@
-use jiff::Timestamp;
-use longhouse_host::link::{Connection, LinkedMachine, RemoteControl};
+use longhouse::Perform;
+use longhouse::link::{Connection, RemoteControl};
+use longhouse_host::LinkedMachine;
+use longhouse_host::admin::ListMachines;
 
-use crate::context::Context;
+use crate::context::{Context, Target};
 use crate::failure::Outcome;
 use crate::output::table::{Column, table};
 use crate::output::{self, style, units};
@@ -24,10 +26,11 @@ pub(crate) struct Args {
 
 /// Asks `--host`, or else the host that this machine is connected to, or else the one that runs here.
 pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
-    let machines: Vec<LinkedMachine> = match (&context.host, Connection::load(&context.machine)?) {
-        (Some(host), _) if !args.database.is_given() => host.get("/api/machines", &[])?,
-        (_, Some(connection)) if !args.database.is_given() => connection.client()?.get("/api/machines", &[])?,
-        _ => args.database.host_store(context)?.machines(longhouse_host::OwnerId::LOCAL, Timestamp::now())?,
+    let machines = match (&context.target, Connection::load(&context.machine)?) {
+        (Target::Here(_), Some(connection)) if !args.database.is_given() => {
+            connection.remote()?.perform(ListMachines {})?
+        }
+        _ => args.database.admin(context, None, None)?.perform(ListMachines {})?,
     };
     if context.json {
         return Ok(output::json(&machines)?);

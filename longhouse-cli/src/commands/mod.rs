@@ -6,7 +6,6 @@ mod attach;
 mod connect;
 mod demo;
 mod doctor;
-mod elsewhere;
 mod export;
 mod files;
 mod handoff;
@@ -45,23 +44,26 @@ mod usage;
 mod wall;
 mod watch;
 
-use clap::{Parser, Subcommand};
+use std::ffi::OsString;
+use std::process::ExitCode;
 
+use clap::{Args as _, FromArgMatches, Subcommand};
+use longhouse::Environment;
+
+use self::launch::Launcher;
+use crate::Providers;
 use crate::context::{Context, Globals, only_here};
 use crate::failure::{Failure, Outcome};
 
-/// One archive for every coding-agent CLI
-///
-/// With no command, it imports what is new and lists recent sessions.
-#[derive(Parser, Debug)]
-#[command(name = "longhouse", version = crate::context::build().to_string(), max_term_width = 110)]
+const ABOUT: &str = "One archive for every coding-agent CLI";
+
+/// A command line, parsed.
 pub(crate) struct Cli {
-    #[command(subcommand)]
-    command: Option<Command>,
-    #[command(flatten)]
-    sessions: sessions::Args,
-    #[command(flatten)]
+    command: Command,
+    /// The filters of the listing, where they stand before another command.
+    has_stray_filters: bool,
     globals: Globals,
+    providers: Providers,
 }
 
 #[derive(Subcommand, Debug)]
@@ -79,8 +81,8 @@ enum Command {
     Show(show::Args),
     /// Print the last events of a session
     Tail(tail::Args),
-    #[command(flatten)]
-    Launch(launch::Launcher),
+    #[command(skip)]
+    Launch(Launcher),
     /// Run one turn of a provider with no terminal, and print the reply; exit 1 unless it completes
     Run(run::Args),
     /// Show what waits for you, what runs, and what ran lately
@@ -195,27 +197,35 @@ enum Command {
     },
 }
 
-impl Command {
-    /// Any other refuses `--host`, and so never acts on this machine in its place.
-    fn takes_host(&self) -> bool {
-        use Command::*;
-        let reads = matches!(self, Sessions(_) | Search(_) | Recall(_) | Show(_) | Tail(_) | Files(_) | Mcp(_));
-        let keeps = matches!(self, Hide(_) | Unhide(_) | Forget(_) | Rename(_) | Export(_) | Handoff(_));
-        let counts = matches!(self, Usage(_) | Tripwires(_) | Prices(_));
-        let starts = matches!(self, Launch(_) | Resume(_) | Run(_));
-        let watches = matches!(self, Wall(_) | Status(_) | Wait(_) | Providers(_) | Agents(_) | Services);
-        let acts = matches!(self, Send(_) | Steer(_) | Interrupt(_) | Answer(_) | Terminate(_) | Close(_) | Reopen(_));
-        let tends = matches!(self, Sync(_) | Verify | Rebuild | Repair(_) | Token(_) | Machines(_));
-        reads || keeps || counts || starts || watches || acts || tends
-    }
-}
-
 impl Cli {
-    pub(crate) fn run(self) -> std::process::ExitCode {
-        let globals = self.globals.clone();
-        let prints_lines = matches!(self.command, Some(Command::Tail(_) | Command::Wall(_) | Command::Watch(_)));
-        match self.run_with(|| Context::new(&globals)) {
-            Ok(()) => std::process::ExitCode::SUCCESS,
+    /// The commands and their flags, with a launcher for each provider that has one.
+    fn declaration(providers: Providers) -> clap::Command {
+        let command = Command::augment_subcommands(clap::Command::new("longhouse"));
+        let command = Globals::augment_args(sessions::Args::augment_args(Launcher::declare(command, providers)));
+        let long_about = format!("{ABOUT}\n\nWith no command, it imports what is new and lists recent sessions.");
+        command.version(crate::context::build().to_string()).about(ABOUT).long_about(long_about).max_term_width(110)
+    }
+
+    pub(crate) fn parse(
+        providers: Providers,
+        words: impl IntoIterator<Item = impl Into<OsString> + Clone>,
+    ) -> Result<Self, clap::Error> {
+        let matches = Self::declaration(providers).try_get_matches_from(words)?;
+        let listing = sessions::Args::from_arg_matches(&matches)?;
+        let has_stray_filters = matches.subcommand().is_some() && listing != sessions::Args::default();
+        let command = match matches.subcommand() {
+            None => Command::Sessions(listing),
+            Some((name, _)) if Command::has_subcommand(name) => Command::from_arg_matches(&matches)?,
+            Some((name, matches)) => Command::Launch(Launcher::parse(name, matches, providers)?),
+        };
+        Ok(Self { command, has_stray_filters, globals: Globals::from_arg_matches(&matches)?, providers })
+    }
+
+    pub(crate) fn run(self) -> ExitCode {
+        let (globals, providers) = (self.globals.clone(), self.providers);
+        let prints_lines = matches!(self.command, Command::Tail(_) | Command::Wall(_) | Command::Watch(_));
+        match self.run_with(|| Context::new(Environment::from_process()?, providers, &globals)) {
+            Ok(()) => ExitCode::SUCCESS,
             // A report that tells of its own failure, as that of a turn does, stays the only value.
             Err(failure) => failure.report(globals.json && (prints_lines || !crate::output::has_printed_json())),
         }
@@ -223,18 +233,19 @@ impl Cli {
 
     /// `demo` and `doctor` work even where the person's own context cannot be made.
     fn run_with(self, context: impl FnOnce() -> Outcome<Context>) -> Outcome {
-        if self.command.is_some() && self.sessions != sessions::Args::default() {
+        if self.has_stray_filters {
             return Err(
                 Failure::bad_usage("filters go after the command").hint("as in `longhouse search leak --since 2w`")
             );
         }
-        let command = self.command.unwrap_or(Command::Sessions(self.sessions));
-        if self.globals.host.is_some() && !command.takes_host() {
+        if self.globals.host.is_some() && self.command.needs_this_machine() {
             return Err(only_here("this command"));
         }
-        match command {
-            Command::Demo(args) => demo::run(&self.globals, &args),
-            Command::Doctor => doctor::run(&self.globals),
+        match self.command {
+            Command::Demo(args) => demo::run(self.providers, &self.globals, &args),
+            Command::Doctor => doctor::run(context(), self.globals.json),
+            Command::Completions { shell } => manual::completions(Self::declaration(self.providers), shell),
+            Command::Man { folder } => manual::pages(Self::declaration(self.providers), &folder),
             command => {
                 let context = context()?;
                 let outcome = command.run(&context);
@@ -249,9 +260,19 @@ impl Cli {
 }
 
 impl Command {
+    /// Whether it works on this terminal or this disk, and so refuses `--host`.
+    fn needs_this_machine(&self) -> bool {
+        use Command::*;
+        let uses_files = matches!(self, Parse(_) | Backup(_) | Salvage(_) | Owner(_) | MoveHost(_) | Demo(_));
+        let uses_link = matches!(self, Connect(_) | Disconnect(_) | Ship);
+        uses_files || uses_link || matches!(self, Attach(_) | Watch(_) | Serve(_) | Qualify(_))
+    }
+
     fn run(self, context: &Context) -> Outcome {
         match self {
-            Command::Demo(_) | Command::Doctor => unreachable!("they make their own context"),
+            Command::Demo(_) | Command::Doctor | Command::Completions { .. } | Command::Man { .. } => {
+                unreachable!("they need no context, or make their own")
+            }
             Command::Sessions(args) => sessions::run(context, &args),
             Command::Search(args) => search::run(context, &args),
             Command::Recall(args) => recall::run(context, &args),
@@ -306,21 +327,17 @@ impl Command {
             Command::Disconnect(args) => connect::disconnect(context, &args),
             Command::Ship => connect::ship(context),
             Command::Machines(args) => machines::run(context, &args),
-            Command::Completions { shell } => manual::completions(shell),
-            Command::Man { folder } => manual::pages(&folder),
         }
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use clap::CommandFactory;
-
     use super::*;
 
     #[test]
     fn the_arguments_are_consistent() {
-        Cli::command().debug_assert();
+        Cli::declaration(longhouse::registry).debug_assert();
     }
 
     fn spellings(command: &clap::Command, parent: &clap::Command, path: &str) -> Vec<String> {
@@ -346,7 +363,7 @@ mod tests {
     /// A line that goes from the snapshot is a broken promise.
     #[test]
     fn the_commands_and_flags() {
-        let mut command = Cli::command().disable_help_subcommand(true);
+        let mut command = Cli::declaration(longhouse::registry).disable_help_subcommand(true);
         command.build();
         let mut lines = spellings(&command, &clap::Command::default(), "longhouse");
         lines.retain(|line| !line.ends_with("--negative-control")); // It is in no released build.

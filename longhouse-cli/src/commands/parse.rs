@@ -1,9 +1,9 @@
 use camino::Utf8PathBuf;
 use longhouse_archive::Cost;
-use longhouse_core::{Summary, Transcript};
+use longhouse_core::{Event, Summary, Transcript};
 use serde::Serialize;
 
-use super::show::{Shown, View};
+use super::show::View;
 use crate::context::Context;
 use crate::failure::{Failure, Outcome};
 use crate::output::{self, events, sessions};
@@ -14,6 +14,12 @@ pub(crate) struct Args {
     path: Utf8PathBuf,
     #[command(flatten)]
     view: View,
+}
+
+#[derive(Serialize)]
+struct Shown {
+    session: Parsed,
+    events: Vec<Event>,
 }
 
 #[derive(Serialize)]
@@ -29,9 +35,10 @@ pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
         .registry()
         .parse(&args.path)
         .map_err(|error| Failure::failed(format!("{} {error}", args.path)))?;
-    let show = |Transcript { summary, responses, events, .. }| {
+    let show = |Transcript { summary, responses, mut events, .. }| {
         let cost = context.machine.pricing().cost(&summary.provider, &responses);
-        Shown { session: Parsed { summary, cost }, events: args.view.choose(events) }
+        events.retain(|event| event.live || args.view.branches);
+        Shown { session: Parsed { summary, cost }, events }
     };
     let shown: Vec<_> = parsed.into_iter().map(show).collect();
     if context.json {
@@ -40,7 +47,7 @@ pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
     if shown.is_empty() {
         output::note("the file holds no session");
     }
-    let text = |Shown { session, events }: &Shown<Parsed>| {
+    let text = |Shown { session, events }: &Shown| {
         sessions::heading(&session.summary, &session.cost, None)
             + &events::transcript(events, session.summary.cwd.as_deref(), args.view.full)
     };

@@ -1,10 +1,7 @@
-use longhouse_agent::Service;
-use longhouse_archive::{Forgotten, Session};
-use serde_json::json;
+use longhouse::{ChangeSession, Forget, ListFamily, Session};
 
-use crate::context::{Context, block_on};
+use crate::context::Context;
 use crate::failure::{Failure, Outcome};
-use crate::library::Library;
 use crate::output::units::several;
 use crate::output::{self, sessions};
 
@@ -28,52 +25,47 @@ pub(crate) struct ForgetArgs {
 }
 
 pub(crate) fn hide(context: &Context, args: &Args) -> Outcome {
-    let mut library = context.library()?;
-    let named = library.session(&args.id)?;
-    let session = library.set_hidden(&named, true)?;
-    print(context, &*library, session)
+    print_session(
+        context,
+        context.longhouse.change(ChangeSession { hidden: Some(true), ..ChangeSession::new(&args.id) })?,
+    )
 }
 
 pub(crate) fn unhide(context: &Context, args: &Args) -> Outcome {
-    let mut library = context.library()?;
-    let named = library.session(&args.id)?;
-    let session = library.set_hidden(&named, false)?;
+    let session = context.longhouse.change(ChangeSession { hidden: Some(false), ..ChangeSession::new(&args.id) })?;
     if session.hidden {
         return Err(Failure::failed("the session is still hidden, with its parent or by an excluded folder")
             .hint("unhide the parent, or take the folder out of `exclude` in the settings"));
     }
-    print(context, &*library, session)
+    print_session(context, session)
 }
 
-fn print(context: &Context, library: &dyn Library, session: Session) -> Outcome {
-    if context.json {
-        return Ok(output::json(&session)?);
+pub(super) fn print_session(context: &Context, session: Session) -> Outcome {
+    Ok(context.print(&session, || sessions::listing(&context.short_ids([&session]), std::slice::from_ref(&session)))?)
+}
+
+/// Lists what would go, and fails.
+fn preview(context: &Context, ids: &[String]) -> Outcome {
+    let mut doomed = Vec::<Session>::new();
+    for id in ids {
+        let mut family = context.longhouse.family(ListFamily::new(id))?;
+        family.retain(|member| doomed.iter().all(|listed| listed.id != member.id));
+        doomed.extend(family);
     }
-    Ok(output::print(&sessions::listing(library, &[session])?)?)
+    if !context.json {
+        output::print(&sessions::listing(&context.short_ids(&doomed), &doomed))?;
+    }
+    Err(Failure::bad_usage(format!("this would remove {} for good", several(doomed.len(), "session")))
+        .hint("add --yes to go ahead; `longhouse hide` can be undone"))
 }
 
 pub(crate) fn forget(context: &Context, args: &ForgetArgs) -> Outcome {
+    if !args.yes && !args.scrub {
+        return preview(context, &args.ids);
+    }
+    let forgotten = context.longhouse.forget(Forget { sessions: args.ids.clone(), yes: true })?;
     if args.scrub {
-        context.require_no_host("forget --scrub")?;
-        context.open()?.scrub()?;
-        return report(context, &Forgotten::default(), "Nothing that was forgotten is left in the archive's file.\n");
-    }
-    let library = context.library()?;
-    let named = args.ids.iter().map(|id| library.session(id)).collect::<Outcome<Vec<_>>>()?;
-    if !args.yes {
-        let doomed = library.would_forget(&named)?;
-        if !context.json {
-            output::print(&sessions::listing(&*library, &doomed)?)?;
-        }
-        return Err(Failure::bad_usage(format!("this would remove {} for good", several(doomed.len(), "session")))
-            .hint("add --yes to go ahead; `longhouse hide` can be undone"));
-    }
-    let forgotten = match &context.host {
-        Some(host) => host.post("/api/forget", &json!({ "sessions": args.ids, "yes": true }))?,
-        None => block_on(async { Ok(Service::new(context.machine.clone())?.forget(named).await?) })?,
-    };
-    if context.host.is_none() {
-        super::connect::pass_on_forgetting(context)?;
+        return Ok(context.print(&forgotten, || "Nothing that was forgotten is left in the archive's file.\n".into())?);
     }
     let mut text = format!(
         "Forgot {}. The provider's own files and any backups are untouched.\n",
@@ -82,9 +74,5 @@ pub(crate) fn forget(context: &Context, args: &ForgetArgs) -> Outcome {
     for fork in &forgotten.forks {
         text += &format!("The fork {fork} keeps the history that it began with.\n");
     }
-    report(context, &forgotten, &text)
-}
-
-fn report(context: &Context, forgotten: &Forgotten, text: &str) -> Outcome {
-    Ok(if context.json { output::json(forgotten) } else { output::print(text) }?)
+    Ok(context.print(&forgotten, || text)?)
 }

@@ -2,21 +2,19 @@ use std::time::Duration;
 use std::{fs, io};
 
 use camino::{Utf8Path, Utf8PathBuf};
-use jiff::Timestamp;
-use longhouse_host::PublicUrl;
-use longhouse_proof::{Bundle, Carriage, Digest, Listed, MAX_LISTED, ProofStore};
+use longhouse::{AuditProofs, ListProofs, PublicUrl};
+use longhouse_proof::{Bundle, Digest, EvidenceTransfer, Listed, MAX_LISTED, ProofStore};
 use serde_json::{Value, json};
 
 use crate::context::Context;
-use crate::failure::{Failure, Outcome, Status};
-use crate::filter;
+use crate::failure::{Failure, Outcome};
 use crate::output::table::{Column, table};
 use crate::output::text::name_of;
 use crate::output::{self, style, units};
 
 const ROUTE: &str = "/api/internal/provider-capability-proofs";
 /// A host may take 90 seconds to check references.
-const PUBLISH_PATIENCE: Duration = Duration::from_secs(120);
+const PUBLISH_TIMEOUT: Duration = Duration::from_secs(120);
 
 const COLUMNS: [Column; 7] = [
     Column::text("ID", style::ID),
@@ -64,20 +62,19 @@ pub(crate) struct PublishArgs {
 }
 
 pub(crate) fn run(context: &Context, command: &Command) -> Outcome {
-    let store = longhouse_host::read_proofs(&context.machine)?;
     match command {
-        Command::List { limit } => list(context, &store, if *limit == 0 { MAX_LISTED } else { *limit }),
+        Command::List { limit } => list(context, if *limit == 0 { MAX_LISTED } else { *limit }),
         Command::Evidence { sha256 } => {
-            let bytes = store.download(*sha256).map_err(Failure::failed)?;
+            let bytes = context.longhouse.proof_evidence(*sha256)?;
             Ok(io::Write::write_all(&mut io::stdout(), &bytes)?)
         }
-        Command::Audit => audit(context, &store),
-        Command::Publish(args) => publish(context, &store, args),
+        Command::Audit => audit(context),
+        Command::Publish(args) => publish(context, &context.local("`proofs publish`")?.proof_store()?, args),
     }
 }
 
-fn list(context: &Context, store: &ProofStore, limit: usize) -> Outcome {
-    let listing = store.list(limit, Timestamp::now()).map_err(Failure::failed)?;
+fn list(context: &Context, limit: usize) -> Outcome {
+    let listing = context.longhouse.proofs(ListProofs { limit: Some(limit) })?;
     if context.json {
         return Ok(output::json(&listing)?);
     }
@@ -109,8 +106,8 @@ fn row(listed: &Listed) -> [String; 7] {
     ]
 }
 
-fn audit(context: &Context, store: &ProofStore) -> Outcome {
-    let audit = store.audit().map_err(Failure::failed)?;
+fn audit(context: &Context) -> Outcome {
+    let audit = context.longhouse.audit_proofs(AuditProofs {})?;
     if context.json {
         output::json(&audit)?;
     } else {
@@ -129,7 +126,8 @@ fn audit(context: &Context, store: &ProofStore) -> Outcome {
 }
 
 fn publish(context: &Context, store: &ProofStore, args: &PublishArgs) -> Outcome {
-    let only = args.provider.as_deref().map(|name| filter::provider(name, context.machine.registry())).transpose()?;
+    let only =
+        args.provider.as_deref().map(|name| longhouse::provider_named(name, context.machine.registry())).transpose()?;
     let bundles = store.newest_local(only.as_ref()).map_err(Failure::failed)?;
     if bundles.is_empty() {
         return Err(Failure::failed("no proof was made on this machine").hint("`longhouse qualify` makes them"));
@@ -138,16 +136,16 @@ fn publish(context: &Context, store: &ProofStore, args: &PublishArgs) -> Outcome
         return stage(&bundles, folder).map_err(|error| Failure::failed(format!("{folder}: {error}")));
     }
     let host = args.url.as_ref().expect("clap requires it without --stage");
-    context.require_privacy(host)?;
+    host.require_privacy(context.plain_http)?;
     let (url, mut token) = (format!("{host}{ROUTE}"), String::new());
     io::stdin().read_line(&mut token).map_err(Failure::failed)?;
     if token.trim().is_empty() {
         let hint = "on the host, `longhouse token create --kind publisher` makes one";
         return Err(Failure::bad_usage("there is no token on standard input").hint(hint));
     }
-    let carriage = if args.by_reference { Carriage::Reference } else { Carriage::Inline };
+    let transfer = if args.by_reference { EvidenceTransfer::Reference } else { EvidenceTransfer::Inline };
     for bundle in &bundles {
-        post(&url, token.trim(), &bundle.to_json(carriage).map_err(Failure::failed)?)?;
+        post(&url, token.trim(), &bundle.to_json(transfer).map_err(Failure::failed)?)?;
     }
     let ids: Vec<_> = bundles.iter().flat_map(Bundle::proofs).map(|proof| proof.id()).collect();
     if context.json {
@@ -167,7 +165,7 @@ fn stage(bundles: &[Bundle], folder: &Utf8Path) -> io::Result<()> {
 
 fn post(url: &str, token: &str, body: &str) -> Outcome {
     let config = ureq::Agent::config_builder().http_status_as_error(false).max_redirects(0);
-    let client = ureq::Agent::from(config.timeout_global(Some(PUBLISH_PATIENCE)).build());
+    let client = ureq::Agent::from(config.timeout_global(Some(PUBLISH_TIMEOUT)).build());
     let request = client.post(url).header("authorization", format!("Bearer {token}")).content_type("application/json");
     let mut response = request.send(body).map_err(|error| Failure::failed(format!("cannot reach {url}: {error}")))?;
     let status = response.status();
@@ -176,7 +174,7 @@ fn post(url: &str, token: &str, body: &str) -> Outcome {
     }
     let said: Value = serde_json::from_reader(response.body_mut().as_reader()).unwrap_or_default();
     let [code, message] = ["code", "message"].map(|field| said["error"][field].as_str().unwrap_or_default());
-    let exit = if status.is_client_error() { Status::Refused } else { Status::Failed };
-    let failure = Failure::new(exit, format!("the host answered {} {code}: {message}", status.as_u16()));
+    let message = format!("the host answered {} {code}: {message}", status.as_u16());
+    let failure = if status.is_client_error() { Failure::refused(message) } else { Failure::failed(message) };
     Err(if status == 404 { failure.hint("a host takes proofs only once it has a publisher's token") } else { failure })
 }

@@ -1,11 +1,12 @@
 use std::collections::BTreeSet;
 
 use anstyle::Style;
-use longhouse_agent::Availability;
+use longhouse::ListProviders;
+use longhouse_agent::{Availability, log_problems};
 use longhouse_core::control::Action;
 use longhouse_proof::CellState;
 
-use crate::context::{self, Context};
+use crate::context::Context;
 use crate::failure::Outcome;
 use crate::output::table::{Column, table};
 use crate::output::text::name_of;
@@ -35,11 +36,8 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
-    let providers = match &context.host {
-        Some(host) => host.get("/api/providers", &[])?,
-        None => context.machine.availability(),
-    };
-    providers.iter().for_each(|provider| context::warn_of(&provider.problems));
+    let providers = context.longhouse.providers(ListProviders {})?;
+    providers.iter().for_each(|provider| log_problems(&provider.problems));
     if context.json {
         return Ok(output::json(&providers)?);
     }

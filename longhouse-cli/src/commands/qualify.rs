@@ -6,13 +6,12 @@ use camino::Utf8PathBuf;
 use jiff::Timestamp;
 use longhouse_core::{Provider, ProviderId};
 use longhouse_proof::{Outcome as Found, ProofStore};
-use longhouse_qualify::{Finding, Profile, Qualification, QualifyError, Report, profiles};
+use longhouse_qualify::{CheckReport, Profile, Qualification, QualificationReport, QualifyError, WithProfile};
 use serde::Serialize;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use crate::context::Context;
 use crate::failure::{Failure, Outcome};
-use crate::filter;
 use crate::output::style::{self, paint};
 use crate::output::text::{harmless, name_of};
 use crate::output::{self, units};
@@ -32,7 +31,7 @@ pub(crate) struct Args {
     #[arg(long, requires = "provider", conflicts_with_all = ["scenarios", "own_account"])]
     negative_control: bool,
     /// How long any one step may take
-    #[arg(long, value_name = "SECONDS", default_value_t = Qualification::PATIENCE.as_secs(),
+    #[arg(long, value_name = "SECONDS", default_value_t = Qualification::DEFAULT_TIMEOUT.as_secs(),
           value_parser = clap::value_parser!(u64).range(1..=3600))]
     patience: u64,
 }
@@ -40,16 +39,18 @@ pub(crate) struct Args {
 #[derive(Serialize)]
 #[serde(tag = "verdict", rename_all = "snake_case")]
 enum Verdict {
-    Passed(Report),
-    Failed(Report),
+    Passed(QualificationReport),
+    Failed(QualificationReport),
     Absent { provider: ProviderId, reason: String },
     Unusable { provider: ProviderId, reason: String },
 }
 
 pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
     let registry = context.machine.registry();
-    let only = args.provider.as_deref().map(|name| filter::provider(name, registry)).transpose()?;
-    if let Some(provider) = only.as_ref().filter(|provider| profiles::find(provider).is_none()) {
+    let only = args.provider.as_deref().map(|name| longhouse::provider_named(name, registry)).transpose()?;
+    if let Some(provider) =
+        only.as_ref().filter(|provider| registry.get(provider).and_then(WithProfile::profile).is_none())
+    {
         return Err(Failure::failed(format!("{provider} cannot be qualified: Longhouse has no profile for its CLI")));
     }
     // A signal must not leave the world's supervisors behind.
@@ -59,7 +60,7 @@ pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
     }
     let mut verdicts = Vec::new();
     for provider in registry.iter().filter(|provider| only.as_ref().is_none_or(|only| only == provider.id())) {
-        let Some(profile) = profiles::find(provider.id()) else { continue };
+        let Some(profile) = provider.profile() else { continue };
         let qualification = prepare(context, args, provider, profile)?.stopped_by(Arc::clone(&stop));
         #[cfg(feature = "qa-fault-injection")]
         if args.negative_control {
@@ -88,14 +89,14 @@ fn prepare<'a>(
     context: &Context,
     args: &Args,
     provider: &'a Provider,
-    profile: &'static dyn Profile,
+    profile: Arc<dyn Profile>,
 ) -> Outcome<Qualification<'a>> {
     let longhouse = std::env::current_exe().map_err(Failure::failed)?;
     let qualification =
         Qualification::new(provider, profile, Utf8PathBuf::try_from(longhouse).map_err(Failure::failed)?)
             .build(context.machine.build())
             .only(args.scenarios.clone())
-            .patience(Duration::from_secs(args.patience));
+            .timeout(Duration::from_secs(args.patience));
     Ok(if args.own_account { qualification.own_account(context.machine.environment().clone()) } else { qualification })
 }
 
@@ -126,10 +127,10 @@ fn qualify(context: &Context, provider: ProviderId, qualification: &Qualificatio
     Ok(if report.passed() { Verdict::Passed(report) } else { Verdict::Failed(report) })
 }
 
-fn show_progress(provider: &ProviderId, finding: &Finding) {
+fn show_progress(provider: &ProviderId, finding: &CheckReport) {
     let style = if finding.outcome == Found::Pass { style::PERSON } else { style::ERROR };
     let seconds = finding.milliseconds as f64 / 1000.0;
-    let Finding { scenario, assertion, .. } = finding;
+    let CheckReport { scenario, assertion, .. } = finding;
     output::tell(style, &name_of(&finding.outcome), &format!("{provider} {scenario}/{assertion} ({seconds:.1} s)"));
 }
 

@@ -1,15 +1,12 @@
-use longhouse_archive::{Passage, RecallOptions};
-use serde_json::json;
+use longhouse::{Recall, ShortIds};
+use longhouse_archive::Passage;
 
 use crate::context::Context;
 use crate::failure::Outcome;
 use crate::filter::FilterArgs;
-use crate::library::Library;
 use crate::output::style::{self, paint};
 use crate::output::text::{fit, harmless};
 use crate::output::{self, sessions, units};
-
-const DEFAULT_LIMIT: usize = 5;
 
 #[derive(clap::Args, Debug)]
 pub(crate) struct Args {
@@ -27,30 +24,31 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
-    let mut filter = args.filter.filter(context.machine.registry(), DEFAULT_LIMIT)?;
-    filter.limit.get_or_insert(usize::MAX);
-    let mut options = RecallOptions::default();
-    (options.budget, options.context_turns) = (args.budget as usize, args.context);
-    let library = context.library()?;
-    let passages = library.recall(&args.query.join(" "), &filter, &options)?;
+    let found = context.longhouse.recall(Recall {
+        question: args.query.join(" "),
+        budget: Some(args.budget as usize),
+        context: Some(args.context),
+        filters: args.filter.filters(),
+    })?;
+    let passages = &found.passages;
     if context.json {
-        output::json(&json!({ "passages": passages }))?;
+        output::json(&found)?;
     } else if passages.is_empty() {
         output::note("no passage matches");
     } else {
-        let entries = passages.iter().map(|passage| entry(&*library, passage)).collect::<Outcome<Vec<_>>>()?;
+        let ids = context.short_ids(passages.iter().map(|passage| &passage.session));
+        let entries: Vec<_> = passages.iter().map(|passage| entry(&ids, passage)).collect();
         output::page(&entries.join("\n"))?;
     }
     Ok(())
 }
 
-fn entry(library: &dyn Library, passage: &Passage) -> Outcome<String> {
+fn entry(ids: &ShortIds, passage: &Passage) -> String {
     let session = &passage.session;
     let facts = format!("{} · {}", session.summary.provider, units::age(session.summary.last_activity_at));
     let title = fit(&sessions::title(session), output::width().saturating_sub(facts.len() + 14).max(20));
-    let heading =
-        [paint(style::ID, library.short_id(session)?), paint(style::STRONG, title), paint(style::FAINT, facts)];
+    let heading = [paint(style::ID, ids.of(session)), paint(style::STRONG, title), paint(style::FAINT, facts)];
     let lines: String =
         harmless(&passage.text).lines().map(|line| format!("  {line}").trim_end().to_owned() + "\n").collect();
-    Ok(format!("{}\n{lines}", heading.join("  ")))
+    format!("{}\n{lines}", heading.join("  "))
 }

@@ -1,9 +1,8 @@
-use longhouse_agent::Service;
-use longhouse_archive::Presence;
+use longhouse::ChangeSession;
 
-use crate::context::{Context, block_on};
+use super::privacy::print_session;
+use crate::context::Context;
 use crate::failure::Outcome;
-use crate::output::{self, sessions};
 
 #[derive(clap::Args, Debug)]
 pub(crate) struct Args {
@@ -15,16 +14,6 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
-    let mut library = context.library()?;
-    let named = library.session(&args.id)?;
-    let mut session = library.rename(&named, &args.title.join(" "))?;
-    // Only a session's run can tell a transcript that is yet to be written from one that was deleted.
-    if context.host.is_none() && session.source == Presence::Gone {
-        let service = Service::new(context.machine.clone())?;
-        session = block_on(async { Ok(service.status_of(session).await?.session) })?;
-    }
-    if context.json {
-        return Ok(output::json(&session)?);
-    }
-    Ok(output::print(&sessions::listing(&*library, &[session])?)?)
+    let request = ChangeSession { title: Some(args.title.join(" ")), ..ChangeSession::new(&args.id) };
+    print_session(context, context.longhouse.change(request)?)
 }

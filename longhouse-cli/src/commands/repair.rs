@@ -1,11 +1,11 @@
 use jiff::Timestamp;
+use longhouse::{ExpireDue, RepairClocks};
 use longhouse_agent::service::ClockReport;
 use longhouse_archive::ClockVerdict;
 use longhouse_control::Expired;
-use serde_json::json;
 
-use crate::context::{Context, block_on};
-use crate::failure::{Failure, Outcome, Status};
+use crate::context::Context;
+use crate::failure::{Failure, Outcome};
 use crate::output::text::{harmless, name_of};
 use crate::output::{self, units};
 
@@ -32,34 +32,27 @@ enum Repair {
 }
 
 pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
-    let session = args.id.as_deref().or(args.session.as_deref());
-    let asked = json!({ "session_id": session, "dry_run": !args.apply });
-    block_on(async {
-        match args.repair {
-            Repair::Interactions => {
-                let report = match &context.host {
-                    Some(host) => host.post("/api/repairs/interaction.expire_due.v2", &asked)?,
-                    None => context.service()?.expire_due(Timestamp::now(), !args.apply, session).await?,
-                };
-                let would_change = report.dry_run && report.interactions.len() + report.runs.len() > 0;
-                print(context, &report, expiries(&report), would_change)
-            }
-            Repair::CursorClock => {
-                let reports = match &context.host {
-                    Some(host) => host.post("/api/repairs/clocks", &asked)?,
-                    None => context.service()?.repair_clocks(session, !args.apply).await?,
-                };
-                let would_change = reports.iter().any(|report| report.verdict == ClockVerdict::WouldRepair);
-                print(context, &reports, reports.iter().map(clock).collect(), would_change)?;
-                match (session, reports.first().map(|report| &report.verdict)) {
-                    (Some(_), Some(ClockVerdict::Refused { .. } | ClockVerdict::Conflict { .. })) => {
-                        Err(Failure::new(Status::Refused, "the session's clocks were left as they are"))
-                    }
-                    _ => Ok(()),
+    let session_id = args.id.clone().or(args.session.clone());
+    let dry_run = Some(!args.apply);
+    match args.repair {
+        Repair::Interactions => {
+            let report = context.longhouse.expire_due(ExpireDue { session_id, dry_run, now: None })?;
+            let would_change = report.dry_run && report.interactions.len() + report.runs.len() > 0;
+            print(context, &report, expiries(&report), would_change)
+        }
+        Repair::CursorClock => {
+            let is_for_one = session_id.is_some();
+            let reports = context.longhouse.repair_clocks(RepairClocks { session_id, dry_run })?;
+            let would_change = reports.iter().any(|report| report.verdict == ClockVerdict::WouldRepair);
+            print(context, &reports, reports.iter().map(clock).collect(), would_change)?;
+            match reports.first().map(|report| &report.verdict) {
+                Some(ClockVerdict::Refused { .. } | ClockVerdict::Conflict { .. }) if is_for_one => {
+                    Err(Failure::refused("the session's clocks were left as they are"))
                 }
+                _ => Ok(()),
             }
         }
-    })
+    }
 }
 
 fn print(context: &Context, report: &impl serde::Serialize, lines: String, would_change: bool) -> Outcome {

@@ -1,20 +1,16 @@
 use std::os::unix::process::CommandExt;
 
 use camino::Utf8PathBuf;
-use longhouse_agent::restore::{Launch, Resume};
-use longhouse_agent::service::{self, Service};
-use longhouse_archive::{Archive, Session};
-use longhouse_host::client::Client;
-use serde_json::json;
+use longhouse::{Filters, ListSessions, Resume};
+use longhouse_agent::restore::Launch;
 
-use super::elsewhere::Found;
-use super::launch;
-use super::restore::{as_restored, failure, tell_level, tell_limits};
-use crate::context::{Context, block_on};
+use super::{attach, launch};
+use crate::context::Context;
 use crate::failure::{Failure, Outcome};
 use crate::filter::FilterArgs;
 use crate::output::{self, text};
 use crate::picker;
+use crate::place::absolute;
 
 #[derive(clap::Args, Debug)]
 pub(crate) struct Args {
@@ -43,73 +39,29 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
-    if let (Some(host), Args { id: Some(id), detach: true, accept_messages: false, folder: None, .. }, []) =
-        (&context.host, args, &args.more[..])
-    {
-        return launch::announce(context, &host.post(&Client::session_path(id, "/resume"), &json!({}))?);
-    }
-    context.require_no_host("any `resume` but `resume ID --detach`")?;
-    let archive = context.archive()?;
-    let Some(id) = choose(context, &archive, args)? else { return Ok(()) };
-    let (session, folder) = match Found::new(context, context.open()?, &id)? {
-        found if found.is_from_elsewhere() => bring_here(context, &found, args)?,
-        found => (found.session, args.folder.clone()),
-    };
-    let service = Service::new(context.machine.clone())?;
-    let explain = |error| match error {
-        service::Error::Restore(error) => failure("resume", &archive, &session, error),
-        other => other.into(),
-    };
-    block_on(async {
-        let resume = service.plan_resume(session.id.as_str(), folder).await.map_err(explain)?;
-        tell_what_is_restored(&resume);
-        let only_prints = args.print || context.json;
-        if args.detach || !(only_prints || args.unmanaged) && service.resumes_as_helm(&session.summary.provider) {
-            let terminal = launch::terminal(args.detach)?;
-            let helm = service.resumption(resume).await.map_err(explain)?;
-            let helm = helm.args(&args.more).accepting_messages(args.accept_messages);
-            return launch::start(context, &service, helm, terminal).await;
-        }
-        let mut own = resume.prepare(&archive).map_err(|error| explain(error.into()))?;
-        own.arguments.extend(service.own_command_args(&resume, &args.more)?);
-        if context.json {
-            return Ok(output::json(&json!({ "session": session, "restored": resume.restores(), "launch": own }))?);
-        }
-        if args.print {
-            return Ok(output::print(&(shell_line(&own)? + "\n"))?);
-        }
-        let error = own.command().exec();
-        Err(Failure::failed(format!("cannot start {}: {error}", own.program)))
-    })
-}
+    let local = if args.detach { None } else { Some(context.local("a resume without --detach")?) };
+    let Some(id) = choose(context, args)? else { return Ok(()) };
+    let folder = args.folder.as_deref().map(absolute).transpose()?;
+    let request = Resume { id, folder, args: args.more.clone(), accept_messages: args.accept_messages };
+    let Some(local) = local else { return launch::announce(context, &context.longhouse.resume(request)?) };
 
-/// Gives this machine a session of its own with the same native id, and says in which folder it goes on.
-fn bring_here(context: &Context, found: &Found, args: &Args) -> Outcome<(Session, Option<Utf8PathBuf>)> {
-    found.require_no_owner()?;
-    let fail = |error| failure("resume", &found.archive, &found.session, error);
-    let resume = Resume::plan(&found.archive, &found.session, args.folder.as_deref()).map_err(fail)?;
-    // A copy here that differs lacks turns that were made there.
-    resume.restore.check().map_err(|reason| fail(reason.into()))?;
-    output::note(&format!("bringing the session here from {}", found.session.machine));
-    tell_limits(&resume.restore);
-    resume.prepare(&found.archive).map_err(fail)?;
-    Ok((as_restored(context, &found.session)?, Some(resume.folder().to_owned())))
-}
-
-fn tell_what_is_restored(resume: &Resume) {
-    if resume.restores() {
-        output::note(&format!("restoring what {} no longer has", resume.restore.session.summary.provider));
-        tell_limits(&resume.restore);
-    } else {
-        tell_level(&resume.restore);
+    let resume = local.plan_resume(request)?;
+    if !(args.print || context.json || args.unmanaged) && resume.can_be_controlled()? {
+        return attach::leave(resume.in_terminal(launch::terminal()?)?);
     }
-    for path in &resume.restore.collisions {
-        output::warn(&format!("{path} is not as it was kept; going on from it as it is"));
+    let own = resume.own_command()?;
+    if context.json {
+        return Ok(output::json(&own)?);
     }
+    if args.print {
+        return Ok(output::print(&(shell_line(&own.launch)? + "\n"))?);
+    }
+    let error = own.launch.command().exec();
+    Err(Failure::failed(format!("cannot start {}: {error}", own.launch.program)))
 }
 
 /// `None` if the person left the picker.
-fn choose(context: &Context, archive: &Archive, args: &Args) -> Outcome<Option<String>> {
+fn choose(context: &Context, args: &Args) -> Outcome<Option<String>> {
     if let Some(id) = &args.id {
         if args.filter != FilterArgs::default() {
             return Err(Failure::bad_usage("filters narrow the picker").hint("give an id or filters, not both"));
@@ -119,12 +71,18 @@ fn choose(context: &Context, archive: &Archive, args: &Args) -> Outcome<Option<S
     if !picker::has_terminal() {
         return Err(Failure::bad_usage("the picker needs a terminal").hint("give an id; `longhouse` lists them"));
     }
-    let sessions = archive.sessions(&args.filter.filter(context.machine.registry(), 0)?)?;
+    let filters = args.filter.filters();
+    let filters = Filters { limit: filters.limit.or(Some(0)), ..filters };
+    let sessions = context.longhouse.sessions(ListSessions { filters, ..ListSessions::default() })?;
     if sessions.is_empty() {
-        let why = if args.filter.is_narrowing() { "no session passes these filters" } else { "there are no sessions" };
+        let why = if args.filter.filters().is_narrowing() {
+            "no session passes these filters"
+        } else {
+            "there are no sessions"
+        };
         return Err(Failure::failed(why));
     }
-    Ok(picker::pick(context.open()?, sessions)?.map(|session| session.id.to_string()))
+    Ok(picker::pick(context.longhouse.clone(), sessions)?.map(|session| session.id.to_string()))
 }
 
 /// For a POSIX shell. A word that a terminal would obey cannot be printed as it is, so it is refused.

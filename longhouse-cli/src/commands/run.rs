@@ -5,20 +5,15 @@ use std::io::{self, Read};
 use std::os::unix::fs::FileTypeExt;
 
 use camino::Utf8PathBuf;
-use longhouse_agent::Service;
-use longhouse_agent::service::TurnReport;
-use longhouse_control::console::{MAX_PROMPT_BYTES, Progress, Turn, TurnOutcome, TurnRequest};
-use longhouse_control::random_uuid;
-use longhouse_core::control::{Action, Level, Mode, Refusal};
-use longhouse_core::{ProviderId, RequestId};
-use longhouse_host::client::{Client, ClientError};
-use serde_json::json;
-use tokio::signal::unix::{SignalKind, signal};
+use longhouse::{Error, ErrorCode, GetSession, RunTurn, TurnOutcome, TurnReport, TurnWatcher, provider_named};
+use longhouse_control::console::{MAX_PROMPT_BYTES, Progress};
+use longhouse_core::control::{Action, Mode};
+use signal_hook::consts::SIGINT;
+use signal_hook::iterator::Signals;
 
-use crate::context::{Context, block_on};
+use super::launch::warn_if_unproven;
+use crate::context::Context;
 use crate::failure::{Failure, Outcome};
-use crate::filter;
-use crate::library::repeatable;
 use crate::output::{self, style, text};
 use crate::place::PlaceArgs;
 
@@ -64,24 +59,39 @@ pub(crate) struct Args {
 
 pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
     args.mention_unread_input();
-    if let Some(host) = &context.host {
-        return print(context, &on_host(context, host, args)?, args.quiet);
+    let request = args.request()?;
+    let provider = match &args.session {
+        Some(id) => context.longhouse.session(GetSession::new(id))?.summary.provider,
+        None => provider_named(args.provider.as_deref().unwrap_or_default(), context.machine.registry())?,
+    };
+    warn_if_unproven(context, &provider, Mode::Console, Action::Console);
+    let mut report =
+        context.longhouse.run(request, &mut Watcher { quiet: args.quiet, said: None, interrupts: None })?;
+    // Only JSON describes the session, so only that waits for an import. A failed one must not cost the reply.
+    if let Some(session) = report.session.as_mut().filter(|_| context.json)
+        && let Ok(mut imported) = context.longhouse.session(GetSession::new(&session.id))
+    {
+        imported.mode = session.mode;
+        *session = imported;
     }
-    // A new session does not wait for an import.
-    let service = if args.session.is_some() { context.service()? } else { Service::new(context.machine.clone())? };
-    let report = block_on(async {
-        let mut turn = service.turn(request(context, &service, args).await?).await?;
-        follow(&mut turn, args.quiet).await?;
-        // Only JSON describes the session, and a failed import must not cost the reply.
-        let service = context.json.then(|| context.service().ok()).flatten().unwrap_or(service);
-        Ok(service.report(&mut turn).await?)
-    })?;
     print(context, &report, args.quiet)
 }
 
 impl Args {
-    fn prompt(&self) -> Outcome<String> {
-        if self.prompt == STDIN { read_named(STDIN) } else { Ok(self.prompt.clone()) }
+    fn request(&self) -> Outcome<RunTurn> {
+        Ok(RunTurn {
+            prompt: if self.prompt == STDIN { read_named(STDIN)? } else { self.prompt.clone() },
+            provider: self.provider.clone(),
+            folder: self.provider.is_some().then(|| self.place.folder()).transpose()?,
+            machine: self.place.on.clone(),
+            session: self.session.clone(),
+            fork: self.fork,
+            agent: self.agent.clone(),
+            model: self.model.clone(),
+            context: self.context.iter().map(|path| read_named(path.as_str())).collect::<Outcome<_>>()?,
+            args: self.provider_arg.clone(),
+            request_id: self.request_id.clone(),
+        })
     }
 
     /// The providers' own CLIs add piped text to the prompt, so people expect it to arrive.
@@ -91,62 +101,6 @@ impl Args {
         if is_piped && !is_read && !self.quiet {
             output::note("standard input is not read; `--context -` gives it to the model");
         }
-    }
-
-    fn contexts(&self) -> Outcome<Vec<String>> {
-        self.context.iter().map(|path| read_named(path.as_str())).collect()
-    }
-
-    /// The provider and the folder of a new session.
-    fn start(&self, context: &Context) -> Outcome<(ProviderId, Utf8PathBuf)> {
-        let provider = filter::provider(self.provider.as_deref().unwrap_or_default(), context.machine.registry())?;
-        Ok((provider, self.place.folder(context)?))
-    }
-}
-
-/// A host holds a request for a limited time. Asking again under the turn's name joins it.
-fn on_host(context: &Context, host: &Client, args: &Args) -> Outcome<TurnReport> {
-    let (provider, folder) = args.session.is_none().then(|| args.start(context)).transpose()?.unzip();
-    provider.iter().for_each(|provider| warn_if_unproven(context, provider));
-    let request = args.request_id.clone().map_or_else(random_uuid, Ok)?;
-    let order = json!({
-        "prompt": args.prompt()?, "context": args.contexts()?, "provider": provider, "folder": folder,
-        "machine": args.place.on,
-        "session": args.session, "fork": args.fork, "agent": args.agent, "model": args.model,
-        "args": args.provider_arg, "request_id": request,
-    });
-    loop {
-        match host.post("/api/run/report", &order) {
-            Err(ClientError::Declined(declined)) if declined.code == "timed_out" => {}
-            answer => return answer.map_err(|error| repeatable(error, &request)),
-        }
-    }
-}
-
-async fn request(context: &Context, service: &Service, args: &Args) -> Outcome<TurnRequest> {
-    let prompt = args.prompt()?;
-    let mut request = match &args.session {
-        Some(id) if args.fork => service.forked_turn(id, &prompt).await?,
-        Some(id) => service.next_turn(id, &prompt).await?,
-        None => {
-            let (provider, here) = args.start(context)?;
-            service.first_turn(provider, here, &prompt)
-        }
-    };
-    warn_if_unproven(context, request.provider());
-    request = args.contexts()?.iter().fold(request, |request, text| request.context(text));
-    request = args.agent.iter().fold(request, TurnRequest::agent);
-    request = args.model.iter().fold(request, TurnRequest::model);
-    request = args.request_id.iter().map(RequestId::new).fold(request, TurnRequest::request_id);
-    // The machine's own copy lacks any variable that is not UTF-8.
-    Ok(request.args(&args.provider_arg).environment(std::env::vars_os()))
-}
-
-fn warn_if_unproven(context: &Context, provider: &ProviderId) {
-    let known = context.machine.registry().get(provider);
-    if known.is_some_and(|known| known.capability().support(Mode::Console, Action::Console).level() == Level::Unproven)
-    {
-        output::warn(&format!("unproven: this has not been tried with the real {provider}"));
     }
 }
 
@@ -161,36 +115,45 @@ fn read(name: &str, source: io::Result<impl Read>) -> Outcome<String> {
     match read.map_err(|error| Failure::bad_usage(format!("cannot read {name}: {error}")))? {
         length if length > MAX_PROMPT_BYTES => {
             let reason = format!("{name} is longer than {} MiB; name the file in the prompt", MAX_PROMPT_BYTES >> 20);
-            Err(longhouse_control::Error::refused(Refusal::TextTooLong.code(), reason).into())
+            Err(Error::refused(ErrorCode::TextTooLong, reason).into())
         }
         _ => String::from_utf8(bytes).map_err(|_| Failure::bad_usage(format!("{name} is not UTF-8"))),
     }
 }
 
-/// The last text is the reply, so a text is shown only once something follows it.
-async fn follow(turn: &mut Turn, quiet: bool) -> Outcome {
-    let mut interrupts = signal(SignalKind::interrupt()).map_err(Failure::failed)?;
-    let mut said = None;
-    loop {
-        let progress = tokio::select! {
-            progress = turn.progress() => progress?,
-            _ = interrupts.recv() => {
-                turn.interrupt()?;
-                continue;
-            }
-        };
-        let Some(progress) = progress else { return Ok(()) };
-        let show = |label: &str, words: &str| {
-            if !quiet {
-                output::tell(style::ACCENT, &text::fit(label, PROGRESS_WIDTH), &text::fit(words, PROGRESS_WIDTH));
-            }
-        };
-        said.take().into_iter().for_each(|words: String| show("said", &words));
+struct Watcher {
+    quiet: bool,
+    /// The last text is the reply, so a text is shown only once something follows it.
+    said: Option<String>,
+    /// Ctrl-C is caught only once a back end has shown that it can interrupt the turn.
+    interrupts: Option<Signals>,
+}
+
+impl Watcher {
+    fn show(&self, label: &str, words: &str) {
+        if !self.quiet {
+            output::tell(style::ACCENT, &text::fit(label, PROGRESS_WIDTH), &text::fit(words, PROGRESS_WIDTH));
+        }
+    }
+}
+
+impl TurnWatcher for Watcher {
+    fn progress(&mut self, progress: Progress) {
+        if let Some(words) = self.said.take() {
+            self.show("said", &words);
+        }
         match progress {
-            Progress::Text { text } => said = Some(text),
-            Progress::Tool { name, input } => show(&name, &input),
+            Progress::Text { text } => self.said = Some(text),
+            Progress::Tool { name, input } => self.show(&name, &input),
             _ => {}
         }
+    }
+
+    fn wants_interrupt(&mut self) -> bool {
+        if self.interrupts.is_none() {
+            self.interrupts = Signals::new([SIGINT]).ok();
+        }
+        self.interrupts.as_mut().is_some_and(|signals| signals.pending().next().is_some())
     }
 }
 

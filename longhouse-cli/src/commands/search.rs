@@ -1,16 +1,14 @@
 use anstyle::Style;
+use longhouse::{Search, ShortIds};
 use longhouse_archive::{Hit, Query};
 use unicode_width::UnicodeWidthStr;
 
 use crate::context::Context;
 use crate::failure::Outcome;
 use crate::filter::FilterArgs;
-use crate::library::Library;
 use crate::output::style::{self, paint};
 use crate::output::text::fit;
 use crate::output::{self, sessions, units};
-
-const DEFAULT_LIMIT: usize = 20;
 
 #[derive(clap::Args, Debug)]
 #[command(after_help = "Every word must occur in the session: in prose, tool input or output, or its title.\n\
@@ -25,23 +23,23 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
-    let filter = args.filter.filter(context.machine.registry(), DEFAULT_LIMIT)?;
-    let (library, words) = (context.library()?, args.query.join(" "));
-    let (hits, query) = (library.search(&words, &filter)?, Query::new(&words));
+    let words = args.query.join(" ");
+    let hits = context.longhouse.search(Search { filters: args.filter.filters(), ..Search::new(&words) })?;
     if context.json {
         output::json(&hits)?;
     } else if hits.is_empty() {
         output::note("no session matches");
     } else {
-        let entries = hits.iter().map(|hit| entry(&*library, &query, hit)).collect::<Outcome<Vec<_>>>()?;
+        let (ids, query) = (context.short_ids(hits.iter().map(|found| &found.hit.session)), Query::new(&words));
+        let entries: Vec<_> = hits.iter().map(|found| entry(&ids, &query, &found.hit)).collect();
         output::page(&entries.join("\n"))?;
     }
     Ok(())
 }
 
-fn entry(library: &dyn Library, query: &Query, hit: &Hit) -> Outcome<String> {
+fn entry(ids: &ShortIds, query: &Query, hit: &Hit) -> String {
     let (session, width) = (&hit.session, output::width());
-    let id = library.short_id(session)?;
+    let id = ids.of(session);
     let project = session.project.as_deref().map(|project| fit(project, 24));
     let facts =
         [Some(session.summary.provider.to_string()), project, Some(units::age(session.summary.last_activity_at))];
@@ -53,7 +51,7 @@ fn entry(library: &dyn Library, query: &Query, hit: &Hit) -> Outcome<String> {
     if let Some(snippet) = &hit.snippet {
         text += &format!("  {}\n", marked(query, &fit(snippet, width.saturating_sub(2).max(20)), style::PLAIN));
     }
-    Ok(text)
+    text
 }
 
 fn marked(query: &Query, text: &str, plain: Style) -> String {

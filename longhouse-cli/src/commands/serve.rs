@@ -2,11 +2,12 @@ use std::io::{self, IsTerminal};
 use std::net::{SocketAddr, ToSocketAddrs};
 
 use anstyle::{Ansi256Color, Color, Style};
-use longhouse_host::{Error, Host, HostOptions, PublicUrl, SignInLink};
+use longhouse::PublicUrl;
+use longhouse_host::{Host, HostOptions, SignInLink};
 use serde_json::json;
 
 use crate::context::Context;
-use crate::failure::{Failure, Outcome};
+use crate::failure::Outcome;
 use crate::output::style::{self, paint};
 use crate::output::{self, units};
 use crate::storage::StorageArgs;
@@ -32,7 +33,8 @@ fn address(text: &str) -> io::Result<SocketAddr> {
 
 pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
     let mut options = HostOptions::default();
-    (options.listen, options.urls) = (args.listen, args.urls.clone());
+    options.listen = args.listen;
+    options.urls = args.urls.clone();
     options.notice = context.notice.map(String::from);
     options.storage = args.storage.storage(context);
     let host = Host::bind(context.machine.clone(), options)?;
@@ -49,7 +51,7 @@ pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
     }
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     crate::heap::keep_small();
-    Ok(host.run(output::warn)?)
+    Ok(host.run()?)
 }
 
 pub(super) fn invitation(context: &Context, link: &SignInLink) -> String {
@@ -62,17 +64,4 @@ pub(super) fn invitation(context: &Context, link: &SignInLink) -> String {
         units::local(link.expires_at, "%H:%M"),
         paint(style::ACCENT, &link.url),
     )
-}
-
-impl From<Error> for Failure {
-    fn from(error: Error) -> Self {
-        match error {
-            Error::Archive(error) => error.into(),
-            Error::Invalid(_) => Self::bad_usage(error),
-            Error::Listen { .. } => Self::failed(error).hint("choose another with --listen, as in 127.0.0.1:8081"),
-            Error::NoSuchOwner(_) => Self::failed(error).hint("`longhouse owner list` shows the names"),
-            Error::NoSuchToken(_) => Self::failed(error).hint("`longhouse token list` shows the ids"),
-            _ => Self::failed(error),
-        }
-    }
 }

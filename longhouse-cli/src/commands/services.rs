@@ -1,7 +1,8 @@
+use longhouse::GetServices;
 use longhouse_agent::service::{Adapter, Health, Process};
-use longhouse_agent::{Build, Service};
+use longhouse_agent::{Build, log_problems};
 
-use crate::context::{self, Context, block_on};
+use crate::context::Context;
 use crate::failure::Outcome;
 use crate::output::table::{Column, table};
 use crate::output::text::{fit, name_of};
@@ -24,12 +25,9 @@ const ADAPTERS: [Column; 5] = [
 ];
 
 pub(crate) fn run(context: &Context) -> Outcome {
-    let mut health: Health = match &context.host {
-        Some(host) => host.get("/api/services", &[])?,
-        None => block_on(async { Ok(Service::new(context.machine.clone())?.health().await) })?,
-    };
+    let mut health = context.longhouse.services(GetServices {})?;
     health.client = Some(context.machine.build().clone());
-    health.adapters.iter().for_each(|adapter| context::warn_of(&adapter.availability.problems));
+    health.adapters.iter().for_each(|adapter| log_problems(&adapter.availability.problems));
     if let Some(error) = &health.settings_error {
         output::warn(&format!("{error}\nnothing is imported until this is corrected"));
     }

@@ -1,12 +1,12 @@
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
-use longhouse_archive::{Archive, Filter};
+use longhouse::{Backend, Filters, GetShortIds, ListSessions, Local, Session};
 
-use crate::context::Context;
+use crate::context::{Context, Target};
 use crate::failure::Outcome;
 use crate::filter::FilterArgs;
-use crate::library::Library;
-use crate::output::{self, sessions};
+use crate::output::{self, Bar, sessions};
 
 const DEFAULT_LIMIT: usize = 20;
 const LONG_IMPORT: Duration = Duration::from_secs(1);
@@ -24,60 +24,66 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
-    let mut filter = args.filter.filter(context.machine.registry(), DEFAULT_LIMIT)?;
-    (filter.subagents, filter.hidden) = (args.all, args.hidden);
-    let library = match context.host {
-        None if !context.json => match list_early(context, &filter)? {
-            Some(archive) => Box::new(archive),
-            None => return Ok(()),
-        },
-        _ => context.library()?,
-    };
-    let found = library.sessions(&filter)?;
+    let filters = args.filter.filters();
+    let filters = Filters { limit: filters.limit.or(Some(DEFAULT_LIMIT)), ..filters };
+    let request = ListSessions { filters, offset: 0, all: args.all, hidden: args.hidden };
     if context.json {
-        output::json(&found)?;
-    } else if !found.is_empty() {
-        output::page(&sessions::listing(&*library, &found)?)?;
-    } else if args.filter.is_narrowing() || args.hidden {
+        return Ok(output::json(&context.longhouse.sessions(request)?)?);
+    }
+    let (found, printed) = match &context.target {
+        Target::Here(local) => list_during_import(local, &request)?,
+        Target::Host(host) => (host.sessions(request.clone())?, None),
+    };
+    match printed {
+        Some(early) if early.iter().map(|it| &it.id).eq(found.iter().map(|it| &it.id)) => return Ok(()),
+        // Files that were copied have times that say nothing of their sessions.
+        Some(_) => output::note("the import is done, and these are the latest sessions"),
+        None => {}
+    }
+    if !found.is_empty() {
+        output::page(&sessions::listing(&context.short_ids(&found), &found))?;
+    } else if request.filters.is_narrowing() || args.hidden {
         output::note("no session passes these filters");
-    } else if context.host.is_some() && !has_hidden(&*library)? {
-        output::note("the host has no session of yours yet");
-    } else if has_hidden(&*library)? {
+    } else if !context.longhouse.sessions(ListSessions { hidden: true, ..request })?.is_empty() {
         output::note("every session is hidden; `longhouse sessions --hidden` lists them");
+    } else if matches!(context.target, Target::Host(_)) {
+        output::note("the host has no session of yours yet");
     } else {
         output::print(&welcome(context))?;
     }
     Ok(())
 }
 
-/// Catches up. An import takes the newest files first, so a long one need not be waited for: as soon as it
-/// fills the listing, that is printed. Returns the archive if it never came to that.
-fn list_early(context: &Context, filter: &Filter) -> Outcome<Option<Archive>> {
-    let (mut next_look, mut printed) = (Instant::now() + LONG_IMPORT, None);
-    let archive = context.archive_meanwhile(|bar| {
-        if printed.is_none() && Instant::now() >= next_look {
-            next_look = Instant::now() + LONG_IMPORT / 4;
-            printed = bar.aside(|| print_if_full(context, filter)).transpose();
+/// An import takes the newest files first, so a long one need not be waited for: as soon as it fills the listing,
+/// that is printed. Returns the final listing, and the one that was printed early.
+fn list_during_import(local: &Local, request: &ListSessions) -> Outcome<(Vec<Session>, Option<Vec<Session>>)> {
+    let committed = Local::new(local.machine().clone()).catching_up(false);
+    let printed = Arc::new(OnceLock::new());
+    let (early, early_request) = (printed.clone(), request.clone());
+    let (bar, next_look) = (Bar::default(), Mutex::new(Instant::now() + LONG_IMPORT));
+    let local = local.clone().on_progress(move |progress| {
+        bar.show(progress);
+        let mut next_look = next_look.lock().unwrap_or_else(PoisonError::into_inner);
+        if early.get().is_none() && Instant::now() >= *next_look && !matches!(progress, longhouse::Progress::Done) {
+            *next_look = Instant::now() + LONG_IMPORT / 4;
+            // Any failure comes again with the final listing.
+            if let Ok(Some(found)) = bar.aside(|| print_if_full(&committed, &early_request)) {
+                early.get_or_init(|| found);
+            }
         }
-    })?;
-    Ok(printed.transpose()?.is_none().then_some(archive))
+    });
+    let found = local.sessions(request.clone())?;
+    Ok((found, printed.get().cloned()))
 }
 
-fn print_if_full(context: &Context, filter: &Filter) -> Outcome<Option<()>> {
-    let committed = context.open()?;
-    let found = committed.sessions(filter)?;
-    if Some(found.len()) != filter.limit {
+fn print_if_full(committed: &Local, request: &ListSessions) -> Outcome<Option<Vec<Session>>> {
+    let found = committed.sessions(request.clone())?;
+    if found.is_empty() || Some(found.len()) != request.filters.limit {
         return Ok(None);
     }
-    output::print(&sessions::listing(&committed, &found)?)?;
+    output::print(&sessions::listing(&committed.short_ids(GetShortIds::of(&found))?, &found))?;
     output::note("these are from the newest files, and the rest is still being imported; Ctrl-C loses nothing");
-    Ok(Some(()))
-}
-
-fn has_hidden(library: &dyn Library) -> Outcome<bool> {
-    let mut filter = Filter::default();
-    (filter.hidden, filter.limit) = (true, Some(1));
-    Ok(!library.sessions(&filter)?.is_empty())
+    Ok(Some(found))
 }
 
 fn welcome(context: &Context) -> String {

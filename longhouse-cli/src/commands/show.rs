@@ -1,5 +1,4 @@
-use longhouse_core::Event;
-use serde::Serialize;
+use longhouse::{Show, Shown};
 
 use crate::context::Context;
 use crate::failure::Outcome;
@@ -17,32 +16,18 @@ pub(crate) struct Args {
 pub(crate) struct View {
     /// Include what was rewound, undone or rewritten away
     #[arg(long)]
-    branches: bool,
+    pub(crate) branches: bool,
     /// Do not shorten tool output and injected context (JSON never is)
     #[arg(long)]
     pub(crate) full: bool,
 }
 
-impl View {
-    pub(crate) fn choose(&self, mut events: Vec<Event>) -> Vec<Event> {
-        events.retain(|event| event.live || self.branches);
-        events
-    }
-}
-
-#[derive(Serialize)]
-pub(crate) struct Shown<S> {
-    pub(crate) session: S,
-    pub(crate) events: Vec<Event>,
-}
-
 pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
-    let library = context.library()?;
-    let session = library.session(&args.id)?;
-    let events = args.view.choose(library.events(&session)?);
+    let shown = context.longhouse.show(Show { id: args.id.clone(), branches: args.view.branches })?;
     if context.json {
-        return Ok(output::json(&Shown { session, events })?);
+        return Ok(output::json(&shown)?);
     }
-    let heading = sessions::heading(&session.summary, &session.cost, Some(&session));
-    Ok(output::page(&(heading + &events::transcript(&events, session.summary.cwd.as_deref(), args.view.full)))?)
+    let Shown { session, events, .. } = &shown;
+    let heading = sessions::heading(&session.summary, &session.cost, Some(session));
+    Ok(output::page(&(heading + &events::transcript(events, session.summary.cwd.as_deref(), args.view.full)))?)
 }

@@ -1,15 +1,10 @@
-use std::time::Duration;
+use longhouse::Import;
+use longhouse_agent::log_problems;
+use longhouse_archive::SyncReport;
 
-use longhouse_archive::{SyncOptions, SyncReport};
-use serde_json::json;
-
-use crate::context::{self, Context};
+use crate::context::Context;
 use crate::failure::{Failure, Outcome};
-use crate::output;
 use crate::output::units::{self, several};
-
-/// How long to wait for another import before saying that we are.
-const SILENT_WAIT: Duration = Duration::from_secs(1);
 
 #[derive(clap::Args, Debug)]
 pub(crate) struct Args {
@@ -19,29 +14,12 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
-    let report = match &context.host {
-        Some(host) => host
-            .post("/api/sync", &json!({ "full": args.full }))
-            .inspect(|report: &SyncReport| context::warn_of(&report.problems))?,
-        None => here(context, args)?,
-    };
+    let report = context.longhouse.sync(Import { full: args.full })?;
+    log_problems(&report.problems);
     if let Some(cause) = report.paused {
         return Err(Failure::failed(cause).hint("nothing is imported until the settings are corrected"));
     }
-    Ok(if context.json { output::json(&report) } else { output::print(&summary(&report)) }?)
-}
-
-fn here(context: &Context, args: &Args) -> Outcome<SyncReport> {
-    let mut archive = context.open()?;
-    let mut options = SyncOptions::default();
-    (options.full, options.patience) = (args.full, Some(SILENT_WAIT));
-    let mut report = context::sync(&mut archive, &options)?;
-    if report.busy {
-        output::note("waiting for another import to finish");
-        options.patience = None;
-        report = context::sync(&mut archive, &options)?;
-    }
-    Ok(report)
+    Ok(context.print(&report, || summary(&report))?)
 }
 
 fn summary(report: &SyncReport) -> String {

@@ -1,12 +1,12 @@
 use jiff::Timestamp;
-use longhouse_host::client::Client;
-use longhouse_host::{HostStore, OwnerId, PublicUrl, Token, TokenKind};
-use serde_json::json;
+use longhouse::PublicUrl;
+use longhouse_host::admin::{CreateSignInLink, CreateToken, ListTokens, RevokeToken};
+use longhouse_host::{Token, TokenKind};
 
 use crate::context::Context;
-use crate::failure::{Failure, Outcome};
+use crate::failure::Outcome;
 use crate::output::table::{Column, table};
-use crate::output::{self, style, units};
+use crate::output::{style, units};
 use crate::storage::DatabaseArgs;
 
 const COLUMNS: [Column; 5] = [
@@ -77,74 +77,28 @@ impl From<Kind> for TokenKind {
     }
 }
 
-/// Where the tokens are.
-enum Keeper<'a> {
-    Here(HostStore, OwnerId),
-    Host(&'a Client),
-}
-
-impl<'a> Keeper<'a> {
-    fn new(context: &'a Context, Args { owner, database, .. }: &Args) -> Outcome<Self> {
-        if let (Some(host), None, false) = (&context.host, owner, database.is_given()) {
-            return Ok(Self::Host(host));
-        }
-        let store = database.host_store(context)?;
-        context.require_no_host("--owner")?;
-        let owner =
-            owner.as_deref().map(|name| store.owner(name)).transpose()?.map_or(OwnerId::LOCAL, |owner| owner.id);
-        Ok(Self::Here(store, owner))
-    }
-}
-
 pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
-    let (keeper, now) = (Keeper::new(context, args)?, Timestamp::now());
-    match &args.command {
+    let admin = |url| args.database.admin(context, args.owner.as_deref(), url);
+    let now = Timestamp::now();
+    Ok(match &args.command {
         Command::Create { kind, name, read_all } => {
-            let kind = TokenKind::from(*kind);
-            if *read_all && kind != TokenKind::Machine {
-                return Err(Failure::bad_usage("--read-all goes with --kind machine"));
-            }
-            let issued = match keeper {
-                Keeper::Here(store, owner) if *read_all => store.create_read_all_token(owner, name.as_deref(), now)?,
-                Keeper::Host(host) if *read_all => {
-                    host.post("/api/tokens", &json!({ "kind": kind, "name": name, "read_all": true }))?
-                }
-                Keeper::Here(store, owner) => store.create_token(owner, kind, name.as_deref(), now)?,
-                Keeper::Host(host) => host.post("/api/tokens", &json!({ "kind": kind, "name": name }))?,
-            };
-            print(context, &issued, format!("{}\n", issued.token))
+            let issued =
+                admin(None)?.perform(CreateToken { kind: (*kind).into(), name: name.clone(), read_all: *read_all })?;
+            context.print(&issued, || format!("{}\n", issued.token))
         }
         Command::List => {
-            let tokens = match keeper {
-                Keeper::Here(store, owner) => store.tokens(owner)?,
-                Keeper::Host(host) => host.get("/api/tokens", &[])?,
-            };
-            print(context, &tokens, listing(&tokens, now))
+            let tokens = admin(None)?.perform(ListTokens {})?;
+            context.print(&tokens, || listing(&tokens, now))
         }
         Command::Revoke { id } => {
-            let token = match keeper {
-                Keeper::Here(store, owner) => store.revoke(owner, id, now)?,
-                Keeper::Host(host) => host.delete(&Client::token_path(id))?,
-            };
-            print(context, &token, listing(std::slice::from_ref(&token), now))
+            let token = admin(None)?.perform(RevokeToken { token: id.clone() })?;
+            context.print(&token, || listing(std::slice::from_ref(&token), now))
         }
         Command::Link { url } => {
-            let unknown =
-                || Failure::failed("no host has been started here").hint("run `longhouse serve`, or give --url");
-            let link = match (keeper, url.as_ref().map(PublicUrl::to_string)) {
-                (Keeper::Here(store, owner), url) => {
-                    store.sign_in_link(owner, &url.or(store.last_url()?).ok_or_else(unknown)?, now)?
-                }
-                (Keeper::Host(host), None) => host.post("/api/signin-links", &json!({}))?,
-                (Keeper::Host(_), Some(_)) => return context.require_no_host("--url"),
-            };
-            print(context, &link, super::serve::invitation(context, &link))
+            let link = admin(url.as_ref())?.perform(CreateSignInLink {})?;
+            context.print(&link, || super::serve::invitation(context, &link))
         }
-    }
-}
-
-fn print(context: &Context, value: &impl serde::Serialize, text: String) -> Outcome {
-    Ok(if context.json { output::json(value) } else { output::print(&text) }?)
+    }?)
 }
 
 fn listing(tokens: &[Token], now: Timestamp) -> String {

@@ -1,10 +1,9 @@
-use jiff::ZonedDateTime;
-use longhouse_archive::{Error, Trip, Tripped, Tripwires, Unseen};
+use longhouse::{CheckTripwires, GetSpendingLimits, ShortIds};
+use longhouse_archive::{Trip, Tripped, Unseen};
 
 use crate::context::Context;
-use crate::failure::{Failure, Outcome, Status};
+use crate::failure::{Failure, Outcome};
 use crate::filter::FilterArgs;
-use crate::library::{Library, filter_fields, zone_field};
 use crate::output::table::{Column, table};
 use crate::output::units::{UNKNOWN, several};
 use crate::output::{self, cost, sessions, style};
@@ -16,54 +15,31 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
-    let limits = &context.machine.config().tripwires;
-    let is_unset = context.host.is_none() && *limits == Tripwires::default();
-    if is_unset {
+    let has_limits = context.longhouse.spending_limits(GetSpendingLimits {})?.is_set();
+    if !has_limits {
         output::note("no limit is set; give `day_usd` or `session_usd` under `[tripwires]` in the settings");
     }
-    let (mut filter, now) = (args.filter.filter(context.machine.registry(), 0)?, ZonedDateTime::now());
-    if filter.since.is_none() && filter.until.is_none() {
-        filter.since = Some(now.start_of_day().map_err(Failure::failed)?.timestamp());
-    }
-    let (library, is_current): (Box<dyn Library>, _) = match context.host {
-        Some(_) => (context.library()?, true),
-        None => {
-            let mut archive = context.open()?;
-            let is_current = match context.catch_up(&mut archive) {
-                Ok(report) => !report.busy,
-                Err(Error::Unwritable(_)) => false,
-                Err(error) => return Err(error.into()),
-            };
-            (Box::new(archive), is_current || is_unset)
-        }
-    };
-    let trips: Vec<Trip> = match &context.host {
-        Some(host) => {
-            host.get("/api/tripwires", &[filter_fields(&filter), vec![zone_field(now.time_zone())]].concat())?
-        }
-        None => context.open()?.check_tripwires(limits, &filter, now.time_zone())?,
-    };
+    let trips = context.longhouse.tripwires(CheckTripwires { filters: args.filter.filters() })?;
     if context.json {
         output::json(&trips)?;
     } else if !trips.is_empty() {
-        output::print(&listing(&*library, &trips)?)?;
-    } else if !is_unset && is_current {
+        let sessions = trips.iter().filter_map(|trip| match &trip.subject {
+            Tripped::Session(session) => Some(&**session),
+            _ => None,
+        });
+        output::print(&listing(&context.short_ids(sessions), &trips))?;
+    } else if has_limits {
         output::print("Nothing is over a limit.\n")?;
     }
     match trips.iter().filter(|trip| trip.over).count() {
         0 if !trips.is_empty() => Err(unconfirmed(&trips)),
-        0 if !is_current => {
-            let message = "the limits cannot be confirmed: the latest spending could not be imported";
-            Err(Failure::new(Status::Unconfirmed, message)
-                .hint("`longhouse sync` waits for the import, or says why not"))
-        }
         0 => Ok(()),
-        count => Err(Failure::new(Status::Refused, format!("{} tripped", several(count, "tripwire")))),
+        count => Err(Failure::refused(format!("{} tripped", several(count, "tripwire")))),
     }
 }
 
 fn unconfirmed(trips: &[Trip]) -> Failure {
-    let failure = Failure::new(Status::Unconfirmed, "the limits cannot be confirmed: not all spending can be seen");
+    let failure = Failure::unconfirmed("the limits cannot be confirmed: not all spending can be seen");
     let has = |cause| trips.iter().any(|trip| trip.unseen.contains(&cause));
     if has(Unseen::Unpriced) {
         failure.hint("`longhouse usage --by model` names what has no price; `longhouse prices --update` may find it")
@@ -74,12 +50,12 @@ fn unconfirmed(trips: &[Trip]) -> Failure {
     }
 }
 
-fn listing(library: &dyn Library, trips: &[Trip]) -> Outcome<String> {
+fn listing(ids: &ShortIds, trips: &[Trip]) -> String {
     let row = |trip: &Trip| {
         let subject = match &trip.subject {
             Tripped::Day(day) => format!("day {day}"),
-            Tripped::Session(session) if session.hidden => format!("session {} [hidden]", library.short_id(session)?),
-            Tripped::Session(session) => format!("session {} {}", library.short_id(session)?, sessions::title(session)),
+            Tripped::Session(session) if session.hidden => format!("session {} [hidden]", ids.of(session)),
+            Tripped::Session(session) => format!("session {} {}", ids.of(session), sessions::title(session)),
             Tripped::Source(path) => format!("source {path}"),
             _ => trip.key(),
         };
@@ -93,7 +69,7 @@ fn listing(library: &dyn Library, trips: &[Trip]) -> Outcome<String> {
             Some(Unseen::Unread) => "unreadable",
             _ => "unconfirmed",
         };
-        Ok([verdict.into(), tracked, cost::dollars(trip.limit_usd), subject])
+        [verdict.into(), tracked, cost::dollars(trip.limit_usd), subject]
     };
     let columns = [
         Column::text("STATE", style::PLAIN),
@@ -101,5 +77,5 @@ fn listing(library: &dyn Library, trips: &[Trip]) -> Outcome<String> {
         Column::number("LIMIT", style::FAINT),
         Column::text("SPENT BY", style::PLAIN),
     ];
-    Ok(table(columns, &trips.iter().map(row).collect::<Outcome<Vec<_>>>()?))
+    table(columns, &trips.iter().map(row).collect::<Vec<_>>())
 }

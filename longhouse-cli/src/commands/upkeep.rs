@@ -1,13 +1,15 @@
 //! `verify`, `salvage`, `rebuild` and `backup`.
 
 use camino::Utf8PathBuf;
+use longhouse::{Rebuild, Verify};
+use longhouse_agent::log_problems;
 use longhouse_archive::{Archive, Damage, Error, Verification};
 use serde_json::json;
 
-use crate::context::{self, Context};
+use crate::context::Context;
 use crate::failure::{Failure, Outcome};
 use crate::output::units::{self, several};
-use crate::output::{self, Bar, text};
+use crate::output::{self, text};
 
 #[derive(clap::Args, Debug)]
 pub(crate) struct CopyArgs {
@@ -16,11 +18,7 @@ pub(crate) struct CopyArgs {
 }
 
 pub(crate) fn verify(context: &Context) -> Outcome {
-    let found = match &context.host {
-        Some(host) => host.post("/api/verify", &json!({}))?,
-        None => context.open()?.verify()?,
-    };
-    report(context, &found)
+    report(context, &context.longhouse.verify(Verify {})?)
 }
 
 pub(super) fn report(context: &Context, found: &Verification) -> Outcome {
@@ -67,13 +65,8 @@ fn described(damage: &[Damage]) -> String {
 }
 
 pub(crate) fn rebuild(context: &Context) -> Outcome {
-    let mut bar = Bar::new("Rebuilding");
-    let report = match &context.host {
-        Some(host) => host.post("/api/rebuild", &json!({}))?,
-        None => context.open()?.rebuild(|progress| bar.show(progress))?,
-    };
-    drop(bar);
-    context::warn_of(&report.problems);
+    let report = context.longhouse.rebuild(Rebuild {})?;
+    log_problems(&report.problems);
     if context.json {
         return Ok(output::json(&report)?);
     }
@@ -81,7 +74,7 @@ pub(crate) fn rebuild(context: &Context) -> Outcome {
 }
 
 pub(crate) fn backup(context: &Context, args: &CopyArgs) -> Outcome {
-    let file = context.archive()?.backup(&args.path)?;
+    let file = context.local("backup")?.backup(&args.path)?;
     if context.json {
         return Ok(output::json(&json!({ "file": file }))?);
     }

@@ -1,13 +1,11 @@
 use jiff::Timestamp;
-use jiff::tz::TimeZone;
+use longhouse::{GetUsage, ShortIds};
 use longhouse_archive::{Grouping, Quota, Spending, UsageReport, UsageRow};
 use longhouse_core::{Tier, Usage};
-use unicode_width::UnicodeWidthStr;
 
 use crate::context::Context;
 use crate::failure::{Failure, Outcome};
 use crate::filter::FilterArgs;
-use crate::library::Library;
 use crate::output::style::{self, paint};
 use crate::output::table::{Column, table};
 use crate::output::text::fit;
@@ -59,31 +57,34 @@ pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
     if args.csv && context.json {
         return Err(Failure::bad_usage("--csv and --json are two forms of one report").hint("give one of them"));
     }
-    let filter = args.filter.filter(context.machine.registry(), 0)?;
     let (by, heading) = args.by.grouping_and_heading();
-    let library = context.library()?;
-    let report = library.usage(by, &filter, &TimeZone::system())?;
+    let report = context.longhouse.usage(GetUsage { by, filters: args.filter.filters() })?;
     if context.json {
         output::json(&report)?;
     } else if args.csv {
         output::print(&spreadsheet(&report))?;
     } else if report.rows.is_empty() {
-        output::note(if args.filter.is_narrowing() { "no response passes these filters" } else { "no usage yet" });
+        output::note(if args.filter.filters().is_narrowing() {
+            "no response passes these filters"
+        } else {
+            "no usage yet"
+        });
         output::print(&quota(&report.quota))?;
     } else {
-        output::page(&(rows(&*library, &report, heading)? + &notes(&report) + &quota(&report.quota)))?;
+        let ids = context.short_ids(report.rows.iter().filter_map(|row| row.session.as_ref()));
+        output::page(&(rows(&ids, &report, heading) + &notes(&report) + &quota(&report.quota)))?;
     }
     Ok(())
 }
 
-fn rows(library: &dyn Library, report: &UsageReport, heading: &'static str) -> Outcome<String> {
+fn rows(ids: &ShortIds, report: &UsageReport, heading: &'static str) -> String {
     // Where nothing has a price, the bars show tokens.
     let priced = report.total.cost.tracked_usd.is_some_and(|usd| usd > 0.0);
     let size =
         |spent: &Spending| if priced { spent.cost.tracked_usd.unwrap_or(0.0) } else { spent.usage.total() as f64 };
     let largest = report.rows.iter().map(|row| size(&row.spending)).fold(f64::MIN_POSITIVE, f64::max);
-    let row = |row: &UsageRow| Ok(cells(name(library, report.by, row)?, &row.spending, size(&row.spending) / largest));
-    let mut rows = report.rows.iter().map(row).collect::<Outcome<Vec<_>>>()?;
+    let row = |row: &UsageRow| cells(name(ids, report.by, row), &row.spending, size(&row.spending) / largest);
+    let mut rows = report.rows.iter().map(row).collect::<Vec<_>>();
     rows.push(cells("Total".into(), &report.total, 0.0));
     let columns = [
         Column::text(heading, style::PLAIN),
@@ -95,15 +96,15 @@ fn rows(library: &dyn Library, report: &UsageReport, heading: &'static str) -> O
         Column::number("ACTUAL", style::PLAIN).optional(6),
         Column::text("", style::ACCENT).optional(1),
     ];
-    Ok(table(columns, &rows))
+    table(columns, &rows)
 }
 
-fn name(library: &dyn Library, by: Grouping, row: &UsageRow) -> Outcome<String> {
-    Ok(match (&row.session, &row.key) {
-        (Some(session), _) => format!("{} {}", library.short_id(session)?, sessions::title(session)),
+fn name(ids: &ShortIds, by: Grouping, row: &UsageRow) -> String {
+    match (&row.session, &row.key) {
+        (Some(session), _) => format!("{} {}", ids.of(session), sessions::title(session)),
         (None, Some(id)) if by == Grouping::Session => format!("{id} [hidden]"),
         (None, key) => key.as_deref().unwrap_or(UNKNOWN).to_owned(),
-    })
+    }
 }
 
 fn cells(name: String, spent: &Spending, share: f64) -> [String; 8] {
@@ -138,20 +139,15 @@ fn notes(report: &UsageReport) -> String {
     if report.total.usage_tier.is_some_and(|tier| tier != Tier::Reported) {
         notes.push(format!("Some counts are not the model's own{}.", cost::tier_note(report.total.usage_tier)));
     }
-    let lines = notes.iter().flat_map(|note| wrapped(note, output::width()));
+    let lines = notes.iter().flat_map(|note| {
+        textwrap::wrap(
+            note,
+            textwrap::Options::new(output::width())
+                .break_words(false)
+                .word_splitter(textwrap::WordSplitter::NoHyphenation),
+        )
+    });
     lines.fold("\n".into(), |text, line| text + &paint(style::FAINT, line) + "\n")
-}
-
-/// Breaks between words only.
-fn wrapped(text: &str, width: usize) -> Vec<String> {
-    let mut lines: Vec<String> = Vec::new();
-    for word in text.split(' ') {
-        match lines.last_mut().filter(|line| line.width() + 1 + word.width() <= width) {
-            Some(line) => line.extend([" ", word]),
-            None => lines.push(word.into()),
-        }
-    }
-    lines
 }
 
 fn quota(readings: &[Quota]) -> String {

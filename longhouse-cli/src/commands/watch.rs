@@ -1,12 +1,13 @@
 use std::thread;
 
 use camino::Utf8PathBuf;
+use longhouse::Uplink;
+use longhouse_agent::log_problems;
 use longhouse_agent::watch::{Manager, News, Service, ServiceError, WatchError, Watcher};
-use longhouse_host::link::Uplink;
 use serde_json::json;
 
-use crate::context::{Context, warn_of};
-use crate::failure::{Failure, Outcome, REOPEN, Status};
+use crate::context::Context;
+use crate::failure::{Failure, Outcome};
 use crate::output::{self, units};
 
 #[derive(clap::Args, Debug)]
@@ -28,17 +29,18 @@ pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
     let machine = &context.machine;
     let watcher = Watcher::new(machine.clone(), machine.config().watch.clone()).map_err(|error| match error {
         WatchError::Archive(error) => error.into(),
-        refusal => Failure::new(Status::Refused, refusal)
-            .hint("one is enough; `longhouse watch --uninstall` stops the service"),
+        refusal => Failure::refused(refusal).hint("one is enough; `longhouse watch --uninstall` stops the service"),
     })?;
     let news = watcher.handle().subscribe();
-    Uplink::new(machine.clone()).follow(watcher.handle());
+    Uplink::start(machine.clone(), &watcher.handle());
     let watching = thread::spawn(|| watcher.run());
     for news in news {
         if let News::Stopped(cause) = news {
             // Its archive has to be closed, which takes the old log away from a restored file.
             let _ = watching.join();
-            return Err(Failure::failed(cause).hint(REOPEN));
+            return Err(
+                Failure::failed(cause).hint("run the command again; it reads what your agents have written meanwhile")
+            );
         }
         print(context, &news)?;
     }
@@ -50,13 +52,9 @@ fn print(context: &Context, news: &News) -> Outcome {
     let (event, report) = match news {
         News::Started(report) => ("started", report),
         News::Changed(report) => ("changed", report),
-        News::Trouble(trouble) => {
-            output::warn(trouble);
-            return Ok(());
-        }
         _ => return Ok(()),
     };
-    warn_of(&report.problems);
+    log_problems(&report.problems);
     if context.json {
         output::json(&json!({ "event": event, "report": report }))?;
     } else if matches!(news, News::Started(_)) {

@@ -4,6 +4,7 @@ pub(crate) mod cost;
 pub(crate) mod csv;
 pub(crate) mod events;
 mod json;
+mod log;
 mod pager;
 mod progress;
 mod screen;
@@ -20,6 +21,7 @@ use std::io::{self, Write};
 use anstyle::Style;
 
 pub(crate) use self::json::{has_printed_json, json};
+pub(crate) use self::log::start_logging;
 pub(crate) use self::pager::page;
 pub(crate) use self::progress::Bar;
 pub(crate) use self::screen::Screen;

@@ -1,45 +1,49 @@
+use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use longhouse_archive::Progress;
+use longhouse::Progress;
 
 /// Work that is over sooner than this shows no bar.
 const DELAY: Duration = Duration::from_millis(300);
 
-/// A progress bar on stderr, if that is a terminal. It clears itself when dropped.
-pub(crate) struct Bar {
-    label: &'static str,
-    began: Instant,
+/// A progress bar on stderr, if that is a terminal. It clears itself when the work is done.
+#[derive(Default)]
+pub(crate) struct Bar(Mutex<State>);
+
+#[derive(Default)]
+struct State {
+    began: Option<Instant>,
     shown: Option<ProgressBar>,
 }
 
 impl Bar {
-    pub(crate) fn new(label: &'static str) -> Self {
-        Self { label, began: Instant::now(), shown: None }
-    }
-
     /// Takes the bar off the screen while something else is printed.
     pub(crate) fn aside<T>(&self, print: impl FnOnce() -> T) -> T {
-        match &self.shown {
+        let shown = self.0.lock().unwrap_or_else(PoisonError::into_inner).shown.clone();
+        match shown {
             Some(bar) => bar.suspend(print),
             None => print(),
         }
     }
 
-    pub(crate) fn show(&mut self, progress: Progress) {
-        if self.began.elapsed() < DELAY {
+    pub(crate) fn show(&self, progress: Progress) {
+        let mut state = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let (label, bytes) = match progress {
+            Progress::Importing(bytes) => ("Importing", bytes),
+            Progress::Rebuilding(bytes) => ("Rebuilding", bytes),
+            _ => return *state = State::default(),
+        };
+        if state.began.get_or_insert_with(Instant::now).elapsed() < DELAY {
             return;
         }
-        let bar = self.shown.get_or_insert_with(|| {
+        let bar = state.shown.get_or_insert_with(|| {
             let style =
                 ProgressStyle::with_template("{msg} {bar:30.cyan/dim} {decimal_bytes} of {decimal_total_bytes}");
             let style = style.expect("the template is valid").progress_chars("━╸─");
-            ProgressBar::new(progress.total)
-                .with_style(style)
-                .with_message(self.label)
-                .with_finish(ProgressFinish::AndClear)
+            ProgressBar::new(bytes.total).with_style(style).with_message(label).with_finish(ProgressFinish::AndClear)
         });
-        bar.set_length(progress.total);
-        bar.set_position(progress.done);
+        bar.set_length(bytes.total);
+        bar.set_position(bytes.done);
     }
 }

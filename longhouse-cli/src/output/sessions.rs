@@ -1,5 +1,6 @@
 //! Sessions, for people.
 
+use longhouse::ShortIds;
 use longhouse_archive::{Cost, Presence, Session};
 use longhouse_core::{LinkBasis, Relation, Summary};
 
@@ -8,20 +9,18 @@ use super::style::{self, paint};
 use super::table::{Column, table};
 use super::text::fit;
 use super::units::{self, UNKNOWN};
-use crate::failure::Outcome;
-use crate::library::Library;
 
-pub(crate) fn listing(library: &dyn Library, sessions: &[Session]) -> Outcome<String> {
-    let row = |session: &Session| -> Outcome<_> {
-        Ok([
-            library.short_id(session)?.to_owned(),
+pub(crate) fn listing(ids: &ShortIds, sessions: &[Session]) -> String {
+    let row = |session: &Session| {
+        [
+            ids.of(session).to_owned(),
             units::age(session.summary.last_activity_at),
             session.summary.provider.to_string(),
             fit(session.project.as_deref().unwrap_or(UNKNOWN), 24),
             tokens(&session.summary),
             cost::tracked(&session.cost),
             title(session),
-        ])
+        ]
     };
     let columns = [
         Column::text("ID", style::ID),
@@ -32,7 +31,7 @@ pub(crate) fn listing(library: &dyn Library, sessions: &[Session]) -> Outcome<St
         Column::number("TRACKED", style::PLAIN).optional(3),
         Column::text("TITLE", style::PLAIN),
     ];
-    Ok(table(columns, &sessions.iter().map(row).collect::<Outcome<Vec<_>>>()?))
+    table(columns, &sessions.iter().map(row).collect::<Vec<_>>())
 }
 
 /// The title, after what is unusual about the session. It is untrusted.

@@ -1,7 +1,8 @@
 //! What sessions are doing, for people.
 
+use longhouse::ShortIds;
 use longhouse_agent::service::{Disposition, State, Status};
-use longhouse_control::{Availability, TerminalState};
+use longhouse_control::{ActionAvailability, TerminalState};
 use longhouse_core::control::{Action, Background, Connection, End, LastTurn, Phase, RunState, TurnOutcome, Wait};
 
 use super::style::{self, paint};
@@ -9,8 +10,6 @@ use super::table::{Column, table};
 use super::text::{fit, name_of};
 use super::units::{self, UNKNOWN};
 use super::{sessions, waits, width};
-use crate::failure::Outcome;
-use crate::library::Library;
 
 /// What can be done to a session that exists.
 const SHOWN: [Action; 7] = [
@@ -24,18 +23,18 @@ const SHOWN: [Action; 7] = [
 ];
 
 /// A row for each session, with what it waits for beneath it.
-pub(crate) fn wall(library: &dyn Library, wall: &[Status]) -> Outcome<String> {
-    let row = |Status { session, state, .. }: &Status| -> Outcome<_> {
+pub(crate) fn wall(ids: &ShortIds, wall: &[Status]) -> String {
+    let row = |Status { session, state, .. }: &Status| {
         let place = [&session.project, &session.summary.branch].into_iter().flatten().cloned().collect::<Vec<_>>();
-        Ok([
-            library.short_id(session)?.to_owned(),
+        [
+            ids.of(session).to_owned(),
             headline(state),
             session.mode.name().to_owned(),
             session.summary.provider.to_string(),
             if place.is_empty() { UNKNOWN.into() } else { fit(&place.join(":"), 24) },
             units::age(session.summary.last_activity_at),
             sessions::title(session),
-        ])
+        ]
     };
     let columns = [
         Column::text("ID", style::ID),
@@ -46,7 +45,7 @@ pub(crate) fn wall(library: &dyn Library, wall: &[Status]) -> Outcome<String> {
         Column::text("ACTIVE", style::FAINT),
         Column::text("TITLE", style::PLAIN),
     ];
-    let table = table(columns, &wall.iter().map(row).collect::<Outcome<Vec<_>>>()?);
+    let table = table(columns, &wall.iter().map(row).collect::<Vec<_>>());
     let waits = std::iter::once(&[][..]).chain(wall.iter().map(|status| &status.state.waits[..]));
     let beneath = |wait: &Wait| {
         let room = width().saturating_sub(4);
@@ -56,11 +55,11 @@ pub(crate) fn wall(library: &dyn Library, wall: &[Status]) -> Outcome<String> {
         }
         format!("{line}    {}\n", paint(style::FAINT, "not shown whole; `longhouse status` has all of it"))
     };
-    Ok(table
+    table
         .lines()
         .zip(waits)
         .map(|(row, waits)| format!("{row}\n{}", waits.iter().map(beneath).collect::<String>()))
-        .collect())
+        .collect()
 }
 
 /// The one fact that matters most.
@@ -85,7 +84,7 @@ pub(crate) fn details(Status { session, state, .. }: &Status) -> String {
         _ if state.inferred => "running (inferred)".into(),
         _ => name_of(&state.run),
     };
-    let available = SHOWN.iter().filter(|action| state.actions.get(action) == Some(&Availability::Available));
+    let available = SHOWN.iter().filter(|action| state.actions.get(action) == Some(&ActionAvailability::Available));
     let facts = [
         ("id", Some(session.id.to_string())),
         ("native_id", Some(format!("{} ({})", session.summary.native_id, session.summary.provider))),
@@ -131,7 +130,7 @@ fn background(state: &State) -> Vec<String> {
 fn refusals(state: &State) -> Vec<String> {
     let mut reasons: Vec<(&str, Vec<String>)> = Vec::new();
     for action in SHOWN {
-        let Some(Availability::Unavailable { reason, .. } | Availability::Unknown { reason, .. }) =
+        let Some(ActionAvailability::Unavailable { reason, .. } | ActionAvailability::Unknown { reason, .. }) =
             state.actions.get(&action)
         else {
             continue;

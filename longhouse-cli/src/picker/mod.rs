@@ -9,7 +9,7 @@ use std::io::{self, IsTerminal};
 use std::time::Duration;
 
 use crossterm::event::{self, Event, KeyCode, KeyEvent, KeyModifiers};
-use longhouse_archive::{Archive, Session};
+use longhouse::{Longhouse, Session};
 
 use self::list::List;
 use self::preview::Previews;
@@ -24,9 +24,9 @@ pub(crate) fn has_terminal() -> bool {
     io::stdin().is_terminal() && io::stderr().is_terminal()
 }
 
-/// The session that the person chose, or `None` if they left. Previews are read from `archive`.
-pub(crate) fn pick(archive: Archive, sessions: Vec<Session>) -> Outcome<Option<Session>> {
-    interact(List::new(sessions), Previews::new(archive))
+/// The session that the person chose, or `None` if they left.
+pub(crate) fn pick(longhouse: Longhouse, sessions: Vec<Session>) -> Outcome<Option<Session>> {
+    interact(List::new(sessions), Previews::new(longhouse))
         .map_err(|error| Failure::failed(format!("cannot use the terminal: {error}")))
 }
 

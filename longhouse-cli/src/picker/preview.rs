@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread;
 
-use longhouse_archive::{Archive, Session};
+use longhouse::{Longhouse, Session, Show};
 use longhouse_core::{EventKind, SessionId};
 
 use crate::output::text::fit;
@@ -29,13 +29,13 @@ pub(super) struct Previews {
 }
 
 impl Previews {
-    pub(super) fn new(archive: Archive) -> Self {
+    pub(super) fn new(longhouse: Longhouse) -> Self {
         let ((requests, wanted), (answer, answers)) = (mpsc::channel::<Session>(), mpsc::channel());
         thread::spawn(move || {
             while let Ok(oldest) = wanted.recv() {
                 // Sessions that the cursor only passed over are not read.
                 let session = wanted.try_iter().last().unwrap_or(oldest);
-                if answer.send((session.id.clone(), read(&archive, &session))).is_err() {
+                if answer.send((session.id.clone(), read(&longhouse, &session))).is_err() {
                     break;
                 }
             }
@@ -54,10 +54,10 @@ impl Previews {
     }
 }
 
-fn read(archive: &Archive, session: &Session) -> Preview {
-    let events = archive.events(session).map_err(|error| error.to_string())?;
+fn read(longhouse: &Longhouse, session: &Session) -> Preview {
+    let events = longhouse.show(Show::new(&session.id)).map_err(|error| error.to_string())?.events;
     let is_turn = |kind| matches!(kind, EventKind::Prompt | EventKind::Command | EventKind::Reply);
-    let said: Vec<_> = events.iter().filter(|event| event.live && is_turn(event.kind)).collect();
+    let said: Vec<_> = events.iter().filter(|event| is_turn(event.kind)).collect();
     let last = said[said.len().saturating_sub(MAX_TURNS)..].iter();
     Ok(last
         .map(|event| Turn { is_reply: event.kind == EventKind::Reply, text: fit(&event.text, MAX_TURN_WIDTH) })

@@ -8,8 +8,8 @@ use longhouse_core::control::{Action, Refusal};
 
 use super::{Control, unsupervised};
 
-use crate::wire::{self, Frame, Gesture, MAX_REQUEST_BYTES, Reader, Request, Writer};
-use crate::{Departure, Result, Size};
+use crate::wire::{self, Frame, MAX_REQUEST_BYTES, Reader, Request, TerminalRequest, Writer};
+use crate::{AttachmentEnd, Result, Size};
 
 /// The one terminal of a session. Dropping it ends nothing.
 #[derive(Debug)]
@@ -20,11 +20,11 @@ pub struct Attachment {
 
 /// What an [`Attachment`] gives next.
 #[derive(Debug, PartialEq, Eq)]
-pub enum Shown {
+pub enum AttachmentEvent {
     /// Bytes for the terminal.
     Output(Vec<u8>),
     /// The end.
-    Over(Departure),
+    Over(AttachmentEnd),
 }
 
 impl Control {
@@ -34,7 +34,7 @@ impl Control {
         let record = self.record(id)?.ok_or(Refusal::NotOwned)?;
         record.require_owner_runs()?;
         let id = &record.contract.session.id;
-        self.require_sound(&record.contract.session.provider, &[Action::Reattach]).await?;
+        self.require_not_withdrawn(&record.contract.session.provider, &[Action::Reattach]).await?;
         if let Some(attachment) = Attachment::open(&self.store.run(&record.run), Some(id.clone()), size).await? {
             return Ok(attachment);
         }
@@ -54,7 +54,7 @@ impl Attachment {
     }
 
     /// Waits for output or the end. It is safe to cancel.
-    pub async fn next(&mut self) -> Shown {
+    pub async fn next(&mut self) -> AttachmentEvent {
         next(&mut self.reader).await
     }
 
@@ -68,19 +68,21 @@ impl Attachment {
 
     /// Tells the UI of the terminal's new size.
     pub async fn resize(&mut self, size: Size) -> io::Result<()> {
-        self.writer.message(&Gesture::Resize(size)).await
+        self.writer.message(&TerminalRequest::Resize(size)).await
     }
 
     /// Asks to leave. The output that follows hands the terminal back to its shell.
     pub async fn detach(&mut self) -> io::Result<()> {
-        self.writer.message(&Gesture::Detach).await
+        self.writer.message(&TerminalRequest::Detach).await
     }
 }
 
-pub(super) async fn next(reader: &mut Reader) -> Shown {
+pub(super) async fn next(reader: &mut Reader) -> AttachmentEvent {
     match reader.frame().await {
-        Ok(Frame::Bytes(output)) => Shown::Output(output),
-        Ok(Frame::Message(departure)) => Shown::Over(serde_json::from_slice(&departure).unwrap_or(Departure::Lost)),
-        Err(_) => Shown::Over(Departure::Lost),
+        Ok(Frame::Bytes(output)) => AttachmentEvent::Output(output),
+        Ok(Frame::Message(departure)) => {
+            AttachmentEvent::Over(serde_json::from_slice(&departure).unwrap_or(AttachmentEnd::Lost))
+        }
+        Err(_) => AttachmentEvent::Over(AttachmentEnd::Lost),
     }
 }

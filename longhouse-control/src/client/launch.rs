@@ -1,7 +1,7 @@
 //! Starting a run.
 
 use std::ffi::OsString;
-use std::fs::{self, DirBuilder};
+use std::fs::DirBuilder;
 use std::io::ErrorKind;
 use std::os::unix::fs::DirBuilderExt;
 use std::process::Stdio;
@@ -15,13 +15,14 @@ use tokio::process::{Child, Command};
 use tokio::time::{Instant, sleep};
 
 use super::{Attachment, Control};
-use crate::helper::SUPERVISE;
+use crate::helper::{self, SUPERVISE};
+use crate::logging;
 use crate::store::{self, LOG, OUTCOME};
-use crate::wire::{self, Order, Request, RunOutcome};
-use crate::{Driver, Error, KeptSettings, McpServer, Result, Size, Status, console, driver, random_uuid};
+use crate::wire::{self, LaunchSpec, Request, RunOutcome};
+use crate::{Driver, Error, KeptSettings, McpServer, Result, RunStatus, Size, console, driver, random_uuid};
 
 /// How long a supervisor may take to open its socket.
-const SOCKET_PATIENCE: Duration = Duration::from_secs(20);
+const SOCKET_TIMEOUT: Duration = Duration::from_secs(20);
 
 /// What to launch. By default it is a new, detached session in this process's environment.
 #[derive(Clone)]
@@ -129,16 +130,22 @@ pub struct Launched {
 impl Control {
     /// Starts a supervisor, and returns once it has started the provider.
     pub async fn launch(&self, mut launch: Launch) -> Result<Launched> {
-        let driver = driver::find(self.drivers, &launch.provider)?;
+        helper::require_not_a_helper()?;
+        let driver = driver::find(&self.registry, &launch.provider)?;
         let start = if launch.terminal.is_some() { Action::Launch } else { Action::DetachedLaunch };
-        let actions: Vec<_> = launch.resume.iter().map(|_| Action::Resume).chain([start]).collect();
-        actions.iter().try_for_each(|&action| driver::require(driver, action))?;
-        self.require_sound(&launch.provider, &actions).await?;
+        let actions = if launch.resume.is_some() { vec![Action::Resume, start] } else { vec![start] };
+        for &action in &actions {
+            driver::require(&*driver, action)?;
+        }
+        self.require_not_withdrawn(&launch.provider, &actions).await?;
         driver::require_workspace(&launch.cwd)?;
         launch.mcp_servers.iter().try_for_each(McpServer::check_name)?;
-        self.add_kept_settings(driver, &mut launch)?;
+        self.add_kept_settings(&*driver, &mut launch)?;
 
-        let key = launch.request.as_ref().map_or_else(random_uuid, |request| Ok(request.to_string()))?;
+        let key = match &launch.request {
+            Some(request) => request.to_string(),
+            None => random_uuid()?,
+        };
         let run = RunId::new(&store::digest(&format!("{} {key}", launch.provider))[..16]);
         let launched = Launched { control: self.clone(), folder: self.store.run(&run) };
         store::make_folder(&self.store.runs())?;
@@ -152,12 +159,16 @@ impl Control {
         Ok(launched)
     }
 
-    /// Gives a resume what its session has kept, and notes what the launch leaves to the next run.
+    /// Adds a resumed session's kept settings to the arguments, and works out those to keep for the next run.
     fn add_kept_settings(&self, driver: &dyn Driver, launch: &mut Launch) -> Result<()> {
-        let (mut kept, mut agent) = (launch.kept.take(), None);
+        let mut kept = launch.kept.take();
+        let mut agent = None;
         if let Some(native) = &launch.resume {
             let session = Binding::new(&self.machine, launch.provider.clone(), native.clone());
-            let earlier = kept.map_or_else(|| self.kept_settings(&session, Vec::new()), Ok)?;
+            let earlier = match kept {
+                Some(given) => given,
+                None => self.kept_settings(&session, Vec::new())?,
+            };
             kept = Some(KeptSettings { folder: Some(launch.cwd.clone()), ..earlier });
             agent = console::chosen_agent(&self.store, &session.id)?;
         }
@@ -190,8 +201,10 @@ impl Control {
         command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(store::open_for_append(&folder.join(LOG))?);
         let mut child = command.spawn().map_err(Error::of(format!("{} cannot be started", self.helper)))?;
 
-        let (store, machine, helper) = (self.store.clone(), self.machine.clone(), self.helper.clone());
-        let order = Order {
+        let store = self.store.clone();
+        let machine = self.machine.clone();
+        let helper = self.helper.clone();
+        let spec = LaunchSpec {
             store,
             machine,
             helper,
@@ -208,7 +221,7 @@ impl Control {
         };
         if let Some(mut stdin) = child.stdin.take() {
             // A supervisor that does not read this has failed, and its log says why.
-            stdin.write_all(&serde_json::to_vec(&order).map_err(Error::of("the launch order"))?).await.ok();
+            stdin.write_all(&serde_json::to_vec(&spec).map_err(Error::of("the launch request"))?).await.ok();
         }
         Ok(child)
     }
@@ -216,21 +229,21 @@ impl Control {
 
 impl Launched {
     /// Waits until the session can take input. If it never can, no process is left.
-    pub async fn ready(&self) -> Result<Status> {
+    pub async fn ready(&self) -> Result<RunStatus> {
         loop {
-            match wire::ask::<Result<Option<Status>>>(&self.folder, &Request::Status { session: None }).await {
+            match wire::ask::<Result<Option<RunStatus>>>(&self.folder, &Request::Status { session: None }).await {
                 Ok(Ok(Some(status))) if status.run != RunState::Starting => return Ok(status),
                 Ok(Ok(_)) if self.outcome()?.is_none() => sleep(Duration::from_millis(20)).await,
-                _ => return self.after_the_end().await?.ok_or_else(|| self.lost()),
+                _ => return self.status_after_end().await?.ok_or_else(|| self.lost()),
             }
         }
     }
 
     /// The status of the session that the run holds now, or held last. `None` if it has had none.
-    pub async fn status(&self) -> Result<Option<Status>> {
-        match wire::ask::<Result<Option<Status>>>(&self.folder, &Request::Status { session: None }).await {
+    pub async fn status(&self) -> Result<Option<RunStatus>> {
+        match wire::ask::<Result<Option<RunStatus>>>(&self.folder, &Request::Status { session: None }).await {
             Ok(Ok(Some(status))) => Ok(Some(status)),
-            _ => self.after_the_end().await,
+            _ => self.status_after_end().await,
         }
     }
 
@@ -243,25 +256,30 @@ impl Launched {
     }
 
     async fn started(&self, mut supervisor: Option<Child>) -> Result<()> {
-        let deadline = Instant::now() + SOCKET_PATIENCE;
+        let deadline = Instant::now() + SOCKET_TIMEOUT;
         loop {
             let exited = supervisor.as_mut().is_some_and(|child| !matches!(child.try_wait(), Ok(None)));
             if let Ok(started) = wire::ask(&self.folder, &Request::Started).await {
                 return started;
             }
             if let Some(outcome) = self.outcome()? {
-                return outcome.error.map_or(Ok(()), Err);
+                return match outcome.error {
+                    Some(error) => Err(error),
+                    None => Ok(()),
+                };
             }
             if exited || Instant::now() > deadline {
-                // It is our own child, and is not yet reaped.
-                supervisor.as_mut().map(Child::start_kill);
+                // It is our own unreaped child, so its process id cannot have been reused.
+                if let Some(child) = &mut supervisor {
+                    child.start_kill().ok();
+                }
                 return Err(self.lost());
             }
             sleep(Duration::from_millis(1)).await;
         }
     }
 
-    async fn after_the_end(&self) -> Result<Option<Status>> {
+    async fn status_after_end(&self) -> Result<Option<RunStatus>> {
         match self.outcome()? {
             Some(RunOutcome { error: Some(error), .. }) => Err(error),
             Some(RunOutcome { session: Some(id), .. }) => self.control.status(&id).await,
@@ -274,8 +292,6 @@ impl Launched {
     }
 
     fn lost(&self) -> Error {
-        let log = fs::read_to_string(self.folder.join(LOG)).unwrap_or_default();
-        let cause = log.lines().next_back().unwrap_or("it left no word; does its `main` call `run_helper`?");
-        Error::Failed(format!("the supervisor is gone: {}", cause.replace(char::is_control, "")))
+        Error::Failed(format!("the supervisor is gone: {}", logging::cause_of_exit(&self.folder.join(LOG))))
     }
 }

@@ -15,13 +15,12 @@ impl Control {
         if let Some(record) = Record::read(&self.store, id)? {
             return Ok(Some(record));
         }
-        let marks = self.store.reinstated().read_dir_utf8().into_iter().flatten().flatten();
-        let mut records = marks.filter_map(|mark| Record::read(&self.store, &SessionId::new(mark.file_name())).ok()?);
-        Ok(records.find(|record| self.present_binding(&record.contract.session).id == *id))
+        let mut records = Record::reinstated(&self.store);
+        Ok(records.find(|record| self.current_binding(&record.contract.session).id == *id))
     }
 
-    /// The identities that a recorded session has now.
-    pub(super) fn present_binding(&self, recorded: &Binding) -> Binding {
+    /// The ids that a recorded session has under this machine's current id.
+    pub(super) fn current_binding(&self, recorded: &Binding) -> Binding {
         let present = Binding::new(&self.machine, recorded.provider.clone(), recorded.native_id.clone());
         let is_renamed = present.id != recorded.id && self.store.reinstated().join(recorded.id.as_str()).exists();
         if is_renamed { present } else { recorded.clone() }

@@ -9,17 +9,18 @@ mod unsupervised;
 mod upkeep;
 mod withdrawal;
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use camino::Utf8PathBuf;
 use longhouse_core::control::{Command, Delivery, Mode, Phase, Receipt, Refusal, RunState};
-use longhouse_core::{Environment, MachineId, RequestId, SessionId};
+use longhouse_core::{Environment, ErrorCode, MachineId, Registry, RequestId, SessionId};
 use serde::{Deserialize, Serialize};
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, timeout};
 
 use self::ask::NoAnswer;
-pub use self::attach::{Attachment, Shown};
+pub use self::attach::{Attachment, AttachmentEvent};
 pub use self::launch::{Launch, Launched};
 pub use self::upkeep::{ClosedRun, Expired, ExpiredWait, Skipped};
 use crate::claims::Claim;
@@ -27,13 +28,13 @@ use crate::helper::RUN_VARIABLE;
 use crate::ownership::Record;
 use crate::store::Store;
 use crate::wire::{self, Request};
-use crate::{Contract, Drivers, Error, Result, Status, driver};
+use crate::{Contract, Error, Result, RunStatus, driver};
 
-const STATUS_PATIENCE: Duration = Duration::from_secs(8);
-const ACT_PATIENCE: Duration = Duration::from_secs(90);
-const TERMINATE_PATIENCE: Duration = Duration::from_secs(20);
+const STATUS_TIMEOUT: Duration = Duration::from_secs(8);
+const ACT_TIMEOUT: Duration = Duration::from_secs(90);
+const TERMINATE_TIMEOUT: Duration = Duration::from_secs(20);
 /// However short a wait is, the supervisor gets this long to answer.
-const SHORTEST_LOOK: Duration = Duration::from_secs(1);
+const MIN_STATUS_TIMEOUT: Duration = Duration::from_secs(1);
 const POLL: Duration = Duration::from_millis(40);
 
 /// The managed sessions of one machine. It holds no connection, and is cheap to clone.
@@ -43,13 +44,13 @@ const POLL: Duration = Duration::from_millis(40);
 pub struct Control {
     pub(crate) store: Store,
     pub(crate) machine: MachineId,
-    pub(crate) drivers: Drivers,
+    pub(crate) registry: Arc<Registry>,
     pub(crate) helper: Utf8PathBuf,
     withdrawals: Option<withdrawal::Withdrawals>,
 }
 
 /// The receipt of a command.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Acted {
     /// Send the same command under this id to get this receipt again.
@@ -67,8 +68,8 @@ impl Acted {
     }
 }
 
-/// Something to [`wait`](Control::wait) for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// A condition to wait for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Until {
@@ -81,7 +82,7 @@ pub enum Until {
 }
 
 impl Until {
-    fn holds(self, status: &Status) -> bool {
+    fn holds(self, status: &RunStatus) -> bool {
         match self {
             Self::Idle if status.mode == Mode::Console => status.run == RunState::Ended,
             Self::Idle => status.run == RunState::Running && status.phase == Phase::Idle && status.queued.is_empty(),
@@ -92,13 +93,20 @@ impl Until {
 }
 
 impl Control {
-    /// Control with its files in the folder `state`, which is made at the first launch.
+    /// Controls the providers in `registry` that have a [driver](crate::WithDriver). Its files are in the
+    /// folder `state`, which is made at the first launch.
     ///
-    /// This program must call [`run_helper`](crate::run_helper) with the same `drivers`.
-    pub fn new(state: impl Into<Utf8PathBuf>, machine: MachineId, drivers: Drivers) -> Result<Self> {
+    /// This program must call [`run_helper`](crate::run_helper) with the same providers.
+    pub fn new(state: impl Into<Utf8PathBuf>, machine: MachineId, registry: &Registry) -> Result<Self> {
         let utf8 = |path| Utf8PathBuf::try_from(path).map_err(Error::of("control needs paths in UTF-8"));
         let store = Store(utf8(std::path::absolute(state.into())?)?);
-        Ok(Self { store, machine, drivers, helper: crate::own_program()?, withdrawals: None })
+        Ok(Self {
+            store,
+            machine,
+            registry: Arc::new(registry.clone()),
+            helper: crate::own_program()?,
+            withdrawals: None,
+        })
     }
 
     /// Has another program, given by its absolute path, act as supervisor and hook.
@@ -108,26 +116,26 @@ impl Control {
     }
 
     /// The status of a session, or `None` if Longhouse has never run it.
-    pub async fn status(&self, id: &SessionId) -> Result<Option<Status>> {
-        let Some(status) = self.observe(id, STATUS_PATIENCE).await? else { return Ok(None) };
+    pub async fn status(&self, id: &SessionId) -> Result<Option<RunStatus>> {
+        let Some(status) = self.observe(id, STATUS_TIMEOUT).await? else { return Ok(None) };
         Ok(Some(self.with_withdrawals(status).await))
     }
 
-    async fn observe(&self, id: &SessionId, limit: Duration) -> Result<Option<Status>> {
+    async fn observe(&self, id: &SessionId, limit: Duration) -> Result<Option<RunStatus>> {
         let Some(record) = self.record(id)? else { return Ok(None) };
         let status = if record.end.is_some() || record.mode == Mode::Console {
             Some(self.recorded_status(&record))
         } else {
             let request = Request::Status { session: Some(record.contract.session.id.clone()) };
-            match self.ask::<Result<Option<Status>>>(&record, &request, limit).await {
+            match self.ask::<Result<Option<RunStatus>>>(&record, &request, limit).await {
                 Ok(Ok(Some(status))) => Some(status),
                 _ => self.record(id)?.map(|record| self.recorded_status(&record)),
             }
         };
-        Ok(status.map(|status| Status { session: self.present_binding(&status.session), ..status }))
+        Ok(status.map(|status| RunStatus { session: self.current_binding(&status.session), ..status }))
     }
 
-    /// Names the session's supervisor or monitor, if that is stopped and so holds up whoever waits for it.
+    /// A message that names the session's supervisor or monitor, if that process is suspended.
     pub fn stopped_owner(&self, id: &SessionId) -> Option<String> {
         self.record(id).ok()??.stopped_owner()
     }
@@ -136,15 +144,19 @@ impl Control {
     ///
     /// The supervisor answers only a descendant of its provider, so no variable can claim another
     /// session. The answer follows the provider to a new conversation.
-    pub async fn own_session(&self) -> Option<Status> {
+    pub async fn own_session(&self) -> Option<RunStatus> {
         let folder = Utf8PathBuf::from(std::env::var(RUN_VARIABLE).ok()?);
         let folder = self.store.runs().join(folder.file_name()?);
-        timeout(STATUS_PATIENCE, wire::ask::<Result<Option<Status>>>(&folder, &Request::Own)).await.ok()?.ok()?.ok()?
+        timeout(STATUS_TIMEOUT, wire::ask::<Result<Option<RunStatus>>>(&folder, &Request::Own))
+            .await
+            .ok()?
+            .ok()?
+            .ok()?
     }
 
     /// Every session that Longhouse has run, ended ones too, latest run first. A damaged record is
     /// left out; [`status`](Self::status) says what is wrong with it.
-    pub async fn list(&self) -> Vec<Status> {
+    pub async fn list(&self) -> Vec<RunStatus> {
         let mut asked = JoinSet::new();
         for id in self.recorded_ids() {
             let control = self.clone();
@@ -175,14 +187,14 @@ impl Control {
             return self.act_on_turn(record, command, request).await;
         }
         let id = &record.contract.session.id;
-        if let Err(refusal) = self.require_sound(&record.contract.session.provider, &[command.action()]).await {
+        if let Err(refusal) = self.require_not_withdrawn(&record.contract.session.provider, &[command.action()]).await {
             return Claim::new(&self.store, id, request, &command)?.earlier()?.ok_or(refusal);
         }
         if record.end.is_none() {
             let terminates = command == Command::Terminate;
-            let patience = if terminates { TERMINATE_PATIENCE } else { ACT_PATIENCE };
+            let timeout = if terminates { TERMINATE_TIMEOUT } else { ACT_TIMEOUT };
             let act = Request::Act { session: id.clone(), request: request.clone(), command: command.clone() };
-            match self.ask::<Result<Option<Delivery>>>(record, &act, patience).await {
+            match self.ask::<Result<Option<Delivery>>>(record, &act, timeout).await {
                 Ok(Ok(Some(delivery))) => return Ok(delivery),
                 Ok(Err(error)) => return Err(error),
                 Err(NoAnswer::Late) if !terminates => return Ok(Receipt::Unconfirmed.into()),
@@ -197,39 +209,39 @@ impl Control {
     }
 
     /// Waits until any of the conditions holds. It is refused if the run ends first.
-    pub async fn wait(&self, id: &SessionId, until: &[Until], patience: Option<Duration>) -> Result<Status> {
+    pub async fn wait(&self, id: &SessionId, until: &[Until], timeout: Option<Duration>) -> Result<RunStatus> {
         let started = Instant::now();
         loop {
-            let left = patience.map_or(STATUS_PATIENCE, |patience| patience.saturating_sub(started.elapsed()));
+            let left = timeout.map_or(STATUS_TIMEOUT, |timeout| timeout.saturating_sub(started.elapsed()));
             let status =
-                self.observe(id, left.clamp(SHORTEST_LOOK, STATUS_PATIENCE)).await?.ok_or(Refusal::NotOwned)?;
+                self.observe(id, left.clamp(MIN_STATUS_TIMEOUT, STATUS_TIMEOUT)).await?.ok_or(Refusal::NotOwned)?;
             if until.iter().any(|condition| condition.holds(&status)) {
                 return Ok(self.with_withdrawals(status).await);
             }
             if let Some(end) = &status.end {
                 return Err(unsupervised::ended(end));
             }
-            if let Some(patience) = patience.filter(|patience| started.elapsed() >= *patience) {
+            if let Some(timeout) = timeout.filter(|timeout| started.elapsed() >= *timeout) {
                 let note = status.note.map(|note| format!("; {note}")).unwrap_or_default();
-                return Err(Error::TimedOut(format!("the session did not get there within {patience:?}{note}")));
+                return Err(Error::TimedOut(format!("the session did not get there within {timeout:?}{note}")));
             }
             sleep(POLL).await;
         }
     }
 
-    /// What it takes to continue a session, or `None` if Longhouse has never run it.
+    /// What a resume of the session needs, or `None` if Longhouse has never run it.
     pub fn contract(&self, id: &SessionId) -> Result<Option<Contract>> {
         let contract = self.record(id)?.map(|record| record.contract);
-        Ok(contract.map(|contract| Contract { session: self.present_binding(&contract.session), ..contract }))
+        Ok(contract.map(|contract| Contract { session: self.current_binding(&contract.session), ..contract }))
     }
 
-    /// Whether a contract still holds in this environment. It changes nothing; a resume checks again.
+    /// Whether the session could be resumed in this environment. It changes nothing; a resume checks again.
     pub fn check_contract(&self, contract: &Contract, environment: &Environment) -> Result<()> {
-        let driver = driver::find(self.drivers, &contract.session.provider)?;
+        let driver = driver::find(&self.registry, &contract.session.provider)?;
         if let Some(gone) = contract.executable.as_ref().filter(|program| !program.is_file()) {
-            return Err(Error::refused("provider_incompatible", format!("{gone} is no longer installed")));
+            return Err(Error::refused(ErrorCode::ProviderIncompatible, format!("{gone} is no longer installed")));
         }
-        driver::admit(driver, &contract.kept.environment(environment), &contract.session.native_id)?;
+        driver::require_resumable(&*driver, &contract.kept.environment(environment), &contract.session.native_id)?;
         driver::require_workspace(&contract.cwd)
     }
 }

@@ -8,10 +8,10 @@ use rustix::termios::{OptionalActions, Termios, tcgetattr, tcsetattr};
 use tokio::net::unix::pipe::Receiver;
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::attach::{Attachment, Shown, next};
+use super::attach::{Attachment, AttachmentEvent, next};
 use crate::terminal::{KeyDecoder, RESET};
-use crate::wire::{Frame, Gesture, Reader, Writer};
-use crate::{Departure, Error, Key, Result, Size};
+use crate::wire::{Frame, Reader, TerminalRequest, Writer};
+use crate::{AttachmentEnd, Error, Key, Result, Size};
 
 /// Ctrl-Z is here because a UI that suspended itself would have no shell to wake it.
 const DETACH_KEYS: [Key; 2] = [Key::Ctrl('\\'), Key::Ctrl('z')];
@@ -19,37 +19,38 @@ const DETACH_KEYS: [Key; 2] = [Key::Ctrl('\\'), Key::Ctrl('z')];
 impl Attachment {
     /// Shows the session on standard output and passes it the keys from standard input, which must
     /// be a terminal, until it is over. `Ctrl-\` and `Ctrl-Z` detach.
-    pub async fn relay(mut self) -> Result<Departure> {
+    pub async fn relay(mut self) -> Result<AttachmentEnd> {
         let _raw = RawMode::enter().map_err(Error::of("standard input is not a terminal"))?;
         let shown = show(&mut self.reader);
         tokio::pin!(shown);
         tokio::select! {
             departure = &mut shown => Ok(departure),
-            // The supervisor has the last word, unless it is our own terminal that went.
-            open = listen(&mut self.writer) => Ok(if open? { shown.await } else { Departure::Lost }),
+            // The supervisor says why the attachment ended, unless our own terminal closed.
+            open = forward_input(&mut self.writer) => Ok(if open? { shown.await } else { AttachmentEnd::Lost }),
         }
     }
 }
 
-async fn show(reader: &mut Reader) -> Departure {
+async fn show(reader: &mut Reader) -> AttachmentEnd {
     let print = |bytes: &[u8]| io::stdout().write_all(bytes).and_then(|()| io::stdout().flush());
     loop {
         match next(reader).await {
-            Shown::Output(output) if print(&output).is_ok() => {}
-            Shown::Output(_) | Shown::Over(Departure::Lost) => {
+            AttachmentEvent::Output(output) if print(&output).is_ok() => {}
+            AttachmentEvent::Output(_) | AttachmentEvent::Over(AttachmentEnd::Lost) => {
                 print(format!("{RESET}\x1b[?1049l\x1b[999B\r\n").as_bytes()).ok();
-                return Departure::Lost;
+                return AttachmentEnd::Lost;
             }
-            Shown::Over(departure) => return departure,
+            AttachmentEvent::Over(departure) => return departure,
         }
     }
 }
 
 /// Passes on keys and sizes until the person detaches or either side goes. Returns whether our terminal is still open.
-async fn listen(writer: &mut Writer) -> io::Result<bool> {
+async fn forward_input(writer: &mut Writer) -> io::Result<bool> {
     let stdin = Receiver::from_owned_fd_unchecked(io::stdin().as_fd().try_clone_to_owned()?)?;
     let mut resized = signal(SignalKind::window_change())?;
-    let (mut decoder, mut buffer) = (KeyDecoder::default(), [0; 4096]);
+    let mut decoder = KeyDecoder::default();
+    let mut buffer = [0; 4096];
     // The size may have changed before the signal was caught.
     let mut frame = resize()?;
     while writer.frame(frame).await.is_ok() {
@@ -65,7 +66,7 @@ async fn listen(writer: &mut Writer) -> io::Result<bool> {
                 None => Frame::Bytes(buffer[..length].to_vec()),
                 Some(&(at, _)) => {
                     writer.frame(Frame::Bytes(buffer[..at].to_vec())).await.ok();
-                    writer.message(&Gesture::Detach).await.ok();
+                    writer.message(&TerminalRequest::Detach).await.ok();
                     break;
                 }
             },
@@ -75,7 +76,7 @@ async fn listen(writer: &mut Writer) -> io::Result<bool> {
 }
 
 fn resize() -> io::Result<Frame> {
-    Frame::message(&Gesture::Resize(Size::of_stdin().unwrap_or(Size::DEFAULT)))
+    Frame::message(&TerminalRequest::Resize(Size::of_stdin().unwrap_or(Size::DEFAULT)))
 }
 
 async fn read(stdin: &Receiver, buffer: &mut [u8]) -> io::Result<usize> {
@@ -88,7 +89,7 @@ async fn read(stdin: &Receiver, buffer: &mut [u8]) -> io::Result<usize> {
     }
 }
 
-/// The shell shares the terminal's flags, so it is asked first instead of being made non-blocking.
+/// Polls before it reads. Making the terminal non-blocking would change it for the shell too.
 fn read_waiting(stdin: &Receiver, buffer: &mut [u8]) -> io::Result<usize> {
     let waiting = || poll(&mut [PollFd::new(stdin, PollFlags::IN)], Some(&Timespec::default()));
     if rustix::io::retry_on_intr(waiting)? == 0 {

@@ -1,6 +1,9 @@
 //! What can be known and done when no supervisor answers.
 
+use std::sync::Arc;
+
 use jiff::Timestamp;
+use longhouse_core::ErrorCode;
 use longhouse_core::control::{
     Capability, Command, Connection, Delivery, End, Mode, Observation, Receipt, Refusal, RunState, Unsupported,
     authorize,
@@ -9,15 +12,15 @@ use longhouse_core::control::{
 use super::Control;
 use crate::claims::Claim;
 use crate::ownership::{Lock, Record};
-use crate::{Error, Liveness, Result, Status, TerminalState, driver, process};
+use crate::{Error, Liveness, Result, RunStatus, TerminalState, driver, process};
 
 impl Control {
-    pub(super) fn recorded_status(&self, record: &Record) -> Status {
+    pub(super) fn recorded_status(&self, record: &Record) -> RunStatus {
         if record.mode == Mode::Console {
             return self.turn_status(record);
         }
         let facts = self.recorded_facts(record);
-        let mut status = Status::new(self.capability(record), record, &facts);
+        let mut status = RunStatus::new(&*self.capability(record), record, &facts);
         if facts.connection == Connection::Unknown {
             status.terminal = TerminalState::Unknown;
             status.note = record.stopped_owner().or_else(|| Some("its supervisor does not answer".into()));
@@ -31,7 +34,8 @@ impl Control {
         let now = Timestamp::now();
         let mut facts = Observation::new(record.contract.session.id.clone(), record.mode, now);
         if record.end.is_some() {
-            (facts.run, facts.connection) = (RunState::Ended, Connection::Disconnected);
+            facts.run = RunState::Ended;
+            facts.connection = Connection::Disconnected;
             return facts;
         }
         let orphaned = record.supervisor.liveness() == Liveness::Gone;
@@ -47,18 +51,21 @@ impl Control {
         facts
     }
 
-    fn capability(&self, record: &Record) -> &'static dyn Capability {
-        driver::find(self.drivers, &record.contract.session.provider).map_or(&Unsupported, |driver| driver)
+    fn capability(&self, record: &Record) -> Arc<dyn Capability> {
+        match driver::find(&self.registry, &record.contract.session.provider) {
+            Ok(driver) => driver,
+            Err(_) => Arc::new(Unsupported),
+        }
     }
 
-    /// The gate lets only `Terminate` through here, and only for a verified process.
+    /// With no supervisor only `Terminate` is authorized, and only for a verified process.
     pub(super) async fn act_unsupervised(&self, asked: &Record, command: Command, claim: &Claim) -> Result<Delivery> {
         let id = &asked.contract.session.id;
         let record = Record::read(&self.store, id)?.filter(|record| record.run == asked.run).ok_or(Refusal::Ended)?;
         if command != Command::Terminate {
             record.require_owner_runs()?;
         }
-        let permit = authorize(self.capability(&record), &self.recorded_facts(&record), command, Timestamp::now());
+        let permit = authorize(&*self.capability(&record), &self.recorded_facts(&record), command, Timestamp::now());
         let permit = permit.map_err(|refusal| match &record.end {
             Some(end) if refusal == Refusal::Ended => ended(end),
             _ => refusal.into(),
@@ -82,8 +89,8 @@ impl Control {
 /// The refusal for a run that ended this way.
 pub(super) fn ended(end: &End) -> Error {
     match end {
-        End::Moved { to } => Error::refused("moved", format!("its process has moved on to session {to}")),
-        End::Failed { message } => Error::refused(Refusal::Ended.code(), format!("the session has ended: {message}")),
+        End::Moved { to } => Error::refused(ErrorCode::Moved, format!("its process has moved on to session {to}")),
+        End::Failed { message } => Error::refused(ErrorCode::Ended, format!("the session has ended: {message}")),
         _ => Refusal::Ended.into(),
     }
 }

@@ -1,21 +1,20 @@
-//! Reading, repairing and removing what is on record of sessions.
+//! Reading and repairing the records of sessions.
 
-use std::fs::{self, File};
-use std::io::ErrorKind;
+use std::fs::File;
 use std::time::SystemTime;
 
 use jiff::Timestamp;
 use longhouse_core::control::{Binding, End, Expiry, JournalEntry, JournalEvent, Mode, Outcome};
-use longhouse_core::{ProviderId, RunId, SessionId};
+use longhouse_core::{ErrorCode, ProviderId, RunId, SessionId};
 use serde::{Deserialize, Serialize};
 
 use super::Control;
 use crate::journal::{self, Journal};
 use crate::ownership::{Lock, Record};
-use crate::{Error, Liveness, Result, RouteReceipt, process};
+use crate::{Liveness, Result, RouteReceipt, process};
 
 /// What [`Control::expire_due`] changed, or would change.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Expired {
     /// True if nothing was written.
@@ -29,7 +28,7 @@ pub struct Expired {
 }
 
 /// A wait that nobody can answer any longer.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[expect(missing_docs, reason = "the fields are named for what they hold")]
 #[non_exhaustive]
 pub struct ExpiredWait {
@@ -39,28 +38,29 @@ pub struct ExpiredWait {
 }
 
 /// A run that was on record as open, and is over.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[expect(missing_docs, reason = "the fields are named for what they hold")]
 #[non_exhaustive]
 pub struct ClosedRun {
     pub session_id: SessionId,
     pub run_id: RunId,
+    #[schemars(with = "longhouse_core::schema::DateTime")]
     pub ended_at: Timestamp,
 }
 
 /// Something that a repair leaves alone.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Skipped {
     /// Its session.
     pub session_id: SessionId,
     /// `unmatched` or `ambiguous` for an exit that names no run, `owner_active` where a supervisor
     /// keeps the record itself, or `damaged`.
-    pub reason: String,
+    pub reason: ErrorCode,
 }
 
 impl Expired {
-    /// Lists the expiries among these entries of a session's.
+    /// Adds each wait that one of these journal entries records as expired.
     pub fn add_waits(&mut self, session: &SessionId, entries: &[JournalEntry]) {
         for entry in entries {
             if let JournalEvent::Settled { wait, outcome: Outcome::Expired(reason) } = &entry.event {
@@ -73,8 +73,8 @@ impl Expired {
         }
     }
 
-    fn skip(&mut self, session: &SessionId, reason: &str) {
-        self.skipped.push(Skipped { session_id: session.clone(), reason: reason.to_owned() });
+    fn skip(&mut self, session: &SessionId, reason: ErrorCode) {
+        self.skipped.push(Skipped { session_id: session.clone(), reason });
     }
 }
 
@@ -83,7 +83,7 @@ impl Control {
     /// session or in all. A dry run lists the same and writes nothing. A second run finds nothing.
     ///
     /// A run is closed at its recorded exit. One whose processes are verified gone, with no exit on
-    /// record, is closed as lost. Silence closes none. It blocks.
+    /// record, is closed as lost. A run that is merely quiet is never closed. It blocks.
     pub fn expire_due(&self, now: Timestamp, dry_run: bool, only: Option<&SessionId>) -> Result<Expired> {
         let mut report = Expired { dry_run, ..Expired::default() };
         for id in only.map_or_else(|| self.recorded_ids(), |only| vec![only.clone()]) {
@@ -91,24 +91,27 @@ impl Control {
             match Record::read(&self.store, &id) {
                 Ok(Some(record)) => self.expire_in(record, lock.as_ref(), now, &mut report)?,
                 Ok(None) => {}
-                Err(_) => report.skip(&id, "damaged"),
+                Err(_) => report.skip(&id, ErrorCode::Damaged),
             }
         }
         Ok(report)
     }
 
     fn expire_in(&self, mut record: Record, lock: Option<&Lock>, now: Timestamp, report: &mut Expired) -> Result<()> {
-        let (id, mut ledger) = (record.contract.session.id.clone(), record.ledger(&self.store));
+        let id = record.contract.session.id.clone();
+        let mut ledger = record.ledger(&self.store);
         let ends = ledger.run_ends();
-        for (exits, reason) in [(&ends.unmatched, "unmatched"), (&ends.ambiguous, "ambiguous")] {
+        for (exits, reason) in [(&ends.unmatched, ErrorCode::Unmatched), (&ends.ambiguous, ErrorCode::Ambiguous)] {
             if !exits.is_empty() {
                 report.skip(&id, reason);
             }
         }
         let is_open = record.end.is_none();
-        if is_open && record.supervisor.liveness() != Liveness::Gone || !report.dry_run && lock.is_none() {
+        let has_live_owner = is_open && record.supervisor.liveness() != Liveness::Gone;
+        let is_locked_by_another = !report.dry_run && lock.is_none();
+        if has_live_owner || is_locked_by_another {
             if !ledger.due(now).is_empty() {
-                report.skip(&id, "owner_active");
+                report.skip(&id, ErrorCode::OwnerActive);
             }
             return Ok(());
         }
@@ -157,7 +160,7 @@ impl Control {
         let is_recent =
             |file: &camino::Utf8DirEntry| file.metadata().and_then(|file| file.modified()).is_ok_and(|at| at >= since);
         let folders =
-            self.drivers.iter().filter_map(|driver| self.store.journals(&driver.provider()).read_dir_utf8().ok());
+            self.registry.iter().filter_map(|provider| self.store.journals(provider.id()).read_dir_utf8().ok());
         let ids = folders
             .flatten()
             .flatten()
@@ -169,29 +172,6 @@ impl Control {
     /// The last end-to-end check of a provider's control path.
     pub fn route(&self, provider: &ProviderId) -> Option<RouteReceipt> {
         RouteReceipt::read(&self.store, provider)
-    }
-
-    /// Removes a session's journal, claims, logs and Console output. It is refused while the session runs.
-    pub async fn forget(&self, id: &SessionId) -> Result<()> {
-        let Some(record) = self.record(id)? else { return Ok(()) };
-        let id = &record.contract.session.id;
-        let _owned = Lock::acquire(&self.store, id, End::Lost).await?;
-        let gone = |removal: std::io::Result<()>| match removal {
-            Err(error) if error.kind() != ErrorKind::NotFound => Err(Error::of(format!("the records of {id}"))(error)),
-            _ => Ok(()),
-        };
-        let session = &record.contract.session;
-        for entry in self.journal(session) {
-            // The process of a run that moved on still uses its folder.
-            if let (Some(run), JournalEvent::Ended { end }) = (entry.run, entry.event)
-                && !matches!(end, End::Moved { .. })
-            {
-                gone(fs::remove_dir_all(self.store.run(&run)))?;
-                gone(fs::remove_dir_all(self.store.turn(&run)))?;
-            }
-        }
-        gone(fs::remove_file(journal::path(&self.store, session)))?;
-        gone(fs::remove_dir_all(self.store.session(id)))
     }
 
     pub(super) fn recorded_ids(&self) -> Vec<SessionId> {

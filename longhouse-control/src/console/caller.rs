@@ -1,22 +1,22 @@
-//! Asking for a turn, following it, and finding it a monitor when it has none.
+//! Starting a turn, following it, and replacing its monitor if that dies.
 
 use std::collections::VecDeque;
-use std::fs::{self, File};
+use std::fs::File;
 use std::process::Stdio;
 
-use longhouse_core::RequestId;
 use longhouse_core::control::{Action, Binding};
+use longhouse_core::{ErrorCode, RequestId};
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::Command;
 use tokio::time::sleep;
 
-use super::files::{Folder, Order};
+use super::files::{TurnFolder, TurnSpec};
 use super::provider::console_of;
 use super::reading::Output;
-use super::{POLL, Progress, Report, TurnRequest, TurnResult};
-use crate::helper::MONITOR;
+use super::{POLL, Progress, TurnRequest, TurnResult, TurnUpdate};
+use crate::helper::{self, MONITOR};
 use crate::ownership::Record;
-use crate::{Control, Error, KeptSettings, Result, claims, driver, store};
+use crate::{Control, Error, KeptSettings, Result, claims, driver, logging, store};
 
 /// How many monitors one follower starts before it gives up on them.
 pub(super) const MAX_RECOVERIES: u32 = 3;
@@ -24,12 +24,12 @@ pub(super) const MAX_RECOVERIES: u32 = 3;
 /// A turn that is claimed. Dropping this ends nothing.
 pub struct Turn {
     control: Control,
-    folder: Folder,
+    folder: TurnFolder,
     request_id: RequestId,
     output: Output,
     unread: VecDeque<Progress>,
     recoveries: u32,
-    _held: File,
+    _read_lock: File,
 }
 
 impl Control {
@@ -37,7 +37,9 @@ impl Control {
     ///
     /// After a refusal nothing has reached the provider, and the id is still free.
     pub async fn turn(&self, request: TurnRequest) -> Result<Turn> {
-        let console = console_of(driver::find(self.drivers, &request.provider)?)?;
+        helper::require_not_a_helper()?;
+        let driver = driver::find(&self.registry, &request.provider)?;
+        console_of(&*driver)?;
         let request_id = claims::checked_or_new(request.request.clone())?;
         let prompt = request.input()?;
         request.check_names()?;
@@ -48,7 +50,7 @@ impl Control {
             }
             (None, None) => KeptSettings::default(),
         };
-        let order = Order {
+        let spec = TurnSpec {
             kept,
             store: self.store.clone(),
             machine: self.machine.clone(),
@@ -60,35 +62,38 @@ impl Control {
             args: request.args.clone(),
             fingerprint: request.fingerprint()?,
         };
-        let folder = Folder::of(&self.store, &order.run);
-        store::make_folder(&folder.0)?;
-        let held = folder.hold()?;
+        let folder = TurnFolder::of(&self.store, &spec.run);
+        store::make_folder(&folder.path)?;
+        let held = folder.lock_for_reading()?;
         let claim = loop {
             let lock = folder.try_lock()?;
             match (folder.claim()?, lock) {
                 (Some(claim), _) => break claim,
                 (None, Some(lock)) => {
-                    self.require_sound(&order.provider, &[Action::Console]).await?;
-                    driver::require_workspace(&order.cwd)?;
-                    folder.place(&order, &prompt)?;
+                    self.require_not_withdrawn(&spec.provider, &[Action::Console]).await?;
+                    driver::require_workspace(&spec.cwd)?;
+                    folder.write_request(&spec, &prompt)?;
                     let mut monitor = Command::new(&self.helper);
                     if let Some(variables) = &request.variables {
                         monitor.env_clear().envs(variables.iter().cloned());
                     }
-                    order.kept.apply_profile(&mut monitor);
-                    hand_over(monitor, &folder, lock).await?;
+                    spec.kept.apply_profile(&mut monitor);
+                    start_monitor(monitor, &folder, lock).await?;
                 }
                 (None, None) => sleep(POLL).await,
             }
         };
-        if claim.order.fingerprint != order.fingerprint {
+        if claim.spec.fingerprint != spec.fingerprint {
             let reason = "that request id was used for another turn; choose a new one";
-            return Err(Error::refused("request_conflict", reason));
+            return Err(Error::refused(ErrorCode::RequestConflict, reason));
         }
-        if let Some(session) = claim.session.as_ref().filter(|_| !folder.is_over()) {
-            Record::read(&self.store, &session.id)?.iter().try_for_each(Record::require_owner_runs)?;
+        if let Some(session) = &claim.session
+            && !folder.is_over()
+            && let Some(record) = Record::read(&self.store, &session.id)?
+        {
+            record.require_owner_runs()?;
         }
-        let output = Output::open(console, &claim)?;
+        let output = Output::open(driver, &claim)?;
         Ok(Turn {
             control: self.clone(),
             folder,
@@ -96,7 +101,7 @@ impl Control {
             output,
             unread: VecDeque::new(),
             recoveries: 0,
-            _held: held,
+            _read_lock: held,
         })
     }
 
@@ -105,21 +110,25 @@ impl Control {
     /// Returns a result for each such turn.
     pub async fn recover_turns(&self) -> Vec<Result<()>> {
         let mut results = Vec::new();
-        for folder in Folder::all(&self.store) {
-            results.extend(self.recover(&folder).await.map(|recovered| recovered.then_some(())).transpose());
+        for folder in TurnFolder::all(&self.store) {
+            match self.recover(&folder).await {
+                Ok(false) => {}
+                Ok(true) => results.push(Ok(())),
+                Err(error) => results.push(Err(error)),
+            }
         }
         results
     }
 
     /// Returns whether the turn needed a monitor.
-    pub(super) async fn recover(&self, folder: &Folder) -> Result<bool> {
+    pub(super) async fn recover(&self, folder: &TurnFolder) -> Result<bool> {
         if folder.is_over() {
             return Ok(false);
         }
         match folder.try_lock()? {
             // With no claim, a monitor would start the turn.
             Some(lock) if !folder.is_over() && folder.claim()?.is_some() => {
-                hand_over(Command::new(&self.helper), folder, lock).await.map(|()| true)
+                start_monitor(Command::new(&self.helper), folder, lock).await.map(|()| true)
             }
             _ => Ok(false),
         }
@@ -128,8 +137,9 @@ impl Control {
 
 /// Starts a monitor, and waits until it has the claim. The lock goes to it as its standard input,
 /// so the turn is never unlocked in between.
-async fn hand_over(mut monitor: Command, folder: &Folder, lock: File) -> Result<()> {
-    monitor.args([MONITOR, folder.0.as_str()]).current_dir("/");
+async fn start_monitor(mut monitor: Command, folder: &TurnFolder, lock: File) -> Result<()> {
+    helper::require_not_a_helper()?;
+    monitor.args([MONITOR, folder.path.as_str()]).current_dir("/");
     monitor.stdin(lock).stdout(Stdio::piped()).stderr(store::open_for_append(&folder.log())?);
     let mut child = monitor.spawn().map_err(Error::of("the turn's monitor cannot be started"))?;
     drop(monitor);
@@ -141,10 +151,8 @@ async fn hand_over(mut monitor: Command, folder: &Folder, lock: File) -> Result<
     serde_json::from_str(&answer).unwrap_or_else(|_| Err(lost(folder)))
 }
 
-fn lost(folder: &Folder) -> Error {
-    let log = fs::read_to_string(folder.log()).unwrap_or_default();
-    let cause = log.lines().next_back().unwrap_or("it left no word; does its `main` call `run_helper`?");
-    Error::Failed(format!("the turn's monitor is gone: {}", cause.replace(char::is_control, "")))
+fn lost(folder: &TurnFolder) -> Error {
+    Error::Failed(format!("the turn's monitor is gone: {}", logging::cause_of_exit(&folder.log())))
 }
 
 impl Turn {
@@ -158,8 +166,8 @@ impl Turn {
         loop {
             let is_over = self.folder.is_over();
             match self.folder.claim()? {
-                Some(claim) if claim.confirmed || is_over => return Ok(claim.real_session()),
-                _ => self.pause().await?,
+                Some(claim) if claim.confirmed || is_over => return Ok(claim.existing_session()),
+                _ => self.wait_a_moment().await?,
             }
         }
     }
@@ -173,11 +181,11 @@ impl Turn {
             let is_over = self.folder.is_over();
             match self.output.next(is_over)? {
                 Some(reports) => self.unread.extend(reports.into_iter().filter_map(|report| match report {
-                    Report::Progress(progress) => Some(progress),
+                    TurnUpdate::Progress(progress) => Some(progress),
                     _ => None,
                 })),
                 None if is_over => return Ok(None),
-                None => self.pause().await?,
+                None => self.wait_a_moment().await?,
             }
         }
     }
@@ -187,7 +195,7 @@ impl Turn {
         loop {
             match self.folder.result()? {
                 Some(result) => return Ok(result),
-                None => self.pause().await?,
+                None => self.wait_a_moment().await?,
             }
         }
     }
@@ -197,9 +205,11 @@ impl Turn {
         self.folder.ask_to_stop()
     }
 
-    async fn pause(&mut self) -> Result<()> {
+    async fn wait_a_moment(&mut self) -> Result<()> {
         sleep(POLL).await;
-        self.recoveries += u32::from(self.control.recover(&self.folder).await?);
+        if self.control.recover(&self.folder).await? {
+            self.recoveries += 1;
+        }
         if self.recoveries > MAX_RECOVERIES { Err(lost(&self.folder)) } else { Ok(()) }
     }
 }

@@ -29,7 +29,7 @@ const KEPT_FOR: Duration = Duration::from_hours(7 * 24);
 
 const LOCK: &str = "monitor.lock";
 const READERS: &str = "readers.lock";
-const ORDER: &str = "order.json";
+const SPEC: &str = "order.json";
 const CLAIM: &str = "claim.json";
 const INPUT: &str = "input";
 const PROMPT: &str = "prompt";
@@ -39,8 +39,9 @@ const PHASE: &str = "phase.json";
 const STOP: &str = "stop";
 const RESULT: &str = "result.json";
 
+/// What the caller asked for, apart from the prompt.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Order {
+pub(super) struct TurnSpec {
     pub(super) store: Store,
     pub(super) machine: MachineId,
     pub(super) run: RunId,
@@ -57,7 +58,8 @@ pub(super) struct Order {
 /// Written before the provider is started, and completed as more becomes known.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct TurnClaim {
-    pub(super) order: Order,
+    #[serde(rename = "order")]
+    pub(super) spec: TurnSpec,
     pub(super) output: Utf8PathBuf,
     pub(super) errors: Utf8PathBuf,
     pub(super) executable: Utf8PathBuf,
@@ -69,150 +71,154 @@ pub(super) struct TurnClaim {
 }
 
 impl TurnClaim {
-    /// The session, if it exists: a pinned id is only a wish until the provider confirms it.
-    pub(super) fn real_session(&self) -> Option<Binding> {
-        self.session.clone().filter(|_| self.confirmed || matches!(self.order.thread, Thread::Continue(_)))
+    /// The session, if it exists: an id that we chose counts only once the provider has confirmed it.
+    pub(super) fn existing_session(&self) -> Option<Binding> {
+        self.session.clone().filter(|_| self.confirmed || matches!(self.spec.thread, Thread::Continue(_)))
     }
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Folder(pub(super) Utf8PathBuf);
+pub(super) struct TurnFolder {
+    pub(super) path: Utf8PathBuf,
+}
 
-impl Folder {
+impl TurnFolder {
     pub(super) fn of(store: &Store, run: &RunId) -> Self {
-        Self(store.turn(run))
+        Self { path: store.turn(run) }
     }
 
     pub(super) fn all(store: &Store) -> impl Iterator<Item = Self> + use<> {
-        store.turns().read_dir_utf8().into_iter().flatten().flatten().map(|entry| Self(entry.into_path()))
+        store.turns().read_dir_utf8().into_iter().flatten().flatten().map(|entry| Self { path: entry.into_path() })
     }
 
     /// The right to claim or monitor the turn, unless a live process has it.
     pub(super) fn try_lock(&self) -> Result<Option<File>> {
-        let file = store::open_for_append(&self.0.join(LOCK))?;
+        let file = store::open_for_append(&self.path.join(LOCK))?;
         match file.try_lock() {
             Ok(()) => Ok(Some(file)),
             Err(TryLockError::WouldBlock) => Ok(None),
-            Err(TryLockError::Error(error)) => Err(Error::of(&self.0)(error)),
+            Err(TryLockError::Error(error)) => Err(Error::of(&self.path)(error)),
         }
     }
 
     /// Keeps the turn's output and reply from being discarded, for as long as the file is open.
-    pub(super) fn hold(&self) -> Result<File> {
-        let file = store::open_for_append(&self.0.join(READERS))?;
-        file.lock_shared().map_err(Error::of(&self.0))?;
+    pub(super) fn lock_for_reading(&self) -> Result<File> {
+        let file = store::open_for_append(&self.path.join(READERS))?;
+        file.lock_shared().map_err(Error::of(&self.path))?;
         Ok(file)
     }
 
     /// Removes the output and reply of a turn that is over, unless someone still follows it.
     fn discard_content(&self, claim: &TurnClaim) -> Result<()> {
-        let readers = store::open_for_append(&self.0.join(READERS))?;
+        let readers = store::open_for_append(&self.path.join(READERS))?;
         let (Ok(()), Some(mut result)) = (readers.try_lock(), self.result()?) else { return Ok(()) };
-        (result.reply, result.cause) = (None, result.cause.map(|_| discard::NOT_KEPT.into()));
-        self.conclude(&result)?;
+        result.reply = None;
+        result.cause = result.cause.map(|_| discard::NOT_KEPT.into());
+        self.write_result(&result)?;
         // The output goes last, since it shows that there is something to remove.
         [&self.log(), &claim.errors, &claim.output].into_iter().try_for_each(|path| discard::remove(path))
     }
 
-    pub(super) fn place(&self, order: &Order, prompt: &str) -> Result<()> {
+    pub(super) fn write_request(&self, spec: &TurnSpec, prompt: &str) -> Result<()> {
         self.write_input(PROMPT, prompt.as_bytes())?;
-        store::write_json(&self.0.join(ORDER), order, Durability::Cached)
+        store::write_json(&self.path.join(SPEC), spec, Durability::Cached)
     }
 
-    pub(super) fn order(&self) -> Result<Order> {
-        store::read_json(&self.0.join(ORDER))?.ok_or_else(|| Error::Failed(format!("{} holds no turn", self.0)))
+    pub(super) fn spec(&self) -> Result<TurnSpec> {
+        store::read_json(&self.path.join(SPEC))?.ok_or_else(|| Error::Failed(format!("{} holds no turn", self.path)))
     }
 
     pub(super) fn prompt(&self) -> Utf8PathBuf {
-        self.0.join(INPUT).join(PROMPT)
+        self.path.join(INPUT).join(PROMPT)
     }
 
     pub(super) fn write_input(&self, name: &str, content: &[u8]) -> Result<Utf8PathBuf> {
-        store::make_folder(&self.0.join(INPUT))?;
-        let path = self.0.join(INPUT).join(name);
+        store::make_folder(&self.path.join(INPUT))?;
+        let path = self.path.join(INPUT).join(name);
         let file = store::private().write(true).truncate(true).open(&path);
         file.and_then(|mut file| file.write_all(content)).map_err(Error::of(&path))?;
         Ok(path)
     }
 
     pub(super) fn drop_input(&self) {
-        fs::remove_dir_all(self.0.join(INPUT)).ok();
+        fs::remove_dir_all(self.path.join(INPUT)).ok();
     }
 
     pub(super) fn claim(&self) -> Result<Option<TurnClaim>> {
-        store::read_json(&self.0.join(CLAIM))
+        store::read_json(&self.path.join(CLAIM))
     }
 
-    /// The folder's own name must outlast a power cut too, or the claim would go with it.
-    pub(super) fn first_claim(&self, claim: &TurnClaim) -> Result<()> {
-        let turns = claim.order.store.turns();
+    /// Saves the first claim. The parent folder is synced too, or a power cut could lose the turn's whole folder.
+    pub(super) fn save_first_claim(&self, claim: &TurnClaim) -> Result<()> {
+        let turns = claim.spec.store.turns();
         File::open(&turns).and_then(|turns| turns.sync_all()).map_err(Error::of(&turns))?;
         self.save(claim)
     }
 
     pub(super) fn save(&self, claim: &TurnClaim) -> Result<()> {
-        store::write_json(&self.0.join(CLAIM), claim, Durability::Synced)
+        store::write_json(&self.path.join(CLAIM), claim, Durability::Synced)
     }
 
     pub(super) fn phase(&self) -> Option<Phase> {
-        store::read_json(&self.0.join(PHASE)).ok().flatten()
+        store::read_json(&self.path.join(PHASE)).ok().flatten()
     }
 
     pub(super) fn set_phase(&self, phase: Phase) -> Result<()> {
-        store::write_json(&self.0.join(PHASE), &phase, Durability::Cached)
+        store::write_json(&self.path.join(PHASE), &phase, Durability::Cached)
     }
 
     pub(super) fn ask_to_stop(&self) -> Result<()> {
-        store::open_for_append(&self.0.join(STOP)).map(drop)
+        store::open_for_append(&self.path.join(STOP)).map(drop)
     }
 
     pub(super) fn is_asked_to_stop(&self) -> bool {
-        self.0.join(STOP).exists()
+        self.path.join(STOP).exists()
     }
 
     pub(super) fn log(&self) -> Utf8PathBuf {
-        self.0.join(LOG)
+        self.path.join(LOG)
     }
 
     pub(super) fn is_over(&self) -> bool {
-        self.0.join(RESULT).exists()
+        self.path.join(RESULT).exists()
     }
 
     pub(super) fn result(&self) -> Result<Option<TurnResult>> {
-        store::read_json(&self.0.join(RESULT))
+        store::read_json(&self.path.join(RESULT))
     }
 
-    pub(super) fn conclude(&self, result: &TurnResult) -> Result<()> {
-        store::write_json(&self.0.join(RESULT), result, Durability::Synced)?;
+    pub(super) fn write_result(&self, result: &TurnResult) -> Result<()> {
+        store::write_json(&self.path.join(RESULT), result, Durability::Synced)?;
         self.drop_input();
         Ok(())
     }
 
     /// Deletes the output of a turn that ended long ago. Its claim and its result stay until its session
-    /// is forgotten, so that its request id never starts another. One that made no session goes whole.
+    /// is forgotten, so that its request id never starts another. A turn that made no session is
+    /// deleted entirely.
     pub(super) fn prune(&self) {
         let is_old = |path: &Utf8Path| {
             let age = path.metadata().and_then(|file| file.modified()).ok().and_then(|at| at.elapsed().ok());
             age.is_some_and(|age| age > KEPT_FOR)
         };
-        let is_due = is_old(&self.0.join(RESULT));
-        let is_abandoned = !self.0.join(CLAIM).exists() && is_old(&self.0);
+        let is_due = is_old(&self.path.join(RESULT));
+        let is_abandoned = !self.path.join(CLAIM).exists() && is_old(&self.path);
         if is_abandoned || is_due && matches!(self.result(), Ok(Some(TurnResult { session: None, .. }))) {
-            fs::remove_dir_all(&self.0).ok();
+            fs::remove_dir_all(&self.path).ok();
         } else if is_due {
             for name in [OUTPUT, ERRORS, PHASE, LOG] {
-                fs::remove_file(self.0.join(name)).ok();
+                fs::remove_file(self.path.join(name)).ok();
             }
         }
     }
 }
 
-/// The turns' share of [`discard_content`](crate::discard_content).
+/// Does for Console turns what [`discard_content`](crate::discard_content) describes.
 pub(crate) fn discard_content(store: &Store, is_excluded: impl Fn(&Utf8Path) -> bool) -> Result<()> {
     let mut outcome = Ok(());
-    for folder in Folder::all(store) {
+    for folder in TurnFolder::all(store) {
         if let Ok(Some(claim)) = folder.claim()
-            && is_excluded(&claim.order.cwd)
+            && is_excluded(&claim.spec.cwd)
             // An old turn has lost its output, and still has its reply.
             && (claim.output.exists() || matches!(folder.result(), Ok(Some(TurnResult { reply: Some(_), .. }))))
         {

@@ -19,8 +19,8 @@ pub use longhouse_core::control::TurnOutcome;
 
 pub use self::caller::Turn;
 pub(crate) use self::files::discard_content;
-pub(crate) use self::monitor::main as monitor;
-pub use self::provider::{Console, Invocation, Progress, Report, Setting};
+pub(crate) use self::monitor::run as monitor;
+pub use self::provider::{Console, Progress, TurnCommand, TurnContext, TurnUpdate};
 pub use self::request::{MAX_PROMPT_BYTES, Thread, TurnRequest, TurnResult};
 pub(crate) use self::start::chosen_agent;
 

@@ -4,54 +4,52 @@
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::os::unix::process::ExitStatusExt;
-use std::process::{Child, ExitCode};
+use std::process::Child;
+use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
 use longhouse_core::control::{Binding, End, FailureCause, JournalEvent, LastTurn, Mode, Phase};
-use longhouse_core::{Environment, NativeId, Response};
+use longhouse_core::{Environment, NativeId, Registry, Response};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::time::{Instant, sleep};
 
-use super::files::{Folder, TurnClaim};
-use super::provider::console_of;
-use super::reading::{Account, Output};
+use super::files::{TurnClaim, TurnFolder};
+
+use super::reading::{Output, TurnState};
 use super::start::{self, Claimed};
 use super::{POLL, Thread, TurnOutcome, TurnResult};
 use crate::ownership::{Lock, Owner, Record};
 use crate::store::{self, Durability};
-use crate::{Contract, Driver, Drivers, Error, Liveness, ProcessIdentity, Result, driver, helper, journal, process};
+use crate::{Contract, Driver, Error, Liveness, ProcessIdentity, Result, driver, journal, logging, process};
 
 /// How long a provider has to close its turn after an interrupt.
-const WIND_DOWN: Duration = Duration::from_secs(5);
+const INTERRUPT_GRACE: Duration = Duration::from_secs(5);
 
 pub(super) struct Monitor {
-    pub(super) folder: Folder,
+    pub(super) folder: TurnFolder,
     pub(super) claim: TurnClaim,
     /// Only the first monitor is the provider's parent, and so learns its exit status.
     pub(super) child: Option<Child>,
-    driver: &'static dyn Driver,
+    driver: Arc<dyn Driver>,
     environment: Environment,
     owner: Option<Owner>,
-    account: Account,
+    state: TurnState,
     phase: Phase,
 }
 
 /// Standard input is the turn's lock, already held. Standard output gets one line, which says
 /// whether the turn is claimed.
-pub(crate) fn main(drivers: Drivers, folder: &str) -> ExitCode {
-    let run = || {
-        rustix::process::setsid().map_err(Error::of("the monitor cannot leave its terminal"))?;
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        runtime.block_on(monitor(drivers, Folder(folder.into())))
-    };
-    run().inspect_err(|error| crate::log(error)).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+pub(crate) fn run(registry: Registry, environment: Environment, folder: &str) -> Result<()> {
+    rustix::process::setsid().map_err(Error::of("the monitor cannot leave its terminal"))?;
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    runtime.block_on(monitor(registry, environment, TurnFolder { path: folder.into() }))
 }
 
-async fn monitor(drivers: Drivers, folder: Folder) -> Result<()> {
+async fn monitor(registry: Registry, environment: Environment, folder: TurnFolder) -> Result<()> {
     // A shell's background job ignores SIGINT, and without a handler here the provider would too.
     let _handled = signal(SignalKind::interrupt())?;
-    let begun = Monitor::begin(drivers, folder).await;
+    let begun = Monitor::begin(registry, environment, folder).await;
     let answer = serde_json::to_string(&begun.as_ref().map(drop)).map_err(Error::of("the monitor's answer"))?;
     // The caller may be gone, which changes nothing.
     writeln!(io::stdout(), "{answer}").ok();
@@ -61,29 +59,33 @@ async fn monitor(drivers: Drivers, folder: Folder) -> Result<()> {
         Ok(()) => monitor.follow().await,
         Err(error) => Err(error),
     };
-    let store = monitor.claim.order.store.clone();
+    let store = monitor.claim.spec.store.clone();
     monitor.finish(followed.err()).await?;
-    Folder::all(&store).for_each(|turn| turn.prune());
+    TurnFolder::all(&store).for_each(|turn| turn.prune());
     Ok(())
 }
 
 impl Monitor {
-    /// The outer error leaves the claim as it was. The inner one fails the turn.
-    async fn begin(drivers: Drivers, folder: Folder) -> Result<(Self, Result<()>)> {
-        let environment = helper::environment()?;
+    /// An outer error means that nothing changed. An inner one means that the turn is claimed, and has failed.
+    async fn begin(registry: Registry, environment: Environment, folder: TurnFolder) -> Result<(Self, Result<()>)> {
         let earlier = folder.claim()?;
-        let order = earlier.as_ref().map_or_else(|| folder.order(), |claim| Ok(claim.order.clone()))?;
-        let driver = driver::find(drivers, &order.provider)?;
+        let spec = match &earlier {
+            Some(claim) => claim.spec.clone(),
+            None => folder.spec()?,
+        };
+        tracing::info!(provider = %spec.provider, run = %spec.run, recovering = earlier.is_some(), "monitor started");
+        let driver = driver::find(&registry, &spec.provider)?;
         let (claim, fresh) = match earlier {
             Some(claim) => (claim, None),
             None => {
-                let claimed = start::claim(driver, &environment, &folder, order).await;
+                let claimed = start::claim(&*driver, &environment, &folder, spec).await;
                 let Claimed { claim, program, lock } = claimed.inspect_err(|_| folder.drop_input())?;
                 (claim, Some((program, lock)))
             }
         };
-        let (account, phase) = (Account::default(), Phase::Unknown);
-        let mut monitor = Self { folder, claim, child: None, driver, environment, owner: None, account, phase };
+        let state = TurnState::default();
+        let phase = Phase::Unknown;
+        let mut monitor = Self { folder, claim, child: None, driver, environment, owner: None, state, phase };
         let started = match fresh {
             Some((program, lock)) => monitor.spawn(&program, lock),
             None => monitor.adopt().await,
@@ -92,28 +94,28 @@ impl Monitor {
     }
 
     async fn adopt(&mut self) -> Result<()> {
-        let order = &self.claim.order;
+        let spec = &self.claim.spec;
         if let Some(session) = &self.claim.session {
-            self.owner = Lock::adopt(&order.store, &session.id, &order.run).await?;
+            self.owner = Lock::adopt(&spec.store, &session.id, &spec.run).await?;
         }
         Ok(())
     }
 
     /// Makes this turn the session's run.
     pub(super) fn own(&mut self, lock: Lock, session: Binding) -> Result<()> {
-        let order = &self.claim.order;
-        store::write_json(&start::choices_file(&order.store, &session.id), &order.choices, Durability::Synced)?;
+        let spec = &self.claim.spec;
+        store::write_json(&start::choices_file(&spec.store, &session.id), &spec.choices, Durability::Synced)?;
         let executable = Some(self.claim.executable.clone());
         self.owner = Some(lock.begin(Record {
             contract: Contract {
                 session,
-                cwd: order.cwd.clone(),
+                cwd: spec.cwd.clone(),
                 executable,
                 native_state: None,
-                kept: order.kept.clone(),
+                kept: spec.kept.clone(),
             },
             mode: Mode::Console,
-            run: order.run.clone(),
+            run: spec.run.clone(),
             started_at: Timestamp::now(),
             supervisor: ProcessIdentity::of(std::process::id())?,
             processes: self.claim.processes.clone(),
@@ -129,7 +131,7 @@ impl Monitor {
         let failed = |cause: &str| Error::Failed(cause.into());
         let leader = self.claim.processes.first().cloned();
         let leader = leader.ok_or_else(|| failed("the turn was claimed, and no process was recorded for it"))?;
-        let mut output = Output::open(console_of(self.driver)?, &self.claim)?;
+        let mut output = Output::open(Arc::clone(&self.driver), &self.claim)?;
         let mut was_alive = self.child.is_some();
         let mut deadline = None;
         loop {
@@ -140,10 +142,11 @@ impl Monitor {
             }
             self.read(&mut output, false).await?;
             if deadline.is_none() && self.folder.is_asked_to_stop() {
+                tracing::info!("interrupting the turn");
                 // A tool may have a process group of its own, and outlive the provider.
                 self.track(leader.descendants());
                 leader.interrupt();
-                deadline = Some(Instant::now() + WIND_DOWN);
+                deadline = Some(Instant::now() + INTERRUPT_GRACE);
             } else if deadline.is_some_and(|deadline| Instant::now() > deadline) {
                 break;
             }
@@ -168,41 +171,44 @@ impl Monitor {
         while (gone || Instant::now() < until)
             && let Some(reports) = output.next(gone)?
         {
-            reports.into_iter().for_each(|report| self.account.add(report));
-            if let Some(native) = self.account.session.clone().filter(|_| !self.claim.confirmed) {
+            for report in reports {
+                self.state.add(report);
+            }
+            if let Some(native) = self.state.session.clone().filter(|_| !self.claim.confirmed) {
                 self.confirm(native).await?;
             }
         }
-        let phase = self.account.phase();
+        let phase = self.state.phase();
         if self.claim.confirmed && !gone && phase != self.phase {
             self.phase = phase;
             self.note(JournalEvent::Phase { phase });
-            self.folder.set_phase(phase).unwrap_or_else(crate::log);
+            self.folder.set_phase(phase).unwrap_or_else(logging::warn);
         }
         Ok(())
     }
 
-    /// The provider has named its conversation.
+    /// Checks the conversation that the provider has named, and becomes its owner.
     async fn confirm(&mut self, native: NativeId) -> Result<()> {
-        let order = self.claim.order.clone();
-        let provider = &order.provider;
+        let spec = self.claim.spec.clone();
+        let provider = &spec.provider;
         if let Some(wanted) = self.claim.session.as_ref().map(|session| &session.native_id).filter(|id| **id != native)
         {
             return Err(Error::Failed(format!("{provider} opened conversation {native} instead of {wanted}")));
         }
-        if order.thread == Thread::Fork(native.clone()) {
+        if spec.thread == Thread::Fork(native.clone()) {
             return Err(Error::Failed(format!("{provider} went on in conversation {native} instead of forking it")));
         }
-        let session = Binding::new(&order.machine, provider.clone(), native);
+        let session = Binding::new(&spec.machine, provider.clone(), native);
         if let Some(leader) = self.claim.processes.first().filter(|leader| leader.liveness() == Liveness::Alive) {
             self.track(leader.group());
         }
+        tracing::info!(session = %session.id, "session bound");
         self.claim.session = Some(session.clone());
         self.folder.save(&self.claim)?;
 
         // With a record that is not ours, a later run took the session while nobody monitored this turn.
-        if self.owner.is_none() && Record::read(&order.store, &session.id)?.is_none() {
-            self.own(Lock::acquire(&order.store, &session.id, End::Lost).await?, session)?;
+        if self.owner.is_none() && Record::read(&spec.store, &session.id)?.is_none() {
+            self.own(Lock::acquire(&spec.store, &session.id, End::Lost).await?, session)?;
         }
         if let Some(owner) = &mut self.owner {
             owner.record.processes.clone_from(&self.claim.processes);
@@ -223,7 +229,8 @@ impl Monitor {
         let gone = process::end_all(&self.claim.processes).await;
         let status = self.child.as_mut().filter(|_| gone).and_then(|child| child.wait().ok());
         let code = status.and_then(|status| status.code().or(status.signal().map(|signal| 128 + signal)));
-        let (outcome, cause) = self.judge(error, code);
+        let (outcome, cause) = self.outcome(error, code);
+        tracing::info!(?outcome, exit_code = code, "turn ended");
         let end = match (outcome, &cause) {
             (_, Some(cause)) => End::Failed { message: cause.clone() },
             (TurnOutcome::Interrupted, _) => End::Terminated,
@@ -235,7 +242,7 @@ impl Monitor {
         let turn = match (outcome, &cause) {
             (_, Some(cause)) => LastTurn::failed(self.failure_cause(cause), cause),
             (TurnOutcome::Interrupted, _) => LastTurn::interrupted(),
-            _ => LastTurn::completed(self.account.reply.as_deref()),
+            _ => LastTurn::completed(self.state.reply.as_deref()),
         };
         if let Some(owner) = &mut self.owner {
             owner.end_turn(turn);
@@ -246,21 +253,22 @@ impl Monitor {
             contract.native_state = self.driver.native_state(&self.environment, &contract.session.native_id);
             owner.end(end)?;
         }
-        let reply = self.account.reply.take();
-        self.folder.conclude(&TurnResult { session: self.claim.real_session(), outcome, reply, cause })
+        let reply = self.state.reply.take();
+        self.folder.write_result(&TurnResult { session: self.claim.existing_session(), outcome, reply, cause })
     }
 
     fn failure_cause(&self, message: &str) -> FailureCause {
         match FailureCause::of_message(message) {
-            FailureCause::Other if self.account.verdict.is_none() => FailureCause::ProcessEnded,
+            FailureCause::Other if self.state.reported_end.is_none() => FailureCause::ProcessEnded,
             cause => cause,
         }
     }
 
-    /// Only the provider's own word completes a turn. An exit status of 0 does not.
-    fn judge(&self, error: Option<Error>, code: Option<i32>) -> (TurnOutcome, Option<String>) {
-        let provider = &self.claim.order.provider;
-        let cause = match (error, &self.account.verdict) {
+    /// The turn's outcome, and why it failed. It is completed only if the provider reported that: an
+    /// exit status of 0 is not enough.
+    fn outcome(&self, error: Option<Error>, code: Option<i32>) -> (TurnOutcome, Option<String>) {
+        let provider = &self.claim.spec.provider;
+        let cause = match (error, &self.state.reported_end) {
             (Some(error), _) => error.to_string(),
             (_, Some(Ok(()))) if self.claim.confirmed => return (TurnOutcome::Completed, None),
             _ if self.folder.is_asked_to_stop() => return (TurnOutcome::Interrupted, None),
@@ -268,7 +276,7 @@ impl Monitor {
             (_, Some(Err(cause))) => cause.clone(),
             (_, None) => {
                 let how = code.map_or("ended".into(), |code| format!("exited with status {code}"));
-                format!("{provider} {how} without finishing the turn{}", self.account.last_words())
+                format!("{provider} {how} without finishing the turn{}", self.state.recent_output())
             }
         };
         (TurnOutcome::Failed, Some(cause))
@@ -276,14 +284,16 @@ impl Monitor {
 
     /// The tokens that the provider reported, under the id that its reader gives the turn.
     fn spent(&self) -> Option<JournalEvent> {
-        let (usage, session, order) = (self.account.spent?, self.claim.session.as_ref()?, &self.claim.order);
+        let usage = self.state.spent?;
+        let session = self.claim.session.as_ref()?;
+        let spec = &self.claim.spec;
         let stem = Response::turn_stem(&session.native_id, &fs::read_to_string(self.folder.prompt()).ok()?);
-        let journal = File::open(journal::path(&order.store, session)).ok()?;
-        let others = journal::entries(&journal).filter(|entry| entry.run.as_ref() != Some(&order.run));
+        let journal = File::open(journal::path(&spec.store, session)).ok()?;
+        let others = journal::entries(&journal).filter(|entry| entry.run.as_ref() != Some(&spec.run));
         let repeats = others.filter(
             |entry| matches!(&entry.event, JournalEvent::Spent { response, .. } if response.starts_with(&stem)),
         );
         let response = format!("{stem}{}", repeats.count() + 1);
-        Some(JournalEvent::Spent { response, model: order.choices.model.clone().or(self.account.model.clone()), usage })
+        Some(JournalEvent::Spent { response, model: spec.choices.model.clone().or(self.state.model.clone()), usage })
     }
 }

@@ -1,13 +1,13 @@
-//! A provider's half of a turn: its command line, and its reading of the output.
+//! What a provider implements for Console turns: the command line, and the parsing of its output.
 
 use camino::{Utf8Path, Utf8PathBuf};
 use longhouse_core::control::{Refusal, Support};
 use longhouse_core::{Environment, NativeId, Usage};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Thread;
-use super::files::{Folder, Order};
+use super::files::{TurnFolder, TurnSpec};
 use crate::{Driver, Program, Result};
 
 /// Runs one turn of a provider with no terminal. The prompt is the program's standard input, and
@@ -18,59 +18,59 @@ pub trait Console: Send + Sync {
 
     /// The command for a turn. It grants no permission that the turn did not ask for, and refuses a
     /// choice that the CLI would ignore. It may block, and must not send the prompt.
-    fn invocation(&self, turn: &Setting<'_>) -> Result<Invocation>;
+    fn invocation(&self, turn: &TurnContext<'_>) -> Result<TurnCommand>;
 
-    /// The arguments that hold a Helm resume to what `agent` may do, each as `--name=value`.
+    /// The arguments that restrict a later Helm resume to what `agent` may do, each as `--name=value`.
     fn agent_args(&self, _agent: &str) -> Vec<String> {
         Vec::new()
     }
 
     /// What a line of standard output means. A line may be read any number of times.
-    fn read(&self, line: &Value) -> Vec<Report>;
+    fn read(&self, line: &Value) -> Vec<TurnUpdate>;
 
     /// What a line of standard error means.
-    fn read_log(&self, line: &str) -> Option<Report> {
-        Some(Report::Complaint(line.to_owned()))
+    fn read_log(&self, line: &str) -> Option<TurnUpdate> {
+        Some(TurnUpdate::Complaint(line.to_owned()))
     }
 }
 
-pub(super) fn console_of(driver: &dyn Driver) -> Result<&'static dyn Console> {
+pub(super) fn console_of(driver: &dyn Driver) -> Result<&dyn Console> {
     Ok(driver.console().ok_or(Refusal::Unsupported(NO_CONSOLE))?)
 }
 
 pub(super) const NO_CONSOLE: &str = "this provider has no Console turns";
 
 /// What a turn asks of its provider.
-pub struct Setting<'a> {
-    pub(super) order: &'a Order,
+pub struct TurnContext<'a> {
+    pub(super) spec: &'a TurnSpec,
     pub(super) environment: &'a Environment,
-    pub(super) folder: &'a Folder,
+    pub(super) folder: &'a TurnFolder,
 }
 
-impl Setting<'_> {
+impl TurnContext<'_> {
     /// The conversation. One that is continued or forked is known to exist.
     pub fn thread(&self) -> &Thread {
-        &self.order.thread
+        &self.spec.thread
     }
 
     /// The agent to run as.
     pub fn agent(&self) -> Option<&str> {
-        self.order.choices.agent.as_deref()
+        self.spec.choices.agent.as_deref()
     }
 
     /// The model, by the provider's name for it.
     pub fn model(&self) -> Option<&str> {
-        self.order.choices.model.as_deref()
+        self.spec.choices.model.as_deref()
     }
 
     /// The arguments for the provider: those that the session has kept, and then the caller's own.
     pub fn args(&self) -> &[String] {
-        &self.order.args
+        &self.spec.args
     }
 
     /// The folder that the program starts in.
     pub fn cwd(&self) -> &Utf8Path {
-        &self.order.cwd
+        &self.spec.cwd
     }
 
     /// The environment that the program inherits.
@@ -85,12 +85,12 @@ impl Setting<'_> {
 }
 
 /// The command for a turn.
-pub struct Invocation {
+pub struct TurnCommand {
     pub(super) program: Program,
     pub(super) pinned: Option<NativeId>,
 }
 
-impl Invocation {
+impl TurnCommand {
     /// Runs `program`.
     pub fn new(program: Program) -> Self {
         Self { program, pinned: None }
@@ -106,12 +106,12 @@ impl Invocation {
 /// What a provider said of its turn.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum Report {
+pub enum TurnUpdate {
     /// The conversation that the turn is in, never a subagent's. Only the first counts.
     Session(NativeId),
     /// The model that answers.
     Model(String),
-    /// The model is at work, so an earlier verdict no longer stands.
+    /// The model is at work again, so an earlier `Completed` or `Failed` no longer counts.
     Working,
     /// Something to show.
     Progress(Progress),
@@ -121,11 +121,11 @@ pub enum Report {
     Completed(Option<String>),
     /// The turn failed, for this cause.
     Failed(String),
-    /// What would explain a turn that ends with no verdict.
+    /// A line of diagnostics. The last few are shown if the turn ends with neither `Completed` nor `Failed`.
     Complaint(String),
 }
 
-impl Report {
+impl TurnUpdate {
     /// The model said this.
     pub fn text(text: impl Into<String>) -> Self {
         Self::Progress(Progress::Text { text: text.into() })
@@ -138,7 +138,7 @@ impl Report {
 }
 
 /// A step of a turn. Its text is untrusted.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 #[non_exhaustive]
 #[expect(missing_docs, reason = "the fields are named for what they hold")]

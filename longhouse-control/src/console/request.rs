@@ -4,7 +4,7 @@ use std::ffi::OsString;
 
 use camino::Utf8PathBuf;
 use longhouse_core::control::{Binding, Refusal, TurnOutcome};
-use longhouse_core::{NativeId, ProviderId, RequestId, RunId};
+use longhouse_core::{ErrorCode, NativeId, ProviderId, RequestId, RunId};
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, KeptSettings, Result, store};
@@ -13,7 +13,7 @@ use crate::{Error, KeptSettings, Result, store};
 pub const MAX_PROMPT_BYTES: usize = 8 << 20;
 
 /// The conversation that a turn is in.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Thread {
     /// A new one.
@@ -138,7 +138,7 @@ impl TurnRequest {
         if self.prompt.len() + self.context.len() > MAX_PROMPT_BYTES {
             let limit = MAX_PROMPT_BYTES >> 20;
             let reason = format!("the prompt is longer than {limit} MiB; put it in a file and name the file");
-            return Err(Error::refused(Refusal::TextTooLong.code(), reason));
+            return Err(Error::refused(ErrorCode::TextTooLong, reason));
         }
         Ok([&*self.prompt, &self.context].concat())
     }
@@ -149,7 +149,9 @@ impl TurnRequest {
         let names = [("agent", self.choices.agent.as_deref()), ("model", self.choices.model.as_deref())];
         let is_bad = |name: &str| name.is_empty() || name.starts_with('-') || name.contains(char::is_control);
         match names.into_iter().chain([("session", native)]).find(|(_, name)| name.is_some_and(is_bad)) {
-            Some((what, Some(name))) => Err(Error::refused("bad_name", format!("no {what} can be named {name:?}"))),
+            Some((what, Some(name))) => {
+                Err(Error::refused(ErrorCode::BadName, format!("no {what} can be named {name:?}")))
+            }
             _ => Ok(()),
         }
     }
@@ -169,14 +171,14 @@ fn digest_of(value: &impl Serialize) -> Result<String> {
 }
 
 /// What became of a turn. Every retry gets the same.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct TurnResult {
     /// Its session. `None` if it was to make one, and the provider never did.
     pub session: Option<Binding>,
     /// How it ended.
     pub outcome: TurnOutcome,
-    /// The model's last words.
+    /// The model's last message.
     pub reply: Option<String>,
     /// Why it failed.
     pub cause: Option<String>,

@@ -8,19 +8,19 @@ use camino::Utf8PathBuf;
 use longhouse_core::control::{Binding, End, Mode};
 use longhouse_core::{Environment, NativeId, SessionId};
 
-use super::files::{ERRORS, Folder, OUTPUT, Order, TurnClaim};
+use super::files::{ERRORS, OUTPUT, TurnClaim, TurnFolder, TurnSpec};
 use super::monitor::Monitor;
 use super::provider::console_of;
 use super::request::Choices;
-use super::{Invocation, Setting, Thread};
+use super::{Thread, TurnCommand, TurnContext};
 use crate::helper::RUN_VARIABLE;
 use crate::ownership::Lock;
 use crate::store::{self, Store};
 use crate::{Driver, Error, ProcessIdentity, Program, Result, driver};
 
-/// Waits for a line and then becomes the provider, with the prompt as its input. So the process is
-/// on record before it can act, and it never acts if the monitor dies first.
-const GATE: &str = r#"read -r _ && prompt=$1 && shift && exec "$@" <"$prompt""#;
+/// A shell script that waits for a line from the monitor, and then execs the provider with the prompt
+/// as its input. So the process is on record before it can act, and never acts if the monitor dies first.
+const START_WHEN_RECORDED: &str = r#"read -r _ && prompt=$1 && shift && exec "$@" <"$prompt""#;
 
 /// A turn that is claimed, and has not been started.
 pub(super) struct Claimed {
@@ -33,47 +33,48 @@ pub(super) struct Claimed {
 pub(super) async fn claim(
     driver: &dyn Driver,
     environment: &Environment,
-    folder: &Folder,
-    mut order: Order,
+    folder: &TurnFolder,
+    mut spec: TurnSpec,
 ) -> Result<Claimed> {
-    let (store, machine, provider) = (order.store.clone(), order.machine.clone(), order.provider.clone());
+    let store = spec.store.clone();
+    let machine = spec.machine.clone();
+    let provider = spec.provider.clone();
     let binding = |native: &NativeId| Binding::new(&machine, provider.clone(), native.clone());
     let take = async |session: Binding| Lock::acquire(&store, &session.id, End::Lost).await.map(|lock| (session, lock));
 
     let mut held = None;
-    match &order.thread {
+    match &spec.thread {
         Thread::New => {}
         Thread::Continue(native) => {
             held = Some(take(binding(native)).await?);
-            driver::admit(driver, environment, native)?;
+            driver::require_resumable(driver, environment, native)?;
         }
         Thread::Fork(native) => driver::require_state(driver, environment, native)?,
     }
-    if let Some(earlier) = order.thread.earlier() {
+    if let Some(earlier) = spec.thread.earlier() {
         let kept: Choices = store::read_json(&choices_file(&store, &binding(earlier).id))?.unwrap_or_default();
-        order.choices =
-            Choices { agent: order.choices.agent.or(kept.agent), model: order.choices.model.or(kept.model) };
+        spec.choices = Choices { agent: spec.choices.agent.or(kept.agent), model: spec.choices.model.or(kept.model) };
     }
-    order.kept.folder = order.thread.earlier().map(|_| order.cwd.clone());
-    order.kept.note_profile(driver, environment, &order.cwd);
-    order.args = order.kept.begin_run(driver, Mode::Console, order.choices.agent.as_deref(), &order.args, &order.cwd);
-    let Invocation { program, pinned } =
-        console_of(driver)?.invocation(&Setting { order: &order, environment, folder })?;
+    spec.kept.folder = spec.thread.earlier().map(|_| spec.cwd.clone());
+    spec.kept.note_profile(driver, environment, &spec.cwd);
+    spec.args = spec.kept.begin_run(driver, Mode::Console, spec.choices.agent.as_deref(), &spec.args, &spec.cwd);
+    let TurnCommand { program, pinned } =
+        console_of(driver)?.invocation(&TurnContext { spec: &spec, environment, folder })?;
     if let (None, Some(native)) = (&held, &pinned) {
         held = Some(take(binding(native)).await?);
     }
 
     let (session, lock) = held.unzip();
     let claim = TurnClaim {
-        order,
-        output: folder.0.join(OUTPUT),
-        errors: folder.0.join(ERRORS),
+        spec,
+        output: folder.path.join(OUTPUT),
+        errors: folder.path.join(ERRORS),
         executable: program.path.clone(),
         session,
         confirmed: false,
         processes: Vec::new(),
     };
-    folder.first_claim(&claim)?;
+    folder.save_first_claim(&claim)?;
     Ok(Claimed { claim, program, lock })
 }
 
@@ -89,15 +90,17 @@ pub(crate) fn chosen_agent(store: &Store, session: &SessionId) -> Result<Option<
 impl Monitor {
     pub(super) fn spawn(&mut self, program: &Program, lock: Option<Lock>) -> Result<()> {
         let mut command = Command::new("/bin/sh");
-        command.args(["-c", GATE, "sh", self.folder.prompt().as_str(), program.path.as_str()]).args(&program.args);
+        command
+            .args(["-c", START_WHEN_RECORDED, "sh", self.folder.prompt().as_str(), program.path.as_str()])
+            .args(&program.args);
         for name in program.unset.iter().map(String::as_str).chain([RUN_VARIABLE]) {
             command.env_remove(name);
         }
-        let cwd = &self.claim.order.cwd;
+        let cwd = &self.claim.spec.cwd;
         command.envs(program.set.iter().cloned()).env("PWD", cwd).current_dir(cwd).process_group(0);
         command.stdout(store::open_for_append(&self.claim.output)?).stderr(store::open_for_append(&self.claim.errors)?);
         let mut child = command.stdin(Stdio::piped()).spawn().map_err(Error::of("/bin/sh cannot be started"))?;
-        let mut gate = child.stdin.take().ok_or_else(|| Error::Failed("the provider has no input".into()))?;
+        let mut go_ahead = child.stdin.take().ok_or_else(|| Error::Failed("the provider has no input".into()))?;
 
         let identity = ProcessIdentity::of(child.id()).map_err(Error::of("the provider cannot be identified"))?;
         self.claim.processes.push(identity);
@@ -106,6 +109,6 @@ impl Monitor {
             self.own(lock, session)?;
         }
         self.folder.save(&self.claim)?;
-        gate.write_all(b"\n").map_err(Error::of("the provider cannot be started"))
+        go_ahead.write_all(b"\n").map_err(Error::of("the provider cannot be started"))
     }
 }

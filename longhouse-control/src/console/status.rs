@@ -1,5 +1,6 @@
 //! A Console session as `status`, `interrupt` and `terminate` see it. None of them needs a live monitor.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -11,22 +12,23 @@ use tokio::time::{Instant, sleep};
 
 use super::POLL;
 use super::caller::MAX_RECOVERIES;
-use super::files::Folder;
+use super::files::TurnFolder;
 use super::provider::NO_CONSOLE;
 use crate::claims::Claim;
 use crate::ownership::Record;
-use crate::{Control, Driver, Liveness, Result, Status, driver, process};
+use crate::{Control, Driver, Liveness, Result, RunStatus, driver, process};
 
-const STOP_PATIENCE: Duration = Duration::from_secs(30);
+const STOP_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// What can be done to a Console session. It is alike for every provider.
-struct Turns(Option<&'static dyn Driver>);
+struct ConsoleCapability {
+    driver: Option<Arc<dyn Driver>>,
+}
 
-impl Capability for Turns {
+impl Capability for ConsoleCapability {
     fn support(&self, _: Mode, action: Action) -> Support {
-        let Some((driver, console)) = self.0.and_then(|driver| Some((driver, driver.console()?))) else {
-            return Support::No { reason: NO_CONSOLE };
-        };
+        let Some(driver) = &self.driver else { return Support::No { reason: NO_CONSOLE } };
+        let Some(console) = driver.console() else { return Support::No { reason: NO_CONSOLE } };
         match action {
             Action::Console => console.support(),
             Action::Interrupt | Action::Terminate => {
@@ -39,9 +41,9 @@ impl Capability for Turns {
 }
 
 impl Control {
-    pub(crate) fn turn_status(&self, record: &Record) -> Status {
+    pub(crate) fn turn_status(&self, record: &Record) -> RunStatus {
         let facts = self.turn_facts(record);
-        let mut status = Status::new(&self.turns_of(record), record, &facts);
+        let mut status = RunStatus::new(&self.console_capability(record), record, &facts);
         if facts.run == RunState::Running && record.supervisor.liveness() == Liveness::Gone {
             status.note = Some("its monitor is gone; the turn goes on, and its output is kept".into());
         } else {
@@ -50,8 +52,8 @@ impl Control {
         status
     }
 
-    fn turns_of(&self, record: &Record) -> Turns {
-        Turns(driver::find(self.drivers, &record.contract.session.provider).ok())
+    fn console_capability(&self, record: &Record) -> ConsoleCapability {
+        ConsoleCapability { driver: driver::find(&self.registry, &record.contract.session.provider).ok() }
     }
 
     fn turn_facts(&self, record: &Record) -> Observation {
@@ -62,32 +64,34 @@ impl Control {
         let liveness = if record.end.is_some() { Liveness::Gone } else { process::liveness_of(&all) };
         let (run, connection, phase) = match liveness {
             Liveness::Alive => {
-                let phase = Folder::of(&self.store, &record.run).phase().unwrap_or(Phase::Thinking);
+                let phase = TurnFolder::of(&self.store, &record.run).phase().unwrap_or(Phase::Thinking);
                 (RunState::Running, Connection::Connected, phase)
             }
             Liveness::Gone => (RunState::Ended, Connection::Disconnected, Phase::Idle),
             Liveness::Unknown => (RunState::Unknown, Connection::Unknown, Phase::Unknown),
         };
-        (facts.run, facts.connection, facts.reported_phase) = (run, connection, Some((phase, now)));
+        facts.run = run;
+        facts.connection = connection;
+        facts.reported_phase = Some((phase, now));
         facts
     }
 
-    /// The gate lets only `Interrupt` and `Terminate` through, and both end the turn.
+    /// Only `Interrupt` and `Terminate` are authorized for a Console session, and both end the turn.
     pub(crate) async fn act_on_turn(&self, record: &Record, command: Command, request: &RequestId) -> Result<Delivery> {
         let claim = Claim::new(&self.store, &record.contract.session.id, request, &command)?;
         if let Some(first) = claim.earlier()? {
             return Ok(first);
         }
         record.require_owner_runs()?;
-        authorize(&self.turns_of(record), &self.turn_facts(record), command, Timestamp::now())?;
+        authorize(&self.console_capability(record), &self.turn_facts(record), command, Timestamp::now())?;
         claim.take().await?;
-        let folder = Folder::of(&self.store, &record.run);
+        let folder = TurnFolder::of(&self.store, &record.run);
         // On a full disk the request may not be written, nor the monitor's result.
         if folder.ask_to_stop().is_err() {
             process::end_all(&record.processes).await;
         }
 
-        let deadline = Instant::now() + STOP_PATIENCE;
+        let deadline = Instant::now() + STOP_TIMEOUT;
         let mut recoveries = 0;
         while !folder.is_over() {
             if Instant::now() > deadline {

@@ -1,4 +1,5 @@
-//! What a session keeps from one run to the next, so that no resume widens it or moves it.
+//! The settings that a session keeps from one run to the next, so that a resume never gives it more
+//! permissions or another profile.
 
 mod options;
 #[cfg(test)]
@@ -16,10 +17,11 @@ pub(crate) use self::options::Options;
 use crate::{Control, Driver, Result, console, driver};
 
 /// The settings that a session's next run starts with, whether it is a resume or a Console turn.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct KeptSettings {
     /// The folder that it last ran in, if a resume chose it or the provider reported it.
+    #[schemars(with = "Option<String>")]
     pub folder: Option<Utf8PathBuf>,
     /// Its restrictions and its permission mode, as arguments for the provider's CLI.
     pub args: Vec<String>,
@@ -28,29 +30,29 @@ pub struct KeptSettings {
 }
 
 impl KeptSettings {
-    /// The whole arguments of a run that is given `args`. `agent` has those that stand for the
-    /// agent that a Console turn chose.
+    /// The full argument list of a run: the kept arguments that `args` does not replace, then `args`.
+    /// `agent` holds the arguments for the agent that an earlier Console turn chose.
     fn args_for(&self, options: Options, mode: Mode, agent: &[String], args: &[String], cwd: &Utf8Path) -> Vec<String> {
-        let mut kept = options.beside(&self.args, agent, cwd);
+        let mut kept = options.not_replaced(&self.args, agent, cwd);
         // A Console turn's own command already has its agent.
         if mode != Mode::Console {
             kept.extend_from_slice(agent);
         }
         kept.retain(|word| options.applies(word, mode));
-        [&options.beside(&kept, args, cwd), args].concat()
+        [&options.not_replaced(&kept, args, cwd), args].concat()
     }
 
-    /// Takes in those of a run's arguments that last.
+    /// Stores those of a run's arguments that later runs inherit.
     fn keep(&mut self, options: Options, mode: Mode, args: &[String], cwd: &Utf8Path) {
-        let lasting = options.lasting(args, cwd, mode);
+        let inherited = options.inherited(args, cwd, mode);
         if mode == Mode::Console {
-            options.narrow(&mut self.args, lasting);
+            options.narrow(&mut self.args, inherited);
         } else {
-            self.args = [options.beside(&self.args, args, cwd), lasting].concat();
+            self.args = [options.not_replaced(&self.args, args, cwd), inherited].concat();
         }
     }
 
-    /// Returns the whole arguments of a run that is given `args`, and becomes what that run leaves behind.
+    /// Returns the full argument list of a run that is given `args`, and updates these settings for the next run.
     pub(crate) fn begin_run(
         &mut self,
         driver: &dyn Driver,
@@ -60,7 +62,10 @@ impl KeptSettings {
         cwd: &Utf8Path,
     ) -> Vec<String> {
         let options = Options(driver.kept_options());
-        let agent = driver.console().zip(agent).map(|(console, agent)| console.agent_args(agent)).unwrap_or_default();
+        let agent = match (driver.console(), agent) {
+            (Some(console), Some(agent)) => console.agent_args(agent),
+            _ => Vec::new(),
+        };
         let whole = self.args_for(options, mode, &agent, args, cwd);
         self.keep(options, mode, args, cwd);
         whole
@@ -90,11 +95,12 @@ impl KeptSettings {
 
     /// `environment`, with the session's profile in place of its own.
     pub fn environment(&self, environment: &Environment) -> Environment {
-        // An empty variable counts as unset.
-        let set = |all: Environment, (name, value): (&String, &Option<String>)| {
-            all.with(name, value.as_deref().unwrap_or_default())
-        };
-        self.variables.iter().fold(environment.clone(), set)
+        let mut environment = environment.clone();
+        for (name, value) in &self.variables {
+            // An empty variable counts as unset.
+            environment = environment.with(name, value.as_deref().unwrap_or_default());
+        }
+        environment
     }
 }
 
@@ -103,9 +109,9 @@ impl Control {
     /// to run under, which can only narrow it.
     pub fn kept_settings(&self, session: &Binding, restrictions: Vec<String>) -> Result<KeptSettings> {
         let mut kept = self.contract(&session.id)?.map(|contract| contract.kept).unwrap_or_default();
-        if let Ok(driver) = driver::find(self.drivers, &session.provider) {
+        if let Ok(driver) = driver::find(&self.registry, &session.provider) {
             let options = Options(driver.kept_options());
-            options.narrow(&mut kept.args, options.lasting(&restrictions, "/".into(), Mode::Console));
+            options.narrow(&mut kept.args, options.inherited(&restrictions, "/".into(), Mode::Console));
         }
         Ok(kept)
     }
@@ -118,8 +124,8 @@ impl Control {
         args: &[String],
         cwd: &Utf8Path,
     ) -> Result<Vec<String>> {
-        let Ok(driver) = driver::find(self.drivers, &session.provider) else { return Ok(args.to_vec()) };
+        let Ok(driver) = driver::find(&self.registry, &session.provider) else { return Ok(args.to_vec()) };
         let agent = console::chosen_agent(&self.store, &session.id)?;
-        Ok(kept.clone().begin_run(driver, Mode::Helm, agent.as_deref(), args, cwd))
+        Ok(kept.clone().begin_run(&*driver, Mode::Helm, agent.as_deref(), args, cwd))
     }
 }

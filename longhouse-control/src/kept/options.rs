@@ -112,7 +112,7 @@ impl KeptOption {
         levels.restricting.iter().chain(levels.granting).position(|level| *level == value)
     }
 
-    fn lasts(&self, value: &str, given_to: Mode) -> bool {
+    fn is_inherited(&self, value: &str, given_to: Mode) -> bool {
         match (self.levels, given_to) {
             (Some(levels), Mode::Console) => levels.restricting.contains(&value),
             (Some(_), _) => self.rank(value).is_some(),
@@ -137,7 +137,8 @@ impl Options {
     /// The uses of these options among a person's arguments, each as one word.
     pub(crate) fn find_in(self, args: &[String], cwd: &Utf8Path) -> Vec<String> {
         let mut args = args.iter().map(String::as_str).take_while(|arg| *arg != "--").peekable();
-        let (mut uses, mut base) = (Vec::new(), Utf8PathBuf::from(cwd));
+        let mut uses = Vec::new();
+        let mut base = Utf8PathBuf::from(cwd);
         while let Some(arg) = args.next() {
             let (name, attached) = match (arg.split_once('='), arg.split_at_checked(2)) {
                 (Some((name, value)), _) if arg.starts_with("--") => (name, Some(value)),
@@ -169,8 +170,8 @@ impl Options {
         uses.into_iter().map(word).collect()
     }
 
-    /// What is left of `kept` beside the arguments `later`.
-    pub(crate) fn beside(self, kept: &[String], later: &[String], cwd: &Utf8Path) -> Vec<String> {
+    /// The kept arguments that none of the arguments in `later` replaces or repeats.
+    pub(crate) fn not_replaced(self, kept: &[String], later: &[String], cwd: &Utf8Path) -> Vec<String> {
         let found = self.find_in(later, cwd);
         let is_replaced = |word: &String| {
             let (name, _) = name_and_value(word);
@@ -186,12 +187,12 @@ impl Options {
         mode != Mode::Console || self.named(name_and_value(word).0).is_none_or(|option| !option.helm_only)
     }
 
-    /// Those of a run's arguments that outlast it.
-    pub(crate) fn lasting(self, args: &[String], cwd: &Utf8Path, mode: Mode) -> Vec<String> {
+    /// Those of a run's arguments that later runs inherit.
+    pub(crate) fn inherited(self, args: &[String], cwd: &Utf8Path, mode: Mode) -> Vec<String> {
         let mut found = self.find_in(args, cwd);
         found.retain(|word| {
             let (name, value) = name_and_value(word);
-            self.named(name).is_some_and(|option| option.lasts(value, mode))
+            self.named(name).is_some_and(|option| option.is_inherited(value, mode))
         });
         found
     }

@@ -15,7 +15,8 @@ fn words(line: &str) -> Vec<String> {
 
 /// The whole arguments of the last of these runs.
 fn last_of(runs: &[(Mode, &str)]) -> String {
-    let (mut kept, mut whole) = (KeptSettings::default(), Vec::new());
+    let mut kept = KeptSettings::default();
+    let mut whole = Vec::new();
     for &(mode, line) in runs {
         whole = kept.args_for(OPTIONS, mode, &[], &words(line), "/shop".into());
         kept.keep(OPTIONS, mode, &words(line), "/shop".into());

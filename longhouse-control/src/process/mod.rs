@@ -23,7 +23,7 @@ use self::procfs as system;
 const GRACE: Duration = Duration::from_secs(5);
 
 /// One process, told apart from any other that has had or will have its id.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct ProcessIdentity {
     /// The boot of the machine that it ran in.
@@ -37,7 +37,7 @@ pub struct ProcessIdentity {
 /// Whether a process runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Liveness {
-    /// It does.
+    /// It is running.
     Alive,
     /// It has exited.
     Gone,
@@ -72,7 +72,7 @@ impl ProcessIdentity {
         Ok(Self { boot: boot()?.to_owned(), pid, started: stat.started })
     }
 
-    /// Whether this very process still runs.
+    /// Whether this process still runs. Another that has reused its id does not count.
     pub fn liveness(&self) -> Liveness {
         match (boot(), system::stat(self.pid)) {
             (Ok(boot), _) if boot != self.boot => Liveness::Gone,
@@ -110,7 +110,8 @@ impl ProcessIdentity {
     /// Its children and theirs, whatever groups they are in.
     pub(crate) fn descendants(&self) -> Vec<Self> {
         let all = system::all().unwrap_or_default().into_iter();
-        let below = all.filter(|stat| stat.started >= self.started && descent(stat.pid, from_ref(self)).is_some());
+        let below =
+            all.filter(|stat| stat.started >= self.started && ancestors_up_to(stat.pid, from_ref(self)).is_some());
         below.map(|stat| Self { boot: self.boot.clone(), pid: stat.pid, started: stat.started }).collect()
     }
 
@@ -135,7 +136,7 @@ pub(crate) fn liveness_of(processes: &[ProcessIdentity]) -> Liveness {
 }
 
 /// The ids from the parent of `pid` up to one of `roots`, if it descends from one.
-pub(crate) fn descent(pid: u32, roots: &[ProcessIdentity]) -> Option<Vec<u32>> {
+pub(crate) fn ancestors_up_to(pid: u32, roots: &[ProcessIdentity]) -> Option<Vec<u32>> {
     let stat = |pid| system::stat(pid).ok().flatten();
     let mut ancestors = Vec::new();
     for ancestor in std::iter::successors(stat(pid), |child| stat(child.parent)).skip(1).take(64) {
@@ -153,7 +154,7 @@ pub(crate) async fn end_all(leaders: &[ProcessIdentity]) -> bool {
     let mut all = leaders.to_vec();
     for signal in [Signal::TERM, Signal::KILL] {
         let deadline = Instant::now() + GRACE;
-        // A process can start another between the look and the signal, so look until none is found.
+        // A process can start another between the listing and the signal, so repeat until none is found.
         while Instant::now() < deadline {
             groups.retain(|leader| {
                 let members = leader.group();
@@ -164,7 +165,9 @@ pub(crate) async fn end_all(leaders: &[ProcessIdentity]) -> bool {
             if liveness_of(&all) == Liveness::Gone {
                 return true;
             }
-            all.iter().for_each(|process| process.signal(signal));
+            for process in all.iter() {
+                process.signal(signal);
+            }
             // A stopped process handles no signal until it runs again.
             all.iter().filter(|process| process.is_stopped()).for_each(|process| process.signal(Signal::CONT));
             while Instant::now() < deadline && liveness_of(&all) != Liveness::Gone {
@@ -209,7 +212,9 @@ mod tests {
         assert!(end_all(&[ProcessIdentity::of(shell.id()).unwrap()]).await);
         let named = ProcessIdentity::of(said.next().unwrap().parse().unwrap());
         let left = named.ok().filter(|named| named.liveness() != Liveness::Gone);
-        left.iter().for_each(|left| left.signal(Signal::KILL));
+        if let Some(left) = &left {
+            left.signal(Signal::KILL);
+        }
         shell.wait().unwrap();
         left
     }

@@ -24,8 +24,7 @@ impl Run {
         let address = self.socket_path(BRIDGE_SOCKET);
         let listener = UnixListener::bind(&address).map_err(Error::of(&address))?;
         std::fs::set_permissions(&address, Permissions::from_mode(0o600))?;
-        let server =
-            McpServer::new(name, &self.0.order.helper).args([BRIDGE]).env(RUN_VARIABLE, self.folder().as_str());
+        let server = McpServer::new(name, &self.spec().helper).args([BRIDGE]).env(RUN_VARIABLE, self.folder().as_str());
         Ok((Bridge { run: self.clone(), listener }, server))
     }
 }
@@ -49,6 +48,6 @@ impl Bridge {
     fn descendant(&self, stream: &UnixStream) -> Option<ProcessIdentity> {
         let pid = u32::try_from(stream.peer_cred().ok()?.pid()?).ok()?;
         let identity = ProcessIdentity::of(pid).ok()?;
-        process::descent(pid, &self.run.state().processes).map(|_| identity)
+        process::ancestors_up_to(pid, &self.run.state().processes).map(|_| identity)
     }
 }

@@ -4,14 +4,14 @@ use std::os::unix::fs::PermissionsExt;
 use std::time::Duration;
 
 use camino::{Utf8Path, Utf8PathBuf};
-use longhouse_core::Stamp;
+use longhouse_core::{ErrorCode, Stamp};
 use tokio::io::AsyncReadExt;
 
 use super::{Pipes, Program, Run};
 use crate::store::{self, Durability};
 use crate::{Error, Result};
 
-const PATIENCE: Duration = Duration::from_secs(30);
+const TIMEOUT: Duration = Duration::from_secs(30);
 const MAX_OUTPUT_BYTES: u64 = 1 << 20;
 
 impl Run {
@@ -27,27 +27,27 @@ impl Run {
 
     /// Runs a program to its end, within 30 seconds, and returns its exit status and what it printed.
     pub async fn output(&self, program: Program) -> Result<(i32, String)> {
-        let Pipes { process, stdin, stdout } = self.spawn(&program.expendable())?;
+        let Pipes { process, stdin, stdout } = self.spawn(&program.auxiliary())?;
         drop(stdin);
         let finish = async {
             let mut printed = Vec::new();
             stdout.take(MAX_OUTPUT_BYTES).read_to_end(&mut printed).await?;
             Ok((process.exited().await, String::from_utf8_lossy(&printed).into_owned()))
         };
-        if let Ok(finished) = tokio::time::timeout(PATIENCE, finish).await {
+        if let Ok(finished) = tokio::time::timeout(TIMEOUT, finish).await {
             return finished;
         }
         process.end().await;
-        Err(Error::TimedOut(format!("{} did not answer within {PATIENCE:?}", self.0.order.provider)))
+        Err(Error::TimedOut(format!("{} did not answer within {TIMEOUT:?}", self.spec().provider)))
     }
 
     /// Refuses a program whose `--version` is below `oldest`. A pass is remembered until the file
     /// changes, so that most launches do not wait for it.
     pub async fn require_version(&self, path: &Utf8Path, oldest: [u32; 3]) -> Result<()> {
-        let versions = self.0.order.store.versions();
-        let memo = versions.join(store::digest(path.as_str()));
+        let versions = self.spec().store.versions();
+        let cache_file = versions.join(store::digest(path.as_str()));
         let passed = (Stamp::from(&path.metadata().map_err(Error::of(path))?), oldest);
-        if store::read_json(&memo).ok().flatten() == Some(passed) {
+        if store::read_json(&cache_file).ok().flatten() == Some(passed) {
             return Ok(());
         }
         let (code, printed) = self.output(Program::new(path).args(["--version"])).await?;
@@ -57,10 +57,10 @@ impl Run {
         if version < oldest {
             let [found, oldest] = [version, oldest].map(|[major, minor, patch]| format!("{major}.{minor}.{patch}"));
             let reason = format!("{path} is version {found}; update it to {oldest} or later");
-            return Err(Error::refused("provider_incompatible", reason));
+            return Err(Error::refused(ErrorCode::ProviderIncompatible, reason));
         }
         store::make_folder(&versions)?;
-        store::write_json(&memo, &passed, Durability::Cached)
+        store::write_json(&cache_file, &passed, Durability::Cached)
     }
 }
 

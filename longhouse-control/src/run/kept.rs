@@ -4,6 +4,7 @@ use camino::Utf8Path;
 
 use super::{Run, State};
 use crate::kept::Options;
+use crate::logging;
 use crate::store::Durability;
 
 impl Run {
@@ -17,7 +18,7 @@ impl Run {
     /// Reports the value that a [level](crate::KeptOption::level), such as the permission mode, has
     /// now. The session keeps the narrower of that and the value that this run began with.
     pub fn report_level(&self, option: &str, value: &str) {
-        let options = Options(self.0.driver.kept_options());
+        let options = Options(self.driver().kept_options());
         self.change_kept(|State { kept, first_levels, .. }| {
             let given = Options::value_in(&kept.args, option).unwrap_or(value).to_owned();
             let first = first_levels.entry(option.to_owned()).or_insert(given);
@@ -36,7 +37,7 @@ impl Run {
             if let Some(folder) = &state.kept.folder {
                 contract.cwd.clone_from(folder);
             }
-            session.owner.save(Durability::Cached).unwrap_or_else(crate::log);
+            session.owner.save(Durability::Cached).unwrap_or_else(logging::warn);
         }
     }
 }

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use longhouse_core::control::{
     Background, Binding, End, Job, JournalEvent, LastTurn, Mode, Outcome, Phase, Receipt, Wait,
 };
-use longhouse_core::{NativeId, RequestId};
+use longhouse_core::{ErrorCode, NativeId, RequestId};
 
 use super::Run;
 use crate::ownership::{Lock, Owner, Record};
@@ -56,36 +56,37 @@ impl Run {
     /// Like [`bind`](Self::bind), for a conversation that the provider is about to be told to
     /// continue. It must exist, and no other process may be running it.
     pub async fn take_over(&self, native: &NativeId) -> Result<()> {
-        self.take(native, || driver::admit(self.0.driver, self.environment(), native)).await
+        self.take(native, || driver::require_resumable(self.driver(), self.environment(), native)).await
     }
 
-    async fn take(&self, native: &NativeId, admit: impl FnOnce() -> Result<()>) -> Result<()> {
-        let _one_at_a_time = self.0.binding.lock().await;
+    async fn take(&self, native: &NativeId, check: impl FnOnce() -> Result<()>) -> Result<()> {
+        let _one_at_a_time = self.shared.binding.lock().await;
         if self.bound().as_ref() == Some(native) {
             return Ok(());
         }
         if let Some(wanted) = self.resumes().filter(|wanted| *wanted != native && !self.state().was_ready) {
             let reason = format!("the provider opened conversation {native} instead of {wanted}");
             self.fail(&reason);
-            return Err(Error::refused("identity_mismatch", reason));
+            return Err(Error::refused(ErrorCode::IdentityMismatch, reason));
         }
-        let order = &self.0.order;
-        let session = Binding::new(&order.machine, order.provider.clone(), native.clone());
-        let lock = Lock::acquire(&order.store, &session.id, End::Lost).await?;
-        admit()?;
+        let spec = self.spec();
+        let session = Binding::new(&spec.machine, spec.provider.clone(), native.clone());
+        let lock = Lock::acquire(&spec.store, &session.id, End::Lost).await?;
+        check()?;
 
+        tracing::info!(session = %session.id, "session bound");
         let moved = End::Moved { to: session.id.clone() };
         let mut state = self.state();
         let owner = lock.begin(Record {
             contract: Contract {
                 session,
-                cwd: state.kept.folder.as_ref().unwrap_or(&order.cwd).clone(),
+                cwd: state.kept.folder.as_ref().unwrap_or(&spec.cwd).clone(),
                 kept: state.kept.clone(),
                 executable: state.executable.clone(),
                 native_state: None,
             },
             mode: Mode::Helm,
-            run: order.run.clone(),
+            run: spec.run.clone(),
             started_at: Timestamp::now(),
             supervisor: ProcessIdentity::of(std::process::id())?,
             processes: state.processes.clone(),
@@ -105,7 +106,10 @@ impl Run {
         let earlier = state.session.replace(session);
         drop(state);
         self.changed();
-        earlier.map_or(Ok(()), |earlier| self.close(earlier, moved))
+        match earlier {
+            Some(earlier) => self.close(earlier, moved),
+            None => Ok(()),
+        }
     }
 
     /// Ends the run's hold on a session, completing the contract for whoever resumes it.
@@ -114,7 +118,7 @@ impl Run {
             session.settle_input(&request, Some(Receipt::Unconfirmed));
         }
         let contract = &mut session.owner.record.contract;
-        contract.native_state = self.0.driver.native_state(self.environment(), &contract.session.native_id);
+        contract.native_state = self.driver().native_state(self.environment(), &contract.session.native_id);
         session.owner.end(end).map(drop)
     }
 
@@ -141,8 +145,12 @@ impl Run {
     /// `perform` needs no report.
     pub fn close_wait(&self, wait: &str, outcome: Outcome) {
         self.with_session(|session| {
-            let ours = session.answering.as_ref().filter(|(id, _)| id == wait).map(|(_, outcome)| *outcome);
-            session.settle_wait(wait, ours.filter(|_| !matches!(outcome, Outcome::Expired(_))).unwrap_or(outcome));
+            let outcome = match &session.answering {
+                // The driver saw the effect of our own answer.
+                Some((id, ours)) if id == wait && !matches!(outcome, Outcome::Expired(_)) => *ours,
+                _ => outcome,
+            };
+            session.settle_wait(wait, outcome);
         });
         self.changed();
     }

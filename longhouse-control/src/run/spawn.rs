@@ -11,7 +11,7 @@ use tokio::sync::watch;
 use super::Run;
 use crate::helper::RUN_VARIABLE;
 use crate::store::{self, LOG};
-use crate::{Error, ProcessIdentity, Result, Size, Terminal, process, terminal};
+use crate::{Error, ProcessIdentity, Result, Size, Terminal, logging, process, terminal};
 
 /// A program to start.
 #[derive(Clone)]
@@ -20,13 +20,13 @@ pub struct Program {
     pub(crate) args: Vec<String>,
     pub(crate) set: Vec<(String, String)>,
     pub(crate) unset: Vec<String>,
-    vital: bool,
+    ends_run: bool,
 }
 
 impl Program {
     /// The program at `path`. The run ends when it does.
     pub fn new(path: impl Into<Utf8PathBuf>) -> Self {
-        Self { path: path.into(), args: Vec::new(), set: Vec::new(), unset: Vec::new(), vital: true }
+        Self { path: path.into(), args: Vec::new(), set: Vec::new(), unset: Vec::new(), ends_run: true }
     }
 
     /// Adds arguments. Other users can read them, so they must hold no secret.
@@ -52,8 +52,8 @@ impl Program {
 
     /// Lets the run go on after it exits, as when it is only the UI of a server.
     #[must_use]
-    pub fn expendable(self) -> Self {
-        Self { vital: false, ..self }
+    pub fn auxiliary(self) -> Self {
+        Self { ends_run: false, ..self }
     }
 
     fn cannot_start<E: std::fmt::Display>(&self) -> impl FnOnce(E) -> Error {
@@ -63,13 +63,13 @@ impl Program {
 
 /// A process that a [`Run`] started.
 #[derive(Clone, Debug)]
-pub struct Process {
+pub struct ChildProcess {
     identity: ProcessIdentity,
     exit: watch::Receiver<Option<i32>>,
 }
 
-impl Process {
-    /// Who it is.
+impl ChildProcess {
+    /// Its verified identity.
     pub fn identity(&self) -> &ProcessIdentity {
         &self.identity
     }
@@ -90,7 +90,7 @@ impl Process {
 #[non_exhaustive]
 pub struct Pipes {
     /// The process.
-    pub process: Process,
+    pub process: ChildProcess,
     /// Its input. Dropping this closes it.
     pub stdin: ChildStdin,
     /// Its output. Keep reading it, or the process will block.
@@ -115,9 +115,9 @@ impl Run {
 
     /// Starts a program on a pseudo-terminal. From then on it is what people attach to.
     pub fn spawn_terminal(&self, program: &Program) -> Result<Terminal> {
-        let expected = self.state().expected.take();
-        let size = expected.unwrap_or(Size::DEFAULT);
-        let (pty, pts) = pty_process::open().map_err(Error::of("no pseudo-terminal is to be had"))?;
+        let expected_size = self.state().expected_size.take();
+        let size = expected_size.unwrap_or(Size::DEFAULT);
+        let (pty, pts) = pty_process::open().map_err(Error::of("a pseudo-terminal cannot be opened"))?;
         terminal::set_size(&pty, size)?;
 
         let term = self.environment().variable("TERM").filter(|term| *term != "dumb").unwrap_or("xterm-256color");
@@ -125,42 +125,44 @@ impl Run {
         let command = program.unset.iter().fold(command, pty_process::Command::env_remove);
         let command = command.env("TERM", term).envs(program.set.iter().cloned()).env(RUN_VARIABLE, self.folder());
         let child = command.spawn(pts).map_err(program.cannot_start())?;
-        let terminal = Terminal::start(pty, self.adopt(child, program)?, size, expected.is_some())?;
+        let terminal = Terminal::start(pty, self.adopt(child, program)?, size, expected_size.is_some())?;
         self.state().terminal = Some(terminal.clone());
         Ok(terminal)
     }
 
-    fn adopt(&self, mut child: Child, program: &Program) -> Result<Process> {
+    fn adopt(&self, mut child: Child, program: &Program) -> Result<ChildProcess> {
         let Some(identity) = child.id().and_then(|pid| ProcessIdentity::of(pid).ok()) else {
             // It is not yet reaped, so its id is still its own.
             child.start_kill()?;
             return Err(program.cannot_start()("its process cannot be identified"));
         };
+        tracing::debug!(pid = identity.pid, program = %program.path, "process started");
         let mut state = self.state();
         state.processes.push(identity.clone());
-        if program.vital {
+        if program.ends_run {
             state.executable.get_or_insert_with(|| program.path.clone());
         }
         drop(state);
         let (sender, exit) = watch::channel(None);
-        tokio::spawn(self.clone().reap(child, identity.clone(), program.vital, sender));
+        tokio::spawn(self.clone().reap(child, identity.clone(), program.ends_run, sender));
         self.save_processes()?;
-        Ok(Process { identity, exit })
+        Ok(ChildProcess { identity, exit })
     }
 
-    async fn reap(self, mut child: Child, identity: ProcessIdentity, vital: bool, exit: watch::Sender<Option<i32>>) {
+    async fn reap(self, mut child: Child, identity: ProcessIdentity, ends_run: bool, exit: watch::Sender<Option<i32>>) {
         let status = child.wait().await.ok();
         let code = status.and_then(|status| status.code().or(status.signal().map(|signal| 128 + signal))).unwrap_or(1);
+        tracing::debug!(pid = identity.pid, code, "process exited");
         // A launcher that was killed leaves the real program behind in its group.
         let survivors = identity.group();
         self.state().processes.extend(survivors.iter().cloned());
         exit.send_replace(Some(code));
-        if vital {
+        if ends_run {
             return self.end(End::Exited { code });
         }
         if process::end_all(&survivors).await {
             self.state().processes.retain(|process| *process != identity && !survivors.contains(process));
-            self.save_processes().unwrap_or_else(crate::log);
+            self.save_processes().unwrap_or_else(logging::warn);
         }
         self.changed();
     }

@@ -13,29 +13,40 @@ use tokio::time::timeout;
 use super::Supervisor;
 use crate::claims::Claim;
 use crate::run::Session;
-use crate::{Error, Result, RouteReceipt, lock};
+use crate::{Error, Result, RouteReceipt, lock, logging};
 
-const PERFORM_PATIENCE: Duration = Duration::from_secs(30);
+const PERFORM_TIMEOUT: Duration = Duration::from_secs(30);
 
 impl Supervisor {
+    /// Carries out a command and logs its outcome. `None` if this supervisor does not hold the session.
     pub(super) async fn act(&self, id: &SessionId, request: &RequestId, command: Command) -> Result<Option<Delivery>> {
-        let claim = Claim::new(&self.run.0.order.store, id, request, &command)?;
+        let action = command.action();
+        let result = self.carry_out(id, request, command).await;
+        // An error's message is left out, since a provider may quote the command's text in it.
+        let outcome = match &result {
+            Ok(Some(delivery)) => format!("{:?}", delivery.state),
+            Ok(None) => "NotHeld".to_owned(),
+            Err(Error::Refused { code, .. }) => format!("Refused({code})"),
+            Err(_) => "Failed".to_owned(),
+        };
+        tracing::info!(?action, request = request.as_str(), %outcome, "command");
+        result
+    }
+
+    async fn carry_out(&self, id: &SessionId, request: &RequestId, command: Command) -> Result<Option<Delivery>> {
+        let claim = Claim::new(&self.run.spec().store, id, request, &command)?;
         if command == Command::Terminate {
             return self.terminate(id, &claim).await;
         }
-        let _alone = self.acting.lock().await;
+        let _acting = self.acting.lock().await;
         if let Some(first) = claim.earlier()? {
             return Ok(Some(first));
         }
         let Some((facts, status)) = self.observe_session(Some(id)).await else { return Ok(None) };
-        let answer = command.wait().map(|wait| {
-            (
-                wait.to_owned(),
-                if matches!(command, Command::Deny { .. }) { Outcome::Rejected } else { Outcome::Resolved },
-            )
-        });
+        let outcome = if matches!(command, Command::Deny { .. }) { Outcome::Rejected } else { Outcome::Resolved };
+        let answer = command.wait().map(|wait| (wait.to_owned(), outcome));
         let action = command.action();
-        let permit = authorize(self.run.0.driver, &facts, command, Timestamp::now());
+        let permit = authorize(self.run.driver(), &facts, command, Timestamp::now());
         let permit = permit.map_err(|refusal| match (refusal, status.note) {
             (Refusal::NotConnected, Some(note)) => Error::refused(refusal.code(), format!("{refusal}: {note}")),
             _ => refusal.into(),
@@ -52,7 +63,7 @@ impl Supervisor {
             return claim.release().map(|()| None);
         }
         let performed = tokio::select! {
-            performed = timeout(PERFORM_PATIENCE, surface.perform(permit, request)) => performed.ok(),
+            performed = timeout(PERFORM_TIMEOUT, surface.perform(permit, request)) => performed.ok(),
             () = self.ending() => None,
         };
         let performed = performed.unwrap_or(Ok(Receipt::Unconfirmed.into()));
@@ -70,7 +81,7 @@ impl Supervisor {
         match performed {
             Ok(delivery) => {
                 lock(&self.receipts).insert(request.clone(), (claim.clone(), delivery.clone()));
-                Ok(Some(keep(&claim, delivery).await))
+                Ok(Some(save_receipt(&claim, delivery).await))
             }
             Err(error) => claim.release().and(Err(error.into())),
         }
@@ -78,8 +89,8 @@ impl Supervisor {
 
     /// Turns the unconfirmed receipts of inputs that the provider has since shown into delivered ones.
     pub(super) async fn settle_late_confirmations(&self) {
-        // A command that is under way has yet to write its receipt, and is followed by another look.
-        let Ok(_alone) = self.acting.try_lock() else { return };
+        // A command that is under way has not written its receipt yet. This runs again once it has.
+        let Ok(_acting) = self.acting.try_lock() else { return };
         let confirmed = std::mem::take(&mut self.run.state().confirmed);
         for request in confirmed {
             let (claim, delivery) = match lock(&self.receipts).get_mut(&request) {
@@ -89,7 +100,7 @@ impl Supervisor {
                 }
                 _ => continue,
             };
-            self.note_route(Action::Send, Ok(&keep(&claim, delivery).await));
+            self.note_route(Action::Send, Ok(&save_receipt(&claim, delivery).await));
             let settled = JournalEvent::Receipt { request_id: request, state: Some(Receipt::Delivered) };
             self.run.with_session(|session| session.owner.note(settled));
         }
@@ -104,19 +115,19 @@ impl Supervisor {
         let now = Timestamp::now();
         let mut facts = Observation::new(id.clone(), mode, now);
         facts.run = RunState::Running;
-        authorize(self.run.0.driver, &facts, Command::Terminate, now)?;
+        authorize(self.run.driver(), &facts, Command::Terminate, now)?;
         self.run.end(End::Terminated);
         self.finished().await;
         let state = if self.run.bound().is_none() { Receipt::Delivered } else { Receipt::Unconfirmed };
         self.note_route(Action::Terminate, Ok(&state.into()));
-        let _alone = self.acting.lock().await;
-        claim.take().await.unwrap_or_else(crate::log);
-        Ok(Some(keep(claim, state.into()).await))
+        let _acting = self.acting.lock().await;
+        claim.take().await.unwrap_or_else(logging::warn);
+        Ok(Some(save_receipt(claim, state.into()).await))
     }
 
     fn note_route(&self, action: Action, performed: Result<&Delivery, &ControlError>) {
-        let order = &self.run.0.order;
-        RouteReceipt::note(&order.store, &order.provider, action, performed);
+        let spec = self.run.spec();
+        RouteReceipt::note(&spec.store, &spec.provider, action, performed);
     }
 
     fn in_session<T>(&self, id: &SessionId, change: impl FnOnce(&mut Session) -> T) -> Option<T> {
@@ -125,7 +136,7 @@ impl Supervisor {
 }
 
 /// The command has run, so the caller gets its receipt even if that cannot be written down.
-async fn keep(claim: &Claim, delivery: Delivery) -> Delivery {
-    claim.record(delivery.clone()).await.unwrap_or_else(crate::log);
+async fn save_receipt(claim: &Claim, delivery: Delivery) -> Delivery {
+    claim.record(delivery.clone()).await.unwrap_or_else(logging::warn);
     delivery
 }

@@ -7,8 +7,8 @@ use longhouse_core::control::{Action, availability};
 
 use super::Supervisor;
 use crate::terminal::KeyDecoder;
-use crate::wire::{Frame, Gesture, Reader, Writer};
-use crate::{Departure, Error, Result, Size, Terminal};
+use crate::wire::{Frame, Reader, TerminalRequest, Writer};
+use crate::{AttachmentEnd, Error, Result, Size, Terminal};
 
 impl Supervisor {
     pub(super) async fn attach(
@@ -25,23 +25,24 @@ impl Supervisor {
         };
         let mut output = terminal.attach(size);
         drop(one_at_a_time);
+        tracing::debug!("terminal attached");
         writer.message(&Result::<_>::Ok(Some(true))).await?;
 
-        let keys = listen(&terminal, &mut reader);
+        let keys = forward_input(&terminal, &mut reader);
         tokio::pin!(keys);
         let departure = loop {
             tokio::select! {
                 shown = output.recv() => match shown {
                     Some(bytes) => writer.frame(Frame::Bytes(bytes)).await?,
-                    None if terminal.is_closed() => break Departure::Exited(terminal.process().exited().await),
-                    None => break Departure::Displaced,
+                    None if terminal.is_closed() => break AttachmentEnd::Exited(terminal.process().exited().await),
+                    None => break AttachmentEnd::Displaced,
                 },
-                detached = &mut keys => break detached.map(|()| Departure::Detached)?,
+                detached = &mut keys => break detached.map(|()| AttachmentEnd::Detached)?,
             }
         };
         drop(output);
-        // A UI that exits cleanly has put the terminal right by itself.
-        if departure != Departure::Exited(0) {
+        // A UI that exits cleanly has restored the terminal's modes by itself.
+        if departure != AttachmentEnd::Exited(0) {
             writer.frame(Frame::Bytes(terminal.leave())).await?;
         }
         writer.message(&departure).await
@@ -56,9 +57,9 @@ impl Supervisor {
             return Ok(Some(terminal));
         }
         let Some((facts, _)) = self.observe_session(session).await else { return Ok(None) };
-        availability(self.run.0.driver, &facts, Action::Reattach, facts.observed_at)?;
+        availability(self.run.driver(), &facts, Action::Reattach, facts.observed_at)?;
         if self.run.terminal().is_none_or(|terminal| terminal.is_closed()) {
-            self.run.state().expected = Some(size);
+            self.run.state().expected_size = Some(size);
             surface.open_terminal().await?;
         }
         self.run.terminal().map(Some).ok_or_else(|| Error::Failed("the provider opened no terminal UI".into()))
@@ -66,15 +67,16 @@ impl Supervisor {
 }
 
 /// Passes on the person's keys until they detach.
-async fn listen(terminal: &Terminal, reader: &mut Reader) -> io::Result<()> {
+async fn forward_input(terminal: &Terminal, reader: &mut Reader) -> io::Result<()> {
     let mut decoder = KeyDecoder::default();
     loop {
         match reader.frame().await? {
             Frame::Bytes(keys) => terminal.relay(&mut decoder, &keys).await,
-            Frame::Message(gesture) => match serde_json::from_slice(&gesture) {
-                Ok(Gesture::Resize(size)) => terminal.resize(size),
-                Ok(Gesture::Detach) => return Ok(()),
-                Err(_of_a_later_release) => {}
+            Frame::Message(request) => match serde_json::from_slice(&request) {
+                Ok(TerminalRequest::Resize(size)) => terminal.resize(size),
+                Ok(TerminalRequest::Detach) => return Ok(()),
+                // A client of a later release may send more.
+                Err(_) => {}
             },
         }
     }

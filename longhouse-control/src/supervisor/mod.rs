@@ -8,19 +8,19 @@ mod serve;
 mod shutdown;
 
 use std::collections::HashMap;
-use std::process::ExitCode;
+
 use std::sync::Arc;
 use std::time::Duration;
 
-use longhouse_core::RequestId;
 use longhouse_core::control::{ControlSurface, Delivery, End};
+use longhouse_core::{Environment, Registry, RequestId};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::{Mutex, watch};
 use tokio::time::{Instant, timeout};
 
 use crate::claims::Claim;
-use crate::wire::{Order, RunOutcome};
-use crate::{Drivers, Error, Result, Run, Terminal, driver};
+use crate::wire::{LaunchSpec, RunOutcome};
+use crate::{Error, Result, Run, Terminal, driver};
 
 /// How often the provider is observed when nothing says that it changed.
 const HEARTBEAT: Duration = Duration::from_secs(1);
@@ -33,7 +33,7 @@ struct Supervisor {
     /// Set once the processes are gone and the end is on record.
     outcome: watch::Sender<Option<RunOutcome>>,
     connections: watch::Sender<usize>,
-    /// A command is observed for, authorized and carried out under this one lock.
+    /// Held for the whole of a command: observing, authorizing and carrying it out.
     acting: Mutex<()>,
     observing: Mutex<()>,
     attaching: Mutex<()>,
@@ -41,18 +41,14 @@ struct Supervisor {
     receipts: std::sync::Mutex<HashMap<RequestId, (Claim, Delivery)>>,
 }
 
-/// Standard error is the run's log, which the launcher shows if this fails.
-pub(crate) fn main(drivers: Drivers) -> ExitCode {
-    supervise(drivers).inspect_err(|error| crate::log(error)).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
-}
-
-fn supervise(drivers: Drivers) -> Result<()> {
+/// Standard input is the run's [`LaunchSpec`]. Standard error is its log, which the launcher shows if this fails.
+pub(crate) fn run(registry: Registry, environment: Environment) -> Result<()> {
     rustix::process::setsid().map_err(Error::of("the supervisor cannot leave its terminal"))?;
-    let order: Order = serde_json::from_reader(std::io::stdin().lock()).map_err(Error::of("the launch order"))?;
-    let driver = driver::find(drivers, &order.provider)?;
-    let environment = crate::helper::environment()?;
+    let spec: LaunchSpec = serde_json::from_reader(std::io::stdin().lock()).map_err(Error::of("the launch request"))?;
+    let driver = driver::find(&registry, &spec.provider)?;
+    tracing::info!(provider = %spec.provider, run = %spec.run, resuming = spec.resume.is_some(), "supervisor started");
     let supervisor = Arc::new(Supervisor {
-        run: Run::new(order, driver, environment)?,
+        run: Run::new(spec, driver, environment)?,
         surface: watch::Sender::new(None),
         outcome: watch::Sender::new(None),
         connections: watch::Sender::new(0),
@@ -62,26 +58,26 @@ fn supervise(drivers: Drivers) -> Result<()> {
         receipts: Default::default(),
     });
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().max_blocking_threads(4).build()?;
-    let lived = runtime.block_on(supervisor.live());
+    let result = runtime.block_on(supervisor.run_to_end());
     runtime.shutdown_background();
-    lived
+    result
 }
 
 impl Supervisor {
-    async fn live(self: Arc<Self>) -> Result<()> {
+    async fn run_to_end(self: Arc<Self>) -> Result<()> {
         let listening = self.listen()?;
         let mut stop = signal(SignalKind::terminate())?;
 
         // In a task of its own, a driver that panics fails its run and leaves no process behind.
         let mut driving = tokio::spawn(self.clone().drive());
         let error = tokio::select! {
-                   biased;
-                   ended = &mut driving => Some(ended.unwrap_or_else(Error::of("the supervisor failed"))),
-                   () = self.ending() => None,
-                   late = self.start_timed_out() => Some(late),
-        () = self.stay_reachable(listening) => None,
-                   _ = stop.recv() => None,
-               };
+            biased;
+            ended = &mut driving => Some(ended.unwrap_or_else(Error::of("the supervisor failed"))),
+            () = self.ending() => None,
+            late = self.start_timed_out() => Some(late),
+            () = self.stay_reachable(listening) => None,
+            _ = stop.recv() => None,
+        };
         driving.abort();
         self.run.end(error.as_ref().map_or(End::Terminated, |error| End::Failed { message: error.to_string() }));
         self.shut_down(error).await
@@ -93,35 +89,35 @@ impl Supervisor {
             if let Some(native) = self.run.resumes() {
                 self.run.take_over(native).await?;
             }
-            self.run.0.driver.start(self.run.clone()).await
+            self.run.driver().start(self.run.clone()).await
         };
         match start.await {
-            Ok(surface) => drop(self.surface.send_replace(Some(surface))),
+            Ok(surface) => self.surface.send_replace(Some(surface)),
             Err(error) => return error,
-        }
+        };
         loop {
             self.observe().await;
             self.settle_late_confirmations().await;
-            timeout(HEARTBEAT, self.run.0.changed.notified()).await.ok();
+            timeout(HEARTBEAT, self.run.shared.changed.notified()).await.ok();
         }
     }
 
-    /// Returns for a run that does not get ready while nobody could help it: one that was launched
-    /// detached, or that has no session by which to attach.
+    /// Returns once the run has been unready for longer than its start timeout. Time does not count while a
+    /// person could answer a dialog: a terminal is attached, or an interactive launch has a session to attach to.
     async fn start_timed_out(&self) -> Error {
-        let patience = self.run.0.order.start_timeout;
+        let timeout = self.run.spec().start_timeout;
         let mut unattended_since = Instant::now();
         while !self.run.state().was_ready {
             let reachable = !self.run.is_detached() && self.run.bound().is_some();
             if reachable || self.run.terminal().as_ref().is_some_and(Terminal::is_attached) {
                 unattended_since = Instant::now();
-            } else if unattended_since.elapsed() > patience {
+            } else if unattended_since.elapsed() > timeout {
                 let note = self.observe().await.and_then(|(_, status)| status.note);
                 let note = note.map(|note| format!(" ({note})")).unwrap_or_default();
-                let provider = &self.run.0.order.provider;
+                let provider = &self.run.spec().provider;
                 return Error::TimedOut(format!(
-                    "{provider} was not ready after {patience:?}{note}{}",
-                    self.last_words()
+                    "{provider} was not ready after {timeout:?}{note}{}",
+                    self.recent_output()
                 ));
             }
             tokio::time::sleep(Duration::from_millis(200)).await;
@@ -133,25 +129,26 @@ impl Supervisor {
     async fn started(&self) -> Option<Surface> {
         tokio::select! {
             biased;
-            surface = filled(&self.surface) => Some(surface),
+            surface = wait_for_value(&self.surface) => Some(surface),
             _ = self.finished() => None,
         }
     }
 
     async fn ending(&self) {
-        filled(&self.run.0.ending).await;
+        wait_for_value(&self.run.shared.ending).await;
     }
 
     fn is_ending(&self) -> bool {
-        self.run.0.ending.borrow().is_some()
+        self.run.shared.ending.borrow().is_some()
     }
 
     async fn finished(&self) -> RunOutcome {
-        filled(&self.outcome).await
+        wait_for_value(&self.outcome).await
     }
 }
 
-async fn filled<T: Clone>(slot: &watch::Sender<Option<T>>) -> T {
+/// Waits until `slot` holds a value.
+async fn wait_for_value<T: Clone>(slot: &watch::Sender<Option<T>>) -> T {
     let mut changes = slot.subscribe();
     loop {
         if let Some(value) = changes.borrow_and_update().clone() {

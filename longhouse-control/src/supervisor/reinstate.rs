@@ -1,4 +1,4 @@
-//! Keeping a run within reach when the state folder is deleted, or replaced by a backup.
+//! Keeping a run controllable when the state folder is deleted, or replaced by a backup.
 
 use std::os::unix::fs::PermissionsExt;
 use std::sync::Arc;
@@ -10,15 +10,15 @@ use tokio::time::sleep;
 
 use super::Supervisor;
 use crate::store::{self, SOCKET};
-use crate::{Error, Result, lock};
+use crate::{Error, Result, lock, logging};
 
 const CHECK_EVERY: Duration = Duration::from_millis(500);
 
 /// A deletion or a copy that is under way gets this long to finish.
-const SETTLING: Duration = Duration::from_millis(300);
+const SETTLE_DELAY: Duration = Duration::from_millis(300);
 
 /// Short, so that the command that makes the data folder again already finds the session.
-const WHILE_GONE: Duration = Duration::from_millis(20);
+const POLL_WHILE_GONE: Duration = Duration::from_millis(20);
 
 /// The supervisor's socket, and the task that serves it.
 pub(super) struct Listening {
@@ -43,14 +43,18 @@ impl Supervisor {
             if self.is_reachable(&listening) {
                 continue;
             }
-            sleep(SETTLING).await;
+            sleep(SETTLE_DELAY).await;
             // Making the data folder here could put it in the way of a backup that is about to be moved in.
-            while self.run.0.order.store.0.parent().is_some_and(|data| !data.is_dir()) {
-                sleep(WHILE_GONE).await;
+            while self.run.spec().store.root().parent().is_some_and(|data| !data.is_dir()) {
+                sleep(POLL_WHILE_GONE).await;
             }
             match self.reinstate() {
-                Ok(fresh) => std::mem::replace(&mut listening, fresh).task.abort(),
-                Err(error) => crate::log(error),
+                Ok(fresh) => {
+                    tracing::info!("run files written again");
+                    listening.task.abort();
+                    listening = fresh;
+                }
+                Err(error) => logging::warn(error),
             }
         }
     }

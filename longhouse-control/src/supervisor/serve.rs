@@ -4,8 +4,8 @@ use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
-use longhouse_core::ProviderId;
 use longhouse_core::control::Hook;
+use longhouse_core::{ErrorCode, ProviderId};
 use tokio::net::{UnixListener, UnixStream};
 use tokio::time::{sleep, timeout};
 
@@ -13,7 +13,7 @@ use super::Supervisor;
 use crate::wire::{self, Frame, MAX_FRAME_BYTES, MAX_REQUEST_BYTES, Reader, Request};
 use crate::{Error, Result, process};
 
-const REQUEST_PATIENCE: Duration = Duration::from_secs(30);
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
 
 impl Supervisor {
     pub(super) async fn accept(self: Arc<Self>, listener: UnixListener) {
@@ -38,13 +38,13 @@ impl Supervisor {
             return Ok(());
         }
         let (mut reader, mut writer) = wire::split(stream, MAX_REQUEST_BYTES);
-        let Ok(Frame::Message(request)) = timeout(REQUEST_PATIENCE, reader.frame()).await? else {
+        let Ok(Frame::Message(request)) = timeout(REQUEST_TIMEOUT, reader.frame()).await? else {
             let reason = format!("a request is one message of at most {} MiB", MAX_REQUEST_BYTES >> 20);
-            return writer.message(&Result::<()>::Err(Error::refused("bad_request", reason))).await;
+            return writer.message(&Result::<()>::Err(Error::refused(ErrorCode::BadRequest, reason))).await;
         };
         let Ok(request) = serde_json::from_slice(&request) else {
             let reason = "the session's supervisor is of an older release; end the session and resume it";
-            return writer.message(&Result::<()>::Err(Error::refused("unsupported", reason))).await;
+            return writer.message(&Result::<()>::Err(Error::refused(ErrorCode::Unsupported, reason))).await;
         };
         let caller = peer.pid().and_then(|pid| u32::try_from(pid).ok());
         match request {
@@ -57,7 +57,8 @@ impl Supervisor {
                 writer.message(&Result::<_>::Ok(status)).await
             }
             Request::Own => {
-                let inside = caller.and_then(|pid| process::descent(pid, &self.run.state().processes)).is_some();
+                let inside =
+                    caller.and_then(|pid| process::ancestors_up_to(pid, &self.run.state().processes)).is_some();
                 let seen = if inside { self.observe_session(None).await } else { None };
                 writer.message(&Result::<_>::Ok(seen.map(|(_, status)| status))).await
             }
@@ -67,6 +68,7 @@ impl Supervisor {
             }
             Request::Attach { session, size } => self.attach(session.as_ref(), size, reader, writer).await,
             Request::Hook { provider, args } => {
+                tracing::debug!(caller, "hook called");
                 let reply = self.hook(&provider, args, caller, &mut reader).await;
                 self.run.changed();
                 writer.frame(Frame::Bytes(reply.unwrap_or_default().into_bytes())).await
@@ -81,17 +83,17 @@ impl Supervisor {
         caller: Option<u32>,
         from: &mut Reader,
     ) -> Option<String> {
-        let ancestors = process::descent(caller?, &self.run.state().processes)?;
-        if *provider != self.run.0.order.provider {
+        let ancestors = process::ancestors_up_to(caller?, &self.run.state().processes)?;
+        if *provider != self.run.spec().provider {
             return None;
         }
         from.limit = MAX_FRAME_BYTES;
         let Frame::Bytes(payload) = from.frame().await.ok()? else { return None };
-        let heard = async { self.started().await?.hook(Hook::new(args, payload, ancestors)).await };
+        let handled = async { self.started().await?.hook(Hook::new(args, payload, ancestors)).await };
         tokio::select! {
             biased;
             () = self.ending() => None,
-            reply = heard => reply,
+            reply = handled => reply,
             _hung_up = from.frame() => None,
         }
     }

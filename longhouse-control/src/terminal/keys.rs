@@ -38,7 +38,8 @@ impl KeyDecoder {
     pub(crate) fn feed(&mut self, bytes: &[u8]) -> Vec<(usize, Key)> {
         let carried = self.pending.len();
         let input = [&std::mem::take(&mut self.pending), bytes].concat();
-        let (mut keys, mut at) = (Vec::new(), 0);
+        let mut keys = Vec::new();
+        let mut at = 0;
         while at < input.len() {
             match self.next(&input[at..]) {
                 Some((length, key)) => {

@@ -19,19 +19,19 @@ pub use self::keys::Key;
 pub(crate) use self::keys::KeyDecoder;
 pub(crate) use self::screen::RESET;
 use self::screen::Screen;
-use crate::{Process, lock};
+use crate::{ChildProcess, lock};
 
 /// How much of a UI's first output is kept for the terminal that launched it.
-const MAX_OPENING_BYTES: usize = 256 << 10;
+const MAX_FIRST_OUTPUT_BYTES: usize = 256 << 10;
 
 /// How long a slow viewer may hold up the provider before it misses output.
-const VIEWER_PATIENCE: Duration = Duration::from_secs(2);
+const VIEWER_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// How long output is read after the exit. A child of the UI may keep the terminal open for ever.
 const LAST_OUTPUT: Duration = Duration::from_millis(250);
 
 /// The size of a terminal, in characters.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 pub struct Size {
     /// Its height.
     pub rows: u16,
@@ -55,7 +55,7 @@ impl Size {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
-pub enum Departure {
+pub enum AttachmentEnd {
     /// The person left. The session goes on.
     Detached,
     /// Another terminal attached. The session goes on there.
@@ -68,12 +68,14 @@ pub enum Departure {
 
 /// A provider's terminal UI, on a pseudo-terminal that the supervisor owns.
 #[derive(Clone)]
-pub struct Terminal(Arc<Shared>);
+pub struct Terminal {
+    shared: Arc<Shared>,
+}
 
 type KeyListener = Box<dyn Fn(Key) + Send>;
 
 struct Shared {
-    process: Process,
+    process: ChildProcess,
     master: OwnedFd,
     input: tokio::sync::Mutex<OwnedWritePty>,
     listener: Mutex<Option<KeyListener>>,
@@ -85,7 +87,7 @@ struct View {
     screen: Screen,
     /// The exact output so far, while a terminal is expected. It holds the UI's questions to the
     /// terminal, which a redraw would lose.
-    opening: Option<Vec<u8>>,
+    first_output: Option<Vec<u8>>,
     viewer: Option<mpsc::Sender<Vec<u8>>>,
 }
 
@@ -100,90 +102,95 @@ impl Keyboard<'_> {
 }
 
 impl Terminal {
-    pub(crate) fn start(pty: Pty, process: Process, size: Size, expected: bool) -> io::Result<Self> {
+    pub(crate) fn start(pty: Pty, process: ChildProcess, size: Size, expected: bool) -> io::Result<Self> {
         let master = pty.as_fd().try_clone_to_owned()?;
         let (output, input) = pty.into_split();
-        let view = View { screen: Screen::new(size), opening: expected.then(Vec::new), viewer: None };
-        let terminal = Self(Arc::new(Shared {
-            process,
-            master,
-            input: input.into(),
-            listener: Mutex::default(),
-            view: view.into(),
-            closed: watch::Sender::new(false),
-        }));
+        let view = View { screen: Screen::new(size), first_output: expected.then(Vec::new), viewer: None };
+        let terminal = Self {
+            shared: Arc::new(Shared {
+                process,
+                master,
+                input: input.into(),
+                listener: Mutex::default(),
+                view: view.into(),
+                closed: watch::Sender::new(false),
+            }),
+        };
         tokio::spawn(terminal.clone().pump(output));
         Ok(terminal)
     }
 
     /// The UI's process.
-    pub fn process(&self) -> &Process {
-        &self.0.process
+    pub fn process(&self) -> &ChildProcess {
+        &self.shared.process
     }
 
-    /// Takes the keyboard.
+    /// Locks the terminal's input, so that the person's keys cannot mix with ours.
     pub async fn keyboard(&self) -> Keyboard<'_> {
-        Keyboard(self.0.input.lock().await)
+        Keyboard(self.shared.input.lock().await)
     }
 
-    /// Has `listener` told of each key of the person's, just before the UI gets it.
+    /// Calls `listener` with each key that the person presses, just before the UI gets it.
     pub fn on_key(&self, listener: impl Fn(Key) + Send + 'static) {
-        *lock(&self.0.listener) = Some(Box::new(listener));
+        *lock(&self.shared.listener) = Some(Box::new(listener));
     }
 
     /// Whether the UI has switched bracketed paste on.
     pub fn takes_pastes(&self) -> bool {
-        lock(&self.0.view).screen.takes_pastes()
+        lock(&self.shared.view).screen.takes_pastes()
     }
 
     /// The text on the screen. It may explain a failure; it is never evidence of a phase or a delivery.
     pub fn text(&self) -> String {
-        lock(&self.0.view).screen.text()
+        lock(&self.shared.view).screen.text()
     }
 
     /// Whether a person's terminal shows it.
     pub fn is_attached(&self) -> bool {
-        lock(&self.0.view).viewer.as_ref().is_some_and(|viewer| !viewer.is_closed())
+        lock(&self.shared.view).viewer.as_ref().is_some_and(|viewer| !viewer.is_closed())
     }
 
     pub(crate) fn awaits_first_viewer(&self) -> bool {
-        lock(&self.0.view).opening.is_some()
+        lock(&self.shared.view).first_output.is_some()
     }
 
     pub(crate) fn is_closed(&self) -> bool {
-        *self.0.closed.borrow()
+        *self.shared.closed.borrow()
     }
 
     /// Waits until the UI has exited and its output has been read.
     pub(crate) async fn closed(&self) {
-        self.0.closed.subscribe().wait_for(|closed| *closed).await.ok();
+        self.shared.closed.subscribe().wait_for(|closed| *closed).await.ok();
     }
 
     /// Makes the caller the one viewer. The output ends with the UI, or when another viewer comes.
     pub(crate) fn attach(&self, size: Size) -> mpsc::Receiver<Vec<u8>> {
         self.resize(size);
         let (sender, output) = mpsc::channel(32);
-        let mut view = lock(&self.0.view);
-        let opening = view.opening.take().filter(|opening| opening.len() <= MAX_OPENING_BYTES);
-        sender.try_send(opening.unwrap_or_else(|| view.screen.redraw())).ok();
+        let mut view = lock(&self.shared.view);
+        let first_output = view.first_output.take().filter(|first_output| first_output.len() <= MAX_FIRST_OUTPUT_BYTES);
+        sender.try_send(first_output.unwrap_or_else(|| view.screen.redraw())).ok();
         view.viewer = (!self.is_closed()).then_some(sender);
         output
     }
 
     pub(crate) fn resize(&self, size: Size) {
-        lock(&self.0.view).screen.resize(size);
+        lock(&self.shared.view).screen.resize(size);
         // It fails only once the UI is gone.
-        set_size(&self.0.master, size).ok();
+        set_size(&self.shared.master, size).ok();
     }
 
+    /// The bytes that give a viewer's terminal back to its shell.
     pub(crate) fn leave(&self) -> Vec<u8> {
-        lock(&self.0.view).screen.leave()
+        lock(&self.shared.view).screen.leave()
     }
 
     pub(crate) async fn relay(&self, decoder: &mut KeyDecoder, bytes: &[u8]) {
         let mut keyboard = self.keyboard().await;
-        if let Some(listener) = &*lock(&self.0.listener) {
-            decoder.feed(bytes).into_iter().for_each(|(_, key)| listener(key));
+        if let Some(listener) = &*lock(&self.shared.listener) {
+            for (_, key) in decoder.feed(bytes) {
+                listener(key);
+            }
         }
         // Keys for a UI that has gone are dropped. The viewer learns of that from the output.
         keyboard.write(bytes).await.ok();
@@ -191,51 +198,51 @@ impl Terminal {
 
     async fn pump(self, output: OwnedReadPty) {
         let exit = async {
-            self.0.process.exited().await;
+            self.shared.process.exited().await;
             sleep(LAST_OUTPUT).await;
         };
         tokio::select! {
-            () = self.show(output) => drop(self.0.process.exited().await),
+            () = self.show(output) => drop(self.shared.process.exited().await),
             () = exit => {}
         }
-        self.0.closed.send_replace(true);
-        lock(&self.0.view).viewer = None;
+        self.shared.closed.send_replace(true);
+        lock(&self.shared.view).viewer = None;
     }
 
     async fn show(&self, mut output: OwnedReadPty) {
         let mut buffer = vec![0; 16 << 10];
         // A viewer that missed output. It gets a redraw as soon as it has room.
-        let mut behind: Option<mpsc::Sender<Vec<u8>>> = None;
+        let mut lagging: Option<mpsc::Sender<Vec<u8>>> = None;
         loop {
-            let caught_up = async { behind.clone()?.reserve_owned().await.ok() };
+            let caught_up = async { lagging.clone()?.reserve_owned().await.ok() };
             let length = tokio::select! {
                 read = output.read(&mut buffer) => match read {
                     Ok(length @ 1..) => length,
                     _ => return,
                 },
                 Some(room) = caught_up => {
-                    room.send(lock(&self.0.view).screen.redraw());
-                    behind = None;
+                    room.send(lock(&self.shared.view).screen.redraw());
+                    lagging = None;
                     continue;
                 }
             };
             let viewer = self.draw(&buffer[..length]);
-            behind = behind.filter(|slow| viewer.as_ref().is_some_and(|viewer| viewer.same_channel(slow)));
-            if let Some(viewer) = viewer.filter(|_| behind.is_none())
-                && timeout(VIEWER_PATIENCE, viewer.send(buffer[..length].to_vec())).await.is_err()
+            lagging = lagging.filter(|slow| viewer.as_ref().is_some_and(|viewer| viewer.same_channel(slow)));
+            if let Some(viewer) = viewer.filter(|_| lagging.is_none())
+                && timeout(VIEWER_TIMEOUT, viewer.send(buffer[..length].to_vec())).await.is_err()
             {
-                behind = Some(viewer);
+                lagging = Some(viewer);
             }
         }
     }
 
     /// Takes output into the model, and returns the viewer that should get it too.
     fn draw(&self, bytes: &[u8]) -> Option<mpsc::Sender<Vec<u8>>> {
-        let view = &mut *lock(&self.0.view);
+        let view = &mut *lock(&self.shared.view);
         let reply = view.screen.process(bytes);
         view.viewer.take_if(|viewer| viewer.is_closed());
-        match &mut view.opening {
-            Some(opening) if opening.len() <= MAX_OPENING_BYTES => opening.extend(bytes),
+        match &mut view.first_output {
+            Some(first_output) if first_output.len() <= MAX_FIRST_OUTPUT_BYTES => first_output.extend(bytes),
             None if view.viewer.is_none() && !reply.is_empty() => {
                 let terminal = self.clone();
                 tokio::spawn(async move { terminal.keyboard().await.write(&reply).await });

@@ -73,7 +73,8 @@ impl Screen {
     }
 
     pub(super) fn redraw(&self) -> Vec<u8> {
-        let (screen, extras) = (self.0.screen(), self.0.callbacks());
+        let screen = self.0.screen();
+        let extras = self.0.callbacks();
         let mut bytes = String::from(if screen.alternate_screen() { "\x1b[?1049h" } else { "" });
         bytes += &screen.state_formatted();
         bytes.extend(extras.modes.iter().map(|mode| format!("\x1b[?{mode}h")));
@@ -84,8 +85,8 @@ impl Screen {
 
     /// Hands a terminal back to its shell, below what was drawn.
     pub(super) fn leave(&self) -> Vec<u8> {
-        let way_out = if self.0.screen().alternate_screen() { "\x1b[?1049l" } else { "\x1b[999B\r\n" };
-        [RESET, way_out].concat().into_bytes()
+        let leave_screen = if self.0.screen().alternate_screen() { "\x1b[?1049l" } else { "\x1b[999B\r\n" };
+        [RESET, leave_screen].concat().into_bytes()
     }
 }
 
@@ -101,7 +102,8 @@ mod tests {
 
     #[test]
     fn a_redraw_carries_the_text_and_the_modes() {
-        let (mut first, mut second) = (Screen::new(Size::DEFAULT), Screen::new(Size::DEFAULT));
+        let mut first = Screen::new(Size::DEFAULT);
+        let mut second = Screen::new(Size::DEFAULT);
         let reply = first.process(b"\x1b[?1049h\x1b[?2004;1004h\x1b[>1u\x1b[3;5Hdraft\x1b[6n");
         assert_eq!(reply, b"\x1b[3;10R");
         second.process(&first.redraw());

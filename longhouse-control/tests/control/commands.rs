@@ -5,9 +5,10 @@ use std::time::Duration;
 
 use longhouse_control::{Error, Liveness, Until, with_journals};
 use longhouse_core::control::{Command, End, MAX_TEXT_BYTES, Mode, Phase, Receipt, RunState};
-use longhouse_core::{MemoryStore, Output, Provider, Record, Registry, Renderer, RequestId, SessionId, Unreadable};
+use longhouse_core::{ErrorCode, MemoryStore, Provider, Registry, RequestId, SessionId};
 use serde_json::json;
 
+use crate::stand_in::NoRecords;
 use crate::world::{World, gone, refusal, state};
 
 crate::trials![
@@ -106,7 +107,10 @@ async fn a_command_to_a_session_that_moved_names_the_new_one(world: &World) {
     assert_eq!((new.session.native_id.as_str(), &new.processes), ("next", &old.processes));
     for command in [Command::Send("late".into()), Command::Terminate] {
         let error = world.act(&old, command).await.unwrap_err();
-        assert!(error.code() == Some("moved") && error.to_string().contains(new.session.id.as_str()), "{error}");
+        assert!(
+            error.code() == Some(&ErrorCode::Moved) && error.to_string().contains(new.session.id.as_str()),
+            "{error}"
+        );
     }
     world.wait(&new, Until::Idle).await;
     world.send(&new, "here").await.unwrap();
@@ -115,21 +119,13 @@ async fn a_command_to_a_session_that_moved_names_the_new_one(world: &World) {
 }
 
 async fn the_journal_gives_an_archive_the_mode(world: &World) {
-    struct Strict;
-    impl Renderer for Strict {
-        const VERSION: u32 = 1;
-        type State = ();
-        type Link = ();
-        fn decode(&self, _: &Record<'_>, _: &mut (), _: &mut Output<'_, ()>) -> Result<(), Unreadable> {
-            panic!("a renderer was shown the journal")
-        }
-    }
     let session = world.started(&[]).await;
     let mut registry = Registry::default();
-    registry.add(Provider::new(session.session.provider.clone(), Strict));
+    registry.add(Provider::new(session.session.provider.clone(), NoRecords));
     let registry = with_journals(&registry, &state(&world.home));
     let provider = registry.get(&session.session.provider).unwrap();
-    let (source, mut kept) = (provider.source().unwrap(), MemoryStore::default());
+    let source = provider.source().unwrap();
+    let mut kept = MemoryStore::default();
     for found in source.discover().sources {
         source.read(&found.path, None, &mut kept).unwrap();
     }
@@ -141,7 +137,8 @@ async fn the_journal_gives_an_archive_the_mode(world: &World) {
 async fn state_is_private(world: &World) {
     let session = world.started(&[]).await;
     world.send(&session, "hello").await.unwrap();
-    let (mut unseen, mut names) = (vec![state(&world.home)], Vec::new());
+    let mut unseen = vec![state(&world.home)];
+    let mut names = Vec::new();
     while let Some(path) = unseen.pop() {
         assert_eq!(path.metadata().unwrap().permissions().mode() & 0o077, 0, "{path}");
         unseen.extend(path.read_dir_utf8().into_iter().flatten().map(|entry| entry.unwrap().into_path()));

@@ -96,7 +96,8 @@ async fn a_reused_process_id_is_not_signalled(world: &World) {
     let then = json!({"boot": now.boot, "pid": now.pid, "started": now.started - 1});
     let path = state(&world.home).join(format!("sessions/{}/session.json", session.session.id));
     let mut record: Value = serde_json::from_slice(&std::fs::read(&path).unwrap()).unwrap();
-    (record["supervisor"], record["processes"][0]) = (then.clone(), then);
+    record["supervisor"] = then.clone();
+    record["processes"][0] = then;
     std::fs::write(path, record.to_string()).unwrap();
 
     assert_eq!(world.status(&session).await.run, RunState::Ended);

@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::process::Stdio;
 use std::time::Duration;
 
-use longhouse_control::{Launch, Status, Until};
+use longhouse_control::{Launch, RunStatus, Until};
 use longhouse_core::control::{Command, Phase};
 use longhouse_core::{Environment, NativeId, RequestId};
 
@@ -21,7 +21,7 @@ crate::trials![
     a_hook_from_outside_the_run_is_not_heard,
 ];
 
-async fn ended_session(world: &World) -> Status {
+async fn ended_session(world: &World) -> RunStatus {
     let session = world.started(&[]).await;
     world.send(&session, "quit").await.unwrap();
     world.wait(&session, Until::Ended).await

@@ -7,10 +7,13 @@
 
 mod commands;
 mod faults;
+mod forgetting;
 #[cfg(target_os = "linux")]
 mod fuzz;
 mod launches;
+mod logs;
 mod reachability;
+mod registration;
 mod stand_in;
 mod terminals;
 mod world;
@@ -20,7 +23,10 @@ use std::process::ExitCode;
 use libtest_mimic::{Arguments, Trial};
 
 fn main() -> ExitCode {
-    if let Some(code) = longhouse_control::run_helper(stand_in::DRIVERS) {
+    if std::env::var_os(registration::SKIP_RUN_HELPER).is_some() {
+        return block_on(registration::main_without_run_helper());
+    }
+    if let Some(code) = longhouse_control::run_helper(stand_in::registry) {
         return code;
     }
     match std::env::args().nth(1).as_deref() {
@@ -36,7 +42,10 @@ fn main() -> ExitCode {
                 fuzz::frames::trials(),
                 #[cfg(target_os = "linux")]
                 fuzz::journal::trials(),
+                forgetting::trials(),
                 launches::trials(),
+                logs::trials(),
+                registration::trials(),
                 reachability::trials(),
                 terminals::trials(),
             ];

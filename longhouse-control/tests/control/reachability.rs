@@ -3,13 +3,13 @@
 use std::fs;
 use std::time::{Duration, Instant};
 
-use longhouse_control::{Control, Error, Liveness, ProcessIdentity, Status, Until};
-use longhouse_core::MachineId;
+use longhouse_control::{Control, Error, Liveness, ProcessIdentity, RunStatus, Until};
 use longhouse_core::control::{Binding, Command, Connection, FailureCause, Receipt, TurnOutcome};
+use longhouse_core::{Environment, ErrorCode, MachineId};
 use rustix::process::{Pid, Signal, kill_process};
 
-use crate::stand_in::DRIVERS;
-use crate::world::{PATIENCE, World, eventually, gone, kill, refusal, state};
+use crate::stand_in::registry;
+use crate::world::{TIMEOUT, World, eventually, gone, kill, refusal, state};
 
 crate::trials![
     a_stopped_supervisor_is_named_at_once_and_holds_up_nothing,
@@ -23,12 +23,12 @@ async fn signal(process: &ProcessIdentity, signal: Signal) {
     eventually("the signal has its effect", || process.is_stopped() == (signal == Signal::STOP)).await;
 }
 
-async fn reachable(control: &Control, session: &Status) -> Status {
+async fn reachable(control: &Control, session: &RunStatus) -> RunStatus {
     let started = Instant::now();
     loop {
         match control.status(&session.session.id).await {
             Ok(Some(status)) if status.connection == Connection::Connected => return status,
-            other => assert!(started.elapsed() < PATIENCE, "{other:?}"),
+            other => assert!(started.elapsed() < TIMEOUT, "{other:?}"),
         }
         tokio::time::sleep(Duration::from_millis(20)).await;
     }
@@ -42,7 +42,7 @@ async fn a_stopped_supervisor_is_named_at_once_and_holds_up_nothing(world: &Worl
     let began = Instant::now();
     assert!(world.status(&session).await.note.unwrap().contains(&named));
     let refused = world.send(&session, "hello").await.unwrap_err();
-    assert!(refused.code() == Some("process_stopped") && refused.to_string().contains(&named), "{refused}");
+    assert!(refused.code() == Some(&ErrorCode::ProcessStopped) && refused.to_string().contains(&named), "{refused}");
     let waited = world.control.wait(&session.session.id, &[Until::Idle], Some(Duration::from_millis(100))).await;
     assert!(matches!(&waited, Err(Error::TimedOut(why)) if why.contains(&named)), "{waited:?}");
     assert!(began.elapsed() < Duration::from_secs(7), "a supervisor that is only slow gets eight seconds");
@@ -65,7 +65,7 @@ async fn a_session_outlives_its_data_folder_under_both_of_its_ids(world: &World)
 
     // A new data folder has a new machine id.
     let machine = MachineId::new("anew");
-    let control = Control::new(&folder, machine.clone(), DRIVERS).unwrap();
+    let control = Control::new(&folder, machine.clone(), &registry(&Environment::new(&world.home))).unwrap();
     let id = reachable(&control, &session).await.session.id;
     assert_eq!(id, Binding::new(&machine, session.session.provider.clone(), session.session.native_id.clone()).id);
     assert_eq!(control.list().await.iter().map(|status| &status.session.id).collect::<Vec<_>>(), [&id]);
@@ -74,11 +74,15 @@ async fn a_session_outlives_its_data_folder_under_both_of_its_ids(world: &World)
     assert_eq!(world.journal(&session, "claimed").len(), 2, "the journal is whole");
     control.act(&id, Command::Terminate, None).await.unwrap();
     gone(&session.supervisor).await;
+
+    longhouse_control::forget_runs(&folder, &machine, &[id]).unwrap();
+    assert_eq!((control.list().await.len(), world.journal_path(&session).exists()), (0, false));
 }
 
 async fn a_restored_backup_does_not_make_a_session_forget_its_requests(world: &World) {
     let session = world.started(&[]).await;
-    let (folder, backup) = (state(&world.home), world.home.join("backup"));
+    let folder = state(&world.home);
+    let backup = world.home.join("backup");
     let copy = std::process::Command::new("cp").arg("-R").args([&folder, &backup]).status().unwrap();
     assert!(copy.success() || cfg!(target_os = "macos"), "only there is a socket not copied");
     world.send(&session, "once").await.unwrap();

@@ -12,18 +12,40 @@ use std::sync::{Arc, Mutex};
 
 use camino::Utf8PathBuf;
 use jiff::Timestamp;
-use longhouse_control::{Driver, Drivers, Program, Result, Run, Size, Terminal, async_trait, random_uuid};
+use longhouse_control::{Driver, Program, Result, Run, Size, Terminal, WithDriver, async_trait, random_uuid};
 use longhouse_core::control::*;
-use longhouse_core::{Environment, NativeId, ProviderId, RequestId};
+use longhouse_core::{
+    Environment, NativeId, Output, Provider, ProviderId, Record, Registry, Renderer, RequestId, Unreadable,
+};
 use rustix::termios::{OptionalActions, tcgetattr, tcsetattr};
 use tokio::sync::{oneshot, watch};
 
 pub(crate) const ROLE: &str = "stand-in";
-pub(crate) const DRIVERS: Drivers = &[&StandIn];
+
+pub(crate) fn registry(_: &Environment) -> Registry {
+    let mut registry = Registry::default();
+    registry.add(Provider::new(ProviderId::new(ROLE), NoRecords).with_driver(StandIn));
+    registry.add(crate::registration::console_only("Hello"));
+    registry
+}
+
+/// The renderer of a provider that keeps no transcript.
+pub(crate) struct NoRecords;
+
+impl Renderer for NoRecords {
+    const VERSION: u32 = 1;
+    type State = ();
+    type Link = ();
+
+    fn decode(&self, _: &Record<'_>, _: &mut (), _: &mut Output<'_, ()>) -> Result<(), Unreadable> {
+        panic!("a renderer was shown the journal")
+    }
+}
 
 pub(crate) fn main() -> ExitCode {
     let args: Vec<String> = std::env::args().skip(2).collect();
-    let (mut conversation, flag) = (args[0].clone(), args.get(1).map_or("", String::as_str));
+    let mut conversation = args[0].clone();
+    let flag = args.get(1).map_or("", String::as_str);
     match flag {
         "--crash" => {
             println!("no such account");
@@ -107,7 +129,7 @@ impl Driver for StandIn {
             run.resumes().filter(|_| !has("--forgetful")).map_or_else(random_uuid, |id| Ok(id.to_string()))?;
         let program = Program::new(std::env::current_exe()?.to_str().unwrap()).env("HOOK", run.hook_command());
         let program = program.args([ROLE, &conversation]).args(run.args());
-        let program = if has("--server") { program.expendable() } else { program };
+        let program = if has("--server") { program.auxiliary() } else { program };
         let terminal = run.spawn_terminal(&program)?;
         // Keys are decoded only for a driver that listens.
         terminal.on_key(drop);
@@ -156,7 +178,8 @@ impl ControlSurface for Surface {
                 return Ok(Receipt::Delivered.into());
             }
         };
-        let (terminal, mut heard) = (self.terminal.lock().unwrap().clone(), self.heard.subscribe());
+        let terminal = self.terminal.lock().unwrap().clone();
+        let mut heard = self.heard.subscribe();
         terminal.keyboard().await.write(format!("{line}\n").as_bytes()).await?;
         if self.run.args() != ["--mirror"] {
             heard.changed().await.unwrap();

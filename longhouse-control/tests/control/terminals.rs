@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use camino::Utf8PathBuf;
-use longhouse_control::{Attachment, Departure, Shown, Size, Status, TerminalState, Until};
+use longhouse_control::{Attachment, AttachmentEnd, AttachmentEvent, RunStatus, Size, TerminalState, Until};
 use longhouse_core::SessionId;
 use longhouse_core::control::{End, Phase, RunState};
 use pty_process::Pty;
@@ -11,7 +11,7 @@ use rustix::termios::{LocalModes, tcgetattr};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::time::timeout;
 
-use crate::world::{self, PATIENCE, World};
+use crate::world::{self, TIMEOUT, World};
 
 pub(crate) const ROLE: &str = "terminal-client";
 
@@ -25,7 +25,8 @@ crate::trials![
 /// Launches in its own terminal, or attaches to the session that its argument names.
 pub(crate) async fn client() -> ExitCode {
     let home = Utf8PathBuf::from(std::env::var("HOME").unwrap());
-    let (control, size) = (world::control(&home), Size::of_stdin().unwrap());
+    let control = world::control(&home);
+    let size = Size::of_stdin().unwrap();
     let attachment = match std::env::args().nth(2) {
         Some(id) => control.attach(&SessionId::new(id), size).await,
         None => control.launch(world::launch(&home).in_terminal(size)).await.unwrap().attach(size).await,
@@ -41,7 +42,7 @@ struct Person {
 }
 
 impl Person {
-    fn open(world: &World, session: Option<&Status>) -> Self {
+    fn open(world: &World, session: Option<&RunStatus>) -> Self {
         let (pty, pts) = pty_process::open().unwrap();
         pty.resize(pty_process::Size::new(24, 80)).unwrap();
         let command = pty_process::Command::new(std::env::current_exe().unwrap()).kill_on_drop(true).arg(ROLE);
@@ -58,7 +59,7 @@ impl Person {
     async fn sees(&mut self, text: &str) -> String {
         while !self.seen.contains(text) {
             let mut buffer = [0; 4096];
-            match timeout(PATIENCE, self.pty.read(&mut buffer)).await {
+            match timeout(TIMEOUT, self.pty.read(&mut buffer)).await {
                 Ok(Ok(length @ 1..)) => self.seen += &String::from_utf8_lossy(&buffer[..length]),
                 _ => panic!("{text:?} never came in {:?}", self.seen),
             }
@@ -68,12 +69,12 @@ impl Person {
     }
 }
 
-async fn until_over(attachment: &mut Attachment) -> (String, Departure) {
+async fn until_over(attachment: &mut Attachment) -> (String, AttachmentEnd) {
     let mut seen = Vec::new();
     loop {
-        match timeout(PATIENCE, attachment.next()).await.unwrap() {
-            Shown::Output(output) => seen.extend(output),
-            Shown::Over(departure) => return (String::from_utf8(seen).unwrap(), departure),
+        match timeout(TIMEOUT, attachment.next()).await.unwrap() {
+            AttachmentEvent::Output(output) => seen.extend(output),
+            AttachmentEvent::Over(departure) => return (String::from_utf8(seen).unwrap(), departure),
         }
     }
 }
@@ -115,7 +116,7 @@ async fn a_person_types_resizes_loses_the_terminal_and_comes_back(world: &World)
         person.sees("half").await;
         person
     };
-    timeout(PATIENCE, client.wait()).await.unwrap().unwrap();
+    timeout(TIMEOUT, client.wait()).await.unwrap().unwrap();
 
     let mut person = Person::open(world, Some(&session));
     person.sees("half").await;
@@ -128,11 +129,12 @@ async fn a_person_types_resizes_loses_the_terminal_and_comes_back(world: &World)
 async fn a_second_terminal_displaces_the_first(world: &World) {
     let session = world.started(&[]).await;
     let attach = || world.control.attach(&session.session.id, Size::DEFAULT);
-    let (mut first, mut second) = (attach().await.unwrap(), attach().await.unwrap());
-    assert_eq!(until_over(&mut first).await.1, Departure::Displaced);
+    let mut first = attach().await.unwrap();
+    let mut second = attach().await.unwrap();
+    assert_eq!(until_over(&mut first).await.1, AttachmentEnd::Displaced);
     first.write(b"stray\r").await.ok();
     second.write(b"quit\r").await.unwrap();
-    assert_eq!(until_over(&mut second).await.1, Departure::Exited(3));
+    assert_eq!(until_over(&mut second).await.1, AttachmentEnd::Exited(3));
     assert_eq!(world.heard(&session), ["quit"]);
 }
 
@@ -140,7 +142,7 @@ async fn a_failed_launch_is_shown_in_the_terminal(world: &World) {
     let launched = world.control.launch(world.launch().args(["--crash"]).in_terminal(Size::DEFAULT)).await.unwrap();
     launched.ready().await.unwrap_err();
     let (seen, departure) = until_over(&mut launched.attach(Size::DEFAULT).await.unwrap()).await;
-    assert_eq!((seen.lines().next(), departure), (Some("no such account"), Departure::Exited(7)));
+    assert_eq!((seen.lines().next(), departure), (Some("no such account"), AttachmentEnd::Exited(7)));
 }
 
 async fn a_lost_ui_is_opened_again_for_the_next_terminal(world: &World) {
@@ -148,7 +150,7 @@ async fn a_lost_ui_is_opened_again_for_the_next_terminal(world: &World) {
     let attach = || world.control.attach(&session.session.id, Size::DEFAULT);
     let mut first = attach().await.unwrap();
     world::kill(&session.processes[1]).await;
-    assert_eq!(until_over(&mut first).await.1, Departure::Exited(137));
+    assert_eq!(until_over(&mut first).await.1, AttachmentEnd::Exited(137));
     let status = world.status(&session).await;
     assert_eq!((status.run, status.phase, status.terminal), (RunState::Running, Phase::Idle, TerminalState::Detached));
     attach().await.unwrap().write(b"again\r").await.unwrap();

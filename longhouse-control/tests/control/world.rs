@@ -3,15 +3,15 @@
 use std::time::{Duration, Instant};
 
 use camino::{Utf8Path, Utf8PathBuf};
-use longhouse_control::{Acted, Control, Launch, Liveness, ProcessIdentity, Result, Status, Until};
+use longhouse_control::{Acted, Control, Launch, Liveness, ProcessIdentity, Result, RunStatus, Until};
 use longhouse_core::control::Command;
-use longhouse_core::{MachineId, ProviderId, RequestId};
+use longhouse_core::{Environment, MachineId, ProviderId, RequestId};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 
-use crate::stand_in::{DRIVERS, ROLE};
+use crate::stand_in::{ROLE, registry};
 
-pub(crate) const PATIENCE: Duration = Duration::from_secs(60);
+pub(crate) const TIMEOUT: Duration = Duration::from_secs(60);
 
 pub(crate) struct World {
     pub(crate) home: Utf8PathBuf,
@@ -24,8 +24,12 @@ pub(crate) fn state(home: &Utf8Path) -> Utf8PathBuf {
     home.join("it's deep/".repeat(if cfg!(target_os = "linux") { 12 } else { 0 })).join("state")
 }
 
+pub(crate) fn machine() -> MachineId {
+    MachineId::new("machine")
+}
+
 pub(crate) fn control(home: &Utf8Path) -> Control {
-    Control::new(state(home), MachineId::new("machine"), DRIVERS).unwrap()
+    Control::new(state(home), machine(), &registry(&Environment::new(home))).unwrap()
 }
 
 pub(crate) fn launch(home: &Utf8Path) -> Launch {
@@ -43,53 +47,62 @@ impl World {
         launch(&self.home)
     }
 
-    pub(crate) async fn start(&self, launch: Launch) -> Result<Status> {
+    pub(crate) async fn start(&self, launch: Launch) -> Result<RunStatus> {
         self.control.launch(launch).await?.ready().await
     }
 
-    pub(crate) async fn started(&self, args: &[&str]) -> Status {
+    pub(crate) async fn started(&self, args: &[&str]) -> RunStatus {
         self.start(self.launch().args(args.iter().copied())).await.unwrap()
     }
 
-    pub(crate) async fn resume(&self, session: &Status) -> Result<Status> {
+    pub(crate) async fn resume(&self, session: &RunStatus) -> Result<RunStatus> {
         self.start(self.launch().resuming(session.session.native_id.clone())).await
     }
 
-    pub(crate) async fn act(&self, session: &Status, command: Command) -> Result<Acted> {
+    pub(crate) async fn act(&self, session: &RunStatus, command: Command) -> Result<Acted> {
         self.control.act(&session.session.id, command, None).await
     }
 
     /// Sends under a request id that is the text itself.
-    pub(crate) async fn send(&self, session: &Status, text: &str) -> Result<Acted> {
+    pub(crate) async fn send(&self, session: &RunStatus, text: &str) -> Result<Acted> {
         self.control.act(&session.session.id, Command::Send(text.into()), Some(RequestId::new(text))).await
     }
 
-    pub(crate) async fn wait(&self, session: &Status, until: Until) -> Status {
-        self.control.wait(&session.session.id, &[until], Some(PATIENCE)).await.unwrap()
+    pub(crate) async fn wait(&self, session: &RunStatus, until: Until) -> RunStatus {
+        self.control.wait(&session.session.id, &[until], Some(TIMEOUT)).await.unwrap()
     }
 
-    pub(crate) async fn status(&self, session: &Status) -> Status {
+    pub(crate) async fn status(&self, session: &RunStatus) -> RunStatus {
         self.control.status(&session.session.id).await.unwrap().unwrap()
     }
 
     /// What the provider itself recorded.
-    pub(crate) fn heard(&self, session: &Status) -> Vec<String> {
+    pub(crate) fn heard(&self, session: &RunStatus) -> Vec<String> {
         let log = std::fs::read_to_string(self.home.join(format!("{}.log", session.session.native_id)));
         log.unwrap_or_default().lines().map(str::to_owned).collect()
     }
 
-    pub(crate) fn journal_path(&self, session: &Status) -> Utf8PathBuf {
+    pub(crate) fn journal_path(&self, session: &RunStatus) -> Utf8PathBuf {
         state(&self.home).join(format!("journals/{ROLE}/{}.jsonl", session.session.id))
     }
 
     /// The journal's entries of one type.
-    pub(crate) fn journal(&self, session: &Status, kind: &str) -> Vec<Value> {
+    pub(crate) fn journal(&self, session: &RunStatus, kind: &str) -> Vec<Value> {
         let journal = std::fs::read_to_string(self.journal_path(session)).unwrap();
         journal
             .lines()
             .map(|line| serde_json::from_str::<Value>(line).unwrap())
             .filter(|entry| entry["type"] == kind)
             .collect()
+    }
+
+    pub(crate) fn run_folder(&self, session: &RunStatus) -> Utf8PathBuf {
+        state(&self.home).join(format!("runs/{}", session.run_id))
+    }
+
+    pub(crate) fn forget(&self, sessions: &[&RunStatus]) -> Result<()> {
+        let ids: Vec<_> = sessions.iter().map(|status| status.session.id.clone()).collect();
+        longhouse_control::forget_runs(&state(&self.home), &machine(), &ids)
     }
 
     /// The child of the launcher that `--server` starts.
@@ -112,13 +125,13 @@ impl Drop for World {
 
 pub(crate) fn refusal<T>(result: Result<T>) -> String {
     let error = result.err().expect("it was not refused");
-    error.code().unwrap_or_else(|| panic!("it failed: {error}")).to_owned()
+    error.code().unwrap_or_else(|| panic!("it failed: {error}")).to_string()
 }
 
 pub(crate) async fn eventually(what: &str, holds: impl Fn() -> bool) {
     let started = Instant::now();
     while !holds() {
-        assert!(started.elapsed() < PATIENCE, "timed out until {what}");
+        assert!(started.elapsed() < TIMEOUT, "timed out until {what}");
         tokio::time::sleep(Duration::from_millis(10)).await;
     }
 }

@@ -1,8 +1,9 @@
 use serde::{Deserialize, Serialize};
 
-/// The work that goes on beside a session's turns. Only the provider's own report says so: an
-/// archived child implies nothing, and an absent list is not an empty one.
+/// A session's background jobs, as its provider reports them. They are never inferred from archived
+/// subagents, and a provider that has reported nothing is `unknown`, not `none`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(tag = "state", rename_all = "snake_case")]
 pub enum Background {
     /// Jobs are running.
@@ -18,7 +19,7 @@ pub enum Background {
 }
 
 impl Background {
-    /// What a provider's complete list of running jobs says.
+    /// The state for a provider's complete list of running jobs.
     pub fn listed(items: Vec<Job>) -> Self {
         if items.is_empty() { Self::None } else { Self::Active { items } }
     }
@@ -34,6 +35,7 @@ impl Background {
 
 /// One piece of background work.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Job {
     /// The provider's id for it.
@@ -62,6 +64,7 @@ impl Job {
 
 /// What a [`Job`] is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum JobKind {

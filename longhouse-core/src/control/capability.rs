@@ -1,3 +1,5 @@
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 /// What a provider can do at best, by which native mechanism, and on what evidence.
@@ -7,7 +9,7 @@ pub trait Capability: Send + Sync {
     /// Whether `action` can be done to a session in `mode`.
     fn support(&self, mode: Mode, action: Action) -> Support;
 
-    /// The version of the CLI on which the release earned its levels.
+    /// The version of the CLI that this release was tested against.
     fn tested_version(&self) -> Option<&'static str> {
         None
     }
@@ -15,6 +17,20 @@ pub trait Capability: Send + Sync {
     /// Whether a send is held until the provider can take it. Otherwise it needs an idle session.
     fn queues_sends(&self) -> bool {
         false
+    }
+}
+
+impl<T: Capability + ?Sized> Capability for Arc<T> {
+    fn support(&self, mode: Mode, action: Action) -> Support {
+        T::support(self, mode, action)
+    }
+
+    fn tested_version(&self) -> Option<&'static str> {
+        T::tested_version(self)
+    }
+
+    fn queues_sends(&self) -> bool {
+        T::queues_sends(self)
     }
 }
 
@@ -30,19 +46,20 @@ impl Capability for Unsupported {
 
 /// Who started a session. Losing control of one never changes its mode.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Mode {
-    /// The person did, with the provider's own command. It is observed and never controlled.
+    /// The person started it with the provider's own command. It is observed and never controlled.
     Shadow,
-    /// Longhouse did, with the provider's terminal UI.
+    /// Longhouse started it under a supervisor, which can control it while it runs.
     Helm,
-    /// Longhouse did, with one process for each turn.
+    /// Longhouse runs it with one process for each turn, and no terminal.
     Console,
 }
 
 impl Mode {
-    /// The word that JSON has for it.
+    /// Its name in JSON.
     pub fn name(self) -> &'static str {
         match self {
             Self::Shadow => "shadow",
@@ -54,6 +71,7 @@ impl Mode {
 
 /// Something that can be done to a session.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Action {
@@ -99,14 +117,14 @@ impl Action {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Support {
-    /// The provider has a way.
+    /// The provider supports the action.
     Yes {
         /// The provider's own means, such as "Esc on its terminal".
         mechanism: &'static str,
         /// How well that has been shown to work.
         level: Level,
     },
-    /// It has none.
+    /// The provider does not support it.
     No {
         /// Why not, for a person.
         reason: &'static str,
@@ -125,6 +143,7 @@ impl Support {
 
 /// How well a capability has been shown to work.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Level {
@@ -134,6 +153,6 @@ pub enum Level {
     Verified,
     /// With a stand-in only. It can be invoked, and is not advertised as working.
     Unproven,
-    /// Not at all.
+    /// It is not supported.
     Unsupported,
 }

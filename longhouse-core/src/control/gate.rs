@@ -2,9 +2,9 @@ use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use super::{Action, Capability, Connection, Mode, Observation, Phase, RunState, Support, Wait, WaitKind};
-use crate::SessionId;
+use crate::{ErrorCode, SessionId};
 
-/// Facts are gathered just before acting, so older ones were not gathered for this command.
+/// A supervisor observes just before it acts, so an older observation was not made for this command.
 const MAX_OBSERVATION_AGE: SignedDuration = SignedDuration::from_secs(10);
 
 /// The most text that one command may carry: 64 KiB.
@@ -12,6 +12,7 @@ pub const MAX_TEXT_BYTES: usize = 64 << 10;
 
 /// Something to do to a running session.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Command {
@@ -98,7 +99,7 @@ impl Permit {
         &self.session
     }
 
-    /// Spends the permit.
+    /// Consumes the permit, and returns the command that it allows.
     pub fn into_command(self) -> Command {
         self.command
     }
@@ -147,7 +148,7 @@ pub enum Refusal {
     /// The wait has been resolved, or never was.
     #[error("no such permission or question is pending; the session's status lists any that are")]
     NotPending,
-    /// The wait is only observed.
+    /// The wait can be answered only at the provider's terminal.
     #[error("that permission or question can be answered only at the terminal")]
     NotAnswerable,
     /// Text was given for a permission or a plan.
@@ -159,7 +160,7 @@ pub enum Refusal {
     /// A second run would share the session with the first.
     #[error("the session is running; attach to it, or end it first")]
     RunActive,
-    /// There is nothing to say.
+    /// The text is blank.
     #[error("the text is empty")]
     EmptyText,
     /// The text is longer than [`MAX_TEXT_BYTES`].
@@ -169,27 +170,27 @@ pub enum Refusal {
 
 impl Refusal {
     /// A stable code for scripts.
-    pub fn code(self) -> &'static str {
+    pub fn code(self) -> ErrorCode {
         match self {
-            Self::NotOwned => "not_owned",
-            Self::Unsupported(_) => "unsupported",
-            Self::Withdrawn => "withdrawn",
-            Self::StaleFacts => "stale_facts",
-            Self::Starting => "starting",
-            Self::Ended => "ended",
-            Self::RunUnknown => "run_unknown",
-            Self::NotConnected => "not_connected",
-            Self::PhaseUnknown => "phase_unknown",
-            Self::Busy => "busy",
-            Self::NoActiveTurn => "no_active_turn",
-            Self::Blocked => "blocked",
-            Self::NotPending => "not_pending",
-            Self::NotAnswerable => "not_answerable",
-            Self::NeedsDecision => "needs_decision",
-            Self::NeedsAnswers(_) => "needs_answers",
-            Self::RunActive => "run_active",
-            Self::EmptyText => "empty_text",
-            Self::TextTooLong => "text_too_long",
+            Self::NotOwned => ErrorCode::NotOwned,
+            Self::Unsupported(_) => ErrorCode::Unsupported,
+            Self::Withdrawn => ErrorCode::Withdrawn,
+            Self::StaleFacts => ErrorCode::StaleFacts,
+            Self::Starting => ErrorCode::Starting,
+            Self::Ended => ErrorCode::Ended,
+            Self::RunUnknown => ErrorCode::RunUnknown,
+            Self::NotConnected => ErrorCode::NotConnected,
+            Self::PhaseUnknown => ErrorCode::PhaseUnknown,
+            Self::Busy => ErrorCode::Busy,
+            Self::NoActiveTurn => ErrorCode::NoActiveTurn,
+            Self::Blocked => ErrorCode::Blocked,
+            Self::NotPending => ErrorCode::NotPending,
+            Self::NotAnswerable => ErrorCode::NotAnswerable,
+            Self::NeedsDecision => ErrorCode::NeedsDecision,
+            Self::NeedsAnswers(_) => ErrorCode::NeedsAnswers,
+            Self::RunActive => ErrorCode::RunActive,
+            Self::EmptyText => ErrorCode::EmptyText,
+            Self::TextTooLong => ErrorCode::TextTooLong,
         }
     }
 }
@@ -232,7 +233,7 @@ pub fn availability(
         (RunState::Unknown, _) => Err(Refusal::RunUnknown),
         (RunState::Ended, _) => starts_run.then_some(()).ok_or(Refusal::Ended),
         _ if starts_run => Err(Refusal::RunActive),
-        // A verified process can be ended however unwell it is: that is the way out of every other refusal.
+        // Terminate needs only a verified process, so a session that refuses all else can still be ended.
         (_, Action::Terminate) => Ok(()),
         (_, Action::Reattach) if facts.connection != Connection::Disconnected => Ok(()),
         (RunState::Starting, _) => Err(Refusal::Starting),
@@ -293,11 +294,11 @@ mod tests {
         }
     }
 
-    fn verdict(facts: &Observation, command: Command) -> &'static str {
-        authorize(&Everything, facts, command, NOW).map_or_else(Refusal::code, |_| "ok")
+    fn verdict(facts: &Observation, command: Command) -> String {
+        authorize(&Everything, facts, command, NOW).map_or_else(|refusal| refusal.code().to_string(), |_| "ok".into())
     }
 
-    fn send_steer_interrupt_terminate(facts: &Observation) -> [&'static str; 4] {
+    fn send_steer_interrupt_terminate(facts: &Observation) -> [String; 4] {
         [Command::Send("hi".into()), Command::Steer("hi".into()), Command::Interrupt, Command::Terminate]
             .map(|command| verdict(facts, command))
     }
@@ -384,6 +385,6 @@ mod tests {
     #[test]
     fn the_default_is_no() {
         let refusal = authorize(&Unsupported, &healthy(Phase::Idle), Command::Terminate, NOW).unwrap_err();
-        assert_eq!(refusal.code(), "unsupported");
+        assert_eq!(refusal.code(), ErrorCode::Unsupported);
     }
 }

@@ -23,7 +23,8 @@ impl JournalEntry {
         Self { at, run, event }
     }
 
-    /// A launch that never became ready makes no session, and changes the mode of none.
+    /// Adds what this entry shows to its session's facts. Only `Ready` makes a session or sets its
+    /// mode, so a launch that failed does neither.
     pub(crate) fn tell(self, facts: &mut Facts) {
         match self.event {
             JournalEvent::Started { cwd, .. } => facts.cwd = facts.cwd.take().or(Some(cwd)),
@@ -43,7 +44,7 @@ impl JournalEntry {
 #[non_exhaustive]
 #[expect(missing_docs, reason = "the fields are named for what they hold")]
 pub enum JournalEvent {
-    /// A run took the session.
+    /// A run became the session's owner.
     Started { provider: ProviderId, native_id: NativeId, cwd: String },
     /// The provider confirmed the session and can take input.
     Ready { mode: Mode },
@@ -53,7 +54,7 @@ pub enum JournalEvent {
     Claimed { request_id: RequestId, action: Action },
     /// What became of that command. With no state, nothing reached the provider.
     Receipt { request_id: RequestId, state: Option<Receipt> },
-    /// Someone is waited for.
+    /// The session began to wait for a person.
     Asked { wait: Wait },
     /// That wait is over.
     Settled { wait: String, outcome: Outcome },
@@ -67,13 +68,14 @@ pub enum JournalEvent {
     TurnEnded { outcome: TurnOutcome, cause: Option<FailureCause>, message: Option<String> },
     /// The run is over.
     Ended { end: End },
-    /// An event of a later release.
+    /// An event that a later release wrote, and this one does not know.
     #[serde(other)]
     Unknown,
 }
 
 /// Why a run is over.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(tag = "reason", rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum End {
@@ -86,7 +88,7 @@ pub enum End {
     Terminated,
     /// It could not start or go on.
     Failed {
-        /// The cause and the way out.
+        /// The cause, and what to do about it.
         message: String,
     },
     /// The process went on to another session, as when the person clears the conversation.

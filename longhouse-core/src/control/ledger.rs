@@ -1,4 +1,4 @@
-//! The rules of held interactions.
+//! When a wait is pending, and how it ends.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -10,12 +10,12 @@ use crate::RunId;
 /// The runs and waits of one session.
 ///
 /// It stores what was observed and derives the rest, so entries may come in any order and more
-/// than once. A wait ends by the earliest thing that can end it, and silence ends nothing.
+/// than once. A wait ends at the earliest event that can end it. A lack of events never ends one.
 #[derive(Clone, Debug, Default)]
 pub struct Ledger {
     starts: BTreeMap<RunId, Timestamp>,
     exits: BTreeMap<RunId, Timestamp>,
-    nameless_exits: BTreeSet<Timestamp>,
+    exits_without_run: BTreeSet<Timestamp>,
     activity: BTreeMap<RunId, BTreeSet<(Timestamp, Activity)>>,
     asked: BTreeMap<String, Asked>,
     settled: BTreeMap<String, (Timestamp, Outcome)>,
@@ -52,9 +52,11 @@ impl Ledger {
     pub fn record(&mut self, entry: &JournalEntry) {
         let at = entry.at;
         match (&entry.event, entry.run.clone()) {
-            (JournalEvent::Started { .. }, Some(run)) => keep_least(&mut self.starts, run, at),
-            (JournalEvent::Ended { .. }, Some(run)) => keep_least(&mut self.exits, run, at),
-            (JournalEvent::Ended { .. }, None) => drop(self.nameless_exits.insert(at)),
+            (JournalEvent::Started { .. }, Some(run)) => keep_earliest(&mut self.starts, run, at),
+            (JournalEvent::Ended { .. }, Some(run)) => keep_earliest(&mut self.exits, run, at),
+            (JournalEvent::Ended { .. }, None) => {
+                self.exits_without_run.insert(at);
+            }
             (JournalEvent::Phase { phase }, Some(run)) => {
                 let activity = match phase {
                     Phase::Thinking | Phase::Executing => Activity::Working,
@@ -65,14 +67,16 @@ impl Ledger {
             }
             (JournalEvent::Asked { wait }, run) => {
                 let new = Asked { wait: wait.clone(), run, first_seen: at, last_seen: at };
-                let held = self.asked.entry(wait.id.clone()).or_insert_with(|| new.clone());
-                let last_seen = held.last_seen.max(at);
-                if at < held.first_seen {
-                    *held = new;
+                let known = self.asked.entry(wait.id.clone()).or_insert_with(|| new.clone());
+                let last_seen = known.last_seen.max(at);
+                if at < known.first_seen {
+                    *known = new;
                 }
-                held.last_seen = last_seen;
+                known.last_seen = last_seen;
             }
-            (JournalEvent::Settled { wait, outcome }, _) => keep_least(&mut self.settled, wait.clone(), (at, *outcome)),
+            (JournalEvent::Settled { wait, outcome }, _) => {
+                keep_earliest(&mut self.settled, wait.clone(), (at, *outcome))
+            }
             _ => {}
         }
     }
@@ -96,13 +100,14 @@ impl Ledger {
         expired.into_iter().chain(self.settled.get(wait).copied()).min()
     }
 
-    /// The wait, if an answer given now would be its first.
+    /// The wait, if it is still pending and can be answered remotely.
     pub fn answerable(&self, wait: &str, now: Timestamp) -> Result<&Wait, Refusal> {
         let wait = self.pending(now).into_iter().find(|pending| pending.id == wait).ok_or(Refusal::NotPending)?;
         wait.answerable.then_some(wait).ok_or(Refusal::NotAnswerable)
     }
 
-    /// The expiries that are not yet recorded. Recording them makes them final, and leaves none due.
+    /// Journal entries for the waits that have expired and are not yet recorded as settled. Once they are
+    /// recorded, they are final and no longer returned.
     pub fn due(&self, now: Timestamp) -> Vec<JournalEntry> {
         let ends = self.run_ends();
         let entry = |asked: &Asked| {
@@ -116,10 +121,12 @@ impl Ledger {
     /// When each run ended. An exit that names no run goes to the only one that could own it.
     pub fn run_ends(&self) -> RunEnds {
         let mut ends = RunEnds { ended: self.exits.clone(), ..RunEnds::default() };
-        for &at in &self.nameless_exits {
+        for &at in &self.exits_without_run {
             let mut open = self.starts.iter().filter(|(run, started)| **started <= at && !ends.ended.contains_key(run));
             match (open.next(), open.next()) {
-                (Some((run, _)), None) => drop(ends.ended.insert(run.clone(), at)),
+                (Some((run, _)), None) => {
+                    ends.ended.insert(run.clone(), at);
+                }
                 (Some(_), Some(_)) => ends.ambiguous.push(at),
                 (None, _) => ends.unmatched.push(at),
             }
@@ -135,14 +142,14 @@ impl Ledger {
         let causes = [
             (asked.wait.deadline.filter(|deadline| *deadline <= now), Expiry::Deadline),
             (execution_end(asked, ends), Expiry::ExecutionEnded),
-            (self.continuation(asked), Expiry::ProviderContinued),
-            (self.displacement(asked), Expiry::Superseded),
+            (self.continued_at(asked), Expiry::ProviderContinued),
+            (self.superseded_at(asked), Expiry::Superseded),
         ];
         causes.into_iter().filter_map(|(at, expiry)| Some((at?, Outcome::Expired(expiry)))).min()
     }
 
     /// When the run that asked a question had since worked and gone idle.
-    fn continuation(&self, asked: &Asked) -> Option<Timestamp> {
+    fn continued_at(&self, asked: &Asked) -> Option<Timestamp> {
         if (asked.wait.kind, asked.wait.holder) != (WaitKind::Question, Holder::Execution) {
             return None;
         }
@@ -151,15 +158,16 @@ impl Ledger {
         since.find(|(_, activity)| *activity == Activity::Idle).map(|(at, _)| *at)
     }
 
-    fn displacement(&self, asked: &Asked) -> Option<Timestamp> {
-        let alike = |newer: &&Asked| {
+    /// When a newer exclusive wait of the same kind replaced this one.
+    fn superseded_at(&self, asked: &Asked) -> Option<Timestamp> {
+        let replaces = |newer: &&Asked| {
             newer.wait.exclusive
                 && newer.first_seen > asked.first_seen
                 && (newer.wait.kind, newer.wait.holder) == (asked.wait.kind, asked.wait.holder)
                 // A late request of an ended run must not displace one of the run after it.
                 && (newer.run == asked.run || asked.wait.holder == Holder::Durable)
         };
-        self.asked.values().filter(alike).map(|newer| newer.first_seen).min()
+        self.asked.values().filter(replaces).map(|newer| newer.first_seen).min()
     }
 }
 
@@ -171,8 +179,8 @@ fn execution_end(asked: &Asked, ends: &RunEnds) -> Option<Timestamp> {
     }
 }
 
-fn keep_least<K: Ord, V: Ord + Copy>(map: &mut BTreeMap<K, V>, key: K, value: V) {
-    map.entry(key).and_modify(|held| *held = value.min(*held)).or_insert(value);
+fn keep_earliest<K: Ord, V: Ord + Copy>(map: &mut BTreeMap<K, V>, key: K, value: V) {
+    map.entry(key).and_modify(|known| *known = value.min(*known)).or_insert(value);
 }
 
 #[cfg(test)]

@@ -29,7 +29,8 @@ pub struct Observation {
 impl Observation {
     /// An observation in which everything is unknown.
     pub fn new(session: SessionId, mode: Mode, observed_at: Timestamp) -> Self {
-        let (run, connection) = (RunState::Unknown, Connection::Unknown);
+        let run = RunState::Unknown;
+        let connection = Connection::Unknown;
         let background = Background::Unknown;
         Self { session, mode, observed_at, run, connection, reported_phase: None, waits: Vec::new(), background }
     }
@@ -43,8 +44,9 @@ impl Observation {
     }
 }
 
-/// Whether a session's process runs. Only positive evidence ends one.
+/// Whether a session's process runs. It is `Ended` only if it was seen to end, never for lack of news.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum RunState {
@@ -60,6 +62,7 @@ pub enum RunState {
 
 /// The health of a control path.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Connection {
@@ -69,12 +72,13 @@ pub enum Connection {
     Degraded,
     /// It is closed.
     Disconnected,
-    /// Nothing has been heard.
+    /// Its state could not be checked.
     Unknown,
 }
 
 /// What a provider is doing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Phase {
@@ -88,11 +92,12 @@ pub enum Phase {
     Stalled,
     /// It waits for a permission or an answer.
     Blocked,
-    /// Nothing fresh has been heard.
+    /// The provider has reported nothing recently.
     Unknown,
 }
 
 impl Phase {
+    /// How long a report of this phase counts as fresh.
     fn lifetime(self) -> SignedDuration {
         match self {
             Self::Thinking => SignedDuration::from_secs(90),

@@ -21,8 +21,8 @@ pub trait ControlSurface: Send + Sync {
     /// the provider's own evidence. An error promises that nothing reached the provider.
     async fn perform(&self, permit: Permit, request: &RequestId) -> Result<Delivery, ControlError>;
 
-    /// Hears a hook of the provider, and returns what the hook is to print. The hook runs until
-    /// then. If the provider ends it first, this future is dropped.
+    /// Handles a call of one of the provider's hooks, and returns what the hook is to print. The hook
+    /// blocks until then. If the provider ends it first, this future is dropped.
     async fn hook(&self, _hook: Hook) -> Option<String> {
         None
     }
@@ -33,10 +33,10 @@ pub trait ControlSurface: Send + Sync {
     }
 
     /// Does what should precede the signals that end the provider, such as stopping its turn.
-    async fn wind_down(&self) {}
+    async fn prepare_to_stop(&self) {}
 }
 
-/// What a provider's evidence says at one moment.
+/// A driver's report of its provider's state at one moment.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Probe {
@@ -89,6 +89,7 @@ impl Hook {
 
 /// The identities of a controlled session.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Binding {
     /// Our id.
@@ -108,6 +109,7 @@ impl Binding {
 
 /// What became of a command.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Receipt {
@@ -115,12 +117,13 @@ pub enum Receipt {
     Delivered,
     /// It is held for later.
     Queued,
-    /// It was sent and nothing was heard. It must not be sent again.
+    /// It was sent, and the provider did not acknowledge it. It must not be sent again.
     Unconfirmed,
 }
 
-/// A [`Receipt`], and what was done to get the command there safely.
+/// A [`Receipt`], and the changes that were made to the command's text to deliver it safely.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Delivery {
     /// What became of it.

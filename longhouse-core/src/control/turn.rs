@@ -8,6 +8,7 @@ const MAX_MESSAGE_BYTES: usize = 500;
 
 /// How a turn ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum TurnOutcome {
@@ -21,6 +22,7 @@ pub enum TurnOutcome {
 
 /// Why a turn failed, as far as a script needs to tell whether to try again.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum FailureCause {
@@ -87,6 +89,7 @@ impl FailureCause {
 
 /// The latest turn of a session that has ended.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct LastTurn {
     /// How it ended.

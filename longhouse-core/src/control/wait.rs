@@ -8,9 +8,10 @@ const MAX_PROMPT_BYTES: usize = 256 << 10;
 
 /// One wait for a person: a permission, a question or a plan to approve.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Wait {
-    /// Names this wait for ever, within its session.
+    /// Its id, which is never reused within its session.
     pub id: String,
     /// What is asked for.
     pub kind: WaitKind,
@@ -41,6 +42,7 @@ pub struct Wait {
     /// True if its provider asks one at a time, so that it displaces an older wait of its kind.
     pub exclusive: bool,
     /// When it expires.
+    #[cfg_attr(feature = "schema", schemars(with = "Option<crate::schema::DateTime>"))]
     pub deadline: Option<Timestamp>,
 }
 
@@ -116,19 +118,21 @@ fn edit_as_text(edit: &Edit) -> String {
 
 /// What a [`Wait`] asks for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum WaitKind {
-    /// Leave to run a tool. It reads as denied unless it was allowed.
+    /// Permission to run a tool. It counts as denied unless it was allowed.
     Permission,
     /// An answer to each of its questions.
     Question,
-    /// Leave to carry out a plan.
+    /// Approval of a plan.
     PlanApproval,
 }
 
 /// One question of a [`Wait`].
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Question {
     /// The question.
@@ -201,19 +205,22 @@ impl Question {
 
 /// What keeps a [`Wait`] open.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Holder {
-    /// A live process, with which it ends.
+    /// The provider's process. The wait ends when that does.
     Execution,
-    /// Longhouse itself. It outlives its run.
+    /// Longhouse itself. The wait outlives its run.
     Durable,
 }
 
-/// How a [`Wait`] ended. Of two that fall at the same instant, the earlier here stands.
+/// How a wait ended. Of two outcomes at the same instant, the one that is listed first here wins.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
+#[cfg_attr(feature = "schema", schemars(rename = "WaitOutcome"))]
 pub enum Outcome {
     /// It was denied or dismissed.
     Rejected,
@@ -227,6 +234,7 @@ pub enum Outcome {
 
 /// Why a [`Wait`] expired.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Expiry {

@@ -1,10 +1,10 @@
-//! Divides bytes into records and folds a renderer over them.
+//! Divides bytes into records and passes each to a renderer.
 
 use std::ops::ControlFlow;
 
 use serde::{Deserialize, Serialize};
 
-use super::record::repaired;
+use super::record::{is_too_deep, repaired};
 use super::versions::RowMark;
 use super::{Entry, Output, Record, Renderer, Unreadable, joined};
 use crate::control::{JournalEntry, JournalEvent};
@@ -21,14 +21,14 @@ const BOM: &[u8] = b"\xEF\xBB\xBF";
 /// A run ends at the end of a record, at the end of the part, or more than [`MAX_RECORD_BYTES`]
 /// into a record.
 #[derive(Clone, Copy, Debug)]
-pub struct Run<'a> {
+pub struct ByteRun<'a> {
     part: &'a Part,
     pub(crate) generation: u32,
     offset: u64,
     bytes: &'a [u8],
 }
 
-impl<'a> Run<'a> {
+impl<'a> ByteRun<'a> {
     /// The `bytes` that begin at `offset`.
     pub fn new(part: &'a Part, generation: u32, offset: u64, bytes: &'a [u8]) -> Self {
         Self { part, generation, offset, bytes }
@@ -61,7 +61,7 @@ impl Bookmark {
 
 pub(super) fn decode_run<R: Renderer>(
     renderer: &R,
-    run: Run<'_>,
+    run: ByteRun<'_>,
     bookmark: &mut Bookmark,
     mut each: impl FnMut(Entry<R::Link>) -> ControlFlow<()>,
 ) -> Vec<Response> {
@@ -138,7 +138,8 @@ impl<R: Renderer> Decoder<'_, R> {
             return self.emit_from_line(decoded, is_ended);
         };
         for piece in pieces {
-            let (offset, is_last) = (offset + piece.start as u64, piece.end == bytes.len());
+            let offset = offset + piece.start as u64;
+            let is_last = piece.end == bytes.len();
             let decoded = self.decode(offset, None, bytes[piece].trim_ascii());
             self.emit_from_line(decoded, is_ended || !is_last)?;
         }
@@ -146,9 +147,10 @@ impl<R: Renderer> Decoder<'_, R> {
     }
 
     fn row(&mut self, position: u64, version: &Version<'_>, is_oversized: bool) -> ControlFlow<()> {
-        let mut entry = match is_oversized {
-            true => self.too_large(position),
-            false => self.decode(position, Some(&version.key), version.bytes()).entry,
+        let mut entry = if is_oversized {
+            self.too_large(position)
+        } else {
+            self.decode(position, Some(&version.key), version.bytes()).entry
         };
         entry.row = Some(RowMark { removed: version.row.is_none(), key: version.key.to_string() });
         self.emit(entry)
@@ -158,7 +160,7 @@ impl<R: Renderer> Decoder<'_, R> {
         Output::new(self.origin.at(position), &mut self.bookmark.facts, &mut self.responses)
     }
 
-    /// An unreadable record becomes a gap, which keeps the time and the link that its renderer got as far as giving.
+    /// An unreadable record becomes a gap, which keeps any time and link that the renderer had set.
     fn decode(&mut self, position: u64, key: Option<&str>, bytes: &[u8]) -> Decoded<R::Link> {
         let mut out = Output::new(self.origin.at(position), &mut self.bookmark.facts, &mut self.responses);
         let record = Record { part: self.part, key, bytes };
@@ -218,14 +220,16 @@ fn decode_record<R: Renderer>(
         let Ok(entry) = record.json::<JournalEntry>() else { return Ok(()) };
         if let JournalEvent::Spent { response, model, usage } = &entry.event {
             let response = out.response(response, model.as_deref(), *usage);
-            (response.tier, response.at) = (Tier::TurnEnded, Some(entry.at));
+            response.tier = Tier::TurnEnded;
+            response.at = Some(entry.at);
         }
         entry.tell(out.facts());
         return Ok(());
     }
-    renderer.decode(&record, state, out).or_else(|unreadable| {
+    let decoded = renderer.decode(&record, state, out).or_else(|unreadable| {
         let bytes = repaired(record.bytes).ok_or(unreadable)?;
         out.clear();
         renderer.decode(&Record { bytes: &bytes, ..record }, state, out)
-    })
+    });
+    decoded.map_err(|unreadable| if is_too_deep(record.bytes) { Unreadable::too_deep() } else { unreadable })
 }

@@ -2,7 +2,7 @@ use std::ops::ControlFlow;
 
 use super::decoder::decode_run;
 use super::versions::{self, RowMark};
-use super::{Bookmark, Renderer, Run, generations};
+use super::{Bookmark, ByteRun, Renderer, generations};
 use crate::{Event, EventKind, Framing, GapReason, Locator, NativeId, Part, Role};
 
 /// Kept bytes could not be read back.
@@ -14,7 +14,7 @@ pub trait Kept {
     fn parts(&self, session: &NativeId) -> Result<Vec<Part>, KeptError>;
 
     /// Passes on a part's bytes in order, one generation after another, the current one last.
-    fn read(&self, part: &Part, each: &mut dyn FnMut(Run<'_>)) -> Result<(), KeptError>;
+    fn read(&self, part: &Part, each: &mut dyn FnMut(ByteRun<'_>)) -> Result<(), KeptError>;
 }
 
 /// What one record was decoded into.
@@ -30,7 +30,7 @@ pub struct Entry<L> {
     pub superseded: bool,
     pub(super) locator: Locator,
     pub(super) row: Option<RowMark>,
-    /// Whether it is one more unreadable record in the run for which the entry before it has the gap.
+    /// Whether it is an unreadable record that the gap of an earlier entry already stands for.
     pub(super) extends_gap: bool,
 }
 
@@ -92,30 +92,32 @@ impl<'a, R: Renderer> Evidence<'a, R> {
     /// version that said something which the last one does not.
     pub fn entries(&self, part: &Part) -> Result<Vec<Entry<R::Link>>, KeptError> {
         let mut merged = Vec::new();
-        let mut entries = Generation::new();
-        let mut reading = (None, Bookmark::default());
+        let mut entries = GenerationEntries::new();
+        let mut generation = None;
+        let mut bookmark = Bookmark::default();
         self.kept.read(part, &mut |run| {
-            if reading.0 != Some(run.generation) {
+            if generation != Some(run.generation) {
                 merged = generations::supersede(std::mem::take(&mut merged), entries.take());
-                reading = (Some(run.generation), Bookmark::default());
+                generation = Some(run.generation);
+                bookmark = Bookmark::default();
             }
-            decode_run(self.renderer, run, &mut reading.1, |entry| {
+            decode_run(self.renderer, run, &mut bookmark, |entry| {
                 entries.push(entry);
                 ControlFlow::Continue(())
             });
         })?;
         let entries = generations::supersede(merged, entries.take());
-        Ok(if part.framing == Framing::Rows { versions::settle(entries) } else { entries })
+        Ok(if part.framing == Framing::Rows { versions::collapse(entries) } else { entries })
     }
 }
 
 /// The entries of one generation, in which a run of unreadable records is one gap that counts them.
-struct Generation<L> {
+struct GenerationEntries<L> {
     entries: Vec<Entry<L>>,
     further_unreadable: usize,
 }
 
-impl<L> Generation<L> {
+impl<L> GenerationEntries<L> {
     fn new() -> Self {
         Self { entries: Vec::new(), further_unreadable: 0 }
     }

@@ -16,27 +16,27 @@ pub(super) fn supersede<L>(older: Vec<Entry<L>>, newer: Vec<Entry<L>>) -> Vec<En
     let places = places_of_leftovers(&older, &newer);
     let mut leftovers = older.into_iter().zip(places).filter_map(|(entry, place)| Some((entry, place?))).peekable();
     let mut merged = Vec::with_capacity(newer.len());
-    let retire = |(entry, _): (Entry<L>, usize)| entry.supersede();
+    let abandon = |(entry, _): (Entry<L>, usize)| entry.supersede();
     for (position, entry) in newer.into_iter().enumerate() {
         while let Some(leftover) = leftovers.next_if(|(_, place)| *place <= position) {
-            merged.push(retire(leftover));
+            merged.push(abandon(leftover));
         }
         merged.push(entry);
     }
-    merged.extend(leftovers.map(retire));
+    merged.extend(leftovers.map(abandon));
     merged
 }
 
-/// For each older entry without a twin, the position in `newer` that it goes before.
+/// For each older entry that `newer` has no copy of, the position in `newer` that it goes before.
 fn places_of_leftovers<L>(older: &[Entry<L>], newer: &[Entry<L>]) -> Vec<Option<usize>> {
-    let mut twins = HashMap::<_, VecDeque<usize>>::new();
+    let mut copies = HashMap::<_, VecDeque<usize>>::new();
     for (position, entry) in newer.iter().enumerate().filter(|(_, entry)| !entry.events.is_empty()) {
-        twins.entry(content(entry)).or_default().push_back(position);
+        copies.entry(content(entry)).or_default().push_back(position);
     }
     let mut place = 0;
-    let leftover = |entry| match twins.get_mut(&content(entry)).and_then(VecDeque::pop_front) {
-        Some(twin) => {
-            place = place.max(twin + 1);
+    let leftover = |entry| match copies.get_mut(&content(entry)).and_then(VecDeque::pop_front) {
+        Some(copy) => {
+            place = place.max(copy + 1);
             None
         }
         None => Some(place),

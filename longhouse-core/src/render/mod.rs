@@ -18,7 +18,7 @@ use std::ops::ControlFlow;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-pub use decoder::{Bookmark, MAX_RECORD_BYTES, Run};
+pub use decoder::{Bookmark, ByteRun, MAX_RECORD_BYTES};
 pub use evidence::{Entry, Evidence, Kept, KeptError};
 pub use output::Output;
 pub use record::{Record, Unreadable};
@@ -64,7 +64,7 @@ pub(crate) trait AnyRenderer: Send + Sync {
     fn version(&self) -> u32;
     fn decode_run(
         &self,
-        run: Run<'_>,
+        run: ByteRun<'_>,
         bookmark: &mut Bookmark,
         each: &mut dyn FnMut(Event) -> ControlFlow<()>,
     ) -> Vec<Response>;
@@ -78,7 +78,7 @@ impl<R: Renderer> AnyRenderer for R {
 
     fn decode_run(
         &self,
-        run: Run<'_>,
+        run: ByteRun<'_>,
         bookmark: &mut Bookmark,
         each: &mut dyn FnMut(Event) -> ControlFlow<()>,
     ) -> Vec<Response> {

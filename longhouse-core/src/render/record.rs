@@ -1,8 +1,12 @@
 use std::borrow::Cow;
 
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 
 use crate::{GapReason, MAX_RECORD_BYTES, Part};
+
+/// The depth at which `serde_json` refuses to build a value.
+const MAX_DEPTH: usize = 128;
 
 /// One line, one row or one whole file, without its line ending or BOM.
 #[derive(Clone, Copy, Debug)]
@@ -22,9 +26,9 @@ impl<'a> Record<'a> {
         Ok(serde_json::from_slice(self.bytes)?)
     }
 
-    /// Mends JSON that lies within a record, as a record itself is mended when it cannot be decoded:
+    /// Repairs JSON that lies within a record, as a record itself is repaired when it cannot be decoded:
     /// invalid UTF-8 and lone surrogate escapes are replaced. `None` if it has neither.
-    pub fn mend(json: &[u8]) -> Option<Vec<u8>> {
+    pub fn repair_json(json: &[u8]) -> Option<Vec<u8>> {
         repaired(json)
     }
 }
@@ -43,6 +47,10 @@ impl Unreadable {
         Self { reason: GapReason::Malformed, detail: detail.into() }
     }
 
+    pub(super) fn too_deep() -> Self {
+        Self { reason: GapReason::TooDeep, detail: format!("a record is nested more than {MAX_DEPTH} levels deep") }
+    }
+
     pub(super) fn too_large() -> Self {
         Self { reason: GapReason::TooLarge, detail: format!("a record is larger than {} MiB", MAX_RECORD_BYTES >> 20) }
     }
@@ -51,13 +59,29 @@ impl Unreadable {
 impl From<serde_json::Error> for Unreadable {
     fn from(error: serde_json::Error) -> Self {
         let message = error.to_string();
-        if message.starts_with("recursion limit exceeded") {
-            return Self { reason: GapReason::TooDeep, detail: "a record is nested more than 128 levels deep".into() };
-        }
         // A type error quotes the offending value, which can be any size.
         let cause = message.split(" at line ").next().unwrap_or_default();
         Self::malformed(format!("a record is not the JSON expected: {}", &cause[..cause.floor_char_boundary(160)]))
     }
+}
+
+/// Whether a record is JSON, or the start of some, that is nested too deeply to be decoded.
+pub(super) fn is_too_deep(json: &[u8]) -> bool {
+    let mut depth = 0usize;
+    let mut in_string = false;
+    let mut bytes = json.iter();
+    while depth < MAX_DEPTH {
+        match bytes.next() {
+            None => return false,
+            Some(b'"') => in_string = !in_string,
+            Some(b'\\') => _ = bytes.next(),
+            Some(b'[' | b'{') if !in_string => depth += 1,
+            Some(b']' | b'}') if !in_string => depth = depth.saturating_sub(1),
+            Some(_) => {}
+        }
+    }
+    // Skipping a value has no limit on depth.
+    serde_json::from_slice::<IgnoredAny>(json).err().is_none_or(|error| error.is_eof())
 }
 
 /// A copy with invalid UTF-8 and lone surrogate escapes replaced, if the record has any.
@@ -92,7 +116,17 @@ fn code_unit(bytes: &[u8], at: usize) -> Option<u16> {
 
 #[cfg(test)]
 mod tests {
-    use super::repaired;
+    use super::{is_too_deep, repaired};
+
+    #[test]
+    fn a_record_is_too_deep_exactly_where_the_parser_gives_up() {
+        for depth in 125..131 {
+            let json = "[".repeat(depth) + &"]".repeat(depth);
+            assert_eq!(is_too_deep(json.as_bytes()), serde_json::from_str::<serde_json::Value>(&json).is_err());
+        }
+        assert!(!is_too_deep(format!(r#""\"{}""#, "[".repeat(200)).as_bytes()));
+        assert!(!is_too_deep("{".repeat(200).as_bytes()));
+    }
 
     #[test]
     fn only_broken_characters_are_repaired() {

@@ -1,4 +1,4 @@
-//! Shows each row of a log once, with what its earlier versions lost left in place but abandoned.
+//! Shows each row of a log once, in its last version. Events that only an earlier version had are abandoned.
 
 use std::collections::HashMap;
 
@@ -16,7 +16,7 @@ struct History<L> {
     removed: bool,
 }
 
-pub(super) fn settle<L>(log: Vec<Entry<L>>) -> Vec<Entry<L>> {
+pub(super) fn collapse<L>(log: Vec<Entry<L>>) -> Vec<Entry<L>> {
     let mut rows: Vec<History<L>> = Vec::new();
     let mut places = HashMap::new();
     for mut entry in log {
@@ -33,18 +33,16 @@ pub(super) fn settle<L>(log: Vec<Entry<L>>) -> Vec<Entry<L>> {
             history.versions.push(entry);
         }
     }
-    let settled = |History { versions, removed }: History<L>| {
-        let count = versions.len();
-        let current = move |index| index + 1 == count && !removed;
-        versions
-            .into_iter()
-            .enumerate()
-            .map(move |(index, entry)| if current(index) { entry } else { entry.supersede() })
-    };
-    rows.into_iter().flat_map(settled).collect()
+    let mut entries = Vec::new();
+    for History { mut versions, removed } in rows {
+        let current = if removed { None } else { versions.pop() };
+        entries.extend(versions.into_iter().map(Entry::supersede));
+        entries.extend(current);
+    }
+    entries
 }
 
-/// Text that was still streaming is the start of its later self, and says nothing more.
+/// Drops the events of `earlier` that `later` repeats or continues, as streamed text does. Returns whether any are left.
 fn keep_what_is_lost<L>(earlier: &mut Entry<L>, later: &Entry<L>) -> bool {
     earlier
         .events

@@ -3,7 +3,7 @@
 use camino::{Utf8Component, Utf8Path};
 
 use super::scratch::{Offers, Scratch};
-use super::{Verdict, decoding, ensure};
+use super::{Checked, decoding, ensure, following};
 use crate::{ArchiveSource, Environment, Provider};
 
 /// Holds a provider to the rules that the archive relies on, using copies of a fixture's home folder.
@@ -16,6 +16,7 @@ use crate::{ArchiveSource, Environment, Provider};
 /// - Decoding a part in pieces, with the bookmark stored in between, equals decoding it whole.
 /// - A BOM, CRLF, blank lines and a half-written last line change no event.
 /// - A corrupt line costs only itself, and in a transcript it shows as a gap.
+/// - Following a session through a [`Cursor`](crate::Cursor) while its parts grow gives each live event once.
 /// - A truncated or garbled file causes no panic.
 ///
 /// # Panics
@@ -24,7 +25,8 @@ use crate::{ArchiveSource, Environment, Provider};
 #[track_caller]
 pub fn conformance(home: &Utf8Path, provider: impl Fn(&Environment) -> Provider) {
     let suite = Suite { fixture: home, provider: &provider };
-    let rules = [Suite::empty_home, Suite::reading, Suite::checkpoints, Suite::decoding, Suite::damage];
+    let rules =
+        [Suite::empty_home, Suite::reading, Suite::checkpoints, Suite::decoding, Suite::following, Suite::damage];
     if let Err(fault) = rules.iter().try_for_each(|rule| rule(&suite)) {
         panic!("the provider does not conform on {home}: {fault}");
     }
@@ -46,7 +48,7 @@ impl Suite<'_> {
         Ok((home, provider))
     }
 
-    fn empty_home(&self) -> Verdict {
+    fn empty_home(&self) -> Checked {
         let home = Scratch::empty()?;
         let found = source_of(&self.provider_in(&home))?.discover();
         ensure(found.sources.is_empty() && found.problems.is_empty(), || {
@@ -54,12 +56,13 @@ impl Suite<'_> {
         })
     }
 
-    fn reading(&self) -> Verdict {
+    fn reading(&self) -> Checked {
         let home = Scratch::copy_of(self.fixture)?;
         let before = home.contents()?;
         let provider = self.provider_in(&home);
         let source = source_of(&provider)?;
-        let (first, second) = (Offers::of_all(source)?, Offers::of_all(source)?);
+        let first = Offers::of_all(source)?;
+        let second = Offers::of_all(source)?;
         for found in source.discover().sources {
             let mapped = source.source_for(&found.path);
             ensure(mapped.as_ref() == Some(&found.path), || {
@@ -80,7 +83,7 @@ impl Suite<'_> {
         safe_paths(&first)
     }
 
-    fn checkpoints(&self) -> Verdict {
+    fn checkpoints(&self) -> Checked {
         let (home, provider) = self.copy()?;
         let source = source_of(&provider)?;
         for found in source.discover().sources {
@@ -101,20 +104,28 @@ impl Suite<'_> {
         Ok(())
     }
 
-    fn decoding(&self) -> Verdict {
+    fn decoding(&self) -> Checked {
         let (_home, provider) = self.copy()?;
         Offers::of_all(source_of(&provider)?)?.store.held().try_for_each(|(part, bytes)| {
             decoding::check(&provider, part, bytes).map_err(|fault| format!("{fault}, in {}", part.path))
         })
     }
 
-    fn damage(&self) -> Verdict {
+    fn following(&self) -> Checked {
+        let (_home, provider) = self.copy()?;
+        following::check(&provider, &Offers::of_all(source_of(&provider)?)?.store)
+    }
+
+    fn damage(&self) -> Checked {
         let (home, provider) = self.copy()?;
         let source = source_of(&provider)?;
         for path in home.contents()?.files() {
             for (harm, edit) in DAMAGE {
-                let read =
-                    || std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| salvage(&provider, source, path)));
+                let read = || {
+                    std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
+                        read_despite_damage(&provider, source, path)
+                    }))
+                };
                 let offers = home.with_edit(path, edit, read)?;
                 safe_paths(&offers.map_err(|_| format!("damage must not cause a panic, but did with {path} {harm}"))?)?;
             }
@@ -123,9 +134,9 @@ impl Suite<'_> {
     }
 }
 
-type Edit = fn(&[u8]) -> Vec<u8>;
+type Corruption = fn(&[u8]) -> Vec<u8>;
 
-const DAMAGE: [(&str, Edit); 5] = [
+const DAMAGE: [(&str, Corruption); 5] = [
     ("emptied", |_| Vec::new()),
     ("cut in half", |bytes| bytes[..bytes.len() / 2].to_vec()),
     ("without its first half", |bytes| bytes[bytes.len() / 2..].to_vec()),
@@ -148,8 +159,9 @@ fn first_half_of_lines(bytes: &[u8]) -> Vec<u8> {
 }
 
 /// Reads and renders all that can be. With a damaged file, errors are in order.
-fn salvage(provider: &Provider, source: &dyn ArchiveSource, damaged: &Utf8Path) -> Offers {
-    let (mut offers, mut loose) = (Offers::default(), Offers::default());
+fn read_despite_damage(provider: &Provider, source: &dyn ArchiveSource, damaged: &Utf8Path) -> Offers {
+    let mut offers = Offers::default();
+    let mut loose = Offers::default();
     for found in source.discover().sources {
         let _ = source.read(&found.path, None, &mut offers);
     }
@@ -163,7 +175,7 @@ fn source_of(provider: &Provider) -> Result<&dyn ArchiveSource, String> {
     provider.source().ok_or_else(|| "it has no source".into())
 }
 
-fn nothing_lost(whole: &Offers, resumed: &Offers, path: &Utf8Path) -> Verdict {
+fn nothing_lost(whole: &Offers, resumed: &Offers, path: &Utf8Path) -> Checked {
     match whole.first_not_in(resumed).map(|part| &part.session).or(resumed.gone.first()) {
         Some(session) => {
             Err(format!("a read of {path} from its checkpoint must lose nothing, but lost some of {session}"))
@@ -172,7 +184,7 @@ fn nothing_lost(whole: &Offers, resumed: &Offers, path: &Utf8Path) -> Verdict {
     }
 }
 
-fn safe_paths(offers: &Offers) -> Verdict {
+fn safe_paths(offers: &Offers) -> Checked {
     offers.store.held().try_for_each(|(part, _)| {
         let plain = part.path.components().all(|component| matches!(component, Utf8Component::Normal(_)));
         ensure(plain && part.path.file_name().is_some() && !part.path.as_str().contains('\0'), || {

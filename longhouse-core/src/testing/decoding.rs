@@ -4,17 +4,19 @@ use std::ops::ControlFlow;
 
 use serde::de::IgnoredAny;
 
-use super::{Verdict, ensure};
-use crate::{Bookmark, Event, EventKind, Facts, Framing, Locator, Part, Provider, Response, Role, Run};
+use super::{Checked, ensure};
+use crate::{Bookmark, ByteRun, Event, EventKind, Facts, Framing, Locator, Part, Provider, Response, Role};
 
 const CORRUPT_LINE: &[u8] = b"{\"torn\":\"\xff\n";
 
-pub(super) fn check(provider: &Provider, part: &Part, bytes: &[u8]) -> Verdict {
-    let subject = Subject { provider, part, lines: lines(bytes) };
+pub(super) fn check(provider: &Provider, part: &Part, bytes: &[u8]) -> Checked {
+    let under_test = PartUnderTest { provider, part, lines: lines(bytes) };
     match part.framing {
         Framing::Whole => Ok(()),
-        Framing::Rows => subject.splits(),
-        Framing::Lines => subject.splits().and_then(|()| subject.line_endings()).and_then(|()| subject.corruption()),
+        Framing::Rows => under_test.splits(),
+        Framing::Lines => {
+            under_test.splits().and_then(|()| under_test.line_endings()).and_then(|()| under_test.corruption())
+        }
     }
 }
 
@@ -22,15 +24,15 @@ pub(super) fn lines(bytes: &[u8]) -> Vec<&[u8]> {
     bytes.split_inclusive(|byte| *byte == b'\n').collect()
 }
 
-struct Subject<'a> {
+struct PartUnderTest<'a> {
     provider: &'a Provider,
     part: &'a Part,
     lines: Vec<&'a [u8]>,
 }
 
-impl Subject<'_> {
+impl PartUnderTest<'_> {
     /// One line at a time stops at every place where an import can. The other sizes vary what is carried over.
-    fn splits(&self) -> Verdict {
+    fn splits(&self) -> Checked {
         let whole = self.decode([self.lines.concat()])?;
         for size in [1, 2, 3, self.lines.len() / 2 + 1] {
             let pieces = self.decode(self.lines.chunks(size).map(<[_]>::concat))?;
@@ -44,7 +46,7 @@ impl Subject<'_> {
         Ok(())
     }
 
-    fn line_endings(&self) -> Verdict {
+    fn line_endings(&self) -> Checked {
         let lines = self.whole_lines();
         let ended_by =
             |ending: &[u8]| lines.iter().flat_map(|line| [line.trim_ascii(), ending]).collect::<Vec<_>>().concat();
@@ -66,12 +68,12 @@ impl Subject<'_> {
         Ok(())
     }
 
-    fn corruption(&self) -> Verdict {
+    fn corruption(&self) -> Checked {
         let lines = self.whole_lines();
         let gaps_apart = |events: Vec<Event>| events.into_iter().partition(|event| event.kind == EventKind::Gap);
         let (gaps, expected): (Vec<_>, Vec<_>) = gaps_apart(self.events(lines.concat())?);
-        let riddled: Vec<_> = lines.iter().flat_map(|line| [CORRUPT_LINE, line]).collect();
-        let (more_gaps, found) = gaps_apart(self.events(riddled.concat())?);
+        let corrupted: Vec<_> = lines.iter().flat_map(|line| [CORRUPT_LINE, line]).collect();
+        let (more_gaps, found) = gaps_apart(self.events(corrupted.concat())?);
         if let Some(difference) = difference(&expected, &found) {
             return Err(format!("a corrupt line must cost only itself, but {difference}"));
         }
@@ -92,15 +94,22 @@ impl Subject<'_> {
     }
 
     fn decode(&self, runs: impl IntoIterator<Item = Vec<u8>>) -> Result<(Vec<Event>, Vec<Response>, Facts), String> {
-        let (mut events, mut responses, mut bookmark, mut offset) = (Vec::new(), Vec::new(), Bookmark::default(), 0);
+        let mut events = Vec::new();
+        let mut responses = Vec::new();
+        let mut bookmark = Bookmark::default();
+        let mut offset = 0;
         for bytes in runs {
             bookmark = serde_json::to_string(&bookmark)
                 .and_then(|stored| serde_json::from_str(&stored))
                 .map_err(|error| format!("a bookmark must survive JSON, but: {error}"))?;
-            responses.extend(self.provider.decode(Run::new(self.part, 0, offset, &bytes), &mut bookmark, |event| {
-                events.push(event);
-                ControlFlow::Continue(())
-            }));
+            responses.extend(self.provider.decode(
+                ByteRun::new(self.part, 0, offset, &bytes),
+                &mut bookmark,
+                |event| {
+                    events.push(event);
+                    ControlFlow::Continue(())
+                },
+            ));
             offset += bytes.len() as u64;
         }
         Ok((events, responses, bookmark.facts().clone()))

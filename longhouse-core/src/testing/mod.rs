@@ -2,6 +2,7 @@
 
 mod conformance;
 mod decoding;
+mod following;
 mod scratch;
 
 use std::fmt::Write;
@@ -13,9 +14,9 @@ use crate::{Event, MemoryStore, Provider, Transcript};
 const SHOWN_CHARS: usize = 160;
 
 /// Whether a rule is kept, and if not, how it is broken.
-type Verdict = Result<(), String>;
+type Checked = Result<(), String>;
 
-fn ensure(kept: bool, fault: impl FnOnce() -> String) -> Verdict {
+fn ensure(kept: bool, fault: impl FnOnce() -> String) -> Checked {
     if kept { Ok(()) } else { Err(fault()) }
 }
 

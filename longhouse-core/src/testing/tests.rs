@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use super::scratch::Scratch;
 use crate::{
-    ArchiveSource, Checkpoint, Discovery, EventKind, NativeId, Output, Part, Problem, Provider, ProviderId, Record,
-    RecordSink, Renderer, Source, SourceError, Stamp, Unreadable,
+    ArchiveSource, Checkpoint, Discovery, Event, EventKind, Evidence, KeptError, NativeId, Output, Part, Problem,
+    Provider, ProviderId, Record, RecordSink, Renderer, Source, SourceError, Stamp, Unreadable,
 };
 
 #[derive(Clone, Copy, PartialEq)]
@@ -29,6 +29,7 @@ enum Flaw {
     GuessesAtHalfALine,
     StopsAtCorruption,
     HidesCorruption,
+    RevealsAnEventLate,
     PanicsOnAnEmptyFile,
 }
 
@@ -111,6 +112,17 @@ impl Renderer for Flaw {
         }
         Ok(())
     }
+
+    fn arrange(&self, evidence: &Evidence<'_, Self>) -> Result<Vec<Event>, KeptError> {
+        let mut events = Vec::new();
+        for part in evidence.parts(evidence.session())? {
+            events.extend(evidence.entries(&part)?.into_iter().flat_map(|entry| entry.events));
+        }
+        if *self == Self::RevealsAnEventLate && (1..3).contains(&events.len()) {
+            events.remove(0);
+        }
+        Ok(events)
+    }
 }
 
 fn check(flaw: Flaw) {
@@ -145,6 +157,7 @@ fn each_flaw_is_caught_and_named() {
         (Flaw::GuessesAtHalfALine, "a half-written last line must change no event"),
         (Flaw::StopsAtCorruption, "a corrupt line must cost only itself"),
         (Flaw::HidesCorruption, "a corrupt line must show as one gap"),
+        (Flaw::RevealsAnEventLate, "a cursor must give each live event once"),
         (Flaw::PanicsOnAnEmptyFile, "notes.jsonl emptied"),
     ] {
         let panic = std::panic::catch_unwind(|| check(flaw)).expect_err(rule);

@@ -11,9 +11,9 @@ use std::sync::{Arc, Mutex};
 use longhouse_core::SessionId;
 use tokio::sync::{Notify, watch};
 
-use crate::app::App;
+use crate::archives::Archives;
 use crate::store::{View, random_hex};
-use crate::{Error, OwnerId, lock};
+use crate::{Error, HostStore, OwnerId, lock};
 
 const KEPT: usize = 512;
 
@@ -32,13 +32,13 @@ pub(crate) struct Feeds(Mutex<HashMap<View, Arc<Feed>>>);
 
 impl Feeds {
     /// It blocks, on one of the runtime's blocking threads.
-    pub(crate) fn of(&self, app: &Arc<App>, view: View) -> Result<Arc<Feed>, Error> {
+    pub(crate) fn of(&self, archives: &Archives, store: &Arc<HostStore>, view: View) -> Result<Arc<Feed>, Error> {
         let mut feeds = lock(&self.0);
         if let Some(feed) = feeds.get(&view) {
             return Ok(feed.clone());
         }
         let feed = Arc::new(Feed::new()?);
-        observer::observe(app, view.clone(), &feed)?;
+        observer::observe(archives.machine_of(view.clone()), store.clone(), view.owner, &feed)?;
         feeds.insert(view, feed.clone());
         Ok(feed)
     }

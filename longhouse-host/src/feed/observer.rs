@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
-use longhouse_agent::Service;
+use longhouse_agent::{Machine, Service};
 use longhouse_archive::{Archive, Error, Filter, Revision};
 use longhouse_core::SessionId;
 use tokio::sync::Notify;
@@ -15,9 +15,7 @@ use tokio::task::spawn_blocking;
 use tokio::time::{sleep, timeout};
 
 use super::{Change, Feed, KEPT};
-use crate::OwnerId;
-use crate::app::App;
-use crate::store::View;
+use crate::{HostStore, OwnerId};
 
 /// Asking whether the archive has changed costs microseconds.
 const ARCHIVE_POLL: Duration = Duration::from_millis(100);
@@ -25,10 +23,14 @@ const ARCHIVE_POLL: Duration = Duration::from_millis(100);
 const WALL_POLL: Duration = Duration::from_secs(1);
 
 /// The wall has a task of its own, so that a supervisor that is slow to answer delays no event.
-pub(super) fn observe(app: &Arc<App>, view: View, feed: &Arc<Feed>) -> Result<(), crate::Error> {
-    let (owner, machine) = (view.owner, app.archives.machine_of(view));
+pub(super) fn observe(
+    machine: Machine,
+    store: Arc<HostStore>,
+    owner: OwnerId,
+    feed: &Arc<Feed>,
+) -> Result<(), crate::Error> {
     let sessions = Sessions::new(machine.archive()?)?;
-    tokio::spawn(follow_wall(Service::new(machine)?, (app.clone(), owner), feed.clone()));
+    tokio::spawn(follow_wall(Service::new(machine)?, store, owner, feed.clone()));
     tokio::spawn(follow_archive(sessions, feed.clone()));
     Ok(())
 }
@@ -55,13 +57,13 @@ async fn follow_archive(mut sessions: Sessions, feed: Arc<Feed>) {
     }
 }
 
-async fn follow_wall(service: Service, (app, owner): (Arc<App>, OwnerId), feed: Arc<Feed>) {
+async fn follow_wall(service: Service, store: Arc<HostStore>, owner: OwnerId, feed: Arc<Feed>) {
     let mut shown = None;
     loop {
         next_look(&feed, &feed.wall_nudge, WALL_POLL).await;
         let began = Instant::now();
-        let asking = app.clone();
-        if let Ok(Ok(states)) = spawn_blocking(move || asking.store.states(owner, Timestamp::now())).await
+        let store = store.clone();
+        if let Ok(Ok(states)) = spawn_blocking(move || store.states(owner, Timestamp::now())).await
             && let Ok(wall) = service.clone().with_states(states).wall(&Filter::default()).await
             && shown.as_ref() != Some(&wall)
         {

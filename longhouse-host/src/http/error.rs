@@ -1,66 +1,70 @@
-//! Every failure as `{error: {code, message}}`. The codes are stable.
+//! Every failure as `{error: {code, message}}`.
 
 use axum::http::header::{RETRY_AFTER, WWW_AUTHENTICATE};
 use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
-use longhouse_agent::restore::RestoreError;
-use longhouse_agent::{ConfigError, service};
-use longhouse_archive::Session;
-use longhouse_proof::{DownloadError, Rejection, StoreError};
+use longhouse::{Error, ErrorCode, ErrorKind};
+use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::json;
 
-use super::content;
-use crate::Error;
-
 pub(crate) type Result<T = Response, E = ApiError> = std::result::Result<T, E>;
 
-#[derive(Clone, Debug, Serialize)]
+/// Why a request was refused or failed.
+#[derive(Debug, Serialize, JsonSchema)]
+#[schemars(rename = "Error")]
 pub(crate) struct ApiError {
     #[serde(skip)]
-    pub(crate) status: StatusCode,
-    pub(crate) code: String,
-    pub(crate) message: String,
-    /// What an ambiguous id could mean.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    sessions: Vec<Session>,
+    status: StatusCode,
+    error: Box<Error>,
 }
 
 impl ApiError {
-    pub(crate) fn new(status: StatusCode, code: &str, message: impl ToString) -> Self {
-        Self { status, code: code.to_owned(), message: message.to_string(), sessions: Vec::new() }
+    /// For a status that only HTTP has.
+    pub(crate) fn new(status: StatusCode, code: ErrorCode, message: impl ToString) -> Self {
+        Self { status, error: Box::new(Error::new(ErrorKind::of_http_status(status.as_u16()), code, message)) }
     }
 
     pub(crate) fn invalid(message: impl ToString) -> Self {
-        Self::new(StatusCode::BAD_REQUEST, "invalid_request", message)
+        Error::invalid(message).into()
     }
 
     pub(crate) fn not_found(message: impl ToString) -> Self {
-        Self::new(StatusCode::NOT_FOUND, "not_found", message)
-    }
-
-    /// It is not allowed as things stand, and nothing was done.
-    pub(crate) fn refused(code: &str, message: impl ToString) -> Self {
-        Self::new(StatusCode::CONFLICT, code, message)
-    }
-
-    pub(crate) fn too_many(message: impl ToString) -> Self {
-        Self::new(StatusCode::TOO_MANY_REQUESTS, "too_many_requests", message)
+        Error::not_found(message).into()
     }
 
     pub(crate) fn failed(message: impl ToString) -> Self {
-        Self::new(StatusCode::INTERNAL_SERVER_ERROR, "failed", message)
+        Error::failed(message).into()
     }
 
-    pub(crate) fn numbered(status: u16, code: &str, message: impl ToString) -> Self {
-        Self::new(StatusCode::from_u16(status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR), code, message)
+    pub(crate) fn forbidden(code: ErrorCode, message: impl ToString) -> Self {
+        Self::new(StatusCode::FORBIDDEN, code, message)
+    }
+
+    pub(crate) fn too_many(message: impl ToString) -> Self {
+        Self::new(StatusCode::TOO_MANY_REQUESTS, ErrorCode::TooManyRequests, message)
+    }
+
+    pub(crate) fn numbered(status: u16, code: ErrorCode, message: impl ToString) -> Self {
+        Self::new(status_code(status), code, message)
+    }
+}
+
+fn status_code(status: u16) -> StatusCode {
+    StatusCode::from_u16(status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR)
+}
+
+impl<E: Into<Error>> From<E> for ApiError {
+    fn from(error: E) -> Self {
+        let error = Box::new(error.into());
+        Self { status: status_code(error.kind.http_status()), error }
     }
 }
 
 impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
-        let body = json!({ "error": self });
-        let mut response = (self.status, content("application/json", body.to_string())).into_response();
+        let mut response =
+            (self.status, [("content-type", "application/json")], json!(self).to_string()).into_response();
         let advice = match self.status {
             StatusCode::UNAUTHORIZED => Some((WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"))),
             StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE => {
@@ -70,83 +74,5 @@ impl IntoResponse for ApiError {
         };
         response.headers_mut().extend(advice);
         response
-    }
-}
-
-impl From<longhouse_archive::Error> for ApiError {
-    fn from(error: longhouse_archive::Error) -> Self {
-        use longhouse_archive::Error::{
-            Ambiguous, BadShipment, Damaged, NoRenderer, NotFound, Store, Unavailable, Unwritable,
-        };
-        match error {
-            NotFound(_) => Self::new(StatusCode::NOT_FOUND, "no_session", error),
-            Ambiguous { ref examples, .. } => {
-                Self { sessions: examples.clone(), ..Self::new(StatusCode::BAD_REQUEST, "ambiguous_id", error) }
-            }
-            NoRenderer(_) => Self::refused("no_renderer", error),
-            Damaged(_) => Self::new(StatusCode::INTERNAL_SERVER_ERROR, "archive_damaged", error),
-            BadShipment(_) => Self::new(StatusCode::BAD_REQUEST, "bad_shipment", error),
-            Store(_) | Unavailable(_) | Unwritable(_) => {
-                Self::new(StatusCode::SERVICE_UNAVAILABLE, "store_unavailable", error)
-            }
-            _ => Self::failed(error),
-        }
-    }
-}
-
-impl From<Error> for ApiError {
-    fn from(error: Error) -> Self {
-        match error {
-            Error::Invalid(_) => Self::invalid(error),
-            Error::Taken(_) => Self::refused("enrolled_otherwise", error),
-            Error::NoSuchToken(_) => Self::not_found(error),
-            Error::Store(_) => Self::new(StatusCode::SERVICE_UNAVAILABLE, "store_unavailable", error),
-            Error::Archive(error) => error.into(),
-            Error::Service(error) => error.into(),
-            _ => Self::failed(error),
-        }
-    }
-}
-
-impl From<service::Error> for ApiError {
-    fn from(error: service::Error) -> Self {
-        match (error.code().map(str::to_owned), error) {
-            (Some(code), error) => Self::refused(&code, error),
-            (_, service::Error::Archive(error) | service::Error::Restore(RestoreError::Archive(error))) => error.into(),
-            (_, error @ service::Error::Control(longhouse_control::Error::TimedOut(_))) => {
-                Self::new(StatusCode::GATEWAY_TIMEOUT, "timed_out", error)
-            }
-            (_, error) => Self::failed(error),
-        }
-    }
-}
-
-impl From<RestoreError> for ApiError {
-    fn from(error: RestoreError) -> Self {
-        service::Error::from(error).into()
-    }
-}
-
-impl From<ConfigError> for ApiError {
-    fn from(error: ConfigError) -> Self {
-        Self::failed(error)
-    }
-}
-
-impl From<StoreError> for ApiError {
-    fn from(error: StoreError) -> Self {
-        Rejection::from(error).into()
-    }
-}
-
-impl From<Rejection> for ApiError {
-    fn from(error: Rejection) -> Self {
-        Self::numbered(error.status(), error.code(), error)
-    }
-}
-
-impl From<DownloadError> for ApiError {
-    fn from(error: DownloadError) -> Self {
-        Self::numbered(error.status(), error.code(), error)
     }
 }

@@ -7,6 +7,7 @@ use axum::http::header::{CACHE_CONTROL, HOST, ORIGIN};
 use axum::http::{HeaderValue, StatusCode};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
+use longhouse::ErrorCode;
 
 use super::{ApiError, Result};
 use crate::app::App;
@@ -43,16 +44,16 @@ fn check(app: &App, request: &Request) -> Result<()> {
     let host = values(HOST).next().unwrap_or_default();
     if values(HOST).count() != 1 || !app.addresses.knows_host(host) {
         let message = "the host is not known by this name; give it to `longhouse serve --url`";
-        return Err(ApiError::new(StatusCode::FORBIDDEN, "foreign_host", message));
+        return Err(ApiError::forbidden(ErrorCode::ForeignHost, message));
     }
     if !values(ORIGIN).all(|origin| app.addresses.knows_origin(origin, host)) {
         let message =
             "only the host's own page may call it; behind a proxy, give its address to `longhouse serve --url`";
-        return Err(ApiError::new(StatusCode::FORBIDDEN, "foreign_origin", message));
+        return Err(ApiError::forbidden(ErrorCode::ForeignOrigin, message));
     }
     if request.uri().path_and_query().is_some_and(|target| target.as_str().len() > TARGET_BYTES) {
         let message = format!("a path and its query may have {TARGET_BYTES} bytes");
-        return Err(ApiError::new(StatusCode::URI_TOO_LONG, "uri_too_long", message));
+        return Err(ApiError::new(StatusCode::URI_TOO_LONG, ErrorCode::UriTooLong, message));
     }
     Ok(())
 }

@@ -6,6 +6,7 @@ use axum::body::{Body, Bytes};
 use axum::http::StatusCode;
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use hyper::body::Body as _;
+use longhouse::ErrorCode;
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde::Deserialize;
@@ -56,7 +57,8 @@ impl<T: DeserializeOwned> Input for Message<T> {
 impl<T: DeserializeOwned + JsonSchema> Input for T {
     fn schema() -> Value {
         let settings = SchemaSettings::draft2020_12().with(|settings| {
-            (settings.inline_subschemas, settings.meta_schema) = (true, None);
+            settings.inline_subschemas = true;
+            settings.meta_schema = None;
         });
         let mut schema = settings.into_generator().into_root_schema_for::<T>();
         schema.remove("title");
@@ -67,16 +69,30 @@ impl<T: DeserializeOwned + JsonSchema> Input for T {
     /// A name that is not known is refused: a mistyped `dry_run` or filter must not pass for an absent one.
     fn parse(call: &Call, schema: &Value, body: Bytes) -> Result<Self> {
         let query = call.request.uri.query().unwrap_or_default();
-        let fields = match (call.request.method.is_safe(), &*body) {
+        let mut fields = match (call.request.method.is_safe(), &*body) {
             (true, _) => from_query(query, schema)?,
             _ if !query.is_empty() => return Err(ApiError::invalid("this route takes a JSON body, and no query")),
             (false, []) => Map::new(),
             (false, body) => serde_json::from_slice(body)
-                .map_err(|error| ApiError::new(StatusCode::BAD_REQUEST, "malformed_json", error))?,
+                .map_err(|error| ApiError::new(StatusCode::BAD_REQUEST, ErrorCode::MalformedJson, error))?,
         };
         fields.keys().try_for_each(|name| property(schema, name).map(drop))?;
+        fields.extend(call.path.clone());
         serde_json::from_value(fields.into()).map_err(ApiError::invalid)
     }
+}
+
+/// Takes out the fields that travel in the path, so that a query or a body cannot give them too.
+pub(super) fn without_fields<'a>(mut schema: Value, names: impl Iterator<Item = &'a str>) -> Value {
+    for name in names {
+        if let Some(Value::Object(properties)) = schema.get_mut("properties") {
+            properties.remove(name);
+        }
+        if let Some(Value::Array(required)) = schema.get_mut("required") {
+            required.retain(|field| field != name);
+        }
+    }
+    schema
 }
 
 fn property<'a>(schema: &'a Value, name: &str) -> Result<&'a Value> {
@@ -97,7 +113,8 @@ fn from_query(query: &str, schema: &Value) -> Result<Map<String, Value>> {
             (Some("boolean"), "0" | "false") => false.into(),
             (Some("boolean"), _) => return Err(wrong("true or false")),
             (_, "") => continue,
-            (Some("integer"), _) => text.parse::<u32>().map_err(|_| wrong("a whole number"))?.into(),
+            (Some("integer"), _) => text.parse::<u64>().map_err(|_| wrong("a whole number"))?.into(),
+            (Some("array"), _) => text.split(',').collect(),
             _ => text.into(),
         };
         if fields.insert(name.to_string(), value).is_some() {
@@ -112,13 +129,13 @@ pub(super) async fn read(
     call: &Call,
     mut body: Body,
     (bytes, time): (usize, Duration),
-    too_large: &str,
+    too_large: &ErrorCode,
 ) -> Result<Bytes> {
     let too_large = |coming: Option<Body>| {
         if let Some(rest) = coming {
             tokio::spawn(timeout(LINGER, discard(rest)));
         }
-        ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, too_large, format!("a body may have {bytes} bytes"))
+        ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, too_large.clone(), format!("a body may have {bytes} bytes"))
     };
     if body.size_hint().lower() > bytes as u64 {
         // To read from a client that waits for `100 Continue` would tell it to send.
@@ -129,7 +146,9 @@ pub(super) async fn read(
         Ok(Ok(body)) => Ok(body.to_bytes()),
         Ok(Err(error)) if error.is::<LengthLimitError>() => Err(too_large(Some(body))),
         Ok(Err(error)) => Err(ApiError::invalid(format!("the body was cut short: {error}"))),
-        Err(_) => Err(ApiError::new(StatusCode::REQUEST_TIMEOUT, "body_too_slow", format!("a body may take {time:?}"))),
+        Err(_) => {
+            Err(ApiError::new(StatusCode::REQUEST_TIMEOUT, ErrorCode::BodyTooSlow, format!("a body may take {time:?}")))
+        }
     }
 }
 

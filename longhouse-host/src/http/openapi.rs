@@ -1,15 +1,21 @@
-//! The OpenAPI document. Inputs are described by their types, and answers by `schemas.json`.
+//! The OpenAPI document, generated from the types of the routes' requests and responses.
 
+use schemars::SchemaGenerator;
+use schemars::generate::SchemaSettings;
 use serde_json::{Map, Value, json};
 
-use super::{Access, Route};
+use super::route::path_fields;
+use super::{Access, ApiError, Content, Route};
 
-pub(crate) fn document(routes: &[Route]) -> serde_json::Result<Value> {
+pub(crate) fn document(routes: &[Route]) -> Value {
+    let mut settings = SchemaSettings::draft2020_12().for_serialize();
+    settings.definitions_path = "/components/schemas".into();
+    let mut generator = settings.into_generator();
     let mut paths = json!({});
     for route in routes {
-        paths[route.path][route.method.as_str().to_lowercase()] = operation(route);
+        paths[route.path][route.method.as_str().to_lowercase()] = operation(route, &mut generator);
     }
-    Ok(json!({
+    json!({
         "openapi": "3.1.0",
         "info": {
             "title": "Longhouse Runtime Host",
@@ -19,12 +25,12 @@ pub(crate) fn document(routes: &[Route]) -> serde_json::Result<Value> {
         "paths": paths,
         "components": {
             "securitySchemes": { "token": { "type": "http", "scheme": "bearer" } },
-            "schemas": serde_json::from_str::<Value>(include_str!("schemas.json"))?,
+            "schemas": generator.take_definitions(true),
         },
-    }))
+    })
 }
 
-fn operation(route: &Route) -> Value {
+fn operation(route: &Route, generator: &mut SchemaGenerator) -> Value {
     let security: Vec<_> =
         route.access.kinds().unwrap_or_default().iter().map(|kind| json!({ "token": [kind] })).collect();
     let mut operation = json!({
@@ -32,8 +38,8 @@ fn operation(route: &Route) -> Value {
         "security": security,
         "parameters": parameters(route),
         "responses": {
-            "200": { "description": "Done", "content": content(route.returns) },
-            "default": { "description": "Refused or failed", "content": content("Error") },
+            "200": { "description": "Done", "content": content(route.content, generator) },
+            "default": { "description": "Refused or failed", "content": content(Content::json::<ApiError>(), generator) },
         },
     });
     if matches!(route.access, Access::Local(_)) {
@@ -46,23 +52,26 @@ fn operation(route: &Route) -> Value {
 }
 
 fn parameters(route: &Route) -> Vec<Value> {
-    let names = route.path.split('/').filter_map(|segment| segment.strip_prefix('{')?.strip_suffix('}'));
-    let in_path =
-        names.map(|name| json!({ "name": name, "in": "path", "required": true, "schema": { "type": "string" } }));
+    let in_path = path_fields(route.path)
+        .map(|name| json!({ "name": name, "in": "path", "required": true, "schema": { "type": "string" } }));
     let fields = route.input["properties"].as_object().filter(|_| route.method.is_safe());
     let in_query = fields.into_iter().flat_map(Map::iter).map(|(name, schema)| {
         let required = route.input["required"].as_array().is_some_and(|names| names.contains(&json!(name)));
-        json!({ "name": name, "in": "query", "required": required, "description": schema["description"], "schema": schema })
+        let mut parameter = json!({ "name": name, "in": "query", "required": required, "schema": schema });
+        if let Some(description) = schema.get("description") {
+            parameter["description"] = description.clone();
+        }
+        if schema["type"] == "array" {
+            parameter["explode"] = false.into();
+        }
+        parameter
     });
     in_path.chain(in_query).collect()
 }
 
-fn content(returns: &str) -> Value {
-    let reference = |name: &str| json!({ "$ref": format!("#/components/schemas/{name}") });
-    let schema = match returns.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) {
-        _ if returns.contains('/') => return json!({ returns: {} }),
-        Some(item) => json!({ "type": "array", "items": reference(item) }),
-        None => reference(returns),
-    };
-    json!({ "application/json": { "schema": schema } })
+fn content(content: Content, generator: &mut SchemaGenerator) -> Value {
+    match content {
+        Content::Json(schema) => json!({ "application/json": { "schema": schema(generator) } }),
+        Content::MediaType(media_type) => json!({ media_type: {} }),
+    }
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::body::Body;
+use axum::http::Method;
 use axum::response::IntoResponse;
 use futures_util::{StreamExt, stream};
 use jiff::Timestamp;
@@ -15,15 +16,18 @@ use serde_json::json;
 use crate::Token;
 use crate::app::App;
 use crate::feed::{Change, Listener};
-use crate::http::{Access, ApiError, Call, Result, Route, content};
-use crate::limits::{STREAMS_AT_ONCE, Seat};
+use crate::http::{Access, ApiError, Call, Content, Result, Route, content};
+use crate::limits::{Permit, STREAMS_AT_ONCE};
 
 /// Keeps proxies from closing a quiet stream, and finds a client that has gone.
 const HEARTBEAT: Duration = Duration::from_secs(15);
 
 pub(super) fn routes() -> Vec<Route> {
-    let summary = "Follow changes: `session` with `{id}`, `wall`, and `reset` when the cursor is too old";
-    vec![Route::get("/api/events", Access::READERS, follow).about(summary, "text/event-stream")]
+    let summary = "Follows changes: `session` with `{id}`, `wall`, and `reset` when the cursor is too old.";
+    vec![
+        Route::custom(Method::GET, "/api/events", Access::READERS, Content::MediaType("text/event-stream"), follow)
+            .about(summary),
+    ]
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -34,12 +38,15 @@ struct Following {
 
 fn follow(call: &Call, input: Following) -> Result {
     let (app, token) = (call.app.clone(), call.token()?.clone());
-    let crowded = || ApiError::too_many(format!("a token may have {STREAMS_AT_ONCE} event streams open"));
-    let _seat = app.streams.take(&token.id).ok_or_else(crowded)?;
-    let listener = app.feeds.of(&app, call.view()?)?.listen(call.header("last-event-id").or(input.cursor.as_deref()));
+    let too_many = || ApiError::too_many(format!("a token may have {STREAMS_AT_ONCE} event streams open"));
+    let _permit = app.streams.acquire(&token.id).ok_or_else(too_many)?;
+    let listener = app
+        .feeds
+        .of(&app.archives, &app.store, call.view()?)?
+        .listen(call.header("last-event-id").or(input.cursor.as_deref()));
     // A client that is cut off before any event still has a cursor to come back with.
     let opening = format!("retry: 1000\n{}\n", id_line(&listener));
-    let rest = stream::unfold(Follower { app, token, listener, _seat }, async |mut follower| {
+    let rest = stream::unfold(Follower { app, token, listener, _permit }, async |mut follower| {
         Some((follower.next().await?, follower))
     });
     let body = Body::from_stream(stream::iter([opening]).chain(rest).map(Ok::<_, Infallible>));
@@ -50,7 +57,7 @@ struct Follower {
     app: Arc<App>,
     token: Token,
     listener: Listener,
-    _seat: Seat,
+    _permit: Permit,
 }
 
 impl Follower {

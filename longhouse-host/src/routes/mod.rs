@@ -1,49 +1,35 @@
 //! The routes. Each file declares its own, with the kinds of token that they accept.
 
-mod archive;
-mod console;
-mod control;
-mod dispatch;
 mod events;
-mod filters;
-mod launch;
+mod health;
 mod link;
-mod machine;
+mod operations;
 mod page;
 mod proofs;
-mod questions;
-mod sessions;
 mod sharing;
 mod sign_in;
-mod timeline;
 mod tokens;
 mod tools;
-mod upkeep;
 
-pub(crate) use self::machine::folder;
+use axum::http::Method;
+
 pub(crate) use self::page::page;
-pub(crate) use self::proofs::Proofs;
-use crate::http::Route;
-pub use proofs::read_proofs;
+use crate::http::{self, Access, Nothing, Route};
 
 pub(crate) fn all() -> Vec<Route> {
+    let openapi =
+        Route::json(Method::GET, "/api/openapi.json", Access::READERS, |_, _: Nothing| Ok(http::document(&all())));
     let groups = [
-        archive::routes(),
-        console::routes(),
-        control::routes(),
+        vec![openapi.about("Gives this document.")],
         events::routes(),
-        launch::routes(),
+        health::routes(),
         link::routes(),
-        machine::routes(),
+        operations::routes(),
         proofs::routes(),
-        questions::routes(),
-        sessions::routes(),
         sharing::routes(),
         sign_in::routes(),
-        timeline::routes(),
         tokens::routes(),
         tools::routes(),
-        upkeep::routes(),
     ];
     groups.into_iter().flatten().collect()
 }

@@ -4,20 +4,22 @@ use axum::http::header::SET_COOKIE;
 use axum::http::{HeaderName, Method};
 use axum::response::{AppendHeaders, IntoResponse, Redirect};
 use jiff::Timestamp;
+use longhouse::{ErrorCode, Operation};
 use schemars::JsonSchema;
-use serde::Deserialize;
-use serde_json::json;
+use serde::{Deserialize, Serialize};
 
-use crate::http::{Access, Call, Nothing, Result, Route, cookie_name, json};
+use crate::admin::CreateSignInLink;
+use crate::http::{Access, Call, Content, Nothing, Result, Route, cookie_name, json};
 use crate::store::BROWSER_LIFETIME;
+use crate::{SignInLink, Token};
 
 pub(super) fn routes() -> Vec<Route> {
     vec![
-        Route::get("/signin", Access::Open, sign_in)
-            .about("Trade a one-time code for a cookie, and go to /", "text/html"),
-        Route::post("/api/signin-links", Access::OWNER, link).about("Make a link for another browser", "SignInLink"),
-        Route::post("/api/signout", Access::OWNER, sign_out)
-            .about("Revoke the caller's own token, and its unused links", "Token"),
+        Route::custom(Method::GET, "/signin", Access::Open, Content::MediaType("text/html"), sign_in)
+            .about("Trades a one-time code for a cookie, and goes to /."),
+        Route::json(Method::POST, CreateSignInLink::PATH, Access::OWNER, link).about(CreateSignInLink::SUMMARY),
+        Route::custom(Method::POST, "/api/signout", Access::OWNER, Content::json::<Token>(), sign_out)
+            .about("Revokes the caller's own token, and its unused links."),
     ]
 }
 
@@ -42,13 +44,24 @@ fn sign_in(call: &Call, input: SignIn) -> Result {
         None if call.header("accept").is_some_and(|types| types.contains("text/html")) => {
             Ok(Redirect::to("/").into_response())
         }
-        None => Err(call.rebuff("code_invalid", "the link is used up or has lapsed; run `longhouse token link`")),
+        None => {
+            Err(call.reject(ErrorCode::CodeInvalid, "the link is used up or has lapsed; run `longhouse token link`"))
+        }
     }
 }
 
-fn link(call: &Call, _: Nothing) -> Result {
+#[derive(Serialize, JsonSchema)]
+struct LinkWithCode {
+    #[serde(flatten)]
+    link: SignInLink,
+    /// The link as a QR code.
+    qr_svg: Option<String>,
+}
+
+/// Unlike one that is made on the store, this link is revoked with the caller's token.
+fn link(call: &Call, _: CreateSignInLink) -> Result<LinkWithCode> {
     let link = call.app.store.sign_in_link_by(call.token()?, &call.app.addresses.preferred(), Timestamp::now())?;
-    json(&json!({ "url": link.url, "expires_at": link.expires_at, "qr_svg": link.qr_svg() }))
+    Ok(LinkWithCode { qr_svg: link.qr_svg(), link })
 }
 
 fn sign_out(call: &Call, _: Nothing) -> Result {

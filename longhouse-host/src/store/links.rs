@@ -3,18 +3,45 @@
 use std::collections::BTreeMap;
 
 use jiff::{SignedDuration, Timestamp};
+use longhouse::link::protocol::{Enrolment, Report};
+use longhouse::link::{Fingerprint, RemoteControl};
 use longhouse_agent::service::State;
 use longhouse_core::{MachineId, SessionId};
 use longhouse_store::{Json, Row};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use super::{HostStore, LOCK, OwnerId, Read, Token, TokenKind, moment};
 use crate::Error;
-use crate::link::protocol::{Enrolment, Report};
-use crate::link::{Fingerprint, LinkedMachine, RemoteControl};
 
 /// A machine asks for orders more than twice as often as this.
-const SILENCE: SignedDuration = SignedDuration::from_secs(25);
+const ONLINE_TIMEOUT: SignedDuration = SignedDuration::from_secs(25);
 const IS_ONLINE: &str = "online_until > ?2 AND token IN (SELECT id FROM tokens WHERE revoked_at IS NULL)";
+
+/// A machine, as its host knows it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct LinkedMachine {
+    /// Its id.
+    pub id: MachineId,
+    /// Its name.
+    pub name: String,
+    /// Whether it is the machine that the host runs on.
+    pub local: bool,
+    /// Whether its token still holds.
+    pub connected: bool,
+    /// Whether its link is up. If not, its runs are unknown.
+    pub online: bool,
+    /// When it was last heard from.
+    #[schemars(with = "Option<longhouse_core::schema::DateTime>")]
+    pub heard_at: Option<Timestamp>,
+    /// How many sessions it then had yet to ship.
+    pub behind: u32,
+    /// How long it has been behind, or silent. `None` if it has never reported.
+    pub lag_seconds: Option<u64>,
+    /// What its owner lets the host do there.
+    pub control: RemoteControl,
+}
 
 /// One owner's machine. Two owners may hold the same machine id.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -86,21 +113,22 @@ impl HostStore {
         Ok(machine?.map(|machine: String| Linked { owner: token.owner, machine: MachineId::new(machine) }))
     }
 
-    /// Notes a sign of life. What it said before a silence is not brought back by one.
-    pub(crate) fn hear(&self, link: &Linked, now: Timestamp) -> Result<bool, Error> {
+    /// Keeps a machine that is online so for a while longer. Returns false for one that is offline, which only a
+    /// report brings back.
+    pub(crate) fn keep_online(&self, link: &Linked, now: Timestamp) -> Result<bool, Error> {
         let sql =
             "UPDATE links SET heard_at = ?3, online_until = ?4 WHERE owner = ?1 AND machine = ?2 AND online_until > ?3";
-        let row = (link.owner.0, link.machine.as_str(), now.as_millisecond(), (now + SILENCE).as_millisecond());
+        let row = (link.owner.0, link.machine.as_str(), now.as_millisecond(), (now + ONLINE_TIMEOUT).as_millisecond());
         Ok(self.database().run(sql, row)? > 0)
     }
 
     /// Notes a sign of life that does not make it online: a machine may ship without listening.
-    pub(crate) fn hear_in_passing(&self, link: &Linked, now: Timestamp) -> Result<(), Error> {
+    pub(crate) fn note_contact(&self, link: &Linked, now: Timestamp) -> Result<(), Error> {
         let sql = "UPDATE links SET heard_at = ? WHERE owner = ? AND machine = ?";
         Ok(self.database().run(sql, (now.as_millisecond(), link.owner.0, link.machine.as_str())).map(drop)?)
     }
 
-    pub(crate) fn lose(&self, link: &Linked) -> Result<(), Error> {
+    pub(crate) fn mark_offline(&self, link: &Linked) -> Result<(), Error> {
         let sql = "UPDATE links SET online_until = 0 WHERE owner = ? AND machine = ?";
         Ok(self.database().run(sql, (link.owner.0, link.machine.as_str())).map(drop)?)
     }
@@ -109,7 +137,7 @@ impl HostStore {
     pub(crate) fn keep_report(&self, link: &Linked, report: &Report, now: Timestamp) -> Result<(), Error> {
         let sql = "UPDATE links SET heard_at = ?, online_until = ?, behind = ?, behind_since = ?, states = ?
                    WHERE owner = ? AND machine = ?";
-        let (at, until) = (now.as_millisecond(), (now + SILENCE).as_millisecond());
+        let (at, until) = (now.as_millisecond(), (now + ONLINE_TIMEOUT).as_millisecond());
         let since = (report.behind > 0).then(|| at - i64::from(report.behind_for_seconds) * 1000);
         let row = (at, until, report.behind, since, Json(&report.states), link.owner.0, link.machine.as_str());
         Ok(self.database().run(sql, row).map(drop)?)

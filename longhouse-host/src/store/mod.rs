@@ -15,8 +15,9 @@ use camino::Utf8Path;
 use jiff::Timestamp;
 use longhouse_store::{Database, Row};
 
+pub use self::links::LinkedMachine;
 pub(crate) use self::links::{Linked, View};
-pub(crate) use self::orders::Fate;
+pub(crate) use self::orders::OrderState;
 pub use self::owners::{Owner, OwnerId};
 pub(crate) use self::sign_in::BROWSER_LIFETIME;
 pub use self::tokens::{IssuedToken, Token, TokenKind};

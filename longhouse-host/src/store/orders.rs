@@ -3,19 +3,19 @@
 use std::collections::HashSet;
 
 use jiff::{SignedDuration, Timestamp};
+use longhouse::link::protocol::{Dispatch, Outcome};
+use longhouse::order::Order;
 use longhouse_core::MachineId;
 use longhouse_store::{Json, Row};
 
 use super::{HostStore, Linked, OwnerId, random_hex};
 use crate::Error;
-use crate::link::Order;
-use crate::link::protocol::{Dispatch, Outcome};
 
 /// After this, an order is one that a host left behind when it died.
 const ABANDONED: SignedDuration = SignedDuration::from_mins(10);
 
 /// How far an order has come.
-pub(crate) enum Fate {
+pub(crate) enum OrderState {
     Waiting,
     Taken,
     Done(Outcome),
@@ -64,21 +64,21 @@ impl HostStore {
         Ok(self.database().run(sql, (Json(outcome), id, link.owner.0, link.machine.as_str())).map(drop)?)
     }
 
-    pub(crate) fn fate_of_order(&self, id: &str) -> Result<Fate, Error> {
-        self.fate("SELECT taken, outcome FROM orders WHERE id = ?", id)
+    pub(crate) fn order_state(&self, id: &str) -> Result<OrderState, Error> {
+        self.state("SELECT taken, outcome FROM orders WHERE id = ?", id)
     }
 
-    /// Its last fate. It cannot be taken from now on.
-    pub(crate) fn remove_order(&self, id: &str) -> Result<Fate, Error> {
-        self.fate("DELETE FROM orders WHERE id = ? RETURNING taken, outcome", id)
+    /// Its last state. It cannot be taken from now on.
+    pub(crate) fn remove_order(&self, id: &str) -> Result<OrderState, Error> {
+        self.state("DELETE FROM orders WHERE id = ? RETURNING taken, outcome", id)
     }
 
-    fn fate(&self, sql: &str, id: &str) -> Result<Fate, Error> {
+    fn state(&self, sql: &str, id: &str) -> Result<OrderState, Error> {
         Ok(self.database().one(sql, [id], |row| {
             Ok(match (row.get(0)?, row.get(1)?) {
-                (_, Some(Json(outcome))) => Fate::Done(outcome),
-                (true, None) => Fate::Taken,
-                (false, None) => Fate::Waiting,
+                (_, Some(Json(outcome))) => OrderState::Done(outcome),
+                (true, None) => OrderState::Taken,
+                (false, None) => OrderState::Waiting,
             })
         })?)
     }

@@ -46,7 +46,7 @@ impl fmt::Display for TokenKind {
 }
 
 /// All that is known of a token but its secret.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Token {
     /// Names it in a listing, and for revoking it.
@@ -60,10 +60,13 @@ pub struct Token {
     /// The run with which a session token dies.
     pub run: Option<RunId>,
     /// When it was made.
+    #[schemars(with = "longhouse_core::schema::DateTime")]
     pub created_at: Timestamp,
     /// When it lapses, if it ever does.
+    #[schemars(with = "Option<longhouse_core::schema::DateTime>")]
     pub expires_at: Option<Timestamp>,
     /// When it was revoked.
+    #[schemars(with = "Option<longhouse_core::schema::DateTime>")]
     pub revoked_at: Option<Timestamp>,
     /// Of a machine's token, whether it also reads the owner's other machines, diagnostics and evidence.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -134,7 +137,7 @@ impl Token {
 }
 
 /// A new token. Its secret is never shown again.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct IssuedToken {
     /// The secret, for `Authorization: Bearer`.

@@ -5,25 +5,27 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use longhouse_core::ProviderId;
 use longhouse_core::control::Level;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{ProofStatus, Verdict};
 use crate::{Criteria, EvidenceClass, Outcome, Requirement, SCHEMA_VERSION};
 
 /// The chart, fit for anyone to read: it has no evidence, ids, paths or machine names.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Certification {
     /// [`SCHEMA_VERSION`].
     pub schema_version: u32,
     /// When it was evaluated.
+    #[schemars(with = "longhouse_core::schema::DateTime")]
     pub generated_at: Timestamp,
     /// In the order of their names.
     pub providers: Vec<ProviderChart>,
 }
 
 /// One provider's cells.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct ProviderChart {
     /// The provider.
@@ -33,7 +35,7 @@ pub struct ProviderChart {
 }
 
 /// One capability of one provider.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Cell {
     /// What the proofs show.
@@ -49,7 +51,7 @@ pub struct Cell {
 }
 
 /// The first of these that applies.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum CellState {
@@ -68,7 +70,7 @@ pub enum CellState {
 }
 
 /// The public part of a [`Verdict`], whose fields these are.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 #[expect(missing_docs, reason = "see `Verdict`")]
 pub struct CellRequirement {
@@ -77,6 +79,7 @@ pub struct CellRequirement {
     pub variant: Option<String>,
     pub proof_status: ProofStatus,
     pub latest_outcome: Option<Outcome>,
+    #[schemars(with = "Option<longhouse_core::schema::DateTime>")]
     pub proven_at: Option<Timestamp>,
     pub provider_version: Option<String>,
     pub longhouse_build: Option<String>,

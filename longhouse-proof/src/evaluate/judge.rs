@@ -3,13 +3,13 @@
 use jiff::Timestamp;
 
 use super::{ProofStatus, Reason, Verdict};
-use crate::evidence::Checker;
+use crate::evidence::BlobChecker;
 use crate::store::{Attempts, Order, Stored};
 use crate::{Criteria, Outcome, Proof, ProofStore, Requirement, StoreError};
 
-pub(super) struct Judge<'a> {
+pub(super) struct Evaluator<'a> {
     pub(super) store: &'a ProofStore,
-    pub(super) checker: Checker<'a>,
+    pub(super) checker: BlobChecker<'a>,
     pub(super) criteria: &'a Criteria,
     pub(super) now: Timestamp,
 }
@@ -27,7 +27,7 @@ fn applying<const N: usize>(reasons: [(Reason, bool); N]) -> Vec<Reason> {
     reasons.into_iter().filter_map(|(reason, applies)| applies.then_some(reason)).collect()
 }
 
-impl Judge<'_> {
+impl Evaluator<'_> {
     pub(super) fn verdict(&mut self, requirement: &Requirement) -> Result<Verdict, StoreError> {
         let version = self.criteria.installed.get(&requirement.provider).map(String::as_str);
         let all = Attempts { at: requirement, version, with_stand_ins: true, order: Order::NewestFirst };
@@ -40,14 +40,14 @@ impl Judge<'_> {
                 None,
             ));
         };
-        // A stand-in is heard only where the real CLI has not spoken, so that it can hide nothing.
+        // Attempts on a stand-in count only if there is none on the real CLI, so they cannot hide its failure.
         let real = Attempts { with_stand_ins: false, ..all };
         let deciding = match self.store.first_attempt(real)? {
             Some(latest_real) => self.deciding(real)?.unwrap_or(latest_real),
             None => self.deciding(all)?.unwrap_or_else(|| latest.clone()),
         };
-        let standing = self.standing(requirement, &deciding)?;
-        Ok(Verdict::new(requirement, standing, deciding.proof.as_ref(), latest.proof.as_ref()))
+        let status_of = self.status_of(requirement, &deciding)?;
+        Ok(Verdict::new(requirement, status_of, deciding.proof.as_ref(), latest.proof.as_ref()))
     }
 
     /// The newest pass that qualifies, or the failure that revokes it, or else a pass that might
@@ -55,6 +55,7 @@ impl Judge<'_> {
     fn deciding(&mut self, attempts: Attempts) -> Result<Option<Stored>, StoreError> {
         let mut newer_failure: Option<Stored> = None;
         let mut unreachable = None;
+        // The visitor returns `None` to go on, `Some(None)` to stop with nothing, and `Some(Some(_))` to decide.
         let found = self.store.find_attempt(attempts, |stored| {
             let Some(proof) = &stored.proof else { return Ok(None) };
             if self.is_too_old(attempts.at, proof) {
@@ -74,7 +75,8 @@ impl Judge<'_> {
                     }
                 }
                 Outcome::SemanticFail | Outcome::InfrastructureError => {
-                    // Of two failures, a semantic one says more.
+                    // It takes two failures to revoke a pass, or one semantic failure on this machine.
+                    // Of two, the semantic one is reported.
                     let revoking = match newer_failure.replace(stored.clone()) {
                         Some(newer) if newer.is_semantic_fail || !stored.is_semantic_fail => newer,
                         Some(_) => stored,
@@ -91,7 +93,7 @@ impl Judge<'_> {
         Ok(found.flatten().or(unreachable))
     }
 
-    fn standing(
+    fn status_of(
         &mut self,
         requirement: &Requirement,
         stored: &Stored,
@@ -118,7 +120,8 @@ impl Judge<'_> {
     fn mismatches(&self, requirement: &Requirement, stored: &Stored) -> Vec<Reason> {
         let mut reasons = integrity(stored, self.now);
         if let Some(attempt) = stored.proof.as_ref().map(Proof::attempt) {
-            let (build, adapter) = (&self.criteria.build, self.criteria.adapters.get(&requirement.provider));
+            let build = &self.criteria.build;
+            let adapter = self.criteria.adapters.get(&requirement.provider);
             reasons.extend(applying([
                 (Reason::RevisionTooOld, attempt.claim.scenario_revision < requirement.minimum_revision),
                 (Reason::ClassNotAccepted, !requirement.accepted.contains(&attempt.evidence_class)),

@@ -6,13 +6,14 @@ mod verdict;
 
 pub use chart::{Cell, CellRequirement, CellState, Certification, ProviderChart};
 use jiff::Timestamp;
-use judge::Judge;
+use judge::Evaluator;
 pub(crate) use judge::integrity;
 use longhouse_core::ProviderId;
-use serde::Serialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 pub use verdict::{Latest, ProofStatus, Reason, Verdict};
 
-use crate::evidence::{Checker, READ_PATIENCE};
+use crate::evidence::{BlobChecker, READ_TIMEOUT};
 use crate::{Criteria, ProofStore, SCHEMA_VERSION, StoreError};
 
 /// What the proofs show at one moment.
@@ -26,12 +27,13 @@ pub struct Evaluation {
 }
 
 /// A verdict on every requirement, proven or not. For authenticated readers.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Diagnostic {
     /// [`SCHEMA_VERSION`].
     pub schema_version: u32,
     /// When it was evaluated.
+    #[schemars(with = "longhouse_core::schema::DateTime")]
     pub generated_at: Timestamp,
     /// In the order of the requirements.
     pub capabilities: Vec<Verdict>,
@@ -47,7 +49,7 @@ impl Evaluation {
 impl ProofStore {
     /// Judges every requirement. It reads the evidence of the proofs that decide, each blob once, and no other.
     pub fn evaluate(&self, criteria: &Criteria, now: Timestamp) -> Result<Evaluation, StoreError> {
-        let mut judge = Judge { store: self, checker: Checker::new(self, Some(READ_PATIENCE)), criteria, now };
+        let mut judge = Evaluator { store: self, checker: BlobChecker::new(self, Some(READ_TIMEOUT)), criteria, now };
         let verdicts: Vec<_> =
             self.snapshot(|| criteria.requirements.iter().map(|requirement| judge.verdict(requirement)).collect())?;
         Ok(Evaluation {

@@ -2,12 +2,13 @@
 
 use jiff::Timestamp;
 use longhouse_core::ProviderId;
-use serde::Serialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use crate::{Digest, EvidenceClass, Outcome, Proof, Requirement};
 
 /// Where a requirement stands.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum ProofStatus {
@@ -32,7 +33,8 @@ pub enum ProofStatus {
 }
 
 /// Why a proof does not qualify.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "ProofReason")]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Reason {
@@ -71,7 +73,8 @@ impl Reason {
 }
 
 /// The verdict on one requirement. Its optional fields describe the proof that decided it.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "RequirementVerdict")]
 #[non_exhaustive]
 pub struct Verdict {
     /// See [`Requirement::provider`].
@@ -91,6 +94,7 @@ pub struct Verdict {
     /// The proof.
     pub proof_id: Option<Digest>,
     /// When it passed, for a pass or a stale one.
+    #[schemars(with = "Option<longhouse_core::schema::DateTime>")]
     pub proven_at: Option<Timestamp>,
     /// The CLI version that it speaks for.
     pub provider_version: Option<String>,
@@ -103,7 +107,8 @@ pub struct Verdict {
 }
 
 /// The newest attempt at a requirement.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "LatestAttempt")]
 #[non_exhaustive]
 pub struct Latest {
     /// Its proof.
@@ -111,6 +116,7 @@ pub struct Latest {
     /// What it says.
     pub outcome: Outcome,
     /// When it ended.
+    #[schemars(with = "longhouse_core::schema::DateTime")]
     pub at: Timestamp,
 }
 

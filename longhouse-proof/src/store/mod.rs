@@ -15,7 +15,7 @@ pub(crate) use read::{Attempts, Order, Stored};
 use rusqlite::types::Value;
 use rusqlite::{Connection, TransactionBehavior, params, params_from_iter};
 
-use crate::bundle::Blobs;
+use crate::bundle::BlobMap;
 use crate::{BlobSource, Digest, EvidenceClass, Outcome, Proof, StoreError};
 
 const FORMAT: u32 = 1;
@@ -82,11 +82,11 @@ impl ProofStore {
         read()
     }
 
-    /// The caller has checked all of it, so whatever it replaces was the same, or damaged.
+    /// Stores proofs and evidence that the caller has checked. A row that it replaces was either equal or damaged.
     pub(crate) fn insert(
         &mut self,
         proofs: &[Proof],
-        inline: &Blobs,
+        inline: &BlobMap,
         attested: &BTreeMap<Digest, u64>,
         origin: Origin,
         now: Timestamp,

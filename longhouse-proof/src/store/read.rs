@@ -93,7 +93,7 @@ impl ProofStore {
     }
 
     /// Takes each provider's newest proof, then each one's second, and so on. Returns them newest first.
-    pub(crate) fn newest_in_turn(&self, limit: usize) -> Result<Vec<Stored>, StoreError> {
+    pub(crate) fn newest_by_provider(&self, limit: usize) -> Result<Vec<Stored>, StoreError> {
         let clauses = "WHERE sequence IN (
                 SELECT sequence FROM proofs
                 ORDER BY row_number() OVER (PARTITION BY provider ORDER BY generated_at DESC, sequence DESC),

@@ -141,7 +141,10 @@ impl Fixture {
     /// By reference.
     pub(crate) fn publish_bundle(&mut self, bundle: &Bundle) -> Vec<Digest> {
         self.remote.upload(bundle);
-        self.store.publish(bundle.to_json(Carriage::Reference).unwrap().as_bytes(), "ci", NOW).unwrap().proof_ids
+        self.store
+            .publish(bundle.to_json(EvidenceTransfer::Reference).unwrap().as_bytes(), "ci", NOW)
+            .unwrap()
+            .proof_ids
     }
 
     /// The verdict on the first requirement, and the state of its cell.

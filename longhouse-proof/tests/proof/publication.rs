@@ -5,6 +5,7 @@ use std::time::Instant;
 use std::{fs, thread};
 
 use camino::Utf8Path;
+use longhouse_core::ErrorCode;
 use longhouse_proof::Outcome::{Blocked, Pass};
 use longhouse_proof::*;
 use serde_json::{Value, json};
@@ -18,8 +19,8 @@ fn pair() -> Bundle {
     bundle
 }
 
-fn body(carriage: Carriage) -> Value {
-    serde_json::from_str(&pair().to_json(carriage).unwrap()).unwrap()
+fn body(transfer: EvidenceTransfer) -> Value {
+    serde_json::from_str(&pair().to_json(transfer).unwrap()).unwrap()
 }
 
 fn second_blob(body: &mut Value) -> &mut Value {
@@ -35,17 +36,17 @@ fn rewrite(body: &mut Value, change: impl FnOnce(&mut Value)) {
     proof["id"] = json!(Digest::of(proof.to_string()));
 }
 
-fn rejection(fixture: &mut Fixture, body: impl ToString) -> (u16, &'static str) {
+fn rejection(fixture: &mut Fixture, body: impl ToString) -> (u16, ErrorCode) {
     let rejection = fixture.store.publish(body.to_string().as_bytes(), "ci", NOW).unwrap_err();
     assert_eq!(fixture.rows(), 0, "{rejection}");
     (rejection.status(), rejection.code())
 }
 
-const INVALID: (u16, &str) = (400, "bundle_invalid");
-const TOO_LARGE: (u16, &str) = (413, "bundle_too_large");
-const UNACCEPTABLE: (u16, &str) = (422, "unacceptable_evidence");
-const MISSING: (u16, &str) = (422, "blob_missing");
-const TAMPERED: (u16, &str) = (422, "blob_tampered");
+const INVALID: (u16, ErrorCode) = (400, ErrorCode::BundleInvalid);
+const TOO_LARGE: (u16, ErrorCode) = (413, ErrorCode::BundleTooLarge);
+const UNACCEPTABLE: (u16, ErrorCode) = (422, ErrorCode::UnacceptableEvidence);
+const MISSING: (u16, ErrorCode) = (422, ErrorCode::BlobMissing);
+const TAMPERED: (u16, ErrorCode) = (422, ErrorCode::BlobTampered);
 
 #[test]
 fn an_id_is_the_digest_of_sorted_json_without_whitespace() {
@@ -68,7 +69,7 @@ fn local_proofs_go_inline_to_a_host_with_no_remote_store_and_twice_is_once() {
     let (mut machine, mut host) = (Fixture::new(), Fixture::new());
     host.store = ProofStore::open(&host.path).unwrap();
     let kept = machine.store.record(&pair(), NOW).unwrap();
-    let body = machine.store.bundle(&kept.proof_ids).unwrap().to_json(Carriage::Inline).unwrap();
+    let body = machine.store.bundle(&kept.proof_ids).unwrap().to_json(EvidenceTransfer::Inline).unwrap();
 
     for _ in 0..2 {
         assert_eq!(host.store.publish(body.as_bytes(), "ci", NOW).unwrap(), kept);
@@ -80,7 +81,7 @@ fn local_proofs_go_inline_to_a_host_with_no_remote_store_and_twice_is_once() {
 
 #[test]
 fn another_producers_spelling_and_fields_are_kept() {
-    let mut body = body(Carriage::Inline);
+    let mut body = body(EvidenceTransfer::Inline);
     rewrite(&mut body, |proof| {
         proof["generated_at"] = json!("2027-01-15T08:30:00.000+01:00");
         proof["note"] = json!("nightly");
@@ -119,16 +120,16 @@ fn a_bad_bundle_is_rejected_whole() {
     ];
     let mut fixture = Fixture::new();
     for (index, (spoil, expected)) in cases.into_iter().enumerate() {
-        let mut body = body(Carriage::Inline);
+        let mut body = body(EvidenceTransfer::Inline);
         spoil(&mut body);
         assert_eq!(rejection(&mut fixture, body), expected, "case {index}");
     }
-    assert_eq!(rejection(&mut fixture, &body(Carriage::Inline).to_string()[..500]), INVALID);
+    assert_eq!(rejection(&mut fixture, &body(EvidenceTransfer::Inline).to_string()[..500]), INVALID);
 }
 
 #[test]
 fn each_reference_is_checked_and_only_the_attestation_is_kept() {
-    let (mut fixture, body) = (Fixture::new(), body(Carriage::Reference));
+    let (mut fixture, body) = (Fixture::new(), body(EvidenceTransfer::Reference));
     let remote = fixture.remote.clone();
     remote.upload(&pair());
     for object in ["sec", "secone", "seconded"] {
@@ -138,7 +139,7 @@ fn each_reference_is_checked_and_only_the_attestation_is_kept() {
     remote.objects.lock().unwrap().remove(&Digest::of("second"));
     assert_eq!(rejection(&mut fixture, &body), MISSING);
     *remote.is_down.lock().unwrap() = true;
-    assert_eq!(rejection(&mut fixture, &body), (503, "blob_store_unavailable"));
+    assert_eq!(rejection(&mut fixture, &body), (503, ErrorCode::BlobStoreUnavailable));
     *remote.is_down.lock().unwrap() = false;
 
     fixture.publish_bundle(&pair());
@@ -151,7 +152,7 @@ fn each_reference_is_checked_and_only_the_attestation_is_kept() {
 fn a_reference_is_rejected_where_there_is_no_remote_store() {
     let mut fixture = Fixture::new();
     fixture.store = ProofStore::open(&fixture.path).unwrap();
-    assert_eq!(rejection(&mut fixture, body(Carriage::Reference)), (503, "blob_store_unconfigured"));
+    assert_eq!(rejection(&mut fixture, body(EvidenceTransfer::Reference)), (503, ErrorCode::BlobStoreUnconfigured));
 }
 
 #[test]
@@ -164,7 +165,7 @@ fn an_endless_object_is_not_read_to_its_end() {
     }
     let mut fixture = Fixture::new();
     fixture.store = ProofStore::open(&fixture.path).unwrap().with_remote(Arc::new(Endless));
-    assert_eq!(rejection(&mut fixture, body(Carriage::Reference)), TAMPERED);
+    assert_eq!(rejection(&mut fixture, body(EvidenceTransfer::Reference)), TAMPERED);
 }
 
 #[test]
@@ -182,7 +183,7 @@ fn a_download_serves_only_what_is_cited_and_intact() {
 fn an_absent_cli_has_a_proof_but_never_a_pass() {
     let absent = |outcome| with(attempt(outcome, 1), |attempt| attempt.subject.executable_digest = None);
     assert!(Bundle::new().add(absent(Blocked), &artifacts("log")).is_ok());
-    assert_eq!(Bundle::new().add(absent(Pass), &artifacts("log")).unwrap_err().code(), "bundle_invalid");
+    assert_eq!(Bundle::new().add(absent(Pass), &artifacts("log")).unwrap_err().code(), ErrorCode::BundleInvalid);
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 use std::{env, thread};
 
-use longhouse_core::Environment;
+use longhouse_core::{Environment, ErrorCode};
 use longhouse_proof::Outcome::Pass;
 use longhouse_proof::*;
 
@@ -35,8 +35,8 @@ fn host(environment: &Environment) -> Fixture {
     fixture
 }
 
-fn publish(host: &mut Fixture, bundle: &Bundle) -> Result<(), &'static str> {
-    let body = bundle.to_json(Carriage::Reference).unwrap();
+fn publish(host: &mut Fixture, bundle: &Bundle) -> Result<(), ErrorCode> {
+    let body = bundle.to_json(EvidenceTransfer::Reference).unwrap();
     host.store.publish(body.as_bytes(), "ci", NOW).map(drop).map_err(|rejection| rejection.code())
 }
 
@@ -78,7 +78,7 @@ fn a_transfer_that_breaks_off_is_not_tampering() {
             "HTTP/1.1 200 OK\r\ncontent-length: 3\r\nlast-modified: Fri, 15 Jan 2027 08:00:00 GMT\r\netag: \"a\"";
         client.write_all(format!("{head}\r\n\r\nl").as_bytes()).unwrap();
     });
-    assert_eq!(publish(&mut host, &bundle(attempt(Pass, 1), "log")), Err("blob_store_unavailable"));
+    assert_eq!(publish(&mut host, &bundle(attempt(Pass, 1), "log")), Err(ErrorCode::BlobStoreUnavailable));
 }
 
 #[test]
@@ -90,13 +90,13 @@ fn evidence_is_published_read_tampered_with_and_deleted_on_a_real_server() {
     let log = "a line of the log\n".repeat(200_000);
     let (bundle, sha256) = (bundle(attempt(Pass, 1), &log), Digest::of(&log));
     let (proof_id, key) = (bundle.proofs()[0].id(), sha256.object_key());
-    assert_eq!(bundle.to_json(Carriage::Inline).unwrap_err().code(), "bundle_too_large");
+    assert_eq!(bundle.to_json(EvidenceTransfer::Inline).unwrap_err().code(), ErrorCode::BundleTooLarge);
 
-    assert_eq!(publish(&mut host, &bundle), Err("blob_missing"));
+    assert_eq!(publish(&mut host, &bundle), Err(ErrorCode::BlobMissing));
     bundle.blobs().for_each(|(digest, bytes)| server.put(&digest.object_key(), bytes));
     for wrong in [&log[1..], &log.replacen('a', "A", 1), &format!("{log}\n")] {
         server.put(&key, wrong.as_bytes());
-        assert_eq!(publish(&mut host, &bundle), Err("blob_tampered"));
+        assert_eq!(publish(&mut host, &bundle), Err(ErrorCode::BlobTampered));
     }
     assert_eq!(host.rows(), 0);
 
@@ -118,10 +118,10 @@ fn evidence_is_published_read_tampered_with_and_deleted_on_a_real_server() {
     assert_eq!(seen(&host), (ProofStatus::UnacceptableEvidence, 404, vec![missing]));
 
     let mut misdirected = self::host(&set(reader_at(&server.endpoint), "BUCKET", "no-such-bucket"));
-    assert_eq!(publish(&mut misdirected, &bundle), Err("blob_store_unavailable"));
+    assert_eq!(publish(&mut misdirected, &bundle), Err(ErrorCode::BlobStoreUnavailable));
     server.stop();
     assert_eq!(seen(&host), (ProofStatus::EvidenceUnavailable, 503, vec![]));
-    assert_eq!(publish(&mut host, &bundle), Err("blob_store_unavailable"));
+    assert_eq!(publish(&mut host, &bundle), Err(ErrorCode::BlobStoreUnavailable));
 }
 
 /// Runs itself again in a process whose AWS variables hold keys that would work.
@@ -132,9 +132,9 @@ fn ambient_aws_settings_are_never_used() {
     if let Ok(endpoint) = env::var("SEAWEED_UNDER_TEST") {
         let ambient = Environment::from_variables(env::vars()).unwrap();
         let dedicated = settings(ambient.clone(), &endpoint);
-        assert_eq!(publish(&mut host(&ambient), &bundle), Err("blob_store_unconfigured"));
+        assert_eq!(publish(&mut host(&ambient), &bundle), Err(ErrorCode::BlobStoreUnconfigured));
         let wrong_key = set(dedicated.clone(), "SECRET_ACCESS_KEY", "wrong");
-        assert_eq!(publish(&mut host(&wrong_key), &bundle), Err("blob_store_unavailable"));
+        assert_eq!(publish(&mut host(&wrong_key), &bundle), Err(ErrorCode::BlobStoreUnavailable));
         assert!(S3Blobs::from_environment(&set(dedicated.clone(), "SECRET_ACCESS_KEY", "")).is_err());
         assert_eq!(publish(&mut host(&dedicated), &bundle), Ok(()));
         return;

@@ -8,7 +8,7 @@ use rusqlite::Connection;
 use rusqlite::types::ValueRef;
 use serde::{Deserialize, Serialize};
 
-use super::layout::{METADATA, Place};
+use super::layout::{KnownFile, METADATA};
 use crate::common::sqlite;
 
 pub(super) const TRAJECTORY: &str = "trajectory_metadata_blob";
@@ -50,7 +50,7 @@ impl From<ValueRef<'_>> for Cell {
 /// Offers the summaries that differ from `from`, which holds a digest of each.
 pub(super) fn offer_summaries(
     path: &Utf8Path,
-    place: &Place<'_>,
+    file: &KnownFile<'_>,
     from: Option<&Checkpoint>,
     sink: &mut dyn RecordSink,
 ) -> Result<Checkpoint, SourceError> {
@@ -66,7 +66,7 @@ pub(super) fn offer_summaries(
         let Some(Cell::Text(id)) = columns.get(ID) else { continue };
         let digest = blake3::hash(&json(columns)).to_hex()[..16].to_owned();
         if before.remove(id).as_ref() != Some(&digest) {
-            sink.rows(&place.part_for(id), &[Row::new(TABLE, columns)])?;
+            sink.rows(&file.part_for(id), &[Row::new(TABLE, columns)])?;
         }
         now.insert(id, digest);
     }
@@ -83,8 +83,8 @@ pub(super) fn offer_conversation(path: &Utf8Path, part: &Part, sink: &mut dyn Re
         }
         Ok((table(connection, STEPS, STEP_COLUMNS)?, metadata))
     })?;
-    if let Some(place) = Place::of(&part.path.with_extension(METADATA)).filter(|_| !metadata.is_empty()) {
-        sink.rows(&place.part_for(part.session.as_str()), &metadata)?;
+    if let Some(file) = KnownFile::of(&part.path.with_extension(METADATA)).filter(|_| !metadata.is_empty()) {
+        sink.rows(&file.part_for(part.session.as_str()), &metadata)?;
     }
     let steps = steps.ok_or_else(|| unknown_schema(STEPS, STEP_COLUMNS))?;
     sink.rows(part, &keyed(STEPS, steps).collect::<Vec<_>>())

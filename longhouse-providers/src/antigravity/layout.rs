@@ -27,7 +27,7 @@ pub(super) enum Kind {
     /// A plan or report that the model wrote.
     Document,
     /// A parent's note of a subagent.
-    Claim,
+    SubagentNote,
     /// A message between agents.
     Message,
     Summaries,
@@ -35,14 +35,14 @@ pub(super) enum Kind {
 }
 
 /// What a path under `~/.gemini` says about a file. That path is also the name of its part.
-pub(super) struct Place<'a> {
+pub(super) struct KnownFile<'a> {
     pub(super) kind: Kind,
     /// It is empty for the files that all conversations share.
     conversation: &'a str,
     path: &'a Utf8Path,
 }
 
-impl<'a> Place<'a> {
+impl<'a> KnownFile<'a> {
     pub(super) fn of(path: &'a Utf8Path) -> Option<Self> {
         let names: Vec<&str> = path.iter().collect();
         let (kind, conversation) = match *names.split_first().filter(|(app, _)| APPS.contains(app))?.1 {
@@ -67,14 +67,15 @@ impl<'a> Place<'a> {
 
     /// The roles rank the sources of a working folder: the summary, then the history and the database.
     pub(super) fn part_for(&self, conversation: &str) -> Part {
-        let (session, name) = (NativeId::new(conversation), self.path.as_str());
+        let session = NativeId::new(conversation);
+        let name = self.path.as_str();
         match self.kind {
             Kind::FullLog | Kind::ShortLog => Part::transcript(session, name),
             Kind::Database => Part::transcript(session, name).framed(Framing::Rows),
             Kind::Summaries => Part::sidecar(session, name).framed(Framing::Rows),
             Kind::History => Part::index(session, name),
             Kind::Metadata => Part::index(session, name).framed(Framing::Rows),
-            Kind::Encrypted | Kind::Output(_) | Kind::Document | Kind::Claim | Kind::Message => {
+            Kind::Encrypted | Kind::Output(_) | Kind::Document | Kind::SubagentNote | Kind::Message => {
                 Part::sidecar(session, name)
             }
         }
@@ -83,7 +84,7 @@ impl<'a> Place<'a> {
 
 impl Kind {
     pub(super) fn of(part: &Part) -> Option<Self> {
-        Place::of(part.name.as_ref()).map(|place| place.kind)
+        KnownFile::of(part.name.as_ref()).map(|place| place.kind)
     }
 }
 
@@ -92,7 +93,7 @@ fn generated(names: &[&str]) -> Option<Kind> {
     match names {
         ["logs", "transcript_full.jsonl"] => Some(Kind::FullLog),
         ["logs", "transcript.jsonl"] => Some(Kind::ShortLog),
-        ["subagents", file] if file.ends_with(".json") => Some(Kind::Claim),
+        ["subagents", file] if file.ends_with(".json") => Some(Kind::SubagentNote),
         ["tasks", file] => file.strip_prefix("task-")?.strip_suffix(".log")?.parse().ok().map(Kind::Output),
         ["steps", step, _] => step.parse().ok().map(Kind::Output),
         ["messages", _] => Some(Kind::Message),

@@ -7,13 +7,13 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::layout::Kind;
-use super::step::{Output, Pairing, Role, State, Step, say};
+use super::step::{Out, Pairing, State, Step, StepKind, add_text};
 use super::tokens::Meter;
 use super::tools;
-use crate::common::wire::{Count, Str, shaped, time};
+use crate::common::wire::{Count, Raw, Str, time, try_parse};
 
 /// `GENERIC`, and the types that it replaced in about August 2026.
-const RESULTS: &[&str] = &[
+const RESULT_TYPES: &[&str] = &[
     "GENERIC",
     "CODE_ACTION",
     "GREP_SEARCH",
@@ -24,8 +24,6 @@ const RESULTS: &[&str] = &[
     "SEARCH_WEB",
     "VIEW_FILE",
 ];
-
-type Raw<'a> = Option<&'a RawValue>;
 
 #[derive(Deserialize)]
 struct Line<'a> {
@@ -64,76 +62,74 @@ pub(super) fn is_step(line: &[u8]) -> bool {
     serde_json::from_slice::<Line>(line).is_ok_and(|line| line.source.is_some() && line.created_at.is_some())
 }
 
-pub(super) fn decode(
-    record: &Record<'_>,
-    log: Kind,
-    state: &mut State,
-    out: &mut Output<'_>,
-) -> Result<(), Unreadable> {
+pub(super) fn decode(record: &Record<'_>, log: Kind, state: &mut State, out: &mut Out<'_>) -> Result<(), Unreadable> {
     out.facts().is_session = true;
     let line: Line = record.json()?;
     let texts = Texts { content: text(line.content)?, thinking: text(line.thinking)?, error: text(line.error)? };
-    let at = time(shaped::<Str>(line.created_at).as_deref());
+    let at = time(try_parse::<Str>(line.created_at).as_deref());
     out.happened_at(at);
     let facts = out.facts();
     facts.opened_at = facts.opened_at.or(at);
 
-    let role = events(&line, &texts, log, &mut state.pairing, out);
-    out.link(Step { index: line.step_index, at, role });
-    spend(&line, &record.part.session, &mut state.meter, out);
+    let kind = events(&line, &texts, log, &mut state.pairing, out);
+    out.link(Step { index: line.step_index, at, kind });
+    report_usage(&line, &record.part.session, &mut state.meter, out);
     Ok(())
 }
 
-fn events(line: &Line<'_>, texts: &Texts<'_>, log: Kind, pairing: &mut Pairing, out: &mut Output<'_>) -> Role {
-    let (index, content) = (line.step_index, &*texts.content);
-    let failed = shaped::<Str>(line.status).as_deref() == Some("ERROR");
+fn events(line: &Line<'_>, texts: &Texts<'_>, log: Kind, pairing: &mut Pairing, out: &mut Out<'_>) -> StepKind {
+    let index = line.step_index;
+    let content = &*texts.content;
+    let failed = try_parse::<Str>(line.status).as_deref() == Some("ERROR");
     match &*line.kind {
         "USER_INPUT" => {
             pairing.restart_at(index);
             input(content, out);
-            return Role::Input;
+            return StepKind::Input;
         }
         "PLANNER_RESPONSE" => {
             response(line, texts, log, pairing, out);
-            return Role::Response;
+            return StepKind::Response;
         }
         "ERROR_MESSAGE" => {
-            out.event(EventKind::Notice, outcome(texts)).is_error = true;
-            return Role::Error;
+            out.event(EventKind::Notice, result_text(texts)).is_error = true;
+            return StepKind::Error;
         }
         "SYSTEM_MESSAGE" => {
             system_message(index, content, out);
             if let Some((index, exit_code)) = tools::task_end(content) {
-                return Role::TaskEnd { index, exit_code };
+                return StepKind::TaskEnd { index, exit_code };
             }
         }
-        "CHECKPOINT" => drop(out.event(EventKind::Compaction, content)),
-        "EPHEMERAL_MESSAGE" => say(EventKind::Context, content, out),
+        "CHECKPOINT" => {
+            out.event(EventKind::Compaction, content);
+        }
+        "EPHEMERAL_MESSAGE" => add_text(EventKind::Context, content, out),
         // These list other conversations and their notes, which a search should find instead.
         "CONVERSATION_HISTORY" | "KNOWLEDGE_ARTIFACTS" if content.is_empty() => {}
         "CONVERSATION_HISTORY" | "KNOWLEDGE_ARTIFACTS" => out.boilerplate(content),
         // What the person did in the editor has the type of a result.
-        kind if RESULTS.contains(&kind) && shaped::<Str>(line.source).as_deref() == Some("USER_EXPLICIT") => {
-            say(EventKind::Context, content, out);
+        kind if RESULT_TYPES.contains(&kind) && try_parse::<Str>(line.source).as_deref() == Some("USER_EXPLICIT") => {
+            add_text(EventKind::Context, content, out);
         }
-        kind if RESULTS.contains(&kind) || pairing.awaits(index) => {
+        kind if RESULT_TYPES.contains(&kind) || pairing.awaits(index) => {
             if kind == "INVOKE_SUBAGENT" || pairing.awaits_subagents(index) {
                 out.facts().ties.extend(conversation_ids(content).map(Tie::Child));
             }
-            pairing.answer(index, &outcome(texts), failed, shaped(line.exit_code), out);
-            return Role::Result;
+            pairing.add_result(index, &result_text(texts), failed, try_parse(line.exit_code), out);
+            return StepKind::Result;
         }
         kind => {
             out.unknown("step", kind);
-            return Role::Unknown { text: outcome(texts), failed };
+            return StepKind::Unknown { text: result_text(texts), failed };
         }
     }
-    Role::Other
+    StepKind::Other
 }
 
-fn input(content: &str, out: &mut Output<'_>) {
+fn input(content: &str, out: &mut Out<'_>) {
     let (request, added) = tagged(content, "<USER_REQUEST>", "</USER_REQUEST>").unwrap_or((content, ""));
-    say(EventKind::Prompt, request, out);
+    add_text(EventKind::Prompt, request, out);
     if let Some(model) = chosen_model(added) {
         out.facts().model = Some(model.to_owned());
     }
@@ -146,35 +142,35 @@ fn chosen_model(settings: &str) -> Option<&str> {
     Some(model.split(". ").next()?.trim_end_matches('.'))
 }
 
-fn response(line: &Line<'_>, texts: &Texts<'_>, log: Kind, pairing: &mut Pairing, out: &mut Output<'_>) {
-    say(EventKind::Reasoning, &texts.thinking, out);
-    say(EventKind::Reply, &texts.content, out);
-    let calls = shaped::<Vec<ToolCall>>(line.tool_calls);
+fn response(line: &Line<'_>, texts: &Texts<'_>, log: Kind, pairing: &mut Pairing, out: &mut Out<'_>) {
+    add_text(EventKind::Reasoning, &texts.thinking, out);
+    add_text(EventKind::Reply, &texts.content, out);
+    let calls = try_parse::<Vec<ToolCall>>(line.tool_calls);
     if calls.is_none() && line.tool_calls.is_some() {
         out.gap(GapReason::Malformed, "a response's tool calls are not in the form expected");
     }
     let calls = calls.iter().flatten().map(|call| {
         let json = call.args.map_or("{}", RawValue::get);
-        (&*call.name, if log == Kind::ShortLog { Cow::Owned(tools::decoded_again(json)) } else { json.into() })
+        (&*call.name, if log == Kind::ShortLog { Cow::Owned(tools::decode_nested_json(json)) } else { json.into() })
     });
-    pairing.call(line.step_index, calls, out);
+    pairing.add_calls(line.step_index, calls, out);
     if !texts.error.is_empty() {
         out.event(EventKind::Notice, &*texts.error).is_error = true;
     }
 }
 
 /// A conversation that opens with a message is a subagent, and the message is its task.
-fn system_message(index: u64, content: &str, out: &mut Output<'_>) {
+fn system_message(index: u64, content: &str, out: &mut Out<'_>) {
     // A preamble names the tag too, but not on a line of its own.
     let message = tagged(content, "<SYSTEM_MESSAGE>\n", "</SYSTEM_MESSAGE>").map_or(content, |(inner, _)| inner);
     match message.split_once(" content=") {
-        Some((_, task)) if index == 0 => say(EventKind::Prompt, task, out),
-        _ => say(EventKind::Context, message, out),
+        Some((_, task)) if index == 0 => add_text(EventKind::Prompt, task, out),
+        _ => add_text(EventKind::Context, message, out),
     }
 }
 
 /// A result's text, without the timing lines that lead it and with any error that it does not repeat.
-fn outcome(texts: &Texts<'_>) -> String {
+fn result_text(texts: &Texts<'_>) -> String {
     let mut content = &*texts.content;
     while content.starts_with("Created At: ") || content.starts_with("Completed At: ") {
         content = content.split_once('\n').map_or("", |(_, rest)| rest);
@@ -185,14 +181,14 @@ fn outcome(texts: &Texts<'_>) -> String {
     }
 }
 
-/// A rewind reuses a step's number, so it takes the time too to know a step.
-fn spend(line: &Line<'_>, session: &NativeId, meter: &mut Meter, out: &mut Output<'_>) {
+/// A rewind reuses step numbers, so a step is identified by its number and its time.
+fn report_usage(line: &Line<'_>, session: &NativeId, meter: &mut Meter, out: &mut Out<'_>) {
     let counts = [line.input_tokens, line.output_tokens, line.cache_read_tokens];
-    let counts = counts.map(|count| shaped::<Count>(count).and_then(|count| count.0));
+    let counts = counts.map(|count| try_parse::<Count>(count).and_then(|count| count.0));
     if counts.iter().any(Option::is_some) {
         let [input, output, cached] = counts.map(Option::unwrap_or_default);
-        let step = format!("{} {}", line.step_index, &*shaped::<Str>(line.created_at).unwrap_or_default());
-        meter.report(session, step, shaped::<Str>(line.model).as_deref(), Usage::new(input, output, cached), out);
+        let step = format!("{} {}", line.step_index, &*try_parse::<Str>(line.created_at).unwrap_or_default());
+        meter.report(session, step, try_parse::<Str>(line.model).as_deref(), Usage::new(input, output, cached), out);
     }
 }
 

@@ -6,7 +6,7 @@ use longhouse_core::{EventKind, Record, Unreadable};
 use serde::Deserialize;
 
 use super::database::Blob;
-use super::step::{Output, Pairing, Role, Step, say};
+use super::step::{Out, Pairing, Step, StepKind, add_text};
 use crate::common::protobuf::{Message, Value};
 
 /// The fields of a step.
@@ -36,39 +36,40 @@ struct StepRow {
     step_payload: Option<Blob>,
 }
 
-pub(super) fn decode(record: &Record<'_>, pairing: &mut Pairing, out: &mut Output<'_>) -> Result<(), Unreadable> {
+pub(super) fn decode(record: &Record<'_>, pairing: &mut Pairing, out: &mut Out<'_>) -> Result<(), Unreadable> {
     out.facts().is_session = true;
     let row: StepRow = record.json()?;
     let index = row.idx;
-    out.link(Step { index, at: None, role: Role::Other });
+    out.link(Step { index, at: None, kind: StepKind::Other });
     let bytes = row.step_payload.map(|blob| blob.hex).unwrap_or_default();
     let damaged = |_| Unreadable::malformed(format!("step {index} of the database is not valid protobuf"));
     let step = Message::parse(&bytes).map_err(damaged)?;
     let body = |number| step.bytes(number).map(Message::parse).transpose().map_err(damaged);
     out.happened_at(step.message(field::METADATA).and_then(|metadata| time(metadata.message(1)?)));
-    let (kind, failed) = (row.step_type.unwrap_or_default(), row.status == Some(STATUS_ERROR));
+    let kind = row.step_type.unwrap_or_default();
+    let failed = row.status == Some(STATUS_ERROR);
 
     if let Some(text) = body(field::USER_INPUT)?.and_then(typed_text) {
         pairing.restart_at(index);
-        say(EventKind::Prompt, text, out);
+        add_text(EventKind::Prompt, text, out);
     } else if let Some(response) = body(field::RESPONSE)? {
         decode_response(index, response, pairing, out);
-        out.link(Step { index, at: None, role: Role::Response });
+        out.link(Step { index, at: None, kind: StepKind::Response });
     } else if let Some(text) = body(field::RESULT)?.and_then(|result| result.message(2)?.text(1)) {
-        pairing.answer(index, text, failed, None, out);
+        pairing.add_result(index, text, failed, None, out);
     } else if let Some(command) = body(field::RUN_COMMAND)? {
         let combined = command.message(21).and_then(|output| output.text(1)).map(str::to_owned);
         let output = combined.unwrap_or_else(|| [4, 5].map(|stream| command.text(stream).unwrap_or_default()).concat());
         // A negative code is written in two's complement.
-        pairing.answer(index, &output, failed, command.varint(6).map(u64::cast_signed), out);
+        pairing.add_result(index, &output, failed, command.varint(6).map(u64::cast_signed), out);
     } else if let Some(text) = body(field::VIEW_FILE)?.and_then(|file| file.text(4)) {
-        pairing.answer(index, text, failed, None, out);
+        pairing.add_result(index, text, failed, None, out);
     } else if let Some(text) = body(field::MCP_TOOL)?.and_then(|tool| tool.text(3)) {
-        pairing.answer(index, text, failed, None, out);
+        pairing.add_result(index, text, failed, None, out);
     } else if kind == CODE_ACTION && row.status == Some(STATUS_DONE) && pairing.awaits(index) {
-        pairing.answer(index, "", false, None, out);
+        pairing.add_result(index, "", false, None, out);
     } else if !BOOKKEEPING.contains(&kind) {
-        out.link(Step { index, at: None, role: Role::Undecoded(kind) });
+        out.link(Step { index, at: None, kind: StepKind::Undecoded(kind) });
     }
     Ok(())
 }
@@ -77,15 +78,18 @@ fn typed_text(input: Message<'_>) -> Option<&str> {
     input.text(2).or_else(|| input.message(3)?.text(1))
 }
 
-fn decode_response(index: u64, response: Message<'_>, pairing: &mut Pairing, out: &mut Output<'_>) {
-    let (reply, thinking, calls) = (response.text(1), response.text(3), response.repeated(7).map(Message));
-    say(EventKind::Reasoning, thinking.unwrap_or_default(), out);
-    say(EventKind::Reply, reply.unwrap_or_default(), out);
+fn decode_response(index: u64, response: Message<'_>, pairing: &mut Pairing, out: &mut Out<'_>) {
+    let reply = response.text(1);
+    let thinking = response.text(3);
+    let calls = response.repeated(7).map(Message);
+    add_text(EventKind::Reasoning, thinking.unwrap_or_default(), out);
+    add_text(EventKind::Reply, reply.unwrap_or_default(), out);
     let calls = calls.map(|call| {
-        let (tool, arguments) = (call.text(2), call.text(3));
+        let tool = call.text(2);
+        let arguments = call.text(3);
         (tool.unwrap_or_default(), arguments.unwrap_or("{}"))
     });
-    pairing.call(index, calls, out);
+    pairing.add_calls(index, calls, out);
 }
 
 /// A protobuf timestamp in whole seconds, as in the logs.

@@ -6,7 +6,7 @@ use std::io::{self, Read};
 use camino::{Utf8Path, Utf8PathBuf};
 use longhouse_core::{ArchiveSource, Checkpoint, Discovery, Problem, RecordSink, SourceError};
 
-use super::layout::{APPS, GENERATED, HISTORY, Kind, Place, SUMMARIES};
+use super::layout::{APPS, GENERATED, HISTORY, Kind, KnownFile, SUMMARIES};
 use super::{database, log};
 use crate::common::{files, shared_log, sqlite, unknown_format};
 
@@ -18,12 +18,12 @@ pub(super) struct Folders {
 }
 
 impl Folders {
-    fn place<'a>(&self, path: &'a Utf8Path) -> Option<Place<'a>> {
-        Place::of(path.strip_prefix(&self.root).ok()?).filter(|place| place.kind != Kind::Metadata)
+    fn classify<'a>(&self, path: &'a Utf8Path) -> Option<KnownFile<'a>> {
+        KnownFile::of(path.strip_prefix(&self.root).ok()?).filter(|file| file.kind != Kind::Metadata)
     }
 
     fn walk(&self, folder: &Utf8Path, depth: usize, found: &mut Discovery) {
-        let wanted = |path: &Utf8Path| self.place(path).is_some() || self.owner_of_unknown(path).is_some();
+        let wanted = |path: &Utf8Path| self.classify(path).is_some() || self.owner_of_unknown(path).is_some();
         files::walk(folder, depth, &|path| wanted(&folder.join(path)), found);
     }
 
@@ -40,11 +40,12 @@ impl Folders {
     }
 
     /// Warns if a log or an encrypted state is all there is of a conversation, and nothing in it can be shown.
-    fn warn_if_lost(&self, path: &Utf8Path, place: &Place<'_>, sink: &mut dyn RecordSink) {
-        let part = place.part();
-        let (app, id) = (self.root.join(part.path.iter().next().unwrap_or_default()), part.session.as_str());
+    fn warn_if_lost(&self, path: &Utf8Path, file: &KnownFile<'_>, sink: &mut dyn RecordSink) {
+        let part = file.part();
+        let app = self.root.join(part.path.iter().next().unwrap_or_default());
+        let id = part.session.as_str();
         let state = app.join(format!("conversations/{id}.pb"));
-        let message = match place.kind {
+        let message = match file.kind {
             Kind::Encrypted if path == state => {
                 "is encrypted and its conversation has no log, so it is kept but cannot be shown"
             }
@@ -79,8 +80,8 @@ impl ArchiveSource for Folders {
     fn discover(&self) -> Discovery {
         let mut found = Discovery::default();
         for app in APPS.map(|app| self.root.join(app)) {
-            files::single(app.join(SUMMARIES), &mut found);
-            files::single(app.join(HISTORY), &mut found);
+            files::add_file(app.join(SUMMARIES), &mut found);
+            files::add_file(app.join(HISTORY), &mut found);
             self.walk(&app.join("conversations"), 1, &mut found);
             self.walk(&app.join("implicit"), 1, &mut found);
             let brain = app.join("brain");
@@ -91,12 +92,12 @@ impl ArchiveSource for Folders {
                 found.problems.push(Problem::new(brain, SourceError::from(error)));
             }
         }
-        found.sources.iter_mut().filter(|source| source.path.extension() == Some("db")).for_each(sqlite::restamp);
+        found.sources.iter_mut().filter(|source| source.path.extension() == Some("db")).for_each(sqlite::include_wal);
         found
     }
 
     fn source_for(&self, changed: &Utf8Path) -> Option<Utf8PathBuf> {
-        [changed.to_owned(), sqlite::database_of(changed)].into_iter().find(|path| self.place(path).is_some())
+        [changed.to_owned(), sqlite::database_of(changed)].into_iter().find(|path| self.classify(path).is_some())
     }
 
     fn read(
@@ -105,21 +106,21 @@ impl ArchiveSource for Folders {
         from: Option<&Checkpoint>,
         sink: &mut dyn RecordSink,
     ) -> Result<Option<Checkpoint>, SourceError> {
-        let Some(place) = self.place(path) else {
+        let Some(file) = self.classify(path) else {
             return match self.owner_of_unknown(path) {
                 Some((app, id)) if has_steps(&app, id) => Ok(None),
                 Some(_) => Err(unknown_format::error()),
                 None => Err(SourceError::Invalid("is not one of Antigravity's files".into())),
             };
         };
-        self.warn_if_lost(path, &place, sink);
-        match place.kind {
-            Kind::Summaries => database::offer_summaries(path, &place, from, sink).map(Some),
+        self.warn_if_lost(path, &file, sink);
+        match file.kind {
+            Kind::Summaries => database::offer_summaries(path, &file, from, sink).map(Some),
             Kind::History => {
-                shared_log::offer(&fs::read(path)?, &place.part().name, "conversationId", from, sink).map(Some)
+                shared_log::offer(&fs::read(path)?, &file.part().name, "conversationId", from, sink).map(Some)
             }
-            Kind::Database => database::offer_conversation(path, &place.part(), sink).map(|()| None),
-            _ => files::offer(path, &place.part(), sink).map(|()| None),
+            Kind::Database => database::offer_conversation(path, &file.part(), sink).map(|()| None),
+            _ => files::offer(path, &file.part(), sink).map(|()| None),
         }
     }
 
@@ -142,9 +143,9 @@ impl ArchiveSource for Folders {
         // A conversation's id is only in its path. Away from there, the file's name stands in.
         let absolute = path.canonicalize_utf8().unwrap_or_else(|_| path.to_owned());
         let folder = absolute.iter().rev().skip_while(|name| *name != GENERATED).nth(1);
-        let Some(place) = Place::of(usual.as_ref()) else { return Ok(false) };
-        let part = place.part_for(folder.unwrap_or(stem));
-        match place.kind {
+        let Some(file) = KnownFile::of(usual.as_ref()) else { return Ok(false) };
+        let part = file.part_for(folder.unwrap_or(stem));
+        match file.kind {
             Kind::Database => database::offer_conversation(path, &part, sink)?,
             _ => files::offer(path, &part, sink)?,
         }

@@ -9,22 +9,22 @@ use super::tools;
 use crate::common::arguments::Arguments;
 use crate::common::readable;
 
-pub(super) type Output<'a> = longhouse_core::Output<'a, Step>;
+pub(super) type Out<'a> = longhouse_core::Output<'a, Step>;
 
 /// What `decode` tells `arrange` about a step.
 pub(super) struct Step {
     pub(super) index: u64,
     pub(super) at: Option<Timestamp>,
-    pub(super) role: Role,
+    pub(super) kind: StepKind,
 }
 
-pub(super) enum Role {
+pub(super) enum StepKind {
     Input,
     Response,
     Result,
-    /// An error, which is a tool's if it stands in a result's place.
+    /// An error. It is a tool's if it has the number that a call's result would have.
     Error,
-    /// A step of unknown type, with the result that it is if it stands in a result's place.
+    /// A step of unknown type. It becomes a result with this text if it has the number that a call's result would have.
     Unknown {
         text: String,
         failed: bool,
@@ -67,21 +67,27 @@ struct Call {
 
 impl Pairing {
     /// Adds the calls of the response at `index`, each a tool and its JSON arguments.
-    pub(super) fn call<'a>(
+    pub(super) fn add_calls<'a>(
         &mut self,
         index: u64,
         calls: impl Iterator<Item = (&'a str, impl AsRef<str>)>,
-        out: &mut Output<'_>,
+        out: &mut Out<'_>,
     ) {
         self.awaited.clear();
         let mut made = Vec::new();
         for (position, (tool, json)) in (1..).zip(calls) {
-            let (json, result_index) = (json.as_ref(), index.saturating_add(position));
-            let (id, arguments) = (call_id(result_index), Arguments::parse(json));
+            let json = json.as_ref();
+            let result_index = index.saturating_add(position);
+            let id = call_id(result_index);
+            let arguments = Arguments::parse(json);
             let event = out.tool_call(tool, Some(&id), readable::arguments(json, &[])).with_input(json);
             match tool {
-                "view_file" | "read_file" if let Some(path) = tools::path(&arguments) => _ = event.reads(path),
-                "run_command" if let Some(command) = arguments.get("CommandLine") => _ = event.runs(command),
+                "view_file" | "read_file" if let Some(path) = tools::path(&arguments) => {
+                    event.reads(path);
+                }
+                "run_command" if let Some(command) = arguments.get("CommandLine") => {
+                    event.runs(command);
+                }
                 _ => {}
             }
             let edit = tools::intended_edit(tool, &arguments);
@@ -91,34 +97,36 @@ impl Pairing {
                 made.push((id, edit));
             }
         }
-        made.into_iter().for_each(|(id, edit)| _ = out.file_change(Some(&id), edit));
+        for (id, edit) in made {
+            out.file_change(Some(&id), edit);
+        }
         self.succeeded_early.clear();
     }
 
     /// Adds the result at `index`. Older steps have the exit code apart, and newer ones only in their text.
-    pub(super) fn answer(
+    pub(super) fn add_result(
         &mut self,
         index: u64,
         text: &str,
         failed: bool,
         exit_code: Option<i64>,
-        out: &mut Output<'_>,
+        out: &mut Out<'_>,
     ) {
-        let (id, end) = (call_id(index), tools::command_end(text));
+        let id = call_id(index);
+        let end = tools::command_end(text);
         let result = out.tool_result(Some(&id), end.map_or(text, |(_, output)| output), failed);
         if let Some(code) = exit_code.or(end.map(|(code, _)| code)) {
             result.exited(code);
         }
-        let position = self.awaited.binary_search_by_key(&index, |call| call.result_index).ok();
-        match position.map(|position| &mut self.awaited[position]) {
-            _ if failed => {}
-            Some(call) => {
-                if let Some(edit) = call.edit.clone() {
-                    out.file_change(Some(&id), tools::confirmed_edit(edit, text));
-                }
+        if failed {
+            return;
+        }
+        if let Some(call) = self.awaiting(index) {
+            if let Some(edit) = call.edit.clone() {
+                out.file_change(Some(&id), tools::confirmed_edit(edit, text));
             }
-            None if self.succeeded_early.len() < MAX_EARLY_RESULTS => self.succeeded_early.push(index),
-            None => {}
+        } else if self.succeeded_early.len() < MAX_EARLY_RESULTS {
+            self.succeeded_early.push(index);
         }
     }
 
@@ -146,7 +154,7 @@ impl Pairing {
 const MAX_EARLY_RESULTS: usize = 64;
 
 /// Adds an event, unless its text is blank.
-pub(super) fn say(kind: EventKind, text: &str, out: &mut Output<'_>) {
+pub(super) fn add_text(kind: EventKind, text: &str, out: &mut Out<'_>) {
     if !text.trim().is_empty() {
         out.event(kind, text.trim());
     }

@@ -8,17 +8,17 @@ use longhouse_core::{Event, EventKind, Evidence, GapReason, KeptError};
 
 use super::decode::Conversations;
 use super::layout::Kind;
-use super::step::{Role, Step, call_id};
+use super::step::{Step, StepKind, call_id};
 
 type Entry = longhouse_core::Entry<Step>;
 
 pub(super) fn arrange(evidence: &Evidence<'_, Conversations>) -> Result<Vec<Event>, KeptError> {
     let mut sources = Sources::read(evidence)?;
-    let mut steps = order(fill_in(sources.logged, sources.rewritten, wording), sources.stored);
-    pair(&mut steps);
+    let mut steps = order(merge(sources.logged, sources.rewritten, content_key), sources.stored);
+    convert_to_results(&mut steps);
     end_background_commands(&mut steps);
 
-    // An output file is named by a number, which an abandoned step has given up.
+    // An output file is named by its step's number. A rewind reuses numbers, so it goes with the live step.
     let mut events = Vec::new();
     for entry in steps {
         let live_index = index_of(&entry).filter(|_| entry.events.iter().all(|event| event.live));
@@ -52,8 +52,8 @@ impl Sources {
             let events = match Kind::of(&part) {
                 Some(Kind::FullLog | Kind::ShortLog) => {
                     let (old, current) = entries.into_iter().partition(|entry| entry.superseded);
-                    sources.logged = fill_in(mem::take(&mut sources.logged), distinct(current), identity);
-                    sources.rewritten = fill_in(mem::take(&mut sources.rewritten), distinct(old), identity);
+                    sources.logged = merge(mem::take(&mut sources.logged), without_repeats(current), identity);
+                    sources.rewritten = merge(mem::take(&mut sources.rewritten), without_repeats(old), identity);
                     continue;
                 }
                 Some(Kind::Database) => {
@@ -72,9 +72,10 @@ impl Sources {
 
 /// Gives a step of the database that was not decoded its gap. It is shown only where the logs lack the step.
 fn with_gap(mut entry: Entry) -> Entry {
-    if let Some(Step { role: Role::Undecoded(kind), .. }) = entry.link {
-        let mut gap = entry.remark(EventKind::Gap, format!("unknown database step type {kind}"));
-        (gap.reason, gap.live) = (Some(GapReason::UnknownKind), !entry.superseded);
+    if let Some(Step { kind: StepKind::Undecoded(step_type), .. }) = entry.link {
+        let mut gap = entry.remark(EventKind::Gap, format!("unknown database step type {step_type}"));
+        gap.reason = Some(GapReason::UnknownKind);
+        gap.live = !entry.superseded;
         entry.events.push(gap);
     }
     entry
@@ -90,11 +91,11 @@ fn identity(entry: &Entry) -> impl Hash + Eq + use<> {
     entry
         .link
         .as_ref()
-        .map(|step| (step.index, step.at, matches!(step.role, Role::Input), matches!(step.role, Role::Error)))
+        .map(|step| (step.index, step.at, matches!(step.kind, StepKind::Input), matches!(step.kind, StepKind::Error)))
 }
 
 /// A step's identity and all that it says.
-fn wording(entry: &Entry) -> impl Hash + Eq + use<> {
+fn content_key(entry: &Entry) -> impl Hash + Eq + use<> {
     let mut hasher = blake3::Hasher::new();
     for event in &entry.events {
         hasher.update(event.text.as_bytes()).update(&[0]);
@@ -103,37 +104,39 @@ fn wording(entry: &Entry) -> impl Hash + Eq + use<> {
 }
 
 /// A log has been seen to repeat its first 30 lines, which must not read as a rewind.
-fn distinct(mut log: Vec<Entry>) -> Vec<Entry> {
+fn without_repeats(mut log: Vec<Entry>) -> Vec<Entry> {
     let mut seen = HashSet::new();
-    log.retain(|entry| entry.link.is_none() || seen.insert(wording(entry)));
+    log.retain(|entry| entry.link.is_none() || seen.insert(content_key(entry)));
     log
 }
 
 /// Adds to `base` the entries of `other` that it lacks, keeping the order of both.
-fn fill_in<K: Hash + Eq>(base: Vec<Entry>, other: Vec<Entry>, key: fn(&Entry) -> K) -> Vec<Entry> {
+fn merge<K: Hash + Eq>(base: Vec<Entry>, other: Vec<Entry>, key: fn(&Entry) -> K) -> Vec<Entry> {
     if base.is_empty() || other.is_empty() {
         return if base.is_empty() { other } else { base };
     }
-    let mut twins = HashMap::<K, VecDeque<usize>>::new();
+    let mut copies = HashMap::<K, VecDeque<usize>>::new();
     for (position, entry) in base.iter().enumerate() {
-        twins.entry(key(entry)).or_default().push_back(position);
+        copies.entry(key(entry)).or_default().push_back(position);
     }
     let mut merged = Vec::with_capacity(base.len());
     let mut base = base.into_iter().enumerate().peekable();
     let time = |entry: &Entry| entry.link.as_ref().and_then(|step| step.at);
     for entry in other {
-        let twin = twins.get_mut(&key(&entry)).and_then(VecDeque::pop_front);
-        let comes_first = |(position, held): &(usize, Entry)| match twin {
-            Some(twin) => *position <= twin,
-            None => time(held).is_some_and(|at| Some(at) < time(&entry)),
+        let copy = copies.get_mut(&key(&entry)).and_then(VecDeque::pop_front);
+        let comes_first = |(position, own): &(usize, Entry)| match copy {
+            Some(copy) => *position <= copy,
+            None => time(own).is_some_and(|at| Some(at) < time(&entry)),
         };
         // A damaged line is too much like any other to say where the logs agree.
-        while let Some((_, held)) = base.next_if(|next| entry.link.is_some() && comes_first(next)) {
-            merged.push(held);
+        while let Some((_, own)) = base.next_if(|next| entry.link.is_some() && comes_first(next)) {
+            merged.push(own);
         }
-        merged.extend(twin.is_none().then_some(entry));
+        if copy.is_none() {
+            merged.push(entry);
+        }
     }
-    merged.extend(base.map(|(_, held)| held));
+    merged.extend(base.map(|(_, own)| own));
     merged
 }
 
@@ -148,7 +151,9 @@ fn order(mut logged: Vec<Entry>, stored: Vec<Entry>) -> Vec<Entry> {
         index = index_of(entry).unwrap_or(index);
         if let Some(step) = entry.link.as_ref().filter(|_| !entry.superseded) {
             let undone = thread.add(step, position);
-            undone.into_values().flatten().for_each(|undone| logged[undone].set_live(false));
+            for position in undone.into_values().flatten() {
+                logged[position].set_live(false);
+            }
         }
         keys.push(thread.sort_key(index));
     }
@@ -173,7 +178,7 @@ impl Thread {
     /// Returns the steps that this one undoes: a prompt that reuses a live number is a rewind.
     fn add(&mut self, step: &Step, position: usize) -> BTreeMap<u64, Vec<usize>> {
         let mut undone = BTreeMap::new();
-        if matches!(step.role, Role::Input) && self.live.contains_key(&step.index) {
+        if matches!(step.kind, StepKind::Input) && self.live.contains_key(&step.index) {
             undone = self.live.split_off(&step.index);
             self.rewinds.truncate(self.rewinds.partition_point(|(start, _)| *start < step.index));
             self.rewinds.push((step.index, position));
@@ -202,19 +207,22 @@ impl Thread {
 }
 
 /// Turns an error or an unknown step into a result, where it stands in the place of one.
-fn pair(steps: &mut [Entry]) {
+fn convert_to_results(steps: &mut [Entry]) {
     let mut awaited = HashSet::new();
     for Entry { link, events, .. } in steps {
-        let Some(Step { index, role, .. }) = link else { continue };
-        if matches!(role, Role::Input | Role::Response) {
+        let Some(Step { index, kind, .. }) = link else { continue };
+        if matches!(kind, StepKind::Input | StepKind::Response) {
             awaited = events.iter().filter_map(|call| call.call_id.clone()).collect();
-        } else if matches!(role, Role::Result | Role::Error | Role::Unknown { .. })
+        } else if matches!(kind, StepKind::Result | StepKind::Error | StepKind::Unknown { .. })
             && let Some(call) = awaited.take(&call_id(*index))
             && let Some(event) = events.first_mut()
         {
-            (event.kind, event.call_id, event.reason) = (EventKind::ToolResult, Some(call), None);
-            if let Role::Unknown { text, failed } = role {
-                (event.text, event.is_error) = (mem::take(text), *failed);
+            event.kind = EventKind::ToolResult;
+            event.call_id = Some(call);
+            event.reason = None;
+            if let StepKind::Unknown { text, failed } = kind {
+                event.text = mem::take(text);
+                event.is_error = *failed;
             }
         }
     }
@@ -225,8 +233,10 @@ fn end_background_commands(steps: &mut [Entry]) {
     let mut exit_codes = HashMap::new();
     for Entry { link, events, .. } in steps.iter_mut().rev() {
         match link {
-            Some(Step { role: Role::TaskEnd { index, exit_code }, .. }) => _ = exit_codes.insert(*index, *exit_code),
-            Some(Step { role: Role::Result, index, .. }) => {
+            Some(Step { kind: StepKind::TaskEnd { index, exit_code }, .. }) => {
+                exit_codes.insert(*index, *exit_code);
+            }
+            Some(Step { kind: StepKind::Result, index, .. }) => {
                 if let (Some(code), Some(result)) = (exit_codes.remove(index), events.first_mut()) {
                     result.exited(code);
                 }
@@ -241,7 +251,9 @@ fn interleave(events: Vec<Event>, commands: Vec<Event>) -> Vec<Event> {
     let mut merged = Vec::with_capacity(events.len() + commands.len());
     let mut commands = commands.into_iter().peekable();
     for event in events {
-        merged.extend(std::iter::from_fn(|| commands.next_if(|command| command.at < event.at)));
+        while let Some(command) = commands.next_if(|command| command.at < event.at) {
+            merged.push(command);
+        }
         merged.push(event);
     }
     merged.extend(commands);

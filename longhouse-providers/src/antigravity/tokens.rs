@@ -6,7 +6,7 @@ use longhouse_core::{NativeId, Usage};
 use serde::{Deserialize, Serialize};
 
 use super::payload;
-use super::step::Output;
+use super::step::Out;
 use crate::common::protobuf::Message;
 
 /// How many of the last responses are remembered, to tell a repeated record from an equal response.
@@ -33,7 +33,10 @@ mod field {
 /// A log and the database share no id and no clock, so a response is known by its counts, which both
 /// have. Responses with equal counts are numbered in order.
 #[derive(Default, Serialize, Deserialize)]
-pub(super) struct Meter(VecDeque<Seen>);
+#[serde(transparent)]
+pub(super) struct Meter {
+    recent: VecDeque<Seen>,
+}
 
 #[derive(Serialize, Deserialize)]
 struct Seen {
@@ -43,33 +46,34 @@ struct Seen {
 }
 
 impl Meter {
-    /// Reports a response. `record` is what its own source knows it by.
+    /// Reports a response. `record` identifies it within its own log or database, so that a repeat counts once.
     pub(super) fn report(
         &mut self,
         session: &NativeId,
         record: String,
         model: Option<&str>,
         usage: Usage,
-        out: &mut Output<'_>,
+        out: &mut Out<'_>,
     ) {
-        let counts @ [input, output, cached] = [usage.input, usage.output, usage.cache_read];
-        let mut equals = self.0.iter().filter(|seen| seen.counts == counts);
+        let counts = [usage.input, usage.output, usage.cache_read];
+        let mut equals = self.recent.iter().filter(|seen| seen.counts == counts);
         let number = match equals.clone().find(|seen| seen.record == record) {
             Some(seen) => seen.number,
             None => {
                 let number = equals.next_back().map_or(0, |seen| seen.number + 1);
-                if self.0.len() >= MAX_REMEMBERED {
-                    self.0.pop_front();
+                if self.recent.len() >= MAX_REMEMBERED {
+                    self.recent.pop_front();
                 }
-                self.0.push_back(Seen { counts, record, number });
+                self.recent.push_back(Seen { counts, record, number });
                 number
             }
         };
+        let [input, output, cached] = counts;
         out.response(format!("{session} {input} {output} {cached} {number}"), model, usage);
     }
 
     /// A row of `gen_metadata`, whose key is `row`.
-    pub(super) fn generation(&mut self, session: &NativeId, row: &str, data: &[u8], out: &mut Output<'_>) {
+    pub(super) fn generation(&mut self, session: &NativeId, row: &str, data: &[u8], out: &mut Out<'_>) {
         let Some(chat) = Message(data).message(1) else { return };
         let Some(counts) = chat.message(field::USAGE) else { return };
         let count = |number| counts.varint(number).unwrap_or(0);

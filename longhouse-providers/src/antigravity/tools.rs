@@ -4,8 +4,7 @@ use longhouse_core::{Edit, EditAction};
 use serde::Deserialize;
 
 use crate::common::arguments::Arguments;
-use crate::common::readable::Fields;
-use crate::common::wire::Str;
+use crate::common::wire::{Fields, Str};
 
 /// What the short log leaves in place of the middle of a long text.
 const TRUNCATION: &str = "<truncated ";
@@ -13,7 +12,7 @@ const EXIT_LINES: [&str; 3] =
     ["Command exited with code ", "The command exited with code ", "The command failed with exit code: "];
 
 /// The short log encodes each argument's value as JSON once more. Returns the arguments as the model wrote them.
-pub(super) fn decoded_again(json: &str) -> String {
+pub(super) fn decode_nested_json(json: &str) -> String {
     let Ok(Fields(fields)) = serde_json::from_str(json) else { return json.to_owned() };
     let fields = fields.iter().map(|(name, value)| {
         let inner = serde_json::from_str::<Str>(value.get()).ok();

@@ -72,20 +72,21 @@ fn read(path: &Utf8Path, origin: AgentOrigin) -> Result<Option<Agent>, SourceErr
         end.ok_or_else(|| invalid(&format!("has no closing `---` within {} KiB", MAX_FRONT_MATTER_BYTES >> 10)))?;
 
     let fields = parse(&lines[..=end]).map_err(|error| invalid(&format!("is not valid YAML: {error}")))?;
-    let needed = |value: Option<String>, key: &str| {
+    let required = |value: Option<String>, key: &str| {
         let value = value.map(|value| value.trim().to_owned()).filter(|value| !value.is_empty());
         value.ok_or_else(|| invalid(&format!("needs a `{key}`")))
     };
-    let mut agent = Agent::new(needed(fields.name, "name")?, origin);
-    agent.description = Some(needed(fields.description, "description")?);
-    (agent.model, agent.path) = (fields.model, Some(path.to_owned()));
+    let mut agent = Agent::new(required(fields.name, "name")?, origin);
+    agent.description = Some(required(fields.description, "description")?);
+    agent.model = fields.model;
+    agent.path = Some(path.to_owned());
     Ok(Some(agent))
 }
 
 /// Claude Code accepts much that YAML does not: a colon or a bracket in an unquoted value, tabs for
 /// indentation, a repeated key. So where the whole is not YAML, each field is read on its own.
 fn parse(lines: &[&str]) -> Result<FrontMatter, String> {
-    let error = match yaml(&lines.join("\n")) {
+    let error = match parse_yaml(&lines.join("\n")) {
         Ok(fields) => return Ok(fields),
         Err(error) => error,
     };
@@ -94,11 +95,12 @@ fn parse(lines: &[&str]) -> Result<FrontMatter, String> {
         description: field(lines, "description", |fields| fields.description),
         model: field(lines, "model", |fields| fields.model),
     };
+    // A name that opens a list or a quotation is broken YAML, not plain text.
     let is_a_name = |name: &String| !name.starts_with(['[', '{', '"', '\'']);
     if fields.name.as_ref().is_some_and(is_a_name) { Ok(fields) } else { Err(error) }
 }
 
-fn yaml(text: &str) -> Result<FrontMatter, String> {
+fn parse_yaml(text: &str) -> Result<FrontMatter, String> {
     serde_saphyr::from_str::<Option<FrontMatter>>(text)
         .map(Option::unwrap_or_default)
         .map_err(|error| error.to_string().lines().next().unwrap_or_default().trim_start_matches("error: ").to_owned())
@@ -111,7 +113,7 @@ fn field(lines: &[&str], key: &str, pick: fn(FrontMatter) -> Option<String>) -> 
         starts.find_map(|(at, line)| Some((at, line.strip_prefix(key)?.trim_start().strip_prefix(':')?)))?;
     let continued = lines[start + 1..].iter().take_while(|line| line.is_empty() || line.starts_with([' ', '\t']));
     let value: Vec<&str> = std::iter::once(value).chain(continued.copied()).map(str::trim).collect();
-    match yaml(&format!("{key}: {}", value.join("\n  "))) {
+    match parse_yaml(&format!("{key}: {}", value.join("\n  "))) {
         Ok(fields) => pick(fields),
         Err(_) => Some(value.join(" ").trim().to_owned()),
     }

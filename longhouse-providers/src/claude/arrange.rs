@@ -1,10 +1,10 @@
-//! Puts a session together from its transcript, its spilled outputs and the prompt index.
+//! Puts a session together from its transcript, its persisted outputs and the prompt index.
 
 use std::collections::{HashMap, HashSet};
 
 use longhouse_core::{Event, EventKind, Evidence, KeptError, NativeId, Part};
 
-use super::layout::{self, Kind, SPILLS};
+use super::layout::{self, Kind, TOOL_RESULTS};
 use super::link::Entry;
 use super::{Claude, copies, edits, subagents, thread};
 
@@ -15,27 +15,30 @@ pub(super) fn session(evidence: &Evidence<'_, Claude>) -> Result<Vec<Event>, Kep
     let mut entries = thread(evidence, evidence.session())?;
     subagents::drop_relayed(evidence, &mut entries)?;
     let mut events: Vec<_> = entries.into_iter().flat_map(|entry| entry.events).collect();
-    edits::complete(&mut events);
+    edits::add_missing_diffs(&mut events);
     let task = events.iter().find(|event| event.kind == EventKind::Prompt).map(|prompt| prompt.text.as_str());
     if subagents::is_abandoned(evidence, task)? {
-        events.iter_mut().for_each(|event| event.live = false);
+        for event in events.iter_mut() {
+            event.live = false;
+        }
     }
     if events.iter().all(|event| event.kind == EventKind::Gap) {
         for part in of_kind(Kind::History) {
-            events.extend(decoded(evidence, part)?);
+            events.extend(events_of(evidence, part)?);
         }
     }
 
-    let mut spills = Spills { evidence, folders: HashMap::new() };
+    let mut outputs = PersistedOutputs { evidence, folders: HashMap::new() };
     for event in &mut events {
-        spills.complete(event)?;
+        outputs.replace_preview(event)?;
     }
-    // Search finds these too, so they need a place: a subagent's output, or one whose record was lost.
-    let spliced: HashSet<_> = events.iter().map(|event| event.locator).collect();
-    for part in of_kind(Kind::Spill) {
-        for mut unclaimed in decoded(evidence, part)?.into_iter().filter(|event| !spliced.contains(&event.locator)) {
-            unclaimed.live = false;
-            events.push(unclaimed);
+    // An output that no preview points to is a subagent's, or its record was lost. Search still finds it,
+    // so it goes last, as abandoned.
+    let shown: HashSet<_> = events.iter().map(|event| event.locator).collect();
+    for part in of_kind(Kind::PersistedOutput) {
+        for mut output in events_of(evidence, part)?.into_iter().filter(|event| !shown.contains(&event.locator)) {
+            output.live = false;
+            events.push(output);
         }
     }
     Ok(events)
@@ -49,32 +52,33 @@ pub(super) fn thread(evidence: &Evidence<'_, Claude>, session: &NativeId) -> Res
     Ok(thread::mark(copies::merge(entries), layout::root_of(session).is_some()))
 }
 
-fn decoded(evidence: &Evidence<'_, Claude>, part: &Part) -> Result<Vec<Event>, KeptError> {
+fn events_of(evidence: &Evidence<'_, Claude>, part: &Part) -> Result<Vec<Event>, KeptError> {
     Ok(evidence.entries(part)?.into_iter().flat_map(|entry| entry.events).collect())
 }
 
-/// Looks spilled outputs up among the kept parts. The path in a preview is never opened.
-struct Spills<'a> {
+/// Looks persisted outputs up among the kept parts. The path in a preview is never opened.
+struct PersistedOutputs<'a> {
     evidence: &'a Evidence<'a, Claude>,
     /// The parts of each session that has been looked in, by name.
     folders: HashMap<String, HashMap<String, Part>>,
 }
 
-impl Spills<'_> {
+impl PersistedOutputs<'_> {
     /// Replaces a preview with the whole output, if that is kept.
-    fn complete(&mut self, event: &mut Event) -> Result<(), KeptError> {
+    fn replace_preview(&mut self, event: &mut Event) -> Result<(), KeptError> {
         let Some((folder, name)) = saved_to(event) else {
             return Ok(());
         };
-        // A subagent spills into its root's folder. A fork's copied previews point into its parent's.
+        // A subagent's outputs are saved in its root session's folder. A fork's previews point into its parent's.
         let session = self.evidence.session();
         let root = layout::root_of(session).unwrap_or(session.as_str());
-        let whole = match self.output(root, &name)? {
-            None => self.output(folder, &name)?,
-            found => found,
-        };
-        if let Some(whole) = whole {
-            (event.text, event.locator) = (whole.text, whole.locator);
+        let mut full = self.output(root, &name)?;
+        if full.is_none() {
+            full = self.output(folder, &name)?;
+        }
+        if let Some(full) = full {
+            event.text = full.text;
+            event.locator = full.locator;
         }
         Ok(())
     }
@@ -87,7 +91,7 @@ impl Spills<'_> {
         let Some(part) = self.folders[session].get(name) else {
             return Ok(None);
         };
-        Ok(decoded(self.evidence, part)?.into_iter().rfind(|event| event.kind == EventKind::ToolResult))
+        Ok(events_of(self.evidence, part)?.into_iter().rfind(|event| event.kind == EventKind::ToolResult))
     }
 }
 
@@ -97,5 +101,5 @@ fn saved_to(event: &Event) -> Option<(&str, String)> {
     let path = preview.split_once("Full output saved to: ")?.1.lines().next()?.trim_end();
     let mut upwards = path.rsplit(['/', '\\']);
     let file = upwards.next()?;
-    Some((upwards.nth(1).unwrap_or_default(), format!("{SPILLS}/{file}")))
+    Some((upwards.nth(1).unwrap_or_default(), format!("{TOOL_RESULTS}/{file}")))
 }

@@ -1,6 +1,6 @@
 //! Console turns, through print mode and its stream of JSON.
 
-use longhouse_control::console::{Console, Invocation, Report, Setting, Thread};
+use longhouse_control::console::{Console, Thread, TurnCommand, TurnContext, TurnUpdate};
 use longhouse_control::{Program, Result, random_uuid};
 use longhouse_core::control::{Level, Support};
 use longhouse_core::{AgentOrigin, AgentSource, NativeId};
@@ -24,7 +24,7 @@ impl Console for Print {
         Support::Yes { mechanism: "`claude --print`", level: Level::Verified }
     }
 
-    fn invocation(&self, turn: &Setting<'_>) -> Result<Invocation> {
+    fn invocation(&self, turn: &TurnContext<'_>) -> Result<TurnCommand> {
         let pinned = if matches!(turn.thread(), Thread::Continue(_)) { None } else { Some(random_uuid()?) };
         let program = Program::new(installed(&OnPath::new("claude", turn.environment()), "claude")?)
             .without_env(NESTING_MARKERS)
@@ -36,7 +36,7 @@ impl Console for Print {
             .args(option("--model", turn.model()))
             .args(agent_arguments(turn)?)
             .args(own_arguments(turn)?);
-        Ok(Invocation::new(program).pinning(pinned.map(NativeId::new)))
+        Ok(TurnCommand::new(program).pinning(pinned.map(NativeId::new)))
     }
 
     fn agent_args(&self, agent: &str) -> Vec<String> {
@@ -47,15 +47,17 @@ impl Console for Print {
         }]
     }
 
-    fn read(&self, line: &Value) -> Vec<Report> {
+    fn read(&self, line: &Value) -> Vec<TurnUpdate> {
         match (text(&line["type"]), text(&line["subtype"])) {
             _ if line["parent_tool_use_id"].is_string() => Vec::new(),
-            ("system", "init") => vec![Report::Session(NativeId::new(text(&line["session_id"]))), Report::Working],
+            ("system", "init") => {
+                vec![TurnUpdate::Session(NativeId::new(text(&line["session_id"]))), TurnUpdate::Working]
+            }
             // An API error is written as a message too, and the result repeats it.
             ("assistant", _) if line["message"]["model"] != "<synthetic>" => {
                 list(&line["message"]["content"]).iter().filter_map(block).collect()
             }
-            ("user", _) => vec![Report::Working],
+            ("user", _) => vec![TurnUpdate::Working],
             ("result", _) => vec![verdict(line)],
             _ => Vec::new(),
         }
@@ -63,7 +65,7 @@ impl Console for Print {
 }
 
 /// The session's and the caller's arguments, with their settings in one private file.
-fn own_arguments(turn: &Setting<'_>) -> Result<Vec<String>> {
+fn own_arguments(turn: &TurnContext<'_>) -> Result<Vec<String>> {
     let mut args = turn.args().to_vec();
     if let Some(settings) = settings::take(&mut args, turn.cwd())? {
         let file = turn.write_private("settings.json", settings.to_string().as_bytes())?;
@@ -72,7 +74,7 @@ fn own_arguments(turn: &Setting<'_>) -> Result<Vec<String>> {
     Ok(args)
 }
 
-fn agent_arguments(turn: &Setting<'_>) -> Result<Vec<String>> {
+fn agent_arguments(turn: &TurnContext<'_>) -> Result<Vec<String>> {
     let Some(name) = turn.agent() else { return Ok(Vec::new()) };
     let definitions = Definitions { root: super::root(turn.environment()), home: turn.environment().home().into() };
     let agents = definitions.agents(turn.cwd()).agents;
@@ -95,20 +97,22 @@ fn agent_arguments(turn: &Setting<'_>) -> Result<Vec<String>> {
     Ok([chosen, &["--system-prompt-snapshot", "off"]].concat().into_iter().map(String::from).collect())
 }
 
-fn block(block: &Value) -> Option<Report> {
+fn block(block: &Value) -> Option<TurnUpdate> {
     match text(&block["type"]) {
-        "text" => Some(Report::text(text(&block["text"]))),
-        "tool_use" => Some(Report::tool(text(&block["name"]), arguments(&block["input"]))),
+        "text" => Some(TurnUpdate::text(text(&block["text"]))),
+        "tool_use" => Some(TurnUpdate::tool(text(&block["name"]), arguments(&block["input"]))),
         _ => None,
     }
 }
 
 /// `subtype` says `success` after an API error too.
-fn verdict(result: &Value) -> Report {
+fn verdict(result: &Value) -> TurnUpdate {
     let reason = result["terminal_reason"].as_str();
     if result["is_error"] == false && !reason.is_some_and(|reason| reason.starts_with("aborted")) {
-        return Report::Completed(result["result"].as_str().map(String::from));
+        return TurnUpdate::Completed(result["result"].as_str().map(String::from));
     }
     let causes = [&result["result"], &result["errors"][0], &result["terminal_reason"], &result["subtype"]];
-    Report::Failed(causes.map(text).into_iter().find(|cause| !cause.is_empty()).unwrap_or("no cause was given").into())
+    TurnUpdate::Failed(
+        causes.map(text).into_iter().find(|cause| !cause.is_empty()).unwrap_or("no cause was given").into(),
+    )
 }

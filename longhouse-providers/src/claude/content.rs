@@ -13,7 +13,9 @@ use crate::common::wire::Str;
 
 /// A string, a list of blocks or, from a tool that ran on the server, one block.
 #[derive(Default)]
-pub(super) struct Content<'a>(pub(super) Vec<Block<'a>>);
+pub(super) struct MessageContent<'a> {
+    pub(super) blocks: Vec<Block<'a>>,
+}
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
@@ -28,7 +30,7 @@ pub(super) struct Block<'a> {
     pub(super) input: Option<&'a RawValue>,
 
     pub(super) tool_use_id: Text<'a>,
-    pub(super) content: Content<'a>,
+    pub(super) content: MessageContent<'a>,
     pub(super) is_error: Scalar<bool>,
 
     pub(super) tool_name: Text<'a>,
@@ -50,14 +52,18 @@ struct Model<'a> {
 
 impl<'a> Block<'a> {
     fn plain(text: Cow<'a, str>) -> Self {
-        Self { kind: Loose(Some(Str("text".into()))), text: Loose(Some(Str(text))), ..Self::default() }
+        Self {
+            kind: Loose { value: Some(Str("text".into())) },
+            text: Loose { value: Some(Str(text)) },
+            ..Self::default()
+        }
     }
 
-    /// The block as text, with a placeholder for what is binary. For any other type, that type.
+    /// The block as text, with a placeholder for what is binary. The error is the name of an unknown type.
     pub(super) fn into_text(self) -> Result<Cow<'a, str>, String> {
         let words = |fields: &[&Text]| fields.iter().filter_map(|field| field.text()).collect::<Vec<_>>().join(" ");
         match self.kind() {
-            "text" | "advisor_result" => Ok(self.text.0.unwrap_or_default().0),
+            "text" | "advisor_result" => Ok(self.text.into_cow()),
             "image" => Ok("[image]".into()),
             "document" => Ok("[document]".into()),
             "tool_reference" => Ok(words(&[&self.tool_name]).into()),
@@ -76,7 +82,7 @@ impl<'a> Block<'a> {
 
     /// What a `fallback` block says: one model declined the request, and another took it over.
     pub(super) fn fallback_text(&self) -> String {
-        let [from, to] = [&self.from, &self.to].map(|side| side.0.as_ref().and_then(|side| side.model.text()));
+        let [from, to] = [&self.from, &self.to].map(|side| side.value.as_ref().and_then(|side| side.model.text()));
         format!("Fell back from {} to {}", from.unwrap_or("one model"), to.unwrap_or("another model"))
     }
 
@@ -85,11 +91,12 @@ impl<'a> Block<'a> {
     }
 }
 
-impl Content<'_> {
+impl MessageContent<'_> {
     /// The text of all the blocks, and the types of those that are not known.
     pub(super) fn into_text(self) -> (String, Vec<String>) {
-        let (mut text, mut unknown) = (String::new(), Vec::new());
-        for block in self.0 {
+        let mut text = String::new();
+        let mut unknown = Vec::new();
+        for block in self.blocks {
             match block.into_text() {
                 Ok(first) if text.is_empty() => text = first.into_owned(),
                 Ok(more) => text.extend(["\n", &more]),
@@ -100,15 +107,15 @@ impl Content<'_> {
     }
 }
 
-impl<'de: 'a, 'a> Deserialize<'de> for Content<'a> {
+impl<'de: 'a, 'a> Deserialize<'de> for MessageContent<'a> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(Blocks).map(Content)
+        deserializer.deserialize_any(ContentVisitor).map(|blocks| MessageContent { blocks })
     }
 }
 
-struct Blocks;
+struct ContentVisitor;
 
-impl<'de> Visitor<'de> for Blocks {
+impl<'de> Visitor<'de> for ContentVisitor {
     type Value = Vec<Block<'de>>;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -150,7 +157,7 @@ impl<'de> Visitor<'de> for Blocks {
     fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Self::Value, A::Error> {
         let mut blocks = Vec::with_capacity(1);
         while let Some(block) = list.next_element::<Object<Block>>()? {
-            blocks.push(block.0.unwrap_or_default());
+            blocks.push(block.value.unwrap_or_default());
         }
         Ok(blocks)
     }

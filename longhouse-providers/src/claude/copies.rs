@@ -12,14 +12,16 @@ const MAX_VERSIONS_COMPARED: usize = 8;
 
 /// `parts` has the entries of each transcript part, with the session's main one last.
 pub(super) fn merge(parts: Vec<Vec<Entry>>) -> Vec<Entry> {
-    let mut entries = by_time(parts.into_iter().flat_map(files).collect());
+    let mut entries = interleave_by_time(parts.into_iter().flat_map(split_by_file).collect());
     drop_repeats(&mut entries);
     entries
 }
 
-/// Divides a part's entries by file. To the archive a second file is a rewrite of the first, but
-/// what only the first holds was never removed.
-fn files(entries: Vec<Entry>) -> Vec<VecDeque<Entry>> {
+/// Divides a part's entries by the file that they came from, with the latest file last.
+///
+/// The archive takes a second file for a rewrite of the first, and marks the first one's entries as
+/// superseded. Those that the latest file lacks were never removed, so they are made live again.
+fn split_by_file(entries: Vec<Entry>) -> Vec<VecDeque<Entry>> {
     let current = || entries.iter().filter(|entry| !entry.superseded);
     let Some(latest) = current().filter_map(node).map(|node| node.file).next_back() else {
         return vec![entries.into()];
@@ -45,7 +47,7 @@ fn files(entries: Vec<Entry>) -> Vec<VecDeque<Entry>> {
 }
 
 /// Interleaves the files by time. Each keeps its own order, and the earlier file wins a tie.
-fn by_time(mut files: Vec<VecDeque<Entry>>) -> Vec<Entry> {
+fn interleave_by_time(mut files: Vec<VecDeque<Entry>>) -> Vec<Entry> {
     if files.len() == 1 {
         return files.remove(0).into();
     }
@@ -57,19 +59,20 @@ fn by_time(mut files: Vec<VecDeque<Entry>>) -> Vec<Entry> {
     merged
 }
 
-/// Keeps the first of the entries that are one record and say the same. It then stands for the last.
+/// Of the entries that are one record with the same text, keeps the first. It takes over the file of a
+/// repeat that is still current.
 fn drop_repeats(entries: &mut Vec<Entry>) {
-    let mut holders = HashMap::<_, Vec<usize>>::new();
+    let mut versions = HashMap::<_, Vec<usize>>::new();
     let mut repeats = Vec::new();
     for (position, entry) in entries.iter().enumerate() {
-        // A record outside the tree has only its time to be known by.
+        // A record with no uuid is identified by its time.
         let at = entry.events.first().and_then(|event| event.at).filter(|_| uuid(entry).is_none());
         let Some(record) = node(entry).filter(|record| record.uuid.is_some() || at.is_some()) else { continue };
-        let earlier = holders.entry((uuid(entry), at)).or_default();
+        let earlier = versions.entry((uuid(entry), at)).or_default();
         let is_copy = |first: &&usize| {
             let first = &entries[**first];
             let is_elsewhere = node(first).is_some_and(|first| first.file != record.file);
-            (record.uuid.is_some() || is_elsewhere) && says_the_same(first, entry)
+            (record.uuid.is_some() || is_elsewhere) && has_same_text(first, entry)
         };
         match earlier.iter().rev().take(MAX_VERSIONS_COMPARED).find(is_copy) {
             Some(first) => repeats.push((position, *first, record.file)),
@@ -92,6 +95,6 @@ fn drop_repeats(entries: &mut Vec<Entry>) {
     entries.retain(|_| is_repeat.next() == Some(false));
 }
 
-fn says_the_same(first: &Entry, later: &Entry) -> bool {
+fn has_same_text(first: &Entry, later: &Entry) -> bool {
     first.events.iter().map(|event| &event.text).eq(later.events.iter().map(|event| &event.text))
 }

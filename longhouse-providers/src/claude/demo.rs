@@ -5,17 +5,20 @@ use longhouse_core::{Environment, NativeId};
 use serde_json::{Value, json};
 
 use super::layout::PROJECTS;
-use crate::demo::{Beat, Step, Story, Written, json_lines};
+use crate::demo::{RecordedStep, SessionFiles, Step, Story, json_lines};
 
-pub(crate) fn files(story: &Story, environment: &Environment, now: Timestamp) -> Written {
-    let (session, cwd) = (story.uuid(), story.cwd());
+pub(crate) fn files(story: &Story, environment: &Environment, now: Timestamp) -> SessionFiles {
+    let session = story.uuid();
+    let cwd = story.cwd();
     let mut records = vec![json!({"type": "ai-title", "aiTitle": story.title, "sessionId": session})];
-    for beat in story.beats(now) {
-        for mut record in records_of(story, &beat) {
+    for recorded in story.recorded_steps(now) {
+        for mut record in records_of(story, &recorded) {
             record["parentUuid"] = records.last().map_or(Value::Null, |parent| parent["uuid"].clone());
-            record["uuid"] = json!(format!("{}-{}", beat.id, records.len()));
-            (record["sessionId"], record["timestamp"]) = (json!(session), json!(beat.at));
-            (record["cwd"], record["gitBranch"]) = (json!(cwd), json!(story.branch));
+            record["uuid"] = json!(format!("{}-{}", recorded.id, records.len()));
+            record["sessionId"] = json!(session);
+            record["timestamp"] = json!(recorded.at);
+            record["cwd"] = json!(cwd);
+            record["gitBranch"] = json!(story.branch);
             records.push(record);
         }
     }
@@ -23,7 +26,7 @@ pub(crate) fn files(story: &Story, environment: &Environment, now: Timestamp) ->
     (NativeId::new(&session), vec![(folder.join(format!("{session}.jsonl")), json_lines(&records))])
 }
 
-fn records_of(story: &Story, Beat { step, id, usage, .. }: &Beat<'_>) -> Vec<Value> {
+fn records_of(story: &Story, RecordedStep { step, id, usage, .. }: &RecordedStep<'_>) -> Vec<Value> {
     let usage = json!({
         "input_tokens": usage.input, "output_tokens": usage.output, "cache_read_input_tokens": usage.cache_read,
     });

@@ -6,8 +6,8 @@ use serde::Deserialize;
 
 use super::loose::{Object, Text};
 use super::tool_text::Question;
-use super::wire::Outcome;
-use crate::common::wire::shaped;
+use super::wire::ToolUseResult;
+use crate::common::wire::try_parse;
 
 const REFUSALS: &[&str] = &["The user doesn't want to ", "Permission for this tool use was denied"];
 const LEAD_INS: &[&str] = &["the user said:", "the following reason for the rejection:"];
@@ -17,8 +17,10 @@ const STOCK_FEEDBACK: &[&str] = &["The user wants to clarify these questions", "
 const FOOTERS: &[&str] = &["\n\nNote: The user's next message", "\n<system-reminder>"];
 
 /// What the person told the model to do instead, given the result of a call that they refused.
-pub(super) fn with_refusal(result: &str) -> Option<&str> {
-    REFUSALS.iter().find(|refusal| result.starts_with(**refusal))?;
+pub(super) fn typed_with_refusal(result: &str) -> Option<&str> {
+    if !REFUSALS.iter().any(|refusal| result.starts_with(refusal)) {
+        return None;
+    }
     let (_, words) = LEAD_INS.iter().find_map(|lead_in| result.split_once(lead_in))?;
     let end = FOOTERS.iter().filter_map(|footer| words.find(footer)).min().unwrap_or(words.len());
     let words = words[..end].trim();
@@ -32,15 +34,15 @@ struct Annotation<'a> {
 }
 
 /// The answers to `AskUserQuestion` that were typed rather than picked, and the notes beside any.
-pub(super) fn in_answers(outcome: &Outcome<'_>) -> Option<String> {
-    let answers: HashMap<String, Text> = shaped(outcome.answers)?;
-    let questions: Vec<Question> = shaped(outcome.questions)?;
-    let annotations: HashMap<String, Object<Annotation>> = shaped(outcome.annotations).unwrap_or_default();
+pub(super) fn typed_in_answers(outcome: &ToolUseResult<'_>) -> Option<String> {
+    let answers: HashMap<String, Text> = try_parse(outcome.answers)?;
+    let questions: Vec<Question> = try_parse(outcome.questions)?;
+    let annotations: HashMap<String, Object<Annotation>> = try_parse(outcome.annotations).unwrap_or_default();
     let mut typed = Vec::new();
     for question in &questions {
         let asked = question.question.text().unwrap_or_default();
-        let answer = answers.get(asked).and_then(Text::text).map(|answer| beyond_options(answer, question));
-        let note = annotations.get(asked).and_then(|annotation| annotation.0.as_ref()?.notes.text());
+        let answer = answers.get(asked).and_then(Text::text).map(|answer| strip_picked_options(answer, question));
+        let note = annotations.get(asked).and_then(|annotation| annotation.value.as_ref()?.notes.text());
         typed.extend([answer, note].into_iter().flatten().map(str::trim));
     }
     typed.retain(|words| !matches!(*words, "" | "(notes only)"));
@@ -49,13 +51,13 @@ pub(super) fn in_answers(outcome: &Outcome<'_>) -> Option<String> {
 }
 
 /// An answer lists the options that were picked, and then any text of the person's own.
-fn beyond_options<'a>(mut answer: &'a str, question: &Question<'_>) -> &'a str {
+fn strip_picked_options<'a>(mut answer: &'a str, question: &Question<'_>) -> &'a str {
     let labels = || question.options.iter().filter_map(|option| option.label.text());
-    let after = |answer: &'a str, label: &str| match answer.strip_prefix(label)? {
+    let strip_label = |answer: &'a str, label: &str| match answer.strip_prefix(label)? {
         "" => Some(""),
         rest => rest.strip_prefix(", ").filter(|_| question.multi_select.is_set()),
     };
-    while let Some(rest) = labels().filter_map(|label| after(answer, label)).min_by_key(|rest| rest.len()) {
+    while let Some(rest) = labels().filter_map(|label| strip_label(answer, label)).min_by_key(|rest| rest.len()) {
         answer = rest;
     }
     answer

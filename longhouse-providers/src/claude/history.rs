@@ -12,7 +12,7 @@ use crate::common::wire::time_from_millis;
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
-struct Typed<'a> {
+struct HistoryLine<'a> {
     display: Text<'a>,
     timestamp: Scalar<i64>,
     project: Text<'a>,
@@ -20,12 +20,14 @@ struct Typed<'a> {
 
 /// Commands make no event: a session in which someone only typed `/exit` is not worth listing.
 pub(super) fn decode(record: &Record<'_>, out: &mut Out<'_>) -> Result<(), Unreadable> {
-    let typed: Typed = record.json()?;
-    if let Some(prompt) = typed.display.text().filter(|text| !text.trim_start().starts_with(['/', '!'])) {
+    let line: HistoryLine = record.json()?;
+    if let Some(prompt) = line.display.text().filter(|text| !text.trim_start().starts_with(['/', '!'])) {
         let facts = out.facts();
         facts.is_session = true;
-        facts.cwd = facts.cwd.take().or_else(|| typed.project.text().map(str::to_owned));
-        out.happened_at(time_from_millis(typed.timestamp.0));
+        if facts.cwd.is_none() {
+            facts.cwd = line.project.text().map(str::to_owned);
+        }
+        out.happened_at(time_from_millis(line.timestamp.value));
         out.event(EventKind::Prompt, prompt);
     }
     Ok(())

@@ -5,7 +5,7 @@ use longhouse_core::{Framing, NativeId, Part};
 
 pub(super) const PROJECTS: &str = "projects";
 pub(super) const HISTORY: &str = "history.jsonl";
-pub(super) const SPILLS: &str = "tool-results";
+pub(super) const TOOL_RESULTS: &str = "tool-results";
 const TRANSCRIPT: &str = "transcript.jsonl";
 /// How the part of a transcript that was set aside is named. It sorts before the main one.
 const SET_ASIDE: &str = "set-aside/";
@@ -23,8 +23,8 @@ pub(super) enum Kind {
     AgentMeta,
     Title,
     /// A tool's output that was too large for the transcript.
-    Spill,
-    /// Kept, but no part of the conversation: ledgers, workflow files and binary tool output.
+    PersistedOutput,
+    /// Kept, but no part of the conversation: journals, workflow files and binary tool output.
     Unshown,
 }
 
@@ -37,7 +37,7 @@ impl Kind {
             AGENT_META => Self::AgentMeta,
             TITLE => Self::Title,
             name if name.starts_with(SET_ASIDE) => Self::Transcript,
-            name if name.starts_with(SPILLS) && is_text(name) => Self::Spill,
+            name if name.starts_with(TOOL_RESULTS) && is_text(name) => Self::PersistedOutput,
             _ => Self::Unshown,
         }
     }
@@ -46,13 +46,13 @@ impl Kind {
 /// The name of a transcript's file: `ID.jsonl` or, once Claude Code has set it aside,
 /// `ID.orphaned-TIME-SUFFIX.jsonl` or `ID.jsonl.superseded-TIME`.
 #[derive(Clone, Copy)]
-pub(super) struct Name<'a> {
+pub(super) struct TranscriptName<'a> {
     pub(super) id: &'a str,
     /// All that follows the id, if the file was set aside.
     set_aside: Option<&'a str>,
 }
 
-impl<'a> Name<'a> {
+impl<'a> TranscriptName<'a> {
     fn parse(name: &'a str) -> Option<Self> {
         let marks = [".jsonl.superseded-", ".jsonl.orphaned-", ".orphaned-"];
         let name = match marks.iter().filter_map(|mark| name.find(mark)).min() {
@@ -76,24 +76,24 @@ impl<'a> Name<'a> {
 }
 
 /// A file under `projects/` that is read.
-pub(super) enum File<'a> {
-    Transcript(Name<'a>),
+pub(super) enum ProjectFile<'a> {
+    Transcript(TranscriptName<'a>),
     /// A subagent's transcript from before sessions had folders. Only its records name the session.
-    FlatAgent(Name<'a>),
+    FlatAgent(TranscriptName<'a>),
     InFolder {
         session: &'a str,
-        member: Member<'a>,
+        file: FolderFile<'a>,
     },
 }
 
-impl<'a> File<'a> {
+impl<'a> ProjectFile<'a> {
     /// What lies at this path from `projects/`.
     pub(super) fn at(path: &'a Utf8Path) -> Option<Self> {
         let (_project, rest) = path.as_str().split_once('/')?;
         if let Some((session, inside)) = rest.split_once('/') {
-            return Some(Self::InFolder { session, member: Member::at(inside)? });
+            return Some(Self::InFolder { session, file: FolderFile::at(inside)? });
         }
-        let name = Name::parse(rest)?;
+        let name = TranscriptName::parse(rest)?;
         Some(name.of_agent().map_or(Self::Transcript(name), Self::FlatAgent))
     }
 }
@@ -108,25 +108,26 @@ pub(super) fn resembles_transcript(path: &Utf8Path) -> bool {
 }
 
 /// A file in a session's own folder.
-pub(super) enum Member<'a> {
-    Agent(Name<'a>),
+pub(super) enum FolderFile<'a> {
+    Agent(TranscriptName<'a>),
     AgentMeta(&'a str),
-    Ledger(&'a str),
+    /// A log that is kept and not shown: a workflow's journal, or a record of model calls.
+    Journal(&'a str),
     Sidecar(&'a str),
 }
 
-impl<'a> Member<'a> {
+impl<'a> FolderFile<'a> {
     /// What lies at this path from the session's folder.
     pub(super) fn at(path: &'a str) -> Option<Self> {
         let Some((folder, _)) = path.split_once('/') else {
             return (path == TITLE).then_some(Self::Sidecar(path));
         };
         match (folder, path.rsplit('/').next()?) {
-            (SPILLS | "workflows", _) => Some(Self::Sidecar(path)),
-            ("subagents", "journal.jsonl" | "calls.jsonl.record") => Some(Self::Ledger(path)),
+            (TOOL_RESULTS | "workflows", _) => Some(Self::Sidecar(path)),
+            ("subagents", "journal.jsonl" | "calls.jsonl.record") => Some(Self::Journal(path)),
             ("subagents", name) => match name.strip_suffix(".meta.json") {
                 Some(stem) => stem.strip_prefix("agent-").map(Self::AgentMeta),
-                None => Name::parse(name)?.of_agent().map(Self::Agent),
+                None => TranscriptName::parse(name)?.of_agent().map(Self::Agent),
             },
             _ => None,
         }
@@ -136,7 +137,7 @@ impl<'a> Member<'a> {
         match *self {
             Self::Agent(name) => name.part(agent_id(session, name.id)),
             Self::AgentMeta(agent) => Part::sidecar(agent_id(session, agent), AGENT_META),
-            Self::Ledger(name) => Part::sidecar(NativeId::new(session), name).framed(Framing::Lines),
+            Self::Journal(name) => Part::sidecar(NativeId::new(session), name).framed(Framing::Lines),
             Self::Sidecar(name) => Part::sidecar(NativeId::new(session), name),
         }
     }

@@ -21,7 +21,7 @@ pub(super) enum Link {
 pub(super) struct Node {
     /// `None` for a record outside the session's own tree: a queue operation, or an inline subagent's record.
     pub(super) uuid: Option<String>,
-    pub(super) before: Before,
+    pub(super) before: Predecessor,
     pub(super) author: Author,
     /// A digest of the path of the file that holds it. One session can have files in two projects.
     pub(super) file: u64,
@@ -29,7 +29,7 @@ pub(super) struct Node {
     pub(super) agent: Option<String>,
 }
 
-pub(super) enum Before {
+pub(super) enum Predecessor {
     Nothing,
     Record(String),
     /// A compaction that does not say what it follows.
@@ -48,11 +48,11 @@ pub(super) enum Author {
 impl Node {
     pub(super) fn of(line: &Line<'_>, part: &Part, is_inline_subagent: bool) -> Self {
         let before = match line.parent_uuid.text().or(line.logical_parent_uuid.text()) {
-            Some(parent) => Before::Record(parent.into()),
-            None if line.subtype.text() == Some("compact_boundary") => Before::Unstated,
-            None => Before::Nothing,
+            Some(parent) => Predecessor::Record(parent.into()),
+            None if line.subtype.text() == Some("compact_boundary") => Predecessor::Unstated,
+            None => Predecessor::Nothing,
         };
-        let author = match (line.kind.text(), &line.message.0) {
+        let author = match (line.kind.text(), &line.message.value) {
             (Some("user"), _) => Author::User,
             (Some("system"), _) if line.subtype.text() == Some("local_command") => Author::User,
             (Some("assistant"), Some(message)) if !message.is_synthetic() => {
@@ -60,8 +60,8 @@ impl Node {
             }
             _ => Author::Harness,
         };
-        let started = line.tool_use_result.0.as_ref().and_then(|done| done.agent_id.text().or(done.run_id.text()));
-        let agent = started.or_else(|| line.data.0.as_ref()?.agent_id.text());
+        let started = line.tool_use_result.value.as_ref().and_then(|done| done.agent_id.text().or(done.run_id.text()));
+        let agent = started.or_else(|| line.data.value.as_ref()?.agent_id.text());
         let mut file = DefaultHasher::new();
         part.path.as_str().hash(&mut file);
         Self {

@@ -3,6 +3,7 @@
 //! Claude Code changes its records weekly, and one odd field must not cost the rest of the line.
 //! Each value is still read only once.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::marker::PhantomData;
 
@@ -13,34 +14,44 @@ use serde::{Deserialize, Deserializer};
 use crate::common::wire::Str;
 
 /// A `T`, if the JSON value has its shape. `NESTED` says whether `T` is read from an object.
-pub(super) struct Loose<T, const NESTED: bool>(pub(super) Option<T>);
+pub(super) struct Loose<T, const NESTED: bool> {
+    pub(super) value: Option<T>,
+}
 
 pub(super) type Scalar<T> = Loose<T, false>;
 pub(super) type Object<T> = Loose<T, true>;
 pub(super) type Text<'a> = Scalar<Str<'a>>;
 
-impl Text<'_> {
+impl<'a> Text<'a> {
+    /// The text, or an empty one.
+    pub(super) fn into_cow(self) -> Cow<'a, str> {
+        match self.value {
+            Some(Str(text)) => text,
+            None => Cow::Borrowed(""),
+        }
+    }
+
     /// The text, unless it is empty.
     pub(super) fn text(&self) -> Option<&str> {
-        self.0.as_deref().filter(|text| !text.is_empty())
+        self.value.as_deref().filter(|text| !text.is_empty())
     }
 }
 
 impl Scalar<bool> {
     pub(super) fn is_set(&self) -> bool {
-        self.0 == Some(true)
+        self.value == Some(true)
     }
 }
 
 impl<T, const NESTED: bool> Default for Loose<T, NESTED> {
     fn default() -> Self {
-        Self(None)
+        Self { value: None }
     }
 }
 
 impl<'de, T: Deserialize<'de>, const NESTED: bool> Deserialize<'de> for Loose<T, NESTED> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(AnyValue::<T, NESTED>(PhantomData)).map(Self)
+        deserializer.deserialize_any(AnyValue::<T, NESTED>(PhantomData)).map(|value| Self { value })
     }
 }
 

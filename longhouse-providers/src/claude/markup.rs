@@ -13,7 +13,8 @@ impl<'a> Element<'a> {
     pub(super) fn leading(text: &'a str) -> Option<Self> {
         let name = opening_tag(text)?;
         let (_, body) = text.split_once('>')?;
-        let (open, close) = (format!("<{name}"), format!("</{name}>"));
+        let open = format!("<{name}");
+        let close = format!("</{name}>");
         let mut end = body.find(&close)?;
         // The content may quote the closing tag, so a further one that nothing opens is the real one.
         while let Some(distance) = body[end + close.len()..].find(&close) {
@@ -27,7 +28,7 @@ impl<'a> Element<'a> {
     }
 
     /// The elements that follow one another from the start of `text`.
-    pub(super) fn run(text: &'a str) -> impl Iterator<Item = Self> {
+    pub(super) fn consecutive(text: &'a str) -> impl Iterator<Item = Self> {
         std::iter::successors(Self::leading(text), |element| Self::leading(element.after))
     }
 }

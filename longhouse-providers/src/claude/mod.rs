@@ -22,6 +22,8 @@ mod layout;
 mod link;
 mod loose;
 mod markup;
+#[cfg(feature = "qualify")]
+mod profile;
 mod queue;
 mod restore;
 mod roots;
@@ -33,17 +35,24 @@ mod titles;
 mod tokens;
 mod tool_text;
 mod tools;
+mod usage;
 mod user_text;
 mod wire;
 
 use camino::Utf8PathBuf;
+#[cfg(feature = "control")]
+use longhouse_control::WithDriver;
 use longhouse_core::{
     Environment, Event, Evidence, KeptError, Output, Provider, ProviderId, Record, Renderer, Unreadable,
 };
+#[cfg(feature = "qualify")]
+use longhouse_qualify::WithProfile;
 
 #[cfg(feature = "control")]
-pub use self::helm::Helm;
+pub use self::helm::ClaudeDriver;
 use self::layout::Kind;
+#[cfg(feature = "qualify")]
+pub use self::profile::ClaudeProfile;
 use crate::common::installation::OnPath;
 
 /// Claude Code, with its files under `$CLAUDE_CONFIG_DIR` or else `~/.claude`, and those of the desktop app.
@@ -53,6 +62,10 @@ pub fn provider(environment: &Environment) -> Provider {
         Provider::new(ProviderId::new("claude"), Claude).with_installation(OnPath::new("claude", environment));
     #[cfg(feature = "agents")]
     let provider = provider.with_agents(agents::Definitions { root: root.clone(), home: environment.home().into() });
+    #[cfg(feature = "control")]
+    let provider = provider.with_driver(ClaudeDriver);
+    #[cfg(feature = "qualify")]
+    let provider = provider.with_profile(ClaudeProfile);
     provider
         .with_source(source::Files::new(environment))
         .with_roots(root.clone(), source::Files::at)
@@ -86,7 +99,7 @@ impl Renderer for Claude {
             Kind::History => history::decode(record, out)?,
             Kind::AgentMeta => sidecars::agent_meta(record, out)?,
             Kind::Title => sidecars::title(record, out)?,
-            Kind::Spill => sidecars::spill(record, out),
+            Kind::PersistedOutput => sidecars::persisted_output(record, out),
             Kind::Unshown => {}
         }
         Ok(())

@@ -7,7 +7,7 @@
 use longhouse_core::EventKind;
 use serde::{Deserialize, Serialize};
 
-use super::user_text::{self, Piece, Voice};
+use super::user_text::{self, Segment, Sender};
 use super::wire::Line;
 
 const MAX_INPUTS: usize = 32;
@@ -18,13 +18,13 @@ pub(super) struct Queue {
     /// What a person queued, oldest first. The harness's own entries are left out, since it does not
     /// always log their removal.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    inputs: Vec<Input>,
+    inputs: Vec<QueuedInput>,
     /// A `dequeue` came, and its record has not.
     dequeued: bool,
 }
 
 #[derive(Serialize, Deserialize)]
-struct Input {
+struct QueuedInput {
     text: String,
     stage: Stage,
 }
@@ -36,17 +36,17 @@ enum Stage {
     Attached,
     /// Its `remove` has shown it, and a record may still repeat it.
     Removed,
-    /// As `Removed`, and the model has spoken since. The same words in a `user` record were typed again.
+    /// As `Removed`, and the model has responded since. The same words in a `user` record were typed again.
     Answered,
 }
 
 impl Queue {
     /// Follows a `queue-operation`. Returns the input that it delivers, if this may be its only record.
-    pub(super) fn operation(&mut self, line: &mut Line<'_>) -> Option<Piece> {
-        let has_content = !line.content.0.is_empty();
-        let pieces = user_text::pieces(std::mem::take(&mut line.content.0), Voice::Unstated);
-        let text = pieces.iter().find_map(Piece::typed).map(str::trim);
-        let is_named = |input: &Input| !has_content || Some(input.text.as_str()) == text;
+    pub(super) fn apply_operation(&mut self, line: &mut Line<'_>) -> Option<Segment> {
+        let has_content = !line.content.blocks.is_empty();
+        let segments = user_text::segments(std::mem::take(&mut line.content.blocks), Sender::Unstated);
+        let text = segments.iter().find_map(Segment::typed).map(str::trim);
+        let is_named = |input: &QueuedInput| !has_content || Some(input.text.as_str()) == text;
         let queued = self.inputs.iter().position(|input| input.is_queued() && is_named(input));
         match line.operation.text()? {
             "enqueue" => self.add(text?, Stage::Waiting),
@@ -58,19 +58,21 @@ impl Queue {
                 if input.stage == Stage::Waiting {
                     self.add(&input.text, Stage::Removed);
                     let kind = if is_slash_command(&input.text) { EventKind::Command } else { EventKind::Prompt };
-                    return Some(Piece::Text(kind, input.text));
+                    return Some(Segment::Text(kind, input.text));
                 }
             }
-            _ => drop(self.inputs.remove(queued?)),
+            _ => {
+                self.inputs.remove(queued?);
+            }
         }
         None
     }
 
-    /// Takes from the pieces of a `queued_command` attachment what a `remove` has shown already.
-    pub(super) fn attachment(&mut self, pieces: &mut Vec<Piece>) {
-        pieces.retain(|piece| {
-            let Some(text) = piece.typed().map(str::trim) else { return true };
-            if self.take(text, &[Stage::Removed, Stage::Answered]) {
+    /// Removes from a `queued_command` attachment the input that a `remove` operation has already shown.
+    pub(super) fn reconcile_attachment(&mut self, segments: &mut Vec<Segment>) {
+        segments.retain(|segment| {
+            let Some(text) = segment.typed().map(str::trim) else { return true };
+            if self.remove_input(text, &[Stage::Removed, Stage::Answered]) {
                 return false;
             }
             if let Some(input) =
@@ -82,27 +84,28 @@ impl Queue {
         });
     }
 
-    /// Takes from the pieces of a `user` record what a `remove` has shown already.
-    pub(super) fn record(&mut self, pieces: &mut Vec<Piece>) {
-        if pieces.is_empty() {
+    /// Removes from a `user` record the input that a `remove` operation has already shown, and takes
+    /// the input that the record delivers off the queue.
+    pub(super) fn reconcile_user_record(&mut self, segments: &mut Vec<Segment>) {
+        if segments.is_empty() {
             return;
         }
         let dequeued = std::mem::take(&mut self.dequeued);
-        pieces.retain(|piece| {
-            let Some(text) = piece.typed().map(str::trim) else { return true };
+        segments.retain(|segment| {
+            let Some(text) = segment.typed().map(str::trim) else { return true };
             // Several inputs can be sent as one, with a line for each.
             let before = self.inputs.len();
-            if !self.take(text, &[Stage::Waiting]) && dequeued {
+            if !self.remove_input(text, &[Stage::Waiting]) && dequeued {
                 self.inputs.retain(|input| input.stage != Stage::Waiting || !text.contains(&input.text));
             }
             if self.inputs.len() < before {
                 return true;
             }
-            if self.take(text, &[Stage::Removed]) || (dequeued && self.take(text, &[Stage::Answered])) {
+            if self.remove_input(text, &[Stage::Removed]) || (dequeued && self.remove_input(text, &[Stage::Answered])) {
                 return false;
             }
             // The record can differ from what was queued, as when a paste is expanded.
-            if let Some(oldest) = self.inputs.iter().position(|input| dequeued && input.stage == Stage::Waiting) {
+            if dequeued && let Some(oldest) = self.inputs.iter().position(|input| input.stage == Stage::Waiting) {
                 self.inputs.remove(oldest);
             }
             self.inputs.retain(|input| matches!(input.stage, Stage::Waiting | Stage::Removed));
@@ -110,8 +113,8 @@ impl Queue {
         });
     }
 
-    /// Notes that the model has spoken.
-    pub(super) fn response(&mut self) {
+    /// Notes that the model has responded.
+    pub(super) fn note_response(&mut self) {
         for input in self.inputs.iter_mut().filter(|input| input.stage == Stage::Removed) {
             input.stage = Stage::Answered;
         }
@@ -122,16 +125,19 @@ impl Queue {
             let least_needed = self.inputs.iter().position(|input| !input.is_queued());
             self.inputs.remove(least_needed.unwrap_or(0));
         }
-        self.inputs.push(Input { text: text.into(), stage });
+        self.inputs.push(QueuedInput { text: text.into(), stage });
     }
 
-    fn take(&mut self, text: &str, stages: &[Stage]) -> bool {
-        let position = self.inputs.iter().position(|input| stages.contains(&input.stage) && input.text == text);
-        position.map(|position| self.inputs.remove(position)).is_some()
+    /// Removes the oldest input that has this text and is at one of `stages`. Returns whether there was one.
+    fn remove_input(&mut self, text: &str, stages: &[Stage]) -> bool {
+        let is_match = |input: &QueuedInput| stages.contains(&input.stage) && input.text == text;
+        let Some(position) = self.inputs.iter().position(is_match) else { return false };
+        self.inputs.remove(position);
+        true
     }
 }
 
-impl Input {
+impl QueuedInput {
     fn is_queued(&self) -> bool {
         matches!(self.stage, Stage::Waiting | Stage::Attached)
     }

@@ -3,7 +3,7 @@
 use camino::{Utf8Path, Utf8PathBuf};
 use longhouse_core::control::Level;
 use longhouse_core::{
-    Invocation, LastRun, NativeId, Originals, Profile, RestoreStep, Restorer, RestorerError, Summary,
+    Invocation, LastRun, NativeId, Originals, ProfileFolder, RestoreStep, Restorer, RestorerError, Summary,
 };
 use serde::Deserialize;
 
@@ -20,7 +20,7 @@ pub(super) struct Restore {
 /// What a prompt, or the record of a `/cd`, says of where and how the session ran.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Setting {
+struct RunSettings {
     cwd: Option<Utf8PathBuf>,
     relocated_cwd: Option<Utf8PathBuf>,
     permission_mode: Option<String>,
@@ -42,18 +42,24 @@ impl Restorer for Restore {
     fn last_run(&self, session: &NativeId, kept: &dyn Originals) -> Result<LastRun, RestorerError> {
         let mut last = LastRun::default();
         let Some(transcript) = transcripts(session, kept)?.into_iter().next() else { return Ok(last) };
-        scan(&transcript, kept, &["\"permissionMode\"", "\"relocatedCwd\""], |setting: Setting| {
-            // A record's `cwd` also follows the agent's shell into subfolders, which moves no session.
-            let left = setting.cwd.filter(|cwd| last.folder.as_ref().is_none_or(|folder| !cwd.starts_with(folder)));
-            last.folder = setting.relocated_cwd.or(left).or(last.folder.take());
-            if let Some(mode) = setting.permission_mode {
+        scan(&transcript, kept, &["\"permissionMode\"", "\"relocatedCwd\""], |settings: RunSettings| {
+            if let Some(folder) = settings.relocated_cwd {
+                last.folder = Some(folder);
+            } else if let Some(cwd) = settings.cwd {
+                // A record's `cwd` also follows the agent's shell into subfolders, which moves no session.
+                let is_inside = last.folder.as_ref().is_some_and(|folder| cwd.starts_with(folder));
+                if !is_inside {
+                    last.folder = Some(cwd);
+                }
+            }
+            if let Some(mode) = settings.permission_mode {
                 last.arguments = vec![format!("--permission-mode={mode}")];
             }
         })?;
         last.profile = other_root(&transcript, &self.root).map(|root| {
             // Naming the default folder would make Claude Code look elsewhere for `.claude.json`.
             let value = (root != self.home.join(".claude")).then(|| root.to_string());
-            Profile::new("CLAUDE_CONFIG_DIR", value, Self { root, home: self.home.clone() })
+            ProfileFolder::new("CLAUDE_CONFIG_DIR", value, Self { root, home: self.home.clone() })
         });
         Ok(last)
     }

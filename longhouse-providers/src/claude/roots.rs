@@ -45,12 +45,14 @@ impl Roots {
         let mut roots = vec![self.main.clone()];
         // People link the former root to the main one.
         let projects = |root: &Utf8Path| root.join(PROJECTS).canonicalize().ok();
-        let is_another = |former: &&Utf8PathBuf| {
-            former.is_dir() && (projects(former).is_none() || projects(former) != projects(&self.main))
-        };
-        roots.extend(self.former.iter().filter(is_another).cloned());
+        if let Some(former) = &self.former
+            && former.is_dir()
+            && (projects(former).is_none() || projects(former) != projects(&self.main))
+        {
+            roots.push(former.clone());
+        }
         for folder in self.desktop.iter().filter(|folder| folder.is_dir()) {
-            tasks(folder, MAX_TASK_DEPTH, &mut roots, found);
+            find_task_roots(folder, MAX_TASK_DEPTH, &mut roots, found);
         }
         roots
     }
@@ -68,7 +70,7 @@ impl Roots {
 }
 
 /// Adds the root of each task under `folder`. The rest of a task's folder holds the person's files.
-fn tasks(folder: &Utf8Path, depth: usize, roots: &mut Vec<Utf8PathBuf>, found: &mut Discovery) {
+fn find_task_roots(folder: &Utf8Path, depth: usize, roots: &mut Vec<Utf8PathBuf>, found: &mut Discovery) {
     found.folders.push(folder.to_owned());
     let root = folder.join(TASK_ROOT);
     let has_root = root.join(PROJECTS).is_dir();
@@ -88,7 +90,7 @@ fn tasks(folder: &Utf8Path, depth: usize, roots: &mut Vec<Utf8PathBuf>, found: &
         Ok(entries) => {
             for entry in entries.flatten().filter(|entry| entry.file_name() != "skills-plugin" && entry.path().is_dir())
             {
-                tasks(entry.path(), depth - 1, roots, found);
+                find_task_roots(entry.path(), depth - 1, roots, found);
             }
         }
         Err(error) if error.kind() == ErrorKind::NotFound => {}

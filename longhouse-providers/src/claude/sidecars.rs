@@ -3,7 +3,7 @@
 use longhouse_core::{LinkBasis, Parent, Record, Relation, Unreadable};
 use serde::Deserialize;
 
-use super::content::Content;
+use super::content::MessageContent;
 use super::link::Link;
 use super::loose::Text;
 use super::{Out, TitleRank, layout};
@@ -41,10 +41,10 @@ pub(super) fn title(record: &Record<'_>, out: &mut Out<'_>) -> Result<(), Unread
     Ok(())
 }
 
-/// Output that was a list of blocks is spilled as JSON, and any other as it is.
-pub(super) fn spill(record: &Record<'_>, out: &mut Out<'_>) {
-    let blocks = record.part.name.ends_with(".json").then(|| record.json::<Content>().ok()).flatten();
-    let text = match blocks.map(Content::into_text) {
+/// Output that was a list of blocks is saved as JSON, and any other as it is.
+pub(super) fn persisted_output(record: &Record<'_>, out: &mut Out<'_>) {
+    let blocks = if record.part.name.ends_with(".json") { record.json::<MessageContent>().ok() } else { None };
+    let text = match blocks.map(MessageContent::into_text) {
         Some((text, unknown)) if unknown.is_empty() => text,
         _ => String::from_utf8_lossy(record.bytes).into_owned(),
     };

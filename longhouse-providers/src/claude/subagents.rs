@@ -24,21 +24,29 @@ pub(super) fn drop_relayed(evidence: &Evidence<'_, Claude>, entries: &mut [Entry
             let parts = evidence.parts(&layout::agent_id(root, &agent))?;
             is_kept.insert(agent.clone(), parts.iter().any(|part| Kind::of(part) == Kind::Transcript));
         }
-        entry.events.retain(|event| {
-            !is_kept[&agent] && seen.insert((agent.clone(), event.kind, event.call_id.clone(), event.text.clone()))
-        });
+        if is_kept[&agent] {
+            entry.events.clear();
+        } else {
+            entry
+                .events
+                .retain(|event| seen.insert((agent.clone(), event.kind, event.call_id.clone(), event.text.clone())));
+        }
     }
     Ok(())
 }
 
 /// Whether the session is a subagent that an abandoned turn started, or lies below one.
 pub(super) fn is_abandoned(evidence: &Evidence<'_, Claude>, task: Option<&str>) -> Result<bool, KeptError> {
-    let (mut session, mut task) = (evidence.session().clone(), task.map(str::to_owned));
+    let mut session = evidence.session().clone();
+    let mut task = task.map(str::to_owned);
     for _ in 0..MAX_NESTING {
         let Some((root, agent)) = layout::split_agent_id(&session) else { break };
         let parts = evidence.parts(&session)?;
         let (call, parent_agent) = origin(evidence, &parts)?;
-        let parent = parent_agent.map_or_else(|| NativeId::new(root), |agent| layout::agent_id(root, &agent));
+        let parent = match parent_agent {
+            Some(agent) => layout::agent_id(root, &agent),
+            None => NativeId::new(root),
+        };
         let names: Vec<&str> = parts.iter().filter_map(layout::workflow_run).chain([agent]).collect();
 
         let entries = arrange::thread(evidence, &parent)?;
@@ -49,7 +57,9 @@ pub(super) fn is_abandoned(evidence: &Evidence<'_, Claude>, task: Option<&str>) 
         let its_call = events().filter(|event| call.is_some() && event.call_id == call);
         let mut mentions: Vec<_> = reports.flat_map(|entry| &entry.events).chain(its_call).collect();
         // Old versions record no link for a subagent that was interrupted.
-        if let (true, Some(task)) = (mentions.is_empty(), &task) {
+        if mentions.is_empty()
+            && let Some(task) = &task
+        {
             let calls = events().filter(|event| matches!(event.tool.as_deref(), Some("Task" | "Agent")));
             mentions.extend(
                 calls.filter(|call| call.input.as_ref().is_some_and(|input| input.value()["prompt"] == **task)),

@@ -7,13 +7,14 @@ use std::collections::{HashMap, HashSet};
 
 use longhouse_core::{Event, EventKind};
 
-use super::link::{Author, Before, Entry, node, uuid};
+use super::link::{Author, Entry, Predecessor, node, uuid};
 use super::titles;
 
 /// Marks the abandoned entries and the places where conversation is missing, and puts each result after its call.
 pub(super) fn mark(mut entries: Vec<Entry>, is_subagent: bool) -> Vec<Entry> {
     let tree = Tree::new(&entries);
-    let (removed, rewound) = (tree.removed(), tree.rewound());
+    let removed = tree.removed();
+    let rewound = tree.rewound();
     let breaks = tree.breaks(is_subagent);
     let early_results = tree.early_results;
 
@@ -35,13 +36,17 @@ pub(super) fn mark(mut entries: Vec<Entry>, is_subagent: bool) -> Vec<Entry> {
         return entries;
     }
     let mut placed: Vec<_> = entries.into_iter().enumerate().collect();
-    placed.sort_by_key(|(position, _)| early_results.get(position).map_or((*position, false), |call| (*call, true)));
+    // An early result sorts at its call's position, after the call itself.
+    placed.sort_by_key(|(position, _)| match early_results.get(position) {
+        Some(call) => (*call, true),
+        None => (*position, false),
+    });
     placed.into_iter().map(|(_, entry)| entry).collect()
 }
 
 /// What a record is to the conversation.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Role {
+enum NodeRole {
     Prompt,
     Command,
     Response,
@@ -51,7 +56,7 @@ enum Role {
     Bookkeeping,
 }
 
-impl Role {
+impl NodeRole {
     fn of(entry: &Entry) -> Self {
         let has = |kind| entry.events.iter().any(|event| event.kind == kind);
         match node(entry).map(|node| &node.author) {
@@ -68,17 +73,18 @@ impl Role {
 /// What a record and its descendants hold, each as a position.
 #[derive(Clone, Copy, Default)]
 struct Branch {
-    first_spoken: Option<usize>,
-    last_spoken: Option<usize>,
+    /// The first and last record that is neither injected text nor bookkeeping.
+    first_message: Option<usize>,
+    last_message: Option<usize>,
     /// Whether it holds a prompt or a response, and not just commands such as `/exit`.
     has_turn: bool,
     /// The typed input that it begins with, if nothing but injected text comes before that.
-    opener: Option<usize>,
+    opening_input: Option<usize>,
 }
 
 struct Tree<'a> {
     entries: &'a [Entry],
-    roles: Vec<Role>,
+    roles: Vec<NodeRole>,
     /// The positions of the records in the tree, ascending. One that a rewrite replaced is not in it.
     members: Vec<usize>,
     /// Each member's parent, which always comes before it. Where the named one does not, it is the member before.
@@ -101,45 +107,49 @@ impl<'a> Tree<'a> {
             }
         }
 
-        let roles: Vec<_> = entries.iter().map(Role::of).collect();
+        let roles: Vec<_> = entries.iter().map(NodeRole::of).collect();
         let mut parents = vec![None; entries.len()];
-        let (mut orphans, mut early_results) = (HashSet::new(), HashMap::new());
-        let mut stand_ins = HashMap::new();
+        let mut orphans = HashSet::new();
+        let mut early_results = HashMap::new();
+        let mut substitutes = HashMap::new();
         let mut previous = None;
         for &position in &members {
             parents[position] = match node(&entries[position]).map(|node| &node.before) {
-                Some(Before::Record(parent)) => match positions.get(parent.as_str()) {
+                Some(Predecessor::Record(parent)) => match positions.get(parent.as_str()) {
+                    // A uuid can be written more than once. The parent is the nearest earlier version.
                     Some(all) if all[0] < position => Some(all[all.partition_point(|other| *other < position) - 1]),
                     Some(all) => {
-                        if roles[position] == Role::Result && roles[all[0]] == Role::Response {
+                        if roles[position] == NodeRole::Result && roles[all[0]] == NodeRole::Response {
                             early_results.insert(position, all[0]);
                         }
                         previous
                     }
                     None => {
                         orphans.insert(position);
-                        *stand_ins.entry(parent).or_insert(previous)
+                        *substitutes.entry(parent).or_insert(previous)
                     }
                 },
-                Some(Before::Unstated) => previous,
-                Some(Before::Nothing) | None => None,
+                Some(Predecessor::Unstated) => previous,
+                Some(Predecessor::Nothing) | None => None,
             };
             previous = Some(position);
         }
         Self { entries, roles, members, parents, orphans, early_results }
     }
 
-    /// The entries that a rewrite of the file took back. Those that the file still goes on from are not.
+    /// For each entry, whether a rewrite of the file removed it. Superseded entries stay live up to the
+    /// last one that a current record names as its parent.
     fn removed(&self) -> Vec<bool> {
-        let is_old = |position: &usize| self.entries[*position].superseded;
-        let mut current = self.members.iter().filter(|position| !is_old(position)).peekable();
+        let is_superseded = |position: &usize| self.entries[*position].superseded;
+        let mut current = self.members.iter().filter(|position| !is_superseded(position)).peekable();
         let continued_from = match current.peek() {
-            Some(_) => current.filter_map(|position| self.parents[*position]).filter(is_old).max(),
+            Some(_) => current.filter_map(|position| self.parents[*position]).filter(is_superseded).max(),
             None => Some(self.entries.len()),
         };
         let is_replaced =
             |position: usize| uuid(&self.entries[position]).is_some() && self.members.binary_search(&position).is_err();
-        let is_removed = |position| is_old(&position) && (Some(position) > continued_from || is_replaced(position));
+        let is_removed =
+            |position| is_superseded(&position) && (Some(position) > continued_from || is_replaced(position));
         (0..self.entries.len()).map(is_removed).collect()
     }
 
@@ -152,20 +162,25 @@ impl<'a> Tree<'a> {
         let mut last_retry = HashMap::new();
         for &position in &self.members {
             let parent = self.parents[position];
-            if branches[position].opener.is_some_and(|opener| parent.is_some() || self.can_restart(opener)) {
+            if branches[position]
+                .opening_input
+                .is_some_and(|opening_input| parent.is_some() || self.can_restart(opening_input))
+            {
                 last_retry.insert((parent, file(position)), position);
             }
         }
 
         let mut rewound = vec![false; self.entries.len()];
         for &position in &self.members {
-            let (parent, branch) = (self.parents[position], branches[position]);
-            let began_with_input =
-                branch.first_spoken.is_some_and(|first| matches!(self.roles[first], Role::Prompt | Role::Command));
+            let parent = self.parents[position];
+            let branch = branches[position];
+            let began_with_input = branch
+                .first_message
+                .is_some_and(|first| matches!(self.roles[first], NodeRole::Prompt | NodeRole::Command));
             // A branch that goes on after the other has begun belongs to a second process.
             let was_left = last_retry
                 .get(&(parent, file(position)))
-                .is_some_and(|retry| *retry > position && branch.last_spoken < Some(*retry));
+                .is_some_and(|retry| *retry > position && branch.last_message < Some(*retry));
             rewound[position] =
                 parent.is_some_and(|parent| rewound[parent]) || (began_with_input && branch.has_turn && was_left);
         }
@@ -178,28 +193,32 @@ impl<'a> Tree<'a> {
         self.entries[input].events.iter().any(is_typed)
     }
 
+    /// Summarises the subtree under each record, children first.
     fn branches(&self) -> Vec<Branch> {
         let mut branches = vec![Branch::default(); self.entries.len()];
         for &position in self.members.iter().rev() {
-            let (role, own) = (self.roles[position], &mut branches[position]);
-            if !matches!(role, Role::Injected | Role::Bookkeeping) {
-                own.first_spoken = Some(position);
-                own.last_spoken = own.last_spoken.or(Some(position));
+            let role = self.roles[position];
+            let own = &mut branches[position];
+            if !matches!(role, NodeRole::Injected | NodeRole::Bookkeeping) {
+                own.first_message = Some(position);
+                own.last_message = own.last_message.or(Some(position));
             }
-            own.has_turn |= matches!(role, Role::Prompt | Role::Response);
-            own.opener = match role {
-                Role::Prompt | Role::Command => Some(position),
-                Role::Injected => own.opener,
+            own.has_turn |= matches!(role, NodeRole::Prompt | NodeRole::Response);
+            own.opening_input = match role {
+                NodeRole::Prompt | NodeRole::Command => Some(position),
+                NodeRole::Injected => own.opening_input,
                 _ => None,
             };
 
             let child = *own;
             if let Some(parent) = self.parents[position] {
                 let parent = &mut branches[parent];
-                parent.first_spoken = parent.first_spoken.into_iter().chain(child.first_spoken).min();
-                parent.last_spoken = parent.last_spoken.max(child.last_spoken);
+                if let Some(first) = child.first_message {
+                    parent.first_message = Some(parent.first_message.unwrap_or(first).min(first));
+                }
+                parent.last_message = parent.last_message.max(child.last_message);
                 parent.has_turn |= child.has_turn;
-                parent.opener = child.opener.or(parent.opener);
+                parent.opening_input = child.opening_input.or(parent.opening_input);
             }
         }
         branches
@@ -223,15 +242,15 @@ impl<'a> Tree<'a> {
             let author = node(entry).map(|node| &node.author);
             // A file can open with the result of a call in the session that it continues.
             let is_missing = match (self.roles[position], last_author) {
-                (Role::Result, Some(_)) => entry.events.iter().any(lacks_call),
-                (Role::Response, Some(Author::Model(_))) => author != last_author,
-                (Role::Response, None) => !is_subagent,
+                (NodeRole::Result, Some(_)) => entry.events.iter().any(lacks_call),
+                (NodeRole::Response, Some(Author::Model(_))) => author != last_author,
+                (NodeRole::Response, None) => !is_subagent,
                 _ => false,
             };
             if is_missing && self.orphans.contains(&position) {
                 breaks.push(position);
             }
-            if self.roles[position] != Role::Bookkeeping || entry.events.iter().any(is_input) {
+            if self.roles[position] != NodeRole::Bookkeeping || entry.events.iter().any(is_input) {
                 last_author = author;
             }
         }

@@ -18,7 +18,7 @@ const PLAN_OPENING: &str = "Implement the following plan:";
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(super) struct Titles {
-    /// Leaves that have not come, and their summaries.
+    /// Each summary whose leaf record has not been seen yet, after the uuid of that leaf.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     waiting: Vec<(String, String)>,
     /// Short digests of the latest uuids, in versions that write summaries.
@@ -30,12 +30,12 @@ pub(super) struct Titles {
 
 impl Titles {
     /// Notes a record that a summary may name as its leaf.
-    pub(super) fn leaf(&mut self, line: &Line<'_>, out: &mut Out<'_>) {
+    pub(super) fn note_record(&mut self, line: &Line<'_>, out: &mut Out<'_>) {
         let Some(uuid) = line.uuid.text() else { return };
         for (_, summary) in self.waiting.extract_if(.., |(leaf, _)| leaf == uuid) {
             out.facts().offer_title(TitleRank::Generated as u8, &summary);
         }
-        // Summaries were gone by the time that records gained this field.
+        // Versions that write `entrypoint` write no summaries, so their uuids need not be remembered.
         if line.entrypoint.text().is_none() {
             if self.recent.len() == MAX_RECENT_RECORDS {
                 self.recent.pop_front();
@@ -45,7 +45,7 @@ impl Titles {
     }
 
     /// Decodes a record that holds a title.
-    pub(super) fn stored(&mut self, line: &Line<'_>, out: &mut Out<'_>) {
+    pub(super) fn decode_title(&mut self, line: &Line<'_>, out: &mut Out<'_>) {
         let facts = out.facts();
         if let Some(title) = line.custom_title.text() {
             facts.offer_title(TitleRank::Custom as u8, title);
@@ -66,8 +66,9 @@ impl Titles {
     }
 
     /// Notes a prompt that has a record of its own.
-    pub(super) fn prompt(&mut self, prompt: &str, line: &Line<'_>, out: &mut Out<'_>) {
-        let (uuid, parent) = (line.uuid.text().unwrap_or_default(), line.parent_uuid.text());
+    pub(super) fn note_prompt(&mut self, prompt: &str, line: &Line<'_>, out: &mut Out<'_>) {
+        let uuid = line.uuid.text().unwrap_or_default();
+        let parent = line.parent_uuid.text();
         let replaces_first = self.first_prompt.as_ref().is_some_and(|(first, first_parent)| {
             first != uuid && first_parent.as_deref() == parent && !is_plan(prompt) && !uuid.is_empty()
         });

@@ -2,9 +2,10 @@
 
 use serde::Deserialize;
 
-use super::edits::Passage;
+use super::edits::Replacement;
 use super::loose::{Scalar, Text};
 use crate::common::arguments::Arguments;
+use crate::common::readable::{TodoStatus, question_lines, todo_line};
 
 /// One question of an `AskUserQuestion` call.
 #[derive(Default, Deserialize)]
@@ -35,7 +36,7 @@ pub(super) fn of(tool: &str, arguments: &Arguments<'_>) -> String {
         "AskUserQuestion" => questions(arguments),
         "TodoWrite" => todos(arguments),
         "ExitPlanMode" | "exit_plan_mode" => arguments.get("plan").map(str::to_owned),
-        "MultiEdit" => passages(arguments),
+        "MultiEdit" => replacements(arguments),
         _ => None,
     };
     text.filter(|text| !text.trim().is_empty()).unwrap_or_else(|| arguments.text())
@@ -44,34 +45,32 @@ pub(super) fn of(tool: &str, arguments: &Arguments<'_>) -> String {
 fn questions(arguments: &Arguments<'_>) -> Option<String> {
     let mut lines = Vec::new();
     for question in serde_json::from_str::<Vec<Question>>(arguments.get("questions")?).ok()? {
-        lines.push(question.question.text()?.to_owned());
+        let mut options = Vec::new();
         for Choice { label, description } in &question.options {
-            lines.push(match description.text() {
-                Some(description) => format!("- {}: {description}", label.text()?),
-                None => format!("- {}", label.text()?),
-            });
+            options.push((label.text()?, description.text().unwrap_or_default()));
         }
+        lines.extend(question_lines(question.question.text()?, options));
     }
     Some(lines.join("\n"))
 }
 
 fn todos(arguments: &Arguments<'_>) -> Option<String> {
-    let todos: Vec<Todo> = serde_json::from_str(arguments.get("todos")?).ok()?;
-    let line = |todo: &Todo| {
-        let mark = match todo.status.text() {
-            Some("completed") => 'x',
-            Some("in_progress") => '>',
-            _ => ' ',
+    let mut lines = Vec::new();
+    for todo in serde_json::from_str::<Vec<Todo>>(arguments.get("todos")?).ok()? {
+        let status = match todo.status.text() {
+            Some("completed") => TodoStatus::Completed,
+            Some("in_progress") => TodoStatus::InProgress,
+            _ => TodoStatus::Pending,
         };
-        Some(format!("[{mark}] {}", todo.content.text()?))
-    };
-    Some(todos.iter().map(line).collect::<Option<Vec<_>>>()?.join("\n"))
+        lines.push(todo_line(status, todo.content.text()?));
+    }
+    Some(lines.join("\n"))
 }
 
-fn passages(arguments: &Arguments<'_>) -> Option<String> {
+fn replacements(arguments: &Arguments<'_>) -> Option<String> {
     let mut text = format!("file_path: {}", arguments.get("file_path")?);
-    for passage in serde_json::from_str::<Vec<Passage>>(arguments.get("edits")?).ok()? {
-        text.extend(["\nold_string: ", &passage.old_string, "\nnew_string: ", &passage.new_string]);
+    for replacement in serde_json::from_str::<Vec<Replacement>>(arguments.get("edits")?).ok()? {
+        text.extend(["\nold_string: ", &replacement.old_string, "\nnew_string: ", &replacement.new_string]);
     }
     Some(text)
 }

@@ -4,15 +4,15 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
-use super::content::Content;
+use super::content::MessageContent;
 use super::loose::{Object, Scalar, Text};
-use super::tokens::Tokens;
+use super::usage::Tokens;
 
-/// What a record's `type` makes it. Shape is no guide: an `api-request-blob` has a `message` too.
+/// The group that a record's `type` belongs to. Its fields cannot tell: an `api-request-blob` has a `message` too.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Class {
-    /// A link in the conversation.
-    Chain,
+pub(super) enum RecordClass {
+    /// A record in the `parentUuid` tree.
+    Conversation,
     Progress,
     Queue,
     Title,
@@ -20,11 +20,11 @@ pub(super) enum Class {
     Unknown,
 }
 
-impl Class {
+impl RecordClass {
     #[rustfmt::skip]
     pub(super) fn of(kind: &str) -> Self {
         match kind {
-            "user" | "assistant" | "attachment" | "system" => Self::Chain,
+            "user" | "assistant" | "attachment" | "system" => Self::Conversation,
             "progress" => Self::Progress,
             "queue-operation" => Self::Queue,
             "custom-title" | "ai-title" | "summary" => Self::Title,
@@ -50,7 +50,7 @@ impl Class {
 /// What a record is and where it belongs, without its content.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
-pub(super) struct Head<'a> {
+pub(super) struct Envelope<'a> {
     #[serde(rename = "type")]
     pub(super) kind: Text<'a>,
     pub(super) uuid: Text<'a>,
@@ -83,7 +83,7 @@ pub(super) struct Line<'a> {
     pub(super) is_compact_summary: Scalar<bool>,
     pub(super) prompt_source: Text<'a>,
     pub(super) origin: Object<Origin<'a>>,
-    pub(super) tool_use_result: Object<Outcome<'a>>,
+    pub(super) tool_use_result: Object<ToolUseResult<'a>>,
 
     pub(super) request_id: Text<'a>,
     pub(super) request_session_id: Text<'a>,
@@ -92,7 +92,7 @@ pub(super) struct Line<'a> {
     pub(super) attachment: Object<Attachment<'a>>,
 
     pub(super) subtype: Text<'a>,
-    pub(super) content: Content<'a>,
+    pub(super) content: MessageContent<'a>,
     pub(super) level: Text<'a>,
 
     pub(super) data: Object<Progress<'a>>,
@@ -106,8 +106,8 @@ pub(super) struct Line<'a> {
     pub(super) leaf_uuid: Text<'a>,
 }
 
-impl<'a> From<Head<'a>> for Line<'a> {
-    fn from(Head { kind, uuid, parent_uuid, session_id, is_sidechain, timestamp, .. }: Head<'a>) -> Self {
+impl<'a> From<Envelope<'a>> for Line<'a> {
+    fn from(Envelope { kind, uuid, parent_uuid, session_id, is_sidechain, timestamp, .. }: Envelope<'a>) -> Self {
         Self { kind, uuid, parent_uuid, session_id, is_sidechain, timestamp, ..Self::default() }
     }
 }
@@ -116,7 +116,7 @@ impl Line<'_> {
     /// The session that a fork copied this record from. `/branch` marks every record, and
     /// `--fork-session` only the model's.
     pub(super) fn copied_from(&self) -> Option<&str> {
-        let branched = self.forked_from.0.as_ref().and_then(|from| from.session_id.text());
+        let branched = self.forked_from.value.as_ref().and_then(|from| from.session_id.text());
         branched.or(self.request_session_id.text()).filter(|maker| Some(*maker) != self.session_id.text())
     }
 }
@@ -136,7 +136,7 @@ pub(super) struct Origin<'a> {
 impl Object<Origin<'_>> {
     /// Whether something other than a person sent the message: a finished job, or another session.
     pub(super) fn is_machine(&self) -> bool {
-        self.0.as_ref().and_then(|origin| origin.kind.text()).is_some_and(|kind| kind != "human")
+        self.value.as_ref().and_then(|origin| origin.kind.text()).is_some_and(|kind| kind != "human")
     }
 }
 
@@ -145,7 +145,7 @@ impl Object<Origin<'_>> {
 pub(super) struct Message<'a> {
     pub(super) id: Text<'a>,
     pub(super) model: Text<'a>,
-    pub(super) content: Content<'a>,
+    pub(super) content: MessageContent<'a>,
     pub(super) stop_reason: Text<'a>,
     pub(super) usage: Object<Tokens<'a>>,
 }
@@ -168,7 +168,7 @@ pub(super) struct Progress<'a> {
 /// `toolUseResult`, for any tool. Fields that can be large, or are seldom needed, are left raw.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
-pub(super) struct Outcome<'a> {
+pub(super) struct ToolUseResult<'a> {
     pub(super) file_path: Text<'a>,
     #[serde(rename = "type")]
     pub(super) kind: Text<'a>,
@@ -198,7 +198,7 @@ pub(super) struct Outcome<'a> {
 pub(super) struct Attachment<'a> {
     #[serde(rename = "type")]
     pub(super) kind: Text<'a>,
-    pub(super) prompt: Content<'a>,
+    pub(super) prompt: MessageContent<'a>,
     pub(super) command_mode: Text<'a>,
     pub(super) is_meta: Scalar<bool>,
     pub(super) origin: Object<Origin<'a>>,

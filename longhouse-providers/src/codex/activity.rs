@@ -1,4 +1,4 @@
-//! The UI's reports of tools at work.
+//! The `event_msg` records in which the UI reports a tool's work.
 //!
 //! In code mode the model calls one tool, `exec`, with a script, and these reports are the only
 //! record of what the script did. Otherwise they repeat a call, and add how it went.
@@ -7,17 +7,17 @@ use camino::Utf8Path;
 use longhouse_core::{Edit, Unreadable};
 use serde::Deserialize;
 
-use super::calls::{self, Calls, Reported};
+use super::calls::{self, Reported, ToolCalls};
 use super::decode::{Mark, Out};
 use super::items::{json_of, text_of};
 use super::outcome::Outcome;
-use super::patches;
-use super::wire::{Blocks, Raw, Report, shown};
+use super::wire::{Blocks, EventMsg, string_field};
+use super::{patches, shell};
 use crate::common::readable;
-use crate::common::wire::{Str, shaped};
+use crate::common::wire::{Raw, Str, try_parse};
 
 /// How the id of a call made by a script begins.
-const NESTED: &str = "exec-";
+const SCRIPT_CALL_PREFIX: &str = "exec-";
 
 #[derive(Clone, Copy)]
 pub(super) enum Tool {
@@ -45,16 +45,16 @@ impl Tool {
 
 pub(super) fn decode(
     tool: Tool,
-    report: &Report<'_>,
-    calls: &mut Calls,
+    report: &EventMsg<'_>,
+    calls: &mut ToolCalls,
     out: &mut Out<'_>,
 ) -> Result<Mark, Unreadable> {
-    let Some(id) = shaped::<&str>(report.call_id.or(report.id)) else { return Ok(Mark::None) };
-    let exit_code = shaped::<i64>(report.exit_code);
-    let failed = matches!(shaped(report.status), Some("failed" | "declined"))
-        || shaped(report.success) == Some(false)
+    let Some(id) = try_parse::<&str>(report.call_id.or(report.id)) else { return Ok(Mark::None) };
+    let exit_code = try_parse::<i64>(report.exit_code);
+    let failed = matches!(try_parse(report.status), Some("failed" | "declined"))
+        || try_parse(report.success) == Some(false)
         || exit_code.is_some_and(|code| code != 0)
-        || matches!(tool, Tool::Mcp) && Returned::of(report.result).is_some_and(|returned| returned.failed());
+        || matches!(tool, Tool::Mcp) && McpResult::of(report.result).is_some_and(|result| result.failed());
     let edits = if matches!(tool, Tool::Patch) { patches::reported(report.changes)? } else { Vec::new() };
     let reads = if failed { Vec::new() } else { files_read(report) };
     let outcome = |text: String| Outcome { text, failed, exit_code, running: None };
@@ -63,72 +63,86 @@ pub(super) fn decode(
         let reported = Reported { failed, exit_code, reads, edits: !edits.is_empty() };
         if let Some(call) = calls.awaiting(id) {
             call.reported = reported;
-        } else if calls.is_polled(id).is_none() {
-            calls.hold(id, reported);
-        } else if calls.is_polled(id) == Some(false) {
-            calls::add_result(Some(id), outcome(shown(report.aggregated_output)?.into()), out);
-            out.events().iter_mut().for_each(|event| event.tentative = true);
+        } else if !calls.is_running(id) {
+            calls.keep_report(id, reported);
+        } else if !calls.is_polled(id) {
+            calls::add_result(Some(id), outcome(string_field(report.aggregated_output)?.into()), out);
+            for event in out.events().iter_mut() {
+                event.tentative = true;
+            }
             return Ok(Mark::EndReported(id.to_owned()));
         }
-        edits.into_iter().filter(|_| !failed).for_each(|edit| _ = out.file_change(Some(id), edit));
+        if !failed {
+            for edit in edits {
+                out.file_change(Some(id), edit);
+            }
+        }
         return Ok(Mark::None);
     }
     match tool {
         Tool::Command => {
-            let (command, output) = (calls::command_line(&json_of(report.command)?), shown(report.aggregated_output)?);
+            let command = shell::command_line(&json_of(report.command)?);
+            let output = string_field(report.aggregated_output)?;
             let edits = patches::applied_in_shell(&command, Some(folder(report)), &output);
             calls::add_nested_command(id, &command, outcome(output.into()), reads, out);
             calls::add_nested_edits(id, edits, out);
             calls.reports_commands = true;
         }
         Tool::Patch => {
-            let output = [&*shown(report.stdout)?, &shown(report.stderr)?].concat();
-            patch(id, report, edits, outcome(output), out);
+            let output = [&*string_field(report.stdout)?, &string_field(report.stderr)?].concat();
+            add_nested_patch(id, report, edits, outcome(output), out);
             calls.reports_patches = true;
-            calls.open_script().into_iter().for_each(|script| script.reported.edits = true);
+            if let Some(script) = calls.open_script() {
+                script.reported.edits = true;
+            }
         }
-        Tool::Mcp => other("mcp", id, report, failed, out)?,
-        Tool::Other(name) => other(name, id, report, failed, out)?,
+        Tool::Mcp => add_nested_call("mcp", id, report, failed, out)?,
+        Tool::Other(name) => add_nested_call(name, id, report, failed, out)?,
     }
     Ok(Mark::None)
 }
 
-/// Whether a script made the call. One that the model did not make, and that ends during a script, is its too.
-fn is_nested(tool: Tool, id: &str, report: &Report<'_>, calls: &mut Calls) -> bool {
-    if calls.awaiting(id).is_some() || calls.is_polled(id).is_some() {
+/// Whether a script made the call: its id says so, or the model did not make it and a script is running.
+fn is_nested(tool: Tool, id: &str, report: &EventMsg<'_>, calls: &mut ToolCalls) -> bool {
+    if calls.awaiting(id).is_some() || calls.is_running(id) {
         return false;
     }
-    let could_be = !matches!(tool, Tool::Other(_)) && shaped(report.source) != Some("user_shell");
-    id.starts_with(NESTED) || could_be && calls.open_script().is_some()
+    let can_be_scripted = !matches!(tool, Tool::Other(_)) && try_parse(report.source) != Some("user_shell");
+    id.starts_with(SCRIPT_CALL_PREFIX) || can_be_scripted && calls.open_script().is_some()
 }
 
-fn patch(id: &str, report: &Report<'_>, edits: Vec<Edit>, outcome: Outcome, out: &mut Out<'_>) {
+fn add_nested_patch(id: &str, report: &EventMsg<'_>, edits: Vec<Edit>, outcome: Outcome, out: &mut Out<'_>) {
     let paths: Vec<&str> = edits.iter().map(|edit| edit.path.as_str()).collect();
     let input = report.changes.map_or("{}", |changes| changes.get());
     out.tool_call("apply_patch", Some(id), paths.join("\n")).with_input(input).nested = true;
     let failed = outcome.failed;
     calls::add_result(Some(id), outcome, out).nested = true;
-    calls::add_nested_edits(id, edits.into_iter().filter(|_| !failed), out);
+    if !failed {
+        calls::add_nested_edits(id, edits, out);
+    }
 }
 
 /// What an MCP tool returned. A legacy event has it within `Ok`, or else an `Err`.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
-struct Returned<'a> {
+struct McpResult<'a> {
     content: Raw<'a>,
     structured_content: Raw<'a>,
     #[serde(alias = "is_error")]
     is_error: Option<bool>,
     #[serde(rename = "Ok")]
-    ok: Option<Box<Returned<'a>>>,
+    ok: Option<Box<McpResult<'a>>>,
     #[serde(rename = "Err")]
     error: Raw<'a>,
 }
 
-impl<'a> Returned<'a> {
+impl<'a> McpResult<'a> {
     fn of(result: Raw<'a>) -> Option<Self> {
-        let mut returned: Self = shaped(result)?;
-        Some(returned.ok.take().map_or(returned, |ok| *ok))
+        let mut result: Self = try_parse(result)?;
+        match result.ok.take() {
+            Some(inner) => Some(*inner),
+            None => Some(result),
+        }
     }
 
     fn failed(&self) -> bool {
@@ -136,24 +150,30 @@ impl<'a> Returned<'a> {
     }
 }
 
-fn other(name: &str, id: &str, report: &Report<'_>, failed: bool, out: &mut Out<'_>) -> Result<(), Unreadable> {
+fn add_nested_call(
+    name: &str,
+    id: &str,
+    report: &EventMsg<'_>,
+    failed: bool,
+    out: &mut Out<'_>,
+) -> Result<(), Unreadable> {
     #[derive(Deserialize)]
-    struct Invocation<'a> {
+    struct McpInvocation<'a> {
         #[serde(borrow)]
         tool: Raw<'a>,
         arguments: Raw<'a>,
     }
-    let Invocation { tool, arguments } =
-        shaped(report.invocation).unwrap_or(Invocation { tool: report.tool, arguments: report.arguments });
+    let McpInvocation { tool, arguments } =
+        try_parse(report.invocation).unwrap_or(McpInvocation { tool: report.tool, arguments: report.arguments });
     let input = json_of(arguments.or(report.query).or(report.path))?;
-    let returned = Returned::of(report.result).unwrap_or_default();
-    let content = returned.content.map(Blocks::deserialize).transpose()?.unwrap_or_default();
-    let output = match (text_of(content, out), returned.structured_content) {
+    let result = McpResult::of(report.result).unwrap_or_default();
+    let content = result.content.map(Blocks::deserialize).transpose()?.unwrap_or_default();
+    let output = match (text_of(content, out), result.structured_content) {
         (text, _) if !text.is_empty() => text,
         (_, Some(structured)) => readable::outline(structured.get()),
-        (_, None) => error_text(returned.error.or(report.error))?,
+        (_, None) => error_text(result.error.or(report.error))?,
     };
-    let call = calls::add(shaped(tool).unwrap_or(name), Some(id), &input, out);
+    let call = calls::add(try_parse(tool).unwrap_or(name), Some(id), &input, out);
     call.nested = true;
     if name == "view_image" && report.path.is_some() {
         call.reads(input.trim_start_matches("file://"));
@@ -165,21 +185,30 @@ fn other(name: &str, id: &str, report: &Report<'_>, failed: bool, out: &mut Out<
 /// An error is `{"message": …}`, or just the text.
 pub(super) fn error_text(error: Raw<'_>) -> Result<String, Unreadable> {
     #[derive(Deserialize)]
-    struct Failure<'a> {
+    struct ErrorObject<'a> {
         #[serde(borrow)]
         message: Raw<'a>,
     }
-    Ok(shown(shaped::<Failure>(error).map_or(error, |failure| failure.message))?.into())
+    let message = match try_parse::<ErrorObject>(error) {
+        Some(object) => object.message,
+        None => error,
+    };
+    Ok(string_field(message)?.into())
 }
 
-/// Where a command ran. Lately it is a URL. One with escapes is passed over, leaving the session's folder.
-fn folder<'a>(report: &Report<'a>) -> &'a str {
-    let cwd = shaped::<&str>(report.cwd).unwrap_or_default();
-    cwd.strip_prefix("file://").map_or(cwd, |path| if path.contains('%') { "" } else { path })
+/// The folder that a command ran in, which newer versions write as a `file://` URL. For a URL with
+/// escapes it is empty, which stands for the session's folder.
+fn folder<'a>(report: &EventMsg<'a>) -> &'a str {
+    let cwd = try_parse::<&str>(report.cwd).unwrap_or_default();
+    match cwd.strip_prefix("file://") {
+        Some(path) if path.contains('%') => "",
+        Some(path) => path,
+        None => cwd,
+    }
 }
 
 /// The files that Codex itself took a command to read.
-fn files_read(report: &Report<'_>) -> Vec<String> {
+fn files_read(report: &EventMsg<'_>) -> Vec<String> {
     #[derive(Deserialize)]
     struct Step<'a> {
         #[serde(rename = "type")]
@@ -187,7 +216,7 @@ fn files_read(report: &Report<'_>) -> Vec<String> {
         #[serde(borrow)]
         path: Option<Str<'a>>,
     }
-    let steps: Vec<Step> = shaped(report.parsed_cmd).unwrap_or_default();
+    let steps: Vec<Step> = try_parse(report.parsed_cmd).unwrap_or_default();
     let paths = steps.into_iter().filter(|step| step.kind == "read").filter_map(|step| step.path);
     paths.map(|path| Utf8Path::new(folder(report)).join(&*path).into_string()).collect()
 }

@@ -1,6 +1,6 @@
 //! Console turns, through `codex exec`. It chooses a new thread's id itself, and names it first.
 
-use longhouse_control::console::{Console, Invocation, Report, Setting, Thread};
+use longhouse_control::console::{Console, Thread, TurnCommand, TurnContext, TurnUpdate};
 use longhouse_control::{Program, Result};
 use longhouse_core::NativeId;
 use longhouse_core::control::{Level, Refusal, Support};
@@ -17,7 +17,7 @@ impl Console for Exec {
         Support::Yes { mechanism: "`codex exec`", level: Level::Verified }
     }
 
-    fn invocation(&self, turn: &Setting<'_>) -> Result<Invocation> {
+    fn invocation(&self, turn: &TurnContext<'_>) -> Result<TurnCommand> {
         if turn.agent().is_some() {
             return Err(Refusal::Unsupported("Codex has no agents to choose from; leave the agent out").into());
         }
@@ -34,24 +34,24 @@ impl Console for Exec {
             .args(option("--model", turn.model()))
             .args(thread)
             .args(["-"]);
-        Ok(Invocation::new(program))
+        Ok(TurnCommand::new(program))
     }
 
-    fn read(&self, line: &Value) -> Vec<Report> {
+    fn read(&self, line: &Value) -> Vec<TurnUpdate> {
         let item = &line["item"];
         let report = match (text(&line["type"]), text(&item["type"])) {
-            ("thread.started", _) => Report::Session(NativeId::new(text(&line["thread_id"]))),
-            ("turn.completed", _) => Report::Completed(None),
-            ("turn.failed", _) => Report::Failed(text(&line["error"]["message"]).into()),
-            ("error", _) => Report::Complaint(text(&line["message"]).into()),
-            ("item.started", "command_execution") => Report::tool("shell", text(&item["command"])),
-            ("item.started", "mcp_tool_call") => Report::tool(text(&item["tool"]), arguments(&item["arguments"])),
-            ("item.completed", "agent_message") => Report::text(text(&item["text"])),
+            ("thread.started", _) => TurnUpdate::Session(NativeId::new(text(&line["thread_id"]))),
+            ("turn.completed", _) => TurnUpdate::Completed(None),
+            ("turn.failed", _) => TurnUpdate::Failed(text(&line["error"]["message"]).into()),
+            ("error", _) => TurnUpdate::Complaint(text(&line["message"]).into()),
+            ("item.started", "command_execution") => TurnUpdate::tool("shell", text(&item["command"])),
+            ("item.started", "mcp_tool_call") => TurnUpdate::tool(text(&item["tool"]), arguments(&item["arguments"])),
+            ("item.completed", "agent_message") => TurnUpdate::text(text(&item["text"])),
             ("item.completed", "file_change") => {
                 let paths: Vec<_> = list(&item["changes"]).iter().map(|change| text(&change["path"])).collect();
-                return vec![Report::tool("apply_patch", paths.join("\n")), Report::Working];
+                return vec![TurnUpdate::tool("apply_patch", paths.join("\n")), TurnUpdate::Working];
             }
-            ("item.completed", "command_execution" | "mcp_tool_call") => Report::Working,
+            ("item.completed", "command_execution" | "mcp_tool_call") => TurnUpdate::Working,
             _ => return Vec::new(),
         };
         vec![report]

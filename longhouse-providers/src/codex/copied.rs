@@ -4,22 +4,23 @@ use jiff::{SignedDuration, Timestamp};
 use longhouse_core::NativeId;
 use serde::{Deserialize, Serialize};
 
-use super::header::is_uuid;
 use super::wire::Payload;
-use crate::common::wire::shaped;
+use crate::common::uuid::is_uuid;
+use crate::common::wire::try_parse;
 
 /// A copy is written in one burst, so a longer pause than this ends it.
 const PAUSE: SignedDuration = SignedDuration::from_secs(1);
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct Copied {
+pub(super) struct CopiedHistory {
+    /// A subagent's copy is not shown. A fork's is.
     hidden: bool,
     end_ordinal: Option<u64>,
-    /// The latest time so far. Dropped once there is better evidence to go by.
+    /// The latest time in the copy so far. `None` once an ordinal or a turn id gives a better way to find its end.
     burst_at: Option<Timestamp>,
 }
 
-impl Copied {
+impl CopiedHistory {
     pub(super) fn new(hidden: bool, end_ordinal: Option<u64>, at: Option<Timestamp>) -> Self {
         Self { hidden, end_ordinal, burst_at: at.filter(|_| end_ordinal.is_none()) }
     }
@@ -28,7 +29,7 @@ impl Copied {
         self.hidden
     }
 
-    /// Whether this line is the thread's own.
+    /// Whether the copied history has ended by this line, so that the line is the thread's own.
     pub(super) fn ends_at(
         &mut self,
         payload: &Payload<'_>,
@@ -36,7 +37,9 @@ impl Copied {
         at: Option<Timestamp>,
         thread: &NativeId,
     ) -> bool {
-        if self.end_ordinal.zip(ordinal).is_some_and(|(end, ordinal)| ordinal >= end) {
+        if let (Some(end), Some(ordinal)) = (self.end_ordinal, ordinal)
+            && ordinal >= end
+        {
             return true;
         }
         // Version 7 ids sort by time, so a turn that sorts after the thread was begun in it.
@@ -52,7 +55,9 @@ impl Copied {
 
 fn started_turn<'a>(payload: &Payload<'a>) -> Option<&'a str> {
     match payload {
-        Payload::Report(report) if matches!(&*report.kind, "task_started" | "turn_started") => shaped(report.turn_id),
+        Payload::EventMsg(report) if matches!(&*report.kind, "task_started" | "turn_started") => {
+            try_parse(report.turn_id)
+        }
         _ => None,
     }
 }

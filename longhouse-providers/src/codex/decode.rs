@@ -2,24 +2,24 @@
 
 use jiff::Timestamp;
 use longhouse_core::{
-    Event, EventKind, Evidence, Framing, GapReason, KeptError, NativeId, Output, Record, Relation, Renderer, Role,
-    Unreadable,
+    Entry, Event, EventKind, Evidence, Framing, GapReason, KeptError, NativeId, Output, Record, Relation, Renderer,
+    Role, Unreadable,
 };
 use serde::{Deserialize, Serialize};
 
-use super::calls::Calls;
-use super::copied::Copied;
+use super::calls::ToolCalls;
+use super::copied::CopiedHistory;
 use super::header::{Base, Header};
 use super::source::TITLES;
-use super::tokens::{self, Meter};
-use super::wire::{Document, Item, Line, Payload, Raw, Report, shown};
-use super::{activity, items, message, realtime, thread};
-use crate::common::wire::{Str, shaped, time};
+use super::tokens::Meter;
+use super::wire::{Document, EventMsg, Item, Line, Payload, string_field};
+use super::{activity, index, items, limits, message, realtime, thread};
+use crate::common::wire::{time, try_parse};
 
 pub(super) type Out<'a> = Output<'a, Link>;
 
 /// The index has the latest name of a thread, so it outranks one that the rollout noted.
-const NAMED_IN_INDEX: u8 = 1;
+pub(super) const NAMED_IN_INDEX: u8 = 1;
 const NAMED_IN_ROLLOUT: u8 = 0;
 
 pub(super) struct Rollouts;
@@ -27,9 +27,9 @@ pub(super) struct Rollouts;
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct State {
     has_header: bool,
-    copied: Option<Copied>,
+    copied: Option<CopiedHistory>,
     meter: Meter,
-    calls: Calls,
+    calls: ToolCalls,
 }
 
 /// A line's place in its file, and what it means for the lines around it.
@@ -38,6 +38,7 @@ pub(super) struct Link {
     pub(super) mark: Mark,
 }
 
+/// What `arrange` needs to know about a line, beyond its events.
 pub(super) enum Mark {
     None,
     Header {
@@ -48,7 +49,7 @@ pub(super) enum Mark {
     /// A message that a rollback counts as a turn, whoever wrote it.
     Input,
     /// A user message that does not say whether a person typed it.
-    Unvouched,
+    UnknownAuthor,
     /// The UI's copy of what a person typed.
     Typed(String),
     RolledBack {
@@ -56,11 +57,16 @@ pub(super) enum Mark {
     },
     /// The UI's report of the end of a command that outlived its call, which has this id.
     EndReported(String),
-    /// The result of a later call, which saw the command of this one end.
+    /// A later call saw the command of the call `call_id` end.
     EndPolled {
         call_id: String,
         exit_code: i64,
     },
+}
+
+/// The mark of a decoded line.
+pub(super) fn mark(entry: &Entry<Link>) -> &Mark {
+    entry.link.as_ref().map_or(&Mark::None, |link| &link.mark)
 }
 
 impl Renderer for Rollouts {
@@ -70,8 +76,8 @@ impl Renderer for Rollouts {
 
     fn decode(&self, record: &Record<'_>, state: &mut State, out: &mut Out<'_>) -> Result<(), Unreadable> {
         match (record.part.role, record.part.framing) {
-            (Role::Index, _) if record.part.name == TITLES => title(record, out),
-            (Role::Index, _) => remembered_prompt(record, out),
+            (Role::Index, _) if record.part.name == TITLES => index::title(record, out),
+            (Role::Index, _) => index::history_line(record, out),
             (_, Framing::Whole) => document(record, out),
             _ => line(record, state, out),
         }
@@ -94,26 +100,27 @@ fn line(record: &Record<'_>, state: &mut State, out: &mut Out<'_>) -> Result<(),
     let at = time(line.timestamp.as_deref());
     state.copied.take_if(|copied| copied.ends_at(&payload, line.ordinal, at, session));
     // A subagent's copy of its parent's turns is not its conversation. Only the token totals in it matter.
-    let hidden = state.copied.as_ref().is_some_and(Copied::is_hidden);
+    let hidden = state.copied.as_ref().is_some_and(CopiedHistory::is_hidden);
     out.happened_at(at);
     out.facts().is_session = true;
 
     let mut mark = Mark::None;
     match payload {
         Payload::Header(header) if !state.has_header && *header.id == *session.as_str() => {
-            mark = open(&header, at, state, out);
+            mark = decode_header(&header, at, state, out);
         }
-        Payload::Report(report) if &*report.kind == "token_count" => {
+        Payload::EventMsg(report) if &*report.kind == "token_count" => {
             let own = state.copied.is_none();
             state.meter.running_total(&report, session, own, out);
-            tokens::note_quota(&report, at.filter(|_| own), out.facts());
+            limits::note_quota(&report, at.filter(|_| own), out.facts());
         }
-        Payload::Report(report) if &*report.kind == "thread_settings_applied" => state.meter.use_settings(&report),
+        Payload::EventMsg(report) if &*report.kind == "thread_settings_applied" => state.meter.use_settings(&report),
         Payload::Usage(usage) => state.meter.response(&usage, session, out),
         Payload::TurnContext(context) => {
-            state.meter.use_model(shaped(context.model));
-            let cwd = &mut out.facts().cwd;
-            *cwd = cwd.take().or_else(|| shaped(context.cwd));
+            state.meter.use_model(try_parse(context.model));
+            if out.facts().cwd.is_none() {
+                out.facts().cwd = try_parse(context.cwd);
+            }
         }
         // A later header is the parent's, copied with its history.
         Payload::Header(_) | Payload::Bookkeeping => {}
@@ -122,42 +129,48 @@ fn line(record: &Record<'_>, state: &mut State, out: &mut Out<'_>) -> Result<(),
             state.meter.note_item(&item);
             mark = items::decode(item, &mut state.calls, out)?;
         }
-        Payload::Report(event) if &*event.kind == "thread_name_updated" => {
+        Payload::EventMsg(event) if &*event.kind == "thread_name_updated" => {
             if state.copied.is_none() {
-                out.facts().offer_title(NAMED_IN_ROLLOUT, &shown(event.thread_name)?);
+                out.facts().offer_title(NAMED_IN_ROLLOUT, &string_field(event.thread_name)?);
             }
         }
-        Payload::Report(event) => mark = report(&event, &mut state.calls, out)?,
-        Payload::AgentMail(mail) => mark = message::from_mail(mail, out),
+        Payload::EventMsg(event) => mark = report(&event, &mut state.calls, out)?,
+        Payload::AgentMessage(message) => mark = message::from_agent_record(message, out),
         Payload::Realtime(item) => realtime::decode(item, out),
-        Payload::Compacted(compacted) => _ = out.event(EventKind::Compaction, compacted.message.unwrap_or_default()),
+        Payload::Compacted(compacted) => {
+            out.event(EventKind::Compaction, compacted.message.unwrap_or_default());
+        }
         Payload::Unknown => out.unknown("record", &line.kind.unwrap_or_default()),
     }
     out.link(Link { ordinal: line.ordinal, mark });
     Ok(())
 }
 
-fn open(header: &Header<'_>, at: Option<Timestamp>, state: &mut State, out: &mut Out<'_>) -> Mark {
+fn decode_header(header: &Header<'_>, at: Option<Timestamp>, state: &mut State, out: &mut Out<'_>) -> Mark {
     header.describe(out.facts());
-    let (base, forked_from) = (header.base(), header.forked_from());
+    let base = header.base();
+    let forked_from = header.forked_from();
     state.has_header = true;
     if base.is_some() {
         state.meter.continue_from_base();
     } else if forked_from.is_some() || header.own_history_start().is_some() {
         let is_subagent = out.facts().parent.as_ref().is_some_and(|parent| parent.relation == Relation::Subagent);
-        state.copied = Some(Copied::new(is_subagent, header.own_history_start(), at));
+        state.copied = Some(CopiedHistory::new(is_subagent, header.own_history_start(), at));
     }
     Mark::Header { base, forked_from }
 }
 
-/// Most reports repeat a response item, which is the only copy that every version writes.
-fn report(report: &Report<'_>, calls: &mut Calls, out: &mut Out<'_>) -> Result<Mark, Unreadable> {
-    let report = report.item.as_deref().filter(|_| &*report.kind == "item_completed").unwrap_or(report);
+/// Decodes an `event_msg`. Most only repeat a response item, and are skipped: every version writes the item.
+fn report(report: &EventMsg<'_>, calls: &mut ToolCalls, out: &mut Out<'_>) -> Result<Mark, Unreadable> {
+    let report = match &report.item {
+        Some(item) if &*report.kind == "item_completed" => item,
+        _ => report,
+    };
     match &*report.kind {
         "task_started" | "turn_started" => return Ok(Mark::TurnStarted),
-        "user_message" | "UserMessage" => return Ok(Mark::Typed(message::twin_text(report))),
+        "user_message" | "UserMessage" => return Ok(Mark::Typed(message::typed_text(report))),
         "thread_rolled_back" => {
-            let turns = shaped(report.num_turns).ok_or_else(|| Unreadable::malformed("a rollback has no count"))?;
+            let turns = try_parse(report.num_turns).ok_or_else(|| Unreadable::malformed("a rollback has no count"))?;
             out.event(EventKind::Notice, format!("Rolled back {turns} turn{}", if turns == 1 { "" } else { "s" }));
             return Ok(Mark::RolledBack { turns });
         }
@@ -166,14 +179,16 @@ fn report(report: &Report<'_>, calls: &mut Calls, out: &mut Out<'_>) -> Result<M
                 out.event(EventKind::Notice, activity::error_text(report.error)?).is_error = true;
             }
         }
-        "error" => out.event(EventKind::Notice, shown(report.message)?).is_error = true,
-        "warning" | "stream_error" => _ = out.event(EventKind::Notice, shown(report.message)?),
+        "error" => out.event(EventKind::Notice, string_field(report.message)?).is_error = true,
+        "warning" | "stream_error" => {
+            out.event(EventKind::Notice, string_field(report.message)?);
+        }
         "turn_aborted" => {
-            let reason = shaped(report.reason).unwrap_or("aborted");
+            let reason = try_parse(report.reason).unwrap_or("aborted");
             out.event(EventKind::Notice, format!("Turn {}", reason.replace('_', " ")));
         }
         "entered_review_mode" | "EnteredReviewMode" => {
-            out.event(EventKind::Command, format!("/review {}", &*shown(report.user_facing_hint)?).trim_end());
+            out.event(EventKind::Command, format!("/review {}", &*string_field(report.user_facing_hint)?).trim_end());
         }
         kind if is_repeat_or_bookkeeping(kind) => {}
         kind => match activity::Tool::of(kind) {
@@ -204,42 +219,15 @@ fn is_repeat_or_bookkeeping(kind: &str) -> bool {
 fn document(record: &Record<'_>, out: &mut Out<'_>) -> Result<(), Unreadable> {
     let document: Document = record.json()?;
     document.session.describe(out.facts());
-    let mut calls = Calls::default();
+    let mut calls = ToolCalls::default();
     for item in document.items {
         match Item::deserialize(item) {
-            Ok(item) => _ = items::decode(item, &mut calls, out)?,
+            Ok(item) => {
+                items::decode(item, &mut calls, out)?;
+            }
             Err(error) if error.is_data() => out.gap(GapReason::Malformed, Unreadable::from(error).to_string()),
-            Err(broken_text) => return Err(broken_text.into()),
+            Err(error) => return Err(error.into()),
         }
     }
-    Ok(())
-}
-
-/// A line of `session_index.jsonl`. A title alone makes no session, and naming one is not activity.
-fn title(record: &Record<'_>, out: &mut Out<'_>) -> Result<(), Unreadable> {
-    #[derive(Deserialize)]
-    struct Named<'a> {
-        #[serde(borrow)]
-        thread_name: Str<'a>,
-    }
-    out.facts().offer_title(NAMED_IN_INDEX, &record.json::<Named>()?.thread_name);
-    Ok(())
-}
-
-/// A line of `history.jsonl`, which outlives the rollout. Commands alone, such as `/quit`, make no session.
-fn remembered_prompt(record: &Record<'_>, out: &mut Out<'_>) -> Result<(), Unreadable> {
-    #[derive(Deserialize)]
-    struct Typed<'a> {
-        #[serde(borrow)]
-        ts: Raw<'a>,
-        #[serde(borrow)]
-        text: Str<'a>,
-    }
-    let Typed { ts, text } = record.json()?;
-    let slash_word = text.strip_prefix('/').and_then(|rest| rest.split_whitespace().next());
-    let is_command = text.starts_with('!') || slash_word.is_some_and(|word| !word.contains('/'));
-    out.facts().is_session |= !is_command;
-    out.happened_at(tokens::time_from_seconds(shaped(ts)));
-    out.event(if is_command { EventKind::Command } else { EventKind::Prompt }, text);
     Ok(())
 }

@@ -4,26 +4,28 @@ use jiff::Timestamp;
 use longhouse_core::{Environment, NativeId};
 use serde_json::{Value, json};
 
-use crate::demo::{Beat, Step, Story, Written, json_lines};
+use crate::demo::{RecordedStep, SessionFiles, Step, Story, json_lines};
 
 const ITEM: &str = "response_item";
 const EVENT: &str = "event_msg";
 
-pub(crate) fn files(story: &Story, environment: &Environment, now: Timestamp) -> Written {
-    let (thread, start) = (story.uuid(), story.start(now));
+pub(crate) fn files(story: &Story, environment: &Environment, now: Timestamp) -> SessionFiles {
+    let thread = story.uuid();
+    let start = story.start(now);
     let record = |at: Timestamp, (kind, payload)| json!({"timestamp": at, "type": kind, "payload": payload});
     let header = json!({"id": thread, "timestamp": start, "cwd": story.cwd(), "git": {"branch": story.branch}});
     let mut records = vec![record(start, ("session_meta", header))];
     let mut total = [0; 3];
-    for beat in story.beats(now) {
-        let mut payloads = payloads_of(story, &beat);
-        if !matches!(beat.step, Step::Prompt(_)) {
-            let last = [beat.usage.input + beat.usage.cache_read, beat.usage.cache_read, beat.usage.output];
+    for recorded in story.recorded_steps(now) {
+        let mut payloads = payloads_of(story, &recorded);
+        if !matches!(recorded.step, Step::Prompt(_)) {
+            let last =
+                [recorded.usage.input + recorded.usage.cache_read, recorded.usage.cache_read, recorded.usage.output];
             total = std::array::from_fn(|index| total[index] + last[index]);
             let info = json!({"total_token_usage": tokens(total), "last_token_usage": tokens(last)});
             payloads.push((EVENT, json!({"type": "token_count", "info": info})));
         }
-        records.extend(payloads.into_iter().map(|payload| record(beat.at, payload)));
+        records.extend(payloads.into_iter().map(|payload| record(recorded.at, payload)));
     }
     let name = format!("sessions/{}-{thread}.jsonl", start.strftime("%Y/%m/%d/rollout-%Y-%m-%dT%H-%M-%S"));
     (NativeId::new(thread), vec![(super::root(environment).join(name), json_lines(&records))])
@@ -33,7 +35,7 @@ fn tokens([input, cached, output]: [u64; 3]) -> Value {
     json!({"input_tokens": input, "cached_input_tokens": cached, "output_tokens": output, "total_tokens": input + output})
 }
 
-fn payloads_of(story: &Story, Beat { step, id, .. }: &Beat<'_>) -> Vec<(&'static str, Value)> {
+fn payloads_of(story: &Story, RecordedStep { step, id, .. }: &RecordedStep<'_>) -> Vec<(&'static str, Value)> {
     let message = |role: &str, kind: &str, text: &str| {
         (ITEM, json!({"type": "message", "role": role, "content": [{"type": kind, "text": text}]}))
     };
@@ -56,7 +58,8 @@ fn payloads_of(story: &Story, Beat { step, id, .. }: &Beat<'_>) -> Vec<(&'static
             ]
         }
         Step::Edit(edit) => {
-            let (path, diff) = (story.cwd().join(&edit.path), format!("@@\n{}", edit.diff().join("\n")));
+            let path = story.cwd().join(&edit.path);
+            let diff = format!("@@\n{}", edit.diff().join("\n"));
             let patch = format!("*** Begin Patch\n*** Update File: {path}\n{diff}\n*** End Patch");
             let changes = json!({path.as_str(): {"type": "update", "unified_diff": diff}});
             vec![

@@ -5,8 +5,9 @@ use longhouse_core::{Facts, LinkBasis, NativeId, Parent, Relation};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::wire::{Line, Payload, Raw};
-use crate::common::wire::{Str, shaped, time};
+use super::wire::{Line, Payload};
+use crate::common::uuid::is_uuid;
+use crate::common::wire::{Raw, Str, time, try_parse};
 
 #[derive(Deserialize)]
 #[serde(bound(deserialize = "'de: 'a"))]
@@ -53,27 +54,27 @@ impl<'a> Header<'a> {
     }
 
     pub(super) fn opened_at(&self) -> Option<Timestamp> {
-        time(shaped(self.timestamp))
+        time(try_parse(self.timestamp))
     }
 
     pub(super) fn base(&self) -> Option<Base> {
-        shaped(self.history_base)
+        try_parse(self.history_base)
     }
 
     pub(super) fn forked_from(&self) -> Option<NativeId> {
-        shaped(self.forked_from_id)
+        try_parse(self.forked_from_id)
     }
 
     /// The ordinal at which a subagent's copy of its parent's history ends.
     pub(super) fn own_history_start(&self) -> Option<u64> {
-        shaped(self.subagent_history_start_ordinal)
+        try_parse(self.subagent_history_start_ordinal)
     }
 
     /// A subagent that starts with its parent's history is also marked as a fork, and is still a subagent.
     pub(super) fn parent(&self) -> Option<Parent> {
-        let source: Value = shaped(self.source).unwrap_or_default();
+        let source: Value = try_parse(self.source).unwrap_or_default();
         let spawner = source["subagent"]["thread_spawn"]["parent_thread_id"].as_str().map(NativeId::new);
-        let (parent, relation) = match spawner.or_else(|| shaped(self.parent_thread_id)) {
+        let (parent, relation) = match spawner.or_else(|| try_parse(self.parent_thread_id)) {
             Some(parent) => (parent, Relation::Subagent),
             None if source.get("subagent").is_some() => (self.forked_from()?, Relation::Subagent),
             None => (self.forked_from()?, Relation::Fork),
@@ -83,8 +84,8 @@ impl<'a> Header<'a> {
 
     pub(super) fn describe(&self, facts: &mut Facts) {
         facts.is_session = true;
-        facts.cwd = shaped(self.cwd).filter(|cwd: &String| !cwd.is_empty());
-        if let Some(git) = shaped::<Git>(self.git) {
+        facts.cwd = try_parse(self.cwd).filter(|cwd: &String| !cwd.is_empty());
+        if let Some(git) = try_parse::<Git>(self.git) {
             facts.branch = git.branch;
             facts.remote = git.repository_url;
         }
@@ -94,12 +95,4 @@ impl<'a> Header<'a> {
             facts.note_activity(at);
         }
     }
-}
-
-pub(super) const UUID_LENGTH: usize = 36;
-
-pub(super) fn is_uuid(text: &str) -> bool {
-    let fits =
-        |(at, byte): (usize, u8)| if matches!(at, 8 | 13 | 18 | 23) { byte == b'-' } else { byte.is_ascii_hexdigit() };
-    text.len() == UUID_LENGTH && text.bytes().enumerate().all(fits)
 }

@@ -6,14 +6,14 @@ use longhouse_core::{EventKind, GapReason, Unreadable};
 use serde::Deserialize;
 use serde_json::json;
 
-use super::calls::{self, Calls};
+use super::calls::{self, ToolCalls};
 use super::decode::{Mark, Out};
-use super::wire::{Blocks, Item, Raw, shown};
+use super::wire::{Blocks, Item, string_field};
 use super::{message, review};
-use crate::common::wire::{TextOr, shaped};
+use crate::common::wire::{Raw, TextOr, try_parse};
 
-pub(super) fn decode(item: Item<'_>, calls: &mut Calls, out: &mut Out<'_>) -> Result<Mark, Unreadable> {
-    let call_id = shaped(item.call_id.or(item.id));
+pub(super) fn decode(item: Item<'_>, calls: &mut ToolCalls, out: &mut Out<'_>) -> Result<Mark, Unreadable> {
+    let call_id = try_parse(item.call_id.or(item.id));
     let name = item.name.as_deref().unwrap_or("unknown");
     match &*item.kind {
         // The TypeScript CLI left the type off some messages.
@@ -27,24 +27,30 @@ pub(super) fn decode(item: Item<'_>, calls: &mut Calls, out: &mut Out<'_>) -> Re
         },
         "agent_message" => return Ok(message::from_agent(item, out)),
         "reasoning" => {
-            say(EventKind::Reasoning, item.summary, out);
-            say(EventKind::Reasoning, item.content, out);
+            add_text(EventKind::Reasoning, item.summary, out);
+            add_text(EventKind::Reasoning, item.content, out);
         }
-        "function_call" => calls.function(name, call_id, &json_of(item.arguments)?, out),
-        "local_shell_call" => calls.function("local_shell", call_id, &json_of(item.action)?, out),
-        "web_search_call" => _ = calls::add("web_search", call_id, &json_of(item.action)?, out),
-        "tool_search_call" => _ = calls::add("tool_search", call_id, &json_of(item.arguments)?, out),
-        "custom_tool_call" => calls.freeform(name, call_id, &item.input.unwrap_or_default(), out),
+        "function_call" => calls.add_function_call(name, call_id, &json_of(item.arguments)?, out),
+        "local_shell_call" => calls.add_function_call("local_shell", call_id, &json_of(item.action)?, out),
+        "web_search_call" => {
+            calls::add("web_search", call_id, &json_of(item.action)?, out);
+        }
+        "tool_search_call" => {
+            calls::add("tool_search", call_id, &json_of(item.arguments)?, out);
+        }
+        "custom_tool_call" => calls.add_custom_call(name, call_id, &item.input.unwrap_or_default(), out),
         "image_generation_call" => {
-            let prompt = shown(item.revised_prompt)?;
+            let prompt = string_field(item.revised_prompt)?;
             out.tool_call("image_generation", call_id, &*prompt).with_input(json!({"prompt": &*prompt}).to_string());
             out.tool_result(call_id, "[image]", false);
         }
         "function_call_output" | "custom_tool_call_output" | "local_shell_call_output" => {
             let output = text_of(item.output, out);
-            return Ok(calls.answer(call_id, output, out));
+            return Ok(calls.add_output(call_id, output, out));
         }
-        "tool_search_output" => _ = out.tool_result(call_id, tool_names(item.tools), false),
+        "tool_search_output" => {
+            out.tool_result(call_id, tool_names(item.tools), false);
+        }
         "compaction" | "compaction_summary" => {
             out.gap(GapReason::Encrypted, "the summary of a compaction is encrypted")
         }
@@ -73,7 +79,7 @@ fn reply(text: String, out: &mut Out<'_>) {
     }
 }
 
-fn say(kind: EventKind, blocks: Blocks<'_>, out: &mut Out<'_>) {
+fn add_text(kind: EventKind, blocks: Blocks<'_>, out: &mut Out<'_>) {
     let text = text_of(blocks, out);
     if !text.trim().is_empty() {
         out.event(kind, text);
@@ -91,7 +97,7 @@ pub(super) fn text_of(blocks: Blocks<'_>, out: &mut Out<'_>) -> String {
         match block.text {
             Some(text) => push_lines(&mut whole, text.into()),
             None if let Some(placeholder) = block.placeholder() => push_lines(&mut whole, placeholder.into()),
-            None => message::unshown(&block, out),
+            None => message::add_gap_for(&block, out),
         }
     }
     whole
@@ -108,7 +114,7 @@ pub(super) fn push_lines(whole: &mut String, text: String) {
 /// A call's arguments, which are an object or one encoded in a string.
 pub(super) fn json_of(arguments: Raw<'_>) -> Result<Cow<'_, str>, Unreadable> {
     Ok(match arguments.map_or("{}", |raw| raw.get()) {
-        json if json.starts_with('"') => shown(arguments)?.0,
+        json if json.starts_with('"') => string_field(arguments)?.0,
         json => json.into(),
     })
 }
@@ -118,6 +124,6 @@ fn tool_names(tools: Raw<'_>) -> String {
     struct Definition {
         name: Option<String>,
     }
-    let tools: Vec<Definition> = shaped(tools).unwrap_or_default();
+    let tools: Vec<Definition> = try_parse(tools).unwrap_or_default();
     tools.into_iter().filter_map(|tool| tool.name).collect::<Vec<_>>().join("\n")
 }

@@ -6,10 +6,10 @@ use serde::Deserialize;
 use super::decode::{Mark, Out};
 use super::items::{push_lines, text_of};
 use super::outcome::Outcome;
-use super::wire::{AgentMail, Block, Blocks, Item, Report};
+use super::wire::{AgentMessage, Block, Blocks, EventMsg, Item};
 use super::wrapper::{self, Unwrapped, between};
 use crate::common::readable;
-use crate::common::wire::{TextOr, shaped};
+use crate::common::wire::{TextOr, try_parse};
 
 #[derive(Default, Deserialize)]
 struct Provenance<'a> {
@@ -18,24 +18,28 @@ struct Provenance<'a> {
 }
 
 pub(super) fn from_user(item: Item<'_>, out: &mut Out<'_>) -> Mark {
-    let kinds = shaped::<Provenance>(item.provenance).unwrap_or_default().content_item_kinds;
+    let kinds = try_parse::<Provenance>(item.provenance).unwrap_or_default().content_item_kinds;
     let kind_of = |index: usize| kinds.get(index).copied().filter(|kind| *kind != "unknown");
     let blocks = match item.content {
         TextOr::Text(text) => vec![Block { text: Some(text), ..Block::default() }],
         TextOr::Blocks(blocks) => blocks,
     };
     let is_image = |index: usize| blocks.get(index).is_some_and(Block::is_image);
-    let (mut typed, mut media, mut was_wrapped) = (String::new(), Vec::new(), false);
+    let mut typed = String::new();
+    let mut media = Vec::new();
+    let mut was_wrapped = false;
     for (index, block) in blocks.iter().enumerate() {
         match block.text.as_deref() {
             None if let Some(placeholder) = block.placeholder() => media.push(placeholder),
-            None => unshown(block, out),
+            None => add_gap_for(block, out),
             Some(text) if text.starts_with("<image") && text.ends_with('>') && is_image(index + 1) => {}
             Some("</image>") if index > 0 && is_image(index - 1) => {}
             Some(text) if kind_of(index).is_some_and(|kind| !kind.starts_with("user.")) => injected(text, out),
             Some(text) if let Some(Unwrapped { context, request }) = wrapper::unwrap(text) => {
                 was_wrapped = true;
-                context.iter().filter(|text| !text.trim().is_empty()).for_each(|text| injected(text, out));
+                for text in context.iter().filter(|text| !text.trim().is_empty()) {
+                    injected(text, out);
+                }
                 push_lines(&mut typed, request);
             }
             Some(text) if kind_of(index).is_none() && wrapper::looks_injected(text) => injected(text, out),
@@ -43,18 +47,17 @@ pub(super) fn from_user(item: Item<'_>, out: &mut Out<'_>) -> Mark {
         }
     }
     let has_prompt = !typed.is_empty() || !media.is_empty();
-    match (typed.is_empty(), media.is_empty()) {
-        (true, true) => {}
-        (true, false) => _ = out.event(EventKind::Prompt, media.join(" ")),
-        (false, true) => _ = out.event(EventKind::Prompt, typed),
-        (false, false) => {
-            out.event(EventKind::Prompt, typed);
+    if !typed.is_empty() {
+        out.event(EventKind::Prompt, typed);
+        if !media.is_empty() {
             out.boilerplate(media.join(" "));
         }
+    } else if !media.is_empty() {
+        out.event(EventKind::Prompt, media.join(" "));
     }
     match kind_of(0) {
         _ if was_wrapped => Mark::Input,
-        None => Mark::Unvouched,
+        None => Mark::UnknownAuthor,
         Some(_) if has_prompt => Mark::Input,
         Some(_) => Mark::None,
     }
@@ -83,7 +86,9 @@ fn injected(text: &str, out: &mut Out<'_>) {
             }
             out.boilerplate(text);
         }
-        _ => _ = out.event(EventKind::Context, text),
+        _ => {
+            out.event(EventKind::Context, text);
+        }
     }
 }
 
@@ -99,19 +104,20 @@ pub(super) fn from_agent(item: Item<'_>, out: &mut Out<'_>) -> Mark {
     }
 }
 
-/// The same, as a record of its own. What starts a subagent's turn from above it in the tree is a task.
-pub(super) fn from_mail(mail: AgentMail<'_>, out: &mut Out<'_>) -> Mark {
-    let text = text_of(mail.content, out);
-    if mail.encrypted_content.is_some() && text.is_empty() {
+/// A message between agents that has a record of its own. It is a subagent's task if it comes from an
+/// ancestor and starts a turn.
+pub(super) fn from_agent_record(message: AgentMessage<'_>, out: &mut Out<'_>) -> Mark {
+    let text = text_of(message.content, out);
+    if message.encrypted_content.is_some() && text.is_empty() {
         out.gap(GapReason::Encrypted, "a message is encrypted");
         return Mark::None;
     }
     let is_subagent = out.facts().parent.as_ref().is_some_and(|parent| parent.relation == Relation::Subagent);
-    let from_above = mail.recipient.strip_prefix(&*mail.author).is_some_and(|rest| rest.starts_with('/'));
-    if is_subagent && from_above && shaped(mail.trigger_turn) == Some(true) {
+    let from_above = message.recipient.strip_prefix(&*message.author).is_some_and(|rest| rest.starts_with('/'));
+    if is_subagent && from_above && try_parse(message.trigger_turn) == Some(true) {
         return give_task(new_task(&text).unwrap_or(&text), out);
     }
-    out.event(EventKind::Context, format!("From {} to {}:\n{text}", &*mail.author, &*mail.recipient));
+    out.event(EventKind::Context, format!("From {} to {}:\n{text}", &*message.author, &*message.recipient));
     Mark::None
 }
 
@@ -128,7 +134,7 @@ fn give_task(task: &str, out: &mut Out<'_>) -> Mark {
 }
 
 /// The gap for a block that has no text.
-pub(super) fn unshown(block: &Block<'_>, out: &mut Out<'_>) {
+pub(super) fn add_gap_for(block: &Block<'_>, out: &mut Out<'_>) {
     match &*block.kind {
         "encrypted_content" => out.gap(GapReason::Encrypted, "a message is encrypted"),
         kind => out.unknown("block", kind),
@@ -136,8 +142,8 @@ pub(super) fn unshown(block: &Block<'_>, out: &mut Out<'_>) {
 }
 
 /// The text of a `user_message` or a `UserMessage`.
-pub(super) fn twin_text(report: &Report<'_>) -> String {
-    match shaped::<Blocks>(report.message.or(report.content)).unwrap_or_default() {
+pub(super) fn typed_text(report: &EventMsg<'_>) -> String {
+    match try_parse::<Blocks>(report.message.or(report.content)).unwrap_or_default() {
         TextOr::Text(text) => text.into(),
         TextOr::Blocks(blocks) => blocks.iter().filter_map(|block| block.text.as_deref()).collect(),
     }

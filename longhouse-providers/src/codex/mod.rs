@@ -5,21 +5,28 @@ mod calls;
 #[cfg(feature = "control")]
 mod console;
 mod copied;
+mod corrections;
 mod decode;
 #[cfg(feature = "demo")]
 pub(crate) mod demo;
 mod header;
 #[cfg(feature = "control")]
 mod helm;
+mod index;
 mod items;
+mod limits;
 mod message;
 mod outcome;
+mod outputs;
 mod patches;
+#[cfg(feature = "qualify")]
+mod profile;
 mod realtime;
 mod restore;
 mod review;
 mod rollout_file;
 mod script;
+mod shell;
 mod source;
 mod thread;
 mod tokens;
@@ -27,16 +34,27 @@ mod wire;
 mod wrapper;
 
 use camino::Utf8PathBuf;
+#[cfg(feature = "control")]
+use longhouse_control::WithDriver;
 use longhouse_core::{Environment, Provider, ProviderId};
+#[cfg(feature = "qualify")]
+use longhouse_qualify::WithProfile;
 
 #[cfg(feature = "control")]
-pub use self::helm::Helm;
+pub use self::helm::CodexDriver;
+#[cfg(feature = "qualify")]
+pub use self::profile::CodexProfile;
 use crate::common::installation::OnPath;
 
 /// The Codex provider. Its root is `$CODEX_HOME`, or else `~/.codex`.
 pub fn provider(environment: &Environment) -> Provider {
     let root = root(environment);
-    Provider::new(ProviderId::new("codex"), decode::Rollouts)
+    let provider = Provider::new(ProviderId::new("codex"), decode::Rollouts);
+    #[cfg(feature = "control")]
+    let provider = provider.with_driver(CodexDriver);
+    #[cfg(feature = "qualify")]
+    let provider = provider.with_profile(CodexProfile);
+    provider
         .with_installation(OnPath::new("codex", environment))
         .with_source(source::Home::new(root.clone()))
         .with_roots(root.clone(), |root| source::Home::new(root.to_owned()))

@@ -4,9 +4,8 @@ use camino::Utf8Path;
 use longhouse_core::{Edit, Unreadable};
 use serde::Deserialize;
 
-use super::wire::Raw;
 use crate::common::apply_patch;
-use crate::common::readable::Fields;
+use crate::common::wire::{Fields, Raw};
 
 const APPLIED: &str = "Success. Updated the following files:\n";
 
@@ -23,7 +22,8 @@ struct Change {
 pub(super) fn reported(changes: Raw<'_>) -> Result<Vec<Edit>, Unreadable> {
     let Some(changes) = changes else { return Ok(Vec::new()) };
     let mut edits = Vec::new();
-    for (path, change) in Fields::deserialize(changes)?.0 {
+    let Fields(changes) = Fields::deserialize(changes)?;
+    for (path, change) in changes {
         let Change { kind, unified_diff, content, move_path } = Change::deserialize(change)?;
         let edit = match (kind.as_deref(), unified_diff, content) {
             (Some("delete"), _, content) => Edit::deleted(path, content.as_deref()),
@@ -51,8 +51,12 @@ pub(super) fn applied_in_shell(command: &str, folder: Option<&str>, output: &str
     let folder = Utf8Path::new(folder.unwrap_or_default()).join(entered);
     let mut intended = apply_patch::edits(command);
     let edits = listed(output).map(|path| {
-        let place = intended.iter().position(|edit| Utf8Path::new(path).ends_with(edit.path.trim_start_matches("./")));
-        let mut edit = place.map_or_else(|| Edit::unrecorded(path), |place| intended.remove(place));
+        let position =
+            intended.iter().position(|edit| Utf8Path::new(path).ends_with(edit.path.trim_start_matches("./")));
+        let mut edit = match position {
+            Some(position) => intended.remove(position),
+            None => Edit::unrecorded(path),
+        };
         edit.path = folder.join(&edit.path).into_string();
         edit.moved_from = edit.moved_from.map(|path| folder.join(path).into_string());
         edit

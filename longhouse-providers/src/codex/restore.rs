@@ -5,7 +5,7 @@ use std::io::Read;
 use camino::{Utf8Path, Utf8PathBuf};
 use longhouse_core::control::Level;
 use longhouse_core::{
-    Framing, Invocation, KeptError, LastRun, NativeId, Original, Originals, Part, Profile, RestoreStep, Restorer,
+    Framing, Invocation, KeptError, LastRun, NativeId, Original, Originals, Part, ProfileFolder, RestoreStep, Restorer,
     RestorerError, Role, Summary,
 };
 
@@ -28,25 +28,29 @@ impl Restorer for Restore {
         let mut steps = Vec::new();
         for Original { part, .. } in &originals {
             if part.role == Role::Transcript {
-                steps.extend(lender(part, &originals, kept)?.map(RestoreStep::Needs));
+                steps.extend(base_thread(part, &originals, kept)?.map(RestoreStep::Needs));
             }
             let compressed = self.root.join(format!("{}.zst", part.path));
-            steps.push(match compressed.is_file() {
-                true => RestoreStep::InPlace(compressed),
-                false => RestoreStep::put_back(part.clone(), &self.root),
-            });
+            if compressed.is_file() {
+                steps.push(RestoreStep::InPlace(compressed));
+            } else {
+                steps.push(RestoreStep::put_back(part.clone(), &self.root));
+            }
         }
         Ok(steps)
     }
 
     fn resume(&self, session: &Summary, folder: &Utf8Path, kept: &dyn Originals) -> Result<Invocation, RestorerError> {
-        if !kept.parts(&session.native_id)?.iter().any(|Original { part, .. }| is_log(part)) {
+        if !kept.parts(&session.native_id)?.iter().any(|Original { part, .. }| is_json_lines(part)) {
             return Err(RestorerError::Impossible("it is a JSON document, from before Codex could resume".into()));
         }
-        // Left to itself in another folder, Codex asks, and offers the thread's own first even if that is gone.
+        // In another folder and without `--cd`, Codex asks which to use, and suggests the old one even if it is gone.
         let own = self.last_run(&session.native_id, kept)?.folder.map(String::from).or(session.cwd.clone());
-        let moved = (own.as_deref() != Some(folder.as_str())).then_some(["--cd", folder.as_str()]);
-        Ok(Invocation::new(["resume", session.native_id.as_str()].into_iter().chain(moved.into_iter().flatten())))
+        let mut arguments = vec!["resume", session.native_id.as_str()];
+        if own.as_deref() != Some(folder.as_str()) {
+            arguments.extend(["--cd", folder.as_str()]);
+        }
+        Ok(Invocation::new(arguments))
     }
 
     fn last_run(&self, session: &NativeId, kept: &dyn Originals) -> Result<LastRun, RestorerError> {
@@ -59,28 +63,31 @@ impl Restorer for Restore {
                     last.arguments = Vec::from_iter(sandbox.map(|sandbox| format!("--sandbox={sandbox}")));
                 }
             })?;
-            let profile = |root: Utf8PathBuf| Profile::new("CODEX_HOME", Some(root.to_string()), Self { root });
+            let profile = |root: Utf8PathBuf| ProfileFolder::new("CODEX_HOME", Some(root.to_string()), Self { root });
             last.profile = other_root(&rollout, &self.root).map(profile);
         }
         Ok(last)
     }
 }
 
-fn is_log(part: &Part) -> bool {
+fn is_json_lines(part: &Part) -> bool {
     part.role == Role::Transcript && part.framing == Framing::Lines
 }
 
 /// The other thread that holds a rollout's base, or that leads on to it.
 ///
 /// A thread's first file has the thread's id. A revert's has its own, and belongs to an ancestor.
-fn lender(rollout: &Part, own: &[Original], kept: &dyn Originals) -> Result<Option<NativeId>, KeptError> {
+fn base_thread(rollout: &Part, own: &[Original], kept: &dyn Originals) -> Result<Option<NativeId>, KeptError> {
     let line = files::lines(kept.open(rollout)?.take(MAX_HEADER_BYTES)).next().transpose()?.unwrap_or_default();
     let Some(header) = Header::parse(&line) else { return Ok(None) };
     let Some(base) = header.base() else { return Ok(None) };
     if own.iter().any(|original| rollout_id(&original.part.path) == Some(&base.rollout)) {
         return Ok(None);
     }
-    let namesake = NativeId::new(base.rollout);
-    let is_kept = !kept.parts(&namesake)?.is_empty();
-    Ok(Some(header.forked_from().filter(|_| !is_kept).unwrap_or(namesake)))
+    let base_thread = NativeId::new(base.rollout);
+    let is_kept = !kept.parts(&base_thread)?.is_empty();
+    match header.forked_from() {
+        Some(parent) if !is_kept => Ok(Some(parent)),
+        _ => Ok(Some(base_thread)),
+    }
 }

@@ -34,14 +34,17 @@ struct Lines {
 pub(super) fn findings(reply: &str) -> Option<String> {
     let reply = reply.trim();
     let json = reply.strip_prefix("```json").and_then(|rest| rest.strip_suffix("```")).unwrap_or(reply).trim_start();
-    let review: Review = json.starts_with('{').then(|| serde_json::from_str(json).ok())??;
+    if !json.starts_with('{') {
+        return None;
+    }
+    let review: Review = serde_json::from_str(json).ok()?;
     let mut paragraphs = vec![review.overall_explanation];
     for Finding { title, body, code_location } in review.findings {
-        let place = code_location.map(|Location { absolute_file_path: path, line_range }| match line_range {
+        let position = code_location.map(|Location { absolute_file_path: path, line_range }| match line_range {
             Some(Lines { start, end }) => format!("\n{path}:{start}-{end}"),
             None => format!("\n{path}"),
         });
-        paragraphs.push(format!("{title}{}\n{body}", place.unwrap_or_default()));
+        paragraphs.push(format!("{title}{}\n{body}", position.unwrap_or_default()));
     }
     if !review.overall_correctness.is_empty() {
         paragraphs.push(format!("Verdict: {}", review.overall_correctness));

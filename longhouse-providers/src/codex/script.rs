@@ -33,9 +33,10 @@ impl Script {
             property(call, "session_id")?.split(|c: char| !c.is_ascii_digit()).next().filter(|id| !id.is_empty())
         });
         // A patch is often put in a variable first.
-        let patches = source
-            .match_indices(apply_patch::BEGIN)
-            .filter_map(|(start, _)| string_literal(source.get(source[..start].trim_end().len().checked_sub(1)?..)?));
+        let patches = source.match_indices(apply_patch::BEGIN).filter_map(|(start, _)| {
+            let opening_quote = source[..start].trim_end().len().checked_sub(1)?;
+            string_literal(source.get(opening_quote..)?)
+        });
         Self {
             commands: commands.collect(),
             patches: if source.contains("tools.apply_patch(") { patches.collect() } else { Vec::new() },
@@ -78,7 +79,7 @@ fn string_literal(source: &str) -> Option<String> {
 
 /// What `tools.exec_command` and `tools.write_stdin` return.
 #[derive(Deserialize)]
-struct Returned<'a> {
+struct CommandResult<'a> {
     #[serde(borrow)]
     output: Str<'a>,
     exit_code: Option<i64>,
@@ -89,13 +90,15 @@ struct Returned<'a> {
 /// A script's output with each command's result that it printed as JSON replaced by that command's
 /// output, and those results.
 pub(super) fn unpack(printed: &str) -> (String, Vec<Outcome>) {
-    let (mut text, mut results) = (String::with_capacity(printed.len()), Vec::new());
-    let (mut copied, mut false_starts) = (0, 0);
+    let mut text = String::with_capacity(printed.len());
+    let mut results = Vec::new();
+    let mut copied = 0;
+    let mut false_starts = 0;
     for start in memchr::memchr_iter(b'{', printed.as_bytes()) {
         if start < copied || !RESULT_KEYS.iter().any(|key| printed[start + 1..].trim_start().starts_with(key)) {
             continue;
         }
-        let mut values = serde_json::Deserializer::from_str(&printed[start..]).into_iter::<Returned>();
+        let mut values = serde_json::Deserializer::from_str(&printed[start..]).into_iter::<CommandResult>();
         match values.next() {
             Some(Ok(returned)) if returned.exit_code.is_some() || returned.wall_time_seconds.is_some() => {
                 let result = match returned.exit_code {

@@ -5,8 +5,8 @@ use std::fs;
 use camino::{Utf8Path, Utf8PathBuf};
 use longhouse_core::{ArchiveSource, Checkpoint, Discovery, RecordSink, SourceError};
 
-use super::header::{UUID_LENGTH, is_uuid};
-use super::rollout_file::{Identity, RolloutFile, headless_part, is_rollout};
+use super::rollout_file::{Identity, RolloutFile, UUID_LENGTH, is_rollout, part_without_header};
+use crate::common::uuid::is_uuid;
 use crate::common::{files, shared_log, unknown_format};
 
 pub(super) const TITLES: &str = "session_index.jsonl";
@@ -29,10 +29,10 @@ impl Home {
     /// The latest file of a thread, wherever it lies.
     #[cfg(feature = "control")]
     pub(super) fn newest_rollout(&self, thread: &longhouse_core::NativeId) -> Option<Utf8PathBuf> {
-        let is_its =
+        let is_of_thread =
             |path: &Utf8Path| is_rollout(path) && super::rollout_file::thread_id(path) == Some(thread.as_str());
         let mut found = Discovery::default();
-        FOLDERS.iter().for_each(|folder| files::walk(&self.root.join(folder), DEPTH, &is_its, &mut found));
+        FOLDERS.iter().for_each(|folder| files::walk(&self.root.join(folder), DEPTH, &is_of_thread, &mut found));
         found.sources.into_iter().map(|source| source.path).max_by(|a, b| a.file_name().cmp(&b.file_name()))
     }
 
@@ -59,7 +59,7 @@ impl ArchiveSource for Home {
             files::walk(&self.root.join(folder), DEPTH, &may_hold_a_session, &mut found);
         }
         for (name, _) in SHARED {
-            files::single(self.root.join(name), &mut found);
+            files::add_file(self.root.join(name), &mut found);
         }
         found
     }
@@ -84,7 +84,7 @@ impl ArchiveSource for Home {
         let mut file = RolloutFile::open(path)?;
         match file.identify(relative)? {
             Identity::Known(part) => sink.file(&part, &mut file)?,
-            Identity::Headless => sink.file(&headless_part(relative)?, &mut file)?,
+            Identity::NoHeader => sink.file(&part_without_header(relative)?, &mut file)?,
             Identity::Pending => {}
         }
         Ok(None)

@@ -7,14 +7,15 @@ use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
 use super::header::Header;
-use crate::common::wire::{Str, TextOr, shaped};
+use crate::common::wire::{Raw, Str, TextOr, try_parse};
 
-pub(super) type Raw<'a> = Option<&'a RawValue>;
-
-/// A raw string that is to be shown. Unlike `shaped`, it fails on half a surrogate pair, so that
+/// A raw string that is to be shown. Unlike `try_parse`, it fails on half a surrogate pair, so that
 /// the record is repaired and offered again.
-pub(super) fn shown(raw: Raw<'_>) -> serde_json::Result<Str<'_>> {
-    raw.filter(|raw| raw.get().starts_with('"')).map_or(Ok(Str::default()), Str::deserialize)
+pub(super) fn string_field(raw: Raw<'_>) -> serde_json::Result<Str<'_>> {
+    match raw {
+        Some(json) if json.get().starts_with('"') => Str::deserialize(json),
+        _ => Ok(Str::default()),
+    }
 }
 
 /// One line. Its payload is read in the same pass, since Codex writes the type first.
@@ -37,10 +38,10 @@ pub(super) enum Payload<'a> {
     Header(Header<'a>),
     TurnContext(TurnContext<'a>),
     Item(Item<'a>),
-    Report(Report<'a>),
+    EventMsg(EventMsg<'a>),
     Usage(UsageRecord<'a>),
     Compacted(Compacted<'a>),
-    AgentMail(AgentMail<'a>),
+    AgentMessage(AgentMessage<'a>),
     Realtime(super::realtime::RealtimeItem<'a>),
     Bookkeeping,
     Unknown,
@@ -75,19 +76,21 @@ impl<'de> Visitor<'de> for LineVisitor {
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Line<'de>, A::Error> {
         let mut line = Line::default();
-        let mut early: Raw = None;
+        let mut payload_before_type: Raw = None;
         while let Some(field) = map.next_key()? {
             match (field, &line.kind) {
-                (Field::Timestamp, _) => line.timestamp = shaped(map.next_value()?),
-                (Field::Ordinal, _) => line.ordinal = shaped(map.next_value()?),
+                (Field::Timestamp, _) => line.timestamp = try_parse(map.next_value()?),
+                (Field::Ordinal, _) => line.ordinal = try_parse(map.next_value()?),
                 (Field::Type, _) => line.kind = map.next_value()?,
                 (Field::Payload, Some(kind)) => line.payload = Some(map.next_value_seed(PayloadOf(kind))?),
-                (Field::Payload, None) => early = map.next_value()?,
-                (Field::RecordType, _) => line.is_state = shaped(map.next_value()?) == Some("state"),
-                (Field::Other, _) => _ = map.next_value::<IgnoredAny>()?,
+                (Field::Payload, None) => payload_before_type = map.next_value()?,
+                (Field::RecordType, _) => line.is_state = try_parse(map.next_value()?) == Some("state"),
+                (Field::Other, _) => {
+                    map.next_value::<IgnoredAny>()?;
+                }
             }
         }
-        if let (Some(payload), Some(kind)) = (early, &line.kind) {
+        if let (Some(payload), Some(kind)) = (payload_before_type, &line.kind) {
             line.payload = Some(PayloadOf(kind).deserialize(payload).map_err(A::Error::custom)?);
         }
         Ok(line)
@@ -102,12 +105,12 @@ impl<'de> DeserializeSeed<'de> for PayloadOf<'_> {
     fn deserialize<D: Deserializer<'de>>(self, payload: D) -> Result<Payload<'de>, D::Error> {
         match self.0 {
             "response_item" => Deserialize::deserialize(payload).map(Payload::Item),
-            "event_msg" => Deserialize::deserialize(payload).map(Payload::Report),
+            "event_msg" => Deserialize::deserialize(payload).map(Payload::EventMsg),
             "token_usage_record" => Deserialize::deserialize(payload).map(Payload::Usage),
             "turn_context" => Deserialize::deserialize(payload).map(Payload::TurnContext),
             "session_meta" => Deserialize::deserialize(payload).map(Payload::Header),
             "compacted" => Deserialize::deserialize(payload).map(Payload::Compacted),
-            "inter_agent_communication" => Deserialize::deserialize(payload).map(Payload::AgentMail),
+            "inter_agent_communication" => Deserialize::deserialize(payload).map(Payload::AgentMessage),
             "realtime_item" => Deserialize::deserialize(payload).map(Payload::Realtime),
             // `retained_context` repeats an answer that its tool's result holds too.
             "world_state" | "inter_agent_communication_metadata" | "retained_context" | "security_risk_score" => {
@@ -171,10 +174,10 @@ impl Block<'_> {
 /// An `event_msg`, or the item within one: something that the UI showed. Most repeat an [`Item`].
 #[derive(Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
-pub(super) struct Report<'a> {
+pub(super) struct EventMsg<'a> {
     #[serde(rename = "type")]
     pub(super) kind: Str<'a>,
-    pub(super) item: Option<Box<Report<'a>>>,
+    pub(super) item: Option<Box<EventMsg<'a>>>,
     pub(super) id: Raw<'a>,
     pub(super) call_id: Raw<'a>,
     pub(super) turn_id: Raw<'a>,
@@ -235,7 +238,7 @@ pub(super) struct Compacted<'a> {
 /// An `inter_agent_communication`. Agents are named by their paths in the tree, such as `/root/counter`.
 #[derive(Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
-pub(super) struct AgentMail<'a> {
+pub(super) struct AgentMessage<'a> {
     pub(super) author: Str<'a>,
     pub(super) recipient: Str<'a>,
     pub(super) content: Blocks<'a>,

@@ -2,10 +2,10 @@
 
 use serde::Deserialize;
 
-const AGENTS: &str = "# AGENTS.md instructions";
+const AGENTS_HEADING: &str = "# AGENTS.md instructions";
 /// How injected text that is much the same in every session begins, where it has no tag.
 const BOILERPLATE_OPENINGS: &[&str] = &[
-    AGENTS,
+    AGENTS_HEADING,
     "Warning: apply_patch was requested via",
     "Warning: The maximum number of unified exec processes",
     "Warning: Your account was flagged for potentially high-risk",
@@ -23,8 +23,8 @@ const BOILERPLATE_TAGS: &[&str] = &[
     "turn_aborted",
     "user_instructions",
 ];
-/// The tags of injected text that is worth finding.
-const NEWS_TAGS: &[&str] =
+/// The tags of injected text that differs between sessions, and so is indexed for search.
+const CONTEXT_TAGS: &[&str] =
     &["ide_selection", "in-app-browser-context", "subagent_notification", "user_action", "user_shell_command"];
 /// The editor extension and the desktop app put open files and attachments above one of these lines.
 const REQUEST_HEADINGS: [&str; 2] = ["## My request for Codex:", "## My request:"];
@@ -52,7 +52,7 @@ pub(super) fn is_boilerplate(text: &str) -> bool {
 pub(super) fn looks_injected(text: &str) -> bool {
     let text = text.trim();
     let is_one_element = |tag: &str| tag.contains(['_', '-']) && text.ends_with(&format!("</{tag}>"));
-    is_boilerplate(text) || opening_tag(text).is_some_and(|tag| NEWS_TAGS.contains(&tag) || is_one_element(tag))
+    is_boilerplate(text) || opening_tag(text).is_some_and(|tag| CONTEXT_TAGS.contains(&tag) || is_one_element(tag))
 }
 
 /// Takes the person's words out of a wrapper, if the text is one.
@@ -68,7 +68,8 @@ pub(super) fn unwrap(text: &str) -> Option<Unwrapped> {
         Some("heartbeat") if text.ends_with("</heartbeat>") => return Some(Unwrapped::new(text, "")),
         _ => {}
     }
-    let (mut context, mut rest) = (Vec::new(), text);
+    let mut context = Vec::new();
+    let mut rest = text;
     while let Some((block, after)) = leading_block(rest) {
         context.push(block.to_owned());
         rest = after.trim_start();
@@ -77,8 +78,10 @@ pub(super) fn unwrap(text: &str) -> Option<Unwrapped> {
         context.push(above.trim().to_owned());
         return Some(Unwrapped { context, request: request.trim().to_owned() });
     }
-    (!context.is_empty() && !rest.is_empty() && !looks_injected(rest))
-        .then(|| Unwrapped { context, request: rest.to_owned() })
+    if context.is_empty() || rest.is_empty() || looks_injected(rest) {
+        return None;
+    }
+    Some(Unwrapped { context, request: rest.to_owned() })
 }
 
 /// A whole block of known injected text at the start, and what follows it.
@@ -86,15 +89,17 @@ fn leading_block(text: &str) -> Option<(&str, &str)> {
     let close = match opening_tag(text) {
         // These quote other text, which can hold their closing tag.
         Some("skill" | "subagent_notification" | "user_action" | "user_shell_command") => return None,
-        Some(tag) if BOILERPLATE_TAGS.contains(&tag) || NEWS_TAGS.contains(&tag) => format!("</{tag}>"),
-        None if text.starts_with(AGENTS) => "</INSTRUCTIONS>".to_owned(),
+        Some(tag) if BOILERPLATE_TAGS.contains(&tag) || CONTEXT_TAGS.contains(&tag) => format!("</{tag}>"),
+        None if text.starts_with(AGENTS_HEADING) => "</INSTRUCTIONS>".to_owned(),
         _ => return None,
     };
     Some(text.split_at(text.rfind(&close)? + close.len()))
 }
 
 fn split_at_request(text: &str) -> Option<(&str, &str)> {
-    let text = Some(text).filter(|text| text.starts_with('#') && !text.starts_with(AGENTS))?;
+    if !text.starts_with('#') || text.starts_with(AGENTS_HEADING) {
+        return None;
+    }
     let at_line_start = |(above, _): &(&str, &str)| above.is_empty() || above.ends_with('\n');
     REQUEST_HEADINGS.iter().find_map(|heading| text.rsplit_once(heading).filter(at_line_start))
 }
@@ -143,5 +148,7 @@ pub(super) fn opening_tag(text: &str) -> Option<&str> {
 
 /// The text from the first `open` to the last `close`, trimmed.
 pub(super) fn between<'a>(text: &'a str, open: &str, close: &str) -> Option<&'a str> {
-    Some(text.split_once(open)?.1.rsplit_once(close)?.0.trim())
+    let (_, rest) = text.split_once(open)?;
+    let (inner, _) = rest.rsplit_once(close)?;
+    Some(inner.trim())
 }

@@ -2,12 +2,13 @@
 
 use longhouse_core::{Edit, EditAction};
 
-pub(crate) const BEGIN: &str = "*** Begin Patch";
+/// The line that opens a patch.
+pub const BEGIN: &str = "*** Begin Patch";
 const END: &str = "*** End Patch";
 
-/// What each patch in `text` would do to each of its files. The text around the patches, such as a
-/// shell's here-document, is passed over.
-pub(crate) fn edits(text: &str) -> Vec<Edit> {
+/// Returns what each patch in `text` would do to each of its files. Whether it was applied is for the
+/// caller to find out. Text around the patches, such as a shell's here-document, is ignored.
+pub fn edits(text: &str) -> Vec<Edit> {
     let mut edits = Vec::new();
     let mut lines = text.lines().peekable();
     while let Some(line) = lines.next() {
@@ -17,7 +18,8 @@ pub(crate) fn edits(text: &str) -> Vec<Edit> {
         while let Some(line) = lines.next_if(|line| file_header(line).is_none() && !line.starts_with(END)) {
             // A model often leaves the space off an empty line of context.
             if !line.starts_with("*** ") {
-                diff.extend([if line.is_empty() { " " } else { line }, "\n"]);
+                diff.push_str(if line.is_empty() { " " } else { line });
+                diff.push('\n');
             }
         }
         let edit = match action {

@@ -1,38 +1,48 @@
-//! A tool's JSON arguments, as a person would read them.
+//! Looking up a tool call's JSON arguments by name.
 
 use serde::{Deserialize, Deserializer};
 
-use super::readable::Fields;
-use super::wire::Str;
+use super::wire::{Fields, Str};
 
 /// The fields of a JSON object, in their order.
 #[derive(Debug, Default)]
-pub(crate) struct Arguments<'a>(Vec<(Str<'a>, Str<'a>)>);
+pub struct Arguments<'a>(Vec<(Str<'a>, Str<'a>)>);
 
 impl<'a> Arguments<'a> {
-    /// Anything but an object is one nameless argument.
-    pub(crate) fn parse(json: &'a str) -> Self {
+    /// Never fails: anything but a JSON object becomes one argument whose name is empty.
+    pub fn parse(json: &'a str) -> Self {
         serde_json::from_str(json).unwrap_or_else(|_| Self(vec![(Str::default(), unquoted(json))]))
     }
 
     /// An argument's text: a string without its quotes, and any other value as JSON.
-    pub(crate) fn get(&self, name: &str) -> Option<&str> {
+    pub fn get(&self, name: &str) -> Option<&str> {
         self.0.iter().find(|(key, _)| &**key == name).map(|(_, value)| &**value)
     }
 
-    /// A `name: value` line for each argument, so that search sees words and not escapes.
-    pub(crate) fn text(&self) -> String {
+    /// Returns a `name: value` line for each argument, with strings unescaped. Nested values stay JSON;
+    /// [`readable::arguments`](super::readable::arguments) indents them instead.
+    pub fn text(&self) -> String {
         let mut text = String::with_capacity(self.0.iter().map(|(name, value)| name.len() + value.len() + 3).sum());
         for (name, value) in &self.0 {
-            let line_break = if text.is_empty() { "" } else { "\n" };
-            text.extend([line_break, name, if name.is_empty() { "" } else { ": " }, value]);
+            if !text.is_empty() {
+                text.push('\n');
+            }
+            if !name.is_empty() {
+                text.extend([name, ": "]);
+            }
+            text.push_str(value);
         }
         text
     }
 }
 
 fn unquoted(json: &str) -> Str<'_> {
-    json.starts_with('"').then(|| serde_json::from_str(json).ok()).flatten().unwrap_or(Str(json.into()))
+    if json.starts_with('"')
+        && let Ok(text) = serde_json::from_str(json)
+    {
+        return text;
+    }
+    Str(json.into())
 }
 
 impl<'de: 'a, 'a> Deserialize<'de> for Arguments<'a> {

@@ -10,60 +10,62 @@ use tokio::sync::oneshot;
 
 /// The requests of one connection that have no reply yet.
 #[derive(Default)]
-pub(crate) struct Calls(Mutex<Open>);
+pub struct Calls(Mutex<Pending>);
 
 #[derive(Default)]
-struct Open {
-    last: u64,
+struct Pending {
+    last_number: u64,
     waiting: HashMap<u64, oneshot::Sender<Value>>,
     closed: bool,
 }
 
 impl Calls {
-    /// A number for a request, and where its reply will come. `None` once the connection is closed.
-    pub(crate) fn begin(&self) -> Option<(u64, oneshot::Receiver<Value>)> {
-        let open = &mut *self.open();
-        if open.closed {
+    /// Returns a number for a new request, and the channel on which its reply will come.
+    /// `None` once the connection is closed.
+    pub fn begin(&self) -> Option<(u64, oneshot::Receiver<Value>)> {
+        let pending = &mut *self.lock();
+        if pending.closed {
             return None;
         }
         let (sender, reply) = oneshot::channel();
-        open.last += 1;
-        open.waiting.retain(|_, caller| !caller.is_closed());
-        open.waiting.insert(open.last, sender);
-        Some((open.last, reply))
+        pending.last_number += 1;
+        pending.waiting.retain(|_, caller| !caller.is_closed());
+        pending.waiting.insert(pending.last_number, sender);
+        Some((pending.last_number, reply))
     }
 
-    /// Hands a reply to its caller, if that still waits.
-    pub(crate) fn finish(&self, number: u64, reply: Value) {
-        if let Some(caller) = self.open().waiting.remove(&number) {
+    /// Hands a reply to the caller of that request. A reply that nobody waits for is dropped.
+    pub fn finish(&self, number: u64, reply: Value) {
+        if let Some(caller) = self.lock().waiting.remove(&number) {
             caller.send(reply).ok();
         }
     }
 
     /// Tells every caller that no reply will come.
-    pub(crate) fn close(&self) {
-        *self.open() = Open { closed: true, ..Open::default() };
+    pub fn close(&self) {
+        *self.lock() = Pending { closed: true, ..Pending::default() };
     }
 
-    fn open(&self) -> MutexGuard<'_, Open> {
+    fn lock(&self) -> MutexGuard<'_, Pending> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 /// Why a request brought no result.
 #[derive(Debug)]
-pub(crate) enum Failure {
+pub enum Failure {
     /// It was never sent.
     Closed,
     /// It was sent, and may have been carried out.
     Unanswered,
-    /// The peer said no.
+    /// The peer answered with this error.
     Refused(String),
 }
 
 impl Failure {
-    /// What this means for a command: only silence leaves doubt.
-    pub(crate) fn verdict(self) -> Result<Receipt, ControlError> {
+    /// The result of the command that made the request. An unanswered one may have been carried out,
+    /// so it is unconfirmed and not an error.
+    pub fn verdict(self) -> Result<Receipt, ControlError> {
         match self {
             Self::Closed => Err(Refusal::NotConnected.into()),
             Self::Unanswered => Ok(Receipt::Unconfirmed),

@@ -6,30 +6,32 @@ use std::io::{self, BufRead, BufReader, Read};
 use camino::{Utf8Path, Utf8PathBuf};
 use longhouse_core::{Discovery, MAX_RECORD_BYTES, Part, Problem, RecordSink, Source, SourceError, Stamp};
 
-/// Adds the regular files, at most `depth` levels under `root`, whose path from there is `wanted`.
+/// Adds to `found` the regular files at most `depth` levels under `root` that `wanted` accepts. `wanted`
+/// is given the path relative to `root`, and a depth of 1 means only the files in `root` itself.
 ///
-/// Links are followed, and the depth ends any loop of them. A root that does not exist is empty.
-pub(crate) fn walk(root: &Utf8Path, depth: usize, wanted: &dyn Fn(&Utf8Path) -> bool, found: &mut Discovery) {
+/// Each folder is added too, so that it is watched, and one that cannot be listed becomes a problem.
+/// A root that does not exist is empty. Links are followed, and the depth ends any loop of them.
+pub fn walk(root: &Utf8Path, depth: usize, wanted: &dyn Fn(&Utf8Path) -> bool, found: &mut Discovery) {
     Walk { root, wanted, found }.folder(root, depth);
 }
 
-/// Adds one file, if it exists.
-pub(crate) fn single(path: Utf8PathBuf, found: &mut Discovery) {
+/// Adds one file to `found` if it exists, and its folder in any case, so that the file is noticed when it appears.
+pub fn add_file(path: Utf8PathBuf, found: &mut Discovery) {
     found.folders.extend(path.parent().map(Utf8Path::to_owned));
     match fs::metadata(&path) {
         Ok(file) if file.is_file() => found.sources.push(Source::new(path, Stamp::from(&file))),
         Ok(_) => {}
-        Err(error) => report(&path, error, found),
+        Err(error) => report_unless_absent(&path, error, found),
     }
 }
 
-/// Offers a whole file as one part.
-pub(crate) fn offer(path: &Utf8Path, part: &Part, sink: &mut dyn RecordSink) -> Result<(), SourceError> {
+/// Offers a whole file as one part. The archive works out what was appended or rewritten.
+pub fn offer(path: &Utf8Path, part: &Part, sink: &mut dyn RecordSink) -> Result<(), SourceError> {
     sink.file(part, &mut File::open(path)?)
 }
 
 /// The lines that are not blank, without a BOM or line endings. A line past the record limit comes in pieces.
-pub(crate) fn lines(reader: impl Read) -> impl Iterator<Item = io::Result<Vec<u8>>> {
+pub fn lines(reader: impl Read) -> impl Iterator<Item = io::Result<Vec<u8>>> {
     let mut reader = BufReader::new(reader);
     std::iter::from_fn(move || {
         loop {
@@ -56,21 +58,26 @@ struct Walk<'a> {
 impl Walk<'_> {
     fn folder(&mut self, folder: &Utf8Path, depth: usize) {
         self.found.folders.push(folder.to_owned());
-        let listed = fs::read_dir(folder).and_then(|entries| {
-            entries.into_iter().try_for_each(|entry| entry.map(|entry| self.entry(folder, &entry, depth)))
-        });
-        if let Err(error) = listed {
-            report(folder, error, self.found);
+        if let Err(error) = self.entries(folder, depth) {
+            report_unless_absent(folder, error, self.found);
         }
+    }
+
+    fn entries(&mut self, folder: &Utf8Path, depth: usize) -> io::Result<()> {
+        for entry in fs::read_dir(folder)? {
+            self.entry(folder, &entry?, depth);
+        }
+        Ok(())
     }
 
     fn entry(&mut self, folder: &Utf8Path, entry: &DirEntry, depth: usize) {
         let name = entry.file_name();
         let path = folder.join(&*name.to_string_lossy());
-        let linked = entry.file_type().is_ok_and(|kind| kind.is_symlink());
-        let is_folder = if linked { entry.path().is_dir() } else { entry.file_type().is_ok_and(|kind| kind.is_dir()) };
+        let is_link = entry.file_type().is_ok_and(|kind| kind.is_symlink());
+        let is_folder = if is_link { entry.path().is_dir() } else { entry.file_type().is_ok_and(|kind| kind.is_dir()) };
         let relative = Utf8Path::new(path.as_str()[self.root.as_str().len()..].trim_start_matches('/'));
-        if !(if is_folder { depth > 1 } else { (self.wanted)(relative) }) {
+        let is_wanted = if is_folder { depth > 1 } else { (self.wanted)(relative) };
+        if !is_wanted {
             return;
         }
         if name.to_str().is_none() {
@@ -78,16 +85,17 @@ impl Walk<'_> {
         } else if is_folder {
             self.folder(&path, depth - 1);
         } else {
-            match if linked { fs::metadata(&path) } else { entry.metadata() } {
+            let metadata = if is_link { fs::metadata(&path) } else { entry.metadata() };
+            match metadata {
                 Ok(file) if file.is_file() => self.found.sources.push(Source::new(path, Stamp::from(&file))),
                 Ok(_) => {}
-                Err(error) => report(&path, error, self.found),
+                Err(error) => report_unless_absent(&path, error, self.found),
             }
         }
     }
 }
 
-fn report(path: &Utf8Path, error: io::Error, found: &mut Discovery) {
+fn report_unless_absent(path: &Utf8Path, error: io::Error, found: &mut Discovery) {
     if !matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) {
         found.problems.push(Problem::new(path, SourceError::from(error)));
     }

@@ -6,38 +6,39 @@ use camino::Utf8Path;
 use longhouse_control::{Error, Result};
 use serde_json::{Map, Value};
 
-/// Applies `edit`, which returns `None` if the file is not of the shape that it knows.
+/// Applies `edit` to the JSON object in the file, which is created if it is missing. `edit` returns
+/// `None` if the object does not have the layout that it expects, and that becomes an error.
 ///
 /// A file that is damaged, or that the edit leaves equal, is not written. Any other is replaced
 /// whole, through a link if it is one, and keeps its permissions.
-pub(crate) fn install(path: &Utf8Path, edit: impl FnOnce(&mut Map<String, Value>) -> Option<()>) -> Result<()> {
-    let unfit = |why: &dyn std::fmt::Display| Error::Failed(format!("hooks cannot be added to {path}: {why}"));
+pub fn install(path: &Utf8Path, edit: impl FnOnce(&mut Map<String, Value>) -> Option<()>) -> Result<()> {
+    let failure = |why: &dyn std::fmt::Display| Error::Failed(format!("hooks cannot be added to {path}: {why}"));
     let text = match std::fs::read_to_string(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound && !path.is_symlink() => String::new(),
-        read => read.map_err(|error| unfit(&error))?,
+        read => read.map_err(|error| failure(&error))?,
     };
     let text = text.trim_start_matches('\u{feff}').trim();
     let before: Map<_, _> = serde_json::from_str(if text.is_empty() { "{}" } else { text })
-        .map_err(|error| unfit(&format!("{error}; make it an object in plain JSON")))?;
+        .map_err(|error| failure(&format!("{error}; make it an object in plain JSON")))?;
     let mut after = before.clone();
-    edit(&mut after).ok_or_else(|| unfit(&"it is not laid out as a file of hooks"))?;
+    edit(&mut after).ok_or_else(|| failure(&"it is not laid out as a file of hooks"))?;
     if after == before {
         return Ok(());
     }
-    replace(path, &format!("{:#}\n", Value::Object(after))).map_err(|error| unfit(&error))
+    replace(path, &format!("{:#}\n", Value::Object(after))).map_err(|error| failure(&error))
 }
 
 fn replace(path: &Utf8Path, text: &str) -> io::Result<()> {
     let path = path.canonicalize_utf8().unwrap_or_else(|_| path.to_owned());
     let folder = path.parent().ok_or(io::ErrorKind::InvalidInput)?;
     std::fs::create_dir_all(folder)?;
-    let mut draft = tempfile::NamedTempFile::new_in(folder)?;
-    draft.write_all(text.as_bytes())?;
+    let mut temporary = tempfile::NamedTempFile::new_in(folder)?;
+    temporary.write_all(text.as_bytes())?;
     if let Ok(old) = path.metadata() {
-        draft.as_file().set_permissions(old.permissions())?;
+        temporary.as_file().set_permissions(old.permissions())?;
     }
-    draft.as_file().sync_all()?;
-    draft.persist(&path).map(drop).map_err(|error| error.error)
+    temporary.as_file().sync_all()?;
+    temporary.persist(&path).map(drop).map_err(|error| error.error)
 }
 
 #[cfg(test)]

@@ -9,27 +9,29 @@ use longhouse_core::{Environment, Installation, Problem};
 
 use super::process;
 
-/// Some take over a second on an idle machine, and all are asked at once.
-const VERSION_DEADLINE: Duration = Duration::from_secs(10);
+/// Some CLIs take over a second to print their version on an idle machine, and all are run at once.
+const VERSION_TIMEOUT: Duration = Duration::from_secs(10);
 
-/// A CLI that is found by its name, and answers `--version`.
+/// The [`Installation`] of a CLI that is found by name on `PATH`, and answers `--version`.
 #[derive(Clone)]
-pub(crate) struct OnPath {
+pub struct OnPath {
     name: &'static str,
     search_path: String,
 }
 
 impl OnPath {
-    pub(crate) fn new(name: &'static str, environment: &Environment) -> Self {
+    /// Looks for the program `name` on the `PATH` of `environment`, not on this process's.
+    pub fn new(name: &'static str, environment: &Environment) -> Self {
         Self { name, search_path: environment.variable("PATH").unwrap_or_default().to_owned() }
     }
 
     /// Some CLIs make their folders even for `--version`, so it runs in an empty home.
-    fn ask(&self, program: &Utf8Path) -> io::Result<String> {
+    fn run_version(&self, program: &Utf8Path) -> io::Result<String> {
         let home = tempfile::tempdir()?;
         let mut command = Command::new(program);
         command.arg("--version").current_dir(&home).env_clear().env("PATH", &self.search_path);
-        process::output(command.envs(["HOME", "TMPDIR"].map(|name| (name, home.path()))), VERSION_DEADLINE)
+        command.env("HOME", home.path()).env("TMPDIR", home.path());
+        process::output(&mut command, VERSION_TIMEOUT)
     }
 }
 
@@ -39,7 +41,8 @@ impl Installation for OnPath {
     }
 
     fn version(&self, program: &Utf8Path) -> Result<String, Problem> {
-        let printed = self.ask(program).map_err(|error| Problem::new(program, format!("`--version` {error}")))?;
+        let printed =
+            self.run_version(program).map_err(|error| Problem::new(program, format!("`--version` {error}")))?;
         version_in(&printed).map(str::to_owned).ok_or_else(|| Problem::new(program, "`--version` printed no version"))
     }
 }

@@ -2,10 +2,12 @@
 
 use serde_json::Value;
 
-pub(crate) fn text(value: &Value) -> &str {
+/// The string, or `""` for any other value.
+pub fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }
 
-pub(crate) fn list(value: &Value) -> &[Value] {
+/// The items of the array, or none for any other value.
+pub fn list(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }

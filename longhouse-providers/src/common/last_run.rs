@@ -1,4 +1,4 @@
-//! Pieces for saying how a session last ran.
+//! Helpers for [`Restorer::last_run`](longhouse_core::Restorer::last_run), which says where and how a session last ran.
 
 use camino::{Utf8Path, Utf8PathBuf};
 use longhouse_core::{KeptError, NativeId, Original, Originals, Role};
@@ -8,28 +8,29 @@ use serde::de::DeserializeOwned;
 use super::files;
 
 /// The transcripts of a session, in the order of their names.
-pub(crate) fn transcripts(session: &NativeId, kept: &dyn Originals) -> Result<Vec<Original>, KeptError> {
+pub fn transcripts(session: &NativeId, kept: &dyn Originals) -> Result<Vec<Original>, KeptError> {
     Ok(kept.parts(session)?.into_iter().filter(|original| original.part.role == Role::Transcript).collect())
 }
 
 /// The folder that `original` was read from, if it still exists and is not `current`.
-pub(crate) fn other_root(original: &Original, current: &Utf8Path) -> Option<Utf8PathBuf> {
+pub fn other_root(original: &Original, current: &Utf8Path) -> Option<Utf8PathBuf> {
     original.root().filter(|root| *root != current && root.is_dir()).map(Utf8Path::to_owned)
 }
 
-/// Gives `take` each line of a transcript that holds one of `marks`, and has this shape.
-pub(crate) fn scan<T: DeserializeOwned>(
+/// Calls `visit` with each line of a transcript that contains one of `needles` and parses as a `T`.
+/// The needles only save parsing the other lines.
+pub fn scan<T: DeserializeOwned>(
     transcript: &Original,
     kept: &dyn Originals,
-    marks: &[&str],
-    mut take: impl FnMut(T),
+    needles: &[&str],
+    mut visit: impl FnMut(T),
 ) -> Result<(), KeptError> {
     for line in files::lines(kept.open(&transcript.part)?) {
         let line = line?;
-        if marks.iter().any(|mark| memmem::find(&line, mark.as_bytes()).is_some())
+        if needles.iter().any(|needle| memmem::find(&line, needle.as_bytes()).is_some())
             && let Ok(record) = serde_json::from_slice(&line)
         {
-            take(record);
+            visit(record);
         }
     }
     Ok(())

@@ -1,27 +1,80 @@
-//! Routines that several providers need, and that know nothing of any of them.
+//! Helpers for writing a provider. The built-in providers use these same ones, and none of them knows
+//! about any particular CLI.
+//!
+//! A provider is an [`ArchiveSource`](longhouse_core::ArchiveSource), which says where the records are,
+//! and a [`Renderer`](longhouse_core::Renderer), which says what they mean.
+//! `examples/third_party/quill.rs` in the repository is a complete one.
+//!
+//! | to | use |
+//! | --- | --- |
+//! | find files, and offer them to the archive | [`files`]; [`shared_log`] for one file that all sessions append to |
+//! | report a file that looks like a session and cannot be read | [`unknown_format`] |
+//! | parse JSON so that one odd field does not lose its record | [`wire`] |
+//! | parse protobuf that has no published schema | [`protobuf`] |
+//! | look up a tool call's arguments, and show them as text | [`arguments`], [`readable`] |
+//! | turn a `*** Begin Patch` text into edits | [`apply_patch`] |
+//! | read a SQLite database that its owner may be writing | `sqlite` |
+//! | find the CLI, get its version, and run it with a timeout | [`installation`], [`process`] |
+//! | find out where and how a session last ran, to resume it | [`last_run`] |
+//! | check that an id is safe in a path | [`uuid`] |
+//!
+//! `sqlite` is present with any of the features `antigravity`, `cursor` and `opencode`. The `control`
+//! feature adds helpers for a driver:
+//!
+//! | to | use |
+//! | --- | --- |
+//! | add hooks to a settings file of the user's | `hook_file` |
+//! | make text safe to paste into a terminal UI | `typed` |
+//! | match replies to numbered requests | `calls` |
+//! | read fields of a live JSON message | `json` |
+//! | build the command line of a Console turn | `console` |
+//!
+//! ```
+//! use longhouse_providers::common::readable;
+//! use longhouse_providers::common::wire::{Count, Raw, Str};
+//!
+//! #[derive(serde::Deserialize)]
+//! struct ToolCall<'a> {
+//!     #[serde(borrow)]
+//!     tool: Str<'a>,
+//!     arguments: Raw<'a>,
+//!     #[serde(default)]
+//!     tokens: Count,
+//! }
+//!
+//! let line = r#"{"tool": "shell", "arguments": {"command": "ls", "timeout": 5}, "tokens": "12"}"#;
+//! let call: ToolCall = serde_json::from_str(line)?;
+//! assert_eq!(&*call.tool, "shell");
+//! assert_eq!(call.tokens.or_zero(), 12);
+//!
+//! let arguments = call.arguments.map_or("{}", |json| json.get());
+//! assert_eq!(readable::arguments(arguments, &["timeout"]), "command: ls");
+//! # Ok::<(), serde_json::Error>(())
+//! ```
 
-pub(crate) mod apply_patch;
-pub(crate) mod arguments;
+pub mod apply_patch;
+pub mod arguments;
 #[cfg(feature = "control")]
-pub(crate) mod calls;
+pub mod calls;
 #[cfg(feature = "control")]
-pub(crate) mod console;
-pub(crate) mod files;
+pub mod console;
+pub mod files;
 #[cfg(feature = "control")]
-pub(crate) mod hook_file;
-pub(crate) mod installation;
-pub(crate) mod json;
-pub(crate) mod last_run;
-pub(crate) mod process;
-pub(crate) mod protobuf;
-pub(crate) mod readable;
-pub(crate) mod shared_log;
+pub mod hook_file;
+pub mod installation;
+#[cfg(feature = "control")]
+pub mod json;
+pub mod last_run;
+pub mod process;
+pub mod protobuf;
+pub mod readable;
+pub mod shared_log;
 #[cfg(any(feature = "antigravity", feature = "cursor", feature = "opencode"))]
-pub(crate) mod sqlite;
+pub mod sqlite;
 #[cfg(feature = "control")]
-pub(crate) mod typed;
-pub(crate) mod unknown_format;
+pub mod typed;
+pub mod unknown_format;
 #[cfg(any(feature = "antigravity", feature = "cursor"))]
 pub(crate) mod uri;
-pub(crate) mod uuid;
-pub(crate) mod wire;
+pub mod uuid;
+pub mod wire;

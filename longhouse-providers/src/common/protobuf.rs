@@ -4,68 +4,77 @@
 ///
 /// The getters read as far as the bytes are well formed; [`Message::parse`] checks all of them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Message<'a>(pub(crate) &'a [u8]);
+pub struct Message<'a>(pub &'a [u8]);
 
 /// A field's value. The wire does not say whether bytes are text, a message or a packed list.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Value<'a> {
+pub enum Value<'a> {
+    /// An integer, an enum or a boolean.
     Varint(u64),
+    /// The bits of a `fixed64`, an `sfixed64` or a `double`.
     Fixed64(u64),
+    /// A length-delimited value.
     Bytes(&'a [u8]),
+    /// The bits of a `fixed32`, an `sfixed32` or a `float`.
     Fixed32(u32),
 }
 
 /// The bytes end inside a field, or hold a tag that no encoder writes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Malformed;
+pub struct Malformed;
 
 impl<'a> Message<'a> {
     /// A message whose own fields are all well formed. Those of the messages within it are not checked.
-    pub(crate) fn parse(bytes: &'a [u8]) -> Result<Self, Malformed> {
-        Self(bytes).fields().try_for_each(|field| field.map(drop)).map(|()| Self(bytes))
+    pub fn parse(bytes: &'a [u8]) -> Result<Self, Malformed> {
+        let message = Self(bytes);
+        for field in message.fields() {
+            field?;
+        }
+        Ok(message)
     }
 
     /// Each field's number and value, in wire order. An error is the last item.
-    pub(crate) fn fields(self) -> impl Iterator<Item = Result<(u32, Value<'a>), Malformed>> {
+    pub fn fields(self) -> impl Iterator<Item = Result<(u32, Value<'a>), Malformed>> {
         let mut rest = self.0;
         std::iter::from_fn(move || {
-            (!rest.is_empty()).then(|| {
-                let field = take_field(&mut rest);
-                if field.is_none() {
-                    rest = &[];
-                }
-                field.ok_or(Malformed)
-            })
+            if rest.is_empty() {
+                return None;
+            }
+            let field = take_field(&mut rest);
+            if field.is_none() {
+                rest = &[];
+            }
+            Some(field.ok_or(Malformed))
         })
     }
 
     /// Every value of a field.
-    pub(crate) fn values(self, number: u32) -> impl Iterator<Item = Value<'a>> {
+    pub fn values(self, number: u32) -> impl Iterator<Item = Value<'a>> {
         self.fields().flatten().filter(move |(found, _)| *found == number).map(|(_, value)| value)
     }
 
     /// Every length-delimited value of a field.
-    pub(crate) fn repeated(self, number: u32) -> impl Iterator<Item = &'a [u8]> {
+    pub fn repeated(self, number: u32) -> impl Iterator<Item = &'a [u8]> {
         self.values(number).filter_map(|value| if let Value::Bytes(bytes) = value { Some(bytes) } else { None })
     }
 
     /// A length-delimited field. As in any protobuf, the last value wins.
-    pub(crate) fn bytes(self, number: u32) -> Option<&'a [u8]> {
+    pub fn bytes(self, number: u32) -> Option<&'a [u8]> {
         self.repeated(number).last()
     }
 
     /// A string field, if it is UTF-8.
-    pub(crate) fn text(self, number: u32) -> Option<&'a str> {
+    pub fn text(self, number: u32) -> Option<&'a str> {
         str::from_utf8(self.bytes(number)?).ok()
     }
 
     /// A field that holds a message.
-    pub(crate) fn message(self, number: u32) -> Option<Self> {
+    pub fn message(self, number: u32) -> Option<Self> {
         self.bytes(number).map(Self)
     }
 
     /// An integer, enum or boolean field.
-    pub(crate) fn varint(self, number: u32) -> Option<u64> {
+    pub fn varint(self, number: u32) -> Option<u64> {
         self.values(number).filter_map(|value| if let Value::Varint(n) = value { Some(n) } else { None }).last()
     }
 }
@@ -83,7 +92,8 @@ fn take_field<'a>(rest: &mut &'a [u8]) -> Option<(u32, Value<'a>)> {
         // 3 and 4 are groups, which proto3 does not have.
         _ => return None,
     };
-    (tag >> 3 != 0).then_some((tag >> 3, value))
+    let number = tag >> 3;
+    (number != 0).then_some((number, value))
 }
 
 fn take_varint(rest: &mut &[u8]) -> Option<u64> {

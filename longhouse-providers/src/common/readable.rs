@@ -1,22 +1,16 @@
-//! Nested JSON as text that a person can read, and in which search sees words and not escapes.
+//! Tool calls as text that a person can read, and in which search finds words and not JSON escapes.
 
-use std::fmt;
-
-use serde::de::{MapAccess, Visitor};
-use serde::{Deserialize, Deserializer};
+use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::wire::Str;
+use super::wire::{Fields, Str};
 
 /// What lies deeper than this stays JSON. Each level parses its values again.
 const MAX_DEPTH: usize = 6;
 
-/// The fields of a JSON object in their order, each still as JSON.
-pub(crate) struct Fields<'a>(pub(crate) Vec<(Str<'a>, &'a RawValue)>);
-
 /// A `name: value` line for each field, with lists and objects indented below their names. Text
 /// that is not JSON is returned as it is.
-pub(crate) fn outline(json: &str) -> String {
+pub fn outline(json: &str) -> String {
     let mut text = String::with_capacity(json.len());
     write_value(&mut text, json.trim(), 0);
     text
@@ -24,7 +18,7 @@ pub(crate) fn outline(json: &str) -> String {
 
 /// A call's arguments as an [`outline`], without those named in `omitted`. Questions are listed with
 /// their options, and the steps of a plan as a checklist.
-pub(crate) fn arguments(json: &str, omitted: &[&str]) -> String {
+pub fn arguments(json: &str, omitted: &[&str]) -> String {
     let Ok(Fields(fields)) = serde_json::from_str(json) else { return outline(json) };
     let mut text = String::with_capacity(json.len());
     for (name, value) in fields.iter().filter(|(name, _)| !omitted.contains(&&**name)) {
@@ -41,6 +35,54 @@ pub(crate) fn arguments(json: &str, omitted: &[&str]) -> String {
     text
 }
 
+/// The lines that show a question: its text, and then `- label: description` for each option.
+/// An empty description is left out.
+pub fn question_lines<'a>(question: &str, options: impl IntoIterator<Item = (&'a str, &'a str)>) -> Vec<String> {
+    let mut lines = vec![question.to_owned()];
+    for (label, description) in options {
+        let separator = if description.is_empty() { "" } else { ": " };
+        lines.push(format!("- {label}{separator}{description}"));
+    }
+    lines
+}
+
+/// How far an item of a plan or a to-do list has come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum TodoStatus {
+    /// Shown as `[ ]`.
+    Pending,
+    /// Shown as `[>]`.
+    InProgress,
+    /// Shown as `[x]`.
+    Completed,
+    /// Shown as `[-]`.
+    Cancelled,
+}
+
+impl TodoStatus {
+    /// Reads `in_progress`, `completed` or `cancelled`. Any other name is pending.
+    pub fn from_name(name: &str) -> Self {
+        match name {
+            "in_progress" => Self::InProgress,
+            "completed" => Self::Completed,
+            "cancelled" => Self::Cancelled,
+            _ => Self::Pending,
+        }
+    }
+}
+
+/// The line that shows an item of a plan or a to-do list, such as `[x] Add a test`.
+pub fn todo_line(status: TodoStatus, text: &str) -> String {
+    let mark = match status {
+        TodoStatus::Pending => ' ',
+        TodoStatus::InProgress => '>',
+        TodoStatus::Completed => 'x',
+        TodoStatus::Cancelled => '-',
+    };
+    format!("[{mark}] {text}")
+}
+
 fn write_value(text: &mut String, json: &str, depth: usize) {
     if let Some(fields) = object(json, depth) {
         fields.iter().for_each(|(name, value)| write_field(text, name, value.get(), depth));
@@ -49,9 +91,12 @@ fn write_value(text: &mut String, json: &str, depth: usize) {
             start_line(text, depth).push_str("- ");
             write_value(text, item.get(), depth + 1);
         }
+    } else if json.starts_with('"')
+        && let Ok(string) = serde_json::from_str::<Str>(json)
+    {
+        text.push_str(&string);
     } else {
-        let string = json.starts_with('"').then(|| serde_json::from_str::<Str>(json).ok()).flatten();
-        text.push_str(string.as_deref().unwrap_or(json));
+        text.push_str(json);
     }
 }
 
@@ -74,13 +119,21 @@ fn start_line(text: &mut String, depth: usize) -> &mut String {
     text
 }
 
+/// The fields of an object that is to be indented. An empty nested one stays `{}`.
 fn object(json: &str, depth: usize) -> Option<Vec<(Str<'_>, &RawValue)>> {
-    let Fields(fields) = (json.starts_with('{') && depth < MAX_DEPTH).then(|| serde_json::from_str(json).ok())??;
+    if !json.starts_with('{') || depth >= MAX_DEPTH {
+        return None;
+    }
+    let Fields(fields) = serde_json::from_str(json).ok()?;
     (!fields.is_empty() || depth == 0).then_some(fields)
 }
 
+/// The items of a list that is to be indented. An empty one stays `[]`.
 fn list(json: &str, depth: usize) -> Option<Vec<&RawValue>> {
-    let items: Vec<_> = (json.starts_with('[') && depth < MAX_DEPTH).then(|| serde_json::from_str(json).ok())??;
+    if !json.starts_with('[') || depth >= MAX_DEPTH {
+        return None;
+    }
+    let items: Vec<_> = serde_json::from_str(json).ok()?;
     (!items.is_empty()).then_some(items)
 }
 
@@ -100,11 +153,12 @@ fn questions(json: &RawValue) -> Option<Vec<String>> {
     }
     let mut lines = Vec::new();
     for asked in serde_json::from_str::<Vec<Question>>(json.get()).ok()? {
-        lines.push(asked.question.or(asked.prompt).or(asked.title)?);
-        lines.extend(asked.options.into_iter().flatten().map(|choice| match choice {
-            Choice::Described { label, description: Some(more) } if !more.is_empty() => format!("- {label}: {more}"),
-            Choice::Described { label, .. } | Choice::Plain(label) => format!("- {label}"),
-        }));
+        let question = asked.question.or(asked.prompt).or(asked.title)?;
+        let options = asked.options.iter().flatten().map(|choice| match choice {
+            Choice::Plain(label) => (label.as_str(), ""),
+            Choice::Described { label, description } => (label.as_str(), description.as_deref().unwrap_or_default()),
+        });
+        lines.extend(question_lines(&question, options));
     }
     Some(lines)
 }
@@ -116,34 +170,10 @@ fn checklist(json: &RawValue) -> Option<Vec<String>> {
         step: String,
         status: Option<String>,
     }
-    let line = |Step { step, status }| {
-        let mark = match status.unwrap_or_default().to_ascii_lowercase().trim_start_matches("todo_status_") {
-            "completed" => 'x',
-            "in_progress" => '>',
-            "cancelled" => '-',
-            _ => ' ',
-        };
-        format!("[{mark}] {step}")
-    };
-    Some(serde_json::from_str::<Vec<Step>>(json.get()).ok()?.into_iter().map(line).collect())
-}
-
-impl<'de: 'a, 'a> Deserialize<'de> for Fields<'a> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(FieldsVisitor)
+    let mut lines = Vec::new();
+    for Step { step, status } in serde_json::from_str::<Vec<Step>>(json.get()).ok()? {
+        let status = status.unwrap_or_default().to_ascii_lowercase();
+        lines.push(todo_line(TodoStatus::from_name(status.trim_start_matches("todo_status_")), &step));
     }
-}
-
-struct FieldsVisitor;
-
-impl<'de> Visitor<'de> for FieldsVisitor {
-    type Value = Fields<'de>;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("an object")
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
-        std::iter::from_fn(|| map.next_entry().transpose()).collect::<Result<_, _>>().map(Fields)
-    }
+    Some(lines)
 }

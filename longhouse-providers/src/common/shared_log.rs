@@ -5,9 +5,11 @@ use std::collections::BTreeMap;
 use longhouse_core::{Checkpoint, NativeId, Part, RecordSink, SourceError};
 use memchr::memmem::Finder;
 
-/// Offers the lines of each session that has gained some since `from`, as its part called `name`.
-/// `key` is the field that holds a line's session.
-pub(crate) fn offer(
+/// Offers the lines of each session that has gained some since `from`, as that session's part `name`.
+///
+/// `bytes` is the whole file, and `key` is the JSON field that holds a line's session id. Return the
+/// checkpoint from [`ArchiveSource::read`](longhouse_core::ArchiveSource::read), to get it back as `from`.
+pub fn offer(
     bytes: &[u8],
     name: &str,
     key: &str,
@@ -15,9 +17,11 @@ pub(crate) fn offer(
     sink: &mut dyn RecordSink,
 ) -> Result<Checkpoint, SourceError> {
     let key = Finder::new(&format!("\"{key}\"")).into_owned();
-    let (seen, added) = bytes.split_at(from.and_then(|from| unchanged_length(bytes, from)).unwrap_or(0));
-    let mut changed: BTreeMap<_, Vec<u8>> = attributed(added, &key).map(|(session, _)| (session, Vec::new())).collect();
-    for (session, line) in attributed(seen, &key).chain(attributed(added, &key)) {
+    let seen_length = from.and_then(|from| unchanged_length(bytes, from)).unwrap_or(0);
+    let (seen, added) = bytes.split_at(seen_length);
+    let mut changed: BTreeMap<_, Vec<u8>> =
+        lines_by_session(added, &key).map(|(session, _)| (session, Vec::new())).collect();
+    for (session, line) in lines_by_session(seen, &key).chain(lines_by_session(added, &key)) {
         if let Some(lines) = changed.get_mut(session) {
             lines.extend_from_slice(line);
         }
@@ -25,7 +29,8 @@ pub(crate) fn offer(
     for (session, lines) in changed {
         sink.file(&Part::index(NativeId::new(session), name), &mut lines.as_slice())?;
     }
-    Ok(checkpoint(&bytes[..memchr::memrchr(b'\n', bytes).map_or(0, |newline| newline + 1)]))
+    let end_of_last_line = memchr::memrchr(b'\n', bytes).map_or(0, |newline| newline + 1);
+    Ok(checkpoint(&bytes[..end_of_last_line]))
 }
 
 /// The length and hash of the whole lines that have been offered.
@@ -42,7 +47,7 @@ fn unchanged_length(bytes: &[u8], from: &Checkpoint) -> Option<usize> {
 ///
 /// Quotes within a JSON string are escaped, so the key cannot be mistaken. Finding it is much faster
 /// than parsing, and keeps a damaged line with its session.
-fn attributed<'a>(bytes: &'a [u8], key: &Finder<'_>) -> impl Iterator<Item = (&'a str, &'a [u8])> {
+fn lines_by_session<'a>(bytes: &'a [u8], key: &Finder<'_>) -> impl Iterator<Item = (&'a str, &'a [u8])> {
     bytes.split_inclusive(|byte| *byte == b'\n').filter_map(|line| {
         let session = key.find_iter(line).find_map(|start| string_after_key(&line[start + key.needle().len()..]))?;
         Some((session, line))

@@ -6,14 +6,18 @@ const PREFIX: &str = "[remote] ";
 const QUIT_WORDS: &[&str] = &["exit", "quit", ":q", ":q!", ":wq", ":wq!"];
 const IMAGE_ENDINGS: &[&str] = &[".png", ".jpg", ".jpeg", ".gif", ".webp"];
 
-/// A change to a text, under the name that a receipt gives it.
-pub(crate) type Guard = (&'static str, fn(&str) -> String);
+/// One change that makes text safe: the name under which a receipt reports it, and the function that makes it.
+pub type Guard = (&'static str, fn(&str) -> String);
 
-pub(crate) const LINE_ENDINGS: Guard =
+/// Turns every kind of line ending into `\n`. A carriage return would submit the prompt.
+pub const LINE_ENDINGS: Guard =
     ("line_endings", |text| text.replace("\r\n", "\n").replace(['\r', '\u{2028}', '\u{2029}'], "\n"));
-pub(crate) const TABS: Guard = ("tabs_expanded", |text| text.replace('\t', "    "));
-pub(crate) const CONTROLS: Guard = ("controls_removed", |text| text.replace(|c: char| c.is_control() && c != '\n', ""));
-pub(crate) const COMMANDS: Guard =
+/// Turns each tab into four spaces.
+pub const TABS: Guard = ("tabs_expanded", |text| text.replace('\t', "    "));
+/// Removes control characters other than `\n`, so that the text holds no escape sequence.
+pub const CONTROLS: Guard = ("controls_removed", |text| text.replace(|c: char| c.is_control() && c != '\n', ""));
+/// Puts `[remote] ` before text that would run a shell command or a slash command, or quit.
+pub const COMMANDS: Guard =
     ("prefixed", |text| if is_command(text) { format!("{PREFIX}{text}") } else { text.to_owned() });
 
 const GUARDS: &[Guard] = &[
@@ -26,24 +30,28 @@ const GUARDS: &[Guard] = &[
     ("space_appended", |text| if text.ends_with('\\') { format!("{text} ") } else { text.to_owned() }),
 ];
 
-/// The text to paste into a UI of which nothing more is known, and the guards that changed it.
-pub(crate) fn guard(text: &str) -> (String, Vec<&'static str>) {
+/// Applies every guard, for a UI of which nothing more is known. Returns the text to paste, and the
+/// names of the guards that changed it.
+pub fn guard(text: &str) -> (String, Vec<&'static str>) {
     apply(GUARDS, text)
 }
 
-/// The text after each of these guards in turn, and those that changed it.
-pub(crate) fn apply(guards: &[Guard], text: &str) -> (String, Vec<&'static str>) {
-    let (mut text, mut applied) = (text.to_owned(), Vec::new());
+/// Applies these guards in order. Returns the text, and the names of the guards that changed it.
+pub fn apply(guards: &[Guard], text: &str) -> (String, Vec<&'static str>) {
+    let mut text = text.to_owned();
+    let mut applied = Vec::new();
     for (name, guard) in guards {
         let guarded = guard(&text);
-        applied.extend((guarded != text).then_some(*name));
+        if guarded != text {
+            applied.push(*name);
+        }
         text = guarded;
     }
     (text, applied)
 }
 
 /// Whether this ends as the name of an image file does, in quotes or not.
-pub(crate) fn ends_like_an_image(text: &str) -> bool {
+pub fn ends_like_an_image(text: &str) -> bool {
     let text = text.trim().trim_end_matches(['"', '\'']).replace('\\', "").to_ascii_lowercase();
     IMAGE_ENDINGS.iter().any(|ending| text.ends_with(ending))
 }
@@ -65,12 +73,13 @@ fn quote_image_path(line: &str) -> String {
     line.to_owned()
 }
 
-/// What is left of a text however a UI trims and spaces it.
+/// A text without its white space, to recognise a prompt however the UI has trimmed or wrapped it.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Fingerprint(String);
+pub struct Fingerprint(String);
 
 impl Fingerprint {
-    pub(crate) fn of(text: &str) -> Self {
+    /// The fingerprint of `text`.
+    pub fn of(text: &str) -> Self {
         Self(text.split_whitespace().collect())
     }
 }

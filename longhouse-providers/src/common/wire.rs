@@ -1,4 +1,7 @@
-//! Pieces for the serde types that describe a provider's JSON.
+//! Field types for the serde structs that describe a provider's JSON.
+//!
+//! Formats change between releases, and one odd field must not lose the rest of its record. So declare
+//! a minor field as [`Raw`] and read it with [`try_parse`], or give it [`or_default`].
 
 use std::borrow::Cow;
 use std::fmt;
@@ -7,15 +10,18 @@ use std::ops::Deref;
 
 use jiff::Timestamp;
 use serde::de::value::SeqAccessDeserializer;
-use serde::de::{self, SeqAccess, Visitor};
+use serde::de::{self, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+/// A field that is left as JSON text, because its type varies or it is seldom needed.
+pub type Raw<'a> = Option<&'a RawValue>;
+
 /// A string that borrows from the record unless it has escapes. `Option<Cow<str>>` would always copy.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(transparent)]
-pub(crate) struct Str<'a>(#[serde(borrow)] pub(crate) Cow<'a, str>);
+pub struct Str<'a>(#[serde(borrow)] pub Cow<'a, str>);
 
 impl Deref for Str<'_> {
     type Target = str;
@@ -33,8 +39,10 @@ impl From<Str<'_>> for String {
 
 /// Content that is a string or a list of blocks. Unlike an untagged enum, it is read in one pass.
 #[derive(Debug)]
-pub(crate) enum TextOr<'a, B> {
+pub enum TextOr<'a, B> {
+    /// A JSON string.
     Text(Str<'a>),
+    /// A JSON array. `null` is an empty one.
     Blocks(Vec<B>),
 }
 
@@ -76,12 +84,40 @@ impl<'de: 'a, 'a, B: Deserialize<'de>> Visitor<'de> for TextOrVisitor<'a, B> {
     }
 }
 
+/// The fields of a JSON object in their order, each still as JSON.
+pub struct Fields<'a>(pub Vec<(Str<'a>, &'a RawValue)>);
+
+impl<'de: 'a, 'a> Deserialize<'de> for Fields<'a> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(FieldsVisitor)
+    }
+}
+
+struct FieldsVisitor;
+
+impl<'de> Visitor<'de> for FieldsVisitor {
+    type Value = Fields<'de>;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
+        let mut fields = Vec::new();
+        while let Some(field) = map.next_entry()? {
+            fields.push(field);
+        }
+        Ok(Fields(fields))
+    }
+}
+
 /// A count, which gateways and older versions also write as `12.0` or `"12"`. Anything else is unknown.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Count(pub(crate) Option<u64>);
+pub struct Count(pub Option<u64>);
 
 impl Count {
-    pub(crate) fn or_zero(self) -> u64 {
+    /// The count, or 0 if it is unknown.
+    pub fn or_zero(self) -> u64 {
         self.0.unwrap_or(0)
     }
 }
@@ -97,17 +133,33 @@ impl<'de> Deserialize<'de> for Count {
     }
 }
 
-/// Reads a field that was left raw because its shape varies. Any other shape gives `None`.
-pub(crate) fn shaped<'a, T: Deserialize<'a>>(raw: Option<&'a RawValue>) -> Option<T> {
+/// Parses a raw field. `None` if it is absent or is not a `T`.
+pub fn try_parse<'a, T: Deserialize<'a>>(raw: Raw<'a>) -> Option<T> {
     serde_json::from_str(raw?.get()).ok()
 }
 
+/// For `#[serde(deserialize_with = "or_default")]`: a field that is not a `T` gets the default value.
+/// It works only with `serde_json`, reading from a string or a slice.
+pub fn or_default<'de, D, T>(deserializer: D) -> Result<T, D::Error>
+where
+    D: Deserializer<'de>,
+    T: Deserialize<'de> + Default,
+{
+    let raw = <&RawValue>::deserialize(deserializer)?;
+    Ok(try_parse(Some(raw)).unwrap_or_default())
+}
+
 /// An RFC 3339 time. A bad one is unknown.
-pub(crate) fn time(text: Option<&str>) -> Option<Timestamp> {
+pub fn time(text: Option<&str>) -> Option<Timestamp> {
     text?.parse().ok()
 }
 
 /// A time in milliseconds since 1970. Zero stands for unknown.
-pub(crate) fn time_from_millis(millis: Option<i64>) -> Option<Timestamp> {
+pub fn time_from_millis(millis: Option<i64>) -> Option<Timestamp> {
     Timestamp::from_millisecond(millis.filter(|millis| *millis > 0)?).ok()
+}
+
+/// A time in seconds since 1970. Zero stands for unknown.
+pub fn time_from_seconds(seconds: Option<i64>) -> Option<Timestamp> {
+    Timestamp::from_second(seconds.filter(|seconds| *seconds > 0)?).ok()
 }

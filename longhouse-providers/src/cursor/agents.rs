@@ -15,7 +15,9 @@ impl AgentSource for Modes {
     fn agents(&self, _: &Utf8Path) -> Agents {
         let mut found = Agents::default();
         for (name, description) in MODES {
-            found.agents.push_mut(Agent::new(name, AgentOrigin::Builtin)).description = Some(description.to_owned());
+            let mut agent = Agent::new(name, AgentOrigin::Builtin);
+            agent.description = Some(description.to_owned());
+            found.agents.push(agent);
         }
         found
     }

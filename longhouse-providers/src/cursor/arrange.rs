@@ -22,8 +22,8 @@ pub(super) fn session(evidence: &Evidence<'_, Cursor>) -> Result<Vec<Event>, Kep
     let mut events: Vec<Event> = entries(Kind::Metadata)?.into_iter().flat_map(|entry| entry.events).collect();
 
     let rows = entries(Kind::Store)?;
-    let store = Store::new(&rows);
-    events.extend(store.damage());
+    let store = DecodedStore::new(&rows);
+    events.extend(store.damage_gaps());
     let root = store.named_root();
     if root.is_none() {
         for kind in [Kind::Transcript, Kind::PlainText] {
@@ -34,7 +34,7 @@ pub(super) fn session(evidence: &Evidence<'_, Cursor>) -> Result<Vec<Event>, Kep
             }
         }
     }
-    store.thread(root.or_else(|| store.graph.fullest_root()), &mut events);
+    store.thread(root.or_else(|| store.graph.fallback_root()), &mut events);
     Ok(events)
 }
 
@@ -51,12 +51,12 @@ fn transcript(mut entries: Vec<Entry<Link>>) -> Vec<Event> {
 }
 
 /// The decoded rows of a store. The graph numbers each blob by its place among them.
-struct Store<'a> {
+struct DecodedStore<'a> {
     rows: &'a [Entry<Link>],
     graph: Graph<'a>,
 }
 
-impl<'a> Store<'a> {
+impl<'a> DecodedStore<'a> {
     fn new(rows: &'a [Entry<Link>]) -> Self {
         let blob = |(index, row): (usize, &'a Entry<Link>)| match row.link.as_ref()? {
             Link::Message { id, .. } => Some(Blob { index, id: *id, body: Body::Message }),
@@ -78,11 +78,12 @@ impl<'a> Store<'a> {
     }
 
     fn named_root(&self) -> Option<Root<'a>> {
-        self.graph.root(self.head()?.1)
+        let (_, id) = self.head()?;
+        self.graph.root(id)
     }
 
     /// Gaps for rows that could not be decoded, and for a root that is lost.
-    fn damage(&self) -> impl Iterator<Item = Event> {
+    fn damage_gaps(&self) -> impl Iterator<Item = Event> {
         let undecoded = self.rows.iter().filter(|row| row.link.is_none()).flat_map(|row| row.events.clone());
         let lost_root = self
             .head()
@@ -103,7 +104,7 @@ impl<'a> Store<'a> {
                 Item::Live(index) => self.push_live(index, &mut turns, events),
                 Item::Abandoned(index) => events.extend(self.events(index, false)),
                 Item::Missing => events.push(gap(snapshot, GapReason::BrokenLink, "a message is not in the store")),
-                Item::Misfit => {
+                Item::WrongKind => {
                     events.push(gap(snapshot, GapReason::Malformed, "a blob in the thread is not a message"))
                 }
             }
@@ -126,7 +127,7 @@ impl<'a> Store<'a> {
         let mut own: Vec<Event> = self.events(index, true).collect();
         let prompt = own.iter_mut().find(|event| event.kind == EventKind::Prompt);
         events.extend(turns.begin(request, prompt).into_iter().map(|text| command(row, text)));
-        own.iter_mut().for_each(|event| turns.date(event));
+        own.iter_mut().for_each(|event| turns.set_time(event));
         events.append(&mut own);
     }
 
@@ -134,20 +135,21 @@ impl<'a> Store<'a> {
     fn push_pending(&self, root: Root<'a>, events: &mut Vec<Event>) {
         let live_calls = events.iter().filter(|event| event.live && event.kind == EventKind::ToolCall);
         let made: HashSet<&String> = live_calls.filter_map(|call| call.call_id.as_ref()).collect();
-        if !self.rows[root.index].events.iter().filter_map(|event| event.call_id.as_ref()).any(|id| made.contains(id)) {
+        let mut pending = self.rows[root.index].events.iter().filter_map(|event| event.call_id.as_ref());
+        if !pending.any(|id| made.contains(id)) {
             events.extend(self.events(root.index, true));
         }
     }
 }
 
-fn command(beside: &Entry<Link>, text: Option<String>) -> Event {
+fn command(row: &Entry<Link>, text: Option<String>) -> Event {
     match text {
-        Some(text) => beside.remark(EventKind::Command, text),
-        None => gap(beside, GapReason::BrokenLink, "a shell command cannot be read from the store"),
+        Some(text) => row.remark(EventKind::Command, text),
+        None => gap(row, GapReason::BrokenLink, "a shell command cannot be read from the store"),
     }
 }
 
-/// Every real store has some, so they make one gap, worded not to suggest damage.
+/// One gap that lists the root's unknown fields. Every real store has some, so it is worded not to suggest damage.
 fn unknown_fields(snapshot: &Entry<Link>, root: Root<'_>) -> Option<Event> {
     let numbers = root.node.fields().flatten().map(|(number, _)| number);
     let unknown: BTreeSet<u32> = numbers.filter(|number| !root::is_known(*number)).collect();
@@ -157,8 +159,8 @@ fn unknown_fields(snapshot: &Entry<Link>, root: Root<'_>) -> Option<Event> {
     (!unknown.is_empty()).then(|| gap(snapshot, GapReason::UnknownKind, &detail))
 }
 
-fn gap(beside: &Entry<Link>, reason: GapReason, detail: &str) -> Event {
-    let mut gap = beside.remark(EventKind::Gap, detail);
+fn gap(row: &Entry<Link>, reason: GapReason, detail: &str) -> Event {
+    let mut gap = row.remark(EventKind::Gap, detail);
     gap.reason = Some(reason);
     gap
 }

@@ -1,4 +1,4 @@
-//! A chat's clocks. Every time that counts as activity passes through here, for an import and for
+//! A chat's times. Every time that counts as activity passes through here, for an import and for
 //! `parse` alike, and all of them come from what Cursor wrote: never from a file's own times.
 
 use std::ops::Range;
@@ -33,14 +33,18 @@ pub(super) fn note_creation(millis: Option<u64>, facts: &mut Facts) -> Option<Ti
 
 /// Notes the last update, which is no sign of when the chat began.
 pub(super) fn note_update(millis: Option<u64>, facts: &mut Facts) {
-    from_millis(millis).into_iter().for_each(|at| facts.note_rough_activity(at));
+    if let Some(at) = from_millis(millis) {
+        facts.note_rough_activity(at);
+    }
 }
 
 /// Notes the start of the chat and the span of its last run.
 pub(super) fn note_root(node: Message<'_>, facts: &mut Facts) {
     let run = node.message(root::LAST_RUN).unwrap_or_default();
     let times = [node.varint(root::STARTED), run.varint(RUN_START), run.varint(RUN_END)];
-    times.into_iter().filter_map(from_millis).for_each(|at| facts.note_activity(at));
+    for at in times.into_iter().filter_map(from_millis) {
+        facts.note_activity(at);
+    }
 }
 
 /// Notes the times in a blob that has the shape of a step or of a user's message.
@@ -49,18 +53,20 @@ pub(super) fn note_turn_graph(node: Message<'_>, facts: &mut Facts) {
         Some(step) => [step.start, step.end],
         None => [UserMessage(node).sent_at(), None],
     };
-    times.into_iter().flatten().for_each(|at| facts.note_activity(at));
+    for at in times.into_iter().flatten() {
+        facts.note_activity(at);
+    }
 }
 
-/// Notes a prompt's stamp, such as `Monday, Nov 2, 2026, 9:01 AM (UTC-5)`, and returns its time.
-pub(super) fn note_stamp(stamp: &str, facts: &mut Facts) -> Option<Timestamp> {
-    let at = parse_stamp(stamp)?;
+/// Notes a prompt's timestamp, such as `Monday, Nov 2, 2026, 9:01 AM (UTC-5)`, and returns its time.
+pub(super) fn note_timestamp(timestamp: &str, facts: &mut Facts) -> Option<Timestamp> {
+    let at = parse_timestamp(timestamp)?;
     facts.note_rough_activity(at);
     Some(at)
 }
 
-fn parse_stamp(stamp: &str) -> Option<Timestamp> {
-    let (local, zone) = stamp.trim().strip_suffix(')')?.split_once("(UTC")?;
+fn parse_timestamp(timestamp: &str) -> Option<Timestamp> {
+    let (local, zone) = timestamp.trim().strip_suffix(')')?.split_once("(UTC")?;
     // Newer runtimes put a narrow no-break space before AM and PM.
     let words: Vec<&str> = local.split(|c: char| c == ',' || c.is_whitespace()).filter(|w| !w.is_empty()).collect();
     let [.., month, day, year, time, half] = words[..] else { return None };
@@ -73,7 +79,11 @@ fn parse_offset(zone: &str) -> Option<Offset> {
     if zone.is_empty() {
         return Some(Offset::UTC);
     }
-    let (sign, size) = zone.strip_prefix('+').map(|size| (1, size)).or_else(|| Some((-1, zone.strip_prefix('-')?)))?;
+    let (sign, size) = match zone.split_at_checked(1)? {
+        ("+", size) => (1, size),
+        ("-", size) => (-1, size),
+        _ => return None,
+    };
     let (hours, minutes) = size.split_once(':').unwrap_or((size, "0"));
     let minutes = i32::from(hours.parse::<u8>().ok()?) * 60 + i32::from(minutes.parse::<u8>().ok()?);
     Offset::from_seconds(sign * minutes * 60).ok()
@@ -81,11 +91,11 @@ fn parse_offset(zone: &str) -> Option<Offset> {
 
 #[cfg(test)]
 mod tests {
-    use super::parse_stamp;
+    use super::parse_timestamp;
 
     #[test]
     fn stamps_are_read_in_their_own_zone() {
-        for (stamp, expected) in [
+        for (timestamp, expected) in [
             ("Monday, Nov 2, 2026, 9:01 AM (UTC-5)", Some("2026-11-02T14:01:00Z")),
             ("Monday, Nov 2, 2026, 12:05\u{202f}AM (UTC+5:30)", Some("2026-11-01T18:35:00Z")),
             ("Friday, September 11, 2026, 12:00 PM (UTC-3:30)", Some("2026-09-11T15:30:00Z")),
@@ -95,7 +105,7 @@ mod tests {
             ("Monday, Nov 2, 2026, 9:01 AM (UTC+99)", None),
             ("Montag, 2. März 2026, 9:01 Uhr (UTC+1)", None),
         ] {
-            assert_eq!(parse_stamp(stamp).map(|at| at.to_string()).as_deref(), expected, "{stamp}");
+            assert_eq!(parse_timestamp(timestamp).map(|at| at.to_string()).as_deref(), expected, "{timestamp}");
         }
     }
 }

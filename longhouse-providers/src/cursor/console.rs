@@ -1,12 +1,12 @@
 //! Console turns, through print mode. Only a stand-in has exercised this.
 
-use longhouse_control::console::{Console, Invocation, Report, Setting, Thread};
+use longhouse_control::console::{Console, Thread, TurnCommand, TurnContext, TurnUpdate};
 use longhouse_control::{Program, Result};
 use longhouse_core::control::{Level, Refusal, Support};
 use longhouse_core::{NativeId, Usage};
 use serde_json::Value;
 
-use super::{installation, reserve};
+use super::{create_chat, installation};
 use crate::common::console::{arguments, installed, option, unknown_agent};
 use crate::common::json::{list, text};
 
@@ -17,7 +17,7 @@ impl Console for Print {
         Support::Yes { mechanism: "`cursor-agent --print`", level: Level::Unproven }
     }
 
-    fn invocation(&self, turn: &Setting<'_>) -> Result<Invocation> {
+    fn invocation(&self, turn: &TurnContext<'_>) -> Result<TurnCommand> {
         let mode = match turn.agent() {
             None | Some("agent") => None,
             Some(mode @ ("plan" | "ask")) => Some(mode),
@@ -25,7 +25,7 @@ impl Console for Print {
         };
         let path = installed(&installation::Program::new(turn.environment()), "cursor-agent")?;
         let chat = match turn.thread() {
-            Thread::New => reserve::chat(&path, turn.cwd())?,
+            Thread::New => create_chat::run(&path, turn.cwd())?,
             Thread::Continue(chat) => chat.clone(),
             Thread::Fork(_) => return Err(Refusal::Unsupported("Cursor has no way to fork a chat").into()),
         };
@@ -36,36 +36,36 @@ impl Console for Print {
             .args(option("--mode", mode))
             .args(option("--model", turn.model()))
             .args(turn.args());
-        Ok(Invocation::new(program).pinning(Some(chat)))
+        Ok(TurnCommand::new(program).pinning(Some(chat)))
     }
 
     fn agent_args(&self, agent: &str) -> Vec<String> {
         Vec::from_iter(matches!(agent, "plan" | "ask").then(|| format!("--mode={agent}")))
     }
 
-    fn read(&self, line: &Value) -> Vec<Report> {
+    fn read(&self, line: &Value) -> Vec<TurnUpdate> {
         match (text(&line["type"]), text(&line["subtype"])) {
             ("system", "init") => {
-                let model = line["model"].as_str().map(|model| Report::Model(model.into()));
-                [Report::Session(NativeId::new(text(&line["session_id"])))].into_iter().chain(model).collect()
+                let model = line["model"].as_str().map(|model| TurnUpdate::Model(model.into()));
+                [TurnUpdate::Session(NativeId::new(text(&line["session_id"])))].into_iter().chain(model).collect()
             }
             ("assistant", _) => {
                 let blocks = list(&line["message"]["content"]).iter();
-                blocks.filter_map(|block| block["text"].as_str()).map(Report::text).collect()
+                blocks.filter_map(|block| block["text"].as_str()).map(TurnUpdate::text).collect()
             }
             ("tool_call", "started") => {
                 let calls = line["tool_call"].as_object().into_iter().flatten();
                 let named = calls.filter_map(|(key, call)| Some((key.strip_suffix("ToolCall")?, call)));
-                named.map(|(name, call)| Report::tool(name, arguments(&call["args"]))).collect()
+                named.map(|(name, call)| TurnUpdate::tool(name, arguments(&call["args"]))).collect()
             }
-            ("tool_call", "completed") => vec![Report::Working],
+            ("tool_call", "completed") => vec![TurnUpdate::Working],
             ("result", subtype) => {
                 let said = line["result"].as_str().map(String::from);
                 let verdict = match line["is_error"] == true || subtype != "success" {
-                    true => Report::Failed(said.unwrap_or_else(|| subtype.into())),
-                    false => Report::Completed(said),
+                    true => TurnUpdate::Failed(said.unwrap_or_else(|| subtype.into())),
+                    false => TurnUpdate::Completed(said),
                 };
-                usage(&line["usage"]).map(Report::Spent).into_iter().chain([verdict]).collect()
+                usage(&line["usage"]).map(TurnUpdate::Spent).into_iter().chain([verdict]).collect()
             }
             _ => Vec::new(),
         }

@@ -27,7 +27,8 @@ pub(super) mod root {
     }
 }
 
-/// In an archive, which lists the messages that a compaction replaced as a root lists its own.
+/// The field of an archive that names its summary. An archive is a blob that lists the messages which
+/// a compaction replaced, in the same field as a root does.
 const ARCHIVE_SUMMARY: u32 = 4;
 
 pub(super) fn blob_id(hex: &str) -> Option<BlobId> {
@@ -76,14 +77,14 @@ pub(super) enum Item {
     /// A reference to a blob that is not in the store.
     Missing,
     /// A reference to a blob that is not what its field calls for.
-    Misfit,
+    WrongKind,
 }
 
 impl Item {
     pub(super) fn index(&self) -> Option<usize> {
         match *self {
             Self::Live(index) | Self::Abandoned(index) => Some(index),
-            Self::Missing | Self::Misfit => None,
+            Self::Missing | Self::WrongKind => None,
         }
     }
 }
@@ -111,8 +112,8 @@ impl<'a> Graph<'a> {
         if let Body::Node(node) = blob.body { Some(Root { index: blob.index, node }) } else { None }
     }
 
-    /// The best stand-in for a root that is lost.
-    pub(super) fn fullest_root(&self) -> Option<Root<'a>> {
+    /// The root to use when the named one is lost: that with the most compactions, and then the most messages.
+    pub(super) fn fallback_root(&self) -> Option<Root<'a>> {
         let is_archive = |node: Message<'_>| node.bytes(ARCHIVE_SUMMARY).is_some_and(|id| self.blob(id).is_some());
         let compactions = |node: Message<'_>| node.repeated(root::ARCHIVES).count();
         let roots = self.lists().into_iter().filter(|list| !is_archive(list.node));
@@ -142,7 +143,7 @@ impl<'a> Graph<'a> {
     fn item(&self, id: &[u8]) -> Item {
         match self.blob(id) {
             Some(Blob { index, body: Body::Message, .. }) => Item::Live(*index),
-            Some(_) => Item::Misfit,
+            Some(_) => Item::WrongKind,
             None => Item::Missing,
         }
     }
@@ -150,7 +151,8 @@ impl<'a> Graph<'a> {
     /// What each compaction replaced and its summary, and then what the model still sees.
     fn live_thread(&self, root: Root<'a>) -> Vec<Item> {
         let mut thread = Vec::new();
-        let (mut expanded, mut summaries) = (HashSet::new(), HashSet::new());
+        let mut expanded = HashSet::new();
+        let mut summaries = HashSet::new();
         let mut push_list = |node: Message<'a>, summary: Option<&'a [u8]>, thread: &mut Vec<Item>| {
             // The next list starts with the summary again.
             thread.extend(node.repeated(root::MESSAGES).filter(|id| !summaries.contains(id)).map(|id| self.item(id)));
@@ -162,7 +164,7 @@ impl<'a> Graph<'a> {
         for id in older.into_iter().chain(listed).filter(|id| !id.is_empty() && expanded.insert(*id)) {
             match self.root(id).filter(|archive| archive.index != root.index) {
                 Some(archive) => push_list(archive.node, archive.node.bytes(ARCHIVE_SUMMARY), &mut thread),
-                None => thread.push(if self.blob(id).is_some() { Item::Misfit } else { Item::Missing }),
+                None => thread.push(if self.blob(id).is_some() { Item::WrongKind } else { Item::Missing }),
             }
         }
         push_list(root.node, None, &mut thread);

@@ -11,9 +11,13 @@ const SUBAGENTS: &str = "subagents";
 
 /// Where a CLI that is started with these variables keeps its chats.
 pub(super) fn config_root(environment: &Environment) -> Utf8PathBuf {
-    let xdg = || environment.variable("XDG_CONFIG_HOME").map(|config| Utf8Path::new(config).join("cursor"));
-    let named = environment.variable("CURSOR_CONFIG_DIR").map(Utf8PathBuf::from).or_else(xdg);
-    named.unwrap_or_else(|| environment.home().join(".cursor"))
+    if let Some(folder) = environment.variable("CURSOR_CONFIG_DIR") {
+        folder.into()
+    } else if let Some(config) = environment.variable("XDG_CONFIG_HOME") {
+        Utf8Path::new(config).join("cursor")
+    } else {
+        environment.home().join(".cursor")
+    }
 }
 
 /// The files that are read. Account data lies beside them, so nothing else is.
@@ -64,7 +68,7 @@ impl Kind {
 
 /// What the end of a path says about a file.
 #[derive(Debug)]
-pub(super) struct Place<'a> {
+pub(super) struct ChatFile<'a> {
     pub(super) kind: Kind,
     pub(super) chat: &'a str,
     /// The slug of a transcript's project. The folder cannot be worked out from it.
@@ -75,16 +79,16 @@ pub(super) struct Place<'a> {
     path: &'a Utf8Path,
 }
 
-impl<'a> Place<'a> {
+impl<'a> ChatFile<'a> {
     pub(super) fn of(path: &'a Utf8Path) -> Option<Self> {
         let folders: Vec<&str> = path.parent()?.iter().collect();
-        let place = |kind, chat, project, parent, depth| {
+        let file = |kind, chat, project, parent, depth| {
             Some(Self { kind, chat, project, parent, root: path.ancestors().nth(depth)?, path })
         };
         if let Some(kind) = Kind::in_chat_folder(path.file_name()?) {
             return match folders[..] {
-                [.., ACP_SESSIONS, chat] => place(kind, chat, None, None, 3),
-                [.., CHATS, _, chat] => place(kind, chat, None, None, 4),
+                [.., ACP_SESSIONS, chat] => file(kind, chat, None, None, 3),
+                [.., CHATS, _, chat] => file(kind, chat, None, None, 4),
                 _ => None,
             };
         }
@@ -95,11 +99,9 @@ impl<'a> Place<'a> {
         };
         let chat = path.file_stem()?;
         match folders[..] {
-            [.., PROJECTS, project, TRANSCRIPTS] => place(kind, chat, Some(project), None, 4),
-            [.., PROJECTS, project, TRANSCRIPTS, own] if own == chat => place(kind, chat, Some(project), None, 5),
-            [.., PROJECTS, project, TRANSCRIPTS, parent, SUBAGENTS] => {
-                place(kind, chat, Some(project), Some(parent), 6)
-            }
+            [.., PROJECTS, project, TRANSCRIPTS] => file(kind, chat, Some(project), None, 4),
+            [.., PROJECTS, project, TRANSCRIPTS, own] if own == chat => file(kind, chat, Some(project), None, 5),
+            [.., PROJECTS, project, TRANSCRIPTS, parent, SUBAGENTS] => file(kind, chat, Some(project), Some(parent), 6),
             _ => None,
         }
     }

@@ -9,14 +9,14 @@ use serde_json::value::RawValue;
 use super::tools::{self, Call};
 use super::{Out, State, prompt, thinking};
 use crate::common::arguments::Arguments;
-use crate::common::wire::{Str, TextOr, shaped};
+use crate::common::wire::{Str, TextOr, try_parse};
 
 const IMAGE: &str = "[image]";
-const SHORTEST_IMAGE: usize = 512;
+const MIN_IMAGE_LENGTH: usize = 512;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Message<'a> {
+struct StoredMessage<'a> {
     #[serde(borrow)]
     role: Str<'a>,
     #[serde(borrow)]
@@ -78,16 +78,23 @@ impl<'a> Block<'a> {
     }
 
     fn result_text(&self) -> String {
-        if let Some(text) = shaped(self.result) {
+        if let Some(text) = try_parse(self.result) {
             return text;
         }
-        let shown = |blocks: Vec<Self>| blocks.iter().filter_map(Self::shown).collect::<Vec<_>>().join("\n");
-        let mut lists = [self.result_blocks, self.result].into_iter().filter_map(shaped).map(shown);
-        let structured = || Some(without_base64(&Arguments::parse(self.result?.get()).text()));
-        lists.find(|text| !text.is_empty()).or_else(structured).unwrap_or_default()
+        for blocks in [self.result_blocks, self.result] {
+            let blocks: Vec<Self> = try_parse(blocks).unwrap_or_default();
+            let text = blocks.iter().filter_map(Self::display_text).collect::<Vec<_>>().join("\n");
+            if !text.is_empty() {
+                return text;
+            }
+        }
+        match self.result {
+            Some(structured) => without_base64(&Arguments::parse(structured.get()).text()),
+            None => String::new(),
+        }
     }
 
-    fn shown(&self) -> Option<&str> {
+    fn display_text(&self) -> Option<&str> {
         if &*self.kind == "image" { Some(IMAGE) } else { self.text.as_deref() }
     }
 }
@@ -97,7 +104,7 @@ fn without_base64(text: &str) -> String {
     let ends_run = |c: char| !(c.is_ascii_alphanumeric() || matches!(c, '+' | '/' | '='));
     let pieces = text.split_inclusive(ends_run).flat_map(|piece| {
         let (run, end) = piece.split_at(piece.trim_end_matches(ends_run).len());
-        [if run.len() < SHORTEST_IMAGE { run } else { IMAGE }, end]
+        [if run.len() < MIN_IMAGE_LENGTH { run } else { IMAGE }, end]
     });
     pieces.collect()
 }
@@ -105,7 +112,7 @@ fn without_base64(text: &str) -> String {
 /// What Cursor adds under `providerOptions.cursor`.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Options<'a> {
+struct CursorOptions<'a> {
     #[serde(borrow)]
     request_id: Option<&'a RawValue>,
     #[serde(borrow)]
@@ -116,21 +123,21 @@ struct Options<'a> {
     high_level_tool_call_result: Option<&'a RawValue>,
 }
 
-impl<'a> Options<'a> {
+impl<'a> CursorOptions<'a> {
     fn of(provider_options: Option<&'a RawValue>) -> Self {
         #[derive(Deserialize)]
         struct Providers<'a> {
             #[serde(borrow)]
-            cursor: Options<'a>,
+            cursor: CursorOptions<'a>,
         }
-        shaped::<Providers<'a>>(provider_options).map(|providers| providers.cursor).unwrap_or_default()
+        try_parse::<Providers<'a>>(provider_options).map(|providers| providers.cursor).unwrap_or_default()
     }
 
     /// The outcome has one key, and every one but `success` is a failure: `rejected`, `timeout` and more.
     fn tool_outcome(&self) -> ToolOutcome {
         #[derive(Deserialize)]
         #[serde(rename_all = "camelCase")]
-        struct Stored<'a> {
+        struct HighLevelResult<'a> {
             is_error: Option<bool>,
             #[serde(borrow)]
             output: Option<&'a RawValue>,
@@ -140,13 +147,13 @@ impl<'a> Options<'a> {
         struct Detail {
             exit_code: Option<i64>,
         }
-        let Some(stored) = shaped::<Stored<'_>>(self.high_level_tool_call_result) else {
+        let Some(stored) = try_parse::<HighLevelResult<'_>>(self.high_level_tool_call_result) else {
             return ToolOutcome::default();
         };
-        let keys: BTreeMap<String, &RawValue> = shaped(stored.output).unwrap_or_default();
+        let keys: BTreeMap<String, &RawValue> = try_parse(stored.output).unwrap_or_default();
         ToolOutcome {
             failed: stored.is_error == Some(true) || !(keys.is_empty() || keys.contains_key("success")),
-            exit_code: keys.values().find_map(|detail| shaped::<Detail>(Some(detail))?.exit_code),
+            exit_code: keys.values().find_map(|detail| try_parse::<Detail>(Some(detail))?.exit_code),
         }
     }
 }
@@ -164,10 +171,10 @@ pub(super) fn decode(
     state: &mut State,
     out: &mut Out<'_>,
 ) -> serde_json::Result<Option<String>> {
-    // A tool's arguments and result are read lazily, which would let half a character through.
-    let mended = Record::mend(json);
-    let message: Message<'_> = serde_json::from_slice(mended.as_deref().unwrap_or(json))?;
-    let options = Options::of(message.provider_options);
+    // A tool's arguments and result are left raw, so parsing would not catch a lone surrogate escape.
+    let repaired = Record::repair_json(json);
+    let message: StoredMessage<'_> = serde_json::from_slice(repaired.as_deref().unwrap_or(json))?;
+    let options = CursorOptions::of(message.provider_options);
     let blocks = Block::all_of(message.content);
     match &*message.role {
         "system" => {
@@ -175,12 +182,14 @@ pub(super) fn decode(
             state.meter.count_input(&text);
             out.boilerplate(text);
         }
-        "user" if shaped(options.is_summary) == Some(true) => {
+        "user" if try_parse(options.is_summary) == Some(true) => {
             out.event(EventKind::Compaction, Block::text_of(&blocks));
         }
         "user" => {
             prompt::decode(&Block::text_of(&blocks), part, state, out);
-            blocks.iter().filter(|block| &*block.kind != "text").for_each(|block| block.decode_other(out));
+            for block in blocks.iter().filter(|block| &*block.kind != "text") {
+                block.decode_other(out);
+            }
         }
         "assistant" | "tool" => {
             for block in &blocks {
@@ -193,13 +202,13 @@ pub(super) fn decode(
         }
         other => out.unknown("message", other),
     }
-    Ok(shaped(options.request_id))
+    Ok(try_parse(options.request_id))
 }
 
 /// Decodes the message that a root holds while its calls wait. It becomes a blob when they end,
 /// and is searched and counted then.
 pub(super) fn decode_pending(json: &[u8], out: &mut Out<'_>) {
-    let Ok(message) = serde_json::from_slice::<Message<'_>>(json) else {
+    let Ok(message) = serde_json::from_slice::<StoredMessage<'_>>(json) else {
         return out.gap(GapReason::Malformed, "a pending message cannot be read");
     };
     for block in Block::all_of(message.content) {
@@ -212,7 +221,7 @@ pub(super) fn decode_pending(json: &[u8], out: &mut Out<'_>) {
 }
 
 fn decode_output(block: &Block<'_>, state: &mut State, out: &mut Out<'_>) {
-    if let Some(model) = shaped(Options::of(block.provider_options).model_name) {
+    if let Some(model) = try_parse(CursorOptions::of(block.provider_options).model_name) {
         out.facts().model = Some(model);
     }
     let text = block.text.as_deref().unwrap_or_default();
@@ -222,9 +231,14 @@ fn decode_output(block: &Block<'_>, state: &mut State, out: &mut Out<'_>) {
         "text" => return thinking::reply(text, state, out),
         "reasoning" => out.event(EventKind::Reasoning, text),
         "tool-call" => {
-            let (call, id) = (block.call(), block.tool_call_id.as_deref());
+            let call = block.call();
+            let id = block.tool_call_id.as_deref();
             let edits = call.edits();
-            state.edits.extend(id.filter(|_| !edits.is_empty()).map(|id| (id.to_owned(), edits)));
+            if let Some(id) = id
+                && !edits.is_empty()
+            {
+                state.edits.push((id.to_owned(), edits));
+            }
             call.emit(id, out)
         }
         _ => return block.decode_other(out),
@@ -233,13 +247,21 @@ fn decode_output(block: &Block<'_>, state: &mut State, out: &mut Out<'_>) {
 }
 
 fn decode_result(block: &Block<'_>, outcome: ToolOutcome, state: &mut State, out: &mut Out<'_>) {
-    let failed = outcome.failed || shaped(block.is_error) == Some(true);
-    let (id, tool, text) = (block.tool_call_id.as_deref(), block.tool_name.as_deref(), block.result_text());
+    let failed = outcome.failed || try_parse(block.is_error) == Some(true);
+    let id = block.tool_call_id.as_deref();
+    let tool = block.tool_name.as_deref();
+    let text = block.result_text();
     state.meter.count_input(&text);
-    out.facts().ties.extend(tool.and_then(|tool| tools::subagent_in(tool, &text)).map(Tie::Child));
+    if let Some(subagent) = tool.and_then(|tool| tools::subagent_in(tool, &text)) {
+        out.facts().ties.insert(Tie::Child(subagent));
+    }
     tools::add_result(id, tool, &text, failed, outcome.exit_code, out);
     if let Some(place) = state.edits.iter().position(|(call, _)| Some(call.as_str()) == id) {
         let (_, edits) = state.edits.remove(place);
-        edits.into_iter().filter(|_| !failed).for_each(|edit| _ = out.file_change(id, edit));
+        if !failed {
+            for edit in edits {
+                out.file_change(id, edit);
+            }
+        }
     }
 }

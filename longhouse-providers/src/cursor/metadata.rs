@@ -1,13 +1,11 @@
 //! What a chat says about itself, in `meta.json` and in its store.
 
 use longhouse_core::{LinkBasis, NativeId, Parent, Record, Relation, Unreadable};
-use serde::de::DeserializeOwned;
-use serde::{Deserialize, Deserializer};
-use serde_json::value::RawValue;
+use serde::Deserialize;
 
 use super::graph::{self, BlobId};
 use super::{Link, Out, State, clock};
-use crate::common::wire::shaped;
+use crate::common::wire::or_default;
 
 /// The name of a chat that has none yet.
 const UNTITLED: &str = "New Agent";
@@ -17,17 +15,17 @@ const FILE_TITLE: u8 = 2;
 /// The store's own metadata. Its `blobEncryptionKey` is a secret, and so has no field here.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub(super) struct Head {
-    #[serde(deserialize_with = "lenient")]
+pub(super) struct StoreMetadata {
+    #[serde(deserialize_with = "or_default")]
     pub(super) agent_id: Option<String>,
     latest_root_blob_id: Option<String>,
-    #[serde(deserialize_with = "lenient")]
+    #[serde(deserialize_with = "or_default")]
     name: Option<String>,
-    #[serde(deserialize_with = "lenient")]
+    #[serde(deserialize_with = "or_default")]
     created_at: Option<u64>,
-    #[serde(deserialize_with = "lenient")]
+    #[serde(deserialize_with = "or_default")]
     last_used_model: Option<String>,
-    #[serde(deserialize_with = "lenient")]
+    #[serde(deserialize_with = "or_default")]
     subagent_info: Option<SubagentInfo>,
 }
 
@@ -37,7 +35,7 @@ struct SubagentInfo {
     parent_agent_id: String,
 }
 
-impl Head {
+impl StoreMetadata {
     /// The value is JSON in hex, or by some reports plain JSON.
     pub(super) fn parse(value: &[u8]) -> Option<Self> {
         let decoded = hex::decode(value.trim_ascii());
@@ -74,17 +72,17 @@ impl Head {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct MetaFile {
-    #[serde(deserialize_with = "lenient")]
+    #[serde(deserialize_with = "or_default")]
     title: Option<String>,
-    #[serde(deserialize_with = "lenient")]
+    #[serde(deserialize_with = "or_default")]
     cwd: Option<String>,
-    #[serde(deserialize_with = "lenient")]
+    #[serde(deserialize_with = "or_default")]
     created_at_ms: Option<u64>,
-    #[serde(deserialize_with = "lenient")]
+    #[serde(deserialize_with = "or_default")]
     updated_at_ms: Option<u64>,
 }
 
-/// Decodes `meta.json`, which alone makes no session: a chat has one from the moment its id is reserved.
+/// Decodes `meta.json`, which alone makes no session: a chat has one from the moment it is created.
 pub(super) fn decode_file(record: &Record<'_>, out: &mut Out<'_>) -> Result<(), Unreadable> {
     let file: MetaFile = record.json()?;
     let facts = out.facts();
@@ -95,9 +93,4 @@ pub(super) fn decode_file(record: &Record<'_>, out: &mut Out<'_>) -> Result<(), 
         facts.offer_title(FILE_TITLE, &title);
     }
     Ok(())
-}
-
-/// A field of an unexpected shape is absent, and does not cost the others.
-fn lenient<'de, D: Deserializer<'de>, T: DeserializeOwned>(field: D) -> Result<Option<T>, D::Error> {
-    <&RawValue>::deserialize(field).map(|raw| shaped(Some(raw)))
 }

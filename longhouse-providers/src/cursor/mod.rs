@@ -6,9 +6,12 @@
 #[cfg(feature = "agents")]
 mod agents;
 mod arrange;
+mod blob;
 mod clock;
 #[cfg(feature = "control")]
 mod console;
+#[cfg(feature = "control")]
+mod create_chat;
 mod graph;
 #[cfg(feature = "control")]
 mod helm;
@@ -18,10 +21,10 @@ mod message;
 mod metadata;
 mod plain_text;
 mod prompt;
-#[cfg(feature = "control")]
-mod reserve;
 mod restore;
 mod source;
+#[cfg(feature = "qualify")]
+mod stand_in;
 mod store;
 mod thinking;
 mod tokens;
@@ -30,14 +33,18 @@ mod transcript;
 mod turns;
 
 use jiff::Timestamp;
+#[cfg(feature = "control")]
+use longhouse_control::WithDriver;
 use longhouse_core::{
     Billing, Environment, Event, Evidence, KeptError, Output, Provider, ProviderId, Record, Renderer, Unreadable,
 };
 use serde::{Deserialize, Serialize};
 
-use graph::BlobId;
 #[cfg(feature = "control")]
-pub use helm::Helm;
+pub use self::helm::CursorDriver;
+#[cfg(feature = "qualify")]
+pub use self::stand_in::CursorStandIn;
+use graph::BlobId;
 use layout::Kind;
 
 /// The Cursor provider. It looks in `~/.cursor`, `~/.config/cursor`, and wherever `CURSOR_CONFIG_DIR`,
@@ -47,6 +54,8 @@ pub fn provider(environment: &Environment) -> Provider {
         Provider::new(ProviderId::new("cursor"), Cursor).with_clock_repair().with_billing(Billing::Subscription);
     #[cfg(feature = "agents")]
     let provider = provider.with_agents(agents::Modes);
+    #[cfg(feature = "control")]
+    let provider = provider.with_driver(CursorDriver);
     provider
         .with_installation(installation::Program::new(environment))
         .with_source(source::Chats::new(environment))

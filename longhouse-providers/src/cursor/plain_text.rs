@@ -38,14 +38,16 @@ pub(super) fn recognises(start: &[u8]) -> bool {
 
 pub(super) fn decode(record: &Record<'_>, state: &mut State, out: &mut Out<'_>) -> Result<(), Unreadable> {
     let text = String::from_utf8_lossy(record.bytes);
-    let (mut heading, mut body) = (None, String::new());
+    let mut heading = None;
+    let mut body = String::new();
     let mut in_query = false;
     let lines: Vec<&str> = text.lines().collect();
     for (line, result_follows) in lines.iter().zip(results_ahead(&lines)) {
-        match opens(line, heading, result_follows).filter(|_| !in_query) {
+        match section_start(line, heading, result_follows).filter(|_| !in_query) {
             Some((next, rest)) => {
-                section(heading, body.trim(), record.part, state, out);
-                (heading, body) = (Some(next), rest.to_owned());
+                decode_section(heading, body.trim(), record.part, state, out);
+                heading = Some(next);
+                body = rest.to_owned();
             }
             None => body.push_str(line),
         }
@@ -53,7 +55,7 @@ pub(super) fn decode(record: &Record<'_>, state: &mut State, out: &mut Out<'_>) 
         in_query =
             heading == Some(USER) && (in_query || line.contains("<user_query>")) && !line.contains("</user_query>");
     }
-    section(heading, body.trim(), record.part, state, out);
+    decode_section(heading, body.trim(), record.part, state, out);
     Ok(())
 }
 
@@ -68,7 +70,7 @@ fn results_ahead(lines: &[&str]) -> Vec<bool> {
 }
 
 /// The heading with which a line opens a section, and the rest of that line.
-fn opens<'a>(line: &'a str, within: Option<&str>, result_follows: bool) -> Option<(&'static str, &'a str)> {
+fn section_start<'a>(line: &'a str, within: Option<&str>, result_follows: bool) -> Option<(&'static str, &'a str)> {
     if let Some(speaker) = [USER, ASSISTANT].into_iter().find(|speaker| line.trim_end() == *speaker) {
         return Some((speaker, ""));
     }
@@ -83,7 +85,7 @@ fn opens<'a>(line: &'a str, within: Option<&str>, result_follows: bool) -> Optio
     marked.or(at_margin.then_some((ASSISTANT, line)))
 }
 
-fn section(heading: Option<&str>, body: &str, part: &Part, state: &mut State, out: &mut Out<'_>) {
+fn decode_section(heading: Option<&str>, body: &str, part: &Part, state: &mut State, out: &mut Out<'_>) {
     let (tool, detail) = body.split_once('\n').unwrap_or((body, ""));
     let tool = tool.trim_end();
     match heading {

@@ -5,9 +5,9 @@ use longhouse_core::{EventKind, Part};
 use super::{Out, State, clock};
 
 /// Blocks that are much the same in every chat.
-const STANDING: [&str; 6] =
+const BOILERPLATE_TAGS: [&str; 6] =
     ["<user_info>", "<rules>", "<agent_transcripts>", "<agent_skills>", "<project_layout>", "<mcp_file_system>"];
-const INJECTED: [&str; 8] = [
+const INJECTED_TAGS: [&str; 8] = [
     "<system_reminder>",
     "<attached_files>",
     "<system_notification>",
@@ -20,8 +20,8 @@ const INJECTED: [&str; 8] = [
 
 /// Decodes the text of a user's message, and returns the prompt in it.
 pub(super) fn decode<'a>(text: &'a str, part: &Part, state: &mut State, out: &mut Out<'_>) -> Option<&'a str> {
-    let Pieces { stamp, context, prompt } = Pieces::of(text);
-    let at = stamp.and_then(|stamp| clock::note_stamp(stamp, out.facts()));
+    let UserText { timestamp, context, prompt } = UserText::of(text);
+    let at = timestamp.and_then(|timestamp| clock::note_timestamp(timestamp, out.facts()));
     if let Some(prompt) = prompt {
         out.facts().is_session |= !state.unused;
         out.event(EventKind::Prompt, prompt).at = at;
@@ -29,7 +29,7 @@ pub(super) fn decode<'a>(text: &'a str, part: &Part, state: &mut State, out: &mu
         state.meter.begin_turn(&part.session, prompt, at.or(state.created_at));
     }
     for context in context.into_iter().map(str::trim).filter(|context| !context.is_empty()) {
-        if has_block(context, &STANDING) {
+        if has_block(context, &BOILERPLATE_TAGS) {
             out.boilerplate(context);
         } else {
             out.event(EventKind::Context, context).at = at;
@@ -39,14 +39,14 @@ pub(super) fn decode<'a>(text: &'a str, part: &Part, state: &mut State, out: &mu
     prompt
 }
 
-struct Pieces<'a> {
-    stamp: Option<&'a str>,
-    /// What comes before the stamp, between it and the query, and after the query.
+struct UserText<'a> {
+    timestamp: Option<&'a str>,
+    /// What comes before the timestamp, between it and the query, and after the query.
     context: [&'a str; 3],
     prompt: Option<&'a str>,
 }
 
-impl<'a> Pieces<'a> {
+impl<'a> UserText<'a> {
     fn of(text: &'a str) -> Self {
         // The outermost tags count, since a person can type them too.
         let query = text.split_once("<user_query>").and_then(|(before, rest)| {
@@ -54,27 +54,34 @@ impl<'a> Pieces<'a> {
             Some((before, query, after))
         });
         if let Some((before, query, after)) = query {
-            let (first, stamp, second) = split_stamp(before).map_or((before, None, ""), |(a, b, c)| (a, Some(b), c));
-            return Self { stamp, context: [first, second, after], prompt: Some(query.trim()) };
+            let prompt = Some(query.trim());
+            return match split_timestamp(before) {
+                Some((first, timestamp, second)) => {
+                    Self { timestamp: Some(timestamp), context: [first, second, after], prompt }
+                }
+                None => Self { timestamp: None, context: [before, "", after], prompt },
+            };
         }
-        let leading = split_stamp(text).filter(|(before, ..)| before.trim().is_empty());
-        let (stamp, rest) = leading.map_or((None, text), |(_, stamp, rest)| (Some(stamp), rest));
-        if rest.trim().is_empty() || has_block(rest, &STANDING) || has_block(rest, &INJECTED) {
-            Self { stamp, context: [rest, "", ""], prompt: None }
+        let (timestamp, rest) = match split_timestamp(text) {
+            Some((before, timestamp, rest)) if before.trim().is_empty() => (Some(timestamp), rest),
+            _ => (None, text),
+        };
+        if rest.trim().is_empty() || has_block(rest, &BOILERPLATE_TAGS) || has_block(rest, &INJECTED_TAGS) {
+            Self { timestamp, context: [rest, "", ""], prompt: None }
         } else {
-            Self { stamp, context: [""; 3], prompt: Some(rest.trim()) }
+            Self { timestamp, context: [""; 3], prompt: Some(rest.trim()) }
         }
     }
 }
 
-/// The last stamp, with the text on each side. An earlier one is in an attached file.
-fn split_stamp(text: &str) -> Option<(&str, &str, &str)> {
+/// The last timestamp, with the text on each side. An earlier one is in an attached file.
+fn split_timestamp(text: &str) -> Option<(&str, &str, &str)> {
     let (before, rest) = text.rsplit_once("<timestamp>")?;
-    let (stamp, after) = rest.split_once("</timestamp>")?;
-    Some((before, stamp, after))
+    let (timestamp, after) = rest.split_once("</timestamp>")?;
+    Some((before, timestamp, after))
 }
 
-/// A tag within a line is only being talked about.
+/// Whether a line begins with one of `tags`. A tag in the middle of a line is only a mention of it.
 fn has_block(text: &str, tags: &[&str]) -> bool {
     text.lines().any(|line| tags.iter().any(|tag| line.trim_start().starts_with(tag)))
 }

@@ -3,7 +3,7 @@
 use camino::{Utf8Path, Utf8PathBuf};
 use longhouse_core::control::Level;
 use longhouse_core::{
-    Environment, Invocation, LastRun, NativeId, Original, Originals, Part, Profile, RestoreStep, Restorer,
+    Environment, Invocation, LastRun, NativeId, Original, Originals, Part, ProfileFolder, RestoreStep, Restorer,
     RestorerError, Summary,
 };
 
@@ -58,11 +58,16 @@ impl Restorer for Restore {
     }
 
     fn steps(&self, session: &NativeId, kept: &dyn Originals) -> Result<Vec<RestoreStep>, RestorerError> {
-        let step = |original: Original| match is_store(&original) {
-            true => self.store(original.part, kept),
-            false => Ok(RestoreStep::Copy { root: self.root(&original.part).to_owned(), part: original.part }),
-        };
-        kept.parts(session)?.into_iter().map(step).collect()
+        let mut steps = Vec::new();
+        for original in kept.parts(session)? {
+            if is_store(&original) {
+                steps.push(self.store(original.part, kept)?);
+            } else {
+                let root = self.root(&original.part).to_owned();
+                steps.push(RestoreStep::Copy { root, part: original.part });
+            }
+        }
+        Ok(steps)
     }
 
     fn resume(&self, session: &Summary, folder: &Utf8Path, kept: &dyn Originals) -> Result<Invocation, RestorerError> {
@@ -79,10 +84,17 @@ impl Restorer for Restore {
 
     fn last_run(&self, session: &NativeId, kept: &dyn Originals) -> Result<LastRun, RestorerError> {
         let mut last = LastRun::default();
-        let store = kept.parts(session)?.into_iter().find(|it| is_store(it) && it.part.path.starts_with(CHATS));
+        let store = kept
+            .parts(session)?
+            .into_iter()
+            .find(|original| is_store(original) && original.part.path.starts_with(CHATS));
         last.profile = store.and_then(|store| other_root(&store, &self.config)).map(|config| {
             let value = Some(config.to_string());
-            Profile::new("CURSOR_CONFIG_DIR", value, Self { config, own: self.own.clone(), data: self.data.clone() })
+            ProfileFolder::new(
+                "CURSOR_CONFIG_DIR",
+                value,
+                Self { config, own: self.own.clone(), data: self.data.clone() },
+            )
         });
         Ok(last)
     }

@@ -6,12 +6,12 @@ use std::io::{self, Read};
 use camino::{Utf8Path, Utf8PathBuf};
 use longhouse_core::{ArchiveSource, Checkpoint, Discovery, Environment, Part, Problem, RecordSink, SourceError};
 
-use super::layout::{ACP_SESSIONS, CHATS, Kind, PROJECTS, Place, TRANSCRIPTS};
+use super::layout::{ACP_SESSIONS, CHATS, ChatFile, Kind, PROJECTS, TRANSCRIPTS};
 use super::store::Store;
 use super::{plain_text, transcript};
 use crate::common::{files, sqlite, unknown_format};
 
-/// How much of a stray file is looked at to tell whether it is a transcript.
+/// How much of a loose file is looked at to tell whether it is a transcript.
 const SNIFFED_BYTES: u64 = 64 << 10;
 
 pub(super) struct Chats {
@@ -47,15 +47,15 @@ impl Chats {
         workspaces.map(|workspace| workspace.join(chat).join(kind.name())).find(|path| path.is_file())
     }
 
-    /// Offers a stray store, with the metadata that an import would read beside it.
+    /// Offers a loose store, with the metadata that an import would read beside it.
     fn read_loose_store(&self, path: &Utf8Path, sink: &mut dyn RecordSink) -> Result<bool, SourceError> {
-        let place = Place::of(path);
+        let file = ChatFile::of(path);
         let store = match Store::read(path) {
             // Only in Cursor's own folder is a database that cannot be read known to be Cursor's.
-            Err(SourceError::Invalid(_)) if place.is_none() => return Ok(false),
+            Err(SourceError::Invalid(_)) if file.is_none() => return Ok(false),
             read => read?,
         };
-        let chat = place.map(|place| place.chat.to_owned()).or_else(|| store.chat()).unwrap_or_else(|| stem(path));
+        let chat = file.map(|file| file.chat.to_owned()).or_else(|| store.chat()).unwrap_or_else(|| stem(path));
         store.offer(&Kind::Store.part(&chat), sink)?;
         let beside = Some(path.with_file_name(Kind::Metadata.name()))
             .filter(|beside| path.file_name() == Some(Kind::Store.name()) && beside.is_file());
@@ -65,11 +65,12 @@ impl Chats {
         Ok(true)
     }
 
-    /// Offers a stray transcript with its chat's metadata and, if it lies in Cursor's own folder, its store.
+    /// Offers a loose transcript with its chat's metadata and, if it lies in Cursor's own folder, its store.
     fn read_loose_transcript(&self, path: &Utf8Path, kind: Kind, sink: &mut dyn RecordSink) -> Result<(), SourceError> {
-        let place = Place::of(path).filter(|place| place.kind == kind);
-        let (chat, near) = (stem(path), place.as_ref().map(|place| place.root));
-        files::offer(path, &place.map_or_else(|| kind.part(&chat), |place| place.part()), sink)?;
+        let file = ChatFile::of(path).filter(|file| file.kind == kind);
+        let chat = stem(path);
+        let near = file.as_ref().map(|file| file.root);
+        files::offer(path, &file.map_or_else(|| kind.part(&chat), |file| file.part()), sink)?;
         let companions: &[Kind] = if near.is_some() { &[Kind::Metadata, Kind::Store] } else { &[Kind::Metadata] };
         for &kind in companions {
             if let Some(companion) = self.find(kind, &chat, near)
@@ -91,13 +92,13 @@ impl ArchiveSource for Chats {
             discover_transcripts(&root.join(PROJECTS), &mut found);
         }
         let stores = found.sources.iter_mut().filter(|source| source.path.file_name() == Some(Kind::Store.name()));
-        stores.for_each(sqlite::restamp);
+        stores.for_each(sqlite::include_wal);
         found
     }
 
     fn source_for(&self, changed: &Utf8Path) -> Option<Utf8PathBuf> {
         let path = sqlite::database_of(changed);
-        let root = Place::of(&path)?.root;
+        let root = ChatFile::of(&path)?.root;
         self.roots.iter().any(|known| known == root).then_some(path)
     }
 
@@ -107,8 +108,8 @@ impl ArchiveSource for Chats {
         _from: Option<&Checkpoint>,
         sink: &mut dyn RecordSink,
     ) -> Result<Option<Checkpoint>, SourceError> {
-        let place = Place::of(path).ok_or_else(unknown_format::error)?;
-        offer(path, &place.part(), sink).map(|()| None)
+        let file = ChatFile::of(path).ok_or_else(unknown_format::error)?;
+        offer(path, &file.part(), sink).map(|()| None)
     }
 
     fn read_loose(&self, path: &Utf8Path, sink: &mut dyn RecordSink) -> Result<bool, SourceError> {
@@ -138,7 +139,7 @@ fn offer(path: &Utf8Path, part: &Part, sink: &mut dyn RecordSink) -> Result<(), 
 }
 
 fn discover_under(folder: &Utf8Path, depth: usize, found: &mut Discovery) {
-    let wanted = |path: &Utf8Path| Place::of(path).is_some() || has_unknown_format(path);
+    let wanted = |path: &Utf8Path| ChatFile::of(path).is_some() || has_unknown_format(path);
     files::walk(folder, depth, &|relative| wanted(&folder.join(relative)), found);
 }
 
@@ -150,7 +151,7 @@ fn has_unknown_format(path: &Utf8Path) -> bool {
         is_database.then(|| path.with_file_name(Kind::Store.name())),
         Some(path.with_file_name(format!("{stem}.jsonl"))),
     ];
-    let replaces = |usual: Utf8PathBuf| Place::of(&usual).is_some() && !usual.exists();
+    let replaces = |usual: Utf8PathBuf| ChatFile::of(&usual).is_some() && !usual.exists();
     !unknown_format::is_auxiliary(path) && usual.into_iter().flatten().any(replaces)
 }
 

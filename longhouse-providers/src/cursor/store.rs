@@ -11,16 +11,15 @@ use rusqlite::Connection;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use super::graph::{self, Blob, BlobId, Body, Graph, root};
-use super::metadata::Head;
-use super::{Link, Out, State, clock, message};
-use crate::common::protobuf::Message;
-use crate::common::{sqlite, uri};
+use super::graph::{self, Blob, Body, Graph};
+use super::metadata::StoreMetadata;
+use super::{Out, State, blob};
+use crate::common::sqlite;
 
 const META: &str = "meta/";
 const BLOBS: &str = "blobs/";
 /// The key in the `meta` table that describes the chat.
-const HEAD: &str = "0";
+const METADATA_KEY: &str = "0";
 const META_ROWS: &str = "SELECT CAST(key AS TEXT), CAST(value AS BLOB) FROM meta";
 
 type Table = Vec<(String, Option<Vec<u8>>)>;
@@ -50,39 +49,39 @@ impl Store {
         })
     }
 
-    /// The chat that the store at `path` says it is. No blob is read.
+    /// The chat id in the metadata of the store at `path`. No blob is read.
     #[cfg(feature = "control")]
     pub(super) fn chat_at(path: &Utf8Path) -> Option<String> {
         let meta = sqlite::read(path, |db| table(db, META_ROWS)).ok()?;
         Self { meta, blobs: Table::new() }.chat()
     }
 
-    /// The chat that it says it is.
+    /// The chat id in the store's metadata.
     pub(super) fn chat(&self) -> Option<String> {
-        self.head()?.agent_id.filter(|id| !id.is_empty())
+        self.metadata()?.agent_id.filter(|id| !id.is_empty())
     }
 
     /// Offers the metadata and then the blobs, with the messages in the order of the conversation.
     /// Decoding relies on that order for the first prompt and for the turn that a message is in.
     pub(super) fn offer(&self, part: &Part, sink: &mut dyn RecordSink) -> Result<(), SourceError> {
         // An unused store can share its id with a real one in another workspace, and must not replace it.
-        if self.blobs.is_empty() && self.head().is_some_and(|head| !head.names_a_root()) {
+        if self.blobs.is_empty() && self.metadata().is_some_and(|metadata| !metadata.names_a_root()) {
             return Ok(());
         }
         let row = |table, (key, value): &(String, Option<Vec<u8>>)| {
-            Row::new(format!("{table}{key}"), &Cell::holding(value.as_deref()))
+            Row::new(format!("{table}{key}"), &Cell::new(value.as_deref()))
         };
         let meta = self.meta.iter().map(|entry| row(META, entry));
         let blobs = self.blob_order().into_iter().map(|index| row(BLOBS, &self.blobs[index]));
         sink.rows(part, &meta.chain(blobs).collect::<Vec<_>>())
     }
 
-    fn head(&self) -> Option<Head> {
-        let (_, value) = self.meta.iter().find(|(key, _)| key == HEAD)?;
-        Head::parse(value.as_deref()?)
+    fn metadata(&self) -> Option<StoreMetadata> {
+        let (_, value) = self.meta.iter().find(|(key, _)| key == METADATA_KEY)?;
+        StoreMetadata::parse(value.as_deref()?)
     }
 
-    /// Each blob's index, once.
+    /// The index of every blob: the thread's messages in order, then its root, then the rest.
     fn blob_order(&self) -> Vec<usize> {
         let blobs = self.blobs.iter().enumerate().filter_map(|(index, (id, data))| {
             let bytes = data.as_deref().unwrap_or_default();
@@ -90,11 +89,18 @@ impl Store {
             Some(Blob { index, id: graph::blob_id(id)?, body })
         });
         let graph = Graph::new(blobs.collect());
-        let root = self.head().and_then(|head| graph.root(&head.root()?)).or_else(|| graph.fullest_root());
+        let root = self.metadata().and_then(|metadata| graph.root(&metadata.root()?)).or_else(|| graph.fallback_root());
         let thread = graph.thread(root);
         let order = thread.iter().filter_map(graph::Item::index).chain(root.map(|root| root.index));
         let mut seen = vec![false; self.blobs.len()];
-        order.chain(0..self.blobs.len()).filter(|&index| !std::mem::replace(&mut seen[index], true)).collect()
+        let mut indexes = Vec::with_capacity(self.blobs.len());
+        for index in order.chain(0..self.blobs.len()) {
+            if !seen[index] {
+                seen[index] = true;
+                indexes.push(index);
+            }
+        }
+        indexes
     }
 }
 
@@ -139,7 +145,7 @@ struct Cell<'a> {
 }
 
 impl<'a> Cell<'a> {
-    fn holding(value: Option<&'a [u8]>) -> Self {
+    fn new(value: Option<&'a [u8]>) -> Self {
         let Some(bytes) = value else { return Self::default() };
         match str::from_utf8(bytes) {
             Ok(text) => Self { text: Some(text.into()), base64: None },
@@ -160,35 +166,13 @@ pub(super) fn decode(record: &Record<'_>, state: &mut State, out: &mut Out<'_>) 
     let bytes = record.json().ok().and_then(Cell::into_bytes);
     let bytes = bytes.ok_or_else(|| Unreadable::malformed("a row of the store is damaged"))?;
     let key = record.key.unwrap_or_default();
-    if key.strip_prefix(META) == Some(HEAD) {
-        let head = Head::parse(&bytes).ok_or_else(|| Unreadable::malformed("the store's metadata cannot be read"))?;
-        head.decode(state, out);
+    if key.strip_prefix(META) == Some(METADATA_KEY) {
+        let metadata =
+            StoreMetadata::parse(&bytes).ok_or_else(|| Unreadable::malformed("the store's metadata cannot be read"))?;
+        metadata.decode(state, out);
     } else if let Some(id) = key.strip_prefix(BLOBS).and_then(graph::blob_id) {
-        let link = decode_blob(id, bytes, record.part, state, out);
+        let link = blob::decode(id, bytes, record.part, state, out);
         out.link(link);
     }
     Ok(())
-}
-
-/// A blob has no type tag, so it is known here only by its shape.
-fn decode_blob(id: BlobId, bytes: Vec<u8>, part: &Part, state: &mut State, out: &mut Out<'_>) -> Link {
-    if bytes.trim_ascii_start().starts_with(b"{")
-        && let Ok(request) = message::decode(&bytes, part, state, out)
-    {
-        return Link::Message { id, request };
-    }
-    let Body::Node(node) = Body::of_binary(&bytes) else { return Link::Opaque { id } };
-    clock::note_turn_graph(node, out.facts());
-    if graph::lists_blobs(node) {
-        decode_root(node, out);
-    }
-    Link::Node { id, bytes }
-}
-
-fn decode_root(node: Message<'_>, out: &mut Out<'_>) {
-    clock::note_root(node, out.facts());
-    if out.facts().cwd.is_none() {
-        out.facts().cwd = node.repeated(root::WORKSPACES).find_map(uri::file_path);
-    }
-    node.repeated(root::PENDING).for_each(|json| message::decode_pending(json, out));
 }

@@ -25,7 +25,8 @@ pub(super) fn reply(text: &str, state: &mut State, out: &mut Out<'_>) {
 
 /// The first thought and the text on each side. A tag within a line or a code fence is only being talked about.
 fn split(text: &str) -> Option<(&str, &str, &str)> {
-    let (mut start, mut fenced) = (0, false);
+    let mut start = 0;
+    let mut fenced = false;
     for line in text.split_inclusive('\n') {
         fenced ^= line.starts_with("```");
         if !fenced && let Some((open, close)) = TAGS.iter().find(|(open, _)| line.starts_with(open)) {

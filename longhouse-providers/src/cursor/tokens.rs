@@ -31,13 +31,14 @@ impl Meter {
         *repeat += 1;
         // What comes before the first prompt is sent with it.
         if self.turn.replace(format!("{stem}{repeat}")).is_some() {
-            (self.input_chars, self.output_chars) = (0, 0);
+            self.input_chars = 0;
+            self.output_chars = 0;
         }
         self.at = at;
     }
 
     pub(super) fn is_first_turn(&self) -> bool {
-        self.prompts.values().eq([&1])
+        self.prompts.len() == 1 && self.prompts.values().all(|turns| *turns == 1)
     }
 
     pub(super) fn count_input(&mut self, text: &str) {
@@ -51,8 +52,8 @@ impl Meter {
     /// Reports the turn so far, once the model has said anything in it.
     pub(super) fn report_estimate(&self, part: &Part, out: &mut Out<'_>) {
         if self.output_chars > 0 {
-            // The report with more output wins. One token more settles a tie for the store, which
-            // also has the model and the tool results.
+            // Of two reports of one turn, the archive keeps that with more output. One extra token makes
+            // the store's win over an equal transcript's, since the store also has the model and the results.
             let tie_break = u64::from(Kind::of_part(part) == Some(Kind::Store));
             let [input, output] = [self.input_chars, self.output_chars].map(|chars| chars.div_ceil(CHARS_PER_TOKEN));
             self.report(Usage::new(input, output + tie_break, 0), Tier::Estimated, out);
@@ -68,6 +69,7 @@ impl Meter {
         let Some(turn) = &self.turn else { return };
         let model = out.facts().model.clone();
         let response = out.response(turn, model.as_deref(), usage);
-        (response.tier, response.at) = (tier, self.at);
+        response.tier = tier;
+        response.at = self.at;
     }
 }

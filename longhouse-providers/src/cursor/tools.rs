@@ -27,7 +27,7 @@ impl<'a> Call<'a> {
 
     pub(super) fn emit<'o>(&self, id: Option<&str>, out: &'o mut Out<'_>) -> &'o mut Event {
         let event = out.tool_call(self.name, id, readable::arguments(self.json, &[])).with_input(self.json);
-        match &*plain_name(self.name) {
+        match &*normalised_name(self.name) {
             "read" | "readfile" if let Some(path) = self.path() => event.reads(path),
             _ if is_shell(self.name)
                 && let Some(command) = self.arguments.get("command") =>
@@ -41,7 +41,7 @@ impl<'a> Call<'a> {
     /// The edits that it sets out to make.
     pub(super) fn edits(&self) -> Vec<Edit> {
         let first = |names: &[&str]| names.iter().find_map(|name| self.arguments.get(name));
-        let edit = match (&*plain_name(self.name), self.path()) {
+        let edit = match (&*normalised_name(self.name), self.path()) {
             ("applypatch", _) => return apply_patch::edits(first(&["", "patch", "input"]).unwrap_or_default()),
             ("write" | "writefile", Some(path)) => match first(&["contents", "content", "fileText"]) {
                 Some(content) => Edit::overwritten(path, content),
@@ -59,13 +59,13 @@ impl<'a> Call<'a> {
 
     fn replacement(&self, path: &str) -> Edit {
         #[derive(Deserialize)]
-        struct Passage {
+        struct Replacement {
             old_string: String,
             new_string: String,
         }
         let single = self.arguments.get("old_string").zip(self.arguments.get("new_string"));
         let listed = self.arguments.get("edits").and_then(|json| serde_json::from_str(json).ok());
-        let listed: Vec<Passage> = listed.unwrap_or_default();
+        let listed: Vec<Replacement> = listed.unwrap_or_default();
         if single.is_none() && listed.is_empty() {
             return Edit::unrecorded(path);
         }
@@ -83,12 +83,12 @@ impl<'a> Call<'a> {
 }
 
 /// A tool's name without its spelling, which is `ReadFile` for one model and `read_file` for another.
-fn plain_name(tool: &str) -> String {
+fn normalised_name(tool: &str) -> String {
     tool.trim_end_matches("_v2").replace('_', "").to_ascii_lowercase()
 }
 
 fn is_shell(tool: &str) -> bool {
-    matches!(&*plain_name(tool), "shell" | "bash" | "runterminalcmd" | "runterminalcommand")
+    matches!(&*normalised_name(tool), "shell" | "bash" | "runterminalcmd" | "runterminalcommand")
 }
 
 /// Adds a result. That of a command loses its header, which gives the exit code unless one is known.

@@ -8,17 +8,17 @@ use longhouse_core::{EventKind, LinkBasis, NativeId, Parent, Part, Record, Relat
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::layout::Place;
+use super::layout::ChatFile;
 use super::message::Block;
 use super::tools::Call;
 use super::{Link, Out, State, prompt, thinking};
 use crate::common::arguments::Arguments;
 use crate::common::files;
-use crate::common::wire::{Count, Str, TextOr, shaped};
+use crate::common::wire::{Count, Str, TextOr, try_parse};
 
 /// Stands for reasoning, at the end of a reply or in place of one.
 const REDACTED: &str = "[REDACTED]";
-/// How many lines a stray file may have before one that shows it to be a transcript.
+/// How many lines a loose file may have before one that shows it to be a transcript.
 const SNIFFED_LINES: usize = 4;
 
 #[derive(Deserialize)]
@@ -32,7 +32,7 @@ struct Line<'a> {
 }
 
 #[derive(Deserialize)]
-struct Message<'a> {
+struct TranscriptMessage<'a> {
     #[serde(borrow)]
     content: TextOr<'a, Block<'a>>,
 }
@@ -80,19 +80,21 @@ pub(super) fn recognises(start: &[u8], path: &Utf8Path) -> io::Result<bool> {
 }
 
 pub(super) fn decode(record: &Record<'_>, state: &mut State, out: &mut Out<'_>) -> Result<(), Unreadable> {
-    // A tool's arguments are read lazily, which would let half a character through.
-    let mended = Record::mend(record.bytes);
-    let json = mended.as_deref().unwrap_or(record.bytes);
+    // A tool's arguments are left raw, so parsing would not catch a lone surrogate escape.
+    let repaired = Record::repair_json(record.bytes);
+    let json = repaired.as_deref().unwrap_or(record.bytes);
     let line: Line<'_> = serde_json::from_slice(json)?;
     let blocks = || match line.message {
-        Some(message) => Ok(Block::all_of(serde_json::from_str::<Message<'_>>(message.get())?.content)),
+        Some(message) => Ok(Block::all_of(serde_json::from_str::<TranscriptMessage<'_>>(message.get())?.content)),
         None => Err(Unreadable::malformed("a line has a role but no message")),
     };
     match (line.role.as_deref(), line.kind.as_deref()) {
         (Some("user"), _) => {
             let blocks = blocks()?;
             user(&Block::text_of(&blocks), record.part, state, out);
-            blocks.iter().filter(|block| &*block.kind != "text").for_each(|block| block.decode_other(out));
+            for block in blocks.iter().filter(|block| &*block.kind != "text") {
+                block.decode_other(out);
+            }
         }
         (Some("assistant"), _) => {
             for block in blocks()? {
@@ -114,10 +116,10 @@ pub(super) fn decode(record: &Record<'_>, state: &mut State, out: &mut Out<'_>) 
 
 pub(super) fn user(text: &str, part: &Part, state: &mut State, out: &mut Out<'_>) {
     let prompt = prompt::decode(text, part, state, out);
-    if let Some(task) = prompt.filter(|_| state.meter.is_first_turn()).and_then(|prompt| scoped(prompt, part)) {
+    if let Some(task) = prompt.filter(|_| state.meter.is_first_turn()).and_then(|prompt| task_key(prompt, part)) {
         out.facts().ties.insert(Tie::got(&task));
     }
-    if let Some(parent) = Place::of(&part.path).and_then(|place| place.parent) {
+    if let Some(parent) = ChatFile::of(&part.path).and_then(|file| file.parent) {
         out.facts().parent = Some(Parent::new(NativeId::new(parent), Relation::Subagent, LinkBasis::Location));
     }
 }
@@ -134,8 +136,9 @@ pub(super) fn reply(text: &str, state: &mut State, out: &mut Out<'_>) {
 }
 
 pub(super) fn tool_call(call: &Call<'_>, part: &Part, state: &mut State, out: &mut Out<'_>) {
-    // A task that was given twice must not link. A second taker of it, this chat, sees to that.
-    if let Some(task) = call.task().and_then(|task| scoped(task, part))
+    // A task that was given twice cannot identify a subagent. Listing this chat as a receiver of it too
+    // makes the match ambiguous, so no link is made.
+    if let Some(task) = call.task().and_then(|task| task_key(task, part))
         && !out.facts().ties.insert(Tie::gave(&task))
     {
         out.facts().ties.insert(Tie::got(&task));
@@ -143,12 +146,14 @@ pub(super) fn tool_call(call: &Call<'_>, part: &Part, state: &mut State, out: &m
     let event = call.emit(None, out);
     state.meter.count_output(&event.text);
     // A transcript has no results, so an edit is taken to have succeeded.
-    call.edits().into_iter().for_each(|edit| _ = out.file_change(None, edit));
+    for edit in call.edits() {
+        out.file_change(None, edit);
+    }
 }
 
 /// A task with its white space collapsed, in a form that matches only within one project.
-fn scoped(task: &str, part: &Part) -> Option<String> {
-    let project = Place::of(&part.path)?.project?;
+fn task_key(task: &str, part: &Part) -> Option<String> {
+    let project = ChatFile::of(&part.path)?.project?;
     Some([project].into_iter().chain(task.split_whitespace()).collect::<Vec<_>>().join(" "))
 }
 
@@ -157,10 +162,10 @@ fn turn_ended(json: &[u8], state: &State, out: &mut Out<'_>) -> Result<(), Unrea
     out.link(Link::TurnEnd);
     if let Some(status) = ended.status.as_deref().filter(|status| *status != "success") {
         let cause = ended.error.map(|error| Arguments::parse(error.get()).text());
-        out.event(EventKind::Notice, cause.unwrap_or_else(|| format!("The turn ended: {status}"))).is_error =
-            status == "error";
+        let text = cause.unwrap_or_else(|| format!("The turn ended: {status}"));
+        out.event(EventKind::Notice, text).is_error = status == "error";
     }
-    let counts: Counts = shaped(ended.usage).or_else(|| serde_json::from_slice(json).ok()).unwrap_or_default();
+    let counts: Counts = try_parse(ended.usage).or_else(|| serde_json::from_slice(json).ok()).unwrap_or_default();
     let usage =
         Usage::new(counts.input_tokens.or_zero(), counts.output_tokens.or_zero(), counts.cache_read_tokens.or_zero())
             .with_cache_writes(counts.cache_write_tokens.or_zero(), 0);

@@ -51,6 +51,7 @@ impl<'a> Step<'a> {
     pub(super) fn of(node: Message<'a>) -> Option<Self> {
         let mut fields = node.fields().flatten();
         let (Some((field, Value::Bytes(inner))), None) = (fields.next(), fields.next()) else { return None };
+        // The numbers of the fields that hold each kind of step's key, start and end.
         let (kind, key, start, end) = match field {
             1 => (EventKind::Reply, 1, 2, 3),
             2 => (EventKind::ToolCall, 57, 59, 60),
@@ -63,7 +64,7 @@ impl<'a> Step<'a> {
     }
 }
 
-/// Each field is taken when it has been matched.
+/// One turn of the agent. Each field is emptied once it has been matched with a message.
 struct Turn<'a> {
     sent: Option<UserMessage<'a>>,
     /// The shell commands that the person ran before it.
@@ -77,8 +78,8 @@ pub(super) struct Turns<'a> {
     turns: Vec<Turn<'a>>,
     by_request: HashMap<&'a str, usize>,
     by_text: HashMap<&'a str, VecDeque<usize>>,
-    present: Option<usize>,
-    /// The times of the present turn's steps.
+    current: Option<usize>,
+    /// The times of the current turn's steps.
     times: HashMap<EventKind, HashMap<&'a str, VecDeque<Timestamp>>>,
     /// The shell commands after the last turn. `None` is one that cannot be read.
     last_commands: Vec<Option<String>>,
@@ -86,22 +87,22 @@ pub(super) struct Turns<'a> {
 
 impl<'a> Turns<'a> {
     pub(super) fn of(graph: &Graph<'a>, root: Root<'a>) -> Self {
-        let mut this = Self::default();
+        let mut turns = Self::default();
         let mut expanded = HashSet::new();
         let mut expand = |id: &'a [u8]| graph.node(id).filter(|_| expanded.insert(id));
         for id in root.node.repeated(root::TURNS) {
             let Some(turn) = expand(id) else { continue };
             if let Some(shell) = turn.message(SHELL_TURN) {
-                this.last_commands.push(shell_command(graph, shell));
+                turns.last_commands.push(shell_command(graph, shell));
             } else if let Some(turn) = turn.message(AGENT_TURN) {
                 let sent = UserMessage(turn.bytes(USER_MESSAGE).and_then(&mut expand).unwrap_or_default());
                 let steps = turn.repeated(STEPS).filter_map(|id| Step::of(expand(id)?)).collect();
-                this.by_request.extend(turn.text(REQUEST).map(|request| (request, this.turns.len())));
-                this.by_text.entry(sent.text()).or_default().push_back(this.turns.len());
-                this.turns.push(Turn { sent: Some(sent), commands: take(&mut this.last_commands), steps });
+                turns.by_request.extend(turn.text(REQUEST).map(|request| (request, turns.turns.len())));
+                turns.by_text.entry(sent.text()).or_default().push_back(turns.turns.len());
+                turns.turns.push(Turn { sent: Some(sent), commands: take(&mut turns.last_commands), steps });
             }
         }
-        this
+        turns
     }
 
     /// Enters the turn that a message began, if it began one, and completes its prompt from that turn.
@@ -109,7 +110,7 @@ impl<'a> Turns<'a> {
     pub(super) fn begin(&mut self, request: Option<&str>, prompt: Option<&mut Event>) -> Vec<Option<String>> {
         let by_request = request.and_then(|request| self.by_request.get(request).copied());
         let position = by_request.or_else(|| self.next_with_text(&prompt.as_ref()?.text));
-        if position != self.present && (position.is_some() || prompt.is_some()) {
+        if position != self.current && (position.is_some() || prompt.is_some()) {
             self.enter(position);
         }
         let Some(turn) = position.map(|position| &mut self.turns[position]) else { return Vec::new() };
@@ -130,17 +131,23 @@ impl<'a> Turns<'a> {
     }
 
     fn enter(&mut self, position: Option<usize>) {
-        (self.present, self.times) = (position, HashMap::new());
-        for step in position.map(|position| take(&mut self.turns[position].steps)).unwrap_or_default() {
-            let result = (step.kind == EventKind::ToolCall).then_some((EventKind::ToolResult, step.end));
-            for (kind, at) in [(step.kind, step.start)].into_iter().chain(result) {
-                self.times.entry(kind).or_default().entry(step.key).or_default().extend(at);
+        self.current = position;
+        self.times = HashMap::new();
+        let Some(position) = position else { return };
+        for step in take(&mut self.turns[position].steps) {
+            self.add_time(step.kind, step.key, step.start);
+            if step.kind == EventKind::ToolCall {
+                self.add_time(EventKind::ToolResult, step.key, step.end);
             }
         }
     }
 
-    /// Gives an event of the present turn the time of its step.
-    pub(super) fn date(&mut self, event: &mut Event) {
+    fn add_time(&mut self, kind: EventKind, key: &'a str, at: Option<Timestamp>) {
+        self.times.entry(kind).or_default().entry(key).or_default().extend(at);
+    }
+
+    /// Gives an event of the current turn the time of its step.
+    pub(super) fn set_time(&mut self, event: &mut Event) {
         let key = event.call_id.as_ref().unwrap_or(&event.text).trim();
         let times = self.times.get_mut(&event.kind).and_then(|steps| steps.get_mut(key));
         event.at = times.and_then(VecDeque::pop_front).or(event.at);

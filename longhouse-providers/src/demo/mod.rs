@@ -1,7 +1,8 @@
 //! A small made-up history, in the providers' own formats. No model or person said any of it, no
 //! command in it was run, and its token counts are invented.
 
-use std::{fs, io};
+use std::fs;
+use std::io::{self, Write};
 
 use camino::Utf8PathBuf;
 use jiff::{SignedDuration, Timestamp};
@@ -13,7 +14,7 @@ use crate::{claude, codex, opencode};
 const STORIES: &str = include_str!("stories.toml");
 const STEP_TIME: SignedDuration = SignedDuration::from_secs(23);
 
-/// What one of the made-up sessions would like to know.
+/// A question that one of the made-up sessions has asked, and that has no answer yet.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct OpenQuestion {
@@ -32,21 +33,25 @@ pub fn write(environment: &Environment, now: Timestamp) -> io::Result<Vec<OpenQu
     let mut questions = Vec::new();
     for story in story {
         let (session, files) = match story.provider {
-            Author::Claude => claude::demo::files(&story, environment, now),
-            Author::Codex => codex::demo::files(&story, environment, now),
-            Author::Opencode => opencode::demo::files(&story, environment, now),
+            DemoProvider::Claude => claude::demo::files(&story, environment, now),
+            DemoProvider::Codex => codex::demo::files(&story, environment, now),
+            DemoProvider::Opencode => opencode::demo::files(&story, environment, now),
         };
         for (path, text) in files {
-            path.parent().map(fs::create_dir_all).transpose()?;
-            io::Write::write_all(&mut fs::File::create_new(path)?, text.as_bytes())?;
+            if let Some(folder) = path.parent() {
+                fs::create_dir_all(folder)?;
+            }
+            fs::File::create_new(path)?.write_all(text.as_bytes())?;
         }
-        questions.extend(story.question.map(|(prompt, options)| OpenQuestion { session, prompt, options }));
+        if let Some((prompt, options)) = story.question {
+            questions.push(OpenQuestion { session, prompt, options });
+        }
     }
     Ok(questions)
 }
 
 /// A session's native id, and the paths and texts of its files.
-pub(crate) type Written = (NativeId, Vec<(Utf8PathBuf, String)>);
+pub(crate) type SessionFiles = (NativeId, Vec<(Utf8PathBuf, String)>);
 
 #[derive(Deserialize)]
 struct Stories {
@@ -55,7 +60,7 @@ struct Stories {
 
 #[derive(Clone, Copy, Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum Author {
+enum DemoProvider {
     Claude,
     Codex,
     Opencode,
@@ -64,7 +69,7 @@ enum Author {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Story {
-    provider: Author,
+    provider: DemoProvider,
     pub(crate) model: String,
     project: String,
     pub(crate) branch: String,
@@ -86,12 +91,12 @@ pub(crate) enum Step {
         #[serde(default)]
         fails: bool,
     },
-    Edit(Edit),
+    Edit(Replacement),
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct Edit {
+pub(crate) struct Replacement {
     pub(crate) path: String,
     pub(crate) line: usize,
     pub(crate) old: String,
@@ -99,7 +104,7 @@ pub(crate) struct Edit {
 }
 
 /// A step, with what a transcript records beside it.
-pub(crate) struct Beat<'a> {
+pub(crate) struct RecordedStep<'a> {
     pub(crate) step: &'a Step,
     /// Unique in the history, and ascending in a story.
     pub(crate) id: String,
@@ -123,21 +128,23 @@ impl Story {
         second - SignedDuration::from_hours(self.hours_ago) - STEP_TIME * self.steps.len() as i32
     }
 
-    pub(crate) fn beats(&self, now: Timestamp) -> impl Iterator<Item = Beat<'_>> {
-        let (start, uuid) = (self.start(now), self.uuid());
+    pub(crate) fn recorded_steps(&self, now: Timestamp) -> impl Iterator<Item = RecordedStep<'_>> {
+        let start = self.start(now);
+        let uuid = self.uuid();
         self.steps.iter().zip(1u8..).map(move |(step, number)| {
-            let (count, noise) = (u64::from(number), u64::from(blake3::hash(uuid.as_bytes()).as_bytes()[0]));
-            Beat {
+            let count = u64::from(number);
+            let seed = u64::from(blake3::hash(uuid.as_bytes()).as_bytes()[0]);
+            RecordedStep {
                 step,
                 id: format!("{}{number:03}", &uuid[..8]),
                 at: start + STEP_TIME * i32::from(number),
-                usage: Usage::new(2_400 + 37 * noise, 310 + (noise * count) % 900, 21_000 + 6_500 * count),
+                usage: Usage::new(2_400 + 37 * seed, 310 + (seed * count) % 900, 21_000 + 6_500 * count),
             }
         })
     }
 }
 
-impl Edit {
+impl Replacement {
     /// The lines of a unified diff, without its headers.
     pub(crate) fn diff(&self) -> Vec<String> {
         let removed = self.old.lines().map(|line| format!("-{line}"));

@@ -38,7 +38,8 @@ pub(super) fn offer(
 }
 
 fn digests(lines: impl Read) -> io::Result<BTreeSet<String>> {
-    let (finder, mut digests) = (Finder::new(REFERENCE), BTreeSet::new());
+    let finder = Finder::new(REFERENCE);
+    let mut digests = BTreeSet::new();
     for line in files::lines(lines) {
         let line = line?;
         let named = finder.find_iter(&line).filter_map(|start| line[start + REFERENCE.len()..].get(..DIGEST_LENGTH));

@@ -57,7 +57,10 @@ impl Layout {
         let home = environment.home();
         let named = |variable| {
             let folder = Utf8Path::new(environment.variable(variable)?);
-            Some(folder.strip_prefix("~").map_or_else(|_| folder.to_owned(), |rest| home.join(rest)))
+            match folder.strip_prefix("~") {
+                Ok(rest) => Some(home.join(rest)),
+                Err(_) => Some(folder.to_owned()),
+            }
         };
         let moved = named("PI_CODING_AGENT_DIR");
         let shared = moved.is_some();
@@ -110,7 +113,7 @@ impl Layout {
         let name = relative.as_str();
         name.ends_with(".jsonl")
             || name.ends_with(".jsonl.gz")
-            || self.flavour == Flavour::Omp && spill(relative).is_some()
+            || self.flavour == Flavour::Omp && artifact(relative).is_some()
     }
 
     /// Whether a file is read, or is reported because it is named as a session but has another format.
@@ -142,7 +145,7 @@ pub(super) fn owner(path: &Utf8Path) -> Option<NativeId> {
 }
 
 /// The session that a header's `parentSession` names. It is a file's path, but an id in omp's `/fork`.
-pub(super) fn referent(parent_session: &str) -> Option<NativeId> {
+pub(super) fn parent_session_id(parent_session: &str) -> Option<NativeId> {
     match parent_session.rsplit(['/', '\\']).next()? {
         "" => None,
         name if name.ends_with(".jsonl") => id_in(name),
@@ -150,8 +153,8 @@ pub(super) fn referent(parent_session: &str) -> Option<NativeId> {
     }
 }
 
-/// The owner and number of a file of spilled output.
-pub(super) fn spill(path: &Utf8Path) -> Option<(NativeId, u64)> {
+/// The owner and number of an artifact: a file that holds the whole of an output that was cut short.
+pub(super) fn artifact(path: &Utf8Path) -> Option<(NativeId, u64)> {
     let (number, _tool) = path.file_name()?.strip_suffix(".log")?.split_once('.')?;
     Some((owner(path)?, number.parse().ok()?))
 }

@@ -3,49 +3,51 @@
 use longhouse_core::{EventKind, GapReason, Relation};
 use serde::{Deserialize, Serialize};
 
-use super::decode::Output;
+use super::decode::Out;
 use super::tokens::Meter;
 use super::tools::{self, PendingEdits};
 use super::wire::{Block, Blocks, Mention, Message};
 use crate::common::arguments::Arguments;
-use crate::common::wire::{Str, TextOr, shaped};
+use crate::common::wire::{Str, TextOr, try_parse};
 
 /// What one message leaves for the next.
 #[derive(Default, Serialize, Deserialize)]
-pub(super) struct Turn {
+pub(super) struct State {
     prompted: bool,
     edits: PendingEdits,
     pub(super) meter: Meter,
 }
 
-pub(super) fn decode(message: Message<'_>, turn: &mut Turn, out: &mut Output<'_>) {
+pub(super) fn decode(message: Message<'_>, state: &mut State, out: &mut Out<'_>) {
     match &*message.role {
-        "user" => user(message, turn, out),
-        "assistant" => assistant(message, turn, out),
-        "toolResult" => tools::result(message, &mut turn.edits, out),
+        "user" => user(message, state, out),
+        "assistant" => assistant(message, state, out),
+        "toolResult" => tools::result(message, &mut state.edits, out),
         "system" => system(message, out),
         "bashExecution" => execution("!", message, out),
         "pythonExecution" => execution("$", message, out),
         "fileMention" => {
-            for Mention { path, content } in shaped::<Vec<_>>(message.files).unwrap_or_default() {
+            for Mention { path, content } in try_parse::<Vec<_>>(message.files).unwrap_or_default() {
                 out.event(EventKind::Context, format!("{}\n{}", &*path, &*content)).reads(path);
             }
         }
-        "custom" | "developer" | "hookMessage" => say(EventKind::Context, message.content, out),
-        "branchSummary" => add(EventKind::Context, message.summary.unwrap_or_default().into(), out),
-        "compactionSummary" => drop(out.event(EventKind::Compaction, message.summary.unwrap_or_default())),
+        "custom" | "developer" | "hookMessage" => add_content(EventKind::Context, message.content, out),
+        "branchSummary" => add_text(EventKind::Context, message.summary.unwrap_or_default().into(), out),
+        "compactionSummary" => {
+            out.event(EventKind::Compaction, message.summary.unwrap_or_default());
+        }
         role => out.unknown("message", role),
     }
 }
 
-fn user(message: Message<'_>, turn: &mut Turn, out: &mut Output<'_>) {
-    let from_agent = shaped::<Str>(message.attribution).as_deref() == Some("agent");
+fn user(message: Message<'_>, state: &mut State, out: &mut Out<'_>) {
+    let from_agent = try_parse::<Str>(message.attribution).as_deref() == Some("agent");
     let is_subagent = out.facts().parent.as_ref().is_some_and(|parent| parent.relation == Relation::Subagent);
-    let is_task = is_subagent && !turn.prompted;
-    if shaped(message.synthetic) == Some(true) || from_agent && !is_task {
-        return say(EventKind::Context, message.content, out);
+    let is_task = is_subagent && !state.prompted;
+    if try_parse(message.synthetic) == Some(true) || from_agent && !is_task {
+        return add_content(EventKind::Context, message.content, out);
     }
-    turn.prompted = true;
+    state.prompted = true;
     let text = text_of(message.content, out);
     if let Some((command, instructions)) = expanded_skill(&text) {
         out.event(EventKind::Command, command);
@@ -57,7 +59,7 @@ fn user(message: Message<'_>, turn: &mut Turn, out: &mut Output<'_>) {
         out.event(EventKind::Context, format!("{path}\n{}", content.trim_matches('\n'))).reads(path);
         typed = rest;
     }
-    add(EventKind::Prompt, typed.to_owned(), out);
+    add_text(EventKind::Prompt, typed.to_owned(), out);
 }
 
 /// `pi @notes.md words` puts each file before the words. Returns the first one's path and content, and the rest.
@@ -78,29 +80,33 @@ pub(super) fn skill_command(name: &str, words: &str) -> String {
     format!("/skill:{name} {}", words.trim()).trim_end().to_owned()
 }
 
-fn assistant(message: Message<'_>, turn: &mut Turn, out: &mut Output<'_>) {
-    turn.edits = PendingEdits::default();
+fn assistant(message: Message<'_>, state: &mut State, out: &mut Out<'_>) {
+    state.edits = PendingEdits::default();
     match message.content {
-        TextOr::Text(text) => add(EventKind::Reply, text.into(), out),
-        TextOr::Blocks(blocks) => blocks.into_iter().for_each(|block| assistant_block(block, turn, out)),
+        TextOr::Text(text) => add_text(EventKind::Reply, text.into(), out),
+        TextOr::Blocks(blocks) => blocks.into_iter().for_each(|block| assistant_block(block, state, out)),
     }
-    let cause = |fallback: &str| shaped(message.error_message).unwrap_or_else(|| fallback.to_owned());
-    match shaped::<Str>(message.stop_reason).as_deref() {
+    let cause = |fallback: &str| try_parse(message.error_message).unwrap_or_else(|| fallback.to_owned());
+    match try_parse::<Str>(message.stop_reason).as_deref() {
         Some("error") => out.event(EventKind::Notice, cause("The model call failed.")).is_error = true,
-        Some("aborted") => drop(out.event(EventKind::Notice, cause("The turn was interrupted."))),
+        Some("aborted") => {
+            out.event(EventKind::Notice, cause("The turn was interrupted."));
+        }
         _ => {}
     }
 }
 
-fn assistant_block(block: Block<'_>, turn: &mut Turn, out: &mut Output<'_>) {
+fn assistant_block(block: Block<'_>, state: &mut State, out: &mut Out<'_>) {
     match &*block.kind {
-        kind if kind == "redactedThinking" || shaped(block.redacted) == Some(true) => {
+        kind if kind == "redactedThinking" || try_parse(block.redacted) == Some(true) => {
             out.gap(GapReason::Encrypted, "the model's reasoning is encrypted");
         }
-        "text" => add(EventKind::Reply, block.text.unwrap_or_default().into(), out),
-        "thinking" => add(EventKind::Reasoning, block.thinking.unwrap_or_default().into(), out),
-        "image" => add(EventKind::Reply, "[image]".into(), out),
-        "toolCall" => drop(tools::call(&block, &mut turn.edits, out)),
+        "text" => add_text(EventKind::Reply, block.text.unwrap_or_default().into(), out),
+        "thinking" => add_text(EventKind::Reasoning, block.thinking.unwrap_or_default().into(), out),
+        "image" => add_text(EventKind::Reply, "[image]".into(), out),
+        "toolCall" => {
+            tools::call(&block, &mut state.edits, out);
+        }
         "anthropicServerTool" => tools::server_tool(block.block, out),
         // omp's note that another model took over.
         "fallback" => {}
@@ -109,7 +115,7 @@ fn assistant_block(block: Block<'_>, turn: &mut Turn, out: &mut Output<'_>) {
 }
 
 /// pi stores its system prompt in named sections, and later only those that change.
-fn system(message: Message<'_>, out: &mut Output<'_>) {
+fn system(message: Message<'_>, out: &mut Out<'_>) {
     let sections = message.sections.map(|json| Arguments::parse(json.get()).text()).unwrap_or_default();
     for text in [text_of(message.content, out), sections].into_iter().filter(|text| !text.is_empty()) {
         out.boilerplate(text);
@@ -117,25 +123,25 @@ fn system(message: Message<'_>, out: &mut Output<'_>) {
 }
 
 /// Something that the person ran from the input box, after `sigil`.
-fn execution(sigil: &str, message: Message<'_>, out: &mut Output<'_>) {
+fn execution(sigil: &str, message: Message<'_>, out: &mut Out<'_>) {
     out.event(EventKind::Command, format!("{sigil}{}", message.command.as_deref().unwrap_or_default()));
-    add(EventKind::Context, message.output.unwrap_or_default().into(), out);
+    add_text(EventKind::Context, message.output.unwrap_or_default().into(), out);
 }
 
 /// Adds content as one event.
-pub(super) fn say(kind: EventKind, content: Blocks<'_>, out: &mut Output<'_>) {
+pub(super) fn add_content(kind: EventKind, content: Blocks<'_>, out: &mut Out<'_>) {
     let text = text_of(content, out);
-    add(kind, text, out);
+    add_text(kind, text, out);
 }
 
 /// Adds an event, unless its text is blank.
-pub(super) fn add(kind: EventKind, text: String, out: &mut Output<'_>) {
+pub(super) fn add_text(kind: EventKind, text: String, out: &mut Out<'_>) {
     if !text.trim().is_empty() {
         out.event(kind, text);
     }
 }
 
-pub(super) fn text_of(content: Blocks<'_>, out: &mut Output<'_>) -> String {
+pub(super) fn text_of(content: Blocks<'_>, out: &mut Out<'_>) -> String {
     let blocks = match content {
         TextOr::Text(text) => return text.into(),
         TextOr::Blocks(blocks) => blocks,

@@ -7,6 +7,9 @@ mod edits;
 mod helm;
 mod layout;
 mod message;
+mod numbered_diff;
+#[cfg(feature = "qualify")]
+mod profile;
 mod restore;
 mod source;
 mod thread;
@@ -14,18 +17,29 @@ mod tokens;
 mod tools;
 mod wire;
 
+#[cfg(feature = "control")]
+use longhouse_control::WithDriver;
 use longhouse_core::{Environment, Provider, ProviderId};
+#[cfg(feature = "qualify")]
+use longhouse_qualify::WithProfile;
 
 use self::decode::Sessions;
 #[cfg(feature = "control")]
-pub use self::helm::Helm;
+pub use self::helm::OmpDriver;
 use self::layout::{Flavour, Layout};
+#[cfg(feature = "qualify")]
+pub use self::profile::OmpProfile;
 use crate::common::installation::OnPath;
 
 /// omp, with its sessions under `~/.omp`, or where `PI_CONFIG_DIR`, `PI_CODING_AGENT_DIR` and
 /// `PI_CODING_AGENT_SESSION_DIR` put them.
 pub fn provider(environment: &Environment) -> Provider {
-    assemble("omp", Flavour::Omp, environment)
+    let provider = assemble("omp", Flavour::Omp, environment);
+    #[cfg(feature = "control")]
+    let provider = provider.with_driver(OmpDriver);
+    #[cfg(feature = "qualify")]
+    let provider = provider.with_profile(OmpProfile);
+    provider
 }
 
 /// pi, with its sessions under `~/.pi`, or where `PI_CODING_AGENT_DIR` and

@@ -3,8 +3,8 @@
 use camino::{Utf8Path, Utf8PathBuf};
 use longhouse_core::control::Level;
 use longhouse_core::{
-    Environment, Framing, Invocation, LastRun, NativeId, Original, Originals, Part, Profile, RestoreStep, Restorer,
-    RestorerError, Role, Summary,
+    Environment, Framing, Invocation, LastRun, NativeId, Original, Originals, Part, ProfileFolder, RestoreStep,
+    Restorer, RestorerError, Role, Summary,
 };
 
 use super::blobs;
@@ -21,10 +21,12 @@ impl Layout {
         if blobs::is_blob(&original.part) {
             return (folder.root, original.part);
         }
-        let folder = &folder.path;
-        let in_use = folder.ancestors().nth(2).filter(|_| folder.ends_with("archive/sessions"));
+        let sessions = match folder.path.ancestors().nth(2) {
+            Some(root) if folder.path.ends_with("archive/sessions") => root.join("sessions"),
+            _ => folder.path.clone(),
+        };
         let path = original.part.path.strip_prefix("sessions").unwrap_or(&original.part.path).to_owned();
-        (in_use.map_or_else(|| folder.clone(), |root| root.join("sessions")), original.part.at(path))
+        (sessions, original.part.at(path))
     }
 }
 
@@ -60,7 +62,7 @@ impl Restorer for Layout {
         let root = transcript.root().filter(|root| root.join("sessions").is_dir() && !root.ends_with("archive"));
         if let Some(root) = root.filter(|_| self.locate(&transcript.origin).is_none()) {
             let own = Self::new(self.flavour, &Environment::new(root).with("PI_CODING_AGENT_DIR", root.as_str()));
-            last.profile = Some(Profile::new("PI_CODING_AGENT_DIR", Some(root.to_string()), own));
+            last.profile = Some(ProfileFolder::new("PI_CODING_AGENT_DIR", Some(root.to_string()), own));
         }
         Ok(last)
     }

@@ -11,15 +11,15 @@ use longhouse_core::{
 
 use super::blobs;
 use super::layout::{self, Flavour, Layout};
-use super::wire::Opening;
-use crate::common::wire::shaped;
+use super::wire::LeadingRecord;
+use crate::common::wire::try_parse;
 use crate::common::{files, unknown_format};
 
 /// Enough for a project, a session's artifacts and several generations of subagents.
 const DEPTH: usize = 8;
 /// The header is on the first or second line, and the first choice of model soon after.
-const HEAD_LINES: usize = 6;
-const HEAD_BYTES: u64 = 64 << 10;
+const START_LINES: usize = 6;
+const START_BYTES: u64 = 64 << 10;
 
 impl ArchiveSource for Layout {
     fn discover(&self) -> Discovery {
@@ -52,42 +52,42 @@ impl ArchiveSource for Layout {
             return Err(unknown_format::error());
         }
         let place = Utf8Path::new("sessions").join(relative.as_str().trim_end_matches(".gz"));
-        if let Some((session, number)) = layout::spill(relative) {
+        if let Some((session, number)) = layout::artifact(relative) {
             files::offer(path, &Part::sidecar(session, format!("artifacts/{number}")).at(place), sink)?;
             return Ok(None);
         }
-        let head = Head::of(path)?;
-        if folder.shared && head.flavour != self.flavour {
+        let start = FileStart::of(path)?;
+        if folder.shared && start.flavour != self.flavour {
             return Ok(None);
         }
-        match head.id.clone().or_else(|| layout::id_in(place.file_name()?)) {
+        match start.id.clone().or_else(|| layout::id_in(place.file_name()?)) {
             Some(session) => {
-                offer(path, &Part::transcript(session.clone(), "transcript").at(place), &head, sink)?;
+                offer(path, &Part::transcript(session.clone(), "transcript").at(place), &start, sink)?;
                 if self.flavour == Flavour::Omp {
                     blobs::offer(&session, SessionFile::open(path)?.read_from(0)?, &folder.root, sink)?;
                 }
             }
             // Either it has only just been created, or it is a tool's file among the artifacts.
-            None if head.is_blank || layout::owner(relative).is_some() => {}
+            None if start.is_blank || layout::owner(relative).is_some() => {}
             None => return Err(SourceError::Invalid("has no session header".into())),
         }
         Ok(None)
     }
 
     fn read_loose(&self, path: &Utf8Path, sink: &mut dyn RecordSink) -> Result<bool, SourceError> {
-        let head = Head::of(path)?;
-        let Some(session) = head.id.clone().filter(|_| head.flavour == self.flavour) else { return Ok(false) };
+        let start = FileStart::of(path)?;
+        let Some(session) = start.id.clone().filter(|_| start.flavour == self.flavour) else { return Ok(false) };
         let part = Part::transcript(session, "transcript").at(path.file_name().unwrap_or_default());
-        offer(path, &part, &head, sink).map(|()| true)
+        offer(path, &part, &start, sink).map(|()| true)
     }
 }
 
-fn offer(path: &Utf8Path, part: &Part, head: &Head, sink: &mut dyn RecordSink) -> Result<(), SourceError> {
+fn offer(path: &Utf8Path, part: &Part, start: &FileStart, sink: &mut dyn RecordSink) -> Result<(), SourceError> {
     sink.file(part, &mut SessionFile::open(path)?)?;
     // A subagent's subagent names its parent by a path that holds no id. Only that file knows it.
-    if head.parent_session.as_deref().is_some_and(|parent| layout::referent(parent).is_none())
+    if start.parent_session.as_deref().is_some_and(|parent| layout::parent_session_id(parent).is_none())
         && let Some(folder) = path.parent()
-        && let Ok(Head { id: Some(parent), .. }) = Head::of(format!("{folder}.jsonl").as_ref())
+        && let Ok(FileStart { id: Some(parent), .. }) = FileStart::of(format!("{folder}.jsonl").as_ref())
     {
         let lineage = Part::sidecar(part.session.clone(), "parent").framed(Framing::Rows);
         sink.rows(&lineage.at(part.path.with_extension("parent")), &[Row::new("parent", &parent)])?;
@@ -96,32 +96,32 @@ fn offer(path: &Utf8Path, part: &Part, head: &Head, sink: &mut dyn RecordSink) -
 }
 
 /// What the first lines of a file say.
-struct Head {
+struct FileStart {
     id: Option<NativeId>,
     parent_session: Option<String>,
     flavour: Flavour,
     is_blank: bool,
 }
 
-impl Head {
+impl FileStart {
     fn of(path: &Utf8Path) -> io::Result<Self> {
-        let mut head = Self { id: None, parent_session: None, flavour: Flavour::Pi, is_blank: true };
-        for line in files::lines(SessionFile::open(path)?.read_from(0)?.take(HEAD_BYTES)).take(HEAD_LINES) {
+        let mut start = Self { id: None, parent_session: None, flavour: Flavour::Pi, is_blank: true };
+        for line in files::lines(SessionFile::open(path)?.read_from(0)?.take(START_BYTES)).take(START_LINES) {
             let line = line?;
-            head.is_blank = false;
-            let Ok(record) = serde_json::from_slice::<Opening>(&line) else { continue };
+            start.is_blank = false;
+            let Ok(record) = serde_json::from_slice::<LeadingRecord>(&line) else { continue };
             match &*record.kind {
-                "session" if head.id.is_none() && record.cwd.is_some() => {
-                    head.id = shaped::<String>(record.id).filter(|id| !id.is_empty()).map(NativeId::new);
-                    head.parent_session = shaped(record.parent_session);
+                "session" if start.id.is_none() && record.cwd.is_some() => {
+                    start.id = try_parse::<String>(record.id).filter(|id| !id.is_empty()).map(NativeId::new);
+                    start.parent_session = try_parse(record.parent_session);
                 }
-                "title" => head.flavour = Flavour::Omp,
+                "title" => start.flavour = Flavour::Omp,
                 // Before it had a title line, omp differed in this: pi writes `modelId`.
-                "model_change" if record.model.is_some() => head.flavour = Flavour::Omp,
+                "model_change" if record.model.is_some() => start.flavour = Flavour::Omp,
                 _ => {}
             }
         }
-        Ok(head)
+        Ok(start)
     }
 }
 

@@ -1,4 +1,4 @@
-//! Finds the live thread in a session's tree, and puts spilled output beside its result.
+//! Finds the live thread in a session's tree, and puts each artifact beside its result.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -15,20 +15,30 @@ pub(super) struct Node {
     pub(super) is_note: bool,
 }
 
+/// Where the parent that a record names is, among the records before it.
+enum ParentRecord {
+    None,
+    At(usize),
+    Missing,
+}
+
 pub(super) fn arrange(evidence: &Evidence<'_, Sessions>) -> Result<Vec<Event>, KeptError> {
-    let (mut events, mut spills) = (Vec::new(), BTreeMap::new());
+    let mut events = Vec::new();
+    let mut artifacts = BTreeMap::new();
     for part in evidence.parts(evidence.session())? {
         let mut entries = evidence.entries(&part)?;
         if part.role == Role::Transcript {
             mark_live(&mut entries);
         }
         let own = entries.into_iter().flat_map(|entry| entry.events);
-        match layout::spill(&part.path) {
-            Some((_, number)) => drop(spills.insert(number, own.collect())),
+        match layout::artifact(&part.path) {
+            Some((_, number)) => {
+                artifacts.insert(number, own.collect());
+            }
             None => events.extend(own),
         }
     }
-    Ok(splice(events, spills))
+    Ok(insert_artifacts(events, artifacts))
 }
 
 /// Leaves live only the last record and its ancestors.
@@ -37,53 +47,64 @@ pub(super) fn arrange(evidence: &Evidence<'_, Sessions>) -> Result<Vec<Event>, K
 /// cycle can form. Where the parent is missing, the thread goes on from the record before.
 fn mark_live(entries: &mut [Entry<Node>]) {
     let mut nodes: Vec<_> = entries.iter_mut().filter(|entry| !entry.superseded && entry.link.is_some()).collect();
-    let mut places = HashMap::new();
+    let mut positions = HashMap::new();
     let mut parents = Vec::with_capacity(nodes.len());
-    for (place, Node { id, parent, .. }) in nodes.iter().filter_map(|entry| entry.link.as_ref()).enumerate() {
-        parents.push(parent.as_ref().map(|parent| places.get(parent).copied()));
-        places.insert(id, place);
+    for (position, node) in nodes.iter().filter_map(|entry| entry.link.as_ref()).enumerate() {
+        parents.push(match &node.parent {
+            None => ParentRecord::None,
+            Some(id) => match positions.get(id) {
+                Some(parent) => ParentRecord::At(*parent),
+                None => ParentRecord::Missing,
+            },
+        });
+        positions.insert(&node.id, position);
     }
 
     // A second process on the same file notes its exit below what it saw last, which is no rewind.
     let mut next = nodes.iter().rposition(|entry| entry.link.as_ref().is_some_and(|node| !node.is_note));
-    for (place, entry) in nodes.iter_mut().enumerate().rev() {
-        if next != Some(place) {
+    for (position, entry) in nodes.iter_mut().enumerate().rev() {
+        if next != Some(position) {
             entry.set_live(false);
             continue;
         }
-        next = parents[place].and_then(|found| {
-            found.or_else(|| {
+        next = match parents[position] {
+            ParentRecord::None => None,
+            ParentRecord::At(parent) => Some(parent),
+            ParentRecord::Missing => {
                 // A setting or a summary can name a parent that was never written, with nothing lost.
                 if entry.events.iter().any(|event| event.kind != EventKind::Compaction) {
                     entry.mark_break("the record that this one follows is not in the file");
                 }
-                place.checked_sub(1)
-            })
-        });
+                position.checked_sub(1)
+            }
+        };
     }
 }
 
-/// Puts each spilled output after the first event that points to it. The rest, which subagents
-/// spilled into this session's folder, go last.
-fn splice(events: Vec<Event>, mut spills: BTreeMap<u64, Vec<Event>>) -> Vec<Event> {
-    if spills.is_empty() {
+/// Puts each artifact after the first event that points to it. The rest, which subagents
+/// saved in this session's folder, go last.
+fn insert_artifacts(events: Vec<Event>, mut artifacts: BTreeMap<u64, Vec<Event>>) -> Vec<Event> {
+    if artifacts.is_empty() {
         return events;
     }
-    let mut spliced = Vec::with_capacity(events.len() + spills.len());
+    let mut merged = Vec::with_capacity(events.len() + artifacts.len());
     for event in events {
-        let was_cut = matches!(event.kind, EventKind::ToolResult | EventKind::Context);
-        let numbers = was_cut.then(|| artifacts_in(&event.text)).into_iter().flatten();
-        let mut whole: Vec<Event> = numbers.filter_map(|number| spills.remove(&number)).flatten().collect();
+        let mut whole: Vec<Event> = Vec::new();
+        if matches!(event.kind, EventKind::ToolResult | EventKind::Context) {
+            whole.extend(artifacts_in(&event.text).filter_map(|number| artifacts.remove(&number)).flatten());
+        }
         for output in &mut whole {
-            (output.kind, output.at) = (event.kind, event.at);
-            (output.tool, output.call_id) = (event.tool.clone(), event.call_id.clone());
+            output.kind = event.kind;
+            output.at = event.at;
+            output.tool = event.tool.clone();
+            output.call_id = event.call_id.clone();
             output.live &= event.live;
         }
-        spliced.push(event);
-        spliced.append(&mut whole);
+        merged.push(event);
+        merged.append(&mut whole);
     }
-    spliced.extend(spills.into_values().flatten());
-    spliced
+    merged.extend(artifacts.into_values().flatten());
+    merged
 }
 
 fn artifacts_in(text: &str) -> impl Iterator<Item = u64> {

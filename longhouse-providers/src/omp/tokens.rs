@@ -6,9 +6,9 @@ use jiff::Timestamp;
 use longhouse_core::{Billing, Response, Speed, Usage};
 use serde::{Deserialize, Serialize};
 
-use super::decode::Output;
-use super::wire::{Line, Message, Raw};
-use crate::common::wire::{Count, Str, shaped};
+use super::decode::Out;
+use super::wire::{Line, Message};
+use crate::common::wire::{Count, Raw, Str, try_parse};
 
 /// `input` excludes the cache, and `output` includes reasoning.
 #[derive(Default, Deserialize)]
@@ -61,42 +61,48 @@ pub(super) struct Meter {
 impl Meter {
     /// A `model_change`. pi names the service apart; omp puts it first, and also sets models for other roles.
     pub(super) fn change_model(&mut self, line: &Line<'_>) {
-        if let Some(model) = shaped(line.model_id) {
-            (self.service, self.model) = (shaped(line.provider), Some(model));
-        } else if matches!(shaped(line.role), None | Some("default"))
-            && let Some(name) = shaped::<Str>(line.model)
+        if let Some(model) = try_parse(line.model_id) {
+            self.service = try_parse(line.provider);
+            self.model = Some(model);
+        } else if matches!(try_parse(line.role), None | Some("default"))
+            && let Some(name) = try_parse::<Str>(line.model)
             && let Some((service, model)) = name.split_once('/')
         {
-            (self.service, self.model) = (Some(service.to_owned()), Some(model.to_owned()));
+            self.service = Some(service.to_owned());
+            self.model = Some(model.to_owned());
         }
     }
 
     /// A `service_tier_change`. Before there were families, the one tier was OpenAI's.
     pub(super) fn change_tiers(&mut self, tiers: Raw<'_>) {
-        let single = || Some([("openai".to_owned(), shaped(tiers)?)].into());
-        self.tiers = shaped(tiers).or_else(single).unwrap_or_default();
+        let single = || Some([("openai".to_owned(), try_parse(tiers)?)].into());
+        self.tiers = try_parse(tiers).or_else(single).unwrap_or_default();
     }
 
-    pub(super) fn message(&mut self, message: &Message<'_>, at: Option<Timestamp>, out: &mut Output<'_>) {
-        if let Some(model) = shaped(message.model) {
-            (self.service, self.model) = (shaped(message.provider), Some(model));
+    pub(super) fn message(&mut self, message: &Message<'_>, at: Option<Timestamp>, out: &mut Out<'_>) {
+        if let Some(model) = try_parse(message.model) {
+            self.service = try_parse(message.provider);
+            self.model = Some(model);
         }
-        let id = shaped::<Str>(message.response_id);
-        let Some(response) = spend(message.usage, id.as_deref(), self.model.as_deref(), at, out) else { return };
+        let id = try_parse::<Str>(message.response_id);
+        let Some(response) = report_usage(message.usage, id.as_deref(), self.model.as_deref(), at, out) else { return };
         response.billing = billing(self.service.as_deref());
         // omp notes when a server refused the faster tier.
-        let refused = shaped::<Vec<&str>>(message.disabled_features).is_some_and(|list| list.contains(&"priority"));
+        let refused = try_parse::<Vec<&str>>(message.disabled_features).is_some_and(|list| list.contains(&"priority"));
         response.speed = if refused { Speed::Standard } else { self.speed() };
     }
 
     /// A call that is no turn, such as a summary. It ran on the model in force unless it names
     /// another, which does not become the session's.
-    pub(super) fn side_call(&self, line: &Line<'_>, at: Option<Timestamp>, out: &mut Output<'_>) {
-        let Some(response) = spend(line.usage, line.id.as_deref(), None, at, out) else { return };
-        (response.model, response.billing) = match shaped(line.model) {
-            Some(model) => (Some(model), billing(shaped(line.provider))),
-            None => (self.model.clone(), billing(self.service.as_deref())),
-        };
+    pub(super) fn side_call(&self, line: &Line<'_>, at: Option<Timestamp>, out: &mut Out<'_>) {
+        let Some(response) = report_usage(line.usage, line.id.as_deref(), None, at, out) else { return };
+        if let Some(model) = try_parse(line.model) {
+            response.model = Some(model);
+            response.billing = billing(try_parse(line.provider));
+        } else {
+            response.model = self.model.clone();
+            response.billing = billing(self.service.as_deref());
+        }
     }
 
     fn speed(&self) -> Speed {
@@ -120,14 +126,14 @@ fn billing(service: Option<&str>) -> Option<Billing> {
 }
 
 /// Reports the tokens of a model call, unless a fork only copied it.
-fn spend<'o>(
+fn report_usage<'o>(
     tokens: Raw<'_>,
     call: Option<&str>,
     model: Option<&str>,
     at: Option<Timestamp>,
-    out: &'o mut Output<'_>,
+    out: &'o mut Out<'_>,
 ) -> Option<&'o mut Response> {
-    let tokens: Tokens = shaped(tokens)?;
+    let tokens: Tokens = try_parse(tokens)?;
     let written = tokens.cache_write.or_zero();
     let for_an_hour = tokens.cache_write_1h.0.or_else(|| tokens.cttl?.ephemeral1h.0).unwrap_or(0).min(written);
     let usage = Usage::new(tokens.input.or_zero(), tokens.output.or_zero(), tokens.cache_read.or_zero())
@@ -138,12 +144,12 @@ fn spend<'o>(
     if inherited || usage.total() == 0 {
         return None;
     }
-    // A message's own id will not do: the CLI makes those up when it upgrades an old file. Nor will
-    // the response's alone, which some gateways repeat.
+    // The id is built from the time and the counts. Message ids change when the CLI upgrades an old file,
+    // and some gateways repeat response ids.
     let millis = at.map_or(0, Timestamp::as_millisecond);
     let id = format!("{millis} {} {} {}", call.unwrap_or_default(), usage.input, usage.output);
     let response = out.response(id, model, usage);
     response.searches = tokens.server.map_or(0, |server| server.web_search.or_zero().try_into().unwrap_or(u32::MAX));
-    response.billed_usd = shaped::<Cost>(tokens.cost).filter(|cost| cost.total_from_provider).map(|cost| cost.total);
+    response.billed_usd = try_parse::<Cost>(tokens.cost).filter(|cost| cost.total_from_provider).map(|cost| cost.total);
     Some(response)
 }

@@ -4,13 +4,13 @@ use longhouse_core::Event;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::decode::Output;
+use super::decode::Out;
 use super::edits;
 use super::message::text_of;
-use super::wire::{Block, Message, NestedCalls, Raw};
+use super::wire::{Block, Message, NestedCalls};
 use crate::common::arguments::Arguments;
 use crate::common::readable;
-use crate::common::wire::{Str, shaped};
+use crate::common::wire::{Raw, Str, try_parse};
 
 /// The id and arguments of each call of the last response that means to change a file, in order.
 /// Some gateways give every call the same id.
@@ -24,8 +24,9 @@ impl PendingEdits {
     }
 }
 
-pub(super) fn call<'o>(call: &Block<'_>, pending: &mut PendingEdits, out: &'o mut Output<'_>) -> &'o mut Event {
-    let (id, tool) = (shaped::<Str>(call.id), shaped::<Str>(call.name).unwrap_or_default());
+pub(super) fn call<'o>(call: &Block<'_>, pending: &mut PendingEdits, out: &'o mut Out<'_>) -> &'o mut Event {
+    let id = try_parse::<Str>(call.id);
+    let tool = try_parse::<Str>(call.name).unwrap_or_default();
     let json = call.arguments.map_or("{}", |json| json.get());
     let event = out.tool_call(&tool, id.as_deref(), readable::arguments(json, &[])).with_input(json);
     match &*tool {
@@ -50,18 +51,25 @@ fn without_selector(path: &str) -> &str {
     path.split_once(':').filter(|(_, rest)| is_selector(rest)).map_or(path, |(file, _)| file)
 }
 
-pub(super) fn result(message: Message<'_>, pending: &mut PendingEdits, out: &mut Output<'_>) {
-    for nested in shaped::<NestedCalls>(message.nested_calls).into_iter().flat_map(|nested| nested.calls) {
+pub(super) fn result(message: Message<'_>, pending: &mut PendingEdits, out: &mut Out<'_>) {
+    for nested in try_parse::<NestedCalls>(message.nested_calls).into_iter().flat_map(|nested| nested.calls) {
         let mut own = PendingEdits::default();
         call(&nested, &mut own, out).nested = true;
-        for (id, arguments) in own.0.iter().filter(|_| shaped(nested.status) == Some("ok")) {
-            edits::of(arguments, None).into_iter().for_each(|edit| out.file_change(Some(id), edit).nested = true);
+        if try_parse(nested.status) != Some("ok") {
+            continue;
+        }
+        for (id, arguments) in &own.0 {
+            for edit in edits::of(arguments, None) {
+                out.file_change(Some(id), edit).nested = true;
+            }
         }
     }
-    let (id, tool) = (shaped::<Str>(message.tool_call_id), shaped::<String>(message.tool_name));
-    let failed = shaped(message.is_error) == Some(true);
+    let id = try_parse::<Str>(message.tool_call_id);
+    let tool = try_parse::<String>(message.tool_name);
+    let failed = try_parse(message.is_error) == Some(true);
     let mut text = text_of(message.content, out);
-    let exit_code = tool.as_deref().filter(|tool| is_shell(tool)).and_then(|_| end(&mut text, message.details, failed));
+    let is_command = tool.as_deref().is_some_and(is_shell);
+    let exit_code = if is_command { take_exit_code(&mut text, message.details, failed) } else { None };
     let is_edit = tool.as_deref().is_some_and(edits::is_edit);
     let result = out.tool_result(id.as_deref(), text, failed);
     result.tool = tool;
@@ -70,22 +78,24 @@ pub(super) fn result(message: Message<'_>, pending: &mut PendingEdits, out: &mut
     }
     if is_edit {
         let arguments = pending.take(id.as_deref().unwrap_or_default()).unwrap_or_default();
-        for edit in edits::of(&arguments, message.details).into_iter().filter(|_| !failed) {
-            out.file_change(id.as_deref(), edit);
+        if !failed {
+            for edit in edits::of(&arguments, message.details) {
+                out.file_change(id.as_deref(), edit);
+            }
         }
     }
 }
 
 /// The exit code of a command that has ended. The lines that the CLI added below its output are taken off.
-fn end(text: &mut String, details: Raw<'_>, failed: bool) -> Option<i64> {
+fn take_exit_code(text: &mut String, details: Raw<'_>, failed: bool) -> Option<i64> {
     #[derive(Default, Deserialize)]
     #[serde(rename_all = "camelCase")]
-    struct Details<'a> {
+    struct ShellDetails<'a> {
         exit_code: Option<i64>,
         #[serde(borrow, rename = "async")]
         background: Raw<'a>,
     }
-    let details: Details = shaped(details).unwrap_or_default();
+    let details: ShellDetails = try_parse(details).unwrap_or_default();
     let mut take_last_line = |start: &str| {
         let (above, last) = text.rsplit_once('\n').unwrap_or(("", text));
         let value = last.strip_prefix(start)?.to_owned();
@@ -99,8 +109,8 @@ fn end(text: &mut String, details: Raw<'_>, failed: bool) -> Option<i64> {
 }
 
 /// A search that Anthropic's servers ran for the model, or its result. omp keeps the vendor's own block.
-pub(super) fn server_tool(block: Raw<'_>, out: &mut Output<'_>) {
-    let block: Value = shaped(block).unwrap_or_default();
+pub(super) fn server_tool(block: Raw<'_>, out: &mut Out<'_>) {
+    let block: Value = try_parse(block).unwrap_or_default();
     if let Some(tool) = block["name"].as_str() {
         let json = block["input"].to_string();
         out.tool_call(tool, block["id"].as_str(), readable::arguments(&json, &[])).with_input(json);

@@ -1,17 +1,15 @@
 //! The records of a session file. Minor fields stay raw, so that an odd one costs only itself.
 
 use serde::Deserialize;
-use serde_json::value::RawValue;
 
-use crate::common::wire::{Str, TextOr};
+use crate::common::wire::{Raw, Str, TextOr};
 
-pub(super) type Raw<'a> = Option<&'a RawValue>;
 pub(super) type Blocks<'a> = TextOr<'a, Block<'a>>;
 
 /// As much of an early record as tells whose file it is in.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct Opening<'a> {
+pub(super) struct LeadingRecord<'a> {
     #[serde(rename = "type", borrow)]
     pub(super) kind: Str<'a>,
     pub(super) id: Raw<'a>,

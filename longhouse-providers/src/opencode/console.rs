@@ -3,10 +3,10 @@
 //! In 1.x its output names the session only once the model answers, and hides the cause of some failures.
 //! Its log has both, so that is read too.
 
-use longhouse_control::console::{Console, Invocation, Report, Setting, Thread};
+use longhouse_control::console::{Console, Thread, TurnCommand, TurnContext, TurnUpdate};
 use longhouse_control::{Error, Program, Result, random_uuid};
 use longhouse_core::control::{Level, Support};
-use longhouse_core::{AgentSource, NativeId};
+use longhouse_core::{AgentSource, ErrorCode, NativeId};
 use serde_json::{Map, Value};
 
 use super::agents::Listing;
@@ -29,7 +29,7 @@ impl Console for OneShot {
         Support::Yes { mechanism: "`opencode run`", level: Level::Verified }
     }
 
-    fn invocation(&self, turn: &Setting<'_>) -> Result<Invocation> {
+    fn invocation(&self, turn: &TurnContext<'_>) -> Result<TurnCommand> {
         let cli = OnPath::new("opencode", turn.environment());
         // With the password of a server of the person's, the agent could approve requests there.
         let program =
@@ -43,44 +43,47 @@ impl Console for OneShot {
             .args(matches!(turn.thread(), Thread::Fork(_)).then_some("--fork"))
             .args(option("--model", turn.model()))
             .args(turn.args());
-        Ok(Invocation::new(program).pinning(pinned))
+        Ok(TurnCommand::new(program).pinning(pinned))
     }
 
-    fn read(&self, line: &Value) -> Vec<Report> {
-        let (part, error) = (&line["part"], &line["error"]);
+    fn read(&self, line: &Value) -> Vec<TurnUpdate> {
+        let part = &line["part"];
+        let error = &line["error"];
         let report = match text(&line["type"]) {
-            "step_start" => Some(Report::Working),
-            "text" => Some(Report::text(text(&part["text"]))),
-            "tool_use" => Some(Report::tool(text(&part["tool"]), arguments(&part["state"]["input"]))),
-            "step_finish" if part["reason"] != "tool-calls" => Some(Report::Completed(None)),
+            "step_start" => Some(TurnUpdate::Working),
+            "text" => Some(TurnUpdate::text(text(&part["text"]))),
+            "tool_use" => Some(TurnUpdate::tool(text(&part["tool"]), arguments(&part["state"]["input"]))),
+            "step_finish" if part["reason"] != "tool-calls" => Some(TurnUpdate::Completed(None)),
             // This one only points to the log.
             "error" if error["data"]["ref"].is_string() => None,
             "error" => {
                 let message = error["data"]["message"].as_str().or(error["message"].as_str());
-                Some(Report::Failed(message.unwrap_or(text(&error["name"])).into()))
+                Some(TurnUpdate::Failed(message.unwrap_or(text(&error["name"])).into()))
             }
             _ => None,
         };
-        line["sessionID"].as_str().map(|id| Report::Session(NativeId::new(id))).into_iter().chain(report).collect()
+        line["sessionID"].as_str().map(|id| TurnUpdate::Session(NativeId::new(id))).into_iter().chain(report).collect()
     }
 
-    fn read_log(&self, line: &str) -> Option<Report> {
+    fn read_log(&self, line: &str) -> Option<TurnUpdate> {
         if !line.starts_with("timestamp=") {
-            return Some(Report::Complaint(without_colours(line)));
+            return Some(TurnUpdate::Complaint(without_colours(line)));
         }
         match line.split(' ').skip(1).take(4).collect::<Vec<_>>()[..] {
             // The turn's own loop begins before any subagent's.
             [_, _, "message=loop", session] => {
-                Some(Report::Session(NativeId::new(session.strip_prefix("session.id=")?)))
+                Some(TurnUpdate::Session(NativeId::new(session.strip_prefix("session.id=")?)))
             }
-            ["level=ERROR", ..] => Some(Report::Complaint(line.split_once(" error=\"")?.1.split('"').next()?.into())),
+            ["level=ERROR", ..] => {
+                Some(TurnUpdate::Complaint(line.split_once(" error=\"")?.1.split('"').next()?.into()))
+            }
             _ => None,
         }
     }
 }
 
 /// A turn that names no agent would run as the default one, and so go from `plan` to one that may edit.
-fn for_v1(program: Program, cli: OnPath, turn: &Setting<'_>) -> Result<Program> {
+fn for_v1(program: Program, cli: OnPath, turn: &TurnContext<'_>) -> Result<Program> {
     let names_one = turn.args().iter().any(|arg| arg.split('=').next() == Some("--agent"));
     let earlier = turn.thread().earlier().filter(|_| !names_one);
     let agent = turn.agent().map(str::to_owned).or_else(|| presence::last_agent(turn.environment(), earlier?));
@@ -95,15 +98,15 @@ fn for_v1(program: Program, cli: OnPath, turn: &Setting<'_>) -> Result<Program> 
 
 /// OpenCode 2 keeps a session's agent, fails on an unknown one, and turns down questions by itself.
 /// It takes any id for a new session, which is returned beside the program.
-fn for_v2(program: Program, turn: &Setting<'_>) -> Result<(Program, Option<NativeId>)> {
+fn for_v2(program: Program, turn: &TurnContext<'_>) -> Result<(Program, Option<NativeId>)> {
     let pinned = match turn.thread().earlier() {
         None => Some(NativeId::new(format!("ses_{}", random_uuid()?.replace('-', "")))),
-        Some(earlier) if presence::holder_in(turn.environment(), &[Table::SessionV2], earlier).is_some() => None,
+        Some(earlier) if presence::database_with(turn.environment(), &[Table::SessionV2], earlier).is_some() => None,
         // It would start an empty session under that id.
         Some(earlier) => {
             let reason =
                 format!("OpenCode 2 has no session {earlier}; start `opencode` once, so that it copies those of 1.x");
-            return Err(Error::refused("provider_state_missing", reason));
+            return Err(Error::refused(ErrorCode::ProviderStateMissing, reason));
         }
     };
     // The background service would run the turn outside our process group, with its own environment.
@@ -111,7 +114,7 @@ fn for_v2(program: Program, turn: &Setting<'_>) -> Result<(Program, Option<Nativ
 }
 
 /// Given a name that it cannot use, OpenCode runs its default agent, which may do more than was asked for.
-fn require_agent(program: OnPath, turn: &Setting<'_>, name: &str) -> Result<()> {
+fn require_agent(program: OnPath, turn: &TurnContext<'_>, name: &str) -> Result<()> {
     let found = Listing { program, environment: turn.environment().clone() }.agents(turn.cwd());
     if let Some(problem) = found.problems.first() {
         return Err(Error::Failed(format!("{}: {}", problem.path, problem.message)));
@@ -126,7 +129,8 @@ fn without_questions(theirs: Option<&str>) -> Result<String> {
     let theirs = theirs.unwrap_or("{}").trim();
     let rules: Map<String, Value> = serde_json::from_str(theirs).map_err(Error::of(PERMISSIONS))?;
     // The last rule that matches wins, so theirs must stay in their order.
-    let (opening, comma) = (&theirs[..theirs.len() - 1], if rules.is_empty() { "" } else { "," });
+    let opening = &theirs[..theirs.len() - 1];
+    let comma = if rules.is_empty() { "" } else { "," };
     Ok(format!(r#"{opening}{comma}"question":"deny"}}"#))
 }
 

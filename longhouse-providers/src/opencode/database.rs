@@ -8,37 +8,37 @@ use serde::{Deserialize, Serialize};
 
 use super::digests::{self, Depth, Digests, Scan};
 use super::rows::{self, DATABASE_PREFIX, V2_SUFFIX};
-use super::schema::{self, Schema, Verdict};
+use super::schema::{self, Schema, SchemaCheck};
 use super::{tables, unknown_tables};
 use crate::common::process;
 use crate::common::sqlite::{self, Database, PrivateCopy};
 
 /// What a checkpoint holds.
 #[derive(Default, Serialize, Deserialize)]
-struct Progress {
-    /// The outline of each session, when it was last offered.
+struct ReadProgress {
+    /// Each session's [`Depth::Outline`] digest, from when it was last offered.
     sessions: Digests,
-    /// The content of each session that has not been offered since its content was hashed.
+    /// The [`Depth::Content`] digest of each session that has not been offered since that digest was taken.
     #[serde(default)]
     contents: Digests,
     /// The fallback takes seconds, so one that failed is not tried again on the same schema.
-    refusal: Option<Refusal>,
+    refusal: Option<FailedFallback>,
 }
 
 #[derive(Serialize, Deserialize)]
-struct Refusal {
+struct FailedFallback {
     lacking: String,
     message: String,
 }
 
 pub(super) struct Reader<'a> {
     pub(super) path: &'a Utf8Path,
-    /// The data folder, which holds the spilled outputs.
+    /// The data folder, which holds the full outputs.
     pub(super) root: &'a Utf8Path,
     /// Where to look for `opencode`.
     pub(super) search_path: &'a str,
     /// Whether there is time to hash every byte, which finds a rewrite that kept a row's time and size.
-    pub(super) is_thorough: bool,
+    pub(super) hashes_content: bool,
 }
 
 impl Reader<'_> {
@@ -48,28 +48,34 @@ impl Reader<'_> {
         Ok(Checkpoint(serde_json::to_vec(&progress).expect("progress serialises to JSON")))
     }
 
-    /// Reads once, with no later chance, so a schema that stays unknown is an error.
+    /// Reads every session, with no checkpoint. No later read will follow, so an unknown schema is an error
+    /// and not a warning.
     pub(super) fn read_whole(&self, sink: &mut dyn RecordSink) -> Result<(), SourceError> {
-        let mut progress = Progress::default();
+        let mut progress = ReadProgress::default();
         self.advance(&mut progress, sink)?;
-        progress.refusal.map_or(Ok(()), |refusal| Err(SourceError::Invalid(refusal.message)))
+        match progress.refusal {
+            Some(refusal) => Err(SourceError::Invalid(refusal.message)),
+            None => Ok(()),
+        }
     }
 
-    fn advance(&self, progress: &mut Progress, sink: &mut dyn RecordSink) -> Result<(), SourceError> {
+    fn advance(&self, progress: &mut ReadProgress, sink: &mut dyn RecordSink) -> Result<(), SourceError> {
         let earlier = progress.refusal.take();
         let mut database = Database::new(self.path);
         match database.read(schema::check)? {
-            Verdict::Readable(schema) => self.offer_changes(&mut database, &schema, progress, sink)?,
-            Verdict::Lacks(lacking) => {
+            SchemaCheck::Readable(schema) => self.offer_changes(&mut database, &schema, progress, sink)?,
+            SchemaCheck::Lacks(lacking) => {
                 progress.refusal = match earlier.filter(|earlier| earlier.lacking == lacking) {
                     None => self.fall_back(lacking, progress, sink)?,
-                    standing => standing,
+                    Some(unchanged) => Some(unchanged),
                 };
-                progress.refusal.iter().for_each(|refusal| sink.warn(&refusal.message));
+                if let Some(refusal) = &progress.refusal {
+                    sink.warn(&refusal.message);
+                }
             }
-            Verdict::Empty => {
+            SchemaCheck::Empty => {
                 // At its first start, OpenCode makes the file some time before the tables.
-                if !sqlite::gains_a_writer(self.path) {
+                if !sqlite::wait_for_writer(self.path) {
                     sink.warn("is an empty database");
                 }
                 std::mem::take(&mut progress.sessions).into_keys().for_each(|id| sink.gone(&NativeId::new(id)));
@@ -82,9 +88,9 @@ impl Reader<'_> {
     fn fall_back(
         &self,
         lacking: String,
-        progress: &mut Progress,
+        progress: &mut ReadProgress,
         sink: &mut dyn RecordSink,
-    ) -> Result<Option<Refusal>, SourceError> {
+    ) -> Result<Option<FailedFallback>, SourceError> {
         let problem = format!("has an unknown schema (it lacks {lacking})");
         let program = process::find("opencode", self.search_path)
             .ok_or_else(|| SourceError::Invalid(format!("{problem}, and there is no `opencode` on PATH to read it")))?;
@@ -92,14 +98,14 @@ impl Reader<'_> {
         let mut database = Database::new(copy.path());
         let why = if let Err(error) = schema::migrate(&program, self.search_path, &copy) {
             error.to_string()
-        } else if let Verdict::Readable(schema) = database.read(schema::check)? {
+        } else if let SchemaCheck::Readable(schema) = database.read(schema::check)? {
             sink.warn(&format!("{problem}, so it is read through `opencode db`, on a private copy"));
             return self.offer_changes(&mut database, &schema, progress, sink).map(|()| None);
         } else {
             "did not change that; a newer Longhouse may read it".to_owned()
         };
         let message = format!("{problem} and was not read: `opencode db`, on a private copy, {why}");
-        Ok(Some(Refusal { lacking, message }))
+        Ok(Some(FailedFallback { lacking, message }))
     }
 
     /// The digests are taken before the rows, so a write in between is at worst read twice.
@@ -107,15 +113,11 @@ impl Reader<'_> {
         &self,
         database: &mut Database,
         schema: &Schema,
-        progress: &mut Progress,
+        progress: &mut ReadProgress,
         sink: &mut dyn RecordSink,
     ) -> Result<(), SourceError> {
-        let Scan { digests: mut outlines, unlisted } = digests::take(database, schema, Depth::Outline)?;
-        let contents = match self.is_thorough.then(|| digests::take(database, schema, Depth::Content)) {
-            // A row is damaged. Each session is loaded, so that it costs only its own.
-            Some(Err(SourceError::Invalid(_))) => Some(Digests::new()),
-            scan => scan.transpose()?.map(|scan| scan.digests),
-        };
+        let Scan { digests: mut outlines, unlisted } = digests::compute(database, schema, Depth::Outline)?;
+        let contents = self.content_digests(database, schema)?;
         for (id, outline) in &mut outlines {
             let is_rewritten = contents.as_ref().is_some_and(|contents| {
                 contents.get(id).is_none_or(|content| progress.contents.get(id) != Some(content))
@@ -128,17 +130,32 @@ impl Reader<'_> {
                 Ok(session) => self.offer(session, &NativeId::new(id), sink)?,
                 Err(SourceError::Invalid(damage)) => {
                     sink.warn(&format!("{damage}; session {id} was not read"));
-                    // It is tried again at the next read.
+                    // A digest that cannot match makes the next read try this session again.
                     *outline = !*outline;
                 }
                 Err(error) => return Err(error),
             }
         }
-        progress.sessions.keys().filter(|id| !outlines.contains_key(*id)).for_each(|id| sink.gone(&NativeId::new(id)));
+        for id in progress.sessions.keys().filter(|id| !outlines.contains_key(*id)) {
+            sink.gone(&NativeId::new(id));
+        }
         progress.contents.retain(|id, _| outlines.contains_key(id));
         progress.contents.extend(contents.unwrap_or_default());
         progress.sessions = outlines;
         report_unread(database, schema, &unlisted, sink)
+    }
+
+    /// A digest of every byte of each session, or `None` if this read does not hash contents.
+    fn content_digests(&self, database: &mut Database, schema: &Schema) -> Result<Option<Digests>, SourceError> {
+        if !self.hashes_content {
+            return Ok(None);
+        }
+        match digests::compute(database, schema, Depth::Content) {
+            Ok(scan) => Ok(Some(scan.digests)),
+            // A row is damaged. With no digests every session is read, and only the damaged one fails.
+            Err(SourceError::Invalid(_)) => Ok(Some(Digests::new())),
+            Err(error) => Err(error),
+        }
     }
 
     fn offer(&self, session: tables::SessionRows, id: &NativeId, sink: &mut dyn RecordSink) -> Result<(), SourceError> {
@@ -155,17 +172,17 @@ fn report_unread(
     unlisted: &BTreeSet<String>,
     sink: &mut dyn RecordSink,
 ) -> Result<(), SourceError> {
-    const WAY_OUT: &str = "a newer Longhouse may read them";
+    const HINT: &str = "a newer Longhouse may read them";
     let tables = database.read(unknown_tables::find)?;
     if !tables.is_empty() {
         let names = tables.join(", ");
-        sink.warn(&format!("has sessions or messages in tables that are not understood ({names}); {WAY_OUT}"));
+        sink.warn(&format!("has sessions or messages in tables that are not understood ({names}); {HINT}"));
         return Ok(());
     }
     for session in unlisted {
         // A session that began during the scan is listed by now.
         if database.read(|connection| unknown_tables::is_unlisted(connection, schema, session))? {
-            sink.warn(&format!("has messages of sessions that no known table lists, such as {session}; {WAY_OUT}"));
+            sink.warn(&format!("has messages of sessions that no known table lists, such as {session}; {HINT}"));
             break;
         }
     }

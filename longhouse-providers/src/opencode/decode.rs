@@ -10,11 +10,11 @@ use longhouse_core::{
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use super::rows::{Author, DATABASE_PREFIX, SHELL_MARK, Table};
-use super::thread::{self, Link, Place};
-use super::wire::{self, Attachment, Message, Revert, Stored};
+use super::rows::{Author, DATABASE_PREFIX, Table, USER_SHELL_TEXT};
+use super::thread::{self, Link, Position};
+use super::wire::{self, Attachment, Message, Revert, StoredRow};
 use super::{snapshot, tool, turn};
-use crate::common::wire::{Str, shaped, time_from_millis};
+use crate::common::wire::{Str, time_from_millis, try_parse};
 
 pub(super) type Out<'a> = Output<'a, Link>;
 
@@ -41,9 +41,9 @@ impl Renderer for OpenCode {
             out.tool_result(None, String::from_utf8_lossy(record.bytes), false);
             return Ok(());
         }
-        let row: Stored = record.json()?;
+        let row: StoredRow = record.json()?;
         out.facts().is_session = true;
-        let mut link = Link::new(Place::of(&row), row.removed);
+        let mut link = Link::new(Position::of(&row), row.removed);
         let decoded = match (row.table, row.data.map(|data| data.get())) {
             (Table::Session | Table::SessionV2, _) => {
                 session(&row, record.part.name.starts_with(DATABASE_PREFIX), state, out);
@@ -62,7 +62,7 @@ impl Renderer for OpenCode {
                 turn::decode(&row, json, state, &mut link, out)
             }
         };
-        // A gap needs its place too.
+        // The link is set even on failure, so that the gap sorts where the row belongs.
         out.link(link);
         decoded
     }
@@ -72,7 +72,7 @@ impl Renderer for OpenCode {
     }
 }
 
-fn session(row: &Stored<'_>, from_database: bool, state: &mut State, out: &mut Out<'_>) {
+fn session(row: &StoredRow<'_>, from_database: bool, state: &mut State, out: &mut Out<'_>) {
     if row.data.is_none() && row.exact.is_some() {
         return out.gap(GapReason::Malformed, "the session's file is not JSON");
     }
@@ -84,13 +84,15 @@ fn session(row: &Stored<'_>, from_database: bool, state: &mut State, out: &mut O
     let facts = out.facts();
     facts.opened_at = time_from_millis(columns.time_created);
     facts.cwd = columns.directory.as_deref().filter(|directory| !directory.is_empty()).map(str::to_owned);
-    let claim = |id: &Option<Str>, relation| {
+    let parent = |id: &Option<Str>, relation| {
         let id = id.as_deref().filter(|id| !id.is_empty())?;
         Some(Parent::new(NativeId::new(id), relation, LinkBasis::Recorded))
     };
-    facts.parent = claim(&columns.parent_id, Relation::Subagent).or(claim(&columns.fork_session_id, Relation::Fork));
+    facts.parent = parent(&columns.parent_id, Relation::Subagent).or(parent(&columns.fork_session_id, Relation::Fork));
     if !is_placeholder(&columns.title) {
-        facts.offer_title(u8::from(from_database) + u8::from(row.table == Table::SessionV2), &columns.title);
+        // A database outranks a JSON file, and OpenCode 2's row outranks that of 1.x.
+        let rank = u8::from(from_database) + u8::from(row.table == Table::SessionV2);
+        facts.offer_title(rank, &columns.title);
     }
 }
 
@@ -101,31 +103,34 @@ fn is_placeholder(title: &str) -> bool {
     time.is_some_and(|time| time.parse::<jiff::Timestamp>().is_ok())
 }
 
-fn message(row: &Stored<'_>, json: &str, state: &mut State, out: &mut Out<'_>) -> Result<(), Unreadable> {
+fn message(row: &StoredRow<'_>, json: &str, state: &mut State, out: &mut Out<'_>) -> Result<(), Unreadable> {
     let message: Message = serde_json::from_str(json)?;
     out.happened_at(time_from_millis(row.columns.time_created));
     match message.role.as_deref().unwrap_or_default() {
         "user" => {}
-        "assistant" => outcome(row, &message, state, out)?,
+        "assistant" => report_outcome(row, &message, state, out)?,
         role => out.unknown("message", role),
     }
     Ok(())
 }
 
 /// What an answer spent, and how it failed. `step-finish` parts and session totals repeat these numbers.
-pub(super) fn outcome(
-    row: &Stored<'_>,
+pub(super) fn report_outcome(
+    row: &StoredRow<'_>,
     message: &Message<'_>,
     state: &mut State,
     out: &mut Out<'_>,
 ) -> Result<(), Unreadable> {
-    // Nothing may fail once the response is reported.
-    message.error.map(wire::error_text).transpose()?;
+    // An unreadable error must fail the row before its response is reported.
+    if let Some(error) = message.error {
+        wire::error_text(error)?;
+    }
     let created = row.columns.time_created;
     let usage = message.tokens.usage(row.table);
     let inherited = created.is_some() && created < state.opened;
     // An unfinished, aborted or failed step has zeros, which mean unknown.
     if !inherited && (usage.total() > 0 || message.cost().is_some()) {
+        // Reporting sets the session's model, which an older response that is decoded late must not change.
         let newer_model = (created < state.answered).then(|| out.facts().model.clone());
         out.happened_at(time_from_millis(created));
         // A compaction may name no model, and then uses the session's.
@@ -148,31 +153,33 @@ pub(super) fn outcome(
 
 pub(super) fn report_error<'a>(error: &RawValue, out: &'a mut Out<'_>) -> Result<&'a mut Event, Unreadable> {
     let text = wire::error_text(error)?;
-    let kind = serde_json::from_str::<wire::Part>(error.get()).map(|error| error.kind).unwrap_or_default();
+    let kind = serde_json::from_str::<wire::PartData>(error.get()).map(|error| error.kind).unwrap_or_default();
     let is_interrupt = text.starts_with("MessageAbortedError") || &*kind == "aborted";
     let notice = out.event(EventKind::Notice, if is_interrupt { "Interrupted" } else { &text });
     notice.is_error = !is_interrupt;
     Ok(notice)
 }
 
-fn part(row: &Stored<'_>, json: &str, link: &mut Link, out: &mut Out<'_>) -> Result<(), Unreadable> {
-    let part: wire::Part = serde_json::from_str(json)?;
+fn part(row: &StoredRow<'_>, json: &str, link: &mut Link, out: &mut Out<'_>) -> Result<(), Unreadable> {
+    let part: wire::PartData = serde_json::from_str(json)?;
     let author = row.owner.map(|owner| owner.author);
     let created = row.owner.map(|owner| owner.created);
     out.happened_at(time_from_millis(wire::times(part.time).created.or(created)));
     match &*part.kind {
         "text" => text(&part, author, out),
-        "reasoning" => say(EventKind::Reasoning, part.text.as_deref().unwrap_or_default(), out),
+        "reasoning" => add_text(EventKind::Reasoning, part.text.as_deref().unwrap_or_default(), out),
         "tool" => tool::decode(&part, author == Some(Author::Shell), link, out)?,
         "file" => attach(&serde_json::from_str(json)?, out),
         "patch" => {
-            let paths: Vec<Str> = shaped(part.files).unwrap_or_default();
-            paths.into_iter().for_each(|path| snapshot::changed_file(path, out));
+            let paths: Vec<Str> = try_parse(part.files).unwrap_or_default();
+            for path in paths {
+                snapshot::changed_file(path, out);
+            }
         }
-        "subtask" => say(EventKind::Command, part.prompt.as_deref().unwrap_or_default(), out),
+        "subtask" => add_text(EventKind::Command, part.prompt.as_deref().unwrap_or_default(), out),
         "retry" => {
             let cause = part.error.map(wire::error_text).transpose()?.unwrap_or_default();
-            say(EventKind::Notice, &format!("Retrying. {cause}"), out);
+            add_text(EventKind::Notice, &format!("Retrying. {cause}"), out);
         }
         // A mention is also in the prompt's text, and a compaction's summary is the next message.
         "agent" | "compaction" | "snapshot" | "step-start" | "step-finish" => {}
@@ -181,10 +188,10 @@ fn part(row: &Stored<'_>, json: &str, link: &mut Link, out: &mut Out<'_>) -> Res
     Ok(())
 }
 
-fn text(part: &wire::Part<'_>, author: Option<Author>, out: &mut Out<'_>) {
+fn text(part: &wire::PartData<'_>, author: Option<Author>, out: &mut Out<'_>) {
     let text = part.text.as_deref().unwrap_or_default();
     let kind = match author {
-        _ if part.synthetic && text == SHELL_MARK => return,
+        _ if part.synthetic && text == USER_SHELL_TEXT => return,
         // Shown to the person and kept from the model.
         _ if part.ignored => EventKind::Notice,
         _ if part.synthetic => EventKind::Context,
@@ -193,11 +200,11 @@ fn text(part: &wire::Part<'_>, author: Option<Author>, out: &mut Out<'_>) {
         Some(Author::Summary) => EventKind::Compaction,
         None => EventKind::Context,
     };
-    say(kind, text, out);
+    add_text(kind, text, out);
 }
 
 /// OpenCode trims a text when it ends. Trimming it before then keeps it the start of its later self.
-pub(super) fn say(kind: EventKind, text: &str, out: &mut Out<'_>) {
+pub(super) fn add_text(kind: EventKind, text: &str, out: &mut Out<'_>) {
     let text = text.trim_end();
     if !text.is_empty() {
         out.event(kind, text);

@@ -4,9 +4,9 @@ use jiff::Timestamp;
 use longhouse_core::{Environment, NativeId};
 use serde_json::{Value, json};
 
-use crate::demo::{Beat, Step, Story, Written};
+use crate::demo::{RecordedStep, SessionFiles, Step, Story};
 
-pub(crate) fn files(story: &Story, environment: &Environment, now: Timestamp) -> Written {
+pub(crate) fn files(story: &Story, environment: &Environment, now: Timestamp) -> SessionFiles {
     let storage = super::root(environment).join("storage");
     let file = |folder: String, id: &str, mut object: Value| {
         object["id"] = json!(id);
@@ -16,7 +16,7 @@ pub(crate) fn files(story: &Story, environment: &Environment, now: Timestamp) ->
     let session = format!("ses_{}", story.uuid().replace('-', ""));
     let about = json!({"title": story.title, "directory": story.cwd(), "time": created(story.start(now))});
     let mut files = vec![file("session/global".into(), &session, about)];
-    for Beat { step, id, at, usage } in story.beats(now) {
+    for RecordedStep { step, id, at, usage } in story.recorded_steps(now) {
         let tokens = json!({"input": usage.input, "output": usage.output, "cache": {"read": usage.cache_read}});
         let message = match step {
             Step::Prompt(_) => json!({"role": "user", "time": created(at)}),

@@ -1,12 +1,11 @@
 //! The tools through which the model talks to the person: questions, todo lists and refusals.
 
-use std::fmt::Write;
-
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use crate::common::arguments::Arguments;
-use crate::common::wire::shaped;
+use crate::common::readable::{TodoStatus, question_lines, todo_line};
+use crate::common::wire::try_parse;
 
 /// In 1.x, what the person typed follows these words in a refused call's error.
 const FEEDBACK: &str = "rejected permission to use this specific tool call with the following feedback: ";
@@ -50,46 +49,44 @@ pub(super) fn call_text(tool: &str, arguments: &Arguments<'_>) -> Option<String>
 
 /// The text of a result that is a todo list in JSON.
 pub(super) fn result_text(tool: &str, result: &str) -> Option<String> {
-    matches!(tool, "todowrite" | "todoread").then(|| checklist(result)).flatten()
+    if matches!(tool, "todowrite" | "todoread") { checklist(result) } else { None }
 }
 
 fn question_text(asked: &Question) -> String {
-    let mut text = asked.question.clone();
-    for Choice { label, description } in &asked.options {
-        let separator = if description.is_empty() { "" } else { ": " };
-        let _ = write!(text, "\n- {label}{separator}{description}");
-    }
-    text
+    let options = asked.options.iter().map(|choice| (choice.label.as_str(), choice.description.as_str()));
+    question_lines(&asked.question, options).join("\n")
 }
 
 fn checklist(json: &str) -> Option<String> {
-    let line = |Todo { content, status }| match status.as_str() {
-        "completed" => format!("[x] {content}"),
-        "in_progress" => format!("[>] {content}"),
-        "cancelled" => format!("[-] {content}"),
-        _ => format!("[ ] {content}"),
-    };
-    Some(serde_json::from_str::<Vec<Todo>>(json).ok()?.into_iter().map(line).collect::<Vec<_>>().join("\n"))
+    let todos: Vec<Todo> = serde_json::from_str(json).ok()?;
+    let lines: Vec<_> =
+        todos.iter().map(|todo| todo_line(TodoStatus::from_name(&todo.status), &todo.content)).collect();
+    Some(lines.join("\n"))
 }
 
 /// The answers to a call of `question` that the person typed, as opposed to picked.
 pub(super) fn typed_answers(arguments: &Arguments<'_>, answers: Option<&RawValue>) -> Vec<String> {
-    let answers: Vec<Vec<String>> = shaped(answers).unwrap_or_default();
-    let typed = questions(arguments).unwrap_or_default().into_iter().zip(answers).flat_map(|(asked, answers)| {
-        answers.into_iter().filter(move |answer| asked.options.iter().all(|choice| choice.label != *answer))
-    });
-    typed.collect()
+    let answers: Vec<Vec<String>> = try_parse(answers).unwrap_or_default();
+    let mut typed = Vec::new();
+    for (asked, answers) in questions(arguments).unwrap_or_default().into_iter().zip(answers) {
+        let is_option = |answer: &String| asked.options.iter().any(|choice| choice.label == *answer);
+        typed.extend(answers.into_iter().filter(|answer| !is_option(answer)));
+    }
+    typed
 }
 
 /// What the person typed when refusing a call that has this error.
 pub(super) fn typed_refusal(error: &RawValue) -> Option<String> {
     let error: serde_json::Value = serde_json::from_str(error.get()).ok()?;
-    let typed = match error.as_str() {
-        Some(text) => text.split_once(FEEDBACK).filter(|(opening, _)| opening.len() < 20)?.1,
-        None if error["type"] == "permission.rejected" => error["message"]
-            .as_str()
-            .filter(|message| !OWN_REFUSALS.iter().any(|opening| message.starts_with(opening)))?,
-        None => return None,
-    };
-    Some(typed.to_owned())
+    if let Some(text) = error.as_str() {
+        // Further on in an error, the same words are only being quoted.
+        let (opening, typed) = text.split_once(FEEDBACK)?;
+        return (opening.len() < 20).then(|| typed.to_owned());
+    }
+    if error["type"] != "permission.rejected" {
+        return None;
+    }
+    let message = error["message"].as_str()?;
+    let is_automatic = OWN_REFUSALS.iter().any(|opening| message.starts_with(opening));
+    (!is_automatic).then(|| message.to_owned())
 }

@@ -30,8 +30,8 @@ pub(super) enum Depth {
     Content,
 }
 
-/// This tells apart two writes of one size in one millisecond.
-const LOGS: &str = "aggregate_id, seq FROM event_sequence";
+/// A session's latest event number, which tells apart two writes of one size in one millisecond.
+const EVENT_SEQUENCES: &str = "aggregate_id, seq FROM event_sequence";
 
 pub(super) struct Scan {
     pub(super) digests: Digests,
@@ -39,8 +39,9 @@ pub(super) struct Scan {
     pub(super) unlisted: BTreeSet<String>,
 }
 
-pub(super) fn take(database: &mut Database, schema: &Schema, depth: Depth) -> Result<Scan, SourceError> {
-    let (mut digests, mut unlisted) = (Digests::new(), BTreeSet::new());
+pub(super) fn compute(database: &mut Database, schema: &Schema, depth: Depth) -> Result<Scan, SourceError> {
+    let mut digests = Digests::new();
+    let mut unlisted = BTreeSet::new();
     // The tables that list sessions come first.
     for &table in &schema.tables {
         let is_small = table.lists_sessions() || table == Table::SessionInbox;
@@ -49,12 +50,16 @@ pub(super) fn take(database: &mut Database, schema: &Schema, depth: Depth) -> Re
         let selection = format!("{}, {columns} FROM {}", table.session_column(), table.name());
         scan(database, &selection, |session, digest| match digests.get_mut(&session) {
             Some(sum) => *sum = sum.wrapping_add(digest),
-            None if table.lists_sessions() => drop(digests.insert(session, digest)),
-            None => drop(unlisted.insert(session)),
+            None if table.lists_sessions() => {
+                digests.insert(session, digest);
+            }
+            None => {
+                unlisted.insert(session);
+            }
         })?;
     }
     if schema.has_log {
-        scan(database, LOGS, |session, digest| {
+        scan(database, EVENT_SEQUENCES, |session, digest| {
             digests.entry(session).and_modify(|sum| *sum = sum.wrapping_add(digest));
         })?;
     }
@@ -65,43 +70,47 @@ fn scan(database: &mut Database, selection: &str, mut each: impl FnMut(String, u
     let sql = format!("SELECT rowid, {selection} WHERE rowid > ?1 ORDER BY rowid LIMIT {ROWS_PER_TRANSACTION}");
     let mut resume = Some(i64::MIN);
     while let Some(after) = resume {
-        let slice = database.read(|connection| Slice::read(connection, &sql, after))?;
-        slice.runs.into_iter().for_each(|(session, digest)| each(session, digest));
-        resume = slice.last_rowid;
+        let batch = database.read(|connection| Batch::read(connection, &sql, after))?;
+        for (session, digest) in batch.runs {
+            each(session, digest);
+        }
+        resume = batch.last_rowid;
     }
     Ok(())
 }
 
-/// Consecutive rows of a table. Neighbours mostly share a session, and are summed on the spot.
+/// Consecutive rows of a table. Neighbouring rows mostly belong to one session, so each such run has one sum.
 #[derive(Default)]
-struct Slice {
+struct Batch {
     runs: Vec<(String, u64)>,
     last_rowid: Option<i64>,
 }
 
-impl Slice {
+impl Batch {
     fn read(connection: &Connection, sql: &str, after: i64) -> rusqlite::Result<Self> {
-        let mut slice = Self::default();
+        let mut batch = Self::default();
         let mut statement = connection.prepare_cached(sql)?;
         let width = statement.column_count();
         let mut rows = statement.query([after])?;
         while let Some(row) = rows.next()? {
             let rowid = row.get(0)?;
-            slice.last_rowid = Some(rowid);
+            batch.last_rowid = Some(rowid);
             let Ok(session) = row.get_ref(1)?.as_str() else { continue };
             let mut hasher = DefaultHasher::new();
             hasher.write_i64(rowid);
-            (2..width).try_for_each(|column| row.get_ref(column).map(|value| feed(&mut hasher, value)))?;
-            match slice.runs.last_mut() {
+            for column in 2..width {
+                hash_value(&mut hasher, row.get_ref(column)?);
+            }
+            match batch.runs.last_mut() {
                 Some((last, sum)) if last == session => *sum = sum.wrapping_add(hasher.finish()),
-                _ => slice.runs.push((session.to_owned(), hasher.finish())),
+                _ => batch.runs.push((session.to_owned(), hasher.finish())),
             }
         }
-        Ok(slice)
+        Ok(batch)
     }
 }
 
-fn feed(hasher: &mut DefaultHasher, value: ValueRef<'_>) {
+fn hash_value(hasher: &mut DefaultHasher, value: ValueRef<'_>) {
     match value {
         ValueRef::Null => hasher.write_u8(0),
         ValueRef::Integer(number) => hasher.write_i64(number),

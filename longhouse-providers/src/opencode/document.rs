@@ -47,18 +47,18 @@ const JSON_COLUMNS: [&str; 5] = ["model", "metadata", "permission", "revert", "s
 
 /// A row as [`TableRow`](super::rows::TableRow) wrote it.
 #[derive(Deserialize)]
-pub(super) struct KeptRow {
+pub(super) struct ExportRow {
     pub(super) table: Table,
     columns: BTreeMap<String, Value>,
     /// Where `exact` stands beside it, this is the same JSON without line breaks or invalid UTF-8.
     pub(super) data: Option<Object>,
     #[serde(default)]
-    pub(super) parts: Vec<KeptRow>,
+    pub(super) parts: Vec<ExportRow>,
     #[serde(default)]
     removed: bool,
 }
 
-impl KeptRow {
+impl ExportRow {
     pub(super) fn number(&self, column: &str) -> Option<i64> {
         self.columns.get(column).and_then(Value::as_i64)
     }
@@ -81,20 +81,24 @@ impl KeptRow {
         if let Some(object) = &self.data {
             return to_raw_value(object).ok();
         }
-        to_raw_value(&self.arranged(SESSION_FIELDS)).ok()
+        to_raw_value(&self.to_object(SESSION_FIELDS)).ok()
     }
 
-    /// An object with each of these columns at its place.
-    pub(super) fn arranged(&self, fields: &[(&str, &[&str])]) -> Value {
+    /// Builds an object from these columns, each at its path of field names.
+    pub(super) fn to_object(&self, fields: &[(&str, &[&str])]) -> Value {
         let mut info = json!({});
-        for (column, place) in fields {
-            let value = match JSON_COLUMNS.contains(column) {
-                true => serde_json::from_str(self.text(column)).ok(),
-                false => self.columns.get(*column).cloned(),
+        for (column, path) in fields {
+            let value = if JSON_COLUMNS.contains(column) {
+                serde_json::from_str(self.text(column)).ok()
+            } else {
+                self.columns.get(*column).cloned()
             };
-            if let Some(value) = value.filter(|value| !value.is_null()) {
-                *place.iter().fold(&mut info, |within, field| &mut within[field]) = value;
+            let Some(value) = value.filter(|value| !value.is_null()) else { continue };
+            let mut target = &mut info;
+            for field in *path {
+                target = &mut target[field];
             }
+            *target = value;
         }
         info
     }
@@ -103,7 +107,7 @@ impl KeptRow {
 #[derive(Serialize)]
 pub(super) struct Document {
     info: Box<RawValue>,
-    messages: Vec<Message>,
+    messages: Vec<ExportMessage>,
     /// Turns of the `/api` routes, for which the document has no place.
     #[serde(skip)]
     pub(super) api_rows: usize,
@@ -113,7 +117,7 @@ pub(super) struct Document {
 }
 
 #[derive(Serialize)]
-struct Message {
+struct ExportMessage {
     info: Object,
     parts: Vec<Object>,
     #[serde(skip)]
@@ -123,7 +127,7 @@ struct Message {
 impl Document {
     /// `None` if the session's own row is not among `rows`, which are in the order of their keys.
     pub(super) fn of<'a>(rows: impl Iterator<Item = &'a RawValue>) -> Option<Self> {
-        let parsed: Vec<Option<KeptRow>> = rows.map(|row| serde_json::from_str(row.get()).ok()).collect();
+        let parsed: Vec<Option<ExportRow>> = rows.map(|row| serde_json::from_str(row.get()).ok()).collect();
         let mut damaged_rows = parsed.iter().filter(|row| row.is_none()).count();
         let table = |table| parsed.iter().flatten().filter(move |row| row.table == table && !row.removed);
         let session = table(Table::Session).next()?;
@@ -133,7 +137,9 @@ impl Document {
         for row in table(Table::Message) {
             let created = row.number("time_created");
             match row.object(&[("id", row.text("id")), session_id]) {
-                Some(info) => drop(messages.insert(row.text("id"), Message { info, parts: Vec::new(), created })),
+                Some(info) => {
+                    messages.insert(row.text("id"), ExportMessage { info, parts: Vec::new(), created });
+                }
                 None => damaged_rows += 1,
             }
         }

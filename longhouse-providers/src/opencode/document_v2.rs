@@ -4,7 +4,7 @@ use serde::Serialize;
 use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Value, json};
 
-use super::document::{KeptRow, Object};
+use super::document::{ExportRow, Object};
 use super::rows::Table;
 
 /// Each column of `session_v2`, with its place in the document.
@@ -48,30 +48,32 @@ pub(super) struct DocumentV2 {
 impl DocumentV2 {
     /// `None` if no row of `session_v2` is among `rows`.
     pub(super) fn of<'a>(rows: impl Iterator<Item = &'a RawValue>) -> Option<Self> {
-        let parsed: Vec<Option<KeptRow>> = rows.map(|row| serde_json::from_str(row.get()).ok()).collect();
+        let parsed: Vec<Option<ExportRow>> = rows.map(|row| serde_json::from_str(row.get()).ok()).collect();
         let table = |table| parsed.iter().flatten().filter(move |row| row.table == table);
         let session = table(Table::SessionV2).next()?;
-        let mut turns: Vec<&KeptRow> = table(Table::SessionMessage).collect();
+        let mut turns: Vec<&ExportRow> = table(Table::SessionMessage).collect();
         turns.sort_by_key(|turn| turn.number("seq"));
         // The importer drops the mark of an undo, which would bring the undone turns back.
         let revert: Value = serde_json::from_str(session.text("revert")).unwrap_or_default();
-        turns.truncate(turns.iter().position(|turn| revert["messageID"] == turn.text("id")).unwrap_or(turns.len()));
+        if let Some(first_undone) = turns.iter().position(|turn| revert["messageID"] == turn.text("id")) {
+            turns.truncate(first_undone);
+        }
 
         let messages: Vec<Object> = turns.iter().filter_map(|turn| message(turn)).collect();
         let exported =
             session.data.as_ref().and_then(|info| serde_json::from_str(&serde_json::to_string(info).ok()?).ok());
         Some(Self {
-            info: exported.unwrap_or_else(|| session.arranged(SESSION_FIELDS)),
+            info: exported.unwrap_or_else(|| session.to_object(SESSION_FIELDS)),
             newest: turns.iter().filter_map(|turn| turn.number("time_created")).max(),
             unfinished_rows: table(Table::SessionInbox).count()
-                + messages.iter().filter(|it| is_unfinished(it)).count(),
+                + messages.iter().filter(|message| is_unfinished(message)).count(),
             damaged_rows: parsed.iter().filter(|row| row.is_none()).count() + turns.len() - messages.len(),
             messages,
         })
     }
 }
 
-fn message(turn: &KeptRow) -> Option<Object> {
+fn message(turn: &ExportRow) -> Option<Object> {
     let mut message = turn.object(&[("id", turn.text("id")), ("type", turn.text("type"))])?;
     if !turn.parts.is_empty() {
         let content: Vec<&Object> = turn.parts.iter().map(|part| part.data.as_ref()).collect::<Option<_>>()?;

@@ -4,14 +4,13 @@ use longhouse_core::{Edit, EditAction};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::wire::or_default;
 use crate::common::arguments::Arguments;
-use crate::common::wire::{Str, shaped};
+use crate::common::wire::{Str, or_default, try_parse};
 
 /// What these tools store beside their result.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Metadata<'a> {
+struct EditMetadata<'a> {
     #[serde(borrow, deserialize_with = "or_default")]
     files: Vec<FileDiff<'a>>,
     #[serde(deserialize_with = "or_default")]
@@ -40,13 +39,13 @@ struct FileDiff<'a> {
 }
 
 impl FileDiff<'_> {
-    /// `asked` is the same change as the call's arguments give it.
-    fn edit(&self, asked: Option<&Edit>) -> Edit {
+    /// `requested` is the same change as the call's arguments give it.
+    fn edit(&self, requested: Option<&Edit>) -> Edit {
         let path = &*self.file;
         let edit = match (&self.before, &self.after, self.patch.as_ref().or(self.diff.as_ref())) {
             (Some(before), Some(after), _) => Edit::between(path, before, after),
-            (_, _, Some(diff)) => from_stored_diff(path, diff, asked),
-            _ => return asked.cloned().unwrap_or_else(|| Edit::unrecorded(path)),
+            (_, _, Some(diff)) => from_stored_diff(path, diff, requested),
+            _ => return requested.cloned().unwrap_or_else(|| Edit::unrecorded(path)),
         };
         let mut edit = match (&*self.status, &self.moved_to) {
             ("add" | "added", _) => edit.with_action(EditAction::Created),
@@ -55,7 +54,7 @@ impl FileDiff<'_> {
             _ => edit,
         };
         // OpenCode 2 stores only the new path of a moved file.
-        edit.moved_from = edit.moved_from.or_else(|| asked?.moved_from.clone());
+        edit.moved_from = edit.moved_from.or_else(|| requested?.moved_from.clone());
         edit
     }
 }
@@ -66,25 +65,27 @@ pub(super) fn made_by(tool: &str, arguments: &Arguments<'_>, metadata: Option<&R
     if !matches!(tool, "edit" | "multiedit" | "write" | "patch" | "apply_patch") {
         return Vec::new();
     }
-    let metadata: Metadata = shaped(metadata).unwrap_or_default();
+    let metadata: EditMetadata = try_parse(metadata).unwrap_or_default();
     let is_new = metadata.exists == Some(false) || result.starts_with("Created file");
-    let asked = asked_for(tool, arguments, is_new);
+    let requested = requested_edits(tool, arguments, is_new);
     let stored: Vec<&FileDiff> =
-        metadata.files.iter().chain(&metadata.filediff).filter(|it| !it.file.is_empty()).collect();
+        metadata.files.iter().chain(&metadata.filediff).filter(|diff| !diff.file.is_empty()).collect();
     if !stored.is_empty() {
         // Both lists are in the order of the patch.
-        let counterpart = |index| asked.get(index).filter(|_| asked.len() == stored.len());
+        let counterpart = |index| requested.get(index).filter(|_| requested.len() == stored.len());
         let edits = stored.iter().enumerate().map(|(index, file)| match counterpart(index) {
-            Some(asked) if asked.action == EditAction::Created => file.edit(Some(asked)).with_action(asked.action),
-            asked => file.edit(asked),
+            Some(requested) if requested.action == EditAction::Created => {
+                file.edit(Some(requested)).with_action(requested.action)
+            }
+            requested => file.edit(requested),
         });
         return edits.collect();
     }
-    match (&asked[..], &metadata.diff) {
+    match (&requested[..], &metadata.diff) {
         ([only], Some(diff)) if only.action == EditAction::Modified => {
             vec![from_stored_diff(&only.path, diff, Some(only))]
         }
-        _ => asked,
+        _ => requested,
     }
 }
 
@@ -92,7 +93,7 @@ pub(super) fn path_in<'a>(arguments: &'a Arguments<'_>) -> Option<&'a str> {
     arguments.get("filePath").or(arguments.get("path"))
 }
 
-fn asked_for(tool: &str, arguments: &Arguments<'_>, is_new: bool) -> Vec<Edit> {
+fn requested_edits(tool: &str, arguments: &Arguments<'_>, is_new: bool) -> Vec<Edit> {
     #[derive(Deserialize)]
     #[serde(rename_all = "camelCase")]
     struct Replacement {
@@ -109,7 +110,7 @@ fn asked_for(tool: &str, arguments: &Arguments<'_>, is_new: bool) -> Vec<Edit> {
         (_, _, Some(("", content))) => Edit::created(path, content),
         (_, _, Some(passage)) => Edit::replacing(path, [passage]),
         _ => match serde_json::from_str::<Vec<Replacement>>(arguments.get("edits").unwrap_or_default()) {
-            Ok(edits) => Edit::replacing(path, edits.iter().map(|it| (&*it.old_string, &*it.new_string))),
+            Ok(edits) => Edit::replacing(path, edits.iter().map(|edit| (&*edit.old_string, &*edit.new_string))),
             Err(_) => Edit::unrecorded(path),
         },
     };
@@ -117,6 +118,7 @@ fn asked_for(tool: &str, arguments: &Arguments<'_>, is_new: bool) -> Vec<Edit> {
 }
 
 /// Reads the text between `*** Begin Patch` and `*** End Patch`, which has a section for each file.
+/// Unlike [`apply_patch::edits`](crate::common::apply_patch::edits), it needs no space before a path.
 fn from_patch(patch: &str) -> Vec<Edit> {
     let mut edits = Vec::new();
     let mut lines = patch.lines().filter(|line| *line != "*** End of File").peekable();
@@ -138,10 +140,10 @@ fn from_patch(patch: &str) -> Vec<Edit> {
 }
 
 /// OpenCode removes the indentation that all lines of a diff share. The arguments still have it.
-fn from_stored_diff(path: &str, diff: &str, asked: Option<&Edit>) -> Edit {
+fn from_stored_diff(path: &str, diff: &str, requested: Option<&Edit>) -> Edit {
     // The diff of a file that was only moved, or is empty, has headers and no hunk.
     let stored = Edit::from_diff(path, if diff.contains("@@") { diff } else { "" });
-    let indentation = asked.map_or("", |asked| lost_indentation(&stored.diff, &asked.diff));
+    let indentation = requested.map_or("", |requested| lost_indentation(&stored.diff, &requested.diff));
     if indentation.is_empty() {
         return stored;
     }
@@ -152,13 +154,14 @@ fn from_stored_diff(path: &str, diff: &str, asked: Option<&Edit>) -> Edit {
     Edit::from_diff(path, &stored.diff.lines().map(indent).collect::<String>())
 }
 
-/// The first line of a passage may start after its indentation, so the deepest evidence counts.
-fn lost_indentation<'a>(stored: &str, asked: &'a str) -> &'a str {
+/// The indentation that `requested` has and `stored` lacks. The first line of a replaced text may start
+/// after its indentation, so the longest difference is taken.
+fn lost_indentation<'a>(stored: &str, requested: &'a str) -> &'a str {
     const LINES_COMPARED: usize = 20;
     let is_change = |line: &&str| line.starts_with(['+', '-']) && !line[1..].trim().is_empty();
     let lost_by = |line: &str| {
         let (sign, text) = line.split_at(1);
-        let prefixes = asked.lines().filter_map(|whole| whole.strip_prefix(sign)?.strip_suffix(text));
+        let prefixes = requested.lines().filter_map(|whole| whole.strip_prefix(sign)?.strip_suffix(text));
         prefixes.filter(|prefix| prefix.trim().is_empty()).min_by_key(|prefix| prefix.len())
     };
     let lost = stored.lines().filter(is_change).take(LINES_COMPARED).filter_map(lost_by);

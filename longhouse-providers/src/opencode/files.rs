@@ -12,9 +12,9 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::rows::{self, Table, TableRow};
-use super::wire::Identity;
+use super::wire::ObjectColumns;
 use crate::common::files::walk;
-use crate::common::wire::shaped;
+use crate::common::wire::try_parse;
 
 /// It sorts before the name of a database's part, so that the database's facts win.
 const PART_NAME: &str = "json";
@@ -22,12 +22,12 @@ const PART_NAME: &str = "json";
 pub(super) fn discover(root: &Utf8Path, found: &mut Discovery) {
     let before = found.sources.len();
     walk(&root.join("storage/session"), 2, &|path| is_json(path) && path.iter().count() == 2, found);
-    found.sources[before..].iter_mut().for_each(|source| restamp(root, source));
+    found.sources[before..].iter_mut().for_each(|source| widen_stamp(root, source));
 }
 
 /// Widens a stamp to the list of messages, the newest one and its parts. A turn always ends with a
 /// write to one of these, and looking at every file would slow down every command.
-fn restamp(root: &Utf8Path, source: &mut Source) {
+fn widen_stamp(root: &Utf8Path, source: &mut Source) {
     let messages = children_of(root, Table::Message, &source.path);
     let newest = json_files(&messages).unwrap_or_default().pop();
     let parts = newest.iter().flat_map(|message| json_files(&children_of(root, Table::Part, message))).flatten();
@@ -41,7 +41,7 @@ fn restamp(root: &Utf8Path, source: &mut Source) {
 
 pub(super) fn source_for(root: &Utf8Path, changed: &Utf8Path) -> Option<Utf8PathBuf> {
     #[derive(Deserialize)]
-    struct Owned {
+    struct PartFile {
         #[serde(rename = "sessionID")]
         session: String,
     }
@@ -49,7 +49,7 @@ pub(super) fn source_for(root: &Utf8Path, changed: &Utf8Path) -> Option<Utf8Path
     let session = match relative.iter().collect::<Vec<_>>()[..] {
         ["storage", "session", _, _] => return Some(changed.to_owned()),
         ["storage", "message", session, _] => session.to_owned(),
-        ["storage", "part", _, _] => serde_json::from_slice::<Owned>(&fs::read(changed).ok()?).ok()?.session,
+        ["storage", "part", _, _] => serde_json::from_slice::<PartFile>(&fs::read(changed).ok()?).ok()?.session,
         _ => return None,
     };
     let mut found = Discovery::default();
@@ -63,13 +63,12 @@ pub(super) fn read_session(path: &Utf8Path, sink: &mut dyn RecordSink) -> Result
     let id = NativeId::new(session.id());
     let mut rows = vec![session];
     for message in json_files(&children_of(root, Table::Message, path))? {
-        let owner = optional_row(root, Table::Message, &message, sink);
-        rows.extend(owner);
+        rows.extend(optional_row(root, Table::Message, &message, sink));
         for part in json_files(&children_of(root, Table::Part, &message))? {
-            rows.extend(optional_row(root, Table::Part, &part, sink).map(|mut part| {
-                part.set("message_id", message.file_stem().into());
-                part
-            }));
+            if let Some(mut row) = optional_row(root, Table::Part, &part, sink) {
+                row.set("message_id", message.file_stem().into());
+                rows.push(row);
+            }
         }
     }
     rows::offer(rows, &id, PART_NAME, root, sink)
@@ -103,7 +102,7 @@ fn read_export(path: &Utf8Path, sink: &mut dyn RecordSink) -> Result<(), SourceE
     let bytes = fs::read(path)?;
     let damaged = |error| SourceError::Invalid(format!("is a damaged OpenCode export: {error}"));
     let export: Exported = serde_json::from_slice(&bytes).map_err(damaged)?;
-    let is_v2 = shaped::<Identity>(Some(export.info)).is_some_and(|session| session.location.is_some());
+    let is_v2 = try_parse::<ObjectColumns>(Some(export.info)).is_some_and(|session| session.location.is_some());
     let object = |table, json: &RawValue| TableRow::from_object(table, json.get().as_bytes());
     let mut rows = vec![object(if is_v2 { Table::SessionV2 } else { Table::Session }, export.info)];
     for (seq, message) in export.messages.into_iter().enumerate() {
@@ -129,7 +128,7 @@ fn row(root: &Utf8Path, table: Table, path: &Utf8Path) -> io::Result<TableRow> {
     Ok(row)
 }
 
-/// One file that cannot be read costs only itself.
+/// `None` for a file that is gone or cannot be read, so that the rest of its session is still read.
 fn optional_row(root: &Utf8Path, table: Table, path: &Utf8Path, sink: &mut dyn RecordSink) -> Option<TableRow> {
     match row(root, table, path) {
         Err(error) if error.kind() != io::ErrorKind::NotFound => {
@@ -148,10 +147,13 @@ fn children_of(root: &Utf8Path, table: Table, parent: &Utf8Path) -> Utf8PathBuf 
 /// By name. A folder that does not exist has none.
 fn json_files(folder: &Utf8Path) -> io::Result<Vec<Utf8PathBuf>> {
     let entries = match folder.read_dir_utf8() {
-        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => None,
-        entries => Some(entries?),
+        Ok(entries) => entries,
+        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
+            return Ok(Vec::new());
+        }
+        Err(error) => return Err(error),
     };
-    let paths = entries.into_iter().flatten().flatten().map(|entry| entry.into_path());
+    let paths = entries.flatten().map(|entry| entry.into_path());
     let mut files: Vec<_> = paths.filter(|path| is_json(path)).collect();
     files.sort_by(|a, b| a.as_str().cmp(b.as_str()));
     Ok(files)

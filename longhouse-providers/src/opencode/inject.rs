@@ -3,23 +3,23 @@
 use jiff::{SignedDuration, Timestamp};
 use longhouse_control::{Error, Result};
 use longhouse_core::control::Receipt;
-use longhouse_core::{Environment, NativeId};
+use longhouse_core::{Environment, ErrorCode, NativeId};
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
 use super::presence;
-use super::server::{Choice, Client, HttpError, Managed, Prompt};
+use super::server::{Choice, Client, HttpError, Prompt, SharedServer};
 
 /// A killed process leaves its step unfinished for ever, so one this old is not taken for a turn.
 const LONGEST_STEP: SignedDuration = SignedDuration::from_mins(30);
 
 pub(super) async fn inject(environment: &Environment, session: &NativeId, text: &str) -> Result<Receipt> {
-    if presence::holder(environment, session).is_none() {
+    if presence::database_of(environment, session).is_none() {
         let reason = format!("OpenCode has no session {session}; restore it first");
-        return Err(Error::refused("provider_state_missing", reason));
+        return Err(Error::refused(ErrorCode::ProviderStateMissing, reason));
     }
     super::release::require_v1(environment, "`inject`").await?;
-    Managed::new(environment).with(async |client| add(client, session, text).await).await
+    SharedServer::new(environment).with(async |client| add(client, session, text).await).await
 }
 
 async fn add(client: Client, session: &NativeId, text: &str) -> Result<Receipt> {
@@ -29,7 +29,7 @@ async fn add(client: Client, session: &NativeId, text: &str) -> Result<Receipt> 
     let latest: Vec<Value> = client.get(&Client::session_path(session, "/message?limit=1")).await?;
     if latest.last().is_some_and(|message| is_in_a_turn(&message["info"], Timestamp::now())) {
         let reason = "its last turn is unfinished, and context that joins a turn gets a reply; wait until it ends";
-        return Err(Error::refused("busy", reason));
+        return Err(Error::refused(ErrorCode::Busy, reason));
     }
     let Prompt { mut body, .. } = Prompt::new(text, &info, &Choice::default())?;
     body["noReply"] = json!(true);

@@ -15,7 +15,9 @@ pub(super) fn join(mut originals: Vec<Entry<Link>>, mut v2: Vec<Entry<Link>>) ->
         abandon_undone(&mut originals, &present_messages(&v2), migrated_at);
     }
     // The migration cancels an undo that was only marked.
-    originals.iter_mut().filter_map(|entry| entry.link.as_mut()).for_each(|link| link.revert = None);
+    for link in originals.iter_mut().filter_map(|entry| entry.link.as_mut()) {
+        link.revert = None;
+    }
     let shown = present_messages(&originals);
     v2.retain(|entry| message(entry).is_none_or(|id| !shown.contains(id)));
     originals.append(&mut v2);
@@ -29,7 +31,7 @@ fn abandon_undone(originals: &mut [Entry<Link>], copied: &HashSet<String>, migra
     let uncopied = originals.iter_mut().skip(last_copied.map_or(0, |index| index + 1));
     for entry in uncopied.skip_while(|entry| !is_prompt(entry)) {
         // What 1.x added after the migration has no copy either.
-        if entry.link.as_ref().is_some_and(|link| link.place.created <= migrated_at) {
+        if entry.link.as_ref().is_some_and(|link| link.position.created <= migrated_at) {
             entry.set_live(false);
         }
     }
@@ -40,5 +42,5 @@ fn present_messages(entries: &[Entry<Link>]) -> HashSet<String> {
 }
 
 fn message(entry: &Entry<Link>) -> Option<&str> {
-    entry.link.as_ref().map(|link| link.place.message.as_str()).filter(|id| !id.is_empty())
+    entry.link.as_ref().map(|link| link.position.message.as_str()).filter(|id| !id.is_empty())
 }

@@ -18,6 +18,7 @@ mod document;
 mod document_v2;
 mod edits;
 mod files;
+mod full_output;
 #[cfg(feature = "control")]
 mod helm;
 #[cfg(feature = "control")]
@@ -25,6 +26,8 @@ mod inject;
 mod migration;
 #[cfg(feature = "control")]
 mod presence;
+#[cfg(feature = "qualify")]
+mod profile;
 mod release;
 mod restore;
 mod rows;
@@ -33,7 +36,6 @@ mod schema;
 mod server;
 mod snapshot;
 mod source;
-mod spill;
 mod tables;
 mod thread;
 mod tool;
@@ -43,10 +45,16 @@ mod unknown_tables;
 mod wire;
 
 use camino::Utf8PathBuf;
+#[cfg(feature = "control")]
+use longhouse_control::WithDriver;
 use longhouse_core::{Environment, Provider, ProviderId};
+#[cfg(feature = "qualify")]
+use longhouse_qualify::WithProfile;
 
 #[cfg(feature = "control")]
-pub use self::helm::Helm;
+pub use self::helm::OpenCodeDriver;
+#[cfg(feature = "qualify")]
+pub use self::profile::OpenCodeProfile;
 use crate::common::installation::OnPath;
 
 /// OpenCode, under `$XDG_DATA_HOME/opencode`, with `OPENCODE_DB` and `OPENCODE_DATA_DIR` honoured.
@@ -55,6 +63,10 @@ pub fn provider(environment: &Environment) -> Provider {
     let provider = Provider::new(ProviderId::new("opencode"), decode::OpenCode);
     #[cfg(feature = "agents")]
     let provider = provider.with_agents(agents::Listing { program: program.clone(), environment: environment.clone() });
+    #[cfg(feature = "control")]
+    let provider = provider.with_driver(OpenCodeDriver);
+    #[cfg(feature = "qualify")]
+    let provider = provider.with_profile(OpenCodeProfile);
     let storage = source::Storage::new(environment);
     provider
         .with_roots(root(environment), move |root| storage.at(root))

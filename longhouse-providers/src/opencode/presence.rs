@@ -11,19 +11,19 @@ use super::rows::Table;
 use super::source::Storage;
 use crate::common::sqlite;
 
-/// OpenCode leaves no other sign of life. A long step writes nothing, and a process that has just
-/// quit has written, so this errs both ways.
-const LATELY: SignedDuration = SignedDuration::from_secs(45);
+/// A recent write is the only sign that OpenCode runs. A long step writes nothing, and a process
+/// that has just quit has written, so the guess can be wrong either way.
+const RECENT_WRITE: SignedDuration = SignedDuration::from_secs(45);
 
 const SESSION_TABLES: [Table; 2] = [Table::Session, Table::SessionV2];
 
 /// The database that has this session.
-pub(super) fn holder(environment: &Environment, session: &NativeId) -> Option<Utf8PathBuf> {
-    holder_in(environment, &SESSION_TABLES, session)
+pub(super) fn database_of(environment: &Environment, session: &NativeId) -> Option<Utf8PathBuf> {
+    database_with(environment, &SESSION_TABLES, session)
 }
 
 /// The database that has this session in one of these tables.
-pub(super) fn holder_in(environment: &Environment, tables: &[Table], session: &NativeId) -> Option<Utf8PathBuf> {
+pub(super) fn database_with(environment: &Environment, tables: &[Table], session: &NativeId) -> Option<Utf8PathBuf> {
     let mut databases = Storage::new(environment).databases().sources.into_iter().map(|source| source.path);
     databases.find(|database| tables.iter().any(|table| matches!(listed(database, *table, session), Ok(Some(true)))))
 }
@@ -34,14 +34,14 @@ pub(super) fn last_agent(environment: &Environment, session: &NativeId) -> Optio
         SELECT data ->> 'agent' FROM message JOIN session ON session.id = session_id
         WHERE session_id = ?1 AND parent_id IS NULL AND json_valid(data) AND data ->> 'role' = 'user'
         ORDER BY message.time_created DESC, message.id DESC LIMIT 1";
-    let database = holder_in(environment, &[Table::Session], session)?;
+    let database = database_with(environment, &[Table::Session], session)?;
     sqlite::read(&database, |connection| connection.query_row(SQL, [session.as_str()], |row| row.get(0))).ok()
 }
 
 /// The sessions, other than subagents, whose rows were written in the last 45 seconds.
-pub(super) fn lately_written(environment: &Environment, now: Timestamp) -> Vec<NativeId> {
+pub(super) fn recently_written(environment: &Environment, now: Timestamp) -> Vec<NativeId> {
     const RECENT: &str = "parent_id IS NULL AND time_updated BETWEEN ?1 - ?2 AND ?1 + ?2";
-    let bounds = (now.as_millisecond(), LATELY.as_secs() * 1000);
+    let bounds = (now.as_millisecond(), RECENT_WRITE.as_secs() * 1000);
     let written = |database: &Utf8PathBuf, table: Table| {
         let sql = format!("SELECT id FROM {} WHERE {RECENT}", table.name());
         sqlite::read(database, |connection| {
@@ -73,10 +73,10 @@ mod tests {
             let row = (id, parent, now.as_millisecond() - age * 1000);
             database.execute("INSERT INTO session VALUES (?, ?, ?)", row).unwrap();
         }
-        assert_eq!(lately_written(&environment, now), [NativeId::new("recent")]);
+        assert_eq!(recently_written(&environment, now), [NativeId::new("recent")]);
         database.execute("ALTER TABLE session RENAME TO session_v2", []).unwrap();
-        assert_eq!(lately_written(&environment, now), [NativeId::new("recent")]);
-        assert!(holder(&environment, &NativeId::new("old")).is_some());
-        assert_eq!(holder(&environment, &NativeId::new("absent")), None);
+        assert_eq!(recently_written(&environment, now), [NativeId::new("recent")]);
+        assert!(database_of(&environment, &NativeId::new("old")).is_some());
+        assert_eq!(database_of(&environment, &NativeId::new("absent")), None);
     }
 }

@@ -19,5 +19,5 @@ pub(super) async fn require_v1(environment: &longhouse_core::Environment, what: 
         "{what} needs the server of OpenCode 1.x, and that of {version} has another API; \
          start `opencode` yourself, whose sessions are still archived, or use `longhouse run`"
     );
-    Err(longhouse_control::Error::refused("provider_incompatible", reason))
+    Err(longhouse_control::Error::refused(longhouse_core::ErrorCode::ProviderIncompatible, reason))
 }

@@ -16,9 +16,10 @@ use super::document_v2::DocumentV2;
 use super::release;
 use super::rows::{DATABASE_PREFIX, Table};
 use crate::common::installation::OnPath;
+use crate::common::last_run::transcripts;
 use crate::common::{process, sqlite};
 
-const IMPORT_DEADLINE: Duration = Duration::from_secs(300);
+const IMPORT_TIMEOUT: Duration = Duration::from_secs(300);
 
 pub(super) struct Restore {
     root: Utf8PathBuf,
@@ -51,7 +52,7 @@ impl Restore {
     /// The file in which the installed OpenCode would find the session, if there is one.
     ///
     /// A copy in a backup does not count, and nor do old JSON files once there is a database.
-    fn holder(&self, session: &NativeId, copies: &[Original]) -> Result<Option<Utf8PathBuf>, RestorerError> {
+    fn current_location(&self, session: &NativeId, copies: &[Original]) -> Result<Option<Utf8PathBuf>, RestorerError> {
         let named = self.environment.variable("OPENCODE_DB");
         let database = self.root.join(named.unwrap_or("opencode.db"));
         if !database.exists() {
@@ -77,11 +78,6 @@ impl Restore {
         command.env("HOME", self.environment.home()).env("PWD", folder).env("NO_COLOR", "1");
         command
     }
-}
-
-/// The copies of a session's rows, and its spilled outputs.
-fn split(originals: Vec<Original>) -> (Vec<Original>, Vec<Original>) {
-    originals.into_iter().partition(|original| original.part.role == Role::Transcript)
 }
 
 /// Whether a table of sessions has this one, or `None` if the database has no such table.
@@ -156,9 +152,10 @@ impl Restorer for Restore {
     }
 
     fn steps(&self, session: &NativeId, kept: &dyn Originals) -> Result<Vec<RestoreStep>, RestorerError> {
-        let (copies, spills) = split(kept.parts(session)?);
-        let mut steps = match self.holder(session, &copies)? {
-            Some(holder) => vec![RestoreStep::InPlace(holder)],
+        let (copies, full_outputs): (Vec<_>, Vec<_>) =
+            kept.parts(session)?.into_iter().partition(|original| original.part.role == Role::Transcript);
+        let mut steps = match self.current_location(session, &copies)? {
+            Some(file) => vec![RestoreStep::InPlace(file)],
             None => match document_v2(&copies, kept)? {
                 Some(document) if self.is_v2() => import_steps_v2(&document),
                 Some(_) => return Err(other_release("OpenCode 2", "@opencode/cli")),
@@ -166,13 +163,13 @@ impl Restorer for Restore {
                 None => import_steps_v1(&copies, kept)?,
             },
         };
-        steps.extend(spills.into_iter().map(|spill| RestoreStep::put_back(spill.part, &self.root)));
+        steps.extend(full_outputs.into_iter().map(|output| RestoreStep::put_back(output.part, &self.root)));
         Ok(steps)
     }
 
-    /// The import is rehearsed on an empty database. It is no transaction in 1.19.5, so a row that
-    /// it refuses would leave half a session in the real one. In OpenCode 2 it is one, and a
-    /// subagent needs its parent in the database.
+    /// In 1.19.5 an import is not a transaction, and a row that it refuses would leave half a session. So
+    /// it is first tried on an empty database. OpenCode 2 needs no trial, and a subagent would fail one
+    /// for lack of its parent.
     fn import(&self, document: &[u8], folder: &Utf8Path) -> Result<(), RestorerError> {
         let program = self.program.program().ok_or_else(|| {
             RestorerError::Failed("it goes back through `opencode import`, and there is no `opencode` on PATH".into())
@@ -185,11 +182,12 @@ impl Restorer for Restore {
 
         if !self.is_v2() {
             let mut command = self.import_command(&program, &file, folder);
-            process::output(command.env("OPENCODE_DB", scratch.path().join("rehearsal.db")), IMPORT_DEADLINE).map_err(
-                |error| RestorerError::Failed(format!("a trial of `opencode import` on an empty database {error}")),
-            )?;
+            command.env("OPENCODE_DB", scratch.path().join("rehearsal.db"));
+            process::output(&mut command, IMPORT_TIMEOUT).map_err(|error| {
+                RestorerError::Failed(format!("a trial of `opencode import` on an empty database {error}"))
+            })?;
         }
-        process::output(&mut self.import_command(&program, &file, folder), IMPORT_DEADLINE)
+        process::output(&mut self.import_command(&program, &file, folder), IMPORT_TIMEOUT)
             .map(drop)
             .map_err(|error| RestorerError::Failed(format!("`opencode import` {error}")))
     }
@@ -197,8 +195,9 @@ impl Restorer for Restore {
     fn resume(&self, session: &Summary, folder: &Utf8Path, kept: &dyn Originals) -> Result<Invocation, RestorerError> {
         // Wherever it is started, OpenCode works in the folder that it has on record. Only an import sets that.
         let real = |folder: &Utf8Path| folder.canonicalize_utf8().ok();
-        if let Some(own) = session.cwd.as_deref().filter(|own| real(own.as_ref()) != real(folder))
-            && self.holder(&session.native_id, &split(kept.parts(&session.native_id)?).0)?.is_some()
+        if let Some(own) = session.cwd.as_deref()
+            && real(own.as_ref()) != real(folder)
+            && self.current_location(&session.native_id, &transcripts(&session.native_id, kept)?)?.is_some()
         {
             return Err(RestorerError::Impossible(format!(
                 "OpenCode runs a session that it still has only in its own folder; make {own} a link to {folder}"

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use super::{spill, tool, wire};
+use super::{full_output, tool, wire};
 
 /// Starts the name of a part that came from a database. The file's name follows, so that a stale
 /// copy of a database cannot roll back the rows of the live one.
@@ -23,7 +23,7 @@ pub(super) const DATABASE_PREFIX: &str = "sqlite/";
 pub(super) const V2_SUFFIX: &str = "/v2";
 
 /// The text of the message that stands before a shell command which the person ran.
-pub(super) const SHELL_MARK: &str = "The following tool was executed by the user";
+pub(super) const USER_SHELL_TEXT: &str = "The following tool was executed by the user";
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -93,7 +93,7 @@ pub(super) enum Author {
     Shell,
 }
 
-/// One row, as it is written. [`wire::Stored`] reads it back.
+/// One row, as it is written. [`wire::StoredRow`] reads it back.
 #[derive(Serialize)]
 pub(super) struct TableRow {
     pub(super) table: Table,
@@ -143,7 +143,7 @@ impl TableRow {
     pub(super) fn from_object(table: Table, bytes: &[u8]) -> Self {
         let mut row = Self::new(table);
         row.set_data(bytes);
-        let object: wire::Identity = row.parse().unwrap_or_default();
+        let object: wire::ObjectColumns = row.parse().unwrap_or_default();
         let text = |raw: Option<&RawValue>| raw.and_then(|raw| serde_json::from_str::<Value>(raw.get()).ok());
         let columns = [
             ("id", text(object.id)),
@@ -197,13 +197,13 @@ impl TableRow {
         serde_json::from_str(self.json()?).ok()
     }
 
-    fn is_shell_mark(&self) -> bool {
-        let is_mark = |part: wire::Part| part.synthetic && part.text.as_deref() == Some(SHELL_MARK);
-        self.json().is_some_and(|json| json.contains(SHELL_MARK)) && self.parse().is_some_and(is_mark)
+    fn announces_user_shell(&self) -> bool {
+        let is_announcement = |part: wire::PartData| part.synthetic && part.text.as_deref() == Some(USER_SHELL_TEXT);
+        self.json().is_some_and(|json| json.contains(USER_SHELL_TEXT)) && self.parse().is_some_and(is_announcement)
     }
 
     /// The session first, then the conversation, so that the first prompt decoded is the first typed.
-    fn position(&self) -> (bool, i64, i64, String, String) {
+    fn sort_key(&self) -> (bool, i64, i64, String, String) {
         let created = self.owner.map_or_else(|| self.number("time_created"), |owner| owner.created);
         let message = self.text(if self.table == Table::Part { "message_id" } else { "id" });
         let seq = self.number(if self.table == Table::SessionInbox { "enqueued_seq" } else { "seq" });
@@ -220,7 +220,7 @@ pub(super) fn hex(bytes: &[u8]) -> Value {
     json!({ "hex": bytes.iter().map(|byte| format!("{byte:02x}")).collect::<String>() })
 }
 
-/// Offers a session's rows as the part `name`, and the spilled outputs under `root` that they name.
+/// Offers a session's rows as the part `name`, and the full outputs under `root` that they name.
 pub(super) fn offer(
     mut rows: Vec<TableRow>,
     session: &NativeId,
@@ -232,19 +232,19 @@ pub(super) fn offer(
         return Ok(());
     }
     assign_owners(&mut rows);
-    rows.sort_by_cached_key(TableRow::position);
+    rows.sort_by_cached_key(TableRow::sort_key);
     let originals = rows.iter().filter(|row| !row.duplicate).flat_map(|row| row.parts.iter().chain([row]));
-    let spills: BTreeSet<String> = originals.filter_map(TableRow::json).flat_map(tool::spills_in).collect();
+    let full_outputs: BTreeSet<String> = originals.filter_map(TableRow::json).flat_map(tool::full_outputs_in).collect();
     let rows: Vec<Row> = rows.into_iter().map(|row| Row::new(row.key(), &row)).collect();
     let file = session.as_str().replace(|c: char| !c.is_ascii_alphanumeric() && c != '_', "-");
     let part = Part::transcript(session.clone(), name).at(format!("rows/{name}/{file}.jsonl")).framed(Framing::Rows);
     sink.rows(&part, &rows)?;
-    spills.iter().try_for_each(|name| spill::offer(session, name, root, sink))
+    full_outputs.iter().try_for_each(|name| full_output::offer(session, name, root, sink))
 }
 
 fn assign_owners(rows: &mut [TableRow]) {
-    let marks = rows.iter().filter(|row| row.table == Table::Part && row.is_shell_mark());
-    let shell_requests: HashSet<&str> = marks.map(|mark| mark.text("message_id")).collect();
+    let announcements = rows.iter().filter(|row| row.table == Table::Part && row.announces_user_shell());
+    let shell_requests: HashSet<&str> = announcements.map(|part| part.text("message_id")).collect();
     let owner = |row: &TableRow| {
         let message: wire::Message = row.parse()?;
         let author = match message.role.as_deref()? {

@@ -1,4 +1,4 @@
-//! The tables that are read, and the gate that checks them. `user_version` is always 0.
+//! The tables that are read, and the check for them. `user_version` is always 0, so it cannot serve.
 //!
 //! Of all other tables, only one time in `kv` is ever selected. `account`, `control_account`,
 //! `credential` and `session_share` hold secrets.
@@ -14,10 +14,10 @@ use super::rows::Table;
 use crate::common::process;
 use crate::common::sqlite::{PrivateCopy, has_columns};
 
-const MIGRATION_DEADLINE: Duration = Duration::from_secs(60);
+const MIGRATION_TIMEOUT: Duration = Duration::from_secs(60);
 
-/// What the gate made of a database.
-pub(super) enum Verdict {
+/// Whether a database has the tables and columns that are read.
+pub(super) enum SchemaCheck {
     Readable(Schema),
     /// It has no tables, as for a moment when OpenCode first starts.
     Empty,
@@ -52,13 +52,15 @@ fn needed_columns(table: Table) -> &'static [&'static str] {
     }
 }
 
-pub(super) fn check(connection: &Connection) -> rusqlite::Result<Verdict> {
+pub(super) fn check(connection: &Connection) -> rusqlite::Result<SchemaCheck> {
     if connection.query_row("SELECT count(*) = 0 FROM sqlite_schema", [], |row| row.get(0))? {
-        return Ok(Verdict::Empty);
+        return Ok(SchemaCheck::Empty);
     }
     let mut schema = Schema { tables: Vec::new(), has_log: false, migrated_at: None };
     for table in Table::ALL {
-        schema.tables.extend(has_columns(connection, table.name(), &[])?.then_some(table));
+        if has_columns(connection, table.name(), &[])? {
+            schema.tables.push(table);
+        }
     }
     let is_v2 = schema.has(Table::SessionV2);
     let has_v1_messages = schema.has(Table::Message) || schema.has(Table::Part);
@@ -73,7 +75,7 @@ pub(super) fn check(connection: &Connection) -> rusqlite::Result<Verdict> {
         lacking.extend(lacks(connection, table.name(), needed_columns(table))?);
     }
     if !lacking.is_empty() {
-        return Ok(Verdict::Lacks(lacking.join(", ")));
+        return Ok(SchemaCheck::Lacks(lacking.join(", ")));
     }
     schema.has_log = has_columns(connection, "event", &["aggregate_id", "seq", "type", "data"])?
         && has_columns(connection, "event_sequence", &["aggregate_id", "seq"])?;
@@ -81,7 +83,7 @@ pub(super) fn check(connection: &Connection) -> rusqlite::Result<Verdict> {
         let sql = "SELECT CAST(time_updated AS INTEGER) FROM kv WHERE key = 'migration.v1-v2'";
         schema.migrated_at = connection.query_row(sql, [], |row| row.get(0)).optional()?.flatten();
     }
-    Ok(Verdict::Readable(schema))
+    Ok(SchemaCheck::Readable(schema))
 }
 
 fn lacks(connection: &Connection, table: &str, columns: &[&str]) -> rusqlite::Result<Vec<String>> {
@@ -115,5 +117,5 @@ pub(super) fn migrate(program: &Utf8Path, search_path: &str, copy: &PrivateCopy)
     command.args(["db", "--format", "json", "SELECT count(*) FROM sqlite_schema"]).current_dir(&home).env_clear();
     command.env("PATH", search_path).env("OPENCODE_DB", copy.path());
     command.envs(["HOME", "TMPDIR"].map(|name| (name, home.path()))).envs(switches.map(|name| (name, "1")));
-    process::output(&mut command, MIGRATION_DEADLINE).map(drop)
+    process::output(&mut command, MIGRATION_TIMEOUT).map(drop)
 }

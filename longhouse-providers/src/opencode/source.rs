@@ -39,11 +39,11 @@ impl Storage {
     pub(super) fn databases(&self) -> Discovery {
         let mut found = Discovery::default();
         self.roots.iter().for_each(|root| walk(root, 1, &has_database_name, &mut found));
-        found.sources.iter_mut().for_each(sqlite::restamp);
+        found.sources.iter_mut().for_each(sqlite::include_wal);
         if let Some(named) = &self.named_database
             && found.sources.iter().all(|source| source.path != *named)
         {
-            sqlite::source(named.clone(), &mut found);
+            sqlite::add_database(named.clone(), &mut found);
         }
         found
     }
@@ -67,7 +67,9 @@ fn is_large_and_active(stamp: &Stamp) -> bool {
 
 /// Gives a large database another stamp while it is active, so that it is read once more when it has gone quiet.
 fn mark_if_active(source: &mut Source) {
-    source.stamp.changed_ns += i64::from(is_large_and_active(&source.stamp));
+    if is_large_and_active(&source.stamp) {
+        source.stamp.changed_ns += 1;
+    }
 }
 
 impl ArchiveSource for Storage {
@@ -97,9 +99,9 @@ impl ArchiveSource for Storage {
         }
         let root = self.roots.iter().find(|root| path.parent() == Some(root)).unwrap_or(&self.roots[0]);
         let mut found = Discovery::default();
-        sqlite::source(path.to_owned(), &mut found);
-        let is_thorough = from.is_none() || !found.sources.iter().any(|source| is_large_and_active(&source.stamp));
-        Reader { path, root, search_path: &self.search_path, is_thorough }.read(from, sink).map(Some)
+        sqlite::add_database(path.to_owned(), &mut found);
+        let hashes_content = from.is_none() || !found.sources.iter().any(|source| is_large_and_active(&source.stamp));
+        Reader { path, root, search_path: &self.search_path, hashes_content }.read(from, sink).map(Some)
     }
 
     fn read_loose(&self, path: &Utf8Path, sink: &mut dyn RecordSink) -> Result<bool, SourceError> {
@@ -110,6 +112,6 @@ impl ArchiveSource for Storage {
             return Ok(false);
         }
         let root = path.parent().unwrap_or(path);
-        Reader { path, root, search_path: &self.search_path, is_thorough: false }.read_whole(sink).map(|()| true)
+        Reader { path, root, search_path: &self.search_path, hashes_content: false }.read_whole(sink).map(|()| true)
     }
 }

@@ -20,7 +20,8 @@ pub(super) struct SessionRows {
 /// There are no rows if the session has just been deleted.
 pub(super) fn session(connection: &Connection, schema: &Schema, id: &str) -> rusqlite::Result<SessionRows> {
     let rows_of = |table| if schema.has(table) { select(connection, table, id) } else { Ok(Vec::new()) };
-    let (mut v1, mut v2) = (rows_of(Table::Session)?, rows_of(Table::SessionV2)?);
+    let mut v1 = rows_of(Table::Session)?;
+    let mut v2 = rows_of(Table::SessionV2)?;
     if v1.is_empty() && v2.is_empty() {
         return Ok(SessionRows::default());
     }

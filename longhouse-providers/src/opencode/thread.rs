@@ -1,4 +1,4 @@
-//! Puts a session's rows in order, ends the live thread at an undo, and splices in spilled outputs.
+//! Puts a session's rows in order, ends the live thread at an undo, and restores truncated outputs.
 
 use std::collections::{HashMap, HashSet};
 
@@ -6,28 +6,28 @@ use longhouse_core::{Entry, Event, EventKind, Evidence, KeptError, Locator, Part
 
 use super::decode::OpenCode;
 use super::rows::{DATABASE_PREFIX, Table, V2_SUFFIX};
-use super::wire::{Revert, Stored};
+use super::wire::{Revert, StoredRow};
 use super::{migration, snapshot};
 
 pub(super) struct Link {
-    pub(super) place: Place,
+    pub(super) position: Position,
     /// The row was deleted before this version of it was kept.
     removed: bool,
     pub(super) revert: Option<Revert>,
     pub(super) migrated_at: Option<i64>,
     /// Each result that was cut short, with the name of the part that holds all of it.
-    pub(super) spills: Vec<(Locator, String)>,
+    pub(super) full_outputs: Vec<(Locator, String)>,
 }
 
 impl Link {
-    pub(super) fn new(place: Place, removed: bool) -> Self {
-        Self { place, removed, revert: None, migrated_at: None, spills: Vec::new() }
+    pub(super) fn new(position: Position, removed: bool) -> Self {
+        Self { position, removed, revert: None, migrated_at: None, full_outputs: Vec::new() }
     }
 }
 
-/// Where a row goes. Ids alone will not do, because a client may choose them.
+/// A row's sort key within its session. Ids alone do not give the order, because a client may choose them.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Place {
+pub(super) struct Position {
     pub(super) created: i64,
     /// Set for rows of `session_message`, whose times are out of order when a prompt was queued.
     seq: Option<i64>,
@@ -43,8 +43,8 @@ enum Slot {
     End,
 }
 
-impl Place {
-    pub(super) fn of(row: &Stored<'_>) -> Self {
+impl Position {
+    pub(super) fn of(row: &StoredRow<'_>) -> Self {
         let columns = &row.columns;
         let created = row.owner.map(|owner| owner.created).or(columns.time_created).unwrap_or(i64::MAX);
         let (created, message, slot) = match row.table {
@@ -62,28 +62,30 @@ impl Place {
 }
 
 pub(super) fn arrange(evidence: &Evidence<'_, OpenCode>) -> Result<Vec<Event>, KeptError> {
-    let (spills, transcripts): (Vec<Part>, _) =
+    let (full_outputs, transcripts): (Vec<Part>, _) =
         evidence.parts(evidence.session())?.into_iter().partition(|part| part.role == Role::Sidecar);
     let mut entries = merge(evidence, &transcripts)?;
     sort(&mut entries);
     let undone_from = staged_undo(&entries).unwrap_or(entries.len());
-    let spills: HashMap<&str, &Part> = spills.iter().map(|part| (part.name.as_str(), part)).collect();
+    let full_outputs: HashMap<&str, &Part> = full_outputs.iter().map(|part| (part.name.as_str(), part)).collect();
 
-    let (mut events, mut step, mut message) = (Vec::new(), Vec::new(), None);
+    let mut events = Vec::new();
+    let mut step = Vec::new();
+    let mut message = None;
     for (index, mut entry) in entries.into_iter().enumerate() {
         if index >= undone_from || entry.link.as_ref().is_some_and(|link| link.removed) {
             entry.set_live(false);
         }
-        for (locator, name) in entry.link.iter().flat_map(|link| &link.spills) {
-            if let Some(spill) = spills.get(name.as_str()) {
-                let whole = evidence.entries(spill)?.pop().and_then(|mut last| last.events.pop());
-                splice(&mut entry.events, *locator, whole);
+        for (locator, name) in entry.link.iter().flat_map(|link| &link.full_outputs) {
+            if let Some(output) = full_outputs.get(name.as_str()) {
+                let whole = evidence.entries(output)?.pop().and_then(|mut last| last.events.pop());
+                replace_truncated(&mut entry.events, *locator, whole);
             }
         }
-        let its_message = entry.link.map(|link| link.place.message);
-        if its_message != message {
+        let entry_message = entry.link.map(|link| link.position.message);
+        if entry_message != message {
             end_step(&mut step, &mut events);
-            message = its_message;
+            message = entry_message;
         }
         step.append(&mut entry.events);
     }
@@ -109,16 +111,17 @@ fn merge(evidence: &Evidence<'_, OpenCode>, parts: &[Part]) -> Result<Vec<Entry<
         if let Some(migrated) = named(&format!("{}{V2_SUFFIX}", part.name)) {
             entries = migration::join(entries, evidence.entries(migrated)?);
         }
-        let newest = places(&entries).filter(|place| place.slot == Slot::End).map(|place| place.created).max();
+        let newest =
+            positions(&entries).filter(|position| position.slot == Slot::End).map(|position| position.created).max();
         copies.push(((part.name.starts_with(DATABASE_PREFIX), newest), entries));
     }
     copies.sort_by_key(|(rank, _)| *rank);
     let mut merged = copies.pop().map(|(_, entries)| entries).unwrap_or_default();
     for (_, entries) in copies.into_iter().rev() {
-        let held: HashSet<_> = places(&merged).map(Place::row).collect();
-        let whole: HashSet<_> = places(&merged).filter(|at| at.seq.is_some()).map(|at| at.message.clone()).collect();
-        let is_held = |at: &Place| held.contains(&at.row()) || whole.contains(&at.message);
-        for mut entry in entries.into_iter().filter(|entry| !place(entry).is_some_and(is_held)) {
+        let known_rows: HashSet<_> = positions(&merged).map(Position::row).collect();
+        let whole: HashSet<_> = positions(&merged).filter(|at| at.seq.is_some()).map(|at| at.message.clone()).collect();
+        let is_known = |at: &Position| known_rows.contains(&at.row()) || whole.contains(&at.message);
+        for mut entry in entries.into_iter().filter(|entry| !position(entry).is_some_and(is_known)) {
             entry.set_live(false);
             merged.push(entry);
         }
@@ -128,15 +131,16 @@ fn merge(evidence: &Evidence<'_, OpenCode>, parts: &[Part]) -> Result<Vec<Entry<
 
 /// The sort is stable, so the versions of one row stay oldest first.
 pub(super) fn sort(entries: &mut [Entry<Link>]) {
-    let places = entries.iter_mut().filter_map(|entry| entry.link.as_mut()).map(|link| &mut link.place);
-    let mut api_turns: Vec<&mut Place> = places.filter(|place| place.seq.is_some()).collect();
-    api_turns.sort_by_key(|place| (place.seq, place.created));
-    let mut clock = i64::MIN;
+    let positions = entries.iter_mut().filter_map(|entry| entry.link.as_mut()).map(|link| &mut link.position);
+    let mut api_turns: Vec<&mut Position> = positions.filter(|position| position.seq.is_some()).collect();
+    api_turns.sort_by_key(|position| (position.seq, position.created));
+    // Times are raised where needed, so that sorting by time keeps the order of `seq`.
+    let mut latest = i64::MIN;
     for turn in api_turns {
-        clock = clock.max(turn.created);
-        turn.created = clock;
+        latest = latest.max(turn.created);
+        turn.created = latest;
     }
-    entries.sort_by(|a, b| place(a).cmp(&place(b)));
+    entries.sort_by(|a, b| position(a).cmp(&position(b)));
 }
 
 /// An undo only marks the session, until the next prompt deletes the rows from the mark on.
@@ -144,14 +148,15 @@ fn staged_undo(entries: &[Entry<Link>]) -> Option<usize> {
     let revert =
         entries.iter().filter(|entry| !entry.superseded).find_map(|entry| entry.link.as_ref()?.revert.as_ref())?;
     let first = revert.part.clone().map_or(Slot::Session, Slot::Part);
-    let is_marked = |place: &Place| place.message == revert.message && place.slot >= first;
-    let marked = entries.iter().position(|entry| place(entry).is_some_and(is_marked))?;
+    let is_marked = |position: &Position| position.message == revert.message && position.slot >= first;
+    let marked = entries.iter().position(|entry| position(entry).is_some_and(is_marked))?;
     // For the `/api` turns of 1.x, the mark is on the last message that stays.
-    Some(if !revert.is_v2 && place(&entries[marked])?.seq.is_some() { marked + 1 } else { marked })
+    Some(if !revert.is_v2 && position(&entries[marked])?.seq.is_some() { marked + 1 } else { marked })
 }
 
-/// The result takes the spill's locator with its text, since that is where search finds all of it.
-fn splice(events: &mut Vec<Event>, result: Locator, whole: Option<Event>) {
+/// Replaces a truncated result with its full output. It takes that output's locator too, since search
+/// hits point there.
+fn replace_truncated(events: &mut Vec<Event>, result: Locator, whole: Option<Event>) {
     let (Some(index), Some(mut whole)) = (events.iter().position(|event| event.locator == result), whole) else {
         return;
     };
@@ -160,14 +165,15 @@ fn splice(events: &mut Vec<Event>, result: Locator, whole: Option<Event>) {
         whole.live = result.live;
         events.insert(index + 1, whole);
     } else {
-        (result.text, result.locator) = (whole.text, whole.locator);
+        result.text = whole.text;
+        result.locator = whole.locator;
     }
 }
 
-fn place(entry: &Entry<Link>) -> Option<&Place> {
-    entry.link.as_ref().map(|link| &link.place)
+fn position(entry: &Entry<Link>) -> Option<&Position> {
+    entry.link.as_ref().map(|link| &link.position)
 }
 
-fn places(entries: &[Entry<Link>]) -> impl Iterator<Item = &Place> {
-    entries.iter().filter_map(place)
+fn positions(entries: &[Entry<Link>]) -> impl Iterator<Item = &Position> {
+    entries.iter().filter_map(position)
 }

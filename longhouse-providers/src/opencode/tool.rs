@@ -4,17 +4,17 @@ use longhouse_core::{EventKind, Unreadable};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::decode::{Out, say};
+use super::decode::{Out, add_text};
 use super::thread::Link;
-use super::wire::{self, Attachment, or_default};
-use super::{dialogue, edits, spill};
+use super::wire::{self, Attachment};
+use super::{dialogue, edits, full_output};
 use crate::common::arguments::Arguments;
-use crate::common::wire::{Str, shaped, time_from_millis};
+use crate::common::wire::{Str, or_default, time_from_millis, try_parse};
 
 /// The state of a call, in the fields of `part` rows and of `session_message` rows.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct State<'a> {
+struct ToolState<'a> {
     #[serde(borrow)]
     status: Str<'a>,
     input: Option<&'a RawValue>,
@@ -33,7 +33,7 @@ struct State<'a> {
 /// Each tool has its own, so any of these may mean something else.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Metadata<'a> {
+struct ToolMetadata<'a> {
     exit: Option<&'a RawValue>,
     #[serde(deserialize_with = "or_default")]
     truncated: bool,
@@ -45,21 +45,22 @@ struct Metadata<'a> {
     output_path: Option<Str<'a>>,
 }
 
-impl<'a> State<'a> {
-    fn of(part: &wire::Part<'a>) -> serde_json::Result<Self> {
+impl<'a> ToolState<'a> {
+    fn of(part: &wire::PartData<'a>) -> serde_json::Result<Self> {
         serde_json::from_str(part.state.map_or("{}", RawValue::get))
     }
 
-    fn metadata(&self) -> Metadata<'a> {
-        shaped(self.metadata.or(self.structured)).unwrap_or_default()
+    fn metadata(&self) -> ToolMetadata<'a> {
+        try_parse(self.metadata.or(self.structured)).unwrap_or_default()
     }
 
     /// The names of the parts that hold the whole output.
-    fn spills(&self) -> Vec<String> {
-        let Metadata { output_path, truncated, .. } = self.metadata();
-        let named = output_path.iter().chain(&self.output_paths).filter_map(|path| spill::of_tool(path));
-        let texts = self.content.iter().filter(|_| truncated).filter_map(|item| shaped::<wire::Part>(Some(item))?.text);
-        named.chain(texts.filter_map(|text| spill::of_shell(&text))).collect()
+    fn full_outputs(&self) -> Vec<String> {
+        let ToolMetadata { output_path, truncated, .. } = self.metadata();
+        let named = output_path.iter().chain(&self.output_paths).filter_map(|path| full_output::of_tool(path));
+        let texts =
+            self.content.iter().filter(|_| truncated).filter_map(|item| try_parse::<wire::PartData>(Some(item))?.text);
+        named.chain(texts.filter_map(|text| full_output::of_shell(&text))).collect()
     }
 
     fn result(&self) -> serde_json::Result<String> {
@@ -68,29 +69,31 @@ impl<'a> State<'a> {
             pieces.push(if output.starts_with('"') { serde_json::from_str(output)? } else { output.to_owned() });
         }
         for item in &self.content {
-            let text = serde_json::from_str::<wire::Part>(item.get())?.text;
-            pieces.extend(text.map(String::from).or_else(|| shaped(Some(item)).as_ref().map(Attachment::label)));
+            let text = serde_json::from_str::<wire::PartData>(item.get())?.text;
+            pieces.extend(text.map(String::from).or_else(|| try_parse(Some(item)).as_ref().map(Attachment::label)));
         }
         pieces.extend(self.error.map(wire::error_text).transpose()?);
         pieces.extend(self.attachments.iter().map(Attachment::label));
         // Through `/api`, `read` has no content, and answers only in this field (1.19.5).
         if let Some(structured) = self.structured.filter(|_| pieces.is_empty()) {
             let fields = Arguments::parse(structured.get());
-            let encoded =
-                (fields.get("encoding") == Some("base64")).then(|| shaped(self.structured).unwrap_or_default());
-            return Ok(encoded.as_ref().map_or_else(|| fields.text(), Attachment::label));
+            if fields.get("encoding") == Some("base64") {
+                let file: Attachment = try_parse(self.structured).unwrap_or_default();
+                return Ok(file.label());
+            }
+            return Ok(fields.text());
         }
         Ok(if pieces.len() == 1 { pieces.remove(0) } else { pieces.join("\n") })
     }
 }
 
 pub(super) fn decode(
-    part: &wire::Part<'_>,
+    part: &wire::PartData<'_>,
     by_person: bool,
     link: &mut Link,
     out: &mut Out<'_>,
 ) -> Result<(), Unreadable> {
-    let state = State::of(part)?;
+    let state = ToolState::of(part)?;
     let tool = part.tool.as_deref().or(part.name.as_deref()).unwrap_or_default();
     let call_id = part.call_id.as_deref().or(part.id.as_deref());
     // Until the call starts, its input is half-streamed text.
@@ -98,7 +101,7 @@ pub(super) fn decode(
     let arguments = input.map(|input| Arguments::parse(input.get())).unwrap_or_default();
     let command = arguments.get("command").filter(|_| is_shell(tool));
     let times = wire::times(state.time.or(part.time));
-    advance_clock(times.created, out);
+    set_time_if_known(times.created, out);
 
     if by_person {
         out.event(EventKind::Command, command.unwrap_or_default());
@@ -123,7 +126,7 @@ pub(super) fn decode(
             return Ok(());
         }
     };
-    advance_clock(times.completed, out);
+    set_time_if_known(times.completed, out);
     let text = state.result()?;
     let changes =
         if failed { Vec::new() } else { edits::made_by(tool, &arguments, state.metadata.or(state.structured), &text) };
@@ -134,13 +137,13 @@ pub(super) fn decode(
     if let Some(code) = wire::number(metadata.exit).filter(|_| is_shell(tool)) {
         result.exited(code as i64);
     }
-    link.spills.extend(state.spills().into_iter().map(|spill| (result.locator, spill)));
+    link.full_outputs.extend(state.full_outputs().into_iter().map(|output| (result.locator, output)));
     for edit in changes {
         out.file_change(call_id, edit);
     }
     let answers = dialogue::typed_answers(&arguments, metadata.answers.filter(|_| tool == "question"));
     for typed in answers.into_iter().chain(state.error.and_then(dialogue::typed_refusal)) {
-        say(EventKind::Prompt, &typed, out);
+        add_text(EventKind::Prompt, &typed, out);
     }
     Ok(())
 }
@@ -150,23 +153,25 @@ pub(super) fn is_shell(tool: &str) -> bool {
 }
 
 /// Without a time of its own, an event keeps that of its message.
-fn advance_clock(millis: Option<i64>, out: &mut Out<'_>) {
+fn set_time_if_known(millis: Option<i64>, out: &mut Out<'_>) {
     if let Some(at) = time_from_millis(millis) {
         out.happened_at(Some(at));
     }
 }
 
-/// The spilled outputs that the `data` of any row names.
-pub(super) fn spills_in(json: &str) -> Vec<String> {
+/// The full outputs that the `data` of any row names.
+pub(super) fn full_outputs_in(json: &str) -> Vec<String> {
     #[derive(Deserialize)]
-    struct Holder<'a> {
+    struct ToolContainer<'a> {
         #[serde(borrow)]
-        state: Option<State<'a>>,
+        state: Option<ToolState<'a>>,
         #[serde(default)]
-        content: Vec<Holder<'a>>,
+        content: Vec<ToolContainer<'a>>,
     }
-    let names_one = json.contains("\"outputPath") || json.contains(spill::SHELL_NOTE);
-    let holder = names_one.then(|| serde_json::from_str::<Holder>(json).ok()).flatten();
-    let holders = holder.iter().flat_map(|holder| holder.content.iter().chain([holder]));
-    holders.filter_map(|holder| holder.state.as_ref()).flat_map(State::spills).collect()
+    if !json.contains("\"outputPath") && !json.contains(full_output::SHELL_NOTE) {
+        return Vec::new();
+    }
+    let Ok(row) = serde_json::from_str::<ToolContainer>(json) else { return Vec::new() };
+    let states = row.content.iter().chain([&row]).filter_map(|container| container.state.as_ref());
+    states.flat_map(ToolState::full_outputs).collect()
 }

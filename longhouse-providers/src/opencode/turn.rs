@@ -5,11 +5,11 @@ use longhouse_core::{EventKind, Unreadable};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::decode::{Out, State, attach, outcome, report_error, say};
+use super::decode::{Out, State, add_text, attach, report_error, report_outcome};
 use super::thread::Link;
-use super::wire::{self, Attachment, Stored, or_default};
+use super::wire::{self, Attachment, StoredRow};
 use super::{snapshot, tool};
-use crate::common::wire::{Str, time_from_millis};
+use crate::common::wire::{Str, or_default, time_from_millis};
 
 /// OpenCode 2 puts this before the task that a subagent was given.
 const SUBAGENT_PREAMBLE: &str = "You are a subagent spawned by another session.\n";
@@ -24,7 +24,7 @@ struct Turn<'a> {
     text: Str<'a>,
     #[serde(deserialize_with = "or_default")]
     files: Vec<Attachment<'a>>,
-    content: Vec<wire::Part<'a>>,
+    content: Vec<wire::PartData<'a>>,
     #[serde(deserialize_with = "or_default")]
     snapshot: Snapshot<'a>,
     #[serde(rename = "callID", alias = "shellID", deserialize_with = "or_default")]
@@ -55,7 +55,7 @@ struct Location<'a> {
 }
 
 pub(super) fn decode(
-    row: &Stored<'_>,
+    row: &StoredRow<'_>,
     json: &str,
     state: &mut State,
     link: &mut Link,
@@ -65,7 +65,7 @@ pub(super) fn decode(
     out.happened_at(time_from_millis(row.columns.time_created));
     match &*row.columns.kind {
         "user" => {
-            say(EventKind::Prompt, turn.text.strip_prefix(SUBAGENT_PREAMBLE).unwrap_or(&turn.text), out);
+            add_text(EventKind::Prompt, turn.text.strip_prefix(SUBAGENT_PREAMBLE).unwrap_or(&turn.text), out);
             turn.files.iter().for_each(|file| attach(file, out));
         }
         "assistant" => {
@@ -77,7 +77,7 @@ pub(super) fn decode(
             for path in &turn.snapshot.files {
                 snapshot::changed_file(from_session_folder(path, &state.subfolder), out);
             }
-            outcome(row, &serde_json::from_str(json)?, state, out)?;
+            report_outcome(row, &serde_json::from_str(json)?, state, out)?;
         }
         "shell" => shell(&turn, out)?,
         "compaction" => {
@@ -85,24 +85,24 @@ pub(super) fn decode(
                 let summary: Str = serde_json::from_str(turn.summary.map_or(r#""""#, RawValue::get))?;
                 out.event(EventKind::Compaction, summary);
             }
-            outcome(row, &serde_json::from_str(json)?, state, out)?;
+            report_outcome(row, &serde_json::from_str(json)?, state, out)?;
         }
         "idle" => end_of_turn(&turn, out)?,
         "synthetic" if turn.text.starts_with(SHELL_REPORT) => {}
-        "synthetic" | "skill" => say(EventKind::Context, &turn.text, out),
+        "synthetic" | "skill" => add_text(EventKind::Context, &turn.text, out),
         "system" => out.boilerplate(turn.text),
-        "location-switched" => say(EventKind::Notice, &format!("Moved to {}", &*turn.location.directory), out),
+        "location-switched" => add_text(EventKind::Notice, &format!("Moved to {}", &*turn.location.directory), out),
         "agent-switched" | "model-switched" => {}
         kind => out.unknown("message", kind),
     }
     Ok(())
 }
 
-fn content(item: &wire::Part<'_>, link: &mut Link, out: &mut Out<'_>) -> Result<(), Unreadable> {
+fn content(item: &wire::PartData<'_>, link: &mut Link, out: &mut Out<'_>) -> Result<(), Unreadable> {
     let text = item.text.as_deref().unwrap_or_default();
     match &*item.kind {
-        "text" => say(EventKind::Reply, text, out),
-        "reasoning" => say(EventKind::Reasoning, text, out),
+        "text" => add_text(EventKind::Reply, text, out),
+        "reasoning" => add_text(EventKind::Reasoning, text, out),
         "tool" => tool::decode(item, false, link, out)?,
         kind => out.unknown("content", kind),
     }
@@ -112,10 +112,14 @@ fn content(item: &wire::Part<'_>, link: &mut Link, out: &mut Out<'_>) -> Result<
 /// A snapshot's paths start at the repository's root, and the session may be in a subfolder.
 fn from_session_folder(path: &str, subfolder: &str) -> String {
     let path = Utf8Path::new(path);
-    let mut ancestors = Utf8Path::new(subfolder).ancestors().enumerate().filter(|_| path.is_relative());
-    let inside =
-        ancestors.find_map(|(depth, folder)| Some("../".repeat(depth) + path.strip_prefix(folder).ok()?.as_str()));
-    inside.unwrap_or_else(|| path.to_string())
+    if path.is_relative() {
+        for (depth, folder) in Utf8Path::new(subfolder).ancestors().enumerate() {
+            if let Ok(inside) = path.strip_prefix(folder) {
+                return "../".repeat(depth) + inside.as_str();
+            }
+        }
+    }
+    path.to_string()
 }
 
 /// A command that the person ran. Its output is a string in 1.x, and an object in OpenCode 2.
@@ -128,7 +132,7 @@ fn shell(turn: &Turn<'_>, out: &mut Out<'_>) -> Result<(), Unreadable> {
         object if object.starts_with('{') => serde_json::from_str::<Captured>(object)?.output,
         string => serde_json::from_str(string)?,
     };
-    say(EventKind::Command, &turn.command, out);
+    add_text(EventKind::Command, &turn.command, out);
     if &*turn.status != "running" {
         let was_stopped = matches!(&*turn.status, "timeout" | "killed");
         let result = out.tool_result(turn.call_id.as_deref(), output, was_stopped).runs(&*turn.command);
@@ -140,8 +144,8 @@ fn shell(turn: &Turn<'_>, out: &mut Out<'_>) -> Result<(), Unreadable> {
     Ok(())
 }
 
-/// It mostly repeats the last step's error, and is then left out of the thread. A turn that fails
-/// before its first step has no other record of why.
+/// Decodes an `idle` row. Its error mostly repeats that of the last step, and `arrange` then drops it.
+/// It is decoded because a turn that fails before its first step has no other record of why.
 fn end_of_turn(turn: &Turn<'_>, out: &mut Out<'_>) -> Result<(), Unreadable> {
     let notice = match (&*turn.outcome, turn.error) {
         ("interrupted", _) => out.event(EventKind::Notice, "Interrupted"),

@@ -1,15 +1,15 @@
 //! The JSON of kept rows. A field whose shape varies, or matters little, is left raw.
 
 use longhouse_core::{Billing, Speed, Usage};
-use serde::{Deserialize, Deserializer};
+use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::rows::{Owner, Table};
-use crate::common::wire::{Count, Str, shaped};
+use crate::common::wire::{Count, Str, or_default, try_parse};
 
 /// A row as [`TableRow`](super::rows::TableRow) wrote it.
 #[derive(Deserialize)]
-pub(super) struct Stored<'a> {
+pub(super) struct StoredRow<'a> {
     pub(super) table: Table,
     #[serde(borrow)]
     pub(super) columns: Columns<'a>,
@@ -20,7 +20,7 @@ pub(super) struct Stored<'a> {
     pub(super) removed: bool,
     pub(super) owner: Option<Owner>,
     #[serde(default)]
-    pub(super) parts: Vec<Stored<'a>>,
+    pub(super) parts: Vec<StoredRow<'a>>,
     #[serde(default)]
     pub(super) duplicate: bool,
     pub(super) migrated_at: Option<i64>,
@@ -57,7 +57,7 @@ pub(super) struct Columns<'a> {
 
 /// The fields of an object that a database has as columns.
 #[derive(Default, Deserialize)]
-pub(super) struct Identity<'a> {
+pub(super) struct ObjectColumns<'a> {
     #[serde(borrow)]
     pub(super) id: Option<&'a RawValue>,
     #[serde(rename = "messageID")]
@@ -185,8 +185,11 @@ impl Tokens {
         let [input, output, reasoning, read, write] =
             [self.input, self.output, self.reasoning, read, write].map(Count::or_zero);
         let mut usage = Usage::new(input, output, read).with_cache_writes(write, 0);
-        let included = self.total.0.map_or(table == Table::Message, |total| total == usage.total());
-        if !included || reasoning > output {
+        let includes_reasoning = match self.total {
+            Count(Some(total)) => total == usage.total(),
+            Count(None) => table == Table::Message,
+        };
+        if !includes_reasoning || reasoning > output {
             usage.output = output.saturating_add(reasoning);
         }
         usage
@@ -196,7 +199,7 @@ impl Tokens {
 /// A row of `part`, or an item of an `/api` answer's content.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub(super) struct Part<'a> {
+pub(super) struct PartData<'a> {
     #[serde(borrow, rename = "type")]
     pub(super) kind: Str<'a>,
     pub(super) text: Option<Str<'a>>,
@@ -270,7 +273,7 @@ pub(super) struct Times {
 }
 
 pub(super) fn times(raw: Option<&RawValue>) -> Times {
-    shaped(raw).unwrap_or_default()
+    try_parse(raw).unwrap_or_default()
 }
 
 /// A number, also if it is written as a string.
@@ -284,13 +287,4 @@ pub(super) fn error_text(error: &RawValue) -> serde_json::Result<String> {
     let texts = ["", "/name", "/data/message", "/message"].map(|field| error.pointer(field)?.as_str());
     let text = texts.into_iter().flatten().collect::<Vec<_>>().join(": ");
     Ok(if text.is_empty() { error.to_string() } else { text })
-}
-
-/// Reads a minor field, so that an unexpected shape does not cost the whole record.
-pub(super) fn or_default<'de, D, T>(deserializer: D) -> Result<T, D::Error>
-where
-    D: Deserializer<'de>,
-    T: Deserialize<'de> + Default,
-{
-    Ok(shaped(Some(<&RawValue>::deserialize(deserializer)?)).unwrap_or_default())
 }

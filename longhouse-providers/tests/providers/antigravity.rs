@@ -140,11 +140,6 @@ fn field(number: u16, value: impl AsRef<[u8]>) -> Vec<u8> {
 }
 
 #[test]
-fn fixtures_read_as_scripted() {
-    crate::fixtures::check_all("antigravity", provider);
-}
-
-#[test]
 fn each_step_comes_once_from_the_fullest_log_that_has_it() {
     let steps = [prompt(0, 0, "One"), reply(1, 1, "A<truncated 3 bytes>"), prompt(2, 2, "Two"), reply(3, 3, "B")];
     let home = Home::new();

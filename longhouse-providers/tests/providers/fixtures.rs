@@ -1,34 +1,103 @@
-//! Compares a provider's reading of each fixture with the script that made the fixture.
+//! Runs every registered provider on its fixtures, which are the folders `tests/fixtures/PROVIDER/CASE`.
 //!
-//! `LONGHOUSE_FIXTURES` names another folder of recordings with the same layout.
+//! `LONGHOUSE_FIXTURES` names another folder of recordings with the same layout. Only the providers that
+//! have a folder there are checked, and no snapshots.
 
 use camino::{Utf8Path, Utf8PathBuf};
-use longhouse_core::{Environment, Event, EventKind, Provider, Transcript, testing};
+use longhouse_core::{Environment, Event, EventKind, Provider, ProviderId, Transcript, testing};
+use longhouse_providers::registry;
 use serde_json::{Value, json};
 
-/// Checks every case of a provider against its `expected.json`, the conformance suite and, for the
-/// project's own, its snapshot.
-pub(crate) fn check_all(name: &str, provider: fn(&Environment) -> Provider) {
-    let other = std::env::var("LONGHOUSE_FIXTURES").ok();
-    let root = other.as_deref().map_or_else(own_root, Utf8PathBuf::from).join(name);
-    let mut cases: Vec<_> = root.read_dir_utf8().unwrap().map(|case| case.unwrap().into_path()).collect();
-    cases.retain(|case| case.join("expected.json").exists());
-    cases.sort();
-    assert!(!cases.is_empty(), "{root} has no case");
-
-    let read = |case: &Utf8PathBuf| testing::read_all(&provider(&Environment::new(case.join("home"))));
-    let faults =
-        cases.iter().flat_map(|case| faults(case, &read(case)).into_iter().map(move |f| format!("{case}: {f}")));
-    let faults: Vec<_> = faults.collect();
-    assert!(faults.is_empty(), "{}", faults.join("\n"));
-
-    cases.iter().for_each(|case| testing::conformance(&case.join("home"), provider));
-
-    for case in cases.iter().filter(|_| other.is_none()) {
-        insta::with_settings!({ snapshot_path => format!("snapshots/{name}"), prepend_module_to_snapshot => false, omit_expression => true }, {
-            insta::assert_snapshot!(case.file_name().unwrap(), testing::outline(&read(case)));
-        });
+#[test]
+fn every_provider_has_a_fixture() {
+    for provider in provider_ids() {
+        let folder = own_root().join(provider.as_str());
+        assert!(!cases_of(&provider, &own_root()).is_empty(), "{folder} needs a case: a `home` and an `expected.json`");
     }
+}
+
+#[test]
+fn fixtures_read_as_scripted() {
+    let mut report = Vec::new();
+    for case in selected_cases() {
+        for fault in faults(&case.folder, &case.read()) {
+            report.push(format!("{}: {fault}", case.folder));
+        }
+    }
+    assert!(report.is_empty(), "{}", report.join("\n"));
+}
+
+#[test]
+fn fixtures_conform() {
+    let cases = selected_cases();
+    // This is the slow check, so each provider has a thread.
+    std::thread::scope(|scope| {
+        for cases in cases.chunk_by(|one, next| one.provider == next.provider) {
+            scope.spawn(move || {
+                for case in cases {
+                    testing::conformance(&case.home(), |environment| case.provider_in(environment));
+                }
+            });
+        }
+    });
+}
+
+#[test]
+fn fixtures_match_their_snapshots() {
+    for case in all_cases(&own_root()) {
+        let mut settings = insta::Settings::clone_current();
+        settings.set_snapshot_path(format!("snapshots/{}", case.provider));
+        settings.set_prepend_module_to_snapshot(false);
+        settings.set_omit_expression(true);
+        settings.bind(|| insta::assert_snapshot!(case.folder.file_name().unwrap(), testing::outline(&case.read())));
+    }
+}
+
+/// One recording of one provider.
+struct Case {
+    provider: ProviderId,
+    folder: Utf8PathBuf,
+}
+
+impl Case {
+    fn home(&self) -> Utf8PathBuf {
+        self.folder.join("home")
+    }
+
+    fn provider_in(&self, environment: &Environment) -> Provider {
+        registry(environment).get(&self.provider).unwrap().clone()
+    }
+
+    fn read(&self) -> Vec<Transcript> {
+        testing::read_all(&self.provider_in(&Environment::new(self.home())))
+    }
+}
+
+fn provider_ids() -> Vec<ProviderId> {
+    registry(&Environment::new("/nonexistent")).iter().map(|provider| provider.id().clone()).collect()
+}
+
+/// The cases under `LONGHOUSE_FIXTURES` if it is set, and otherwise the project's own.
+fn selected_cases() -> Vec<Case> {
+    let Ok(root) = std::env::var("LONGHOUSE_FIXTURES") else { return all_cases(&own_root()) };
+    let cases = all_cases(root.as_ref());
+    assert!(!cases.is_empty(), "{root} has no case of a provider in this build");
+    cases
+}
+
+fn all_cases(root: &Utf8Path) -> Vec<Case> {
+    provider_ids().iter().flat_map(|provider| cases_of(provider, root)).collect()
+}
+
+fn cases_of(provider: &ProviderId, root: &Utf8Path) -> Vec<Case> {
+    let folder = root.join(provider.as_str());
+    if !folder.exists() {
+        return Vec::new();
+    }
+    let mut folders: Vec<_> = folder.read_dir_utf8().unwrap().map(|case| case.unwrap().into_path()).collect();
+    folders.retain(|folder| folder.join("expected.json").exists());
+    folders.sort();
+    folders.into_iter().map(|folder| Case { provider: provider.clone(), folder }).collect()
 }
 
 /// The error of each source that cannot be read.

@@ -1,4 +1,7 @@
 //! Each provider against its fixtures, with no archive.
+//!
+//! `fixtures` covers every registered provider. A module of a provider's own is optional, and holds tests
+//! on composed files, for what a recording cannot show.
 
 #![allow(clippy::unwrap_used, reason = "a failed step fails the test")]
 

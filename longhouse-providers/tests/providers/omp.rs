@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use camino::{Utf8Path, Utf8PathBuf};
 use flate2::write::GzEncoder;
 use longhouse_core::{
-    Billing, Bookmark, Environment, Kept, MemoryStore, NativeId, Part, Relation, Response, Run, Speed, Transcript,
+    Billing, Bookmark, ByteRun, Environment, Kept, MemoryStore, NativeId, Part, Relation, Response, Speed, Transcript,
     Usage, testing,
 };
 use longhouse_providers::omp::{pi_provider, provider};
@@ -94,16 +94,6 @@ fn shown(session: &Transcript) -> Vec<String> {
         None => format!("{}{:?} {}", if event.live { "" } else { "~" }, event.kind, event.text),
     };
     session.events.iter().map(line).collect()
-}
-
-#[test]
-fn omp_fixtures_read_as_scripted() {
-    crate::fixtures::check_all("omp", provider);
-}
-
-#[test]
-fn pi_fixtures_read_as_scripted() {
-    crate::fixtures::check_all("pi", pi_provider);
 }
 
 #[test]
@@ -320,7 +310,7 @@ fn calls_and_results(tool: &str, exchanges: &[(Value, Value)]) -> Transcript {
 
 fn responses(records: &[Value]) -> Vec<Response> {
     let (part, text) = (Part::transcript(NativeId::new("top"), "transcript"), file("top", None, records));
-    let run = Run::new(&part, 0, 0, text.as_bytes());
+    let run = ByteRun::new(&part, 0, 0, text.as_bytes());
     provider(&Environment::new("/nowhere")).decode(run, &mut Bookmark::default(), |_| ControlFlow::Continue(()))
 }
 

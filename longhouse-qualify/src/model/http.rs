@@ -30,14 +30,17 @@ impl HttpRequest {
         let text = |field: &httparse::Header| String::from_utf8_lossy(field.value).into_owned();
         let headers = parsed.headers.iter().map(|field| (field.name.to_ascii_lowercase(), text(field))).collect();
         let body = read_body(client, &headers)?;
-        let (method, target) = (parsed.method.unwrap_or_default(), parsed.path.unwrap_or_default());
-        Ok(Self { method: method.to_owned(), target: target.to_owned(), headers, body })
+        let method = parsed.method.unwrap_or_default().to_owned();
+        let target = parsed.path.unwrap_or_default().to_owned();
+        Ok(Self { method, target, headers, body })
     }
 
-    /// The host that is wanted, if the client takes us for its proxy.
+    /// The host that the client asks for, if it is using this port as its proxy.
     pub(super) fn proxied_host(&self) -> Option<&str> {
+        if self.target.starts_with('/') {
+            return None;
+        }
         match self.target.split_once("://") {
-            _ if self.target.starts_with('/') => None,
             Some((_, rest)) => rest.split('/').next(),
             None => Some(&self.target),
         }
@@ -83,6 +86,7 @@ pub(super) fn send_json(mut client: impl Write, status: u16, body: &Value) -> io
     client.write_all(format!("HTTP/1.1 {status} Scripted\r\n{fields}\r\n\r\n{body}").as_bytes())
 }
 
-pub(super) fn open_event_stream(mut client: impl Write) -> io::Result<()> {
-    client.write_all(b"HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\nconnection: close\r\n\r\n")
+pub(super) fn open_event_stream(mut client: impl Write, request_id: &str) -> io::Result<()> {
+    let fields = format!("content-type: text/event-stream\r\nrequest-id: {request_id}\r\nconnection: close");
+    client.write_all(format!("HTTP/1.1 200 OK\r\n{fields}\r\n\r\n").as_bytes())
 }

@@ -2,10 +2,13 @@
 //! Completions, and names no provider: what differs between CLIs is a [`Dialect`].
 
 mod http;
+mod playback;
 mod request;
 mod script;
 mod server;
+mod standalone;
 mod state;
+mod usage;
 mod wire;
 
 use std::io;
@@ -16,28 +19,31 @@ use std::time::Duration;
 pub use request::{Message, Outcome, Request, Role};
 pub use script::{Dialect, Intent, Script, ToolCall};
 use server::Server;
-use state::Shared;
+pub use standalone::Standalone;
+use state::{Shared, Source, State};
+use usage::UsageRule;
 
 /// A running model. Dropping it closes its port and every response that is still open.
 pub struct Model {
     server: Server,
     shared: Arc<Shared>,
+    timeout: Duration,
 }
 
-/// What was waited for did not happen.
+/// A wait on a [`Model`] or a [`Hold`] reached its timeout.
 #[derive(Debug, thiserror::Error)]
-#[error("waited {patience:?} for {awaited}; the model's newest input was {newest:?}")]
+#[error("waited {timeout:?} for {awaited}; the model's newest input was {newest:?}")]
 pub struct TimedOut {
     awaited: String,
-    patience: Duration,
+    timeout: Duration,
     newest: Option<String>,
 }
 
 impl Model {
-    /// Listens on a free loopback port. No wait lasts longer than `patience`.
-    pub fn start(dialect: Box<dyn Dialect>, patience: Duration) -> io::Result<Self> {
-        let shared = Arc::new(Shared::new(dialect, patience));
-        Ok(Self { server: Server::start(Arc::clone(&shared))?, shared })
+    /// Listens on a free loopback port. No wait lasts longer than `timeout`.
+    pub fn start(dialect: Box<dyn Dialect>, timeout: Duration) -> io::Result<Self> {
+        let shared = Arc::new(Shared::new(Source::Dialect(dialect), UsageRule::default(), "scripted".into()));
+        Ok(Self { server: Server::start(0, Arc::clone(&shared))?, shared, timeout })
     }
 
     /// Where it listens.
@@ -62,7 +68,8 @@ impl Model {
 
     /// A point at which a [`Script`] can keep a response open.
     pub fn hold(&self) -> Hold {
-        Hold { id: self.shared.change(|state| state.new_hold()), shared: Arc::clone(&self.shared) }
+        let id = self.shared.change(State::new_hold);
+        Hold { id, shared: Arc::clone(&self.shared), timeout: self.timeout }
     }
 
     /// Every request so far, the CLI's own included, oldest first.
@@ -70,13 +77,13 @@ impl Model {
         self.shared.read(|state| state.requests.clone())
     }
 
-    /// How many requests brought `text` as new input. A prompt that ran once counts once, unless
+    /// How many requests had `text` in their new input. A prompt that ran once counts once, unless
     /// its request got no answer and was sent again.
     pub fn times_heard(&self, text: &str) -> usize {
         self.shared.read(|state| state.requests.iter().filter(|request| request.brings(text)).count())
     }
 
-    /// Waits for the first request that brings `text` as new input.
+    /// Waits for the first request that has `text` in its new input.
     pub fn wait_for(&self, text: &str) -> Result<Request, TimedOut> {
         self.wait_until(&format!("the model to receive {text:?}"), |request| request.brings(text))
     }
@@ -84,7 +91,7 @@ impl Model {
     /// Waits for the first request that satisfies `wanted`, which is asked again whenever a
     /// request's [`Outcome`] changes. `awaited` describes it in the error.
     pub fn wait_until(&self, awaited: &str, wanted: impl Fn(&Request) -> bool) -> Result<Request, TimedOut> {
-        self.shared.wait(awaited, |state| state.requests.iter().find(|request| wanted(request)).cloned())
+        self.shared.wait(awaited, self.timeout, |state| state.requests.iter().find(|request| wanted(request)).cloned())
     }
 
     /// The other hosts that clients asked for while using this port as their proxy. All were refused.
@@ -98,25 +105,28 @@ impl Model {
 pub struct Hold {
     id: usize,
     shared: Arc<Shared>,
+    timeout: Duration,
 }
 
 impl Hold {
-    /// Waits until a response has got this far. All that came before it has then been sent.
+    /// Waits until a response has reached this hold. Its earlier steps have then been sent.
     pub fn wait_until_reached(&self) -> Result<(), TimedOut> {
-        self.shared.wait("a response to reach its hold", |state| state.holds[self.id].requests.first().map(drop))
+        let reached = |state: &State| state.is_reached(self.id).then_some(());
+        self.shared.wait("a response to reach its hold", self.timeout, reached)
     }
 
-    /// Waits until the client has hung up on a response that got this far, as on an interrupt.
+    /// Waits until the client has hung up on a response that reached this hold, as on an interrupt.
     pub fn wait_until_dropped(&self) -> Result<(), TimedOut> {
-        self.shared.wait("the client to hang up on a held response", |state| state.is_dropped_at(self.id).then_some(()))
+        let dropped = |state: &State| state.is_dropped_at(self.id).then_some(());
+        self.shared.wait("the client to hang up on a held response", self.timeout, dropped)
     }
 
-    /// Whether a response has got this far.
+    /// Whether a response has reached this hold.
     pub fn is_reached(&self) -> bool {
-        self.shared.read(|state| !state.holds[self.id].requests.is_empty())
+        self.shared.read(|state| state.is_reached(self.id))
     }
 
-    /// Whether the client has hung up on a response that got this far.
+    /// Whether the client has hung up on a response that reached this hold.
     pub fn is_dropped(&self) -> bool {
         self.shared.read(|state| state.is_dropped_at(self.id))
     }

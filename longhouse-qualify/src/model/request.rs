@@ -21,7 +21,7 @@ pub struct Request {
     pub tools: Vec<String>,
     /// The whole body.
     pub body: Arc<Value>,
-    /// What has become of the response.
+    /// The state of its response.
     pub outcome: Outcome,
 }
 
@@ -49,7 +49,7 @@ pub enum Role {
     Tool,
 }
 
-/// What has become of a response.
+/// Whether a response is still open, or how it ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Outcome {

@@ -1,24 +1,58 @@
 //! What the model is to do, and which part of it answers a given request.
 
-use serde_json::Value;
+use std::time::Duration;
+
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::value::RawValue;
+use serde_json::{Map, Value};
 
 use super::{Hold, Message, Request, Role};
 
 /// What the model does in one turn, in order.
 ///
 /// A tool call or a failure ends a response. What follows a tool call answers its result.
-#[derive(Clone, Debug, Default)]
+///
+/// In JSON it is a list of steps, such as `[{"think": "Hm."}, {"say": "Hello."}]`. The section "The scripted
+/// model" of `lab/README.md` lists them.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(transparent)]
 #[must_use]
 pub struct Script {
     steps: Vec<Step>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub(super) enum Step {
     Say(String),
-    Use(Intent),
-    Hold(usize),
+    Think(String),
+    /// Parallel calls.
+    Calls(Vec<ToolCall>),
+    /// Keeps the response open and silent for this long.
+    Stall(#[serde(deserialize_with = "seconds")] Duration),
+    /// Sends the response's later texts word by word, with this pause after each word.
+    Pace(#[serde(deserialize_with = "seconds")] Duration),
+    /// Makes the response report this many input tokens, cached ones included.
+    InputTokens(u32),
     Fail(u16),
+    #[serde(skip)]
+    Use(Intent),
+    #[serde(skip)]
+    Hold(usize),
+}
+
+impl Step {
+    pub(super) fn calls_tool(&self) -> bool {
+        matches!(self, Self::Use(_) | Self::Calls(_))
+    }
+
+    fn ends_response(&self) -> bool {
+        self.calls_tool() || matches!(self, Self::Fail(_))
+    }
+}
+
+fn seconds<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {
+    Duration::try_from_secs_f64(f64::deserialize(deserializer)?).map_err(serde::de::Error::custom)
 }
 
 /// A use of a tool, before a [`Dialect`] has put it in one CLI's terms.
@@ -36,19 +70,49 @@ pub enum Intent {
 }
 
 /// A call of a tool by the CLI's own name for it.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[serde(try_from = "WrittenCall")]
 #[non_exhaustive]
 pub struct ToolCall {
     /// The tool. In the Responses API, `namespace.name` names one within a namespace.
     pub name: String,
     /// Its arguments. In the Responses API, a string is the input of a free-form tool.
     pub input: Value,
+    /// Further fields of the call's item in the Responses API.
+    #[serde(skip)]
+    pub(super) item_fields: Map<String, Value>,
+    /// `input` as a script file has it. A `Value` sorts its keys, and a CLI stores them in the order received.
+    #[serde(skip)]
+    pub(super) written_input: Option<String>,
+}
+
+/// A call in a script file.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct WrittenCall {
+    name: String,
+    input: Box<RawValue>,
+    #[serde(default)]
+    item_fields: Map<String, Value>,
+}
+
+impl TryFrom<WrittenCall> for ToolCall {
+    type Error = serde_json::Error;
+
+    fn try_from(WrittenCall { name, input, item_fields }: WrittenCall) -> Result<Self, Self::Error> {
+        let written = input.get();
+        Ok(Self { name, input: serde_json::from_str(written)?, item_fields, written_input: Some(written.to_owned()) })
+    }
 }
 
 impl ToolCall {
     /// A call of `name` with `input`.
     pub fn new(name: impl Into<String>, input: Value) -> Self {
-        Self { name: name.into(), input }
+        Self { name: name.into(), input, item_fields: Map::new(), written_input: None }
+    }
+
+    pub(super) fn input_json(&self) -> String {
+        self.written_input.clone().unwrap_or_else(|| self.input.to_string())
     }
 }
 
@@ -96,7 +160,7 @@ impl Script {
         self.then(Step::Use(Intent::Call(ToolCall::new(name, input))))
     }
 
-    /// Keeps the response open and silent until `hold`, which is of the same model, is released.
+    /// Keeps the response open and silent until `hold` is released. The hold must come from the same model.
     pub fn hold(self, hold: &Hold) -> Self {
         self.then(Step::Hold(hold.id))
     }
@@ -112,38 +176,53 @@ impl Script {
         self
     }
 
-    fn response(&self, index: usize) -> &[Step] {
-        self.steps.split_inclusive(|step| matches!(step, Step::Use(_) | Step::Fail(_))).nth(index).unwrap_or_default()
+    /// The steps of one response. One that would neither say, call nor fail gets the default reply.
+    fn response(&self, index: usize) -> Vec<Step> {
+        let mut steps = self.steps.split_inclusive(Step::ends_response).nth(index).unwrap_or_default().to_vec();
+        if !steps.iter().any(|step| step.ends_response() || matches!(step, Step::Say(_))) {
+            steps.push(Step::Say(Self::DEFAULT_REPLY.to_owned()));
+        }
+        steps
     }
 }
 
-/// The steps that answer `messages`. They always include more than holds.
-pub(super) fn plan(scripts: &[(String, Script)], messages: &[Message]) -> Vec<Step> {
-    let mut steps = scripted(scripts, messages).unwrap_or_default().to_vec();
-    if steps.iter().all(|step| matches!(step, Step::Hold(_))) {
-        steps.push(Step::Say(Script::DEFAULT_REPLY.to_owned()));
-    }
-    steps
+/// How one request is to be answered.
+pub(super) struct Plan {
+    /// What kind of request it is, if the CLI made it for itself.
+    pub(super) own_kind: Option<String>,
+    /// The marker that chose the script.
+    pub(super) marker: Option<String>,
+    pub(super) steps: Vec<Step>,
 }
 
-fn scripted<'a>(scripts: &'a [(String, Script)], messages: &[Message]) -> Option<&'a [Step]> {
+impl Plan {
+    pub(super) fn own(kind: &str, script: &Script) -> Self {
+        Self { own_kind: Some(kind.to_owned()), marker: None, steps: script.response(0) }
+    }
+}
+
+/// Finds the newest marker in `messages`, and the part of its script that comes next.
+pub(super) fn plan(scripts: &[(String, Script)], messages: &[Message]) -> Plan {
     let is_response = |message: &Message| message.role == Role::Assistant;
-    // The opening instructions hold no marker, but a CLI may relay mid-turn input in their role.
+    // The opening system prompt is not searched. Later system messages are, as a CLI may send mid-turn input in one.
     let opening = messages.iter().take_while(|message| message.role == Role::System).count();
     let runs = messages[opening..].chunk_by(|a, b| is_response(a) == is_response(b));
-    runs.rev().filter(|run| !is_response(&run[0])).enumerate().find_map(|(responses_since, input)| {
-        let script = input.iter().rev().find_map(|message| last_marked(scripts, &message.text))?;
-        Some(script.response(responses_since))
-    })
+    let inputs_newest_first = runs.rev().filter(|run| !is_response(&run[0]));
+    for (responses_since, input) in inputs_newest_first.enumerate() {
+        if let Some((marker, script)) = input.iter().rev().find_map(|message| last_marked(scripts, &message.text)) {
+            return Plan { own_kind: None, marker: Some(marker.clone()), steps: script.response(responses_since) };
+        }
+    }
+    Plan { own_kind: None, marker: None, steps: Script::new().response(0) }
 }
 
-/// The script whose marker ends last in `text`; of those, the longest; of those, the newest.
-fn last_marked<'a>(scripts: &'a [(String, Script)], text: &str) -> Option<&'a Script> {
-    let found = scripts.iter().filter_map(|(marker, script)| {
-        let end = text.rfind(marker.as_str())? + marker.len();
-        Some(((end, marker.len()), script))
-    });
-    found.max_by_key(|(rank, _)| *rank).map(|(_, script)| script)
+/// The script whose marker ends last in `text`. A tie goes to the longest marker, and then to the newest script.
+fn last_marked<'a>(scripts: &'a [(String, Script)], text: &str) -> Option<&'a (String, Script)> {
+    let present = scripts.iter().filter(|(marker, _)| text.contains(marker));
+    present.max_by_key(|(marker, _)| {
+        let end = text.rfind(marker).map(|start| start + marker.len());
+        (end, marker.len())
+    })
 }
 
 #[cfg(test)]
@@ -158,7 +237,7 @@ mod tests {
             ("plums".to_owned(), Script::new().fail(500)),
         ];
         let messages: Vec<_> = conversation.iter().map(|&(role, text)| Message { role, text: text.into() }).collect();
-        plan(&scripts, &messages)
+        plan(&scripts, &messages).steps
     }
 
     fn say(text: &str) -> Step {

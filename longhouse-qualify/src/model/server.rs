@@ -1,6 +1,6 @@
 //! Accepts connections, and plays a script to each on a thread of its own.
 
-use std::io::{self, BufReader, Write};
+use std::io::{self, BufReader};
 use std::net::{Ipv4Addr, Shutdown, SocketAddr, TcpListener, TcpStream};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
@@ -8,11 +8,12 @@ use std::thread::{self, JoinHandle};
 
 use serde_json::{Value, json};
 
-use super::http::{HttpRequest, open_event_stream, send_json};
-use super::script::{Step, plan};
-use super::state::Shared;
-use super::wire::{self, Api, Block, Reply};
-use super::{Outcome, Request};
+use super::http::{HttpRequest, send_json};
+use super::playback::Playback;
+use super::script::{Plan, plan};
+use super::state::{Shared, Source};
+use super::wire::{self, Api};
+use super::{Outcome, Request, Script};
 
 pub(super) struct Server {
     address: SocketAddr,
@@ -21,8 +22,8 @@ pub(super) struct Server {
 }
 
 impl Server {
-    pub(super) fn start(shared: Arc<Shared>) -> io::Result<Self> {
-        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
+    pub(super) fn start(port: u16, shared: Arc<Shared>) -> io::Result<Self> {
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port))?;
         let address = listener.local_addr()?;
         let stopping = Arc::new(AtomicBool::new(false));
         let acceptor = thread::Builder::new().name("scripted model".into()).spawn({
@@ -41,7 +42,9 @@ impl Drop for Server {
     fn drop(&mut self) {
         self.stopping.store(true, Ordering::SeqCst);
         // Only a connection wakes `accept`.
-        if let (Ok(_waker), Some(acceptor)) = (TcpStream::connect(self.address), self.acceptor.take()) {
+        if let Ok(_connection) = TcpStream::connect(self.address)
+            && let Some(acceptor) = self.acceptor.take()
+        {
             let _ = acceptor.join();
         }
     }
@@ -54,7 +57,7 @@ fn accept(listener: &TcpListener, shared: &Shared, stopping: &AtomicBool) {
             let client = Arc::new(client);
             clients.retain(|client| client.strong_count() > 0);
             clients.push(Arc::downgrade(&client));
-            // An error here is a client that went away, which costs nobody else anything.
+            // An error ends only this connection. It usually means that the client went away.
             scope.spawn(move || serve(&client, shared).ok());
         }
         for client in clients.iter().filter_map(Weak::upgrade) {
@@ -99,51 +102,35 @@ fn answer(client: &TcpStream, shared: &Shared, api: &dyn Api, http: HttpRequest,
         body: Arc::new(body),
         outcome: Outcome::Open,
     };
-    let own_answer = shared.dialect.own_answer(&request);
-    request.own = own_answer.is_some();
-    let steps = shared.change(|state| {
+    let plan = match plan_for(&request, shared) {
+        Ok(plan) => plan,
+        Err(error) => return refuse(client, 400, &error.to_string()),
+    };
+    request.own = plan.own_kind.is_some();
+    shared.change(|state| {
         request.number = state.requests.len();
         state.requests.push(request.clone());
-        own_answer.map_or_else(|| plan(&state.scripts, &request.messages), |text| vec![Step::Say(text)])
     });
-    let settle = |outcome| shared.change(|state| state.settle(request.number, outcome));
     thread::scope(|scope| {
         // A held response writes nothing, so only reading shows that its client has gone.
         scope.spawn(|| {
-            let _ = io::copy(&mut { client }, &mut io::sink());
-            settle(Outcome::Dropped);
+            let mut reader = client;
+            let _ = io::copy(&mut reader, &mut io::sink());
+            shared.change(|state| state.set_outcome(request.number, Outcome::Dropped));
         });
-        let played = play(client, shared, api, &request, steps);
+        let played = Playback::new(client, shared, api, &request, &plan).run();
         let _ = client.shutdown(Shutdown::Both);
         played
     })
 }
 
-/// Each outcome is noted before its last bytes are sent: a client may hang up as soon as it has them.
-fn play(mut client: &TcpStream, shared: &Shared, api: &dyn Api, request: &Request, steps: Vec<Step>) -> io::Result<()> {
-    let settle = |outcome| shared.change(|state| state.settle(request.number, outcome));
-    let streams = request.body["stream"] == true && !matches!(steps.last(), Some(Step::Fail(_)));
-    let mut reply = Reply::new(request, matches!(steps.last(), Some(Step::Use(_))));
-    if streams {
-        open_event_stream(client)?;
-        client.write_all(api.opening(&reply).as_bytes())?;
+fn plan_for(request: &Request, shared: &Shared) -> io::Result<Plan> {
+    let dialect = match &shared.source {
+        Source::Dialect(dialect) => dialect,
+        Source::Files(files) => return files.plan(request),
+    };
+    if let Some(answer) = dialect.own_answer(request) {
+        return Ok(Plan::own("own", &Script::new().say(answer)));
     }
-    for step in steps {
-        let block = match step {
-            Step::Say(text) => Block::Text(text),
-            Step::Use(intent) => Block::Call(shared.dialect.call(intent, request)),
-            Step::Hold(hold) if shared.pass(hold, request.number) => continue,
-            Step::Hold(_) => return Ok(()),
-            Step::Fail(status) => {
-                settle(Outcome::Failed(status));
-                return refuse(client, status, "scripted failure");
-            }
-        };
-        if streams {
-            client.write_all(api.block(&reply, reply.blocks.len(), &block).as_bytes())?;
-        }
-        reply.blocks.push(block);
-    }
-    settle(Outcome::Complete);
-    if streams { client.write_all(api.closing(&reply).as_bytes()) } else { send_json(client, 200, &api.whole(&reply)) }
+    Ok(shared.read(|state| plan(&state.scripts, &request.messages)))
 }

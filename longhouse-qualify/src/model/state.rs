@@ -4,11 +4,22 @@ use std::collections::BTreeSet;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use super::standalone::Files;
+use super::usage::UsageRule;
 use super::{Dialect, Outcome, Request, Script, TimedOut};
 
+/// Where the scripts, and the knowledge of the CLI, come from.
+pub(super) enum Source {
+    /// The scripts are in [`State::scripts`].
+    Dialect(Box<dyn Dialect>),
+    Files(Files),
+}
+
 pub(super) struct Shared {
-    pub(super) dialect: Box<dyn Dialect>,
-    patience: Duration,
+    pub(super) source: Source,
+    pub(super) usage: UsageRule,
+    /// A part of every id that the model makes.
+    pub(super) id_stem: String,
     state: Mutex<State>,
     changed: Condvar,
 }
@@ -25,7 +36,7 @@ pub(super) struct State {
 #[derive(Default)]
 pub(super) struct HoldState {
     pub(super) released: bool,
-    /// The requests whose responses got this far.
+    /// The requests whose responses reached this hold.
     pub(super) requests: Vec<usize>,
 }
 
@@ -35,22 +46,29 @@ impl State {
         self.holds.len() - 1
     }
 
+    pub(super) fn is_reached(&self, hold: usize) -> bool {
+        !self.holds[hold].requests.is_empty()
+    }
+
+    fn is_open(&self, number: usize) -> bool {
+        self.requests[number].outcome == Outcome::Open
+    }
+
     pub(super) fn is_dropped_at(&self, hold: usize) -> bool {
         self.holds[hold].requests.iter().any(|&number| self.requests[number].outcome == Outcome::Dropped)
     }
 
-    /// The first outcome stands: a client also hangs up after a complete response.
-    pub(super) fn settle(&mut self, number: usize, outcome: Outcome) {
-        let request = &mut self.requests[number];
-        if request.outcome == Outcome::Open {
-            request.outcome = outcome;
+    /// Keeps the first outcome, because a client also hangs up after a complete response.
+    pub(super) fn set_outcome(&mut self, number: usize, outcome: Outcome) {
+        if self.is_open(number) {
+            self.requests[number].outcome = outcome;
         }
     }
 }
 
 impl Shared {
-    pub(super) fn new(dialect: Box<dyn Dialect>, patience: Duration) -> Self {
-        Self { dialect, patience, state: Mutex::default(), changed: Condvar::new() }
+    pub(super) fn new(source: Source, usage: UsageRule, id_stem: String) -> Self {
+        Self { source, usage, id_stem, state: Mutex::default(), changed: Condvar::new() }
     }
 
     fn lock(&self) -> MutexGuard<'_, State> {
@@ -67,21 +85,32 @@ impl Shared {
         result
     }
 
-    pub(super) fn wait<T>(&self, awaited: &str, find: impl Fn(&State) -> Option<T>) -> Result<T, TimedOut> {
-        let waited = self.changed.wait_timeout_while(self.lock(), self.patience, |state| find(state).is_none());
+    pub(super) fn wait<T>(
+        &self,
+        awaited: &str,
+        timeout: Duration,
+        find: impl Fn(&State) -> Option<T>,
+    ) -> Result<T, TimedOut> {
+        let waited = self.changed.wait_timeout_while(self.lock(), timeout, |state| find(state).is_none());
         let (state, _) = waited.unwrap_or_else(PoisonError::into_inner);
         find(&state).ok_or_else(|| {
             let newest = state.requests.iter().rfind(|request| !request.own).and_then(|turn| turn.new_input().last());
             let newest = newest.map(|message| message.text.chars().take(400).collect());
-            TimedOut { awaited: awaited.to_owned(), patience: self.patience, newest }
+            TimedOut { awaited: awaited.to_owned(), timeout, newest }
         })
     }
 
-    /// Blocks a response at a hold. False if its client hung up first.
-    pub(super) fn pass(&self, hold: usize, number: usize) -> bool {
+    /// Blocks a response until `hold` is released or its client hangs up. Returns whether the client is still there.
+    pub(super) fn wait_at_hold(&self, hold: usize, number: usize) -> bool {
         self.change(|state| state.holds[hold].requests.push(number));
-        let is_open = |state: &State| state.requests[number].outcome == Outcome::Open;
-        let waited = self.changed.wait_while(self.lock(), |state| is_open(state) && !state.holds[hold].released);
-        is_open(&waited.unwrap_or_else(PoisonError::into_inner))
+        let waited = self.changed.wait_while(self.lock(), |state| state.is_open(number) && !state.holds[hold].released);
+        waited.unwrap_or_else(PoisonError::into_inner).is_open(number)
+    }
+
+    /// Blocks a response for `duration` or until its client hangs up. Returns whether the client is still there.
+    pub(super) fn stall(&self, duration: Duration, number: usize) -> bool {
+        let waited = self.changed.wait_timeout_while(self.lock(), duration, |state| state.is_open(number));
+        let (state, _) = waited.unwrap_or_else(PoisonError::into_inner);
+        state.is_open(number)
     }
 }

@@ -1,7 +1,7 @@
-//! The one dispatcher: it runs the suite on an installed CLI, and turns what it finds into proofs.
+//! Runs the suite on an installed CLI, and turns what it finds into proofs.
 
 #[cfg(feature = "qa-fault-injection")]
-mod control;
+mod negative_control;
 mod play;
 mod report;
 
@@ -18,10 +18,10 @@ use longhouse_core::{Environment, Provider, ProviderId};
 use longhouse_proof::{Attempt, Bundle, Claim, Digest, EvidenceClass, Rejection, Subject};
 
 #[cfg(feature = "qa-fault-injection")]
-pub use self::control::{ControlReport, ControlVerdict};
-use self::play::{Played, play};
-pub use self::report::{Cleanup, Finding, Report};
-use crate::rig::{Rig, Setting};
+pub use self::negative_control::{ControlReport, ControlVerdict};
+use self::play::{ScenarioRun, play};
+pub use self::report::{CheckReport, Cleanup, QualificationReport};
+use crate::harness::{Harness, HarnessOptions};
 use crate::suite::{self, About, Check, Scenario};
 use crate::{Profile, World, WorldBuilder, WorldError};
 
@@ -29,12 +29,12 @@ use crate::{Profile, World, WorldBuilder, WorldError};
 #[must_use]
 pub struct Qualification<'a> {
     provider: &'a Provider,
-    profile: &'static dyn Profile,
+    profile: Arc<dyn Profile>,
     longhouse: Utf8PathBuf,
     build: String,
     account: Option<Environment>,
     only: Vec<String>,
-    patience: Duration,
+    timeout: Duration,
     stop: Arc<AtomicBool>,
 }
 
@@ -55,7 +55,7 @@ pub enum QualifyError {
     /// The person's own login cannot be used.
     #[error("{0} cannot be qualified on your own account")]
     NoAccount(ProviderId),
-    /// A negative control was asked for, and there is nothing for it to rerun.
+    /// A negative control was asked for, and the profile has no background scenario.
     #[error("{0} has no background profile, and so no negative control")]
     NoControl(ProviderId),
     /// It was told to stop. Its world has been cleared away.
@@ -70,15 +70,22 @@ pub enum QualifyError {
 }
 
 impl<'a> Qualification<'a> {
-    /// The default for [`patience`](Self::patience).
-    pub const PATIENCE: Duration = Duration::from_secs(60);
+    /// The default for [`timeout`](Self::timeout).
+    pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
 
     /// Drives the CLI that `provider` finds through the executable `longhouse`, and holds it to the
     /// capability that `provider` declares.
-    pub fn new(provider: &'a Provider, profile: &'static dyn Profile, longhouse: impl Into<Utf8PathBuf>) -> Self {
-        let (account, only, stop) = Default::default();
-        let build = env!("CARGO_PKG_VERSION").to_owned();
-        Self { provider, profile, longhouse: longhouse.into(), build, account, only, patience: Self::PATIENCE, stop }
+    pub fn new(provider: &'a Provider, profile: Arc<dyn Profile>, longhouse: impl Into<Utf8PathBuf>) -> Self {
+        Self {
+            provider,
+            profile,
+            longhouse: longhouse.into(),
+            build: env!("CARGO_PKG_VERSION").to_owned(),
+            account: None,
+            only: Vec::new(),
+            timeout: Self::DEFAULT_TIMEOUT,
+            stop: Arc::default(),
+        }
     }
 
     /// Names the build of that executable in the proofs. By default it is this library's version.
@@ -91,28 +98,28 @@ impl<'a> Qualification<'a> {
         Self { account: Some(person), ..self }
     }
 
-    /// Runs only the scenarios with these names. With none, it runs all on which a cell rests.
+    /// Runs only the scenarios with these names. With none, it runs all that a capability's level depends on.
     pub fn only(self, scenarios: Vec<String>) -> Self {
         Self { only: scenarios, ..self }
     }
 
     /// How long any one step may take.
-    pub fn patience(self, patience: Duration) -> Self {
-        Self { patience, ..self }
+    pub fn timeout(self, timeout: Duration) -> Self {
+        Self { timeout, ..self }
     }
 
-    /// Gives up, and clears away, once `stop` is set.
+    /// Stops, and cleans up, once `stop` is set.
     pub fn stopped_by(self, stop: Arc<AtomicBool>) -> Self {
         Self { stop, ..self }
     }
 
-    /// Runs it, and tells of each check as it ends. It changes nothing outside its worlds.
-    pub fn run(&self, mut tell: impl FnMut(&Finding)) -> Result<Report, QualifyError> {
+    /// Runs it, and calls `on_finding` as each check ends. It changes nothing outside its worlds.
+    pub fn run(&self, mut on_finding: impl FnMut(&CheckReport)) -> Result<QualificationReport, QualifyError> {
         let scenarios = self.scenarios()?;
         let (program, version) = self.installed()?;
         let subject = self.subject(&program, &version)?;
         let invocation_id = format!("{}-{}", Timestamp::now().as_millisecond(), std::process::id());
-        let mut report = Report {
+        let mut report = QualificationReport {
             provider: self.provider.id().clone(),
             program,
             version,
@@ -121,18 +128,19 @@ impl<'a> Qualification<'a> {
             cleanup: Vec::new(),
             proofs: Bundle::new(),
         };
-        for scenario in scenarios {
+        for scenario in &scenarios {
             let checks = scenario.enrolled(self.provider.capability());
             if checks.is_empty() {
                 continue;
             }
-            let played = self.play(self.world(&report.program, scenario)?, scenario, &checks, &mut tell)?;
-            let (artifacts, generated_at) = (played.artifacts(), Timestamp::now());
+            let played = self.play(self.world(&report.program, scenario)?, scenario, &checks, &mut on_finding)?;
+            let artifacts = played.artifacts();
+            let generated_at = Timestamp::now();
             let is_console = checks.iter().any(|check| check.about == About::Action(Action::Console));
             for mut finding in played.findings {
                 let attempt = Attempt {
                     subject: Subject { mode: if is_console { Mode::Console } else { Mode::Helm }, ..subject.clone() },
-                    claim: claim(&finding),
+                    claim: claim(scenario, &finding),
                     evidence_class: report.evidence_class,
                     generated_at,
                     producer: "longhouse qualify".into(),
@@ -146,12 +154,12 @@ impl<'a> Qualification<'a> {
         Ok(report)
     }
 
-    fn scenarios(&self) -> Result<Vec<&'static Scenario>, QualifyError> {
-        let mut all = suite::scenarios(self.provider.id());
+    fn scenarios(&self) -> Result<Vec<Scenario>, QualifyError> {
+        let mut all = suite::scenarios(Some(&*self.profile));
         if self.only.is_empty() {
             return Ok(all);
         }
-        all.push(&suite::FAULTS);
+        all.push(suite::FAULTS);
         let unknown = |asked: &String| QualifyError::NoSuchScenario {
             provider: self.provider.id().clone(),
             asked: asked.clone(),
@@ -196,8 +204,8 @@ impl<'a> Qualification<'a> {
     }
 
     fn world(&self, program: &Utf8Path, scenario: &Scenario) -> Result<WorldBuilder, QualifyError> {
-        let world = World::builder(self.profile, program.parent().unwrap_or(program));
-        let world = world.permissions(scenario.permissions).patience(self.patience).with_program(&self.longhouse);
+        let world = World::builder(Arc::clone(&self.profile), program.parent().unwrap_or(program));
+        let world = world.permissions(scenario.permissions).timeout(self.timeout).with_program(&self.longhouse);
         match &self.account {
             Some(_) if self.profile.account().is_none() => Err(QualifyError::NoAccount(self.provider.id().clone())),
             Some(person) => Ok(world.own_account(person.clone())),
@@ -210,25 +218,25 @@ impl<'a> Qualification<'a> {
         world: WorldBuilder,
         scenario: &Scenario,
         checks: &[Check],
-        tell: &mut dyn FnMut(&Finding),
-    ) -> Result<Played, QualifyError> {
-        let setting = Setting {
+        on_finding: &mut dyn FnMut(&CheckReport),
+    ) -> Result<ScenarioRun, QualifyError> {
+        let options = HarnessOptions {
             longhouse: &self.longhouse,
             capability: self.provider.capability(),
             scripted: self.account.is_none(),
-            patience: self.patience,
+            timeout: self.timeout,
             stop: &self.stop,
         };
-        let played = play(Rig::new(setting, world.build()?), scenario, checks, tell);
+        let played = play(Harness::new(options, world.build()?), scenario, checks, on_finding);
         if self.stop.load(Ordering::Relaxed) { Err(QualifyError::Stopped) } else { Ok(played) }
     }
 }
 
-fn claim(finding: &Finding) -> Claim {
+fn claim(scenario: &Scenario, finding: &CheckReport) -> Claim {
     Claim {
         scenario: finding.scenario.into(),
         scenario_revision: suite::REVISION,
-        oracle_digest: suite::oracle_digest(),
+        oracle_digest: scenario.oracle_digest(),
         assertion: finding.assertion.into(),
         variant: None,
         outcome: finding.outcome,

@@ -8,7 +8,7 @@ use serde::Serialize;
 /// The verdict on one CLI.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
-pub struct Report {
+pub struct QualificationReport {
     /// The provider.
     pub provider: ProviderId,
     /// The CLI that was run.
@@ -18,15 +18,15 @@ pub struct Report {
     /// How real the run was.
     pub evidence_class: EvidenceClass,
     /// Every check, in the order in which they ran.
-    pub checks: Vec<Finding>,
-    /// A receipt for each world.
+    pub checks: Vec<CheckReport>,
+    /// How each world was cleaned up.
     pub cleanup: Vec<Cleanup>,
     /// A proof of each check, for [`ProofStore::record`](longhouse_proof::ProofStore::record).
     #[serde(skip)]
     pub proofs: Bundle,
 }
 
-impl Report {
+impl QualificationReport {
     /// Whether something was checked, and everything held.
     pub fn passed(&self) -> bool {
         !self.checks.is_empty() && self.checks.iter().all(|check| check.outcome == Outcome::Pass)
@@ -36,12 +36,12 @@ impl Report {
 /// What came of one check.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
-pub struct Finding {
+pub struct CheckReport {
     /// The scenario that it is part of.
     pub scenario: &'static str,
     /// What it asserts.
     pub assertion: &'static str,
-    /// The cell that rests on it. None rests on a refusal.
+    /// The capability whose level depends on it. A check of a refusal has none.
     pub capability: Option<String>,
     /// The result.
     pub outcome: Outcome,

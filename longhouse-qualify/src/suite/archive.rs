@@ -2,22 +2,23 @@
 
 use std::collections::BTreeSet;
 
-use crate::rig::{Checked, Miss, Rig, ensure, list, text};
+use crate::harness::{CheckError, CheckResult, Harness, ensure, list, text};
 
-pub(super) fn is_whole(rig: &mut Rig) -> Checked {
+pub(super) fn is_whole(harness: &mut Harness) -> CheckResult {
     // Some CLIs write their last records as they exit.
-    rig.abandon();
-    let prompts = rig.prompts_run();
+    harness.end_session();
+    let prompts = harness.prompts_run();
     if prompts.is_empty() {
-        return Err(Miss::Blocked("no turn was run, so there is nothing to read".into()));
+        return Err(CheckError::Blocked("no turn was run, so there is nothing to read".into()));
     }
-    let report = rig.run(&["sync"])?.succeeded()?;
+    let report = harness.run(&["sync"])?.succeeded()?;
     ensure!(list(&report["problems"]).is_empty(), "sources cannot be read: {}", report["problems"]);
 
-    let sessions = rig.run(&["sessions", "--all", "--limit", "0"])?.succeeded()?;
-    let (mut unknown, mut archived) = (BTreeSet::new(), Vec::new());
+    let sessions = harness.run(&["sessions", "--all", "--limit", "0"])?.succeeded()?;
+    let mut unknown = BTreeSet::new();
+    let mut archived = Vec::new();
     for id in list(&sessions).iter().map(|session| text(&session["id"])) {
-        for event in rig.events(id)? {
+        for event in harness.events(id)? {
             // Encrypted reasoning is known for what it is.
             if event["kind"] == "gap" && event["reason"] != "encrypted" {
                 unknown.insert(format!("{} ({})", text(&event["text"]), text(&event["reason"])));

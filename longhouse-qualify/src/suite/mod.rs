@@ -2,7 +2,7 @@
 //! action's checks, and not declaring it enrols the provider in the check of its refusal.
 
 mod archive;
-pub(crate) mod background;
+pub mod background;
 mod console;
 mod faults;
 mod input;
@@ -12,31 +12,44 @@ mod refusals;
 mod turns;
 
 use longhouse_core::control::{Action, Capability};
-use longhouse_core::{Provider, ProviderId, Registry};
+use longhouse_core::{Provider, Registry};
 use longhouse_proof::{Digest, Requirement, capability_name};
 
-use crate::rig::{Checked, Rig, supports};
-use crate::{Permissions, profiles};
+use self::background::Recording;
+use crate::harness::{CheckResult, Harness, supports};
+use crate::{Permissions, Profile, WithProfile};
 
 /// Raise it when a change to the checks means that older proofs must no longer count.
 pub(crate) const REVISION: u32 = 1;
 
 /// Checks that run in one world, in order, and share its sessions.
-pub(crate) struct Scenario {
+#[derive(Clone, Copy)]
+pub struct Scenario {
     pub(crate) name: &'static str,
     pub(crate) permissions: Permissions,
     pub(crate) checks: &'static [Check],
+    /// The source code of its checks, if that lies outside this crate.
+    source: &'static str,
 }
 
+/// One assertion of a scenario.
 #[derive(Clone, Copy)]
-pub(crate) struct Check {
+pub struct Check {
     pub(crate) assertion: &'static str,
     pub(crate) about: About,
     /// Without these actions it does not apply.
     needs: &'static [Action],
     /// It can show nothing if this earlier check has not passed.
     pub(crate) after: Option<&'static str>,
-    pub(crate) run: fn(&mut Rig) -> Checked,
+    body: Body,
+}
+
+#[derive(Clone, Copy)]
+enum Body {
+    /// It drives the CLI.
+    Live(fn(&mut Harness) -> CheckResult),
+    /// It judges what an earlier check recorded.
+    Oracle(fn(&Recording) -> CheckResult),
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -45,29 +58,36 @@ pub(crate) enum About {
     Action(Action),
     /// The action is refused.
     Refusal(Action),
-    /// Something that is not an action, and has a cell of this name.
+    /// Something that is not an action, and is shown as a capability of this name.
     Fact(&'static str),
     /// The host serves the background work that the provider reports. A negative control breaks this.
     ServedJobs,
-    /// Longhouse's own conduct, on which no cell rests.
-    Conduct,
+    /// Longhouse's own conduct, on which no capability's level depends.
+    Robustness,
 }
 
 impl About {
-    /// The cell that it bears on.
+    /// The capability whose level depends on it.
     pub(crate) fn capability(self) -> Option<String> {
         match self {
             Self::Action(action) => Some(capability_name(action)),
             Self::Fact(name) => Some(name.to_owned()),
-            Self::ServedJobs => Some(background::CELL.to_owned()),
-            Self::Refusal(_) | Self::Conduct => None,
+            Self::ServedJobs => Some(background::CAPABILITY.to_owned()),
+            Self::Refusal(_) | Self::Robustness => None,
         }
     }
 }
 
 impl Check {
-    pub(crate) const fn new(about: About, assertion: &'static str, run: fn(&mut Rig) -> Checked) -> Self {
-        Self { assertion, about, needs: &[], after: None, run }
+    pub(crate) const fn new(about: About, assertion: &'static str, run: fn(&mut Harness) -> CheckResult) -> Self {
+        Self { assertion, about, needs: &[], after: None, body: Body::Live(run) }
+    }
+
+    pub(crate) fn run(&self, harness: &mut Harness) -> CheckResult {
+        match self.body {
+            Body::Live(run) => run(harness),
+            Body::Oracle(judge) => judge(&Recording::read(&harness.evidence)?),
+        }
     }
 
     const fn needs(self, needs: &'static [Action]) -> Self {
@@ -79,11 +99,11 @@ impl Check {
     }
 }
 
-const fn works(action: Action, assertion: &'static str, run: fn(&mut Rig) -> Checked) -> Check {
+const fn works(action: Action, assertion: &'static str, run: fn(&mut Harness) -> CheckResult) -> Check {
     Check::new(About::Action(action), assertion, run)
 }
 
-const fn refused(action: Action, assertion: &'static str, run: fn(&mut Rig) -> Checked) -> Check {
+const fn refused(action: Action, assertion: &'static str, run: fn(&mut Harness) -> CheckResult) -> Check {
     Check::new(About::Refusal(action), assertion, run)
 }
 
@@ -93,6 +113,7 @@ const ARCHIVE: Check = Check::new(About::Fact("archive"), "archive_is_whole", ar
 const HELM: Scenario = Scenario {
     name: "helm",
     permissions: Permissions::Allowed,
+    source: "",
     checks: &[
         works(Action::Launch, "launch_takes_keys", lifecycle::launch),
         refused(Action::Launch, "launch_is_refused", refusals::launch),
@@ -120,6 +141,7 @@ const HELM: Scenario = Scenario {
 const DETACHED: Scenario = Scenario {
     name: "detached",
     permissions: Permissions::Asked,
+    source: "",
     checks: &[
         works(Action::DetachedLaunch, "detached_launch_is_ready", lifecycle::detached_launch),
         refused(Action::DetachedLaunch, "detached_launch_is_refused", refusals::detached_launch),
@@ -133,6 +155,7 @@ const DETACHED: Scenario = Scenario {
 const CONSOLE: Scenario = Scenario {
     name: "console",
     permissions: Permissions::Allowed,
+    source: "",
     checks: &[
         works(Action::Console, "console_continues_and_runs_once", console::two_turns),
         refused(Action::Console, "console_is_refused", refusals::console),
@@ -144,21 +167,28 @@ const CONSOLE: Scenario = Scenario {
 pub(crate) const FAULTS: Scenario = Scenario {
     name: "faults",
     permissions: Permissions::Allowed,
+    source: "",
     checks: &[
-        Check::new(About::Conduct, "frozen_provider_ends_nothing", faults::frozen).needs(&[Action::Terminate]),
-        Check::new(About::Conduct, "killed_supervisor_replays_nothing", faults::supervisor).needs(&[Action::Terminate]),
-        Check::new(About::Conduct, "killed_provider_ends_the_run", faults::provider).needs(&[Action::Terminate]),
+        Check::new(About::Robustness, "frozen_provider_ends_nothing", faults::frozen).needs(&[Action::Terminate]),
+        Check::new(About::Robustness, "killed_supervisor_replays_nothing", faults::supervisor)
+            .needs(&[Action::Terminate]),
+        Check::new(About::Robustness, "killed_provider_ends_the_run", faults::provider).needs(&[Action::Terminate]),
     ],
 };
 
 impl Scenario {
+    /// The digest of the code that judges it: this crate's, and the scenario's own.
+    pub(crate) fn oracle_digest(&self) -> Digest {
+        Digest::of([SHARED_SOURCE, self.source].concat())
+    }
+
     /// The checks that a provider with this capability is enrolled in.
     pub(crate) fn enrolled(&self, capability: &dyn Capability) -> Vec<Check> {
         let has = |&action: &Action| supports(capability, action);
         let applies = |check: &Check| match check.about {
             About::Action(action) => has(&action),
             About::Refusal(action) => !has(&action),
-            About::Fact(_) | About::ServedJobs | About::Conduct => true,
+            About::Fact(_) | About::ServedJobs | About::Robustness => true,
         };
         let is_controlled = Action::ALL.iter().any(has);
         self.checks
@@ -169,45 +199,47 @@ impl Scenario {
     }
 }
 
-/// The scenarios on which a provider's cells rest.
-pub(crate) fn scenarios(provider: &ProviderId) -> Vec<&'static Scenario> {
-    [&HELM, &DETACHED, &CONSOLE].into_iter().chain(profiles::background(provider)).collect()
+/// The scenarios on which a provider's levels depend.
+pub(crate) fn scenarios(profile: Option<&dyn Profile>) -> Vec<Scenario> {
+    let mut all = vec![HELM, DETACHED, CONSOLE];
+    all.extend(profile.and_then(Profile::background_scenario));
+    all
 }
 
-/// All that has to be proved of these providers, by the actions that they declare.
+/// All that has to be proved of these providers, by the actions that they declare and by their profiles.
 pub fn requirements(registry: &Registry) -> Vec<Requirement> {
     registry.iter().flat_map(requirements_of).collect()
 }
 
-pub(crate) fn requirements_of(provider: &Provider) -> Vec<Requirement> {
-    let of_scenario = |scenario: &'static Scenario| {
-        scenario.enrolled(provider.capability()).into_iter().filter_map(|check| {
-            let capability = check.about.capability()?;
+fn requirements_of(provider: &Provider) -> Vec<Requirement> {
+    let mut requirements = Vec::new();
+    for scenario in scenarios(provider.profile().as_deref()) {
+        for check in scenario.enrolled(provider.capability()) {
+            let Some(capability) = check.about.capability() else { continue };
             let mut requirement = Requirement::new(provider.id().clone(), capability, scenario.name, check.assertion);
             requirement.minimum_revision = REVISION;
-            Some(requirement)
-        })
-    };
-    scenarios(provider.id()).into_iter().flat_map(of_scenario).collect()
+            requirements.push(requirement);
+        }
+    }
+    requirements
 }
 
-/// The digest of the code that judges.
-pub(crate) fn oracle_digest() -> Digest {
-    let shared = concat!(
-        include_str!("../rig/session.rs"),
-        include_str!("../rig/witness.rs"),
-        include_str!("archive.rs"),
-        include_str!("background.rs"),
-        include_str!("console.rs"),
-        include_str!("faults.rs"),
-        include_str!("input.rs"),
-        include_str!("lifecycle.rs"),
-        include_str!("pauses.rs"),
-        include_str!("refusals.rs"),
-        include_str!("turns.rs"),
-    );
-    Digest::of([shared, profiles::ORACLES].concat())
-}
+/// The code of this crate that judges.
+const SHARED_SOURCE: &str = concat!(
+    include_str!("../harness/host.rs"),
+    include_str!("../harness/mod.rs"),
+    include_str!("../harness/prompts.rs"),
+    include_str!("../harness/session.rs"),
+    include_str!("archive.rs"),
+    include_str!("background.rs"),
+    include_str!("console.rs"),
+    include_str!("faults.rs"),
+    include_str!("input.rs"),
+    include_str!("lifecycle.rs"),
+    include_str!("pauses.rs"),
+    include_str!("refusals.rs"),
+    include_str!("turns.rs"),
+);
 
 #[cfg(test)]
 mod tests {
@@ -228,10 +260,15 @@ mod tests {
     }
 
     #[test]
+    fn the_digest_covers_a_scenarios_own_oracles() {
+        let digest = |source| Scenario::background("jobs", &[], source).oracle_digest();
+        assert_ne!(digest("fn judge() {}"), digest("fn judge() { }"));
+    }
+
+    #[test]
     fn every_yes_is_proved_and_every_no_is_refused() {
         for &lacking in Action::ALL {
-            let checks: Vec<_> =
-                scenarios(&ProviderId::new("some")).iter().flat_map(|it| it.enrolled(&AllBut(lacking))).collect();
+            let checks: Vec<_> = scenarios(None).iter().flat_map(|it| it.enrolled(&AllBut(lacking))).collect();
             let has = |about| checks.iter().any(|check| check.about == about);
             // A run has to be ended before it can be resumed.
             for &action in Action::ALL.iter().filter(|&&it| (lacking, it) != (Action::Terminate, Action::Resume)) {

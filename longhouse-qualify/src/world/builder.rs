@@ -8,7 +8,8 @@ use std::{env, fs, io};
 use camino::{Utf8Path, Utf8PathBuf};
 use longhouse_core::Environment;
 
-use super::{McpServer, Permissions, Profile, Site, World, WorldError, cannot};
+use super::{McpServerEntry, Permissions, World, WorldError, WorldSetup, cannot};
+use crate::Profile;
 use crate::model::Model;
 
 /// The variable that marks a process as a world's. Its value is that world's home.
@@ -23,23 +24,23 @@ pub fn pinned_clis() -> Utf8PathBuf {
 /// The choices for a [`World`].
 #[must_use]
 pub struct WorldBuilder {
-    profile: &'static dyn Profile,
+    profile: Box<dyn Profile>,
     clis: Utf8PathBuf,
     permissions: Permissions,
-    patience: Duration,
-    mcp_servers: Vec<McpServer>,
+    timeout: Duration,
+    mcp_servers: Vec<McpServerEntry>,
     programs: Vec<Utf8PathBuf>,
     variables: Vec<(String, String)>,
     person: Option<Environment>,
 }
 
 impl WorldBuilder {
-    pub(super) fn new(profile: &'static dyn Profile, clis: Utf8PathBuf) -> Self {
+    pub(super) fn new(profile: Box<dyn Profile>, clis: Utf8PathBuf) -> Self {
         Self {
             profile,
             clis,
             permissions: Permissions::Allowed,
-            patience: Duration::from_secs(120),
+            timeout: Duration::from_secs(120),
             mcp_servers: Vec::new(),
             programs: Vec::new(),
             variables: Vec::new(),
@@ -53,14 +54,14 @@ impl WorldBuilder {
     }
 
     /// How long a command or a wait may take. Two minutes by default.
-    pub fn patience(self, patience: Duration) -> Self {
-        Self { patience, ..self }
+    pub fn timeout(self, timeout: Duration) -> Self {
+        Self { timeout, ..self }
     }
 
     /// Puts a stdio MCP server in the CLI's settings, with its tools allowed.
     pub fn mcp_server(mut self, name: impl Into<String>, program: impl Into<Utf8PathBuf>, arguments: &[&str]) -> Self {
         let arguments = arguments.iter().map(|&argument| argument.to_owned()).collect();
-        self.mcp_servers.push(McpServer { name: name.into(), program: program.into(), arguments });
+        self.mcp_servers.push(McpServerEntry { name: name.into(), program: program.into(), arguments });
         self
     }
 
@@ -99,9 +100,9 @@ impl WorldBuilder {
         let top = top.map_err(cannot("resolve the temporary folder"))?;
         let (home, workspace) = (top.join("home"), top.join("home/shop"));
 
-        let model = Model::start(self.profile.dialect(self.permissions), self.patience);
+        let model = Model::start(self.profile.dialect(self.permissions), self.timeout);
         let model = model.map_err(cannot("start the scripted model"))?;
-        let site = Site {
+        let setup = WorldSetup {
             program: &program,
             workspace: &workspace,
             temporary: &top.join("tmp"),
@@ -110,16 +111,17 @@ impl WorldBuilder {
             mcp_servers: &self.mcp_servers,
         };
         let (config, proxy) = match self.profile.account().zip(self.person.as_ref()) {
-            Some((account, person)) => (account(&site, person).with_network_of(person), None),
-            None => (self.profile.config(&site), Some(site.model_url)),
+            Some((account, person)) => (account(&setup, person).with_network_of(person), None),
+            None => (self.profile.config(&setup), Some(setup.model_url)),
         };
         let programs = self.programs.iter().chain([&git]).chain(&interpreter);
         lay_out(&top, &config.files, programs).map_err(cannot(format!("fill {top}")))?;
 
         let mut variables = base_variables(&top, program.parent().unwrap_or(&self.clis), proxy);
         variables.extend(config.variables.into_iter().chain(self.variables));
-        let (profile, patience) = (self.profile, self.patience);
-        let world = World { profile, program, home, workspace, variables, patience, model, root };
+        let profile = self.profile;
+        let timeout = self.timeout;
+        let world = World { profile, program, home, workspace, variables, timeout, model, root };
         for arguments in ["init --quiet --initial-branch=main", "add .", "commit --quiet --message=Begin"] {
             let mut command = world.command(&git);
             command.args(arguments.split(' '));

@@ -1,9 +1,9 @@
 //! A disposable home and workspace for one provider CLI.
 
-pub(crate) mod account;
+mod account;
 mod builder;
-mod profile;
-mod residents;
+mod config;
+mod processes;
 
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
@@ -13,14 +13,15 @@ use std::process::{Command, ExitStatus, Stdio};
 use std::thread;
 use std::time::{Duration, Instant};
 
-pub use account::Account;
+pub use account::AccountConfig;
 pub use builder::{WorldBuilder, pinned_clis};
 use camino::{Utf8Path, Utf8PathBuf};
+pub use config::{CliConfig, McpServerEntry, Permissions, WorldSetup};
 use longhouse_core::Environment;
-pub use profile::{Config, McpServer, Permissions, Profile, Site};
 use rustix::process::Signal;
 use tempfile::TempDir;
 
+use crate::Profile;
 use crate::model::Model;
 
 const POLL: Duration = Duration::from_millis(10);
@@ -32,12 +33,12 @@ const POLL: Duration = Duration::from_millis(10);
 /// It is not a sandbox. The CLI gets none of the user's variables or settings, and its proxy
 /// variables name a port that refuses everything, but it runs with the user's rights.
 pub struct World {
-    profile: &'static dyn Profile,
+    profile: Box<dyn Profile>,
     program: Utf8PathBuf,
     home: Utf8PathBuf,
     workspace: Utf8PathBuf,
     variables: BTreeMap<String, String>,
-    patience: Duration,
+    timeout: Duration,
     model: Model,
     root: TempDir,
 }
@@ -63,8 +64,8 @@ pub enum WorldError {
     #[error("there is no program `{program}` in {place}; install it there")]
     NotInstalled { program: String, place: String },
     /// A command did not finish, and was killed.
-    #[error("`{program}` was still running after {patience:?}; its errors were {stderr:?}")]
-    Hung { program: String, patience: Duration, stderr: String },
+    #[error("`{program}` was still running after {timeout:?}; its errors were {stderr:?}")]
+    Hung { program: String, timeout: Duration, stderr: String },
     /// Processes outlived being killed.
     #[error("the processes {pids:?} could not be ended")]
     Survivors { pids: Vec<i32> },
@@ -79,13 +80,13 @@ fn cannot(doing: impl Into<String>) -> impl FnOnce(io::Error) -> WorldError {
 
 impl World {
     /// Begins a world for the CLI of `profile`, which is looked for in the folder `clis` alone.
-    pub fn builder(profile: &'static dyn Profile, clis: impl Into<Utf8PathBuf>) -> WorldBuilder {
-        WorldBuilder::new(profile, clis.into())
+    pub fn builder(profile: impl Profile + 'static, clis: impl Into<Utf8PathBuf>) -> WorldBuilder {
+        WorldBuilder::new(Box::new(profile), clis.into())
     }
 
     /// The provider's profile.
-    pub fn profile(&self) -> &'static dyn Profile {
-        self.profile
+    pub fn profile(&self) -> &dyn Profile {
+        &*self.profile
     }
 
     /// The CLI's absolute path.
@@ -115,7 +116,11 @@ impl World {
 
     /// The same, for finding what the provider wrote.
     pub fn environment(&self) -> Environment {
-        self.variables.iter().fold(Environment::new(&self.home), |all, (name, value)| all.with(name, value))
+        let mut environment = Environment::new(&self.home);
+        for (name, value) in &self.variables {
+            environment = environment.with(name, value);
+        }
+        environment
     }
 
     /// A command that runs in the workspace, with this world's environment alone and no input.
@@ -137,15 +142,16 @@ impl World {
         command
     }
 
-    /// Runs a command to its end, or kills it when patience runs out.
+    /// Runs a command to its end, or kills it at the timeout.
     pub fn run(&self, mut command: Command) -> Result<Finished, WorldError> {
         let program = command.get_program().to_string_lossy().into_owned();
         let mut run = || {
             // Files, because a daemon that the command leaves behind would keep a pipe open.
-            let (stdout, stderr) = (tempfile::tempfile_in(&self.root)?, tempfile::tempfile_in(&self.root)?);
+            let stdout = tempfile::tempfile_in(&self.root)?;
+            let stderr = tempfile::tempfile_in(&self.root)?;
             let mut child = command.stdout(stdout.try_clone()?).stderr(stderr.try_clone()?).spawn()?;
             let started = Instant::now();
-            while child.try_wait()?.is_none() && started.elapsed() < self.patience {
+            while child.try_wait()?.is_none() && started.elapsed() < self.timeout {
                 thread::sleep(POLL);
             }
             let status = child.try_wait()?;
@@ -157,27 +163,29 @@ impl World {
         };
         match run().map_err(cannot(format!("run `{program}`")))? {
             (Some(status), stdout, stderr) => Ok(Finished { status, stdout, stderr }),
-            (None, _, stderr) => Err(WorldError::Hung { program, patience: self.patience, stderr }),
+            (None, _, stderr) => Err(WorldError::Hung { program, timeout: self.timeout, stderr }),
         }
     }
 
     /// The ids of this world's live processes: those that were started with its `HOME` or its
     /// `LONGHOUSE_WORLD`, and their descendants.
     pub fn processes(&self) -> Result<Vec<i32>, WorldError> {
-        Ok(self.residents()?.iter().map(residents::Resident::pid).collect())
+        Ok(self.live_processes()?.iter().map(processes::WorldProcess::pid).collect())
     }
 
     /// These processes of this world, and all that descend from them.
     pub(crate) fn descendants(&self, pids: &[i32]) -> Result<Vec<i32>, WorldError> {
-        let family = residents::with_descendants(self.residents()?, |resident| pids.contains(&resident.pid()));
-        Ok(family.iter().map(residents::Resident::pid).collect())
+        let tree = processes::with_descendants(self.live_processes()?, |process| pids.contains(&process.pid()));
+        Ok(tree.iter().map(processes::WorldProcess::pid).collect())
     }
 
     /// Signals those of `pids` that are live processes of this world, and returns how many are.
     pub(crate) fn signal(&self, pids: &[i32], signal: Signal) -> Result<usize, WorldError> {
-        let mut chosen = self.residents()?;
-        chosen.retain(|resident| pids.contains(&resident.pid()));
-        chosen.iter().for_each(|resident| resident.signal(signal));
+        let mut chosen = self.live_processes()?;
+        chosen.retain(|process| pids.contains(&process.pid()));
+        for process in chosen.iter() {
+            process.signal(signal);
+        }
         Ok(chosen.len())
     }
 
@@ -189,26 +197,28 @@ impl World {
         Ok(ended)
     }
 
-    fn residents(&self) -> Result<Vec<residents::Resident>, WorldError> {
+    fn live_processes(&self) -> Result<Vec<processes::WorldProcess>, WorldError> {
         // A CLI may hand its children only a few well-known variables, or give them another home.
         let marks = ["HOME", builder::MARK].map(|name| format!("{name}={}", self.home));
-        residents::find(&marks).map_err(cannot("list processes"))
+        processes::find(&marks).map_err(cannot("list processes"))
     }
 
     fn end_processes(&self) -> Result<usize, WorldError> {
         let started = Instant::now();
         let mut ended = std::collections::BTreeSet::new();
-        // Look again until none is found, since one may fork between the look and the signal.
+        // Repeat until none is found, since one may fork between the listing and the signal.
         loop {
-            let residents = self.residents()?;
-            let pids: Vec<_> = residents.iter().map(residents::Resident::pid).collect();
+            let alive = self.live_processes()?;
+            let pids: Vec<_> = alive.iter().map(processes::WorldProcess::pid).collect();
             if pids.is_empty() {
                 return Ok(ended.len());
             }
             if started.elapsed() > Duration::from_secs(30) {
                 return Err(WorldError::Survivors { pids });
             }
-            residents.iter().for_each(|resident| resident.signal(Signal::KILL));
+            for process in alive.iter() {
+                process.signal(Signal::KILL);
+            }
             ended.extend(pids);
             thread::sleep(POLL);
         }

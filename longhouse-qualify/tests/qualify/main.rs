@@ -1,7 +1,6 @@
-//! The scripted model and the world: alone, and with the real CLIs.
+//! The scripted model and the world. The tests with the real CLIs are in `longhouse-providers`.
 #![allow(clippy::unwrap_used)]
 
 mod model;
-mod real_clis;
-mod terminal;
+
 mod world;

@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use longhouse_core::ProviderId;
 use longhouse_qualify::model::Dialect;
-use longhouse_qualify::{Config, Permissions, Profile, Site, World, WorldError, profiles};
+use longhouse_qualify::support::stand_in::ShellOnly;
+use longhouse_qualify::{CliConfig, Permissions, Profile, World, WorldError, WorldSetup};
 
 struct Shell;
 
@@ -19,21 +20,21 @@ impl Profile for Shell {
         "sh"
     }
 
-    fn config(&self, site: &Site) -> Config {
-        Config::default().file(".shell/model", site.model_url)
+    fn config(&self, setup: &WorldSetup) -> CliConfig {
+        CliConfig::default().file(".shell/model", setup.model_url)
     }
 
     fn one_shot(&self, prompt: &str) -> Vec<String> {
         vec!["-c".into(), prompt.into()]
     }
 
-    fn dialect(&self, permissions: Permissions) -> Box<dyn Dialect> {
-        profiles::Omp.dialect(permissions)
+    fn dialect(&self, _: Permissions) -> Box<dyn Dialect> {
+        Box::new(ShellOnly)
     }
 }
 
 fn world() -> World {
-    World::builder(&Shell, "/bin").build().unwrap()
+    World::builder(Shell, "/bin").build().unwrap()
 }
 
 #[test]
@@ -51,13 +52,13 @@ fn a_command_sees_only_the_world() {
 #[test]
 fn the_cli_is_looked_for_in_the_given_folder_alone() {
     let empty = tempfile::tempdir().unwrap();
-    let error = World::builder(&Shell, empty.path().to_str().unwrap()).build().err().unwrap();
+    let error = World::builder(Shell, empty.path().to_str().unwrap()).build().err().unwrap();
     assert!(matches!(&error, WorldError::NotInstalled { program, .. } if program == "sh"), "{error}");
 }
 
 #[test]
 fn a_command_that_hangs_is_reported_as_that() {
-    let world = World::builder(&Shell, "/bin").patience(Duration::from_secs(3)).build().unwrap();
+    let world = World::builder(Shell, "/bin").timeout(Duration::from_secs(3)).build().unwrap();
     let error = world.run(world.one_shot("echo stuck >&2; exec sleep 600")).unwrap_err();
     assert!(matches!(&error, WorldError::Hung { stderr, .. } if stderr == "stuck\n"), "{error}");
     assert_eq!(world.processes().unwrap(), [0; 0]);

@@ -1,4 +1,4 @@
-//! A server's URL, and how much protection the way there needs.
+//! A server's URL, and whether the connection to it needs TLS.
 
 use std::net::IpAddr;
 
@@ -8,20 +8,21 @@ use tokio_postgres::config::{Host, SslMode};
 
 use crate::{Error, Result};
 
-pub(super) struct Address {
+pub(super) struct ServerAddress {
     pub(super) config: Config,
     /// A file with the only certificates to trust. `None` trusts the system's.
     pub(super) root_certificates: Option<String>,
 }
 
-impl Address {
+impl ServerAddress {
     /// The driver knows neither `sslrootcert` nor the `verify-` modes, so they are taken out of the URL first.
     /// Its `require` checks the certificate and the host name, which is all that they ask.
     pub(super) fn parse(url: &str) -> Result<Self> {
         // As the driver reads it, a password may hold a question mark.
         let credentials = url.find('@').unwrap_or(0);
         let (base, query) = url[credentials..].find('?').map_or((url, ""), |at| url.split_at(credentials + at + 1));
-        let (mut kept, mut root_certificates) = (Vec::new(), None);
+        let mut kept = Vec::new();
+        let mut root_certificates = None;
         for field in query.split('&').filter(|field| !field.is_empty()) {
             match field.split_once('=') {
                 Some(("sslmode", "verify-full" | "verify-ca")) => kept.push("sslmode=require"),
@@ -30,7 +31,7 @@ impl Address {
             }
         }
         let parsed = format!("{base}{}", kept.join("&")).parse();
-        let mut config: Config = parsed.map_err(|error| Error::Other(super::explained(&error).into()))?;
+        let mut config: Config = parsed.map_err(|error| Error::Other(super::as_cause(error)))?;
         // With `prefer`, anyone on the way could answer that the server has no TLS.
         if config.get_ssl_mode() == SslMode::Prefer && (root_certificates.is_some() || !is_on_this_machine(&config)) {
             config.ssl_mode(SslMode::Require);
@@ -68,14 +69,14 @@ mod tests {
             ("postgres://u@[::1]:5432/d", SslMode::Prefer),
             ("postgres://u@%2Frun%2Fpostgresql/d", SslMode::Prefer),
         ] {
-            assert_eq!(Address::parse(url).unwrap().config.get_ssl_mode(), mode, "{url}");
+            assert_eq!(ServerAddress::parse(url).unwrap().config.get_ssl_mode(), mode, "{url}");
         }
     }
 
     #[test]
     fn the_other_fields_of_a_url_are_kept() {
         let address =
-            Address::parse("postgres://u@db.test/d?sslrootcert=%2Fetc%2Fa%20b.pem&application_name=x").unwrap();
+            ServerAddress::parse("postgres://u@db.test/d?sslrootcert=%2Fetc%2Fa%20b.pem&application_name=x").unwrap();
         assert_eq!(address.root_certificates.as_deref(), Some("/etc/a b.pem"));
         assert_eq!(address.config.get_application_name(), Some("x"));
     }

@@ -4,6 +4,7 @@ mod tls;
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::error::Error as _;
+use std::fmt;
 use std::time::Duration;
 
 use bytes::BytesMut;
@@ -12,7 +13,7 @@ use tokio_postgres::error::SqlState;
 use tokio_postgres::types::{FromSql, IsNull, ToSql, Type, to_sql_checked};
 use tokio_postgres::{Client, Statement};
 
-use self::address::Address;
+use self::address::ServerAddress;
 use crate::database::Engine;
 use crate::row::Cells;
 use crate::{Cause, Error, Result, Row, Value, dialect};
@@ -22,12 +23,12 @@ const SILENCE_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// A connection that is made again after it was lost, but never inside a transaction.
 pub(crate) struct Postgres {
-    address: Address,
-    link: RefCell<Link>,
+    address: ServerAddress,
+    connection: RefCell<Connection>,
     in_transaction: Cell<bool>,
 }
 
-struct Link {
+struct Connection {
     client: Client,
     statements: HashMap<String, Statement>,
     /// Runs on the caller's thread, and only while it waits for an answer.
@@ -36,40 +37,41 @@ struct Link {
 
 impl Postgres {
     pub(crate) fn connect(url: &str) -> Result<Self> {
-        let mut address = Address::parse(url)?;
+        let mut address = ServerAddress::parse(url)?;
         address
             .config
             .connect_timeout(CONNECT_TIMEOUT)
             .tcp_user_timeout(SILENCE_TIMEOUT)
             .keepalives_idle(SILENCE_TIMEOUT);
-        Ok(Self { link: Link::open(&address)?.into(), address, in_transaction: Cell::new(false) })
+        Ok(Self { connection: Connection::open(&address)?.into(), address, in_transaction: Cell::new(false) })
     }
 
-    fn with_link<T>(&self, work: impl FnOnce(&mut Link) -> Result<T>) -> Result<T> {
-        let mut link = self.link.borrow_mut();
-        if link.client.is_closed() && !self.in_transaction.get() {
-            *link = Link::open(&self.address)?;
+    fn with_connection<T>(&self, work: impl FnOnce(&mut Connection) -> Result<T>) -> Result<T> {
+        let mut connection = self.connection.borrow_mut();
+        if connection.client.is_closed() && !self.in_transaction.get() {
+            *connection = Connection::open(&self.address)?;
         }
-        work(&mut link)
+        work(&mut connection)
     }
 
     fn rows(&self, sql: &str, arguments: &[Value<'_>]) -> Result<Vec<tokio_postgres::Row>> {
-        self.with_link(|link| {
-            let statement = link.prepared(sql)?;
-            link.wait(link.client.query(&statement, &borrowed(arguments)))
+        self.with_connection(|connection| {
+            let statement = connection.prepared(sql)?;
+            connection.wait(connection.client.query(&statement, &borrowed(arguments)))
         })
     }
 }
 
-impl Link {
-    fn open(address: &Address) -> Result<Self> {
+impl Connection {
+    fn open(address: &ServerAddress) -> Result<Self> {
         let runtime = Builder::new_current_thread().enable_all().build().map_err(|error| Error::Other(error.into()))?;
-        let (config, tls) = (&address.config, tls::connector(address)?);
+        let config = &address.config;
+        let tls = tls::connector(address)?;
         // The driver's own timeout ends once the socket is open, and a proxy may accept and then say nothing.
         let connected = runtime.block_on(async { tokio::time::timeout(SILENCE_TIMEOUT, config.connect(tls)).await });
         let connected = connected.map_err(|_| Error::Unavailable("it did not answer in time".into()))?;
-        let (client, connection) = connected.map_err(with_way_out)?;
-        runtime.spawn(connection);
+        let (client, driver) = connected.map_err(with_tls_advice)?;
+        runtime.spawn(driver);
         Ok(Self { client, statements: HashMap::new(), runtime: Some(runtime) })
     }
 
@@ -86,22 +88,24 @@ impl Link {
     }
 }
 
-impl Drop for Link {
+impl Drop for Connection {
     fn drop(&mut self) {
         // Dropping a runtime panics in async code, where a server is likely to let go of this.
-        self.runtime.take().into_iter().for_each(Runtime::shutdown_background);
+        if let Some(runtime) = self.runtime.take() {
+            runtime.shutdown_background();
+        }
     }
 }
 
 impl Engine for Postgres {
     fn script(&self, sql: &str) -> Result<()> {
-        self.with_link(|link| link.wait(link.client.batch_execute(sql)))
+        self.with_connection(|connection| connection.wait(connection.client.batch_execute(sql)))
     }
 
     fn run(&self, sql: &str, arguments: &[Value<'_>]) -> Result<u64> {
-        self.with_link(|link| {
-            let statement = link.prepared(sql)?;
-            link.wait(link.client.execute(&statement, &borrowed(arguments)))
+        self.with_connection(|connection| {
+            let statement = connection.prepared(sql)?;
+            connection.wait(connection.client.execute(&statement, &borrowed(arguments)))
         })
     }
 
@@ -125,7 +129,10 @@ impl Engine for Postgres {
         let level = if lock.is_some() { "READ COMMITTED" } else { "REPEATABLE READ" };
         self.script(&format!("BEGIN ISOLATION LEVEL {level}"))?;
         self.in_transaction.set(true);
-        lock.map_or(Ok(()), |lock| self.run("SELECT pg_advisory_xact_lock(?)", &[Value::Integer(lock)]).map(drop))
+        if let Some(lock) = lock {
+            self.run("SELECT pg_advisory_xact_lock(?)", &[Value::Integer(lock)])?;
+        }
+        Ok(())
     }
 
     fn end(&self, sql: &str) -> Result<()> {
@@ -197,31 +204,58 @@ impl Cells for tokio_postgres::Row {
     }
 }
 
-fn with_way_out(error: tokio_postgres::Error) -> Error {
-    let cause = explained(&error);
-    let way_out = if cause.contains("does not support TLS") {
+/// Adds advice to a failure to connect that is about TLS.
+fn with_tls_advice(error: tokio_postgres::Error) -> Error {
+    let handshake = error.source().and_then(|cause| cause.downcast_ref::<std::io::Error>()?.get_ref());
+    let is_untrusted =
+        matches!(handshake.and_then(|cause| cause.downcast_ref()), Some(rustls::Error::InvalidCertificate(_)));
+    // The driver reports this case as a bare string, with no type or code.
+    let lacks_tls = error.source().is_some_and(|cause| cause.to_string() == "server does not support TLS");
+    let advice = if lacks_tls {
         "turn TLS on there, or put `sslmode=disable` in the URL to send everything in plain text"
-    } else if cause.contains("invalid peer certificate") {
+    } else if is_untrusted {
         "use a host name that the certificate holds, and give its issuer with `sslrootcert=FILE` in the URL"
     } else {
         return error.into();
     };
-    Error::Unavailable(format!("{cause}; {way_out}").into())
+    Error::Unavailable(Box::new(DriverError { error, advice: Some(advice) }))
 }
 
-fn explained(error: &tokio_postgres::Error) -> String {
-    error.source().map_or_else(|| error.to_string(), |cause| format!("{error}: {cause}"))
+/// The driver's error, with a message that includes its cause. The driver's own says only "db error".
+#[derive(Debug, thiserror::Error)]
+struct DriverError {
+    #[source]
+    error: tokio_postgres::Error,
+    advice: Option<&'static str>,
+}
+
+impl fmt::Display for DriverError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", self.error)?;
+        if let Some(cause) = self.error.source() {
+            write!(f, ": {cause}")?;
+        }
+        if let Some(advice) = self.advice {
+            write!(f, "; {advice}")?;
+        }
+        Ok(())
+    }
+}
+
+fn as_cause(error: tokio_postgres::Error) -> Cause {
+    Box::new(DriverError { error, advice: None })
 }
 
 impl From<tokio_postgres::Error> for Error {
     fn from(error: tokio_postgres::Error) -> Self {
         let is_cut_off = error.is_closed() || error.source().is_some_and(|cause| cause.is::<std::io::Error>());
-        let cause = explained(&error).into();
+        let state = error.code().cloned();
+        let cause = as_cause(error);
         // The classes of PostgreSQL's error codes: connection, rollback, resources, shutdown; internal.
-        match error.code().and_then(|state| state.code().get(..2)) {
+        match state.as_ref().and_then(|state| state.code().get(..2)) {
             Some("08" | "40" | "53" | "57") => Self::Unavailable(cause),
             // XX000 is any unexpected error. Only the rest of its class tells of corruption.
-            Some("XX") if error.code() != Some(&SqlState::INTERNAL_ERROR) => Self::Damaged(cause),
+            Some("XX") if state != Some(SqlState::INTERNAL_ERROR) => Self::Damaged(cause),
             None if is_cut_off => Self::Unavailable(cause),
             _ => Self::Other(cause),
         }

@@ -10,14 +10,14 @@ use rustls::server::ParsedCertificate;
 use rustls::{CertificateError, ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
-use super::Address;
+use super::ServerAddress;
 use crate::{Cause, Error, Result};
 
 /// Reading the system's certificates takes longer than connecting.
 static SYSTEM: LazyLock<Option<MakeRustlsConnect>> =
     LazyLock::new(|| MakeRustlsConnect::with_native_certs().ok().map(|(tls, _unreadable)| tls));
 
-pub(super) fn connector(address: &Address) -> Result<MakeRustlsConnect> {
+pub(super) fn connector(address: &ServerAddress) -> Result<MakeRustlsConnect> {
     let missing = || Error::Other("the system has no root certificates; install ca-certificates".into());
     match &address.root_certificates {
         Some(file) => trusting(file).map_err(|cause| Error::Other(format!("sslrootcert {file}: {cause}").into())),
@@ -30,7 +30,8 @@ fn trusting(file: &str) -> Result<MakeRustlsConnect, Cause> {
     if certificates.is_empty() {
         return Err("it holds no certificate in PEM".into());
     }
-    let (provider, mut roots) = (Arc::new(rustls::crypto::aws_lc_rs::default_provider()), RootCertStore::empty());
+    let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
+    let mut roots = RootCertStore::empty();
     certificates.iter().try_for_each(|certificate| roots.add(certificate.clone()))?;
     let by_issuer = WebPkiServerVerifier::builder_with_provider(roots.into(), provider.clone()).build()?;
     let config = ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions()?;

@@ -29,19 +29,21 @@ pub(super) fn neighbours(timeline: &[Event], place: usize, turns: usize) -> [Vec
     let is_spoken = |event: &Event| matches!(event.kind, EventKind::Prompt | EventKind::Reply);
     let on_thread = |event: &Event| event.live || !timeline[place].live;
     let mut spoken = timeline.iter().enumerate().filter(|(_, event)| is_spoken(event) && on_thread(event)).peekable();
-    let (mut before, mut after) = (Vec::new(), Vec::new());
+    let mut before = Vec::new();
+    let mut after = Vec::new();
     while let Some((at, event)) = spoken.next() {
         let goes_on =
             event.kind == EventKind::Reply && spoken.peek().is_some_and(|(_, next)| next.kind == EventKind::Reply);
         if !goes_on && at != place {
-            if at < place { &mut before } else { &mut after }.push(event);
+            let side = if at < place { &mut before } else { &mut after };
+            side.push(event);
         }
     }
     after.truncate(turns);
     [before.split_off(before.len().saturating_sub(turns)), after]
 }
 
-/// At most `bytes` of text, of which the match, cut around its `focus`, may take half and whatever the others leave.
+/// At most `bytes` of text. The match is cut around its `focus`, and gets half of that plus what its neighbours do not need.
 pub(super) fn write(before: &[Event], (centre, focus): (&Event, usize), after: &[Event], bytes: usize) -> String {
     let share = bytes / 2 / (before.len() + after.len()).max(1);
     let fits = |event: &Event, share: usize| {
@@ -56,7 +58,8 @@ pub(super) fn write(before: &[Event], (centre, focus): (&Event, usize), after: &
     let centre = paragraph(centre, focus, bytes - reserved);
 
     // What one neighbour leaves goes to the next, and last to the answer that follows the match.
-    let (mut room, mut paragraphs) = (bytes - centre.len(), Vec::new());
+    let mut room = bytes - centre.len();
+    let mut paragraphs = Vec::new();
     for (done, event) in before.iter().chain(after).enumerate() {
         let text = fits(event, room / (before.len() + after.len() - done));
         room -= text.as_ref().map_or(0, |text| text.len() + SEPARATOR.len());

@@ -12,10 +12,11 @@ use std::ops::Range;
 
 use foldhash::{HashMap, HashSet};
 use longhouse_core::{Event, EventKind, Locator};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use self::question::Subject;
-use super::passage::Reader;
+use self::question::Keyword;
+use super::passage::EventReader;
 use super::rank::{Document, Terms};
 use crate::error::Result;
 use crate::store::{ChunkKey, SessionKey};
@@ -51,7 +52,7 @@ impl Default for RecallOptions {
 }
 
 /// A matching event with the turns around it.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Passage {
     /// The session.
@@ -66,13 +67,14 @@ pub struct Passage {
     pub score: f64,
 }
 
-/// A word of the question, and how much it says.
-struct Clue {
-    subject: Subject,
+/// A word of the question, and how rare it is in the archive.
+struct WeightedKeyword {
+    keyword: Keyword,
     rarity: f64,
 }
 
-struct Lead {
+/// An event that holds some of the words, according to the index.
+struct CandidateEvent {
     session: SessionKey,
     document: Document,
     /// What the words in the events around it add.
@@ -80,9 +82,10 @@ struct Lead {
 }
 
 struct Match {
+    key: SessionKey,
     session: Session,
     event: Event,
-    /// Where in its text the words lie thickest.
+    /// Where in its text the words are densest.
     focus: usize,
     score: f64,
 }
@@ -104,85 +107,107 @@ impl Archive {
     ) -> Result<Vec<Passage>> {
         let wanted = filter.limit.unwrap_or(DEFAULT_PASSAGES).min(options.budget.div_ceil(MIN_PASSAGE_BYTES));
         self.catalog.snapshot(|| {
-            let (clues, leads) =
-                self.leads(question, filter, wanted.max(DEFAULT_PASSAGES).saturating_mul(READ_PER_PASSAGE))?;
-            let matches = self.matches(&clues, &leads, &screen)?;
-            self.passages(&clues, matches, wanted, options, &screen)
+            let (keywords, candidates) =
+                self.candidates(question, filter, wanted.max(DEFAULT_PASSAGES).saturating_mul(READ_PER_PASSAGE))?;
+            let matches = self.matches(&keywords, &candidates, &screen)?;
+            self.passages(&keywords, matches, wanted, options, &screen)
         })
     }
 
     /// The `count` events that the index favours.
-    fn leads(&self, question: &str, filter: &Filter, count: usize) -> Result<(Vec<Clue>, Vec<Lead>)> {
+    fn candidates(
+        &self,
+        question: &str,
+        filter: &Filter,
+        count: usize,
+    ) -> Result<(Vec<WeightedKeyword>, Vec<CandidateEvent>)> {
         let (sessions, average_length) = self.catalog.collection_size()?;
-        let (mut clues, mut found) = (Vec::new(), HashMap::<(ChunkKey, usize), (SessionKey, Document)>::default());
-        for subject in question::subjects(question) {
+        let mut keywords = Vec::new();
+        let mut found = HashMap::<(ChunkKey, usize), (SessionKey, Document)>::default();
+        for keyword in question::keywords(question) {
             let mut holders = 0.0;
-            for postings in crate::index::events_with(&self.catalog, &subject.needs)? {
+            for postings in crate::index::events_with(&self.catalog, &keyword.needs)? {
                 holders += postings.documents.len() as f64;
                 for (position, weight) in postings.documents {
                     let document =
                         Document { stream: postings.stream, chunk: postings.chunk, position, weight, terms: 0 };
-                    found.entry((postings.chunk, position)).or_insert((postings.session, document)).1.terms |=
-                        1 << clues.len();
+                    let (_, document) = found.entry((postings.chunk, position)).or_insert((postings.session, document));
+                    document.terms |= 1 << keywords.len();
                 }
             }
-            clues.push(Clue { subject, rarity: (sessions * average_length / (holders + 0.5)).ln_1p() });
+            keywords.push(WeightedKeyword { keyword, rarity: (sessions * average_length / (holders + 0.5)).ln_1p() });
         }
 
         let sessions: Vec<_> =
             found.values().map(|(session, _)| *session).collect::<HashSet<_>>().into_iter().collect();
         let allowed = self.catalog.candidates(filter, &sessions)?;
         let age: HashMap<_, _> = allowed.iter().enumerate().map(|(age, session)| (session.key, age)).collect();
-        let mut leads = Vec::new();
+        let mut candidates = Vec::new();
         for &(session, document) in found.values().filter(|(session, _)| age.contains_key(session)) {
             let around = document.position.saturating_sub(NEARBY_EVENTS)..=document.position + NEARBY_EVENTS;
             let around = around.filter_map(|position| found.get(&(document.chunk, position)));
             let around = around.fold(0, |terms, (_, other)| terms | other.terms);
-            let lead = Lead { session, document, nearby: NEARBY * worth(&clues, around & !document.terms) };
-            leads.push((
-                lead.score(worth(&clues, document.terms)),
+            let candidate =
+                CandidateEvent { session, document, nearby: NEARBY * worth(&keywords, around & !document.terms) };
+            candidates.push((
+                candidate.score(worth(&keywords, document.terms)),
                 (age[&session], document.chunk, document.position),
-                lead,
+                candidate,
             ));
         }
-        leads.sort_unstable_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1)));
+        candidates.sort_unstable_by(|(score_a, order_a, _), (score_b, order_b, _)| {
+            score_b.total_cmp(score_a).then(order_a.cmp(order_b))
+        });
 
         let mut taken = HashMap::<SessionKey, usize>::default();
-        let leads = leads
-            .into_iter()
-            .map(|(_, _, lead)| lead)
-            .filter(|lead| *taken.entry(lead.session).and_modify(|taken| *taken += 1).or_insert(1) <= READ_PER_SESSION);
-        Ok((clues, leads.take(count).collect()))
+        let candidates = candidates.into_iter().map(|(_, _, candidate)| candidate).filter(|candidate| {
+            *taken.entry(candidate.session).and_modify(|taken| *taken += 1).or_insert(1) <= READ_PER_SESSION
+        });
+        Ok((keywords, candidates.take(count).collect()))
     }
 
-    /// The leads' events, best first.
-    fn matches(&self, clues: &[Clue], leads: &[Lead], screen: &dyn Fn(&mut Event) -> bool) -> Result<Vec<Match>> {
-        let mut chunks = BTreeMap::<ChunkKey, BTreeMap<usize, (usize, &Lead)>>::new();
-        for (rank, lead) in leads.iter().enumerate() {
-            chunks.entry(lead.document.chunk).or_default().insert(lead.document.position, (rank, lead));
+    /// Reads the candidates' events, and ranks them by their text, best first.
+    fn matches(
+        &self,
+        keywords: &[WeightedKeyword],
+        candidates: &[CandidateEvent],
+        screen: &dyn Fn(&mut Event) -> bool,
+    ) -> Result<Vec<Match>> {
+        let mut chunks = BTreeMap::<ChunkKey, BTreeMap<usize, (usize, &CandidateEvent)>>::new();
+        for (rank, candidate) in candidates.iter().enumerate() {
+            chunks.entry(candidate.document.chunk).or_default().insert(candidate.document.position, (rank, candidate));
         }
         let mut matches = Vec::new();
         for chunk in chunks.values() {
             let Some((_, first)) = chunk.values().next() else { continue };
             let session = self.load(first.session)?;
             let Some(provider) = self.registry.get(&session.summary.provider) else { continue };
-            let documents: Vec<_> = chunk.values().map(|(_, lead)| lead.document).collect();
-            for (document, mut event) in Reader::new(&self.catalog, provider).events(&documents)? {
+            let documents: Vec<_> = chunk.values().map(|(_, candidate)| candidate.document).collect();
+            for (document, mut event) in EventReader::new(&self.catalog, provider).events(&documents)? {
                 if screen(&mut event)
-                    && let Some((focus, together)) = thickest(clues, document.terms, &event.text)
+                    && let Some((focus, together)) = densest_window(keywords, document.terms, &event.text)
                 {
-                    let (rank, lead) = chunk[&document.position];
-                    matches.push((rank, Match { session: session.clone(), event, focus, score: lead.score(together) }));
+                    let (rank, candidate) = chunk[&document.position];
+                    matches.push((
+                        rank,
+                        Match {
+                            key: first.session,
+                            session: session.clone(),
+                            event,
+                            focus,
+                            score: candidate.score(together),
+                        },
+                    ));
                 }
             }
         }
-        matches.sort_by(|a, b| b.1.score.total_cmp(&a.1.score).then(a.0.cmp(&b.0)));
+        matches.sort_by(|(rank_a, a), (rank_b, b)| b.score.total_cmp(&a.score).then(rank_a.cmp(rank_b)));
         Ok(matches.into_iter().map(|(_, found)| found).collect())
     }
 
     fn passages(
         &self,
-        clues: &[Clue],
+        keywords: &[WeightedKeyword],
         matches: Vec<Match>,
         wanted: usize,
         options: &RecallOptions,
@@ -191,7 +216,8 @@ impl Archive {
         let floor = matches.first().map_or(0.0, |best| best.score * RELEVANCE_FLOOR);
         let mut timelines = HashMap::<SessionKey, Vec<Event>>::default();
         // A fork repeats its parent's events, with their times.
-        let (mut shown, mut chosen) = (HashSet::default(), Vec::new());
+        let mut shown = HashSet::default();
+        let mut chosen = Vec::new();
         let identity = |event: &Event| (event.at, blake3::hash(event.text.as_bytes()));
         for found in matches.into_iter().take_while(|found| found.score >= floor) {
             if chosen.len() == wanted {
@@ -200,13 +226,15 @@ impl Archive {
             if shown.contains(&identity(&found.event)) {
                 continue;
             }
-            let timeline: &[Event] = match timelines.entry(found.session.key) {
+            let timeline: &[Event] = match timelines.entry(found.key) {
                 Entry::Occupied(held) => held.into_mut(),
-                Entry::Vacant(place) => place.insert(self.events(&found.session)?),
+                Entry::Vacant(place) => place.insert(self.timeline(&self.catalog.session_ref(found.key)?)?),
             };
-            let screened =
-                |event: &Event| Some(event.clone()).and_then(|mut event| screen(&mut event).then_some(event));
-            let words_of = |event: &Event| thickest(clues, Terms::MAX, &event.text).map(|(_, worth)| worth);
+            let screened = |event: &Event| {
+                let mut event = event.clone();
+                screen(&mut event).then_some(event)
+            };
+            let words_of = |event: &Event| densest_window(keywords, Terms::MAX, &event.text).map(|(_, worth)| worth);
             let wanted_words = words_of(&found.event);
             let holds_words = |event: &Event| event.searchable && words_of(event) >= wanted_words;
             let Some(place) = excerpt::place_of(&found.event, timeline, screened, holds_words) else { continue };
@@ -219,7 +247,8 @@ impl Archive {
             chosen.push((found, before, centre, after));
         }
 
-        let (mut room, count) = (options.budget, chosen.len());
+        let mut room = options.budget;
+        let count = chosen.len();
         let passages = chosen.into_iter().enumerate().map(|(done, (found, before, centre, after))| {
             let text = excerpt::write(&before, (&centre, found.focus), &after, room / (count - done));
             room -= text.len();
@@ -229,31 +258,31 @@ impl Archive {
     }
 }
 
-impl Lead {
+impl CandidateEvent {
     /// What people and models said counts up to half as much again as what tools printed.
     fn score(&self, own: f64) -> f64 {
         (own + self.nearby) * f64::from(self.document.weight.min(super::weight(EventKind::Reply)) + 10) / 12.0
     }
 }
 
-fn worth(clues: &[Clue], terms: Terms) -> f64 {
-    clues.iter().enumerate().filter(|(index, _)| terms >> index & 1 == 1).map(|(_, clue)| clue.rarity).sum()
+fn worth(keywords: &[WeightedKeyword], terms: Terms) -> f64 {
+    keywords.iter().enumerate().filter(|(index, _)| terms >> index & 1 == 1).map(|(_, weighted)| weighted.rarity).sum()
 }
 
 /// Where the best window of `text` starts, and the worth of the words in it.
-fn thickest(clues: &[Clue], terms: Terms, text: &str) -> Option<(usize, f64)> {
-    let parts = super::query::Parts::of(text);
+fn densest_window(keywords: &[WeightedKeyword], terms: Terms, text: &str) -> Option<(usize, f64)> {
+    let parts = super::query::WordParts::of(text);
     let mut places: Vec<(Range<usize>, Terms)> = Vec::new();
-    for (index, clue) in clues.iter().enumerate().filter(|(index, _)| terms >> index & 1 == 1) {
+    for (index, weighted) in keywords.iter().enumerate().filter(|(index, _)| terms >> index & 1 == 1) {
         places.extend(
-            clue.subject.forms.terms.iter().flat_map(|form| form.find(&parts)).map(|place| (place, 1 << index)),
+            weighted.keyword.forms.terms.iter().flat_map(|form| form.find(&parts)).map(|place| (place, 1 << index)),
         );
     }
     places.sort_by_key(|(place, _)| place.start);
     let window = |first: usize| {
         let start = places[first].0.start;
         let within = places[first..].iter().take_while(|(place, _)| place.start < start + WINDOW_BYTES);
-        (start, worth(clues, within.fold(0, |terms, (_, term)| terms | term)))
+        (start, worth(keywords, within.fold(0, |terms, (_, term)| terms | term)))
     };
     (0..places.len()).rev().map(window).max_by(|a, b| a.1.total_cmp(&b.1))
 }

@@ -1,7 +1,7 @@
 //! The words of a question that are worth looking for.
 
-use crate::search::words::Words;
-use crate::search::{Needs, Query};
+use crate::search::Query;
+use crate::tokens::{TokenQuery, Words};
 
 const MAX_WORDS: usize = 24;
 /// English words that shape a question and say nothing of its subject.
@@ -10,12 +10,12 @@ const FILLERS: &str = "a about again ago an and any are as at be been before but
     then there these they this to us was we were what when where which who why will with would you your";
 
 /// One word of a question, in all its forms.
-pub(super) struct Subject {
-    pub(super) needs: Needs,
+pub(super) struct Keyword {
+    pub(super) needs: TokenQuery,
     pub(super) forms: Query,
 }
 
-pub(super) fn subjects(question: &str) -> Vec<Subject> {
+pub(super) fn keywords(question: &str) -> Vec<Keyword> {
     let mut words = Vec::new();
     for word in Words::new(question) {
         let parts: Vec<_> = word.parts().collect();
@@ -30,18 +30,18 @@ pub(super) fn subjects(question: &str) -> Vec<Subject> {
     if !words.iter().all(is_filler) {
         words.retain(|word| !is_filler(word));
     }
-    let mut subjects: Vec<Subject> = Vec::new();
+    let mut keywords: Vec<Keyword> = Vec::new();
     for word in words {
-        if subjects.len() == MAX_WORDS || subjects.iter().any(|held| !held.forms.highlights(word).is_empty()) {
+        if keywords.len() == MAX_WORDS || keywords.iter().any(|held| !held.forms.highlights(word).is_empty()) {
             continue;
         }
         let forms = Query::new(&forms(word).join(" "));
         let spellings: Vec<_> = forms.terms.iter().flat_map(|term| term.needs.words.concat()).collect();
         if !spellings.is_empty() {
-            subjects.push(Subject { needs: Needs { words: vec![spellings] }, forms });
+            keywords.push(Keyword { needs: TokenQuery { words: vec![spellings] }, forms });
         }
     }
-    subjects
+    keywords
 }
 
 /// A word and its regular English inflections. Those that are no words match nothing, and do no harm.
@@ -82,7 +82,7 @@ mod tests {
 
     #[test]
     fn fillers_count_only_when_there_is_nothing_else() {
-        let count = |question| subjects(question).len();
+        let count = |question| keywords(question).len();
         assert_eq!([count("How did we fix the leak, or the leaks?"), count("what is it"), count("?!")], [2, 3, 0]);
     }
 }

@@ -2,15 +2,15 @@
 //!
 //! Each has a row. Its bytes are in that row, or in a bucket if the archive has one.
 
-#[cfg_attr(not(feature = "s3"), path = "no_shelf.rs")]
-mod shelf;
+#[cfg_attr(not(feature = "s3"), path = "no_object_store.rs")]
+mod object_store;
 
 use std::time::Duration;
 
 use blake3::Hash;
 use jiff::Timestamp;
 
-pub(super) use self::shelf::Shelf;
+pub(super) use self::object_store::ObjectStore;
 use super::{Catalog, nanoseconds};
 use crate::error::{Error, Result};
 
@@ -39,13 +39,14 @@ impl<'a> Blobs<'a> {
 
     /// Idempotent, and durable no later than the catalog's next commit.
     pub(crate) fn put(&self, blob: &Blob) -> Result<()> {
-        let (owner, hash) = (self.owner, blob.hash.as_bytes());
-        let data = match &self.catalog.location.shelf {
+        let owner = self.owner;
+        let hash = blob.hash.as_bytes();
+        let data = match &self.catalog.location.object_store {
             None => Some(&blob.compressed),
-            Some(shelf) => {
+            Some(object_store) => {
                 let sql = "SELECT 1 FROM blobs WHERE owner = ? AND hash = ? AND discarded_at IS NULL";
                 if !self.catalog.any(sql, (owner, hash))? {
-                    shelf.put(&self.key(&blob.hash), &blob.compressed)?;
+                    object_store.put(&self.key(&blob.hash), &blob.compressed)?;
                 }
                 None
             }
@@ -58,14 +59,15 @@ impl<'a> Blobs<'a> {
     pub(crate) fn get(&self, hash: &Hash) -> Result<Option<Vec<u8>>> {
         let sql = "SELECT data FROM blobs WHERE owner = ? AND hash = ?";
         match self.catalog.first(sql, (self.owner, hash.as_bytes()), |row| row.get(0))? {
-            Some(None) => self.shelf()?.get(&self.key(hash)),
+            Some(None) => self.object_store()?.get(&self.key(hash)),
             found => Ok(found.flatten()),
         }
     }
 
     /// A bucket cannot roll back, so what is in it waits for a [`sweep`](Self::sweep).
     pub(crate) fn remove(&self, hash: &Hash) -> Result<()> {
-        let (owner, hash) = (self.owner, hash.as_bytes());
+        let owner = self.owner;
+        let hash = hash.as_bytes();
         if self.catalog.run("DELETE FROM blobs WHERE owner = ? AND hash = ? AND data IS NOT NULL", (owner, hash))? == 0
         {
             let sql = "UPDATE blobs SET discarded_at = ? WHERE owner = ? AND hash = ?";
@@ -83,7 +85,7 @@ impl<'a> Blobs<'a> {
             self.catalog.all(sql, (self.owner, before, SWEPT_AT_ONCE as i64), |row| row.get(0).map(Hash::from_bytes))
         };
         let delete = |hash: Hash| {
-            self.shelf()?.delete(&self.key(&hash))?;
+            self.object_store()?.delete(&self.key(&hash))?;
             self.catalog.run("DELETE FROM blobs WHERE owner = ? AND hash = ?", (self.owner, hash.as_bytes())).map(drop)
         };
         while !due()?.is_empty() {
@@ -92,9 +94,9 @@ impl<'a> Blobs<'a> {
         Ok(())
     }
 
-    fn shelf(&self) -> Result<&Shelf> {
+    fn object_store(&self) -> Result<&ObjectStore> {
         let missing = || Error::Store("its evidence is in a bucket; name that with --blobs".into());
-        self.catalog.location.shelf.as_ref().ok_or_else(missing)
+        self.catalog.location.object_store.as_ref().ok_or_else(missing)
     }
 
     fn key(&self, hash: &Hash) -> String {

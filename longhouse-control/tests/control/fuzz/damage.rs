@@ -62,7 +62,8 @@ impl Damage {
             Self::Insert(at, fragment) => drop(bytes.splice(at.index(length)..at.index(length), fragment.bytes())),
             Self::Cut(at) => bytes.truncate(at.index(length)),
             Self::Replace(field, value) => {
-                let (mut changed, fields) = (message.clone(), pointers(message));
+                let mut changed = message.clone();
+                let fields = pointers(message);
                 *changed.pointer_mut(field.get::<String>(&fields)).unwrap() = serde_json::from_str(value).unwrap();
                 bytes = changed.to_string().into_bytes();
             }

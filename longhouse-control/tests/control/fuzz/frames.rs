@@ -5,7 +5,7 @@
 use std::fs::{self, File};
 use std::os::fd::AsRawFd;
 
-use longhouse_control::{Shown, Size, Status};
+use longhouse_control::{AttachmentEvent, RunStatus, Size};
 use longhouse_core::control::{Command, MAX_TEXT_BYTES, Receipt, RunState};
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -18,7 +18,7 @@ use tokio::time::timeout;
 use super::damage::{Damage, any_damage};
 use super::{cap, fuzz};
 use crate::stand_in::ROLE;
-use crate::world::{PATIENCE, World, state};
+use crate::world::{TIMEOUT, World, state};
 
 crate::trials![
     any_frames_leave_the_session_usable,
@@ -76,7 +76,7 @@ enum Piece {
 }
 
 impl Piece {
-    fn bytes(&self, session: &Status) -> Vec<u8> {
+    fn bytes(&self, session: &RunStatus) -> Vec<u8> {
         let message = |value: &Value, damage: &Option<Damage>| {
             frame(b'm', &damage.as_ref().map_or_else(|| value.to_string().into(), |damage| damage.applied_to(value)))
         };
@@ -140,7 +140,7 @@ fn any_connection() -> impl Strategy<Value = Vec<Piece>> {
 /// A session whose supervisor is capped.
 struct Target<'a> {
     world: &'a World,
-    session: Status,
+    session: RunStatus,
 }
 
 impl<'a> Target<'a> {
@@ -168,12 +168,15 @@ impl<'a> Target<'a> {
         let mut reply = Vec::new();
         // Either may fail, since the supervisor can hang up before it has read everything.
         let both = async { drop(tokio::join!(send, from.read_to_end(&mut reply))) };
-        timeout(PATIENCE, both).await.expect("the supervisor never hung up");
+        timeout(TIMEOUT, both).await.expect("the supervisor never hung up");
         String::from_utf8_lossy(&reply).into_owned()
     }
 
+    /// The supervisor's log, without its lines on routine events.
     fn log(&self) -> String {
-        fs::read_to_string(self.folder().join("log")).unwrap()
+        let log = fs::read_to_string(self.folder().join("log")).unwrap();
+        let is_routine = |line: &str| line.starts_with("[longhouse] ") && line.split(' ').nth(2) == Some("INFO");
+        log.split_inclusive('\n').filter(|line| !is_routine(line)).collect()
     }
 
     /// It has not panicked, and still carries a person's keys to the provider and its output back.
@@ -183,8 +186,8 @@ impl<'a> Target<'a> {
         terminal.write(b"\x18still-here").await.unwrap();
         let mut seen = Vec::new();
         while !String::from_utf8_lossy(&seen).contains("still-here") {
-            match timeout(PATIENCE, terminal.next()).await {
-                Ok(Shown::Output(output)) => seen.extend(output),
+            match timeout(TIMEOUT, terminal.next()).await {
+                Ok(AttachmentEvent::Output(output)) => seen.extend(output),
                 over => panic!("{over:?}: {}", self.log()),
             }
         }

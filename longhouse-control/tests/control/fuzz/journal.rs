@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use camino::Utf8PathBuf;
 use jiff::Timestamp;
-use longhouse_control::{Status, Until};
+use longhouse_control::{RunStatus, Until};
 use longhouse_core::SessionId;
 use longhouse_core::control::{Command, End, JournalEvent};
 use proptest::collection::vec;
@@ -60,7 +60,7 @@ fn any_line() -> impl Strategy<Value = Line> {
 /// An ended session, with a journal that a supervisor wrote.
 struct Recorded<'a> {
     world: &'a World,
-    session: Status,
+    session: RunStatus,
     path: Utf8PathBuf,
     entries: Vec<Value>,
 }
@@ -91,7 +91,8 @@ async fn any_damage_spares_the_other_lines(world: &World) {
     let recorded = Recorded::new(world).await;
     let journals = || (select(&["", "\u{feff}"][..]), vec(any_line(), 0..16), any::<bool>());
     fuzz(96, journals, |(mark, lines, torn)| {
-        let (mut bytes, mut intact) = (mark.as_bytes().to_vec(), Vec::new());
+        let mut bytes = mark.as_bytes().to_vec();
+        let mut intact = Vec::new();
         for line in &lines {
             match line {
                 Line::Intact(at, end) => {
@@ -140,14 +141,15 @@ async fn a_write_that_was_cut_short_spares_the_next(world: &World) {
 }
 
 async fn a_damaged_run_id_makes_forget_remove_nothing_else(world: &World) {
-    let (recorded, other) = (Recorded::new(world).await, Recorded::new(world).await);
+    let recorded = Recorded::new(world).await;
+    let other = Recorded::new(world).await;
     let ended_in = |run| {
         let mut entry = recorded.entries.iter().find(|entry| entry["type"] == "ended").unwrap().clone();
         entry["run"] = json!(run);
         format!("{entry}\n")
     };
     fs::write(&recorded.path, ["", "../journals"].map(ended_in).concat()).unwrap();
-    world.control.forget(&recorded.session.session.id).await.unwrap();
+    world.forget(&[&recorded.session]).unwrap();
     let others_run = state(&world.home).join(format!("runs/{}", other.session.run_id));
     assert_eq!([&recorded.path, &other.path, &others_run].map(|path| path.exists()), [false, true, true]);
 }

@@ -19,7 +19,8 @@ fn entry(at: i64, run: &str, event: JournalEvent) -> JournalEntry {
 }
 
 fn start(at: i64, run: &str) -> JournalEntry {
-    let (provider, native_id) = (ProviderId::new("p"), NativeId::new("n"));
+    let provider = ProviderId::new("p");
+    let native_id = NativeId::new("n");
     entry(at, run, JournalEvent::Started { provider, native_id, cwd: "/".into() })
 }
 
@@ -49,7 +50,9 @@ fn question(id: &str) -> Wait {
 
 fn ledger(entries: &[JournalEntry]) -> Ledger {
     let mut ledger = Ledger::default();
-    entries.iter().for_each(|entry| ledger.record(entry));
+    for entry in entries.iter() {
+        ledger.record(entry);
+    }
     ledger
 }
 
@@ -105,7 +108,8 @@ fn an_exit_ends_the_waits_that_its_run_held() {
 #[test]
 fn a_durable_question_outlasts_its_run_and_all_activity() {
     let durable = Wait { holder: Holder::Durable, ..question("durable") };
-    let (worked, rested) = (phase(2, "a", Phase::Thinking), phase(3, "a", Phase::Idle));
+    let worked = phase(2, "a", Phase::Thinking);
+    let rested = phase(3, "a", Phase::Idle);
     let ledger = ledger(&[ask(1, "a", durable), worked, rested, phase(4, "a", Phase::Unknown), exit(5, "a")]);
     assert_eq!((pending(&ledger), ledger.due(time(LATER))), (vec!["durable"], vec![]));
 }
@@ -118,7 +122,8 @@ fn silence_ends_nothing() {
 
 #[test]
 fn a_late_exit_touches_only_its_own_run() {
-    let (old, new) = (ask(1, "a", permission("old")), ask(4, "b", permission("new")));
+    let old = ask(1, "a", permission("old"));
+    let new = ask(4, "b", permission("new"));
     let ledger = ledger(&[start(0, "a"), old, start(3, "b"), new, exit(5, "a")]);
     assert_eq!((pending(&ledger), ended(&ledger)), (vec!["new"], vec![("a".into(), 5)]));
 }

@@ -1,4 +1,4 @@
-//! Antigravity's hooks. They can only be installed for good, so ours do nothing outside a run.
+//! Antigravity's hooks. They can only be installed permanently, so ours do nothing outside a run.
 
 use camino::{Utf8Path, Utf8PathBuf};
 use longhouse_control::Result;
@@ -41,7 +41,7 @@ impl Payload {
     }
 }
 
-pub(super) fn go_on() -> Value {
+pub(super) fn continue_turn() -> Value {
     json!({"decision": "continue", "reason": "A message from the user follows."})
 }
 

@@ -16,7 +16,7 @@ pub(super) struct Inbox {
     messages: VecDeque<Message>,
     lifetime: Duration,
     /// A `Stop` hook has asked for one more round. A message that came in any other would steer a turn.
-    invited: bool,
+    is_continuing: bool,
 }
 
 pub(super) struct Message {
@@ -37,7 +37,7 @@ impl Inbox {
         let seconds = environment.variable(LIFETIME_VARIABLE).map(str::parse).transpose();
         let seconds = seconds.map_err(Error::of(format!("{LIFETIME_VARIABLE} must be a whole number of seconds")))?;
         let lifetime = seconds.map_or(DEFAULT_LIFETIME, Duration::from_secs);
-        Ok(Self { messages: VecDeque::new(), lifetime, invited: false })
+        Ok(Self { messages: VecDeque::new(), lifetime, is_continuing: false })
     }
 
     pub(super) fn put(&mut self, request: RequestId, text: String, now: Timestamp) -> Result<(), ControlError> {
@@ -49,20 +49,24 @@ impl Inbox {
         Ok(())
     }
 
-    /// At the end of a turn: whether there is a message to go on for.
-    pub(super) fn invite(&mut self, now: Timestamp) -> bool {
-        self.invited = self.messages.iter().any(|message| message.is_fresh(self.lifetime, now));
-        self.invited
+    /// Call it at the end of a turn. Returns whether a message waits, and so Antigravity should go on.
+    pub(super) fn request_continuation(&mut self, now: Timestamp) -> bool {
+        self.is_continuing = self.messages.iter().any(|message| message.is_fresh(self.lifetime, now));
+        self.is_continuing
     }
 
-    pub(super) fn withdraw_invitation(&mut self) {
-        self.invited = false;
+    pub(super) fn cancel_continuation(&mut self) {
+        self.is_continuing = false;
     }
 
-    /// The oldest fresh message, once for each invitation.
+    /// Takes the oldest fresh message, if a `Stop` hook has asked for another round since the last one was taken.
     pub(super) fn claim(&mut self, now: Timestamp) -> Option<Message> {
         let oldest = self.messages.iter().position(|message| message.is_fresh(self.lifetime, now));
-        self.messages.remove(std::mem::take(&mut self.invited).then_some(oldest)??)
+        if !self.is_continuing {
+            return None;
+        }
+        self.is_continuing = false;
+        self.messages.remove(oldest?)
     }
 
     /// Removes the messages that are too old, and names them.
@@ -102,15 +106,15 @@ mod tests {
     fn each_end_of_a_turn_lets_one_message_in() {
         let mut inbox = holding(&[0, 1]);
         assert!(inbox.claim(at(2)).is_none(), "no turn has ended");
-        assert!(inbox.invite(at(2)));
+        assert!(inbox.request_continuation(at(2)));
         assert_eq!([(); 2].map(|()| inbox.claim(at(2)).map(|message| message.text)), [Some("0".into()), None]);
     }
 
     #[test]
     fn a_message_that_expires_after_the_invitation_is_not_claimed() {
         let mut inbox = holding(&[0]);
-        assert!(inbox.invite(at(599)));
-        assert!(inbox.claim(at(600)).is_none() && !inbox.invite(at(600)));
+        assert!(inbox.request_continuation(at(599)));
+        assert!(inbox.claim(at(600)).is_none() && !inbox.request_continuation(at(600)));
         assert_eq!(inbox.expire(at(600)), [RequestId::new("0")]);
     }
 

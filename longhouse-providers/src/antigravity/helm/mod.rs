@@ -11,7 +11,7 @@ use std::sync::Arc;
 use camino::Utf8PathBuf;
 use longhouse_control::{Driver, Error, KeptOption, Program, Result, Run, async_trait};
 use longhouse_core::control::{Action, Capability, ControlSurface, Level, Mode, Support};
-use longhouse_core::{Environment, NativeId, ProviderId};
+use longhouse_core::{Environment, ErrorCode, NativeId, ProviderId};
 
 use self::inbox::Inbox;
 use super::layout::{APPS, GENERATED};
@@ -26,9 +26,9 @@ const KEPT_OPTIONS: &[KeptOption] =
 
 /// The driver of Antigravity's CLI.
 #[derive(Clone, Copy, Debug)]
-pub struct Helm;
+pub struct AntigravityDriver;
 
-impl Capability for Helm {
+impl Capability for AntigravityDriver {
     fn support(&self, mode: Mode, action: Action) -> Support {
         let mechanism = match (mode, action) {
             (Mode::Helm, Action::Launch) => "its terminal UI on our terminal",
@@ -47,7 +47,7 @@ impl Capability for Helm {
 }
 
 #[async_trait]
-impl Driver for Helm {
+impl Driver for AntigravityDriver {
     fn provider(&self) -> ProviderId {
         ProviderId::new("antigravity")
     }
@@ -56,8 +56,8 @@ impl Driver for Helm {
         args.iter().any(|arg| arg == "--dangerously-skip-permissions")
     }
 
-    fn launcher(&self) -> String {
-        "agy".into()
+    fn launcher(&self) -> Option<String> {
+        Some("agy".into())
     }
 
     fn kept_options(&self) -> &'static [KeptOption] {
@@ -68,7 +68,7 @@ impl Driver for Helm {
         let flags = || run.args().iter().filter_map(|arg| arg.split('=').next());
         if let Some(flag) = flags().find(|flag| ["-p", "--print"].contains(flag)) {
             let reason = format!("Antigravity cannot be controlled with {flag}; leave it out, or run `agy` itself");
-            return Err(Error::refused("unsupported", reason));
+            return Err(Error::refused(ErrorCode::Unsupported, reason));
         }
         let inbox = Inbox::new(run.environment())?;
         let path = run.find_program("agy")?;

@@ -15,7 +15,7 @@ use super::inbox::Inbox;
 use super::logs_of;
 
 /// A turn that has fired no hook for this long may be waiting for an answer that nobody can give.
-const SILENCE: SignedDuration = SignedDuration::from_mins(10);
+const MAX_SILENCE: SignedDuration = SignedDuration::from_mins(10);
 
 pub(super) struct Session {
     run: Run,
@@ -30,16 +30,18 @@ struct State {
     /// The person has pressed Enter since the last turn ended.
     entered: bool,
     was_attached: bool,
-    trouble: Option<String>,
+    bind_error: Option<String>,
 }
 
 impl Session {
     pub(super) fn new(run: Run, terminal: Terminal, inbox: Inbox) -> Arc<Self> {
-        let state = State { inbox, phase: None, entered: false, was_attached: false, trouble: None };
+        let state = State { inbox, phase: None, entered: false, was_attached: false, bind_error: None };
         let session = Arc::new(Self { run, terminal, state: state.into() });
         let listener = Arc::downgrade(&session);
         session.terminal.on_key(move |key| {
-            listener.upgrade().into_iter().for_each(|session| session.state().entered |= key == Key::Enter);
+            if let Some(session) = listener.upgrade() {
+                session.state().entered |= key == Key::Enter;
+            }
         });
         session
     }
@@ -58,26 +60,32 @@ impl Session {
         if moves && self.run.bound().as_ref() != Some(conversation) {
             let refusal = self.run.bind(conversation).await.err();
             let mut state = self.state();
-            state.trouble = refusal.map(|why| format!("Antigravity is in a conversation that cannot be taken: {why}"));
-            if state.trouble.is_none() {
+            state.bind_error =
+                refusal.map(|why| format!("Antigravity is in a conversation that cannot be taken: {why}"));
+            if state.bind_error.is_none() {
                 state.inbox.clear();
             }
         }
     }
 
-    /// One lock covers the look and the claim, so hooks that race get a message once between them.
+    /// The state stays locked throughout, so of two hooks that race only one gets a message.
     fn reply(&self, event: &str, payload: &Payload) -> Option<Value> {
-        let (mut state, now) = (self.state(), Timestamp::now());
+        let mut state = self.state();
+        let now = Timestamp::now();
         let (phase, reply) = match event {
             BEFORE_MODEL => {
                 let claimed = state.inbox.claim(now);
-                claimed.iter().for_each(|message| self.run.settle_input(&message.request, Receipt::Delivered));
+                if let Some(message) = &claimed {
+                    self.run.settle_input(&message.request, Receipt::Delivered);
+                }
                 (Phase::Thinking, claimed.map(|message| hooks::inject(&message.text)))
             }
             AFTER_MODEL => (Phase::Executing, None),
-            STOP if payload.stopped_normally() && state.inbox.invite(now) => (Phase::Thinking, Some(hooks::go_on())),
+            STOP if payload.stopped_normally() && state.inbox.request_continuation(now) => {
+                (Phase::Thinking, Some(hooks::continue_turn()))
+            }
             STOP => {
-                state.inbox.withdraw_invitation();
+                state.inbox.cancel_continuation();
                 self.run.report_turn(payload.outcome());
                 state.entered = false;
                 // Background work will start another turn.
@@ -85,7 +93,8 @@ impl Session {
             }
             _ => return None,
         };
-        (state.phase, state.trouble) = (Some((phase, now)), None);
+        state.phase = Some((phase, now));
+        state.bind_error = None;
         reply
     }
 }
@@ -93,17 +102,21 @@ impl Session {
 #[async_trait]
 impl ControlSurface for Session {
     async fn observe(&self) -> Probe {
-        let (mut state, now) = (self.state(), Timestamp::now());
+        let mut state = self.state();
+        let now = Timestamp::now();
         // With no reattach and no terminate, a UI that nobody sees could never be ended. Its turn may finish.
         let attached = self.terminal.is_attached();
         state.was_attached |= attached || state.phase.is_some();
-        let at_work = state.phase.is_some_and(|(phase, at)| phase != Phase::Idle && now.duration_since(at) < SILENCE);
+        let at_work =
+            state.phase.is_some_and(|(phase, at)| phase != Phase::Idle && now.duration_since(at) < MAX_SILENCE);
         if state.was_attached && !attached && !at_work {
             self.run.fail("its terminal was closed, and Antigravity cannot be reattached");
         }
-        state.inbox.expire(now).iter().for_each(|request| self.run.settle_input(request, Receipt::Unconfirmed));
-        let mut probe = match (&state.trouble, state.phase) {
-            (Some(trouble), _) => return Probe::degraded(trouble),
+        for request in state.inbox.expire(now).iter() {
+            self.run.settle_input(request, Receipt::Unconfirmed);
+        }
+        let mut probe = match (&state.bind_error, state.phase) {
+            (Some(bind_error), _) => return Probe::degraded(bind_error),
             (None, None) => return Probe::starting("no hook has been heard; there is none before the first prompt"),
             (None, Some((Phase::Idle, _))) => Probe::connected(Phase::Idle, now),
             (None, Some((phase, at))) => Probe::connected(phase, at),
@@ -123,7 +136,8 @@ impl ControlSurface for Session {
     }
 
     async fn hook(&self, hook: Hook) -> Option<String> {
-        let (event, payload) = (hook.args.first()?, serde_json::from_slice::<Payload>(&hook.payload).ok()?);
+        let event = hook.args.first()?;
+        let payload = serde_json::from_slice::<Payload>(&hook.payload).ok()?;
         // The hook's claim counts only if the transcript that it names is that conversation's.
         let logs = logs_of(self.run.environment(), &payload.conversation_id)?;
         if !payload.transcript_path.parent()?.ends_with(logs.strip_prefix(self.run.environment().home()).ok()?) {

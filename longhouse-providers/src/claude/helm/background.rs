@@ -13,7 +13,7 @@ use super::registry::Activity;
 pub(super) const NOTIFICATION: &str = "<task-notification>";
 
 const MAX_DESCRIPTION_CHARS: usize = 500;
-const MAX_DEPARTED: usize = 50;
+const MAX_UNLISTED: usize = 50;
 
 /// An entry of `background_tasks`.
 #[derive(Default, Deserialize)]
@@ -31,7 +31,7 @@ pub(super) struct Task {
 pub(super) struct Jobs {
     running: Vec<Job>,
     /// Jobs that a list or the registry dropped before a notification gave their final status.
-    departed: Vec<Job>,
+    unlisted: Vec<Job>,
     /// Claude Code's own last list was empty, and nothing has started since.
     listed_none: bool,
 }
@@ -48,15 +48,15 @@ impl Jobs {
             job(&task.id, kind, &task.description, &task.status)
         };
         let running: Vec<_> = tasks.into_iter().flatten().map(listed).collect();
-        self.depart(|job| running.iter().all(|still| still.id != job.id));
+        self.unlist(|job| running.iter().all(|still| still.id != job.id));
         self.running = running;
     }
 
     /// Takes in a tool's result, which may say that the call goes on in the background.
-    pub(super) fn launched(&mut self, input: &Value, response: &Launched) {
+    pub(super) fn launched(&mut self, input: &Value, response: &ToolResponse) {
         let (id, kind) = match response {
-            Launched { background_task_id: Some(id), .. } => (id, JobKind::Shell),
-            Launched { agent_id: Some(id), is_async: true, .. } => (id, JobKind::Subagent),
+            ToolResponse { background_task_id: Some(id), .. } => (id, JobKind::Shell),
+            ToolResponse { agent_id: Some(id), is_async: true, .. } => (id, JobKind::Subagent),
             _ => return,
         };
         let description = input["description"].as_str().or(input["command"].as_str()).unwrap_or_default();
@@ -69,9 +69,10 @@ impl Jobs {
     pub(super) fn notified(&mut self, prompt: &str) -> Option<Job> {
         let body = prompt.strip_prefix(NOTIFICATION)?;
         let field = |name| Some(body.split_once(&format!("<{name}>"))?.1.split_once('<')?.0);
-        let (id, status) = (field("task-id")?, field("status").filter(|status| *status != "running")?);
-        self.depart(|job| job.id == id);
-        let mut job = self.departed.extract_if(.., |job| job.id == id).last()?;
+        let id = field("task-id")?;
+        let status = field("status").filter(|status| *status != "running")?;
+        self.unlist(|job| job.id == id);
+        let mut job = self.unlisted.extract_if(.., |job| job.id == id).last()?;
         job.status = status.into();
         Some(job)
     }
@@ -79,15 +80,15 @@ impl Jobs {
     /// Forgets what the registry contradicts.
     pub(super) fn review(&mut self, activity: Activity) {
         match activity {
-            Activity::Idle => self.depart(|_| true),
-            Activity::Shell => self.depart(|job| job.kind == JobKind::Subagent),
+            Activity::Idle => self.unlist(|_| true),
+            Activity::Shell => self.unlist(|job| job.kind == JobKind::Subagent),
             _ => {}
         }
     }
 
-    fn depart(&mut self, gone: impl Fn(&Job) -> bool) {
-        self.departed.extend(self.running.extract_if(.., |job| gone(job)));
-        self.departed.drain(..self.departed.len().saturating_sub(MAX_DEPARTED));
+    fn unlist(&mut self, gone: impl Fn(&Job) -> bool) {
+        self.unlisted.extend(self.running.extract_if(.., |job| gone(job)));
+        self.unlisted.drain(..self.unlisted.len().saturating_sub(MAX_UNLISTED));
     }
 
     pub(super) fn any(&self) -> bool {
@@ -103,7 +104,7 @@ impl Jobs {
 /// What matters here of a tool's result.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub(super) struct Launched {
+pub(super) struct ToolResponse {
     background_task_id: Option<String>,
     agent_id: Option<String>,
     is_async: bool,

@@ -73,7 +73,8 @@ impl Channel {
 
     async fn listen(self: Arc<Self>, bridge: Bridge, run: Run) {
         while let Ok((helper, stream)) = bridge.accept().await {
-            let (channel, run) = (self.clone(), run.clone());
+            let channel = self.clone();
+            let run = run.clone();
             tokio::spawn(async move {
                 // However it ends, the link is closed, and the next probe says so.
                 channel.serve(helper, stream).await.ok();
@@ -92,7 +93,8 @@ impl Channel {
             Ok(())
         };
         let read = async {
-            let (mut reader, mut line) = (BufReader::new(reader), Vec::new());
+            let mut reader = BufReader::new(reader);
+            let mut line = Vec::new();
             while (&mut reader).take(MAX_LINE_BYTES).read_until(b'\n', &mut line).await? > 0 {
                 let message: Value = serde_json::from_slice(&std::mem::take(&mut line)).unwrap_or_default();
                 if message["method"] == "notifications/initialized" {

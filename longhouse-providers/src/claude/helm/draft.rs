@@ -18,7 +18,7 @@ pub(super) struct Draft {
     /// The box surely holds text.
     filled: bool,
     /// The box may be in shell mode and empty. Ctrl-S then does nothing, and a paste would be run.
-    bare_shell: bool,
+    empty_shell: bool,
     /// A command's mark may be somewhere in the text.
     marked: bool,
     /// Whatever marks it holds, the text does not begin with one.
@@ -28,7 +28,7 @@ pub(super) struct Draft {
     /// Such an Esc was pressed.
     command_returned: bool,
     stash: Stash,
-    cover: Option<Cover>,
+    overlay: Option<Overlay>,
     last_key: Option<Key>,
     vim: Vim,
 }
@@ -54,7 +54,7 @@ struct Stash {
 
 /// How to get a prompt past the draft.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Way {
+pub(super) enum PasteStrategy {
     /// Paste into the empty box.
     Direct,
     /// Ctrl-S before the paste.
@@ -65,7 +65,7 @@ pub(super) enum Way {
 
 /// Something that takes the keys instead of the box, and that the registry does not report.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Cover {
+enum Overlay {
     Transcript,
     Search,
     Editor,
@@ -77,13 +77,13 @@ impl Default for Draft {
             text: Some(String::new()),
             shell: false,
             filled: false,
-            bare_shell: false,
+            empty_shell: false,
             marked: false,
             begins_plainly: true,
             sent_command: false,
             command_returned: false,
             stash: Stash::default(),
-            cover: None,
+            overlay: None,
             last_key: None,
             vim: Vim::Typing,
         }
@@ -91,17 +91,19 @@ impl Default for Draft {
 }
 
 impl Draft {
-    /// The way past the draft, or why pasting is not safe.
-    pub(super) fn way(&self) -> Result<Way, &'static str> {
+    /// How to paste without disturbing the draft, or why that is not safe.
+    pub(super) fn strategy(&self) -> Result<PasteStrategy, &'static str> {
         let stashed = self.stash != Stash::default();
-        match (self.cover, self.as_stash()) {
-            (Some(Cover::Editor), _) => Err("an editor may be open on the draft; send a prompt at the terminal first"),
+        match (self.overlay, self.as_stash()) {
+            (Some(Overlay::Editor), _) => {
+                Err("an editor may be open on the draft; send a prompt at the terminal first")
+            }
             (Some(_), _) => Err("the transcript or history search is open at the terminal; close it with Esc"),
-            _ if self.bare_shell => Err("the input box may be in shell mode; send a prompt at the terminal first"),
-            _ if stashed && self.is_empty() => Ok(Way::Direct),
+            _ if self.empty_shell => Err("the input box may be in shell mode; send a prompt at the terminal first"),
+            _ if stashed && self.is_empty() => Ok(PasteStrategy::Direct),
             _ if stashed => Err("a stashed draft could be lost or sent along; send a prompt at the terminal first"),
-            (_, Stash { command: false, .. }) => Ok(Way::Stash),
-            (_, Stash { prompt: false, .. }) => Ok(Way::StashAndRestore),
+            (_, Stash { command: false, .. }) => Ok(PasteStrategy::Stash),
+            (_, Stash { prompt: false, .. }) => Ok(PasteStrategy::StashAndRestore),
             _ => Err("the input box may hold a command; send a prompt at the terminal first"),
         }
     }
@@ -115,33 +117,33 @@ impl Draft {
             (Vim::Normal, Key::Char(c)) if "iIaAoOsScC".contains(c) => Vim::MaybeTyping,
             (vim, _) => vim,
         };
-        match (self.cover, key) {
-            (Some(Cover::Editor), _) => {}
+        match (self.overlay, key) {
+            (Some(Overlay::Editor), _) => {}
             (Some(_), Key::Escape | Key::Ctrl('c'))
-            | (Some(Cover::Transcript), Key::Ctrl('o') | Key::Char('q'))
-            | (Some(Cover::Search), Key::Enter | Key::Ctrl('i')) => self.cover = None,
+            | (Some(Overlay::Transcript), Key::Ctrl('o') | Key::Char('q'))
+            | (Some(Overlay::Search), Key::Enter | Key::Ctrl('i')) => self.overlay = None,
             (Some(_), _) => {}
-            (None, Key::Ctrl('o')) => self.cover = Some(Cover::Transcript),
+            (None, Key::Ctrl('o')) => self.overlay = Some(Overlay::Transcript),
             (None, Key::Ctrl('r')) => {
                 self.recall();
-                self.cover = Some(Cover::Search);
+                self.overlay = Some(Overlay::Search);
             }
-            (None, Key::Ctrl('g')) => self.cover = Some(Cover::Editor),
-            (None, Key::Ctrl('e')) if previous == Some(Key::Ctrl('x')) => self.cover = Some(Cover::Editor),
+            (None, Key::Ctrl('g')) => self.overlay = Some(Overlay::Editor),
+            (None, Key::Ctrl('e')) if previous == Some(Key::Ctrl('x')) => self.overlay = Some(Overlay::Editor),
             (None, Key::Ctrl('s')) => self.toggle_stash(),
             (None, Key::UpOrDown | Key::Ctrl('p' | 'n' | 'y' | '_')) => self.recall(),
             // These bring earlier text into the box: from the history, a register or an undo.
             (None, Key::Char('j' | 'k' | 'p' | 'P' | 'u' | '.' | '/')) if is_command => self.recall(),
             (None, Key::Char(c)) if is_command => {
-                self.blur();
+                self.mark_unknown();
                 self.insert(c, false);
-                self.blur();
+                self.mark_unknown();
             }
             (None, Key::Char(c)) => self.insert(c, true),
             (None, Key::Pasted(c)) => self.insert(c, false),
             (None, Key::Backspace) => self.erase(),
             (None, Key::Enter) => self.enter(),
-            (None, _) => self.blur(),
+            (None, _) => self.mark_unknown(),
         }
     }
 
@@ -180,8 +182,8 @@ impl Draft {
     }
 
     /// Our prompt was taken late, with nobody to bring a stashed command back.
-    pub(super) fn sent_unattended(&mut self, mut before: Self, way: Way) {
-        if way == Way::StashAndRestore {
+    pub(super) fn sent_unattended(&mut self, mut before: Self, strategy: PasteStrategy) {
+        if strategy == PasteStrategy::StashAndRestore {
             before.toggle_stash();
         }
         self.sent(before);
@@ -189,10 +191,10 @@ impl Draft {
 
     /// The turn is interrupted by a key, which may put the prompt of the turn back in the box.
     pub(super) fn interrupted(&mut self) -> Result<(), &'static str> {
-        if self.cover.is_some() {
+        if self.overlay.is_some() {
             return Err("the key would go to the view or editor that is open at the terminal; close it first");
         }
-        self.blur();
+        self.mark_unknown();
         self.command_returned |= self.sent_command;
         Ok(())
     }
@@ -203,9 +205,11 @@ impl Draft {
     }
 
     /// Something happened that may have changed the text in any way.
-    pub(super) fn blur(&mut self) {
-        (self.text, self.filled, self.begins_plainly) = (None, false, false);
-        self.bare_shell |= self.shell;
+    pub(super) fn mark_unknown(&mut self) {
+        self.text = None;
+        self.filled = false;
+        self.begins_plainly = false;
+        self.empty_shell |= self.shell;
     }
 
     fn is_empty(&self) -> bool {
@@ -220,16 +224,20 @@ impl Draft {
 
     fn restore_prompt(&mut self) {
         if std::mem::take(&mut self.stash.prompt) {
-            (self.text, self.filled, self.marked, self.begins_plainly) = (None, false, true, true);
+            self.text = None;
+            self.filled = false;
+            self.marked = true;
+            self.begins_plainly = true;
         }
     }
 
-    fn know(&mut self, text: String) {
-        (self.marked, self.begins_plainly) = (text.contains(COMMAND_MARKS), !text.starts_with(COMMAND_MARKS));
+    fn set_text(&mut self, text: String) {
+        self.marked = text.contains(COMMAND_MARKS);
+        self.begins_plainly = !text.starts_with(COMMAND_MARKS);
         self.command_returned = false;
         self.shell = text.starts_with('!');
         self.filled = text.contains(char::is_alphanumeric);
-        self.bare_shell = self.shell && !self.filled;
+        self.empty_shell = self.shell && !self.filled;
         self.text = Some(text);
     }
 
@@ -237,19 +245,19 @@ impl Draft {
         // In an empty box some marks are shortcuts, and one Backspace can remove a whole paste or emoji.
         let plain = typed && c.is_ascii() && (!self.is_empty() || c.is_alphanumeric() || matches!(c, '!' | '/'));
         if let Some(text) = self.text.take().filter(|text| plain && text.len() < MAX_KNOWN_BYTES) {
-            return self.know(format!("{text}{c}"));
+            return self.set_text(format!("{text}{c}"));
         }
         self.marked |= COMMAND_MARKS.contains(&c);
         self.begins_plainly &= self.filled || !COMMAND_MARKS.contains(&c);
         self.shell |= c == '!';
         self.filled |= c.is_alphanumeric();
-        self.bare_shell = !self.filled && (self.bare_shell || c == '!');
+        self.empty_shell = !self.filled && (self.empty_shell || c == '!');
     }
 
     fn erase(&mut self) {
-        let Some(mut text) = self.text.take() else { return self.blur() };
+        let Some(mut text) = self.text.take() else { return self.mark_unknown() };
         text.pop();
-        self.know(text);
+        self.set_text(text);
     }
 
     fn enter(&mut self) {
@@ -258,31 +266,35 @@ impl Draft {
         if !self.is_empty() {
             self.sent_command = self.as_stash().command;
         }
-        if self.text.as_ref().is_some_and(sends) && !self.stash.prompt && !self.bare_shell {
-            self.know(String::new());
+        if self.text.as_ref().is_some_and(sends) && !self.stash.prompt && !self.empty_shell {
+            self.set_text(String::new());
         } else {
-            self.blur();
+            self.mark_unknown();
         }
     }
 
     /// Earlier text came into the box. It may be a command, but not an empty one.
     fn recall(&mut self) {
-        (self.text, self.shell, self.filled) = (None, true, false);
-        (self.marked, self.begins_plainly) = (true, false);
+        self.text = None;
+        self.shell = true;
+        self.filled = false;
+        self.marked = true;
+        self.begins_plainly = false;
     }
 
     fn toggle_stash(&mut self) {
-        let (held, boxed) = (self.stash, self.as_stash());
+        let held = self.stash;
+        let boxed = self.as_stash();
         if self.filled {
             self.stash = boxed;
-            return self.know(String::new());
+            return self.set_text(String::new());
         }
         if self.is_empty() {
             self.stash.command = false;
             self.restore_prompt();
         } else {
             self.stash = Stash { prompt: held.prompt || boxed.prompt, command: held.command || boxed.command };
-            self.blur();
+            self.mark_unknown();
             self.marked |= held.prompt;
         }
         if held.command {
@@ -298,7 +310,8 @@ mod tests {
     /// `^x` is Ctrl-X, `<` Backspace, `↑` Up, `⏎` Enter, `⎋` Escape, `‼` an interrupt, and `✓` the
     /// evidence of a submit.
     fn after(keys: &str) -> Draft {
-        let (mut draft, mut keys) = (Draft::default(), keys.chars());
+        let mut draft = Draft::default();
+        let mut keys = keys.chars();
         while let Some(c) = keys.next() {
             match c {
                 '✓' => draft.submitted(),
@@ -319,33 +332,33 @@ mod tests {
         let safe =
             ["", "half", "a/b!", "é a/b", "wow^w", "!<", "!ls⏎", "↑⏎✓", "^o^o", "a^s^s", "a^sb⏎✓", "^g⏎✓", "a⏎✓‼"];
         for keys in safe {
-            assert_eq!(after(keys).way(), Ok(Way::Stash), "{keys}");
+            assert_eq!(after(keys).strategy(), Ok(PasteStrategy::Stash), "{keys}");
         }
     }
 
     #[test]
     fn a_command_is_brought_back_by_us() {
-        assert_eq!(["!ls", "/he"].map(|keys| after(keys).way()), [Ok(Way::StashAndRestore); 2]);
+        assert_eq!(["!ls", "/he"].map(|keys| after(keys).strategy()), [Ok(PasteStrategy::StashAndRestore); 2]);
     }
 
     #[test]
     fn a_stashed_command_outlasts_every_send() {
         let mut draft = after("!ls^shello⏎✓");
-        assert_eq!(draft.way(), Ok(Way::Direct));
+        assert_eq!(draft.strategy(), Ok(PasteStrategy::Direct));
         let before = draft.sending();
         draft.sent(before);
-        assert_eq!(draft.way(), Ok(Way::Direct));
-        assert_eq!(after("!ls^s^s⏎✓").way(), Ok(Way::Stash));
+        assert_eq!(draft.strategy(), Ok(PasteStrategy::Direct));
+        assert_eq!(after("!ls^s^s⏎✓").strategy(), Ok(PasteStrategy::Stash));
     }
 
     #[test]
     fn what_may_be_a_command_refuses() {
         for keys in ["↑", "^rx⎋", "a/b^w", "/he^i", "^y", "a^sb⏎✓/", "!ls^sa", "/review⏎✓‼"] {
-            assert!(after(keys).way().is_err(), "{keys}");
+            assert!(after(keys).strategy().is_err(), "{keys}");
         }
         let mut late = after("/review⏎✓‼");
         late.nothing_returned();
-        assert_eq!(late.way(), Ok(Way::Stash));
+        assert_eq!(late.strategy(), Ok(PasteStrategy::Stash));
     }
 
     #[test]
@@ -354,9 +367,9 @@ mod tests {
             let mut draft = Draft::default();
             draft.see_insert_mode(shows_insert_mode);
             [Key::Escape, Key::Char('k')].into_iter().for_each(|key| draft.press(key));
-            draft.way()
+            draft.strategy()
         };
-        assert_eq!((after_escape(false), after_escape(true).is_err()), (Ok(Way::Stash), true));
+        assert_eq!((after_escape(false), after_escape(true).is_err()), (Ok(PasteStrategy::Stash), true));
     }
 
     #[test]
@@ -364,17 +377,17 @@ mod tests {
         for keys in
             ["!", "! ", "!ls<<", "!ls^u", "?!", "a^u!", "↑^u", "!⏎", "^o", "^r", "^g⎋", "^x^e", "a^sb", "a^w^s", "!✓"]
         {
-            assert!(after(keys).way().is_err(), "{keys}");
+            assert!(after(keys).strategy().is_err(), "{keys}");
         }
     }
 
     #[test]
     fn a_held_stash_is_left_alone_and_returns_after_our_prompt() {
         let mut draft = after("later^s");
-        assert_eq!(draft.way(), Ok(Way::Direct));
+        assert_eq!(draft.strategy(), Ok(PasteStrategy::Direct));
         let before = draft.sending();
-        assert!(draft.way().is_err(), "our text may still be in the box");
+        assert!(draft.strategy().is_err(), "our text may still be in the box");
         draft.sent(before);
-        assert_eq!(draft.way(), Ok(Way::Stash));
+        assert_eq!(draft.strategy(), Ok(PasteStrategy::Stash));
     }
 }

@@ -14,7 +14,7 @@ use super::options::PERMISSION_MODE;
 use super::outcome;
 use super::session::{Session, State};
 use super::transcript::Tail;
-use super::turn::Turn;
+use super::turn::TurnState;
 
 pub(super) const EVENTS: &[&str] = &[
     "SessionStart",
@@ -29,7 +29,7 @@ pub(super) const EVENTS: &[&str] = &[
 ];
 
 /// How long a tool call is held back while a prompt of ours goes in.
-const TYPING_PATIENCE: Duration = Duration::from_secs(3);
+const TYPING_TIMEOUT: Duration = Duration::from_secs(3);
 
 #[derive(Deserialize)]
 pub(super) struct Payload {
@@ -94,15 +94,15 @@ impl Call {
 }
 
 impl Session {
-    pub(super) async fn hear(&self, hook: Hook) -> Option<String> {
+    pub(super) async fn handle_hook(&self, hook: Hook) -> Option<String> {
         let pid = hook.args.first()?.parse().ok().filter(|pid| hook.ancestors.contains(pid))?;
-        // The first to call is ours. A later one is another Claude Code that inherited our settings.
+        // The first process to call a hook is the one that we started. Any other inherited our settings.
         if *self.state().pid.get_or_insert(pid) != pid {
             return None;
         }
         // JavaScript can write half a surrogate pair.
         let payload: Payload = serde_json::from_slice(&hook.payload)
-            .or_else(|error| serde_json::from_slice(&Record::mend(&hook.payload).ok_or(error)?))
+            .or_else(|error| serde_json::from_slice(&Record::repair_json(&hook.payload).ok_or(error)?))
             .ok()?;
         drop(hook);
         if payload.permission_mode.as_deref() == Some("bypassPermissions") {
@@ -112,7 +112,10 @@ impl Session {
         self.refresh();
         match payload.hook_event_name.as_str() {
             "PermissionRequest" => return self.hold(payload).await,
-            "PreToolUse" => drop(tokio::time::timeout(TYPING_PATIENCE, self.typing.lock()).await),
+            "PreToolUse" => {
+                // Waits until our prompt has gone in. The lock is released at once.
+                tokio::time::timeout(TYPING_TIMEOUT, self.typing.lock()).await.ok();
+            }
             _ => {}
         }
         self.note(&mut self.state(), payload);
@@ -126,21 +129,28 @@ impl Session {
         }
         match payload.hook_event_name.as_str() {
             "SessionStart" if main && state.claimed.as_ref() != Some(&payload.session_id) => {
-                state.sent.drain(..).for_each(|sent| self.run.settle_input(&sent.request, Receipt::Unconfirmed));
+                for sent in state.sent.drain(..) {
+                    self.run.settle_input(&sent.request, Receipt::Unconfirmed);
+                }
                 // The command that changed the session goes to a transcript that we no longer follow.
                 state.draft.submitted();
-                (state.claimed, state.turn, state.failure) = (Some(payload.session_id.clone()), Turn::Over, None);
+                state.claimed = Some(payload.session_id.clone());
+                state.turn = TurnState::Over;
+                state.failure = None;
                 state.outcome = Default::default();
             }
             "UserPromptSubmit" => {
-                (state.turn, state.failure) = (Turn::Heard, None);
+                state.turn = TurnState::Heard;
+                state.failure = None;
                 state.outcome.working();
                 state.accepted(&payload.prompt);
-                state.jobs.notified(&payload.prompt).into_iter().for_each(|job| self.run.report_finished_job(job));
+                if let Some(job) = state.jobs.notified(&payload.prompt) {
+                    self.run.report_finished_job(job);
+                }
             }
             "PreToolUse" => {
                 if main {
-                    state.turn = Turn::Heard;
+                    state.turn = TurnState::Heard;
                     state.outcome.working();
                 }
                 state.calls.push(Call::new(&payload));
@@ -151,12 +161,14 @@ impl Session {
                     state.jobs.launched(&payload.tool_input, &response);
                 }
             }
-            // A call that is first heard of again here never ran.
+            // A call that is still open when its batch ends never ran.
             "PostToolBatch" => {
-                payload.tool_calls.iter().for_each(|call| self.finish(state, &call.tool_use_id, Outcome::Rejected));
+                for call in payload.tool_calls.iter() {
+                    self.finish(state, &call.tool_use_id, Outcome::Rejected);
+                }
             }
             "Stop" | "StopFailure" if main => {
-                state.turn = Turn::Over;
+                state.turn = TurnState::Over;
                 state.calls.retain(|call| !call.is_main());
                 if payload.hook_event_name == "Stop" {
                     state.jobs.listed(payload.background_tasks);

@@ -8,7 +8,7 @@ use longhouse_core::{Environment, RequestId};
 
 use super::background::NOTIFICATION;
 use super::channel::Channel;
-use super::draft::{Draft, Way};
+use super::draft::{Draft, PasteStrategy};
 use super::hooks::Call;
 use super::pause::{PLAN_TOOL, QUESTION_TOOL};
 use super::session::{Session, State};
@@ -27,7 +27,7 @@ const CLEARED_ROWS: usize = 64;
 const REVIEW_NOTICE: &str = "invisible character";
 
 /// How long Claude Code has to acknowledge a prompt or an interrupt.
-const PATIENCE: Duration = Duration::from_secs(10);
+const TIMEOUT: Duration = Duration::from_secs(10);
 
 /// A tool call younger than this may be about to open a dialog.
 const DIALOG_DELAY: Duration = Duration::from_millis(500);
@@ -42,7 +42,7 @@ const REVIEW_DELAY: Duration = Duration::from_secs(1);
 const BEFORE_SEPARATE_ENTER: Duration = Duration::from_millis(400);
 
 /// How long a steer waits for a tool boundary before it is reported as queued.
-const STEER_PATIENCE: Duration = Duration::from_millis(300);
+const STEER_TIMEOUT: Duration = Duration::from_millis(300);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Intent {
@@ -58,7 +58,7 @@ impl Intent {
         }
     }
 
-    /// The gate has checked this, but the phase may have changed while we waited for the keyboard.
+    /// `authorize` has checked this, but the phase may have changed while we waited for the keyboard.
     fn fits(self, phase: Phase) -> Result<(), Refusal> {
         match (self, phase) {
             (_, Phase::Unknown) => Err(Refusal::PhaseUnknown),
@@ -71,7 +71,7 @@ impl Intent {
 }
 
 /// How a prompt of ours is recognised in a hook or the transcript.
-enum Sign {
+enum PromptMatcher {
     Text(Fingerprint),
     /// Claude Code wraps a channel's message, with this id among the attributes.
     Mark(String),
@@ -82,7 +82,7 @@ pub(super) struct Sent {
     pub(super) request: RequestId,
     /// Its receipt said that it is queued.
     pub(super) reported: bool,
-    sign: Sign,
+    matcher: PromptMatcher,
     accepted: bool,
     lost_invisibles: bool,
     /// Its receipt said that it is unconfirmed.
@@ -91,16 +91,16 @@ pub(super) struct Sent {
 
 /// A paste that Claude Code did not take in time. It may yet take it, or have left it in the box.
 pub(super) struct Unconfirmed {
-    way: Way,
+    strategy: PasteStrategy,
     /// The person's draft, which is now in the stash.
     before: Draft,
 }
 
 impl Sent {
-    fn new(request: &RequestId, sign: Sign) -> Self {
+    fn new(request: &RequestId, matcher: PromptMatcher) -> Self {
         Self {
             request: request.clone(),
-            sign,
+            matcher,
             accepted: false,
             reported: false,
             lost_invisibles: false,
@@ -109,9 +109,9 @@ impl Sent {
     }
 
     pub(super) fn is(&self, prompt: &str) -> bool {
-        match &self.sign {
-            Sign::Text(text) => text.looks_like(&Fingerprint::of(prompt)),
-            Sign::Mark(mark) => prompt.contains(mark),
+        match &self.matcher {
+            PromptMatcher::Text(text) => text.looks_like(&Fingerprint::of(prompt)),
+            PromptMatcher::Mark(mark) => prompt.contains(mark),
         }
     }
 }
@@ -122,11 +122,11 @@ impl State {
         match self.sent.iter_mut().rfind(|sent| !sent.accepted && sent.is(prompt)) {
             Some(ours) => {
                 ours.accepted = true;
-                if let Sign::Text(text) = &ours.sign {
+                if let PromptMatcher::Text(text) = &ours.matcher {
                     ours.lost_invisibles = text.lost_invisibles_in(&Fingerprint::of(prompt));
                 }
-                if let Some(Unconfirmed { way, before }) = self.unconfirmed.take() {
-                    self.draft.sent_unattended(before, way);
+                if let Some(Unconfirmed { strategy, before }) = self.unconfirmed.take() {
+                    self.draft.sent_unattended(before, strategy);
                 }
             }
             None if prompt.starts_with(NOTIFICATION) => {}
@@ -136,7 +136,7 @@ impl State {
 
     pub(super) fn delivered(&mut self, run: &Run, prompt: &str) {
         // The person may have sent the same text earlier, but no one else has a mark.
-        let ours = |sent: &Sent| (sent.accepted || matches!(sent.sign, Sign::Mark(_))) && sent.is(prompt);
+        let ours = |sent: &Sent| (sent.accepted || matches!(sent.matcher, PromptMatcher::Mark(_))) && sent.is(prompt);
         let Some(at) = self.sent.iter().position(ours) else { return };
         self.turn.read_prompt();
         let sent = self.sent.remove(at);
@@ -183,19 +183,27 @@ impl Session {
         };
         if !taken {
             let sent = &mut self.state().sent;
-            sent.iter_mut().filter(|sent| sent.request == *request).for_each(|sent| sent.is_late = true);
+            for late in sent.iter_mut().filter(|sent| sent.request == *request) {
+                late.is_late = true;
+            }
             return Ok(Delivery::guarded(Receipt::Unconfirmed, guards));
         }
-        let delivery_patience = if intent == Intent::Steer { STEER_PATIENCE } else { PATIENCE };
-        self.until(delivery_patience, |_, state| state.waiting(request).is_none()).await;
+        let delivery_timeout = if intent == Intent::Steer { STEER_TIMEOUT } else { TIMEOUT };
+        self.until(delivery_timeout, |_, state| state.waiting(request).is_none()).await;
         let mut state = self.state();
         let lost_invisibles = |sent: &Sent| sent.request == *request && sent.lost_invisibles;
         if state.sent.iter().chain(&state.last_delivered).any(lost_invisibles) && !guards.contains(&INVISIBLES_REMOVED)
         {
             guards.push(INVISIBLES_REMOVED);
         }
-        let waiting = state.sent.iter_mut().find(|sent| sent.request == *request).map(|sent| sent.reported = true);
-        Ok(Delivery::guarded(waiting.map_or(Receipt::Delivered, |()| Receipt::Queued), guards))
+        let receipt = match state.sent.iter_mut().find(|sent| sent.request == *request) {
+            Some(waiting) => {
+                waiting.reported = true;
+                Receipt::Queued
+            }
+            None => Receipt::Delivered,
+        };
+        Ok(Delivery::guarded(receipt, guards))
     }
 
     /// Returns whether Claude Code took the prompt. The person's keys and new tool calls wait meanwhile.
@@ -214,15 +222,15 @@ impl Session {
         if intent == Intent::Steer && self.state().outcome.is_awaited() {
             return Err(Refusal::NoActiveTurn.into());
         }
-        let (clearing, Unconfirmed { way, before }) = self.make_room()?;
-        self.state().sent.push(Sent::new(request, Sign::Text(Fingerprint::of(text))));
+        let (clearing, Unconfirmed { strategy, before }) = self.clear_input_box()?;
+        self.state().sent.push(Sent::new(request, PromptMatcher::Text(Fingerprint::of(text))));
         let notices = text.contains(text::is_invisible).then(|| self.review_notices());
         let written = self.enter(&mut keyboard, &clearing, text).await.is_ok();
         if !(written && self.taken_after_review(request, notices, &mut keyboard).await) {
-            self.state().unconfirmed = Some(Unconfirmed { way, before });
+            self.state().unconfirmed = Some(Unconfirmed { strategy, before });
             return Ok(false);
         }
-        if way != Way::StashAndRestore || keyboard.write(STASH.as_bytes()).await.is_ok() {
+        if strategy != PasteStrategy::StashAndRestore || keyboard.write(STASH.as_bytes()).await.is_ok() {
             self.state().draft.sent(before);
         }
         Ok(true)
@@ -244,7 +252,7 @@ impl Session {
     }
 
     /// The keys that empty the box, and what there is to put back once our prompt is taken.
-    fn make_room(&self) -> Result<(String, Unconfirmed), ControlError> {
+    fn clear_input_box(&self) -> Result<(String, Unconfirmed), ControlError> {
         let mut state = self.state();
         if state.unconfirmed.is_some() {
             // Two prompts that it reads in one piece could become one.
@@ -256,9 +264,9 @@ impl Session {
         if let Some(earlier) = state.unconfirmed.take() {
             return Ok((CLEAR_ROW.repeat(CLEARED_ROWS), earlier));
         }
-        let way = state.draft.way().map_err(|reason| ControlError::Unsafe(reason.into()))?;
-        let keys = if way == Way::Direct { "" } else { STASH };
-        Ok((keys.to_owned(), Unconfirmed { way, before: state.draft.sending() }))
+        let strategy = state.draft.strategy().map_err(|reason| ControlError::Unsafe(reason.into()))?;
+        let keys = if strategy == PasteStrategy::Direct { "" } else { STASH };
+        Ok((keys.to_owned(), Unconfirmed { strategy, before: state.draft.sending() }))
     }
 
     fn review_notices(&self) -> usize {
@@ -269,7 +277,7 @@ impl Session {
     async fn taken_after_review(&self, request: &RequestId, notices: Option<usize>, keys: &mut Keyboard<'_>) -> bool {
         let Some(notices) = notices else { return self.taken(request).await };
         let is_held = |phase| phase != Phase::Blocked && self.review_notices() > notices;
-        if !self.until(PATIENCE, |phase, state| state.has_taken(request) || is_held(phase)).await {
+        if !self.until(TIMEOUT, |phase, state| state.has_taken(request) || is_held(phase)).await {
             return false;
         }
         // The notice also shows for a prompt that was sent at once, whose hook may still be on its way.
@@ -290,14 +298,14 @@ impl Session {
         intent.fits(self.phase())?;
         let mark = random_uuid().map_err(std::io::Error::other)?;
         channel.notify(text, intent, &mark)?;
-        self.state().sent.push(Sent::new(request, Sign::Mark(mark)));
+        self.state().sent.push(Sent::new(request, PromptMatcher::Mark(mark)));
         let taken = self.taken(request).await;
         self.state().channel_works |= taken;
         Ok(taken)
     }
 
     async fn taken(&self, request: &RequestId) -> bool {
-        self.until(PATIENCE, |_, state| state.has_taken(request)).await
+        self.until(TIMEOUT, |_, state| state.has_taken(request)).await
     }
 
     /// Ctrl-C stops a turn whatever the key bindings are, where Esc would only leave vim's insert mode
@@ -315,7 +323,7 @@ impl Session {
         self.state().outcome.interrupt_pressed();
         keyboard.write(if phase == Phase::Blocked { ESCAPE } else { CTRL_C }).await?;
         // With a prompt queued, the next turn starts at once, and only the transcript shows the break.
-        let stopped = self.until(PATIENCE, |phase, state| phase == Phase::Idle || state.interrupts > interrupts).await;
+        let stopped = self.until(TIMEOUT, |phase, state| phase == Phase::Idle || state.interrupts > interrupts).await;
         Ok(if stopped { Receipt::Delivered } else { Receipt::Unconfirmed })
     }
 }

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use longhouse_control::{Error, McpServer, Program, Result, Run, Terminal, random_uuid};
-use longhouse_core::NativeId;
+use longhouse_core::{ErrorCode, NativeId};
 use serde_json::{Value, json};
 use tokio::sync::watch;
 
@@ -30,7 +30,7 @@ pub(in crate::claude) const NESTING_MARKERS: &[&str] = &[
 const UNCONTROLLABLE: &[&str] = &["-p", "--print", "--bare", "--safe-mode", "--bg", "--background"];
 
 /// With these Claude Code chooses the session, and its first hook tells us which.
-const CHOOSERS: &[&str] = &["-c", "--continue", "-r", "--resume", "--session-id", "--from-pr", "--teleport"];
+const SESSION_FLAGS: &[&str] = &["-c", "--continue", "-r", "--resume", "--session-id", "--from-pr", "--teleport"];
 
 /// A permission's hook runs until someone answers.
 const HOOK_TIMEOUT_SECONDS: u32 = 7 * 24 * 3600;
@@ -43,24 +43,24 @@ pub(super) struct Started {
 }
 
 pub(super) async fn start(run: &Run) -> Result<Started> {
-    let mut theirs = Arguments::new(run.args());
-    if let Some(flag) = theirs.first_of(UNCONTROLLABLE) {
+    let mut given = Arguments::new(run.args());
+    if let Some(flag) = given.first_of(UNCONTROLLABLE) {
         let reason = format!("Claude Code cannot be controlled with {flag}; leave it out, or run `claude` itself");
-        return Err(Error::refused("unsupported", reason));
+        return Err(Error::refused(ErrorCode::Unsupported, reason));
     }
     let path = run.find_program("claude")?;
     run.require_version(&path, OLDEST).await?;
 
-    let settings = with_hooks(settings::take(&mut theirs.options, run.cwd())?, &run.hook_command())?;
+    let settings = with_hooks(settings::take(&mut given.options, run.cwd())?, &run.hook_command())?;
     let settings = run.write_private("settings.json", settings.to_string().as_bytes())?;
     let program = Program::new(path).without_env(NESTING_MARKERS);
-    let ours = choose_session(run, &theirs).await?;
-    let (channel, bridge) = theirs.take_switch(channel::FLAG).then(|| Channel::open(run)).transpose()?.unzip();
+    let ours = choose_session(run, &given).await?;
+    let (channel, bridge) = given.take_switch(channel::FLAG).then(|| Channel::open(run)).transpose()?.unzip();
     let servers: Vec<_> = run.mcp_servers().into_iter().chain(bridge).collect();
     // These two take every word up to the next flag, so one of ours must follow them.
     let command = program.clone().args(mcp_config(run, &servers)?);
     let command = command.args(channel.iter().flat_map(|_| Channel::arguments()));
-    let command = command.args(["--settings", settings.as_str()]).args(ours).args(theirs.options).args(theirs.rest);
+    let command = command.args(["--settings", settings.as_str()]).args(ours).args(given.options).args(given.rest);
     let terminal = run.spawn_terminal(&command)?;
 
     let (checked, signed_in) = watch::channel(!run.is_detached());
@@ -92,13 +92,13 @@ async fn check_sign_in(run: Run, program: Program, checked: watch::Sender<bool>)
 }
 
 /// Takes the session before the launch wherever its id can be known. Returns our arguments for it.
-async fn choose_session(run: &Run, theirs: &Arguments) -> Result<Vec<String>> {
-    let named = |flag| theirs.value(flag).filter(|id| is_uuid(id)).map(NativeId::new);
-    let forks = theirs.first_of(&["--fork-session"]);
+async fn choose_session(run: &Run, given: &Arguments) -> Result<Vec<String>> {
+    let named = |flag| given.value(flag).filter(|id| is_uuid(id)).map(NativeId::new);
+    let forks = given.first_of(&["--fork-session"]);
     if let Some(resumed) = run.resumes() {
-        return match theirs.first_of(CHOOSERS).or(forks) {
+        return match given.first_of(SESSION_FLAGS).or(forks) {
             Some(flag) => {
-                Err(Error::refused("unsupported", format!("{flag} would open another session; leave it out")))
+                Err(Error::refused(ErrorCode::Unsupported, format!("{flag} would open another session; leave it out")))
             }
             None => Ok(vec!["--resume".into(), resumed.to_string()]),
         };
@@ -107,7 +107,7 @@ async fn choose_session(run: &Run, theirs: &Arguments) -> Result<Vec<String>> {
         run.bind(&new).await?;
     } else if let Some(resumed) = named("--resume").or(named("-r")).filter(|_| forks.is_none()) {
         run.take_over(&resumed).await?;
-    } else if theirs.first_of(CHOOSERS).is_none() {
+    } else if given.first_of(SESSION_FLAGS).is_none() {
         let new = random_uuid()?;
         run.bind(&NativeId::new(&new)).await?;
         return Ok(vec!["--session-id".into(), new]);
@@ -120,8 +120,8 @@ pub(super) fn is_uuid(text: &str) -> bool {
 }
 
 /// The person's settings, with our hooks beside any of theirs.
-fn with_hooks(theirs: Option<Value>, hook: &str) -> Result<Value> {
-    let mut settings = theirs.unwrap_or_else(|| json!({}));
+fn with_hooks(given: Option<Value>, hook: &str) -> Result<Value> {
+    let mut settings = given.unwrap_or_else(|| json!({}));
     if settings["disableAllHooks"] == true {
         return Err(Error::Failed("--settings sets disableAllHooks, and control needs hooks; leave it out".into()));
     }
@@ -173,9 +173,9 @@ mod tests {
 
     #[test]
     fn the_persons_settings_and_hooks_are_kept() {
-        let theirs = r#"--settings={"model":"m","hooks":{"Stop":[{"hooks":["theirs"]}]}}"#;
+        let given = r#"--settings={"model":"m","hooks":{"Stop":[{"hooks":["theirs"]}]}}"#;
         let earlier = r#"{"model":"old","permissions":{"deny":["Write"]}}"#;
-        let mut args = Arguments::new(&["--settings", earlier, "-c", theirs, "--", "--bare"].map(String::from));
+        let mut args = Arguments::new(&["--settings", earlier, "-c", given, "--", "--bare"].map(String::from));
         let settings = with_hooks(settings::take(&mut args.options, "/".into()).unwrap(), "hook").unwrap();
         assert_eq!(settings["permissions"]["deny"], json!(["Write"]));
         assert_eq!((&args.options[..], args.first_of(UNCONTROLLABLE)), (&["-c".to_owned()][..], None));
@@ -185,9 +185,9 @@ mod tests {
 
     #[test]
     fn settings_of_another_shape_are_refused() {
-        for theirs in ["{", r#"{"hooks":[]}"#, r#"{"hooks":{"Stop":1}}"#, "/no/such/file.json"] {
-            let taken = settings::take(&mut vec!["--settings".into(), theirs.into()], "/".into());
-            let error = taken.and_then(|theirs| with_hooks(theirs, "hook")).unwrap_err();
+        for given in ["{", r#"{"hooks":[]}"#, r#"{"hooks":{"Stop":1}}"#, "/no/such/file.json"] {
+            let taken = settings::take(&mut vec!["--settings".into(), given.into()], "/".into());
+            let error = taken.and_then(|given| with_hooks(given, "hook")).unwrap_err();
             assert!(error.to_string().starts_with("--settings"), "{error}");
         }
     }

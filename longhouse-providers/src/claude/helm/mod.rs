@@ -21,7 +21,7 @@ use std::sync::Arc;
 
 use camino::Utf8PathBuf;
 use longhouse_control::console::Console;
-use longhouse_control::{Driver, KeptOption, Result, Run, Sighting, async_trait};
+use longhouse_control::{Driver, KeptOption, LiveSession, Result, Run, async_trait};
 use longhouse_core::control::{Action, Capability, ControlSurface, Level, Mode, Support};
 use longhouse_core::{Environment, NativeId, ProviderId};
 
@@ -32,9 +32,9 @@ use super::root;
 
 /// The driver of Claude Code.
 #[derive(Clone, Copy, Debug)]
-pub struct Helm;
+pub struct ClaudeDriver;
 
-impl Capability for Helm {
+impl Capability for ClaudeDriver {
     fn support(&self, mode: Mode, action: Action) -> Support {
         let mechanism = match (mode, action) {
             (Mode::Helm, Action::Launch | Action::DetachedLaunch | Action::Reattach) => {
@@ -57,7 +57,7 @@ impl Capability for Helm {
 }
 
 #[async_trait]
-impl Driver for Helm {
+impl Driver for ClaudeDriver {
     fn provider(&self) -> ProviderId {
         ProviderId::new("claude")
     }
@@ -87,7 +87,7 @@ impl Driver for Helm {
         Ok(session::Session::new(run, started))
     }
 
-    fn console(&self) -> Option<&'static dyn Console> {
+    fn console(&self) -> Option<&dyn Console> {
         Some(&Print)
     }
 
@@ -97,10 +97,10 @@ impl Driver for Helm {
         projects.flatten().map(|project| project.path().join(format!("{session}.jsonl"))).find(|path| path.is_file())
     }
 
-    fn sightings(&self, environment: &Environment) -> Vec<Sighting> {
-        let sighting = |(entry, process): (registry::Entry, _)| {
-            Sighting::new(entry.session_id.clone(), entry.phase(), Some(process))
+    fn live_sessions(&self, environment: &Environment) -> Vec<LiveSession> {
+        let live = |(entry, process): (registry::Entry, _)| {
+            LiveSession::new(entry.session_id.clone(), entry.phase(), Some(process))
         };
-        registry::all(&root(environment)).map(sighting).collect()
+        registry::all(&root(environment)).map(live).collect()
     }
 }

@@ -17,7 +17,7 @@ const VERDICT_TIMEOUT: Duration = Duration::from_secs(3);
 const VERDICT_TIMEOUT_AFTER_KEY: Duration = Duration::from_millis(300);
 
 #[derive(Default)]
-pub(super) struct Outcome {
+pub(super) struct OutcomeTracker {
     /// The turn that has begun and is not yet reported.
     open: Option<OpenTurn>,
     /// Nothing has begun since a failure was reported.
@@ -32,7 +32,7 @@ struct OpenTurn {
     idle_since: Option<Instant>,
 }
 
-impl Outcome {
+impl OutcomeTracker {
     /// A hook shows that a turn runs.
     pub(super) fn working(&mut self) {
         *self = Self { open: Some(OpenTurn::default()), has_just_failed: false };
@@ -114,7 +114,7 @@ mod tests {
 
     #[test]
     fn a_turn_is_over_only_once_its_end_is_written() {
-        let mut outcome = Outcome::default();
+        let mut outcome = OutcomeTracker::default();
         outcome.working();
         outcome.stopped(Some("Done."));
         assert_eq!((outcome.review(true), outcome.is_awaited()), (None, true));
@@ -125,7 +125,8 @@ mod tests {
 
     #[test]
     fn a_failure_is_reported_once_though_its_hook_comes_last() {
-        let (mut outcome, failed) = (Outcome::default(), failure("rate_limit", "Slow down"));
+        let mut outcome = OutcomeTracker::default();
+        let failed = failure("rate_limit", "Slow down");
         outcome.working();
         outcome.end_written(Some(failed.clone()));
         assert_eq!(outcome.review(true), Some(failed.clone()));

@@ -19,7 +19,7 @@ use super::session::{Session, State};
 pub(super) const QUESTION_TOOL: &str = "AskUserQuestion";
 pub(super) const PLAN_TOOL: &str = "ExitPlanMode";
 
-const PATIENCE: Duration = Duration::from_secs(10);
+const TIMEOUT: Duration = Duration::from_secs(10);
 
 /// After a denial at the terminal the hook is killed, and after an allow it is left running. This
 /// is how long the first takes to show.
@@ -48,11 +48,12 @@ impl State {
         self.pauses.extract_if(.., |pause| which(pause)).for_each(|pause| run.close_wait(&pause.wait.id, outcome));
     }
 
-    /// Lets go of the hooks that keep a dialog from the person at the terminal. Each wait gives way
-    /// to one that only they can answer.
+    /// Releases the hooks that keep a dialog from showing at the terminal. Each wait is replaced by one that
+    /// can be answered only there.
     pub(super) fn reveal_pauses(&mut self, run: &Run) {
         for pause in self.pauses.iter_mut().filter(|pause| matches!(pause.dialog, Dialog::Withheld)) {
-            (pause.reply, pause.dialog) = (None, Dialog::NotSeen);
+            pause.reply = None;
+            pause.dialog = Dialog::NotSeen;
             run.close_wait(&pause.wait.id, Outcome::Expired(Expiry::Superseded));
             pause.wait.id.push_str("-shown");
             pause.wait.answerable = false;
@@ -87,7 +88,8 @@ impl Session {
         let (reply, decision) = oneshot::channel();
         {
             let mut state = self.state();
-            let (call, reply) = (state.call_for(&request), wait.answerable.then_some(reply));
+            let call = state.call_for(&request);
+            let reply = wait.answerable.then_some(reply);
             state.pauses.push(Pause { call, wait: wait.clone(), input: request.tool_input, reply, dialog });
         }
         self.run.open_wait(wait);
@@ -116,7 +118,7 @@ impl Session {
         let went_on = |phase, state: &State| {
             !matches!(phase, Phase::Blocked | Phase::Unknown) || finished(state) || asks_again(state)
         };
-        Ok(if self.until(PATIENCE, went_on).await { Receipt::Delivered } else { Receipt::Unconfirmed })
+        Ok(if self.until(TIMEOUT, went_on).await { Receipt::Delivered } else { Receipt::Unconfirmed })
     }
 }
 

@@ -18,11 +18,11 @@ use super::draft::Draft;
 use super::hooks::Call;
 use super::input::{Intent, Sent, Unconfirmed};
 use super::launch::Started;
-use super::outcome::Outcome;
+use super::outcome::OutcomeTracker;
 use super::pause::Pause;
 use super::registry::{self, Entry};
 use super::transcript::{Tail, Written};
-use super::turn::Turn;
+use super::turn::TurnState;
 
 /// The lines at the foot of the screen in which the permission mode can show.
 const FOOTER_LINES: usize = 6;
@@ -59,8 +59,8 @@ pub(super) struct State {
     /// The session that its hooks last named.
     pub(super) claimed: Option<NativeId>,
     pub(super) tail: Option<Tail>,
-    pub(super) turn: Turn,
-    pub(super) outcome: Outcome,
+    pub(super) turn: TurnState,
+    pub(super) outcome: OutcomeTracker,
     /// Why its last turn failed.
     pub(super) failure: Option<String>,
     pub(super) jobs: Jobs,
@@ -93,7 +93,11 @@ impl Session {
             state: Mutex::default(),
         });
         let listener = Arc::downgrade(&session);
-        session.terminal.on_key(move |key| listener.upgrade().into_iter().for_each(|session| session.pressed(key)));
+        session.terminal.on_key(move |key| {
+            if let Some(session) = listener.upgrade() {
+                session.pressed(key);
+            }
+        });
         session
     }
 
@@ -111,9 +115,9 @@ impl Session {
         match key {
             // Before the first hook, a key may go to a dialog or wait for the box.
             Key::Char(_) | Key::Pasted(_) if state.pid.is_none() => {
-                state.draft.blur();
+                state.draft.mark_unknown();
                 state.draft.press(key);
-                state.draft.blur();
+                state.draft.mark_unknown();
             }
             _ if state.pid.is_none() => {}
             Key::Pasted(_) => state.draft.press(key),
@@ -135,8 +139,8 @@ impl Session {
         registry::read(&self.root, state.pid?).map(|(entry, _)| entry)
     }
 
-    /// Takes in what Claude Code has written, and returns its entry and phase if hook and registry
-    /// name one session.
+    /// Reads what Claude Code has written since the last call. Returns its registry entry and phase, if the
+    /// hooks and the registry name the same session.
     pub(super) fn refresh(&self) -> Option<(Entry, Phase)> {
         let state = &mut *self.state();
         // The transcript comes first: a prompt found there has already made the registry busy.
@@ -157,7 +161,8 @@ impl Session {
                     state.outcome.end_written(Some(turn));
                 }
                 Written::Interrupted => {
-                    (state.turn, state.interrupts) = (Turn::Over, state.interrupts + 1);
+                    state.turn = TurnState::Over;
+                    state.interrupts += 1;
                     state.outcome.end_written(Some(LastTurn::interrupted()));
                     state.draft.nothing_returned();
                 }
@@ -174,7 +179,7 @@ impl Session {
         state.jobs.review(entry.status);
         let phase = match entry.phase() {
             _ if !state.pauses.is_empty() => Phase::Blocked,
-            Phase::Thinking if state.jobs.any() && state.turn == Turn::Over => Phase::Idle,
+            Phase::Thinking if state.jobs.any() && state.turn == TurnState::Over => Phase::Idle,
             Phase::Thinking if state.calls.iter().any(Call::is_main) => Phase::Executing,
             phase => phase,
         };
@@ -201,12 +206,12 @@ impl Session {
     }
 
     /// Whether `holds` came true in time.
-    pub(super) async fn until(&self, patience: Duration, holds: impl Fn(Phase, &State) -> bool + Sync) -> bool {
+    pub(super) async fn until(&self, timeout: Duration, holds: impl Fn(Phase, &State) -> bool + Sync) -> bool {
         let started = Instant::now();
         loop {
             let phase = self.phase();
             let held = holds(phase, &self.state());
-            if held || started.elapsed() >= patience {
+            if held || started.elapsed() >= timeout {
                 return held;
             }
             tokio::time::sleep(Duration::from_millis(10)).await;
@@ -226,7 +231,8 @@ impl Session {
         state.channel_refused.then_some(channel::REFUSED).or_else(closed).map(Probe::degraded)
     }
 
-    fn unheard(&self) -> Probe {
+    /// The probe before any hook has been called. It fails a detached run that is stuck at a first dialog.
+    fn probe_before_hooks(&self) -> Probe {
         if self.run.is_detached() && !self.terminal.is_attached() {
             let screen = self.terminal.text();
             if let Some((_, advice)) = FIRST_DIALOGS.iter().find(|(words, _)| screen.contains(words)) {
@@ -241,7 +247,7 @@ impl Session {
 impl ControlSurface for Session {
     async fn observe(&self) -> Probe {
         if self.state().claimed.is_none() {
-            return self.unheard();
+            return self.probe_before_hooks();
         }
         let Some((entry, phase)) = self.refresh() else {
             return Probe::degraded("Claude Code's registry does not name the session that its hooks do");
@@ -286,12 +292,14 @@ impl ControlSurface for Session {
     }
 
     async fn hook(&self, hook: Hook) -> Option<String> {
-        self.hear(hook).await
+        self.handle_hook(hook).await
     }
 
     /// A move to another folder in the last moments must reach the record.
-    async fn wind_down(&self) {
+    async fn prepare_to_stop(&self) {
         let folder = self.entry(&self.state()).and_then(|entry| entry.cwd);
-        folder.iter().for_each(|folder| self.run.report_folder(folder));
+        if let Some(folder) = &folder {
+            self.run.report_folder(folder);
+        }
     }
 }

@@ -34,7 +34,9 @@ fn read(given: &str, cwd: &Utf8Path) -> Result<Value> {
 fn merge(base: &mut Value, over: Value) {
     match (base, over) {
         (Value::Object(base), Value::Object(over)) => {
-            over.into_iter().for_each(|(key, value)| merge(base.entry(key).or_insert(Value::Null), value));
+            for (key, value) in over {
+                merge(base.entry(key).or_insert(Value::Null), value);
+            }
         }
         (Value::Array(base), Value::Array(over)) => base.extend(over),
         (base, over) => *base = over,

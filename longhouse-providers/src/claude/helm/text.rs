@@ -44,7 +44,8 @@ fn is_modifier(c: char) -> bool {
 /// Claude Code removes an invisible character that spells nothing, and may then hold the prompt for review.
 fn remove_stray_invisibles(text: &str) -> String {
     const KEYCAP: char = '\u{20e3}';
-    let (mut kept, mut chars) = (String::new(), text.chars().peekable());
+    let mut kept = String::new();
+    let mut chars = text.chars().peekable();
     while let Some(c) = chars.next() {
         let may_spell = kept.ends_with(|before: char| !before.is_ascii()) || chars.peek() == Some(&KEYCAP);
         if !is_invisible(c) || is_modifier(c) && may_spell {
@@ -61,7 +62,8 @@ fn quote_image_names(line: &str) -> String {
         let rest = rest.trim_start().trim_start_matches(['"', '\'']);
         rest.is_empty() || rest.starts_with('/') || rest.get(1..3) == Some(":\\")
     };
-    let (mut quoted, mut rest) = (String::new(), line);
+    let mut quoted = String::new();
+    let mut rest = line;
     for piece in line.split_inclusive(char::is_whitespace) {
         rest = &rest[piece.len()..];
         let word = piece.trim_end();

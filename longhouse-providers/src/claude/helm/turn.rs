@@ -1,7 +1,7 @@
 //! Whether the main conversation is in a turn. With background work the registry stays busy after one.
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) enum Turn {
+pub(super) enum TurnState {
     #[default]
     Over,
     /// A hook showed that it runs.
@@ -10,7 +10,7 @@ pub(super) enum Turn {
     Read,
 }
 
-impl Turn {
+impl TurnState {
     /// A prompt that was queued, or came by the channel, begins its turn with no hook.
     pub(super) fn read_prompt(&mut self) {
         if *self == Self::Over {
@@ -32,10 +32,10 @@ mod tests {
 
     #[test]
     fn late_records_neither_reopen_a_turn_nor_end_the_next() {
-        for heard in [Turn::Over, Turn::Heard] {
+        for heard in [TurnState::Over, TurnState::Heard] {
             let mut turn = heard;
             turn.read_prompt();
-            assert_ne!(turn, Turn::Over);
+            assert_ne!(turn, TurnState::Over);
             turn.read_end();
             assert_eq!(turn, heard);
         }

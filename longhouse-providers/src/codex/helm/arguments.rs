@@ -2,6 +2,7 @@
 //! argument must reach the half that obeys it.
 
 use longhouse_control::{Error, Result};
+use longhouse_core::ErrorCode;
 
 /// The options that take a value, each with its short name.
 const VALUED: &[(&str, &str)] = &[
@@ -43,7 +44,9 @@ pub(super) struct Arguments {
 
 impl Arguments {
     pub(super) fn parse(args: &[String]) -> Result<Self> {
-        let (mut parsed, mut words, mut args) = (Self::default(), Vec::new(), args.iter());
+        let mut parsed = Self::default();
+        let mut words = Vec::new();
+        let mut args = args.iter();
         while let Some(arg) = args.next() {
             let is_first_word = words.is_empty() && parsed.command.is_none();
             match arg.as_str() {
@@ -72,24 +75,24 @@ impl Arguments {
     }
 
     pub(super) fn for_server(&self) -> Vec<String> {
-        self.spelled(|name, _| FOR_THE_SERVER.contains(&name))
+        self.as_flags(|name, _| FOR_THE_SERVER.contains(&name))
     }
 
     /// For a UI that opens its own thread.
     pub(super) fn for_opening_ui(&self) -> Vec<String> {
-        let options = self.spelled(|name, _| !NOT_FOR_THE_UI.contains(&name));
+        let options = self.as_flags(|name, _| !NOT_FOR_THE_UI.contains(&name));
         let words = self.thread.iter().chain(&self.prompt).cloned();
         self.command.iter().cloned().chain(options).chain(["--".into()]).chain(words).collect()
     }
 
     /// For a UI that joins a loaded thread. It would exit if it were given permissions.
     pub(super) fn for_joining_ui(&self, thread: &str) -> Vec<String> {
-        let looks =
-            self.spelled(|name, value| name == "--no-alt-screen" || name == "--config" && value.starts_with("tui."));
-        [vec!["resume".into()], looks, vec![thread.into()]].concat()
+        let display_options =
+            self.as_flags(|name, value| name == "--no-alt-screen" || name == "--config" && value.starts_with("tui."));
+        [vec!["resume".into()], display_options, vec![thread.into()]].concat()
     }
 
-    fn spelled(&self, wanted: impl Fn(&str, &str) -> bool) -> Vec<String> {
+    fn as_flags(&self, wanted: impl Fn(&str, &str) -> bool) -> Vec<String> {
         let options = self.options.iter().filter(|(name, value)| wanted(name, value.as_deref().unwrap_or_default()));
         options
             .map(|(name, value)| value.as_ref().map_or_else(|| name.clone(), |value| format!("{name}={value}")))
@@ -118,7 +121,7 @@ fn option<'a>(flag: &str, rest: &mut impl Iterator<Item = &'a String>) -> Result
 
 fn uncontrollable(word: &str) -> Error {
     Error::refused(
-        "unsupported",
+        ErrorCode::Unsupported,
         format!("Codex cannot be controlled with {word}; leave it out, or run `codex` itself"),
     )
 }
@@ -150,7 +153,7 @@ mod tests {
     #[test]
     fn what_opens_no_session_of_ours_is_refused() {
         for line in ["-m m exec hi", "--remote=unix://", "--worktree", "-h"] {
-            assert_eq!(parse(line).unwrap_err().code(), Some("unsupported"), "{line}");
+            assert_eq!(parse(line).unwrap_err().code(), Some(&ErrorCode::Unsupported), "{line}");
         }
         assert_eq!(parse("-m").unwrap_err().to_string(), "-m needs a value");
     }

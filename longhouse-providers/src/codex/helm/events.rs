@@ -10,21 +10,25 @@ const TOOL_ITEMS: &[&str] = &["commandExecution", "fileChange", "mcpToolCall", "
 
 impl Session {
     /// Takes in a notification or a request. Those of the thread's subagents come here too.
-    pub(super) fn hear(&self, message: &Value) {
-        let (method, params) = (text(&message["method"]), &message["params"]);
+    pub(super) fn handle_message(&self, message: &Value) {
+        let method = text(&message["method"]);
+        let params = &message["params"];
         if let Some(id) = message.get("id") {
             return self.asked(id, method, params);
         }
-        let (item, turn) = (&params["item"], &params["turn"]);
+        let item = &params["item"];
+        let turn = &params["turn"];
         let is_tool = TOOL_ITEMS.contains(&text(&item["type"]));
         match method {
             "serverRequest/resolved" => self.close_pauses(|pause| pause.request == params["requestId"]),
-            // An interrupt ends a turn's requests without a word on them.
+            // An interrupt ends a turn's requests, and sends no notification for them.
             "turn/completed" => self.close_pauses(|pause| pause.params["turnId"] == turn["id"]),
             "item/started" if is_tool => {
-                drop(self.change(|state| state.thread.tools.insert(text(&item["id"]).into(), item.clone())))
+                self.change(|state| state.thread.tools.insert(text(&item["id"]).into(), item.clone()));
             }
-            "item/completed" if is_tool => drop(self.change(|state| state.thread.tools.remove(text(&item["id"])))),
+            "item/completed" if is_tool => {
+                self.change(|state| state.thread.tools.remove(text(&item["id"])));
+            }
             _ => {}
         }
         let thread = text(&params["threadId"]);
@@ -41,7 +45,7 @@ impl Session {
             }
             ("turn/started", _) => {
                 self.turn_began(thread, text(&turn["id"]));
-                self.overtake_plan();
+                self.close_plan_for_new_turn();
             }
             ("item/completed", "userMessage") => self.delivered(text(&item["clientId"])),
             ("item/completed", "agentMessage") => self.state().thread.reply = Some(text(&item["text"]).into()),
@@ -55,7 +59,8 @@ impl Session {
     pub(super) fn turn_began(&self, thread: &str, turn: &str) {
         self.change(|state| {
             if state.thread.id == thread && !turn.is_empty() && !state.thread.finished_turns.contains(turn) {
-                (state.thread.turn, state.thread.error) = (Some(turn.into()), None);
+                state.thread.turn = Some(turn.into());
+                state.thread.error = None;
             }
         });
     }

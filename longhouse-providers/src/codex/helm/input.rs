@@ -12,7 +12,7 @@ use super::session::{Session, Thread};
 use crate::common::calls::Failure;
 use crate::common::json::text;
 
-const PATIENCE: Duration = Duration::from_secs(15);
+const TIMEOUT: Duration = Duration::from_secs(15);
 
 /// Text of ours that the server has yet to show in the conversation.
 pub(super) struct Sent {
@@ -59,7 +59,7 @@ impl Session {
         if let Err(failure) = self.link.call("turn/interrupt", params).await {
             return failure.verdict();
         }
-        let ended = self.until(PATIENCE, |thread| thread.finished_turns.contains(&turn)).await;
+        let ended = self.until(TIMEOUT, |thread| thread.finished_turns.contains(&turn)).await;
         Ok(if ended { Receipt::Delivered } else { Receipt::Unconfirmed })
     }
 
@@ -101,7 +101,7 @@ impl Session {
     ) -> Result<Receipt, ControlError> {
         if let Ok(turn) = &turn {
             let awaited = |thread: &Thread| thread.sent.iter().any(|sent| sent.mark == mark && !sent.arrived);
-            self.until(PATIENCE, |thread| !awaited(thread) || thread.finished_turns.contains(turn)).await;
+            self.until(TIMEOUT, |thread| !awaited(thread) || thread.finished_turns.contains(turn)).await;
         }
         let thread = &mut self.state().thread;
         let sent = thread.sent.extract_if(.., |sent| sent.mark == mark).next();
@@ -118,11 +118,15 @@ impl Session {
 
     pub(super) fn delivered(&self, mark: &str) {
         self.change(|state| {
-            state.thread.sent.iter_mut().for_each(|sent| sent.arrived |= sent.mark == mark);
+            for sent in &mut state.thread.sent {
+                sent.arrived |= sent.mark == mark;
+            }
         });
         self.settle(|sent| sent.arrived, Receipt::Delivered);
         let request = self.state().thread.unseen.remove(mark);
-        request.iter().for_each(|request| self.run.confirm_input(request));
+        if let Some(request) = &request {
+            self.run.confirm_input(request);
+        }
     }
 
     pub(super) fn give_up_on_inputs(&self, turn: &str) {

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use camino::Utf8Path;
 use longhouse_control::{Error, Pipes, Program, Result, Run};
-use longhouse_core::NativeId;
+use longhouse_core::{ErrorCode, NativeId};
 use serde_json::{Value, json};
 
 use super::arguments::Arguments;
@@ -14,8 +14,8 @@ use super::relay;
 use super::session::Session;
 use super::settings::Settings;
 use super::ui::Ui;
-use crate::codex::header::is_uuid;
 use crate::common::json::text;
+use crate::common::uuid::is_uuid;
 
 /// The protocol is experimental, and only this release's has been tried.
 pub(super) const OLDEST: [u32; 3] = [0, 177, 0];
@@ -24,7 +24,7 @@ pub(super) const OLDEST: [u32; 3] = [0, 177, 0];
 const NESTING_MARKERS: &[&str] = &["CODEX_THREAD_ID", "CODEX_SESSION_ID"];
 
 /// A thread that we load ourselves: there is no UI, or it would ignore the person's options.
-struct Opening {
+struct ThreadRequest {
     method: &'static str,
     params: Value,
 }
@@ -43,15 +43,16 @@ pub(super) async fn start(run: Run) -> Result<Arc<Session>> {
     let Pipes { mut stdout, .. } = run.spawn(&serve)?;
     tokio::spawn(async move { tokio::io::copy(&mut stdout, &mut tokio::io::sink()).await });
 
-    let (link, wire) = link::pair();
+    let (link, transport) = link::pair();
 
-    let session = Session::new(run, link, settings, Ui { program: codex.expendable(), args, server: OnceLock::new() });
+    let session = Session::new(run, link, settings, Ui { program: codex.auxiliary(), args, server: OnceLock::new() });
     if opening.is_none() {
         // It starts beside the server, and waits at the relay.
         session.start_ui(session.ui.args.for_opening_ui())?;
     }
-    let (socket, listening) = (once_listening(&server).await, session.clone());
-    tokio::spawn(async move { wire.run(socket, |message| listening.hear(message)).await });
+    let socket = connect_when_listening(&server).await;
+    let listening = session.clone();
+    tokio::spawn(async move { transport.run(socket, |message| listening.handle_message(message)).await });
     session.link.initialize().await.map_err(Error::of("Codex's app-server did not greet us"))?;
     // The server leaves a link in our folder, and its own socket outlasts that folder.
     let server = session.ui.server.get_or_init(|| server.read_link_utf8().unwrap_or(server));
@@ -62,11 +63,14 @@ pub(super) async fn start(run: Run) -> Result<Arc<Session>> {
     Ok(session)
 }
 
-async fn opening(run: &Run, args: &Arguments, settings: &Settings) -> Result<Option<Opening>> {
+async fn opening(run: &Run, args: &Arguments, settings: &Settings) -> Result<Option<ThreadRequest>> {
     let named = args.thread.as_deref().filter(|thread| is_uuid(thread)).map(NativeId::new);
     let (method, thread) = match (run.resumes(), args.command.as_deref(), named) {
         (Some(_), Some(command), _) => {
-            return Err(Error::refused("unsupported", format!("{command} would open another session; leave it out")));
+            return Err(Error::refused(
+                ErrorCode::Unsupported,
+                format!("{command} would open another session; leave it out"),
+            ));
         }
         (Some(resumed), None, _) => ("thread/resume", Some(resumed.clone())),
         (None, Some("resume"), Some(named)) => {
@@ -78,21 +82,22 @@ async fn opening(run: &Run, args: &Arguments, settings: &Settings) -> Result<Opt
         (None, Some(_), Some(named)) => ("thread/fork", Some(named)),
         (None, Some(command), None) => {
             let reason = format!("with no terminal to choose in, {command} needs the thread's id");
-            return Err(Error::refused("unsupported", reason));
+            return Err(Error::refused(ErrorCode::Unsupported, reason));
         }
     };
-    let mut params = settings.in_place_of_ui(run, args)?;
+    let mut params = settings.thread_params(run, args)?;
     if let Some(thread) = thread {
-        (params["threadId"], params["excludeTurns"]) = (json!(thread), json!(true));
+        params["threadId"] = json!(thread);
+        params["excludeTurns"] = json!(true);
         if params["cwd"].is_null() {
             params["cwd"] = json!(run.cwd());
         }
     }
-    Ok(Some(Opening { method, params }))
+    Ok(Some(ThreadRequest { method, params }))
 }
 
 /// If the server exits or hangs instead, the supervisor ends the run.
-async fn once_listening(address: &Utf8Path) -> Socket {
+async fn connect_when_listening(address: &Utf8Path) -> Socket {
     loop {
         match link::connect(address).await {
             Ok(socket) => return socket,
@@ -101,7 +106,7 @@ async fn once_listening(address: &Utf8Path) -> Socket {
     }
 }
 
-async fn open(session: &Session, Opening { method, params }: Opening) -> Result<()> {
+async fn open(session: &Session, ThreadRequest { method, params }: ThreadRequest) -> Result<()> {
     let Session { run, link, ui, .. } = session;
     if run.is_detached() {
         // Signed out, the server takes prompts and fails each. In a terminal the UI offers to sign in.

@@ -17,7 +17,7 @@ use crate::common::calls::{Calls, Failure};
 use crate::common::json::text;
 
 /// Loading a thread starts its MCP servers, which can be slow.
-const PATIENCE: Duration = Duration::from_secs(120);
+const TIMEOUT: Duration = Duration::from_secs(120);
 
 /// A thread's history, with its images, can come in one message.
 const MAX_MESSAGE_BYTES: usize = 1 << 30;
@@ -40,14 +40,14 @@ pub(super) struct Link {
 }
 
 /// The half of a [`Link`] that moves its messages.
-pub(super) struct Wire {
+pub(super) struct Transport {
     outgoing: mpsc::UnboundedReceiver<Value>,
     calls: Arc<Calls>,
 }
 
-pub(super) fn pair() -> (Link, Wire) {
+pub(super) fn pair() -> (Link, Transport) {
     let ((sender, receiver), calls) = (mpsc::unbounded_channel(), Arc::<Calls>::default());
-    (Link { outgoing: sender, calls: calls.clone() }, Wire { outgoing: receiver, calls })
+    (Link { outgoing: sender, calls: calls.clone() }, Transport { outgoing: receiver, calls })
 }
 
 impl Link {
@@ -64,7 +64,7 @@ impl Link {
     pub(super) async fn call(&self, method: &str, params: Value) -> Result<Value, Failure> {
         let (id, reply) = self.calls.begin().ok_or(Failure::Closed)?;
         self.send(json!({"id": id, "method": method, "params": params}))?;
-        let mut reply = timeout(PATIENCE, reply).await.ok().and_then(Result::ok).ok_or(Failure::Unanswered)?;
+        let mut reply = timeout(TIMEOUT, reply).await.ok().and_then(Result::ok).ok_or(Failure::Unanswered)?;
         match reply.get("error") {
             Some(error) => Err(Failure::Refused(text(&error["message"]).to_owned())),
             None => Ok(reply["result"].take()),
@@ -76,10 +76,10 @@ impl Link {
     }
 }
 
-impl Wire {
-    /// Runs until the connection closes. `hear` gets the server's notifications and requests, each
+impl Transport {
+    /// Runs until the connection closes. `handle_message` gets the server's notifications and requests, each
     /// before any reply that followed it.
-    pub(super) async fn run(self, socket: Socket, hear: impl Fn(&Value)) {
+    pub(super) async fn run(self, socket: Socket, handle_message: impl Fn(&Value)) {
         let Self { mut outgoing, calls } = self;
         let (mut sink, mut stream) = socket.split();
         let write = async {
@@ -93,7 +93,7 @@ impl Wire {
                 let Some(message) = parse(&frame) else { continue };
                 match message["id"].as_u64() {
                     Some(id) if message.get("method").is_none() => calls.finish(id, message),
-                    _ => hear(&message),
+                    _ => handle_message(&message),
                 }
             }
         };

@@ -16,7 +16,8 @@ pub(super) fn held(root: &Utf8Path) -> Vec<(NativeId, ProcessIdentity)> {
     let table = if files.is_empty() { String::new() } else { fs::read_to_string("/proc/locks").unwrap_or_default() };
     let locks: Vec<_> = table.lines().filter_map(holder_and_inode).collect();
     let holder = |entry: &camino::Utf8DirEntry| {
-        let (thread, file) = (entry.file_name().strip_suffix(".lock")?, entry.metadata().ok()?);
+        let thread = entry.file_name().strip_suffix(".lock")?;
+        let file = entry.metadata().ok()?;
         let (pid, _) = locks.iter().find(|(pid, inode)| *inode == file.ino() && has_open(*pid, &file))?;
         Some((NativeId::new(thread), ProcessIdentity::of(*pid).ok()?))
     };

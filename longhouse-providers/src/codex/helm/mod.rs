@@ -26,7 +26,7 @@ use std::sync::Arc;
 
 use camino::Utf8PathBuf;
 use longhouse_control::console::Console;
-use longhouse_control::{Driver, KeptOption, Result, Run, Sighting, async_trait};
+use longhouse_control::{Driver, KeptOption, LiveSession, Result, Run, async_trait};
 use longhouse_core::control::{Action, Capability, ControlSurface, Level, Mode, Phase, Support};
 use longhouse_core::{Environment, NativeId, ProviderId};
 
@@ -36,9 +36,9 @@ use super::source::Home;
 
 /// The driver of Codex.
 #[derive(Clone, Copy, Debug)]
-pub struct Helm;
+pub struct CodexDriver;
 
-impl Capability for Helm {
+impl Capability for CodexDriver {
     fn support(&self, mode: Mode, action: Action) -> Support {
         let mechanism = match (mode, action) {
             (Mode::Helm, Action::Launch | Action::Reattach) => "its terminal UI, relayed to its app-server",
@@ -61,7 +61,7 @@ impl Capability for Helm {
 }
 
 #[async_trait]
-impl Driver for Helm {
+impl Driver for CodexDriver {
     fn provider(&self) -> ProviderId {
         ProviderId::new("codex")
     }
@@ -82,7 +82,7 @@ impl Driver for Helm {
         Ok(launch::start(run).await?)
     }
 
-    fn console(&self) -> Option<&'static dyn Console> {
+    fn console(&self) -> Option<&dyn Console> {
         Some(&Exec)
     }
 
@@ -90,8 +90,8 @@ impl Driver for Helm {
         Home::new(root(environment)).newest_rollout(session)
     }
 
-    fn sightings(&self, environment: &Environment) -> Vec<Sighting> {
+    fn live_sessions(&self, environment: &Environment) -> Vec<LiveSession> {
         let held = locks::held(&root(environment)).into_iter();
-        held.map(|(thread, process)| Sighting::new(thread, Phase::Unknown, Some(process))).collect()
+        held.map(|(thread, process)| LiveSession::new(thread, Phase::Unknown, Some(process))).collect()
     }
 }

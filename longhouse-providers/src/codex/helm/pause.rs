@@ -11,7 +11,7 @@ use serde_json::{Map, Value, json};
 use super::session::Session;
 use crate::common::json::{list, text};
 
-const PATIENCE: Duration = Duration::from_secs(15);
+const TIMEOUT: Duration = Duration::from_secs(15);
 
 pub(super) struct Pause {
     /// The server's id for it.
@@ -51,7 +51,9 @@ impl Session {
             });
             Some(wait)
         });
-        wait.into_iter().for_each(|wait| self.run.open_wait(wait));
+        if let Some(wait) = wait {
+            self.run.open_wait(wait);
+        }
     }
 
     pub(super) async fn answer(&self, command: &Command) -> Result<Receipt, ControlError> {
@@ -65,7 +67,7 @@ impl Session {
             self.link.send(json!({"id": pause.request, "result": result})).map_err(|_| Refusal::NotConnected)?;
             pause.answered = Some(outcome);
         }
-        let resolved = self.until(PATIENCE, |thread| !thread.pauses.iter().any(is_asked)).await;
+        let resolved = self.until(TIMEOUT, |thread| !thread.pauses.iter().any(is_asked)).await;
         Ok(if resolved { Receipt::Delivered } else { Receipt::Unconfirmed })
     }
 

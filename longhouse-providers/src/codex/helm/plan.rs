@@ -10,13 +10,13 @@ use serde_json::json;
 use super::session::Session;
 
 /// What the UI sends when the person approves.
-const GO_AHEAD: &str = "Implement the plan.";
+const APPROVAL_PROMPT: &str = "Implement the plan.";
 
 /// A choice in the dialog that has started no turn after this long was "No".
 const VERDICT_DELAY: Duration = Duration::from_secs(3);
 
 /// How long the UI gets to open its dialog, and to close it.
-const DRAWING: Duration = Duration::from_millis(300);
+const DRAW_DELAY: Duration = Duration::from_millis(300);
 
 pub(super) struct Plan {
     wait: String,
@@ -31,7 +31,7 @@ enum Dialog {
 }
 
 impl Plan {
-    pub(super) fn lose_dialog(&mut self) {
+    pub(super) fn mark_dialog_closed(&mut self) {
         self.dialog = Dialog::Absent;
     }
 }
@@ -62,14 +62,18 @@ impl Session {
     pub(super) fn review_plan(&self) {
         let declined = |plan: &mut Plan| matches!(plan.dialog, Dialog::ClosedAt(at) if at.elapsed() > VERDICT_DELAY);
         let plan = self.state().thread.plan.take_if(declined);
-        plan.into_iter().for_each(|plan| self.run.close_wait(&plan.wait, Outcome::Rejected));
+        if let Some(plan) = plan {
+            self.run.close_wait(&plan.wait, Outcome::Rejected);
+        }
     }
 
     /// A new turn settles the plan: outside Plan mode it is carried out, and inside it is revised.
-    pub(super) fn overtake_plan(&self) {
+    pub(super) fn close_plan_for_new_turn(&self) {
         let (plan, is_planning) = self.change(|state| (state.thread.plan.take(), state.thread.mode["mode"] == "plan"));
         let outcome = if is_planning { Outcome::Rejected } else { Outcome::Resolved };
-        plan.into_iter().for_each(|plan| self.run.close_wait(&plan.wait, outcome));
+        if let Some(plan) = plan {
+            self.run.close_wait(&plan.wait, outcome);
+        }
     }
 
     pub(super) async fn decide_plan(&self, command: Command) -> Result<Receipt, ControlError> {
@@ -80,13 +84,13 @@ impl Session {
                     let thread = &self.state().thread;
                     json!({"model": thread.mode["settings"]["model"], "reasoning_effort": thread.usual_effort})
                 };
-                self.send(GO_AHEAD, None, Some(json!({"mode": "default", "settings": settings}))).await
+                self.send(APPROVAL_PROMPT, None, Some(json!({"mode": "default", "settings": settings}))).await
             }
             Command::Deny { reason: Some(reason), .. } => self.send(&reason, None, None).await,
-            _ => self
-                .change(|state| state.thread.plan.take())
-                .map(|_| Receipt::Delivered)
-                .ok_or(Refusal::NotPending.into()),
+            _ => match self.change(|state| state.thread.plan.take()) {
+                Some(_) => Ok(Receipt::Delivered),
+                None => Err(Refusal::NotPending.into()),
+            },
         }
     }
 
@@ -100,10 +104,12 @@ impl Session {
             Some(Dialog::Absent) => Ok(()),
             Some(Dialog::ClosedAt(_)) | None => Err(Refusal::NotPending.into()),
             Some(Dialog::OpenedAt(at)) => {
-                tokio::time::sleep(DRAWING.saturating_sub(at.elapsed())).await;
+                tokio::time::sleep(DRAW_DELAY.saturating_sub(at.elapsed())).await;
                 keyboard.write(b"\x1b").await?;
-                self.state().thread.plan.iter_mut().for_each(Plan::lose_dialog);
-                tokio::time::sleep(DRAWING).await;
+                if let Some(plan) = &mut self.state().thread.plan {
+                    plan.mark_dialog_closed();
+                }
+                tokio::time::sleep(DRAW_DELAY).await;
                 Ok(())
             }
         }

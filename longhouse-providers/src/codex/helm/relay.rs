@@ -35,9 +35,10 @@ pub(super) async fn serve(listener: UnixListener, server: Utf8PathBuf, session: 
             tokio::time::sleep(Duration::from_millis(100)).await;
             continue;
         };
-        let (server, relay) = (server.clone(), Relay { session: session.clone(), watched: Mutex::default() });
+        let server = server.clone();
+        let relay = Relay { session: session.clone(), watched: Mutex::default() };
         // An error is one side leaving, and the other is then hung up on.
-        tokio::spawn(async move { relay.carry(stream, &server).await });
+        tokio::spawn(async move { relay.forward(stream, &server).await });
     }
 }
 
@@ -60,12 +61,12 @@ struct Envelope {
 }
 
 impl Relay {
-    async fn carry(&self, ui: UnixStream, server: &Utf8Path) -> Result<(), tungstenite::Error> {
+    async fn forward(&self, ui: UnixStream, server: &Utf8Path) -> Result<(), tungstenite::Error> {
         let (mut to_ui, mut from_ui) = accept_async_with_config(ui, link::limits()).await?.split();
         let (mut to_server, mut from_server) = link::connect(server).await?.split();
         let up = async {
             while let Some(frame) = from_ui.next().await.transpose()? {
-                if let Some(frame) = self.upward(frame).await {
+                if let Some(frame) = self.handle_ui_frame(frame).await {
                     to_server.send(frame).await?;
                 }
             }
@@ -73,7 +74,7 @@ impl Relay {
         };
         let down = async {
             while let Some(frame) = from_server.next().await.transpose()? {
-                self.downward(&frame).await;
+                self.handle_server_frame(&frame).await;
                 to_ui.send(frame).await?;
             }
             Ok(())
@@ -85,9 +86,10 @@ impl Relay {
     }
 
     /// What to send to the server in place of the UI's frame.
-    async fn upward(&self, frame: Message) -> Option<Message> {
+    async fn handle_ui_frame(&self, frame: Message) -> Option<Message> {
         let Some(mut message) = link::parse(&frame) else { return Some(frame) };
-        let (id, params) = (message["id"].clone(), &message["params"]);
+        let id = message["id"].clone();
+        let params = &message["params"];
         let is_ours = self.session.state().thread.id == text(&params["threadId"]);
         match message["method"].as_str() {
             None => return self.session.answered_at_terminal(&message).then_some(frame),
@@ -96,7 +98,7 @@ impl Relay {
                 self.watch(id, Watched::Turn { thread: text(&params["threadId"]).to_owned(), _starting });
             }
             Some("thread/resume") if is_ours => self.watch(id, Watched::Move { is_new: false }),
-            Some(method @ ("thread/start" | "thread/resume" | "thread/fork")) if is_persons(&id, params) => {
+            Some(method @ ("thread/start" | "thread/resume" | "thread/fork")) if is_opened_by_person(&id, params) => {
                 self.watch(id, Watched::Move { is_new: method == "thread/start" });
                 if let Some(params) = message["params"].as_object_mut() {
                     self.session.settings.complete(params);
@@ -109,7 +111,7 @@ impl Relay {
     }
 
     /// The UI gets a reply only afterwards, so it can start no turn on a thread that we do not hear.
-    async fn downward(&self, frame: &Message) {
+    async fn handle_server_frame(&self, frame: &Message) {
         let Some((watched, reply)) = self.reply_in(frame) else { return };
         let result = &reply["result"];
         match watched {
@@ -117,8 +119,11 @@ impl Relay {
             Watched::Move { is_new } => {
                 let is_subagent = result["thread"]["parentThreadId"].is_string();
                 if let Some(thread) = result["thread"]["id"].as_str().filter(|_| !is_subagent) {
-                    let astray = self.session.follow(thread, is_new).await.err();
-                    self.session.change(|state| (state.astray, state.awaits_ui) = (astray, false));
+                    let bind_error = self.session.follow(thread, is_new).await.err();
+                    self.session.change(|state| {
+                        state.bind_error = bind_error;
+                        state.awaits_ui = false;
+                    });
                 }
             }
         }
@@ -138,6 +143,6 @@ impl Relay {
 
 /// The UI also loads threads for titles and side questions, which are ephemeral, and for the model's
 /// own tools, whose requests have ids of their own in 0.177.3.
-fn is_persons(id: &Value, params: &Value) -> bool {
+fn is_opened_by_person(id: &Value, params: &Value) -> bool {
     params["ephemeral"] != true && !text(id).starts_with("tui-dynamic-")
 }

@@ -40,14 +40,14 @@ pub(super) struct State {
     pub(super) awaits_ui: bool,
     pub(super) ui_failure: Option<i32>,
     /// Why the thread that the UI is on could not be taken.
-    pub(super) astray: Option<Error>,
+    pub(super) bind_error: Option<Error>,
 }
 
 /// What is known of the thread that the run holds.
 #[derive(Default)]
 pub(super) struct Thread {
     pub(super) id: String,
-    /// The server's last word on it. Null until we are subscribed.
+    /// Its status, as the server last reported it. Null until we are subscribed.
     pub(super) status: Value,
     pub(super) mode: Value,
     /// The reasoning effort that it last had outside Plan mode.
@@ -91,7 +91,8 @@ impl Thread {
 impl Session {
     pub(super) fn new(run: Run, link: Link, settings: Settings, ui: Ui) -> Arc<Self> {
         let state = State { awaits_ui: !run.is_detached(), ..State::default() }.into();
-        let (starting, changes) = (Arc::default(), watch::Sender::new(()));
+        let starting = Arc::default();
+        let changes = watch::Sender::new(());
         Arc::new_cyclic(|this| Self { this: this.clone(), run, link, settings, ui, starting, state, changes })
     }
 
@@ -108,9 +109,9 @@ impl Session {
     }
 
     /// Whether `holds` came true in time.
-    pub(super) async fn until(&self, patience: Duration, holds: impl Fn(&Thread) -> bool + Sync) -> bool {
+    pub(super) async fn until(&self, limit: Duration, holds: impl Fn(&Thread) -> bool + Sync) -> bool {
         let mut changes = self.changes.subscribe();
-        timeout(patience, changes.wait_for(|()| holds(&self.state().thread))).await.is_ok()
+        timeout(limit, changes.wait_for(|()| holds(&self.state().thread))).await.is_ok()
     }
 
     /// With no sandbox to leave, only the policy `untrusted` asks before a command.
@@ -159,7 +160,7 @@ impl ControlSurface for Session {
         }
         self.review_plan();
         let state = self.state();
-        if let Some(error) = &state.astray {
+        if let Some(error) = &state.bind_error {
             return Probe::degraded(format!("its terminal UI is on a thread that cannot be taken: {error}"));
         }
         if state.awaits_ui {
@@ -193,7 +194,7 @@ impl ControlSurface for Session {
     }
 
     /// A signal alone would let the turn finish first.
-    async fn wind_down(&self) {
+    async fn prepare_to_stop(&self) {
         self.interrupt().await.ok();
     }
 }

@@ -3,6 +3,7 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 use longhouse_control::{Error, Result, Run};
+use longhouse_core::ErrorCode;
 use serde_json::{Map, Value, json};
 
 use super::arguments::Arguments;
@@ -34,14 +35,20 @@ impl Settings {
     pub(super) fn complete(&self, params: &mut Map<String, Value>) {
         let mut config = self.config.clone();
         if let Some(Value::Object(theirs)) = params.remove("config") {
-            theirs.into_iter().for_each(|(key, value)| merge(config.entry(key).or_insert(Value::Null), value));
+            for (key, value) in theirs {
+                merge(config.entry(key).or_insert(Value::Null), value);
+            }
         }
-        params.extend((!config.is_empty()).then(|| ("config".into(), config.into())));
-        params.extend(self.roots.as_ref().map(|roots| ("runtimeWorkspaceRoots".into(), json!(roots))));
+        if !config.is_empty() {
+            params.insert("config".into(), config.into());
+        }
+        if let Some(roots) = &self.roots {
+            params.insert("runtimeWorkspaceRoots".into(), json!(roots));
+        }
     }
 
     /// The parameters with which to load a thread ourselves, as the UI would from these arguments.
-    pub(super) fn in_place_of_ui(&self, run: &Run, args: &Arguments) -> Result<Value> {
+    pub(super) fn thread_params(&self, run: &Run, args: &Arguments) -> Result<Value> {
         let mut params = Map::new();
         let mut set = |name: &str, value: Value| drop(params.insert(name.into(), value));
         for (name, value) in &args.options {
@@ -62,7 +69,7 @@ impl Settings {
                     let reason = format!(
                         "{name} can be passed to Codex only for a new session in a terminal; check its spelling, or leave it out"
                     );
-                    return Err(Error::refused("unsupported", reason));
+                    return Err(Error::refused(ErrorCode::Unsupported, reason));
                 }
             }
         }
@@ -89,16 +96,22 @@ fn profile(root: &Utf8Path, args: &Arguments) -> Result<Map<String, Value>> {
 fn remove(table: &mut Map<String, Value>, path: &str) {
     match path.split_once('.') {
         Some((key, rest)) => {
-            table.get_mut(key).and_then(Value::as_object_mut).into_iter().for_each(|inner| remove(inner, rest))
+            if let Some(Value::Object(inner)) = table.get_mut(key) {
+                remove(inner, rest);
+            }
         }
-        None => drop(table.remove(path)),
+        None => {
+            table.remove(path);
+        }
     }
 }
 
 fn merge(base: &mut Value, over: Value) {
     match (base, over) {
         (Value::Object(base), Value::Object(over)) => {
-            over.into_iter().for_each(|(key, value)| merge(base.entry(key).or_insert(Value::Null), value));
+            for (key, value) in over {
+                merge(base.entry(key).or_insert(Value::Null), value);
+            }
         }
         (base, over) => *base = over,
     }

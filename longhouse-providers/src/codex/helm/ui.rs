@@ -31,12 +31,22 @@ impl Session {
         let remote = ["--remote".to_owned(), format!("unix://{}", relay::address(&self.run))];
         let terminal = self.run.spawn_terminal(&self.ui.program.clone().args(remote).args(args))?;
         let listener = self.this.clone();
-        terminal.on_key(move |key| listener.upgrade().into_iter().for_each(|session| session.pressed(key)));
-        let (session, process) = (self.this.clone(), terminal.process().clone());
-        self.change(|state| (state.terminal, state.ui_failure) = (Some(terminal), None));
+        terminal.on_key(move |key| {
+            if let Some(session) = listener.upgrade() {
+                session.pressed(key);
+            }
+        });
+        let session = self.this.clone();
+        let process = terminal.process().clone();
+        self.change(|state| {
+            state.terminal = Some(terminal);
+            state.ui_failure = None;
+        });
         tokio::spawn(async move {
             let code = process.exited().await;
-            session.upgrade().into_iter().for_each(|session| session.ui_exited(code));
+            if let Some(session) = session.upgrade() {
+                session.ui_exited(code);
+            }
         });
         Ok(())
     }
@@ -47,8 +57,11 @@ impl Session {
             return self.run.end(End::Exited { code });
         }
         self.change(|state| {
-            (state.terminal, state.ui_failure) = (None, Some(code));
-            state.thread.plan.iter_mut().for_each(|plan| plan.lose_dialog());
+            state.terminal = None;
+            state.ui_failure = Some(code);
+            if let Some(plan) = &mut state.thread.plan {
+                plan.mark_dialog_closed();
+            }
         });
     }
 }

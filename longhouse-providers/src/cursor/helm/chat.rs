@@ -12,15 +12,16 @@ use crate::common::typed::Fingerprint;
 pub(super) struct Chat {
     pub(super) id: NativeId,
     /// When a hook last named it. A resumed chat gives none before its first prompt.
-    pub(super) heard_at: Option<Timestamp>,
+    pub(super) last_hook_at: Option<Timestamp>,
     /// Its store says that it is this chat.
     pub(super) verified: bool,
     pub(super) generation: Option<Generation>,
     pub(super) draft: Draft,
     /// How a turn has just ended, until that is reported.
     pub(super) outcome: Option<LastTurn>,
-    /// The last prompt that was submitted, and how many have been.
-    pub(super) last_prompt: (Option<Fingerprint>, u64),
+    /// The last prompt that was submitted.
+    pub(super) last_prompt: Option<Fingerprint>,
+    pub(super) prompts_submitted: u64,
     /// A slash command may have opened another chat, which no hook names before its first prompt.
     after_command: bool,
     ended: Option<String>,
@@ -40,32 +41,35 @@ impl Chat {
     pub(super) fn new(id: NativeId) -> Self {
         Self {
             id,
-            heard_at: None,
+            last_hook_at: None,
             verified: false,
             generation: None,
             draft: Draft::default(),
             outcome: None,
-            last_prompt: (None, 0),
+            last_prompt: None,
+            prompts_submitted: 0,
             after_command: false,
             ended: None,
         }
     }
 
-    pub(super) fn hear(&mut self, Payload { conversation_id, generation_id, event }: Payload, now: Timestamp) {
+    pub(super) fn handle_hook(&mut self, Payload { conversation_id, generation_id, event }: Payload, now: Timestamp) {
         if conversation_id != self.id {
             // Subagents fire tool hooks under their own ids. Only the UI submits prompts.
             if !matches!(event, Event::BeforeSubmitPrompt { .. }) {
                 return;
             }
-            (self.id, self.verified) = (conversation_id, false);
+            self.id = conversation_id;
+            self.verified = false;
         }
-        self.heard_at = Some(now);
+        self.last_hook_at = Some(now);
         let id = generation_id.unwrap_or_default();
         match event {
             Event::SessionStart => {}
             Event::BeforeSubmitPrompt { prompt } => {
                 self.after_command = prompt.trim_start().starts_with('/');
-                self.last_prompt = (Some(Fingerprint::of(&prompt)), self.last_prompt.1 + 1);
+                self.last_prompt = Some(Fingerprint::of(&prompt));
+                self.prompts_submitted += 1;
                 self.draft.submitted();
                 self.generation = Some(Generation::new(id, Some(prompt.chars().count())));
             }
@@ -102,9 +106,10 @@ impl Chat {
         self.ended = Some(generation.id);
     }
 
-    /// An active phase is as old as its last hook, and so lapses. Idleness lasts while no key casts doubt on it.
+    /// An active phase is dated at its last hook, and so goes stale. Idle is dated now, unless a key or a
+    /// command may have opened another chat.
     pub(super) fn phase(&self, now: Timestamp) -> (Phase, Timestamp) {
-        match (&self.generation, self.heard_at) {
+        match (&self.generation, self.last_hook_at) {
             (Some(generation), Some(at)) if generation.running_tools > 0 => (Phase::Executing, at),
             (Some(_), Some(at)) => (Phase::Thinking, at),
             (None, Some(_)) if !self.may_have_left() => (Phase::Idle, now),
@@ -131,14 +136,15 @@ mod tests {
 
     /// Each hook is its event, its chat, its generation and its prompt.
     fn after(hooks: &[&str]) -> (String, Phase) {
-        let (mut chat, now) = (Chat::new(NativeId::new("a")), Timestamp::UNIX_EPOCH);
+        let mut chat = Chat::new(NativeId::new("a"));
+        let now = Timestamp::UNIX_EPOCH;
         for hook in hooks {
             let words: Vec<_> = hook.split(' ').collect();
             let payload = json!({
                 "hook_event_name": words[0], "conversation_id": words[1], "generation_id": words[2],
                 "prompt": words.get(3).unwrap_or(&"hello"), "status": "completed",
             });
-            chat.hear(serde_json::from_value(payload).unwrap(), now);
+            chat.handle_hook(serde_json::from_value(payload).unwrap(), now);
         }
         (chat.id.to_string(), chat.phase(now).0)
     }

@@ -33,7 +33,7 @@ impl Default for Content {
 
 /// How to get a draft out of the way, and back.
 #[derive(Debug, PartialEq, Eq)]
-pub(super) struct Aside {
+pub(super) struct SavedDraft {
     pub(super) backspaces: usize,
     pub(super) retype: String,
 }
@@ -43,11 +43,13 @@ impl Draft {
         match (&mut self.content, key) {
             (Content::Typed(text), Key::Enter) if text.is_empty() => {}
             (_, Key::Enter) => *self = Self { content: Content::default(), entered: true },
-            (Content::Typed(text), Key::Backspace) => drop(text.pop()),
+            (Content::Typed(text), Key::Backspace) => {
+                text.pop();
+            }
             (Content::Typed(text), Key::Char(typed)) if typed < FIRST_COMBINING && text.len() < MAX_KNOWN_BYTES => {
                 text.push(typed);
             }
-            _ => self.lose_track(),
+            _ => self.mark_unknown(),
         }
     }
 
@@ -66,23 +68,23 @@ impl Draft {
     }
 
     /// `None` if that cannot be done safely. The box then counts as unknown until [`holds`](Self::holds).
-    pub(super) fn set_aside(&mut self) -> Option<Aside> {
-        let aside = match &self.content {
+    pub(super) fn set_aside(&mut self) -> Option<SavedDraft> {
+        let saved = match &self.content {
             // These open a menu or another mode.
             Content::Typed(text) if text.starts_with(['/', '!', '&']) || text.contains('@') => return None,
-            Content::Typed(text) => Aside { backspaces: text.chars().count(), retype: text.clone() },
-            Content::Returned(length) => Aside { backspaces: *length, retype: String::new() },
+            Content::Typed(text) => SavedDraft { backspaces: text.chars().count(), retype: text.clone() },
+            Content::Returned(length) => SavedDraft { backspaces: *length, retype: String::new() },
             Content::Unknown => return None,
         };
-        self.lose_track();
-        Some(aside)
+        self.mark_unknown();
+        Some(saved)
     }
 
     pub(super) fn holds(&mut self, text: String) {
         self.content = Content::Typed(text);
     }
 
-    fn lose_track(&mut self) {
+    fn mark_unknown(&mut self) {
         self.content = Content::Unknown;
     }
 }
@@ -93,20 +95,20 @@ mod tests {
 
     fn typed(keys: &str) -> Draft {
         let mut draft = Draft::default();
-        keys.chars().for_each(|key| {
+        for key in keys.chars() {
             draft.press(match key {
                 '\r' => Key::Enter,
                 '\x7f' => Key::Backspace,
                 '↑' => Key::UpOrDown,
                 _ => Key::Char(key),
-            })
-        });
+            });
+        }
         draft
     }
 
     #[test]
     fn only_a_draft_that_is_known_exactly_is_set_aside() {
-        assert_eq!(typed("↑\rcafés\x7f").set_aside(), Some(Aside { backspaces: 4, retype: "café".into() }));
+        assert_eq!(typed("↑\rcafés\x7f").set_aside(), Some(SavedDraft { backspaces: 4, retype: "café".into() }));
         for keys in ["fix↑", "/mo", "see @sr", "e\u{301}"] {
             assert_eq!(typed(keys).set_aside(), None, "{keys}");
         }
@@ -114,9 +116,10 @@ mod tests {
 
     #[test]
     fn a_returned_prompt_is_erased_unless_the_person_has_touched_the_box() {
-        let (mut untouched, mut touched) = (typed("go\r"), typed("go\rmore"));
+        let mut untouched = typed("go\r");
+        let mut touched = typed("go\rmore");
         [&mut untouched, &mut touched].into_iter().for_each(|draft| draft.prompt_returned(2));
-        assert_eq!(untouched.set_aside(), Some(Aside { backspaces: 2, retype: String::new() }));
+        assert_eq!(untouched.set_aside(), Some(SavedDraft { backspaces: 2, retype: String::new() }));
         assert_eq!(touched.set_aside(), None);
     }
 }

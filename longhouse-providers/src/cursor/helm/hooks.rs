@@ -1,4 +1,4 @@
-//! Cursor's hooks. They can only be installed for good, so ours do nothing outside a run.
+//! Cursor's hooks. They can only be installed permanently, so ours do nothing outside a run.
 
 use camino::Utf8Path;
 use longhouse_control::{Result, Run};
@@ -46,7 +46,7 @@ pub(super) enum Event {
     },
 }
 
-/// Adds our hook to each event's list. One of ours from a Longhouse that lay elsewhere is replaced.
+/// Adds our hook to each event's list. One that names Longhouse at another path is replaced.
 pub(super) fn install(home: &Utf8Path, command: &str) -> Result<()> {
     hook_file::install(&home.join(".cursor/hooks.json"), |file| {
         file.entry("version").or_insert(json!(1));

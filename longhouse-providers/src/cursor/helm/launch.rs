@@ -2,10 +2,10 @@
 
 use camino::Utf8Path;
 use longhouse_control::{Error, Program, Result, Run, Terminal};
-use longhouse_core::{Installation, NativeId};
+use longhouse_core::{ErrorCode, Installation, NativeId};
 
 use super::{hooks, is_uuid};
-use crate::cursor::{installation, reserve};
+use crate::cursor::{create_chat, installation};
 
 /// The oldest build that the reports cover.
 const OLDEST: [u32; 3] = [2026, 2, 0];
@@ -36,14 +36,17 @@ pub(super) async fn start(run: &Run) -> Result<(NativeId, Terminal)> {
 }
 
 async fn reserve(program: &Utf8Path, folder: &Utf8Path) -> Result<NativeId> {
-    let (program, folder) = (program.to_owned(), folder.to_owned());
-    let reserving = tokio::task::spawn_blocking(move || reserve::chat(&program, &folder));
+    let program = program.to_owned();
+    let folder = folder.to_owned();
+    let reserving = tokio::task::spawn_blocking(move || create_chat::run(&program, &folder));
     reserving.await.map_err(Error::of("a chat cannot be reserved"))?
 }
 
 /// The chat that the person named, and their other arguments.
 fn split_arguments(args: &[String]) -> Result<(Option<NativeId>, Vec<String>)> {
-    let (mut named, mut others, mut args) = (None, Vec::new(), args.iter());
+    let mut named = None;
+    let mut others = Vec::new();
+    let mut args = args.iter();
     while let Some(arg) = args.next() {
         let (flag, joined) = arg.split_once('=').map_or((arg.as_str(), None), |(flag, value)| (flag, Some(value)));
         match flag {
@@ -62,7 +65,7 @@ fn split_arguments(args: &[String]) -> Result<(Option<NativeId>, Vec<String>)> {
 }
 
 fn refuse(reason: String) -> Error {
-    Error::refused("unsupported", reason)
+    Error::refused(ErrorCode::Unsupported, reason)
 }
 
 #[cfg(test)]
@@ -80,7 +83,7 @@ mod tests {
         let (named, others) = split(&format!("--force --resume {CHAT} -- --print")).unwrap();
         assert_eq!((named, others.join(" ")), (Some(NativeId::new(CHAT)), "--force -- --print".into()));
         for line in ["--resume", "--resume --force", "--continue", "-p hello"] {
-            assert_eq!(split(line).unwrap_err().code(), Some("unsupported"), "{line}");
+            assert_eq!(split(line).unwrap_err().code(), Some(&ErrorCode::Unsupported), "{line}");
         }
     }
 }

@@ -15,7 +15,7 @@ use std::time::Duration;
 
 use camino::Utf8PathBuf;
 use longhouse_control::console::Console;
-use longhouse_control::{Driver, KeptOption, Result, Run, Sighting, async_trait};
+use longhouse_control::{Driver, KeptOption, LiveSession, Result, Run, async_trait};
 use longhouse_core::control::{Action, Capability, ControlSurface, Level, Mode, Phase, Support};
 use longhouse_core::{Environment, NativeId, ProviderId};
 
@@ -32,9 +32,9 @@ const KEPT_OPTIONS: &[KeptOption] = &[
 
 /// The driver of Cursor's agent CLI.
 #[derive(Clone, Copy, Debug)]
-pub struct Helm;
+pub struct CursorDriver;
 
-impl Capability for Helm {
+impl Capability for CursorDriver {
     fn support(&self, mode: Mode, action: Action) -> Support {
         let no = |reason| Support::No { reason };
         let mechanism = match (mode, action) {
@@ -58,7 +58,7 @@ impl Capability for Helm {
 }
 
 #[async_trait]
-impl Driver for Helm {
+impl Driver for CursorDriver {
     fn provider(&self) -> ProviderId {
         ProviderId::new("cursor")
     }
@@ -80,7 +80,7 @@ impl Driver for Helm {
         Ok(session::Session::new(run, terminal, chat))
     }
 
-    fn console(&self) -> Option<&'static dyn Console> {
+    fn console(&self) -> Option<&dyn Console> {
         Some(&Print)
     }
 
@@ -88,11 +88,11 @@ impl Driver for Helm {
         store_of(environment, session)
     }
 
-    fn sightings(&self, environment: &Environment) -> Vec<Sighting> {
-        persist::chats(environment).into_iter().map(|chat| Sighting::new(chat, Phase::Unknown, None)).collect()
+    fn live_sessions(&self, environment: &Environment) -> Vec<LiveSession> {
+        persist::chats(environment).into_iter().map(|chat| LiveSession::new(chat, Phase::Unknown, None)).collect()
     }
 
-    fn sightings_last(&self) -> Duration {
+    fn live_sessions_ttl(&self) -> Duration {
         Duration::from_secs(30)
     }
 }

@@ -12,15 +12,15 @@ use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 
 use super::chat::Chat;
-use super::draft::Aside;
+use super::draft::SavedDraft;
 use super::store_of;
 use crate::common::typed::{self, Fingerprint};
 
 /// How long Cursor has to acknowledge a prompt or an interrupt.
-const PATIENCE: Duration = Duration::from_secs(10);
+const TIMEOUT: Duration = Duration::from_secs(10);
 
 /// After a turn's last hook, the box takes this long to settle.
-const QUIET: Duration = Duration::from_secs(1);
+const SETTLE_DELAY: Duration = Duration::from_secs(1);
 
 /// An Enter that comes with the text does not submit it. Between them, Esc closes any completion menu.
 const BEFORE_ESCAPE: Duration = Duration::from_millis(300);
@@ -50,9 +50,10 @@ impl Session {
         result
     }
 
-    /// Refuses unless the UI is known to be on the chat that the run holds. Ask with the keyboard in hand.
+    /// Refuses unless the UI is known to be on the chat that the run holds. Call it with the keyboard locked.
     fn on_our_chat(&self) -> Result<watch::Ref<'_, Chat>, Refusal> {
-        let (bound, chat) = (self.run.bound(), self.chat.borrow());
+        let bound = self.run.bound();
+        let chat = self.chat.borrow();
         (chat.verified && Some(&chat.id) == bound.as_ref()).then_some(chat).ok_or(Refusal::NotConnected)
     }
 
@@ -71,22 +72,22 @@ impl Session {
             true if self.terminal.takes_pastes() => format!("\x1b[200~{text}\x1b[201~"),
             true => return Err(ControlError::Unsafe("Cursor takes no pastes now, so send a single line".into())),
         };
-        let (id, heard_at) = self.on_our_chat().map(|chat| (chat.id.clone(), chat.heard_at))?;
-        let quiet_for = heard_at.map(|at| Timestamp::now().duration_since(at).unsigned_abs());
-        sleep(QUIET.saturating_sub(quiet_for.unwrap_or_default())).await;
+        let (id, last_hook_at) = self.on_our_chat().map(|chat| (chat.id.clone(), chat.last_hook_at))?;
+        let quiet_for = last_hook_at.map(|at| Timestamp::now().duration_since(at).unsigned_abs());
+        sleep(SETTLE_DELAY.saturating_sub(quiet_for.unwrap_or_default())).await;
 
         let mut keyboard = self.terminal.keyboard().await;
         self.require_idle(&id)?;
-        let aside = self.change(|chat| chat.draft.set_aside());
-        let Aside { backspaces, retype } = aside.ok_or_else(|| ControlError::Unsafe(UNKNOWN_DRAFT.into()))?;
-        let prompts = self.chat.borrow().last_prompt.1;
+        let saved = self.change(|chat| chat.draft.set_aside());
+        let SavedDraft { backspaces, retype } = saved.ok_or_else(|| ControlError::Unsafe(UNKNOWN_DRAFT.into()))?;
+        let prompts = self.chat.borrow().prompts_submitted;
         let submitted = self.submit(&mut keyboard, &id, &["\x7f".repeat(backspaces), keys].concat()).await.is_ok()
-            && self.until(|chat| chat.last_prompt.1 > prompts).await;
+            && self.until(|chat| chat.prompts_submitted > prompts).await;
         if submitted && keyboard.write(retype.as_bytes()).await.is_ok() {
             self.change(|chat| chat.draft.holds(retype));
         }
         let chat = self.chat.borrow();
-        let arrived = submitted && chat.id == id && chat.last_prompt.0 == Some(Fingerprint::of(&text));
+        let arrived = submitted && chat.id == id && chat.last_prompt == Some(Fingerprint::of(&text));
         Ok(Delivery::guarded(if arrived { Receipt::Delivered } else { Receipt::Unconfirmed }, guards))
     }
 
@@ -110,7 +111,11 @@ impl Session {
             let reason = "this turn is unnamed, or was interrupted already, and one Ctrl-C too many quits Cursor";
             return Err(ControlError::Unsafe(reason.into()));
         }
-        self.change(|chat| chat.generation.iter_mut().for_each(|generation| generation.interrupted = true));
+        self.change(|chat| {
+            if let Some(generation) = &mut chat.generation {
+                generation.interrupted = true;
+            }
+        });
         keyboard.write(b"\x03").await?;
         let stopped = self.until(|chat| chat.generation.as_ref().is_none_or(|generation| generation.id != id)).await;
         Ok(if stopped { Receipt::Delivered } else { Receipt::Unconfirmed })
@@ -118,7 +123,7 @@ impl Session {
 
     /// Whether `holds` came true in time.
     async fn until(&self, holds: impl FnMut(&Chat) -> bool) -> bool {
-        timeout(PATIENCE, self.chat.subscribe().wait_for(holds)).await.is_ok_and(|held| held.is_ok())
+        timeout(TIMEOUT, self.chat.subscribe().wait_for(holds)).await.is_ok_and(|held| held.is_ok())
     }
 }
 
@@ -127,7 +132,7 @@ impl ControlSurface for Session {
     async fn observe(&self) -> Probe {
         let (id, heard, verified) = {
             let chat = self.chat.borrow();
-            (chat.id.clone(), chat.heard_at.is_some(), chat.verified)
+            (chat.id.clone(), chat.last_hook_at.is_some(), chat.verified)
         };
         if !heard {
             return Probe::starting(
@@ -161,10 +166,13 @@ impl ControlSurface for Session {
     }
 
     async fn hook(&self, hook: Hook) -> Option<String> {
-        let (payload, depth) = (serde_json::from_slice(&hook.payload).ok()?, hook.ancestors.len());
+        let payload = serde_json::from_slice(&hook.payload).ok()?;
+        let depth = hook.ancestors.len();
         if depth <= self.hook_depth.fetch_min(depth, Ordering::Relaxed) {
-            self.change(|chat| chat.hear(payload, Timestamp::now()));
-            self.change(|chat| chat.outcome.take()).into_iter().for_each(|turn| self.run.report_turn(turn));
+            self.change(|chat| chat.handle_hook(payload, Timestamp::now()));
+            if let Some(turn) = self.change(|chat| chat.outcome.take()) {
+                self.run.report_turn(turn);
+            }
         }
         None
     }

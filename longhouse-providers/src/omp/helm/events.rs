@@ -8,28 +8,40 @@ use super::session::Session;
 use crate::common::json::{list, text};
 
 impl Session {
-    pub(super) fn hear(&self, event: &Value) {
+    pub(super) fn handle_event(&self, event: &Value) {
         let mut state = self.state();
         match text(&event["type"]) {
-            "agent_start" => (state.in_turn, state.between_attempts) = (true, false),
+            "agent_start" => {
+                state.in_turn = true;
+                state.between_attempts = false;
+            }
             // With jobs running this is not `isTerminal`, yet omp takes a prompt.
             "agent_end" => {
-                (state.in_turn, state.is_identified) = (false, false);
+                state.in_turn = false;
+                state.is_identified = false;
                 state.tools.clear();
             }
             "auto_compaction_start" | "auto_retry_start" => state.between_attempts = true,
             "auto_compaction_end" | "auto_retry_end" => state.between_attempts = false,
-            "tool_execution_start" => drop(state.tools.insert(text(&event["toolCallId"]).into())),
-            "tool_execution_end" => drop(state.tools.remove(text(&event["toolCallId"]))),
+            "tool_execution_start" => {
+                state.tools.insert(text(&event["toolCallId"]).into());
+            }
+            "tool_execution_end" => {
+                state.tools.remove(text(&event["toolCallId"]));
+            }
             "message_end" if event["message"]["role"] == "assistant" => {
                 state.outcome = Some(outcome(&event["message"]))
             }
             "message_end" if event["message"]["role"] == "user" => {
-                state.sending.take().map(|sender| sender.send(Ok(())));
+                if let Some(sender) = state.sending.take() {
+                    sender.send(Ok(())).ok();
+                }
             }
             // A prompt is acknowledged at once, and may be refused by a second response.
             "response" if event["command"] == "prompt" && event["success"] == false => {
-                state.sending.take().map(|sender| sender.send(Err(text(&event["error"]).into())));
+                if let Some(sender) = state.sending.take() {
+                    sender.send(Err(text(&event["error"]).into())).ok();
+                }
             }
             "command_output" => return state.command_output = Some(text(&event["text"]).into()),
             "extension_ui_request" if event["method"] == "cancel" => {
@@ -69,7 +81,8 @@ fn dialog(request: &Value) -> Option<Wait> {
     if !matches!(text(&request["method"]), "select" | "confirm" | "input" | "editor") {
         return None;
     }
-    let (id, title) = (text(&request["id"]), text(&request["title"]));
+    let id = text(&request["id"]);
+    let title = text(&request["title"]);
     let options = list(&request["options"]).iter().map(|option| text(option).to_owned());
     let mut wait = match title.strip_prefix("Allow tool: ") {
         Some(rest) => Wait::permission(id, rest.lines().next().unwrap_or_default(), title),

@@ -38,16 +38,21 @@ impl Session {
             return Ok(());
         };
         let (mut running, mut finished): (Vec<_>, Vec<_>) = jobs.into_iter().partition(|job| job.status == RUNNING);
-        running.iter_mut().for_each(|job| job.progress = progress_of(job, list(&subagents["subagents"])));
+        for job in running.iter_mut() {
+            job.progress = progress_of(job, list(&subagents["subagents"]));
+        }
         // Only the five latest to start are listed once they end.
         let earlier = std::mem::replace(&mut self.state().running_jobs, running.clone());
         for mut job in earlier {
             if !running.iter().chain(&finished).any(|listed| listed.id == job.id) {
-                (job.status, job.progress) = ("unknown".into(), None);
+                job.status = "unknown".into();
+                job.progress = None;
                 finished.push(job);
             }
         }
-        finished.into_iter().for_each(|job| self.run.report_finished_job(job));
+        for job in finished {
+            self.run.report_finished_job(job);
+        }
         self.run.report_background(Background::listed(running));
         Ok(())
     }

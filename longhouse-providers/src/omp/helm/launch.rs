@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use longhouse_control::{Error, McpServer, Pipes, Program, Result, Run};
+use longhouse_core::ErrorCode;
 use serde_json::{Value, json};
 
 use super::rpc::{self, Rpc};
@@ -20,7 +21,7 @@ pub(super) async fn start(run: Run) -> Result<Arc<Session>> {
     let mut flags = run.args().iter().take_while(|arg| *arg != "--").filter_map(|arg| arg.split('=').next());
     if let Some(flag) = flags.find(|flag| UNCONTROLLABLE.contains(flag)) {
         let reason = format!("omp cannot be controlled with {flag}; leave it out, or run `omp` itself");
-        return Err(Error::refused("unsupported", reason));
+        return Err(Error::refused(ErrorCode::Unsupported, reason));
     }
     let path = run.find_program("omp")?;
     run.require_version(&path, OLDEST).await?;
@@ -29,7 +30,7 @@ pub(super) async fn start(run: Run) -> Result<Arc<Session>> {
     let Pipes { process, stdin, stdout, .. } = run.spawn(&program)?;
     let session = Arc::new(Session::new(run, Rpc::new(stdin)));
     let listening = session.clone();
-    tokio::spawn(async move { rpc::listen(stdout, &listening.rpc, |event| listening.hear(event)).await });
+    tokio::spawn(async move { rpc::listen(stdout, &listening.rpc, |event| listening.handle_event(event)).await });
 
     let Ok(offered) = session.rpc.call(json!({"type": "get_available_commands"})).await else {
         // Its exit ends the run, with what it printed as the cause.

@@ -30,9 +30,9 @@ const KEPT_OPTIONS: &[KeptOption] = &[
 
 /// The driver of omp.
 #[derive(Clone, Copy, Debug)]
-pub struct Helm;
+pub struct OmpDriver;
 
-impl Capability for Helm {
+impl Capability for OmpDriver {
     fn support(&self, mode: Mode, action: Action) -> Support {
         let no = |reason| Support::No { reason };
         let mechanism = match (mode, action) {
@@ -56,7 +56,7 @@ impl Capability for Helm {
 }
 
 #[async_trait]
-impl Driver for Helm {
+impl Driver for OmpDriver {
     fn provider(&self) -> ProviderId {
         ProviderId::new("omp")
     }

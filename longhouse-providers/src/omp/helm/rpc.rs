@@ -46,13 +46,13 @@ impl Rpc {
     }
 }
 
-/// Runs until omp closes its output. `hear` gets every message, before any caller does.
-pub(super) async fn listen(stdout: ChildStdout, rpc: &Rpc, hear: impl Fn(&Value)) {
+/// Runs until omp closes its output. `handle_event` gets every message, before any caller does.
+pub(super) async fn listen(stdout: ChildStdout, rpc: &Rpc, handle_event: impl Fn(&Value)) {
     let mut lines = BufReader::new(stdout).split(b'\n');
     while let Ok(Some(line)) = lines.next_segment().await {
         // An extension may print what it likes.
         let Ok(message @ Value::Object(_)) = serde_json::from_slice(&line) else { continue };
-        hear(&message);
+        handle_event(&message);
         if let Ok(id) = text(&message["id"]).parse()
             && message["type"] == "response"
         {

@@ -43,7 +43,7 @@ pub(super) struct State {
 
 impl State {
     pub(super) fn phase(&self) -> Phase {
-        // A dialog that times out closes without a word.
+        // omp sends no event when a dialog times out.
         let is_open = |dialog: &Wait| dialog.deadline.is_none_or(|deadline| deadline > Timestamp::now());
         match self {
             _ if self.dialogs.iter().any(is_open) => Phase::Blocked,
@@ -87,7 +87,9 @@ impl ControlSurface for Session {
         }
         let phase = self.state().phase();
         let ended = self.state().outcome.take_if(|_| phase == Phase::Idle);
-        ended.into_iter().for_each(|turn| self.run.report_turn(turn));
+        if let Some(turn) = ended {
+            self.run.report_turn(turn);
+        }
         let mut probe = Probe::connected(phase, Timestamp::now());
         probe.note = (phase == Phase::Blocked).then(|| UNANSWERABLE.into());
         probe
@@ -101,7 +103,7 @@ impl ControlSurface for Session {
         }
     }
 
-    async fn wind_down(&self) {
+    async fn prepare_to_stop(&self) {
         self.interrupt().await.ok();
     }
 }

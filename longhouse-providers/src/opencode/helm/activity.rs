@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use longhouse_core::control::{LastTurn, Phase, Question, Receipt, WaitKind};
 use longhouse_core::{NativeId, RequestId};
 
-use super::events::Status;
+use super::events::SessionStatus;
 use crate::opencode::server::Choice;
 
 #[derive(Debug, Default)]
@@ -13,7 +13,7 @@ pub(super) struct Activity {
     /// False while events may be missed.
     pub(super) listening: bool,
     /// The sessions that are in a turn.
-    pub(super) turns: HashMap<NativeId, Turn>,
+    pub(super) turns: HashMap<NativeId, ActiveTurn>,
     /// The waits of the session that the run holds, and of its subagents.
     pub(super) waits: HashMap<String, Pending>,
     /// Every wait ever seen. The server goes on listing those of an aborted turn.
@@ -26,11 +26,11 @@ pub(super) struct Activity {
     /// The failure of the present or the last turn.
     pub(super) failure: Option<LastTurn>,
     /// Why the person's move to another session was not followed.
-    pub(super) trouble: Option<String>,
+    pub(super) bind_error: Option<String>,
 }
 
 #[derive(Debug, Default)]
-pub(super) struct Turn {
+pub(super) struct ActiveTurn {
     pub(super) retrying: Option<String>,
     pub(super) running_tools: HashSet<String>,
 }
@@ -56,7 +56,7 @@ impl Activity {
     pub(super) fn phase(&self, session: &NativeId) -> Phase {
         match self.turns.get(session) {
             _ if !self.waits.is_empty() => Phase::Blocked,
-            Some(Turn { retrying: Some(_), .. }) => Phase::Stalled,
+            Some(ActiveTurn { retrying: Some(_), .. }) => Phase::Stalled,
             Some(turn) if !turn.running_tools.is_empty() => Phase::Executing,
             Some(_) => Phase::Thinking,
             // The server says idle for a moment after it has taken a prompt.
@@ -68,16 +68,16 @@ impl Activity {
     pub(super) fn note(&self, session: &NativeId) -> Option<String> {
         let retrying = self.turns.get(session).and_then(|turn| turn.retrying.as_ref());
         let failure = self.failure.as_ref().and_then(|turn| turn.message.as_ref());
-        let note = retrying.map(|why| format!("OpenCode is retrying: {why}")).or_else(|| self.trouble.clone());
+        let note = retrying.map(|why| format!("OpenCode is retrying: {why}")).or_else(|| self.bind_error.clone());
         note.or_else(|| failure.map(|why| format!("its last turn failed: {why}")))
     }
 
     /// Takes in a status, and returns the waits that it ends: no event withdraws those of an aborted turn.
-    pub(super) fn set_status(&mut self, session: &NativeId, status: Status) -> Vec<String> {
+    pub(super) fn set_status(&mut self, session: &NativeId, status: SessionStatus) -> Vec<String> {
         let retrying = match status {
-            Status::Busy => None,
-            Status::Retry { message } => Some(message),
-            Status::Idle => {
+            SessionStatus::Busy => None,
+            SessionStatus::Retry { message } => Some(message),
+            SessionStatus::Idle => {
                 self.turns.remove(session);
                 return self.waits.extract_if(|_, wait| wait.asker == *session).map(|(id, _)| id).collect();
             }

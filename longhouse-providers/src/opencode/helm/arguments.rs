@@ -1,7 +1,7 @@
 //! The arguments of `opencode`, shared out between its server, its UI and our first requests.
 
 use longhouse_control::{Error, Result};
-use longhouse_core::NativeId;
+use longhouse_core::{ErrorCode, NativeId};
 
 use crate::opencode::server::Choice;
 
@@ -19,7 +19,8 @@ pub(super) struct Arguments {
 
 impl Arguments {
     pub(super) fn parse(args: &[String]) -> Result<Self> {
-        let (mut parsed, mut args) = (Self::default(), args.iter());
+        let mut parsed = Self::default();
+        let mut args = args.iter();
         while let Some(arg) = args.next() {
             let (flag, joined) = arg.split_once('=').map_or((arg.as_str(), None), |(flag, value)| (flag, Some(value)));
             let mut value = || {
@@ -73,7 +74,7 @@ impl Arguments {
 }
 
 fn refuse(reason: impl Into<String>) -> Error {
-    Error::refused("unsupported", reason)
+    Error::refused(ErrorCode::Unsupported, reason)
 }
 
 #[cfg(test)]
@@ -99,7 +100,7 @@ mod tests {
         for line in
             ["--hostname 0.0.0.0", "--mdns", "--pure", "--auto=false", "--fork", "-m bare", "--agent", "run", "--new"]
         {
-            assert_eq!(parse(line).unwrap_err().code(), Some("unsupported"), "{line}");
+            assert_eq!(parse(line).unwrap_err().code(), Some(&ErrorCode::Unsupported), "{line}");
         }
     }
 }

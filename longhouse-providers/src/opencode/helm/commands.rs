@@ -14,12 +14,13 @@ use super::session::Session;
 use crate::opencode::server::{Client, HttpError, Prompt};
 
 /// For each request, and then for the events that confirm it.
-const PATIENCE: Duration = Duration::from_secs(9);
+const TIMEOUT: Duration = Duration::from_secs(9);
 
 impl Session {
     /// A prompt is posted once and never again: the server would run a repeat.
     pub(super) async fn send(&self, text: &str, request: Option<&RequestId>) -> Result<Receipt, ControlError> {
-        let (session, client) = (self.run.bound().ok_or(Refusal::Ended)?, self.client.within(PATIENCE));
+        let session = self.run.bound().ok_or(Refusal::Ended)?;
+        let client = self.client.within(TIMEOUT);
         let info = client.session(&session).await.map_err(|error| io::Error::other(error.to_string()))?;
         let choice = self.activity.borrow().choice.clone();
         let Prompt { id, body } = Prompt::new(text, &info, &choice).map_err(io::Error::other)?;
@@ -28,7 +29,10 @@ impl Session {
             return Err(Refusal::Busy.into());
         }
         let sent = Sent { session: session.clone(), message: id, stored: false, reported: None };
-        self.change(|activity| (activity.sent, activity.last_receipt) = (Some(sent), None));
+        self.change(|activity| {
+            activity.sent = Some(sent);
+            activity.last_receipt = None;
+        });
 
         if let Err(error) = client.post::<IgnoredAny>(&Client::session_path(&session, "/prompt_async"), &body).await {
             self.change(|activity| activity.sent = None);
@@ -55,7 +59,7 @@ impl Session {
 
     /// The server answers `true` whatever it did, so only the end of the turn counts.
     pub(super) async fn abort(&self, session: &NativeId) -> Result<Receipt, HttpError> {
-        self.client.within(PATIENCE).post::<IgnoredAny>(&Client::session_path(session, "/abort"), &json!({})).await?;
+        self.client.within(TIMEOUT).post::<IgnoredAny>(&Client::session_path(session, "/abort"), &json!({})).await?;
         let stopped = self.until(|activity| !activity.turns.contains_key(session)).await;
         Ok(if stopped { Receipt::Delivered } else { Receipt::Unconfirmed })
     }
@@ -79,7 +83,7 @@ impl Session {
             }
             _ => return Err(Refusal::NotAnswerable.into()),
         };
-        match self.client.within(PATIENCE).post(&path, &body).await {
+        match self.client.within(TIMEOUT).post(&path, &body).await {
             Ok(true) => {
                 let denied = matches!(command, Command::Deny { .. });
                 self.close(wait, if denied { Outcome::Rejected } else { Outcome::Resolved });
@@ -93,7 +97,7 @@ impl Session {
 
     /// Whether `holds` came true in time.
     async fn until(&self, holds: impl FnMut(&Activity) -> bool) -> bool {
-        timeout(PATIENCE, self.activity.subscribe().wait_for(holds)).await.is_ok_and(|held| held.is_ok())
+        timeout(TIMEOUT, self.activity.subscribe().wait_for(holds)).await.is_ok_and(|held| held.is_ok())
     }
 }
 

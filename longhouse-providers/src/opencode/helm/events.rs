@@ -12,40 +12,40 @@ pub(super) enum Event {
     #[serde(rename = "server.connected")]
     Connected {},
     #[serde(rename = "session.status")]
-    Status(Of<StatusChange>),
+    SessionStatus(InSession<StatusChange>),
     #[serde(rename = "session.error")]
-    Failed(Of<Failure>),
+    Failed(InSession<Failure>),
     #[serde(rename = "message.updated")]
-    Message { info: Of<Message> },
+    Message { info: InSession<Message> },
     #[serde(rename = "message.part.updated")]
-    Tool { part: Of<ToolPart> },
+    Tool { part: InSession<ToolPart> },
     #[serde(rename = "permission.asked")]
-    Permission(Of<Permission>),
+    Permission(InSession<Permission>),
     #[serde(rename = "question.asked")]
-    Questions(Of<Questions>),
+    Questions(InSession<Questions>),
     #[serde(rename = "permission.replied", alias = "question.replied")]
     Replied(Reply),
     #[serde(rename = "question.rejected")]
     Dismissed(Reply),
 }
 
-/// Something of one session's.
+/// A payload, and the session that it belongs to.
 #[derive(Debug, Deserialize)]
-pub(super) struct Of<T> {
+pub(super) struct InSession<T> {
     #[serde(rename = "sessionID")]
     pub(super) session: NativeId,
     #[serde(flatten)]
-    pub(super) it: T,
+    pub(super) payload: T,
 }
 
 #[derive(Debug, Deserialize)]
 pub(super) struct StatusChange {
-    pub(super) status: Status,
+    pub(super) status: SessionStatus,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
-pub(super) enum Status {
+pub(super) enum SessionStatus {
     Idle,
     /// The model failed, and will be asked again.
     Retry {

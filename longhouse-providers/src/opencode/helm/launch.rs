@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use longhouse_control::{Error, Pipes, Program, Result, Run};
+use longhouse_core::ErrorCode;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::{Map, Value, json};
@@ -24,7 +25,10 @@ const SETTINGS: &str = "OPENCODE_CONFIG_CONTENT";
 pub(super) async fn start(run: Run) -> Result<Arc<Session>> {
     let args = Arguments::parse(run.args())?;
     if run.resumes().is_some() && args.chooses_session() {
-        return Err(Error::refused("unsupported", "--session or --continue would open another session; leave it out"));
+        return Err(Error::refused(
+            ErrorCode::Unsupported,
+            "--session or --continue would open another session; leave it out",
+        ));
     }
     let path = run.find_program("opencode")?;
     run.require_version(&path, OLDEST).await?;
@@ -41,7 +45,7 @@ pub(super) async fn start(run: Run) -> Result<Arc<Session>> {
     let serve = program.clone().args(SERVE).args(&args.server).env(SETTINGS, settings);
     let serve = PasswordPlugin::without_install_retries(&run, serve);
     let Pipes { stdout, .. } = run.spawn(&serve)?;
-    // A server that exits ends the run, which then shows its last words.
+    // A server that exits ends the run, whose error then shows its last output.
     let Some(port) = server::announced_port(stdout).await else { return std::future::pending().await };
 
     let client = Client::new(port, password, run.cwd().as_str());
@@ -53,7 +57,7 @@ pub(super) async fn start(run: Run) -> Result<Arc<Session>> {
     run.bind(&info.id).await?;
     let client = client.in_folder(&info.directory);
     let relay = Relay::bind().await?;
-    let attach = program.expendable().args(["attach", &relay.url, "--dir", &info.directory]).args(&args.ui);
+    let attach = program.auxiliary().args(["attach", &relay.url, "--dir", &info.directory]).args(&args.ui);
     let session = Session::open(run.clone(), client, Ui::new(attach), &args).await?;
     tokio::spawn(relay.serve(session.clone()));
     if let Some(prompt) = &args.prompt {
@@ -138,8 +142,9 @@ async fn choose_session(run: &Run, client: &Client, args: &Arguments) -> Result<
         Some(named) => client.session(named).await?,
         None if args.continues => {
             let latest: Vec<SessionInfo> = client.get("/session?roots=true&limit=1").await?;
-            let none =
-                || Error::refused("provider_state_missing", "OpenCode has no session in this folder to continue");
+            let none = || {
+                Error::refused(ErrorCode::ProviderStateMissing, "OpenCode has no session in this folder to continue")
+            };
             latest.into_iter().next().ok_or_else(none)?
         }
         // A session that is resumed before its first prompt has no other record of its agent.

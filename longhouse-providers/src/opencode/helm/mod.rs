@@ -17,7 +17,7 @@ use std::sync::Arc;
 
 use camino::Utf8PathBuf;
 use longhouse_control::console::Console;
-use longhouse_control::{Driver, Injector, Result, Run, Sighting, async_trait};
+use longhouse_control::{Driver, Injector, LiveSession, Result, Run, async_trait};
 use longhouse_core::control::{Action, Capability, ControlSurface, Level, Mode, Phase, Receipt, Support};
 use longhouse_core::{Environment, NativeId, ProviderId};
 
@@ -26,9 +26,9 @@ use super::{inject, presence};
 
 /// The driver of OpenCode.
 #[derive(Clone, Copy, Debug)]
-pub struct Helm;
+pub struct OpenCodeDriver;
 
-impl Capability for Helm {
+impl Capability for OpenCodeDriver {
     fn support(&self, mode: Mode, action: Action) -> Support {
         let mechanism = match (mode, action) {
             (Mode::Helm, Action::Launch | Action::Reattach) => "`opencode attach` to a private server",
@@ -54,7 +54,7 @@ impl Capability for Helm {
 }
 
 #[async_trait]
-impl Driver for Helm {
+impl Driver for OpenCodeDriver {
     fn provider(&self) -> ProviderId {
         ProviderId::new("opencode")
     }
@@ -75,30 +75,30 @@ impl Driver for Helm {
         Ok(launch::start(run).await?)
     }
 
-    fn console(&self) -> Option<&'static dyn Console> {
+    fn console(&self) -> Option<&dyn Console> {
         Some(&OneShot)
     }
 
-    fn injector(&self) -> Option<&'static dyn Injector> {
-        Some(&Self)
+    fn injector(&self) -> Option<&dyn Injector> {
+        Some(self)
     }
 
     fn native_state(&self, environment: &Environment, session: &NativeId) -> Option<Utf8PathBuf> {
-        presence::holder(environment, session)
+        presence::database_of(environment, session)
     }
 
-    fn sightings(&self, environment: &Environment) -> Vec<Sighting> {
+    fn live_sessions(&self, environment: &Environment) -> Vec<LiveSession> {
         let guess = |session| {
-            let mut sighting = Sighting::new(session, Phase::Unknown, None);
-            sighting.inferred = true;
-            sighting
+            let mut live = LiveSession::new(session, Phase::Unknown, None);
+            live.inferred = true;
+            live
         };
-        presence::lately_written(environment, jiff::Timestamp::now()).into_iter().map(guess).collect()
+        presence::recently_written(environment, jiff::Timestamp::now()).into_iter().map(guess).collect()
     }
 }
 
 #[async_trait]
-impl Injector for Helm {
+impl Injector for OpenCodeDriver {
     async fn inject(&self, environment: &Environment, session: &NativeId, text: &str) -> Result<Receipt> {
         inject::inject(environment, session, text).await
     }

@@ -5,6 +5,7 @@
 
 use camino::Utf8PathBuf;
 use longhouse_control::{Error, Program, Result, Run};
+use longhouse_core::ErrorCode;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 const SOURCE: &str = include_str!("hide_password.js");
@@ -45,6 +46,6 @@ impl PasswordPlugin {
         }
         let reason = "OpenCode did not load the plugin that keeps its server's password from the agent; \
                       unset OPENCODE_PURE, or update OpenCode";
-        Err(Error::refused("provider_incompatible", reason))
+        Err(Error::refused(ErrorCode::ProviderIncompatible, reason))
     }
 }

@@ -16,13 +16,13 @@ use tokio::sync::watch;
 
 use super::activity::{Activity, Pending, Sent};
 use super::arguments::Arguments;
-use super::events::{Event, Of, Status};
+use super::events::{Event, InSession, SessionStatus};
 use super::last_turn;
 use super::ui::Ui;
 use super::waits::{Permission, Questions};
 use crate::opencode::server::{Client, Events, HttpError};
 
-const HEALTH_PATIENCE: Duration = Duration::from_secs(4);
+const HEALTH_TIMEOUT: Duration = Duration::from_secs(4);
 const RECONNECT_PAUSE: Duration = Duration::from_millis(250);
 
 /// Subagents do not nest this deep, so a longer chain of parents is a loop.
@@ -59,7 +59,7 @@ impl Session {
     async fn listen(self: Arc<Self>, mut events: Events) {
         loop {
             while let Ok(event) = events.next().await
-                && self.hear(event).await.is_ok()
+                && self.handle_event(event).await.is_ok()
             {}
             self.change(|activity| activity.listening = false);
             self.run.changed();
@@ -72,30 +72,34 @@ impl Session {
         }
     }
 
-    /// Opens the stream, and then asks for what it would have told.
+    /// Opens the stream of events, and then asks for the state that may have changed while it was closed.
     async fn connect(&self) -> Result<Events, HttpError> {
         let mut events = self.client.events().await?;
         while !matches!(events.next().await?, Event::Connected {}) {}
-        let mut statuses: HashMap<NativeId, Status> = self.client.get("/session/status").await?;
-        let permissions: Vec<Of<Permission>> = self.client.get("/permission").await?;
-        let questions: Vec<Of<Questions>> = self.client.get("/question").await?;
+        let mut statuses: HashMap<NativeId, SessionStatus> = self.client.get("/session/status").await?;
+        let permissions: Vec<InSession<Permission>> = self.client.get("/permission").await?;
+        let questions: Vec<InSession<Questions>> = self.client.get("/question").await?;
 
         let mut listed: Vec<(_, Wait)> = Vec::new();
-        for Of { session, it } in permissions.into_iter().filter(|asked| statuses.contains_key(&asked.session)) {
-            let wait = it.into_wait(&self.client, &session).await;
+        for InSession { session, payload } in
+            permissions.into_iter().filter(|asked| statuses.contains_key(&asked.session))
+        {
+            let wait = payload.into_wait(&self.client, &session).await;
             listed.push((session, wait));
         }
         let questions = questions.into_iter().filter(|asked| statuses.contains_key(&asked.session));
-        listed.extend(questions.map(|asked| (asked.session, asked.it.into())));
+        listed.extend(questions.map(|asked| (asked.session, asked.payload.into())));
         let (known, waits, sent) = self.change(|activity| {
             let unlisted = activity.waits.keys().filter(|id| listed.iter().all(|(_, wait)| wait.id != **id));
             let waits: Vec<_> = unlisted.cloned().collect();
             let sent = activity.sent.as_ref().map(|sent| (sent.session.clone(), sent.message.clone()));
             (activity.turns.keys().cloned().collect::<Vec<_>>(), waits, sent)
         });
-        waits.iter().for_each(|wait| self.close(wait, Outcome::Expired(Expiry::ProviderContinued)));
+        for wait in waits.iter() {
+            self.close(wait, Outcome::Expired(Expiry::ProviderContinued));
+        }
         for session in known {
-            statuses.entry(session).or_insert(Status::Idle);
+            statuses.entry(session).or_insert(SessionStatus::Idle);
         }
         for (session, status) in statuses {
             self.status(&session, status).await?;
@@ -113,38 +117,45 @@ impl Session {
         Ok(events)
     }
 
-    async fn hear(&self, event: Event) -> Result<(), HttpError> {
+    async fn handle_event(&self, event: Event) -> Result<(), HttpError> {
         match event {
             Event::Connected {} => {}
-            Event::Status(Of { session, it }) => self.status(&session, it.status).await?,
+            Event::SessionStatus(InSession { session, payload }) => self.status(&session, payload.status).await?,
             Event::Message { info } => self.change(|activity| {
-                activity.sent.iter_mut().for_each(|sent| sent.stored |= sent.message == info.it.id);
+                if let Some(sent) = &mut activity.sent {
+                    sent.stored |= sent.message == info.payload.id;
+                }
             }),
             Event::Tool { part } => self.change(|activity| {
                 let Some(turn) = activity.turns.get_mut(&part.session) else { return };
-                turn.running_tools.remove(&part.it.id);
-                turn.running_tools.extend((part.it.state.status == "running").then_some(part.it.id));
+                turn.running_tools.remove(&part.payload.id);
+                if part.payload.state.status == "running" {
+                    turn.running_tools.insert(part.payload.id);
+                }
             }),
-            Event::Failed(Of { session, it }) => self.note_failure(&session, &it.error),
-            Event::Permission(Of { session, it }) if self.approves_all => {
-                let (path, once) = (format!("/permission/{}/reply", it.id), json!({"reply": "once"}));
+            Event::Failed(InSession { session, payload }) => self.note_failure(&session, &payload.error),
+            Event::Permission(InSession { session, payload }) if self.approves_all => {
+                let path = format!("/permission/{}/reply", payload.id);
+                let once = json!({"reply": "once"});
                 if self.client.post::<IgnoredAny>(&path, &once).await.is_err_and(|error| !error.is_not_found()) {
-                    self.ask_permission(session, it).await?;
+                    self.ask_permission(session, payload).await?;
                 }
             }
-            Event::Permission(Of { session, it }) => self.ask_permission(session, it).await?,
-            Event::Questions(Of { session, it }) => self.ask(session, it.into()).await?,
-            Event::Replied(it) if it.reply.as_deref() != Some("reject") => self.close(&it.request, Outcome::Resolved),
-            Event::Replied(it) | Event::Dismissed(it) => self.close(&it.request, Outcome::Rejected),
+            Event::Permission(InSession { session, payload }) => self.ask_permission(session, payload).await?,
+            Event::Questions(InSession { session, payload }) => self.ask(session, payload.into()).await?,
+            Event::Replied(payload) if payload.reply.as_deref() != Some("reject") => {
+                self.close(&payload.request, Outcome::Resolved)
+            }
+            Event::Replied(payload) | Event::Dismissed(payload) => self.close(&payload.request, Outcome::Rejected),
         }
         self.run.changed();
         Ok(())
     }
 
-    async fn status(&self, session: &NativeId, status: Status) -> Result<(), HttpError> {
-        let begins = status != Status::Idle && !self.activity.borrow().turns.contains_key(session);
+    async fn status(&self, session: &NativeId, status: SessionStatus) -> Result<(), HttpError> {
+        let begins = status != SessionStatus::Idle && !self.activity.borrow().turns.contains_key(session);
         let leads = begins && (self.run.bound().as_ref() == Some(session) || self.root(session).await? == *session);
-        let ends = status == Status::Idle && self.activity.borrow().turns.contains_key(session);
+        let ends = status == SessionStatus::Idle && self.activity.borrow().turns.contains_key(session);
         if ends && self.run.bound().as_ref() == Some(session) {
             self.report_turn(session).await?;
         }
@@ -204,13 +215,15 @@ impl Session {
             }
             activity.choice = Default::default();
             activity.failure = None;
-            activity.trouble = refusal.map(|why| format!("its terminal UI went to a session that has an owner: {why}"));
+            activity.bind_error =
+                refusal.map(|why| format!("its terminal UI went to a session that has an owner: {why}"));
         });
     }
 
     /// The session of which this one is a subagent, at whatever depth, or else itself.
     async fn root(&self, session: &NativeId) -> Result<NativeId, HttpError> {
-        let (mut session, bound) = (session.clone(), self.run.bound());
+        let mut session = session.clone();
+        let bound = self.run.bound();
         for _ in 0..MAX_DEPTH {
             if Some(&session) == bound.as_ref() {
                 break;
@@ -241,25 +254,28 @@ impl Session {
         self.run.close_wait(wait, outcome);
     }
 
-    /// Stops waiting for our prompt's turn, if `fate` knows what became of it.
-    fn settle(&self, fate: impl FnOnce(&Sent) -> Option<Receipt>) {
+    /// Stops waiting for our prompt's turn, if `receipt_for` knows what became of it.
+    fn settle(&self, receipt_for: impl FnOnce(&Sent) -> Option<Receipt>) {
         let settled = self.change(|activity| {
-            let state = fate(activity.sent.as_ref()?)?;
+            let state = receipt_for(activity.sent.as_ref()?)?;
             activity.last_receipt = Some(state);
             Some((activity.sent.take()?.reported?, state))
         });
-        settled.inspect(|(request, state)| self.run.settle_input(request, *state));
+        if let Some((request, state)) = settled {
+            self.run.settle_input(&request, state);
+        }
     }
 }
 
 #[async_trait]
 impl ControlSurface for Session {
-    /// The server's process and the terminal are the supervisor's to check. This is the third check.
+    /// Checks the server's health and its stream of events. The supervisor checks its process and the terminal.
     async fn observe(&self) -> Probe {
-        if let Err(error) = self.client.check_health(HEALTH_PATIENCE).await {
+        if let Err(error) = self.client.check_health(HEALTH_TIMEOUT).await {
             return Probe::degraded(error.to_string());
         }
-        let (session, activity) = (self.run.bound(), self.activity.borrow());
+        let session = self.run.bound();
+        let activity = self.activity.borrow();
         let Some(session) = session.filter(|_| activity.listening) else {
             return Probe::degraded("the stream of OpenCode's events is broken");
         };
@@ -282,7 +298,7 @@ impl ControlSurface for Session {
     }
 
     /// A running tool is in a process group of its own, and would outlive the server.
-    async fn wind_down(&self) {
+    async fn prepare_to_stop(&self) {
         let busy: Vec<_> = self.activity.borrow().turns.keys().cloned().collect();
         for session in busy {
             self.abort(&session).await.ok();

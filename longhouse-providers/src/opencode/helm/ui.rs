@@ -27,7 +27,8 @@ impl Ui {
         let terminal = run.spawn_terminal(&self.attach.clone().args(session))?;
         let (pressed, keys) = watch::channel(Keys::default());
         terminal.on_key(move |key| pressed.send_modify(|keys| keys.press(key)));
-        let (run, process) = (run.clone(), terminal.process().clone());
+        let run = run.clone();
+        let process = terminal.process().clone();
         tokio::spawn(async move {
             if process.exited().await == 0 && keys.borrow().quit_at.is_some_and(|at| at.elapsed() < EXIT_DELAY) {
                 run.end(End::Exited { code: 0 });
@@ -61,7 +62,10 @@ impl Keys {
         match key {
             Key::Ctrl('p') => self.in_palette = true,
             Key::Escape => self.in_palette = false,
-            Key::Enter | Key::Ctrl('c' | 'u') => (self.line, self.in_palette) = (String::new(), false),
+            Key::Enter | Key::Ctrl('c' | 'u') => {
+                self.line = String::new();
+                self.in_palette = false;
+            }
             Key::Backspace if self.line.len() < MAX_LINE_BYTES => drop(self.line.pop()),
             Key::Char(typed) | Key::Pasted(typed) if self.line.len() < MAX_LINE_BYTES => self.line.push(typed),
             _ => {}
@@ -75,13 +79,13 @@ mod tests {
 
     fn can_quit(typed: &str) -> bool {
         let mut keys = Keys::default();
-        typed.chars().for_each(|typed| {
+        for typed in typed.chars() {
             keys.press(match typed {
                 '\r' => Key::Enter,
                 '\x01'..='\x1a' => Key::Ctrl(char::from(typed as u8 + b'a' - 1)),
                 _ => Key::Char(typed),
-            })
-        });
+            });
+        }
         keys.quit_at.is_some()
     }
 

@@ -19,7 +19,7 @@ use tokio::time::timeout;
 use super::{Password, USER};
 
 /// The first request for a folder loads its settings and plugins.
-const PATIENCE: Duration = Duration::from_secs(45);
+const TIMEOUT: Duration = Duration::from_secs(45);
 
 const MAX_BODY_BYTES: usize = 16 << 20;
 
@@ -71,20 +71,20 @@ pub(crate) struct Client {
     port: u16,
     password: Password,
     folder: String,
-    patience: Duration,
+    timeout: Duration,
 }
 
 impl Client {
     pub(crate) fn new(port: u16, password: Password, folder: &str) -> Self {
-        Self { port, password, folder: folder.into(), patience: PATIENCE }
+        Self { port, password, folder: folder.into(), timeout: TIMEOUT }
     }
 
     pub(crate) fn in_folder(&self, folder: &str) -> Self {
         Self { folder: folder.into(), ..self.clone() }
     }
 
-    pub(crate) fn within(&self, patience: Duration) -> Self {
-        Self { patience, ..self.clone() }
+    pub(crate) fn within(&self, timeout: Duration) -> Self {
+        Self { timeout, ..self.clone() }
     }
 
     pub(crate) fn folder(&self) -> &str {
@@ -102,7 +102,7 @@ impl Client {
 
     /// Opens the stream of events. It replays nothing.
     pub(crate) async fn events(&self) -> Result<Events, HttpError> {
-        let body = self.in_time(self.open(Method::GET, "/event", String::new())).await?;
+        let body = self.with_deadline(self.open(Method::GET, "/event", String::new())).await?;
         Ok(Events { body, lines: Lines::default() })
     }
 
@@ -120,14 +120,14 @@ impl Client {
     }
 
     async fn exchange<T: DeserializeOwned>(&self, method: Method, path: &str, body: String) -> Result<T, HttpError> {
-        let answer = self.in_time(async { whole(self.open(method, path, body).await?).await }).await?;
+        let answer = self.with_deadline(async { whole(self.open(method, path, body).await?).await }).await?;
         // An answer can hold API keys, so the error does not quote it.
         let unexpected = |_| unanswered(format!("{path} is not as in the supported releases"));
         serde_json::from_slice(if answer.is_empty() { b"null" } else { &answer }).map_err(unexpected)
     }
 
-    async fn in_time<T>(&self, work: impl Future<Output = Result<T, HttpError>>) -> Result<T, HttpError> {
-        timeout(self.patience, work).await.map_err(|_| unanswered(format!("nothing came in {:?}", self.patience)))?
+    async fn with_deadline<T>(&self, work: impl Future<Output = Result<T, HttpError>>) -> Result<T, HttpError> {
+        timeout(self.timeout, work).await.map_err(|_| unanswered(format!("nothing came in {:?}", self.timeout)))?
     }
 
     async fn open(&self, method: Method, path: &str, body: String) -> Result<Incoming, HttpError> {
@@ -147,8 +147,8 @@ impl Client {
         if status.is_success() {
             return Ok(response.into_body());
         }
-        let complaint: Value = serde_json::from_slice(&whole(response.into_body()).await?).unwrap_or_default();
-        let message = complaint["data"]["message"].as_str().or(complaint["message"].as_str());
+        let error_body: Value = serde_json::from_slice(&whole(response.into_body()).await?).unwrap_or_default();
+        let message = error_body["data"]["message"].as_str().or(error_body["message"].as_str());
         let message = message.and_then(|message| message.lines().next()).unwrap_or("it gave no reason").to_owned();
         Err(if status.is_client_error() {
             HttpError::Refused(status, message)

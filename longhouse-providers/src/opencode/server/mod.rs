@@ -1,8 +1,8 @@
 //! What it takes to start `opencode serve` in private, and to speak to it.
 
 mod client;
-mod managed;
 mod prompt;
+mod shared;
 
 use std::time::Duration;
 
@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncBufReadExt, AsyncRead, BufReader};
 
 pub(super) use self::client::{Client, Events, HttpError};
-pub(super) use self::managed::Managed;
 pub(super) use self::prompt::{Choice, Prompt, SessionInfo};
+pub(super) use self::shared::SharedServer;
 
 /// Port 0 is 4096 if that is free, and any other if not.
 pub(super) const SERVE: [&str; 5] = ["serve", "--hostname", "127.0.0.1", "--port", "0"];
@@ -50,12 +50,12 @@ pub(super) async fn announced_port(output: impl AsyncRead + Send + Unpin + 'stat
 impl Client {
     /// Whether it answers to our password and calls itself healthy. An unknown path gets a page of
     /// HTML and status 200, so the body counts.
-    pub(super) async fn check_health(&self, patience: Duration) -> Result<(), HttpError> {
+    pub(super) async fn check_health(&self, timeout: Duration) -> Result<(), HttpError> {
         #[derive(Deserialize)]
         struct Health {
             healthy: bool,
         }
-        let health: Health = self.within(patience).get("/global/health").await?;
+        let health: Health = self.within(timeout).get("/global/health").await?;
         health.healthy.then_some(()).ok_or_else(|| HttpError::Unanswered("it calls itself unhealthy".into()))
     }
 }

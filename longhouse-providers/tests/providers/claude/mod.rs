@@ -18,11 +18,6 @@ use tempfile::TempDir;
 
 const FOLDER: &str = ".claude/projects/-home-dev-shop";
 
-#[test]
-fn fixtures_read_as_scripted() {
-    crate::fixtures::check_all("claude", provider);
-}
-
 struct Home(TempDir);
 
 impl Home {

@@ -1,6 +1,6 @@
 //! Which records are on the live thread.
 
-use longhouse_core::{Kept, KeptError, NativeId, Part, Run};
+use longhouse_core::{ByteRun, Kept, KeptError, NativeId, Part};
 
 use super::*;
 
@@ -160,9 +160,9 @@ impl Kept for Rewritten {
         Ok(vec![Part::transcript(session.clone(), "transcript.jsonl")])
     }
 
-    fn read(&self, part: &Part, each: &mut dyn FnMut(Run<'_>)) -> Result<(), KeptError> {
+    fn read(&self, part: &Part, each: &mut dyn FnMut(ByteRun<'_>)) -> Result<(), KeptError> {
         for (generation, (path, text)) in (0..).zip(&self.0) {
-            each(Run::new(&part.clone().at(*path), generation, 0, text.as_bytes()));
+            each(ByteRun::new(&part.clone().at(*path), generation, 0, text.as_bytes()));
         }
         Ok(())
     }

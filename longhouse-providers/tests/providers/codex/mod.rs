@@ -14,11 +14,6 @@ use longhouse_core::{Environment, EventKind, Provider, Transcript, testing};
 use longhouse_providers::codex::provider;
 use serde_json::{Value, json};
 
-#[test]
-fn fixtures_read_as_scripted() {
-    crate::fixtures::check_all("codex", provider);
-}
-
 /// A home folder to write rollouts in.
 struct Home(tempfile::TempDir);
 

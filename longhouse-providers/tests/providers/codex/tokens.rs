@@ -2,7 +2,9 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::ops::ControlFlow;
 
-use longhouse_core::{Bookmark, Environment, Event, Kept, KeptError, NativeId, Part, Provider, Response, Run, Usage};
+use longhouse_core::{
+    Bookmark, ByteRun, Environment, Event, Kept, KeptError, NativeId, Part, Provider, Response, Usage,
+};
 use longhouse_providers::codex::provider;
 use serde_json::{Value, json};
 
@@ -17,7 +19,7 @@ fn codex() -> Provider {
 fn decode<'a>(part: &Part, runs: impl IntoIterator<Item = &'a [u8]>) -> (Vec<Event>, Vec<Response>, Bookmark) {
     let (mut events, mut responses, mut bookmark, mut offset) = (Vec::new(), Vec::new(), Bookmark::default(), 0);
     for bytes in runs {
-        responses.extend(codex().decode(Run::new(part, 0, offset, bytes), &mut bookmark, |event| {
+        responses.extend(codex().decode(ByteRun::new(part, 0, offset, bytes), &mut bookmark, |event| {
             events.push(event);
             ControlFlow::Continue(())
         }));
@@ -52,8 +54,8 @@ impl Kept for Rewritten<'_> {
         Ok(vec![self.0.clone()])
     }
 
-    fn read(&self, part: &Part, each: &mut dyn FnMut(Run<'_>)) -> Result<(), KeptError> {
-        (0..).zip(self.1).for_each(|(generation, bytes)| each(Run::new(part, generation, 0, bytes)));
+    fn read(&self, part: &Part, each: &mut dyn FnMut(ByteRun<'_>)) -> Result<(), KeptError> {
+        (0..).zip(self.1).for_each(|(generation, bytes)| each(ByteRun::new(part, generation, 0, bytes)));
         Ok(())
     }
 }

@@ -8,8 +8,3 @@ mod store;
 mod tokens;
 mod tools;
 mod transcript;
-
-#[test]
-fn fixtures_read_as_scripted() {
-    crate::fixtures::check_all("cursor", longhouse_providers::cursor::provider);
-}

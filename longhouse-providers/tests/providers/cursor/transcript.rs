@@ -1,6 +1,6 @@
 //! Transcripts, and the subagents that only they link.
 
-use longhouse_core::{Kept, KeptError, LinkBasis, NativeId, Part, Run};
+use longhouse_core::{ByteRun, Kept, KeptError, LinkBasis, NativeId, Part};
 use serde_json::{Value, json};
 
 use super::compose::*;
@@ -13,8 +13,8 @@ impl Kept for Generations {
         Ok(vec![self.0.clone()])
     }
 
-    fn read(&self, part: &Part, each: &mut dyn FnMut(Run<'_>)) -> Result<(), KeptError> {
-        (0..).zip(&self.1).for_each(|(generation, text)| each(Run::new(part, generation, 0, text.as_bytes())));
+    fn read(&self, part: &Part, each: &mut dyn FnMut(ByteRun<'_>)) -> Result<(), KeptError> {
+        (0..).zip(&self.1).for_each(|(generation, text)| each(ByteRun::new(part, generation, 0, text.as_bytes())));
         Ok(())
     }
 }

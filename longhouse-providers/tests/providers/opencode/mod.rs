@@ -7,8 +7,3 @@ mod rendering;
 mod typed_events;
 mod v2;
 mod writer;
-
-#[test]
-fn fixtures_read_as_scripted() {
-    crate::fixtures::check_all("opencode", longhouse_providers::opencode::provider);
-}

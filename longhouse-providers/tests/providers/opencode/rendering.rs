@@ -111,11 +111,11 @@ fn a_spill_outlives_its_file_and_names_no_other() {
     let cut =
         |path| tool("bash", json!({ "status": "completed", "output": "cut", "metadata": { "outputPath": path } }));
     let home = answer_with(&["/old/home/tool-output/tool_1", "tool_expired", "../auth.json", "tool_link"].map(cut));
-    let spill = home.write("tool-output/tool_1", "all of it");
+    let full_output = home.write("tool-output/tool_1", "all of it");
     std::os::unix::fs::symlink(home.write("auth.json", "CANARY"), home.root().join("tool-output/tool_link")).unwrap();
     let mut importer = home.importer();
     importer.sync().unwrap();
-    std::fs::remove_file(spill).unwrap();
+    std::fs::remove_file(full_output).unwrap();
     home.sql("UPDATE session SET title = 'A week later'");
     importer.sync().unwrap();
     assert_eq!(texts(&importer.sessions()[0]), ["", "all of it", "", "cut", "", "cut", "", "cut"]);

@@ -15,12 +15,21 @@ impl Api for Chat {
         format!("data: {}\n\n", chunk(reply, &json!({"role": "assistant"}), None))
     }
 
-    fn block(&self, reply: &Reply, index: usize, block: &Block) -> String {
+    fn block_start(&self, _: &Reply, _: &Block) -> String {
+        String::new()
+    }
+
+    fn block_delta(&self, reply: &Reply, block: &Block, piece: &str) -> String {
         let delta = match block {
-            Block::Text(text) => json!({"content": text}),
-            Block::Call(call) => json!({"tool_calls": [tool_call(reply, index, call)]}),
+            Block::Text(_) => json!({"content": piece}),
+            Block::Reasoning(_) => json!({"reasoning_content": piece}),
+            Block::Call(call) => json!({"tool_calls": [tool_call(reply, reply.next_index(), call)]}),
         };
         format!("data: {}\n\n", chunk(reply, &delta, None))
+    }
+
+    fn block_end(&self, _: &Reply, _: &Block) -> String {
+        String::new()
     }
 
     fn closing(&self, reply: &Reply) -> String {
@@ -30,15 +39,23 @@ impl Api for Chat {
     }
 
     fn whole(&self, reply: &Reply) -> Value {
-        let mut message = json!({"role": "assistant"});
         let mut said = String::new();
+        let mut reasoning = String::new();
+        let mut calls = Vec::new();
         for (index, block) in reply.blocks.iter().enumerate() {
             match block {
                 Block::Text(text) => said += text,
-                Block::Call(call) => message["tool_calls"] = json!([tool_call(reply, index, call)]),
+                Block::Reasoning(text) => reasoning += text,
+                Block::Call(call) => calls.push(tool_call(reply, index, call)),
             }
         }
-        message["content"] = json!(said);
+        let mut message = json!({"role": "assistant", "content": said});
+        if !reasoning.is_empty() {
+            message["reasoning_content"] = json!(reasoning);
+        }
+        if !calls.is_empty() {
+            message["tool_calls"] = json!(calls);
+        }
         json!({
             "id": reply.id("chatcmpl"),
             "object": "chat.completion",
@@ -58,10 +75,11 @@ fn chunk(reply: &Reply, delta: &Value, finish_reason: Option<&str>) -> Value {
     })
 }
 
-/// A response has at most one call, so its index among calls is 0.
+/// `index` counts all of the reply's blocks. The API counts only its calls.
 fn tool_call(reply: &Reply, index: usize, call: &ToolCall) -> Value {
-    let function = json!({"name": call.name, "arguments": call.input.to_string()});
-    json!({"index": 0, "id": reply.block_id("call", index), "type": "function", "function": function})
+    let function = json!({"name": call.name, "arguments": call.input_json()});
+    let earlier_calls = reply.blocks[..index].iter().filter(|block| matches!(block, Block::Call(_))).count();
+    json!({"index": earlier_calls, "id": reply.block_id("call", index), "type": "function", "function": function})
 }
 
 fn finish_reason(reply: &Reply) -> &'static str {
@@ -69,6 +87,12 @@ fn finish_reason(reply: &Reply) -> &'static str {
 }
 
 fn usage(reply: &Reply) -> Value {
-    let (prompt, completion) = (reply.input_tokens(), reply.output_tokens());
-    json!({"prompt_tokens": prompt, "completion_tokens": completion, "total_tokens": prompt + completion})
+    let usage = reply.usage;
+    json!({
+        "prompt_tokens": usage.input_with_cache(),
+        "prompt_tokens_details": {"cached_tokens": usage.cache_read},
+        "completion_tokens": usage.output,
+        "completion_tokens_details": {"reasoning_tokens": usage.reasoning},
+        "total_tokens": usage.input_with_cache() + usage.output,
+    })
 }

@@ -4,15 +4,21 @@ mod chat;
 mod messages;
 mod responses;
 
+use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::usage::Usage;
 use super::{Message, Request, Role, ToolCall};
 
 /// How one API writes a conversation and a reply. The parts of a stream are server-sent events.
 pub(super) trait Api: Sync {
     fn messages(&self, body: &Value) -> Vec<Message>;
     fn opening(&self, reply: &Reply) -> String;
-    fn block(&self, reply: &Reply, index: usize, block: &Block) -> String;
+    /// In this method and the next two, `reply` holds the blocks that came before `block`.
+    fn block_start(&self, reply: &Reply, block: &Block) -> String;
+    /// `piece` is the next part of [`Block::content`].
+    fn block_delta(&self, reply: &Reply, block: &Block, piece: &str) -> String;
+    fn block_end(&self, reply: &Reply, block: &Block) -> String;
     fn closing(&self, reply: &Reply) -> String;
     /// The reply for a client that wants no stream.
     fn whole(&self, reply: &Reply) -> Value;
@@ -27,38 +33,51 @@ pub(super) fn api_at(path: &str) -> Option<&'static dyn Api> {
     }
 }
 
+#[derive(Serialize)]
+#[serde(rename_all = "snake_case")]
 pub(super) enum Block {
     Text(String),
+    Reasoning(String),
     Call(ToolCall),
 }
 
+impl Block {
+    /// The text, or a call's input as JSON.
+    pub(super) fn content(&self) -> String {
+        match self {
+            Self::Text(text) | Self::Reasoning(text) => text.clone(),
+            Self::Call(call) => call.input_json(),
+        }
+    }
+}
+
+/// Stands for the opaque data that comes with reasoning: a signature, or its encrypted form.
+const OPAQUE: &str = "c2NyaXB0ZWQ=";
+
 pub(super) struct Reply {
-    number: usize,
+    id: String,
     model: Value,
     calls_tool: bool,
+    pub(super) usage: Usage,
     pub(super) blocks: Vec<Block>,
 }
 
 impl Reply {
-    pub(super) fn new(request: &Request, calls_tool: bool) -> Self {
-        Self { number: request.number, model: request.body["model"].clone(), calls_tool, blocks: Vec::new() }
+    pub(super) fn new(request: &Request, id_stem: &str, usage: Usage, calls_tool: bool) -> Self {
+        let id = format!("{id_stem}{:06}", request.number);
+        Self { id, model: request.body["model"].clone(), calls_tool, usage, blocks: Vec::new() }
     }
 
-    fn id(&self, prefix: &str) -> String {
-        format!("{prefix}_scripted{:06}", self.number)
+    pub(super) fn id(&self, prefix: &str) -> String {
+        format!("{prefix}_{}", self.id)
     }
 
     fn block_id(&self, prefix: &str, index: usize) -> String {
         format!("{}_{index}", self.id(prefix))
     }
 
-    // Usage differs for each response, so that one counted twice or not at all shows in a total.
-    fn input_tokens(&self) -> usize {
-        1000 + 10 * self.number
-    }
-
-    fn output_tokens(&self) -> usize {
-        20 + self.number
+    fn next_index(&self) -> usize {
+        self.blocks.len()
     }
 }
 
@@ -85,12 +104,13 @@ fn list(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 
-/// The messages in a content field, which is a string or a list of parts. There is always one.
+/// The messages in a content field, which is a string or a list of parts. It gives at least one.
 fn content(role: Role, content: &Value) -> Vec<Message> {
     let message = |text: &Value| Message { role, text: text.as_str().unwrap_or_default().to_owned() };
     match list(content) {
         [] => vec![message(content)],
-        parts => parts.iter().map(|part| message(&part["text"])).collect(),
+        // The Responses API may carry a subagent's task as `encrypted_content`.
+        parts => parts.iter().map(|part| message(part.get("text").unwrap_or(&part["encrypted_content"]))).collect(),
     }
 }
 

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Api, Block, Message, Reply, Role, ToolCall, content, event, list, role_of};
+use super::{Api, Block, Message, OPAQUE, Reply, Role, ToolCall, content, event, list, role_of};
 
 pub(super) struct Responses;
 
@@ -27,16 +27,31 @@ impl Api for Responses {
         event(&json!({"type": "response.created", "response": {"id": reply.id("resp")}}))
     }
 
-    fn block(&self, reply: &Reply, index: usize, block: &Block) -> String {
-        let item = item(reply, index, block);
-        let mut events = String::new();
-        if let Block::Text(text) = block {
-            let mut empty = item.clone();
-            empty["content"] = json!([]);
-            events += &event(&json!({"type": "response.output_item.added", "output_index": index, "item": empty}));
-            events += &event(&json!({"type": "response.output_text.delta", "item_id": item["id"], "delta": text}));
+    fn block_start(&self, reply: &Reply, block: &Block) -> String {
+        let index = reply.next_index();
+        let mut empty = item(reply, index, block);
+        match block {
+            Block::Text(_) => empty["content"] = json!([]),
+            Block::Reasoning(_) => empty["summary"] = json!([]),
+            Block::Call(_) => return String::new(),
         }
-        events + &event(&json!({"type": "response.output_item.done", "output_index": index, "item": item}))
+        event(&json!({"type": "response.output_item.added", "output_index": index, "item": empty}))
+    }
+
+    fn block_delta(&self, reply: &Reply, block: &Block, piece: &str) -> String {
+        let mut delta = match block {
+            Block::Text(_) => json!({"type": "response.output_text.delta"}),
+            Block::Reasoning(_) => json!({"type": "response.reasoning_summary_text.delta", "summary_index": 0}),
+            Block::Call(_) => return String::new(),
+        };
+        delta["item_id"] = item(reply, reply.next_index(), block)["id"].take();
+        delta["delta"] = json!(piece);
+        event(&delta)
+    }
+
+    fn block_end(&self, reply: &Reply, block: &Block) -> String {
+        let index = reply.next_index();
+        event(&json!({"type": "response.output_item.done", "output_index": index, "item": item(reply, index, block)}))
     }
 
     fn closing(&self, reply: &Reply) -> String {
@@ -45,14 +60,20 @@ impl Api for Responses {
 
     fn whole(&self, reply: &Reply) -> Value {
         let items: Vec<_> = reply.blocks.iter().enumerate().map(|(index, block)| item(reply, index, block)).collect();
-        let (input, output) = (reply.input_tokens(), reply.output_tokens());
+        let usage = reply.usage;
         json!({
             "id": reply.id("resp"),
             "object": "response",
             "status": "completed",
             "model": reply.model,
             "output": items,
-            "usage": {"input_tokens": input, "output_tokens": output, "total_tokens": input + output},
+            "usage": {
+                "input_tokens": usage.input_with_cache(),
+                "input_tokens_details": {"cached_tokens": usage.cache_read},
+                "output_tokens": usage.output,
+                "output_tokens_details": {"reasoning_tokens": usage.reasoning},
+                "total_tokens": usage.input_with_cache() + usage.output,
+            },
         })
     }
 }
@@ -66,6 +87,12 @@ fn item(reply: &Reply, index: usize, block: &Block) -> Value {
             "phase": if reply.calls_tool { "commentary" } else { "final_answer" },
             "content": [{"type": "output_text", "text": text}],
         }),
+        Block::Reasoning(text) => json!({
+            "type": "reasoning",
+            "id": reply.block_id("rs", index),
+            "summary": [{"type": "summary_text", "text": text}],
+            "encrypted_content": OPAQUE,
+        }),
         Block::Call(call) => call_item(reply, index, call),
     }
 }
@@ -73,7 +100,7 @@ fn item(reply: &Reply, index: usize, block: &Block) -> Value {
 fn call_item(reply: &Reply, index: usize, call: &ToolCall) -> Value {
     let mut item = match &call.input {
         Value::String(input) => json!({"type": "custom_tool_call", "id": reply.block_id("ctc", index), "input": input}),
-        input => json!({"type": "function_call", "id": reply.block_id("fc", index), "arguments": input.to_string()}),
+        _ => json!({"type": "function_call", "id": reply.block_id("fc", index), "arguments": call.input_json()}),
     };
     item["call_id"] = json!(reply.block_id("call", index));
     item["status"] = json!("completed");
@@ -81,6 +108,9 @@ fn call_item(reply: &Reply, index: usize, call: &ToolCall) -> Value {
     if let Some((namespace, name)) = call.name.rsplit_once('.') {
         item["namespace"] = json!(namespace);
         item["name"] = json!(name);
+    }
+    for (name, value) in &call.item_fields {
+        item[name] = value.clone();
     }
     item
 }

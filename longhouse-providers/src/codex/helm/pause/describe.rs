@@ -51,7 +51,8 @@ fn patch(id: &str, params: &Value, item: &Value) -> Wait {
 
 /// For a file that is added or deleted, `diff` is its content.
 fn edit(change: &Value) -> Edit {
-    let (path, diff) = (text(&change["path"]), text(&change["diff"]));
+    let path = text(&change["path"]);
+    let diff = text(&change["diff"]);
     match (text(&change["kind"]["type"]), change["kind"]["move_path"].as_str()) {
         ("add", _) => Edit::created(path, diff),
         ("delete", _) => Edit::deleted(path, Some(diff)),
@@ -71,7 +72,7 @@ fn elicitation(id: &str, params: &Value) -> Wait {
     let arguments = params["_meta"].get("tool_params").map(|input| format!("\n{input:#}"));
     let prompt = format!("{}{}", text(&params["message"]), arguments.unwrap_or_default());
     let mut wait = Wait::permission(id, text(&params["serverName"]), prompt);
-    // Leave to call an MCP tool is a form with no fields. A real form needs the UI.
+    // A request for permission to call an MCP tool is a form with no fields. A real form needs the UI.
     let fields = params["requestedSchema"]["properties"].as_object();
     wait.answerable = params["mode"] == "form" && fields.is_none_or(Map::is_empty);
     wait

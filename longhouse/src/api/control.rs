@@ -1,0 +1,148 @@
+//! What sessions are doing, and commands to them.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use longhouse_control::Until;
+use longhouse_core::control::Receipt;
+use longhouse_core::schema::DateTime;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::Filters;
+use super::operation::{new_from_id, session_requests};
+
+/// The longest that one request waits. A host does not notice until then that its client has gone.
+pub const LONGEST_WAIT: Duration = Duration::from_secs(30);
+
+session_requests! {
+    /// Asks what a session is doing.
+    GetStatus,
+    /// Closes a session, and dismisses its durable questions.
+    Close,
+    /// Opens a closed session again.
+    Reopen,
+    /// Asks for a session's durable questions.
+    ListQuestions,
+}
+
+new_from_id!(Interrupt, Terminate, Answer);
+
+/// Asks for the sessions that wait, run or ran lately; 50 by default, and at most 200.
+///
+/// If the archive has failed, it gives the runs that Longhouse has on record, each with the failure as its note.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Wall {
+    /// Which ones.
+    #[serde(flatten)]
+    pub filters: Filters,
+}
+
+/// Waits for a session. [`Longhouse::wait_until`](crate::Longhouse::wait_until) has no limit on the time.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Wait {
+    /// The session.
+    pub id: String,
+    /// What to wait for. With several, the first to come.
+    pub until: Vec<Until>,
+    /// How long to wait: at most 30000, which is the default.
+    pub timeout_ms: Option<u64>,
+}
+
+/// Starts a turn in a session that is idle.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct SendText {
+    /// The session.
+    pub id: String,
+    /// The prompt, of at most 64 KiB.
+    pub text: String,
+    /// A name for this command. A repeat under it gets the first receipt, and does nothing.
+    pub request_id: Option<String>,
+}
+
+impl SendText {
+    /// This prompt, for this session.
+    pub fn new(id: impl ToString, text: impl Into<String>) -> Self {
+        Self { id: id.to_string(), text: text.into(), ..Self::default() }
+    }
+}
+
+/// Adds to the turn that a session is running.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Steer {
+    /// The session.
+    pub id: String,
+    /// At most 64 KiB.
+    pub text: String,
+    /// A name for this command. A repeat under it gets the first receipt, and does nothing.
+    pub request_id: Option<String>,
+}
+
+/// Stops the turn that a session is running.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Interrupt {
+    /// The session.
+    pub id: String,
+    /// A name for this command. A repeat under it gets the first receipt, and does nothing.
+    pub request_id: Option<String>,
+}
+
+/// Ends a session's processes.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Terminate {
+    /// The session.
+    pub id: String,
+    /// A name for this command. A repeat under it gets the first receipt, and does nothing.
+    pub request_id: Option<String>,
+}
+
+/// Resolves what a session waits for. Give either `allow` or `answers`.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Answer {
+    /// The session.
+    pub id: String,
+    /// The wait's id; by default, the only one that is pending.
+    pub wait: Option<String>,
+    /// Grants or refuses a permission or a plan. False also dismisses a question.
+    pub allow: Option<bool>,
+    /// What to tell the model with a refusal, where the provider can.
+    pub reason: Option<String>,
+    /// One answer for each question. Where several options may be picked, one on each line.
+    pub answers: Option<Vec<String>>,
+    /// A name for this command. A repeat under it gets the first receipt, and does nothing.
+    pub request_id: Option<String>,
+}
+
+/// Adds context to a session's history. It is refused during a turn.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Inject {
+    /// The session.
+    pub id: String,
+    /// At most 1 MiB.
+    pub text: String,
+}
+
+/// What became of injected context.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Injected {
+    /// Whether the provider confirmed it.
+    pub state: Receipt,
+}
+
+/// Opens a durable question, which outlives any run. It is answered like any other wait.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Ask {
+    /// The session.
+    pub id: String,
+    /// What is asked.
+    pub prompt: String,
+    /// The answers that it suggests.
+    #[serde(default)]
+    pub options: Vec<String>,
+    /// Names it for ever, so that asking again gives the same question.
+    pub request_key: Option<String>,
+    /// When it expires.
+    #[schemars(with = "Option<DateTime>")]
+    pub deadline: Option<Timestamp>,
+}

@@ -1,0 +1,151 @@
+//! Starting sessions, and going on with them.
+
+use std::collections::BTreeSet;
+
+use camino::Utf8PathBuf;
+use longhouse_agent::restore::{Omission, Plan};
+use longhouse_archive::Session;
+use longhouse_core::NativeId;
+use longhouse_core::control::Level;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::operation::{new_from_id, session_requests};
+
+session_requests! {
+    /// Asks whether a Helm session can be continued. It changes nothing.
+    CheckResume,
+}
+
+new_from_id!(Resume, Restore);
+
+/// Starts a provider's CLI under Longhouse's control.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Launch {
+    /// The provider's name.
+    pub provider: String,
+    /// The absolute path of the folder to start in.
+    #[schemars(with = "String")]
+    pub folder: Utf8PathBuf,
+    /// The id or the name of one of a host's machines; by default, the machine that is asked.
+    pub machine: Option<String>,
+    /// Arguments for the provider's CLI.
+    #[serde(default)]
+    pub args: Vec<String>,
+    /// Let other agents' messages start turns even while permission checks are off.
+    #[serde(default)]
+    pub accept_messages: bool,
+    /// A name for this launch. A repeat under it gets the same session.
+    pub request_id: Option<String>,
+}
+
+impl Launch {
+    /// A session of this provider in this absolute folder.
+    pub fn new(provider: impl Into<String>, folder: impl Into<Utf8PathBuf>) -> Self {
+        Self { provider: provider.into(), folder: folder.into(), ..Self::default() }
+    }
+}
+
+/// Goes on with a session, keeping its restrictions and its profile.
+///
+/// A host has the session's own machine do it. A machine brings another's session here first.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Resume {
+    /// The session.
+    pub id: String,
+    /// The absolute path of the folder to go on in; by default, the one that it last ran in.
+    #[schemars(with = "Option<String>")]
+    pub folder: Option<Utf8PathBuf>,
+    /// More arguments for the provider's CLI.
+    #[serde(default)]
+    pub args: Vec<String>,
+    /// Let other agents' messages start turns even while permission checks are off.
+    #[serde(default)]
+    pub accept_messages: bool,
+}
+
+/// Puts a session back where its provider looks, on the machine that is asked. Nothing is overwritten.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Restore {
+    /// The session.
+    pub id: String,
+    /// Say what would be done, and write nothing.
+    #[serde(default)]
+    pub dry_run: bool,
+    /// The absolute path of the folder to go on in, where the provider's importer needs one.
+    #[schemars(with = "Option<String>")]
+    pub folder: Option<Utf8PathBuf>,
+}
+
+/// What a restore did, or would do.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct RestoreReport {
+    /// The session. A subagent is restored with the session that started it, which is then the one here.
+    pub session: Session,
+    /// How well restoring has been shown to work for its provider.
+    pub level: Level,
+    /// The files that are written.
+    #[schemars(with = "Vec<String>")]
+    pub files: Vec<Utf8PathBuf>,
+    /// The sessions that are handed to the provider's own importer.
+    pub imports: Vec<NativeId>,
+    /// The files in which the provider has its share already.
+    #[schemars(with = "Vec<String>")]
+    pub in_place: BTreeSet<Utf8PathBuf>,
+    /// The files that are in the way. With any, a restore is refused.
+    #[schemars(with = "Vec<String>")]
+    pub collisions: BTreeSet<Utf8PathBuf>,
+    /// What cannot be put back.
+    pub omitted: Vec<Omission>,
+}
+
+impl RestoreReport {
+    /// Whether the provider had everything already.
+    pub fn is_empty(&self) -> bool {
+        self.files.is_empty() && self.imports.is_empty()
+    }
+}
+
+impl From<Plan> for RestoreReport {
+    fn from(plan: Plan) -> Self {
+        let Plan { session, level, files, imports, in_place, collisions, omitted, .. } = plan;
+        Self { session, level, files, imports, in_place, collisions, omitted }
+    }
+}
+
+/// One Console turn: a provider's process with no terminal. Give either `provider` and `folder`, or `session`.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct RunTurn {
+    /// What the provider is to do.
+    pub prompt: String,
+    /// Starts a session of this provider, in `folder`.
+    pub provider: Option<String>,
+    /// An absolute path.
+    #[schemars(with = "Option<String>")]
+    pub folder: Option<Utf8PathBuf>,
+    /// The id or the name of the machine that has `folder`; by default, the machine that is asked.
+    pub machine: Option<String>,
+    /// Goes on with this session, in its own folder.
+    pub session: Option<String>,
+    /// Goes on in a copy of that session.
+    #[serde(default)]
+    pub fork: bool,
+    /// The agent to run as, from this turn on.
+    pub agent: Option<String>,
+    /// The model, from this turn on.
+    pub model: Option<String>,
+    /// Texts to give the model after the prompt.
+    #[serde(default)]
+    pub context: Vec<String>,
+    /// Arguments for the provider's CLI. Only a restriction outlasts this turn.
+    #[serde(default)]
+    pub args: Vec<String>,
+    /// A name for this turn. A repeat under it joins the first, and starts nothing.
+    pub request_id: Option<String>,
+}
+
+/// Starts a Console turn, and does not wait for its end.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(transparent)]
+pub struct StartTurn(pub RunTurn);

@@ -1,0 +1,125 @@
+//! Reading a session's events.
+
+use longhouse_archive::Session;
+use longhouse_core::{Cursor, Event};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::operation::new_from_id;
+
+new_from_id!(Show, Tail, GetEventPage, Handoff);
+
+/// Asks for a whole session.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Show {
+    /// The session.
+    pub id: String,
+    /// Include what was rewound, undone or rewritten away.
+    #[serde(default)]
+    pub branches: bool,
+}
+
+/// A session with its events. Their text is untrusted and unmasked.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Shown {
+    /// The session.
+    pub session: Session,
+    /// Its events, in order.
+    pub events: Vec<Event>,
+}
+
+/// Asks for a session's last live events, or for the next ones after a cursor.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Tail {
+    /// The session.
+    pub id: String,
+    /// At most this many; 30 by default, and 0 for all.
+    pub limit: Option<usize>,
+    /// The cursor of an earlier answer, or an event's locator.
+    pub cursor: Option<Cursor>,
+}
+
+/// Events, and where to go on from.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct TailPage {
+    /// The events, in order.
+    pub events: Vec<Event>,
+    /// Asking with it gives each later event once.
+    pub cursor: Cursor,
+}
+
+/// Asks for a page of events to show. Give at most one of `before`, `after` and `around`.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct GetEventPage {
+    /// The session.
+    pub id: String,
+    /// Include what was rewound, undone or rewritten away.
+    #[serde(default)]
+    pub branches: bool,
+    /// Do not cut prompts and replies at 64 KiB, and other texts at 8 KiB.
+    #[serde(default)]
+    pub full: bool,
+    /// From 1 to 1000; 200 by default.
+    pub limit: Option<usize>,
+    /// The events whose positions are less than this. The first event's is 0.
+    pub before: Option<usize>,
+    /// The events whose positions are greater than this. Positions shift as a session grows, so follow one with `tail`.
+    pub after: Option<usize>,
+    /// The events on both sides of the one with this locator. If that is abandoned, `branches` is set.
+    pub around: Option<String>,
+}
+
+/// A page of a session's events.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct EventPage {
+    /// The session.
+    pub session: Session,
+    /// How many events there are on all pages.
+    pub total: usize,
+    /// The position of this page's first.
+    pub start: usize,
+    /// Whether abandoned events are among them.
+    pub branches: bool,
+    /// The events.
+    pub events: Vec<PageEvent>,
+}
+
+/// An event, ready to be shown.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct PageEvent {
+    /// The event.
+    #[serde(flatten)]
+    pub event: Event,
+    /// Its text as safe HTML, if that is Markdown or a diff.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub html: Option<String>,
+    /// The length of a text that was cut.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub full_bytes: Option<usize>,
+}
+
+/// Asks for a brief of a session, masked by the settings of the machine that answers.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Handoff {
+    /// The session.
+    pub id: String,
+    /// The most bytes to write, from 2000 to 100000; 12000 by default.
+    pub budget: Option<usize>,
+    /// Leave keys, tokens and passwords in.
+    #[serde(default)]
+    pub unmasked: bool,
+}
+
+/// What another agent needs to carry a session on.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Brief {
+    /// The session.
+    pub session: Session,
+    /// The text to give the agent.
+    pub brief: String,
+}

@@ -1,0 +1,38 @@
+//! A host's order, as the operation that it stands for.
+
+use serde::Serialize;
+use serde_json::Value;
+
+use super::Local;
+use crate::order::Order;
+use crate::{Backend, CheckResume, Inject, Launch, Result, Resume, Wait};
+
+impl Local {
+    /// Returns the operation's response as JSON. The caller has checked that the host may give this order.
+    #[cfg_attr(not(feature = "remote"), expect(dead_code, reason = "only a link brings orders"))]
+    pub(crate) fn carry_out(&self, order: Order) -> Result<Value> {
+        match order {
+            Order::Act { session, command, request } => json(self.act(session.as_str(), command, request)),
+            Order::Answer { session, reply, wait, request } => json(self.reply(session.as_str(), reply, wait, request)),
+            Order::Inject { session, text } => json(self.inject(Inject { id: session.to_string(), text })),
+            Order::Wait { session, until, timeout } => {
+                json(self.wait(Wait { id: session.to_string(), until, timeout_ms: Some(timeout.as_millis() as u64) }))
+            }
+            Order::CheckResume { session } => json(self.check_resume(CheckResume::new(session))),
+            Order::Resume { session } => json(self.resume(Resume::new(session))),
+            Order::ResumeWithOptions { session, folder, args, accept_messages } => {
+                json(self.resume(Resume { id: session.to_string(), folder, args, accept_messages }))
+            }
+            Order::Launch { provider, folder, args, request, accept_messages } => {
+                let launch = Launch::new(provider.as_str(), folder);
+                json(self.launch(Launch { args, accept_messages, request_id: Some(request.to_string()), ..launch }))
+            }
+            Order::Turn(turn) if turn.to_the_end => json(self.report_of_turn(&turn)),
+            Order::Turn(turn) => json(self.session_of_turn(&turn)),
+        }
+    }
+}
+
+fn json(response: Result<impl Serialize>) -> Result<Value> {
+    Ok(serde_json::to_value(response?)?)
+}

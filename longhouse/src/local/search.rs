@@ -1,0 +1,50 @@
+//! Questions to the whole archive.
+
+use longhouse_archive::{FileHit, Query, RecallOptions};
+
+use super::Local;
+use crate::{Error, FindFile, Passages, Perform, Recall, Result, Search, SearchHit};
+
+const DEFAULT_HITS: usize = 20;
+const DEFAULT_PASSAGES: usize = 5;
+
+impl Perform<Search> for Local {
+    fn perform(&self, request: Search) -> Result<Vec<SearchHit>> {
+        let query = Query::new(&request.query);
+        let filter = self.filter(&request.filters, DEFAULT_HITS)?;
+        let hits = self.page(filter, request.offset, |archive, filter| archive.search(&query, filter))?;
+        let highlighted = hits.into_iter().map(|hit| SearchHit {
+            highlights: highlights(&query, hit.snippet.as_deref().unwrap_or_default()),
+            title_highlights: highlights(&query, hit.session.summary.title.as_deref().unwrap_or_default()),
+            hit,
+        });
+        Ok(highlighted.collect())
+    }
+}
+
+fn highlights(query: &Query, text: &str) -> Vec<[usize; 2]> {
+    let utf16_units = |bytes: usize| text[..bytes].encode_utf16().count();
+    query.highlights(text).into_iter().map(|found| [utf16_units(found.start), utf16_units(found.end)]).collect()
+}
+
+impl Perform<Recall> for Local {
+    fn perform(&self, request: Recall) -> Result<Passages> {
+        let mut filter = self.filter(&request.filters, DEFAULT_PASSAGES)?;
+        filter.limit.get_or_insert(usize::MAX);
+        let mut options = RecallOptions::default();
+        options.budget = request.budget.unwrap_or(6_000);
+        options.context_turns = request.context.unwrap_or(1);
+        if !(200..=1_000_000).contains(&options.budget) {
+            return Err(Error::invalid("`budget` must be from 200 to 1000000"));
+        }
+        self.read(|archive| Ok(Passages { passages: archive.recall(&request.question, &filter, &options)? }))
+    }
+}
+
+impl Perform<FindFile> for Local {
+    fn perform(&self, request: FindFile) -> Result<Vec<FileHit>> {
+        let filter = self.filter(&request.filters, 0)?;
+        let spellings: Vec<_> = [request.path].into_iter().chain(request.also).collect();
+        self.page(filter, request.offset, |archive, filter| archive.files(&spellings, filter))
+    }
+}

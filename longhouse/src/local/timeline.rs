@@ -1,0 +1,165 @@
+//! A session's events: all of them, the latest, or a page that is ready to be shown.
+
+use std::ops::Range;
+
+use longhouse_agent::markup::{self, Markup};
+use longhouse_agent::{Export, harmless};
+use longhouse_archive::Session;
+use longhouse_core::{Cursor, Event, EventKind};
+
+use super::Local;
+use crate::{
+    Brief, Error, EventPage, GetEventPage, GetSession, Handoff, PageEvent, Perform, Result, Show, Shown, Tail, TailPage,
+};
+
+const DEFAULT_LIMIT: usize = 200;
+const DEFAULT_TAIL: usize = 30;
+const MAX_LIMIT: usize = 1000;
+const PROSE_BYTES: usize = 64 << 10;
+const OTHER_BYTES: usize = 8 << 10;
+
+impl Local {
+    /// A session with all its events, abandoned ones too.
+    fn timeline(&self, id: &str) -> Result<(Session, Vec<Event>)> {
+        let session = self.perform(GetSession::new(id))?;
+        let events = self.with_archive(|archive| Ok(archive.events(&session)?))?;
+        Ok((session, events))
+    }
+}
+
+impl Perform<Show> for Local {
+    fn perform(&self, request: Show) -> Result<Shown> {
+        let (session, mut events) = self.timeline(&request.id)?;
+        events.retain(|event| event.live || request.branches);
+        Ok(Shown { session, events })
+    }
+}
+
+impl Perform<Tail> for Local {
+    fn perform(&self, request: Tail) -> Result<TailPage> {
+        let (_, timeline) = self.timeline(&request.id)?;
+        let limit = Some(request.limit.unwrap_or(DEFAULT_TAIL)).filter(|limit| *limit > 0).unwrap_or(usize::MAX);
+        let mut unread = request.cursor.clone().unwrap_or_default().unread(&timeline);
+        unread.retain(|&at| timeline[at].live);
+        let (page, left) = match request.cursor {
+            Some(_) => unread.split_at(limit.min(unread.len())),
+            None => (&unread[unread.len().saturating_sub(limit)..], &[][..]),
+        };
+        let events = page.iter().map(|&at| timeline[at].clone()).collect();
+        Ok(TailPage { events, cursor: Cursor::after(&timeline, left) })
+    }
+}
+
+impl Perform<Handoff> for Local {
+    fn perform(&self, request: Handoff) -> Result<Brief> {
+        let budget = request.budget.unwrap_or(12_000);
+        if !(2_000..=100_000).contains(&budget) {
+            return Err(Error::invalid("`budget` must be from 2000 to 100000"));
+        }
+        let mask = if request.unmasked { None } else { Some(self.machine.mask()?) };
+        let (session, events) = self.timeline(&request.id)?;
+        let export = Export::new(session, events, mask.as_ref());
+        Ok(Brief { brief: export.handoff(budget), session: export.session().clone() })
+    }
+}
+
+impl Perform<GetEventPage> for Local {
+    fn perform(&self, request: GetEventPage) -> Result<EventPage> {
+        let anchors = [request.before.is_some(), request.after.is_some(), request.around.is_some()];
+        if anchors.into_iter().filter(|is_given| *is_given).count() > 1 {
+            return Err(Error::invalid("give at most one of `before`, `after` and `around`"));
+        }
+        if request.limit.is_some_and(|limit| !(1..=MAX_LIMIT).contains(&limit)) {
+            return Err(Error::invalid(format!("`limit` must be from 1 to {MAX_LIMIT}")));
+        }
+        let (session, mut events) = self.timeline(&request.id)?;
+        let find = |events: &[Event]| {
+            let locator = request.around.as_ref()?;
+            events.iter().position(|event| event.locator.to_string() == *locator)
+        };
+        let branches = request.branches || find(&events).is_some_and(|at| !events[at].live);
+        events.retain(|event| event.live || branches);
+        let centre = find(&events);
+        if request.around.is_some() && centre.is_none() {
+            return Err(Error::not_found("the session has no event with this locator"));
+        }
+        let total = events.len();
+        let range = request.range(total, centre);
+        let mut markup = Markup::default();
+        let events =
+            events.drain(range.clone()).map(|event| PageEvent::new(event, request.full, &mut markup)).collect();
+        Ok(EventPage { session, total, start: range.start, branches, events })
+    }
+}
+
+impl GetEventPage {
+    fn range(&self, total: usize, centre: Option<usize>) -> Range<usize> {
+        let limit = self.limit.unwrap_or(DEFAULT_LIMIT);
+        if let Some(after) = self.after {
+            let start = after.saturating_add(1).min(total);
+            return start..total.min(start + limit);
+        }
+        let end = centre.map(|centre| centre.saturating_sub(limit / 2) + limit).or(self.before);
+        let end = end.unwrap_or(total).min(total);
+        end.saturating_sub(limit)..end
+    }
+}
+
+impl PageEvent {
+    fn new(mut event: Event, full: bool, markup: &mut Markup) -> Self {
+        let room = if matches!(event.kind, EventKind::Prompt | EventKind::Reply) { PROSE_BYTES } else { OTHER_BYTES };
+        let full_bytes = Some(event.text.len()).filter(|length| !full && *length > room);
+        if full_bytes.is_some() {
+            // These repeat the text, at its full length.
+            event.input = None;
+            let diff = event.edit.as_mut().map(|edit| &mut edit.diff);
+            for text in diff.into_iter().chain(&mut event.command).chain([&mut event.text]) {
+                text.truncate(text.floor_char_boundary(room));
+            }
+        }
+        Self { html: html(event.kind, &harmless(&event.text), markup), event, full_bytes }
+    }
+}
+
+fn html(kind: EventKind, text: &str, markup: &mut Markup) -> Option<String> {
+    match kind {
+        EventKind::Prompt | EventKind::Reply | EventKind::Reasoning | EventKind::Compaction => {
+            // The content policy forbids inline styles, which is how a table's columns come aligned.
+            let aligned = |html: String, cell| {
+                html.replace(&format!("<{cell} style=\"text-align: "), &format!("<{cell} align=\""))
+            };
+            Some(["th", "td"].into_iter().fold(markup.markdown(text), aligned))
+        }
+        EventKind::FileChange => {
+            text.split_once('\n').filter(|(_, diff)| !diff.is_empty()).map(|(_, diff)| markup::diff(diff))
+        }
+        EventKind::ToolCall | EventKind::ToolResult => markup::is_diff(text).then(|| markup::diff(text)),
+        _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_page_stays_within_the_session() {
+        let ten = || GetEventPage { limit: Some(10), ..GetEventPage::default() };
+        assert_eq!([ten().range(25, None), ten().range(0, None)], [15..25, 0..0]);
+        assert_eq!(
+            [4, 99].map(|before| GetEventPage { before: Some(before), ..ten() }.range(25, None)),
+            [0..4, 15..25]
+        );
+        assert_eq!(
+            [0, 20, 99].map(|after| GetEventPage { after: Some(after), ..ten() }.range(25, None)),
+            [1..11, 21..25, 25..25]
+        );
+        assert_eq!([0, 12, 24].map(|centre| ten().range(25, Some(centre))), [0..10, 7..17, 15..25]);
+    }
+
+    #[test]
+    fn an_aligned_table_has_no_inline_style() {
+        let table = html(EventKind::Reply, "| a |\n| -: |\n| 1 |", &mut Markup::default()).unwrap();
+        assert!(table.contains("<td align=\"right\">1") && !table.contains("style="), "{table}");
+    }
+}
