@@ -15,7 +15,8 @@
 //! let (mut archive, mask) = (machine.archive()?, machine.mask()?);
 //! archive.sync()?;
 //! for session in archive.sessions(&Filter::default())? {
-//!     println!("{}", Export::masked(&archive, &session, &mask)?.live_only().markdown());
+//!     let events = archive.events(&session)?;
+//!     println!("{}", Export::new(session, events, Some(&mask)).live_only().markdown());
 //! }
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```

@@ -10,7 +10,7 @@ use crate::transcript::Transcript;
 use crate::world::{World, files_under, text};
 
 fn reason(world: &World, id: &str) -> String {
-    let prepared = block_on(service(world).prepare_resume(id)).unwrap();
+    let prepared = block_on(service(world).check_resume(id)).unwrap();
     assert!(!prepared.available && prepared.argv.is_none() && prepared.message.is_some());
     prepared.reason.unwrap().to_string()
 }
@@ -22,7 +22,7 @@ fn it_gives_the_command_and_changes_nothing() {
     let records = || files_under(&world.data_folder().join("control"));
     let before = records();
 
-    let prepared = block_on(service(&world).prepare_resume(&session.id)).unwrap();
+    let prepared = block_on(service(&world).check_resume(&session.id)).unwrap();
 
     assert_eq!(prepared.command, Some(format!("cd {} && longhouse resume {}", world.path("shop"), session.id)));
     assert_eq!((prepared.available, prepared.reason, records()), (true, None, before));
@@ -34,7 +34,7 @@ fn a_run_that_is_unknown_may_be_continued_and_stays_unknown() {
     let session = Recorded::new(&world);
     session.amend(|record| record["supervisor"] = json!(super::this_process()));
 
-    assert!(block_on(service(&world).prepare_resume(&session.id)).unwrap().available);
+    assert!(block_on(service(&world).check_resume(&session.id)).unwrap().available);
     assert_eq!(world.json(&["status", &session.id])["run"], "unknown");
 }
 

@@ -82,7 +82,7 @@ fn ask_everything(archive: &Archive) {
     let mut filter = Filter::default();
     filter.subagents = true;
     for session in archive.sessions(&filter).unwrap() {
-        let export = Export::unmasked(archive, &session).unwrap();
+        let export = Export::new(session.clone(), archive.events(&session).unwrap(), None);
         serde_json::to_string(&export).unwrap();
         export.markdown();
         archive.short_id(&session).unwrap();

@@ -1,4 +1,4 @@
-//! What is missing or wrong on one machine, each with the way out. It mends nothing.
+//! What is missing or wrong on one machine, each with the way out. It repairs nothing.
 
 mod processes;
 mod providers;
@@ -19,9 +19,9 @@ pub struct Finding {
     pub topic: String,
     /// How much it matters.
     pub severity: Severity,
-    /// What is so.
+    /// What was found.
     pub message: String,
-    /// What to do about it. Only what is [`Ok`](Severity::Ok) has none.
+    /// What to do about it. `None` only if the severity is [`Ok`](Severity::Ok).
     pub way_out: Option<String>,
 }
 
@@ -31,7 +31,7 @@ pub struct Finding {
 pub enum Severity {
     /// All is well.
     Ok,
-    /// Something is absent that not everyone needs.
+    /// Something optional is absent.
     Note,
     /// Something does not work, and the rest does.
     Warning,

@@ -11,7 +11,7 @@ const WATCHER: &str = "watcher";
 const SESSIONS: &str = "sessions";
 
 pub(super) async fn examine(service: &Service, health: &Health) -> Vec<Finding> {
-    let mut findings = vec![watcher(service, health)];
+    let mut findings = vec![examine_watcher(service, health)];
     for process in health.processes.iter().filter(|process| process.connection != Connection::Connected) {
         let Some(id) = &process.session else { continue };
         let why = process.note.as_deref().unwrap_or("its control path is not healthy");
@@ -40,9 +40,9 @@ pub(super) async fn examine(service: &Service, health: &Health) -> Vec<Finding> 
     findings
 }
 
-fn watcher(service: &Service, health: &Health) -> Finding {
-    let (start, restart) =
-        ("run `longhouse watch` or `longhouse serve`", "restart `longhouse watch` or `longhouse serve`");
+fn examine_watcher(service: &Service, health: &Health) -> Finding {
+    let start = "run `longhouse watch` or `longhouse serve`";
+    let restart = "restart `longhouse watch` or `longhouse serve`";
     let process = health.processes.iter().find(|process| process.role == Role::Watcher);
     match (process, &health.running, &health.installed) {
         (Some(_), Some(running), Some(installed)) if running != installed => {

@@ -1,4 +1,4 @@
-//! The archive, its folder, and the sources that it could not take in.
+//! The archive, its folder, and the sources that it could not import.
 
 use std::os::unix::fs::PermissionsExt;
 
@@ -10,8 +10,8 @@ use super::Finding;
 use crate::Machine;
 
 const TOPIC: &str = "archive";
-const LITTLE_ROOM_MB: u64 = 200;
-const MAX_SOURCES: usize = 20;
+const MIN_FREE_MB: u64 = 200;
+const MAX_LISTED_SOURCES: usize = 20;
 
 /// Returns the archive, if it can be opened.
 pub(super) fn examine(
@@ -20,16 +20,24 @@ pub(super) fn examine(
     findings: &mut Vec<Finding>,
 ) -> Option<Archive> {
     let folder = machine.data_folder();
-    let mut archive = machine.archive().map_err(|error| findings.push(trouble(&error, &folder))).ok()?;
-    match catch_up(&mut archive).and_then(|report| Ok([contents(&archive, &folder)?, sources(&report)].concat())) {
+    let mut archive = match machine.archive() {
+        Ok(archive) => archive,
+        Err(error) => {
+            findings.push(archive_failure(&error, &folder));
+            return None;
+        }
+    };
+    match catch_up(&mut archive)
+        .and_then(|report| Ok([examine_contents(&archive, &folder)?, unreadable_sources(&report)].concat()))
+    {
         Ok(found) => findings.extend(found),
-        Err(error) => findings.push(trouble(&error, &folder)),
+        Err(error) => findings.push(archive_failure(&error, &folder)),
     }
-    findings.extend([privacy(&folder), room(&folder)].into_iter().flatten());
+    findings.extend([examine_permissions(&folder), examine_free_space(&folder)].into_iter().flatten());
     Some(archive)
 }
 
-fn trouble(error: &Error, folder: &Utf8Path) -> Finding {
+fn archive_failure(error: &Error, folder: &Utf8Path) -> Finding {
     let way_out = match error {
         Error::Newer { .. } => "upgrade Longhouse, or set LONGHOUSE_HOME to another folder".into(),
         Error::Damaged(_) => format!("keep a copy of {folder}, then run `longhouse verify` to see how far it goes"),
@@ -38,7 +46,7 @@ fn trouble(error: &Error, folder: &Utf8Path) -> Finding {
     Finding::failure(TOPIC, error, way_out)
 }
 
-fn contents(archive: &Archive, folder: &Utf8Path) -> Result<Vec<Finding>, Error> {
+fn examine_contents(archive: &Archive, folder: &Utf8Path) -> Result<Vec<Finding>, Error> {
     let mut findings = vec![match archive.revisions()?.len() {
         0 => Finding::note(
             TOPIC,
@@ -61,10 +69,10 @@ fn contents(archive: &Archive, folder: &Utf8Path) -> Result<Vec<Finding>, Error>
     Ok(findings)
 }
 
-fn sources(report: &SyncReport) -> Vec<Finding> {
+fn unreadable_sources(report: &SyncReport) -> Vec<Finding> {
     let mut problems = report.problems.iter().chain(&report.known_problems);
     let way_out = "make it readable; it is tried again when it changes, or by `longhouse sync --full`";
-    let listed = problems.by_ref().take(MAX_SOURCES);
+    let listed = problems.by_ref().take(MAX_LISTED_SOURCES);
     let mut findings: Vec<_> = listed
         .map(|problem| Finding::warning("sources", format!("{}: {}", problem.path, problem.message), way_out))
         .collect();
@@ -74,15 +82,15 @@ fn sources(report: &SyncReport) -> Vec<Finding> {
     findings
 }
 
-fn privacy(folder: &Utf8Path) -> Option<Finding> {
+fn examine_permissions(folder: &Utf8Path) -> Option<Finding> {
     let mode = folder.metadata().ok()?.permissions().mode() & 0o777;
     let message = format!("other users can look into {folder} (mode {mode:o})");
     (mode & 0o077 != 0).then(|| Finding::warning(TOPIC, message, "give it mode 700 with `chmod`"))
 }
 
-fn room(folder: &Utf8Path) -> Option<Finding> {
+fn examine_free_space(folder: &Utf8Path) -> Option<Finding> {
     let disk = rustix::fs::statvfs(folder.as_std_path()).ok().filter(|disk| disk.f_blocks > 0)?;
     let free = disk.f_bavail.saturating_mul(disk.f_frsize) / 1_000_000;
     let way_out = "free some space: nothing new is kept once the disk is full";
-    (free < LITTLE_ROOM_MB).then(|| Finding::warning(TOPIC, format!("only {free} MB are free for {folder}"), way_out))
+    (free < MIN_FREE_MB).then(|| Finding::warning(TOPIC, format!("only {free} MB are free for {folder}"), way_out))
 }

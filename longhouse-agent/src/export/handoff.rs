@@ -8,7 +8,7 @@ use super::{Export, label, results};
 use crate::text::{cut, harmless, one_line, quoted};
 
 const LINE_BYTES: usize = 200;
-/// A quote with less room than this says nothing.
+/// A quote that would have to be shorter than this is left out.
 const MIN_QUOTE_BYTES: usize = 80;
 
 impl Export {
@@ -21,15 +21,15 @@ impl Export {
             events().filter(|event| event.kind == EventKind::Compaction).rfind(|event| !event.text.is_empty());
 
         let mut brief = self.introduction();
-        let room = bytes.saturating_sub(brief.len());
+        let available = bytes.saturating_sub(brief.len());
         let mut add = |heading: &str, body: String| {
             if !body.is_empty() {
                 brief += &format!("\n## {heading}\n\n{body}");
             }
         };
-        add("The task", task.map(|task| quote(&steps[task].event.text, room / 5)).unwrap_or_default());
-        add("The last summary", summary.map(|summary| quote(&summary.text, room / 5)).unwrap_or_default());
-        add("Files changed, latest first", changed_files(&self.events, room / 8));
+        add("The task", task.map(|task| quote(&steps[task].event.text, available / 5)).unwrap_or_default());
+        add("The last summary", summary.map(|summary| quote(&summary.text, available / 5)).unwrap_or_default());
+        add("Files changed, latest first", changed_files(&self.events, available / 8));
 
         let heading = "\n## The latest turns\n";
         let later = &steps[task.map_or(0, |task| task + 1)..];
@@ -83,26 +83,28 @@ fn changed_files(events: &[Event], bytes: usize) -> String {
     list
 }
 
-/// As many of the last steps as fit. The last prompt has its place first, however much work followed it.
+/// As many of the last steps as fit. The last prompt is always kept, however much work followed it.
 fn latest_turns(steps: &[Step<'_>], bytes: usize) -> String {
     const OMISSION: &str = "\n(Steps are left out here.)\n";
     let entry = |step: &Step<'_>| entry(step, bytes / 4);
     let last_prompt = steps.iter().rposition(|step| step.event.kind == EventKind::Prompt);
-    let pinned = last_prompt.map(|at| entry(&steps[at])).unwrap_or_default();
-    let mut room = bytes.saturating_sub(pinned.len() + 2 * OMISSION.len());
+    let last_prompt_entry = last_prompt.map(|at| entry(&steps[at])).unwrap_or_default();
+    let mut available = bytes.saturating_sub(last_prompt_entry.len() + 2 * OMISSION.len());
     let mut kept = Vec::new();
     for (at, step) in steps.iter().enumerate().rev() {
         let text = entry(step);
         let cost = if Some(at) == last_prompt { 0 } else { text.len() };
-        if cost > room {
+        if cost > available {
             kept.push(OMISSION.to_owned());
             if let Some(prompt) = last_prompt.filter(|prompt| *prompt < at) {
-                kept.push(pinned);
-                kept.extend((prompt > 0).then(|| OMISSION.to_owned()));
+                kept.push(last_prompt_entry);
+                if prompt > 0 {
+                    kept.push(OMISSION.to_owned());
+                }
             }
             break;
         }
-        room -= cost;
+        available -= cost;
         kept.push(text);
     }
     kept.into_iter().rev().collect()

@@ -3,11 +3,11 @@
 use longhouse_core::{EventKind, Step};
 use pulldown_cmark::{Event, Tag};
 
-use super::{Export, label, marks, minute, results};
+use super::{Export, format_time, label, marks, results};
 use crate::markup::{is_diff, parser};
 use crate::text::{harmless, one_line, quoted};
 
-/// Escaping one construct can uncover another. Only text made for the purpose goes this deep.
+/// Escaping one construct can uncover another. After this many passes, every `<` and `[` is escaped.
 const MAX_PASSES: usize = 8;
 
 impl Export {
@@ -16,16 +16,17 @@ impl Export {
         let mut text = format!("# {}\n\n", one_line(self.title(), 400));
         text.extend(self.facts().iter().map(|(label, value)| format!("- **{label}:** {}\n", one_line(value, 400))));
         text.extend(self.steps().iter().map(section));
-        inert(harmless(&format!("{text}\n---\n\n{}\n", self.colophon())))
+        escape_active_markup(harmless(&format!("{text}\n---\n\n{}\n", self.footer())))
     }
 }
 
 fn section(step: &Step<'_>) -> String {
-    let (label, text) = (one_line(label(step.event), 100), harmless(&step.event.text));
+    let label = one_line(label(step.event), 100);
+    let text = harmless(&step.event.text);
     let marks: String = marks(step).iter().map(|mark| format!(" · {mark}")).collect();
     match step.event.kind {
         EventKind::Prompt => {
-            let time = step.event.at.map(|at| format!(" · {}", minute(at))).unwrap_or_default();
+            let time = step.event.at.map(|at| format!(" · {}", format_time(at))).unwrap_or_default();
             format!("\n## {label}{time}{marks}\n\n{}", quoted(&text))
         }
         EventKind::Reply if !leaves_code_open(&text) => format!("\n### {label}{marks}\n\n{}\n", text.trim_end()),
@@ -43,7 +44,8 @@ fn section(step: &Step<'_>) -> String {
 /// A code block that nothing in `text` can close.
 fn fenced(text: &str) -> String {
     let longest = text.split(|character| character != '`').map(str::len).max().unwrap_or(0);
-    let (fence, language) = ("`".repeat(longest.max(2) + 1), if is_diff(text) { "diff" } else { "" });
+    let fence = "`".repeat(longest.max(2) + 1);
+    let language = if is_diff(text) { "diff" } else { "" };
     format!("\n{fence}{language}\n{}\n{fence}\n", text.trim_end())
 }
 
@@ -53,7 +55,7 @@ fn leaves_code_open(text: &str) -> bool {
 }
 
 /// Escapes whatever a viewer would run or fetch, and leaves code as it is.
-fn inert(mut text: String) -> String {
+fn escape_active_markup(mut text: String) -> String {
     for _ in 0..MAX_PASSES {
         let mut active = active_characters(&text);
         if active.is_empty() {
@@ -105,7 +107,7 @@ mod tests {
         let text = "<div>\n![a](https://example.test/a.png)\n\n`<b>` [c](javascript:x)\n\n```\n<i>\n```\n";
         let expected =
             "&lt;div>\n&#33;[a](https://example.test/a.png)\n\n`<b>` &#91;c](javascript:x)\n\n```\n<i>\n```\n";
-        assert_eq!(inert(text.into()), expected);
+        assert_eq!(escape_active_markup(text.into()), expected);
     }
 
     #[test]

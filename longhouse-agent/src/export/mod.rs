@@ -5,7 +5,7 @@ mod html;
 mod markdown;
 
 use jiff::Timestamp;
-use longhouse_archive::{Archive, Error, Session};
+use longhouse_archive::Session;
 use longhouse_core::{Event, EventKind, Step};
 use serde::Serialize;
 
@@ -27,16 +27,6 @@ impl Export {
             events.iter_mut().for_each(|event| mask.event(event));
         }
         Self { session, events, masked: mask.is_some() }
-    }
-
-    /// A session of an archive, with its secrets masked. It has every branch; see [`live_only`](Self::live_only).
-    pub fn masked(archive: &Archive, session: &Session, mask: &Mask) -> Result<Self, Error> {
-        Ok(Self::new(session.clone(), archive.events(session)?, Some(mask)))
-    }
-
-    /// A session of an archive, with any secrets that are in it.
-    pub fn unmasked(archive: &Archive, session: &Session) -> Result<Self, Error> {
-        Ok(Self::new(session.clone(), archive.events(session)?, None))
     }
 
     /// Leaves out the branches that were rewound or undone.
@@ -64,14 +54,14 @@ impl Export {
             ("Model", summary.model.clone()),
             ("Project", self.session.project.clone()),
             ("Branch", summary.branch.clone()),
-            ("Started", summary.started_at.map(minute)),
+            ("Started", summary.started_at.map(format_time)),
             ("Tokens written", summary.usage.map(|usage| usage.output.to_string())),
             ("List price", self.session.cost.tracked_usd.map(|usd| format!("{at_least}${usd:.2}"))),
         ];
         facts.into_iter().filter_map(|(label, value)| Some((label, value?))).collect()
     }
 
-    fn colophon(&self) -> String {
+    fn footer(&self) -> String {
         let secrets = if self.masked { "Recognised secrets are masked." } else { "Secrets are not masked." };
         format!("Session {}, exported by Longhouse. {secrets}", self.session.id)
     }
@@ -116,6 +106,6 @@ fn results<'a>(step: &'a Step<'_>) -> impl Iterator<Item = &'a Event> {
     step.outcomes.iter().copied().filter(|event| event.kind == EventKind::ToolResult)
 }
 
-fn minute(at: Timestamp) -> String {
+fn format_time(at: Timestamp) -> String {
     at.strftime("%Y-%m-%d %H:%M UTC").to_string()
 }

@@ -12,7 +12,7 @@ const MAX_LINE_BYTES: usize = 1000;
 
 static SYNTAXES: LazyLock<SyntaxSet> = LazyLock::new(two_face::syntax::extra_newlines);
 
-/// The first that fits the innermost scope wins.
+/// The CSS class for each scope. The first entry that matches the innermost scope is used.
 static CLASSES: LazyLock<Vec<(Scope, &str)>> = LazyLock::new(|| {
     let classes = [
         ("comment", "comment"),
@@ -36,7 +36,8 @@ pub(super) fn spans(text: &str, language: &str) -> Option<String> {
     }
     let language = if matches!(language, "shell" | "console") { "sh" } else { language };
     let mut parser = ParseState::new(SYNTAXES.find_syntax_by_token(language)?);
-    let (mut scopes, mut runs) = (ScopeStack::new(), Vec::<(&str, String)>::new());
+    let mut scopes = ScopeStack::new();
+    let mut runs: Vec<(&str, String)> = Vec::new();
     for line in text.split_inclusive('\n') {
         let changes = parser.parse_line(line, &SYNTAXES).ok()?;
         for (piece, change) in ScopeRegionIterator::new(&changes, line) {

@@ -15,20 +15,21 @@ use pulldown_cmark::{CodeBlockKind, Event, LinkType, Options, Parser, Tag, TagEn
 /// The styles for what this module writes, light and dark. Put Markdown in an element of the class `prose`.
 pub const STYLE: &str = include_str!("markup.css");
 
-const HIGHLIGHTED_BYTES: usize = 256 << 10;
+const MAX_HIGHLIGHTED_BYTES: usize = 256 << 10;
 
 /// Renders the texts of one page.
 ///
 /// Highlighting is slow, so each value colours its first 256 KB of code and leaves the rest plain.
 #[derive(Debug, Default)]
 pub struct Markup {
-    highlighted: usize,
+    highlighted_bytes: usize,
 }
 
 impl Markup {
     /// Renders Markdown, with tables, task lists and highlighted code. Line breaks are kept.
     pub fn markdown(&mut self, text: &str) -> String {
-        let (mut source, mut safe) = (parser(text), Vec::new());
+        let mut source = parser(text);
+        let mut safe = Vec::new();
         // What closes each open link or image.
         let mut closers = Vec::new();
         while let Some(event) = source.next() {
@@ -73,10 +74,14 @@ impl Markup {
             return diff(text);
         }
         let text = text.trim_end_matches('\n');
-        let wanted = !language.is_empty() && self.highlighted + text.len() <= HIGHLIGHTED_BYTES;
-        let coloured = wanted.then(|| highlight::spans(text, language)).flatten();
-        self.highlighted += if coloured.is_some() { text.len() } else { 0 };
-        format!("<pre><code>{}</code></pre>\n", coloured.unwrap_or_else(|| escape(text)))
+        if !language.is_empty()
+            && self.highlighted_bytes + text.len() <= MAX_HIGHLIGHTED_BYTES
+            && let Some(coloured) = highlight::spans(text, language)
+        {
+            self.highlighted_bytes += text.len();
+            return format!("<pre><code>{coloured}</code></pre>\n");
+        }
+        format!("<pre><code>{}</code></pre>\n", escape(text))
     }
 }
 
@@ -146,7 +151,7 @@ mod tests {
 
     #[test]
     fn code_past_the_allowance_is_plain() {
-        let mut markup = Markup { highlighted: HIGHLIGHTED_BYTES };
+        let mut markup = Markup { highlighted_bytes: MAX_HIGHLIGHTED_BYTES };
         assert_eq!(markup.code("fn a() {}", "rust"), "<pre><code>fn a() {}</code></pre>\n");
     }
 }

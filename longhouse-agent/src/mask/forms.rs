@@ -1,4 +1,4 @@
-//! Secrets that their place gives away: in a key file, an address, a header, a statement or a credential file.
+//! Secrets that are known by their place: in a key file, an address, a header, a statement or a credential file.
 
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -12,28 +12,28 @@ use super::{pattern, secrets_of};
 const KEY_BEGINS: &str = r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----";
 const KEY_ENDS: &str = r"-----END [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----";
 
-/// A form, and what tells a secret from something else of that form.
+/// A pattern, and the test of whether a match is a secret.
 type Rule = (Regex, fn(&str) -> bool);
 
 static RULES: LazyLock<Vec<Rule>> = LazyLock::new(|| {
     let rule = |form: &str, is_secret: fn(&str) -> bool| (pattern(form), is_secret);
-    let given: fn(&str) -> bool = |value| !is_placeholder(value);
+    let not_placeholder: fn(&str) -> bool = |value| !is_placeholder(value);
     let line = format!(r"(?m)(?:^|\\n){LINE_PREFIX}");
     vec![
         rule(&format!(r"{KEY_BEGINS}(?s:.*?){KEY_ENDS}"), has_base64),
         // Output that was cut can hold only the start of a key, or only its end.
         rule(&format!(r#"{KEY_BEGINS}(?:[\w+/=\s\\:,"'#|]|→|-[^-])+"#), has_base64),
-        rule(&format!(r"(?:[A-Za-z0-9+/=]{{16,}}(?:\s|\\n)+)+[A-Za-z0-9+/=]*(?:\s|\\n)*{KEY_ENDS}"), given),
+        rule(&format!(r"(?:[A-Za-z0-9+/=]{{16,}}(?:\s|\\n)+)+[A-Za-z0-9+/=]*(?:\s|\\n)*{KEY_ENDS}"), not_placeholder),
         rule(r"Private-Lines: [0-9]+\s+(?<secret>(?:[A-Za-z0-9+/=]+\n)+)", has_base64),
         // Addresses.
-        rule(r#"://[^\s/:@"']*:(?<secret>[^\s/"']+|[^\s/"'@0-9][^\s"'@]*)@"#, given),
+        rule(r#"://[^\s/:@"']*:(?<secret>[^\s/"']+|[^\s/"'@0-9][^\s"'@]*)@"#, not_placeholder),
         rule(r"://(?<secret>[\w.~%+=-]{16,})(?::[\w-]*)?@", looks_random),
-        rule(r"\b\w+:(?<secret>[^\s:@]+)@(?:tcp|unix)\(", given),
+        rule(r"\b\w+:(?<secret>[^\s:@]+)@(?:tcp|unix)\(", not_placeholder),
         rule(r"[?&](?:sig|(?i:[\w-]*signature)|code)=(?<secret>[\w%+/=.~-]{16,})", looks_random),
         // Headers.
         rule(
             r#"(?i:authorization)\\?["']?\]?(?: ?[:=]|,) ?\\?["']?(?i:bearer|basic|token|bot|api-?key|key|ssws|negotiate) (?<secret>[\w.~+/=|:%-]{6,})"#,
-            given,
+            not_placeholder,
         ),
         rule(r"(?:Bearer|bearer|Basic) (?<secret>[\w.~+/=%-]{16,})", looks_random),
         rule(r#"(?i:cookie)\\?["']?: ?\\?["']?(?<secret>[\w.-]+=[^\n"'\\]+)"#, |pairs| {
@@ -41,24 +41,30 @@ static RULES: LazyLock<Vec<Rule>> = LazyLock::new(|| {
         }),
         rule(r"(?:\b|_)(?i:session|sid)=(?<secret>[\w%+/=.-]{20,})", |value| looks_random(value) && !is_uuid(value)),
         // Statements and calls.
-        rule(r#"(?i:identified (?:with \w+ )?(?:by|as)(?: password)?) +\\?["'](?<secret>[^"'\n]+?)\\?["']"#, given),
+        rule(
+            r#"(?i:identified (?:with \w+ )?(?:by|as)(?: password)?) +\\?["'](?<secret>[^"'\n]+?)\\?["']"#,
+            not_placeholder,
+        ),
         rule(r#"IDENTIFIED BY (?<secret>[^\s"';\\]+)"#, |word| {
             !["PASSWORD", "RANDOM"].contains(&word) && !is_placeholder(word)
         }),
-        rule(r"(?i:set password for \S+ ?= ?(?:password\()?)'(?<secret>[^'\n]+)'", given),
+        rule(r"(?i:set password for \S+ ?= ?(?:password\()?)'(?<secret>[^'\n]+)'", not_placeholder),
         rule(
             r#"(?:auth ?= ?|BasicAuth|Credentials?|\.login|\.basic_auth)\(["'][^"'\n]*["'], ?["'](?<secret>[^"'\n]+)["']"#,
-            given,
+            not_placeholder,
         ),
         // .netrc, .pgpass, and the hashes of .htpasswd and /etc/shadow.
-        rule(r"(?:machine \S+\s+(?:login \S+\s+)?|default\s+login \S+\s+)password (?<secret>[^\s\\]+)", given),
+        rule(
+            r"(?:machine \S+\s+(?:login \S+\s+)?|default\s+login \S+\s+)password (?<secret>[^\s\\]+)",
+            not_placeholder,
+        ),
         rule(
             &format!(
                 r"{line}(?:[\w.-]+|\*):(?:[0-9]{{4,5}}|\*):(?:[A-Za-z_][\w-]*|\*):(?:[A-Za-z_][\w.@-]*|\*):(?<secret>\S+)$"
             ),
-            given,
+            not_placeholder,
         ),
-        rule(r"(?::\$(?:apr1|[156y])|\$2[aby]|\$argon2id?)\$(?<secret>[\w./$=,+-]{20,})", given),
+        rule(r"(?::\$(?:apr1|[156y])|\$2[aby]|\$argon2id?)\$(?<secret>[\w./$=,+-]{20,})", not_placeholder),
     ]
 });
 
@@ -93,9 +99,10 @@ fn secret_data(document: &str) -> Vec<Range<usize>> {
             continue;
         }
         let Some(start) = line_start(document, data.start()) else { continue };
-        let (own, mut of_names) = (indent(without_prefix(&document[start..data.start()])), None);
-        for (at, line) in lines_after(document, from).take_while(|(_, line)| indent(line) > own) {
-            let is_entry = indent(line) <= *of_names.get_or_insert(indent(line));
+        let data_indent = indent(without_prefix(&document[start..data.start()]));
+        let mut entry_indent = None;
+        for (at, line) in lines_after(document, from).take_while(|(_, line)| indent(line) > data_indent) {
+            let is_entry = indent(line) <= *entry_indent.get_or_insert(indent(line));
             let value = if is_entry { line.split_once(':').map_or("", |(_, value)| value) } else { line }.trim_start();
             from = at + line.len();
             if !value.starts_with(['|', '>']) {

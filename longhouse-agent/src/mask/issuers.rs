@@ -92,7 +92,7 @@ const IN_ADDRESSES: &[&str] = &[
 
 /// What can stand before a token: also an escaped line end, or an escape in a URL.
 const BOUNDARY: &str = r"(?:^|[^A-Za-z0-9]|\\[nrt]|%[0-9A-F]{2})";
-/// A short start within a name or within base64 means nothing.
+/// For short prefixes, which also occur by chance within names and base64.
 const STRICT_BOUNDARY: &str = r"(?:^|[^\w+/-]|\\[nrt]|%[0-9A-F]{2})";
 
 static CERTAIN: LazyLock<Vec<Regex>> = LazyLock::new(|| {

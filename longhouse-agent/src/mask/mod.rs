@@ -1,4 +1,4 @@
-//! The one rule for text that leaves for a reader other than its owner.
+//! Masks secrets in text that is shown to anyone but its owner.
 
 mod commands;
 mod forms;
@@ -19,7 +19,7 @@ use serde::Deserialize;
 use crate::harmless;
 
 const MASKED: &str = "[masked]";
-/// A shorter value could be part of any word.
+/// A secret argument is also masked wherever else its event repeats it, unless it is shorter than this.
 const MIN_REPEATED_BYTES: usize = 4;
 
 /// The `[mask]` table of the settings.
@@ -50,7 +50,7 @@ pub struct PatternError {
 /// ```
 #[derive(Clone, Debug, Default)]
 pub struct Mask {
-    own: Vec<Regex>,
+    user_patterns: Vec<Regex>,
 }
 
 impl Mask {
@@ -59,13 +59,13 @@ impl Mask {
         let compile = |pattern: &String| {
             Regex::new(pattern).map_err(|error| PatternError { pattern: pattern.clone(), reason: error.to_string() })
         };
-        Ok(Self { own: patterns.iter().map(compile).collect::<Result<_, _>>()? })
+        Ok(Self { user_patterns: patterns.iter().map(compile).collect::<Result<_, _>>()? })
     }
 
-    /// Masks what either does.
+    /// Adds the patterns of `other`.
     #[must_use]
     pub fn and(mut self, other: Self) -> Self {
-        self.own.extend(other.own);
+        self.user_patterns.extend(other.user_patterns);
         self
     }
 
@@ -76,12 +76,13 @@ impl Mask {
         for find in [issuers::find, forms::find, commands::find, pairs::find] {
             find(&text, &mut secrets);
         }
-        secrets.extend(self.own.iter().flat_map(|pattern| secrets_of(pattern, &text)));
+        secrets.extend(self.user_patterns.iter().flat_map(|pattern| secrets_of(pattern, &text)));
         if secrets.is_empty() {
             return text;
         }
         secrets.sort_by_key(|secret| secret.start);
-        let (mut masked, mut copied) = (String::with_capacity(text.len()), 0);
+        let mut masked = String::with_capacity(text.len());
+        let mut copied = 0;
         for secret in secrets {
             if secret.start >= copied {
                 masked.extend([&text[copied..secret.start], MASKED]);
@@ -93,20 +94,23 @@ impl Mask {
 
     /// Masks everything in an event that comes from a transcript.
     pub fn event(&self, event: &mut Event) {
-        let mut named = Vec::new();
+        let mut found_by_name = Vec::new();
         if let Some(input) = &mut event.input {
             let mut value = input.value();
-            self.json("", &mut value, &mut named);
+            self.json("", &mut value, &mut found_by_name);
             *input = ToolInput::from(&value);
         }
-        named.retain(|secret| secret.len() >= MIN_REPEATED_BYTES);
+        found_by_name.retain(|secret| secret.len() >= MIN_REPEATED_BYTES);
         let paths = event.files.iter_mut().map(|file| &mut file.path);
         let edit = event.edit.as_deref_mut().into_iter();
         let edit = edit.flat_map(|edit| [&mut edit.path, &mut edit.diff].into_iter().chain(&mut edit.moved_from));
         let optional = [&mut event.command, &mut event.tool, &mut event.call_id].into_iter().flatten();
         for text in paths.chain(edit).chain(optional).chain([&mut event.text]) {
+            *text = self.text(text);
             // A call's text can show an argument without its name.
-            *text = named.iter().fold(self.text(text), |text, secret| text.replace(secret, MASKED));
+            for secret in &found_by_name {
+                *text = text.replace(secret, MASKED);
+            }
         }
     }
 

@@ -11,7 +11,7 @@ pub(super) enum Certainty {
     Certain,
 }
 
-/// Every telling name holds one of these, or the name of a vendor.
+/// Every name that suggests a secret holds one of these, or the name of a vendor.
 pub(super) const STEMS: &str = "pass pw secret token key auth cred salt pepper dsn cookie bearer jwt mnemonic \
     seed _pat _pin sessid sessionid";
 
@@ -24,20 +24,20 @@ pub(super) const VENDORS: &str = "\
     plaid privateai rapidapi sendbird sentry snyk sonar sourcegraph squarespace sumo sumologic telegram travis twitch \
     twitter typeform yandex zendesk";
 
-/// Words that can follow the telling one without changing what is named.
+/// Words that can follow the significant one without changing what is named.
 const QUALIFIERS: &str = "b base confirm confirmation data dev hex live local new old plain plaintext prod production \
     raw stage staging str string test v val value";
 /// A name that ends in one of these is about a secret, and does not hold it.
-const ABOUT: &str = "address at branch class commit count dir digest endpoint env etag file fingerprint folder host id \
+const METADATA_ENDINGS: &str = "address at branch class commit count dir digest endpoint env etag file fingerprint folder host id \
     ids image label len length method name names path prefix ref rev sha type uri url usage uuid var version";
 const PASSWORDS: &str = "password passwd passphrase passcode requirepass masterauth sshpass storepass keypass rootpw \
     bindpw dbpass dbpwd secret apikey secretkey accesskey privatekey authtoken accesstoken apitoken mnemonic";
-/// What makes a key or a token one that grants access.
-const GRANTING: &str = "access account admin aes api app application auth bearer bot cipher client consumer crypto \
+/// Words before `key` or `token` that make it one that grants access.
+const ACCESS_PREFIXES: &str = "access account admin aes api app application auth bearer bot cipher client consumer crypto \
     decryption deploy encrypt encryption hmac jwt licence license master oauth personal preshared priv private refresh \
     role secret security service shared sign signing subscription webhook";
-/// What makes a key or a token something else.
-const HARMLESS: &str = "bos cache cancel cancellation continuation dedup dedupe eos foreign group host hot idempotency \
+/// Words before `key` or `token` that make it no secret.
+const NON_SECRET_PREFIXES: &str = "bos cache cancel cancellation continuation dedup dedupe eos foreign group host hot idempotency \
     index lookup map max num object pad page partition primary pub public publishable range routing row sep shard sort \
     storage unique unk";
 
@@ -74,11 +74,12 @@ pub(super) fn certainty(name: &str) -> Option<Certainty> {
     let end = lower.iter().rposition(|word| !is_among(word, QUALIFIERS))?;
     let (last, before) = (lower[end].as_str(), end.checked_sub(1).map_or("", |at| lower[at].as_str()));
     let is_variable = is_upper_case(name) && !before.is_empty();
-    let is_telling = |word: &String| is_among(word, "password passwd secret token apikey") || is_among(word, VENDORS);
+    let suggests_a_secret =
+        |word: &String| is_among(word, "password passwd secret token apikey") || is_among(word, VENDORS);
     Some(match last {
-        "key" | "token" if is_among(before, HARMLESS) => return None,
+        "key" | "token" if is_among(before, NON_SECRET_PREFIXES) => return None,
         "pwd" if matches!(name, "PWD" | "OLDPWD") => return None,
-        "key" | "token" if is_among(before, GRANTING) || is_among(before, VENDORS) => Certainty::Certain,
+        "key" | "token" if is_among(before, ACCESS_PREFIXES) || is_among(before, VENDORS) => Certainty::Certain,
         "phrase" if is_among(before, "pass seed secret recovery") => Certainty::Certain,
         _ if PASSWORDS.split_ascii_whitespace().any(|ending| last.ends_with(ending)) => Certainty::Certain,
         "pass" | "pwd" | "pw" if is_among(before, "admin db ftp mail mysql redis root smtp user") => Certainty::Certain,
@@ -92,7 +93,7 @@ pub(super) fn certainty(name: &str) -> Option<Certainty> {
             last,
             "key keys auth authorization bearer jwt pat salt pepper cookie secrets passwords sessionid",
         ) || ["token", "sessid"].iter().any(|ending| last.ends_with(ending))
-            || !is_among(last, ABOUT) && lower.iter().any(is_telling) =>
+            || !is_among(last, METADATA_ENDINGS) && lower.iter().any(suggests_a_secret) =>
         {
             Certainty::Possible
         }

@@ -1,4 +1,4 @@
-//! A telling name and its value, in any syntax: settings, code, markup, tables, flags and prose.
+//! A name that suggests a secret, and its value, in any syntax: settings, code, markup, tables, flags and prose.
 
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -13,7 +13,7 @@ use super::values::{is_chosen_phrase, is_placeholder, is_secret_anywhere, is_sec
 const MAX_NAME_BYTES: usize = 100;
 const MAX_ELEMENT_BYTES: usize = 8192;
 /// Only this much of a word is judged, so that a line of many names costs no more than its length.
-const JUDGED_BYTES: usize = 256;
+const MAX_EXAMINED_BYTES: usize = 256;
 /// A line number and the marks of a diff or a comment, which can stand before any line of a file.
 const NEXT_LINE: &str = r"(?:[\s,]|\\n)*(?:[0-9]+(?:\t|→|[:|-]))?[-+#]?\s*";
 
@@ -23,7 +23,7 @@ static STEM: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// What leads from a name to its value. Each group is a syntax.
-static LINK: LazyLock<Regex> = LazyLock::new(|| {
+static SEPARATOR: LazyLock<Regex> = LazyLock::new(|| {
     let (quote, closers) = (r#"\\?["']"#, r#"(?:\\?["'`\]]|\*\*){0,3}"#);
     let syntaxes = [
         // `name: X` and then `value: …`, as in Kubernetes, .NET, property lists and Terraform.
@@ -41,8 +41,8 @@ static LINK: LazyLock<Regex> = LazyLock::new(|| {
     pattern(&format!("^(?:{})", syntaxes.join("|")))
 });
 
-/// A telling name in its text.
-struct Named<'a> {
+/// A name that suggests a secret, and the text around it.
+struct SecretName<'a> {
     text: &'a str,
     place: Range<usize>,
     name: &'a str,
@@ -54,7 +54,7 @@ pub(super) fn find(text: &str, secrets: &mut Vec<Range<usize>>) {
     while let Some(stem) = STEM.find_at(text.as_bytes(), from) {
         let place = name_around(text, stem.range());
         from = place.end;
-        if let Some(secret) = Named::at(text, place).and_then(|named| named.secret()) {
+        if let Some(secret) = SecretName::at(text, place).and_then(|named| named.secret()) {
             from = from.max(secret.end);
             secrets.push(secret);
         }
@@ -69,7 +69,7 @@ fn name_around(text: &str, stem: Range<usize>) -> Range<usize> {
     start + usize::from(is_after_escape)..stem.end + bytes[stem.end..].iter().take_while(is_in_name).count()
 }
 
-impl<'a> Named<'a> {
+impl<'a> SecretName<'a> {
     fn at(text: &'a str, mut place: Range<usize>) -> Option<Self> {
         if place.len() > MAX_NAME_BYTES || text[..place.end].ends_with('.') {
             return None;
@@ -81,7 +81,10 @@ impl<'a> Named<'a> {
         {
             let start = before.trim_end_matches(|last: char| last.is_ascii_alphabetic()).len();
             match names::certainty(&text[start..place.end].to_ascii_lowercase()) {
-                Some(Certainty::Certain) => (place.start, certainty) = (start, Some(Certainty::Certain)),
+                Some(Certainty::Certain) => {
+                    place.start = start;
+                    certainty = Some(Certainty::Certain);
+                }
                 None => certainty = None,
                 Some(_) => {}
             }
@@ -95,42 +98,43 @@ impl<'a> Named<'a> {
 
     fn secret(&self) -> Option<Range<usize>> {
         let rest = &self.text.as_bytes()[self.place.end..];
-        let link = LINK.captures(&rest[..rest.len().min(JUDGED_BYTES)])?;
-        let (syntax, found) = LINK.capture_names().flatten().find_map(|name| Some((name, link.name(name)?)))?;
+        let separator = SEPARATOR.captures(&rest[..rest.len().min(MAX_EXAMINED_BYTES)])?;
+        let (syntax, found) =
+            SEPARATOR.capture_names().flatten().find_map(|name| Some((name, separator.name(name)?)))?;
         let at = self.place.end + found.end();
-        let link = self.text.get(self.place.end..at)?;
+        let separator = self.text.get(self.place.end..at)?;
         match syntax {
             // A verb, or a test's verdict.
             "spaced" if self.name.eq_ignore_ascii_case("pass") => None,
-            "assigned" if self.name == "PASS" && link.starts_with(':') => None,
+            "assigned" if self.name == "PASS" && separator.starts_with(':') => None,
             "field" => self.in_quotes(at).unwrap_or_else(|| self.rest_of_line(at, false)),
-            "element" => self.element(at, link),
+            "element" => self.element(at, separator),
             "typed" => self.in_quotes(at)?,
             "fallback" => self.in_quotes(at)?.filter(|value| self.is_secret_anywhere(value)),
-            "assigned" => self.in_quotes(at).unwrap_or_else(|| self.assigned(at, link)),
-            "argument" => self.argument(at, link),
+            "assigned" => self.in_quotes(at).unwrap_or_else(|| self.assigned(at, separator)),
+            "argument" => self.argument(at, separator),
             "cell" => self.cell(at),
-            _ => self.spaced(at, link),
+            _ => self.spaced(at, separator),
         }
     }
 
     fn is_secret_anywhere(&self, value: &Range<usize>) -> bool {
-        is_secret_anywhere(self.certainty, self.judged(value))
+        is_secret_anywhere(self.certainty, self.examined_part(value))
     }
 
     fn is_secret_setting(&self, value: &Range<usize>) -> bool {
-        is_secret_setting(self.name, self.certainty, self.judged(value))
+        is_secret_setting(self.name, self.certainty, self.examined_part(value))
     }
 
     fn is_secret_text(&self, value: &Range<usize>) -> bool {
-        is_secret_text(self.name, self.certainty, self.judged(value))
+        is_secret_text(self.name, self.certainty, self.examined_part(value))
     }
 
-    fn judged(&self, value: &Range<usize>) -> &'a str {
-        &self.text[value.start..self.text.floor_char_boundary(value.end.min(value.start + JUDGED_BYTES))]
+    fn examined_part(&self, value: &Range<usize>) -> &'a str {
+        &self.text[value.start..self.text.floor_char_boundary(value.end.min(value.start + MAX_EXAMINED_BYTES))]
     }
 
-    /// `None` if no quote opens at `at`.
+    /// `None` if no quote opens at `at`, and `Some(None)` if what is quoted is no secret.
     fn in_quotes(&self, at: usize) -> Option<Option<Range<usize>>> {
         let value = quoted(self.text, at)?;
         // In `print("password: " + x + "!")`, the quote ends a text.
@@ -150,21 +154,22 @@ impl<'a> Named<'a> {
             let closers: &[char] = if word.contains(['(', '[', '{']) { &[] } else { &[')', ']', '}'] };
             at..at + word.trim_end_matches(|last| ".,;:".contains(last) || closers.contains(&last)).len()
         };
-        let start = within(at + JUDGED_BYTES);
+        let start = within(at + MAX_EXAMINED_BYTES);
         (!start.is_empty() && is_secret(&start)).then(|| within(self.text.len()))
     }
 
-    fn assigned(&self, at: usize, link: &str) -> Option<Range<usize>> {
-        let is_tight = link == "=";
+    fn assigned(&self, at: usize, separator: &str) -> Option<Range<usize>> {
+        let is_tight = separator == "=";
         let is_flag = self.name.starts_with('-') && self.name.len() > 1;
         let starts_line = line_start(self.text, self.place.start).map(|start| &self.text[start..self.place.start]);
-        if link.ends_with(":-") || self.before().ends_with("${") {
-            let is_default = link.ends_with(['-', '=']);
+        if separator.ends_with(":-") || self.before().ends_with("${") {
+            let is_default = separator.ends_with(['-', '=']);
             return self.word(at, "}", |value| is_default && self.is_secret_setting(value));
         }
         if let Some(indent) = starts_line.and_then(margin).filter(|_| !is_flag || !is_tight) {
-            let has_more_pairs = is_tight && self.judged(&(at..line_end(self.text, at))).contains([' ', ';', '&']);
-            let whole = self.rest_of_line(at, indent > 0 && link.contains('='));
+            let has_more_pairs =
+                is_tight && self.examined_part(&(at..line_end(self.text, at))).contains([' ', ';', '&']);
+            let whole = self.rest_of_line(at, indent > 0 && separator.contains('='));
             if !has_more_pairs
                 || is_placeholder(self.text[at..line_end(self.text, at)].trim_end())
                 || whole.as_ref().is_some_and(|value| !self.text[value.clone()].contains('='))
@@ -187,7 +192,7 @@ impl<'a> Named<'a> {
             }
             _ => self.word(at, ",;", |value| {
                 let ends_line = self.text[value.end..].is_empty() || self.text[value.end..].starts_with('\n');
-                let is_setting = link.ends_with(": ") && (ends_line || is_upper_case(self.name));
+                let is_setting = separator.ends_with(": ") && (ends_line || is_upper_case(self.name));
                 self.is_secret_anywhere(value) || is_setting && value.len() >= 8 && self.is_secret_setting(value)
             }),
         }
@@ -195,7 +200,7 @@ impl<'a> Named<'a> {
 
     /// `;` and `&` end a value only where another pair follows.
     fn ends_of_pairs(&self, at: usize) -> &'static str {
-        let word = self.judged(&(at..self.text.len())).split_whitespace().next().unwrap_or_default();
+        let word = self.examined_part(&(at..self.text.len())).split_whitespace().next().unwrap_or_default();
         if word.split_once([';', '&']).is_some_and(|(_, rest)| rest.contains('=')) { ";&" } else { "" }
     }
 
@@ -230,7 +235,9 @@ impl<'a> Named<'a> {
         let is_variable = is_upper_case(self.name) && self.text[self.place.end..at] == *"=";
         let is_secret = match self.certainty {
             _ if is_code => self.is_secret_anywhere(&value),
-            Certainty::Likely if is_variable => is_secret_setting(self.name, Certainty::Certain, self.judged(&value)),
+            Certainty::Likely if is_variable => {
+                is_secret_setting(self.name, Certainty::Certain, self.examined_part(&value))
+            }
             // In YAML, a word is text.
             Certainty::Certain if self.text[self.place.end..at].trim_end() == ":" && is_chosen_phrase(bare) => true,
             _ => self.is_secret_setting(&value),
@@ -238,13 +245,13 @@ impl<'a> Named<'a> {
         is_secret.then_some(value)
     }
 
-    fn element(&self, at: usize, link: &str) -> Option<Range<usize>> {
+    fn element(&self, at: usize, separator: &str) -> Option<Range<usize>> {
         let tag = self.before().trim_end_matches(|last: char| last.is_ascii_alphanumeric() || last == ':');
-        if !tag.ends_with('<') && !link.starts_with("</") {
+        if !tag.ends_with('<') && !separator.starts_with("</") {
             return None;
         }
         let rest = &self.text[at..self.text.floor_char_boundary(at + MAX_ELEMENT_BYTES)];
-        let end = rest.find(if link.ends_with('[') { "]]>" } else { "</" })?;
+        let end = rest.find(if separator.ends_with('[') { "]]>" } else { "</" })?;
         if rest.starts_with('<') || rest[..end].trim_end().contains(['\n']) && rest[..end].contains(['<', '(', ';']) {
             return None;
         }
@@ -252,24 +259,25 @@ impl<'a> Named<'a> {
     }
 
     /// `set("password", "…")`, `["--password", "…"]` and `setPassword("…")`, but not a list of names.
-    fn argument(&self, at: usize, link: &str) -> Option<Range<usize>> {
+    fn argument(&self, at: usize, separator: &str) -> Option<Range<usize>> {
         let value = self.in_quotes(at)??;
-        let text = self.judged(&value);
-        let is_certain = match link {
+        let text = self.examined_part(&value);
+        let is_certain = match separator {
             "(" => names::words(self.name).iter().any(|word| is_among(word, "set with")),
             _ if self.name.starts_with("--") => !text.starts_with('-'),
             _ => is_upper_case(self.name) && self.before().trim_end_matches(['"', '\'', '\\']).ends_with('('),
         };
         let is_certain = is_certain && self.certainty == Certainty::Certain && !is_upper_case(text);
         // `get_token("registry:8080")` names what it fetches.
-        let is_lookup = link == "(" && !is_among(self.name.rsplit('.').next().unwrap_or_default(), "password secret");
+        let is_lookup =
+            separator == "(" && !is_among(self.name.rsplit('.').next().unwrap_or_default(), "password secret");
         let certainty = if is_lookup { Certainty::Possible } else { self.certainty };
         (is_certain || is_secret_anywhere(certainty, text)).then_some(value)
     }
 
     fn cell(&self, at: usize) -> Option<Range<usize>> {
         let start = line_start(self.text, self.place.start)?;
-        let cell = self.judged(&(at..self.text.len())).split_once(['|', '\n'])?.0.trim_end();
+        let cell = self.examined_part(&(at..self.text.len())).split_once(['|', '\n'])?.0.trim_end();
         let value = quoted(self.text, at).unwrap_or(at..at + cell.len());
         let is_in_table = self.text[start..].trim_start().starts_with('|');
         // The cell beside a heading is another heading.
@@ -281,12 +289,12 @@ impl<'a> Named<'a> {
     }
 
     /// `--password …`, `ENV TOKEN …`, `PASSWORD '…'` and `the password is …`.
-    fn spaced(&self, at: usize, link: &str) -> Option<Range<usize>> {
+    fn spaced(&self, at: usize, separator: &str) -> Option<Range<usize>> {
         let verb = self.before().strip_suffix(' ').and_then(|before| before.rsplit([' ', '\n', '#']).next());
         let is_set =
             verb.is_some_and(|verb| matches!(verb, "ENV" | "define" | "setenv" | "setx" | "set" | "-x" | "-gx"));
         let is_directive = is_among(self.name, "requirepass masterauth rootpw bindpw");
-        let is_setting = (link == " " || link.trim().is_empty() && !self.name.starts_with('-'))
+        let is_setting = (separator == " " || separator.trim().is_empty() && !self.name.starts_with('-'))
             && (self.name.starts_with('-') || is_directive || is_set && self.name.contains('_'));
         if self.text[at..].starts_with(['-', '=', '<', '>', '|', '(', '[', '{', '#']) {
             return None;
@@ -297,7 +305,7 @@ impl<'a> Named<'a> {
             return value.filter(|value| is_setting || is_statement || self.is_secret_anywhere(value));
         }
         self.word(at, "", |value| {
-            let word = self.judged(value);
+            let word = self.examined_part(value);
             if is_setting {
                 let is_prose = is_among(word, "and argument flag for is must needs option or requires the to with")
                     || is_upper_case(word) && word.len() < 12;

@@ -7,7 +7,7 @@ use regex::bytes::Regex;
 
 use super::pattern;
 
-/// Nothing that starts a line is longer.
+/// How far back the start of a line is looked for.
 const MAX_MARGIN_BYTES: usize = 200;
 
 /// What a tool puts before a line of a file: the file's name, a line number, or the mark of a diff.
@@ -40,7 +40,7 @@ pub(super) fn indent(line: &str) -> usize {
     line.len() - line.trim_start_matches([' ', '\t']).len()
 }
 
-/// The indent of a line that starts so, if a setting's name can come next.
+/// The indent of a line that begins with `start`, if a setting's name can come next.
 pub(super) fn margin(start: &str) -> Option<usize> {
     let start = without_prefix(start);
     MARGIN.is_match(start.as_bytes()).then(|| indent(start))

@@ -50,8 +50,8 @@ pub(super) fn looks_random(value: &str) -> bool {
         let digit_runs = run.split(|character: char| !character.is_ascii_digit()).filter(|it| !it.is_empty()).count();
         let vowels = count(|byte| b"aeiouAEIOU".contains(byte));
         let mixes_case = upper * 10 >= run.len() * 3 && lower * 5 >= run.len() && words(run).len() * 4 >= run.len();
-        let is_unspeakable = run.len() >= 16 && vowels * 4 < run.len() && upper + lower > 0;
-        (digit_runs >= 3 || run.len() >= 12 && (digit_runs >= 2 || mixes_case) || is_unspeakable) && !is_camel_case(run)
+        let has_few_vowels = run.len() >= 16 && vowels * 4 < run.len() && upper + lower > 0;
+        (digit_runs >= 3 || run.len() >= 12 && (digit_runs >= 2 || mixes_case) || has_few_vowels) && !is_camel_case(run)
     })
 }
 
@@ -178,7 +178,7 @@ fn has_receiver(value: &str) -> bool {
     is_identifier(value) && value.split_once('.').is_some_and(|(first, _)| is_among(first, RECEIVERS))
 }
 
-/// As `self.password`, `newPassword` or `token2`: what code passes a secret on in.
+/// As `self.password`, `newPassword` or `token2`: a variable that holds a secret, and is not one.
 fn is_variable(value: &str) -> bool {
     let value = value.trim_start_matches(['&', '*', '@', '!']).trim_end_matches(['!', '?']);
     if !is_identifier(value) || looks_random(value) {

@@ -16,14 +16,14 @@ const CLOCK_SLACK: SignedDuration = SignedDuration::from_secs(2);
 /// What a session's next run starts from, by Longhouse's record of it and by the provider's own files.
 #[derive(Default)]
 pub(crate) struct Continuation {
-    /// The folder is the one that it last ran in, by either account.
+    /// Its folder is where the latest run was, whether Longhouse or the provider's own command started that.
     pub(crate) kept: KeptSettings,
-    /// For the session's profile, if the environment chooses another.
+    /// The restorer for the session's profile, if that is not the one that the environment selects.
     pub(super) restorer: Option<Box<dyn Restorer>>,
 }
 
 impl Continuation {
-    /// For a session of this machine. It blocks.
+    /// Works it out for a session of this machine. It blocks.
     pub(crate) fn of(archive: &Archive, control: &Control, session: &Session) -> Result<Self> {
         let summary = &session.summary;
         let binding = Binding::new(&session.machine_id, summary.provider.clone(), summary.native_id.clone());
@@ -52,10 +52,8 @@ impl Continuation {
         if !we_ran_it_last || kept.variables.values().flatten().any(is_gone) {
             kept.variables.clear();
         }
-        let restorer = profile.map(|profile| {
-            kept.variables.entry(profile.variable.to_owned()).or_insert(profile.value);
-            profile.restorer
-        });
-        Ok(Self { kept, restorer })
+        let Some(profile) = profile else { return Ok(Self { kept, restorer: None }) };
+        kept.variables.entry(profile.variable.to_owned()).or_insert(profile.value);
+        Ok(Self { kept, restorer: Some(profile.restorer) })
     }
 }

@@ -9,7 +9,7 @@ use longhouse_core::{ErrorCode, ProviderId, RestorerError, SessionId};
 pub enum RestoreError {
     /// It was refused before anything was written.
     #[error(transparent)]
-    Refused(#[from] Reason),
+    Refused(#[from] RestoreRefusal),
     /// A file could not be used. Those written before it stay, and a second try finishes the work.
     #[error("cannot use {path}: {source}")]
     Io {
@@ -18,7 +18,7 @@ pub enum RestoreError {
         /// The cause.
         source: io::Error,
     },
-    /// The provider's share of the work went wrong.
+    /// The provider's restorer failed.
     #[error(transparent)]
     Provider(RestorerError),
     /// The archive could not be read.
@@ -29,7 +29,7 @@ pub enum RestoreError {
 /// Why a restore or a resume was refused.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
-pub enum Reason {
+pub enum RestoreRefusal {
     /// These files exist, and do not hold what was kept.
     #[error("other content is in the way, at {}", .0.iter().map(|path| path.as_str()).collect::<Vec<_>>().join(", "))]
     Collision(Vec<Utf8PathBuf>),
@@ -65,13 +65,13 @@ impl RestoreError {
 impl From<RestorerError> for RestoreError {
     fn from(error: RestorerError) -> Self {
         match error {
-            RestorerError::Impossible(why) => Reason::Impossible(why).into(),
+            RestorerError::Impossible(why) => RestoreRefusal::Impossible(why).into(),
             error => Self::Provider(error),
         }
     }
 }
 
-impl Reason {
+impl RestoreRefusal {
     /// A stable code for scripts.
     pub fn code(&self) -> ErrorCode {
         match self {

@@ -14,7 +14,7 @@ pub(super) fn is_confined(path: &Utf8Path) -> bool {
 }
 
 /// What stands in the way of a new file at `path`: anything there, or a non-folder above it.
-pub(super) fn obstacle(path: &Utf8Path) -> io::Result<Option<&Utf8Path>> {
+pub(super) fn blocking_path(path: &Utf8Path) -> io::Result<Option<&Utf8Path>> {
     for place in path.ancestors() {
         match place.symlink_metadata() {
             Ok(_) => return Ok((place == path || !place.is_dir()).then_some(place)),
@@ -26,7 +26,7 @@ pub(super) fn obstacle(path: &Utf8Path) -> io::Result<Option<&Utf8Path>> {
 }
 
 /// Whether the file starts with all of `kept`. It may have grown since the last sync.
-pub(super) fn holds(path: &Utf8Path, mut kept: impl Read) -> io::Result<bool> {
+pub(super) fn starts_with(path: &Utf8Path, mut kept: impl Read) -> io::Result<bool> {
     if !path.is_file() {
         return Ok(false);
     }
@@ -49,12 +49,12 @@ pub(super) fn holds(path: &Utf8Path, mut kept: impl Read) -> io::Result<bool> {
 pub(super) fn create(root: &Utf8Path, path: &Utf8Path, mut content: impl Read) -> io::Result<()> {
     let folder = path.parent().unwrap_or(root);
     DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
-    // In a session's own folder, a sync could take the draft for one of the session's files.
-    let drafts = if root.metadata()?.dev() == folder.metadata()?.dev() { root } else { folder };
-    let mut draft = tempfile::Builder::new().prefix(".longhouse-").tempfile_in(drafts)?;
-    io::copy(&mut content, &mut draft)?;
-    draft.as_file().sync_all()?;
-    draft.persist_noclobber(path).map(drop).map_err(|failure| failure.error)
+    // In a session's own folder, a sync could take the temporary file for one of the session's files.
+    let temporary_folder = if root.metadata()?.dev() == folder.metadata()?.dev() { root } else { folder };
+    let mut temporary = tempfile::Builder::new().prefix(".longhouse-").tempfile_in(temporary_folder)?;
+    io::copy(&mut content, &mut temporary)?;
+    temporary.as_file().sync_all()?;
+    temporary.persist_noclobber(path).map(drop).map_err(|failure| failure.error)
 }
 
 #[cfg(test)]

@@ -1,18 +1,18 @@
 //! Putting a session back where its provider looks, and getting it ready to go on.
 //!
-//! [`Plan::new`] only looks, and [`Plan::apply`] writes. Nothing is ever overwritten.
-//! [`Resume`] adds the folder and the command, and leaves starting it to the caller.
+//! [`RestorePlan::new`] only looks, and [`RestorePlan::apply`] writes. Nothing is ever overwritten.
+//! [`ResumePlan`] adds the folder and the command, and leaves starting it to the caller.
 //!
 //! ```no_run
 //! use longhouse_agent::Machine;
-//! use longhouse_agent::restore::Resume;
+//! use longhouse_agent::restore::ResumePlan;
 //!
 //! # fn example(machine: &Machine) -> Result<(), Box<dyn std::error::Error>> {
 //! let mut archive = machine.archive()?;
 //! archive.sync()?;
-//! let resume = Resume::plan(&archive, &archive.session("7f3a")?, None)?;
-//! let launch = resume.prepare(&archive)?;
-//! launch.command().status()?;
+//! let resume = ResumePlan::new(&archive, &archive.session("7f3a")?, None)?;
+//! let command = resume.prepare(&archive)?;
+//! command.to_command().status()?;
 //! # Ok(())
 //! # }
 //! ```
@@ -24,6 +24,6 @@ mod plan;
 mod resume;
 
 pub(crate) use continuation::Continuation;
-pub use error::{Reason, RestoreError};
-pub use plan::{Omission, Plan};
-pub use resume::{Launch, Resume};
+pub use error::{RestoreError, RestoreRefusal};
+pub use plan::{Omission, RestorePlan};
+pub use resume::{ResumeCommand, ResumePlan};

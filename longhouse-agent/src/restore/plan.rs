@@ -11,12 +11,12 @@ use longhouse_core::{NativeId, Originals, Part, Relation, RestoreStep, Restorer,
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Reason, RestoreError, files};
+use super::{RestoreError, RestoreRefusal, files};
 
-/// What it takes to give a provider a session again, with its subagents and any history that it borrows.
+/// What it takes to give a provider a session again, with its subagents and any history that it inherits.
 #[derive(Debug)]
 #[non_exhaustive]
-pub struct Plan {
+pub struct RestorePlan {
     /// The session. A subagent is restored with the session that started it, which is then the one here.
     pub session: Session,
     /// How well restoring has been shown to work for its provider.
@@ -25,13 +25,13 @@ pub struct Plan {
     pub files: Vec<Utf8PathBuf>,
     /// The sessions to hand to the provider's own importer.
     pub imports: Vec<NativeId>,
-    /// The files in which the provider has its share already.
+    /// The files that already hold what would be written.
     pub in_place: BTreeSet<Utf8PathBuf>,
     /// The files that are in the way. A plan with any cannot be applied.
     pub collisions: BTreeSet<Utf8PathBuf>,
     /// What cannot be put back.
     pub omitted: Vec<Omission>,
-    writes: Vec<Write>,
+    writes: Vec<FileWrite>,
     documents: Vec<Vec<u8>>,
     /// Where imported sessions are to go on.
     folder: Utf8PathBuf,
@@ -54,7 +54,7 @@ impl fmt::Display for Omission {
 }
 
 #[derive(Debug)]
-struct Write {
+struct FileWrite {
     root: Utf8PathBuf,
     path: Utf8PathBuf,
     content: Content,
@@ -62,35 +62,35 @@ struct Write {
 
 #[derive(Debug)]
 enum Content {
-    Kept(Part),
-    Made(Vec<u8>),
+    Archived(Part),
+    Generated(Vec<u8>),
 }
 
 impl Content {
     fn open<'a>(&'a self, kept: &'a dyn Originals) -> Result<Box<dyn Read + 'a>, RestorerError> {
         match self {
-            Self::Kept(part) => Ok(kept.open(part)?),
-            Self::Made(bytes) => Ok(Box::new(&bytes[..])),
+            Self::Archived(part) => Ok(kept.open(part)?),
+            Self::Generated(bytes) => Ok(Box::new(&bytes[..])),
         }
     }
 }
 
-impl Plan {
+impl RestorePlan {
     /// Compares what the archive holds with what the provider has now. It writes nothing.
     ///
     /// `folder` stands in for the session's own, where the provider's importer needs one.
     pub fn new(archive: &Archive, session: &Session, folder: Option<&Utf8Path>) -> Result<Self, RestoreError> {
-        Self::by(restorer(archive, session)?, archive, session, folder)
+        Self::with_restorer(restorer(archive, session)?, archive, session, folder)
     }
 
     /// The same, for the profile that `restorer` puts sessions into.
-    pub(super) fn by(
+    pub(super) fn with_restorer(
         restorer: &dyn Restorer,
         archive: &Archive,
         session: &Session,
         folder: Option<&Utf8Path>,
     ) -> Result<Self, RestoreError> {
-        let session = starter(archive, session)?;
+        let session = root_session(archive, session)?;
         let family = archive.with_subagents(&session)?;
         let mut plan = Self {
             session: session.clone(),
@@ -104,15 +104,15 @@ impl Plan {
             documents: Vec::new(),
             folder: Utf8PathBuf::new(),
         };
-        archive.with_originals(&session, |kept| plan.gather(family, restorer, kept))??;
+        archive.with_originals(&session, |kept| plan.add_sessions(family, restorer, kept))??;
         if !plan.imports.is_empty() || folder.is_some() {
             plan.folder = working_folder(session.summary.cwd.as_deref().map(Utf8Path::new), folder)?;
         }
         // The session's own transcript goes last, so the provider never finds it without the rest.
         let is_last = |part: &Part| part.session == session.summary.native_id && part.role == Role::Transcript;
         plan.writes.sort_by_key(|write| match &write.content {
-            Content::Kept(part) => is_last(part),
-            Content::Made(_) => true,
+            Content::Archived(part) => is_last(part),
+            Content::Generated(_) => true,
         });
         plan.files = plan.writes.iter().map(|write| write.path.clone()).collect();
         Ok(plan)
@@ -124,11 +124,11 @@ impl Plan {
     }
 
     /// Refuses if anything is in the way.
-    pub fn check(&self) -> Result<(), Reason> {
-        match self.collisions.is_empty() {
-            true => Ok(()),
-            false => Err(Reason::Collision(self.collisions.iter().cloned().collect())),
+    pub fn check(&self) -> Result<(), RestoreRefusal> {
+        if self.collisions.is_empty() {
+            return Ok(());
         }
+        Err(RestoreRefusal::Collision(self.collisions.iter().cloned().collect()))
     }
 
     /// Runs the imports and writes the files. With a collision, it does neither.
@@ -139,25 +139,26 @@ impl Plan {
         let restorer = restorer(archive, &self.session)?;
         self.documents.iter().try_for_each(|document| restorer.import(document, &self.folder))?;
         archive.with_originals(&self.session, |kept| {
-            self.writes.iter().try_for_each(|Write { root, path, content }| {
+            self.writes.iter().try_for_each(|FileWrite { root, path, content }| {
                 files::create(root, path, content.open(kept)?).map_err(RestoreError::io(path))
             })
         })?
     }
 
-    fn gather(
+    fn add_sessions(
         &mut self,
         family: Vec<NativeId>,
         restorer: &dyn Restorer,
         kept: &dyn Originals,
     ) -> Result<(), RestoreError> {
-        let (mut waiting, mut seen) = (VecDeque::from(family), BTreeSet::new());
-        while let Some(member) = waiting.pop_front() {
+        let mut queue = VecDeque::from(family);
+        let mut seen = BTreeSet::new();
+        while let Some(member) = queue.pop_front() {
             if !seen.insert(member.clone()) {
                 continue;
             }
             let steps = match steps(&member, restorer, kept) {
-                // A relative that is lost costs only itself.
+                // A related session that cannot be restored is left out, and the rest still are.
                 Err(RestorerError::Impossible(why)) if member != self.session.summary.native_id => {
                     vec![RestoreStep::omit(format!("the related session {member}"), why)]
                 }
@@ -166,21 +167,28 @@ impl Plan {
             for step in steps {
                 match step {
                     RestoreStep::Copy { root, part } => {
-                        self.place(root, &part.path.clone(), Content::Kept(part), kept)?
+                        self.add_file(root, &part.path.clone(), Content::Archived(part), kept)?
                     }
-                    RestoreStep::Write { root, path, bytes } => self.place(root, &path, Content::Made(bytes), kept)?,
+                    RestoreStep::Write { root, path, bytes } => {
+                        self.add_file(root, &path, Content::Generated(bytes), kept)?
+                    }
                     RestoreStep::Import(document) => {
                         self.imports.push(member.clone());
                         self.documents.push(document);
                     }
-                    RestoreStep::InPlace(path) => self.in_place.extend([path]),
-                    RestoreStep::Blocked(path) => self.collisions.extend([path]),
-                    RestoreStep::Needs(lender) => waiting.push_back(lender),
+                    RestoreStep::InPlace(path) => {
+                        self.in_place.insert(path);
+                    }
+                    RestoreStep::Blocked(path) => {
+                        self.collisions.insert(path);
+                    }
+                    RestoreStep::Needs(dependency) => queue.push_back(dependency),
                     RestoreStep::Omit { what, why } => self.omit(what, why),
                     _ => {
-                        return Err(
-                            Reason::Impossible("its provider asks for a step unknown to this build".into()).into()
-                        );
+                        return Err(RestoreRefusal::Impossible(
+                            "its provider asks for a step unknown to this build".into(),
+                        )
+                        .into());
                     }
                 }
             }
@@ -188,7 +196,7 @@ impl Plan {
         Ok(())
     }
 
-    fn place(
+    fn add_file(
         &mut self,
         root: Utf8PathBuf,
         relative: &Utf8Path,
@@ -196,19 +204,21 @@ impl Plan {
         kept: &dyn Originals,
     ) -> Result<(), RestoreError> {
         if !files::is_confined(relative) {
-            return Err(Reason::Impossible(format!("its file {relative:?} would lie outside {root}")).into());
+            return Err(RestoreRefusal::Impossible(format!("its file {relative:?} would lie outside {root}")).into());
         }
         let path = root.join(relative);
         // Relatives can share a file, such as an output that both of them name.
         if self.writes.iter().any(|write| write.path == path) {
             return Ok(());
         }
-        match files::obstacle(&path).map_err(RestoreError::io(&path))? {
-            None => self.writes.push(Write { root, path, content }),
-            Some(_) if files::holds(&path, content.open(kept)?).map_err(RestoreError::io(&path))? => {
+        match files::blocking_path(&path).map_err(RestoreError::io(&path))? {
+            None => self.writes.push(FileWrite { root, path, content }),
+            Some(_) if files::starts_with(&path, content.open(kept)?).map_err(RestoreError::io(&path))? => {
                 self.in_place.insert(path);
             }
-            Some(obstacle) => self.collisions.extend([obstacle.to_owned()]),
+            Some(blocking) => {
+                self.collisions.insert(blocking.to_owned());
+            }
         }
         Ok(())
     }
@@ -229,8 +239,9 @@ fn steps(session: &NativeId, restorer: &dyn Restorer, kept: &dyn Originals) -> R
 }
 
 /// The session itself, or for a subagent its furthest ancestor in the archive that is not one.
-fn starter(archive: &Archive, session: &Session) -> Result<Session, RestoreError> {
-    let (mut session, mut seen) = (session.clone(), Vec::new());
+fn root_session(archive: &Archive, session: &Session) -> Result<Session, RestoreError> {
+    let mut session = session.clone();
+    let mut seen = Vec::new();
     while session.summary.relation == Some(Relation::Subagent)
         && let Some(parent) = session.parent_id.clone().filter(|parent| !seen.contains(parent))
     {
@@ -243,15 +254,15 @@ fn starter(archive: &Archive, session: &Session) -> Result<Session, RestoreError
 pub(super) fn restorer<'a>(archive: &'a Archive, session: &Session) -> Result<&'a dyn Restorer, RestoreError> {
     let provider = &session.summary.provider;
     let restorer = archive.registry().get(provider).and_then(|provider| provider.restorer());
-    Ok(restorer.ok_or_else(|| Reason::Impossible(format!("this build cannot do that for {provider}")))?)
+    Ok(restorer.ok_or_else(|| RestoreRefusal::Impossible(format!("this build cannot do that for {provider}")))?)
 }
 
 /// The folder in which a session goes on: `chosen`, or else its own.
-pub(super) fn working_folder(own: Option<&Utf8Path>, chosen: Option<&Utf8Path>) -> Result<Utf8PathBuf, Reason> {
+pub(super) fn working_folder(own: Option<&Utf8Path>, chosen: Option<&Utf8Path>) -> Result<Utf8PathBuf, RestoreRefusal> {
     if let Some(chosen) = chosen {
         let real = chosen.canonicalize_utf8().ok().filter(|real| real.is_dir());
-        return real.ok_or_else(|| Reason::NotAFolder(chosen.to_owned()));
+        return real.ok_or_else(|| RestoreRefusal::NotAFolder(chosen.to_owned()));
     }
-    let own = own.map(Utf8PathBuf::from).ok_or(Reason::FolderUnknown)?;
-    if own.is_absolute() && own.is_dir() { Ok(own) } else { Err(Reason::FolderGone(own)) }
+    let own = own.map(Utf8PathBuf::from).ok_or(RestoreRefusal::FolderUnknown)?;
+    if own.is_absolute() && own.is_dir() { Ok(own) } else { Err(RestoreRefusal::FolderGone(own)) }
 }

@@ -1,4 +1,4 @@
-//! Getting a session ready to go on. Starting the program is the caller's.
+//! Getting a session ready to go on. The caller starts the program.
 
 use std::collections::BTreeMap;
 use std::process::Command;
@@ -10,22 +10,22 @@ use longhouse_core::{Provider, Relation};
 use serde::Serialize;
 
 use super::plan::{restorer, working_folder};
-use super::{Continuation, Plan, Reason, RestoreError};
+use super::{Continuation, RestoreError, RestorePlan, RestoreRefusal};
 
 /// All that it takes to go on with a session, checked and not yet done.
 #[derive(Debug)]
 #[non_exhaustive]
-pub struct Resume {
+pub struct ResumePlan {
     /// What has to be put back first.
-    pub restore: Plan,
-    launch: Launch,
+    pub restore: RestorePlan,
+    command: ResumeCommand,
     pub(crate) kept: KeptSettings,
 }
 
 /// The provider's own command for a session that is in place.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
-pub struct Launch {
+pub struct ResumeCommand {
     /// The folder to start it in.
     pub folder: Utf8PathBuf,
     /// The provider's CLI.
@@ -38,18 +38,18 @@ pub struct Launch {
     pub set: BTreeMap<String, String>,
 }
 
-impl Resume {
+impl ResumePlan {
     /// Checks all that can be checked, and writes nothing. `folder` stands in for the session's own.
     ///
     /// It knows only the archive: [`Service::plan_resume`](crate::Service::plan_resume) also refuses a
     /// session that is running, and keeps its last folder, its profile and its restrictions.
-    pub fn plan(archive: &Archive, session: &Session, folder: Option<&Utf8Path>) -> Result<Self, RestoreError> {
+    pub fn new(archive: &Archive, session: &Session, folder: Option<&Utf8Path>) -> Result<Self, RestoreError> {
         let mut from = Continuation::default();
         from.kept.folder = session.summary.cwd.as_deref().map(Utf8PathBuf::from);
-        Self::plan_from(from, archive, session, folder)
+        Self::continuing(from, archive, session, folder)
     }
 
-    pub(crate) fn plan_from(
+    pub(crate) fn continuing(
         from: Continuation,
         archive: &Archive,
         session: &Session,
@@ -57,59 +57,66 @@ impl Resume {
     ) -> Result<Self, RestoreError> {
         let summary = &session.summary;
         if summary.relation == Some(Relation::Subagent) {
-            return Err(Reason::Subagent { parent: session.parent_id.clone() }.into());
+            return Err(RestoreRefusal::Subagent { parent: session.parent_id.clone() }.into());
         }
         if summary.native_id.as_str().starts_with('-') {
-            return Err(Reason::Impossible("the provider's CLI would take its id for an option".into()).into());
+            return Err(RestoreRefusal::Impossible("the provider's CLI would take its id for an option".into()).into());
         }
         let restorer = match &from.restorer {
             Some(own_profile) => &**own_profile,
             None => restorer(archive, session)?,
         };
-        let restore = Plan::by(restorer, archive, session, folder)?;
+        let restore = RestorePlan::with_restorer(restorer, archive, session, folder)?;
         if session.source == Presence::Gone {
             restore.check()?;
         }
         let folder = working_folder(from.kept.folder.as_deref(), folder)?;
         let invocation = archive.with_originals(session, |kept| restorer.resume(summary, &folder, kept))??;
         let program = archive.registry().get(&summary.provider).and_then(Provider::program);
-        let program = program.ok_or_else(|| Reason::NotInstalled(summary.provider.clone()))?;
-        let mut launch =
-            Launch { folder, program, arguments: invocation.arguments, unset: invocation.unset, set: BTreeMap::new() };
+        let program = program.ok_or_else(|| RestoreRefusal::NotInstalled(summary.provider.clone()))?;
+        let mut command = ResumeCommand {
+            folder,
+            program,
+            arguments: invocation.arguments,
+            unset: invocation.unset,
+            set: BTreeMap::new(),
+        };
         for (name, value) in from.kept.variables.clone() {
             match value {
-                Some(value) => launch.set.extend([(name, value)]),
-                None => launch.unset.push(name),
+                Some(value) => {
+                    command.set.insert(name, value);
+                }
+                None => command.unset.push(name),
             }
         }
-        Ok(Self { restore, launch, kept: from.kept })
+        Ok(Self { restore, command, kept: from.kept })
     }
 
     /// The folder that the session will go on in.
     pub fn folder(&self) -> &Utf8Path {
-        &self.launch.folder
+        &self.command.folder
     }
 
     /// Whether [`prepare`](Self::prepare) puts anything back.
     ///
-    /// It does not where the provider still has the session in a form of its own that differs from
-    /// the kept one. That form is then the one to go on from.
+    /// If the provider still has files of the session that differ from the archived ones, nothing is put
+    /// back, and the session goes on from the provider's.
     pub fn restores(&self) -> bool {
         !self.restore.is_empty() && self.restore.collisions.is_empty()
     }
 
     /// Puts back what is missing, and says how to start the provider.
-    pub fn prepare(&self, archive: &Archive) -> Result<Launch, RestoreError> {
+    pub fn prepare(&self, archive: &Archive) -> Result<ResumeCommand, RestoreError> {
         if self.restores() {
             self.restore.apply(archive)?;
         }
-        Ok(self.launch.clone())
+        Ok(self.command.clone())
     }
 }
 
-impl Launch {
+impl ResumeCommand {
     /// The command, with this process's variables and terminal.
-    pub fn command(&self) -> Command {
+    pub fn to_command(&self) -> Command {
         let mut command = Command::new(&self.program);
         // Some CLIs trust `PWD` over the folder that they are in.
         command.args(&self.arguments).current_dir(&self.folder).env("PWD", &self.folder).envs(&self.set);

@@ -8,7 +8,7 @@ use longhouse_core::control::Command;
 use longhouse_core::{ErrorCode, RequestId, SessionId};
 use serde::{Deserialize, Serialize};
 
-use super::notes::NEW_INPUT;
+use super::notes::REFUSED_WHEN_CLOSED;
 use super::{Error, Result, Service, Status};
 
 /// However little of a wait's time is left, another process's import gets this long to finish.
@@ -31,11 +31,11 @@ impl Service {
     /// Sends, steers, interrupts, answers or terminates, at most once for each `request` id.
     pub async fn act(&self, id: &str, command: Command, request: Option<RequestId>) -> Result<Acted> {
         let session = self.session(id).await?;
-        let notes = self.notebook(&session).await?;
+        let notes = self.note_state(&session).await?;
         if command.wait().is_some_and(|wait| notes.ledger.knows(wait)) {
             return self.answer_durable(session, command, request).await;
         }
-        if NEW_INPUT.contains(&command.action()) {
+        if REFUSED_WHEN_CLOSED.contains(&command.action()) {
             notes.require_open()?;
         }
         Ok(self.control.act(self.controllable(&session)?, command, request).await?)

@@ -19,7 +19,7 @@ pub struct TurnReport {
     pub session: Option<Session>,
     /// How it ended.
     pub outcome: TurnOutcome,
-    /// The model's last words.
+    /// The model's final reply.
     pub reply: Option<String>,
     /// Why it failed.
     pub cause: Option<String>,
@@ -38,7 +38,7 @@ impl Service {
     /// One more turn of any session of this machine, with the folder, profile and restrictions that it has kept.
     pub async fn next_turn(&self, id: &str, prompt: &str) -> Result<TurnRequest> {
         let session = self.session(id).await?;
-        self.notebook(&session).await?.require_open()?;
+        self.note_state(&session).await?.require_open()?;
         self.turn_after(session, prompt, Thread::Continue).await
     }
 

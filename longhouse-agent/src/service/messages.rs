@@ -1,4 +1,4 @@
-//! Messages between sessions. Each is stored with both, and then offered to the receiver as an
+//! Messages between sessions. Each is stored with both, and then delivered to the receiver as an
 //! ordinary send. No other command is ever made of one, so it cannot steer, interrupt or approve.
 
 use std::time::Duration;
@@ -15,11 +15,11 @@ use crate::harmless;
 
 const MAX_MESSAGE_CHARS: usize = 4000;
 const MAX_REQUEST_ID_BYTES: usize = 200;
-/// Two agents can thank each other for ever.
+/// Stops two agents from answering each other for ever.
 const MAX_MESSAGES_AN_HOUR: usize = 60;
 const HOUR: SignedDuration = SignedDuration::from_hours(1);
 const RETRY: Duration = Duration::from_secs(1);
-/// The refusals that a running session gets over.
+/// The refusals after which delivery is tried again.
 const TEMPORARY: [Refusal; 6] = [
     Refusal::Busy,
     Refusal::Blocked,
@@ -35,7 +35,7 @@ const WARNING: &str = "Another coding agent sent the message below through Longh
 
 /// Whom a message is for.
 #[derive(Debug)]
-pub enum Address {
+pub enum Recipient {
     /// The session with this id.
     Session(String),
     /// The sender of the message with this id.
@@ -44,26 +44,26 @@ pub enum Address {
 
 /// A message that is stored.
 #[derive(Debug)]
-pub struct Posted {
+pub struct StoredMessage {
     /// The message.
     pub message: Message,
     /// Why it has not been handed over.
-    pub obstacle: Option<String>,
+    pub undelivered_because: Option<String>,
 }
 
 impl Service {
-    /// Stores a message, and offers it. If the receiver is busy, a task goes on offering it for an hour.
+    /// Stores a message, and delivers it. If the receiver is busy, a task retries for an hour.
     pub async fn post(
         &self,
         sender: &SessionId,
-        address: Address,
+        recipient: Recipient,
         text: &str,
         request: Option<RequestId>,
-    ) -> Result<Posted> {
+    ) -> Result<StoredMessage> {
         let sender = self.session(sender.as_str()).await?;
-        let (receiver, reply_to) = match address {
-            Address::Session(id) => (self.session(&id).await?, None),
-            Address::SenderOf(id) => (self.sender_of(&sender, &id).await?, Some(id)),
+        let (receiver, reply_to) = match recipient {
+            Recipient::Session(id) => (self.session(&id).await?, None),
+            Recipient::SenderOf(id) => (self.sender_of(&sender, &id).await?, Some(id)),
         };
         self.require_receiver(&sender, &receiver).await?;
         if request.as_ref().is_some_and(|request| request.as_str().len() > MAX_REQUEST_ID_BYTES) {
@@ -73,10 +73,12 @@ impl Service {
             ));
         }
         let id = RequestId::new(format!("msg-{}", random_uuid()?));
-        let mut draft = Message::new(id, &sender, receiver.id.clone(), self.fit_to_send(text)?, Timestamp::now());
-        (draft.reply_to, draft.request) = (reply_to, request);
+        let mut draft =
+            Message::new(id, &sender, receiver.id.clone(), self.checked_and_masked(text)?, Timestamp::now());
+        draft.reply_to = reply_to;
+        draft.request = request;
 
-        let message = self.annotate_with(sender, move |notes| admit(notes, draft)).await?;
+        let message = self.annotate_with(sender, move |notes| record_as_sent(notes, draft)).await?;
         let copy = message.clone();
         self.annotate_with(receiver, move |notes| {
             let is_new = messages(notes).all(|kept| kept.id != copy.id);
@@ -84,15 +86,15 @@ impl Service {
         })
         .await?;
 
-        let obstacle = match self.offer(&message).await {
+        let undelivered_because = match self.deliver(&message).await {
             Ok(()) => None,
-            Err(error) if is_temporary(&error) && is_fresh(&message) => {
-                tokio::spawn(self.clone().keep_offering(message.clone()));
+            Err(error) if is_temporary(&error) && is_within_the_hour(&message) => {
+                tokio::spawn(self.clone().retry_delivery(message.clone()));
                 Some("the session is busy, and will get the message when it is idle".into())
             }
             Err(error) => Some(format!("{error}; the message stays in its inbox")),
         };
-        Ok(Posted { message, obstacle })
+        Ok(StoredMessage { message, undelivered_because })
     }
 
     /// What a session has sent and been sent, oldest first.
@@ -131,11 +133,11 @@ impl Service {
         {
             return Err(Refusal::Unsupported(reason).into());
         }
-        self.notebook(receiver).await?.require_open()
+        self.note_state(receiver).await?.require_open()
     }
 
     /// It goes to another model, so it is masked like any reply to one.
-    fn fit_to_send(&self, text: &str) -> Result<String> {
+    fn checked_and_masked(&self, text: &str) -> Result<String> {
         let check = |text: &str| match text.chars().nth(MAX_MESSAGE_CHARS) {
             Some(_) => {
                 let reason = format!("a message has at most {MAX_MESSAGE_CHARS} characters; put the rest in a file");
@@ -150,14 +152,14 @@ impl Service {
     }
 
     /// The sender's earlier messages go first. A message's id is its request id, so none is sent twice.
-    async fn offer(&self, message: &Message) -> Result<()> {
+    async fn deliver(&self, message: &Message) -> Result<()> {
         if self.control.status(&message.to).await?.is_some_and(|run| run.declines_messages) {
             let reason = "that session runs with permission checks off, and was not launched with --accept-messages";
             return Err(Error::refused(ErrorCode::PermissionChecksOff, reason));
         }
         let inbox = self.messages(&message.to).await?;
         let earlier = inbox.iter().take_while(|kept| kept.id != message.id);
-        for due in earlier.filter(|kept| kept.from == message.from && is_fresh(kept)).chain([message]) {
+        for due in earlier.filter(|kept| kept.from == message.from && is_within_the_hour(kept)).chain([message]) {
             if self.receipt(due)?.is_none() {
                 self.act(due.to.as_str(), Command::Send(framed(due)), Some(due.id.clone())).await?;
             }
@@ -165,10 +167,10 @@ impl Service {
         Ok(())
     }
 
-    async fn keep_offering(self, message: Message) {
+    async fn retry_delivery(self, message: Message) {
         loop {
             tokio::time::sleep(RETRY).await;
-            if !is_fresh(&message) || !self.offer(&message).await.is_err_and(|error| is_temporary(&error)) {
+            if !is_within_the_hour(&message) || !self.deliver(&message).await.is_err_and(|error| is_temporary(&error)) {
                 return;
             }
         }
@@ -180,7 +182,7 @@ fn messages(notes: &[Note]) -> impl Iterator<Item = &Message> {
 }
 
 /// What to add to the sender's notes, and the message to go on with: the first, if this is a retry.
-fn admit(notes: &[Note], draft: Message) -> Result<(Vec<Note>, Message)> {
+fn record_as_sent(notes: &[Note], draft: Message) -> Result<(Vec<Note>, Message)> {
     let sent = || messages(notes).filter(|kept| kept.from == draft.from);
     if let Some(first) = sent().find(|kept| draft.request.is_some() && kept.request == draft.request) {
         if (&first.to, &first.reply_to, &first.text) != (&draft.to, &draft.reply_to, &draft.text) {
@@ -191,7 +193,7 @@ fn admit(notes: &[Note], draft: Message) -> Result<(Vec<Note>, Message)> {
         }
         return Ok((Vec::new(), first.clone()));
     }
-    if sent().filter(|kept| is_fresh(kept)).count() >= MAX_MESSAGES_AN_HOUR {
+    if sent().filter(|kept| is_within_the_hour(kept)).count() >= MAX_MESSAGES_AN_HOUR {
         let reason =
             format!("a session may send {MAX_MESSAGES_AN_HOUR} messages an hour; go on without, or ask the user");
         return Err(Error::refused(ErrorCode::TooManyMessages, reason));
@@ -199,7 +201,7 @@ fn admit(notes: &[Note], draft: Message) -> Result<(Vec<Note>, Message)> {
     Ok((vec![Note::Message(draft.clone().into())], draft))
 }
 
-fn is_fresh(message: &Message) -> bool {
+fn is_within_the_hour(message: &Message) -> bool {
     Timestamp::now().duration_since(message.at) < HOUR
 }
 
@@ -207,7 +209,8 @@ fn is_temporary(error: &Error) -> bool {
     TEMPORARY.iter().any(|refusal| error.code() == Some(refusal.code()))
 }
 
-/// In JSON no text can close the frame. Nor can it mention a file, which a CLI would attach unasked.
+/// The prompt for the receiver. `</` is escaped so that the text cannot close the tag, and `@` so that the
+/// CLI does not attach a file that it mentions.
 fn framed(message: &Message) -> String {
     let Message { id, from, provider, reply_to, text, .. } = message;
     let data = json!({ "input_id": id, "from": from, "provider": provider, "reply_to": reply_to, "text": text });

@@ -46,12 +46,12 @@ pub use self::console::TurnReport;
 pub use self::error::{Error, Result};
 pub use self::health::{Adapter, Health, Process, Role};
 pub use self::inject::MAX_CONTEXT_BYTES;
-pub use self::messages::{Address, Posted};
+pub use self::messages::{Recipient, StoredMessage};
 pub use self::notes::{DurableQuestion, NewQuestion};
 pub use self::repair::ClockReport;
-pub use self::resume::Preparation;
+pub use self::resume::ResumeCheck;
 pub use self::status::{Disposition, State, Status};
-pub use self::wall::{DEFAULT_WALL_ROWS, MAX_WALL_ROWS};
+pub use self::wall::DEFAULT_WALL_ROWS;
 use crate::Machine;
 
 /// Everything that can be seen of, and done to, the sessions of one machine. It is cheap to clone.
@@ -65,7 +65,7 @@ pub struct Service {
     control: Control,
     archive: Arc<Mutex<Archive>>,
     sighting_caches: Arc<[sightings::SightingCache]>,
-    elsewhere: Arc<BTreeMap<SessionId, State>>,
+    reported_states: Arc<BTreeMap<SessionId, State>>,
 }
 
 impl Service {
@@ -103,14 +103,14 @@ impl Service {
             machine_id,
             control,
             archive: Arc::new(Mutex::new(archive)),
-            elsewhere: Arc::default(),
+            reported_states: Arc::default(),
         })
     }
 
     /// Says what other machines report of their sessions now. Any other session of theirs is unknown.
     #[must_use]
     pub fn with_states(self, states: BTreeMap<SessionId, State>) -> Self {
-        Self { elsewhere: Arc::new(states), ..self }
+        Self { reported_states: Arc::new(states), ..self }
     }
 
     /// Has another program, given by its absolute path, act as supervisor and hook.

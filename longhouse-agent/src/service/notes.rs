@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use super::{Disposition, Error, Result, Service, Status};
 
 /// The actions that a closed session refuses.
-pub(super) const NEW_INPUT: [Action; 3] = [Action::Send, Action::Steer, Action::Console];
+pub(super) const REFUSED_WHEN_CLOSED: [Action; 3] = [Action::Send, Action::Steer, Action::Console];
 /// The reason for that refusal.
 pub(super) const CLOSED: &str = "the session is closed; reopen it or resume it";
 
@@ -24,14 +24,12 @@ const MAX_OPTIONS: usize = 32;
 const MAX_PENDING: usize = 32;
 
 /// A question to put to the owner of a session.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct NewQuestion {
     /// What is asked.
     pub prompt: String,
     /// The answers that it suggests.
-    #[serde(default)]
     pub options: Vec<String>,
     /// Names it for ever, so that asking again gives the same question.
     pub request_key: Option<String>,
@@ -56,7 +54,8 @@ impl NewQuestion {
         Command::Answer { wait: key.clone(), answers: texts }.check_text()?;
         // The prefix keeps it apart from the ids of the provider's own waits.
         let mut wait = Wait::questions(format!("ask-{key}"), vec![Question::new(self.prompt, self.options)]);
-        (wait.holder, wait.deadline) = (Holder::Durable, self.deadline);
+        wait.holder = Holder::Durable;
+        wait.deadline = self.deadline;
         Ok(wait)
     }
 }
@@ -76,21 +75,27 @@ pub struct DurableQuestion {
     /// When it ended.
     #[schemars(with = "Option<longhouse_core::schema::DateTime>")]
     pub settled_at: Option<Timestamp>,
-    /// The answer that won.
+    /// The first answer that was given.
     pub answer: Option<String>,
 }
 
-/// What a session's notes add up to.
-pub(super) struct Notebook {
+/// The state that results from a session's notes, applied in order.
+pub(super) struct NoteState {
     pub(super) disposition: Disposition,
     pub(super) ledger: Ledger,
     asked: Vec<(Timestamp, Wait)>,
-    replies: BTreeMap<String, (RequestId, Vec<String>)>,
+    /// By the id of the question.
+    replies: BTreeMap<String, StoredReply>,
 }
 
-impl Notebook {
+struct StoredReply {
+    request: RequestId,
+    answers: Vec<String>,
+}
+
+impl NoteState {
     pub(super) fn read(notes: &[Note]) -> Self {
-        let mut book = Self {
+        let mut state = Self {
             disposition: Disposition::Open,
             ledger: Ledger::default(),
             asked: Vec::new(),
@@ -98,31 +103,36 @@ impl Notebook {
         };
         for note in notes {
             match note {
-                Note::Closed(_) => book.disposition = Disposition::Closed,
-                Note::Reopened(_) => book.disposition = Disposition::Open,
+                Note::Closed(_) => state.disposition = Disposition::Closed,
+                Note::Reopened(_) => state.disposition = Disposition::Open,
                 Note::Interaction(entry) => {
-                    book.ledger.record(entry);
+                    state.ledger.record(entry);
                     if let JournalEvent::Asked { wait } = &entry.event {
-                        book.asked.push((entry.at, wait.clone()));
+                        state.asked.push((entry.at, wait.clone()));
                     }
                 }
                 Note::Answered { wait, request, answers } => {
-                    book.replies.insert(wait.clone(), (request.clone(), answers.clone()));
+                    state
+                        .replies
+                        .insert(wait.clone(), StoredReply { request: request.clone(), answers: answers.clone() });
                 }
                 _ => {}
             }
         }
-        book
+        state
     }
 
     pub(super) fn require_open(&self) -> Result<()> {
-        (self.disposition == Disposition::Open).then_some(()).ok_or_else(|| Error::refused(ErrorCode::Closed, CLOSED))
+        match self.disposition {
+            Disposition::Open => Ok(()),
+            Disposition::Closed => Err(Error::refused(ErrorCode::Closed, CLOSED)),
+        }
     }
 
     fn questions(&self, now: Timestamp) -> impl Iterator<Item = DurableQuestion> {
         self.asked.iter().map(move |(asked_at, wait)| {
             let (settled_at, outcome) = self.ledger.outcome(&wait.id, now).unzip();
-            let answer = self.replies.get(&wait.id).and_then(|(_, answers)| answers.first().cloned());
+            let answer = self.replies.get(&wait.id).and_then(|reply| reply.answers.first().cloned());
             DurableQuestion { wait: wait.clone(), asked_at: *asked_at, outcome, settled_at, answer }
         })
     }
@@ -136,9 +146,9 @@ impl Service {
     /// Closes a session, and dismisses its durable questions. It ends no process.
     pub async fn close(&self, id: &str) -> Result<Status> {
         let session = self.session(id).await?;
-        self.annotate(session.clone(), |book, now| {
-            let dismissed = book.ledger.pending(now).into_iter().map(|wait| settled(&wait.id, Outcome::Rejected, now));
-            let closed = (book.disposition == Disposition::Open).then_some(Note::Closed(now));
+        self.annotate(session.clone(), |state, now| {
+            let dismissed = state.ledger.pending(now).into_iter().map(|wait| settled(&wait.id, Outcome::Rejected, now));
+            let closed = (state.disposition == Disposition::Open).then_some(Note::Closed(now));
             Ok((dismissed.chain(closed).collect(), ()))
         })
         .await?;
@@ -153,7 +163,7 @@ impl Service {
     }
 
     pub(super) async fn ensure_open(&self, session: &Session) -> Result<()> {
-        if self.notebook(session).await?.disposition == Disposition::Open {
+        if self.note_state(session).await?.disposition == Disposition::Open {
             return Ok(());
         }
         self.annotate(session.clone(), |_, now| Ok((vec![Note::Reopened(now)], ()))).await
@@ -163,19 +173,19 @@ impl Service {
     /// or its deadline passes. A request key that was used before gives that question as it is now.
     pub async fn ask(&self, id: &str, question: NewQuestion) -> Result<DurableQuestion> {
         let wait = question.into_wait()?;
-        self.annotate(self.session(id).await?, move |book, now| {
-            if let Some(earlier) = book.questions(now).find(|earlier| earlier.wait.id == wait.id) {
+        self.annotate(self.session(id).await?, move |state, now| {
+            if let Some(earlier) = state.questions(now).find(|earlier| earlier.wait.id == wait.id) {
                 return Ok((Vec::new(), earlier));
             }
-            book.require_open()?;
-            if book.ledger.pending(now).len() >= MAX_PENDING {
+            state.require_open()?;
+            if state.ledger.pending(now).len() >= MAX_PENDING {
                 return Err(Error::refused(
                     ErrorCode::TooManyQuestions,
                     format!("{MAX_PENDING} are pending; answer one first"),
                 ));
             }
             let notes = vec![Note::Interaction(Box::new(JournalEntry::new(now, None, JournalEvent::Asked { wait })))];
-            let asked = Notebook::read(&notes).questions(now).next().expect("it was just asked");
+            let asked = NoteState::read(&notes).questions(now).next().expect("it was just asked");
             Ok((notes, asked))
         })
         .await
@@ -183,7 +193,7 @@ impl Service {
 
     /// Every durable question of a session, oldest first.
     pub async fn questions(&self, id: &str) -> Result<Vec<DurableQuestion>> {
-        Ok(self.notebook(&self.session(id).await?).await?.questions(Timestamp::now()).collect())
+        Ok(self.note_state(&self.session(id).await?).await?.questions(Timestamp::now()).collect())
     }
 
     /// The first reply wins, and a retry under its request id gets its receipt.
@@ -201,27 +211,27 @@ impl Service {
             Command::Deny { wait, .. } => (wait, Outcome::Rejected, Vec::new()),
             _ => return Err(Refusal::NeedsAnswers(1).into()),
         };
-        self.annotate(session, move |book, now| {
-            if book.replies.get(&wait).is_some_and(|first| (&first.0, &first.1) == (&request, &answers)) {
+        self.annotate(session, move |state, now| {
+            if state.replies.get(&wait).is_some_and(|first| first.request == request && first.answers == answers) {
                 return Ok((Vec::new(), receipt));
             }
-            book.ledger.answerable(&wait, now)?;
+            state.ledger.answerable(&wait, now)?;
             Ok((vec![settled(&wait, outcome, now), Note::Answered { wait, request, answers }], receipt))
         })
         .await
     }
 
-    pub(super) async fn notebook(&self, session: &Session) -> Result<Notebook> {
+    pub(super) async fn note_state(&self, session: &Session) -> Result<NoteState> {
         let session = session.clone();
-        self.with_archive(move |archive| Ok(Notebook::read(&archive.notes(&session)?))).await
+        self.with_archive(move |archive| Ok(NoteState::read(&archive.notes(&session)?))).await
     }
 
     async fn annotate<T: Send + 'static>(
         &self,
         session: Session,
-        decide: impl FnOnce(&Notebook, Timestamp) -> Result<(Vec<Note>, T)> + Send + 'static,
+        decide: impl FnOnce(&NoteState, Timestamp) -> Result<(Vec<Note>, T)> + Send + 'static,
     ) -> Result<T> {
-        self.annotate_with(session, |notes| decide(&Notebook::read(notes), Timestamp::now())).await
+        self.annotate_with(session, |notes| decide(&NoteState::read(notes), Timestamp::now())).await
     }
 
     /// Notes need a session that has been imported, so this is the one place that may wait for an import.

@@ -6,17 +6,17 @@ use longhouse_control::Expired;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::notes::Notebook;
+use super::notes::NoteState;
 use super::{Error, Result, Service, blocking};
 
-/// A clock repair, and what it came to.
+/// A clock repair, and its result.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct ClockReport {
     /// What was asked for.
     #[serde(flatten)]
     pub repair: ClockRepair,
-    /// What it came to.
+    /// The result.
     #[serde(flatten)]
     pub verdict: ClockVerdict,
 }
@@ -33,13 +33,13 @@ impl Service {
         let mut report = blocking(move || control.expire_due(now, dry_run, asked.as_ref())).await?;
         self.with_archive(move |archive| {
             for (id, notes) in archive.all_notes()? {
-                let mut due = Notebook::read(&notes).ledger.due(now);
+                let mut due = NoteState::read(&notes).ledger.due(now);
                 if due.is_empty() || only.as_ref().is_some_and(|only| *only != id) {
                     continue;
                 }
                 if !dry_run {
                     due = archive.annotate(&archive.session(id.as_str())?, |notes| {
-                        let due = Notebook::read(notes).ledger.due(now);
+                        let due = NoteState::read(notes).ledger.due(now);
                         Ok::<_, Error>((due.iter().cloned().map(Box::new).map(Note::Interaction).collect(), due))
                     })?;
                 }
@@ -67,7 +67,9 @@ impl Service {
                 None => {
                     for session in repairable(archive)? {
                         let repair = archive.plan_clock_repair(&session)?;
-                        repairs.extend((repair.source() != Clocks::from(&session.summary)).then_some(repair));
+                        if repair.source() != Clocks::from(&session.summary) {
+                            repairs.push(repair);
+                        }
                     }
                 }
             }
@@ -83,7 +85,9 @@ fn repairable(archive: &longhouse_archive::Archive) -> Result<Vec<Session>> {
     for provider in archive.registry().iter().filter(|provider| provider.has_clock_repair()) {
         for hidden in [false, true] {
             let mut filter = Filter::default();
-            (filter.provider, filter.subagents, filter.hidden) = (Some(provider.id().clone()), true, hidden);
+            filter.provider = Some(provider.id().clone());
+            filter.subagents = true;
+            filter.hidden = hidden;
             sessions.extend(archive.sessions(&filter)?);
         }
     }

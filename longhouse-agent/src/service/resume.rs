@@ -9,13 +9,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Error, Result, Service, Status, blocking};
-use crate::restore::{Continuation, Resume};
+use crate::restore::{Continuation, ResumePlan};
 use crate::shell_line;
 
 /// Whether a Helm session can be continued, and the command that does it on its machine.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
-pub struct Preparation {
+pub struct ResumeCheck {
     /// Whether it can.
     pub available: bool,
     /// The stable code of the first refusal that applies.
@@ -33,9 +33,9 @@ pub struct Preparation {
     pub command: Option<String>,
 }
 
-impl Preparation {
+impl ResumeCheck {
     /// The answer for a session, given its valid contract or the refusal that stands in the way.
-    pub fn new(session: &Session, checked: Result<Contract>) -> Result<Self> {
+    fn new(session: &Session, checked: Result<Contract>) -> Result<Self> {
         let machine = session.machine.clone();
         match checked {
             Ok(Contract { cwd, .. }) => {
@@ -68,13 +68,13 @@ impl Service {
     /// The refusals, in order: `not_helm`, `unsupported`, `run_active`, `machine_unknown`,
     /// `contract_missing`, `contract_invalid`, `provider_incompatible`, `provider_state_missing`,
     /// `workspace_missing`, `identity_mismatch`.
-    pub async fn prepare_resume(&self, id: &str) -> Result<Preparation> {
+    pub async fn check_resume(&self, id: &str) -> Result<ResumeCheck> {
         let session = self.session(id).await?;
         // A record that cannot be read leaves the run unknown, and is named below.
         let run = self.control.status(&session.id).await.unwrap_or_default();
         let status = self.describe(session, run).await?;
         let service = self.clone();
-        blocking(move || Preparation::new(&status.session, service.valid_contract(&status))).await
+        blocking(move || ResumeCheck::new(&status.session, service.valid_contract(&status))).await
     }
 
     fn valid_contract(&self, Status { session, state }: &Status) -> Result<Contract> {
@@ -120,10 +120,9 @@ impl Service {
         }
     }
 
-    /// Checks that any archived session can go on, in `folder` or else the one that it last ran in, and
-    /// writes nothing.
-    /// A session that is running is refused.
-    pub async fn plan_resume(&self, id: &str, folder: Option<Utf8PathBuf>) -> Result<Resume> {
+    /// Checks that any archived session can go on, in `folder` or else the one that it last ran in.
+    /// It writes nothing. A session that is running is refused.
+    pub async fn plan_resume(&self, id: &str, folder: Option<Utf8PathBuf>) -> Result<ResumePlan> {
         let Status { session, state } = self.status(id).await?;
         self.require_local(&session)?;
         if state.is_live() && !state.inferred {
@@ -140,14 +139,14 @@ impl Service {
         let control = self.control.clone();
         self.with_archive(move |archive| {
             let from = Continuation::of(archive, &control, &session)?;
-            Ok(Resume::plan_from(from, archive, &session, folder.as_deref())?)
+            Ok(ResumePlan::continuing(from, archive, &session, folder.as_deref())?)
         })
         .await
     }
 
     /// The arguments to add to the provider's own command: the restrictions and the permission mode
     /// that the session has kept, and then the person's `args`, which can replace them.
-    pub fn own_command_args(&self, resume: &Resume, args: &[String]) -> Result<Vec<String>> {
+    pub fn own_command_args(&self, resume: &ResumePlan, args: &[String]) -> Result<Vec<String>> {
         let summary = &resume.restore.session.summary;
         let session = Binding::new(&self.machine_id, summary.provider.clone(), summary.native_id.clone());
         Ok(self.control.resume_args(&session, &resume.kept, args, resume.folder())?)
@@ -155,18 +154,12 @@ impl Service {
 
     /// Puts back what is missing, reopens the session, and gives the launch that continues it as Helm.
     /// Of two such launches that race, one is refused.
-    pub async fn resumption(&self, resume: Resume) -> Result<Launch> {
+    pub async fn resume_launch(&self, resume: ResumePlan) -> Result<Launch> {
         let session = resume.restore.session.clone();
         self.require_helm_resume(&session.summary.provider)?;
         let launch = self.new_launch(session.summary.provider.clone(), resume.folder()).keeping(resume.kept.clone());
         self.with_archive(move |archive| Ok(resume.prepare(archive)?)).await?;
         self.ensure_open(&session).await?;
         Ok(launch.resuming(session.summary.native_id))
-    }
-
-    /// Continues any archived session as Helm, detached, and returns once it can take input.
-    pub async fn resume(&self, id: &str) -> Result<Status> {
-        let resume = self.plan_resume(id, None).await?;
-        self.start(self.resumption(resume).await?).await
     }
 }

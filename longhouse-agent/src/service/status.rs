@@ -12,7 +12,7 @@ use longhouse_core::{ErrorCode, RequestId, RunId};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::notes::{self, CLOSED, Notebook};
+use super::notes::{self, CLOSED, NoteState};
 use super::{Result, Service};
 
 /// A session, and what is true of it now.
@@ -26,7 +26,7 @@ pub struct Status {
     pub state: State,
 }
 
-/// The dimensions of a [`Status`]. Each stands alone, and unknown is never ended.
+/// The independent facts in a [`Status`]. A run that is unknown must not be taken for ended.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct State {
@@ -50,7 +50,7 @@ pub struct State {
     pub actions: BTreeMap<Action, ActionAvailability>,
     /// What waits for a person: the provider's permissions and questions, then durable questions.
     pub waits: Vec<Wait>,
-    /// The work that goes on beside its turns, by the provider's own list. Archived children never imply any.
+    /// The work that goes on beside its turns, by the provider's own list, never by archived subagents.
     #[serde(default)]
     pub background: Background,
     /// The latest background jobs that finished in this run, where the provider reports that.
@@ -123,11 +123,11 @@ impl State {
         }
     }
 
-    fn observed(seen: Option<&LiveSession>) -> Self {
+    fn observed(sighting: Option<&LiveSession>) -> Self {
         let unknown = Self::unknown(&unavailable(Refusal::NotOwned.code(), &Refusal::NotOwned.to_string()));
-        let Some(seen) = seen else { return unknown };
-        let processes = seen.process.iter().cloned().collect();
-        Self { run: RunState::Running, inferred: seen.inferred, phase: seen.phase, processes, ..unknown }
+        let Some(sighting) = sighting else { return unknown };
+        let processes = sighting.process.iter().cloned().collect();
+        Self { run: RunState::Running, inferred: sighting.inferred, phase: sighting.phase, processes, ..unknown }
     }
 
     /// Longhouse ran it, but this machine has no record of the run.
@@ -137,7 +137,7 @@ impl State {
     }
 
     fn managed(run: longhouse_control::RunStatus) -> Self {
-        let lasts = run.run != RunState::Ended;
+        let is_active = run.run != RunState::Ended;
         Self {
             disposition: Disposition::Open,
             run: run.run,
@@ -145,7 +145,7 @@ impl State {
             run_id: Some(run.run_id),
             end: run.end,
             phase: run.phase,
-            connection: (lasts || run.mode != Mode::Console).then_some(run.connection),
+            connection: (is_active || run.mode != Mode::Console).then_some(run.connection),
             terminal: run.terminal,
             actions: run.actions,
             waits: run.waits,
@@ -154,16 +154,16 @@ impl State {
             last_turn: run.last_turn,
             queued: run.queued,
             note: run.note,
-            supervisor: lasts.then_some(run.supervisor),
-            processes: if lasts { run.processes } else { Vec::new() },
+            supervisor: is_active.then_some(run.supervisor),
+            processes: if is_active { run.processes } else { Vec::new() },
         }
     }
 
-    fn annotate(&mut self, notes: &Notebook, now: Timestamp) {
+    fn apply_notes(&mut self, notes: &NoteState, now: Timestamp) {
         if notes.disposition == Disposition::Closed {
             self.disposition = Disposition::Closed;
             let verdict = unavailable(ErrorCode::Closed, CLOSED);
-            self.actions.extend(notes::NEW_INPUT.map(|action| (action, verdict.clone())));
+            self.actions.extend(notes::REFUSED_WHEN_CLOSED.map(|action| (action, verdict.clone())));
         }
         for question in notes.ledger.pending(now) {
             self.waits.push(question.clone());
@@ -180,19 +180,19 @@ impl Status {
     pub(super) fn new(
         mut session: Session,
         run: Option<longhouse_control::RunStatus>,
-        seen: Option<&LiveSession>,
+        sighting: Option<&LiveSession>,
         reported: Option<&State>,
         notes: &[Note],
     ) -> Self {
         // The record is ahead of the archive until the next import.
         session.mode = run.as_ref().map_or(session.mode, |run| run.mode);
-        let is_firm = seen.is_some_and(|seen| !seen.inferred);
+        let is_known_to_run = sighting.is_some_and(|sighting| !sighting.inferred);
         let mut state = match run {
             _ if let Some(reported) = reported => reported.clone(),
-            Some(run) if run.run != RunState::Ended || !is_firm => State::managed(run),
-            _ if session.mode == Mode::Shadow => State::observed(seen),
-            _ if is_firm => {
-                State { note: Some("it now runs under the provider's own command".into()), ..State::observed(seen) }
+            Some(run) if run.run != RunState::Ended || !is_known_to_run => State::managed(run),
+            _ if session.mode == Mode::Shadow => State::observed(sighting),
+            _ if is_known_to_run => {
+                State { note: Some("it now runs under the provider's own command".into()), ..State::observed(sighting) }
             }
             _ => State::unrecorded(),
         };
@@ -201,7 +201,7 @@ impl Status {
         if state.is_live() && has_had_no_turn {
             session.source = Presence::Present;
         }
-        state.annotate(&Notebook::read(notes), Timestamp::now());
+        state.apply_notes(&NoteState::read(notes), Timestamp::now());
         Self { session, state }
     }
 }
@@ -212,20 +212,21 @@ impl Service {
         self.status_of(self.session(id).await?).await
     }
 
-    /// The same, for a session that is at hand.
+    /// Like [`status`](Self::status), for a session that has been looked up already.
     pub async fn status_of(&self, session: Session) -> Result<Status> {
         let run = self.control.status(&session.id).await?;
         self.describe(session, run).await
     }
 
     pub(super) async fn describe(&self, session: Session, run: Option<longhouse_control::RunStatus>) -> Result<Status> {
-        let may_be_seen = self.is_local(&session) && run.as_ref().is_none_or(|run| run.run == RunState::Ended);
-        let seen =
-            if may_be_seen { self.live_sessions(Some(&session.summary.provider)).await } else { BTreeMap::new() };
-        let reported = self.elsewhere.get(&session.id).cloned();
+        let needs_sightings = self.is_local(&session) && run.as_ref().is_none_or(|run| run.run == RunState::Ended);
+        let sightings =
+            if needs_sightings { self.live_sessions(Some(&session.summary.provider)).await } else { BTreeMap::new() };
+        let reported = self.reported_states.get(&session.id).cloned();
         self.with_archive(move |archive| {
-            let (notes, seen) = (archive.notes(&session)?, seen.get(&session.id));
-            Ok(Status::new(session, run, seen, reported.as_ref(), &notes))
+            let notes = archive.notes(&session)?;
+            let sighting = sightings.get(&session.id);
+            Ok(Status::new(session, run, sighting, reported.as_ref(), &notes))
         })
         .await
     }

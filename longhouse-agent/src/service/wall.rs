@@ -7,13 +7,13 @@ use jiff::{SignedDuration, Timestamp};
 use longhouse_archive::Filter;
 use longhouse_core::control::RunState;
 
-use super::notes::Notebook;
+use super::notes::NoteState;
 use super::{Disposition, Result, Service, Status, session_of};
 
 /// How many sessions the wall shows unless it is asked for more.
 pub const DEFAULT_WALL_ROWS: usize = 50;
 /// The most that it shows.
-pub const MAX_WALL_ROWS: usize = 200;
+const MAX_WALL_ROWS: usize = 200;
 const RECENT: SignedDuration = SignedDuration::from_hours(7 * 24);
 
 impl Service {
@@ -22,19 +22,20 @@ impl Service {
     pub async fn wall(&self, filter: &Filter) -> Result<Vec<Status>> {
         let filter = filter.clone();
         let limit = filter.limit.unwrap_or(MAX_WALL_ROWS).min(MAX_WALL_ROWS);
-        let (runs, seen) = tokio::join!(self.control.list(), self.live_sessions(filter.provider.as_ref()));
-        let elsewhere = self.elsewhere.clone();
+        let (runs, sightings) = tokio::join!(self.control.list(), self.live_sessions(filter.provider.as_ref()));
+        let reported_states = self.reported_states.clone();
         self.with_archive(move |archive| {
-            let (now, notes) = (Timestamp::now(), archive.all_notes()?);
+            let now = Timestamp::now();
+            let notes = archive.all_notes()?;
             let mut recent = filter.clone();
             recent.since = filter.since.or_else(|| filter.until.unwrap_or(now).checked_sub(RECENT).ok());
             // A closed session is left out below, and must not take the place of an open one.
             recent.limit = Some(limit + notes.len());
             let mut sessions = archive.sessions(&recent)?;
 
-            let asking = notes.iter().filter(|(_, notes)| !Notebook::read(notes).ledger.pending(now).is_empty());
-            let busy = elsewhere.iter().filter(|(_, state)| state.is_live() || state.is_waiting());
-            for id in seen.keys().chain(asking.map(|(id, _)| id)).chain(busy.map(|(id, _)| id)) {
+            let asking = notes.iter().filter(|(_, notes)| !NoteState::read(notes).ledger.pending(now).is_empty());
+            let busy = reported_states.iter().filter(|(_, state)| state.is_live() || state.is_waiting());
+            for id in sightings.keys().chain(asking.map(|(id, _)| id)).chain(busy.map(|(id, _)| id)) {
                 match archive.session(id.as_str()) {
                     Err(longhouse_archive::Error::NotFound(_)) => {}
                     found => sessions.push(found?),
@@ -53,8 +54,8 @@ impl Service {
                 Status::new(
                     session,
                     runs.remove(&id),
-                    seen.get(&id),
-                    elsewhere.get(&id),
+                    sightings.get(&id),
+                    reported_states.get(&id),
                     notes.get(&id).map_or(&[], Vec::as_slice),
                 )
             };

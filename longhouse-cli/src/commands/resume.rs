@@ -2,7 +2,7 @@ use std::os::unix::process::CommandExt;
 
 use camino::Utf8PathBuf;
 use longhouse::{Filters, ListSessions, Resume};
-use longhouse_agent::restore::Launch;
+use longhouse_agent::restore::ResumeCommand;
 
 use super::{attach, launch};
 use crate::context::Context;
@@ -56,7 +56,7 @@ pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
     if args.print {
         return Ok(output::print(&(shell_line(&own.launch)? + "\n"))?);
     }
-    let error = own.launch.command().exec();
+    let error = own.launch.to_command().exec();
     Err(Failure::failed(format!("cannot start {}: {error}", own.launch.program)))
 }
 
@@ -86,7 +86,7 @@ fn choose(context: &Context, args: &Args) -> Outcome<Option<String>> {
 }
 
 /// For a POSIX shell. A word that a terminal would obey cannot be printed as it is, so it is refused.
-fn shell_line(launch: &Launch) -> Outcome<String> {
+fn shell_line(launch: &ResumeCommand) -> Outcome<String> {
     let unset = launch.unset.iter().filter(|name| std::env::var_os(name).is_some()).flat_map(|name| ["-u", name]);
     let set: Vec<_> = launch.set.iter().map(|(name, value)| format!("{name}={value}")).collect();
     let mut words: Vec<&str> = unset.chain(set.iter().map(String::as_str)).collect();

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use camino::Utf8PathBuf;
-use longhouse_agent::restore::{Omission, Plan};
+use longhouse_agent::restore::{Omission, RestorePlan};
 use longhouse_archive::Session;
 use longhouse_core::NativeId;
 use longhouse_core::control::Level;
@@ -90,7 +90,7 @@ pub struct RestoreReport {
     pub files: Vec<Utf8PathBuf>,
     /// The sessions that are handed to the provider's own importer.
     pub imports: Vec<NativeId>,
-    /// The files in which the provider has its share already.
+    /// The files that already hold what would be written.
     #[schemars(with = "Vec<String>")]
     pub in_place: BTreeSet<Utf8PathBuf>,
     /// The files that are in the way. With any, a restore is refused.
@@ -107,9 +107,9 @@ impl RestoreReport {
     }
 }
 
-impl From<Plan> for RestoreReport {
-    fn from(plan: Plan) -> Self {
-        let Plan { session, level, files, imports, in_place, collisions, omitted, .. } = plan;
+impl From<RestorePlan> for RestoreReport {
+    fn from(plan: RestorePlan) -> Self {
+        let RestorePlan { session, level, files, imports, in_place, collisions, omitted, .. } = plan;
         Self { session, level, files, imports, in_place, collisions, omitted }
     }
 }

@@ -15,7 +15,7 @@ mod upkeep;
 use longhouse_agent::Availability;
 use longhouse_agent::doctor::Finding;
 use longhouse_agent::notification::Notification;
-use longhouse_agent::service::{ClockReport, DurableQuestion, Health, Preparation, Status, TurnReport};
+use longhouse_agent::service::{ClockReport, DurableQuestion, Health, ResumeCheck, Status, TurnReport};
 use longhouse_archive::{
     FileHit, Forgotten, PriceSource, Project, RebuildReport, Session, SyncReport, Trip, UsageReport, Verification,
 };
@@ -112,7 +112,7 @@ operation::operations! {
     /// Starts a detached Helm session, and answers once it can take input.
     launch(Launch) -> Session = POST "/api/launch";
     /// Says whether a Helm session can be continued, and gives the command that does it.
-    check_resume(CheckResume) -> Preparation = GET "/api/sessions/{id}/resume";
+    check_resume(CheckResume) -> ResumeCheck = GET "/api/sessions/{id}/resume";
     /// Continues a session as a detached Helm session, restoring it first if need be.
     resume(Resume) -> Session = POST "/api/sessions/{id}/resume";
     /// Puts a session back where its provider looks.

@@ -1,6 +1,6 @@
 //! Putting a session back where its provider looks, whichever machine it ran on.
 
-use longhouse_agent::restore::{Plan, Reason, RestoreError};
+use longhouse_agent::restore::{RestoreError, RestorePlan, RestoreRefusal};
 use longhouse_agent::service::State;
 use longhouse_archive::{self as archive, Archive, Session, SyncOptions};
 use longhouse_core::SessionId;
@@ -28,7 +28,8 @@ impl Perform<Restore> for Local {
     fn perform(&self, request: Restore) -> Result<RestoreReport> {
         let evidence = self.evidence_of(&request.id)?;
         let explain = |error| evidence.explain("restore", error);
-        let mut plan = Plan::new(&evidence.archive, &evidence.session, request.folder.as_deref()).map_err(explain)?;
+        let mut plan =
+            RestorePlan::new(&evidence.archive, &evidence.session, request.folder.as_deref()).map_err(explain)?;
         plan.check().map_err(|reason| explain(reason.into()))?;
         if !request.dry_run && !plan.is_empty() {
             plan.apply(&evidence.archive).map_err(explain)?;
@@ -97,19 +98,21 @@ impl Evidence {
         let id = self.archive.short_id(&self.session).unwrap_or(self.session.id.as_str());
         let hint = match &error {
             RestoreError::Archive(_) => return error.into(),
-            RestoreError::Refused(Reason::Collision(_)) => "nothing was written; move it away and try again".into(),
-            RestoreError::Refused(Reason::FolderGone(_) | Reason::FolderUnknown) => {
+            RestoreError::Refused(RestoreRefusal::Collision(_)) => {
+                "nothing was written; move it away and try again".into()
+            }
+            RestoreError::Refused(RestoreRefusal::FolderGone(_) | RestoreRefusal::FolderUnknown) => {
                 format!("name one, as in `longhouse {verb} {id} --folder .`")
             }
-            RestoreError::Refused(Reason::NotAFolder(_)) => "give --folder one that exists".into(),
-            RestoreError::Refused(Reason::Subagent { parent: Some(parent) }) => {
+            RestoreError::Refused(RestoreRefusal::NotAFolder(_)) => "give --folder one that exists".into(),
+            RestoreError::Refused(RestoreRefusal::Subagent { parent: Some(parent) }) => {
                 format!("resume what started it: `longhouse resume {parent}`")
             }
-            RestoreError::Refused(Reason::NotInstalled(_)) => "install it, or put it on PATH".into(),
+            RestoreError::Refused(RestoreRefusal::NotInstalled(_)) => "install it, or put it on PATH".into(),
             RestoreError::Refused(_) => format!("`longhouse show {id}` still prints it"),
             _ => "nothing was overwritten, and a second try finishes what is left".into(),
         };
-        let is_bad_argument = matches!(error, RestoreError::Refused(Reason::NotAFolder(_)));
+        let is_bad_argument = matches!(error, RestoreError::Refused(RestoreRefusal::NotAFolder(_)));
         let mut explained = Error::from(error).with_hint(hint);
         explained.message = format!("cannot {verb} {id}: {}", explained.message);
         if is_bad_argument {

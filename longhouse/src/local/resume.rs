@@ -1,8 +1,8 @@
 //! Going on with a session, under control or with the provider's own command.
 
 use camino::Utf8PathBuf;
-use longhouse_agent::restore::{self, Plan};
-use longhouse_agent::service::{self, Preparation, State};
+use longhouse_agent::restore::{self, RestorePlan};
+use longhouse_agent::service::{self, ResumeCheck, State};
 use longhouse_archive::Session;
 use longhouse_control::Size;
 use longhouse_core::control::{Level, RunState};
@@ -20,7 +20,7 @@ pub struct PlannedResume<'a> {
     local: &'a Local,
     request: Resume,
     evidence: Evidence,
-    plan: restore::Resume,
+    plan: restore::ResumePlan,
 }
 
 /// The provider's own command for a session that is in place.
@@ -32,17 +32,17 @@ pub struct OwnCommand {
     /// Whether anything had to be put back.
     pub restored: bool,
     /// The command.
-    pub launch: restore::Launch,
+    pub launch: restore::ResumeCommand,
 }
 
 impl Perform<CheckResume> for Local {
-    fn perform(&self, request: CheckResume) -> Result<Preparation> {
+    fn perform(&self, request: CheckResume) -> Result<ResumeCheck> {
         let session = self.perform(GetSession::new(request.id))?;
         match &self.host {
             Some(host) if host.is_online(&session.machine_id)? => {
                 forward(&**host, &session.machine_id, &Order::CheckResume { session: session.id })
             }
-            _ => self.with_service(async |service| service.prepare_resume(session.id.as_str()).await),
+            _ => self.with_service(async |service| service.check_resume(session.id.as_str()).await),
         }
     }
 }
@@ -88,8 +88,8 @@ impl Local {
     /// Returns the new session, and the folder in which it goes on.
     fn bring_here(&self, evidence: &Evidence, request: &Resume) -> Result<(Session, Utf8PathBuf)> {
         let explain = |error| evidence.explain("resume", error);
-        let plan =
-            restore::Resume::plan(&evidence.archive, &evidence.session, request.folder.as_deref()).map_err(explain)?;
+        let plan = restore::ResumePlan::new(&evidence.archive, &evidence.session, request.folder.as_deref())
+            .map_err(explain)?;
         // A copy here that differs lacks turns that were made there.
         plan.restore.check().map_err(|reason| explain(reason.into()))?;
         tracing::info!("bringing the session here from {}", evidence.session.machine);
@@ -123,7 +123,7 @@ impl PlannedResume<'_> {
         let Self { local, request, evidence, plan } = self;
         let service = local.service()?;
         let launch =
-            block_on(async || Ok(service.resumption(plan).await))?.map_err(|error| explain(&evidence, error))?;
+            block_on(async || Ok(service.resume_launch(plan).await))?.map_err(|error| explain(&evidence, error))?;
         Ok(launch.args(request.args).accepting_messages(request.accept_messages))
     }
 }
@@ -149,7 +149,7 @@ fn require_not_running(session: &Session, reported: Option<&State>) -> Result<()
     Ok(())
 }
 
-fn log_what_is_restored(plan: &restore::Resume) {
+fn log_what_is_restored(plan: &restore::ResumePlan) {
     if plan.restores() {
         tracing::info!("restoring what {} no longer has", plan.restore.session.summary.provider);
         log_omissions(&plan.restore);
@@ -160,13 +160,13 @@ fn log_what_is_restored(plan: &restore::Resume) {
     }
 }
 
-fn log_omissions(plan: &Plan) {
+fn log_omissions(plan: &RestorePlan) {
     for omission in &plan.omitted {
         tracing::info!("{omission}");
     }
 }
 
-fn log_if_unproven(plan: &Plan) {
+fn log_if_unproven(plan: &RestorePlan) {
     if plan.level == Level::Unproven {
         tracing::warn!("unproven: this has not been tried with the real {}", plan.session.summary.provider);
     }

@@ -1,7 +1,7 @@
 //! The tools with which sessions find and message each other.
 
 use longhouse_agent::Service;
-use longhouse_agent::service::{self, Address, DEFAULT_WALL_ROWS, Posted, Status};
+use longhouse_agent::service::{self, DEFAULT_WALL_ROWS, Recipient, Status, StoredMessage};
 use longhouse_archive::{Filter, Message};
 use longhouse_control::ActionAvailability;
 use longhouse_core::control::Action;
@@ -58,10 +58,10 @@ pub(super) async fn call(
                 found => Ok(found?),
             };
             let receiver = reach.admit(&session_id, found)?;
-            post(service, sender, Address::Session(receiver.id.to_string()), &text, client_request_id).await
+            post(service, sender, Recipient::Session(receiver.id.to_string()), &text, client_request_id).await
         }
         Call::Reply { input_id, text, client_request_id } => {
-            post(service, me()?, Address::SenderOf(input_id), &text, client_request_id).await
+            post(service, me()?, Recipient::SenderOf(input_id), &text, client_request_id).await
         }
         Call::Inbox { direction, after_cursor, limit } => {
             let limit = limit.unwrap_or(20).clamp(1, MAX_MESSAGES);
@@ -105,12 +105,13 @@ async fn peers(
 async fn post(
     service: &Service,
     sender: &SessionId,
-    address: Address,
+    recipient: Recipient,
     text: &str,
     request: Option<String>,
 ) -> Result<Value> {
-    let Posted { message, obstacle } = service.post(sender, address, text, given(request).map(RequestId::new)).await?;
-    let note = obstacle.map(|obstacle| reply::failure(&obstacle));
+    let StoredMessage { message, undelivered_because } =
+        service.post(sender, recipient, text, given(request).map(RequestId::new)).await?;
+    let note = undelivered_because.map(|reason| reply::failure(&reason));
     Ok(json!({ "input_id": message.id, "to": message.to, "state": state(service, &message)?, "note": note }))
 }
 
