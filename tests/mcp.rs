@@ -91,6 +91,7 @@ fn the_tool_list_is_small_and_every_argument_in_it_is_accepted() {
         let example = |(argument, schema): (&String, &Value)| {
             let value = match schema["type"].as_str() {
                 _ if argument == "session_id" => json!("leaky"),
+                _ if argument == "cursor" => json!("00000000.0.0.0"),
                 Some("integer") => json!(1),
                 Some("boolean") => json!(false),
                 Some("array") => json!(["prompt"]),

@@ -182,12 +182,14 @@ impl Machine {
         }
         let environment = self.environment.clone();
         archive.follow_exclusions(move || exclusions(&environment).map_err(|error| error.to_string()))?;
-        let (control_folder, machine_id) = (self.control_folder(), archive.machine_id()?);
-        let archive = archive.with_run_eraser(move |sessions| {
+        let archive = archive.with_pricing(self.pricing.clone());
+        // With no machine of its own, it has no runs either.
+        let Ok(machine_id) = archive.machine_id() else { return Ok(archive) };
+        let control_folder = self.control_folder();
+        Ok(archive.with_run_eraser(move |sessions| {
             let ids: Vec<_> = sessions.iter().map(|session| session.id.clone()).collect();
             Ok(forget_runs(&control_folder, &machine_id, &ids)?)
-        });
-        Ok(archive.with_pricing(self.pricing.clone()))
+        }))
     }
 
     /// The folders that the settings file excludes now. Nothing is imported or shipped while this fails.

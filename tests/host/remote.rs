@@ -93,16 +93,12 @@ fn routes_answer_what_their_commands_print() {
     for (target, command) in [
         ("/api/sessions", "sessions"),
         ("/api/sessions/leak-1", "show leak-1"),
+        ("/api/search?q=leak", "search leak"),
         ("/api/usage", "usage"),
         ("/api/wall?since=2020-01-01", "wall --since 2020-01-01"),
     ] {
         assert_eq!(reader.get(target).json(), world.json(&command.split(' ').collect::<Vec<_>>()), "{target}");
     }
-    let mut hits = reader.get("/api/search?q=leak").json();
-    for hit in hits.as_array_mut().unwrap() {
-        hit.as_object_mut().unwrap().retain(|field, _| !field.ends_with("highlights"));
-    }
-    assert_eq!(hits, world.json(&["search", "leak"]));
     assert_eq!(reader.get("/api/sessions?all&offset=2&limit=3").json(), json!(world.sessions()[2..5]));
 }
 
