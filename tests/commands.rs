@@ -206,7 +206,7 @@ fn every_command_has_a_man_page_and_a_completion() {
     world.run(&["man", "pages"]);
     let page = |name: &str| std::fs::read_to_string(world.path(format!("pages/longhouse-{name}.1"))).unwrap();
     let (help, script) = (world.run(&["--help"]).stdout, world.run(&["completions", "fish"]).stdout);
-    let listed = help.split_once("Commands:\n").unwrap().1.lines().take_while(|line| !line.is_empty());
+    let listed = help.split_once("Every day:\n").unwrap().1.lines().take_while(|line| *line != "Options:");
     let names: Vec<_> = listed.filter_map(|line| line.strip_prefix("  ")?.split(' ').next()).collect();
     assert!(names.contains(&"search") && names.contains(&"claude"));
     for name in names.into_iter().filter(|name| !matches!(*name, "" | "help")) {

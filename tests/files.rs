@@ -32,8 +32,11 @@ fn every_spelling_of_a_path_is_one_file() {
     assert_eq!(touched(&world, "shop/src/"), [&file[..], &[("s3".into(), true, true)]].concat());
     assert_eq!(touched(&world, ".").len(), 4);
     assert_eq!(touched(&world, "/elsewhere/cart.py"), []);
-    // There is no such file here, so each session's folder is tried.
-    assert_eq!(touched(&world, "cart.py"), [("s4".into(), true, false)]);
+    // There is no such file here, so it is taken for the end of a path, by whole names.
+    assert_eq!(touched(&world, "cart.py"), [&file[..], &[("s4".into(), true, false)]].concat());
+    assert_eq!(touched(&world, "src/cart.py"), file);
+    assert_eq!(touched(&world, "art.py"), []);
+    assert_eq!(touched(&world, "./cart.py"), [("s4".into(), true, false)]);
     assert!(world.run(&["files", "shop/src", "--until", "2026-03-01"]).stdout.contains("changed, read  2 files  go"));
 }
 

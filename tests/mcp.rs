@@ -244,6 +244,20 @@ fn an_agent_reads_its_own_repository_and_no_argument_widens_that() {
 }
 
 #[test]
+fn an_unknown_project_names_the_nearest_that_is_within_reach() {
+    let world = repositories();
+    let mut client = client_in(&world, "shop");
+    let slip = client.attempt("search_sessions", json!({ "project": "shpo" })).unwrap_err();
+    assert!(slip.contains("the nearest: ") && slip.ends_with("/shop") && !slip.contains("other/"), "{slip}");
+    for project in ["shop-two", "shop-tow"] {
+        assert_eq!(within_reach(&mut client, json!({ "project": project })), [""; 0]);
+    }
+    let slip =
+        Client::start(&world).attempt("recall", json!({ "query": "ledger", "project": "shop-tow" })).unwrap_err();
+    assert!(slip.contains("the nearest: shop-two"), "{slip}");
+}
+
+#[test]
 fn through_a_host_an_agent_reads_its_own_repository_too() {
     let world = repositories();
     let host = crate::host::served::Served::start(&world);

@@ -53,11 +53,13 @@ pub enum Error {
     /// No session has this id, or an id that starts with it.
     #[error("no session has the id {0:?}")]
     NotFound(String),
-    /// Several sessions have an id that starts with this.
-    #[error("{count} sessions have an id that starts with {prefix:?}")]
+    /// Several sessions have an id that starts with this, or this title.
+    #[error("{count} sessions have {} {prefix:?}", if *by_title { "the title" } else { "an id that starts with" })]
     Ambiguous {
         /// What was asked for.
         prefix: String,
+        /// Whether it is their title.
+        by_title: bool,
         /// How many sessions match.
         count: usize,
         /// The first few of them.

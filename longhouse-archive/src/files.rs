@@ -29,7 +29,7 @@ impl Archive {
     /// The sessions that changed or read a file, or any in a folder, newest activity first. Subagents are among them.
     ///
     /// `spellings` are names for one file, as through a link. A relative one starts from each session's
-    /// own folder. They are compared as text, so the file need not exist any more. A file of a repository
+    /// own folder, or is the end of a file's path. They are compared as text, so the file need not exist any more. A file of a repository
     /// is also looked for in that repository's other worktrees and clones.
     pub fn files(&self, spellings: &[Utf8PathBuf], filter: &Filter) -> Result<Vec<FileHit>> {
         self.catalog.snapshot(|| {
@@ -45,7 +45,7 @@ impl Archive {
                 for (session, cwd, path, changed) in self.catalog.file_uses_naming(name)? {
                     let cwd = Utf8Path::new(cwd.as_deref().unwrap_or_default());
                     let path = resolve(cwd, path.as_str().into());
-                    if wanted.iter().any(|wanted| path.starts_with(resolve(cwd, wanted))) {
+                    if wanted.iter().any(|wanted| path.starts_with(resolve(cwd, wanted)) || is_end_of(&path, wanted)) {
                         uses.entry(session).or_default().insert((path, changed));
                     }
                 }
@@ -87,6 +87,11 @@ impl Archive {
         paths.extend(former);
         Ok(paths)
     }
+}
+
+/// Whether `path` ends with these whole names. A spelling that starts with `.` says where it starts, and is no end.
+fn is_end_of(path: &Utf8Path, end: &Utf8Path) -> bool {
+    matches!(end.components().next(), Some(Utf8Component::Normal(_))) && path.ends_with(end)
 }
 
 /// `path` as seen from `folder`, without `.` and `..`.

@@ -65,7 +65,7 @@ use self::privacy::{ExclusionSource, RunEraser};
 pub use self::project::{Moves, ProjectScope};
 pub use self::salvage::Salvage;
 pub use self::search::{Hit, Passage, Query, RecallOptions};
-pub use self::session::{Filter, Presence, SHORT_ID_CHARS, Session};
+pub use self::session::{Filter, LAST, Presence, SHORT_ID_CHARS, Session};
 use self::store::Catalog;
 pub use self::store::{Location, Owner};
 pub use self::upkeep::{Damage, Verification};

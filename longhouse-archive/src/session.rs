@@ -13,6 +13,8 @@ use crate::{Archive, Cost, project};
 
 /// How long a [short id](Archive::short_id) is, unless it has to be longer.
 pub const SHORT_ID_CHARS: usize = 8;
+/// Stands for the id of the session that was active last.
+pub const LAST: &str = "last";
 const AMBIGUOUS_EXAMPLES: usize = 8;
 
 /// One session in the archive.
@@ -72,6 +74,8 @@ pub struct Filter {
     pub scope: Option<project::ProjectScope>,
     /// Only those of the machine with this name or id.
     pub machine: Option<String>,
+    /// Only those whose git branch is exactly this.
+    pub branch: Option<String>,
     /// Only those that were active at or after this time.
     pub since: Option<Timestamp>,
     /// Only those that began before this time.
@@ -101,6 +105,7 @@ impl Filter {
                 .machine
                 .as_deref()
                 .is_none_or(|name| [&session.machine, session.machine_id.as_str()].contains(&name))
+            && (self.branch.is_none() || self.branch == summary.branch)
             && self.since.is_none_or(|since| summary.last_activity_at.is_some_and(|at| at >= since))
             && self.until.is_none_or(|until| summary.started_at.is_some_and(|at| at < until))
             && (self.subagents || summary.relation != Some(Relation::Subagent))
@@ -115,21 +120,29 @@ impl Archive {
     }
 
     /// The session with this Longhouse id or native id, or the only one whose id starts with it.
+    ///
+    /// Failing that, [`LAST`] is the first session of a listing, and any other text is a title that the owner gave.
     pub fn session(&self, id: &str) -> Result<Session> {
         self.catalog.snapshot(|| {
             let matches = if id.is_empty() { Vec::new() } else { self.catalog.ids_starting_with(id)? };
-            match resolve_prefix(&matches) {
-                Some(key) => self.load(key),
-                None if matches.is_empty() => Err(Error::NotFound(id.to_owned())),
-                None => {
-                    let examples = matches.iter().take(AMBIGUOUS_EXAMPLES).map(|other| self.load(other.key));
-                    Err(Error::Ambiguous {
-                        prefix: id.to_owned(),
-                        count: matches.len(),
-                        examples: examples.collect::<Result<_>>()?,
-                    })
-                }
+            if let Some(key) = resolve_prefix(&matches) {
+                return self.load(key);
             }
+            let named = match id {
+                LAST => self.catalog.list(&Filter { limit: Some(1), ..Filter::default() })?,
+                title => self.catalog.titled(&tidy_title(title))?,
+            };
+            if let [only] = named[..] {
+                return self.load(only);
+            }
+            let by_title = matches.is_empty();
+            let candidates = if by_title { named } else { matches.iter().map(|other| other.key).collect() };
+            if candidates.is_empty() {
+                return Err(Error::NotFound(id.to_owned()));
+            }
+            let examples = candidates.iter().take(AMBIGUOUS_EXAMPLES).map(|key| self.load(*key));
+            let examples = examples.collect::<Result<_>>()?;
+            Err(Error::Ambiguous { prefix: id.to_owned(), by_title, count: candidates.len(), examples })
         })
     }
 
@@ -215,7 +228,7 @@ impl Archive {
 
     /// Gives a session a title that outlasts syncs and rebuilds. A blank one brings back the provider's.
     pub fn rename(&mut self, session: &Session, title: &str) -> Result<Session> {
-        let title = title.split_whitespace().collect::<Vec<_>>().join(" ");
+        let title = tidy_title(title);
         let _lock = self.catalog.lock()?;
         self.catalog.write(|| {
             let key = self.require(&session.id)?.key;
@@ -247,6 +260,10 @@ impl Archive {
             hidden: row.hidden,
         })
     }
+}
+
+fn tidy_title(title: &str) -> String {
+    title.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 /// The one session that a prefix names: the only exact match, or a session whose id is matched only by itself

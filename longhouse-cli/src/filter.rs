@@ -14,10 +14,13 @@ pub(crate) struct FilterArgs {
     /// Only this machine's
     #[arg(long)]
     machine: Option<String>,
-    /// Only those active since then: a date, a timestamp, or an age such as 3d or 2w
+    /// Only those on this git branch
+    #[arg(long)]
+    branch: Option<String>,
+    /// Only those active since then: 2026-8-14, 2026-08, monday, "last week", a timestamp, or an age such as 3d
     #[arg(long, value_name = "TIME")]
     since: Option<String>,
-    /// Only those active until then; a date includes its whole day
+    /// Only those active until then; a day, a week or a month is included whole
     #[arg(long, value_name = "TIME")]
     until: Option<String>,
     /// At most this many; 0 for no limit
@@ -27,8 +30,17 @@ pub(crate) struct FilterArgs {
 
 impl FilterArgs {
     pub(crate) fn filters(&self) -> Filters {
-        let Self { provider, project, machine, since, until, limit } = self.clone();
-        Filters { provider, project: project.as_deref().map(resolve_project), machine, since, until, limit, zone: None }
+        let Self { provider, project, machine, branch, since, until, limit } = self.clone();
+        Filters {
+            provider,
+            project: project.as_deref().map(resolve_project),
+            machine,
+            branch,
+            since,
+            until,
+            limit,
+            zone: None,
+        }
     }
 }
 

@@ -52,6 +52,13 @@ struct StoredClaim {
     delivery: Delivery,
 }
 
+/// Stands for the digest in the claim of a queued message that was cancelled.
+const CANCELLED: &str = "cancelled";
+
+pub(crate) fn conflict() -> Error {
+    Error::refused(ErrorCode::RequestConflict, "that request id was used for another command; choose a new one")
+}
+
 fn folder_of(store: &Store, session: &SessionId) -> Utf8PathBuf {
     store.session(session).join("claims")
 }
@@ -61,10 +68,10 @@ fn path_of(store: &Store, session: &SessionId, request: &RequestId) -> Utf8PathB
 }
 
 impl Control {
-    /// The receipt that a repeat under this request id would get. `None` if the id is free.
+    /// The receipt that a repeat under this request id would get. `None` if nothing was sent under it.
     pub fn receipt(&self, id: &SessionId, request: &RequestId) -> Result<Option<Receipt>> {
         let written = store::read_json::<StoredClaim>(&path_of(&self.store, id, request))?;
-        Ok(written.map(|written| written.delivery.state))
+        Ok(written.filter(|written| written.command != CANCELLED).map(|written| written.delivery.state))
     }
 }
 
@@ -85,10 +92,11 @@ impl Claim {
             None => store::read_json(&self.path)?,
         };
         match written {
-            Some(written) if written.command != self.command => Err(Error::refused(
+            Some(written) if written.command == CANCELLED => Err(Error::refused(
                 ErrorCode::RequestConflict,
-                "that request id was used for another command; choose a new one",
+                "the message with that request id was cancelled; choose a new one",
             )),
+            Some(written) if written.command != self.command => Err(conflict()),
             written => Ok(written.map(|written| written.delivery)),
         }
     }
@@ -96,6 +104,14 @@ impl Claim {
     /// Records the claim. From here on the command counts as sent, even if this process dies.
     pub(crate) async fn take(&self) -> Result<()> {
         self.record(Receipt::Unconfirmed.into()).await
+    }
+
+    /// Uses up the request id of a message that was never sent, unless another command has taken it.
+    pub(crate) async fn cancel(self) -> Result<()> {
+        if self.path.exists() {
+            return Ok(());
+        }
+        Self { command: CANCELLED.into(), ..self }.record(Receipt::Queued.into()).await
     }
 
     pub(crate) async fn record(&self, delivery: Delivery) -> Result<()> {

@@ -9,12 +9,12 @@ use longhouse_core::control::End;
 
 use crate::ownership::{Lock, Record};
 use crate::store::{LOG, Store};
-use crate::{Error, Liveness, Result, console, journal, process};
+use crate::{Error, Liveness, Result, console, journal, process, queue, sent_turns};
 
 /// Replaces the cause of a failure, which can quote the provider's output.
 pub(crate) const NOT_KEPT: &str = "its cause is not kept, since its folder is excluded";
 
-/// Removes from the `state` folder the journals, logs, output and replies of the ended runs whose
+/// Removes from the `state` folder the journals, logs, output, replies and unsent messages of the ended runs whose
 /// folder `is_excluded`. It blocks, and goes on past a failure.
 ///
 /// Ids, folders, times and claims stay, so a session can still be resumed and nothing runs twice.
@@ -51,6 +51,9 @@ fn discard_session(store: &Store, id: &SessionId) -> Result<()> {
         turn.message = None;
     }
     lock.save(&record)?;
+    for file in [queue::path, queue::damaged_path, sent_turns::path] {
+        remove(&file(store, id))?;
+    }
     // It goes last, since it shows that there is something to remove.
     remove(&path)
 }

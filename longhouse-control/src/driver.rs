@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use camino::{Utf8Path, Utf8PathBuf};
-use longhouse_core::control::{Action, Capability, ControlSurface, Mode, Phase, Receipt, Refusal, Support};
+use longhouse_core::control::{Action, Capability, ControlSurface, Mode, Phase, Receipt, Refusal, Support, Wait};
 use longhouse_core::{Environment, ErrorCode, NativeId, Provider, ProviderId, Registry};
 
 use crate::console::Console;
@@ -131,12 +131,14 @@ pub struct LiveSession {
     pub process: Option<ProcessIdentity>,
     /// True for a guess, such as one from a recent write. A guess never refuses a resume.
     pub inferred: bool,
+    /// What it waits for, as far as the provider's files show. It is never answered from here.
+    pub wait: Option<Wait>,
 }
 
 impl LiveSession {
     /// A session that is known, not guessed, to be running in this phase.
     pub fn new(native_id: NativeId, phase: Phase, process: Option<ProcessIdentity>) -> Self {
-        Self { native_id, phase, process, inferred: false }
+        Self { native_id, phase, process, inferred: false, wait: None }
     }
 }
 

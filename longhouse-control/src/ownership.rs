@@ -6,16 +6,16 @@ use std::time::{Duration, Instant};
 use camino::Utf8PathBuf;
 use jiff::Timestamp;
 use longhouse_core::control::{
-    Binding, End, FailureCause, JournalEntry, JournalEvent, LastTurn, Ledger, Mode, Phase, Refusal,
+    Binding, End, FailureCause, JournalEntry, JournalEvent, LastTurn, Ledger, Mode, Phase, Receipt, Refusal,
 };
-use longhouse_core::{ErrorCode, RunId, SessionId};
+use longhouse_core::{ErrorCode, RequestId, RunId, SessionId};
 use serde::{Deserialize, Serialize};
 use tokio::time::sleep;
 
 use crate::journal::{self, Journal};
 use crate::process::liveness_of;
 use crate::store::{self, Durability, Store};
-use crate::{Error, KeptSettings, Liveness, ProcessIdentity, Result, logging};
+use crate::{Error, KeptSettings, Liveness, ProcessIdentity, Result, logging, sent_turns};
 
 pub(crate) const LOCK: &str = "owner.lock";
 pub(crate) const RECORD: &str = "session.json";
@@ -139,7 +139,7 @@ impl Lock {
             Liveness::Unknown => Err(Refusal::RunUnknown.into()),
             Liveness::Gone => {
                 let journal = Journal::open(store, &open.contract.session)?;
-                Owner { ledger: open.ledger(store), lock, journal, record: open }.end(unseen)
+                Owner { ledger: open.ledger(store), lock, journal, record: open, sends: Vec::new() }.end(unseen)
             }
         }
     }
@@ -157,11 +157,11 @@ impl Lock {
         let Some(mut record) = open()? else { return Ok(None) };
         record.supervisor = ProcessIdentity::of(std::process::id())?;
         let journal = Journal::open(store, &record.contract.session)?;
-        let owner = Owner { ledger: record.ledger(store), lock, journal, record };
+        let owner = Owner { ledger: record.ledger(store), lock, journal, record, sends: Vec::new() };
         owner.save(Durability::Cached).map(|()| Some(owner))
     }
 
-    async fn take(store: &Store, id: &SessionId) -> Result<Self> {
+    pub(crate) async fn take(store: &Store, id: &SessionId) -> Result<Self> {
         let lock = Self::open(store, id)?;
         let deadline = Instant::now() + RELEASE_TIMEOUT;
         while !lock.try_lock(deadline)? {
@@ -221,7 +221,7 @@ impl Lock {
             Record::read(&self.store, &self.id)?.and_then(|earlier| earlier.last_turn_by(earlier.end.as_ref()));
         let Contract { session, cwd, .. } = record.contract.clone();
         let journal = Journal::open(&self.store, &session)?;
-        let mut owner = Owner { lock: self, journal, ledger: Ledger::default(), record };
+        let mut owner = Owner { lock: self, journal, ledger: Ledger::default(), record, sends: Vec::new() };
         owner.save(Durability::Cached)?;
         owner.note(JournalEvent::Started { provider: session.provider, native_id: session.native_id, cwd: cwd.into() });
         Ok(owner)
@@ -235,6 +235,15 @@ pub(crate) struct Owner {
     journal: Journal,
     pub(crate) ledger: Ledger,
     pub(crate) record: Record,
+    sends: Vec<OpenSend>,
+}
+
+/// A send whose turn has not ended.
+#[derive(Debug)]
+struct OpenSend {
+    request: RequestId,
+    /// The provider holds it for later, so a turn that ends now is another's.
+    is_deferred: bool,
 }
 
 impl Owner {
@@ -297,8 +306,27 @@ impl Owner {
         self.save(Durability::Synced)
     }
 
-    /// Journals the end of a turn, and keeps it for the session's status.
+    /// Call it before the send is carried out, since its turn may end before its receipt is given.
+    pub(crate) fn expect_turn(&mut self, request: &RequestId) {
+        self.sends.push(OpenSend { request: request.clone(), is_deferred: false });
+    }
+
+    pub(crate) fn settle_send(&mut self, request: &RequestId, state: Option<Receipt>) {
+        let Some(index) = self.sends.iter().position(|send| send.request == *request) else { return };
+        match state {
+            Some(Receipt::Delivered | Receipt::Queued) => {
+                self.sends[index].is_deferred = state == Some(Receipt::Queued)
+            }
+            _ => drop(self.sends.remove(index)),
+        }
+    }
+
+    /// Journals the end of a turn, and keeps it for the session's status and for its senders.
     pub(crate) fn end_turn(&mut self, turn: LastTurn) {
+        let requests: Vec<_> = self.sends.extract_if(.., |send| !send.is_deferred).map(|send| send.request).collect();
+        if !requests.is_empty() {
+            sent_turns::add(&self.lock.store, &self.lock.id, requests, turn.clone()).unwrap_or_else(logging::warn);
+        }
         self.note(JournalEvent::TurnEnded { outcome: turn.outcome, cause: turn.cause, message: turn.message.clone() });
         self.record.last_turn = Some(turn);
         self.record.in_turn = false;

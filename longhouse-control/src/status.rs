@@ -9,8 +9,8 @@ use longhouse_core::control::{
 use longhouse_core::{ErrorCode, RequestId, RunId};
 use serde::{Deserialize, Serialize};
 
-use crate::ProcessIdentity;
 use crate::ownership::Record;
+use crate::{HeldMessage, ProcessIdentity};
 
 /// What is true of a managed session now.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
@@ -51,8 +51,11 @@ pub struct RunStatus {
     /// The latest turn that ended while Longhouse ran the session. `None` before the first.
     #[serde(default)]
     pub last_turn: Option<LastTurn>,
-    /// Our inputs that are on their way, or held for later.
+    /// Our inputs that are on their way, or that the provider holds for later.
     pub queued: Vec<RequestId>,
+    /// The queued messages that the provider has not taken, oldest first.
+    #[serde(default)]
+    pub held: Vec<HeldMessage>,
     /// Whether another agent's message may not start a turn: its permission checks are off, and its
     /// launch did not [allow that](crate::Launch::accepting_messages).
     #[serde(default)]
@@ -85,8 +88,8 @@ impl RunStatus {
             waits: facts.waits.clone(),
             background: facts.background.clone(),
             finished_jobs: Vec::new(),
-
             queued: Vec::new(),
+            held: Vec::new(),
             declines_messages: false,
             note: None,
             supervisor: record.supervisor.clone(),

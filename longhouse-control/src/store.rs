@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! journals/<provider>/<session>.jsonl
-//! sessions/<session>/{owner.lock, session.json, claims/}
+//! sessions/<session>/{owner.lock, session.json, queue.json, turns.json, claims/}
 //! runs/<run>/{control.sock, log, outcome.json}
 //! turns/<run>/
 //! routes/<provider>.json

@@ -74,6 +74,10 @@ pub(crate) enum Request {
     Own,
     /// Gets `Result<Option<Delivery>>`.
     Act { session: SessionId, request: RequestId, command: Command },
+    /// Gets `Result<Option<Delivery>>`.
+    Enqueue { session: SessionId, request: RequestId, text: String },
+    /// Gets `Result<Option<Vec<HeldMessage>>>`.
+    CancelQueued { session: SessionId, request: Option<RequestId> },
     /// Gets `Result<Option<bool>>`, then output, and at last a `AttachmentEnd`.
     Attach { session: Option<SessionId>, size: Size },
     /// Is followed by the payload, and gets the bytes to print.

@@ -38,7 +38,7 @@ pub enum ErrorCode {
     // Finding a session
     /// No session has this id.
     NoSession,
-    /// Several sessions have an id that starts so.
+    /// Several sessions have an id that starts so, or this title.
     AmbiguousId,
     /// There is no such route, token or event.
     NotFound,
@@ -80,6 +80,10 @@ pub enum ErrorCode {
     CoolingDown,
     /// A process that has to answer is stopped.
     ProcessStopped,
+    /// The session's queue holds as many messages as it may.
+    QueueFull,
+    /// The session's queue has no such message.
+    NotQueued,
     /// The provider turned it down.
     Rejected,
 

@@ -185,6 +185,7 @@ fn hint_for(error: &longhouse_archive::Error) -> Option<&'static str> {
     use longhouse_archive::Error as Archive;
     Some(match error {
         Archive::NotFound(_) => "`longhouse sessions --all` lists the ids",
+        Archive::Ambiguous { by_title: true, .. } => "give the id",
         Archive::Ambiguous { .. } => "give more of the id",
         Archive::Unwritable(_) => "is the disk full or read-only? Nothing kept is lost; free some space and sync again",
         Archive::Damaged(_) => {

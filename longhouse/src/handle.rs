@@ -5,11 +5,13 @@ use std::ops::Deref;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use longhouse_archive::LAST;
+use longhouse_control::Acted;
 use longhouse_core::control::Receipt;
 
 use crate::{
     Backend, Environment, Error, ErrorKind, Export, Follow, GetSession, LONGEST_WAIT, LastTurn, Local, Mask, Result,
-    SendText, Show, Shown, Status, Until, Wait,
+    SendText, Show, Shown, Status, Until, Wait, WaitForTurn,
 };
 
 /// Longhouse, on this machine or on a host. It has every method of [`Backend`], and is cheap to clone.
@@ -43,11 +45,12 @@ impl Longhouse {
     ///
     /// Once a session is idle, the reply of its last turn can be read.
     pub fn wait_until(&self, id: impl ToString, until: &[Until], timeout: Option<Duration>) -> Result<Status> {
+        let id = self.pinned(id)?;
         let began = Instant::now();
         loop {
             let left = timeout.map_or(Duration::MAX, |timeout| timeout.saturating_sub(began.elapsed()));
             let timeout_ms = Some(left.min(LONGEST_WAIT).as_micros().div_ceil(1000) as u64);
-            match self.wait(Wait { id: id.to_string(), until: until.to_vec(), timeout_ms }) {
+            match self.wait(Wait { id: id.clone(), until: until.to_vec(), timeout_ms }) {
                 Err(error) if error.kind == ErrorKind::TimedOut && left > LONGEST_WAIT => {}
                 outcome => return outcome,
             }
@@ -58,13 +61,31 @@ impl Longhouse {
     ///
     /// If the session asks for a permission, this waits until someone has answered.
     pub fn send_and_wait(&self, id: impl ToString, text: impl Into<String>) -> Result<LastTurn> {
-        let id = id.to_string();
-        if self.send(SendText::new(&id, text))?.state == Receipt::Unconfirmed {
+        let id = self.pinned(id)?;
+        let receipt = self.send(SendText::new(&id, text))?;
+        if receipt.state == Receipt::Unconfirmed {
             return Err(Error::timed_out("it was sent, and the provider has not confirmed it")
                 .with_hint("it may have arrived; look at the session before you send it again"));
         }
-        let status = self.wait_until(&id, &[Until::Idle], None)?;
-        status.state.last_turn.ok_or_else(|| Error::failed("the provider did not report how the turn ended"))
+        self.end_of_turn(id, &receipt)
+    }
+
+    /// Waits, with no limit, for the end of the turn that the send with this receipt starts.
+    pub fn end_of_turn(&self, id: impl ToString, receipt: &Acted) -> Result<LastTurn> {
+        let request =
+            WaitForTurn { id: self.pinned(id)?, request_id: receipt.request_id.to_string(), timeout_ms: None };
+        loop {
+            match self.wait_for_turn(request.clone()) {
+                Err(error) if error.kind == ErrorKind::TimedOut => {}
+                outcome => return outcome,
+            }
+        }
+    }
+
+    /// An id that means the same session in later requests, as `last` need not.
+    pub fn pinned(&self, id: impl ToString) -> Result<String> {
+        let id = id.to_string();
+        if id == LAST { Ok(self.session(GetSession::new(id))?.id.to_string()) } else { Ok(id) }
     }
 
     /// Follows a session: first its `last` live events (0 for all), and then each new one once.

@@ -40,11 +40,12 @@ mod remote;
 mod runtime;
 #[cfg(feature = "remote")]
 mod uplink;
+mod wait_many;
 
 pub use longhouse_agent::service::{State, Status, TurnReport};
 pub use longhouse_agent::{Export, Machine, Mask};
 pub use longhouse_archive::{Grouping, Hit, Session};
-pub use longhouse_control::Until;
+pub use longhouse_control::{HeldMessage, HeldState, Until};
 pub use longhouse_core::control::{LastTurn, TurnOutcome};
 pub use longhouse_core::{Cursor, Environment, ErrorCode, Event, EventKind, Provider, Registry, SessionId};
 pub use longhouse_providers::registry;

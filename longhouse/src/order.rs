@@ -30,6 +30,20 @@ pub enum Order {
         wait: Option<String>,
         request: RequestId,
     },
+    Enqueue {
+        session: SessionId,
+        text: String,
+        request: RequestId,
+    },
+    CancelQueued {
+        session: SessionId,
+        request: Option<RequestId>,
+    },
+    WaitForTurn {
+        session: SessionId,
+        request: RequestId,
+        timeout: Duration,
+    },
     Inject {
         session: SessionId,
         text: String,
@@ -82,9 +96,18 @@ pub struct TurnOrder {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Thread {
-    New { provider: ProviderId, folder: Utf8PathBuf },
+    New {
+        provider: ProviderId,
+        folder: Utf8PathBuf,
+    },
     Continued(SessionId),
     Forked(SessionId),
+    /// Goes on with a session, or a copy of it, in another folder.
+    Moved {
+        session: SessionId,
+        folder: Utf8PathBuf,
+        fork: bool,
+    },
 }
 
 impl Order {
@@ -93,14 +116,18 @@ impl Order {
         match self {
             Self::Act { session, .. }
             | Self::Answer { session, .. }
+            | Self::Enqueue { session, .. }
+            | Self::CancelQueued { session, .. }
+            | Self::WaitForTurn { session, .. }
             | Self::Inject { session, .. }
             | Self::Wait { session, .. }
             | Self::CheckResume { session }
             | Self::Resume { session }
             | Self::ResumeWithOptions { session, .. }
-            | Self::Turn(TurnOrder { thread: Thread::Continued(session) | Thread::Forked(session), .. }) => {
-                Some(session)
-            }
+            | Self::Turn(TurnOrder {
+                thread: Thread::Continued(session) | Thread::Forked(session) | Thread::Moved { session, .. },
+                ..
+            }) => Some(session),
             Self::Launch { .. } | Self::Turn(_) => None,
         }
     }
@@ -108,7 +135,8 @@ impl Order {
     /// The folder that it names for a provider to run in.
     pub fn folder(&self) -> Option<&Utf8PathBuf> {
         match self {
-            Self::Launch { folder, .. } | Self::Turn(TurnOrder { thread: Thread::New { folder, .. }, .. }) => {
+            Self::Launch { folder, .. }
+            | Self::Turn(TurnOrder { thread: Thread::New { folder, .. } | Thread::Moved { folder, .. }, .. }) => {
                 Some(folder)
             }
             Self::ResumeWithOptions { folder, .. } => folder.as_ref(),
@@ -118,7 +146,7 @@ impl Order {
 
     /// Whether it changes nothing.
     pub fn only_reads(&self) -> bool {
-        matches!(self, Self::Wait { .. } | Self::CheckResume { .. })
+        matches!(self, Self::Wait { .. } | Self::WaitForTurn { .. } | Self::CheckResume { .. })
     }
 
     /// Whether it passes arguments to a provider's CLI, which can name any folder.

@@ -37,6 +37,9 @@ GET    /api/sessions/{id}/status                    | owner machine
 GET    /api/sessions/{id}/wait                      | owner machine              | until=blocked&timeout_ms=1000
 POST   /api/sessions/{id}/answer                    | owner                      | {"answers":["Teal"]}
 POST   /api/sessions/{id}/send                      | owner                      | {"text":"Go on"}
+GET    /api/sessions/{id}/turn                      | owner machine              | request_id=k&timeout_ms=1000
+POST   /api/sessions/{id}/unqueue                   | owner
+POST   /api/terminate                               | owner                      | {"sessions":["{id}"]}
 POST   /api/sessions/{id}/steer                     | owner                      | {"text":"Go on"}
 POST   /api/sessions/{id}/interrupt                 | owner
 POST   /api/sessions/{id}/terminate                 | owner

@@ -232,3 +232,31 @@ fn control_can_be_limited_to_folders_and_runs_console_turns() {
     run(inside.as_str()).json();
     assert_eq!((station.world.model().times_heard("Count the pears"), list(hub.json(&["sessions"])).len()), (1, 1));
 }
+
+#[test]
+#[ignore = "needs Claude Code"]
+fn the_verbs_for_many_sessions_cross_the_link() {
+    let hub = Hub::on_sqlite();
+    let station = Workstation::new(&hub, &hub.url, "station", &["--control"]);
+    let (model, folder) = (station.world.model(), station.world.workspace());
+    let write = |name: &str| Script::new().call("Write", json!({"file_path": folder.join(name), "content": "x"}));
+    model.on("Write one.", write("one"));
+    model.on("Write two.", write("two").say("Both written."));
+    let launch = ["claude", "--detach", "--on", "station", "--folder", folder.as_str(), "--title", "notes"];
+    let id = text(&hub.json(&launch)["id"]);
+    hub.json(&["send", "notes", "Write one."]);
+    hub.json(&["wait", "last", "--until", "blocked"]);
+
+    let second = ["send", "notes", "Write two.", "--queue", "--request-id", "two"];
+    assert_eq!(hub.json(&second)["state"], "queued");
+    hub.json(&["send", "notes", "Write three.", "--queue", "--request-id", "three"]);
+    assert_eq!(hub.json(&["status", "notes"])["held"][1]["text"], "Write three.");
+    assert_eq!(hub.json(&["unqueue", "notes", "three"])[0]["text"], "Write three.");
+    hub.json(&["answer", "notes", "--allow", "--always"]);
+    assert_eq!(hub.json(&[&second[..], &["--wait"]].concat())["reply"], "Both written.");
+    assert!(folder.join("two").exists());
+    assert_eq!(["Write two.", "Write three."].map(|prompt| model.times_heard(prompt)), [1, 0]);
+
+    let [ended] = list(hub.json(&["terminate", "--all"])).try_into().unwrap();
+    assert_eq!(json!([ended["id"], ended["state"]]), json!([id, "delivered"]));
+}

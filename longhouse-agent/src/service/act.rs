@@ -3,8 +3,8 @@
 use std::time::{Duration, Instant};
 
 use longhouse_archive::{Session, SyncOptions};
-use longhouse_control::{Acted, Until};
-use longhouse_core::control::Command;
+use longhouse_control::{Acted, HeldMessage, Until};
+use longhouse_core::control::{Command, LastTurn, RunState};
 use longhouse_core::{ErrorCode, RequestId, SessionId};
 use serde::{Deserialize, Serialize};
 
@@ -21,6 +21,8 @@ const SHORTEST_IMPORT_WAIT: Duration = Duration::from_secs(1);
 pub enum Reply {
     /// Grants a permission, or approves a plan.
     Allow,
+    /// Grants a permission, and the like of it until the run ends.
+    AllowAlways,
     /// Refuses either, or dismisses a question, with what to tell the model.
     Deny(Option<String>),
     /// One answer for each question. Several for a single question are words of one answer, or its picks.
@@ -39,6 +41,19 @@ impl Service {
             notes.require_open()?;
         }
         Ok(self.control.act(self.controllable(&session)?, command, request).await?)
+    }
+
+    /// Has the session's supervisor hold a prompt, and send it once the session is idle.
+    pub async fn enqueue(&self, id: &str, text: String, request: Option<RequestId>) -> Result<Acted> {
+        let session = self.session(id).await?;
+        self.note_state(&session).await?.require_open()?;
+        Ok(self.control.enqueue(self.controllable(&session)?, text, request).await?)
+    }
+
+    /// Takes one held message out of a session's queue, or all of them, and returns what it took.
+    pub async fn cancel_queued(&self, id: &str, request: Option<RequestId>) -> Result<Vec<HeldMessage>> {
+        let session = self.session(id).await?;
+        Ok(self.control.cancel_queued(self.controllable(&session)?, request).await?)
     }
 
     /// Replies to the wait with this id, or else to the only one that is pending.
@@ -65,6 +80,7 @@ impl Service {
         let pending = state.waits.iter().find(|pending| pending.id == wait);
         let command = match reply {
             Reply::Allow => Command::Allow { wait },
+            Reply::AllowAlways => Command::AllowAlways { wait },
             Reply::Deny(reason) => Command::Deny { wait, reason },
             Reply::Answers(words) => match pending.map(|pending| &pending.questions[..]) {
                 Some([only]) => Command::Answer { wait, answers: vec![only.answer_from(&words)] },
@@ -81,11 +97,31 @@ impl Service {
         let session = self.session(id).await?;
         let began = Instant::now();
         let run = self.control.wait(self.controllable(&session)?, until, timeout).await?;
-        let mut options = SyncOptions::default();
-        options.timeout = timeout.map(|timeout| timeout.saturating_sub(began.elapsed()).max(SHORTEST_IMPORT_WAIT));
-        // An archive that cannot be written must not fail the wait. Whoever reads it next is told.
-        self.with_archive(move |archive| Ok(archive.sync_with(&options, |_| {})?)).await.ok();
+        self.import_within(timeout.map(|timeout| timeout.saturating_sub(began.elapsed()))).await;
         self.status_of_run(run).await
+    }
+
+    /// Waits for the end of the turn that the send with this request id starts, and then imports what is new.
+    pub async fn wait_for_turn(&self, id: &str, request: &RequestId, timeout: Duration) -> Result<LastTurn> {
+        let session = self.session(id).await?;
+        let began = Instant::now();
+        let turn = self.control.wait_for_turn(self.controllable(&session)?, request, timeout).await?;
+        self.import_within(Some(timeout.saturating_sub(began.elapsed()))).await;
+        Ok(turn)
+    }
+
+    /// An archive that cannot be written must not fail a wait. Whoever reads it next is told.
+    async fn import_within(&self, left: Option<Duration>) {
+        let mut options = SyncOptions::default();
+        options.timeout = left.map(|left| left.max(SHORTEST_IMPORT_WAIT));
+        self.with_archive(move |archive| Ok(archive.sync_with(&options, |_| {})?)).await.ok();
+    }
+
+    /// The sessions that Longhouse runs now, here or on a machine that reports, hidden ones too.
+    pub async fn running(&self) -> Vec<SessionId> {
+        let here = self.control.list().await.into_iter().filter(|run| run.run != RunState::Ended);
+        let elsewhere = self.reported_states.iter().filter(|(_, state)| state.is_live() && state.run_id.is_some());
+        here.map(|run| run.session.id).chain(elsewhere.map(|(id, _)| id.clone())).collect()
     }
 
     pub(super) fn controllable<'a>(&self, session: &'a Session) -> Result<&'a SessionId> {

@@ -35,25 +35,31 @@ impl Service {
         TurnRequest::new(provider, cwd, prompt).environment(variables)
     }
 
-    /// One more turn of any session of this machine, with the folder, profile and restrictions that it has kept.
-    pub async fn next_turn(&self, id: &str, prompt: &str) -> Result<TurnRequest> {
+    /// One more turn of any session of this machine, with the profile and restrictions that it has kept. It runs
+    /// in the absolute `folder`, or else in the one that it last ran in.
+    pub async fn next_turn(&self, id: &str, prompt: &str, folder: Option<Utf8PathBuf>) -> Result<TurnRequest> {
         let session = self.session(id).await?;
         self.note_state(&session).await?.require_open()?;
-        self.turn_after(session, prompt, Thread::Continue).await
+        self.turn_after(session, prompt, folder, Thread::Continue).await
     }
 
     /// The first turn of a copy of a session. The original does not change, and may be running.
-    pub async fn forked_turn(&self, id: &str, prompt: &str) -> Result<TurnRequest> {
-        self.turn_after(self.session(id).await?, prompt, Thread::Fork).await
+    pub async fn forked_turn(&self, id: &str, prompt: &str, folder: Option<Utf8PathBuf>) -> Result<TurnRequest> {
+        self.turn_after(self.session(id).await?, prompt, folder, Thread::Fork).await
     }
 
-    async fn turn_after(&self, session: Session, prompt: &str, thread: fn(NativeId) -> Thread) -> Result<TurnRequest> {
+    async fn turn_after(
+        &self,
+        session: Session,
+        prompt: &str,
+        folder: Option<Utf8PathBuf>,
+        thread: fn(NativeId) -> Thread,
+    ) -> Result<TurnRequest> {
         self.require_local(&session)?;
         let (control, earlier) = (self.control.clone(), session.clone());
         let kept = self.with_archive(move |archive| Ok(Continuation::of(archive, &control, &earlier)?.kept)).await?;
-        let cwd = kept
-            .folder
-            .clone()
+        let cwd = folder
+            .or_else(|| kept.folder.clone())
             .ok_or_else(|| Error::refused(ErrorCode::WorkspaceMissing, "the session's folder is unknown"))?;
         Ok(self.first_turn(session.summary.provider, cwd, prompt).on(thread(session.summary.native_id)).keeping(kept))
     }

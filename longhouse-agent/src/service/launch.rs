@@ -1,8 +1,9 @@
 //! Starting sessions, and showing them in a terminal.
 
 use camino::Utf8PathBuf;
+use longhouse_archive::Session;
 use longhouse_control::{Attachment, Launch, Launched, Size};
-use longhouse_core::ProviderId;
+use longhouse_core::{ProviderId, SessionId};
 
 use super::mcp_server::server_for_launch;
 use super::{Result, Service, Status, session_of};
@@ -37,6 +38,19 @@ impl Service {
     pub async fn start(&self, launch: Launch) -> Result<Status> {
         let run = self.launch(launch).await?.ready().await?;
         self.status_of_run(run).await
+    }
+
+    /// Gives a title to a session that was just started. It waits for an import if the archive lacks the session.
+    pub async fn give_title(&self, id: &SessionId, title: &str) -> Result<Session> {
+        let (id, title) = (id.clone(), title.to_owned());
+        self.with_archive(move |archive| {
+            if archive.session(id.as_str()).is_err() {
+                archive.sync()?;
+            }
+            let session = archive.session(id.as_str())?;
+            Ok(archive.rename(&session, &title)?)
+        })
+        .await
     }
 
     /// Takes over a running session's terminal UI. A terminal that showed it until now is displaced.

@@ -34,11 +34,13 @@ mod sightings;
 mod status;
 mod wall;
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use longhouse_archive::{Archive, Session};
+use longhouse_archive::{Archive, LAST, Session};
 use longhouse_control::{Control, WithDriver};
+use longhouse_core::control::RunState;
 use longhouse_core::{ErrorCode, MachineId, SessionId};
 
 pub use self::act::Reply;
@@ -56,8 +58,8 @@ use crate::Machine;
 
 /// Everything that can be seen of, and done to, the sessions of one machine. It is cheap to clone.
 ///
-/// Each `id` is a Longhouse id, a native id, or a unique start of either. The async methods need a
-/// tokio runtime with I/O and time enabled, and do not block it.
+/// Each `id` is a Longhouse id, a native id, a unique start of either, a title or `last`. The async methods
+/// need a tokio runtime with I/O and time enabled, and do not block it.
 #[derive(Clone)]
 pub struct Service {
     machine: Arc<Machine>,
@@ -145,6 +147,9 @@ impl Service {
 
     /// The session that `id` names, whether or not it has been imported yet.
     pub async fn session(&self, id: &str) -> Result<Session> {
+        if id == LAST {
+            return self.last_session().await;
+        }
         let asked = id.to_owned();
         let missing = match self.with_archive(move |archive| Ok(archive.session(&asked)?)).await {
             Err(missing @ Error::Archive(longhouse_archive::Error::NotFound(_))) if !id.is_empty() => missing,
@@ -162,8 +167,26 @@ impl Service {
             let mut examples = managed.iter().map(|run| session_of(archive, run)).collect::<Result<Vec<_>>>()?;
             match examples.len() {
                 0 | 1 => examples.pop().ok_or(missing),
-                count => Err(longhouse_archive::Error::Ambiguous { prefix, count, examples }.into()),
+                count => Err(longhouse_archive::Error::Ambiguous { prefix, by_title: false, count, examples }.into()),
             }
+        })
+        .await
+    }
+
+    /// A run that the archive lacks counts too. Otherwise a command meant for it would go to an earlier session.
+    async fn last_session(&self) -> Result<Session> {
+        let runs = self.control.list().await;
+        self.with_archive(move |archive| {
+            let mut sessions = match archive.session(LAST) {
+                Err(longhouse_archive::Error::NotFound(_)) => Vec::new(),
+                found => vec![found?],
+            };
+            for run in runs.iter().filter(|run| run.run != RunState::Ended) {
+                sessions.push(session_of(archive, run)?);
+            }
+            sessions.retain(|session| !session.hidden);
+            let latest = sessions.into_iter().min_by_key(|session| Reverse(session.summary.last_activity_at));
+            Ok(latest.ok_or_else(|| longhouse_archive::Error::NotFound(LAST.into()))?)
         })
         .await
     }

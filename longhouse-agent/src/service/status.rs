@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use longhouse_archive::{Note, Presence, Session};
-use longhouse_control::{ActionAvailability, LiveSession, ProcessIdentity, TerminalState};
+use longhouse_control::{ActionAvailability, HeldMessage, LiveSession, ProcessIdentity, TerminalState};
 use longhouse_core::control::{
     Action, Background, Connection, End, Job, LastTurn, Mode, Phase, Refusal, RunState, Wait,
 };
@@ -46,6 +46,9 @@ pub struct State {
     pub connection: Option<Connection>,
     /// Whether a person's terminal shows it.
     pub terminal: TerminalState,
+    /// Where the terminal of a running Shadow session is: its device, and its tmux pane if it has one.
+    #[serde(default)]
+    pub terminal_location: Option<String>,
     /// The verdict on each action. Show it; never work it out again.
     pub actions: BTreeMap<Action, ActionAvailability>,
     /// What waits for a person: the provider's permissions and questions, then durable questions.
@@ -59,8 +62,11 @@ pub struct State {
     /// The latest turn that ended while Longhouse ran the session. `None` before the first.
     #[serde(default)]
     pub last_turn: Option<LastTurn>,
-    /// Our inputs that are on their way, or held for later.
+    /// Our inputs that are on their way, or that the provider holds for later.
     pub queued: Vec<RequestId>,
+    /// The queued messages that the provider has not taken, oldest first.
+    #[serde(default)]
+    pub held: Vec<HeldMessage>,
     /// What a person should know, such as why it is not healthy.
     pub note: Option<String>,
     /// The supervisor, while the run lasts.
@@ -111,12 +117,14 @@ impl State {
             phase: Phase::Unknown,
             connection: None,
             terminal: TerminalState::Unknown,
+            terminal_location: None,
             actions: Action::ALL.iter().map(|&action| (action, verdict.clone())).collect(),
             waits: Vec::new(),
             background: Background::Unknown,
             finished_jobs: Vec::new(),
             last_turn: None,
             queued: Vec::new(),
+            held: Vec::new(),
             note: None,
             supervisor: None,
             processes: Vec::new(),
@@ -126,8 +134,17 @@ impl State {
     fn observed(sighting: Option<&LiveSession>) -> Self {
         let unknown = Self::unknown(&unavailable(Refusal::NotOwned.code(), &Refusal::NotOwned.to_string()));
         let Some(sighting) = sighting else { return unknown };
-        let processes = sighting.process.iter().cloned().collect();
-        Self { run: RunState::Running, inferred: sighting.inferred, phase: sighting.phase, processes, ..unknown }
+        let mut waits = Vec::from_iter(sighting.wait.clone().map(Wait::bounded));
+        waits.iter_mut().for_each(|wait| wait.answerable = false);
+        Self {
+            run: RunState::Running,
+            inferred: sighting.inferred,
+            phase: sighting.phase,
+            terminal_location: sighting.process.as_ref().and_then(ProcessIdentity::terminal_location),
+            waits,
+            processes: sighting.process.iter().cloned().collect(),
+            ..unknown
+        }
     }
 
     /// Longhouse ran it, but this machine has no record of the run.
@@ -147,12 +164,14 @@ impl State {
             phase: run.phase,
             connection: (is_active || run.mode != Mode::Console).then_some(run.connection),
             terminal: run.terminal,
+            terminal_location: None,
             actions: run.actions,
             waits: run.waits,
             background: run.background,
             finished_jobs: run.finished_jobs,
             last_turn: run.last_turn,
             queued: run.queued,
+            held: run.held,
             note: run.note,
             supervisor: is_active.then_some(run.supervisor),
             processes: if is_active { run.processes } else { Vec::new() },
@@ -187,13 +206,16 @@ impl Status {
         // The record is ahead of the archive until the next import.
         session.mode = run.as_ref().map_or(session.mode, |run| run.mode);
         let is_known_to_run = sighting.is_some_and(|sighting| !sighting.inferred);
+        let held = run.as_ref().map(|run| run.held.clone()).unwrap_or_default();
         let mut state = match run {
             _ if let Some(reported) = reported => reported.clone(),
             Some(run) if run.run != RunState::Ended || !is_known_to_run => State::managed(run),
             _ if session.mode == Mode::Shadow => State::observed(sighting),
-            _ if is_known_to_run => {
-                State { note: Some("it now runs under the provider's own command".into()), ..State::observed(sighting) }
-            }
+            _ if is_known_to_run => State {
+                note: Some("it now runs under the provider's own command".into()),
+                held,
+                ..State::observed(sighting)
+            },
             _ => State::unrecorded(),
         };
         // A provider may write nothing before the first prompt.

@@ -1,4 +1,4 @@
-//! Tokens and cost, added up by period, project, model, provider or session.
+//! Tokens and cost, added up by period, project, branch, model, provider or session.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
@@ -29,6 +29,8 @@ pub enum Grouping {
     Month,
     /// A project's name.
     Project,
+    /// A git branch, by its name in whatever project.
+    Branch,
     /// A model, as the provider wrote it.
     Model,
     /// A provider.
@@ -123,6 +125,7 @@ impl Archive {
         let mut groups = Groups::new();
         let mut unpriced_models = BTreeSet::new();
         let mut models = Vec::new();
+        let branches = if by == Grouping::Branch { self.catalog.branches()? } else { BTreeMap::new() };
         self.catalog.each_session_usage(filter, |account| {
             models.clear();
             models.resize(account.ledger.models.len(), Tally::default());
@@ -139,6 +142,7 @@ impl Archive {
                 let key = match by {
                     Grouping::Day | Grouping::Week | Grouping::Month => continue,
                     Grouping::Project => account.project.clone(),
+                    Grouping::Branch => branches.get(&account.session).cloned(),
                     Grouping::Model => model.clone(),
                     Grouping::Provider => Some(account.provider.to_string()),
                     Grouping::Session => Some(account.id.to_string()),

@@ -6,7 +6,7 @@
 use longhouse_core::{Billing, ProviderId, QuotaWindow, SessionId, Speed, Tier, Usage};
 use longhouse_store::{Error, Row};
 
-use super::listing::{PLACE, place};
+use super::listing::{PLACE, branch_member, place};
 use super::responses::{BILLINGS, SPEEDS, TIERS, code_of, value_of};
 use super::{Catalog, Read, SessionKey};
 use crate::error::Result;
@@ -184,13 +184,15 @@ impl Catalog {
         Ok(self.first(sql, [session], UsageLedger::read)?.unwrap_or_default())
     }
 
-    /// Passes on the usage of each session of the filter's provider, project and machine.
+    /// Passes on the usage of each session of the filter's provider, project, machine and branch.
     pub(crate) fn each_session_usage(&self, filter: &Filter, mut each: impl FnMut(&SessionUsage)) -> Result<()> {
         let sql = format!(
             "SELECT models, spends, sc.billing, s.id, s.public_id, sc.provider, s.project, s.last_activity_at
-             FROM ledgers CROSS JOIN sessions s ON s.id = session CROSS JOIN scopes sc ON sc.id = s.scope WHERE {PLACE}"
+             FROM ledgers CROSS JOIN sessions s ON s.id = session CROSS JOIN scopes sc ON sc.id = s.scope
+             WHERE {PLACE} AND (CAST(?5 AS TEXT) IS NULL OR instr(s.summary, ?5) > 0)"
         );
-        self.all(&sql, place(self.owner, filter), |row| {
+        let (owner, provider, project, machine) = place(self.owner, filter);
+        self.all(&sql, (owner, provider, project, machine, filter.branch.as_deref().map(branch_member)), |row| {
             let session = row.get(3)?;
             let project = row.get(6)?;
             let last_activity_at = row.get(7)?;

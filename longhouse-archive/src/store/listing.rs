@@ -1,6 +1,6 @@
 //! Finding session rows.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use longhouse_core::control::Mode;
 use longhouse_core::{MachineId, NativeId, ProviderId, SessionId, Summary};
@@ -23,6 +23,11 @@ pub(super) const PLACE: &str = "sc.owner = ?1 AND (sc.provider = ?2 OR ?2 IS NUL
 pub(super) fn place(owner: i64, filter: &Filter) -> (i64, Option<&str>, Option<String>, Option<&str>) {
     let provider = filter.provider.as_ref().map(|provider| provider.as_str());
     (owner, provider, filter.project.as_deref().map(project::resolve_filter), filter.machine.as_deref())
+}
+
+/// A branch as it stands in a summary's JSON. No string in that can hold this text, since its quotes would be escaped.
+pub(super) fn branch_member(branch: &str) -> String {
+    format!(r#""branch":{}"#, serde_json::Value::from(branch))
 }
 
 /// Whether the session `s` is hidden: itself, by an excluded folder, or as a subagent of one that is.
@@ -116,6 +121,7 @@ impl Catalog {
             "SELECT s.id, s.documents, coalesce(s.custom_title, s.title)
              FROM sessions s CROSS JOIN scopes sc ON sc.id = s.scope
              WHERE {condition} AND {PLACE} AND {HIDDEN} = ?9 AND (s.project = ?10 OR ?11)
+               AND (CAST(?12 AS TEXT) IS NULL OR instr(s.summary, ?12) > 0)
                AND (s.last_activity_at >= ?5 OR ?5 IS NULL)
                AND (s.started_at < ?6 OR ?6 IS NULL)
              ORDER BY s.last_activity_at DESC NULLS LAST, s.native_id, sc.provider, sc.machine LIMIT ?7"
@@ -138,6 +144,7 @@ impl Catalog {
                 filter.hidden,
                 only,
                 filter.scope.is_none(),
+                filter.branch.as_deref().map(branch_member),
             ),
             map,
         )
@@ -174,6 +181,22 @@ impl Catalog {
         let sql = "SELECT DISTINCT sc.machine, s.root FROM sessions s CROSS JOIN scopes sc ON sc.id = s.scope
                    WHERE sc.owner = ? AND s.project = ?";
         self.all(sql, (self.owner, project), |row| Ok((MachineId::new(row.get::<String>(0)?), row.get(1)?)))
+    }
+
+    /// The git branch of each session that has one.
+    pub(crate) fn branches(&self) -> Result<BTreeMap<SessionKey, String>> {
+        let sql = "SELECT s.id, s.summary FROM sessions s CROSS JOIN scopes sc ON sc.id = s.scope
+                   WHERE sc.owner = ? AND s.summary IS NOT NULL";
+        let all: Vec<(SessionKey, Summary)> = self.all(sql, [self.owner], |row| Ok((row.get(0)?, row.json(1)?)))?;
+        Ok(all.into_iter().filter_map(|(key, summary)| Some((key, summary.branch?))).collect())
+    }
+
+    /// The sessions to which the owner gave this title, newest activity first.
+    pub(crate) fn titled(&self, title: &str) -> Result<Vec<SessionKey>> {
+        let sql = "SELECT s.id FROM sessions s CROSS JOIN scopes sc ON sc.id = s.scope
+                   WHERE sc.owner = ? AND s.custom_title = ? AND NOT s.remnant
+                   ORDER BY s.last_activity_at DESC NULLS LAST, s.native_id";
+        self.all(sql, (self.owner, title), |row| row.get(0))
     }
 
     /// In the order of their native ids.

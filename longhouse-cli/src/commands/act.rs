@@ -2,17 +2,20 @@
 
 use std::io::{self, Read};
 
-use longhouse::{Answer, GetStatus, Interrupt, SendText, Steer, Terminate};
+use longhouse::{
+    Answer, CancelQueued, GetStatus, Interrupt, SendText, Steer, Terminate, TerminateMany, Termination, TurnOutcome,
+};
 use longhouse_control::Acted;
 use longhouse_core::control::{MAX_TEXT_BYTES, Receipt, Refusal, Wait};
+use serde_json::json;
 
 use crate::context::Context;
 use crate::failure::{Failure, Outcome};
-use crate::output::{self, text};
+use crate::output::{self, status, text, units};
 
 #[derive(clap::Args, Clone, Debug)]
 pub(crate) struct Target {
-    /// A Longhouse id, a provider's id, or the start of either
+    /// The session: an id or its start, a title that you gave, or `last`
     id: String,
     /// A name for this command. A repeat under it gets the first receipt, and does nothing
     #[arg(long, value_name = "KEY")]
@@ -29,6 +32,39 @@ pub(crate) struct TextArgs {
 }
 
 #[derive(clap::Args, Debug)]
+pub(crate) struct SendArgs {
+    #[command(flatten)]
+    message: TextArgs,
+    /// Hold it until the session is idle, and then send it once; `status` lists what is held
+    #[arg(long)]
+    queue: bool,
+    /// Wait for the end of its turn and print the reply; exit 1 unless the turn completes
+    #[arg(long)]
+    wait: bool,
+}
+
+#[derive(clap::Args, Debug)]
+pub(crate) struct UnqueueArgs {
+    /// The session: an id or its start, a title that you gave, or `last`
+    id: String,
+    /// The message, as `status` names it [default: all of them]
+    request_id: Option<String>,
+}
+
+#[derive(clap::Args, Debug)]
+pub(crate) struct TerminateArgs {
+    /// The sessions: ids or their starts, titles that you gave, or `last`
+    #[arg(value_name = "ID", required_unless_present = "all")]
+    id: Vec<String>,
+    /// End every session that Longhouse runs; with --host, on all its machines
+    #[arg(long, conflicts_with = "id")]
+    all: bool,
+    /// A name for this command. A repeat under it gets the first receipt, and does nothing
+    #[arg(long, value_name = "KEY")]
+    request_id: Option<String>,
+}
+
+#[derive(clap::Args, Debug)]
 #[command(group = clap::ArgGroup::new("reply").required(true))]
 // Left to itself, clap would show the group before the id.
 #[command(override_usage = "longhouse answer [OPTIONS] <ID> <--allow|--deny|TEXT...>")]
@@ -38,6 +74,9 @@ pub(crate) struct AnswerArgs {
     /// Grant the permission, or approve the plan
     #[arg(long, group = "reply")]
     allow: bool,
+    /// With --allow: stop asking about the like until the run ends; `status` shows what that covers
+    #[arg(long, conflicts_with_all = ["deny", "answers"])]
+    always: bool,
     /// Refuse the permission or the plan, or dismiss the question
     #[arg(long, group = "reply")]
     deny: bool,
@@ -52,9 +91,36 @@ pub(crate) struct AnswerArgs {
     wait: Option<String>,
 }
 
-pub(crate) fn send(context: &Context, args: &TextArgs) -> Outcome {
-    let Target { id, request_id } = args.target.clone();
-    report(context, &context.longhouse.send(SendText { id, text: message(&args.text)?, request_id })?)
+pub(crate) fn send(context: &Context, args: &SendArgs) -> Outcome {
+    let Target { id, request_id } = args.message.target.clone();
+    let (text, id) = (message(&args.message.text)?, context.longhouse.pinned(id)?);
+    let acted = context.longhouse.send(SendText { id: id.clone(), text, queue: args.queue, request_id })?;
+    if !args.wait || acted.state == Receipt::Unconfirmed {
+        return report(context, &acted);
+    }
+    mention_guards(&acted);
+    let turn = context.longhouse.end_of_turn(&id, &acted)?;
+    let whole = json!({
+        "request_id": acted.request_id, "state": acted.state, "guards": acted.guards,
+        "outcome": turn.outcome, "cause": turn.cause, "message": turn.message, "reply": turn.reply,
+    });
+    context
+        .print(&whole, || turn.reply.iter().map(|reply| format!("{}\n", text::harmless(reply).trim_end())).collect())?;
+    match turn.outcome {
+        TurnOutcome::Completed => Ok(()),
+        _ => Err(Failure::failed(format!("the turn did not complete: {}", status::last_turn(&turn)))),
+    }
+}
+
+pub(crate) fn unqueue(context: &Context, args: &UnqueueArgs) -> Outcome {
+    let request = CancelQueued { id: args.id.clone(), request_id: args.request_id.clone() };
+    let cancelled = context.longhouse.cancel_queued(request)?;
+    if cancelled.is_empty() {
+        output::note("nothing is queued");
+    }
+    // Each is printed whole, since this is the last copy of it.
+    let lines = cancelled.iter().map(|message| format!("cancelled: {}\n", text::harmless(&message.text).trim_end()));
+    Ok(context.print(&cancelled, || lines.collect())?)
 }
 
 pub(crate) fn steer(context: &Context, args: &TextArgs) -> Outcome {
@@ -67,9 +133,42 @@ pub(crate) fn interrupt(context: &Context, target: &Target) -> Outcome {
     report(context, &context.longhouse.interrupt(Interrupt { id, request_id })?)
 }
 
-pub(crate) fn terminate(context: &Context, target: &Target) -> Outcome {
-    let Target { id, request_id } = target.clone();
-    report(context, &context.longhouse.terminate(Terminate { id, request_id })?)
+pub(crate) fn terminate(context: &Context, args: &TerminateArgs) -> Outcome {
+    let request_id = args.request_id.clone();
+    if let [id] = &args.id[..] {
+        report(context, &context.longhouse.terminate(Terminate { id: id.clone(), request_id })?)?;
+        mention_unsent(context, id);
+        return Ok(());
+    }
+    let ended =
+        context.longhouse.terminate_many(TerminateMany { sessions: args.id.clone(), all: args.all, request_id })?;
+    if ended.is_empty() {
+        output::note("Longhouse runs no session");
+    }
+    let line = |Termination { id, receipt, error, .. }: &Termination| {
+        let outcome = receipt.as_ref().map(|acted| text::name_of(&acted.state));
+        let error = error.as_ref().map(|error| format!("{} [{}]", text::fit(&error.message, 300), error.code));
+        format!("{id}  {}\n", outcome.or(error).unwrap_or_default())
+    };
+    context.print(&ended, || ended.iter().map(line).collect())?;
+    let is_ended = |one: &&Termination| one.receipt.as_ref().is_some_and(|acted| acted.state == Receipt::Delivered);
+    ended.iter().filter(is_ended).for_each(|one| mention_unsent(context, one.id.as_str()));
+    match ended.len() - ended.iter().filter(is_ended).count() {
+        0 => Ok(()),
+        left => {
+            Err(Failure::failed(format!("{left} of {} could not be ended", units::several(ended.len(), "session"))))
+        }
+    }
+}
+
+/// The session has been ended, so a failure to read its status must not fail the command.
+fn mention_unsent(context: &Context, id: &str) {
+    if let Ok(ended) = context.longhouse.status(GetStatus::new(id))
+        && !ended.state.held.is_empty()
+    {
+        let messages = units::several(ended.state.held.len(), "queued message");
+        output::warn(&format!("{messages} will not be sent; see `longhouse status {}`", ended.session.id));
+    }
 }
 
 pub(crate) fn answer(context: &Context, args: &AnswerArgs) -> Outcome {
@@ -81,9 +180,20 @@ pub(crate) fn answer(context: &Context, args: &AnswerArgs) -> Outcome {
     let allow = answers.is_none().then_some(args.allow);
     report(
         context,
-        &context.longhouse.answer(Answer { id, wait, allow, reason: args.reason.clone(), answers, request_id })?,
+        &context.longhouse.answer(Answer {
+            id,
+            wait,
+            allow,
+            always: args.always,
+            reason: args.reason.clone(),
+            answers,
+            request_id,
+        })?,
     )?;
-    if let Some(wait) = shown {
+    if let Some(mut wait) = shown {
+        if !args.always {
+            wait.always.clear();
+        }
         output::note(&format!("allowed:{}", output::waits::in_full(&wait).trim_end()));
     }
     Ok(())
@@ -113,10 +223,14 @@ fn message(argument: &str) -> Outcome<String> {
 
 fn report(context: &Context, acted: &Acted) -> Outcome {
     context.print(acted, || text::name_of(&acted.state) + "\n")?;
+    mention_guards(acted);
+    if acted.state == Receipt::Unconfirmed { Err(unconfirmed()) } else { Ok(()) }
+}
+
+fn mention_guards(acted: &Acted) {
     if !acted.guards.is_empty() {
         output::note(&format!("the text was changed to arrive as one prompt: {}", acted.guards.join(", ")));
     }
-    if acted.state == Receipt::Unconfirmed { Err(unconfirmed()) } else { Ok(()) }
 }
 
 pub(super) fn unconfirmed() -> Failure {

@@ -26,7 +26,7 @@ pub(crate) struct Args {
 /// A session that leaves the archive, and where it goes.
 #[derive(clap::Args, Debug)]
 pub(super) struct Shared {
-    /// A Longhouse id, a provider's id, or the start of either
+    /// The session: an id or its start, a title that you gave, or `last`
     id: String,
     /// Where to write, instead of the standard output; nothing is overwritten
     #[arg(long, short, value_name = "PATH")]

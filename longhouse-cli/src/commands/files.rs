@@ -10,7 +10,7 @@ use crate::output::{self, sessions, style, units};
 
 #[derive(clap::Args, Debug)]
 pub(crate) struct Args {
-    /// A file or a folder; it need not exist any more
+    /// A file or a folder, or the end of a file's path; it need not exist any more
     path: Utf8PathBuf,
     #[command(flatten)]
     filter: FilterArgs,
@@ -24,7 +24,7 @@ pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
     if hits.is_empty() && args.path.is_relative() && !args.path.exists() {
         hits = find(args.path.clone(), None)?;
         if !hits.is_empty() {
-            output::note(&format!("there is no {} here, so it was looked for in each session's folder", args.path));
+            output::note(&format!("there is no {} here, so every path that ends with it was looked for", args.path));
         }
     }
     if context.json {

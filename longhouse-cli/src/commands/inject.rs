@@ -13,7 +13,7 @@ use crate::output::text;
 
 #[derive(clap::Args, Debug)]
 pub(crate) struct Args {
-    /// A Longhouse id, a provider's id, or the start of either
+    /// The session: an id or its start, a title that you gave, or `last`
     id: String,
     /// The text, of at most 1 MiB; `-` reads it from standard input
     file: Utf8PathBuf,

@@ -21,6 +21,9 @@ struct Args {
     /// Run it with no terminal, and return once it can take input
     #[arg(long)]
     detach: bool,
+    /// Give the session this title, which then serves as its id
+    #[arg(long, value_name = "TEXT")]
+    title: Option<String>,
     /// Let other agents' messages start turns even while permission checks are off
     #[arg(long)]
     accept_messages: bool,
@@ -54,6 +57,10 @@ impl Launcher {
         }))
     }
 
+    pub(super) fn names(providers: Providers) -> Vec<String> {
+        launchers(providers).into_iter().map(|(name, _)| name).collect()
+    }
+
     pub(super) fn parse(name: &str, matches: &ArgMatches, providers: Providers) -> Result<Self, clap::Error> {
         let named = launchers(providers).into_iter().find(|(launcher, _)| launcher == name);
         let (_, driver) = named.ok_or_else(|| clap::Error::new(ErrorKind::InvalidSubcommand))?;
@@ -69,6 +76,7 @@ pub(crate) fn run(context: &Context, Launcher { provider, args }: &Launcher) -> 
         machine: args.place.on.clone(),
         args: args.more.clone(),
         accept_messages: args.accept_messages,
+        title: args.title.clone(),
         ..Launch::new(provider.as_str(), args.place.folder()?)
     };
     let in_terminal = if args.detach { None } else { Some((context.local("a launch without --detach")?, terminal()?)) };

@@ -3,12 +3,14 @@
 mod act;
 mod agents;
 mod attach;
+mod completions;
 mod connect;
 mod demo;
 mod doctor;
 mod export;
 mod files;
 mod handoff;
+mod help;
 mod inject;
 mod launch;
 mod machines;
@@ -89,19 +91,21 @@ enum Command {
     Wall(wall::Args),
     /// Show what a session is doing, and what can be done to it
     Status(status::Args),
-    /// Start a turn in a session
-    Send(act::TextArgs),
+    /// Start a turn in a session, now or once it is idle
+    Send(act::SendArgs),
+    /// Take back what `send --queue` holds
+    Unqueue(act::UnqueueArgs),
     /// Add to the turn that a session is running
     Steer(act::TextArgs),
     /// Stop the turn that a session is running
     Interrupt(act::Target),
     /// Resolve a session's pending permission or question
     Answer(act::AnswerArgs),
-    /// End a session's processes
-    Terminate(act::Target),
+    /// End the processes of some sessions, or of all
+    Terminate(act::TerminateArgs),
     /// Add a file to a session as context, with no reply
     Inject(inject::Args),
-    /// Wait until a session is idle, blocked or ended; exit 4 on a timeout
+    /// Wait until sessions are idle, blocked or ended; exit 4 on a timeout
     Wait(status::WaitArgs),
     /// Take a session off the wall and refuse new input to it; no process is ended
     Close(status::Args),
@@ -186,10 +190,7 @@ enum Command {
     /// List a host's machines, with their lag
     Machines(machines::Args),
     /// Print a completion script for a shell
-    Completions {
-        /// The shell
-        shell: clap_complete::Shell,
-    },
+    Completions(completions::Args),
     /// Write a man page for each command into a folder
     Man {
         /// The folder, such as ~/.local/share/man/man1; earlier pages there are replaced
@@ -210,7 +211,14 @@ impl Cli {
         providers: Providers,
         words: impl IntoIterator<Item = impl Into<OsString> + Clone>,
     ) -> Result<Self, clap::Error> {
-        let matches = Self::declaration(providers).try_get_matches_from(words)?;
+        let words: Vec<OsString> = words.into_iter().map(Into::into).collect();
+        let matches = match Self::declaration(providers).try_get_matches_from(&words) {
+            // The grouped help is made only when it is asked for.
+            Err(error) if error.kind() == clap::error::ErrorKind::DisplayHelp => {
+                help::grouped(Self::declaration(providers), &Launcher::names(providers)).try_get_matches_from(&words)?
+            }
+            parsed => parsed.map_err(|error| help::redirect(&error, Self::declaration(providers)).unwrap_or(error))?,
+        };
         let listing = sessions::Args::from_arg_matches(&matches)?;
         let has_stray_filters = matches.subcommand().is_some() && listing != sessions::Args::default();
         let command = match matches.subcommand() {
@@ -244,8 +252,11 @@ impl Cli {
         match self.command {
             Command::Demo(args) => demo::run(self.providers, &self.globals, &args),
             Command::Doctor => doctor::run(context(), self.globals.json),
-            Command::Completions { shell } => manual::completions(Self::declaration(self.providers), shell),
-            Command::Man { folder } => manual::pages(Self::declaration(self.providers), &folder),
+            Command::Completions(args) => completions::run(Self::declaration(self.providers), &args, context),
+            Command::Man { folder } => {
+                let launchers = Launcher::names(self.providers);
+                manual::pages(help::with_examples(Self::declaration(self.providers), &launchers), &folder)
+            }
             command => {
                 let context = context()?;
                 let outcome = command.run(&context);
@@ -270,7 +281,7 @@ impl Command {
 
     fn run(self, context: &Context) -> Outcome {
         match self {
-            Command::Demo(_) | Command::Doctor | Command::Completions { .. } | Command::Man { .. } => {
+            Command::Demo(_) | Command::Doctor | Command::Completions(_) | Command::Man { .. } => {
                 unreachable!("they need no context, or make their own")
             }
             Command::Sessions(args) => sessions::run(context, &args),
@@ -283,6 +294,7 @@ impl Command {
             Command::Wall(args) => wall::run(context, &args),
             Command::Status(args) => status::run(context, &args),
             Command::Send(args) => act::send(context, &args),
+            Command::Unqueue(args) => act::unqueue(context, &args),
             Command::Steer(args) => act::steer(context, &args),
             Command::Interrupt(args) => act::interrupt(context, &args),
             Command::Answer(args) => act::answer(context, &args),

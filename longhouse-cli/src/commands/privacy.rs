@@ -7,13 +7,13 @@ use crate::output::{self, sessions};
 
 #[derive(clap::Args, Debug)]
 pub(crate) struct Args {
-    /// A Longhouse id, a provider's id, or the start of either
+    /// The session: an id or its start, a title that you gave, or `last`
     id: String,
 }
 
 #[derive(clap::Args, Debug)]
 pub(crate) struct ForgetArgs {
-    /// Longhouse ids, providers' ids, or the start of either
+    /// The sessions: ids or their starts, or titles that you gave
     #[arg(value_name = "ID", required_unless_present = "scrub")]
     ids: Vec<String>,
     /// Do it; without this, the sessions are only listed

@@ -9,7 +9,7 @@ use crate::place::absolute;
 
 #[derive(clap::Args, Debug)]
 pub(crate) struct Args {
-    /// A Longhouse id, a provider's id, or the start of either
+    /// The session: an id or its start, a title that you gave, or `last`
     id: String,
     /// Say what would be done, and write nothing
     #[arg(long)]

@@ -31,8 +31,8 @@ pub(crate) struct Args {
     provider: Option<String>,
     #[command(flatten)]
     place: PlaceArgs,
-    /// Go on with this session, in its own folder
-    #[arg(long, value_name = "ID", group = "thread", conflicts_with_all = ["on", "folder"])]
+    /// Go on with this session, in --folder or else in its own
+    #[arg(long, value_name = "ID", group = "thread", conflicts_with = "on")]
     session: Option<String>,
     /// Go on in a copy of that session
     #[arg(long, conflicts_with = "provider")]
@@ -82,7 +82,9 @@ impl Args {
         Ok(RunTurn {
             prompt: if self.prompt == STDIN { read_named(STDIN)? } else { self.prompt.clone() },
             provider: self.provider.clone(),
-            folder: self.provider.is_some().then(|| self.place.folder()).transpose()?,
+            folder: (self.provider.is_some() || self.place.folder.is_some())
+                .then(|| self.place.folder())
+                .transpose()?,
             machine: self.place.on.clone(),
             session: self.session.clone(),
             fork: self.fork,

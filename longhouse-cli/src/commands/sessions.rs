@@ -19,14 +19,25 @@ pub(crate) struct Args {
     /// List the hidden sessions, and only them
     #[arg(long)]
     hidden: bool,
+    /// Put the sessions of each branch together
+    #[arg(long, value_enum)]
+    by: Option<By>,
     #[command(flatten)]
     filter: FilterArgs,
+}
+
+#[derive(clap::ValueEnum, Clone, Copy, Debug, PartialEq)]
+enum By {
+    Branch,
 }
 
 pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
     let filters = args.filter.filters();
     let filters = Filters { limit: filters.limit.or(Some(DEFAULT_LIMIT)), ..filters };
     let request = ListSessions { filters, offset: 0, all: args.all, hidden: args.hidden };
+    if args.by == Some(By::Branch) {
+        return list_by_branch(context, request);
+    }
     if context.json {
         return Ok(output::json(&context.longhouse.sessions(request)?)?);
     }
@@ -52,6 +63,26 @@ pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
         output::print(&welcome(context))?;
     }
     Ok(())
+}
+
+/// The branch with the newest activity comes first. Two projects' branches of one name stay apart.
+fn list_by_branch(context: &Context, request: ListSessions) -> Outcome {
+    let mut found = context.longhouse.sessions(request)?;
+    let branch = |session: &Session| (session.project.clone(), session.summary.branch.clone());
+    let newest_first: Vec<_> = found.iter().map(branch).collect();
+    found.sort_by_cached_key(|session| {
+        let own = branch(session);
+        newest_first.iter().position(|other| *other == own)
+    });
+    if context.json {
+        return Ok(output::json(&found)?);
+    }
+    if found.is_empty() {
+        output::note("no session passes these filters");
+    }
+    let ids = context.short_ids(&found);
+    let sections = found.chunk_by(|a, b| branch(a) == branch(b)).map(|group| sessions::of_branch(&ids, group));
+    Ok(output::page(&sections.collect::<Vec<_>>().join("\n"))?)
 }
 
 /// An import takes the newest files first, so a long one need not be waited for: as soon as it fills the listing,

@@ -6,7 +6,7 @@ use crate::output::{self, events, sessions};
 
 #[derive(clap::Args, Debug)]
 pub(crate) struct Args {
-    /// A Longhouse id, a provider's id, or the start of either
+    /// The session: an id or its start, a title that you gave, or `last`
     id: String,
     #[command(flatten)]
     view: View,

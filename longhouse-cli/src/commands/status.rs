@@ -8,14 +8,18 @@ use crate::output::status;
 
 #[derive(clap::Args, Debug)]
 pub(crate) struct Args {
-    /// A Longhouse id, a provider's id, or the start of either
+    /// The session: an id or its start, a title that you gave, or `last`
     id: String,
 }
 
 #[derive(clap::Args, Debug)]
 pub(crate) struct WaitArgs {
-    /// A Longhouse id, a provider's id, or the start of either
-    id: String,
+    /// The sessions: ids or their starts, titles that you gave, or `last`
+    #[arg(value_name = "ID", required = true)]
+    id: Vec<String>,
+    /// With several, return once one is there, and not once all have been
+    #[arg(long)]
+    any: bool,
     /// What to wait for; with several, as in `idle,blocked`, the first to come
     #[arg(long, required = true, value_delimiter = ',')]
     until: Vec<Condition>,
@@ -57,7 +61,13 @@ pub(crate) fn wait(context: &Context, args: &WaitArgs) -> Outcome {
         Condition::Blocked => Until::Blocked,
         Condition::Ended => Until::Ended,
     });
-    print(context, &context.longhouse.wait_until(&args.id, &until.collect::<Vec<_>>(), args.timeout)?)
+    let until: Vec<_> = until.collect();
+    let met = match &args.id[..] {
+        [id] => return print(context, &context.longhouse.wait_until(id, &until, args.timeout)?),
+        ids if args.any => context.longhouse.wait_for_any(ids, &until, args.timeout)?,
+        ids => context.longhouse.wait_for_all(ids, &until, args.timeout)?,
+    };
+    Ok(context.print(&met, || status::wall(&context.short_ids(met.iter().map(|status| &status.session)), &met))?)
 }
 
 fn print(context: &Context, status: &Status) -> Outcome {

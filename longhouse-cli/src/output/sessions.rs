@@ -34,6 +34,14 @@ pub(crate) fn listing(ids: &ShortIds, sessions: &[Session]) -> String {
     table(columns, &sessions.iter().map(row).collect::<Vec<_>>())
 }
 
+/// The listing of sessions that share a project and a branch, under those names.
+pub(crate) fn of_branch(ids: &ShortIds, sessions: &[Session]) -> String {
+    let Some(Session { project, summary, .. }) = sessions.first() else { return String::new() };
+    let name =
+        format!("{}: {}", project.as_deref().unwrap_or(UNKNOWN), summary.branch.as_deref().unwrap_or("(no branch)"));
+    format!("{}\n{}", paint(style::STRONG, fit(&name, super::width())), listing(ids, sessions))
+}
+
 /// The title, after what is unusual about the session. It is untrusted.
 pub(crate) fn title(session: &Session) -> String {
     let gone = if session.source == Presence::Gone { "[gone] " } else { "" };

@@ -2,7 +2,7 @@
 
 use longhouse::ShortIds;
 use longhouse_agent::service::{Disposition, State, Status};
-use longhouse_control::{ActionAvailability, TerminalState};
+use longhouse_control::{ActionAvailability, HeldMessage, HeldState, TerminalState};
 use longhouse_core::control::{Action, Background, Connection, End, LastTurn, Phase, RunState, TurnOutcome, Wait};
 
 use super::style::{self, paint};
@@ -46,7 +46,6 @@ pub(crate) fn wall(ids: &ShortIds, wall: &[Status]) -> String {
         Column::text("TITLE", style::PLAIN),
     ];
     let table = table(columns, &wall.iter().map(row).collect::<Vec<_>>());
-    let waits = std::iter::once(&[][..]).chain(wall.iter().map(|status| &status.state.waits[..]));
     let beneath = |wait: &Wait| {
         let room = width().saturating_sub(4);
         let line = format!("  {}\n", paint(style::WARNING, format_args!("↳ {}", waits::brief(wait, room))));
@@ -55,10 +54,14 @@ pub(crate) fn wall(ids: &ShortIds, wall: &[Status]) -> String {
         }
         format!("{line}    {}\n", paint(style::FAINT, "not shown whole; `longhouse status` has all of it"))
     };
+    let remark = |remark: String| format!("    {}\n", paint(style::FAINT, fit(&remark, width().saturating_sub(4))));
+    let details = wall.iter().map(|Status { state, .. }| {
+        state.waits.iter().map(beneath).chain(remarks(state).into_iter().map(remark)).collect::<String>()
+    });
     table
         .lines()
-        .zip(waits)
-        .map(|(row, waits)| format!("{row}\n{}", waits.iter().map(beneath).collect::<String>()))
+        .zip(std::iter::once(String::new()).chain(details))
+        .map(|(row, more)| format!("{row}\n{more}"))
         .collect()
 }
 
@@ -96,11 +99,13 @@ pub(crate) fn details(Status { session, state, .. }: &Status) -> String {
         ("last turn", state.last_turn.as_ref().map(last_turn)),
         ("connection", state.connection.as_ref().map(name_of)),
         ("terminal", (state.is_live() && state.terminal != TerminalState::Unknown).then(|| name_of(&state.terminal))),
+        ("terminal", state.terminal_location.clone()),
         ("queued", (!state.queued.is_empty()).then(|| units::several(state.queued.len(), "input"))),
         ("note", state.note.clone()),
         ("available", Some(available.map(name_of).collect::<Vec<_>>().join(", ")).filter(|names| !names.is_empty())),
     ];
-    let facts = facts.into_iter().chain(background(state).into_iter().map(|line| ("background", Some(line))));
+    let facts = facts.into_iter().chain(state.held.iter().map(|message| ("held", Some(held(message)))));
+    let facts = facts.chain(background(state).into_iter().map(|line| ("background", Some(line))));
     let facts = facts.chain(refusals(state).into_iter().map(|line| ("unavailable", Some(line))));
     let lines = facts.filter_map(|(name, value)| {
         Some(format!("{} {}\n", paint(style::FAINT, format_args!("{name:<12}")), fit(&value?, width().max(200))))
@@ -109,10 +114,33 @@ pub(crate) fn details(Status { session, state, .. }: &Status) -> String {
     format!("{title}\n{}", lines.chain(state.waits.iter().map(waits::in_full)).collect::<String>())
 }
 
-fn last_turn(turn: &LastTurn) -> String {
+pub(crate) fn last_turn(turn: &LastTurn) -> String {
     let cause = turn.cause.map(|cause| format!(" ({})", name_of(&cause)));
     let message = turn.message.as_ref().map(|message| format!(": {message}"));
     [Some(name_of(&turn.outcome)), cause, message].into_iter().flatten().collect()
+}
+
+fn held(message: &HeldMessage) -> String {
+    let state = match (message.state, &message.obstacle) {
+        (HeldState::Unsent, _) => "not sent, since its run ended".into(),
+        (HeldState::Unconfirmed, _) => "sent, and not confirmed".into(),
+        (_, Some(obstacle)) => format!("held back: {obstacle}"),
+        _ => "goes when idle".into(),
+    };
+    format!("{} ({state}): {}", message.request_id, message.text)
+}
+
+/// What the wall says beneath a session, besides its waits.
+fn remarks(state: &State) -> Vec<String> {
+    let waiting = state.held.iter().filter(|message| message.state == HeldState::Waiting).count();
+    let counted = |count, what: &str| (count > 0).then(|| format!("{} {what}", units::several(count, "message")));
+    let place = state.terminal_location.as_ref().filter(|_| state.is_waiting());
+    let remarks = [
+        place.map(|place| format!("answer at its terminal: {place}")),
+        counted(waiting, "queued"),
+        counted(state.held.len() - waiting, "queued and not delivered; see `longhouse status`"),
+    ];
+    remarks.into_iter().flatten().collect()
 }
 
 /// A line for each running job, or else whether none is known to run.

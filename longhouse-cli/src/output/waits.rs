@@ -30,6 +30,7 @@ pub(crate) fn in_full(wait: &Wait) -> String {
     };
     wait.folder.iter().for_each(|folder| fact("in", folder));
     wait.grants.iter().for_each(|grant| fact("also grants", grant));
+    wait.always.iter().filter(|_| wait.answerable).for_each(|grant| fact("--always", grant));
     wait.reason.iter().for_each(|reason| fact("agent says", reason));
     if !wait.answerable {
         fact("answer", "only at its terminal");

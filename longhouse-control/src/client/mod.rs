@@ -4,6 +4,7 @@ mod ask;
 mod attach;
 mod launch;
 mod lookup;
+mod queue;
 mod relay;
 mod unsupervised;
 mod upkeep;
@@ -28,7 +29,7 @@ use crate::helper::RUN_VARIABLE;
 use crate::ownership::Record;
 use crate::store::Store;
 use crate::wire::{self, Request};
-use crate::{Contract, Error, Result, RunStatus, driver};
+use crate::{Contract, Error, HeldMessage, Result, RunStatus, driver};
 
 const STATUS_TIMEOUT: Duration = Duration::from_secs(8);
 const ACT_TIMEOUT: Duration = Duration::from_secs(90);
@@ -68,6 +69,13 @@ impl Acted {
     }
 }
 
+/// When a prompt is to be sent.
+#[derive(Clone, Copy)]
+enum When {
+    Now,
+    Idle,
+}
+
 /// A condition to wait for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -85,6 +93,7 @@ impl Until {
     fn holds(self, status: &RunStatus) -> bool {
         match self {
             Self::Idle if status.mode == Mode::Console => status.run == RunState::Ended,
+            Self::Idle if status.held.iter().any(HeldMessage::is_waiting) => false,
             Self::Idle => status.run == RunState::Running && status.phase == Phase::Idle && status.queued.is_empty(),
             Self::Blocked => !status.waits.is_empty() || status.phase == Phase::Blocked,
             Self::Ended => status.run == RunState::Ended,
@@ -175,14 +184,25 @@ impl Control {
     /// A repeat gets the first receipt, even after the run has ended. After an error nothing has
     /// reached the provider, and the id is still free.
     pub async fn act(&self, id: &SessionId, command: Command, request: Option<RequestId>) -> Result<Acted> {
+        self.submit(id, command, request, When::Now).await
+    }
+
+    /// Has the supervisor hold a prompt, and send it once the session is idle. It is on disk before this returns.
+    ///
+    /// A repeat under the `request` id queues nothing more, and gets the receipt that the message has by then.
+    pub async fn enqueue(&self, id: &SessionId, text: String, request: Option<RequestId>) -> Result<Acted> {
+        self.submit(id, Command::Send(text), request, When::Idle).await
+    }
+
+    async fn submit(&self, id: &SessionId, command: Command, request: Option<RequestId>, when: When) -> Result<Acted> {
         let record = self.record(id)?.ok_or(Refusal::NotOwned)?;
         command.check_text()?;
         let request_id = crate::claims::checked_or_new(request)?;
-        let Delivery { state, guards, .. } = self.deliver(&record, command, &request_id).await?;
+        let Delivery { state, guards, .. } = self.deliver(&record, command, &request_id, when).await?;
         Ok(Acted { request_id, state, guards })
     }
 
-    async fn deliver(&self, record: &Record, command: Command, request: &RequestId) -> Result<Delivery> {
+    async fn deliver(&self, record: &Record, command: Command, request: &RequestId, when: When) -> Result<Delivery> {
         if record.mode == Mode::Console {
             return self.act_on_turn(record, command, request).await;
         }
@@ -193,7 +213,11 @@ impl Control {
         if record.end.is_none() {
             let terminates = command == Command::Terminate;
             let timeout = if terminates { TERMINATE_TIMEOUT } else { ACT_TIMEOUT };
-            let act = Request::Act { session: id.clone(), request: request.clone(), command: command.clone() };
+            let (session, request) = (id.clone(), request.clone());
+            let act = match (command.clone(), when) {
+                (Command::Send(text), When::Idle) => Request::Enqueue { session, request, text },
+                (command, _) => Request::Act { session, request, command },
+            };
             match self.ask::<Result<Option<Delivery>>>(record, &act, timeout).await {
                 Ok(Ok(Some(delivery))) => return Ok(delivery),
                 Ok(Err(error)) => return Err(error),

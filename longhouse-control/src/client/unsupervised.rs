@@ -17,7 +17,7 @@ use crate::{Error, Liveness, Result, RunStatus, TerminalState, driver, process};
 impl Control {
     pub(super) fn recorded_status(&self, record: &Record) -> RunStatus {
         if record.mode == Mode::Console {
-            return self.turn_status(record);
+            return self.with_recorded_queue(record, self.turn_status(record));
         }
         let facts = self.recorded_facts(record);
         let mut status = RunStatus::new(&*self.capability(record), record, &facts);
@@ -27,7 +27,7 @@ impl Control {
         } else if facts.run != RunState::Ended {
             status.note = Some("its supervisor is gone; end the session and resume it".into());
         }
-        status
+        self.with_recorded_queue(record, status)
     }
 
     fn recorded_facts(&self, record: &Record) -> Observation {

@@ -43,6 +43,11 @@ pub(super) fn all() -> io::Result<Vec<Stat>> {
     Ok(pids_by_type(ProcFilter::All)?.into_iter().filter_map(|pid| stat(pid).ok()?).collect())
 }
 
+/// A process's terminal is not looked up here.
+pub(super) fn terminal_location(_pid: u32) -> Option<String> {
+    None
+}
+
 /// There is no handle on a process here, so the check comes just before the signal.
 pub(super) fn signal_if(pid: Pid, signal: Signal, verified: impl Fn() -> bool) -> io::Result<()> {
     if verified() { Ok(kill_process(pid, signal)?) } else { Ok(()) }

@@ -94,6 +94,11 @@ impl ProcessIdentity {
         self.is_stopped().then(|| format!("{role}, process {pid}, is stopped; `kill -CONT {pid}` lets it go on"))
     }
 
+    /// Where a person finds its terminal, such as `/dev/pts/3, tmux pane %7`. `None` if it has none, or that is unknown.
+    pub fn terminal_location(&self) -> Option<String> {
+        system::terminal_location(self.pid).filter(|_| self.liveness() == Liveness::Alive)
+    }
+
     /// Signals it if it is verified to be alive.
     fn signal(&self, signal: Signal) {
         if let Some(pid) = i32::try_from(self.pid).ok().and_then(Pid::from_raw) {

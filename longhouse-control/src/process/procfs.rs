@@ -36,6 +36,30 @@ pub(super) fn signal_if(pid: Pid, signal: Signal, verified: impl Fn() -> bool) -
     }
 }
 
+pub(super) fn terminal_location(pid: u32) -> Option<String> {
+    let device = fs::read_link(format!("/proc/{pid}/fd/0")).ok()?.into_os_string().into_string().ok()?;
+    if !device.starts_with("/dev/pts/") && !device.starts_with("/dev/tty") {
+        return None;
+    }
+    Some(match tmux_pane(pid) {
+        Some(pane) => format!("{device}, tmux pane {pane}"),
+        None => device,
+    })
+}
+
+/// A terminal that was opened from within tmux inherits the variable too. So it counts only if tmux started the
+/// leader of the process's session.
+fn tmux_pane(pid: u32) -> Option<String> {
+    let leader = rustix::process::getsid(Some(Pid::from_raw(pid.try_into().ok()?)?)).ok()?.as_raw_pid();
+    let server = stat(leader.try_into().ok()?).ok()??.parent;
+    if !fs::read(format!("/proc/{server}/comm")).ok()?.starts_with(b"tmux") {
+        return None;
+    }
+    let variables = fs::read(format!("/proc/{pid}/environ")).ok()?;
+    let number = variables.split(|byte| *byte == 0).find_map(|variable| variable.strip_prefix(b"TMUX_PANE=%"))?;
+    Some(format!("%{}", str::from_utf8(number).ok()?.parse::<u32>().ok()?))
+}
+
 fn parse(pid: u32, line: &str) -> Option<Stat> {
     // The name before these fields can hold spaces and brackets.
     let fields: Vec<_> = line.rsplit_once(')')?.1.split_whitespace().collect();

@@ -144,7 +144,7 @@ impl Run {
         for (name, content) in private_files {
             self.write_private(&name, &content)?;
         }
-        self.with_session(|session| session.owner.reinstate()).unwrap_or(Ok(()))
+        self.with_session(|session| session.owner.reinstate().and_then(|()| session.queue.write())).unwrap_or(Ok(()))
     }
 
     /// A path for a socket in the run's private folder, short enough for an address if `name` has

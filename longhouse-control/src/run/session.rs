@@ -8,6 +8,7 @@ use longhouse_core::{ErrorCode, NativeId, RequestId};
 
 use super::Run;
 use crate::ownership::{Lock, Owner, Record};
+use crate::queue::Queue;
 use crate::store::Durability;
 use crate::{Contract, Error, ProcessIdentity, Result, driver};
 
@@ -17,6 +18,8 @@ pub(crate) struct Session {
     pub(crate) phase: Phase,
     /// Inputs that are being carried out, or that the provider holds for later.
     pub(crate) queued: Vec<RequestId>,
+    /// Messages that we hold until it is idle.
+    pub(crate) queue: Queue,
     /// Our answer that is on its way. If the driver sees the wait close meanwhile, this is why.
     pub(crate) answering: Option<(String, Outcome)>,
     pub(crate) background: Background,
@@ -33,6 +36,7 @@ impl Session {
     pub(crate) fn settle_input(&mut self, request: &RequestId, state: Option<Receipt>) {
         if self.queued.contains(request) {
             self.queued.retain(|queued| queued != request || state == Some(Receipt::Queued));
+            self.owner.settle_send(request, state);
             self.owner.note(JournalEvent::Receipt { request_id: request.clone(), state });
         }
     }
@@ -73,6 +77,7 @@ impl Run {
         let session = Binding::new(&spec.machine, spec.provider.clone(), native.clone());
         let lock = Lock::acquire(&spec.store, &session.id, End::Lost).await?;
         check()?;
+        let queue = Queue::take_over(&spec.store, &session.id);
 
         tracing::info!(session = %session.id, "session bound");
         let moved = End::Moved { to: session.id.clone() };
@@ -99,6 +104,7 @@ impl Run {
             ready: false,
             phase: Phase::Unknown,
             queued: Vec::new(),
+            queue,
             answering: None,
             background: Background::Unknown,
             finished_jobs: Vec::new(),

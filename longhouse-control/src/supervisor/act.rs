@@ -42,6 +42,25 @@ impl Supervisor {
         if let Some(first) = claim.earlier()? {
             return Ok(Some(first));
         }
+        if self.in_session(id, |session| session.queue.holds(request, &command)).transpose()? == Some(true) {
+            return Ok(Some(Receipt::Queued.into()));
+        }
+        let performed = self.perform(id, request, command, claim).await?;
+        // A message that an earlier run left unsent may be sent directly, under its own request id.
+        if performed.is_some() {
+            self.remove_delivered(id, request).await;
+        }
+        Ok(performed)
+    }
+
+    /// The caller holds the lock of a command, and has found the claim free.
+    pub(super) async fn perform(
+        &self,
+        id: &SessionId,
+        request: &RequestId,
+        command: Command,
+        claim: Claim,
+    ) -> Result<Option<Delivery>> {
         let Some((facts, status)) = self.observe_session(Some(id)).await else { return Ok(None) };
         let outcome = if matches!(command, Command::Deny { .. }) { Outcome::Rejected } else { Outcome::Resolved };
         let answer = command.wait().map(|wait| (wait.to_owned(), outcome));
@@ -57,6 +76,9 @@ impl Supervisor {
         let claimed = self.in_session(id, |session| {
             session.owner.note(JournalEvent::Claimed { request_id: request.clone(), action });
             session.queued.push(request.clone());
+            if action == Action::Send {
+                session.owner.expect_turn(request);
+            }
             session.answering.clone_from(&answer);
         });
         if claimed.is_none() {
@@ -101,8 +123,14 @@ impl Supervisor {
                 _ => continue,
             };
             self.note_route(Action::Send, Ok(&save_receipt(&claim, delivery).await));
-            let settled = JournalEvent::Receipt { request_id: request, state: Some(Receipt::Delivered) };
-            self.run.with_session(|session| session.owner.note(settled));
+            let settled = JournalEvent::Receipt { request_id: request.clone(), state: Some(Receipt::Delivered) };
+            let session = self.run.with_session(|session| {
+                session.owner.note(settled);
+                session.owner.id().clone()
+            });
+            if let Some(id) = session {
+                self.remove_delivered(&id, &request).await;
+            }
         }
     }
 
@@ -130,7 +158,7 @@ impl Supervisor {
         RouteReceipt::note(&spec.store, &spec.provider, action, performed);
     }
 
-    fn in_session<T>(&self, id: &SessionId, change: impl FnOnce(&mut Session) -> T) -> Option<T> {
+    pub(super) fn in_session<T>(&self, id: &SessionId, change: impl FnOnce(&mut Session) -> T) -> Option<T> {
         self.run.with_session(|session| (session.owner.id() == id).then(|| change(session))).flatten()
     }
 }

@@ -3,19 +3,20 @@
 mod act;
 mod attach;
 mod observe;
+mod queue;
 mod reinstate;
 mod serve;
 mod shutdown;
 
 use std::collections::HashMap;
-
+use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
 use longhouse_core::control::{ControlSurface, Delivery, End};
 use longhouse_core::{Environment, Registry, RequestId};
 use tokio::signal::unix::{SignalKind, signal};
-use tokio::sync::{Mutex, watch};
+use tokio::sync::{Mutex, Notify, watch};
 use tokio::time::{Instant, timeout};
 
 use crate::claims::Claim;
@@ -37,6 +38,8 @@ struct Supervisor {
     acting: Mutex<()>,
     observing: Mutex<()>,
     attaching: Mutex<()>,
+    /// Says that the session was seen idle with a message waiting.
+    message_due: Notify,
     /// What became of each command that this run carried out.
     receipts: std::sync::Mutex<HashMap<RequestId, (Claim, Delivery)>>,
 }
@@ -55,6 +58,7 @@ pub(crate) fn run(registry: Registry, environment: Environment) -> Result<()> {
         acting: Mutex::default(),
         observing: Mutex::default(),
         attaching: Mutex::default(),
+        message_due: Notify::new(),
         receipts: Default::default(),
     });
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().max_blocking_threads(4).build()?;
@@ -83,7 +87,7 @@ impl Supervisor {
         self.shut_down(error).await
     }
 
-    /// Starts the provider, and keeps the journal current. Returns only if the start fails.
+    /// Starts the provider, keeps the journal current and sends what is queued. Returns only if the start fails.
     async fn drive(self: Arc<Self>) -> Error {
         let start = async {
             if let Some(native) = self.run.resumes() {
@@ -95,8 +99,17 @@ impl Supervisor {
             Ok(surface) => self.surface.send_replace(Some(surface)),
             Err(error) => return error,
         };
+        tokio::select! {
+            never = self.keep_observing() => match never {},
+            never = self.deliver_queue() => match never {},
+        }
+    }
+
+    async fn keep_observing(&self) -> Infallible {
         loop {
-            self.observe().await;
+            if let Some((_, status)) = self.observe().await {
+                self.review_queue(&status);
+            }
             self.settle_late_confirmations().await;
             timeout(HEARTBEAT, self.run.shared.changed.notified()).await.ok();
         }

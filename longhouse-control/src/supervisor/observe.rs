@@ -88,6 +88,7 @@ impl Supervisor {
             terminal: if attached { TerminalState::Attached } else { TerminalState::Detached },
             finished_jobs: session.finished_jobs.clone(),
             queued: session.queued.clone(),
+            held: session.queue.messages.clone(),
             declines_messages: state.skips_permission_checks && !self.run.spec().accepts_messages,
             note: state.processes.iter().find_map(|process| process.stopped_note(PROVIDER)).or(probe.note),
             ..RunStatus::new(self.run.driver(), &session.owner.record, &facts)

@@ -66,6 +66,12 @@ impl Supervisor {
             Request::Act { session, request, command } => {
                 writer.message(&self.act(&session, &request, command).await).await
             }
+            Request::Enqueue { session, request, text } => {
+                writer.message(&self.enqueue(&session, &request, text).await).await
+            }
+            Request::CancelQueued { session, request } => {
+                writer.message(&self.unqueue(&session, request.as_ref()).await).await
+            }
             Request::Attach { session, size } => self.attach(session.as_ref(), size, reader, writer).await,
             Request::Hook { provider, args } => {
                 tracing::debug!(caller, "hook called");

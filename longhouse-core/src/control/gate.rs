@@ -27,6 +27,11 @@ pub enum Command {
         /// The wait's id.
         wait: String,
     },
+    /// Grant a permission, and for the rest of the run all that its [`Wait::always`] lists.
+    AllowAlways {
+        /// The wait's id.
+        wait: String,
+    },
     /// Refuse a permission or a plan, or dismiss a question.
     Deny {
         /// The wait's id.
@@ -52,7 +57,7 @@ impl Command {
             Self::Send(_) => Action::Send,
             Self::Steer(_) => Action::Steer,
             Self::Interrupt => Action::Interrupt,
-            Self::Allow { .. } | Self::Deny { .. } | Self::Answer { .. } => Action::Answer,
+            Self::Allow { .. } | Self::AllowAlways { .. } | Self::Deny { .. } | Self::Answer { .. } => Action::Answer,
             Self::Terminate => Action::Terminate,
         }
     }
@@ -65,7 +70,9 @@ impl Command {
     /// The id of the wait that it answers.
     pub fn wait(&self) -> Option<&str> {
         match self {
-            Self::Allow { wait } | Self::Deny { wait, .. } | Self::Answer { wait, .. } => Some(wait),
+            Self::Allow { wait } | Self::AllowAlways { wait } | Self::Deny { wait, .. } | Self::Answer { wait, .. } => {
+                Some(wait)
+            }
             _ => None,
         }
     }
@@ -169,6 +176,10 @@ pub enum Refusal {
 }
 
 impl Refusal {
+    /// Those that a running session gets over, by itself or once a person has answered.
+    pub const TEMPORARY: &[Self] =
+        &[Self::Busy, Self::Blocked, Self::Starting, Self::PhaseUnknown, Self::NotConnected, Self::StaleFacts];
+
     /// A stable code for scripts.
     pub fn code(self) -> ErrorCode {
         match self {
@@ -265,7 +276,10 @@ fn fits_wait(command: &Command, wait: &Wait) -> Result<(), Refusal> {
         (Command::Deny { .. }, _) => Ok(()),
         (Command::Answer { answers, .. }, WaitKind::Question) if answers.len() == wait.questions.len() => Ok(()),
         (_, WaitKind::Question) => Err(Refusal::NeedsAnswers(wait.questions.len())),
-        (Command::Allow { .. }, _) => Ok(()),
+        (Command::AllowAlways { .. }, _) if wait.always.is_empty() => Err(Refusal::Unsupported(
+            "the provider offers no way to allow the like of this request for the session; allow it once",
+        )),
+        (Command::Allow { .. } | Command::AllowAlways { .. }, _) => Ok(()),
         _ => Err(Refusal::NeedsDecision),
     }
 }

@@ -23,6 +23,9 @@ pub struct Wait {
     /// What allowing it grants beyond `prompt`, each as a phrase such as `network access` or `write to /srv`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub grants: Vec<String>,
+    /// What allowing it "always" lets the agent do unasked until the run ends. Empty where the provider offers nothing.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub always: Vec<String>,
     /// The folder that the command would run in, where the provider names one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub folder: Option<String>,
@@ -89,6 +92,7 @@ impl Wait {
             prompt,
             edits: Vec::new(),
             grants: Vec::new(),
+            always: Vec::new(),
             folder: None,
             reason: None,
             options: Vec::new(),

@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
-use longhouse_control::Until;
+use longhouse_control::{Acted, Until};
+use longhouse_core::SessionId;
 use longhouse_core::control::Receipt;
 use longhouse_core::schema::DateTime;
 use schemars::JsonSchema;
@@ -11,6 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Filters;
 use super::operation::{new_from_id, session_requests};
+use crate::Error;
 
 /// The longest that one request waits. A host does not notice until then that its client has gone.
 pub const LONGEST_WAIT: Duration = Duration::from_secs(30);
@@ -26,7 +28,7 @@ session_requests! {
     ListQuestions,
 }
 
-new_from_id!(Interrupt, Terminate, Answer);
+new_from_id!(CancelQueued, Interrupt, Terminate, Answer);
 
 /// Asks for the sessions that wait, run or ran lately; 50 by default, and at most 200.
 ///
@@ -56,6 +58,9 @@ pub struct SendText {
     pub id: String,
     /// The prompt, of at most 64 KiB.
     pub text: String,
+    /// Hold it until the session is idle, and then send it once. The receipt is `queued`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub queue: bool,
     /// A name for this command. A repeat under it gets the first receipt, and does nothing.
     pub request_id: Option<String>,
 }
@@ -65,6 +70,26 @@ impl SendText {
     pub fn new(id: impl ToString, text: impl Into<String>) -> Self {
         Self { id: id.to_string(), text: text.into(), ..Self::default() }
     }
+}
+
+/// Waits for the end of the turn that a send starts, even if that is still queued. The latest 16 are on record.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct WaitForTurn {
+    /// The session.
+    pub id: String,
+    /// The request id in the send's receipt.
+    pub request_id: String,
+    /// How long to wait: at most 30000, which is the default.
+    pub timeout_ms: Option<u64>,
+}
+
+/// Takes messages out of a session's queue. None of them is sent afterwards.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct CancelQueued {
+    /// The session.
+    pub id: String,
+    /// The request id of one message; by default, all.
+    pub request_id: Option<String>,
 }
 
 /// Adds to the turn that a session is running.
@@ -96,6 +121,33 @@ pub struct Terminate {
     pub request_id: Option<String>,
 }
 
+/// Ends several sessions at once. Give either `sessions` or `all`. If an id names no session, none is ended.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct TerminateMany {
+    /// Their ids.
+    #[serde(default)]
+    pub sessions: Vec<String>,
+    /// Every session that Longhouse runs, hidden ones too. On a host, that covers its linked machines.
+    #[serde(default)]
+    pub all: bool,
+    /// A name for this command. A repeat under it does nothing to a session that it has ended.
+    pub request_id: Option<String>,
+}
+
+/// What became of one session of a [`TerminateMany`]. It has either a receipt or an error.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Termination {
+    /// The session.
+    pub id: SessionId,
+    /// The receipt.
+    #[serde(flatten)]
+    pub receipt: Option<Acted>,
+    /// Why it was not ended.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error: Option<Error>,
+}
+
 /// Resolves what a session waits for. Give either `allow` or `answers`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Answer {
@@ -105,6 +157,9 @@ pub struct Answer {
     pub wait: Option<String>,
     /// Grants or refuses a permission or a plan. False also dismisses a question.
     pub allow: Option<bool>,
+    /// With `allow`: also grant all that the wait's `always` lists, until the run ends.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub always: bool,
     /// What to tell the model with a refusal, where the provider can.
     pub reason: Option<String>,
     /// One answer for each question. Where several options may be picked, one on each line.

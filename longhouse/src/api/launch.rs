@@ -35,6 +35,9 @@ pub struct Launch {
     /// Let other agents' messages start turns even while permission checks are off.
     #[serde(default)]
     pub accept_messages: bool,
+    /// The session's title, which then serves as its id.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub title: Option<String>,
     /// A name for this launch. A repeat under it gets the same session.
     pub request_id: Option<String>,
 }
@@ -121,12 +124,12 @@ pub struct RunTurn {
     pub prompt: String,
     /// Starts a session of this provider, in `folder`.
     pub provider: Option<String>,
-    /// An absolute path.
+    /// An absolute path. With `session` it is by default the one that the session last ran in.
     #[schemars(with = "Option<String>")]
     pub folder: Option<Utf8PathBuf>,
     /// The id or the name of the machine that has `folder`; by default, the machine that is asked.
     pub machine: Option<String>,
-    /// Goes on with this session, in its own folder.
+    /// Goes on with this session.
     pub session: Option<String>,
     /// Goes on in a copy of that session.
     #[serde(default)]

@@ -19,11 +19,13 @@ use longhouse_agent::service::{ClockReport, DurableQuestion, Health, ResumeCheck
 use longhouse_archive::{
     FileHit, Forgotten, PriceSource, Project, RebuildReport, Session, SyncReport, Trip, UsageReport, Verification,
 };
-use longhouse_control::{Acted, Expired};
+use longhouse_control::{Acted, Expired, HeldMessage};
+use longhouse_core::control::LastTurn;
 use longhouse_proof::{Audit, Listing};
 
 pub use self::control::*;
 pub use self::cost::*;
+pub(crate) use self::filters::require_known_project;
 pub use self::filters::{Filters, provider_named};
 pub use self::launch::*;
 pub use self::machine::*;
@@ -88,14 +90,20 @@ operation::operations! {
     status(GetStatus) -> Status = GET "/api/sessions/{id}/status";
     /// Gives a session's status once a condition holds, or fails with `timed_out`.
     wait(Wait) -> Status = GET "/api/sessions/{id}/wait";
-    /// Starts a turn.
+    /// Starts a turn, now or once the session is idle.
     send(SendText) -> Acted = POST "/api/sessions/{id}/send";
+    /// Gives the end of the turn that a send starts, or fails with `timed_out`.
+    wait_for_turn(WaitForTurn) -> LastTurn = GET "/api/sessions/{id}/turn";
+    /// Takes messages out of a session's queue, and gives them.
+    cancel_queued(CancelQueued) -> Vec<HeldMessage> = POST "/api/sessions/{id}/unqueue";
     /// Adds to the turn that is running.
     steer(Steer) -> Acted = POST "/api/sessions/{id}/steer";
     /// Stops the turn that is running.
     interrupt(Interrupt) -> Acted = POST "/api/sessions/{id}/interrupt";
     /// Ends a session's processes.
     terminate(Terminate) -> Acted = POST "/api/sessions/{id}/terminate";
+    /// Ends the processes of several sessions, and says what became of each.
+    terminate_many(TerminateMany) -> Vec<Termination> = POST "/api/terminate";
     /// Resolves a permission, a plan or a question.
     answer(Answer) -> Acted = POST "/api/sessions/{id}/answer";
     /// Adds context for the next turn, and starts none.

@@ -32,7 +32,8 @@ macro_rules! operations {
     ($(#[doc = $summary:literal] $name:ident($request:ty) -> $response:ty = $method:ident $path:literal;)*) => {
         /// Everything that can be asked of Longhouse. [`Local`](crate::Local) and `Remote` give the same answers.
         ///
-        /// Each `id` is a Longhouse id, a provider's own id, or a unique start of either.
+        /// Each `id` is a Longhouse id, a provider's own id, or a unique start of either. Failing that, it is a title
+        /// that the owner gave, or `last` for the session that was active last.
         pub trait Backend: Streaming + Send + Sync {$(
             #[doc = $summary]
             fn $name(&self, request: $request) -> Result<$response>;

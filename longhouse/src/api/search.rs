@@ -76,7 +76,7 @@ pub struct Passages {
 /// Asks who changed or read a file or folder.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct FindFile {
-    /// The file or folder. A relative one starts from each session's own folder.
+    /// The file or folder. A relative one starts from each session's own folder, or is the end of a file's path.
     #[schemars(with = "String")]
     pub path: Utf8PathBuf,
     /// Another spelling of it, as with its links followed.

@@ -1,24 +1,34 @@
 //! What sessions are doing, and commands to them. Every verdict is the service layer's.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
+use std::{panic, thread};
 
 use longhouse_agent::Service;
 use longhouse_agent::service::{self, DEFAULT_WALL_ROWS, DurableQuestion, NewQuestion, Reply, Status};
-use longhouse_control::{Acted, random_uuid};
-use longhouse_core::RequestId;
-use longhouse_core::control::Command;
+use longhouse_control::{Acted, HeldMessage, random_uuid};
+use longhouse_core::control::{Command, LastTurn};
+use longhouse_core::{RequestId, SessionId};
 
-use super::Local;
+use super::{Local, refuse_last};
 use crate::order::Order;
 use crate::runtime::block_on;
 use crate::{
-    Answer, Ask, Close, Error, GetStatus, Inject, Injected, Interrupt, LONGEST_WAIT, ListQuestions, Perform, Reopen,
-    Result, SendText, Steer, Terminate, Wait, Wall,
+    Answer, Ask, CancelQueued, Close, Error, GetStatus, Inject, Injected, Interrupt, LONGEST_WAIT, ListQuestions,
+    Perform, Reopen, Result, SendText, Steer, Terminate, TerminateMany, Termination, Wait, WaitForTurn, Wall,
 };
 
 /// The caller's name for a command, or else a new one.
 pub(super) fn request_id(given: Option<String>) -> Result<RequestId> {
     Ok(RequestId::new(given.map_or_else(random_uuid, Ok)?))
+}
+
+fn timeout_of(milliseconds: Option<u64>) -> Result<Duration> {
+    let timeout = milliseconds.map_or(LONGEST_WAIT, Duration::from_millis);
+    if timeout > LONGEST_WAIT {
+        return Err(Error::invalid(format!("`timeout_ms` may be at most {}", LONGEST_WAIT.as_millis())));
+    }
+    Ok(timeout)
 }
 
 impl Local {
@@ -68,10 +78,13 @@ impl Local {
 
 impl Perform<Wall> for Local {
     fn perform(&self, request: Wall) -> Result<Vec<Status>> {
-        let filter = self.filter(&request.filters, DEFAULT_WALL_ROWS)?;
+        let filter = request.filters.resolve(self.machine.registry(), DEFAULT_WALL_ROWS)?;
         let (mut wall, failure) = self.despite_damage(async |service| service.wall(&filter).await)?;
         if let Some(failure) = failure {
             wall.iter_mut().for_each(|row| row.state.note = Some(failure.to_string()));
+        } else if wall.is_empty() {
+            // A run can be of a project that the archive lacks, so the name is checked last.
+            self.require_known_project(&filter)?;
         }
         Ok(wall)
     }
@@ -85,10 +98,7 @@ impl Perform<GetStatus> for Local {
 
 impl Perform<Wait> for Local {
     fn perform(&self, request: Wait) -> Result<Status> {
-        let timeout = request.timeout_ms.map_or(LONGEST_WAIT, Duration::from_millis);
-        if timeout > LONGEST_WAIT {
-            return Err(Error::invalid(format!("`timeout_ms` may be at most {}", LONGEST_WAIT.as_millis())));
-        }
+        let timeout = timeout_of(request.timeout_ms)?;
         if request.until.is_empty() {
             return Err(Error::invalid("`until` takes idle, blocked and ended"));
         }
@@ -106,7 +116,32 @@ impl Perform<Wait> for Local {
 
 impl Perform<SendText> for Local {
     fn perform(&self, request: SendText) -> Result<Acted> {
-        self.act(&request.id, Command::Send(request.text), request_id(request.request_id)?)
+        let (id, text, name) = (&request.id, request.text, request_id(request.request_id)?);
+        if !request.queue {
+            return self.act(id, Command::Send(text), name);
+        }
+        let enqueue = async |service: &Service| service.enqueue(id, text.clone(), Some(name.clone())).await;
+        let order = |session| Order::Enqueue { session, text: text.clone(), request: name.clone() };
+        self.on_sessions_machine(id, || self.observe(enqueue), order)
+    }
+}
+
+impl Perform<WaitForTurn> for Local {
+    fn perform(&self, request: WaitForTurn) -> Result<LastTurn> {
+        let (id, timeout) = (&request.id, timeout_of(request.timeout_ms)?);
+        let name = RequestId::new(request.request_id);
+        let wait = async |service: &Service| service.wait_for_turn(id, &name, timeout).await;
+        let order = |session| Order::WaitForTurn { session, request: name.clone(), timeout };
+        self.on_sessions_machine(id, || self.observe(wait), order)
+    }
+}
+
+impl Perform<CancelQueued> for Local {
+    fn perform(&self, request: CancelQueued) -> Result<Vec<HeldMessage>> {
+        let (id, name) = (&request.id, request.request_id.map(RequestId::new));
+        let cancel = async |service: &Service| service.cancel_queued(id, name.clone()).await;
+        let order = |session| Order::CancelQueued { session, request: name.clone() };
+        self.on_sessions_machine(id, || Ok(self.despite_damage(cancel)?.0), order)
     }
 }
 
@@ -128,9 +163,46 @@ impl Perform<Terminate> for Local {
     }
 }
 
+impl Perform<TerminateMany> for Local {
+    fn perform(&self, request: TerminateMany) -> Result<Vec<Termination>> {
+        if request.all != request.sessions.is_empty() {
+            return Err(Error::invalid("give either `sessions` or `all`"));
+        }
+        let name = request_id(request.request_id)?;
+        let (mut ids, _) = self.despite_damage(async |service| {
+            let mut ids = if request.all { service.running().await } else { Vec::new() };
+            for id in &request.sessions {
+                ids.push(service.session(id).await?.id);
+            }
+            Ok(ids)
+        })?;
+        let mut seen = BTreeSet::new();
+        ids.retain(|id| seen.insert(id.clone()));
+
+        // Each can take seconds to stop, so they are all stopped at once.
+        let local = self.clone().catching_up(false);
+        // A host lends its archives only within its runtime.
+        let runtime = tokio::runtime::Handle::try_current().ok();
+        let terminate = |id: SessionId| {
+            let _entered = runtime.as_ref().map(tokio::runtime::Handle::enter);
+            match local.act(id.as_str(), Command::Terminate, name.clone()) {
+                Ok(receipt) => Termination { id, receipt: Some(receipt), error: None },
+                Err(error) => Termination { id, receipt: None, error: Some(error) },
+            }
+        };
+        Ok(thread::scope(|scope| {
+            let started: Vec<_> = ids.into_iter().map(|id| scope.spawn(|| terminate(id))).collect();
+            started.into_iter().map(|one| one.join().unwrap_or_else(|cause| panic::resume_unwind(cause))).collect()
+        }))
+    }
+}
+
 impl Perform<Answer> for Local {
     fn perform(&self, request: Answer) -> Result<Acted> {
+        refuse_last(&request.id, "`answer`")?;
         let reply = match (request.allow, request.reason, request.answers) {
+            (Some(true), None, None) if request.always => Reply::AllowAlways,
+            _ if request.always => return Err(Error::invalid("`always` goes with `allow` alone")),
             (Some(true), None, None) => Reply::Allow,
             (Some(false), reason, None) => Reply::Deny(reason),
             (None, None, Some(answers)) => Reply::Answers(answers),

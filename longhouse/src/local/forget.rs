@@ -2,11 +2,12 @@
 
 use longhouse_archive::Forgotten;
 
-use super::Local;
+use super::{Local, refuse_last};
 use crate::{Error, Forget, Perform, Result};
 
 impl Perform<Forget> for Local {
     fn perform(&self, request: Forget) -> Result<Forgotten> {
+        request.sessions.iter().try_for_each(|id| refuse_last(id, "`forget`"))?;
         if !request.yes {
             return Err(Error::invalid("this cannot be undone; send `yes`, or see what would go at `family`"));
         }

@@ -1,18 +1,27 @@
 //! Starting Helm sessions, and showing them in this terminal. A launch never waits for an import.
 
+use std::fmt::Display;
+use std::pin::pin;
+use std::time::Duration;
+
 use camino::{Utf8Path, Utf8PathBuf};
+use longhouse_agent::service;
 use longhouse_archive::Session;
 use longhouse_control::{self as control, AttachmentEnd, Size};
 use longhouse_core::control::{Action, End};
+use tokio::time::timeout;
 
 use super::Local;
 use super::control::request_id;
+use super::sessions::check_title;
 use crate::api::provider_named;
 use crate::order::Order;
 use crate::{Error, GetStatus, Launch, Perform, Result};
 
 /// Records of sessions that were cleared and resumed in turn could point at each other for ever.
 const MAX_MOVES: usize = 100;
+/// How long a terminal that is left at once stays for its session to get its title.
+const TITLE_TIMEOUT: Duration = Duration::from_secs(15);
 
 /// Why this terminal no longer shows a session, and what became of its run.
 #[derive(Debug)]
@@ -26,6 +35,7 @@ pub struct TerminalExit {
 
 impl Perform<Launch> for Local {
     fn perform(&self, request: Launch) -> Result<Session> {
+        check_title(request.title.as_deref())?;
         let name = request_id(request.request_id.clone())?;
         let order = Order::Launch {
             provider: provider_named(&request.provider, self.machine.registry())?,
@@ -35,7 +45,20 @@ impl Perform<Launch> for Local {
             accept_messages: request.accept_messages,
         };
         let here = || self.start_detached(self.new_launch(&request)?.request_id(name));
-        self.on_named_machine(request.machine.as_deref(), here, &order)
+        let session = self.on_named_machine(request.machine.as_deref(), here, &order)?;
+        // The title is given here, as by a rename, so a linked machine of any release can launch with one.
+        let Some(title) = &request.title else { return Ok(session) };
+        match self.with_service(async |service| service.give_title(&session.id, title).await) {
+            Ok(mut titled) => {
+                // The archive cannot tell a transcript that is yet to be written from one that was deleted.
+                titled.source = session.source;
+                Ok(titled)
+            }
+            Err(error) => {
+                warn_untitled(&error);
+                Ok(session)
+            }
+        }
     }
 }
 
@@ -46,7 +69,8 @@ impl Local {
             return Err(Error::invalid("a terminal shows only this machine's sessions")
                 .with_hint("--on goes with --host and --detach"));
         }
-        self.start_in_terminal(self.new_launch(request)?, size)
+        check_title(request.title.as_deref())?;
+        self.start_in_terminal(self.new_launch(request)?, size, request.title.as_deref())
     }
 
     /// Shows a running session in this process's terminal. A terminal that showed it until now is displaced.
@@ -78,11 +102,35 @@ impl Local {
         Ok(self.with_service(async |service| service.start(launch).await)?.session)
     }
 
-    pub(super) fn start_in_terminal(&self, launch: control::Launch, size: Size) -> Result<TerminalExit> {
+    pub(super) fn start_in_terminal(
+        &self,
+        launch: control::Launch,
+        size: Size,
+        title: Option<&str>,
+    ) -> Result<TerminalExit> {
         let launch = self.with_variables(launch).in_terminal(size);
         self.with_service(async |service| {
             let launched = service.launch(launch).await?;
-            let departure = launched.attach(size).await?.relay().await?;
+            let attachment = launched.attach(size).await?;
+            // The session may have no id until the person has answered a dialog, so this goes on beside the terminal.
+            let mut titling = pin!(async {
+                if let Some(title) = title
+                    && let Ok(run) = launched.ready().await
+                {
+                    service.give_title(&run.session.id, title).await?;
+                }
+                Ok::<_, service::Error>(())
+            });
+            let mut relay = pin!(attachment.relay());
+            let (titled, departure) = tokio::select! {
+                titled = &mut titling => (Some(titled), relay.await?),
+                departure = &mut relay => (timeout(TITLE_TIMEOUT, titling).await.ok(), departure?),
+            };
+            match titled {
+                Some(Ok(())) => {}
+                Some(Err(error)) => warn_untitled(&error),
+                None => warn_untitled(&"it was not ready in time"),
+            }
             Ok(TerminalExit { departure, run: launched.status().await? })
         })
     }
@@ -90,6 +138,13 @@ impl Local {
     fn with_variables(&self, launch: control::Launch) -> control::Launch {
         if self.inherits_variables { launch.environment(std::env::vars_os()) } else { launch }
     }
+}
+
+/// The session runs, so the launch has not failed.
+fn warn_untitled(cause: &dyn Display) {
+    tracing::warn!(
+        "the session has no title ({cause}); one in an excluded folder cannot have any, and otherwise `longhouse rename` gives it one"
+    );
 }
 
 /// A folder of this machine, with its links followed.

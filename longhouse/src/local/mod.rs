@@ -24,7 +24,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use longhouse_agent::service::{self, State};
 use longhouse_agent::{Machine, Service};
-use longhouse_archive::{Archive, Filter, Session};
+use longhouse_archive::{Archive, Filter, LAST, Session};
 use longhouse_core::{Environment, Registry, SessionId};
 
 pub use self::catch_up::Progress;
@@ -32,8 +32,9 @@ use self::catch_up::Reported;
 pub use self::hosting::HostServices;
 pub use self::launch::TerminalExit;
 pub use self::resume::{OwnCommand, PlannedResume};
+use crate::api::require_known_project;
 use crate::runtime::block_on;
-use crate::{ErrorCode, Filters, Result};
+use crate::{Error, ErrorCode, Filters, Result};
 
 type ReportSource = dyn Fn() -> Result<BTreeMap<SessionId, State>> + Send + Sync;
 
@@ -155,7 +156,7 @@ impl Local {
     }
 
     fn close_after_storage_failure<T>(&self, outcome: Result<T>) -> Result<T> {
-        if outcome.as_ref().is_err_and(crate::Error::is_storage_failure) {
+        if outcome.as_ref().is_err_and(Error::is_storage_failure) {
             *lock(&self.service) = None;
         }
         outcome
@@ -163,6 +164,9 @@ impl Local {
 
     /// The session that `id` names, even if it was launched a moment ago and is not imported yet.
     fn find(&self, id: &str) -> Result<Session> {
+        if id == LAST {
+            return self.with_service(async |service| service.session(id).await);
+        }
         match self.with_archive(|archive| Ok(archive.session(id)?)) {
             Err(error) if error.code == ErrorCode::NoSession => {
                 self.with_service(async |service| service.session(id).await)
@@ -173,7 +177,24 @@ impl Local {
 
     /// A `default_limit` of 0 is none.
     fn filter(&self, filters: &Filters, default_limit: usize) -> Result<Filter> {
-        filters.resolve(self.machine.registry(), default_limit)
+        let filter = filters.resolve(self.machine.registry(), default_limit)?;
+        self.require_known_project(&filter).map(|()| filter)
+    }
+
+    fn require_known_project(&self, filter: &Filter) -> Result<()> {
+        if filter.project.is_none() {
+            return Ok(());
+        }
+        // An import that is under way may yet bring the project.
+        let is_current = self.catch_up()?;
+        let mut hidden = Filter::default();
+        hidden.project.clone_from(&filter.project);
+        hidden.hidden = true;
+        hidden.limit = Some(1);
+        self.with_archive(|archive| match require_known_project(filter, archive) {
+            Err(_) if !is_current || !archive.sessions(&hidden)?.is_empty() => Ok(()),
+            verdict => verdict,
+        })
     }
 
     /// One page of what `list` finds.
@@ -193,6 +214,12 @@ impl fmt::Debug for Local {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Local").field("data_folder", &self.machine.data_folder()).finish_non_exhaustive()
     }
+}
+
+/// For what must not land on a session that became the latest a moment ago.
+fn refuse_last(id: &str, operation: &str) -> Result<()> {
+    let message = || format!("{operation} does not take `last`, which can change at any moment");
+    if id == LAST { Err(Error::invalid(message()).with_hint("give the session's id or its title")) } else { Ok(()) }
 }
 
 /// A call that panicked must not take the others with it.

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::Local;
 use crate::order::Order;
-use crate::{Backend, CheckResume, Inject, Launch, Result, Resume, Wait};
+use crate::{Backend, CancelQueued, CheckResume, Inject, Launch, Result, Resume, SendText, Wait, WaitForTurn};
 
 impl Local {
     /// Returns the operation's response as JSON. The caller has checked that the host may give this order.
@@ -14,6 +14,19 @@ impl Local {
         match order {
             Order::Act { session, command, request } => json(self.act(session.as_str(), command, request)),
             Order::Answer { session, reply, wait, request } => json(self.reply(session.as_str(), reply, wait, request)),
+            Order::Enqueue { session, text, request } => {
+                let send = SendText::new(session, text);
+                json(self.send(SendText { queue: true, request_id: Some(request.to_string()), ..send }))
+            }
+            Order::CancelQueued { session, request } => {
+                let request_id = request.map(|request| request.to_string());
+                json(self.cancel_queued(CancelQueued { id: session.to_string(), request_id }))
+            }
+            Order::WaitForTurn { session, request, timeout } => json(self.wait_for_turn(WaitForTurn {
+                id: session.to_string(),
+                request_id: request.to_string(),
+                timeout_ms: Some(timeout.as_millis() as u64),
+            })),
             Order::Inject { session, text } => json(self.inject(Inject { id: session.to_string(), text })),
             Order::Wait { session, until, timeout } => {
                 json(self.wait(Wait { id: session.to_string(), until, timeout_ms: Some(timeout.as_millis() as u64) }))

@@ -108,7 +108,7 @@ impl PlannedResume<'_> {
 
     /// Goes on as a Helm session in this process's terminal.
     pub fn in_terminal(self, size: Size) -> Result<TerminalExit> {
-        self.local.start_in_terminal(self.into_launch()?, size)
+        self.local.start_in_terminal(self.into_launch()?, size, None)
     }
 
     /// Puts back what is missing, and gives the provider's own command, with the session's restrictions.

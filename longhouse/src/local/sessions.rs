@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use longhouse_archive::{self as archive, Archive, Presence, Project, SHORT_ID_CHARS, Session};
 
-use super::Local;
+use super::{Local, refuse_last};
 use crate::{
     ChangeSession, Error, GetSession, GetShortIds, ListChildren, ListFamily, ListProjects, ListSessions, Perform,
     Result, ShortIds,
@@ -38,6 +38,7 @@ impl Perform<ListChildren> for Local {
 
 impl Perform<ListFamily> for Local {
     fn perform(&self, request: ListFamily) -> Result<Vec<Session>> {
+        refuse_last(&request.id, "`forget`")?;
         self.read(|archive| Ok(archive.would_forget(&[archive.session(&request.id)?])?))
     }
 }
@@ -70,11 +71,18 @@ impl Perform<ListProjects> for Local {
     }
 }
 
+pub(super) fn check_title(title: Option<&str>) -> Result<()> {
+    match title {
+        Some(title) if title.chars().count() > MAX_TITLE_CHARS => {
+            Err(Error::invalid(format!("a title may have {MAX_TITLE_CHARS} characters")))
+        }
+        _ => Ok(()),
+    }
+}
+
 impl Perform<ChangeSession> for Local {
     fn perform(&self, request: ChangeSession) -> Result<Session> {
-        if request.title.as_ref().is_some_and(|title| title.chars().count() > MAX_TITLE_CHARS) {
-            return Err(Error::invalid(format!("a title may have {MAX_TITLE_CHARS} characters")));
-        }
+        check_title(request.title.as_deref())?;
         let session = self.read(|archive| {
             let mut session = archive.session(&request.id)?;
             if let Some(title) = &request.title {

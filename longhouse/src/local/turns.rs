@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use camino::Utf8PathBuf;
 use longhouse_agent::Service;
 use longhouse_agent::service::{self, TurnReport};
 use longhouse_archive::Session;
@@ -13,7 +14,7 @@ use super::control::request_id;
 use super::launch::existing_folder;
 use crate::api::provider_named;
 use crate::order::{Order, Thread, TurnOrder};
-use crate::{Error, GetSession, LONGEST_WAIT, Perform, Result, RunTurn, StartTurn, TurnWatcher};
+use crate::{Error, GetSession, LONGEST_WAIT, Perform, Result, RunTurn, SessionId, StartTurn, TurnWatcher};
 
 /// How often a turn's watcher is asked whether to interrupt it.
 const INTERRUPT_CHECK: Duration = Duration::from_millis(50);
@@ -74,9 +75,13 @@ impl Local {
             (Some(provider), Some(folder), None) if !fork => {
                 Thread::New { provider: provider_named(&provider, self.machine.registry())?, folder }
             }
-            (None, None, Some(id)) if machine.is_none() => {
-                let id = self.perform(GetSession::new(id))?.id;
-                if fork { Thread::Forked(id) } else { Thread::Continued(id) }
+            (None, folder, Some(id)) if machine.is_none() => {
+                let session = self.perform(GetSession::new(id))?.id;
+                match folder {
+                    Some(folder) => Thread::Moved { session, folder, fork },
+                    None if fork => Thread::Forked(session),
+                    None => Thread::Continued(session),
+                }
             }
             _ => return Err(Error::invalid("give either `provider` and `folder`, or `session`, which `fork` needs")),
         };
@@ -101,12 +106,19 @@ impl Local {
 
     fn turn_request(&self, order: &TurnOrder) -> Result<TurnRequest> {
         let prompt = &order.prompt;
+        let go_on = |id: &SessionId, folder: Option<Utf8PathBuf>, fork: bool| {
+            self.with_service(async |service| match fork {
+                true => service.forked_turn(id.as_str(), prompt, folder).await,
+                false => service.next_turn(id.as_str(), prompt, folder).await,
+            })
+        };
         let mut request = match &order.thread {
             Thread::New { provider, folder } => {
                 self.service()?.first_turn(provider.clone(), existing_folder(folder)?, prompt)
             }
-            Thread::Continued(id) => self.with_service(async |service| service.next_turn(id.as_str(), prompt).await)?,
-            Thread::Forked(id) => self.with_service(async |service| service.forked_turn(id.as_str(), prompt).await)?,
+            Thread::Continued(id) => go_on(id, None, false)?,
+            Thread::Forked(id) => go_on(id, None, true)?,
+            Thread::Moved { session, folder, fork } => go_on(session, Some(existing_folder(folder)?), *fork)?,
         };
         for text in &order.context {
             request = request.context(text);

@@ -83,7 +83,7 @@ impl ResolvedScope {
         };
         candidates.retain(|session| self.includes(session));
         if candidates.len() > 1 || !is_complete {
-            let message = format!("several sessions have an id that starts with {id:?}; give more of it");
+            let message = format!("several sessions go by {id:?}; give more of the id");
             return Err(crate::Error::new(ErrorKind::Invalid, ErrorCode::AmbiguousId, message));
         }
         candidates.pop().ok_or_else(|| {

@@ -131,6 +131,7 @@ impl Tools<'_> {
         let filters = Filters { project: given(project), provider: given(provider), since, ..Filters::default() };
         let mut filter = filters.resolve(self.archive.registry(), limit)?;
         filter.scope.clone_from(&self.reach.project);
+        crate::api::require_known_project(&filter, self.archive)?;
         Ok(filter)
     }
 

@@ -18,6 +18,8 @@ use crate::runtime::block_on;
 
 /// A report must fit one request. Sessions that wait or run come first, and so keep their replies.
 const REPLY_BYTES: usize = 256 << 10;
+/// Once that room is used up, a queued message is reported by its start.
+const SHORTEST_MESSAGE_BYTES: usize = 100;
 
 type States = BTreeMap<SessionId, State>;
 
@@ -91,6 +93,13 @@ impl Reporter {
                 if let Some(turn) = &mut state.last_turn {
                     turn.reply.take_if(|reply| reply.len() > room);
                     room -= turn.reply.as_ref().map_or(0, String::len);
+                }
+                for message in &mut state.held {
+                    if message.text.len() > room.max(SHORTEST_MESSAGE_BYTES) {
+                        message.text.truncate(message.text.floor_char_boundary(SHORTEST_MESSAGE_BYTES));
+                        message.text.push('…');
+                    }
+                    room = room.saturating_sub(message.text.len());
                 }
                 states.insert(session.id, state);
             }

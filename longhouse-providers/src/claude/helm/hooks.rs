@@ -47,6 +47,8 @@ pub(super) struct Payload {
     #[serde(default)]
     pub(super) tool_input: Value,
     #[serde(default)]
+    pub(super) permission_suggestions: Value,
+    #[serde(default)]
     tool_use_id: String,
     permission_mode: Option<String>,
     #[serde(default)]

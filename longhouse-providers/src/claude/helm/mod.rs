@@ -13,6 +13,7 @@ mod pause;
 mod registry;
 mod session;
 pub(super) mod settings;
+mod shadow;
 mod text;
 mod transcript;
 mod turn;
@@ -22,7 +23,7 @@ use std::sync::Arc;
 use camino::Utf8PathBuf;
 use longhouse_control::console::Console;
 use longhouse_control::{Driver, KeptOption, LiveSession, Result, Run, async_trait};
-use longhouse_core::control::{Action, Capability, ControlSurface, Level, Mode, Support};
+use longhouse_core::control::{Action, Capability, ControlSurface, Level, Mode, Phase, Support};
 use longhouse_core::{Environment, NativeId, ProviderId};
 
 pub(super) use self::launch::NESTING_MARKERS;
@@ -99,7 +100,11 @@ impl Driver for ClaudeDriver {
 
     fn live_sessions(&self, environment: &Environment) -> Vec<LiveSession> {
         let live = |(entry, process): (registry::Entry, _)| {
-            LiveSession::new(entry.session_id.clone(), entry.phase(), Some(process))
+            let mut live = LiveSession::new(entry.session_id.clone(), entry.phase(), Some(process));
+            if live.phase == Phase::Blocked {
+                live.wait = shadow::wait(&entry, self.native_state(environment, &entry.session_id).as_deref());
+            }
+            live
         };
         registry::all(&root(environment)).map(live).collect()
     }

@@ -1,6 +1,7 @@
 //! Permissions, questions and plans. Each holds its `PermissionRequest` hook until we answer, while
 //! the terminal shows its own dialog; the first answer wins.
 
+mod always;
 mod describe;
 
 use std::time::{Duration, Instant};
@@ -12,7 +13,8 @@ use longhouse_core::control::{
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
 
-use self::describe::describe;
+use self::always::Offer;
+pub(super) use self::describe::describe;
 use super::hooks::Payload;
 use super::session::{Session, State};
 
@@ -29,6 +31,8 @@ pub(super) struct Pause {
     pub(super) call: Option<String>,
     wait: Wait,
     input: Value,
+    /// The permission updates that allowing it always makes.
+    updates: Vec<Value>,
     /// `None` once the hook has returned, leaving the pause to the dialog.
     reply: Option<oneshot::Sender<Value>>,
     dialog: Dialog,
@@ -84,13 +88,17 @@ impl Session {
     pub(super) async fn hold(&self, request: Payload) -> Option<String> {
         let mut wait = describe(random_uuid().ok()?, &request.tool_name, &request.tool_input, request.cwd.as_deref());
         wait.answerable = request.agent_id.is_none() || !self.terminal.is_attached();
+        let can_be_always = wait.kind == WaitKind::Permission && wait.answerable;
+        let Offer { phrases, updates } =
+            if can_be_always { Offer::new(&request.permission_suggestions) } else { Offer::default() };
+        wait.always = phrases;
         let dialog = if request.agent_id.is_some() && wait.answerable { Dialog::Withheld } else { Dialog::NotSeen };
         let (reply, decision) = oneshot::channel();
         {
             let mut state = self.state();
             let call = state.call_for(&request);
             let reply = wait.answerable.then_some(reply);
-            state.pauses.push(Pause { call, wait: wait.clone(), input: request.tool_input, reply, dialog });
+            state.pauses.push(Pause { call, wait: wait.clone(), input: request.tool_input, updates, reply, dialog });
         }
         self.run.open_wait(wait);
         self.refresh();
@@ -106,7 +114,10 @@ impl Session {
                 |pause: &Pause| Some(&*pause.wait.id) == command.wait() && !matches!(pause.dialog, Dialog::ClosedAt(_));
             pauses.remove(pauses.iter().position(open).ok_or(Refusal::NotPending)?)
         };
-        if pause.reply.is_none_or(|reply| reply.send(decide(command, &pause.wait, pause.input)).is_err()) {
+        if pause
+            .reply
+            .is_none_or(|reply| reply.send(decide(command, &pause.wait, pause.input, &pause.updates)).is_err())
+        {
             self.run.close_wait(&pause.wait.id, Outcome::Expired(Expiry::ProviderContinued));
             return Err(Refusal::NotPending.into());
         }
@@ -122,7 +133,7 @@ impl Session {
     }
 }
 
-fn decide(command: &Command, wait: &Wait, mut input: Value) -> Value {
+fn decide(command: &Command, wait: &Wait, mut input: Value, updates: &[Value]) -> Value {
     match command {
         Command::Answer { answers, .. } => {
             // Its own dialog joins several picks in this way.
@@ -133,6 +144,7 @@ fn decide(command: &Command, wait: &Wait, mut input: Value) -> Value {
         Command::Allow { .. } if wait.kind == WaitKind::PlanApproval => {}
         // With one, the input is checked afresh, and an `ask` rule keeps a permission's dialog open.
         Command::Allow { .. } => return json!({"behavior": "allow"}),
+        Command::AllowAlways { .. } => return json!({"behavior": "allow", "updatedPermissions": updates}),
         Command::Deny { reason: Some(reason), .. } => return json!({"behavior": "deny", "message": reason}),
         _ => return json!({"behavior": "deny", "message": "The user declined this."}),
     }
@@ -153,7 +165,7 @@ mod tests {
         assert_eq!([&wait.options, &wait.questions[0].descriptions], [&["A", "B"], &["The first", ""]]);
         let answer = Command::Answer { wait: "w".into(), answers: vec!["Teal".into(), "A\nB".into()] };
         assert_eq!(
-            decide(&answer, &wait, input)["updatedInput"]["answers"],
+            decide(&answer, &wait, input, &[])["updatedInput"]["answers"],
             json!({"Colour?": "Teal", "Sizes?": "A, B"})
         );
     }

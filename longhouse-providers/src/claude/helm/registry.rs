@@ -15,6 +15,9 @@ pub(super) struct Entry {
     pub(super) cwd: Option<Utf8PathBuf>,
     #[serde(default)]
     pub(super) status: Activity,
+    /// When `status` last changed.
+    #[serde(default)]
+    pub(super) status_updated_at: serde_json::Value,
     proc_start: Option<String>,
     version: Option<String>,
 }

@@ -99,13 +99,17 @@ impl Kind {
         })
     }
 
-    /// A grant is for this one request, and a denial lets the turn go on.
+    /// An allow is for this one request, and a denial lets the turn go on.
     fn reply(self, command: &Command, params: &Value) -> Value {
-        let allows = matches!(command, Command::Allow { .. });
+        let always = matches!(command, Command::AllowAlways { .. });
+        let allows = always || matches!(command, Command::Allow { .. });
         let decision = if allows { "accept" } else { "decline" };
         match self {
+            Self::Command | Self::Patch if always => json!({"decision": "acceptForSession"}),
             Self::Command | Self::Patch => json!({"decision": decision}),
+            Self::Elicitation if always => json!({"action": decision, "content": {}, "_meta": {"persist": "session"}}),
             Self::Elicitation => json!({"action": decision, "content": allows.then(Map::new)}),
+            Self::Permissions if always => json!({"permissions": params["permissions"], "scope": "session"}),
             Self::Permissions if allows => json!({"permissions": params["permissions"], "scope": "turn"}),
             Self::Permissions => json!({"permissions": {}}),
             Self::Questions => {

@@ -70,7 +70,7 @@ impl Session {
             self.activity.borrow().waits.get(wait).cloned().ok_or(Refusal::NotPending)?;
         let permission = format!("/permission/{wait}/reply");
         let (path, body) = match (&command, kind) {
-            // `always` would also cover the other sessions of the server.
+            (Command::AllowAlways { .. }, WaitKind::Permission) => (permission, json!({"reply": "always"})),
             (Command::Allow { .. }, WaitKind::Permission) => (permission, json!({"reply": "once"})),
             (Command::Deny { reason: None, .. }, WaitKind::Permission) => (permission, json!({"reply": "reject"})),
             (Command::Deny { reason, .. }, WaitKind::Permission) => {

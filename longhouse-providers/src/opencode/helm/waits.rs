@@ -23,6 +23,9 @@ pub(super) struct Permission {
     permission: String,
     #[serde(default)]
     patterns: Vec<String>,
+    /// The patterns that the reply `always` would allow.
+    #[serde(default)]
+    always: Vec<String>,
     #[serde(default)]
     metadata: Value,
     tool: Option<CallId>,
@@ -40,7 +43,12 @@ impl Permission {
     /// A request names only patterns, which for an MCP tool are just `*`. The call has the rest.
     pub(super) async fn into_wait(self, client: &Client, asker: &NativeId) -> Wait {
         let call = self.call(client, asker).await.unwrap_or_default();
-        self.describe(text(&call["tool"]), &call["state"]["input"])
+        // The server is this run's own, but its terminal UI can go on to other sessions.
+        let phrase = |pattern| format!("{} {pattern}, in every session of this OpenCode process", self.permission);
+        let always = self.always.iter().map(phrase).collect();
+        let mut wait = self.describe(text(&call["tool"]), &call["state"]["input"]);
+        wait.always = always;
+        wait
     }
 
     async fn call(&self, client: &Client, asker: &NativeId) -> Option<Value> {

@@ -13,7 +13,7 @@ use crate::common::json::{list, text};
 /// An edit of a larger file is shown without its surroundings.
 const MAX_FILE_BYTES: u64 = 1 << 20;
 
-pub(super) fn describe(id: String, tool: &str, input: &Value, folder: Option<&str>) -> Wait {
+pub(in crate::claude::helm) fn describe(id: String, tool: &str, input: &Value, folder: Option<&str>) -> Wait {
     let file = input["file_path"].as_str();
     match (tool, file) {
         (QUESTION_TOOL, _) => Wait::questions(id, list(&input["questions"]).iter().map(question).collect()),

@@ -22,7 +22,25 @@ impl Kind {
         };
         wait.folder = params["cwd"].as_str().map(str::to_owned);
         wait.reason = params["reason"].as_str().filter(|reason| *reason != wait.prompt).map(str::to_owned);
+        wait.always = self.always(params);
         wait
+    }
+
+    /// What Codex remembers of an approval for the session.
+    fn always(self, params: &Value) -> Vec<String> {
+        let persist = &params["_meta"]["persist"];
+        let phrase = match self {
+            Self::Command if params["kind"] == "writeStdin" => return Vec::new(),
+            Self::Command if params["networkApprovalContext"].is_object() => "network access to this host",
+            Self::Command => "this very command, in this folder",
+            Self::Patch => "further changes to these files",
+            Self::Permissions => return grants(&params["permissions"]),
+            Self::Elicitation if *persist == "session" || list(persist).contains(&"session".into()) => {
+                "this tool, with any arguments"
+            }
+            Self::Elicitation | Self::Questions => return Vec::new(),
+        };
+        vec![phrase.into()]
     }
 }
 
