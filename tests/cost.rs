@@ -294,29 +294,6 @@ fn a_name_in_csv_stays_text() {
 }
 
 #[test]
-fn the_latest_reading_of_a_quota_is_shown() {
-    let world = World::new();
-    for (thread, at, used) in [("1", "2026-03-01T11:00:00Z", 40), ("2", "2026-03-01T10:00:00Z", 90)] {
-        let id = format!("00000000-0000-7000-8000-00000000000{thread}");
-        let window = json!({ "used_percent": used, "window_minutes": 300, "resets_at": 1_772_373_600 });
-        let header = json!({ "timestamp": at, "type": "session_meta", "payload": { "id": id, "timestamp": at } });
-        let count = json!({ "type": "token_count", "info": null, "rate_limits": { "primary": window } });
-        let report = json!({ "timestamp": at, "type": "event_msg", "payload": count });
-        world.write(
-            format!(".codex/sessions/2026/03/01/rollout-2026-03-01T10-00-00-{id}.jsonl"),
-            format!("{header}\n{report}\n"),
-        );
-    }
-    let quota = list(world.json(&["usage"])["quota"].take());
-    assert_eq!((quota.len(), &quota[0]["used_percent"]), (1, &json!(40.0)));
-    let shown = world.run(&["usage"]).stdout;
-    assert!(
-        ["codex primary", "5h", "2026-03-01 14:00 (past)", "40%"].iter().all(|fact| shown.contains(fact)),
-        "{shown}"
-    );
-}
-
-#[test]
 fn a_tripwire_trips_only_past_its_limit_and_tells_a_script_by_status() {
     let world = two_projects();
     spend(Transcript::new("a1"), "2026-03-03T12:00:00Z", 6).save_under("s1", &world);

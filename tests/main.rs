@@ -32,6 +32,7 @@ mod projects;
 mod promises;
 mod providers;
 mod qualify;
+mod quota;
 mod readme;
 mod real_history;
 mod recall;
@@ -42,6 +43,7 @@ mod search;
 mod seeded;
 #[cfg(feature = "s3")]
 mod servers;
+mod setup;
 mod sharing;
 mod showing;
 mod sources;

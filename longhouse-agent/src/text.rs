@@ -42,7 +42,7 @@ pub fn shell_line(folder: &camino::Utf8Path, words: &[impl AsRef<str>]) -> Strin
     format!("cd {} && {}", shell_word(folder.as_str()), words.join(" "))
 }
 
-fn shell_word(word: &str) -> String {
+pub(crate) fn shell_word(word: &str) -> String {
     let is_plain = !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"/._-".contains(&byte));
     if is_plain { word.to_owned() } else { format!("'{}'", word.replace('\'', r"'\''")) }
 }

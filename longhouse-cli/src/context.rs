@@ -12,7 +12,7 @@ use crate::Providers;
 use crate::failure::{Failure, Outcome};
 use crate::output::{self, Bar};
 
-#[derive(clap::Args, Clone, Debug)]
+#[derive(clap::Args, Clone, Debug, Default)]
 #[command(next_help_heading = "Everywhere")]
 pub(crate) struct Globals {
     /// Print JSON

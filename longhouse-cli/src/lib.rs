@@ -38,5 +38,8 @@ pub fn main(providers: Providers) -> ExitCode {
         return code;
     }
     output::start_logging();
+    if let Some(code) = commands::alias::run(providers) {
+        return code;
+    }
     commands::Cli::parse(providers, std::env::args_os()).unwrap_or_else(|error| failure::exit_with_usage(&error)).run()
 }

@@ -9,7 +9,7 @@ use longhouse_core::control::{Action, Capability, ControlSurface, Mode, Phase, R
 use longhouse_core::{Environment, ErrorCode, NativeId, Provider, ProviderId, Registry};
 
 use crate::console::Console;
-use crate::{Error, KeptOption, ProcessIdentity, Result, Run};
+use crate::{Error, KeptOption, McpServer, ProcessIdentity, Result, Run, StatusLine, UserSetting};
 
 /// Starts one provider's CLI. It holds no state of a session: that is in its [`ControlSurface`].
 ///
@@ -53,6 +53,28 @@ pub trait Driver: Capability {
     /// `_DIR` or `_HOME` is taken for a folder. None may hold a secret.
     fn profile_variables(&self) -> &'static [&'static str] {
         &[]
+    }
+
+    /// Whether a Helm launch in `cwd` does what the CLI's own command does with these arguments. It does not for
+    /// another subcommand, for `--help`, or for what [`start`](Self::start) refuses. A provider gets a shell alias
+    /// only if this holds for no arguments, and by default it never holds.
+    fn replaces_plain_command(&self, _args: &[String], _cwd: &Utf8Path) -> bool {
+        false
+    }
+
+    /// The settings that give `server` to every session of the CLI, and let it call `read_only_tools` without asking.
+    fn mcp_settings(&self, _: &Environment, _server: &McpServer, _read_only_tools: &[&str]) -> Vec<UserSetting> {
+        Vec::new()
+    }
+
+    /// Its CLI's status line, if that is told the subscription's quota.
+    fn status_line(&self) -> Option<&dyn StatusLine> {
+        None
+    }
+
+    /// After how many days its CLI deletes a session by default, if it does.
+    fn retention_days(&self) -> Option<u32> {
+        None
     }
 
     /// Starts the provider's processes through `run`, inside the supervisor.

@@ -59,6 +59,7 @@ mod status;
 mod store;
 mod supervisor;
 mod terminal;
+mod user_settings;
 mod wire;
 
 pub use async_trait::async_trait;
@@ -82,6 +83,7 @@ pub use run::{Bridge, ChildProcess, Pipes, Program, Run};
 pub use status::{ActionAvailability, RunStatus, TerminalState};
 pub use store::random_uuid;
 pub use terminal::{AttachmentEnd, Key, Keyboard, Size, Terminal};
+pub use user_settings::{StatusLine, StatusReport, Syntax, UserSetting};
 
 /// Locks a mutex even if it is poisoned, so that one task's panic does not end the session.
 fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {

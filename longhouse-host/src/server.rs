@@ -16,6 +16,7 @@ use hyper_util::service::TowerToHyperService;
 use jiff::Timestamp;
 use longhouse::{Machine, Uplink};
 use longhouse_agent::log_problems;
+use longhouse_agent::notification::LinkedHost;
 use longhouse_agent::watch::{News, WatchError, Watcher};
 use longhouse_archive::Archive;
 use tokio::net::{TcpListener, TcpStream};
@@ -50,6 +51,10 @@ impl Host {
         let app = App::new(machine, HostOptions { listen: listener.local_addr()?, ..options })?;
         let archive = Some(app.archives.open(OwnerId::LOCAL)?).filter(|_| !app.archives.is_shared);
         app.store.note_url(&app.addresses.preferred())?;
+        if !app.archives.is_shared {
+            // Without it, notifications only lack their link.
+            let _ = LinkedHost::Own.announce(&app.machine, Some(app.addresses.preferred()));
+        }
         Ok(Self { listener, app: Arc::new(app), archive })
     }
 

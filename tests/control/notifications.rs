@@ -6,11 +6,14 @@ use std::net::TcpListener;
 use std::thread::{self, JoinHandle};
 
 use jiff::Timestamp;
+use longhouse_agent::notification::{Webhook, WebhookFormat};
 use longhouse_agent::service::NewQuestion;
 use serde_json::{Value, json};
 
 use super::recorded::Recorded;
 use super::{block_on, register, service, this_process};
+use crate::host::served::Served;
+use crate::quota::{report, status_line};
 use crate::resume::{stand_in, with_stand_ins};
 use crate::transcript::Transcript;
 use crate::watch::{Watching, wait_for_log};
@@ -28,10 +31,19 @@ fn titles(world: &World, count: usize) -> Vec<String> {
     told(world.home(), count).iter().map(|notification| text(&notification["title"])).collect()
 }
 
-/// Takes one request on loopback, and gives its body.
+/// Takes one request on loopback, and gives its JSON.
 fn receiver(answer: &'static str) -> (String, JoinHandle<Value>) {
+    receiver_at("/hooks/private-key", answer, |_, body| serde_json::from_str(&body).unwrap())
+}
+
+/// `read` is given the request's first line and its body.
+fn receiver_at<T: Send + 'static>(
+    path: &str,
+    answer: &'static str,
+    read: fn(String, String) -> T,
+) -> (String, JoinHandle<T>) {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let settings = format!("[notify]\nwebhook = 'http://{}/hooks/private-key'\n", listener.local_addr().unwrap());
+    let settings = format!("[notify]\nwebhook = 'http://{}{path}'\n", listener.local_addr().unwrap());
     let taking = thread::spawn(move || {
         let mut stream = BufReader::new(listener.accept().unwrap().0);
         let head: Vec<_> = stream.by_ref().lines().map(Result::unwrap).take_while(|line| !line.is_empty()).collect();
@@ -39,7 +51,7 @@ fn receiver(answer: &'static str) -> (String, JoinHandle<Value>) {
         let mut body = vec![0; length.parse().unwrap()];
         stream.read_exact(&mut body).unwrap();
         write!(stream.get_mut(), "HTTP/1.1 {answer}\r\ncontent-length: 0\r\n\r\n").unwrap();
-        serde_json::from_slice(&body).unwrap()
+        read(head[0].clone(), String::from_utf8(body).unwrap())
     });
     (settings, taking)
 }
@@ -177,4 +189,95 @@ fn the_desktop_gets_its_texts_after_the_end_of_the_options() {
     assert!(with_stand_ins(&world, &["notify"]).output().unwrap().status.success());
     let shown = fs::read_to_string(world.path("shown")).unwrap();
     assert_eq!(shown, "--app-name=Longhouse|--|Longhouse|Notifications arrive here.|");
+}
+
+#[test]
+fn a_finish_has_the_branch_and_the_start_of_the_reply_and_a_link_while_a_host_runs() {
+    let world = World::new();
+    let reply = format!("Closed it with ACME-12345.\n{}", "More. ".repeat(200));
+    let session = Transcript::new("leak").prompt("Fix it").reply(&reply);
+    let on_branch = |line: &String| line.replacen('{', r#"{"gitBranch":"fix/pool","#, 1);
+    world.write(session.path(), session.lines.iter().map(on_branch).collect::<String>());
+    register(&world, "leak", "waiting", this_process().started);
+    let _watching = Watching::start(&world, &format!("mask.patterns = ['ACME-[0-9]+']\n{TO_FILE}"));
+    assert_eq!(told(world.home(), 1)[0]["link"], Value::Null);
+
+    let host = Served::start(&world);
+    register(&world, "leak", "idle", this_process().started);
+    let finish = told(world.home(), 2).remove(1);
+    let (id, body) = (text(&finish["session_id"]), text(&finish["body"]));
+    assert!(body.starts_with(&format!("Fix it ({id:.8}) on fix/pool: Closed it with [masked]. More.")), "{body}");
+    assert!(body.len() <= 400 && body.ends_with('…'), "{body}");
+    let link = format!("{}/sessions/{id}", host.url);
+    assert_eq!(json!([finish["branch"], finish["link"]]), json!(["fix/pool", link]));
+    assert!(text(&finish["text"]).ends_with(&link));
+
+    drop(host);
+    register(&world, "leak", "waiting", this_process().started);
+    assert_eq!(told(world.home(), 3)[2]["link"], Value::Null);
+}
+
+#[test]
+fn a_quota_is_told_once_near_its_limit_and_once_at_it() {
+    let world = World::new();
+    for (used, count) in [(89.9, 0), (91.0, 1), (95.0, 1), (100.0, 2)] {
+        status_line(&world, &report("a", used));
+        // It is told in the same look as the quota, and so shows that the look is over.
+        let marker = format!("marker-{used}");
+        let _watching = Watching::start(&world, TO_FILE);
+        Transcript::new(&marker).prompt(&marker).save(&world);
+        register(&world, &marker, "waiting", this_process().started);
+        wait_until("the look is over", || json!(told(world.home(), 0)).to_string().contains(&marker));
+        let of_quota = || told(world.home(), 0).into_iter().filter(|it| it["event"] == "quota").collect::<Vec<_>>();
+        wait_until("the quota is told", || of_quota().len() >= count);
+        assert_eq!(of_quota().len(), count, "at {used}");
+    }
+    let told = told(world.home(), 0);
+    let texts: Vec<_> = told.iter().filter(|it| it["event"] == "quota").map(|it| text(&it["text"])).collect();
+    assert_eq!(
+        texts,
+        [
+            "claude is near its 5h limit: 91% of claude five_hour is used; it resets Fri 00:00",
+            "claude has reached its 5h limit: 100% of claude five_hour is used; it resets Fri 00:00",
+        ]
+    );
+}
+
+#[test]
+fn a_url_says_which_service_it_is_for() {
+    for (url, format) in [
+        ("https://ntfy.sh/agents", WebhookFormat::Ntfy),
+        ("https://me:key@NTFY.example.com:8443/agents?auth=x", WebhookFormat::Ntfy),
+        ("https://hooks.slack.com/services/T0/B0/key", WebhookFormat::Slack),
+        ("https://discord.com/api/webhooks/12/key", WebhookFormat::Discord),
+        ("https://discord.com/api/v10/webhooks/12/key?thread_id=3", WebhookFormat::Discord),
+        ("https://discord.com/api/webhooks/12/key/slack", WebhookFormat::Slack),
+        ("https://example.com/api/webhooks/agents/key", WebhookFormat::Json),
+        ("https://ntfy@example.com/ntfy", WebhookFormat::Json),
+    ] {
+        assert_eq!(Webhook::try_from(url.to_owned()).unwrap().format(), format, "{url}");
+    }
+}
+
+#[test]
+fn each_service_gets_its_own_form_in_which_a_request_stays_text() {
+    const REQUEST: &str = "echo <!channel> [é](x) @everyone";
+    let posted = |path: &str, more: &str| {
+        let world = World::new();
+        Recorded::new(&world).alive(false).ask("w1", REQUEST, None);
+        let (settings, taking) = receiver_at(path, "200 OK", |line, body| (line, body));
+        let _watching = Watching::start(&world, &format!("{settings}{more}"));
+        taking.join().unwrap()
+    };
+    let (line, body) = posted("/agents?auth=x", "webhook_format = 'ntfy'");
+    assert_eq!(line, "POST /agents?auth=x&title=claude%20in%20shop%20needs%20permission&priority=high HTTP/1.1");
+    assert!(body.starts_with("Fix the pool leak (") && body.ends_with(REQUEST), "{body}");
+
+    let slack: Value = serde_json::from_str(&posted("/services/T0/B0/key", "").1).unwrap();
+    assert!(text(&slack["text"]).starts_with("claude in shop needs permission\nFix the pool leak"), "{slack}");
+    assert!(text(&slack["text"]).ends_with("echo &lt;!channel&gt; [é](x) @everyone") && slack["mrkdwn"] == false);
+
+    let discord: Value = serde_json::from_str(&posted("/api/webhooks/12/key", "").1).unwrap();
+    assert!(text(&discord["content"]).ends_with(r"echo \<!channel\> \[é\](x) @everyone"), "{discord}");
+    assert_eq!(discord["allowed_mentions"], json!({ "parse": [] }));
 }

@@ -15,6 +15,7 @@ GET    /api/search                                  | owner machine             
 GET    /api/recall                                  | owner machine              | q=leak
 GET    /api/files                                   | owner machine              | path=/srv/pool.rs
 GET    /api/usage                                   | owner machine              | by=project
+GET    /api/quota                                   | owner machine
 GET    /api/tripwires                               | owner machine              | since=2026-01-01
 GET    /api/prices                                  | owner machine
 GET    /api/projects                                | owner machine

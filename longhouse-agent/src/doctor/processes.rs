@@ -6,6 +6,7 @@ use longhouse_core::control::Connection;
 
 use super::Finding;
 use crate::service::{Health, Role, Service};
+use crate::setup::history_at_risk;
 
 const WATCHER: &str = "watcher";
 const SESSIONS: &str = "sessions";
@@ -41,7 +42,7 @@ pub(super) async fn examine(service: &Service, health: &Health) -> Vec<Finding> 
 }
 
 fn examine_watcher(service: &Service, health: &Health) -> Finding {
-    let start = "run `longhouse watch` or `longhouse serve`";
+    let start = "`longhouse setup` installs a service for it; or run `longhouse watch` or `longhouse serve`";
     let restart = "restart `longhouse watch` or `longhouse serve`";
     let process = health.processes.iter().find(|process| process.role == Role::Watcher);
     match (process, &health.running, &health.installed) {
@@ -52,9 +53,20 @@ fn examine_watcher(service: &Service, health: &Health) -> Finding {
         (Some(process), None, _) => {
             Finding::warning(WATCHER, format!("process {} has fallen silent", process.pid), restart)
         }
-        (None, ..) if service.machine().config().notify.is_on() => {
-            Finding::warning(WATCHER, "none is running, so no notification is sent", start)
+        (None, ..) => {
+            let is_notifying = service.machine().config().notify.is_on();
+            let silence = if is_notifying { "; no notification is sent" } else { "" };
+            let Some(risk) = history_at_risk(service.machine()) else {
+                let message = format!("its service is installed, but none is running{silence}");
+                let way_out = "`longhouse watch` shows why, and `longhouse watch --install` starts the service again";
+                return Finding::warning(WATCHER, message, way_out);
+            };
+            let message = format!("none is running, so {risk}{silence}");
+            if is_notifying || health.adapters.iter().any(|adapter| adapter.availability.storage) {
+                Finding::warning(WATCHER, message, start)
+            } else {
+                Finding::note(WATCHER, message, start)
+            }
         }
-        (None, ..) => Finding::note(WATCHER, "none is running, so history is kept only when you run a command", start),
     }
 }

@@ -3,28 +3,33 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, SystemTime};
 
+use jiff::tz::TimeZone;
 use jiff::{Timestamp, ZonedDateTime};
-use longhouse_archive::{Filter, Session, Trip, Tripped, Unseen};
-use longhouse_core::SessionId;
+use longhouse_archive::{Filter, Quota, Session, Trip, Tripped, Unseen};
 use longhouse_core::control::{End, JournalEntry, JournalEvent, Mode, Phase, TurnOutcome, Wait, WaitKind};
+use longhouse_core::{EventKind, SessionId};
 
+use super::link::running_host;
 use super::{Notification, Occasion};
 use crate::service::{Result, Service, Status};
 use crate::state_file::write_state;
-use crate::text::one_line;
+use crate::text::{harmless, one_line};
 use crate::{ConfigError, Mask};
 
 const FILE_NAME: &str = "notified.json";
 const TITLE_BYTES: usize = 120;
 const NAME_BYTES: usize = 100;
 const SHORT_ID_CHARS: usize = 8;
+const BRANCH_BYTES: usize = 60;
 const BODY_BYTES: usize = 400;
+/// From here on, a quota is nearly used.
+const QUOTA_WARNING_PERCENT: f64 = 90.0;
 /// A file's time can lag behind the clock.
 const FILE_CLOCK_SLACK: Duration = Duration::from_secs(2);
 
 /// Finds the notifications that are due on one machine.
 ///
-/// A wait and a tripwire are told once, even across restarts. A finish is told only if it happens
+/// A wait, a tripwire and a quota are told once, even across restarts. A finish is told only if it happens
 /// while a detector exists. Hidden sessions are never named.
 #[derive(Debug)]
 pub struct NotificationDetector {
@@ -68,8 +73,9 @@ impl NotificationDetector {
         self.is_anything_running = wall.iter().any(|status| status.state.is_live());
         let mut standing: Vec<_> = wall.iter().flat_map(|status| self.waits(status)).collect();
         standing.extend(self.trips().await?.iter().map(|trip| (trip.key(), self.trip(trip))));
+        standing.extend(self.quota().await?.iter().filter_map(near_limit));
 
-        let mut due = self.observed_finishes(&wall);
+        let mut due = self.observed_finishes(&wall).await;
         due.extend(self.journalled_finishes().await);
         let keys = standing.iter().map(|(key, _)| key.clone()).collect();
         due.extend(standing.into_iter().filter(|(key, _)| !self.told.contains(key)).map(|(_, new)| new));
@@ -79,6 +85,9 @@ impl NotificationDetector {
             self.told = keys;
         }
         due.retain(|notification| self.service.machine().config().notify.on.contains(&notification.event));
+        if let Some(host) = running_host(self.service.machine()) {
+            due.iter_mut().for_each(|notification| notification.link_to(&host));
+        }
         Ok(due)
     }
 
@@ -115,6 +124,13 @@ impl NotificationDetector {
         Ok(trips)
     }
 
+    async fn quota(&self) -> Result<Vec<Quota>> {
+        let service = self.service.clone();
+        self.service
+            .with_archive(move |archive| Ok(service.machine().quota(archive, &Filter::default(), Timestamp::now())?))
+            .await
+    }
+
     fn trip(&self, trip: &Trip) -> Notification {
         let spent = trip.spending.cost.tracked_usd.unwrap_or_default();
         let unpriced = if trip.spending.cost.partial { " and more that has no price" } else { "" };
@@ -130,13 +146,17 @@ impl NotificationDetector {
     }
 
     /// A session that Longhouse does not run has no journal, so only its phase can tell.
-    fn observed_finishes(&mut self, wall: &[Status]) -> Vec<Notification> {
+    async fn observed_finishes(&mut self, wall: &[Status]) -> Vec<Notification> {
         let observed = || wall.iter().filter(|status| status.state.run_id.is_none() && status.state.is_live());
         let working = observed().filter(|status| is_in_turn(status.state.phase));
         let before = std::mem::replace(&mut self.working, working.map(|status| status.session.id.clone()).collect());
         let finished =
             observed().filter(|status| status.state.phase == Phase::Idle && before.contains(&status.session.id));
-        finished.map(|status| self.finish(&status.session, Finish::Unjudged)).collect()
+        let mut due = Vec::new();
+        for status in finished {
+            due.push(self.finish(&status.session, Finish::Unjudged).await);
+        }
+        due
     }
 
     /// The journal has even a turn that began and ended between two looks.
@@ -151,20 +171,33 @@ impl NotificationDetector {
             if let Some(session) =
                 self.service.session(binding.id.as_str()).await.ok().filter(|session| !session.hidden)
             {
-                due.push(self.finish(&session, finish));
+                due.push(self.finish(&session, finish).await);
             }
         }
         due
     }
 
-    fn finish(&self, session: &Session, finish: Finish<'_>) -> Notification {
+    async fn finish(&self, session: &Session, finish: Finish<'_>) -> Notification {
         let (what, outcome, detail) = match finish {
-            Finish::Unjudged => ("has finished", None, None),
-            Finish::Completed => ("has finished", Some(TurnOutcome::Completed), None),
-            Finish::Failed(message) => ("has failed", Some(TurnOutcome::Failed), message),
+            Finish::Unjudged => ("has finished", None, self.reply(session).await),
+            Finish::Completed => ("has finished", Some(TurnOutcome::Completed), self.reply(session).await),
+            Finish::Failed(message) => ("has failed", Some(TurnOutcome::Failed), message.map(str::to_owned)),
             Finish::RunLost => ("has ended unexpectedly", None, None),
         };
-        Notification { outcome, ..self.about(Occasion::Finish, session, what, detail) }
+        Notification { outcome, ..self.about(Occasion::Finish, session, what, detail.as_deref()) }
+    }
+
+    /// The last turn's reply: as the provider told its supervisor, or else as the transcript has it.
+    async fn reply(&self, session: &Session) -> Option<String> {
+        let status = self.service.status(session.id.as_str()).await.ok()?;
+        if let Some(reply) = status.state.last_turn.and_then(|turn| turn.reply) {
+            return Some(reply);
+        }
+        let events = self.service.with_archive(move |archive| Ok(archive.events(&status.session)?)).await.ok()?;
+        let mut latest = events.into_iter().rev().filter(|event| event.live);
+        // A reply before the last prompt or call is not the one that ended the turn.
+        let last = latest.find(|it| matches!(it.kind, EventKind::Prompt | EventKind::Reply | EventKind::ToolCall))?;
+        (last.kind == EventKind::Reply).then_some(last.text)
     }
 
     /// A text is masked before it is cut, since half a secret is not recognised.
@@ -177,9 +210,26 @@ impl NotificationDetector {
         let id: String = session.id.as_str().chars().take(SHORT_ID_CHARS).collect();
         let name = one_line(session.summary.title.as_deref().unwrap_or("session"), NAME_BYTES);
         let detail = detail.map(|text| format!(": {}", self.mask.text(text))).unwrap_or_default();
-        let told = Notification::new(event, title, one_line(&format!("{name} ({id}){detail}"), BODY_BYTES));
-        Notification { session_id: Some(session.id), provider: Some(provider), ..told }
+        let branch = session.summary.branch.map(|branch| one_line(&self.mask.text(&branch), BRANCH_BYTES));
+        let on_branch = branch.as_ref().map(|branch| format!(" on {branch}")).unwrap_or_default();
+        let told = Notification::new(event, title, one_line(&format!("{name} ({id}){on_branch}{detail}"), BODY_BYTES));
+        Notification { session_id: Some(session.id), provider: Some(provider), branch, ..told }
     }
+}
+
+/// A window is told of when it is nearly used, and again when it is used up.
+fn near_limit(Quota { provider, machine, window, .. }: &Quota) -> Option<(String, Notification)> {
+    let used = Some(window.used_percent).filter(|used| *used >= QUOTA_WARNING_PERCENT)?;
+    let verdict = if used >= 100.0 { "has reached" } else { "is near" };
+    let length = Quota::length(window).map(|length| format!("{length} ")).unwrap_or_default();
+    let local = |at: Timestamp| at.to_zoned_datetime(TimeZone::system()).strftime("%a %H:%M").to_string();
+    let reset = window.resets_at.map(|at| format!("; it resets {}", local(at))).unwrap_or_default();
+    let body = one_line(&harmless(&format!("{}% of {} is used{reset}", used.floor(), window.name)), BODY_BYTES);
+    let told = Notification::new(Occasion::Quota, format!("{provider} {verdict} its {length}limit"), body);
+    // A reset time that is worked out from a duration differs by seconds between readings.
+    let hour = window.resets_at.map(|at| (at.as_second() + 1800) / 3600).unwrap_or_default();
+    let key = format!("quota:{provider}:{machine}:{}:{hour}:{verdict}", window.name);
+    Some((key, Notification { provider: Some(provider.clone()), ..told }))
 }
 
 /// An end that is worth telling of.

@@ -1,10 +1,12 @@
-//! Telling a person that a session waits, has finished, or has crossed a tripwire.
+//! Telling a person that a session waits, has finished or has crossed a tripwire, or that a quota is nearly used.
 //!
 //! Nothing is sent until the settings name a place to send it, and all that is sent is masked.
 //! The [watcher](crate::watch) does the sending. An embedding program can use a [`NotificationDetector`] itself.
 
 mod detector;
+mod link;
 mod sinks;
+mod webhook;
 
 use jiff::Timestamp;
 use longhouse_core::control::TurnOutcome;
@@ -13,7 +15,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use self::detector::NotificationDetector;
-pub use self::sinks::{CommandLine, Undelivered, Webhook};
+pub use self::link::LinkedHost;
+pub(crate) use self::sinks::desktop_program;
+pub use self::sinks::{CommandLine, Undelivered};
+pub use self::webhook::{Webhook, WebhookFormat};
 
 /// The `[notify]` table of the settings.
 #[derive(Clone, Debug, Deserialize)]
@@ -26,14 +31,16 @@ pub struct NotifyConfig {
     pub command: Option<CommandLine>,
     /// A URL to post each to.
     pub webhook: Option<Webhook>,
+    /// What that URL expects, where the URL itself does not show it.
+    pub webhook_format: Option<WebhookFormat>,
     /// What to tell of. By default, everything.
     pub on: Vec<Occasion>,
 }
 
 impl Default for NotifyConfig {
     fn default() -> Self {
-        let on = vec![Occasion::Wait, Occasion::Finish, Occasion::Tripwire];
-        Self { desktop: false, command: None, webhook: None, on }
+        let on = vec![Occasion::Wait, Occasion::Finish, Occasion::Tripwire, Occasion::Quota];
+        Self { desktop: false, command: None, webhook: None, webhook_format: None, on }
     }
 }
 
@@ -55,6 +62,8 @@ pub enum Occasion {
     Finish,
     /// Spending has passed a limit.
     Tripwire,
+    /// A subscription's window is nearly or wholly used.
+    Quota,
     /// They asked for a trial.
     Test,
 }
@@ -67,14 +76,18 @@ pub struct Notification {
     pub event: Occasion,
     /// What happened.
     pub title: String,
-    /// The session's title and the start of its id, and then what is asked or what went wrong.
+    /// The session's title, the start of its id and its branch; then the request, the start of the reply, or the fault.
     pub body: String,
-    /// Both together, which is what chat services show of a webhook.
+    /// Both and the link, which is what chat services show of a webhook.
     pub text: String,
     /// The session.
     pub session_id: Option<SessionId>,
     /// Its provider.
     pub provider: Option<ProviderId>,
+    /// Its branch.
+    pub branch: Option<String>,
+    /// Its page, while a host runs.
+    pub link: Option<String>,
     /// The wait, for `longhouse answer --wait`.
     pub wait_id: Option<String>,
     /// How the turn ended, where that is known.
@@ -90,6 +103,14 @@ impl Notification {
         Self::new(Occasion::Test, "Longhouse".into(), "Notifications arrive here.".into())
     }
 
+    /// Links it to its page on the host at `host`.
+    fn link_to(&mut self, host: &str) {
+        let page = self.session_id.as_ref().map_or("cost".into(), |id| format!("sessions/{id}"));
+        let link = format!("{}/{page}", host.trim_end_matches('/'));
+        self.text = format!("{} {link}", self.text);
+        self.link = Some(link);
+    }
+
     fn new(event: Occasion, title: String, body: String) -> Self {
         let text = format!("{title}: {body}");
         Self {
@@ -99,6 +120,8 @@ impl Notification {
             text,
             session_id: None,
             provider: None,
+            branch: None,
+            link: None,
             wait_id: None,
             outcome: None,
             at: Timestamp::now(),

@@ -52,7 +52,7 @@ pub enum ServiceError {
     },
 }
 
-/// The user service that runs `longhouse watch`.
+/// The user service that runs `longhouse watch`, or `longhouse serve`.
 ///
 /// Installing and removing it are unproven: only a stand-in for `systemctl` has exercised them.
 #[derive(Clone, Debug)]
@@ -65,19 +65,23 @@ pub struct Service {
 impl Service {
     /// The service that runs `program watch` and sees the storage that `environment` sees.
     pub fn new(manager: Manager, program: &Utf8Path, environment: &Environment) -> Self {
+        Self::running(manager, program, "watch", environment)
+    }
+
+    /// The same service, running `program serve`, which also gives the web page on loopback.
+    pub fn with_page(manager: Manager, program: &Utf8Path, environment: &Environment) -> Self {
+        Self::running(manager, program, "serve", environment)
+    }
+
+    fn running(manager: Manager, program: &Utf8Path, command: &str, environment: &Environment) -> Self {
         let variables = carried(environment);
-        let (file, definition) = match manager {
-            Manager::Systemd => (
-                environment.folder("XDG_CONFIG_HOME", ".config").join("systemd/user").join(UNIT),
-                unit(program, &variables),
-            ),
+        let definition = match manager {
+            Manager::Systemd => unit(program, command, &variables),
             Manager::Launchd => {
-                let library = environment.home().join("Library");
-                let log = library.join("Logs/longhouse.log");
-                (library.join(format!("LaunchAgents/{LABEL}.plist")), property_list(program, &variables, &log))
+                property_list(program, command, &variables, &environment.home().join("Library/Logs/longhouse.log"))
             }
         };
-        Self { manager, file, definition }
+        Self { manager, file: Self::file_for(manager, environment), definition }
     }
 
     /// The file that defines it.
@@ -125,7 +129,36 @@ impl Service {
         Ok(true)
     }
 
-    fn installed(&self) -> Result<Option<String>, ServiceError> {
+    pub(crate) fn definition(&self) -> &str {
+        &self.definition
+    }
+
+    /// The service that this text in this file defines.
+    pub(crate) fn defined_by(file: Utf8PathBuf, definition: String) -> Self {
+        Self { manager: Manager::NATIVE, file, definition }
+    }
+
+    /// Whether another definition runs the same program with the same arguments, whatever its variables.
+    pub(crate) fn has_command_of(&self, other: &str) -> bool {
+        let is_command = |line: &&str| line.starts_with("ExecStart=") || line.contains("<key>ProgramArguments</key>");
+        self.definition.lines().find(is_command) == other.lines().find(is_command)
+    }
+
+    /// Whether the service that is installed now gives the web page.
+    pub(crate) fn is_page_installed(manager: Manager, environment: &Environment) -> bool {
+        let text = fs::read_to_string(Self::file_for(manager, environment)).unwrap_or_default();
+        text.contains("\" serve") || text.contains("<string>serve</string>")
+    }
+
+    pub(crate) fn file_for(manager: Manager, environment: &Environment) -> Utf8PathBuf {
+        match manager {
+            Manager::Systemd => environment.folder("XDG_CONFIG_HOME", ".config").join("systemd/user").join(UNIT),
+            Manager::Launchd => environment.home().join(format!("Library/LaunchAgents/{LABEL}.plist")),
+        }
+    }
+
+    /// The text of its file, if there is one.
+    pub(crate) fn installed(&self) -> Result<Option<String>, ServiceError> {
         match fs::read_to_string(&self.file) {
             Ok(text) if text.contains(SIGNATURE) => Ok(Some(text)),
             Ok(_) => Err(ServiceError::Foreign(self.file.clone())),
@@ -166,7 +199,7 @@ fn carried(environment: &Environment) -> Vec<(&str, &str)> {
     variables
 }
 
-fn unit(program: &Utf8Path, variables: &[(&str, &str)]) -> String {
+fn unit(program: &Utf8Path, command: &str, variables: &[(&str, &str)]) -> String {
     let quoted = |text: &str| {
         format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"").replace('%', "%%").replace('\n', "\\n"))
     };
@@ -174,13 +207,13 @@ fn unit(program: &Utf8Path, variables: &[(&str, &str)]) -> String {
         variables.iter().map(|(name, value)| format!("Environment={}\n", quoted(&format!("{name}={value}")))).collect();
     format!(
         "# {SIGNATURE}\n[Unit]\nDescription=Keeps the Longhouse archive current\n\n\
-         [Service]\nExecStart={} watch\n{variables}Restart=on-failure\nRestartSec=10\nNice=5\n\n\
+         [Service]\nExecStart={} {command}\n{variables}Restart=on-failure\nRestartSec=10\nNice=5\n\n\
          [Install]\nWantedBy=default.target\n",
         quoted(program.as_str()),
     )
 }
 
-fn property_list(program: &Utf8Path, variables: &[(&str, &str)], log: &Utf8Path) -> String {
+fn property_list(program: &Utf8Path, command: &str, variables: &[(&str, &str)], log: &Utf8Path) -> String {
     let text = |text: &str| text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
     let variable =
         |(name, value): &(&str, &str)| format!("    <key>{}</key><string>{}</string>\n", text(name), text(value));
@@ -189,7 +222,7 @@ fn property_list(program: &Utf8Path, variables: &[(&str, &str)], log: &Utf8Path)
 <!-- {SIGNATURE} -->
 <plist version="1.0"><dict>
   <key>Label</key><string>{LABEL}</string>
-  <key>ProgramArguments</key><array><string>{}</string><string>watch</string></array>
+  <key>ProgramArguments</key><array><string>{}</string><string>{command}</string></array>
   <key>EnvironmentVariables</key><dict>
 {}  </dict>
   <key>RunAtLoad</key><true/>

@@ -5,6 +5,7 @@ mod names;
 mod periods;
 mod price;
 mod prices;
+mod quota;
 mod table;
 mod tally;
 mod tripwires;
@@ -19,11 +20,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use self::prices::{PriceFileError, Prices};
+pub use self::quota::Quota;
 pub use self::table::PriceSource;
 pub use self::tally::Spending;
 use self::tally::Tally;
 pub use self::tripwires::{Trip, Tripped, Tripwires, Unseen};
-pub use self::usage::{Grouping, Quota, UsageReport, UsageRow};
+pub use self::usage::{Grouping, UsageReport, UsageRow};
 use crate::store::{Spend, UsageLedger};
 
 /// Two costs in dollars, which are never added together. `None` is unknown, not zero.

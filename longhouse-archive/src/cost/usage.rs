@@ -4,13 +4,13 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
+use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use longhouse_core::{ProviderId, QuotaWindow};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::periods::{self, Calendar};
-use super::{PriceSource, Spending, Tally};
+use super::{PriceSource, Quota, Spending, Tally};
 use crate::error::Result;
 use crate::store::{SessionUsage, Spend, nanoseconds};
 use crate::{Archive, Filter, Session};
@@ -59,7 +59,7 @@ pub struct UsageReport {
     pub unpriced_models: BTreeSet<Option<String>>,
     /// The tables that the prices come from.
     pub prices: Vec<PriceSource>,
-    /// The last reading of each subscription limit that a provider recorded.
+    /// The last reading of each subscription limit whose window has not ended.
     pub quota: Vec<Quota>,
 }
 
@@ -75,19 +75,6 @@ pub struct UsageRow {
     /// The session that the key names, unless it is hidden.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub session: Option<Session>,
-}
-
-/// One limit of a subscription.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[non_exhaustive]
-pub struct Quota {
-    /// Who reported it.
-    pub provider: ProviderId,
-    /// The name of the machine that it was reported on.
-    pub machine: String,
-    /// The reading.
-    #[serde(flatten)]
-    pub window: QuotaWindow,
 }
 
 impl Archive {
@@ -114,7 +101,7 @@ impl Archive {
             };
             let rows = groups.into_iter().map(row).collect::<Result<_>>()?;
             let prices = self.pricing.prices.sources();
-            let quota = self.quota(filter)?;
+            let quota = self.quota(filter, Timestamp::now())?;
             Ok(UsageReport { by, total, rows, unpriced_models, prices, quota })
         })
     }
@@ -164,14 +151,6 @@ impl Archive {
             Some(at) => since.is_none_or(|since| at >= since) && until.is_none_or(|until| at < until),
             None => since.is_none() && until.is_none(),
         })
-    }
-
-    fn quota(&self, filter: &Filter) -> Result<Vec<Quota>> {
-        let mut readings = self.catalog.quota_readings(filter)?;
-        readings.sort_by_key(|quota| quota.window.seen_at);
-        let name = |quota: &Quota| (quota.provider.clone(), quota.machine.clone(), quota.window.name.clone());
-        let latest: BTreeMap<_, _> = readings.into_iter().map(|quota| (name(&quota), quota)).collect();
-        Ok(latest.into_values().collect())
     }
 }
 

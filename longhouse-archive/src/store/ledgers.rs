@@ -212,7 +212,7 @@ impl Catalog {
         let filter = Filter { project: None, ..filter.clone() };
         let sessions: Vec<Vec<_>> = self.all(&sql, place(self.owner, &filter), |row| {
             let (provider, machine): (_, String) = (ProviderId::new(row.get::<String>(1)?), row.get(2)?);
-            let reading = |window| Quota { provider: provider.clone(), machine: machine.clone(), window };
+            let reading = |window| Quota::new(provider.clone(), machine.clone(), window);
             Ok(row.json::<Vec<QuotaWindow>>(0)?.into_iter().map(reading).collect())
         })?;
         Ok(sessions.into_iter().flatten().collect())

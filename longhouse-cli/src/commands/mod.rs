@@ -2,6 +2,7 @@
 
 mod act;
 mod agents;
+pub(crate) mod alias;
 mod attach;
 mod completions;
 mod connect;
@@ -35,8 +36,10 @@ mod search;
 mod serve;
 mod services;
 mod sessions;
+mod setup;
 mod show;
 mod status;
+mod statusline;
 mod sync;
 mod tail;
 mod token;
@@ -159,6 +162,10 @@ enum Command {
     Services,
     /// Explain what is missing or wrong here, and the way out; exit 1 on a failure
     Doctor,
+    /// Set up the background service, MCP, quota, notifications and shell aliases, or take that back
+    Setup(setup::Args),
+    /// Be Claude Code's status line, and keep the quota that it reports
+    Statusline(statusline::Args),
     /// Look around a made-up history, in the terminal and on the web page
     Demo(demo::Args),
     /// Send a trial notification to the places that the settings name
@@ -252,6 +259,8 @@ impl Cli {
         match self.command {
             Command::Demo(args) => demo::run(self.providers, &self.globals, &args),
             Command::Doctor => doctor::run(context(), self.globals.json),
+            Command::Setup(args) => setup::run(context, self.globals.json, &args),
+            Command::Statusline(args) => statusline::run(self.providers, self.globals.json, &args),
             Command::Completions(args) => completions::run(Self::declaration(self.providers), &args, context),
             Command::Man { folder } => {
                 let launchers = Launcher::names(self.providers);
@@ -276,6 +285,7 @@ impl Command {
         use Command::*;
         let uses_files = matches!(self, Parse(_) | Backup(_) | Salvage(_) | Owner(_) | MoveHost(_) | Demo(_));
         let uses_link = matches!(self, Connect(_) | Disconnect(_) | Ship);
+        let uses_files = uses_files || matches!(self, Setup(_) | Statusline(_));
         uses_files || uses_link || matches!(self, Attach(_) | Watch(_) | Serve(_) | Qualify(_))
     }
 
@@ -284,6 +294,7 @@ impl Command {
             Command::Demo(_) | Command::Doctor | Command::Completions(_) | Command::Man { .. } => {
                 unreachable!("they need no context, or make their own")
             }
+            Command::Setup(_) | Command::Statusline(_) => unreachable!("they make their own context, if any"),
             Command::Sessions(args) => sessions::run(context, &args),
             Command::Search(args) => search::run(context, &args),
             Command::Recall(args) => recall::run(context, &args),

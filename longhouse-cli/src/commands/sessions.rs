@@ -32,6 +32,16 @@ enum By {
 }
 
 pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
+    list(context, args)?;
+    let is_own_history = matches!(context.target, Target::Here(_)) && context.notice.is_none();
+    let is_first_screen = is_own_history && !context.json && *args == Args::default();
+    if is_first_screen && let Some(risk) = longhouse_agent::setup::history_at_risk(&context.machine) {
+        output::note(&format!("{risk}; `longhouse setup` keeps it in the background"));
+    }
+    Ok(())
+}
+
+fn list(context: &Context, args: &Args) -> Outcome {
     let filters = args.filter.filters();
     let filters = Filters { limit: filters.limit.or(Some(DEFAULT_LIMIT)), ..filters };
     let request = ListSessions { filters, offset: 0, all: args.all, hidden: args.hidden };

@@ -1,4 +1,3 @@
-use jiff::Timestamp;
 use longhouse::{GetUsage, ShortIds};
 use longhouse_archive::{Grouping, Quota, Spending, UsageReport, UsageRow};
 use longhouse_core::{Tier, Usage};
@@ -154,14 +153,8 @@ fn notes(report: &UsageReport) -> String {
 
 fn quota(readings: &[Quota]) -> String {
     let row = |Quota { machine, window, .. }: &Quota| {
-        let length = window.minutes.map_or(units::UNKNOWN.into(), |minutes| match (minutes % 1440, minutes % 60) {
-            (0, _) => format!("{}d", minutes / 1440),
-            (_, 0) => format!("{}h", minutes / 60),
-            _ => format!("{minutes}m"),
-        });
-        let resets = window.resets_at.map_or(units::UNKNOWN.into(), |at| {
-            units::local(at, "%Y-%m-%d %H:%M") + if at <= Timestamp::now() { " (past)" } else { "" }
-        });
+        let length = Quota::length(window).unwrap_or(units::UNKNOWN.into());
+        let resets = window.resets_at.map_or(units::UNKNOWN.into(), |at| units::local(at, "%Y-%m-%d %H:%M"));
         let (used, seen) = (window.used_percent, units::age(Some(window.seen_at)));
         [window.name.clone(), machine.clone(), length, resets, seen, format!("{used:.0}%"), bar(used / 100.0)]
     };

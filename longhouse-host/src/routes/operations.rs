@@ -19,6 +19,7 @@ pub(super) fn routes() -> Vec<Route> {
         Route::operation::<longhouse::Recall>(Access::READERS),
         Route::operation::<longhouse::FindFile>(Access::READERS),
         Route::operation::<longhouse::GetUsage>(Access::READERS),
+        Route::operation::<longhouse::GetQuota>(Access::READERS),
         Route::operation::<longhouse::CheckTripwires>(Access::READERS),
         Route::operation::<longhouse::GetSpendingLimits>(Access::READERS),
         Route::operation::<longhouse::ListPrices>(Access::READERS),

@@ -43,9 +43,14 @@ export function costPage({ root, query, signal }) {
     const report = (/** @type {string} */ by) =>
       /** @type {Promise<UsageReport>} */ (get("/usage", { by, since, machine }, signal));
     const [byDay, byProject, byModel] = await Promise.all([report("day"), report("project"), report("model")]);
-    if (!byDay.rows.length) return [emptyState("chart", "Nothing was spent", "No model answered in this period.")];
+    const quota =
+      byDay.quota.length > 0 && el("section", "card padded", el("h2", {}, "Quota"), ...byDay.quota.map(quotaView));
+    if (!byDay.rows.length) {
+      return [quota, emptyState("chart", "Nothing was spent", "No model answered in this period.")];
+    }
     const dates = calendar(byDay, since, isoDate(today));
     return [
+      quota,
       el("div", "pair", ...COSTS.map((cost) => costCard(cost, byDay, dates))),
       el(
         "div",
@@ -53,7 +58,6 @@ export function costPage({ root, query, signal }) {
         ranking("Project", byProject.rows, (project) => address("/", { project, machine })),
         ranking("Model", byModel.rows),
       ),
-      byDay.quota.length > 0 && el("section", "card padded", el("h2", {}, "Quota"), ...byDay.quota.map(quotaView)),
       el("p", "hint", footnote(byDay)),
     ];
   });
@@ -105,10 +109,17 @@ function actualMeaning(dollars, isPartial) {
   return `${lead}. Set billing.PROVIDER to “subscription” or “api” on each machine.`;
 }
 
+/** @param {number} minutes */
+function windowLength(minutes) {
+  if (minutes % 1440 === 0) return `${minutes / 1440}-day`;
+  return minutes % 60 === 0 ? `${minutes / 60}-hour` : `${minutes}-minute`;
+}
+
 /** @param {Quota} quota */
-function quotaView({ provider, name, used_percent, resets_at, seen_at }) {
-  const reset = resets_at ? `, resets ${moment(resets_at)}` : "";
-  const words = `${provider} ${name}: ${Math.round(used_percent)}% used at ${moment(seen_at)}${reset}`;
+function quotaView({ name, machine, window_minutes, used_percent, resets_at, seen_at }) {
+  const limit = window_minutes ? `its ${windowLength(window_minutes)} window` : "its window";
+  const reset = resets_at ? `, which resets ${moment(resets_at)}` : "";
+  const words = `${name}: ${Math.round(used_percent)}% of ${limit}${reset}. Seen ${moment(seen_at)} on ${machine}.`;
   return el("div", "quota", el("p", "hint", words), meter("tracked", used_percent / 100));
 }
 

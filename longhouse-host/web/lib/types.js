@@ -144,7 +144,15 @@
 
 /** @typedef {Spending & {key: string | null}} UsageRow */
 
-/** @typedef {{provider: string, name: string, used_percent: number, resets_at: string | null, seen_at: string}} Quota */
+/**
+ * @typedef {object} Quota
+ * @property {string} name
+ * @property {string} machine
+ * @property {number | null} window_minutes
+ * @property {number} used_percent
+ * @property {string | null} resets_at
+ * @property {string} seen_at
+ */
 
 /**
  * @typedef {object} UsageReport

@@ -36,6 +36,8 @@ mod tokens;
 mod tool_text;
 mod tools;
 mod usage;
+#[cfg(feature = "control")]
+mod user_settings;
 mod user_text;
 mod wire;
 

@@ -65,6 +65,8 @@ pub mod installation;
 #[cfg(feature = "control")]
 pub mod json;
 pub mod last_run;
+#[cfg(feature = "control")]
+pub mod mcp_entry;
 pub mod process;
 pub mod protobuf;
 pub mod readable;

@@ -8,6 +8,8 @@ use super::Filters;
 use super::operation::empty_requests;
 
 empty_requests! {
+    /// Asks how much of each subscription is used.
+    GetQuota,
     /// Asks for the spending limits.
     GetSpendingLimits,
     /// Asks where the prices come from.

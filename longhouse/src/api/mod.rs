@@ -17,7 +17,8 @@ use longhouse_agent::doctor::Finding;
 use longhouse_agent::notification::Notification;
 use longhouse_agent::service::{ClockReport, DurableQuestion, Health, ResumeCheck, Status, TurnReport};
 use longhouse_archive::{
-    FileHit, Forgotten, PriceSource, Project, RebuildReport, Session, SyncReport, Trip, UsageReport, Verification,
+    FileHit, Forgotten, PriceSource, Project, Quota, RebuildReport, Session, SyncReport, Trip, UsageReport,
+    Verification,
 };
 use longhouse_control::{Acted, Expired, HeldMessage};
 use longhouse_core::control::LastTurn;
@@ -75,6 +76,8 @@ operation::operations! {
 
     /// Adds up tokens, and tracked and actual cost.
     usage(GetUsage) -> UsageReport = GET "/api/usage";
+    /// Lists the subscriptions' windows that have not ended, as their providers reported them.
+    quota(GetQuota) -> Vec<Quota> = GET "/api/quota";
     /// Lists what is or may be over a spending limit.
     tripwires(CheckTripwires) -> Vec<Trip> = GET "/api/tripwires";
     /// Gives the spending limits that the settings name.

@@ -1,15 +1,26 @@
 //! Tokens, dollars and limits on them.
 
-use longhouse_archive::{Trip, UsageReport};
+use jiff::Timestamp;
+use longhouse_archive::{Filter, Quota, Trip, UsageReport};
 
 use super::Local;
-use crate::{CheckTripwires, Error, GetSpendingLimits, GetUsage, Perform, Result, SpendingLimits};
+use crate::{CheckTripwires, Error, GetQuota, GetSpendingLimits, GetUsage, Perform, Result, SpendingLimits};
 
 impl Perform<GetUsage> for Local {
     fn perform(&self, request: GetUsage) -> Result<UsageReport> {
         let filter = self.filter(&request.filters, 0)?;
         let now = request.filters.now()?;
-        self.read(|archive| Ok(archive.usage(request.by, &filter, now.time_zone())?))
+        self.read(|archive| {
+            let mut report = archive.usage(request.by, &filter, now.time_zone())?;
+            report.quota = self.machine.quota(archive, &filter, now.timestamp())?;
+            Ok(report)
+        })
+    }
+}
+
+impl Perform<GetQuota> for Local {
+    fn perform(&self, _: GetQuota) -> Result<Vec<Quota>> {
+        self.read(|archive| Ok(self.machine.quota(archive, &Filter::default(), Timestamp::now())?))
     }
 }
 

@@ -11,6 +11,7 @@ use std::thread;
 use std::time::Duration;
 
 use longhouse_agent::Machine;
+use longhouse_agent::notification::LinkedHost;
 use longhouse_agent::watch::WatchHandle;
 
 use self::rounds::UplinkLoop;
@@ -66,7 +67,10 @@ impl Uplink {
         let connection =
             Connection::load(&self.machine)?.filter(|connection| self.revoked.as_ref() != Some(connection));
         let Some(connection) = connection else { return Ok(()) };
+        // If these fail, only the link in a notification is affected.
+        let _ = LinkedHost::Connected.announce(&self.machine, Some(connection.url.to_string()));
         let ended = UplinkLoop::run(&self.machine, &connection, signal);
+        let _ = LinkedHost::Connected.announce(&self.machine, None);
         self.revoked = ended.as_ref().is_err_and(crate::Error::is_revoked).then_some(connection);
         ended
     }

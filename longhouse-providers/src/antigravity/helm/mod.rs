@@ -9,12 +9,13 @@ mod session;
 use std::sync::Arc;
 
 use camino::Utf8PathBuf;
-use longhouse_control::{Driver, Error, KeptOption, Program, Result, Run, async_trait};
+use longhouse_control::{Driver, Error, KeptOption, McpServer, Program, Result, Run, Syntax, UserSetting, async_trait};
 use longhouse_core::control::{Action, Capability, ControlSurface, Level, Mode, Support};
 use longhouse_core::{Environment, ErrorCode, NativeId, ProviderId};
 
 use self::inbox::Inbox;
 use super::layout::{APPS, GENERATED};
+use crate::common::mcp_entry::mcp_entry;
 use crate::common::uuid::is_uuid;
 
 /// The oldest release that the reports cover.
@@ -62,6 +63,11 @@ impl Driver for AntigravityDriver {
 
     fn kept_options(&self) -> &'static [KeptOption] {
         KEPT_OPTIONS
+    }
+
+    fn mcp_settings(&self, environment: &Environment, server: &McpServer, _: &[&str]) -> Vec<UserSetting> {
+        let file = environment.home().join(".gemini/config/mcp_config.json");
+        vec![UserSetting::new(file, Syntax::Json, &["mcpServers", &server.name], mcp_entry(server)).unproven()]
     }
 
     async fn start(&self, run: Run) -> Result<Arc<dyn ControlSurface>> {

@@ -3,6 +3,7 @@
 
 use std::sync::Arc;
 
+use camino::Utf8Path;
 use longhouse_control::{Error, McpServer, Program, Result, Run, Terminal, random_uuid};
 use longhouse_core::{ErrorCode, NativeId};
 use serde_json::{Value, json};
@@ -28,6 +29,14 @@ pub(in crate::claude) const NESTING_MARKERS: &[&str] = &[
 
 /// These switch off the hooks or the terminal UI.
 const UNCONTROLLABLE: &[&str] = &["-p", "--print", "--bare", "--safe-mode", "--bg", "--background"];
+
+/// These open no session in this terminal.
+const NO_SESSION_HERE: &[&str] = &["--help", "--version", "--cloud", "--desktop", "--environment", "--tmux"];
+
+/// Its subcommands, with those of earlier releases and those that its help leaves out.
+const SUBCOMMANDS: &str = "accept-program agents attach auth auto-mode config daemon doctor gateway help import \
+    install kill logs mcp migrate-installer plugin plugins purge rc remote-control respawn rm setup-token stop \
+    ultrareview update upgrade";
 
 /// With these Claude Code chooses the session, and its first hook tells us which.
 const SESSION_FLAGS: &[&str] = &["-c", "--continue", "-r", "--resume", "--session-id", "--from-pr", "--teleport"];
@@ -68,6 +77,19 @@ pub(super) async fn start(run: &Run) -> Result<Started> {
         tokio::spawn(check_sign_in(run.clone(), program.args(["--settings", settings.as_str()]), checked));
     }
     Ok(Started { terminal, signed_in, channel })
+}
+
+/// An option's value that is spelt like a subcommand counts as one, which at worst leaves a session uncontrolled.
+pub(super) fn replaces_plain_command(args: &[String], cwd: &Utf8Path) -> bool {
+    let mut given = Arguments::new(args);
+    let is_subcommand = |arg: &String| SUBCOMMANDS.split(' ').any(|name| name == arg);
+    // Short switches can be joined, as in `-cp`.
+    let prints_and_exits = |arg: &String| {
+        arg.strip_prefix('-').is_some_and(|letters| letters.trim_start_matches('c').starts_with(['p', 'h', 'v', 'V']))
+    };
+    given.first_of(UNCONTROLLABLE).or(given.first_of(NO_SESSION_HERE)).is_none()
+        && !given.options.iter().any(|arg| is_subcommand(arg) || prints_and_exits(arg))
+        && settings::take(&mut given.options, cwd).and_then(|settings| with_hooks(settings, "")).is_ok()
 }
 
 /// The arguments that add these servers to the user's own.

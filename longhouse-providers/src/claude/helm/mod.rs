@@ -20,16 +20,18 @@ mod turn;
 
 use std::sync::Arc;
 
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
 use longhouse_control::console::Console;
-use longhouse_control::{Driver, KeptOption, LiveSession, Result, Run, async_trait};
+use longhouse_control::{
+    Driver, KeptOption, LiveSession, McpServer, Result, Run, StatusLine, UserSetting, async_trait,
+};
 use longhouse_core::control::{Action, Capability, ControlSurface, Level, Mode, Phase, Support};
 use longhouse_core::{Environment, NativeId, ProviderId};
 
 pub(super) use self::launch::NESTING_MARKERS;
 use super::console::Print;
 use super::layout::PROJECTS;
-use super::root;
+use super::{root, user_settings};
 
 /// The driver of Claude Code.
 #[derive(Clone, Copy, Debug)]
@@ -81,6 +83,22 @@ impl Driver for ClaudeDriver {
 
     fn profile_variables(&self) -> &'static [&'static str] {
         &["CLAUDE_CONFIG_DIR"]
+    }
+
+    fn replaces_plain_command(&self, args: &[String], cwd: &Utf8Path) -> bool {
+        launch::replaces_plain_command(args, cwd)
+    }
+
+    fn mcp_settings(&self, environment: &Environment, server: &McpServer, read_only: &[&str]) -> Vec<UserSetting> {
+        user_settings::mcp(environment, server, read_only)
+    }
+
+    fn status_line(&self) -> Option<&dyn StatusLine> {
+        Some(&user_settings::CommandStatusLine)
+    }
+
+    fn retention_days(&self) -> Option<u32> {
+        Some(30)
     }
 
     async fn start(&self, run: Run) -> Result<Arc<dyn ControlSurface>> {

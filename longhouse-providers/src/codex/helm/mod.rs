@@ -24,15 +24,16 @@ mod ui;
 
 use std::sync::Arc;
 
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
 use longhouse_control::console::Console;
-use longhouse_control::{Driver, KeptOption, LiveSession, Result, Run, async_trait};
+use longhouse_control::{Driver, KeptOption, LiveSession, McpServer, Result, Run, Syntax, UserSetting, async_trait};
 use longhouse_core::control::{Action, Capability, ControlSurface, Level, Mode, Phase, Support};
 use longhouse_core::{Environment, NativeId, ProviderId};
 
 use super::console::Exec;
 use super::root;
 use super::source::Home;
+use crate::common::mcp_entry::mcp_entry;
 
 /// The driver of Codex.
 #[derive(Clone, Copy, Debug)]
@@ -76,6 +77,16 @@ impl Driver for CodexDriver {
 
     fn profile_variables(&self) -> &'static [&'static str] {
         &["CODEX_HOME", "CODEX_SQLITE_HOME"]
+    }
+
+    fn replaces_plain_command(&self, args: &[String], _: &Utf8Path) -> bool {
+        arguments::Arguments::parse(args).is_ok()
+    }
+
+    /// Codex calls a tool that is annotated as read-only without asking.
+    fn mcp_settings(&self, environment: &Environment, server: &McpServer, _: &[&str]) -> Vec<UserSetting> {
+        let file = root(environment).join("config.toml");
+        vec![UserSetting::new(file, Syntax::Toml, &["mcp_servers", &server.name], mcp_entry(server))]
     }
 
     async fn start(&self, run: Run) -> Result<Arc<dyn ControlSurface>> {

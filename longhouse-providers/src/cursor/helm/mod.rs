@@ -15,13 +15,14 @@ use std::time::Duration;
 
 use camino::Utf8PathBuf;
 use longhouse_control::console::Console;
-use longhouse_control::{Driver, KeptOption, LiveSession, Result, Run, async_trait};
+use longhouse_control::{Driver, KeptOption, LiveSession, McpServer, Result, Run, Syntax, UserSetting, async_trait};
 use longhouse_core::control::{Action, Capability, ControlSurface, Level, Mode, Phase, Support};
 use longhouse_core::{Environment, NativeId, ProviderId};
 
 use super::console::Print;
 use super::layout::{CHATS, Kind, config_root};
 use super::store::Store;
+use crate::common::mcp_entry::mcp_entry;
 use crate::common::uuid::is_uuid;
 
 const KEPT_OPTIONS: &[KeptOption] = &[
@@ -73,6 +74,11 @@ impl Driver for CursorDriver {
 
     fn profile_variables(&self) -> &'static [&'static str] {
         &["CURSOR_CONFIG_DIR", "CURSOR_DATA_DIR"]
+    }
+
+    fn mcp_settings(&self, environment: &Environment, server: &McpServer, _: &[&str]) -> Vec<UserSetting> {
+        let file = environment.home().join(".cursor/mcp.json");
+        vec![UserSetting::new(file, Syntax::Json, &["mcpServers", &server.name], mcp_entry(server)).unproven()]
     }
 
     async fn start(&self, run: Run) -> Result<Arc<dyn ControlSurface>> {

@@ -9,9 +9,11 @@ mod session;
 
 use std::sync::Arc;
 
-use longhouse_control::{Driver, KeptOption, Result, Run, async_trait};
-use longhouse_core::ProviderId;
+use longhouse_control::{Driver, KeptOption, McpServer, Result, Run, Syntax, UserSetting, async_trait};
 use longhouse_core::control::{Action, Capability, ControlSurface, Level, Mode, Support};
+use longhouse_core::{Environment, ProviderId};
+
+use crate::common::mcp_entry::mcp_entry;
 
 /// omp is resumed by its own command, which is given these.
 const KEPT_OPTIONS: &[KeptOption] = &[
@@ -78,6 +80,11 @@ impl Driver for OmpDriver {
 
     fn profile_variables(&self) -> &'static [&'static str] {
         &["PI_CODING_AGENT_DIR", "OMP_PROFILE", "PI_PROFILE"]
+    }
+
+    fn mcp_settings(&self, environment: &Environment, server: &McpServer, _: &[&str]) -> Vec<UserSetting> {
+        let file = environment.folder("PI_CODING_AGENT_DIR", ".omp/agent").join("mcp.json");
+        vec![UserSetting::new(file, Syntax::Json, &["mcpServers", &server.name], mcp_entry(server))]
     }
 
     async fn start(&self, run: Run) -> Result<Arc<dyn ControlSurface>> {
