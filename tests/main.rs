@@ -5,6 +5,7 @@
 mod bad_input;
 mod browser;
 mod claude_helm;
+mod cockpit;
 mod codex_helm;
 mod commands;
 mod console;

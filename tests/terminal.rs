@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 
 use pty_process::Size;
 use pty_process::blocking::{Pty, open};
+use rustix::termios::{LocalModes, tcgetattr};
 
 pub(crate) struct Terminal {
     pty: Arc<Pty>,
@@ -85,11 +86,34 @@ impl Terminal {
         self.parser.lock().unwrap().screen().bracketed_paste()
     }
 
+    /// Whether any character on the screen has a colour.
+    pub(crate) fn has_colour(&self) -> bool {
+        let parser = self.parser.lock().unwrap();
+        let (rows, columns) = parser.screen().size();
+        let places = (0..rows.get()).flat_map(|row| (0..columns.get()).map(move |column| (row, column)));
+        let mut cells = places.filter_map(|(row, column)| parser.screen().cell(row, column));
+        cells.any(|cell| [cell.fgcolor(), cell.bgcolor()] != [vt100::Color::Default; 2])
+    }
+
+    /// Whether it has the modes that a shell expects: lines, echo, a cursor, and its own screen.
+    pub(crate) fn is_as_a_shell_left_it(&self) -> bool {
+        let modes = tcgetattr(&*self.pty).unwrap().local_modes;
+        let parser = self.parser.lock().unwrap();
+        let screen = parser.screen();
+        modes.contains(LocalModes::ICANON | LocalModes::ECHO | LocalModes::ISIG)
+            && !(screen.alternate_screen() || screen.bracketed_paste() || screen.hide_cursor())
+    }
+
     /// Does to the program what closing its window does.
     pub(crate) fn hang_up(mut self) {
-        let mut kill = Command::new("/bin/sh");
-        assert!(kill.args(["-c", "kill -HUP $0", &self.child.id().to_string()]).status().unwrap().success());
+        self.signal("HUP");
         self.exit_code();
+    }
+
+    /// Sends the program a signal, by a name such as `TERM`.
+    pub(crate) fn signal(&self, name: &str) {
+        let mut kill = Command::new("/bin/sh");
+        assert!(kill.args(["-c", "kill -$0 $1", name, &self.child.id().to_string()]).status().unwrap().success());
     }
 
     #[track_caller]

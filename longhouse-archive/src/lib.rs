@@ -62,7 +62,7 @@ pub use self::notes::{Message, Note};
 pub use self::overview::{Project, Revision};
 pub use self::privacy::{ExcludedFolders, Forgotten};
 use self::privacy::{ExclusionSource, RunEraser};
-pub use self::project::{Moves, ProjectScope};
+pub use self::project::{Moves, ProjectScope, checked_out_branch};
 pub use self::salvage::Salvage;
 pub use self::search::{Hit, Passage, Query, RecallOptions};
 pub use self::session::{Filter, LAST, Presence, SHORT_ID_CHARS, Session};

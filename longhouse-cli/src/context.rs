@@ -77,6 +77,14 @@ impl Context {
         }
     }
 
+    /// The same back end, answering from the archive as it is.
+    pub(crate) fn without_catch_up(&self) -> Longhouse {
+        match self.target.clone() {
+            Target::Here(local) => Longhouse::new(local.catching_up(false)),
+            Target::Host(remote) => Longhouse::new(remote.catching_up(false)),
+        }
+    }
+
     /// How much of each session's id to show. A listing is worth having even if that cannot be found out.
     pub(crate) fn short_ids<'a>(&self, sessions: impl IntoIterator<Item = &'a Session>) -> ShortIds {
         let mut sessions = sessions.into_iter().peekable();

@@ -13,6 +13,7 @@
 //! }
 //! ```
 
+mod cockpit;
 mod commands;
 mod context;
 mod failure;
@@ -20,7 +21,6 @@ mod filter;
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod heap;
 mod output;
-mod picker;
 mod place;
 mod storage;
 

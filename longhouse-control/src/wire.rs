@@ -80,6 +80,8 @@ pub(crate) enum Request {
     CancelQueued { session: SessionId, request: Option<RequestId> },
     /// Gets `Result<Option<bool>>`, then output, and at last a `AttachmentEnd`.
     Attach { session: Option<SessionId>, size: Size },
+    /// Gets `Result<Option<String>>`.
+    Screen { session: SessionId },
     /// Is followed by the payload, and gets the bytes to print.
     Hook { provider: ProviderId, args: Vec<String> },
 }

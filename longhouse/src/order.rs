@@ -54,6 +54,9 @@ pub enum Order {
         #[serde(rename = "patience")]
         timeout: Duration,
     },
+    Screen {
+        session: SessionId,
+    },
     #[serde(rename = "prepare_resume")]
     CheckResume {
         session: SessionId,
@@ -121,6 +124,7 @@ impl Order {
             | Self::WaitForTurn { session, .. }
             | Self::Inject { session, .. }
             | Self::Wait { session, .. }
+            | Self::Screen { session }
             | Self::CheckResume { session }
             | Self::Resume { session }
             | Self::ResumeWithOptions { session, .. }
@@ -144,7 +148,7 @@ impl Order {
         }
     }
 
-    /// Whether it changes nothing.
+    /// Whether it changes nothing, and shows no more than the machine ships anyway. A screen can show more.
     pub fn only_reads(&self) -> bool {
         matches!(self, Self::Wait { .. } | Self::WaitForTurn { .. } | Self::CheckResume { .. })
     }

@@ -36,6 +36,7 @@ GET    /api/sessions/{id}/questions                 | owner machine hook
 GET    /api/wall                                    | owner machine              | since=2026-01-01
 GET    /api/sessions/{id}/status                    | owner machine
 GET    /api/sessions/{id}/wait                      | owner machine              | until=blocked&timeout_ms=1000
+GET    /api/sessions/{id}/screen                    | owner
 POST   /api/sessions/{id}/answer                    | owner                      | {"answers":["Teal"]}
 POST   /api/sessions/{id}/send                      | owner                      | {"text":"Go on"}
 GET    /api/sessions/{id}/turn                      | owner machine              | request_id=k&timeout_ms=1000

@@ -75,6 +75,8 @@ pub(super) fn a_permission_is_answered(holder: &Hub, asked: &Hub) {
     assert!(asked.json(&["wait", &id, "--until", "blocked"])["waits"].to_string().contains("touch counted"));
     assert_eq!(asked.json(&["wall"])[0]["phase"], "blocked");
     assert!(!station.world.workspace().join("counted").exists());
+    let screen = || asked.owner().get(&format!("/api/sessions/{id}/screen")).text;
+    eventually("its screen comes over the link", || screen().contains("Count the pears.").then_some(()));
 
     asked.json(&["answer", &id, "--allow"]);
     station.world.model().wait_for("42 pears").unwrap();

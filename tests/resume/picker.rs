@@ -1,4 +1,4 @@
-//! The picker, through a pseudo-terminal.
+//! `resume` with no id, which is the cockpit's list of all sessions, through a pseudo-terminal.
 
 use std::fs;
 

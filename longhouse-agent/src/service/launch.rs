@@ -59,6 +59,12 @@ impl Service {
         Ok(self.control.attach(self.controllable(&session)?, size).await?)
     }
 
+    /// The text on the screen of a running session's terminal UI.
+    pub async fn screen(&self, id: &str) -> Result<String> {
+        let session = self.session(id).await?;
+        Ok(self.control.screen(self.controllable(&session)?).await?)
+    }
+
     /// Joins what [`control`](Self::control) says of a run to the archive's session.
     pub(crate) async fn status_of_run(&self, run: longhouse_control::RunStatus) -> Result<Status> {
         let (session, run) = self.with_archive(move |archive| Ok((session_of(archive, &run)?, run))).await?;

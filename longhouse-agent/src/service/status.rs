@@ -207,6 +207,10 @@ impl Status {
         session.mode = run.as_ref().map_or(session.mode, |run| run.mode);
         let is_known_to_run = sighting.is_some_and(|sighting| !sighting.inferred);
         let held = run.as_ref().map(|run| run.held.clone()).unwrap_or_default();
+        // Some providers record no branch, and none does before the first prompt.
+        if let Some(run) = run.as_ref().filter(|run| run.run != RunState::Ended && session.summary.branch.is_none()) {
+            session.summary.branch = longhouse_archive::checked_out_branch(&run.cwd);
+        }
         let mut state = match run {
             _ if let Some(reported) = reported => reported.clone(),
             Some(run) if run.run != RunState::Ended || !is_known_to_run => State::managed(run),

@@ -93,6 +93,14 @@ impl WatchHandle {
         self.state().subscribers.retain(|subscriber| subscriber.send(news.clone()).is_ok());
     }
 
+    /// Waits at most `longest` for a hint, and then `settle` for more.
+    pub(super) fn take_hint(&self, longest: Duration, settle: Duration) -> Option<Wakening> {
+        let waited = self.0.changed.wait_timeout_while(self.state(), longest, |state| state.hint.is_none());
+        waited.unwrap_or_else(PoisonError::into_inner).0.hint?;
+        std::thread::sleep(settle);
+        self.state().hint.take()
+    }
+
     /// Waits for a hint, for `longest`, or until `is_due`, which is asked twice a second. It then waits
     /// for `settle`, and until `earliest`. `None` means stop.
     pub(super) fn sleep(

@@ -19,6 +19,7 @@ mod handle;
 mod hints;
 mod instance;
 mod service;
+mod source_events;
 mod targets;
 mod tasks;
 mod turns;
@@ -35,6 +36,7 @@ pub use self::handle::{News, WatchHandle};
 use self::hints::Hints;
 use self::instance::Instance;
 pub use self::service::{Manager, Service, ServiceError};
+pub use self::source_events::SourceEvents;
 use crate::Machine;
 use crate::machine::config_file;
 

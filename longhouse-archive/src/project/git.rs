@@ -14,14 +14,31 @@ const MAX_NEIGHBOURS: usize = 1000;
 const COMMON_BRANCHES: [&str; 6] = ["HEAD", "main", "master", "trunk", "develop", "dev"];
 
 /// The place of the working tree that holds `folder`.
-///
-/// A repository in the home folder is someone's dotfiles, and not the project of all that lies below.
 pub(super) fn enclosing(folder: &Utf8Path) -> Option<Place> {
+    let checkout = checkout_of(folder)?;
+    Some(Place { checkout: checkout.to_owned(), repository: repository(checkout), is_observed: true })
+}
+
+/// The branch that the working tree which holds `folder` is on now, if it is on one.
+pub fn checked_out_branch(folder: &Utf8Path) -> Option<String> {
+    let head = read(&git_folder(checkout_of(folder)?).join("HEAD"))?;
+    // A repository that keeps its references in a reftable has this placeholder here.
+    Some(head.trim().strip_prefix("ref: refs/heads/")?.to_owned()).filter(|branch| branch != ".invalid")
+}
+
+/// A repository in the home folder is someone's dotfiles, and not the project of all that lies below.
+fn checkout_of(folder: &Utf8Path) -> Option<&Utf8Path> {
     let home = std::env::home_dir();
     let mut ancestors =
         folder.ancestors().take_while(|above| above.is_absolute() && Some(above.as_std_path()) != home.as_deref());
-    let checkout = ancestors.find(|above| above.join(".git").is_dir() || above.join(".git").is_file())?;
-    Some(Place { checkout: checkout.to_owned(), repository: repository(checkout), is_observed: true })
+    ancestors.find(|above| above.join(".git").is_dir() || above.join(".git").is_file())
+}
+
+/// The folder that has a working tree's own `HEAD`.
+fn git_folder(checkout: &Utf8Path) -> Utf8PathBuf {
+    let link = checkout.join(".git");
+    let linked = read(&link).and_then(|link| Some(checkout.join(link.strip_prefix("gitdir:")?.trim())));
+    linked.unwrap_or(link)
 }
 
 /// The place of a deleted worktree that lay beside its repository.
@@ -57,9 +74,7 @@ fn had_worktree(repository: &Utf8Path, worktree: &Utf8Path, branch: &str) -> boo
 }
 
 fn repository(checkout: &Utf8Path) -> Repository {
-    let link = checkout.join(".git");
-    let linked = read(&link).and_then(|link| Some(checkout.join(link.strip_prefix("gitdir:")?.trim())));
-    let own = linked.unwrap_or(link);
+    let own = git_folder(checkout);
     // A submodule has no `commondir`, and stands alone.
     let common = read(&own.join("commondir")).and_then(|common| own.join(common.trim()).canonicalize_utf8().ok());
     let root = common.as_deref().and_then(main_checkout);

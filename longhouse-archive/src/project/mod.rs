@@ -13,6 +13,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub use self::git::checked_out_branch;
 pub use self::moves::Moves;
 pub(crate) use self::naming::names;
 pub use self::scope::ProjectScope;

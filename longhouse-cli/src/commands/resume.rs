@@ -5,11 +5,11 @@ use longhouse::{Filters, ListSessions, Resume};
 use longhouse_agent::restore::ResumeCommand;
 
 use super::{attach, launch};
+use crate::cockpit;
 use crate::context::Context;
 use crate::failure::{Failure, Outcome};
 use crate::filter::FilterArgs;
 use crate::output::{self, text};
-use crate::picker;
 use crate::place::absolute;
 
 #[derive(clap::Args, Debug)]
@@ -68,7 +68,7 @@ fn choose(context: &Context, args: &Args) -> Outcome<Option<String>> {
         }
         return Ok(Some(id.clone()));
     }
-    if !picker::has_terminal() {
+    if !cockpit::has_terminal() {
         return Err(Failure::bad_usage("the picker needs a terminal").hint("give an id; `longhouse` lists them"));
     }
     let filters = args.filter.filters();
@@ -82,7 +82,7 @@ fn choose(context: &Context, args: &Args) -> Outcome<Option<String>> {
         };
         return Err(Failure::failed(why));
     }
-    Ok(picker::pick(context.longhouse.clone(), sessions)?.map(|session| session.id.to_string()))
+    Ok(cockpit::pick(context, sessions)?.map(|id| id.to_string()))
 }
 
 /// For a POSIX shell. A word that a terminal would obey cannot be printed as it is, so it is refused.

@@ -25,12 +25,21 @@ enum Extent {
 
 /// With `full`, tool output and injected context are not cut. Paths under `folder` are shown from there.
 pub(crate) fn transcript(events: &[Event], folder: Option<&str>, full: bool) -> String {
+    write(events, folder, full, super::width(), io::stdout().is_terminal())
+}
+
+/// The same for a pane of this width.
+pub(crate) fn transcript_within(events: &[Event], folder: Option<&str>, full: bool, width: usize) -> String {
+    write(events, folder, full, width, true)
+}
+
+fn write(events: &[Event], folder: Option<&str>, full: bool, width: usize, wraps_prose: bool) -> String {
     let mut writer = Writer {
         text: String::new(),
         folder: folder.map(|folder| format!("{}/", folder.trim_end_matches('/'))),
         full,
-        width: super::width(),
-        wraps_prose: io::stdout().is_terminal(),
+        width,
+        wraps_prose,
         day: None,
     };
     let steps = Step::group(events);

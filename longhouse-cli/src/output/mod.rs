@@ -2,12 +2,12 @@
 
 pub(crate) mod cost;
 pub(crate) mod csv;
+mod diversion;
 pub(crate) mod events;
 mod json;
 mod log;
 mod pager;
 mod progress;
-mod screen;
 pub(crate) mod sessions;
 pub(crate) mod status;
 pub(crate) mod style;
@@ -20,11 +20,11 @@ use std::io::{self, Write};
 
 use anstyle::Style;
 
+pub(crate) use self::diversion::{Diverted, divert};
 pub(crate) use self::json::{has_printed_json, json};
 pub(crate) use self::log::start_logging;
 pub(crate) use self::pager::page;
 pub(crate) use self::progress::Bar;
-pub(crate) use self::screen::Screen;
 
 /// The width to fill when there is no terminal to ask.
 const PIPE_WIDTH: usize = 160;
@@ -49,5 +49,8 @@ pub(crate) fn warn(message: &str) {
 
 /// A message can quote a file name or a transcript, so it is made harmless too.
 pub(crate) fn tell(style: Style, label: &str, message: &str) {
+    if diversion::offer(|| Diverted::Line { label: label.to_owned(), message: message.to_owned() }) {
+        return;
+    }
     let _ = writeln!(anstream::stderr(), "{style}{label}:{style:#} {}", text::harmless(message));
 }

@@ -4,6 +4,8 @@ use std::time::{Duration, Instant};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use longhouse::Progress;
 
+use super::diversion::{self, Diverted};
+
 /// Work that is over sooner than this shows no bar.
 const DELAY: Duration = Duration::from_millis(300);
 
@@ -28,6 +30,9 @@ impl Bar {
     }
 
     pub(crate) fn show(&self, progress: Progress) {
+        if diversion::offer(|| Diverted::Progress(progress)) {
+            return;
+        }
         let mut state = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let (label, bytes) = match progress {
             Progress::Importing(bytes) => ("Importing", bytes),

@@ -66,16 +66,21 @@ pub(crate) fn wall(ids: &ShortIds, wall: &[Status]) -> String {
 }
 
 /// The one fact that matters most.
-fn headline(state: &State) -> String {
-    let has_failed = state.last_turn.as_ref().is_some_and(|turn| turn.outcome == TurnOutcome::Failed);
+pub(crate) fn headline(state: &State) -> String {
     match (state.run, state.connection, state.phase) {
         _ if state.is_waiting() => "waiting".into(),
         _ if state.inferred => "running (inferred)".into(),
         (RunState::Running, Some(link @ (Connection::Degraded | Connection::Disconnected)), _) => name_of(&link),
-        (RunState::Running, _, Phase::Idle) | (RunState::Ended, ..) if has_failed => "failed".into(),
+        _ if has_failed(state) => "failed".into(),
         (RunState::Running, _, phase) if phase != Phase::Unknown => name_of(&phase),
         (run, ..) => name_of(&run),
     }
+}
+
+/// Whether its last turn failed, and no other has begun.
+pub(crate) fn has_failed(state: &State) -> bool {
+    let is_between_turns = matches!((state.run, state.phase), (RunState::Running, Phase::Idle) | (RunState::Ended, _));
+    is_between_turns && state.last_turn.as_ref().is_some_and(|turn| turn.outcome == TurnOutcome::Failed)
 }
 
 pub(crate) fn details(Status { session, state, .. }: &Status) -> String {

@@ -59,7 +59,7 @@ fn question(question: &Question) -> String {
 
 /// Names each character that a terminal would obey or not show. Dropping an escape sequence would hide
 /// the part of a command that lies inside it.
-fn spelled_out(text: &str) -> String {
+pub(crate) fn spelled_out(text: &str) -> String {
     let is_unseen = |character: char| match character {
         '\n' | '\t' => false,
         '\u{ad}' | '\u{61c}' | '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{206f}' => true,

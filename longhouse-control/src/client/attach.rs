@@ -3,13 +3,12 @@
 use std::io;
 
 use camino::Utf8Path;
-use longhouse_core::SessionId;
-use longhouse_core::control::{Action, Refusal};
+use longhouse_core::control::{Action, Mode, Refusal};
+use longhouse_core::{ErrorCode, SessionId};
 
-use super::{Control, unsupervised};
-
+use super::{Control, STATUS_TIMEOUT, unsupervised};
 use crate::wire::{self, Frame, MAX_REQUEST_BYTES, Reader, Request, TerminalRequest, Writer};
-use crate::{AttachmentEnd, Result, Size};
+use crate::{AttachmentEnd, Error, Result, Size};
 
 /// The one terminal of a session. Dropping it ends nothing.
 #[derive(Debug)]
@@ -38,6 +37,27 @@ impl Control {
         if let Some(attachment) = Attachment::open(&self.store.run(&record.run), Some(id.clone()), size).await? {
             return Ok(attachment);
         }
+        self.refuse_as_unreachable(id).await
+    }
+
+    /// The text on the screen of a running session's terminal UI. Nothing is opened, resized or displaced.
+    pub async fn screen(&self, id: &SessionId) -> Result<String> {
+        let record = self.record(id)?.ok_or(Refusal::NotOwned)?;
+        if record.mode == Mode::Console {
+            return Err(Error::refused(ErrorCode::Unsupported, "a Console session has no terminal UI"));
+        }
+        if let Some(end) = &record.end {
+            return Err(unsupervised::ended(end));
+        }
+        let request = Request::Screen { session: record.contract.session.id.clone() };
+        match self.ask::<Result<Option<String>>>(&record, &request, STATUS_TIMEOUT).await {
+            Ok(Ok(Some(text))) => Ok(text),
+            Ok(Err(refusal)) => Err(refusal),
+            Ok(Ok(None)) | Err(_) => self.refuse_as_unreachable(id).await,
+        }
+    }
+
+    async fn refuse_as_unreachable<T>(&self, id: &SessionId) -> Result<T> {
         let end = self.status(id).await?.and_then(|status| status.end);
         Err(end.as_ref().map_or(Refusal::NotConnected.into(), unsupervised::ended))
     }

@@ -2,8 +2,8 @@
 
 use std::io;
 
-use longhouse_core::SessionId;
 use longhouse_core::control::{Action, availability};
+use longhouse_core::{ErrorCode, SessionId};
 
 use super::Supervisor;
 use crate::terminal::KeyDecoder;
@@ -46,6 +46,17 @@ impl Supervisor {
             writer.frame(Frame::Bytes(terminal.leave())).await?;
         }
         writer.message(&departure).await
+    }
+
+    /// The text on the session's screen. It asks nothing of the provider, and so works when that has frozen.
+    pub(super) fn screen(&self, session: &SessionId) -> Result<Option<String>> {
+        if self.run.state().session.as_ref().is_none_or(|held| held.owner.id() != session) {
+            return Ok(None);
+        }
+        match self.run.terminal().filter(|terminal| !terminal.is_closed()) {
+            Some(terminal) => Ok(Some(terminal.text())),
+            None => Err(Error::refused(ErrorCode::Unsupported, "the session runs with no terminal UI open")),
+        }
     }
 
     async fn terminal_for(&self, session: Option<&SessionId>, size: Size) -> Result<Option<Terminal>> {

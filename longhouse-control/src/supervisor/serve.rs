@@ -73,6 +73,7 @@ impl Supervisor {
                 writer.message(&self.unqueue(&session, request.as_ref()).await).await
             }
             Request::Attach { session, size } => self.attach(session.as_ref(), size, reader, writer).await,
+            Request::Screen { session } => writer.message(&self.screen(&session)).await,
             Request::Hook { provider, args } => {
                 tracing::debug!(caller, "hook called");
                 let reply = self.hook(&provider, args, caller, &mut reader).await;

@@ -30,6 +30,7 @@ pub(super) fn routes() -> Vec<Route> {
         Route::operation::<longhouse::CheckResume>(Access::READERS),
         Route::operation::<longhouse::ChangeSession>(Access::OWNER),
         Route::operation::<longhouse::Forget>(Access::OWNER),
+        Route::operation::<longhouse::GetScreen>(Access::OWNER),
         Route::operation::<longhouse::SendText>(Access::OWNER),
         Route::operation::<longhouse::CancelQueued>(Access::OWNER),
         Route::operation::<longhouse::Steer>(Access::OWNER),

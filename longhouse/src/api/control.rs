@@ -20,6 +20,8 @@ pub const LONGEST_WAIT: Duration = Duration::from_secs(30);
 session_requests! {
     /// Asks what a session is doing.
     GetStatus,
+    /// Asks what a session's terminal UI shows. It is refused if the session has none open.
+    GetScreen,
     /// Closes a session, and dismisses its durable questions.
     Close,
     /// Opens a closed session again.
@@ -38,6 +40,14 @@ pub struct Wall {
     /// Which ones.
     #[serde(flatten)]
     pub filters: Filters,
+}
+
+/// What a terminal UI shows.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Screen {
+    /// Its rows, as plain text with no escape sequence. It is untrusted and unmasked.
+    pub text: String,
 }
 
 /// Waits for a session. [`Longhouse::wait_until`](crate::Longhouse::wait_until) has no limit on the time.

@@ -93,6 +93,8 @@ operation::operations! {
     status(GetStatus) -> Status = GET "/api/sessions/{id}/status";
     /// Gives a session's status once a condition holds, or fails with `timed_out`.
     wait(Wait) -> Status = GET "/api/sessions/{id}/wait";
+    /// Gives the text on the screen of a Helm session's terminal UI.
+    screen(GetScreen) -> Screen = GET "/api/sessions/{id}/screen";
     /// Starts a turn, now or once the session is idle.
     send(SendText) -> Acted = POST "/api/sessions/{id}/send";
     /// Gives the end of the turn that a send starts, or fails with `timed_out`.

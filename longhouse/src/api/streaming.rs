@@ -6,7 +6,7 @@ use longhouse_control::console::Progress;
 use longhouse_core::SessionId;
 use longhouse_proof::Digest;
 
-use super::RunTurn;
+use super::{RunTurn, Wall};
 use crate::Result;
 
 /// The part of a [`Backend`](crate::Backend) that moves files, or lasts.
@@ -23,9 +23,13 @@ pub trait Streaming {
 
     /// Listens for changes to a session from now on. [`Longhouse::follow`](crate::Longhouse::follow) builds on it.
     fn changes(&self, session: &SessionId) -> Result<Box<dyn Changes>>;
+
+    /// Listens for changes to this wall or to any session's events, from now on. While none come, it costs
+    /// next to nothing. A back end that catches up does so meanwhile, so what is read next need not.
+    fn wall_changes(&self, wall: &Wall) -> Result<Box<dyn Changes>>;
 }
 
-/// Notices when a session may have changed.
+/// Notices when what it listens to may have changed.
 pub trait Changes: Send {
     /// Blocks until it may have. After an error it can be called again.
     fn wait(&mut self) -> Result<()>;

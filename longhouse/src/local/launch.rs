@@ -5,7 +5,7 @@ use std::pin::pin;
 use std::time::Duration;
 
 use camino::{Utf8Path, Utf8PathBuf};
-use longhouse_agent::service;
+use longhouse_agent::{harmless, service};
 use longhouse_archive::Session;
 use longhouse_control::{self as control, AttachmentEnd, Size};
 use longhouse_core::control::{Action, End};
@@ -16,7 +16,7 @@ use super::control::request_id;
 use super::sessions::check_title;
 use crate::api::provider_named;
 use crate::order::Order;
-use crate::{Error, GetStatus, Launch, Perform, Result};
+use crate::{Error, GetScreen, GetStatus, Launch, Perform, Result, Screen};
 
 /// Records of sessions that were cleared and resumed in turn could point at each other for ever.
 const MAX_MOVES: usize = 100;
@@ -59,6 +59,16 @@ impl Perform<Launch> for Local {
                 Ok(session)
             }
         }
+    }
+}
+
+impl Perform<GetScreen> for Local {
+    fn perform(&self, GetScreen { id }: GetScreen) -> Result<Screen> {
+        let here = || {
+            self.catch_up()?;
+            Ok(Screen { text: harmless(&self.with_service(async |service| service.screen(&id).await)?) })
+        };
+        self.on_sessions_machine(&id, here, |session| Order::Screen { session })
     }
 }
 

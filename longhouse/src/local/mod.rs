@@ -17,6 +17,7 @@ mod streaming;
 mod timeline;
 mod turns;
 mod upkeep;
+mod wall_changes;
 
 use std::collections::BTreeMap;
 use std::fmt;

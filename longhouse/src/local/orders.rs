@@ -31,6 +31,7 @@ impl Local {
             Order::Wait { session, until, timeout } => {
                 json(self.wait(Wait { id: session.to_string(), until, timeout_ms: Some(timeout.as_millis() as u64) }))
             }
+            Order::Screen { session } => json(self.screen(crate::GetScreen::new(session))),
             Order::CheckResume { session } => json(self.check_resume(CheckResume::new(session))),
             Order::Resume { session } => json(self.resume(Resume::new(session))),
             Order::ResumeWithOptions { session, folder, args, accept_messages } => {

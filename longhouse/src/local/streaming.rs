@@ -8,7 +8,8 @@ use longhouse_archive::{Revision, Session};
 use longhouse_proof::Digest;
 
 use super::Local;
-use crate::{Changes, Result, RunTurn, SessionId, Streaming, TurnReport, TurnWatcher};
+use super::wall_changes::WallChanges;
+use crate::{Changes, Result, RunTurn, SessionId, Streaming, TurnReport, TurnWatcher, Wall};
 
 /// Polling also sees a writer that keeps its file open, which file events on macOS do not.
 const POLL: Duration = Duration::from_millis(200);
@@ -32,6 +33,10 @@ impl Streaming for Local {
         let session = self.find(id.as_str())?;
         let seen = self.with_archive(|archive| Ok(archive.revision(&session)?))?;
         Ok(Box::new(Revisions { local: self.clone(), session, seen }))
+    }
+
+    fn wall_changes(&self, wall: &Wall) -> Result<Box<dyn Changes>> {
+        Ok(Box::new(WallChanges::new(self, wall)?))
     }
 }
 

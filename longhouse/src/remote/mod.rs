@@ -96,6 +96,10 @@ impl Streaming for Remote {
     }
 
     fn changes(&self, session: &SessionId) -> Result<Box<dyn Changes>> {
-        Ok(Box::new(EventStream::open(self.transport.clone(), session)?))
+        Ok(Box::new(EventStream::open(self.transport.clone(), Some(session))?))
+    }
+
+    fn wall_changes(&self, _: &crate::Wall) -> Result<Box<dyn Changes>> {
+        Ok(Box::new(EventStream::open(self.transport.clone(), None)?))
     }
 }

@@ -126,9 +126,10 @@ impl OrderListener {
             ));
         }
         let timeout = if matches!(order, Order::Launch { .. }) { LAUNCH_CATCH_UP } else { CATCH_UP };
+        let has_news = !matches!(order, Order::Screen { .. });
         let answer = Local::new(machine).catching_up(false).carry_out(order);
         // Whoever gave the order will ask about the session next.
-        if answer.is_ok() {
+        if answer.is_ok() && has_news {
             // If this fails, the watcher says why, and the report is worth having all the same.
             archive.sync().ok();
             self.signal.request_and_wait(timeout);

@@ -1,0 +1,70 @@
+//! What the cockpit has to say, above its last line.
+
+use std::time::{Duration, Instant};
+
+use anstyle::Style;
+use longhouse::{Error, ErrorKind};
+
+use crate::output::style;
+
+const MAX_SHOWN: usize = 2;
+const NOTE_LIFETIME: Duration = Duration::from_secs(5);
+/// A key that was already on its way must not clear a problem.
+const TIME_TO_NOTICE: Duration = Duration::from_secs(3);
+
+pub(super) struct Notice {
+    pub(super) style: Style,
+    pub(super) text: String,
+    /// A problem stays until a key is pressed.
+    is_problem: bool,
+    at: Instant,
+}
+
+#[derive(Default)]
+pub(super) struct Notices(Vec<Notice>);
+
+impl Notices {
+    pub(super) fn shown(&self) -> &[Notice] {
+        &self.0
+    }
+
+    pub(super) fn note(&mut self, text: impl Into<String>) {
+        self.add(style::ACCENT, text.into(), false);
+    }
+
+    /// Says why a key did nothing.
+    pub(super) fn refuse(&mut self, reason: impl Into<String>) {
+        self.add(style::WARNING, reason.into(), false);
+    }
+
+    pub(super) fn warn(&mut self, text: impl AsRef<str>) {
+        self.add(style::WARNING, format!("warning: {}", text.as_ref()), true);
+    }
+
+    pub(super) fn error(&mut self, doing: &str, error: &Error) {
+        let hint = match error.kind {
+            ErrorKind::Unanswered => Some("it may have arrived"),
+            _ => error.hint.as_deref(),
+        };
+        let hint = hint.map(|hint| format!("; {hint}")).unwrap_or_default();
+        self.add(style::ERROR, format!("error: {doing}: {error}{hint}"), true);
+    }
+
+    fn add(&mut self, style: Style, text: String, is_problem: bool) {
+        self.0.retain(|notice| notice.is_problem && notice.text != text);
+        self.0.push(Notice { style, text, is_problem, at: Instant::now() });
+        self.0.drain(..self.0.len().saturating_sub(MAX_SHOWN));
+    }
+
+    pub(super) fn dismiss(&mut self) {
+        self.0.retain(|notice| notice.is_problem && notice.at.elapsed() < TIME_TO_NOTICE);
+    }
+
+    pub(super) fn expire(&mut self) {
+        self.0.retain(|notice| notice.is_problem || notice.at.elapsed() < NOTE_LIFETIME);
+    }
+
+    pub(super) fn next_expiry(&self) -> Option<Instant> {
+        self.0.iter().filter(|notice| !notice.is_problem).map(|notice| notice.at + NOTE_LIFETIME).min()
+    }
+}
