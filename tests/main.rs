@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, reason = "a failed step fails the test")]
 
 mod bad_input;
+mod blame;
 mod browser;
 mod claude_helm;
 mod cockpit;
@@ -13,6 +14,7 @@ mod control;
 mod cost;
 mod databases;
 mod demo;
+mod diff;
 mod drivers;
 mod durability;
 mod faults;
@@ -37,6 +39,7 @@ mod quota;
 mod readme;
 mod real_history;
 mod recall;
+mod report;
 mod resume;
 mod rig;
 mod roots;

@@ -58,7 +58,7 @@ impl Client {
 
     /// The data of a reply, which must be bounded and wholly within its frame.
     #[track_caller]
-    fn call(&mut self, tool: &str, arguments: Value) -> Value {
+    pub(crate) fn call(&mut self, tool: &str, arguments: Value) -> Value {
         let reply = self.attempt(tool, arguments).unwrap();
         assert!(reply.len() <= MAX_REPLY_BYTES, "{} bytes", reply.len());
         let (data, after) = reply.split_once("<longhouse-data>").unwrap().1.split_once("</longhouse-data>").unwrap();
@@ -83,14 +83,16 @@ fn the_tool_list_is_small_and_every_argument_in_it_is_accepted() {
     let world = leaky_world();
     let mut client = Client::start(&world);
     let listing = client.request("tools/list", json!({}));
-    assert!(listing.to_string().len() < 4000, "{} bytes", listing.to_string().len());
+    assert!(listing.to_string().len() < 5000, "{} bytes", listing.to_string().len());
     let tools = list(listing["tools"].clone());
     let names: Vec<_> = tools.iter().map(|tool| text(&tool["name"])).collect();
-    assert_eq!(names, ["search_sessions", "recall", "get_session_detail", "tail", "peers", "send", "reply", "inbox"]);
+    let readers = ["search_sessions", "recall", "get_session_detail", "tail", "get_session_overview", "blame"];
+    assert_eq!(names, [&readers[..], &["peers", "send", "reply", "inbox"]].concat());
     for (name, tool) in names.iter().zip(&tools) {
         let example = |(argument, schema): (&String, &Value)| {
             let value = match schema["type"].as_str() {
                 _ if argument == "session_id" => json!("leaky"),
+                _ if argument == "project" => json!("shop"),
                 _ if argument == "cursor" => json!("00000000.0.0.0"),
                 Some("integer") => json!(1),
                 Some("boolean") => json!(false),
@@ -102,6 +104,8 @@ fn the_tool_list_is_small_and_every_argument_in_it_is_accepted() {
         let arguments = tool["inputSchema"]["properties"].as_object().unwrap().iter().map(example).collect();
         if ["send", "reply", "inbox"].contains(&name.as_str()) {
             assert!(client.attempt(name, arguments).unwrap_err().contains("only a session that Longhouse launched"));
+        } else if name == "blame" {
+            assert!(client.attempt(name, arguments).unwrap_err().contains("is not in a git repository"));
         } else {
             client.call(name, arguments);
         }

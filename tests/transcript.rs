@@ -58,6 +58,14 @@ impl Transcript {
             .record("user", json!({ "role": "user", "content": [result] }))
     }
 
+    /// An edit that changes a file's content from `before`, or creates the file.
+    pub(crate) fn edit(self, path: &str, before: Option<&str>, after: &str) -> Self {
+        let (kind, before) = before.map_or(("create", ""), |before| ("update", before));
+        let outcome =
+            json!({ "type": kind, "filePath": path, "structuredPatch": [], "originalFile": before, "content": after });
+        self.file_tool("Write", path).amend("toolUseResult", outcome)
+    }
+
     /// Sets a field of the last record.
     pub(crate) fn amend(mut self, field: &str, value: Value) -> Self {
         let mut record: Value = serde_json::from_str(&self.lines.pop().unwrap()).unwrap();

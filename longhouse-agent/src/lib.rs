@@ -35,6 +35,7 @@ pub mod notification;
 mod prices;
 mod problems;
 mod quota;
+pub mod report;
 pub mod restore;
 mod roots;
 pub mod service;

@@ -20,6 +20,8 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod activity;
+mod blame;
 mod clock;
 mod cost;
 mod error;
@@ -49,6 +51,10 @@ mod upkeep;
 use camino::Utf8Path;
 use longhouse_core::Registry;
 
+pub use self::activity::{Activity, FileDiff, Prompt, PullRequest, SessionCommit, SessionDiff};
+pub use self::blame::{
+    AddedLines, Attribution, Change, ChangedFile, Commit, Contributor, CreditedEdit, Evidence, Origin,
+};
 pub use self::clock::{ClockRepair, ClockVerdict, Clocks};
 pub use self::cost::{
     Billing, Cost, Grouping, PriceFileError, PriceSource, Prices, Pricing, Quota, Spending, Trip, Tripped, Tripwires,

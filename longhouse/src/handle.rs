@@ -95,7 +95,7 @@ impl Longhouse {
 
     /// A session with all its branches, as a document to write out. `mask` hides its secrets.
     pub fn export(&self, id: impl ToString, mask: Option<&Mask>) -> Result<Export> {
-        let Shown { session, events } = self.show(Show { branches: true, ..Show::new(id) })?;
+        let Shown { session, events, .. } = self.show(Show { branches: true, ..Show::new(id) })?;
         Ok(Export::new(session, events, mask))
     }
 }

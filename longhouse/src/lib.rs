@@ -27,6 +27,7 @@
 //! | `mcp` | the MCP server |
 
 mod api;
+mod blame;
 mod error;
 mod follow;
 mod handle;
@@ -55,6 +56,7 @@ pub use {
 };
 
 pub use self::api::*;
+pub use self::blame::{Blame, BlamedLine};
 pub use self::error::{Error, ErrorKind, Result};
 pub use self::follow::Follow;
 pub use self::handle::Longhouse;

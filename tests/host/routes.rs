@@ -14,6 +14,9 @@ GET    /api/sessions                                | owner machine             
 GET    /api/search                                  | owner machine              | q=leak
 GET    /api/recall                                  | owner machine              | q=leak
 GET    /api/files                                   | owner machine              | path=/srv/pool.rs
+POST   /api/blame                                   | owner machine              | {"changes":[{"files":[{"path":"pool.rs"}]}]}
+POST   /api/report                                  | owner machine              | {"since":"2020-01-01"}
+GET    /api/sessions/{id}/diff                      | owner machine
 GET    /api/usage                                   | owner machine              | by=project
 GET    /api/quota                                   | owner machine
 GET    /api/tripwires                               | owner machine              | since=2026-01-01

@@ -55,7 +55,7 @@ fn leaves_code_open(text: &str) -> bool {
 }
 
 /// Escapes whatever a viewer would run or fetch, and leaves code as it is.
-fn escape_active_markup(mut text: String) -> String {
+pub(crate) fn escape_active_markup(mut text: String) -> String {
     for _ in 0..MAX_PASSES {
         let mut active = active_characters(&text);
         if active.is_empty() {

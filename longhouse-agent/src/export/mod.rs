@@ -9,6 +9,7 @@ use longhouse_archive::Session;
 use longhouse_core::{Event, EventKind, Step};
 use serde::Serialize;
 
+pub(crate) use self::markdown::escape_active_markup;
 use crate::Mask;
 
 /// A session that is ready to be written out. It serialises as `{session, events, masked}`.

@@ -4,9 +4,11 @@ mod act;
 mod agents;
 pub(crate) mod alias;
 mod attach;
+mod blame;
 mod completions;
 mod connect;
 mod demo;
+mod diff;
 mod doctor;
 mod export;
 mod files;
@@ -29,6 +31,7 @@ mod qualify;
 mod recall;
 mod rename;
 mod repair;
+mod report;
 mod restore;
 mod resume;
 mod run;
@@ -122,6 +125,12 @@ enum Command {
     Restore(restore::Args),
     /// List the sessions that changed or read a file or folder
     Files(files::Args),
+    /// Name the session, prompt and edit behind each line of a file, or the sessions behind a commit
+    Blame(blame::Args),
+    /// Show what a session and its subagents changed
+    Diff(diff::Args),
+    /// Write up the last day or another period as Markdown, with its secrets masked
+    Report(report::Args),
     /// Add up tokens and cost
     Usage(usage::Args),
     /// Check today's spending against your limits; exit 3 if one is passed
@@ -318,6 +327,9 @@ impl Command {
             Command::Resume(args) => resume::run(context, &args),
             Command::Restore(args) => restore::run(context, &args),
             Command::Files(args) => files::run(context, &args),
+            Command::Blame(args) => blame::run(context, &args),
+            Command::Diff(args) => diff::run(context, &args),
+            Command::Report(args) => report::run(context, &args),
             Command::Usage(args) => usage::run(context, &args),
             Command::Tripwires(args) => tripwires::run(context, &args),
             Command::Prices(args) => prices::run(context, &args),

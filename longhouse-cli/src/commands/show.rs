@@ -28,6 +28,6 @@ pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
         return Ok(output::json(&shown)?);
     }
     let Shown { session, events, .. } = &shown;
-    let heading = sessions::heading(&session.summary, &session.cost, Some(session));
+    let heading = sessions::heading(&session.summary, &session.cost, Some(session)) + &sessions::commits(&shown);
     Ok(output::page(&(heading + &events::transcript(events, session.summary.cwd.as_deref(), args.view.full)))?)
 }

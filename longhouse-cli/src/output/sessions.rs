@@ -87,3 +87,16 @@ pub(crate) fn heading(summary: &Summary, cost: &Cost, session: Option<&Session>)
     let title = paint(style::STRONG, fit(summary.title.as_deref().unwrap_or("(no prompt)"), width));
     format!("{title}\n{}", lines.collect::<String>())
 }
+
+/// The lines of a heading that list what a session committed and opened.
+pub(crate) fn commits(shown: &longhouse::Shown) -> String {
+    let commits = shown
+        .commits
+        .iter()
+        .map(|commit| ("commit", format!("{} {}", commit.hash.as_deref().unwrap_or_default(), commit.subject)));
+    let lines = commits.chain(shown.pull_requests.iter().map(|request| ("pull_request", request.url.clone())));
+    let width = super::width().max(120);
+    lines
+        .map(|(name, value)| format!("{} {}\n", paint(style::FAINT, format_args!("{name:<13}")), fit(&value, width)))
+        .collect()
+}

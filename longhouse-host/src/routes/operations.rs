@@ -2,6 +2,10 @@
 
 use crate::TokenKind::{Hook, Machine, Owner};
 use crate::http::{Access, Route};
+use crate::limits::BODY_TIME;
+
+/// The request holds every line that a commit added.
+const BLAME_BYTES: usize = 16 << 20;
 
 pub(super) fn routes() -> Vec<Route> {
     vec![
@@ -18,6 +22,9 @@ pub(super) fn routes() -> Vec<Route> {
         Route::operation::<longhouse::Search>(Access::READERS),
         Route::operation::<longhouse::Recall>(Access::READERS),
         Route::operation::<longhouse::FindFile>(Access::READERS),
+        Route::operation::<longhouse::Attribute>(Access::READERS).bulky(BLAME_BYTES, BODY_TIME),
+        Route::operation::<longhouse::GetDiff>(Access::READERS),
+        Route::operation::<longhouse::GetReport>(Access::READERS),
         Route::operation::<longhouse::GetUsage>(Access::READERS),
         Route::operation::<longhouse::GetQuota>(Access::READERS),
         Route::operation::<longhouse::CheckTripwires>(Access::READERS),

@@ -1,5 +1,6 @@
 //! Every operation: its request, its response and its route. Nothing here carries one out.
 
+mod code;
 mod control;
 mod cost;
 mod filters;
@@ -15,15 +16,17 @@ mod upkeep;
 use longhouse_agent::Availability;
 use longhouse_agent::doctor::Finding;
 use longhouse_agent::notification::Notification;
+use longhouse_agent::report::Report;
 use longhouse_agent::service::{ClockReport, DurableQuestion, Health, ResumeCheck, Status, TurnReport};
 use longhouse_archive::{
-    FileHit, Forgotten, PriceSource, Project, Quota, RebuildReport, Session, SyncReport, Trip, UsageReport,
-    Verification,
+    Attribution, FileHit, Forgotten, PriceSource, Project, Quota, RebuildReport, Session, SessionDiff, SyncReport,
+    Trip, UsageReport, Verification,
 };
 use longhouse_control::{Acted, Expired, HeldMessage};
 use longhouse_core::control::LastTurn;
 use longhouse_proof::{Audit, Listing};
 
+pub use self::code::*;
 pub use self::control::*;
 pub use self::cost::*;
 pub(crate) use self::filters::require_known_project;
@@ -73,6 +76,13 @@ operation::operations! {
     files(FindFile) -> Vec<FileHit> = GET "/api/files";
     /// Calls an MCP tool. The reply is masked and bounded.
     call_tool(CallTool) -> ToolReply = POST "/api/tools";
+
+    /// Says which sessions wrote and committed the lines that git describes.
+    attribute(Attribute) -> Vec<Attribution> = POST "/api/blame";
+    /// Gives what a session and its subagents changed, by file.
+    diff(GetDiff) -> SessionDiff = GET "/api/sessions/{id}/diff";
+    /// Says what was asked, done and left open in a period, by project. It is masked.
+    report(GetReport) -> Report = POST "/api/report";
 
     /// Adds up tokens, and tracked and actual cost.
     usage(GetUsage) -> UsageReport = GET "/api/usage";

@@ -93,7 +93,7 @@ pub struct FindFile {
 /// Calls one of the MCP server's tools.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct CallTool {
-    /// `search_sessions`, `get_session_detail`, `recall`, `tail` or `peers`; with a session's token,
+    /// `search_sessions`, `get_session_detail`, `get_session_overview`, `recall`, `tail` or `peers`; with a session's token,
     /// also `send`, `reply` or `inbox`.
     pub tool: String,
     /// As MCP gives them.

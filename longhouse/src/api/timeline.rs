@@ -27,6 +27,12 @@ pub struct Shown {
     pub session: Session,
     /// Its events, in order.
     pub events: Vec<Event>,
+    /// The commits that it made, on any branch of the conversation. A subagent lists its own.
+    #[serde(default)]
+    pub commits: Vec<longhouse_archive::SessionCommit>,
+    /// The pull requests that it opened.
+    #[serde(default)]
+    pub pull_requests: Vec<longhouse_archive::PullRequest>,
 }
 
 /// Asks for a session's last live events, or for the next ones after a cursor.

@@ -1,6 +1,7 @@
 //! The back end that carries operations out on this machine. Each is written once, in one of these files.
 
 mod catch_up;
+mod code;
 mod control;
 mod cost;
 mod forget;

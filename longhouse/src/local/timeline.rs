@@ -30,8 +30,10 @@ impl Local {
 impl Perform<Show> for Local {
     fn perform(&self, request: Show) -> Result<Shown> {
         let (session, mut events) = self.timeline(&request.id)?;
+        let commits = longhouse_archive::SessionCommit::all_in(&events);
+        let pull_requests = longhouse_archive::PullRequest::all_in(&events);
         events.retain(|event| event.live || request.branches);
-        Ok(Shown { session, events })
+        Ok(Shown { session, events, commits, pull_requests })
     }
 }
 

@@ -1,4 +1,4 @@
-//! The tool list. It goes into every request of the agent, so it is written by hand and kept under 4 KB.
+//! The tool list. It goes into every request of the agent, so it is written by hand and kept under 5 KB.
 
 use rmcp::model::{JsonObject, Tool, ToolAnnotations};
 use serde_json::{Value, json};
@@ -69,6 +69,24 @@ pub(super) fn tools() -> Vec<Tool> {
             events
                 .iter()
                 .chain(&[("cursor", text("From the last reply")), ("limit", number("Default 30, at most 100"))]),
+        ),
+        tool(
+            "get_session_overview",
+            "A session in brief: task, outcome, files and commits. Try it before get_session_detail.",
+            &["session_id"],
+            [("session_id", string.clone())].iter(),
+        ),
+        tool(
+            "blame",
+            "Find the sessions and prompts behind a file's lines, or behind a commit.",
+            &[],
+            [
+                ("path", string.clone()),
+                ("line", json!({ "type": "integer" })),
+                ("end_line", json!({ "type": "integer" })),
+                ("commit", text("Alone, or as the revision of path")),
+            ]
+            .iter(),
         ),
         tool(
             "peers",

@@ -2,12 +2,16 @@
 //!
 //! A tool's reply is an operation's response, shortened, masked and framed as data.
 
+mod blame;
 #[cfg(feature = "mcp")]
 mod catalogue;
 #[cfg(feature = "mcp")]
 mod input;
+mod overview;
 mod peers;
 mod reply;
+#[cfg(feature = "mcp")]
+mod repository;
 mod scope;
 #[cfg(feature = "mcp")]
 mod server;
@@ -37,15 +41,20 @@ impl Perform<CallTool> for Local {
 }
 
 impl Local {
+    /// This machine's mask, with a caller's further patterns.
+    pub(crate) fn mask_with(&self, patterns: &[String]) -> Result<Mask> {
+        if patterns.len() > MAX_PATTERNS {
+            return Err(Error::invalid(format!("`mask` may have {MAX_PATTERNS} patterns")));
+        }
+        Ok(self.machine().mask()?.and(Mask::new(patterns).map_err(Error::invalid)?))
+    }
+
     /// Calls a tool within `scope`, whatever repository the request names. `caller` is the session that asks, and its
     /// identity must have been proved. With none, the tools for messages refuse.
     ///
     /// A mistake in the call comes back as a reply, where the model can read it and try again.
     pub fn call_tool_as(&self, caller: Option<&SessionId>, scope: ToolScope, request: CallTool) -> Result<ToolReply> {
-        if request.mask.len() > MAX_PATTERNS {
-            return Err(Error::invalid(format!("`mask` may have {MAX_PATTERNS} patterns")));
-        }
-        let mask = self.machine().mask()?.and(Mask::new(&request.mask).map_err(Error::invalid)?);
+        let mask = self.mask_with(&request.mask)?;
         let (tool, arguments) = (request.tool.as_str(), Value::from(request.arguments));
         let is_current = self.catch_up()?;
         let reach = self.with_archive(|archive| {
@@ -59,7 +68,11 @@ impl Local {
             let service = self.service()?;
             block_on(async || peers::call(&service, caller, &reach, tool, arguments).await)
         } else {
-            self.with_archive(|archive| tools::call(archive, &mask, &reach, tool, arguments))
+            self.with_archive(|archive| match tool {
+                blame::NAME => blame::call(archive, &mask, &reach, arguments),
+                overview::NAME => overview::call(archive, &mask, &reach, arguments),
+                _ => tools::call(archive, &mask, &reach, tool, arguments),
+            })
         };
         Ok(outcome.map_or_else(reply::failed, |mut data| {
             data["scope"] = reply::field(&reach.description, &mask).into();

@@ -10,7 +10,7 @@ use rmcp::model::{
 use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 
-use super::{ToolScope, catalogue, input, peers, reply};
+use super::{ToolScope, blame, catalogue, input, peers, reply, repository};
 use crate::{CallTool, Local, Longhouse, Machine, Result, ToolReply};
 
 const INSTRUCTIONS: &str = "The history of this user's coding-agent sessions, from every CLI. Use recall to learn how \
@@ -47,6 +47,9 @@ impl Tools {
     fn call(&self, mut request: CallTool) -> Result<ToolReply> {
         let machine = self.machine.reloaded()?;
         let scope = self.scope.clone().widened_by(machine.config());
+        if request.tool == blame::NAME {
+            request.arguments = repository::ask_git(&scope, request.arguments)?;
+        }
         let is_for_peers = peers::NAMES.contains(&request.tool.as_str());
         if let Some(host) = self.host.as_ref().filter(|_| !is_for_peers) {
             // The person's own patterns go along, because a text has to be masked before it is cut.

@@ -1,0 +1,43 @@
+//! From code to the sessions behind it, and from sessions to their work.
+
+use jiff::{SignedDuration, Timestamp};
+use longhouse_agent::report::Report;
+use longhouse_archive::{Archive, Attribution, Filter, SessionDiff};
+
+use super::Local;
+use crate::{Attribute, Filters, GetDiff, GetReport, GetSession, Perform, Result, Wall};
+
+const DEFAULT_PERIOD: SignedDuration = SignedDuration::from_hours(24);
+
+impl Perform<Attribute> for Local {
+    fn perform(&self, request: Attribute) -> Result<Vec<Attribution>> {
+        self.read(|archive| request.answer(archive, &Filter::default()))
+    }
+}
+
+impl Attribute {
+    pub(crate) fn answer(&self, archive: &Archive, filter: &Filter) -> Result<Vec<Attribution>> {
+        let repository = self.repository.as_deref().map(|root| archive.project_scope(root, None)).transpose()?;
+        Ok(archive.attribute(&self.changes, repository.as_ref(), filter)?)
+    }
+}
+
+impl Perform<GetDiff> for Local {
+    fn perform(&self, request: GetDiff) -> Result<SessionDiff> {
+        let session = self.perform(GetSession::new(request.id))?;
+        self.with_archive(|archive| Ok(archive.activity_of(&session, &Filter::default())?.diff))
+    }
+}
+
+impl Perform<GetReport> for Local {
+    fn perform(&self, request: GetReport) -> Result<Report> {
+        let mask = self.mask_with(&request.mask)?;
+        let mut filter = self.filter(&request.filters, 0)?;
+        if filter.since.is_none() {
+            filter.since = Some(filter.until.unwrap_or_else(Timestamp::now).checked_sub(DEFAULT_PERIOD)?);
+        }
+        // The wall catches up first.
+        let statuses = self.perform(Wall { filters: Filters { limit: Some(0), ..request.filters } })?;
+        self.with_archive(|archive| Ok(Report::new(archive, &filter, &statuses, &mask)?))
+    }
+}
