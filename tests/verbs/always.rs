@@ -79,7 +79,7 @@ fn codex() {
     let server = format!(
         r#"mcp_servers.theirs={{command="{BINARY}",args=["mcp"],required=true,default_tools_approval_mode="prompt"}}"#
     );
-    let id = launch(&world, &["--enable", "request_permissions_tool", "-c", &server]);
+    let id = launch(&world, &["-c", &server]);
     let covered = asks_until_always(&world, &id, "a mark", |_| Script::new().shell("echo x >>marks"));
     assert!(covered.contains("this very command"), "{covered}");
     assert_eq!(fs::read_to_string(world.workspace().join("marks")).unwrap(), "x\nx\nx\n");
@@ -94,7 +94,46 @@ fn codex() {
     world.json(&["answer", &id, "--deny"]);
     world.wait(&id, "idle");
 
+    // A tool that the person has set to prompt is not offered for the session.
+    let asking = play(&world, &id, "Search.", Script::new().mcp("theirs", "search_sessions", json!({})));
+    assert_eq!(
+        json!([asking["waits"][0]["kind"], asking["waits"][0]["always"]]),
+        json!(["permission", null]),
+        "{asking}"
+    );
+    world.is_refused(&["answer", &id, "--allow", "--always"], "unsupported");
     assert!(!world.home().join(".codex/rules").exists());
+}
+
+#[test]
+#[ignore = "needs Codex"]
+fn codex_remembers_an_mcp_tool() {
+    let world = world_of(&CodexProfile, Permissions::Asked);
+    let id = launch(&world, &[]);
+    let message =
+        |n| Script::new().mcp("longhouse", "send", json!({"session_id": "nobody", "text": format!("Hello {n}")}));
+    assert!(asks_until_always(&world, &id, "a message", message).contains("this tool"));
+}
+
+#[test]
+#[ignore = "needs Codex"]
+fn codex_keeps_further_permissions_past_the_turn() {
+    let world = world_of(&CodexProfile, Permissions::Asked);
+    let id = launch(&world, &["--enable", "request_permissions_tool"]);
+    let folder = world.home().join("outside");
+    fs::create_dir(&folder).unwrap();
+    let asking = json!({"permissions": {"file_system": {"write": [folder]}}});
+    let touch = json!(format!("text(await tools.exec_command({}))", json!({"cmd": format!("touch {folder}/made")})));
+    for (round, flags) in [&["--allow"][..], &["--allow", "--always"]].into_iter().enumerate() {
+        let status =
+            play(&world, &id, &format!("Ask {round}."), Script::new().call("request_permissions", asking.clone()));
+        assert_eq!(status["waits"][0]["always"], json!([format!("write to {folder}")]));
+        world.json(&[&["answer", &id], flags].concat());
+        world.wait(&id, "idle");
+        play(&world, &id, &format!("Touch {round}."), Script::new().call("exec", touch.clone()));
+        let told = world.model().requests().pop().unwrap().messages.last().unwrap().text.clone();
+        assert_eq!(folder.join("made").exists(), round == 1, "{told}");
+    }
 }
 
 #[test]

@@ -4,6 +4,7 @@ use std::fs;
 
 use longhouse_providers::claude::ClaudeProfile;
 use longhouse_providers::codex::CodexProfile;
+use longhouse_providers::opencode::OpenCodeProfile;
 use longhouse_qualify::model::Script;
 use longhouse_qualify::{Permissions, Profile};
 use serde_json::{Value, json};
@@ -80,11 +81,31 @@ fn a_console_session_goes_on_in_another_folder(profile: &'static dyn Profile) {
     assert_eq!(world.attempt(&["run", "Mark it.", "--session", &id, "--folder", "absent"]).status.code(), Some(2));
     assert_eq!(world.json(&["run", "Mark it.", "--session", &id, "--folder", "other"])["session"]["id"], id);
     assert!(world.model().wait_for("Mark it.").unwrap().mentions("Remember the quince."));
-    assert!(other.join("marked").exists() && !world.workspace().join("marked").exists());
+    assert_eq!([&*other, world.workspace()].map(|folder| folder.join("marked").exists()), [true, false]);
+
+    fs::remove_file(other.join("marked")).unwrap();
+    world.json(&["run", "Mark it.", "--session", &id]);
+    assert_eq!([&*other, world.workspace()].map(|folder| folder.join("marked").exists()), [true, false]);
 }
 
 #[test]
 #[ignore = "needs Claude Code"]
 fn claude_runs_in_another_folder() {
     a_console_session_goes_on_in_another_folder(&ClaudeProfile);
+}
+
+#[test]
+#[ignore = "needs Codex"]
+fn codex_runs_in_another_folder() {
+    a_console_session_goes_on_in_another_folder(&CodexProfile);
+}
+
+#[test]
+#[ignore = "needs OpenCode"]
+fn opencode_is_refused_another_folder_since_it_would_hang() {
+    let world = world_of(&OpenCodeProfile, Permissions::Allowed);
+    fs::create_dir(world.workspace().join("other")).unwrap();
+    let id = text(&world.json(&["run", "Remember the quince.", "--provider", "opencode"])["session"]["id"]);
+    world.is_refused(&["run", "Mark it.", "--session", &id, "--folder", "other"], "unsupported");
+    assert_eq!(world.json(&["run", "Go on.", "--session", &id, "--folder", "."])["outcome"], "completed");
 }

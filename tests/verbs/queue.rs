@@ -4,6 +4,7 @@ use std::process::Stdio;
 
 use longhouse_providers::claude::ClaudeProfile;
 use longhouse_providers::codex::CodexProfile;
+use longhouse_providers::cursor::CursorStandIn;
 use longhouse_providers::opencode::OpenCodeProfile;
 use longhouse_qualify::model::{Hold, Script};
 use longhouse_qualify::{Permissions, Profile, World};
@@ -11,9 +12,10 @@ use rustix::process::Signal;
 use serde_json::{Value, json};
 
 use super::{launch, printed, world_of};
+use crate::control::recorded::Recorded;
 use crate::drivers::Person;
 use crate::watch::Watching;
-use crate::world::{BINARY, list, text};
+use crate::world::{BINARY, list, project_root, text};
 
 /// Starts a turn that lasts until the hold is released.
 fn keep_busy(world: &World, id: &str) -> Hold {
@@ -154,4 +156,39 @@ fn send_wait_exits_1_unless_the_turn_completes_and_terminate_tells_of_what_stays
     status.args(["status", &id]);
     assert!(world.run(status).unwrap().stdout.contains("never (not sent, since its run ended): Never mind."));
     assert_eq!(world.model().times_heard("Never mind."), 0);
+}
+
+#[test]
+#[ignore = "needs python3"]
+fn a_draft_in_the_way_holds_the_queue_back_and_says_so() {
+    let world = World::builder(CursorStandIn, project_root().join("lab/stand-ins")).build().unwrap();
+    let (terminal, id) = world.launch_stand_in();
+    terminal.press("half\x1b[D");
+    terminal.wait_for("> half");
+    for prompt in ["First in line.", "Second in line."] {
+        world.json(&["send", &id, prompt, "--queue"]);
+    }
+    let stuck = world.status_when(&id, |status| status["held"][0]["obstacle"].is_string());
+    assert_eq!(held(&stuck), json!([["First in line.", "waiting"], ["Second in line.", "waiting"]]));
+    terminal.press("\r");
+    assert_eq!(held(&world.wait(&id, "idle")), json!([]));
+    assert_eq!(world.keys(), "First words.\rhalf\x1b[D\rFirst in line.\x1b\rSecond in line.\x1b\r");
+}
+
+#[test]
+fn a_damaged_queue_is_named_and_an_excluded_folders_is_removed() {
+    let world = crate::world::World::new();
+    let session = Recorded::new(&world);
+    let file = world.data_folder().join(format!("control/sessions/{}/queue.json", session.id));
+    world.write(&file, "[{");
+    assert!(text(&world.json(&["status", &session.id])["note"]).contains("queue.json is damaged"));
+
+    let message = json!({"request_id": "k", "text": "Sell \x1b[2Jthem.", "queued_at": "2026-03-01T11:00:00Z", "state": "waiting"});
+    world.write(&file, json!([message]).to_string());
+    assert!(world.run(&["status", &session.id]).stdout.contains("k (not sent, since its run ended): Sell them.\n"));
+    assert!(world.run(&["wall", "--since", "2026"]).stdout.contains("1 message queued and not delivered"));
+
+    world.configure(&format!("exclude = [{:?}]", world.path("shop").as_str()));
+    world.run(&["sync"]);
+    assert!(!file.exists());
 }

@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Error, Result, Service};
-use crate::restore::Continuation;
+use crate::restore::{Continuation, ResumePlan};
 
 /// What became of a Console turn.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -56,8 +56,17 @@ impl Service {
         thread: fn(NativeId) -> Thread,
     ) -> Result<TurnRequest> {
         self.require_local(&session)?;
-        let (control, earlier) = (self.control.clone(), session.clone());
-        let kept = self.with_archive(move |archive| Ok(Continuation::of(archive, &control, &earlier)?.kept)).await?;
+        let (control, earlier, elsewhere) = (self.control.clone(), session.clone(), folder.clone());
+        let kept = self
+            .with_archive(move |archive| {
+                let from = Continuation::of(archive, &control, &earlier)?;
+                Ok(match elsewhere {
+                    // Some providers run a session only in its own folder, and planning a resume refuses those.
+                    Some(folder) => ResumePlan::continuing(from, archive, &earlier, Some(&folder))?.kept,
+                    None => from.kept,
+                })
+            })
+            .await?;
         let cwd = folder
             .or_else(|| kept.folder.clone())
             .ok_or_else(|| Error::refused(ErrorCode::WorkspaceMissing, "the session's folder is unknown"))?;

@@ -26,12 +26,16 @@ impl Console for Exec {
             Thread::Continue(thread) => vec!["resume", thread.as_str()],
             Thread::Fork(thread) => vec!["fork", thread.as_str()],
         };
+        // Without `--cd`, a thread goes on in the folder that it recorded, wherever Codex is started.
+        let names_folder = turn.args().iter().any(|arg| arg.starts_with("--cd") || arg.starts_with("-C"));
+        let folder = (!thread.is_empty() && !names_folder).then(|| turn.cwd());
         // Only `exec` itself takes every option, so they come before `resume` and `fork`.
         let program = Program::new(installed(&OnPath::new("codex", turn.environment()), "codex")?)
             .args(["exec"])
             .args(turn.args())
             .args(["--json", "--skip-git-repo-check"])
             .args(option("--model", turn.model()))
+            .args(option("--cd", folder))
             .args(thread)
             .args(["-"]);
         Ok(TurnCommand::new(program))

@@ -2,33 +2,37 @@
 //! user's changes and no secret is on a command line.
 
 use camino::{Utf8Path, Utf8PathBuf};
-use longhouse_control::{Error, Result, Run};
+use longhouse_control::{Error, McpServer, Result, Run};
 use longhouse_core::ErrorCode;
 use serde_json::{Map, Value, json};
 
 use super::arguments::Arguments;
 use super::root;
 
+const MCP_SERVERS: &str = "mcp_servers";
+
 pub(super) struct Settings {
     config: Map<String, Value>,
+    /// The launch's own MCP servers.
+    servers: Map<String, Value>,
     /// The working folder and those of `--add-dir`, if there are any.
     roots: Option<Vec<Utf8PathBuf>>,
 }
 
 impl Settings {
     pub(super) fn new(run: &Run, args: &Arguments) -> Result<Self> {
-        let mut config = profile(&root(run.environment()), args)?;
-        for server in run.mcp_servers() {
-            // Without `required`, a turn may start before the server has listed its tools.
-            let entry = json!({"command": server.command, "args": server.args, "env": server.env, "required": true});
-            let servers = config.entry("mcp_servers").or_insert(json!({})).as_object_mut();
-            servers
-                .ok_or_else(|| Error::Failed("the profile's `mcp_servers` is no table".into()))?
-                .insert(server.name, entry);
+        let config = profile(&root(run.environment()), args)?;
+        if config.get(MCP_SERVERS).is_some_and(|servers| !servers.is_object()) {
+            return Err(Error::Failed("the profile's `mcp_servers` is no table".into()));
         }
+        // Without `required`, a turn may start before the server has listed its tools.
+        let entry = |server: McpServer| {
+            (server.name, json!({"command": server.command, "args": server.args, "env": server.env, "required": true}))
+        };
+        let servers = run.mcp_servers().into_iter().map(entry).collect();
         let cwd = run.cwd().join(args.values("--cd").last().unwrap_or_default());
         let added: Vec<_> = args.values("--add-dir").map(|folder| cwd.join(folder)).collect();
-        Ok(Self { config, roots: (!added.is_empty()).then(|| [vec![cwd], added].concat()) })
+        Ok(Self { config, servers, roots: (!added.is_empty()).then(|| [vec![cwd], added].concat()) })
     }
 
     /// Completes the parameters of a request that loads a thread. What they already say stands.
@@ -38,6 +42,13 @@ impl Settings {
             for (key, value) in theirs {
                 merge(config.entry(key).or_insert(Value::Null), value);
             }
+        }
+        // A whole table would replace the servers that `--config` gave the app-server, so none is begun here.
+        for (name, server) in self.servers.clone() {
+            match config.get_mut(MCP_SERVERS).and_then(Value::as_object_mut) {
+                Some(servers) => servers.insert(name, server),
+                None => config.insert(format!("{MCP_SERVERS}.{name}"), server),
+            };
         }
         if !config.is_empty() {
             params.insert("config".into(), config.into());

@@ -30,8 +30,9 @@ impl Kind {
     fn always(self, params: &Value) -> Vec<String> {
         let persist = &params["_meta"]["persist"];
         let phrase = match self {
-            Self::Command if params["kind"] == "writeStdin" => return Vec::new(),
-            Self::Command if params["networkApprovalContext"].is_object() => "network access to this host",
+            Self::Command if params["kind"] == "writeStdin" || params["networkApprovalContext"].is_object() => {
+                return Vec::new();
+            }
             Self::Command => "this very command, in this folder",
             Self::Patch => "further changes to these files",
             Self::Permissions => return grants(&params["permissions"]),
