@@ -38,6 +38,7 @@ fn a_visitor_signs_in_searches_and_reads() {
         Transcript::new(id).prompt(&format!("Spare for the {size}")).reply("Kept.").save(&world);
     }
     world.run(&["sync"]);
+    crate::quota::status_line(&world, &crate::quota::report("a", 23.0));
 
     let mut growing = Some(long);
     let cues = visit(

@@ -171,6 +171,8 @@ async function seeReports(visitor) {
   await visitor.sees(`$${total.cost.tracked_usd.toFixed(2)}`, ".tracked .figure");
   await visitor.sees("unknown", ".actual .figure");
   await visitor.sees("No record shows how this was paid for", ".actual .hint");
+  await visitor.sees("23% of its 5-hour window", ".quota");
+  await visitor.sees("41% of its 7-day window", ".quota");
   await visitor.inspect("cost");
   await page.getByRole("link", { name: "Providers" }).click();
   await visitor.sees("Not installed");

@@ -203,7 +203,8 @@ fn a_detached_session_gets_its_arguments_notifies_and_leaves_a_route_receipt() {
     assert!(text(&asked["body"]).contains("touch picked"), "{asked}");
     longhouse(&world, &["answer", &id, "--allow", "--wait", &text(&asked["wait_id"])]);
 
-    assert_eq!(told(world.home(), 2)[1]["text"], format!("claude in shop has finished: Orchard work ({id:.8})"));
+    let finished = format!("claude in shop has finished: Orchard work ({id:.8}) on main: All picked.");
+    assert_eq!(told(world.home(), 2)[1]["text"], finished);
     assert!(world.workspace().join("picked").exists());
     let health = longhouse(&world, &["services"]);
     let adapter = list(health["adapters"].clone()).into_iter().find(|row| row["provider"] == "claude").unwrap();

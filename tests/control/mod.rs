@@ -5,7 +5,7 @@ mod doctor;
 mod health;
 mod json_errors;
 mod launchers;
-mod notifications;
+pub(crate) mod notifications;
 mod owner;
 mod preparation;
 pub(crate) mod recorded;

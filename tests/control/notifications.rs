@@ -19,9 +19,9 @@ use crate::transcript::Transcript;
 use crate::watch::{Watching, wait_for_log};
 use crate::world::{World, text, wait_until};
 
-pub(super) const TO_FILE: &str = "[notify]\ncommand = ['/bin/sh', '-c', '/bin/cat >>\"$HOME/told\"']\n";
+pub(crate) const TO_FILE: &str = "[notify]\ncommand = ['/bin/sh', '-c', '/bin/cat >>\"$HOME/told\"']\n";
 
-pub(super) fn told(home: &camino::Utf8Path, count: usize) -> Vec<Value> {
+pub(crate) fn told(home: &camino::Utf8Path, count: usize) -> Vec<Value> {
     let read = || fs::read_to_string(home.join("told")).unwrap_or_default();
     wait_until("notifications come", || read().matches('\n').count() >= count);
     read().lines().map(|line| serde_json::from_str(line).unwrap()).collect()

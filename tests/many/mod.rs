@@ -5,6 +5,7 @@ mod copies;
 mod faults;
 mod hub;
 mod link;
+mod notifications;
 mod relay;
 #[cfg(all(feature = "postgres", feature = "s3"))]
 mod shared;

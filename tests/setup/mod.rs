@@ -241,7 +241,7 @@ fn the_first_screen_and_doctor_name_setup_until_history_is_kept_in_the_backgroun
 fn on_a_terminal_it_asks_shows_the_changes_and_waits_for_a_yes() {
     let world = world();
     let before = contents(&world);
-    for (consent, end) in [("n", "Nothing was changed"), ("", "takes them back")] {
+    for (consent, end) in [("n", "Nothing was changed"), ("", "takes back")] {
         let mut terminal = Terminal::start(&command(&world, &["setup"]), 100, 200);
         for (question, answer) in [
             ("in the background", "n"),

@@ -1,12 +1,16 @@
 //! What `setup` writes, as the real CLIs read it.
 
-use std::fs;
+use std::io::{self, Read, Write};
+use std::net::{Shutdown, TcpListener, TcpStream};
+use std::{fs, thread};
 
+use jiff::Timestamp;
 use longhouse_providers::claude::ClaudeProfile;
 use longhouse_providers::codex::CodexProfile;
 use longhouse_providers::omp::OmpProfile;
 use longhouse_providers::opencode::OpenCodeProfile;
 use longhouse_qualify::model::Script;
+use longhouse_qualify::support::API_KEY;
 use longhouse_qualify::{Permissions, Profile, World, pinned_clis};
 use serde_json::{Value, json};
 
@@ -123,4 +127,55 @@ fn the_real_claude_code_still_shows_a_status_line_of_their_own() {
     longhouse(&world, &SETUP);
     assert!(fs::read_to_string(&file).unwrap().contains("statusline --pass-on"));
     Terminal::start(&world.cli(), 40, 120).wait_for("mine, given session_id");
+}
+
+/// A loopback relay to the scripted model, which adds these headers to each response. Returns its URL.
+fn with_headers(world: &World, headers: String) -> String {
+    const STATUS: &str = "HTTP/1.1 200 OK\r\n";
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let (url, model) = (format!("http://{}", listener.local_addr().unwrap()), world.model().url());
+    thread::spawn(move || {
+        for mut cli in listener.incoming().flatten() {
+            let Ok(mut model) = TcpStream::connect(model.trim_start_matches("http://")) else { return };
+            let (mut from, mut to, headers) = (cli.try_clone().unwrap(), model.try_clone().unwrap(), headers.clone());
+            thread::spawn(move || io::copy(&mut from, &mut to));
+            thread::spawn(move || -> io::Result<()> {
+                // The model closes each connection after one response.
+                let mut status = [0; STATUS.len()];
+                model.read_exact(&mut status)?;
+                cli.write_all(&status)?;
+                if status == STATUS.as_bytes() {
+                    cli.write_all(headers.as_bytes())?;
+                }
+                io::copy(&mut model, &mut cli)?;
+                cli.shutdown(Shutdown::Both)
+            });
+        }
+    });
+    url
+}
+
+/// Claude Code takes any OAuth token for a subscriber's, and learns its limits from response headers.
+#[test]
+#[ignore = "needs Claude Code"]
+fn the_quota_that_the_real_claude_code_reports_reaches_usage() {
+    let world = world(&ClaudeProfile);
+    longhouse(&world, &SETUP);
+    let reset = Timestamp::from_second(Timestamp::now().as_second() + 3600).unwrap();
+    let mut headers = "anthropic-ratelimit-unified-status: allowed\r\n".to_owned();
+    for (window, used) in [("5h", 0.25), ("7d", 0.5)] {
+        let name = format!("anthropic-ratelimit-unified-{window}");
+        headers += &format!("{name}-utilization: {used}\r\n{name}-reset: {}\r\n", reset.as_second());
+    }
+    let mut claude = world.cli();
+    claude.arg("Hello.").env_remove("ANTHROPIC_API_KEY").env("CLAUDE_CODE_OAUTH_TOKEN", API_KEY);
+    claude.env("ANTHROPIC_BASE_URL", with_headers(&world, headers));
+
+    let terminal = Terminal::start(&claude, 40, 120);
+    terminal.wait_for("5h 25% · 7d 50%");
+
+    let quota = list(longhouse(&world, &["usage"])["quota"].take());
+    let quota: Value =
+        quota.iter().map(|it| json!([it["window_minutes"], it["used_percent"], it["resets_at"]])).collect();
+    assert_eq!(quota, json!([[300, 25.0, reset], [10_080, 50.0, reset]]));
 }

@@ -169,7 +169,7 @@ pub enum SetupError {
     #[error("this program's own path is unknown, or is not UTF-8")]
     NoProgram,
     /// The list of earlier edits cannot be used, so none could be taken back.
-    #[error("cannot use {0}, which lists what `setup` has changed: {1}")]
+    #[error("cannot use {0}, which lists what `setup` has changed: {1}; mend it, or move it away to start a new list")]
     Record(Utf8PathBuf, #[source] std::io::Error),
 }
 

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::{Choices, Part, shell};
 use crate::Machine;
 use crate::machine::config_file;
+use crate::notification::WebhookFormat;
 use crate::text::shell_word;
 
 /// The MCP tools that an agent is allowed to call without asking. Those that message other agents are not among them.
@@ -104,10 +105,14 @@ pub(super) fn list(machine: &Machine, program: &Utf8Path, choices: &Choices) -> 
     let own = |keys: &[&str], value| UserSetting::new(config_file(environment), Syntax::Toml, keys, value);
     if choices.desktop {
         let setting = own(&["notify", "desktop"], json!(true));
-        wanted.push(Wanted::setting(Part::Notifications, None, setting, Policy::KeepTheirs));
+        let note = Some("unproven: tried only with a stand-in for the desktop".into());
+        wanted.push(Wanted { note, ..Wanted::setting(Part::Notifications, None, setting, Policy::KeepTheirs) });
     }
     if let Some(webhook) = &choices.webhook {
-        wanted.push(Wanted::setting(Part::Notifications, None, own(&WEBHOOK, json!(webhook.url())), Policy::Replace));
+        let setting = own(&WEBHOOK, json!(webhook.url()));
+        let is_for_a_service = webhook.format() != WebhookFormat::Json;
+        let note = is_for_a_service.then(|| "unproven: this has not been tried with the real service".into());
+        wanted.push(Wanted { note, ..Wanted::setting(Part::Notifications, None, setting, Policy::Replace) });
     }
     for (provider, billing) in &choices.billing {
         let setting = own(&["billing", provider.as_str()], json!(billing));

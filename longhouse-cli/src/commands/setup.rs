@@ -202,7 +202,7 @@ fn summary(steps: &[Step], is_undo: bool) -> String {
         (0, 0) if is_undo => "There is nothing to take back.".into(),
         (0, 0) => "Nothing was changed.".into(),
         (0, done) if is_undo => format!("Took back {}. The archive stays.", units::several(done, "change")),
-        (0, done) => format!("Made {}; `longhouse setup --undo` takes them back.", units::several(done, "change")),
+        (0, done) => format!("Made {}, which `longhouse setup --undo` takes back.", units::several(done, "change")),
         (planned, _) => format!("{} planned; nothing was changed.", units::several(planned, "step")),
     };
     if let rest @ 1.. = count(State::LeftAlone) + count(State::Failed) {
