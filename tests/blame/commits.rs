@@ -74,6 +74,8 @@ fn a_session_lists_its_commits_and_pull_requests() {
     committing(&shop, "busy", "git commit -m First", "[main (root-commit) 1a2b3c4] First\n 1 file changed")
         .tool("git commit --amend -m 'First, mended'", "[main 5d6e7f8] First, mended\n Date: then")
         .tool(heredoc, "9a8b7c6 Say \"hello\"")
+        .tool("git commit -m Slow", "")
+        .tool("git commit -m Slow", "[main 2b3c4d5] Slow")
         .tool("git commit -m Nothing || true", "nothing to commit, working tree clean")
         .tool("cat old.log", "[main 0f0f0f0] Not ours")
         .tool("gh pr view 3", "https://forge.example.test/dev/shop/pull/3")
@@ -83,8 +85,8 @@ fn a_session_lists_its_commits_and_pull_requests() {
     let field = |name: &str, field: &str| -> Value {
         shown[name].as_array().unwrap().iter().map(|item| item[field].clone()).collect()
     };
-    assert_eq!(field("commits", "hash"), json!(["5d6e7f8", "9a8b7c6"]));
-    assert_eq!(field("commits", "subject"), json!(["First, mended", "Say \"hello\""]));
+    assert_eq!(field("commits", "hash"), json!(["5d6e7f8", "9a8b7c6", "2b3c4d5"]));
+    assert_eq!(field("commits", "subject"), json!(["First, mended", "Say \"hello\"", "Slow"]));
     assert_eq!(field("pull_requests", "url"), json!(["https://forge.example.test/dev/shop/pull/4"]));
     assert!(shop.world.run(&["show", "busy"]).stdout.contains("commit        5d6e7f8 First, mended\n"));
 }

@@ -44,6 +44,8 @@ impl SessionCommit {
             let amends = commands.iter().filter_map(commit_arguments).flatten().any(|word| word == "--amend");
             for commit in made_by(call, &commands) {
                 commits.pop_if(|last| amends && (last.subject == commit.subject || last.branch == commit.branch));
+                // A slow commit prints its hash only in a later call, which waits for the same command.
+                commits.pop_if(|last| last.hash.is_none() && last.subject == commit.subject);
                 commits.push(commit);
             }
         }
