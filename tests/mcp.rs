@@ -94,7 +94,6 @@ fn the_tool_list_is_small_and_every_argument_in_it_is_accepted() {
                 _ if argument == "session_id" => json!("leaky"),
                 _ if argument == "project" => json!("shop"),
                 _ if argument == "cursor" => json!("00000000.0.0.0"),
-                _ if argument == "project" => json!("shop"),
                 Some("integer") => json!(1),
                 Some("boolean") => json!(false),
                 Some("array") => json!(["prompt"]),
