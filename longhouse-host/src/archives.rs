@@ -5,6 +5,7 @@
 use std::collections::VecDeque;
 use std::num::NonZero;
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::thread;
 
 use longhouse_agent::Machine;
@@ -24,6 +25,8 @@ pub(crate) struct Archives {
     pub(crate) is_shared: bool,
     /// The one that was used last is at the back.
     idle: Mutex<VecDeque<(View, Archive)>>,
+    /// Counts the calls of `close_idle`. An archive that was out on loan during one is not kept.
+    generation: AtomicU64,
     /// It is fair, so no request is overtaken while it waits.
     permits: Semaphore,
 }
@@ -36,6 +39,7 @@ impl Archives {
             is_shared: storage.is_shared(),
             machine: Mutex::new(machine),
             idle: Mutex::default(),
+            generation: AtomicU64::new(0),
             permits: Semaphore::new((cores + 2).min(MAX_OPEN)),
         })
     }
@@ -70,9 +74,13 @@ impl Archives {
     ) -> Result<T, E> {
         let _permit = Handle::current().block_on(self.permits.acquire());
         let view = view.into();
+        let generation = self.generation.load(Ordering::SeqCst);
         let mut archive = self.take_idle(&view).map_or_else(|| self.open(view.clone()), Ok)?;
         let outcome = work(&mut archive);
         let mut idle = lock(&self.idle);
+        if self.generation.load(Ordering::SeqCst) != generation {
+            return outcome;
+        }
         if idle.len() == MAX_OPEN {
             idle.pop_front();
         }
@@ -86,8 +94,11 @@ impl Archives {
         idle.remove(place).map(|(_, archive)| archive)
     }
 
-    /// Closes those that are not in use, which frees their caches and lets new settings take effect.
+    /// Closes those that are not in use, and the others when they come back. That frees their caches, and lets
+    /// new settings and prices take effect.
     pub(crate) fn close_idle(&self) {
-        lock(&self.idle).clear();
+        let mut idle = lock(&self.idle);
+        self.generation.fetch_add(1, Ordering::SeqCst);
+        idle.clear();
     }
 }

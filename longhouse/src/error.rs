@@ -272,3 +272,29 @@ macro_rules! plain_failures {
 }
 
 plain_failures!(ConfigError, PriceUpdateError, io::Error, serde_json::Error, jiff::Error);
+
+/// Serde for an error within a successful response, whose HTTP status cannot carry the error's kind.
+pub(crate) mod nested {
+    use schemars::JsonSchema;
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    use super::{Error, ErrorKind};
+
+    /// Why one part of a request did not succeed.
+    #[derive(Serialize, Deserialize, JsonSchema)]
+    pub(crate) struct NestedError {
+        /// The HTTP status that this error would have on its own.
+        status: u16,
+        #[serde(flatten)]
+        error: Error,
+    }
+
+    pub(crate) fn serialize<S: Serializer>(error: &Option<Error>, serializer: S) -> Result<S::Ok, S::Error> {
+        error.clone().map(|error| NestedError { status: error.kind.http_status(), error }).serialize(serializer)
+    }
+
+    pub(crate) fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Error>, D::Error> {
+        let nested = Option::<NestedError>::deserialize(deserializer)?;
+        Ok(nested.map(|NestedError { status, error }| Error { kind: ErrorKind::of_http_status(status), ..error }))
+    }
+}

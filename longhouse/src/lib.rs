@@ -25,6 +25,7 @@
 //! | `control` | launching and steering them; `main` must then begin with [`run_helper`] |
 //! | `remote` | `Longhouse::connect`, and a machine's link to a host |
 //! | `mcp` | the MCP server |
+//! | `testing` | the conformance suite, for a provider of your own |
 
 mod api;
 mod blame;

@@ -23,12 +23,14 @@ use crate::{Event, Locator};
 
 const MAX_MARKS: usize = 4;
 const MARK_PREFIX: char = 'm';
+/// Not the empty text, which a query or a tool call takes for no cursor at all.
+const START: &str = "start";
 const SEPARATOR: &str = "_";
 
 /// Which of a session's events a reader has had. The default is none of them.
 ///
 /// It holds all of a reader's state, so it serves to page and to follow, across requests and processes. Its text
-/// is opaque, needs no escaping in a URL, and does not grow with the session. The empty text is the start, and
+/// is opaque, needs no escaping in a URL, and does not grow with the session. The text `start` is the start, and
 /// the text of a [`Locator`] means "just after that event".
 ///
 /// ```
@@ -163,7 +165,7 @@ pub struct InvalidCursor;
 impl fmt::Display for Cursor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.0 {
-            Position::Start => Ok(()),
+            Position::Start => f.write_str(START),
             Position::After(locator) => locator.fmt(f),
             Position::Read { marks, spans } => {
                 let marks = marks.iter().map(|mark| format!("{MARK_PREFIX}{mark}"));
@@ -178,7 +180,7 @@ impl FromStr for Cursor {
     type Err = InvalidCursor;
 
     fn from_str(text: &str) -> Result<Self, InvalidCursor> {
-        if text.is_empty() {
+        if text.is_empty() || text == START {
             return Ok(Self::default());
         }
         if let Ok(locator) = text.parse::<Locator>() {
@@ -218,7 +220,7 @@ impl schemars::JsonSchema for Cursor {
     }
 
     fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
-        let description = "How far a reader has got in a session's events. The empty text is the start, \
+        let description = "How far a reader has got in a session's events. `start` is the start, \
                            and an event's locator means just after that event. Any other is opaque.";
         schemars::json_schema!({ "type": "string", "description": description })
     }

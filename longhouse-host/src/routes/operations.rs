@@ -1,7 +1,10 @@
 //! Who may call each operation. Its path, its fields and its work are the `longhouse` crate's.
 
+use longhouse::{Backend, UpdatePrices};
+use longhouse_archive::PriceSource;
+
 use crate::TokenKind::{Hook, Machine, Owner};
-use crate::http::{Access, Route};
+use crate::http::{Access, Call, Result, Route};
 use crate::limits::BODY_TIME;
 
 /// The request holds every line that a commit added.
@@ -63,9 +66,16 @@ pub(super) fn routes() -> Vec<Route> {
         Route::operation::<longhouse::GetServices>(Access::LOCAL_READERS),
         Route::operation::<longhouse::Diagnose>(Access::LOCAL_READERS),
         Route::operation::<longhouse::Restore>(Access::LOCAL_OWNER),
-        Route::operation::<longhouse::UpdatePrices>(Access::LOCAL_OWNER),
+        Route::handled_by(Access::LOCAL_OWNER, update_prices),
         Route::operation::<longhouse::SendTrialNotification>(Access::LOCAL_OWNER),
         Route::operation::<longhouse::ListQuestions>(Access::Tokens(&[Owner, Machine, Hook])),
         Route::operation::<longhouse::Ask>(Access::Tokens(&[Owner, Hook])),
     ]
+}
+
+fn update_prices(call: &Call, request: UpdatePrices) -> Result<Vec<PriceSource>> {
+    let sources = call.backend()?.update_prices(request)?;
+    // The open ones have the old prices.
+    call.app.archives.close_idle();
+    Ok(sources)
 }

@@ -56,6 +56,7 @@ pub struct Wait {
     /// The session.
     pub id: String,
     /// What to wait for. With several, the first to come.
+    #[serde(default)]
     pub until: Vec<Until>,
     /// How long to wait: at most 30000, which is the default.
     pub timeout_ms: Option<u64>,
@@ -99,6 +100,8 @@ pub struct CancelQueued {
     /// The session.
     pub id: String,
     /// The request id of one message; by default, all.
+    // It is left out, because `Remote` takes a null for a command that has no name yet, and gives it one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub request_id: Option<String>,
 }
 
@@ -154,7 +157,8 @@ pub struct Termination {
     #[serde(flatten)]
     pub receipt: Option<Acted>,
     /// Why it was not ended.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(default, skip_serializing_if = "Option::is_none", with = "crate::error::nested")]
+    #[schemars(with = "Option<crate::error::nested::NestedError>")]
     pub error: Option<Error>,
 }
 

@@ -14,7 +14,7 @@ empty_requests! {
     GetSpendingLimits,
     /// Asks where the prices come from.
     ListPrices,
-    /// Has the machine download the current prices.
+    /// Has the machine load the current prices: from models.dev, or from the copy that its `LONGHOUSE_PRICES_FROM` names.
     UpdatePrices,
 }
 

@@ -42,8 +42,9 @@ impl Perform<GetServices> for Local {
 
 impl Perform<Diagnose> for Local {
     fn perform(&self, _: Diagnose) -> Result<Vec<Finding>> {
-        let findings =
-            block_on(async || Ok(doctor::examine(&self.machine, |archive| self.import_briefly(archive)).await))?;
+        let findings = block_on(async || {
+            Ok(doctor::examine(&self.priced_machine(), |archive| self.import_briefly(archive)).await)
+        })?;
         #[cfg(feature = "remote")]
         let findings = findings.into_iter().chain(crate::link::examine(&self.machine)).collect();
         Ok(findings)

@@ -24,6 +24,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use camino::Utf8PathBuf;
 use longhouse_agent::service::{self, State};
 use longhouse_agent::{Machine, Service};
 use longhouse_archive::{Archive, Filter, LAST, Session};
@@ -46,10 +47,13 @@ type ReportSource = dyn Fn() -> Result<BTreeMap<SessionId, State>> + Send + Sync
 #[derive(Clone)]
 pub struct Local {
     machine: Arc<Machine>,
+    /// The machine as it was read again after the last update of prices.
+    repriced: Arc<Mutex<Option<Arc<Machine>>>>,
     /// Opened at its first use, and again after its archive has failed.
     service: Arc<Mutex<Option<Service>>>,
     catches_up: bool,
     inherits_variables: bool,
+    helper: Option<Utf8PathBuf>,
     host: Option<Arc<dyn HostServices>>,
     reports: Option<Arc<ReportSource>>,
     on_progress: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
@@ -72,9 +76,11 @@ impl Local {
     pub fn new(machine: Machine) -> Self {
         Self {
             machine: Arc::new(machine),
+            repriced: Arc::default(),
             service: Arc::default(),
             catches_up: true,
             inherits_variables: false,
+            helper: None,
             host: None,
             reports: None,
             on_progress: None,
@@ -92,6 +98,13 @@ impl Local {
     #[must_use]
     pub fn inheriting_variables(self) -> Self {
         Self { inherits_variables: true, ..self }
+    }
+
+    /// Has another program, such as an installed `longhouse`, act as its sessions' supervisor and hook. This one then
+    /// need not call [`run_helper`](crate::run_helper). The path is absolute.
+    #[must_use]
+    pub fn with_helper(self, program: impl Into<Utf8PathBuf>) -> Self {
+        Self { helper: Some(program.into()), ..self }
     }
 
     /// Has it call `show` while an import or a rebuild goes on.
@@ -118,13 +131,21 @@ impl Local {
         &self.machine
     }
 
+    /// The machine to use for anything that has a cost in it.
+    fn priced_machine(&self) -> Arc<Machine> {
+        lock(&self.repriced).clone().unwrap_or_else(|| self.machine.clone())
+    }
+
     /// The async layer below, which does not catch up.
     pub fn service(&self) -> Result<Service> {
         let mut open = lock(&self.service);
-        let service = match &*open {
+        let mut service = match &*open {
             Some(service) => service.clone(),
-            None => open.insert(Service::new((*self.machine).clone())?).clone(),
+            None => open.insert(Service::new((*self.priced_machine()).clone())?).clone(),
         };
+        if let Some(program) = &self.helper {
+            service = service.with_helper(program);
+        }
         Ok(match &self.host {
             Some(host) => service.with_states(host.reported_states()?),
             None => service,

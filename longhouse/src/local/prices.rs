@@ -2,10 +2,11 @@
 
 use std::fs::File;
 use std::io::{self, Read};
+use std::sync::Arc;
 
 use longhouse_archive::PriceSource;
 
-use super::Local;
+use super::{Local, lock};
 use crate::{Error, ListPrices, Perform, Result, UpdatePrices};
 
 const CATALOGUE: &str = "https://models.dev/api.json";
@@ -13,7 +14,8 @@ const MAX_CATALOGUE_BYTES: u64 = 64 << 20;
 
 impl Perform<ListPrices> for Local {
     fn perform(&self, _: ListPrices) -> Result<Vec<PriceSource>> {
-        let prices = &self.machine.pricing().prices;
+        let machine = self.priced_machine();
+        let prices = &machine.pricing().prices;
         if let Some(error) = prices.update_error() {
             tracing::warn!("{error}; `longhouse prices --update` makes it again");
         }
@@ -23,12 +25,12 @@ impl Perform<ListPrices> for Local {
 
 impl Perform<UpdatePrices> for Local {
     fn perform(&self, _: UpdatePrices) -> Result<Vec<PriceSource>> {
-        self.update_prices_from(CATALOGUE)
+        self.update_prices_from(self.machine.environment().variable("LONGHOUSE_PRICES_FROM").unwrap_or(CATALOGUE))
     }
 }
 
 impl Local {
-    /// Loads a copy of models.dev's `api.json` from a URL or a file. The prices hold for whatever is opened next.
+    /// Loads a copy of models.dev's `api.json` from a URL or a file. Its prices apply from the next call on.
     pub fn update_prices_from(&self, source: &str) -> Result<Vec<PriceSource>> {
         let (origin, reader) = match source.contains("://") {
             true => download(source)?,
@@ -39,8 +41,12 @@ impl Local {
                 .with_hint(format!("the prices stay as they were; `--from` takes a copy of {CATALOGUE}"))
                 .with_cause(error)
         })?;
-        self.machine.update_prices(&catalogue, &origin)?;
-        Ok(self.machine.reloaded()?.pricing().prices.sources())
+        self.priced_machine().update_prices(&catalogue, &origin)?;
+        let machine = Arc::new(self.machine.reloaded()?);
+        *lock(&self.repriced) = Some(machine.clone());
+        // Its archive has the old prices.
+        *lock(&self.service) = None;
+        Ok(machine.pricing().prices.sources())
     }
 }
 

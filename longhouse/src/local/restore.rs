@@ -43,7 +43,7 @@ impl Local {
     /// Looks in this machine's archive, and then asks the host that it is connected to.
     pub(super) fn evidence_of(&self, id: &str) -> Result<Evidence> {
         self.catch_up()?;
-        let archive = self.machine.archive()?;
+        let archive = self.priced_machine().archive()?;
         let session = match archive.session(id) {
             Err(missing @ archive::Error::NotFound(_)) => return self.fetch(id)?.ok_or_else(|| missing.into()),
             found => found?,
@@ -85,7 +85,7 @@ impl Local {
 
     /// This machine's session for one that has just been put back here, whichever machine it came from.
     pub(super) fn as_restored(&self, session: &Session) -> Result<Session> {
-        let mut archive = self.machine.archive()?;
+        let mut archive = self.priced_machine().archive()?;
         longhouse_agent::log_problems(&self.import(&mut archive, &SyncOptions::default())?.problems);
         let id = SessionId::derive(&archive.machine_id()?, &session.summary.provider, &session.summary.native_id);
         Ok(archive.session(id.as_str())?)

@@ -71,6 +71,7 @@ impl<R: Operation> Perform<R> for Remote {
 
 impl Streaming for Remote {
     fn export_raw(&self, id: &str, folder: &Utf8Path) -> Result<Vec<Utf8PathBuf>> {
+        request::require_id(id)?;
         let target = format!("/api/sessions/{}/raw", utf8_percent_encode(id, NON_ALPHANUMERIC));
         raw::unpack(self.transport.exchange("GET", &target, Vec::new(), None)?, folder)
     }

@@ -28,6 +28,10 @@ impl Encoded {
         fields.retain(|_, value| !value.is_null());
         let request_id = fields.get("request_id").map(text);
 
+        // An empty segment would lead to another route.
+        if R::PATH.contains("{id}") {
+            require_id(fields.get("id").and_then(Value::as_str).unwrap_or_default())?;
+        }
         let segments = R::PATH.split('/').map(|segment| match segment.strip_prefix('{') {
             Some(name) => {
                 let value = fields.remove(name.trim_end_matches('}')).unwrap_or_default();
@@ -43,6 +47,14 @@ impl Encoded {
         query.extend_pairs(fields.iter().map(|(name, value)| (name, text(value))));
         Ok(Self { target: format!("{path}?{}", query.finish()), body: Vec::new(), request_id })
     }
+}
+
+/// Fails for the empty id as an archive does.
+pub(super) fn require_id(id: &str) -> Result<()> {
+    if id.is_empty() {
+        return Err(longhouse_archive::Error::NotFound(String::new()).into());
+    }
+    Ok(())
 }
 
 /// A value as a query has it. The items of a list go between commas.
