@@ -9,7 +9,7 @@ use std::env;
 use std::error::Error;
 
 use camino::Utf8PathBuf;
-use longhouse_core::{Environment, EventKind};
+use longhouse::{Environment, EventKind};
 
 const SAMPLE: &str = concat!(
     env!("CARGO_MANIFEST_DIR"),
@@ -20,7 +20,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let path = Utf8PathBuf::from(env::args().nth(1).unwrap_or_else(|| SAMPLE.to_owned()));
 
     // A file is recognised by its content, so the home folder plays no part.
-    let registry = longhouse_providers::registry(&Environment::new("/nonexistent"));
+    let registry = longhouse::registry(&Environment::new("/nonexistent"));
     for session in registry.parse(&path).map_err(|error| format!("{path} {error}"))? {
         let summary = session.summary;
         println!("{} {} {:?}", summary.provider, summary.native_id, summary.title.unwrap_or_default());

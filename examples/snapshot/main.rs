@@ -8,14 +8,15 @@
 
 use std::{env, fs, io};
 
-use longhouse_core::{Environment, testing};
+use longhouse::Environment;
+use longhouse::core::testing;
 
 const HOME: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/fixtures/claude/rewind/home");
 const SNAPSHOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/snapshot/outline.txt");
 
 /// It holds no path or clock of the machine, so it is the same everywhere.
 fn outline() -> String {
-    let provider = longhouse_providers::claude::provider(&Environment::new(HOME));
+    let provider = longhouse::providers::claude::provider(&Environment::new(HOME));
     testing::outline(&testing::read_all(&provider))
 }
 
