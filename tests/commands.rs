@@ -35,7 +35,8 @@ fn output_for_people() {
         insta::assert_snapshot!(name, without_ids(&world, world.run(args).stdout));
     }
     let empty = World::new();
-    insta::assert_snapshot!("welcome", without_ids(&empty, empty.run(&[]).stdout));
+    let welcome = empty.run(&[]).stdout.replace(&crate::world::providers().join(", "), "[every provider]");
+    insta::assert_snapshot!("welcome", without_ids(&empty, welcome));
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::process::Stdio;
 
 use crate::transcript::{Transcript, noise};
-use crate::world::{BINARY, Ran, World, files_under, fixtures, wait_until};
+use crate::world::{BINARY, Ran, World, files_under, fixtures_of, providers, wait_until};
 
 const QUERIES: &[&str] = &["the", "needle", "\"run it\""];
 
@@ -117,10 +117,9 @@ fn a_full_disk_is_reported_and_loses_nothing() {
 
 #[test]
 fn rebuild_changes_no_answer_and_needs_no_source() {
-    for provider in ["claude", "codex", "opencode", "cursor", "antigravity", "omp"] {
-        let cases = fixtures().into_iter().filter(|case| case.starts_with(provider));
+    for provider in providers() {
         let world = World::new();
-        for case in cases {
+        for case in fixtures_of(&provider) {
             // Cases overwrite each other's indexes and databases, which makes generations and removed rows.
             world.add_fixture(&case);
             world.run(&["sync"]);

@@ -17,7 +17,7 @@ fn world() -> World {
     world
 }
 
-fn install(world: &World, path: &str, script: &str) {
+pub(crate) fn install(world: &World, path: &str, script: &str) {
     world.write(path, format!("#!/bin/sh\n{script}\n"));
     fs::set_permissions(world.path(path), Permissions::from_mode(0o755)).unwrap();
 }

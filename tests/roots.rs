@@ -4,37 +4,30 @@ use longhouse_agent::Machine;
 use longhouse_core::{Environment, ProviderId};
 
 use crate::transcript::Transcript;
-use crate::world::{World, files_under, project_root};
+use crate::world::{World, files_under, fixtures_of, providers};
 
 #[test]
 fn a_setting_names_further_roots_for_every_provider() {
-    let roots = [
-        ("claude", ".claude"),
-        ("codex", ".codex"),
-        ("opencode", ".local/share/opencode"),
-        ("cursor", ".cursor"),
-        ("antigravity", ".gemini"),
-        ("omp", ".omp/agent"),
-        ("pi", ".pi/agent"),
-    ];
-    for (provider, root) in roots {
-        let case = crate::world::fixtures().into_iter().find(|case| {
-            case.starts_with(&format!("{provider}/"))
-                && project_root().join("tests/fixtures").join(case).join("home").join(root).is_dir()
-        });
-        let files = files_under(&project_root().join("tests/fixtures").join(case.unwrap()).join("home").join(root));
-        let (usual, elsewhere) = (World::new(), World::new());
-        for (path, bytes) in &files {
-            usual.write(format!("{root}/{path}"), bytes);
-            elsewhere.write(format!("work/{path}"), bytes);
-        }
-        assert_eq!(elsewhere.sessions().len(), 0, "{provider}");
-
-        elsewhere.configure(&format!("[roots]\n{provider} = [\"~/work\"]\n"));
+    for provider in providers() {
+        let case = fixtures_of(&provider).into_iter().max_by_key(|case| case.ends_with("/plain")).unwrap();
+        let usual = World::new().with_fixture(&case);
+        let files = files_under(usual.home());
         let ids =
             |world: &World| world.sessions().iter().map(|session| session["native_id"].clone()).collect::<Vec<_>>();
-        assert!(!ids(&usual).is_empty(), "{provider}");
-        assert_eq!(ids(&elsewhere), ids(&usual), "{provider}");
+        let expected = ids(&usual);
+        assert!(!expected.is_empty(), "{provider}");
+
+        let known = longhouse::registry(&usual.environment()).get(&ProviderId::new(&provider)).unwrap().clone();
+        let root = known.root().unwrap_or_else(|| panic!("{provider} takes no further roots"));
+        let elsewhere = World::new();
+        for (path, bytes) in &files {
+            if let Ok(within_root) = usual.path(path).strip_prefix(root) {
+                elsewhere.write(format!("work/{within_root}"), bytes);
+            }
+        }
+        assert_eq!(elsewhere.sessions().len(), 0, "{provider}");
+        elsewhere.configure(&format!("[roots]\n{provider} = [\"~/work\"]\n"));
+        assert_eq!(ids(&elsewhere), expected, "{provider}");
     }
 }
 

@@ -18,7 +18,7 @@ use longhouse_core::{
 use crate::host::served::{Served, token};
 use crate::sharing::CONFIG;
 use crate::transcript::Transcript;
-use crate::world::{BINARY, Ran, World, list, text, wait_until};
+use crate::world::{BINARY, Ran, World, fixtures_of, list, providers, text, wait_until};
 
 /// No rescan comes within a test, so only file events can explain an import.
 const EVENTS_ONLY: &str = "[watch]\nrescan_seconds = 3600\n";
@@ -71,9 +71,10 @@ fn lines_arrive_while_their_writer_keeps_the_file_open() {
 
 #[test]
 fn a_provider_that_is_first_used_later_is_noticed() {
-    for case in
-        ["claude/plain", "codex/plain", "opencode/plain", "cursor/transcript-only", "antigravity/plain", "omp/plain"]
-    {
+    for provider in providers() {
+        let has_a_listed_session =
+            |case: &String| !list(World::new().with_fixture(case).json(&["sessions"])).is_empty();
+        let case = &fixtures_of(&provider).into_iter().find(has_a_listed_session).unwrap();
         let world = World::new();
         let _watching = Watching::start(&world, EVENTS_ONLY);
         world.add_fixture(case);

@@ -7,10 +7,14 @@ use std::process::{Command, Output, Stdio};
 use std::time::{Duration, Instant};
 
 use camino::{Utf8Path, Utf8PathBuf};
+use longhouse::Environment;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
 pub(crate) const BINARY: &str = env!("CARGO_BIN_EXE_longhouse");
+
+/// Where `prices --update` looks in each home, so that no test can reach the internet.
+pub(crate) const PRICE_CATALOGUE: &str = "price-catalogue.json";
 
 pub(crate) struct World {
     folder: TempDir,
@@ -74,10 +78,16 @@ impl World {
         File::options().create(true).append(true).open(path).unwrap().write_all(bytes.as_ref()).unwrap();
     }
 
+    /// This home's person, as the library sees them.
+    pub(crate) fn environment(&self) -> Environment {
+        let environment = Environment::new(self.home()).with("HOME", self.home().as_str()).with("TZ", "UTC");
+        environment.with("LONGHOUSE_PRICES_FROM", self.path(PRICE_CATALOGUE))
+    }
+
     /// Any program, to be run in this home.
     pub(crate) fn program(&self, program: &str) -> Command {
         let mut command = Command::new(program);
-        command.env_clear().env("HOME", self.home()).env("TZ", "UTC").current_dir(self.home()).stdin(Stdio::null());
+        command.env_clear().envs(self.environment().variables()).current_dir(self.home()).stdin(Stdio::null());
         command
     }
 
@@ -171,6 +181,19 @@ pub(crate) fn project_root() -> &'static Utf8Path {
 pub(crate) fn fixtures() -> Vec<String> {
     let files = files_under(&project_root().join("tests/fixtures")).into_keys();
     files.filter_map(|path| Some(path.as_str().strip_suffix("/expected.json")?.to_owned())).collect()
+}
+
+/// The name of every provider in the build.
+pub(crate) fn providers() -> Vec<String> {
+    longhouse::registry(&Environment::new("/nonexistent")).iter().map(|provider| provider.id().to_string()).collect()
+}
+
+/// The names of one provider's cases. Every provider has some.
+pub(crate) fn fixtures_of(provider: &str) -> Vec<String> {
+    let mut cases = fixtures();
+    cases.retain(|case| case.split('/').next() == Some(provider));
+    assert!(!cases.is_empty(), "tests/fixtures/{provider} has no case");
+    cases
 }
 
 /// The bytes of each file, by its path from `root`.

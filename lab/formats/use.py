@@ -10,7 +10,6 @@ from lab.kit.model import say, script
 
 HOME = Path.home()
 DATA = HOME / ".local/share/longhouse"
-PROVIDERS = ("claude", "codex", "opencode", "cursor", "antigravity", "omp", "pi")
 TURN = ["run", "--provider", "claude", "--request-id", "turn", "Weigh the seed."]
 
 
@@ -34,7 +33,7 @@ def control() -> list[list[str]]:
 
 
 def archive() -> list[list[str]]:
-    for provider in PROVIDERS:
+    for provider in (row["provider"] for row in longhouse("providers")):
         case = max(
             (HOME / "fixtures" / provider).glob("*/home"),
             key=lambda home: home.parent.name == "tools",

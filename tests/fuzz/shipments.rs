@@ -10,10 +10,18 @@ use serde_json::{Value, json};
 
 use super::{archive_of, ask_everything, fuzz, mutate};
 use crate::seeded::{Pick, any_size};
-use crate::world::World;
+use crate::world::{World, fixtures_of, providers};
 
-const CASES: &[&str] =
-    &["claude/subagent", "codex/fork", "cursor/store-tools", "antigravity/tools", "omp/tools", "opencode/tools"];
+/// For each provider, its cases with tools, a subagent or a fork, or else its first.
+fn cases() -> Vec<String> {
+    let mut chosen = Vec::new();
+    for all in providers().iter().map(|provider| fixtures_of(provider)) {
+        let is_rich = |case: &&String| ["tools", "subagent", "fork"].iter().any(|ending| case.ends_with(ending));
+        let rich: Vec<_> = all.iter().filter(is_rich).cloned().collect();
+        chosen.extend(if rich.is_empty() { all[..1].to_vec() } else { rich });
+    }
+    chosen
+}
 
 struct Sender {
     archive: Archive,
@@ -48,7 +56,7 @@ impl Sender {
 #[test]
 fn shipments() {
     fuzz("shipments::shipments", 60, || {
-        let senders: Vec<_> = CASES.iter().map(|case| Sender::of(case)).collect();
+        let senders: Vec<_> = cases().iter().map(|case| Sender::of(case)).collect();
         move |rng| {
             let (sender, world) = (senders.pick(rng), World::new());
             let mut receiver = archive_of(&world);

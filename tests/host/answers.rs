@@ -1,105 +1,135 @@
-//! The OpenAPI document describes what the routes really answer.
+//! Every route succeeds, and its answer fits the schema that the OpenAPI document gives it.
 
+use std::collections::BTreeSet;
+
+use longhouse_archive::shipping::{Ends, Inventory};
+use longhouse_core::MachineId;
+use longhouse_proof::Digest;
 use serde_json::{Value, json};
 
 use super::routes::{Subject, routes};
-use super::served::{Served, token};
+use super::schemas::Schemas;
+use super::served::{Answer, Caller, token};
+use crate::backends::Deployment;
+use crate::backends::archive::furnish;
+use crate::backends::control::{NEED_A_CLI, claude_world, opencode_world};
 use crate::transcript::Transcript;
 use crate::world::{World, text};
 
-/// The table's requests to these are refused, so it is their errors that are checked.
-const REFUSED: &[&str] = &[
-    "GET /signin",
-    "GET /api/sessions/{id}/wait",
-    "POST /api/sessions/{id}/send",
-    "POST /api/sessions/{id}/steer",
-    "POST /api/sessions/{id}/interrupt",
-    "POST /api/sessions/{id}/terminate",
-    "POST /api/sessions/{id}/resume",
-    "POST /api/launch",
-    "POST /api/run",
-    "POST /api/run/report",
-    "GET /api/agents/provider-capability-proofs/blobs/{sha256}",
-    "POST /api/link/v1/shipments",
-    "POST /api/link/v1/evidence",
-    "POST /api/sessions/{id}/tokens",
-];
+/// It is no operation, and needs a run that is live.
+const SESSION_TOKENS: &str = "POST /api/sessions/{id}/tokens";
 
-/// Knows the keywords that the document uses. A field that a schema leaves out is a fault too.
-fn faults(document: &Value, schema: &Value, value: &Value, at: &str) -> Vec<String> {
-    if let Some(reference) = schema["$ref"].as_str() {
-        return faults(document, document.pointer(&reference[1..]).expect(reference), value, at);
+struct Checker {
+    schemas: Schemas,
+    succeeded: BTreeSet<String>,
+}
+
+impl Checker {
+    fn new(reader: &Caller) -> Self {
+        Self { schemas: Schemas::of(reader), succeeded: BTreeSet::new() }
     }
-    if let Some(choices) = schema["anyOf"].as_array() {
-        return choices.iter().map(|choice| faults(document, choice, value, at)).min_by_key(Vec::len).unwrap();
-    }
-    let is = |kind: &Value| match value {
-        Value::Null => kind == "null",
-        Value::Bool(_) => kind == "boolean",
-        Value::Number(number) => kind == "number" || kind == "integer" && !number.is_f64(),
-        Value::String(_) => kind == "string",
-        Value::Array(_) => kind == "array",
-        Value::Object(_) => kind == "object",
-    };
-    if !schema["type"].as_array().map_or_else(|| is(&schema["type"]), |kinds| kinds.iter().any(is)) {
-        return vec![format!("{at} is not {}: {value}", schema["type"])];
-    }
-    let within = |schema, value, name: &str| faults(document, schema, value, &format!("{at}.{name}"));
-    match value {
-        Value::Array(items) => items.iter().flat_map(|item| within(&schema["items"], item, "[]")).collect(),
-        Value::Object(fields) => {
-            let required = schema["required"].as_array().into_iter().flatten().map(text);
-            let missing = required.filter(|name| !fields.contains_key(name)).map(|name| format!("{at} lacks {name}"));
-            let of_field = |(name, field): (&String, _)| match schema["properties"]
-                .get(name)
-                .or(schema.get("additionalProperties"))
-            {
-                Some(Value::Bool(true)) => Vec::new(),
-                Some(schema) => within(schema, field, name),
-                None => vec![format!("{at}.{name} is not described: {field}")],
-            };
-            fields.iter().flat_map(of_field).chain(missing).collect()
+
+    #[track_caller]
+    fn check(&mut self, route: &str, answer: &Answer) {
+        let succeeded = answer.status < 400;
+        if !succeeded || self.schemas.answers_with_json(route) {
+            self.schemas.check(route, succeeded, &answer.text.parse().unwrap());
         }
-        _ => Vec::new(),
+        if succeeded {
+            self.succeeded.insert(route.into());
+        }
+    }
+
+    /// Calls a route that must succeed. `input` is the query of a `GET`, or else the body.
+    #[track_caller]
+    fn call(&mut self, caller: &Caller, name: &str, session: &str, input: impl ToString) -> Value {
+        let route = routes().find(|route| route.name() == name).unwrap();
+        let answer = route.call(caller, Subject { session, machine: "", token: "" }, &input.to_string());
+        self.check(name, &answer);
+        answer.json()
     }
 }
 
+fn needs_a_cli() -> BTreeSet<String> {
+    NEED_A_CLI.into_iter().chain([SESSION_TOKENS]).map(String::from).collect()
+}
+
+/// The id of another machine, and a shipment of its one session.
+fn another_machine() -> (MachineId, Vec<u8>) {
+    let world = World::new();
+    Transcript::new("afar").prompt("From afar").save(&world);
+    world.run(&["sync"]);
+    let registry = longhouse::registry(&world.environment());
+    let archive = longhouse_archive::Archive::open(&world.data_folder(), registry).unwrap();
+    let (machine, backlog) = (archive.machine_id().unwrap(), archive.backlog(&Inventory::default()).unwrap());
+    let wanted: Vec<_> = backlog.changed.into_iter().map(|id| (id, Ends::default())).collect();
+    let shipment = archive.pack(&machine, &wanted).unwrap().encode();
+    (machine, shipment)
+}
+
 #[test]
-fn every_answer_has_the_shape_that_is_documented() {
-    let world = World::new().with_fixture("codex/tools").with_fixture("cursor/store-gaps");
-    world.configure("[tripwires]\nsession_usd = 0.00001\nday_usd = 0.00001\n");
-    let leak = Transcript::new("leak").in_folder(world.home().as_str()).prompt("Fix the leak");
-    leak.file_tool("Edit", "/srv/pool.rs").reply("The leak is fixed.").save(&world);
-    Transcript::new("helper").prompt("Look").save_under("leak", &world);
-    let host = Served::start(&world);
-    let [owner, machine, publisher] =
-        ["owner", "machine --read-all", "publisher"].map(|kind| host.caller(&token(&world, kind)));
-    let document = owner.get("/api/openapi.json").json();
+fn every_route_that_needs_no_cli_succeeds_as_documented() {
+    let world = World::new();
+    furnish(&world);
+    let Deployment { host, owner, .. } = &Deployment::of(&world);
+    let [machine, publisher] = ["machine --read-all", "publisher"].map(|kind| host.caller(&token(&world, kind)));
+    let mut checker = Checker::new(owner);
     let bundle = super::proofs::bundle(1);
     publisher.post("/api/internal/provider-capability-proofs", &bundle).json();
     let spare = text(&owner.post("/api/tokens", json!({ "kind": "machine" })).json()["id"]);
+    let (machine_id, shipment) = another_machine();
+    let subject = Subject { session: "leak", machine: machine_id.as_str(), token: &spare };
 
-    let (mut found, mut refused) = (Vec::new(), Vec::new());
     for route in routes() {
-        let (caller, input) = match route.access[..] {
-            [_, "publisher"] => (&publisher, &*bundle),
-            ["machine"] => (&machine, route.example),
-            _ => (&owner, route.example),
+        let answer = match route.path {
+            "/signin" => route.call(&host.stranger(), subject, host.link.split_once('?').unwrap().1),
+            "/api/internal/provider-capability-proofs" => route.call(&publisher, subject, &bundle),
+            "/api/link/v1/shipments" => machine.send_bytes("POST", route.path, &shipment),
+            "/api/link/v1/evidence" => {
+                let id = &owner.get("/api/sessions/afar/summary").json()["id"];
+                route.call(&machine, Subject { session: id.as_str().unwrap(), ..subject }, route.example)
+            }
+            path if path.ends_with("{sha256}") => {
+                owner.get(&path.replace("{sha256}", &Digest::of(super::proofs::LOG).to_string()))
+            }
+            _ if route.access == ["machine"] => route.call(&machine, subject, route.example),
+            _ => route.call(owner, subject, route.example),
         };
-        let answer = route.call(caller, Subject { session: "leak", machine: "laptop", token: &spare }, input);
-        let responses = &document["paths"][route.path][route.method.to_lowercase()]["responses"];
-        let described = &responses[if answer.status == 200 { "200" } else { "default" }]["content"];
-        if let Some(schema) = described["application/json"].get("schema") {
-            found.extend(faults(&document, schema, &serde_json::from_str(&answer.text).unwrap(), &route.name()));
-        }
-        refused.extend((answer.status != 200).then(|| route.name()));
+        checker.check(&route.name(), &answer);
     }
-    found.dedup();
-    assert!(found.is_empty(), "longhouse-host/src/http/schemas.json differs:\n{}", found.join("\n"));
-    assert_eq!(refused, REFUSED);
+    assert_eq!(&checker.schemas.routes() - &checker.succeeded, needs_a_cli());
+}
 
-    for name in document.to_string().split("#/components/schemas/").skip(1).map(|rest| rest.split('"').next().unwrap())
-    {
-        assert!(document["components"]["schemas"][name].is_object(), "schemas.json lacks {name}");
-    }
+#[test]
+#[ignore = "needs Claude Code and OpenCode"]
+fn every_route_that_needs_a_cli_succeeds_as_documented() {
+    let (world, hold) = claude_world();
+    let Deployment { owner, .. } = &Deployment::with_cli(&world);
+    let mut checker = Checker::new(owner);
+    let launch = json!({ "provider": "claude", "folder": world.workspace() });
+    let id = text(&checker.call(owner, "POST /api/launch", "", &launch)["id"]);
+    let mut call = |route: &str, input: &str| checker.call(owner, route, &id, input);
+    call(SESSION_TOKENS, r#"{"kind":"hook"}"#);
+    call("POST /api/sessions/{id}/send", r#"{"text":"Count the pears.","request_id":"k"}"#);
+    assert_eq!(call("GET /api/sessions/{id}/turn", "request_id=k")["reply"], "There are 42.");
+    call("POST /api/sessions/{id}/send", r#"{"text":"Take long."}"#);
+    hold.wait_until_reached().unwrap();
+    call("POST /api/sessions/{id}/send", r#"{"text":"Later.","queue":true}"#);
+    call("POST /api/sessions/{id}/unqueue", "");
+    call("GET /api/sessions/{id}/screen", "");
+    call("POST /api/sessions/{id}/steer", r#"{"text":"And be brief."}"#);
+    call("POST /api/sessions/{id}/interrupt", "");
+    call("POST /api/sessions/{id}/terminate", "");
+    call("GET /api/sessions/{id}/wait", "until=ended");
+    call("POST /api/sessions/{id}/resume", "");
+    let turn =
+        json!({ "provider": "claude", "folder": world.workspace(), "prompt": "Weigh the quinces.", "request_id": "a" });
+    call("POST /api/run", &turn.to_string());
+    assert_eq!(call("POST /api/run/report", &turn.to_string())["reply"], "Two kilos.");
+
+    let world = opencode_world();
+    let Deployment { owner, .. } = &Deployment::with_cli(&world);
+    let id = text(&owner.get("/api/sessions").json()[0]["id"]);
+    checker.call(owner, "POST /api/sessions/{id}/inject", &id, json!({ "text": "Pears cost 4." }));
+    assert_eq!(checker.succeeded, needs_a_cli());
 }

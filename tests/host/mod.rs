@@ -9,5 +9,6 @@ mod owners;
 mod proofs;
 mod remote;
 mod routes;
+pub(crate) mod schemas;
 pub(crate) mod served;
 mod sign_in;

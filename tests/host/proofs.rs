@@ -10,7 +10,7 @@ use crate::world::World;
 const PROOFS: &str = "/api/agents/provider-capability-proofs";
 const PUBLISH: &str = "/api/internal/provider-capability-proofs";
 const CHART: &str = "/api/public/provider-certification";
-const LOG: &str = "the model heard the prompt";
+pub(super) const LOG: &str = "the model heard the prompt";
 
 /// One pass, with its evidence inline.
 pub(super) fn bundle(seconds_ago: i64) -> String {

@@ -20,7 +20,9 @@ GET    /api/sessions/{id}/diff                      | owner machine
 GET    /api/usage                                   | owner machine              | by=project
 GET    /api/quota                                   | owner machine
 GET    /api/tripwires                               | owner machine              | since=2026-01-01
+GET    /api/tripwires/limits                        | owner machine
 GET    /api/prices                                  | owner machine
+POST   /api/prices/update                           | local owner
 GET    /api/projects                                | owner machine
 GET    /api/short-ids                               | owner machine
 POST   /api/tools                                   | owner machine coordination | {"tool":"recall","arguments":{"query":"leak"}}
@@ -46,6 +48,7 @@ GET    /api/sessions/{id}/turn                      | owner machine             
 POST   /api/sessions/{id}/unqueue                   | owner
 POST   /api/terminate                               | owner                      | {"sessions":["{id}"]}
 POST   /api/sessions/{id}/steer                     | owner                      | {"text":"Go on"}
+POST   /api/sessions/{id}/inject                    | owner                      | {"text":"Pears cost 4."}
 POST   /api/sessions/{id}/interrupt                 | owner
 POST   /api/sessions/{id}/terminate                 | owner
 POST   /api/sessions/{id}/close                     | owner
@@ -58,6 +61,8 @@ POST   /api/run                                     | owner                     
 POST   /api/run/report                              | owner                      | {"session":"{id}","prompt":"Go on"}
 GET    /api/providers                               | local owner machine
 GET    /api/services                                | local owner machine
+GET    /api/doctor                                  | local owner machine
+POST   /api/notify                                  | local owner
 GET    /api/agents                                  | local owner machine
 GET    /api/agents/provider-capabilities            | local owner machine
 GET    /api/agents/provider-capability-proofs       | local owner machine

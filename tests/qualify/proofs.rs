@@ -14,6 +14,8 @@ use serde_json::{Value, json};
 use crate::host::served::{SERVE, Served};
 use crate::world::{Ran, World, text};
 
+/// The version of the CLI that every attempt names.
+pub(crate) const VERSION: &str = "2.1.358";
 pub(super) const RECEIPT: &str = r#"{"survivors":0}"#;
 
 /// The one requirement of Claude Code's `steer`.
@@ -30,7 +32,7 @@ pub(crate) fn add(bundle: &mut Bundle, outcome: Outcome, seconds_ago: i64, log: 
     let attempt = Attempt {
         subject: Subject {
             provider: steer.provider.clone(),
-            provider_version: Some("1.0".into()),
+            provider_version: Some(VERSION.into()),
             executable_digest: Some(Digest::of("executable")),
             longhouse_build: "build".into(),
             adapter_digest: Digest::of("adapter"),
@@ -55,7 +57,7 @@ pub(crate) fn add(bundle: &mut Bundle, outcome: Outcome, seconds_ago: i64, log: 
     bundle.add(attempt, &artifacts).unwrap();
 }
 
-pub(super) fn store_of(world: &World) -> ProofStore {
+pub(crate) fn store_of(world: &World) -> ProofStore {
     ProofStore::open(&world.data_folder().join("proofs.db")).unwrap()
 }
 
