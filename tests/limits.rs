@@ -11,7 +11,7 @@ use crate::transcript::Transcript;
 use crate::world::{Ran, World, list, text};
 
 const SHIPMENTS: &str = "/api/link/v1/shipments";
-const PATIENCE: Duration = Duration::from_secs(120);
+const TIMEOUT: Duration = Duration::from_secs(120);
 
 #[track_caller]
 fn assert_fails(ran: &Ran, code: i32, cause: &str) {
@@ -30,7 +30,7 @@ fn words(count: usize) -> String {
 
 fn sent(host: &Served, request: &str) -> TcpStream {
     let mut stream = TcpStream::connect(host.address()).unwrap();
-    stream.set_read_timeout(Some(PATIENCE)).unwrap();
+    stream.set_read_timeout(Some(TIMEOUT)).unwrap();
     stream.write_all(request.as_bytes()).unwrap();
     stream
 }
@@ -173,7 +173,7 @@ fn the_513th_connection_waits_for_another_to_close() {
     next.set_read_timeout(Some(Duration::from_millis(300))).unwrap();
     assert!(next.peek(&mut [0]).is_err());
     drop(held);
-    next.set_read_timeout(Some(PATIENCE)).unwrap();
+    next.set_read_timeout(Some(TIMEOUT)).unwrap();
     assert_eq!(status(&next), "200");
 }
 

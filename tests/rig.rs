@@ -17,7 +17,7 @@ use serde_json::Value;
 use tokio::sync::mpsc;
 
 pub(crate) const LONGHOUSE: &str = env!("CARGO_BIN_EXE_longhouse");
-const PATIENCE: Duration = Duration::from_secs(60);
+const TIMEOUT: Duration = Duration::from_secs(60);
 
 pub(crate) struct Rig {
     pub(crate) world: World,
@@ -36,7 +36,7 @@ pub(crate) fn eventually<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> 
         if let Some(found) = look() {
             return found;
         }
-        assert!(started.elapsed() < PATIENCE, "timed out waiting for {what}");
+        assert!(started.elapsed() < TIMEOUT, "timed out waiting for {what}");
         thread::sleep(Duration::from_millis(30));
     }
 }
@@ -79,7 +79,7 @@ impl Rig {
     }
 
     fn around(world: WorldBuilder, stand_in: Option<tempfile::TempDir>) -> Self {
-        let world = world.timeout(PATIENCE).build().unwrap();
+        let world = world.timeout(TIMEOUT).build().unwrap();
         let control = Control::new(
             world.home().join("state"),
             MachineId::new("machine"),
@@ -158,7 +158,7 @@ impl Session<'_> {
 
     #[track_caller]
     pub(crate) fn wait(&self, until: Until) -> RunStatus {
-        let waited = block_on(self.rig.control.wait(&self.first.session.id, &[until], Some(PATIENCE)));
+        let waited = block_on(self.rig.control.wait(&self.first.session.id, &[until], Some(TIMEOUT)));
         waited.unwrap_or_else(|error| panic!("{until:?}: {error}: {:?}", self.status()))
     }
 

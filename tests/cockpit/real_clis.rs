@@ -189,6 +189,20 @@ fn three_agents_are_run_by_keys_alone() {
     terminal.press("sTry the printer.\r");
     wait_for_all(&terminal, &["1 failed", "FAILED", "unauthorized"]);
 
+    // The two that run with no UI get one when they are attached to.
+    for (title, reply) in [("Labels", "Try the printer."), ("Refunds", "Receipts filed.")] {
+        choose(&terminal, title);
+        terminal.press("v");
+        terminal.wait_for("no terminal UI open");
+        terminal.press("a");
+        terminal.wait_until(|screen| screen.contains(reply) && !screen.contains("Longhouse  "));
+        terminal.press(DETACH);
+        wait_for_all(&terminal, &["3 running", "[screen]", "? keys"]);
+        terminal.wait_until(|screen| screen.contains(reply) && !screen.contains("no terminal UI open"));
+        look(&terminal);
+        terminal.press("v");
+    }
+
     // Attach, type in the provider's own UI, and come back.
     choose(&terminal, "Pears");
     terminal.press("a");

@@ -9,7 +9,7 @@ use ureq::http::{HeaderMap, Request, Response};
 
 use crate::world::{World, text, wait_until};
 
-const PATIENCE: Duration = Duration::from_secs(120);
+const TIMEOUT: Duration = Duration::from_secs(120);
 pub(crate) const SERVE: [&str; 4] = ["serve", "--json", "--listen", "127.0.0.1:0"];
 
 pub(crate) struct Served {
@@ -102,7 +102,7 @@ impl Caller {
 
     fn open(&self, method: &str, target: &str, body: &[u8]) -> Response<ureq::Body> {
         let config = ureq::Agent::config_builder().http_status_as_error(false).max_redirects(0).proxy(None);
-        let agent = ureq::Agent::from(config.timeout_global(Some(PATIENCE)).build());
+        let agent = ureq::Agent::from(config.timeout_global(Some(TIMEOUT)).build());
         let request = Request::builder().method(method).uri(format!("{}{target}", self.url));
         let request = self.headers.iter().fold(request, |request, (name, value)| request.header(*name, value));
         if body.is_empty() { agent.run(request.body(()).unwrap()) } else { agent.run(request.body(body).unwrap()) }

@@ -16,7 +16,7 @@ pub(crate) const BUCKET: &str = "evidence";
 pub(crate) const READER: (&str, &str) = ("reader", "reader-secret");
 pub(crate) const WRITER: (&str, &str) = ("writer", "writer-secret");
 
-const PATIENCE: Duration = Duration::from_secs(120);
+const TIMEOUT: Duration = Duration::from_secs(120);
 /// Each has an HTTP port and a gRPC port.
 const PARTS: [&str; 4] = ["s3", "master", "volume", "filer"];
 
@@ -77,7 +77,7 @@ impl Seaweed {
 
     /// An administrator's first upload makes the bucket. An empty object would need no volume.
     fn wait_until_writable(&mut self) {
-        let deadline = Instant::now() + PATIENCE;
+        let deadline = Instant::now() + TIMEOUT;
         while let Err(error) = self.writer.put("ready", b"ready".to_vec(), deadline) {
             let is_hopeful = Instant::now() < deadline && self.server.try_wait().unwrap().is_none();
             assert!(is_hopeful, "{error}\n{}", fs::read_to_string(self.folder.path().join("log")).unwrap());
@@ -86,11 +86,11 @@ impl Seaweed {
     }
 
     pub(crate) fn put(&self, key: &str, bytes: &[u8]) {
-        self.writer.put(key, bytes.to_vec(), Instant::now() + PATIENCE).unwrap();
+        self.writer.put(key, bytes.to_vec(), Instant::now() + TIMEOUT).unwrap();
     }
 
     pub(crate) fn delete(&self, key: &str) {
-        self.writer.delete(key, Instant::now() + PATIENCE).unwrap();
+        self.writer.delete(key, Instant::now() + TIMEOUT).unwrap();
     }
 
     pub(crate) fn stop(&mut self) {

@@ -36,14 +36,14 @@ struct Shared {
 
 #[derive(Debug, Default)]
 struct State {
-    /// Any number of hints are one, so a storm of events takes no memory.
-    hint: Option<Wakening>,
+    /// Any number of requests are one, so a storm of events takes no memory.
+    request: Option<Wakeup>,
     is_stopped: bool,
     subscribers: Vec<Sender<News>>,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Wakening {
+pub(super) struct Wakeup {
     pub(super) folders_may_differ: bool,
 }
 
@@ -64,13 +64,13 @@ impl WatchHandle {
 
     /// Asks for a sync soon.
     pub fn wake(&self) {
-        self.hint(false);
+        self.request_sync(false);
     }
 
     /// Logs some trouble, and tells the subscribers of it.
     pub(super) fn warn(&self, trouble: &str) {
         tracing::warn!("{trouble}");
-        self.tell(&News::Trouble(trouble.to_owned()));
+        self.publish(&News::Trouble(trouble.to_owned()));
     }
 
     /// Makes [`run`](super::Watcher::run) return, once any sync that is under way is done.
@@ -84,47 +84,47 @@ impl WatchHandle {
         self.state().subscribers.clear();
     }
 
-    pub(super) fn hint(&self, folders_may_differ: bool) {
-        self.state().hint.get_or_insert_default().folders_may_differ |= folders_may_differ;
+    pub(super) fn request_sync(&self, folders_may_differ: bool) {
+        self.state().request.get_or_insert_default().folders_may_differ |= folders_may_differ;
         self.0.changed.notify_all();
     }
 
-    pub(super) fn tell(&self, news: &News) {
+    pub(super) fn publish(&self, news: &News) {
         self.state().subscribers.retain(|subscriber| subscriber.send(news.clone()).is_ok());
     }
 
-    /// Waits at most `longest` for a hint, and then `settle` for more.
-    pub(super) fn take_hint(&self, longest: Duration, settle: Duration) -> Option<Wakening> {
-        let waited = self.0.changed.wait_timeout_while(self.state(), longest, |state| state.hint.is_none());
-        waited.unwrap_or_else(PoisonError::into_inner).0.hint?;
-        std::thread::sleep(settle);
-        self.state().hint.take()
+    /// Waits at most `longest` for a request, and then `debounce` for more.
+    pub(super) fn take_request(&self, longest: Duration, debounce: Duration) -> Option<Wakeup> {
+        let waited = self.0.changed.wait_timeout_while(self.state(), longest, |state| state.request.is_none());
+        waited.unwrap_or_else(PoisonError::into_inner).0.request?;
+        std::thread::sleep(debounce);
+        self.state().request.take()
     }
 
-    /// Waits for a hint, for `longest`, or until `is_due`, which is asked twice a second. It then waits
-    /// for `settle`, and until `earliest`. `None` means stop.
+    /// Waits for a request, for `longest`, or until `is_due`, which is asked twice a second. It then waits
+    /// for `debounce`, and until `earliest`. `None` means stop.
     pub(super) fn sleep(
         &self,
         longest: Duration,
         is_due: impl Fn() -> bool,
-        settle: Duration,
+        debounce: Duration,
         earliest: Instant,
-    ) -> Option<Wakening> {
-        let wait = |state, time, until_hint: bool| {
-            let waiting = |state: &mut State| !(state.is_stopped || until_hint && state.hint.is_some());
+    ) -> Option<Wakeup> {
+        let wait = |state, time, until_requested: bool| {
+            let waiting = |state: &mut State| !(state.is_stopped || until_requested && state.request.is_some());
             self.0.changed.wait_timeout_while(state, time, waiting).unwrap_or_else(PoisonError::into_inner).0
         };
         let began = Instant::now();
         while let Some(left) = longest.checked_sub(began.elapsed()) {
             let state = wait(self.state(), left.min(CHECK_INTERVAL), true);
-            let is_woken = state.is_stopped || state.hint.is_some();
+            let is_woken = state.is_stopped || state.request.is_some();
             drop(state);
             if is_woken || is_due() {
                 break;
             }
         }
-        let mut state = wait(self.state(), settle.max(earliest.saturating_duration_since(Instant::now())), false);
-        (!state.is_stopped).then(|| state.hint.take().unwrap_or(Wakening { folders_may_differ: true }))
+        let mut state = wait(self.state(), debounce.max(earliest.saturating_duration_since(Instant::now())), false);
+        (!state.is_stopped).then(|| state.request.take().unwrap_or(Wakeup { folders_may_differ: true }))
     }
 
     fn state(&self) -> MutexGuard<'_, State> {

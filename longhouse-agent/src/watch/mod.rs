@@ -1,4 +1,4 @@
-//! The Machine Agent's core: it keeps the archive current, and says when that has changed.
+//! The watcher: it keeps the archive current, and says when that has changed.
 //!
 //! ```no_run
 //! # fn run(machine: longhouse_agent::Machine) -> Result<(), Box<dyn std::error::Error>> {
@@ -15,8 +15,8 @@
 //! # Ok(()) }
 //! ```
 
+mod file_events;
 mod handle;
-mod hints;
 mod instance;
 mod service;
 mod source_events;
@@ -32,8 +32,8 @@ use longhouse_archive::{Archive, Error, QUIET_PERIOD, SyncOptions, SyncReport};
 use longhouse_core::Stamp;
 use serde::Deserialize;
 
+use self::file_events::FileEvents;
 pub use self::handle::{News, WatchHandle};
-use self::hints::Hints;
 use self::instance::Instance;
 pub use self::service::{Manager, Service, ServiceError};
 pub use self::source_events::SourceEvents;
@@ -41,8 +41,8 @@ use crate::Machine;
 use crate::machine::config_file;
 
 /// Lets a burst of writes end. It also outlasts a tick of the file clock, so that the new stamp is trusted.
-const SETTLE: Duration = Duration::from_millis(25);
-const MAX_REST: Duration = Duration::from_secs(1);
+const DEBOUNCE: Duration = Duration::from_millis(25);
+const MAX_PAUSE: Duration = Duration::from_secs(1);
 /// How often to look when no event will come: without file events, or after a sync that failed.
 const POLL: Duration = Duration::from_secs(2);
 /// Where events miss a writer that keeps its file open, polling goes on this long after a change.
@@ -115,58 +115,62 @@ impl Watcher {
         self.handle.clone()
     }
 
-    /// Watches on this thread until it is [stopped](WatchHandle::stop). What goes wrong is told, and tried again.
+    /// Watches on this thread until it is [stopped](WatchHandle::stop). What goes wrong is logged, and tried again.
     ///
     /// It also ends, with [`News::Stopped`], if the archive is deleted or replaced. To make a new one there
     /// would get in the way of a restore. It raises the process's limit on open files.
     pub fn run(mut self) {
-        hints::raise_open_file_limit();
+        file_events::raise_open_file_limit();
         tasks::start(self.machine.clone(), self.handle());
-        let mut hints = self.options.file_events.then(|| Hints::new(self.machine.registry(), self.handle()));
+        let mut file_events = self.options.file_events.then(|| FileEvents::new(self.machine.registry(), self.handle()));
         let rescan = Duration::from_secs(self.options.rescan_seconds.get().into());
-        let (mut version, mut last_change, mut trouble, mut is_stale) = (None, Instant::now(), None, true);
+        let mut version = None;
+        let mut last_change = Instant::now();
+        let mut trouble = None;
+        let mut is_stale = true;
         loop {
             let began = Instant::now();
             // Folders are watched before they are read, so that no write falls between the two.
-            let is_told = hints.as_mut().is_some_and(|hints| hints.cover(is_stale));
+            let has_events = file_events.as_mut().is_some_and(|file_events| file_events.refresh(is_stale));
             let settings = settings_stamp(&self.machine);
-            self.tend_runs();
+            self.maintain_runs();
             let is_done = match self.sync() {
                 Ok((report, _)) if report.busy => false,
                 Ok((SyncReport { paused: Some(cause), .. }, _)) => {
-                    self.tell_once(&mut trouble, format!("{cause}\nnothing is imported until this is corrected"));
+                    self.warn_once(&mut trouble, format!("{cause}\nnothing is imported until this is corrected"));
                     false
                 }
                 Ok((report, now)) => {
+                    tracing::debug!("read {} of {} sources", report.sources_read, report.sources);
                     let has_news = report.sessions_changed + report.sources_gone + report.problems.len() > 0;
                     match version.replace(now) {
-                        None => self.handle.tell(&News::Started(report)),
+                        None => self.handle.publish(&News::Started(report)),
                         Some(before) if has_news || before != now => {
                             last_change = Instant::now();
-                            self.handle.tell(&News::Changed(report));
+                            self.handle.publish(&News::Changed(report));
                         }
                         Some(_) => {}
                     }
                     trouble = None;
                     true
                 }
-                Err(error @ Error::Replaced(_)) => return self.handle.tell(&News::Stopped(error.to_string())),
+                Err(error @ Error::Replaced(_)) => return self.handle.publish(&News::Stopped(error.to_string())),
                 Err(error) => {
-                    self.tell_once(&mut trouble, format!("{error}; trying again"));
+                    self.warn_once(&mut trouble, format!("{error}; trying again"));
                     false
                 }
             };
             // However busy the writers are, syncing takes at most half of the time, unless it is very slow.
-            let rested = Instant::now() + began.elapsed().min(MAX_REST);
+            let earliest = Instant::now() + began.elapsed().min(MAX_PAUSE);
             let may_miss = EVENTS_MISS_OPEN_FILES && last_change.elapsed() < ACTIVE;
-            let mut longest = if is_told && is_done && !may_miss { rescan } else { POLL.min(rescan) };
+            let mut longest = if has_events && is_done && !may_miss { rescan } else { POLL.min(rescan) };
             // A large file that has grown is compared whole once it is quiet, and no event says when that is.
             if last_change.elapsed() < QUIET_PERIOD {
                 longest = longest.min(QUIET_PERIOD);
             }
             let is_due = || self.archive.require_in_place().is_err() || settings_stamp(&self.machine) != settings;
-            let Some(wakening) = self.handle.sleep(longest, is_due, SETTLE, rested) else { return };
-            is_stale = wakening.folders_may_differ;
+            let Some(wakeup) = self.handle.sleep(longest, is_due, DEBOUNCE, earliest) else { return };
+            is_stale = wakeup.folders_may_differ;
         }
     }
 
@@ -176,14 +180,14 @@ impl Watcher {
         Ok((self.archive.sync_with(&options, |_| {})?, self.archive.outside_version()?))
     }
 
-    fn tell_once(&self, told: &mut Option<String>, trouble: String) {
-        if told.as_ref() != Some(&trouble) {
-            self.handle.warn(told.insert(trouble));
+    fn warn_once(&self, last: &mut Option<String>, trouble: String) {
+        if last.as_ref() != Some(&trouble) {
+            self.handle.warn(last.insert(trouble));
         }
     }
 
     /// Recovers Console turns, and discards what excluded runs have left. Each failure is told of once.
-    fn tend_runs(&mut self) {
+    fn maintain_runs(&mut self) {
         let recovery = turns::recover(&self.machine, &self.archive);
         let recovery = recovery.iter().map(|error| format!("a Console turn cannot be recovered: {error}"));
         let removal = self.machine.discard_excluded_runs().err().map(|error| error.to_string());

@@ -2,14 +2,14 @@
 
 use std::time::{Duration, Instant};
 
-use super::hints::{self, Hints};
-use super::{ACTIVE, EVENTS_MISS_OPEN_FILES, POLL, SETTLE, WatchHandle};
+use super::file_events::{self, FileEvents};
+use super::{ACTIVE, DEBOUNCE, EVENTS_MISS_OPEN_FILES, POLL, WatchHandle};
 use crate::Machine;
 
 /// Says when an import is worth doing, by the rules and the settings of a [`Watcher`](super::Watcher).
 /// Any number of them can run beside one.
 pub struct SourceEvents {
-    hints: Option<Hints>,
+    file_events: Option<FileEvents>,
     handle: WatchHandle,
     rescan: Duration,
     /// When an import was last called for. `None` before the first.
@@ -20,10 +20,10 @@ pub struct SourceEvents {
 impl SourceEvents {
     /// Nothing is watched until the first [`wait`](Self::wait). It raises the process's limit on open files.
     pub fn new(machine: &Machine) -> Self {
-        hints::raise_open_file_limit();
+        file_events::raise_open_file_limit();
         let (options, handle) = (&machine.config().watch, WatchHandle::new());
         Self {
-            hints: options.file_events.then(|| Hints::new(machine.registry(), handle.clone())),
+            file_events: options.file_events.then(|| FileEvents::new(machine.registry(), handle.clone())),
             handle,
             rescan: Duration::from_secs(options.rescan_seconds.get().into()),
             last_due: None,
@@ -35,25 +35,25 @@ impl SourceEvents {
     pub fn wait(&mut self, longest: Duration) -> bool {
         let folders_may_differ = match self.last_due {
             None => true,
-            Some(last_due) => match self.handle.take_hint(longest, SETTLE) {
-                Some(hint) => {
+            Some(last_due) => match self.handle.take_request(longest, DEBOUNCE) {
+                Some(wakeup) => {
                     self.last_event = Instant::now();
-                    hint.folders_may_differ
+                    wakeup.folders_may_differ
                 }
                 None if last_due.elapsed() >= self.longest_without_import() => true,
                 None => return false,
             },
         };
         // Folders are watched before they are read, so that no write falls between the two.
-        if let Some(hints) = &mut self.hints {
-            hints.cover(folders_may_differ);
+        if let Some(file_events) = &mut self.file_events {
+            file_events.refresh(folders_may_differ);
         }
         self.last_due = Some(Instant::now());
         true
     }
 
     fn longest_without_import(&mut self) -> Duration {
-        let is_told = self.hints.as_mut().is_some_and(|hints| hints.cover(false));
+        let is_told = self.file_events.as_mut().is_some_and(|file_events| file_events.refresh(false));
         let may_miss = EVENTS_MISS_OPEN_FILES && self.last_event.elapsed() < ACTIVE;
         if is_told && !may_miss { self.rescan } else { POLL.min(self.rescan) }
     }

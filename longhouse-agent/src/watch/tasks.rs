@@ -15,15 +15,15 @@ use crate::{Machine, Service};
 
 const HEARTBEAT: Duration = Duration::from_secs(30);
 /// How often to look while a session runs. One that Longhouse did not start can block with no write that we hear of.
-const GLANCE: Duration = Duration::from_secs(2);
+const ACTIVE_POLL: Duration = Duration::from_secs(2);
 /// The least time between two looks, however busy the archive is.
-const REST: Duration = Duration::from_millis(500);
+const MIN_INTERVAL: Duration = Duration::from_millis(500);
 
 struct WatchTasks {
     machine: Machine,
     handle: WatchHandle,
     settings: Option<Stamp>,
-    beaten: Instant,
+    last_heartbeat: Instant,
     /// `None` while notifications are off.
     detector: Option<NotificationDetector>,
     troubles: Vec<String>,
@@ -34,30 +34,32 @@ pub(super) fn start(machine: Machine, handle: WatchHandle) {
     let news = handle.subscribe();
     let settings = settings_stamp(&machine);
     let mut tasks =
-        WatchTasks { machine, handle, settings, beaten: Instant::now(), detector: None, troubles: Vec::new() };
-    tasks.beat();
+        WatchTasks { machine, handle, settings, last_heartbeat: Instant::now(), detector: None, troubles: Vec::new() };
+    tasks.write_heartbeat();
     // Finishes count from here, before the watcher says that it has started. A failure is told at the first look.
     let _ = tasks.follow_settings();
-    thread::spawn(move || tasks.attend(&news));
+    thread::spawn(move || tasks.run(&news));
 }
 
 impl WatchTasks {
-    fn attend(&mut self, news: &Receiver<News>) {
+    fn run(&mut self, news: &Receiver<News>) {
         let runtime = match tokio::runtime::Builder::new_current_thread().enable_all().build() {
             Ok(runtime) => runtime,
-            Err(error) => return self.tell(vec![format!("notifications cannot be sent: {error}")]),
+            Err(error) => return self.warn_of_new(vec![format!("notifications cannot be sent: {error}")]),
         };
         loop {
             let is_busy = self.detector.as_ref().is_some_and(NotificationDetector::is_anything_running);
-            if let Err(RecvTimeoutError::Disconnected) = news.recv_timeout(if is_busy { GLANCE } else { HEARTBEAT }) {
+            if let Err(RecvTimeoutError::Disconnected) =
+                news.recv_timeout(if is_busy { ACTIVE_POLL } else { HEARTBEAT })
+            {
                 return;
             }
             news.try_iter().for_each(drop);
-            self.beat_if_due();
+            self.write_heartbeat_if_due();
             if let Err(error) = runtime.block_on(self.notify()) {
-                self.tell(vec![format!("notifications cannot be sent: {error}")]);
+                self.warn_of_new(vec![format!("notifications cannot be sent: {error}")]);
             }
-            thread::sleep(REST);
+            thread::sleep(MIN_INTERVAL);
         }
     }
 
@@ -66,8 +68,8 @@ impl WatchTasks {
         let Some(detector) = &mut self.detector else { return Ok(()) };
         for notification in detector.look().await? {
             let failures = self.machine.config().notify.send(&notification, self.machine.environment()).await;
-            self.tell(failures.iter().map(ToString::to_string).collect());
-            self.beat_if_due();
+            self.warn_of_new(failures.iter().map(ToString::to_string).collect());
+            self.write_heartbeat_if_due();
         }
         Ok(())
     }
@@ -76,10 +78,13 @@ impl WatchTasks {
         let stamp = settings_stamp(&self.machine);
         if std::mem::replace(&mut self.settings, stamp) != stamp {
             match self.machine.reloaded() {
-                Ok(machine) => (self.machine, self.detector) = (machine, None),
+                Ok(machine) => {
+                    self.machine = machine;
+                    self.detector = None;
+                }
                 // The watcher tells of this, since it stops the import.
                 Err(_) if self.machine.exclusions().is_err() => {}
-                Err(error) => self.tell(vec![format!("{error}\nthe earlier settings stay in force")]),
+                Err(error) => self.warn_of_new(vec![format!("{error}\nthe earlier settings stay in force")]),
             }
         }
         if self.detector.is_none() && self.machine.config().notify.is_on() {
@@ -89,22 +94,22 @@ impl WatchTasks {
     }
 
     /// Tells of each trouble that was not there the last time.
-    fn tell(&mut self, troubles: Vec<String>) {
+    fn warn_of_new(&mut self, troubles: Vec<String>) {
         for new in troubles.iter().filter(|trouble| !self.troubles.contains(trouble)) {
             self.handle.warn(new);
         }
         self.troubles = troubles;
     }
 
-    fn beat_if_due(&mut self) {
-        if self.beaten.elapsed() >= HEARTBEAT {
-            self.beat();
+    fn write_heartbeat_if_due(&mut self) {
+        if self.last_heartbeat.elapsed() >= HEARTBEAT {
+            self.write_heartbeat();
         }
     }
 
-    fn beat(&mut self) {
+    fn write_heartbeat(&mut self) {
         // Only `services` reads it, and that says "unknown" without it.
         let _ = Heartbeat::write(&self.machine);
-        self.beaten = Instant::now();
+        self.last_heartbeat = Instant::now();
     }
 }

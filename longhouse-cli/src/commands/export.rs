@@ -23,7 +23,7 @@ pub(crate) struct Args {
     branches: bool,
 }
 
-/// A session that leaves the archive, and where it goes.
+// A session that leaves the archive, and where it goes.
 #[derive(clap::Args, Debug)]
 pub(super) struct Shared {
     /// The session: an id or its start, a title that you gave, or `last`

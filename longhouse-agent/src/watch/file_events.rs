@@ -26,8 +26,8 @@ pub(super) fn raise_open_file_limit() {
     }
 }
 
-pub(super) struct Hints {
-    sieve: Arc<Sieve>,
+pub(super) struct FileEvents {
+    filter: Arc<EventFilter>,
     handle: WatchHandle,
     events: Option<RecommendedWatcher>,
     watched: BTreeMap<Utf8PathBuf, Target>,
@@ -36,19 +36,19 @@ pub(super) struct Hints {
 }
 
 /// Tells the events that matter from the rest.
-struct Sieve {
+struct EventFilter {
     registry: Registry,
     wanted: Mutex<BTreeSet<Utf8PathBuf>>,
 }
 
-impl Hints {
+impl FileEvents {
     pub(super) fn new(registry: &Registry, handle: WatchHandle) -> Self {
-        let sieve = Arc::new(Sieve { registry: registry.clone(), wanted: Mutex::default() });
-        Self { sieve, handle, events: None, watched: BTreeMap::new(), has_failed: false }
+        let filter = Arc::new(EventFilter { registry: registry.clone(), wanted: Mutex::default() });
+        Self { filter, handle, events: None, watched: BTreeMap::new(), has_failed: false }
     }
 
     /// Watches the folders, if they `may_differ` from the last time. Returns whether events can be relied on.
-    pub(super) fn cover(&mut self, may_differ: bool) -> bool {
+    pub(super) fn refresh(&mut self, may_differ: bool) -> bool {
         if may_differ {
             let outcome = self.watch_all();
             if let Err(error) = &outcome
@@ -67,20 +67,20 @@ impl Hints {
                 return Ok(());
             }
         }
-        self.handle.hint(true);
+        self.handle.request_sync(true);
         Ok(())
     }
 
     /// Returns whether there was a new folder.
     fn watch_new(&mut self) -> notify::Result<bool> {
-        let sources = self.sieve.registry.iter().filter_map(|provider| provider.source());
+        let sources = self.filter.registry.iter().filter_map(|provider| provider.source());
         let wanted: BTreeSet<_> = sources.flat_map(|source| source.discover().folders).collect();
         let present = targets(&wanted, Reach::NATIVE);
-        *self.sieve.wanted.lock().unwrap_or_else(PoisonError::into_inner) = wanted;
+        *self.filter.wanted.lock().unwrap_or_else(PoisonError::into_inner) = wanted;
 
         let events = match &mut self.events {
             Some(events) => events,
-            none => none.insert(listen(Arc::clone(&self.sieve), self.handle.clone())?),
+            none => none.insert(listen(Arc::clone(&self.filter), self.handle.clone())?),
         };
         for (folder, _) in self.watched.extract_if(.., |folder, target| present.get(folder) != Some(target)) {
             // This fails if the watch went with its folder.
@@ -104,25 +104,25 @@ impl Hints {
 }
 
 /// Opening, reading and changes of owner are left out, because our own syncs cause them.
-fn listen(sieve: Arc<Sieve>, handle: WatchHandle) -> notify::Result<RecommendedWatcher> {
+fn listen(filter: Arc<EventFilter>, handle: WatchHandle) -> notify::Result<RecommendedWatcher> {
     let kinds = EventKindMask::CREATE | EventKindMask::REMOVE | EventKindMask::MODIFY_DATA | EventKindMask::MODIFY_NAME;
     let on_event = move |event: notify::Result<Event>| match event {
         Ok(event) if !event.need_rescan() => {
             for path in event.paths.iter().filter_map(|path| Utf8Path::from_path(path)) {
-                if sieve.is_source(path) {
-                    handle.hint(false);
-                } else if sieve.changes_folders(event.kind, path) {
-                    handle.hint(true);
+                if filter.is_source(path) {
+                    handle.request_sync(false);
+                } else if filter.changes_folders(event.kind, path) {
+                    handle.request_sync(true);
                 }
             }
         }
         // Events were lost.
-        _ => handle.hint(true),
+        _ => handle.request_sync(true),
     };
     RecommendedWatcher::new(on_event, notify::Config::default().with_event_kinds(kinds))
 }
 
-impl Sieve {
+impl EventFilter {
     /// Every reader of a SQLite database may touch its `-shm` file, which holds no data.
     fn is_source(&self, path: &Utf8Path) -> bool {
         let mut sources = self.registry.iter().filter_map(|provider| provider.source());
