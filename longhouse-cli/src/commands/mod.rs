@@ -375,6 +375,18 @@ mod tests {
         Cli::declaration(longhouse::registry).debug_assert();
     }
 
+    /// A doc comment on a flattened struct of arguments would take its place.
+    #[test]
+    fn each_command_has_a_summary_of_its_own() {
+        let mut command = Cli::declaration(longhouse::registry);
+        command.build();
+        let mut seen = std::collections::HashSet::new();
+        for inner in command.get_subcommands().filter(|inner| !inner.is_hide_set()) {
+            let summary = inner.get_about().map(ToString::to_string);
+            assert!(summary.is_some() && seen.insert(summary), "{}", inner.get_name());
+        }
+    }
+
     fn spellings(command: &clap::Command, parent: &clap::Command, path: &str) -> Vec<String> {
         let argument = |argument: &clap::Arg| {
             let name =
