@@ -84,9 +84,11 @@ fn a_search_heeds_64_words() {
 #[test]
 fn recall_heeds_24_words() {
     let world = World::new();
-    Transcript::new("zoo").prompt("narwhal").save(&world);
-    let passages = |before| list(world.json(&["recall", &(words(before) + "narwhal")])["passages"].take()).len();
-    assert_eq!([passages(23), passages(24)], [1, 0]);
+    Transcript::new("zoo").prompt(&(words(24) + "narwhal")).save(&world);
+    Transcript::new("newer").on("2026-03-02").prompt(&words(24)).save(&world);
+    let best =
+        |before| world.json(&["recall", &(words(before) + "narwhal")])["passages"][0]["session"]["native_id"].take();
+    assert_eq!([best(23), best(24)], ["zoo", "newer"]);
 }
 
 #[test]

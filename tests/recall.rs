@@ -104,3 +104,73 @@ fn a_question_without_spaces_matches_in_part() {
     Transcript::new("zh").prompt("修复连接池泄漏").save(&world);
     assert_eq!(recall(&world, &["我们上次怎么解决连接池的问题"])[0]["text"], "prompt: 修复连接池泄漏");
 }
+
+#[test]
+fn a_word_that_the_archive_lacks_is_replaced_and_that_is_said() {
+    let world = workshop();
+    let found = world.json(&["recall", "leaked sokcets"]);
+    assert_eq!(found["corrections"], json!([{ "typed": "sokcets", "nearest": "sockets" }]));
+    assert_eq!(recall(&world, &["sokcets"])[0]["text"], recall(&world, &["sockets"])[0]["text"]);
+    assert!(world.run(&["recall", "sokcets"]).stderr.contains(r#"no session has "sokcets", so "sockets" was used"#));
+    assert_eq!(world.json(&["recall", "leaking socket"])["corrections"], json!([]), "another ending is no misspelling");
+
+    world.run(&["hide", "pool"]);
+    assert_eq!(world.json(&["recall", "sokcets"]), json!({ "passages": [], "corrections": [] }));
+}
+
+#[test]
+fn passages_do_not_repeat_each_other() {
+    let world = World::new();
+    let failure = "error: the marmot burrow collapsed while the second tunnel was being dug under the old stone wall";
+    Transcript::new("dig")
+        .prompt("Dig it")
+        .tool("make", &format!("{failure} 1"))
+        .tool("make", &format!("{failure} 2"))
+        .tool("cat plan", "each marmot gets a burrow of its own")
+        .reply("Shored up.")
+        .save(&world);
+    Transcript::new("again").on("2026-02-01").prompt("Once more").tool("make", &format!("{failure} 1")).save(&world);
+    let passages = recall(&world, &["marmot burrow"]);
+    let all: String = passages.iter().map(|passage| text(&passage["text"]) + "\n").collect();
+    for once in [failure, "of its own", "Dig it", "Shored up."] {
+        assert_eq!(all.matches(once).count(), 1, "{once} in {all}");
+    }
+}
+
+#[test]
+fn words_that_stand_as_in_the_question_count_most() {
+    let world = World::new();
+    Transcript::new("together").prompt("The pool leak is back").save(&world);
+    Transcript::new("apart").on("2026-03-02").prompt("A leak in the roof over the pool").save(&world);
+    assert_eq!(recall(&world, &["where is the pool leak"])[0]["session"]["native_id"], "together");
+}
+
+#[test]
+fn the_outcome_ranks_above_an_early_attempt() {
+    let world = World::new();
+    Transcript::new("flaky")
+        .prompt("The checkout test is flaky on the runner")
+        .reply("A longer timeout should settle the flaky checkout test on the runner.")
+        .prompt("No, it still fails")
+        .tool("make", "failed")
+        .tool("make", "passed")
+        .reply("The flaky checkout test raced with the cache. It now takes a lock.")
+        .prompt("Now the README")
+        .reply("It mentions the test.")
+        .save(&world);
+    let passages = recall(&world, &["flaky checkout test on the runner"]);
+    assert!(text(&passages[0]["text"]).contains("It now takes a lock."), "{passages:?}");
+    assert!(passages.iter().skip(1).any(|passage| text(&passage["text"]).contains("A longer timeout")), "{passages:?}");
+    assert!(passages.is_sorted_by(|a, b| a["score"].as_f64() >= b["score"].as_f64()));
+}
+
+#[test]
+fn a_question_with_no_good_answer_gets_none() {
+    let world = workshop();
+    for question in ["which chlorine tablets suit a heated pool?", "how did we test the kubernetes ingress certificate"]
+    {
+        assert_eq!(recall(&world, &[question]), [] as [Value; 0], "{question}");
+        assert!(!list(world.json(&["search", "--any", question])).is_empty(), "some of its words are there");
+    }
+    assert!(world.run(&["recall", "chlorine tablets, heated pool"]).stderr.contains("no passage matches"));
+}

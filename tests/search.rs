@@ -1,5 +1,6 @@
 use serde_json::json;
 
+use crate::host::served::{Served, token};
 use crate::transcript::Transcript;
 use crate::world::{World, list, text};
 
@@ -21,6 +22,12 @@ cases!(
     a_rename_is_found_at_once_and_invents_no_event,
     filters_apply_to_title_hits_and_a_date_matches_any_overlap,
     words_survive_the_merges_that_many_small_imports_cause,
+    a_search_can_be_limited_to_kinds_of_text,
+    any_widens_a_search_and_not_narrows_it,
+    several_hits_of_a_session_can_be_shown,
+    words_side_by_side_rank_first,
+    a_word_that_the_archive_lacks_gets_the_nearest_suggested,
+    show_opens_at_a_hit,
 );
 
 fn found_with(world: &World, query: &str, flags: &[&str]) -> Vec<String> {
@@ -136,4 +143,192 @@ fn words_survive_the_merges_that_many_small_imports_cause(world: &World) {
     assert!(segments < 32, "{segments}");
     assert_eq!((world.found("common").len(), world.found("stranger1*").len()), (41, 11));
     assert_eq!(world.found(&(0..40).map(|turn| format!("word{turn} ")).collect::<String>()), ["s1"]);
+}
+
+fn sorted(mut ids: Vec<String>) -> Vec<String> {
+    ids.sort();
+    ids
+}
+
+fn a_search_can_be_limited_to_kinds_of_text(world: &World) {
+    let edit = json!({ "file_path": "/home/dev/shop/zoo.py", "old_string": "seal = 1", "new_string": "walrus = 1" });
+    Transcript::new("prompts").prompt("walrus tusk").reply("x").save(world);
+    Transcript::new("replies").prompt("tusk").reply("walrus").save(world);
+    Transcript::new("commands").prompt("x").tool("grep walrus", "x").save(world);
+    Transcript::new("output").prompt("x").tool("ls", "walrus").save(world);
+    Transcript::new("edits").prompt("x").call("Edit", edit).save(world);
+    Transcript::new("call").prompt("x").call("Grep", json!({ "pattern": "walrus" })).save(world);
+    Transcript::new("title").prompt("x").save(world);
+    world.run(&["rename", "title", "walrus"]);
+
+    assert_eq!(world.found("walrus").len(), 7);
+    for (field, kind) in [
+        ("prompts", "prompt"),
+        ("replies", "reply"),
+        ("commands", "tool_call"),
+        ("output", "tool_result"),
+        ("edits", "file_change"),
+    ] {
+        let hits = list(world.json(&["search", "walrus", "--in", field]));
+        let hits: Vec<_> = hits.iter().map(|hit| [text(&hit["session"]["native_id"]), text(&hit["kind"])]).collect();
+        assert_eq!(hits, [[field, kind]]);
+    }
+    assert_eq!(sorted(found_with(world, "walrus", &["--in", "edits,output"])), ["edits", "output"]);
+    assert_eq!(found_with(world, "walrus tusk", &["--in", "prompts"]), ["prompts"]);
+    assert_eq!(found_with(world, "walrus tusk", &["--in", "prompts", "--in", "replies"]), ["prompts", "replies"]);
+    assert_eq!(found_with(world, "tusk", &["--in", "prompts", "--not", "walrus"]), ["replies"]);
+    let refused = world.attempt(&["search", "walrus", "--in", "thoughts"]);
+    assert!(refused.code == Some(2) && refused.stderr.contains("replies"), "{refused:?}");
+}
+
+fn any_widens_a_search_and_not_narrows_it(world: &World) {
+    Transcript::new("both").prompt("otter, then a heron").save(world);
+    Transcript::new("otter").prompt("an otter").tool("ls", "sea grass OR -kelp").save(world);
+    Transcript::new("heron").prompt("a heron, by the grass of the sea").save(world);
+    Transcript::new("neither").prompt("a vole").save(world);
+    let any = |flags: &[&str]| sorted(found_with(world, "otter heron", &[&["--any"], flags].concat()));
+
+    assert_eq!(world.found("otter heron"), ["both"]);
+    assert_eq!(any(&[]), ["both", "heron", "otter"]);
+    assert_eq!(found_with(world, "otter heron absent", &["--any"])[0], "both");
+    assert_eq!(found_with(world, "\"grass sea\" vole", &["--any"]), ["neither"]);
+    assert_eq!(any(&["--not", "grass"]), ["both"]);
+    assert_eq!(any(&["--not", "gra*"]), ["both"]);
+    assert_eq!(any(&["--not", "sea grass"]), ["both", "heron"]);
+    assert_eq!(any(&["--not", "sea,grass"]), ["both", "heron"]);
+    assert_eq!(any(&["--not", "kelp", "--not", "then"]), ["heron"]);
+    assert_eq!(any(&["--not", "", "--not", "\"", "--not", "absent"]).len(), 3);
+    assert_eq!(world.found("otter OR -kelp"), ["otter"], "no word of a query is an operator");
+    world.run(&["rename", "both", "Shelved"]);
+    assert_eq!(any(&["--not", "shelved"]), ["heron", "otter"]);
+}
+
+fn several_hits_of_a_session_can_be_shown(world: &World) {
+    Transcript::new("many").tool("ls", "stoat three").prompt("stoat one").reply("stoat two").prompt("no").save(world);
+    Transcript::new("few").prompt("x").tool("ls", "stoat four").save(world);
+    let snippets = |flags: &[&str]| -> Vec<_> {
+        list(world.json(&[&["search", "stoat"], flags].concat())).iter().map(|hit| text(&hit["snippet"])).collect()
+    };
+    assert_eq!(snippets(&[]), ["stoat one", "stoat four"]);
+    assert_eq!(snippets(&["--hits", "2"]), ["stoat one", "stoat two", "stoat four"]);
+    assert_eq!(snippets(&["--hits", "0", "--limit", "1"]), ["stoat one", "stoat two", "stoat three"]);
+    assert_eq!(snippets(&["--hits", "0", "--in", "replies"]), ["stoat two"]);
+    let printed = world.run(&["search", "stoat", "--hits", "0"]).stdout;
+    assert_eq!([printed.matches("claude").count(), printed.matches(" --at ").count()], [2, 4], "{printed}");
+}
+
+fn words_side_by_side_rank_first(world: &World) {
+    let line = r#"if total > limit { return refuse( "over" , limit - total ); }"#;
+    let scattered = "limit: refuse total, over; return if";
+    for number in 0..25 {
+        let session = Transcript::new(&format!("apart{number}")).on("2026-03-09");
+        session.prompt(scattered).reply(scattered).prompt(scattered).save(world);
+    }
+    let file = format!("{scattered}\n{}\n    {line}\n", "filler ".repeat(100));
+    Transcript::new("source").prompt(scattered).tool("cat cart.rs", &file).save(world);
+    Transcript::new("partly").prompt("over").tool("ls", "if total > limit { return refuse").save(world);
+
+    assert_eq!(found_with(world, line, &["--limit", "2"]), ["source", "partly"]);
+    assert_eq!(found_with(world, "over limit", &["--limit", "1"]), ["source"]);
+    let hits = list(world.json(&["search", line, "--limit", "0"]));
+    assert_eq!(hits.len(), 27);
+    assert!(text(&hits[0]["snippet"]).contains(line), "{}", hits[0]);
+    assert!(hits.is_sorted_by(|a, b| a["score"].as_f64() >= b["score"].as_f64()));
+}
+
+fn a_word_that_the_archive_lacks_gets_the_nearest_suggested(world: &World) {
+    Transcript::new("s1").prompt("the connection of hydrateManifest").reply("cart, part").reply("cart").save(world);
+    Transcript::new("s2").in_folder("/srv/api").prompt("card 4be71c0 Straße").save(world);
+    Transcript::new("hidden").prompt("marmoset conection").save(world);
+    world.run(&["hide", "hidden"]);
+    let suggested = |args: &[&str]| {
+        let ran = world.run(&[&["search"], args].concat());
+        ran.stderr
+            .split("did you mean \"")
+            .skip(1)
+            .map(|rest| rest.split('"').next().unwrap().to_owned())
+            .collect::<Vec<_>>()
+    };
+    for (typed, nearest) in [
+        ("conection", "connection"),
+        ("conenctoin", "connection"),
+        ("connecshun", "connection"),
+        ("onnection", "connection"),
+        ("ocnnection", "connection"),
+        ("hydrateManifset", "hydratemanifest"),
+        ("Strasze", "strasse"),
+        ("carx", "cart"),
+    ] {
+        assert_eq!(suggested(&["the", typed]), [nearest], "{typed}");
+    }
+    assert_eq!(suggested(&["carx", "--project", "api"]), ["card"]);
+    assert_eq!(suggested(&["--any", "cart", "conection"]), ["connection"]);
+    for args in [
+        &["marmosett"][..],
+        &["xylophone"],
+        &["collectian"],
+        &["cax"],
+        &["4be71c1"],
+        &["carx*"],
+        &["cart", "--project", "api"],
+    ] {
+        assert_eq!(suggested(args), [""; 0], "{args:?}");
+    }
+    assert_eq!(world.json(&["search", "conection"]), json!([]), "a search does not use the suggestion");
+}
+
+fn show_opens_at_a_hit(world: &World) {
+    let log = format!("{}a lemur\n", "line\n".repeat(40));
+    Transcript::new("s1")
+        .prompt("Earlier")
+        .tool("cat log", &log)
+        .reply("Later")
+        .tool("ls", &log.replace("lemur", "tapir"))
+        .save(world);
+    let printed = world.run(&["search", "lemur"]).stdout;
+    let command: Vec<_> = printed.lines().last().unwrap().split_whitespace().skip(1).collect();
+    let shown = world.run(&command).stdout;
+    assert!(shown.contains("a lemur") && shown.contains("Later") && !shown.contains("tapir"), "{shown}");
+
+    let events = list(world.json(&command)["events"].take());
+    assert_eq!(events, list(world.json(&["show", "s1"])["events"].take())[2..]);
+    for locator in ["00000000.0.0.0", "nonsense"] {
+        let refused = world.attempt(&["show", "s1", "--at", locator]);
+        assert!(refused.code == Some(1) && refused.stderr.contains("no event with the locator"), "{refused:?}");
+    }
+}
+
+#[test]
+fn show_opens_at_an_abandoned_event() {
+    let world = World::new().with_fixture("claude/rewind");
+    let id = text(&world.sessions()[0]["id"]);
+    let events = list(world.json(&["show", &id, "--branches"])["events"].take());
+    let abandoned = events.iter().find(|event| event["live"] == false).unwrap();
+    assert_eq!(world.json(&["show", &id, "--at", &text(&abandoned["locator"])])["events"][0], *abandoned);
+}
+
+#[test]
+fn the_api_takes_each_option_and_pages_by_sessions() {
+    let world = World::new();
+    Transcript::new("first").prompt("stoat").prompt("stoat again").prompt("stoat once more").save(&world);
+    Transcript::new("second").prompt("x").reply("stoat").reply("ermine").tool("ls", "stoat").save(&world);
+    Transcript::new("third").prompt("stoat and weasel").save(&world);
+    world.run(&["sync"]);
+    let host = Served::start(&world);
+    let owner = host.caller(&token(&world, "owner"));
+    let hits = list(owner.get("/api/search?q=stoat+vole&any&not=weasel&in=prompts,replies&hits=0&offset=1").json());
+    let hits: Vec<_> = hits.iter().map(|hit| [text(&hit["session"]["native_id"]), text(&hit["kind"])]).collect();
+    assert_eq!(hits, [["second", "reply"]]);
+    assert_eq!(owner.get("/api/suggest?q=stoat+ermin").json(), json!([{ "typed": "ermin", "nearest": "ermine" }]));
+
+    let afar = World::new();
+    for args in [
+        &["search", "stoat", "--in", "prompts,output", "--not", "and weasel", "--hits", "2"][..],
+        &["search", "stoatt"],
+    ] {
+        let mut command = afar.command(&[&["--host", &host.url], args].concat());
+        let through = crate::world::Ran::from(command.env("LONGHOUSE_TOKEN", token(&world, "owner")).output().unwrap());
+        let here = world.run(args);
+        assert_eq!((through.stdout, through.stderr), (here.stdout, here.stderr));
+    }
 }

@@ -3,6 +3,7 @@
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
+use crate::host::served::{Served, token};
 use crate::transcript::{Transcript, noise};
 use crate::world::{World, list, text};
 
@@ -109,6 +110,112 @@ fn abandoned_branches_are_exported_only_on_request() {
         events.iter().filter(|event| event["live"] == false).count()
     };
     assert!(abandoned(&[]) == 0 && abandoned(&["--branches"]) > 0);
+}
+
+/// Three turns on three days. The second starts a subagent.
+fn three_turns() -> World {
+    let world = World::new();
+    Transcript::new("trip")
+        .prompt("Plan it")
+        .tool("ls maps", "atlas")
+        .reply("Planned.")
+        .on("2026-03-02")
+        .prompt("Pack it")
+        .on("2026-03-03")
+        .reply("Packed.")
+        .prompt("Book it")
+        .reply("Booked.")
+        .save(&world);
+    let helper = Transcript::new("helper")
+        .on("2026-03-02")
+        .prompt("Find socks")
+        .amend("timestamp", "2026-03-02T11:00:00Z".into());
+    let helper = helper.on("2026-03-03").tool("ls drawer", "wool").reply(&format!("Socks, and DB_PASSWORD={CANARY}"));
+    helper.save_under("trip", &world);
+    world
+}
+
+fn texts(export: &serde_json::Value) -> Vec<String> {
+    list(export["events"].clone()).iter().map(|event| text(&event["text"])).collect()
+}
+
+#[test]
+fn an_export_can_be_prose_only() {
+    let world = three_turns();
+    let export = world.json(&["export", "trip", "--prose"]);
+    assert_eq!(texts(&export), ["Plan it", "Planned.", "Pack it", "Packed.", "Book it", "Booked."]);
+    for format in ["md", "html"] {
+        let document = world.run(&["export", "trip", "--prose", "--format", format]).stdout;
+        assert!(document.contains("Planned.") && !document.contains("ls maps") && !document.contains("atlas"));
+    }
+}
+
+#[test]
+fn an_export_can_be_a_range_of_turns_or_events() {
+    let world = three_turns();
+    let range = |flags: &[&str]| texts(&world.json(&[&["export", "trip"], flags].concat()));
+    assert_eq!(range(&["--from", "2", "--to", "2"]), ["Pack it", "Packed."]);
+    assert_eq!(range(&["--from", "3"]), ["Book it", "Booked."]);
+    assert_eq!(range(&["--to", "1", "--prose"]), ["Plan it", "Planned."]);
+    let [atlas, packed] = ["atlas", "packed"].map(|word| text(&world.json(&["search", word])[0]["locator"]));
+    assert_eq!(range(&["--from", &atlas, "--to", &packed]), ["atlas", "Planned.", "Pack it", "Packed."]);
+
+    for (flags, cause) in [
+        (&["--from", "4"][..], "the session has 3"),
+        (&["--to", "0"], "turns count from 1"),
+        (&["--from", "3", "--to", "2"], "ends before it starts"),
+        (&["--from", "yesterday"], "neither the number of a turn"),
+        (&["--to", "00000000.0.0.0"], "no event with the locator"),
+        (&["--format", "raw", "--prose"], "whole files"),
+    ] {
+        let ran = world.attempt(&[&["export", "trip"], flags].concat());
+        assert!(ran.code == Some(2) && ran.stdout.is_empty() && ran.stderr.contains(cause), "{flags:?}: {ran:?}");
+    }
+}
+
+#[test]
+fn an_export_can_include_the_subagents_of_its_range() {
+    let world = three_turns();
+    for format in ["md", "html", "json"] {
+        let export = |flags: &[&str]| world.run(&[&["export", "trip", "--format", format], flags].concat()).stdout;
+        let whole = export(&["--subagents"]);
+        assert!(whole.contains("ls drawer") && whole.contains("DB_PASSWORD=[masked]") && !whole.contains(CANARY));
+        assert!(format == "json" || whole.contains("Subagent: Find socks"), "{whole}");
+        let prose = export(&["--subagents", "--prose", "--from", "2", "--to", "2"]);
+        assert!(prose.contains("Socks, and") && !prose.contains("ls drawer"), "{prose}");
+        for flags in [&[][..], &["--subagents", "--to", "1"], &["--subagents", "--from", "3"]] {
+            assert!(!export(flags).contains("Socks"), "{flags:?}");
+        }
+    }
+
+    let host = Served::start(&world);
+    let query = "format=json&subagents&prose&from=2&to=2";
+    let served = host.caller(&token(&world, "owner")).get(&format!("/api/sessions/trip/export?{query}")).json();
+    assert_eq!(texts(&served), ["Pack it", "Packed."]);
+    assert_eq!(texts(&served["subagents"][0]), ["Find socks", "Socks, and DB_PASSWORD=[masked]"]);
+
+    world.run(&["hide", &text(&served["subagents"][0]["session"]["id"])]);
+    assert!(!world.run(&["export", "trip", "--subagents"]).stdout.contains("Socks"), "a hidden one stays out");
+}
+
+#[test]
+fn documents_shorten_the_home_folder() {
+    let world = World::new();
+    let others = "/Users/kit2/a /Users/kit.old/b /mnt/Users/kit/c";
+    Transcript::new("paths")
+        .in_folder("/Users/kit/shop")
+        .prompt("Read /Users/kit/notes.txt in /Users/kit.")
+        .tool(&format!("cp {}/a.txt /Users/kit/b.txt", world.home()), &format!("\x1b[1m/Users/kit/c.txt\n{others}"))
+        .save(&world);
+    for format in ["md", "html"] {
+        let document = world.run(&["export", "paths", "--format", format]).stdout;
+        for part in ["Read ~/notes.txt in ~.", "cp ~/a.txt ~/b.txt", "~/c.txt", others] {
+            assert!(document.contains(part), "{part} is not in {document}");
+        }
+        assert!(!document.replace(others, "").contains("/Users/kit"), "{document}");
+    }
+    assert_eq!(texts(&world.json(&["export", "paths"]))[0], "Read /Users/kit/notes.txt in /Users/kit.");
+    assert!(world.run(&["handoff", "paths"]).stdout.contains("/Users/kit/notes.txt"), "an agent needs whole paths");
 }
 
 #[test]

@@ -52,9 +52,14 @@ impl Transcript {
 
     /// A call of a tool such as `Read` or `Edit`, which succeeds.
     pub(crate) fn file_tool(self, tool: &str, path: &str) -> Self {
+        self.call(tool, json!({ "file_path": path }))
+    }
+
+    /// A call of any tool, which succeeds.
+    pub(crate) fn call(self, tool: &str, input: Value) -> Self {
         let call = format!("call-{}", self.lines.len());
         let result = json!({ "type": "tool_result", "tool_use_id": call, "content": "ok" });
-        self.response(json!({ "type": "tool_use", "id": call, "name": tool, "input": { "file_path": path } }))
+        self.response(json!({ "type": "tool_use", "id": call, "name": tool, "input": input }))
             .record("user", json!({ "role": "user", "content": [result] }))
     }
 

@@ -48,7 +48,7 @@ pub mod watch;
 pub use availability::Availability;
 pub use build::Build;
 pub use config::{Config, ConfigError, ConfigPath};
-pub use export::Export;
+pub use export::{Export, RangeError, Selected, Selection};
 pub use machine::Machine;
 pub use mask::{Mask, MaskConfig, PatternError};
 pub use prices::PriceUpdateError;

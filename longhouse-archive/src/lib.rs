@@ -70,7 +70,7 @@ pub use self::privacy::{ExcludedFolders, Forgotten};
 use self::privacy::{ExclusionSource, RunEraser};
 pub use self::project::{Moves, ProjectScope, checked_out_branch};
 pub use self::salvage::Salvage;
-pub use self::search::{Hit, Passage, Query, RecallOptions};
+pub use self::search::{Correction, Field, Hit, Passage, Query, RecallOptions, Recalled, Screen, Searcher};
 pub use self::session::{Filter, LAST, Presence, SHORT_ID_CHARS, Session};
 use self::store::Catalog;
 pub use self::store::{Location, Owner};

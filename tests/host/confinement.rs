@@ -92,6 +92,8 @@ fn no_filter_tool_total_or_score_reaches_another_machine() {
     assert_eq!(confined.get("/api/sessions?machine=ocelot").json(), json!([]));
     assert_eq!(confined.get("/api/usage").json()["total"]["usage"], own_home.json(&["usage"])["total"]["usage"]);
     assert_eq!(confined.get("/api/search?q=leak").json()[0]["score"], own_home.json(&["search", "leak"])[0]["score"]);
+    let suggested = |caller: &Caller| list(caller.get("/api/suggest?q=walrsu+oceolt+quokak").json()).len();
+    assert_eq!([suggested(confined), suggested(&machines.owner)], [1, 3]);
     let id = &machines.session("ocelot")["id"];
     for (tool, arguments) in [
         ("search_sessions", json!({ "query": "leak" })),

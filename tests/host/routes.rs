@@ -12,6 +12,7 @@ GET    /api/openapi.json                            | owner machine
 GET    /api/events                                  | owner machine
 GET    /api/sessions                                | owner machine              | all&limit=0
 GET    /api/search                                  | owner machine              | q=leak
+GET    /api/suggest                                 | owner machine              | q=walrsu+oceolt+quokak
 GET    /api/recall                                  | owner machine              | q=leak
 GET    /api/files                                   | owner machine              | path=/srv/pool.rs
 POST   /api/blame                                   | owner machine              | {"changes":[{"files":[{"path":"pool.rs"}]}]}

@@ -24,6 +24,8 @@ struct Page {
 enum Layout {
     Prompt,
     Reply,
+    /// The heading under which a subagent's blocks follow.
+    Subagent,
     /// One line, which opens if there is more.
     Collapsed,
 }
@@ -44,11 +46,19 @@ impl Export {
     /// The whole session as one self-contained HTML file.
     pub fn html(&self) -> String {
         let mut markup = Markup::default();
-        let folder = self.session.summary.cwd.as_ref().map(|cwd| format!("{cwd}/"));
+        let sessions = self.shortened_sessions();
+        let mut blocks = Vec::new();
+        for (index, export) in sessions.iter().enumerate() {
+            if index > 0 {
+                blocks.push(Block::subagent(export.title()));
+            }
+            let folder = export.session.summary.cwd.as_ref().map(|cwd| format!("{cwd}/"));
+            blocks.extend(export.steps().iter().map(|step| Block::new(step, folder.as_deref(), &mut markup)));
+        }
         let page = Page {
-            title: harmless(self.title()),
-            facts: self.facts().into_iter().map(|(label, value)| (label, harmless(&value))).collect(),
-            blocks: self.steps().iter().map(|step| Block::new(step, folder.as_deref(), &mut markup)).collect(),
+            title: harmless(sessions[0].title()),
+            facts: sessions[0].facts().into_iter().map(|(label, value)| (label, harmless(&value))).collect(),
+            blocks,
             footer: self.footer(),
         };
         page.to_string()
@@ -56,12 +66,28 @@ impl Export {
 }
 
 impl Page {
-    fn prompts(&self) -> Vec<(usize, &Block)> {
-        self.blocks.iter().enumerate().filter(|(_, block)| block.layout == Layout::Prompt).collect()
+    /// The session's own prompts, and then its subagents.
+    fn outline(&self) -> Vec<(usize, &Block)> {
+        let own = self.blocks.iter().take_while(|block| block.layout != Layout::Subagent).count();
+        let listed = |index: usize| if index < own { Layout::Prompt } else { Layout::Subagent };
+        self.blocks.iter().enumerate().filter(|(index, block)| block.layout == listed(*index)).collect()
     }
 }
 
 impl Block {
+    fn subagent(title: &str) -> Self {
+        Self {
+            layout: Layout::Subagent,
+            class: "subagent",
+            label: String::new(),
+            preview: harmless(&format!("Subagent: {}", one_line(title, PREVIEW_BYTES))),
+            time: None,
+            marks: Vec::new(),
+            open: false,
+            html: String::new(),
+        }
+    }
+
     fn new(step: &Step<'_>, folder: Option<&str>, markup: &mut Markup) -> Self {
         let kind = step.event.kind;
         let text = harmless(&step.event.text);

@@ -13,9 +13,15 @@ const MAX_PASSES: usize = 8;
 impl Export {
     /// The whole session as Markdown. HTML and images in it are shown as text and links.
     pub fn markdown(&self) -> String {
-        let mut text = format!("# {}\n\n", one_line(self.title(), 400));
-        text.extend(self.facts().iter().map(|(label, value)| format!("- **{label}:** {}\n", one_line(value, 400))));
-        text.extend(self.steps().iter().map(section));
+        let mut text = String::new();
+        for (index, export) in self.shortened_sessions().iter().enumerate() {
+            let heading = if index == 0 { "#" } else { "\n# Subagent:" };
+            text += &format!("{heading} {}\n\n", one_line(export.title(), 400));
+            text.extend(
+                export.facts().iter().map(|(label, value)| format!("- **{label}:** {}\n", one_line(value, 400))),
+            );
+            text.extend(export.steps().iter().map(section));
+        }
         escape_active_markup(harmless(&format!("{text}\n---\n\n{}\n", self.footer())))
     }
 }

@@ -1,23 +1,33 @@
 //! A session as a document for somebody else.
 
 mod handoff;
+mod home;
 mod html;
 mod markdown;
+mod selection;
 
+use camino::Utf8Path;
 use jiff::Timestamp;
 use longhouse_archive::Session;
 use longhouse_core::{Event, EventKind, Step};
 use serde::Serialize;
 
 pub(crate) use self::markdown::escape_active_markup;
+pub use self::selection::{RangeError, Selected, Selection};
 use crate::Mask;
 
-/// A session that is ready to be written out. It serialises as `{session, events, masked}`.
+/// A session that is ready to be written out. It serialises as `{session, events, masked}`, and `subagents` in the
+/// same form if it has any.
 #[derive(Clone, Debug, Serialize)]
 pub struct Export {
     session: Session,
     events: Vec<Event>,
     masked: bool,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    subagents: Vec<Export>,
+    /// Without a final slash.
+    #[serde(skip)]
+    home: Option<String>,
 }
 
 impl Export {
@@ -27,14 +37,28 @@ impl Export {
             mask.session(&mut session);
             events.iter_mut().for_each(|event| mask.event(event));
         }
-        Self { session, events, masked: mask.is_some() }
+        Self { session, events, masked: mask.is_some(), subagents: Vec::new(), home: None }
     }
 
     /// Leaves out the branches that were rewound or undone.
     #[must_use]
     pub fn live_only(mut self) -> Self {
         self.events.retain(|event| event.live);
+        self.subagents = self.subagents.into_iter().map(Self::live_only).collect();
         self
+    }
+
+    /// Adds subagents, which a document shows after the session. Each keeps its own masking.
+    #[must_use]
+    pub fn with_subagents(self, subagents: Vec<Self>) -> Self {
+        Self { subagents, ..self }
+    }
+
+    /// Names a home folder for Markdown and HTML to write as `~`. The one around the session's folder always is.
+    #[must_use]
+    pub fn with_home(self, home: &Utf8Path) -> Self {
+        let home = home.as_str().trim_end_matches('/');
+        Self { home: (!home.is_empty()).then(|| home.to_owned()), ..self }
     }
 
     /// The session, masked like its events.

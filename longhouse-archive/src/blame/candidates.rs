@@ -11,7 +11,7 @@ use longhouse_core::EventKind;
 use super::{Change, Commit, shifted};
 use crate::error::Result;
 use crate::files::resolve;
-use crate::search::weight;
+use crate::search::EventClass;
 use crate::store::{Catalog, SessionKey};
 use crate::tokens::{Folded, TokenQuery, Words};
 use crate::{Filter, index};
@@ -108,7 +108,7 @@ impl<'a> Candidates<'a> {
     fn holding(&self, kind: EventKind, tokens: impl IntoIterator<Item = String>) -> Result<Vec<SessionKey>> {
         let needs = TokenQuery { words: tokens.into_iter().map(|token| vec![vec![token]]).collect() };
         let mut found = index::events_with(self.catalog, &needs)?;
-        found.retain(|postings| postings.documents.iter().any(|(_, held)| *held == weight(kind)));
+        found.retain(|postings| postings.documents.iter().any(|(_, class)| EventClass(*class).may_be(kind)));
         Ok(found.into_iter().map(|postings| postings.session).collect())
     }
 

@@ -4,12 +4,12 @@ use std::ops::ControlFlow;
 
 use longhouse_core::{Bookmark, ByteRun, Event, GapReason, Provider};
 
-use crate::search::weight;
+use crate::search::EventClass;
 use crate::store::{Generation, Projection};
 use crate::tokens::Tokenizer;
 
 /// Raise it when this crate projects the same events differently, as after a change to the tokenizer.
-const VERSION: u32 = 2;
+const VERSION: u32 = 3;
 
 pub(super) fn projection_version(provider: &Provider) -> String {
     format!("{VERSION}.{}", provider.render_version())
@@ -77,7 +77,7 @@ impl Projector {
     fn add(&mut self, event: Event, projection: &mut Projection) {
         if event.searchable {
             self.tokenizer.add_document(&event.text);
-            projection.weights.push(weight(event.kind));
+            projection.weights.push(EventClass::of(&event).byte());
         }
         projection.files.extend(event.files.into_iter().map(|file| (file.path, file.changed)));
     }

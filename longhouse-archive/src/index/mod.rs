@@ -8,9 +8,11 @@
 //! event, and took a third of an import. Here workers do it, and segments fit any store.
 
 mod merge;
+mod near;
 mod segment;
 
 pub(crate) use self::merge::compact;
+pub(crate) use self::near::tokens_near;
 use self::segment::{SegmentCursor, SegmentWriter};
 use crate::error::Result;
 use crate::store::{Catalog, Postings, Segment};

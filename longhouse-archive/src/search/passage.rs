@@ -7,11 +7,12 @@ use std::ops::ControlFlow;
 use foldhash::HashMap;
 use longhouse_core::{ByteRun, Event, Provider};
 
-use super::query::{Query, WordParts};
-use super::rank::{Document, Ranked, Terms};
+use super::Searcher;
+use super::query::{Query, Terms, WordParts};
+use super::rank::{Document, Ranked};
 use crate::error::Result;
 use crate::evidence::unpack;
-use crate::store::{Catalog, ChunkKey, Stream, StreamKey};
+use crate::store::{ChunkKey, Stream, StreamKey};
 
 const SNIPPET_BYTES_BEFORE: usize = 60;
 const SNIPPET_BYTES: usize = 240;
@@ -20,53 +21,96 @@ pub(super) enum MatchResult {
     /// Some phrase's words are there, but not together.
     NoMatch,
     TitleOnly,
-    Found(StreamKey, Box<Event>),
+    Found(Box<Found>),
+}
+
+/// An event of the index that holds some terms. It has been screened.
+pub(super) struct Found {
+    pub(super) stream: StreamKey,
+    pub(super) event: Event,
 }
 
 pub(super) struct EventReader<'a> {
-    catalog: &'a Catalog,
+    searcher: Searcher<'a>,
     provider: &'a Provider,
     streams: HashMap<StreamKey, Stream>,
 }
 
 impl<'a> EventReader<'a> {
-    pub(super) fn new(catalog: &'a Catalog, provider: &'a Provider) -> Self {
-        Self { catalog, provider, streams: HashMap::default() }
+    pub(super) fn new(searcher: Searcher<'a>, provider: &'a Provider) -> Self {
+        Self { searcher, provider, streams: HashMap::default() }
     }
 
-    pub(super) fn judge(mut self, query: &Query, ranked: &Ranked) -> Result<MatchResult> {
-        let every_term = Terms::MAX >> (Terms::BITS as usize - query.terms.len());
-        let exact = terms_where(query, |index| query.terms[index].exact);
+    /// Whether the session matches, given the terms that are `in_title`, and if so its best event.
+    pub(super) fn judge(mut self, query: &Query, ranked: &Ranked, in_title: Terms) -> Result<MatchResult> {
+        let exact = self.searcher.proven_by_index(query);
         let indexed = ranked.documents.iter().fold(0, |terms, document| terms | document.terms);
-        let mut proven = ranked.in_title | exact & indexed;
-        let mut best: Option<(_, StreamKey, Event)> = None;
+        let mut proven = in_title | exact & indexed;
+        let mut best: Option<((u32, u8), Found)> = None;
 
         for documents in self.chunks_best_first(&ranked.documents)? {
             let unproven = documents.iter().any(|document| document.terms & !proven != 0);
-            if best.is_some() && !unproven {
+            if best.is_some() && (query.any || !unproven) {
                 continue;
             }
             // Where the index is proof enough, the best document is the only one worth decoding.
             let documents =
                 if documents[0].terms & !exact == 0 && !unproven { &documents[..1] } else { &documents[..] };
             for (document, event) in self.events(documents)? {
-                let parts = (document.terms & !exact != 0).then(|| WordParts::of(&event.text));
-                let occurs =
-                    |index: usize| parts.as_ref().is_some_and(|parts| query.terms[index].find(parts).next().is_some());
-                let held = document.terms
-                    & (exact | terms_where(query, |index| document.terms >> index & 1 == 1 && occurs(index)));
+                let beats_best = |terms: Terms| {
+                    terms != 0 && best.as_ref().is_none_or(|(merit, _)| (terms.count_ones(), document.weight) > *merit)
+                };
+                if document.terms & !proven == 0 && !beats_best(document.terms) {
+                    continue;
+                }
+                let Some(event) = self.searcher.screened(event) else { continue };
+                let mut held = document.terms;
+                if held & !exact != 0 {
+                    let parts = WordParts::of(&event.text);
+                    held &= exact | query.terms_where(|term| term.find(&parts).next().is_some());
+                }
                 proven |= held;
-                let merit = (held.count_ones(), document.weight);
-                if held != 0 && best.as_ref().is_none_or(|(held_merit, ..)| merit > *held_merit) {
-                    best = Some((merit, document.stream, event));
+                if beats_best(held) {
+                    best = Some(((held.count_ones(), document.weight), Found { stream: document.stream, event }));
                 }
             }
         }
         Ok(match best {
-            _ if proven != every_term => MatchResult::NoMatch,
-            Some((_, stream, event)) => MatchResult::Found(stream, Box::new(event)),
+            _ if !query.is_met_by(proven) => MatchResult::NoMatch,
+            Some((_, found)) => MatchResult::Found(Box::new(found)),
             None => MatchResult::TitleOnly,
         })
+    }
+
+    /// The event among `documents` in which most terms stand side by side, and how many, if that is more than
+    /// `to_beat`. The bytes of evidence that it reads come off the `budget`, and it stops when that is spent.
+    pub(super) fn longest_run(
+        mut self,
+        query: &Query,
+        documents: &[Document],
+        mut to_beat: usize,
+        budget: &mut u64,
+    ) -> Result<Option<(usize, Found)>> {
+        let mut best = None;
+        for documents in self.chunks_best_first(documents)? {
+            if *budget == 0 {
+                break;
+            }
+            *budget = budget.saturating_sub(self.searcher.archive.catalog.chunk(documents[0].chunk)?.length);
+            let mut events = self.events(&documents)?;
+            events.sort_by_key(|(document, _)| Reverse(document.weight));
+            for (document, event) in events {
+                let Some((event, held)) = self.searcher.matching(query, event, |held| held.run > to_beat) else {
+                    continue;
+                };
+                to_beat = held.run;
+                best = Some((held.run, Found { stream: document.stream, event }));
+                if held.run == query.typed.len() {
+                    return Ok(best);
+                }
+            }
+        }
+        Ok(best)
     }
 
     /// The documents of each chunk, with the best chunk and its best document first: most terms, then
@@ -77,7 +121,7 @@ impl<'a> EventReader<'a> {
             let mut documents = documents.to_vec();
             documents.sort_by_key(|document| Reverse((document.terms.count_ones(), document.weight)));
             let Document { stream, chunk, weight, terms, .. } = documents[0];
-            let start = self.catalog.chunk(chunk)?.start;
+            let start = self.searcher.archive.catalog.chunk(chunk)?.start;
             let generation = &self.stream(stream)?.generation;
             let merit = (terms.count_ones(), generation.part.role, weight);
             chunks.push((
@@ -92,14 +136,14 @@ impl<'a> EventReader<'a> {
     fn stream(&mut self, key: StreamKey) -> Result<&Stream> {
         Ok(match self.streams.entry(key) {
             Entry::Occupied(held) => held.into_mut(),
-            Entry::Vacant(place) => place.insert(self.catalog.stream(key)?),
+            Entry::Vacant(place) => place.insert(self.searcher.archive.catalog.stream(key)?),
         })
     }
 
-    /// The events of some documents of one chunk, in source order.
+    /// The events of some documents of one chunk, in source order. They have not been screened.
     pub(super) fn events(&mut self, documents: &[Document]) -> Result<Vec<(Document, Event)>> {
         let (stream, chunk): (StreamKey, ChunkKey) = (documents[0].stream, documents[0].chunk);
-        let catalog = self.catalog;
+        let catalog = &self.searcher.archive.catalog;
         let provider = self.provider;
         let chunk = catalog.chunk(chunk)?;
         let bytes = unpack(catalog, &chunk)?;
@@ -125,23 +169,23 @@ impl<'a> EventReader<'a> {
     }
 }
 
-fn terms_where(query: &Query, wanted: impl Fn(usize) -> bool) -> Terms {
-    (0..query.terms.len()).filter(|index| wanted(*index)).fold(0, |terms, index| terms | 1 << index)
-}
-
-/// One line of `text`, around the place where matches are densest.
+/// One line of `text`, around the words that stand side by side, or else where matches are densest.
 pub(super) fn snippet(query: &Query, text: &str) -> String {
-    let matches = query.highlights(text);
-    let within_reach = |first: usize| {
-        let end = matches[first].start + SNIPPET_BYTES - SNIPPET_BYTES_BEFORE;
-        matches[first..].iter().take(query.terms.len()).take_while(|other| other.end <= end).count()
-    };
-    let focus =
-        (0..matches.len()).rev().max_by_key(|first| within_reach(*first)).map_or(0, |first| matches[first].start);
+    let side_by_side = (query.typed.len() > 1).then(|| query.match_text(text)).filter(|held| held.run > 1);
+    let focus = side_by_side.map_or_else(|| densest_place(query, text), |held| held.run_start);
 
     let start = text.floor_char_boundary(focus.saturating_sub(SNIPPET_BYTES_BEFORE));
     let start = if start == 0 { 0 } else { start + text[start..focus].find(char::is_whitespace).unwrap_or(0) };
     let end = text.ceil_char_boundary((start + SNIPPET_BYTES).min(text.len()));
     let line = text[start..end].split_whitespace().collect::<Vec<_>>().join(" ");
     format!("{}{line}{}", if start > 0 { "…" } else { "" }, if text[end..].trim_start().is_empty() { "" } else { "…" })
+}
+
+fn densest_place(query: &Query, text: &str) -> usize {
+    let matches = query.highlights(text);
+    let within_reach = |first: usize| {
+        let end = matches[first].start + SNIPPET_BYTES - SNIPPET_BYTES_BEFORE;
+        matches[first..].iter().take(query.terms.len()).take_while(|other| other.end <= end).count()
+    };
+    (0..matches.len()).rev().max_by_key(|first| within_reach(*first)).map_or(0, |first| matches[first].start)
 }

@@ -2,11 +2,18 @@
 
 use std::ops::Range;
 
+use foldhash::HashMap;
+use longhouse_core::Event;
+
 use super::commit_hash;
+use super::field::{EventClass, Field};
 use crate::tokens::{Folded, TokenQuery, Words, fold};
 
 /// Words past this many are ignored.
-const MAX_WORDS: usize = 64;
+pub(super) const MAX_WORDS: usize = 64;
+
+/// A set of a query's terms, by position.
+pub(super) type Terms = u64;
 
 /// A search. Any text is a valid one.
 ///
@@ -16,6 +23,23 @@ const MAX_WORDS: usize = 64;
 #[derive(Clone, Debug)]
 pub struct Query {
     pub(super) terms: Vec<Term>,
+    /// The position in `terms` of each word or phrase as it was typed, repeats included.
+    pub(super) typed: Vec<usize>,
+    pub(super) any: bool,
+    /// Empty for all of a session, with its title.
+    pub(super) fields: Vec<Field>,
+    excluded: Vec<Term>,
+    pub(super) hits_per_session: usize,
+}
+
+/// What one text holds of a query.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct TextMatch {
+    pub(super) terms: Terms,
+    /// The most terms that stand side by side as they were typed.
+    pub(super) run: usize,
+    /// The byte at which the first such run starts.
+    pub(super) run_start: usize,
 }
 
 impl Query {
@@ -27,15 +51,100 @@ impl Query {
             _ => vec![text.trim()],
         });
         let mut terms: Vec<Term> = Vec::new();
+        let mut typed = Vec::new();
         let mut budget = MAX_WORDS;
         for term in texts.filter_map(Term::new) {
             let Some(left) = budget.checked_sub(term.needs.words.len()) else { break };
             budget = left;
-            if !terms.contains(&term) {
+            let known = terms.iter().position(|other| *other == term);
+            typed.push(known.unwrap_or(terms.len()));
+            if known.is_none() {
                 terms.push(term);
             }
         }
-        Self { terms }
+        Self { terms, typed, any: false, fields: Vec::new(), excluded: Vec::new(), hits_per_session: 1 }
+    }
+
+    /// Says whether one of its words or phrases is enough.
+    #[must_use]
+    pub fn matching_any(self, any: bool) -> Self {
+        Self { any, ..self }
+    }
+
+    /// Looks only in these kinds of text, and not in titles. With none, it looks everywhere.
+    #[must_use]
+    pub fn within(self, fields: &[Field]) -> Self {
+        Self { fields: fields.to_vec(), ..self }
+    }
+
+    /// Leaves out the sessions that hold any word or phrase of `text` where it looks. `text` is read as a query is.
+    #[must_use]
+    pub fn excluding(self, text: &str) -> Self {
+        Self { excluded: Self::new(text).terms, ..self }
+    }
+
+    /// Gives up to this many hits of each session, in place of one. 0 gives all.
+    #[must_use]
+    pub fn hits_per_session(self, count: usize) -> Self {
+        Self { hits_per_session: if count == 0 { usize::MAX } else { count }, ..self }
+    }
+
+    /// The query that finds the sessions to leave out.
+    pub(super) fn exclusion(&self) -> Self {
+        Self { terms: self.excluded.clone(), any: true, fields: self.fields.clone(), ..Self::new("") }
+    }
+
+    pub(super) fn terms_where(&self, wanted: impl Fn(&Term) -> bool) -> Terms {
+        self.terms.iter().enumerate().filter(|(_, term)| wanted(term)).fold(0, |terms, (index, _)| terms | 1 << index)
+    }
+
+    /// Whether a session that holds these terms matches.
+    pub(super) fn is_met_by(&self, held: Terms) -> bool {
+        held != 0 && (self.any || held.count_ones() as usize == self.terms.len())
+    }
+
+    /// Whether `held` has two terms that were typed side by side.
+    pub(super) fn has_neighbours_in(&self, held: Terms) -> bool {
+        self.typed.windows(2).any(|pair| pair.iter().all(|index| held >> index & 1 == 1))
+    }
+
+    /// Whether it looks in an event of a timeline.
+    pub(super) fn covers(&self, event: &Event) -> bool {
+        self.fields.is_empty() || Field::of(event).is_some_and(|field| self.fields.contains(&field))
+    }
+
+    /// Whether it looks in an event of the index.
+    pub(super) fn covers_class(&self, class: EventClass) -> bool {
+        self.fields.is_empty() || self.fields.iter().any(|field| class.is_in(*field))
+    }
+
+    /// Whether only the timeline can say where a match is. See [`EventClass::of`].
+    pub(super) fn needs_timeline(&self) -> bool {
+        self.fields.contains(&Field::Edits)
+    }
+
+    pub(super) fn match_text(&self, text: &str) -> TextMatch {
+        let text = WordParts::of(text);
+        let places: Vec<Vec<_>> = self.terms.iter().map(|term| term.find_parts(&text).collect()).collect();
+        let mut found = TextMatch::default();
+        for (index, places) in places.iter().enumerate() {
+            found.terms |= Terms::from(!places.is_empty()) << index;
+        }
+        // The length and first part of each run that ends with the term before, by the part that follows it.
+        let mut runs = HashMap::<usize, (usize, usize)>::default();
+        for &index in &self.typed {
+            let mut longer = HashMap::default();
+            for place in &places[index] {
+                let (length, first) = runs.get(&place.start).copied().unwrap_or((0, place.start));
+                longer.insert(place.end, (length + 1, first));
+                if length + 1 > found.run {
+                    found.run = length + 1;
+                    found.run_start = text.parts[first].original.start;
+                }
+            }
+            runs = longer;
+        }
+        found
     }
 
     /// The byte ranges of `text` that match a term, in order and not overlapping.
@@ -107,15 +216,21 @@ impl Term {
         Some(term)
     }
 
-    /// Where the term occurs in a text.
+    /// Where the term occurs in a text, in bytes.
     pub(super) fn find<'a>(&'a self, text: &'a WordParts) -> impl Iterator<Item = Range<usize>> + 'a {
+        self.find_parts(text)
+            .map(|parts| text.parts[parts.start].original.start..text.parts[parts.end - 1].original.end)
+    }
+
+    /// Where the term occurs among a text's parts.
+    fn find_parts<'a>(&'a self, text: &'a WordParts) -> impl Iterator<Item = Range<usize>> + 'a {
         (0..text.parts.len()).filter_map(|first| {
             let from = text.parts[first].folded.start;
             let end = from + self.letters.len();
             if self.may_be_hash
                 && commit_hash::are_alike(&self.letters, &text.letters[text.parts[first].folded.clone()])
             {
-                return Some(text.parts[first].original.clone());
+                return Some(first..first + 1);
             }
             if !text.letters[from..].starts_with(&self.letters) {
                 return None;
@@ -123,8 +238,8 @@ impl Term {
             let covered = text.parts[first..].iter().take_while(|part| part.folded.start < end);
             let mut new_words = covered.clone().skip(1).filter(|part| part.starts_word);
             let spaced_alike = new_words.all(|part| self.breaks.contains(&(part.folded.start - from)));
-            let last = covered.last().filter(|last| spaced_alike && (self.open_ended || last.folded.end == end))?;
-            Some(text.parts[first].original.start..last.original.end)
+            let (count, last) = (1..).zip(covered).last()?;
+            (spaced_alike && (self.open_ended || last.folded.end == end)).then_some(first..first + count)
         })
     }
 }

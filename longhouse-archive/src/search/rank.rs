@@ -1,36 +1,21 @@
-//! Which sessions hold every term, best first.
+//! Which sessions the index gives for a query, best first.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
-use longhouse_core::EventKind;
 
-use super::query::{Query, WordParts};
+use super::field::EventClass;
+use super::query::{Query, Terms, TextMatch};
 use crate::Filter;
 use crate::error::Result;
 use crate::index;
-use crate::store::{Candidate, Catalog, ChunkKey, SessionKey, StreamKey};
+use crate::store::{Candidate, Catalog, ChunkKey, Postings, SessionKey, StreamKey};
 
 /// BM25's two constants: how soon more matches stop counting, and how far length counts against a session.
 const SATURATION: f64 = 1.2;
 const LENGTH_BIAS: f64 = 0.5;
 /// The weight of a match that counts as one occurrence.
 const UNIT_WEIGHT: f64 = 4.0;
-
-/// How much a match in this kind of event counts. What people said outweighs what tools printed.
-pub(crate) fn weight(kind: EventKind) -> u8 {
-    match kind {
-        EventKind::Prompt => 12,
-        EventKind::Reply => 8,
-        EventKind::Command | EventKind::Compaction => 6,
-        EventKind::ToolCall | EventKind::Reasoning => 4,
-        EventKind::ToolResult => 3,
-        _ => 2,
-    }
-}
-
-/// A set of a query's terms, by position. A query has at most 64.
-pub(super) type Terms = u64;
 
 /// One searchable event that holds the tokens of some terms.
 #[derive(Clone, Copy, Debug)]
@@ -42,40 +27,50 @@ pub(super) struct Document {
     pub(super) terms: Terms,
 }
 
-/// A session that holds the tokens of every term. Phrases have still to be checked.
+impl Document {
+    /// One of the documents of `postings`, as a holder of `terms`.
+    pub(super) fn new(postings: &Postings, (position, class): (usize, u8), terms: Terms) -> Self {
+        Self { stream: postings.stream, chunk: postings.chunk, position, weight: EventClass(class).weight(), terms }
+    }
+}
+
+/// A session that holds the tokens that the query needs. Phrases have still to be checked.
 #[derive(Debug)]
 pub(super) struct Ranked {
     pub(super) session: SessionKey,
     pub(super) score: f64,
-    pub(super) in_title: Terms,
+    pub(super) title: TextMatch,
     pub(super) documents: Vec<Document>,
 }
 
 pub(super) fn rank(catalog: &Catalog, query: &Query, filter: &Filter) -> Result<Vec<Ranked>> {
     let (sessions, average_length) = catalog.collection_size()?;
     let mut documents = HashMap::<SessionKey, Vec<Document>>::default();
-    let mut with_every_term = None::<BTreeSet<SessionKey>>;
+    let mut matching = None::<BTreeSet<SessionKey>>;
     let mut rarities = Vec::new();
     for (index, term) in query.terms.iter().enumerate() {
-        let mut holders = catalog.titles_with(&term.needs)?;
-        for found in index::events_with(catalog, &term.needs)? {
-            holders.insert(found.session);
-            let stream = found.stream;
-            let chunk = found.chunk;
-            let document = |(position, weight)| Document { stream, chunk, position, weight, terms: 1 << index };
-            documents.entry(found.session).or_default().extend(found.documents.into_iter().map(document));
+        let mut holders = if query.fields.is_empty() { catalog.titles_with(&term.needs)? } else { BTreeSet::new() };
+        for mut found in index::events_with(catalog, &term.needs)? {
+            found.documents.retain(|(_, class)| query.covers_class(EventClass(*class)));
+            if !found.documents.is_empty() {
+                holders.insert(found.session);
+                let holding = found.documents.iter().map(|entry| Document::new(&found, *entry, 1 << index));
+                documents.entry(found.session).or_default().extend(holding);
+            }
         }
         let count = holders.len() as f64;
         rarities.push(((sessions - count + 0.5) / (count + 0.5)).ln_1p());
-        if let Some(earlier) = &with_every_term {
-            holders.retain(|session| earlier.contains(session));
+        match matching {
+            Some(earlier) if query.any => holders.extend(earlier),
+            Some(earlier) => holders.retain(|session| earlier.contains(session)),
+            None => {}
         }
-        with_every_term = Some(holders);
+        matching = Some(holders);
     }
 
-    let with_every_term: Vec<_> = with_every_term.into_iter().flatten().collect();
+    let matching: Vec<_> = matching.into_iter().flatten().collect();
     let scorer = Scorer { query, rarities, average_length };
-    let ranked = catalog.candidates(filter, &with_every_term)?.into_iter();
+    let ranked = catalog.candidates(filter, &matching)?.into_iter();
     let mut ranked: Vec<_> = ranked
         .map(|candidate| scorer.score(&candidate, documents.remove(&candidate.key).unwrap_or_default()))
         .collect();
@@ -100,25 +95,29 @@ impl Scorer<'_> {
             }
             same
         });
-        let title = WordParts::of(candidate.title.as_deref().unwrap_or_default());
-        let relative_length = f64::from(candidate.documents) / self.average_length.max(1.0);
-        let damping = SATURATION * (1.0 - LENGTH_BIAS + LENGTH_BIAS * relative_length);
+        let title = candidate.title.as_deref().filter(|_| self.query.fields.is_empty());
+        let title = title.map(|title| self.query.match_text(title)).unwrap_or_default();
 
         let mut score = 0.0;
-        let mut in_title = 0;
-        for (index, (term, rarity)) in self.query.terms.iter().zip(&self.rarities).enumerate() {
-            let frequency = frequency(&documents, 1 << index);
-            score += rarity * frequency / (frequency + damping);
+        for (index, rarity) in self.rarities.iter().enumerate() {
+            score += rarity * prominence(&documents, 1 << index, candidate, self.average_length);
             // A transcript adds less than `rarity` for a term, so a title outranks any.
-            if term.find(&title).next().is_some() {
-                in_title |= 1 << index;
+            if title.terms >> index & 1 == 1 {
                 score += rarity;
             }
         }
         let together = documents.iter().map(|document| document.terms.count_ones()).max().unwrap_or(1) - 1;
         score *= 1.0 + 0.5 * f64::from(together) / self.rarities.len() as f64;
-        Ranked { session: candidate.key, score, in_title, documents }
+        Ranked { session: candidate.key, score, title, documents }
     }
+}
+
+/// How much a session is about a term, from 0 to below 1, given its `documents`. This is BM25's term frequency.
+pub(super) fn prominence(documents: &[Document], term: Terms, session: &Candidate, average_length: f64) -> f64 {
+    let relative_length = f64::from(session.documents) / average_length.max(1.0);
+    let damping = SATURATION * (1.0 - LENGTH_BIAS + LENGTH_BIAS * relative_length);
+    let frequency = frequency(documents, term);
+    frequency / (frequency + damping)
 }
 
 /// The weighted count in the stream that has most. Generations and indexes repeat a transcript, so they do not add up.

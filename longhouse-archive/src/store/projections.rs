@@ -14,7 +14,7 @@ use crate::tokens::Batch;
 pub(crate) struct Projection {
     /// The tokens of each searchable event.
     pub(crate) documents: Batch,
-    /// How much a match in each of those events counts.
+    /// The [class](crate::search::EventClass) of each of those events, which holds its weight.
     pub(crate) weights: Vec<u8>,
     pub(crate) responses: Vec<Response>,
     /// Each file that was used, and whether it was changed.
@@ -29,7 +29,7 @@ pub(crate) struct Postings {
     pub(crate) session: SessionKey,
     pub(crate) stream: StreamKey,
     pub(crate) chunk: ChunkKey,
-    /// Each one's position among the chunk's searchable events, and its weight.
+    /// Each one's position among the chunk's searchable events, and its class.
     pub(crate) documents: Vec<(usize, u8)>,
 }
 

@@ -3,7 +3,7 @@ use std::io::{ErrorKind, Write};
 use std::os::unix::fs::OpenOptionsExt;
 
 use camino::{Utf8Path, Utf8PathBuf};
-use longhouse::{Export, GetSession};
+use longhouse::{Export, GetSession, Mask, Selection};
 use longhouse_archive::Error;
 use serde_json::json;
 
@@ -21,6 +21,31 @@ pub(crate) struct Args {
     /// Include the branches that were rewound or undone
     #[arg(long)]
     branches: bool,
+    /// Only prompts and replies
+    #[arg(long)]
+    prose: bool,
+    /// Start at this turn, counted from 1, or at the event with this locator
+    #[arg(long, value_name = "TURN|LOCATOR")]
+    from: Option<String>,
+    /// End with this turn, or with the event that has this locator
+    #[arg(long, value_name = "TURN|LOCATOR")]
+    to: Option<String>,
+    /// Include the subagents that it started
+    #[arg(long)]
+    subagents: bool,
+}
+
+impl Args {
+    fn selection(&self) -> Selection {
+        let Self { branches, prose, subagents, .. } = *self;
+        Selection { branches, prose, from: self.from.clone(), to: self.to.clone(), subagents }
+    }
+
+    fn load(&self, context: &Context) -> Outcome<Export> {
+        let mask = self.shared.mask(context)?;
+        let export = context.longhouse.export_selection(&self.shared.id, &self.selection(), mask.as_ref())?;
+        Ok(export.with_home(context.machine.environment().home()))
+    }
 }
 
 // A session that leaves the archive, and where it goes.
@@ -51,8 +76,11 @@ enum Format {
 
 impl Shared {
     pub(super) fn load(&self, context: &Context) -> Outcome<Export> {
-        let mask = (!self.unmasked).then(|| context.machine.mask()).transpose()?;
-        Ok(context.longhouse.export(&self.id, mask.as_ref())?)
+        Ok(context.longhouse.export(&self.id, self.mask(context)?.as_ref())?)
+    }
+
+    fn mask(&self, context: &Context) -> Outcome<Option<Mask>> {
+        Ok((!self.unmasked).then(|| context.machine.mask()).transpose()?)
     }
 }
 
@@ -64,8 +92,12 @@ pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
         None if context.json => Format::Json,
         _ => Format::Md,
     });
-    let load = || args.shared.load(context).map(|export| if args.branches { export } else { export.live_only() });
+    let load = || args.load(context);
     let document = match format {
+        Format::Raw if args.prose || args.from.is_some() || args.to.is_some() => {
+            return Err(Failure::bad_usage("a raw export is whole files, so it takes no --prose, --from or --to")
+                .hint("give --format md, html or json"));
+        }
         Format::Raw => return raw(context, &args.shared),
         Format::Json if out.is_none() => return Ok(output::json(&load()?)?),
         Format::Json => serde_json::to_string(&load()?).map_err(Failure::failed)? + "\n",

@@ -1,6 +1,7 @@
 use longhouse::{Recall, ShortIds};
 use longhouse_archive::Passage;
 
+use super::search::show_command;
 use crate::context::Context;
 use crate::failure::Outcome;
 use crate::filter::FilterArgs;
@@ -30,11 +31,14 @@ pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
         context: Some(args.context),
         filters: args.filter.filters(),
     })?;
+    for word in &found.corrections {
+        output::note(&format!("no session has \"{}\", so \"{}\" was used", word.typed, word.nearest));
+    }
     let passages = &found.passages;
     if context.json {
         output::json(&found)?;
     } else if passages.is_empty() {
-        output::note("no passage matches");
+        output::note("no passage matches enough of the question; `search --any` finds any of its words");
     } else {
         let ids = context.short_ids(passages.iter().map(|passage| &passage.session));
         let entries: Vec<_> = passages.iter().map(|passage| entry(&ids, passage)).collect();
@@ -50,5 +54,5 @@ fn entry(ids: &ShortIds, passage: &Passage) -> String {
     let heading = [paint(style::ID, ids.of(session)), paint(style::STRONG, title), paint(style::FAINT, facts)];
     let lines: String =
         harmless(&passage.text).lines().map(|line| format!("  {line}").trim_end().to_owned() + "\n").collect();
-    format!("{}\n{lines}", heading.join("  "))
+    format!("{}\n{lines}{}", heading.join("  "), show_command(ids.of(session), passage.locator))
 }

@@ -1,6 +1,7 @@
 use anstyle::Style;
-use longhouse::{Search, ShortIds};
-use longhouse_archive::{Hit, Query};
+use longhouse::{Field, Search, SearchHit, ShortIds, Suggest};
+use longhouse_archive::Query;
+use longhouse_core::Locator;
 use unicode_width::UnicodeWidthStr;
 
 use crate::context::Context;
@@ -12,33 +13,88 @@ use crate::output::{self, sessions, units};
 
 #[derive(clap::Args, Debug)]
 #[command(after_help = "Every word must occur in the session: in prose, tool input or output, or its title.\n\
+    Sessions in which the words stand side by side come first, so a pasted line finds its source.\n\
     Quotes that reach Longhouse make a phrase: '\"pool leak\"'. A final * matches any ending.\n\
     Put -- before a word that starts with a dash.")]
 pub(crate) struct Args {
     /// The words to find
     #[arg(required = true, allow_negative_numbers = true)]
     query: Vec<String>,
+    /// Look only in these kinds of text
+    #[arg(long = "in", value_name = "KINDS", value_delimiter = ',')]
+    within: Vec<Kind>,
+    /// Let one of the words be enough
+    #[arg(long)]
+    any: bool,
+    /// Leave out the sessions that hold this word or phrase; it can be repeated
+    #[arg(long, value_name = "WORD")]
+    not: Vec<String>,
+    /// Show up to this many hits of each session; 0 for all
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    hits: usize,
     #[command(flatten)]
     filter: FilterArgs,
 }
 
+#[derive(clap::ValueEnum, Clone, Copy, Debug)]
+enum Kind {
+    Prompts,
+    Replies,
+    Commands,
+    Output,
+    Edits,
+}
+
+impl Kind {
+    fn field(self) -> Field {
+        match self {
+            Self::Prompts => Field::Prompts,
+            Self::Replies => Field::Replies,
+            Self::Commands => Field::Commands,
+            Self::Output => Field::Output,
+            Self::Edits => Field::Edits,
+        }
+    }
+}
+
 pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
     let words = args.query.join(" ");
-    let hits = context.longhouse.search(Search { filters: args.filter.filters(), ..Search::new(&words) })?;
+    let as_phrase = |text: &String| format!("\"{}\"", text.replace(['"', '“', '”'], " "));
+    let hits = context.longhouse.search(Search {
+        within: args.within.iter().map(|kind| kind.field()).collect(),
+        any: args.any,
+        not: args.not.iter().map(as_phrase).collect(),
+        hits: Some(args.hits),
+        filters: args.filter.filters(),
+        ..Search::new(&words)
+    })?;
+    if hits.is_empty() && !context.json {
+        output::note("no session matches");
+    }
+    if hits.is_empty() || args.any {
+        for word in context.longhouse.suggest(Suggest { query: words.clone(), filters: args.filter.filters() })? {
+            output::note(&format!("no session has \"{}\"; did you mean \"{}\"?", word.typed, word.nearest));
+        }
+    }
     if context.json {
         output::json(&hits)?;
-    } else if hits.is_empty() {
-        output::note("no session matches");
-    } else {
+    } else if !hits.is_empty() {
         let (ids, query) = (context.short_ids(hits.iter().map(|found| &found.hit.session)), Query::new(&words));
-        let entries: Vec<_> = hits.iter().map(|found| entry(&ids, &query, &found.hit)).collect();
+        let sessions = hits.chunk_by(|a, b| a.hit.session.id == b.hit.session.id);
+        let entries: Vec<_> = sessions.map(|hits| entry(&ids, &query, hits)).collect();
         output::page(&entries.join("\n"))?;
     }
     Ok(())
 }
 
-fn entry(ids: &ShortIds, query: &Query, hit: &Hit) -> String {
-    let (session, width) = (&hit.session, output::width());
+/// The line that says how to open a hit.
+pub(super) fn show_command(id: &str, locator: Locator) -> String {
+    format!("  {}\n", paint(style::FAINT, format!("longhouse show {id} --at {locator}")))
+}
+
+/// One session with its hits.
+fn entry(ids: &ShortIds, query: &Query, hits: &[SearchHit]) -> String {
+    let (session, width) = (&hits[0].hit.session, output::width());
     let id = ids.of(session);
     let project = session.project.as_deref().map(|project| fit(project, 24));
     let facts =
@@ -48,8 +104,11 @@ fn entry(ids: &ShortIds, query: &Query, hit: &Hit) -> String {
 
     let mut text =
         format!("{}  {}  {}\n", paint(style::ID, id), marked(query, &title, style::STRONG), paint(style::FAINT, facts));
-    if let Some(snippet) = &hit.snippet {
-        text += &format!("  {}\n", marked(query, &fit(snippet, width.saturating_sub(2).max(20)), style::PLAIN));
+    for SearchHit { hit, .. } in hits {
+        if let (Some(snippet), Some(locator)) = (&hit.snippet, hit.locator) {
+            text += &format!("  {}\n", marked(query, &fit(snippet, width.saturating_sub(2).max(20)), style::PLAIN));
+            text += &show_command(id, locator);
+        }
     }
     text
 }

@@ -23,6 +23,7 @@ pub(super) fn routes() -> Vec<Route> {
         Route::operation::<longhouse::GetEventPage>(Access::READERS),
         Route::operation::<longhouse::Handoff>(Access::READERS),
         Route::operation::<longhouse::Search>(Access::READERS),
+        Route::operation::<longhouse::Suggest>(Access::READERS),
         Route::operation::<longhouse::Recall>(Access::READERS),
         Route::operation::<longhouse::FindFile>(Access::READERS),
         Route::operation::<longhouse::Attribute>(Access::READERS).bulky(BLAME_BYTES, BODY_TIME),

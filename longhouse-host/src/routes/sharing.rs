@@ -5,7 +5,7 @@ use std::io::{self, Seek};
 
 use axum::http::Method;
 use camino::{Utf8Path, Utf8PathBuf};
-use longhouse::{Backend, GetSession, Longhouse, Streaming};
+use longhouse::{Backend, GetSession, Longhouse, Selection, Streaming};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -37,9 +37,8 @@ struct ExportRequest {
     /// What to write; Markdown by default.
     #[serde(default)]
     format: Format,
-    /// Include what was rewound or undone.
-    #[serde(default)]
-    branches: bool,
+    #[serde(flatten)]
+    selection: Selection,
     /// Leave keys, tokens and passwords in.
     #[serde(default)]
     unmasked: bool,
@@ -48,8 +47,9 @@ struct ExportRequest {
 fn export(call: &Call, request: ExportRequest) -> Result {
     let backend = call.backend()?;
     let mask = if request.unmasked { None } else { Some(backend.machine().mask()?) };
-    let export = Longhouse::new(backend).export(request.id, mask.as_ref())?;
-    let export = if request.branches { export } else { export.live_only() };
+    let home = backend.machine().environment().home().to_owned();
+    let export = Longhouse::new(backend).export_selection(request.id, &request.selection, mask.as_ref())?;
+    let export = export.with_home(&home);
     let (ending, media_type, document) = match request.format {
         Format::Md => ("md", "text/markdown; charset=utf-8", export.markdown()),
         Format::Html => ("html", "text/html; charset=utf-8", export.html()),

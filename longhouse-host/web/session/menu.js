@@ -61,7 +61,7 @@ export function openMenu(status, transcript, changed) {
     return item;
   };
   const exports = Object.entries({ md: "Markdown", html: "HTML", json: "JSON" }).map(([format, name]) => {
-    const href = address(`/api${path}/export`, { format, branches: shown.branches });
+    const href = address(`/api${path}/export`, { format, branches: shown.branches, subagents: true });
     return el("a", { class: "chip", href, download: true, title: "Secrets are masked" }, name);
   });
   const forks = transcript.children.filter((child) => child.relation === "fork");

@@ -19,8 +19,8 @@ use longhouse_agent::notification::Notification;
 use longhouse_agent::report::Report;
 use longhouse_agent::service::{ClockReport, DurableQuestion, Health, ResumeCheck, Status, TurnReport};
 use longhouse_archive::{
-    Attribution, FileHit, Forgotten, PriceSource, Project, Quota, RebuildReport, Session, SessionDiff, SyncReport,
-    Trip, UsageReport, Verification,
+    Attribution, Correction, FileHit, Forgotten, PriceSource, Project, Quota, RebuildReport, Session, SessionDiff,
+    SyncReport, Trip, UsageReport, Verification,
 };
 use longhouse_control::{Acted, Expired, HeldMessage};
 use longhouse_core::control::LastTurn;
@@ -70,6 +70,8 @@ operation::operations! {
 
     /// Finds sessions by their words, best first.
     search(Search) -> Vec<SearchHit> = GET "/api/search";
+    /// Gives the nearest word for each word of a search that the archive lacks.
+    suggest(Suggest) -> Vec<Correction> = GET "/api/suggest";
     /// Finds passages that answer a question.
     recall(Recall) -> Passages = GET "/api/recall";
     /// Finds the sessions that changed or read a file.

@@ -1,7 +1,7 @@
 //! Questions to the whole archive.
 
 use camino::Utf8PathBuf;
-use longhouse_archive::{Hit, Passage};
+use longhouse_archive::{Correction, Field, Hit, Passage};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -15,10 +15,19 @@ pub struct Search {
     /// Words that must all occur in a session. Quotes make a phrase, and a final `*` matches any ending.
     #[serde(rename = "q")]
     pub query: String,
-    /// Where to look.
+    /// Only in these kinds of text, and not in titles.
+    #[serde(rename = "in")]
+    pub within: Vec<Field>,
+    /// One of the words is enough.
+    pub any: bool,
+    /// Words that must not occur where it looks, written as in `q`. Any one of them leaves a session out.
+    pub not: String,
+    /// The most hits of one session; 1 by default, and 0 for all. They follow each other, best first.
+    pub hits: Option<usize>,
+    /// Where to look. The limit counts sessions.
     #[serde(flatten)]
     pub filters: Filters,
-    /// How many to leave out at the start.
+    /// How many sessions to leave out at the start.
     pub offset: usize,
 }
 
@@ -29,11 +38,23 @@ impl Search {
     }
 }
 
-/// A session that a search found.
+/// Asks what was meant by the words of a search that the archive lacks.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Suggest {
+    /// The words of the search.
+    #[serde(rename = "q")]
+    pub query: String,
+    /// The sessions from which a word may come.
+    #[serde(flatten)]
+    pub filters: Filters,
+}
+
+/// A match that a search found.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct SearchHit {
-    /// The session, and its best match.
+    /// The session, and the match in it.
     #[serde(flatten)]
     pub hit: Hit,
     /// The start and end of each match in the snippet, in the UTF-16 units by which a browser slices text.
@@ -69,8 +90,11 @@ impl Recall {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Passages {
-    /// The passages, best first.
+    /// The passages, best first. There are none if nothing holds enough of the question.
     pub passages: Vec<Passage>,
+    /// The words that the archive lacks, and those that were looked for in their place.
+    #[serde(default)]
+    pub corrections: Vec<Correction>,
 }
 
 /// Asks who changed or read a file or folder.

@@ -9,7 +9,7 @@ use super::operation::new_from_id;
 
 new_from_id!(Show, Tail, GetEventPage, Handoff);
 
-/// Asks for a whole session.
+/// Asks for a whole session, or for all of it from one event on.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Show {
     /// The session.
@@ -17,6 +17,8 @@ pub struct Show {
     /// Include what was rewound, undone or rewritten away.
     #[serde(default)]
     pub branches: bool,
+    /// Start at the event with this locator, as a hit gives it. If that is abandoned, `branches` is set.
+    pub at: Option<String>,
 }
 
 /// A session with its events. Their text is untrusted and unmasked.

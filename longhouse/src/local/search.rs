@@ -1,19 +1,26 @@
 //! Questions to the whole archive.
 
-use longhouse_archive::{FileHit, Query, RecallOptions};
+use longhouse_archive::{Correction, FileHit, Query, RecallOptions, Recalled};
 
 use super::Local;
-use crate::{Error, FindFile, Passages, Perform, Recall, Result, Search, SearchHit};
+use crate::{Error, FindFile, Passages, Perform, Recall, Result, Search, SearchHit, Suggest};
 
 const DEFAULT_HITS: usize = 20;
 const DEFAULT_PASSAGES: usize = 5;
 
 impl Perform<Search> for Local {
     fn perform(&self, request: Search) -> Result<Vec<SearchHit>> {
-        let query = Query::new(&request.query);
+        let query = Query::new(&request.query)
+            .within(&request.within)
+            .matching_any(request.any)
+            .excluding(&request.not)
+            .hits_per_session(request.hits.unwrap_or(1));
         let filter = self.filter(&request.filters, DEFAULT_HITS)?;
-        let hits = self.page(filter, request.offset, |archive, filter| archive.search(&query, filter))?;
-        let highlighted = hits.into_iter().map(|hit| SearchHit {
+        let sessions = self.page(filter, request.offset, |archive, filter| {
+            let hits = archive.search(&query, filter)?;
+            Ok(hits.chunk_by(|a, b| a.session.id == b.session.id).map(<[_]>::to_vec).collect())
+        })?;
+        let highlighted = sessions.into_iter().flatten().map(|hit| SearchHit {
             highlights: highlights(&query, hit.snippet.as_deref().unwrap_or_default()),
             title_highlights: highlights(&query, hit.session.summary.title.as_deref().unwrap_or_default()),
             hit,
@@ -27,6 +34,13 @@ fn highlights(query: &Query, text: &str) -> Vec<[usize; 2]> {
     query.highlights(text).into_iter().map(|found| [utf16_units(found.start), utf16_units(found.end)]).collect()
 }
 
+impl Perform<Suggest> for Local {
+    fn perform(&self, request: Suggest) -> Result<Vec<Correction>> {
+        let filter = self.filter(&request.filters, 0)?;
+        self.read(|archive| Ok(archive.suggest(&request.query, &filter)?))
+    }
+}
+
 impl Perform<Recall> for Local {
     fn perform(&self, request: Recall) -> Result<Passages> {
         let mut filter = self.filter(&request.filters, DEFAULT_PASSAGES)?;
@@ -37,7 +51,9 @@ impl Perform<Recall> for Local {
         if !(200..=1_000_000).contains(&options.budget) {
             return Err(Error::invalid("`budget` must be from 200 to 1000000"));
         }
-        self.read(|archive| Ok(Passages { passages: archive.recall(&request.question, &filter, &options)? }))
+        let Recalled { passages, corrections, .. } =
+            self.read(|archive| Ok(archive.recall(&request.question, &filter, &options)?))?;
+        Ok(Passages { passages, corrections })
     }
 }
 

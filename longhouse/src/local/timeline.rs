@@ -32,7 +32,16 @@ impl Perform<Show> for Local {
         let (session, mut events) = self.timeline(&request.id)?;
         let commits = longhouse_archive::SessionCommit::all_in(&events);
         let pull_requests = longhouse_archive::PullRequest::all_in(&events);
-        events.retain(|event| event.live || request.branches);
+        let mut branches = request.branches;
+        if let Some(locator) = &request.at {
+            let start = events.iter().position(|event| event.locator.to_string() == *locator).ok_or_else(|| {
+                Error::not_found(format!("the session has no event with the locator {locator:.60?}"))
+                    .with_hint("`search` and `recall` give each hit's session and locator")
+            })?;
+            branches |= !events[start].live;
+            events.drain(..start);
+        }
+        events.retain(|event| event.live || branches);
         Ok(Shown { session, events, commits, pull_requests })
     }
 }

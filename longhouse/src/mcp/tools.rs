@@ -1,6 +1,7 @@
 //! The tools that read transcripts.
 
-use longhouse_archive::{Archive, Filter, Hit, Query, RecallOptions, Session};
+use longhouse_agent::cut;
+use longhouse_archive::{Archive, Correction, Filter, Hit, Query, RecallOptions, Screen, Session};
 use longhouse_core::{Cursor, Event, EventKind};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -12,6 +13,9 @@ use crate::{Error, Filters, Mask, Result};
 
 const BYTES_PER_PASSAGE: usize = 1_400;
 const DEFAULT_CONTENT_CHARS: usize = 1_500;
+/// These two keep corrections within the room that a reply has left.
+const MAX_CORRECTIONS: usize = 10;
+const MAX_WORD_BYTES: usize = 80;
 const MAX_EVENTS: usize = 100;
 /// Lineage can form a loop.
 const MAX_ANCESTORS: usize = 100;
@@ -136,32 +140,31 @@ impl Tools<'_> {
     }
 
     fn search(&self, query: &str, filter: &Filter) -> Result<Value> {
-        let describe = |session| reply::session(session, self.mask);
-        let found: Vec<_> = if query.trim().is_empty() {
-            self.archive.sessions(filter)?.iter().map(|session| json!({ "session": describe(session) })).collect()
-        } else {
-            let query = Query::new(query);
-            // The hit's own snippet was cut before masking, perhaps within a secret.
-            let snippet = |hit: &Hit| hit.text.as_deref().map(|text| query.snippet(&self.mask.text(text)));
-            let entry = |hit: &Hit| json!({ "session": reply::session(&hit.session, self.mask), "snippet": snippet(hit), "locator": hit.locator });
-            self.archive.search(&query, filter)?.iter().map(entry).collect()
-        };
-        Ok(listing("sessions", found))
+        let describe = |session: &Session| reply::session(session, self.mask);
+        if query.trim().is_empty() {
+            let latest = self.archive.sessions(filter)?;
+            return Ok(listing(
+                "sessions",
+                latest.iter().map(|session| json!({ "session": describe(session) })).collect(),
+            ));
+        }
+        let searcher = self.archive.screened(self);
+        let hits = searcher.search(&Query::new(query), filter)?;
+        let corrections = if hits.is_empty() { searcher.suggest(query, filter)? } else { Vec::new() };
+        let entry =
+            |hit: &Hit| json!({ "session": describe(&hit.session), "snippet": hit.snippet, "locator": hit.locator });
+        Ok(with_corrections(listing("sessions", hits.iter().map(entry).collect()), "did_you_mean", &corrections))
     }
 
     fn recall(&self, question: &str, filter: &Filter, context_turns: Option<usize>) -> Result<Value> {
         let mut options = RecallOptions::default();
         options.budget = options.budget.max(filter.limit.unwrap_or(0) * BYTES_PER_PASSAGE);
         options.context_turns = context_turns.unwrap_or(options.context_turns).min(5);
-        let passages = self.archive.recall_screened(question, filter, &options, |event| {
-            self.mask.event(event);
-            // What a fork shows of its parent is found in the parent, if that is within reach.
-            !reply::is_echo(event) && !event.from_parent
-        })?;
-        let passages = passages.iter().map(|passage| {
+        let recalled = self.archive.screened(self).recall(question, filter, &options)?;
+        let passages = recalled.passages.iter().map(|passage| {
             json!({ "session": reply::session(&passage.session, self.mask), "locator": passage.locator, "text": passage.text })
         });
-        Ok(listing("passages", passages.collect()))
+        Ok(with_corrections(listing("passages", passages.collect()), "corrected", &recalled.corrections))
     }
 
     /// A session that is within reach. A fork comes without its inherited history unless all of that is too.
@@ -228,6 +231,29 @@ impl Tools<'_> {
         let characters = characters.filter(|characters| *characters > 0).unwrap_or(DEFAULT_CONTENT_CHARS);
         reply::fitting(events.take(limit.clamp(1, MAX_EVENTS)).map(|event| reply::event(event, self.mask, characters)))
     }
+}
+
+impl Screen for Tools<'_> {
+    fn event(&self, event: &mut Event) -> bool {
+        self.mask.event(event);
+        // What a fork shows of its parent is found in the parent, if that is within reach.
+        !reply::is_echo(event) && !event.from_parent
+    }
+
+    fn title(&self, session: &Session) -> Option<String> {
+        let mut session = session.clone();
+        self.mask.session(&mut session);
+        session.summary.title
+    }
+}
+
+/// Adds the first corrections under `name`, if there are any.
+fn with_corrections(mut data: Value, name: &str, corrections: &[Correction]) -> Value {
+    if !corrections.is_empty() {
+        let pair = |word: &Correction| (cut(&word.typed, MAX_WORD_BYTES).into_owned(), word.nearest.clone());
+        data[name] = corrections.iter().take(MAX_CORRECTIONS).map(pair).collect();
+    }
+    data
 }
 
 /// The positions of the wanted events among the `unread`. With no roles, that is all but injected context.

@@ -4,38 +4,46 @@
 //! how close together the words lie, since a long tool output holds most words somewhere.
 
 mod excerpt;
+mod outcome;
 mod question;
+mod repeats;
+mod weights;
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::collections::hash_map::Entry;
-use std::ops::Range;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 use longhouse_core::{Event, EventKind, Locator};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use self::question::Keyword;
-use super::passage::EventReader;
-use super::rank::{Document, Terms};
+use self::repeats::ShownTexts;
+use self::weights::WeightedQuestion;
+use super::field::weight;
+use super::query::Terms;
+use super::rank::Document;
+use super::{Correction, Searcher};
 use crate::error::Result;
 use crate::store::{ChunkKey, SessionKey};
-use crate::{Archive, Filter, Session};
+use crate::{Filter, Session};
 
 const DEFAULT_PASSAGES: usize = 5;
 const MIN_PASSAGE_BYTES: usize = 400;
 /// How many events are read for each passage that is wanted, and how many at most from one session.
-const READ_PER_PASSAGE: usize = 12;
+const READ_PER_PASSAGE: usize = 20;
 const READ_PER_SESSION: usize = 12;
-/// Words count as together within this many bytes.
-const WINDOW_BYTES: usize = 400;
 /// How much a word counts when only an event close by holds it.
 const NEARBY: f64 = 0.5;
 const NEARBY_EVENTS: usize = 2;
 /// A passage that scores less than this share of the best is noise.
 const RELEVANCE_FLOOR: f64 = 0.2;
+/// A question has no answer unless some event holds this share of its words, by their worth.
+const MIN_COVERAGE: f64 = 0.4;
+/// Each further match of a session counts this much of the one before, so that one session does not fill the answer.
+const FURTHER_MATCH: f64 = 0.85;
 
-/// How much to [`recall`](Archive::recall).
+/// How much to [`recall`](crate::Archive::recall).
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct RecallOptions {
@@ -57,7 +65,7 @@ impl Default for RecallOptions {
 pub struct Passage {
     /// The session.
     pub session: Session,
-    /// The matching event, among the session's [`events`](Archive::events).
+    /// The matching event, among the session's [`events`](crate::Archive::events).
     pub locator: Locator,
     /// False if that event is on a branch that was rewound or undone.
     pub live: bool,
@@ -65,12 +73,19 @@ pub struct Passage {
     pub text: String,
     /// Higher is better. It compares passages of one answer only.
     pub score: f64,
+    /// How much of the question it holds, from 0 to 1. Rare words count most.
+    #[serde(default)]
+    pub coverage: f64,
 }
 
-/// A word of the question, and how rare it is in the archive.
-struct WeightedKeyword {
-    keyword: Keyword,
-    rarity: f64,
+/// What a recall found.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Recalled {
+    /// The passages, best first. There are none if nothing holds enough of the question.
+    pub passages: Vec<Passage>,
+    /// The words that the archive lacks, and those that were looked for in their place.
+    pub corrections: Vec<Correction>,
 }
 
 /// An event that holds some of the words, according to the index.
@@ -79,81 +94,65 @@ struct CandidateEvent {
     document: Document,
     /// What the words in the events around it add.
     nearby: f64,
+    /// How much its whole session is about the question, from 0 to 1.
+    relevance: f64,
 }
 
 struct Match {
     key: SessionKey,
-    session: Session,
     event: Event,
     /// Where in its text the words are densest.
     focus: usize,
+    /// Its score on its own.
+    merit: f64,
+    /// Its score among the other matches of its session.
     score: f64,
+    coverage: f64,
 }
 
-impl Archive {
-    /// The passages that hold most of a question's rarer words, best first. The filter's limit counts passages.
-    pub fn recall(&self, question: &str, filter: &Filter, options: &RecallOptions) -> Result<Vec<Passage>> {
-        self.recall_screened(question, filter, options, |_| true)
-    }
-
-    /// Like [`recall`](Self::recall), but `screen` sees each event whole before it is ranked or cut.
-    /// It may change the event, to mask it, or return false to leave it out.
-    pub fn recall_screened(
-        &self,
-        question: &str,
-        filter: &Filter,
-        options: &RecallOptions,
-        screen: impl Fn(&mut Event) -> bool,
-    ) -> Result<Vec<Passage>> {
+impl Searcher<'_> {
+    /// See [`Archive::recall`](crate::Archive::recall).
+    pub fn recall(&self, question: &str, filter: &Filter, options: &RecallOptions) -> Result<Recalled> {
         let wanted = filter.limit.unwrap_or(DEFAULT_PASSAGES).min(options.budget.div_ceil(MIN_PASSAGE_BYTES));
-        self.catalog.snapshot(|| {
-            let (keywords, candidates) =
-                self.candidates(question, filter, wanted.max(DEFAULT_PASSAGES).saturating_mul(READ_PER_PASSAGE))?;
-            let matches = self.matches(&keywords, &candidates, &screen)?;
-            self.passages(&keywords, matches, wanted, options, &screen)
+        self.archive.catalog.snapshot(|| {
+            let question = WeightedQuestion::new(*self, question, filter)?;
+            let count = wanted.max(DEFAULT_PASSAGES).saturating_mul(READ_PER_PASSAGE);
+            let matches = self.matches(&question, &self.candidates(&question, filter, count)?)?;
+            let is_answered = matches.iter().any(|found| found.coverage >= MIN_COVERAGE);
+            let passages = if is_answered { self.passages(&question, matches, wanted, options)? } else { Vec::new() };
+            Ok(Recalled { passages, corrections: question.corrections })
         })
     }
 
-    /// The `count` events that the index favours.
-    fn candidates(
-        &self,
-        question: &str,
-        filter: &Filter,
-        count: usize,
-    ) -> Result<(Vec<WeightedKeyword>, Vec<CandidateEvent>)> {
-        let (sessions, average_length) = self.catalog.collection_size()?;
-        let mut keywords = Vec::new();
+    /// The `count` events that the index favours. Among equals, later ones come first.
+    fn candidates(&self, question: &WeightedQuestion, filter: &Filter, count: usize) -> Result<Vec<CandidateEvent>> {
         let mut found = HashMap::<(ChunkKey, usize), (SessionKey, Document)>::default();
-        for keyword in question::keywords(question) {
-            let mut holders = 0.0;
-            for postings in crate::index::events_with(&self.catalog, &keyword.needs)? {
-                holders += postings.documents.len() as f64;
-                for (position, weight) in postings.documents {
-                    let document =
-                        Document { stream: postings.stream, chunk: postings.chunk, position, weight, terms: 0 };
-                    let (_, document) = found.entry((postings.chunk, position)).or_insert((postings.session, document));
-                    document.terms |= 1 << keywords.len();
+        for (index, keyword) in question.keywords.iter().enumerate() {
+            for postings in &keyword.postings {
+                for entry in &postings.documents {
+                    let new = Document::new(postings, *entry, 0);
+                    let (_, document) = found.entry((new.chunk, new.position)).or_insert((postings.session, new));
+                    document.terms |= 1 << index;
                 }
             }
-            keywords.push(WeightedKeyword { keyword, rarity: (sessions * average_length / (holders + 0.5)).ln_1p() });
         }
 
-        let sessions: Vec<_> =
-            found.values().map(|(session, _)| *session).collect::<HashSet<_>>().into_iter().collect();
-        let allowed = self.catalog.candidates(filter, &sessions)?;
-        let age: HashMap<_, _> = allowed.iter().enumerate().map(|(age, session)| (session.key, age)).collect();
+        let mut by_session = HashMap::<SessionKey, Vec<Document>>::default();
+        found.values().for_each(|(session, document)| by_session.entry(*session).or_default().push(*document));
+        let sessions: Vec<_> = by_session.keys().copied().collect();
         let mut candidates = Vec::new();
-        for &(session, document) in found.values().filter(|(session, _)| age.contains_key(session)) {
-            let around = document.position.saturating_sub(NEARBY_EVENTS)..=document.position + NEARBY_EVENTS;
-            let around = around.filter_map(|position| found.get(&(document.chunk, position)));
-            let around = around.fold(0, |terms, (_, other)| terms | other.terms);
-            let candidate =
-                CandidateEvent { session, document, nearby: NEARBY * worth(&keywords, around & !document.terms) };
-            candidates.push((
-                candidate.score(worth(&keywords, document.terms)),
-                (age[&session], document.chunk, document.position),
-                candidate,
-            ));
+        for (age, session) in self.archive.catalog.candidates(filter, &sessions)?.iter().enumerate() {
+            let documents = &by_session[&session.key];
+            let relevance = question.relevance(session, documents);
+            for &document in documents {
+                let around = document.position.saturating_sub(NEARBY_EVENTS)..=document.position + NEARBY_EVENTS;
+                let around = around.filter_map(|position| found.get(&(document.chunk, position)));
+                let around = around.fold(0, |terms, (_, other)| terms | other.terms);
+                let nearby = NEARBY * question.worth(around & !document.terms);
+                let candidate = CandidateEvent { session: session.key, document, nearby, relevance };
+                let order = (age, Reverse((document.chunk, document.position)));
+                candidates.push((candidate.score(question.worth(document.terms)), order, candidate));
+            }
         }
         candidates.sort_unstable_by(|(score_a, order_a, _), (score_b, order_b, _)| {
             score_b.total_cmp(score_a).then(order_a.cmp(order_b))
@@ -163,16 +162,11 @@ impl Archive {
         let candidates = candidates.into_iter().map(|(_, _, candidate)| candidate).filter(|candidate| {
             *taken.entry(candidate.session).and_modify(|taken| *taken += 1).or_insert(1) <= READ_PER_SESSION
         });
-        Ok((keywords, candidates.take(count).collect()))
+        Ok(candidates.take(count).collect())
     }
 
-    /// Reads the candidates' events, and ranks them by their text, best first.
-    fn matches(
-        &self,
-        keywords: &[WeightedKeyword],
-        candidates: &[CandidateEvent],
-        screen: &dyn Fn(&mut Event) -> bool,
-    ) -> Result<Vec<Match>> {
+    /// Reads the candidates' events, and ranks them by their screened text, best first.
+    fn matches(&self, question: &WeightedQuestion, candidates: &[CandidateEvent]) -> Result<Vec<Match>> {
         let mut chunks = BTreeMap::<ChunkKey, BTreeMap<usize, (usize, &CandidateEvent)>>::new();
         for (rank, candidate) in candidates.iter().enumerate() {
             chunks.entry(candidate.document.chunk).or_default().insert(candidate.document.position, (rank, candidate));
@@ -180,109 +174,94 @@ impl Archive {
         let mut matches = Vec::new();
         for chunk in chunks.values() {
             let Some((_, first)) = chunk.values().next() else { continue };
-            let session = self.load(first.session)?;
-            let Some(provider) = self.registry.get(&session.summary.provider) else { continue };
+            let Some(mut reader) = self.reader(first.session)? else { continue };
             let documents: Vec<_> = chunk.values().map(|(_, candidate)| candidate.document).collect();
-            for (document, mut event) in EventReader::new(&self.catalog, provider).events(&documents)? {
-                if screen(&mut event)
-                    && let Some((focus, together)) = densest_window(keywords, document.terms, &event.text)
+            for (document, event) in reader.events(&documents)? {
+                if let Some(event) = self.screened(event)
+                    && let Some(window) = question.densest_window(document.terms, &event.text)
                 {
                     let (rank, candidate) = chunk[&document.position];
+                    let coverage = window.words / question.total;
+                    let merit = candidate.score(window.worth());
                     matches.push((
                         rank,
-                        Match {
-                            key: first.session,
-                            session: session.clone(),
-                            event,
-                            focus,
-                            score: candidate.score(together),
-                        },
+                        Match { key: first.session, event, focus: window.start, merit, score: merit, coverage },
                     ));
                 }
             }
         }
         matches.sort_by(|(rank_a, a), (rank_b, b)| b.score.total_cmp(&a.score).then(rank_a.cmp(rank_b)));
-        Ok(matches.into_iter().map(|(_, found)| found).collect())
+        let mut matches: Vec<_> = matches.into_iter().map(|(_, found)| found).collect();
+        let mut factors = HashMap::<SessionKey, f64>::default();
+        for found in &mut matches {
+            found.score *= *factors.entry(found.key).and_modify(|factor| *factor *= FURTHER_MATCH).or_insert(1.0);
+        }
+        matches.sort_by(|a, b| b.score.total_cmp(&a.score));
+        Ok(matches)
     }
 
     fn passages(
         &self,
-        keywords: &[WeightedKeyword],
-        matches: Vec<Match>,
+        question: &WeightedQuestion,
+        mut matches: Vec<Match>,
         wanted: usize,
         options: &RecallOptions,
-        screen: &dyn Fn(&mut Event) -> bool,
     ) -> Result<Vec<Passage>> {
-        let floor = matches.first().map_or(0.0, |best| best.score * RELEVANCE_FLOOR);
+        let floor = matches.first().map_or(0.0, |best| best.merit * RELEVANCE_FLOOR);
+        matches.retain(|found| found.merit >= floor);
         let mut timelines = HashMap::<SessionKey, Vec<Event>>::default();
-        // A fork repeats its parent's events, with their times.
-        let mut shown = HashSet::default();
+        let mut shown = ShownTexts::default();
         let mut chosen = Vec::new();
-        let identity = |event: &Event| (event.at, blake3::hash(event.text.as_bytes()));
-        for found in matches.into_iter().take_while(|found| found.score >= floor) {
+        for index in 0..matches.len() {
             if chosen.len() == wanted {
                 break;
             }
-            if shown.contains(&identity(&found.event)) {
+            if shown.has(&matches[index].event.text, matches[index].focus) {
                 continue;
             }
-            let timeline: &[Event] = match timelines.entry(found.key) {
+            let timeline: &[Event] = match timelines.entry(matches[index].key) {
                 Entry::Occupied(held) => held.into_mut(),
-                Entry::Vacant(place) => place.insert(self.timeline(&self.catalog.session_ref(found.key)?)?),
+                Entry::Vacant(place) => {
+                    let timeline = place.insert(self.timeline(matches[index].key)?);
+                    outcome::put_first(&mut matches[index..], timeline);
+                    timeline
+                }
             };
-            let screened = |event: &Event| {
-                let mut event = event.clone();
-                screen(&mut event).then_some(event)
-            };
-            let words_of = |event: &Event| densest_window(keywords, Terms::MAX, &event.text).map(|(_, worth)| worth);
+            let found = &matches[index];
+            let screened = |event: &Event| self.screened(event.clone());
+            let words_of = |event: &Event| question.densest_window(Terms::MAX, &event.text).map(|window| window.words);
             let wanted_words = words_of(&found.event);
             let holds_words = |event: &Event| event.searchable && words_of(event) >= wanted_words;
             let Some(place) = excerpt::place_of(&found.event, timeline, screened, holds_words) else { continue };
-            let Some(centre) = screened(&timeline[place]).filter(|event| !shown.contains(&identity(event))) else {
+            let Some(centre) = screened(&timeline[place]).filter(|event| !shown.has(&event.text, found.focus)) else {
                 continue;
             };
-            let [before, after] = excerpt::neighbours(timeline, place, options.context_turns)
-                .map(|side| side.into_iter().filter_map(screened).collect::<Vec<_>>());
-            shown.extend(before.iter().chain([&centre]).chain(&after).map(identity));
-            chosen.push((found, before, centre, after));
+            let [before, after] = excerpt::neighbours(timeline, place, options.context_turns).map(|side| {
+                side.into_iter().filter_map(screened).filter(|event| !shown.has(&event.text, 0)).collect::<Vec<_>>()
+            });
+            shown.add(&centre.text, found.focus);
+            before.iter().chain(&after).for_each(|event| shown.add(&event.text, 0));
+            chosen.push((index, before, centre, after));
         }
 
         let mut room = options.budget;
         let count = chosen.len();
-        let passages = chosen.into_iter().enumerate().map(|(done, (found, before, centre, after))| {
-            let text = excerpt::write(&before, (&centre, found.focus), &after, room / (count - done));
+        let passages = chosen.into_iter().enumerate().map(|(done, (index, before, centre, after))| {
+            let Match { key, focus, score, coverage, .. } = matches[index];
+            let text = excerpt::write(&before, (&centre, focus), &after, room / (count - done));
             room -= text.len();
-            Passage { session: found.session, locator: centre.locator, live: centre.live, text, score: found.score }
+            let session = self.archive.load(key)?;
+            Ok(Passage { session, locator: centre.locator, live: centre.live, text, score, coverage })
         });
-        Ok(passages.collect())
+        passages.collect()
     }
 }
 
 impl CandidateEvent {
-    /// What people and models said counts up to half as much again as what tools printed.
+    /// What people and models said counts up to half as much again as what tools printed, and so does an event of a
+    /// session that is about the question.
     fn score(&self, own: f64) -> f64 {
-        (own + self.nearby) * f64::from(self.document.weight.min(super::weight(EventKind::Reply)) + 10) / 12.0
+        let kind = f64::from(self.document.weight.min(weight(EventKind::Reply)) + 10) / 12.0;
+        (own + self.nearby) * kind * (1.0 + self.relevance / 2.0)
     }
-}
-
-fn worth(keywords: &[WeightedKeyword], terms: Terms) -> f64 {
-    keywords.iter().enumerate().filter(|(index, _)| terms >> index & 1 == 1).map(|(_, weighted)| weighted.rarity).sum()
-}
-
-/// Where the best window of `text` starts, and the worth of the words in it.
-fn densest_window(keywords: &[WeightedKeyword], terms: Terms, text: &str) -> Option<(usize, f64)> {
-    let parts = super::query::WordParts::of(text);
-    let mut places: Vec<(Range<usize>, Terms)> = Vec::new();
-    for (index, weighted) in keywords.iter().enumerate().filter(|(index, _)| terms >> index & 1 == 1) {
-        places.extend(
-            weighted.keyword.forms.terms.iter().flat_map(|form| form.find(&parts)).map(|place| (place, 1 << index)),
-        );
-    }
-    places.sort_by_key(|(place, _)| place.start);
-    let window = |first: usize| {
-        let start = places[first].0.start;
-        let within = places[first..].iter().take_while(|(place, _)| place.start < start + WINDOW_BYTES);
-        (start, worth(keywords, within.fold(0, |terms, (_, term)| terms | term)))
-    };
-    (0..places.len()).rev().map(window).max_by(|a, b| a.1.total_cmp(&b.1))
 }

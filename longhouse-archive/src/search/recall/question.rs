@@ -5,14 +5,37 @@ use crate::tokens::{TokenQuery, Words};
 
 const MAX_WORDS: usize = 24;
 /// English words that shape a question and say nothing of its subject.
-const FILLERS: &str = "a about again ago an and any are as at be been before but by can could did didn do does don \
-    earlier for from had has have how i if in into is it its last me my of on or our s should so t that the their them \
-    then there these they this to us was we were what when where which who why will with would you your";
+const FILLERS: &str = "a about after again ago also am an and any are as at be because been before being between but \
+    by can could did didn do does doesn don earlier ever for from get got had happened has have he her his how i if in \
+    into is isn it its just last me my of on or our please remember remind s said say says she should so some t tell \
+    than that the their them then there these they this those to told us versus vs was wasn we went were what when \
+    where which while who why will with would you your";
 
 /// One word of a question, in all its forms.
 pub(super) struct Keyword {
+    pub(super) word: String,
+    /// Whether it is two characters from a script without spaces, and so perhaps no word at all.
+    pub(super) is_guess: bool,
     pub(super) needs: TokenQuery,
     pub(super) forms: Query,
+}
+
+impl Keyword {
+    pub(super) fn new(word: &str) -> Option<Self> {
+        let forms = Query::new(&forms(word).join(" "));
+        let spellings: Vec<_> = forms.terms.iter().flat_map(|term| term.needs.words.concat()).collect();
+        let is_guess = Words::new(word).any(|word| word.unspaced);
+        (!spellings.is_empty()).then(|| Self {
+            word: word.to_owned(),
+            is_guess,
+            needs: TokenQuery { words: vec![spellings] },
+            forms,
+        })
+    }
+}
+
+pub(super) fn is_filler(word: &str) -> bool {
+    FILLERS.split(' ').any(|filler| filler.eq_ignore_ascii_case(word))
 }
 
 pub(super) fn keywords(question: &str) -> Vec<Keyword> {
@@ -26,8 +49,7 @@ pub(super) fn keywords(question: &str) -> Vec<Keyword> {
             words.push(word.text);
         }
     }
-    let is_filler = |word: &&str| FILLERS.split(' ').any(|filler| filler.eq_ignore_ascii_case(word));
-    if !words.iter().all(is_filler) {
+    if !words.iter().all(|word| is_filler(word)) {
         words.retain(|word| !is_filler(word));
     }
     let mut keywords: Vec<Keyword> = Vec::new();
@@ -35,11 +57,7 @@ pub(super) fn keywords(question: &str) -> Vec<Keyword> {
         if keywords.len() == MAX_WORDS || keywords.iter().any(|held| !held.forms.highlights(word).is_empty()) {
             continue;
         }
-        let forms = Query::new(&forms(word).join(" "));
-        let spellings: Vec<_> = forms.terms.iter().flat_map(|term| term.needs.words.concat()).collect();
-        if !spellings.is_empty() {
-            keywords.push(Keyword { needs: TokenQuery { words: vec![spellings] }, forms });
-        }
+        keywords.extend(Keyword::new(word));
     }
     keywords
 }
