@@ -38,7 +38,7 @@ fn a_day_has_what_was_asked_done_and_left_open_and_nothing_of_other_days() {
         "# Agent work from 2026-03-01 00:00 to 2026-03-02 00:00\n\n4 sessions, 1 commit, 1 pull request, ",
         ") waits for you: Which one do you mean?\n",
         ") failed: API Error: 529 Overloaded\n",
-        ") stopped without a reply\n",
+        ") stopped mid-turn\n",
         "\n## tides\n\n3 sessions",
         "\n### `tax`\n\n- **Plan the sales tax** (claude `",
         "  - Asked: Now build the sales tax\n  - Ended: Done: The tax is in tax_rate.py.\n  \

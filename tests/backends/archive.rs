@@ -160,6 +160,7 @@ fn search(longhouse: &Longhouse, _: &World) {
         assert_eq!(longhouse.search(Search::new(query)).unwrap().len(), hits, "{query}");
     }
     longhouse.search(Search::new("")).unwrap();
+    assert_eq!(longhouse.suggest(Suggest { query: "fixde".into(), ..Suggest::default() }).unwrap()[0].nearest, "fixed");
     assert!(!longhouse.recall(Recall::new("how was the leak fixed")).unwrap().passages.is_empty());
     assert_eq!(longhouse.files(FindFile { path: "/srv/pool.rs".into(), ..FindFile::default() }).unwrap().len(), 1);
 

@@ -75,6 +75,7 @@ pub(super) fn is_secret_text(name: &str, certainty: Certainty, value: &str) -> b
         _ if is_placeholder(value) || value.trim().is_empty() => false,
         Certainty::Possible => is_random_token(value),
         Certainty::Likely if is_colour(value) => false,
+        _ if value.starts_with("urn:ietf:params:") => false,
         _ if is_variable_name(value) || is_sentence(value) || is_among(value, KEYWORDS) => false,
         Certainty::Likely => {
             is_upper_case(name) && value.len() >= 6 && !is_dotted_name(value) || is_unlike_a_word(value)

@@ -52,7 +52,7 @@ fn open_item(overview: &Overview) -> Option<String> {
         Ending::Replied => return None,
         Ending::Waiting => "waits for you",
         Ending::Failed => "failed",
-        Ending::Unfinished => "stopped without a reply",
+        Ending::Unfinished => "stopped mid-turn",
         Ending::Running => "is still running",
     };
     let issue = overview.open_issue.as_deref().map(|issue| format!(": {}", prose(issue, QUOTE_BYTES)));

@@ -54,7 +54,7 @@ impl Goal {
     pub(super) fn describe(&self) -> String {
         match self {
             Self::Value { keys, .. } if keys == &WEBHOOK => format!("{} = (the URL that you gave)", keys.join(".")),
-            Self::Value { keys, value, policy: Policy::Append, .. } => format!("{} gains {value}", keys.join(".")),
+            Self::Value { keys, value, policy: Policy::Append, .. } => format!("{value} in {}", keys.join(".")),
             Self::Value { keys, policy: Policy::Wrap { command }, .. } => format!("{} runs {command}", keys.join(".")),
             Self::Value { keys, value, .. } => format!("{} = {value}", keys.join(".")),
             Self::Block(block) => block.trim_end().to_owned(),

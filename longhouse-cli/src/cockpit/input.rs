@@ -5,7 +5,7 @@ use std::time::Duration;
 use std::{io, thread};
 
 use crossterm::event;
-use rustix::event::{PollFd, PollFlags, poll};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 use signal_hook::iterator::Signals;
 
@@ -46,13 +46,21 @@ pub(super) fn discard_typeahead() {
 /// Not every closed terminal sends a signal, and crossterm would go on reading it for ever.
 fn watch_for_hang_up(messages: Sender<Message>) {
     thread::spawn(move || {
-        let stdin = io::stdin();
-        let mut watched = [PollFd::new(&stdin, PollFlags::empty())];
-        let is_woken = rustix::io::retry_on_intr(|| poll(&mut watched, None)).is_ok();
-        if is_woken && watched[0].revents().contains(PollFlags::HUP) {
+        if hangs_up_within(None) {
             let _ = messages.send(Message::Signal(SIGHUP));
         }
     });
+}
+
+pub(super) fn has_hung_up() -> bool {
+    hangs_up_within(Some(&Timespec::default()))
+}
+
+fn hangs_up_within(timeout: Option<&Timespec>) -> bool {
+    let stdin = io::stdin();
+    let mut watched = [PollFd::new(&stdin, PollFlags::empty())];
+    let is_woken = rustix::io::retry_on_intr(|| poll(&mut watched, timeout)).is_ok();
+    is_woken && watched[0].revents().contains(PollFlags::HUP)
 }
 
 /// A handler cannot be taken off again, so this one does what the default would whenever the UI is not listening.

@@ -24,7 +24,7 @@ pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
     if context.json {
         output::json(&diff.files)?;
     } else if diff.files.is_empty() {
-        output::note("the session's edits, if it made any, add up to no change");
+        output::note("no recorded edit of this session leaves a change");
     } else if args.stat {
         output::page(&counts(&diff.files))?;
     } else {
