@@ -34,6 +34,7 @@ fn the_first_run_lists_what_the_real_clis_wrote_and_search_finds_it() {
         [("ocelot", "claude"), ("watermelon", "claude"), ("tapir", "codex"), ("pomegranate", "codex")]
     {
         let hits = sealed(&world, &format!("longhouse search {word}"));
-        assert!(hits.lines().count() == 2 && hits.contains(provider) && hits.contains(word), "{word}: {hits}");
+        assert!(hits.lines().count() == 3 && hits.contains(provider) && hits.contains(word), "{word}: {hits}");
+        assert!(hits.lines().last().unwrap().contains("longhouse show"), "{word}: {hits}");
     }
 }

@@ -12,7 +12,8 @@ use crate::notification::WebhookFormat;
 use crate::text::shell_word;
 
 /// The MCP tools that an agent is allowed to call without asking. Those that message other agents are not among them.
-pub const READ_ONLY_TOOLS: [&str; 6] = ["search_sessions", "recall", "get_session_detail", "tail", "peers", "inbox"];
+pub const READ_ONLY_TOOLS: [&str; 8] =
+    ["search_sessions", "recall", "blame", "get_session_overview", "get_session_detail", "tail", "peers", "inbox"];
 
 /// These say where our own archive and settings are.
 const OWN_PLACES: [&str; 3] = ["LONGHOUSE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME"];
