@@ -191,7 +191,8 @@ impl Archive {
             let trip = Trip::judge(Tripped::Session(session.into()), limit, &whole, None);
             trips.extend(trip.map(|trip| (whole.weight(), trip)));
         }
-        trips.sort_by_key(|(weight, _)| std::cmp::Reverse(*weight));
+        // Equals go by id, since the order of their rows depends on how the import ran.
+        trips.sort_by_cached_key(|(weight, trip)| (std::cmp::Reverse(*weight), trip.key()));
         Ok(trips.into_iter().map(|(_, trip)| trip).collect())
     }
 
