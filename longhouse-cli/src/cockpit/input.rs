@@ -40,7 +40,8 @@ impl Input {
 
 /// Drops what was typed ahead, which would otherwise act as our keys when an attachment is over.
 pub(super) fn discard_typeahead() {
-    while event::poll(Duration::ZERO).unwrap_or(false) && event::read().is_ok() {}
+    // With no time at all, crossterm does not look at the terminal.
+    while event::poll(Duration::from_millis(5)).unwrap_or(false) && event::read().is_ok() {}
 }
 
 /// Not every closed terminal sends a signal, and crossterm would go on reading it for ever.
