@@ -11,6 +11,7 @@ mod options;
 mod outcome;
 mod pause;
 mod registry;
+mod rules;
 mod session;
 pub(super) mod settings;
 mod shadow;

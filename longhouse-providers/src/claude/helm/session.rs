@@ -21,6 +21,7 @@ use super::launch::Started;
 use super::outcome::OutcomeTracker;
 use super::pause::Pause;
 use super::registry::{self, Entry};
+use super::rules;
 use super::transcript::{Tail, Written};
 use super::turn::TurnState;
 
@@ -265,7 +266,10 @@ impl ControlSurface for Session {
         }
         // Before the first prompt no hook gives the mode, which any of several settings files can choose.
         let screen = self.terminal.text();
-        if screen.trim_end().lines().rev().take(FOOTER_LINES).any(|line| line.contains("bypass permissions on")) {
+        let mut footer = screen.trim_end().lines().rev().take(FOOTER_LINES);
+        if footer.any(|line| line.contains("bypass permissions on"))
+            || rules::allow_any_command(self.run.args(), &self.root, self.run.cwd())
+        {
             self.run.report_permission_checks_off();
         }
         if let Some(fault) = self.channel_fault() {

@@ -9,6 +9,7 @@ mod last_turn;
 mod launch;
 mod password_plugin;
 mod relay;
+mod rules;
 mod session;
 mod ui;
 mod waits;

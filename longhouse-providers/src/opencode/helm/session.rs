@@ -17,9 +17,9 @@ use tokio::sync::watch;
 use super::activity::{Activity, Pending, Sent};
 use super::arguments::Arguments;
 use super::events::{Event, InSession, SessionStatus};
-use super::last_turn;
 use super::ui::Ui;
 use super::waits::{Permission, Questions};
+use super::{last_turn, rules};
 use crate::opencode::server::{Client, Events, HttpError};
 
 const HEALTH_TIMEOUT: Duration = Duration::from_secs(4);
@@ -112,6 +112,7 @@ impl Session {
             let stored = self.client.get::<IgnoredAny>(&path).await.is_ok();
             self.settle(|_| Some(if stored { Receipt::Delivered } else { Receipt::Unconfirmed }));
         }
+        self.judge_rules().await?;
         self.change(|activity| activity.listening = true);
         self.run.changed();
         Ok(events)
@@ -157,6 +158,8 @@ impl Session {
         let leads = begins && (self.run.bound().as_ref() == Some(session) || self.root(session).await? == *session);
         let ends = status == SessionStatus::Idle && self.activity.borrow().turns.contains_key(session);
         if ends && self.run.bound().as_ref() == Some(session) {
+            // A prompt can change the session's agent.
+            self.judge_rules().await?;
             self.report_turn(session).await?;
         }
         for wait in self.change(|activity| activity.set_status(session, status)) {
@@ -167,6 +170,18 @@ impl Session {
         }
         let in_turn = self.activity.borrow().turns.contains_key(session);
         self.settle(|sent| (in_turn && sent.stored && sent.session == *session).then_some(Receipt::Delivered));
+        Ok(())
+    }
+
+    /// Rules that cannot be read count as no checks.
+    async fn judge_rules(&self) -> Result<(), HttpError> {
+        let Some(session) = self.run.bound() else { return Ok(()) };
+        let chosen = self.activity.borrow().choice.agent.clone();
+        match rules::allow_any_command(&self.client, &session, chosen.as_deref()).await {
+            Ok(false) => {}
+            Err(error @ HttpError::Unreachable(_)) => return Err(error),
+            Ok(true) | Err(_) => self.run.report_permission_checks_off(),
+        }
         Ok(())
     }
 
