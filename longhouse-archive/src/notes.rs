@@ -1,4 +1,5 @@
-//! What an owner records about a session, as opposed to what its provider wrote. Notes are only ever added.
+//! What an owner records about a session, as opposed to what its provider wrote. Notes are only ever added,
+//! but `forget` blanks a message.
 
 use std::collections::BTreeMap;
 
@@ -62,6 +63,11 @@ impl Message {
         let from = sender.id.clone();
         let provider = sender.summary.provider.clone();
         Self { id, from, provider, to, reply_to: None, request: None, text, at }
+    }
+
+    /// Whether the other session was forgotten. The message then only keeps its place, and has no text.
+    pub fn is_forgotten(&self) -> bool {
+        self.text.is_empty()
     }
 }
 

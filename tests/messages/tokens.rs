@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::{WARNING, longhouse, message_in, wait_until_idle};
 use crate::host::served::{Caller, SERVE, Served};
-use crate::world::{BINARY, list, text};
+use crate::world::{BINARY, files_under, list, text};
 
 const KEY: &str = "AKIAIOSFODNN7EXAMPLE";
 
@@ -97,4 +97,40 @@ fn a_token_speaks_as_its_session_while_its_run_lasts_and_approves_nothing() {
     assert_eq!(hook.get(&format!("/api/sessions/{other}/questions")).verdict(), "401 token_invalid");
     assert_eq!(inbox(&caller(&other, "coordination"), json!({"limit": 2}), "text"), ["Number 59.", "Number 60."]);
     assert_eq!(world.model().times_heard(WARNING), 2);
+}
+
+#[test]
+#[ignore = "needs Codex"]
+fn forgetting_a_session_takes_its_messages_from_its_peers_and_delivers_none_later() {
+    let world = World::builder(CodexProfile, pinned_clis()).permissions(Permissions::Asked).build().unwrap();
+    let [gone, peer, third] = [(); 3].map(|()| text(&longhouse(&world, &["codex", "--detach"])["id"]));
+    let host = Served::run(world.command(BINARY).args(SERVE));
+    let owner = host.caller(&text(&longhouse(&world, &["token", "create", "--kind", "owner"])["token"]));
+    let [as_gone, as_peer, as_third] = [&gone, &peer, &third].map(|id| {
+        let issued = owner.post(&format!("/api/sessions/{id}/tokens"), json!({"kind": "coordination"}));
+        host.caller(&text(&issued.json()["token"]))
+    });
+    let send = |from: &Caller, to: &str, words: &str| {
+        let sent = attempt(from, "send", json!({"session_id": to, "text": words, "client_request_id": words}));
+        assert_eq!(sent.unwrap()["state"], "stored");
+    };
+    world.model().on("Make a file.", Script::new().shell("touch made").say("Tried."));
+    longhouse(&world, &["send", &peer, "Make a file."]);
+    longhouse(&world, &["wait", &peer, "--until", "blocked", "--timeout", "120"]);
+    send(&as_gone, &peer, "xqwombat");
+    longhouse(&world, &["terminate", &gone]);
+    send(&as_peer, &gone, "xqnumbat");
+    send(&as_third, &peer, "Another's.");
+
+    longhouse(&world, &["forget", &gone, "--yes"]);
+    assert_eq!(inbox(&as_peer, json!({"direction": "all"}), "text"), ["Another's."]);
+    assert_eq!(inbox(&as_peer, json!({"after_cursor": 2}), "text"), ["Another's."], "a cursor keeps its meaning");
+    longhouse(&world, &["answer", &peer, "--deny"]);
+    world.model().wait_for("Another's.").unwrap();
+    wait_until_idle(&world, &peer);
+    assert_eq!(world.model().times_heard(WARNING), 1);
+    for (path, bytes) in files_under(&world.home().join(".local/share/longhouse")) {
+        let content = String::from_utf8_lossy(&bytes);
+        assert!(!content.contains("xqwombat") && !content.contains("xqnumbat"), "{path}");
+    }
 }

@@ -88,7 +88,7 @@ impl Service {
         Ok(StoredMessage { message, undelivered_because })
     }
 
-    /// What a session has sent and been sent, oldest first.
+    /// What a session has sent and been sent, oldest first. [Forgotten](Message::is_forgotten) ones keep their places.
     pub async fn messages(&self, session: &SessionId) -> Result<Vec<Message>> {
         let session = self.session(session.as_str()).await?;
         self.with_archive(move |archive| Ok(messages(&archive.notes(&session)?).cloned().collect())).await
@@ -107,7 +107,10 @@ impl Service {
         let mut received = self.messages(&reader.id).await?.into_iter().filter(|message| message.to == reader.id);
         let unknown =
             || Error::refused(ErrorCode::NoSuchMessage, "this session has no such message; `inbox` lists them");
-        self.session(received.find(|message| message.id == *id).ok_or_else(unknown)?.from.as_str()).await
+        self.session(
+            received.find(|message| message.id == *id && !message.is_forgotten()).ok_or_else(unknown)?.from.as_str(),
+        )
+        .await
     }
 
     async fn require_receiver(&self, sender: &Session, receiver: &Session) -> Result<()> {
@@ -149,8 +152,12 @@ impl Service {
             return Err(Error::refused(ErrorCode::PermissionChecksOff, reason));
         }
         let inbox = self.messages(&message.to).await?;
-        let earlier = inbox.iter().take_while(|kept| kept.id != message.id);
-        for due in earlier.filter(|kept| kept.from == message.from && is_within_the_hour(kept)).chain([message]) {
+        // The stored copy is what goes, since its sender may have been forgotten meanwhile.
+        let Some(place) = inbox.iter().position(|kept| kept.id == message.id) else { return Ok(()) };
+        let is_due = |kept: &&Message| {
+            kept.from == message.from && !kept.is_forgotten() && (kept.id == message.id || is_within_the_hour(kept))
+        };
+        for due in inbox[..=place].iter().filter(is_due) {
             if self.receipt(due)?.is_none() {
                 self.act(due.to.as_str(), Command::Send(framed(due)), Some(due.id.clone())).await?;
             }

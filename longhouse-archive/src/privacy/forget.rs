@@ -62,10 +62,9 @@ impl Archive {
                 self.catalog.tombstone(key, None)?;
             }
             let forks = self.erase(&keys.into_iter().collect())?;
-            Ok(Forgotten {
-                sessions: removed.into_iter().map(|session| session.id).collect(),
-                forks: self.load_all(&forks)?.into_iter().map(|fork| fork.id).collect(),
-            })
+            let sessions: Vec<_> = removed.into_iter().map(|session| session.id).collect();
+            self.catalog.blank_messages(&sessions)?;
+            Ok(Forgotten { sessions, forks: self.load_all(&forks)?.into_iter().map(|fork| fork.id).collect() })
         })?;
         self.scrub_under_lock()?;
         Ok(forgotten)

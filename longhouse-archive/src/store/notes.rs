@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use longhouse_core::SessionId;
 
 use super::{Catalog, Json, OWN_SCOPES, SessionKey};
-use crate::Note;
 use crate::error::Result;
+use crate::{Message, Note};
 
 impl Catalog {
     pub(crate) fn notes(&self, session: SessionKey) -> Result<Vec<Note>> {
@@ -21,18 +21,37 @@ impl Catalog {
 
     /// Follows sessions whose ids have changed.
     pub(crate) fn readdress_messages(&self, new_ids: &BTreeMap<SessionId, SessionId>) -> Result<()> {
-        let sql = format!(
-            "SELECT n.id, n.note FROM notes n JOIN sessions s ON s.id = n.session WHERE s.scope IN ({OWN_SCOPES})"
-        );
-        let notes: Vec<(i64, Note)> = self.all(&sql, [self.owner], |row| Ok((row.get(0)?, row.json(1)?)))?;
-        for (key, note) in notes {
-            let Note::Message(mut message) = note else { continue };
+        self.edit_messages(|message| {
             for id in [&mut message.from, &mut message.to] {
                 if let Some(new) = new_ids.get(id) {
                     id.clone_from(new);
                 }
             }
-            self.run("UPDATE notes SET note = ? WHERE id = ?", (Json(&Note::Message(message)), key))?;
+        })
+    }
+
+    /// Takes all that an agent wrote out of every copy of a message from or to one of these sessions.
+    pub(crate) fn blank_messages(&self, sessions: &[SessionId]) -> Result<()> {
+        self.edit_messages(|message| {
+            if sessions.contains(&message.from) || sessions.contains(&message.to) {
+                message.text.clear();
+                message.request = None;
+            }
+        })
+    }
+
+    fn edit_messages(&self, edit: impl Fn(&mut Message)) -> Result<()> {
+        let sql = format!(
+            "SELECT n.id, n.note FROM notes n JOIN sessions s ON s.id = n.session WHERE s.scope IN ({OWN_SCOPES})"
+        );
+        let notes: Vec<(i64, Note)> = self.all(&sql, [self.owner], |row| Ok((row.get(0)?, row.json(1)?)))?;
+        for (key, note) in notes {
+            let Note::Message(stored) = note else { continue };
+            let mut message = stored.clone();
+            edit(&mut message);
+            if message != stored {
+                self.run("UPDATE notes SET note = ? WHERE id = ?", (Json(&Note::Message(message)), key))?;
+            }
         }
         Ok(())
     }

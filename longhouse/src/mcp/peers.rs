@@ -129,6 +129,7 @@ async fn inbox(
 ) -> Result<Value> {
     let all = service.messages(reader).await?;
     let is_wanted = |(_, message): &(usize, &Message)| match direction {
+        _ if message.is_forgotten() => false,
         Direction::Inbound => message.to == *reader,
         Direction::Outbound => message.from == *reader,
         Direction::All => true,
