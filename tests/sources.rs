@@ -156,6 +156,30 @@ fn raw_export_gives_back_every_file_byte_for_byte() {
 }
 
 #[test]
+fn raw_export_leaves_out_cursors_key_in_each_form_and_version() {
+    const KEY: &str = "CANARY-blob-key";
+    let in_hex = |text: &str| text.bytes().map(|byte| format!("{byte:02x}")).collect::<String>();
+    let world = World::new().with_fixture("cursor/store-tools");
+    let store = files_under(world.home()).into_keys().find(|path| path.ends_with("store.db")).unwrap();
+    let store = rusqlite::Connection::open(world.path(store)).unwrap();
+    let plain: String = store.query_row("SELECT CAST(unhex(value) AS TEXT) FROM meta", [], |row| row.get(0)).unwrap();
+    let cut_short = &plain[..plain.find(KEY).unwrap() + KEY.len()];
+    let id = text(&world.sessions()[0]["id"]);
+    for value in [in_hex(&plain).to_uppercase(), cut_short.into(), in_hex(cut_short) + "2", plain.clone()] {
+        store.execute("UPDATE meta SET value = ?", [value]).unwrap();
+        world.run(&["sync", "--full"]);
+    }
+
+    world.run(&["export", &id, "--format", "raw", "--out", "out"]);
+    let exported: Vec<u8> = files_under(&world.path("out")).into_values().flatten().collect();
+    let exported = String::from_utf8(exported).unwrap();
+    assert!(!exported.contains(KEY) && !exported.to_lowercase().contains(&in_hex(KEY)));
+    assert_eq!(exported.matches(r#""key":"meta/0""#).count(), 5);
+    assert!(exported.contains("latestRootBlobId") && exported.contains(&in_hex("latestRootBlobId")));
+    assert!(exported.contains(r#""key":"blobs/"#));
+}
+
+#[test]
 fn raw_export_has_earlier_generations_and_overwrites_nothing() {
     let world = World::new();
     let first = two_turns(&world);

@@ -6,6 +6,7 @@ use std::io::Write;
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 
 use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
+use longhouse_core::Provider;
 
 use crate::error::{Error, Result};
 use crate::evidence::unpack;
@@ -16,7 +17,8 @@ impl Archive {
     /// Writes the files of a session and its subagents into `folder`, as the provider laid them out.
     ///
     /// What a file held before a rewrite goes under `earlier/`. A compressed file comes out plain, and
-    /// a database as a log of its rows. If any file exists already, nothing is written.
+    /// a database as a log of its rows, without any credential that the provider keeps in them. If any file exists
+    /// already, nothing is written.
     pub fn export_raw(&self, session: &Session, folder: &Utf8Path) -> Result<Vec<Utf8PathBuf>> {
         self.catalog.snapshot(|| {
             let files = self.layout(session)?;
@@ -24,8 +26,9 @@ impl Archive {
             if let Some((taken, _)) = files.iter().find(|(path, _)| path.symlink_metadata().is_ok()) {
                 return Err(Error::Exists(taken.clone()));
             }
+            let provider = self.registry.get(&session.summary.provider);
             for (path, stream) in &files {
-                self.write_out(stream, path)?;
+                self.write_out(provider, stream, path)?;
             }
             Ok(files.into_iter().map(|(path, _)| path).collect())
         })
@@ -66,10 +69,14 @@ impl Archive {
         Ok(files)
     }
 
-    fn write_out(&self, stream: &Stream, path: &Utf8Path) -> Result<()> {
+    fn write_out(&self, provider: Option<&Provider>, stream: &Stream, path: &Utf8Path) -> Result<()> {
         let mut file = create_private(path)?;
         for chunk in self.catalog.chunks(stream.key)? {
-            file.write_all(&unpack(&self.catalog, &chunk)?).map_err(Error::io(path))?;
+            let mut bytes = unpack(&self.catalog, &chunk)?;
+            if let Some(provider) = provider {
+                bytes = provider.without_credentials(&stream.generation.part, bytes);
+            }
+            file.write_all(&bytes).map_err(Error::io(path))?;
         }
         Ok(())
     }

@@ -8,10 +8,11 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::control::{Capability, Unsupported};
 use crate::render::AnyRenderer;
+use crate::rows::Version;
 use crate::source::Joined;
 use crate::{
-    AgentSource, ArchiveSource, Billing, Bookmark, ByteRun, Event, Installation, Kept, KeptError, MemoryStore,
-    NativeId, ProviderId, Renderer, Response, Restorer, SourceError, Summary, Transcript,
+    AgentSource, ArchiveSource, Billing, Bookmark, ByteRun, Event, Framing, Installation, Kept, KeptError, MemoryStore,
+    NativeId, Part, ProviderId, Record, Renderer, Response, Restorer, SourceError, Summary, Transcript,
 };
 
 /// Everything that Longhouse knows about one coding-agent CLI.
@@ -215,6 +216,24 @@ impl Provider {
             response.billing = response.billing.or(self.billing);
         }
         responses
+    }
+
+    /// Whole records of a part, without the credentials that the [renderer](Renderer::row_without_credentials) finds.
+    pub fn without_credentials(&self, part: &Part, bytes: Vec<u8>) -> Vec<u8> {
+        if part.framing != Framing::Rows {
+            return bytes;
+        }
+        let mut safe = Vec::with_capacity(bytes.len());
+        for line in bytes.split_inclusive(|byte| *byte == b'\n') {
+            let replacement = Version::parse(line).and_then(|version| {
+                self.renderer.row_without_credentials(&Record { part, key: Some(&version.key), bytes: version.bytes() })
+            });
+            match replacement {
+                Some(row) => safe.extend(row.line().iter().chain(b"\n")),
+                None => safe.extend(line),
+            }
+        }
+        safe
     }
 
     /// Decodes all of a session's own parts again, and summarises them. The summary has no token usage.

@@ -39,6 +39,11 @@ impl Row {
     pub fn key(&self) -> &str {
         &self.key
     }
+
+    /// Its line in a log, without the line ending.
+    pub(crate) fn line(&self) -> &[u8] {
+        &self.line
+    }
 }
 
 /// The last version of each row in a log. A [`RecordSink`](crate::RecordSink) uses it to find what changed.

@@ -23,7 +23,7 @@ pub use evidence::{Entry, Evidence, Kept, KeptError};
 pub use output::Output;
 pub use record::{Record, Unreadable};
 
-use crate::{Event, NativeId, Response};
+use crate::{Event, NativeId, Response, Row};
 
 /// Says what a provider's records mean. It is a pure function of the kept bytes and needs no roots.
 pub trait Renderer: Send + Sync + Sized + 'static {
@@ -57,6 +57,11 @@ pub trait Renderer: Send + Sync + Sized + 'static {
         }
         Ok(events)
     }
+
+    /// What a raw export has in place of this version of a row, if the row holds a credential of the provider's own.
+    fn row_without_credentials(&self, _row: &Record<'_>) -> Option<Row> {
+        None
+    }
 }
 
 /// A [`Renderer`] without its associated types, so that a registry can hold several.
@@ -69,6 +74,7 @@ pub(crate) trait AnyRenderer: Send + Sync {
         each: &mut dyn FnMut(Event) -> ControlFlow<()>,
     ) -> Vec<Response>;
     fn timeline(&self, session: &NativeId, kept: &dyn Kept) -> Result<Vec<Event>, KeptError>;
+    fn row_without_credentials(&self, row: &Record<'_>) -> Option<Row>;
 }
 
 impl<R: Renderer> AnyRenderer for R {
@@ -89,5 +95,9 @@ impl<R: Renderer> AnyRenderer for R {
         let mut events = self.arrange(&Evidence::new(self, session, kept))?;
         pairing::pair(&mut events);
         Ok(events)
+    }
+
+    fn row_without_credentials(&self, row: &Record<'_>) -> Option<Row> {
+        Renderer::row_without_credentials(self, row)
     }
 }

@@ -36,7 +36,7 @@ use jiff::Timestamp;
 #[cfg(feature = "control")]
 use longhouse_control::WithDriver;
 use longhouse_core::{
-    Billing, Environment, Event, Evidence, KeptError, Output, Provider, ProviderId, Record, Renderer, Unreadable,
+    Billing, Environment, Event, Evidence, KeptError, Output, Provider, ProviderId, Record, Renderer, Row, Unreadable,
 };
 use serde::{Deserialize, Serialize};
 
@@ -109,5 +109,9 @@ impl Renderer for Cursor {
 
     fn arrange(&self, evidence: &Evidence<'_, Self>) -> Result<Vec<Event>, KeptError> {
         arrange::session(evidence)
+    }
+
+    fn row_without_credentials(&self, row: &Record<'_>) -> Option<Row> {
+        store::without_key(row)
     }
 }

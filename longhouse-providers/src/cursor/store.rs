@@ -20,6 +20,8 @@ const META: &str = "meta/";
 const BLOBS: &str = "blobs/";
 /// The key in the `meta` table that describes the chat.
 const METADATA_KEY: &str = "0";
+/// The field of that value that holds the key to its blobs.
+const KEY_FIELD: &str = "blobEncryptionKey";
 const META_ROWS: &str = "SELECT CAST(key AS TEXT), CAST(value AS BLOB) FROM meta";
 
 type Table = Vec<(String, Option<Vec<u8>>)>;
@@ -175,4 +177,23 @@ pub(super) fn decode(record: &Record<'_>, state: &mut State, out: &mut Out<'_>) 
         out.link(link);
     }
     Ok(())
+}
+
+/// A row of `meta` without the store's key. `None` if the row does not hold it.
+pub(super) fn without_key(row: &Record<'_>) -> Option<Row> {
+    let key = row.key.filter(|key| key.starts_with(META))?;
+    let value = row.json().ok().and_then(Cell::into_bytes)?;
+    let text = String::from_utf8_lossy(&value);
+    if !text.contains(KEY_FIELD) && !text.to_ascii_lowercase().contains(&hex::encode(KEY_FIELD)) {
+        return None;
+    }
+    let decoded = hex::decode(value.trim_ascii()).ok();
+    let fields = serde_json::from_slice::<BTreeMap<String, Box<RawValue>>>(decoded.as_deref().unwrap_or(&value));
+    // Where the key cannot be told from the rest, as in a damaged value, all of it is left out.
+    let rest = fields.ok().and_then(|mut fields| {
+        fields.remove(KEY_FIELD);
+        let json = serde_json::to_string(&fields).ok().filter(|json| !json.contains(KEY_FIELD))?;
+        Some(if decoded.is_some() { hex::encode(json) } else { json })
+    });
+    Some(Row::new(key, &Cell::new(rest.as_deref().map(str::as_bytes))))
 }
