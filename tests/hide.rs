@@ -1,5 +1,10 @@
 //! Hidden sessions and excluded folders.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use longhouse::archive::SyncOptions;
+use longhouse::{Machine, registry};
+
 use crate::forget::{assert_gone, holds};
 use crate::transcript::Transcript;
 use crate::world::{World, fixtures, list, text};
@@ -58,6 +63,58 @@ fn an_excluded_folder_is_not_imported_until_it_is_let_in() {
     world.configure("");
     assert_eq!(titles(&world, &[]), ["public", "xqnumbat task", "xqwombat diary"]);
     assert_eq!(world.texts("s1", "prompt").len(), 2);
+}
+
+/// A home that excludes `/srv/private`, with the parts of a session there that do not name that folder.
+fn with_parts_that_come_before_their_transcript() -> World {
+    let world = World::new();
+    world.configure("exclude = ['/srv/private']");
+    let helper = Transcript::new("a1").in_folder("/tmp/worktree").prompt("xqnumbat task").text();
+    // A sync commits before it takes a part from a second source.
+    for folder in [".claude/projects/-srv-private/s1", ".claude/projects/copy/s1"] {
+        world.write(format!("{folder}/custom-title.json"), r#"{"customTitle":"xqwombat"}"#);
+        world.write(format!("{folder}/subagents/agent-a1.jsonl"), helper.replace(r#"Id":"a1""#, r#"Id":"s1""#));
+    }
+    world
+}
+
+#[test]
+fn what_a_killed_sync_stored_before_it_knew_the_folder_goes_with_the_next() {
+    let world = with_parts_that_come_before_their_transcript();
+    let environment = world.environment();
+    let mut archive = Machine::new(environment.clone(), registry(&environment)).unwrap().archive().unwrap();
+    let committed = || world.database().query_row("SELECT count(*) FROM sessions", [], |row| row.get(0));
+    let die_after_a_commit = |_| assert_ne!(committed(), Ok(2), "killed");
+    catch_unwind(AssertUnwindSafe(|| archive.sync_with(&SyncOptions::default(), die_after_a_commit))).unwrap_err();
+    drop(archive);
+    assert!(holds(&world, "wombat") && holds(&world, "numbat"));
+
+    Transcript::new("s1").in_folder("/srv/private").prompt("diary").save(&world);
+    world.run(&["sync"]);
+    assert_gone(&world, &["wombat", "numbat"]);
+    assert_eq!(committed(), Ok(0));
+}
+
+#[test]
+fn a_removal_that_was_cut_short_is_finished_though_no_source_has_changed() {
+    let world = with_parts_that_come_before_their_transcript();
+    crate::world::wait_until("all is read", || world.json(&["sync"])["sources_read"] == 0);
+    // This is all that reading the transcript leaves.
+    world.database().execute("INSERT INTO tombstones SELECT id, 's1', '/srv/private' FROM scopes", []).unwrap();
+    world.run(&["sync"]);
+    assert_gone(&world, &["wombat", "numbat"]);
+}
+
+#[test]
+fn a_session_whose_folder_is_learnt_late_stays_if_the_archive_has_the_only_copy() {
+    let world = World::new();
+    let helper = ".claude/projects/-home-dev-shop/s1/subagents/agent-a1.jsonl";
+    Transcript::new("a1").in_folder("/tmp/worktree").prompt("only copy").save_under("s1", &world);
+    world.run(&["sync"]);
+    std::fs::remove_file(world.path(helper)).unwrap();
+    world.configure("exclude = ['/srv/private']");
+    Transcript::new("s1").in_folder("/srv/private").prompt("diary").save(&world);
+    assert_eq!(titles(&world, &["--hidden"]), ["only copy"]);
 }
 
 #[test]

@@ -96,7 +96,7 @@ impl Archive {
         };
         let version = self.catalog.version()?;
         let plan = make_plan()?;
-        if plan.is_empty() && self.outdated_scopes()?.is_empty() {
+        if plan.is_empty() && self.outdated_scopes()?.is_empty() && !ImportFilter::has_leftovers(&self.catalog)? {
             return Ok(plan.report());
         }
         let lock = match options.timeout {
@@ -110,13 +110,13 @@ impl Archive {
         // Whoever had the lock may have imported newer states of the sources than we saw.
         let plan = if self.catalog.version()? == version { plan } else { make_plan()? };
         let filter = ImportFilter::new(&self.catalog)?;
-        let (mut report, removed) = self.catalog.write(|| {
+        let (mut report, removal) = self.catalog.write(|| {
             let report = self.import(&plan, &filter, options.full, &mut progress)?;
             Ok((report, filter.remove_excluded(self)?))
         })?;
-        if removed > 0 {
-            report.sessions_changed = report.sessions_changed.saturating_sub(removed);
-            if let Err(error) = self.scrub_under_lock() {
+        if let Some(removal) = removal {
+            report.sessions_changed = report.sessions_changed.saturating_sub(removal.new_sessions);
+            if let Err(error) = removal.scrub(self) {
                 report.problems.push(Problem::new(self.catalog.location().name(), error));
             }
         }

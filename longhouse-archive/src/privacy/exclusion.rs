@@ -67,7 +67,7 @@ impl Archive {
 /// Keeps out of one import the sessions in excluded folders, and new subagents of forgotten sessions.
 ///
 /// Most are known by their first chunk and never written. The rest show only once their parts are
-/// put together, and are removed when the import ends.
+/// put together, and are removed when that import ends, or the next if it is killed.
 pub(crate) struct ImportFilter<'a> {
     catalog: &'a Catalog,
     folders: ExcludedFolders,
@@ -75,6 +75,23 @@ pub(crate) struct ImportFilter<'a> {
     admits_everything: bool,
     /// Sessions after this one came with this import.
     newest: SessionKey,
+}
+
+/// A removal that is committed, and whose stale copies are still to be scrubbed.
+pub(crate) struct Removal {
+    /// How many of the removed sessions had come with this import.
+    pub(crate) new_sessions: usize,
+    /// An empty row of one of them. If this process is killed, the next sync finds it, and scrubs.
+    placeholder: SessionKey,
+}
+
+impl Removal {
+    pub(crate) fn scrub(self, archive: &Archive) -> Result<()> {
+        let scrubbed = archive.scrub_under_lock();
+        // A scrub that has failed is reported, and would hold up every sync if it were tried again.
+        archive.catalog.write(|| archive.catalog.erase_session(self.placeholder))?;
+        scrubbed
+    }
 }
 
 impl<'a> ImportFilter<'a> {
@@ -99,17 +116,25 @@ impl<'a> ImportFilter<'a> {
         Ok(!self.catalog.is_forgotten(scope, session)?)
     }
 
-    /// Removes what this import should not have kept, and returns how many sessions that was.
-    pub(crate) fn remove_excluded(&self, archive: &Archive) -> Result<usize> {
+    /// Whether an earlier import has left something for [`remove_excluded`](Self::remove_excluded).
+    pub(crate) fn has_leftovers(catalog: &Catalog) -> Result<bool> {
+        Ok(catalog.has_tombstones()? && !catalog.stored_by_mistake()?.is_empty())
+    }
+
+    /// Removes what this import or an earlier one should not have kept. The archive then needs a scrub.
+    pub(crate) fn remove_excluded(&self, archive: &Archive) -> Result<Option<Removal>> {
         if self.admits_everything {
-            return Ok(0);
+            return Ok(None);
         }
+        let mut excluded = self.catalog.stored_by_mistake()?;
         self.tombstone_stored_sessions()?;
-        let excluded = self.catalog.tombstoned_after(self.newest)?;
-        if !excluded.is_empty() {
-            archive.erase(&excluded)?;
-        }
-        Ok(excluded.len())
+        let new = self.catalog.tombstoned_after(self.newest)?;
+        excluded.extend(&new);
+        let Some(&first) = excluded.first() else { return Ok(None) };
+        let (scope, native_id) = self.catalog.identity(first)?;
+        archive.erase(&excluded)?;
+        let placeholder = self.catalog.put_session(&self.catalog.scope_at(scope)?, &native_id)?;
+        Ok(Some(Removal { new_sessions: new.len(), placeholder }))
     }
 
     fn tombstone_stored_sessions(&self) -> Result<()> {

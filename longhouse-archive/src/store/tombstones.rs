@@ -88,6 +88,30 @@ impl Catalog {
         self.one("SELECT coalesce(max(id), 0) FROM sessions", (), |row| row.get(0))
     }
 
+    /// What was stored of sessions that are not imported, before it was known that they are not. That is a
+    /// tombstoned session with no folder, or a subagent that came without its tombstoned parent or after it, and
+    /// the subagents of both. A session of which the archive has the only transcript is left out.
+    pub(crate) fn stored_by_mistake(&self) -> Result<BTreeSet<SessionKey>> {
+        let sql = format!(
+            "WITH RECURSIVE found (id, scope, native_id) AS (
+                 SELECT s.id, s.scope, s.native_id FROM tombstones t
+                 CROSS JOIN sessions s WHERE s.scope = t.scope AND s.native_id = t.native_id
+                 AND t.scope IN ({LOCAL_SCOPES}) AND s.cwd IS NULL AND NOT s.subagent AND NOT s.remnant
+                 UNION
+                 SELECT s.id, s.scope, s.native_id FROM tombstones t
+                 CROSS JOIN sessions s WHERE s.scope = t.scope AND s.parent_native_id = t.native_id
+                 AND t.scope IN ({LOCAL_SCOPES}) AND s.subagent AND (
+                     NOT EXISTS (SELECT 1 FROM sessions p WHERE p.scope = t.scope AND p.native_id = t.native_id)
+                     OR NOT EXISTS (SELECT 1 FROM tombstones o WHERE o.scope = s.scope AND o.native_id = s.native_id))
+                 UNION
+                 SELECT s.id, s.scope, s.native_id FROM found f
+                 CROSS JOIN sessions s WHERE s.scope = f.scope AND s.parent_native_id = f.native_id AND s.subagent)
+             SELECT s.id FROM found f CROSS JOIN sessions s WHERE s.id = f.id
+             AND (NOT s.listed OR EXISTS (SELECT 1 FROM holdings WHERE session = s.id))"
+        );
+        self.all(&sql, [self.owner], |row| row.get(0))
+    }
+
     pub(crate) fn tombstoned_after(&self, newest: SessionKey) -> Result<BTreeSet<SessionKey>> {
         let sql = format!(
             "SELECT id FROM sessions JOIN tombstones USING (scope, native_id) WHERE id > ?2 AND scope IN ({OWN_SCOPES})"
