@@ -193,3 +193,26 @@ fn a_failed_turn_is_noted_until_the_next_begins() {
     session.turn("hopeful");
     assert_eq!(session.status().note, None);
 }
+
+#[test]
+#[ignore = "needs Claude Code"]
+#[cfg(target_os = "linux")]
+fn a_keystroke_checks_no_process() {
+    const KEYS: usize = 3000;
+    let rig = Rig::real(&ClaudeProfile);
+    let session = rig.session(&[]);
+    let person = session.attach();
+    person.types("ready ");
+    let reads = || {
+        let counts = fs::read_to_string(format!("/proc/{}/io", session.first.supervisor.pid)).unwrap();
+        counts.lines().find_map(|line| line.strip_prefix("syscr: ")).unwrap().parse::<usize>().unwrap()
+    };
+    let before = reads();
+    person.presses(&"x".repeat(KEYS));
+    eventually("the keys to arrive", || {
+        ["xxx", "Pasted"].iter().any(|sign| person.screen().contains(sign)).then_some(())
+    });
+    // Claude Code's registry entry takes two reads, and a look at a process would take at least two more.
+    let reads = reads() - before;
+    assert!(reads < 4 * KEYS, "{reads} reads for {KEYS} keys");
+}

@@ -13,9 +13,9 @@ use crate::rig::{LONGHOUSE, Rig, block_on, eventually, refusal};
 
 #[test]
 fn a_missing_old_or_broken_cli_is_named_and_leaves_no_process() {
-    let rig = Rig::stand_in(&ClaudeProfile, "#!/bin/sh\necho '2.0.14 (Claude Code)'");
+    let rig = Rig::stand_in(&ClaudeProfile, "#!/bin/sh\necho '2.1.212 (Claude Code)'");
     let error = |launch| rig.start(launch).unwrap_err().to_string();
-    assert!(error(rig.launch()).contains("is version 2.0.14; update it to"));
+    assert!(error(rig.launch()).contains("is version 2.1.212; update it to 2.1.213"));
     assert!(error(rig.launch().args(["-p", "hello"])).contains("cannot be controlled with -p"));
     fs::write(rig.world.program(), "#!/bin/sh\nexit 9").unwrap();
     assert!(error(rig.launch()).contains("gave no version (status 9)"));

@@ -99,3 +99,17 @@ async fn run(line: CommandLine, notification: &Notification, environment: &Envir
     let status = child.wait().await.map_err(failure)?;
     if status.success() { Ok(()) } else { Err(format!("{} ended with {status}", line.program)) }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::APPLESCRIPT;
+
+    /// Only macOS can compile the script, so this checks the one rule that is easy to break.
+    #[test]
+    fn the_scripts_parameter_is_no_term_of_applescript() {
+        let parameter = APPLESCRIPT.lines().next().unwrap().strip_prefix("on run ").unwrap();
+        let terms = ["words", "characters", "paragraphs", "items", "text", "list", "contents", "result", "title"];
+        assert!(!terms.contains(&parameter));
+        assert_eq!(APPLESCRIPT.matches(&format!(" of {parameter})")).count(), 2);
+    }
+}
