@@ -1,7 +1,6 @@
 //! The events of a session as they arrive.
 
-use foldhash::HashMap;
-use longhouse_core::{Event, Locator};
+use longhouse_core::{Cursor, Event};
 
 use crate::error::Result;
 use crate::{Archive, Revision, Session};
@@ -13,44 +12,34 @@ impl Archive {
     }
 }
 
-/// Remembers which of a session's live events have been handed out.
-///
-/// It keeps every locator, so it also hands out an event that becomes live later, and repeats nothing when an old
-/// row is rewritten. A reader whose state has to be a short text uses a [`Cursor`](longhouse_core::Cursor).
+/// Follows a session in an archive with a [`Cursor`], and renders it only when it has changed.
 #[derive(Clone, Debug)]
 pub struct Follower {
     session: Session,
     revision: Option<Revision>,
-    /// Equal records of a content-addressed store share a locator, so they are counted.
-    seen: HashMap<Locator, usize>,
+    cursor: Cursor,
 }
 
 impl Follower {
     /// Follows a session from its start.
     pub fn new(session: Session) -> Self {
-        Self { session, revision: None, seen: HashMap::default() }
+        Self { session, revision: None, cursor: Cursor::default() }
     }
 
-    /// The live events that the archive has gained since the last call. It does not [sync](Archive::sync).
+    /// What has changed since the last call: first the events that are [taken back](Cursor::taken_back), which are
+    /// not `live`, and then the new live ones. It does not [sync](Archive::sync).
     pub fn poll(&mut self, archive: &Archive) -> Result<Vec<Event>> {
         let revision = archive.revision(&self.session)?;
         if revision == self.revision {
             return Ok(Vec::new());
         }
-        let mut events = archive.events(&self.session)?;
+        let mut timeline = archive.events(&self.session)?;
+        Event::use_first_locators(&mut timeline);
+        let mut news = self.cursor.taken_back(&timeline);
+        let unread = self.cursor.unread(&timeline).into_iter().map(|position| &timeline[position]);
+        news.extend(unread.filter(|event| event.live).cloned());
+        self.cursor = Cursor::after(&timeline, &[]);
         self.revision = revision;
-        events.retain(|event| event.live);
-        let mut occurrences = HashMap::<Locator, usize>::default();
-        events.retain(|event| {
-            let occurrence = occurrences.entry(event.locator).or_default();
-            *occurrence += 1;
-            let handed_out = self.seen.entry(event.locator).or_default();
-            let is_new = *occurrence > *handed_out;
-            if is_new {
-                *handed_out = *occurrence;
-            }
-            is_new
-        });
-        Ok(events)
+        Ok(news)
     }
 }

@@ -1,6 +1,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use crate::rewrites::Rewrites;
 use crate::{Edit, Locator, ToolInput};
 
 /// One thing that happened in a session. Events are ordered by source position, never by `at`.
@@ -56,6 +57,8 @@ pub struct Event {
     /// A search that finds it then looks for the one that is shown.
     #[serde(skip)]
     pub tentative: bool,
+    #[serde(skip)]
+    pub(crate) rewrites: Rewrites,
 }
 
 impl Event {
@@ -80,6 +83,7 @@ impl Event {
             locator,
             searchable: kind != EventKind::Gap,
             tentative: false,
+            rewrites: Rewrites::default(),
         }
     }
 

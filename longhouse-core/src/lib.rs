@@ -54,6 +54,7 @@ mod part;
 mod provider;
 mod render;
 mod restore;
+mod rewrites;
 mod rows;
 #[cfg(feature = "schema")]
 pub mod schema;

@@ -10,7 +10,8 @@ const RETRY: Duration = Duration::from_secs(1);
 
 /// Yields batches of a session's live events, blocking until there are more. It outlasts a host that restarts.
 ///
-/// An event that is later rewound is not taken back.
+/// An event that is later rewound, undone or rewritten away comes once more, at the start of a batch, with the same
+/// locator and with `live` false.
 pub struct Follow {
     backend: Arc<dyn Backend>,
     session: SessionId,
@@ -32,7 +33,7 @@ impl Follow {
         let request = Tail { limit: Some(0), cursor: Some(self.cursor.clone()), ..Tail::new(&self.session) };
         let page = self.backend.tail(request)?;
         self.cursor = page.cursor;
-        Ok(page.events)
+        Ok(page.taken_back.into_iter().chain(page.events).collect())
     }
 
     fn next_batch(&mut self) -> Result<Vec<Event>> {

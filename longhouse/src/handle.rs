@@ -88,7 +88,8 @@ impl Longhouse {
         if id == LAST { Ok(self.session(GetSession::new(id))?.id.to_string()) } else { Ok(id) }
     }
 
-    /// Follows a session: first its `last` live events (0 for all), and then each new one once.
+    /// Follows a session: first its `last` live events (0 for all), and then each new one once, and each that is
+    /// taken back.
     pub fn follow(&self, id: impl ToString, last: usize) -> Result<Follow> {
         Follow::new(self.backend.clone(), self.session(GetSession::new(id))?.id, last)
     }

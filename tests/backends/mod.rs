@@ -7,6 +7,7 @@ pub(crate) mod control;
 mod following;
 mod library;
 mod recorder;
+mod rewinds;
 
 use std::collections::BTreeSet;
 use std::process::Command;

@@ -106,6 +106,6 @@ fn span(end: &str, events: &[Event]) -> Result<Range<usize>, RangeError> {
         return Ok(*start..starts.get(number).copied().unwrap_or(events.len()));
     }
     let locator: Locator = end.parse().map_err(|_| RangeError::Malformed(end.to_owned()))?;
-    let place = events.iter().position(|event| event.locator == locator).ok_or(RangeError::NoEvent(locator))?;
+    let place = events.iter().position(|event| event.has_locator(locator)).ok_or(RangeError::NoEvent(locator))?;
     Ok(place..place + 1)
 }

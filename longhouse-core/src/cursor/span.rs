@@ -1,4 +1,4 @@
-//! Consecutive events, described by their number and a checksum of their locators.
+//! Consecutive events, described by their number and a checksum of their digests.
 //!
 //! A span is found again wherever it has moved to. The events of one that is not found count as unread,
 //! so a change can repeat an event, but does not hide one.
@@ -7,11 +7,9 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use crate::Locator;
-
 pub(super) const MAX_SPANS: usize = 40;
 /// The most separate ranges of read events that are described.
-const MAX_RANGES: usize = 16;
+pub(super) const MAX_RANGES: usize = 16;
 /// Rows that get rewritten or reordered are nearly always among the newest, so each of those has a span of its own.
 const SINGLE_SPANS: usize = 32;
 /// How far from the end of what was read each of the longer spans begins.
@@ -29,16 +27,16 @@ pub(super) struct Span {
 
 /// Gives the checksum of any range of events in constant time.
 struct Checksums {
-    /// The sum of the digests of the locators before each position.
+    /// The sum of the digests before each position.
     before: Vec<u32>,
 }
 
 impl Checksums {
-    fn new(locators: &[Locator]) -> Self {
+    fn new(digests: &[u32]) -> Self {
         let mut sum = 0u32;
         let mut before = vec![sum];
-        for locator in locators {
-            sum = sum.wrapping_add(locator.digest());
+        for digest in digests {
+            sum = sum.wrapping_add(*digest);
             before.push(sum);
         }
         Self { before }
@@ -50,8 +48,8 @@ impl Checksums {
 }
 
 /// At most [`MAX_SPANS`] spans, in order, of the events that were read.
-pub(super) fn describe(locators: &[Locator], is_read: &[bool]) -> Vec<Span> {
-    let mut ranges = read_ranges(is_read);
+pub(super) fn describe(digests: &[u32], is_read: &[bool]) -> Vec<Span> {
+    let mut ranges = true_ranges(is_read);
     if ranges.len() > MAX_RANGES {
         // The first is kept however short it is, so that a pager always advances.
         ranges[1..].sort_by_key(|range| Reverse(range.len()));
@@ -67,7 +65,7 @@ pub(super) fn describe(locators: &[Locator], is_read: &[bool]) -> Vec<Span> {
         }
     }
 
-    let checksums = Checksums::new(locators);
+    let checksums = Checksums::new(digests);
     let span = |positions: &[usize]| {
         let range = positions[0]..positions[0] + positions.len();
         Span { length: positions.len(), checksum: checksums.of(range) }
@@ -75,10 +73,27 @@ pub(super) fn describe(locators: &[Locator], is_read: &[bool]) -> Vec<Span> {
     read.chunk_by(|_, next| !starts.contains(next)).map(span).collect()
 }
 
-fn read_ranges(is_read: &[bool]) -> Vec<Range<usize>> {
+/// A span for each range of chosen events. Past [`MAX_RANGES`], the oldest share one.
+pub(super) fn describe_ranges(digests: &[u32], is_chosen: &[bool]) -> Vec<Span> {
+    let checksums = Checksums::new(digests);
+    let span = |ranges: &[Range<usize>]| {
+        let sum = ranges.iter().fold(0u32, |sum, range| sum.wrapping_add(checksums.of(range.clone())));
+        Span { length: ranges.iter().map(Range::len).sum(), checksum: sum & CHECKSUM_MASK }
+    };
+    let ranges = true_ranges(is_chosen);
+    let (oldest, newest) = ranges.split_at(ranges.len().saturating_sub(MAX_RANGES - 1));
+    [oldest].into_iter().filter(|oldest| !oldest.is_empty()).chain(newest.chunks(1)).map(span).collect()
+}
+
+/// How many events the spans hold.
+pub(super) fn total_length(spans: &[Span]) -> usize {
+    spans.iter().fold(0, |total, span| total.saturating_add(span.length))
+}
+
+fn true_ranges(flags: &[bool]) -> Vec<Range<usize>> {
     let mut ranges = Vec::new();
     let mut start = 0;
-    for alike in is_read.chunk_by(|a, b| a == b) {
+    for alike in flags.chunk_by(|a, b| a == b) {
         if alike[0] {
             ranges.push(start..start + alike.len());
         }
@@ -88,9 +103,9 @@ fn read_ranges(is_read: &[bool]) -> Vec<Range<usize>> {
 }
 
 /// Whether each event is in one of the spans.
-pub(super) fn find(spans: &[Span], locators: &[Locator]) -> Vec<bool> {
-    let checksums = Checksums::new(locators);
-    let mut is_read = vec![false; locators.len()];
+pub(super) fn find(spans: &[Span], digests: &[u32]) -> Vec<bool> {
+    let checksums = Checksums::new(digests);
+    let mut is_read = vec![false; digests.len()];
     let mut found: Vec<Option<Range<usize>>> = Vec::new();
     let mut previous_end = 0;
     for span in spans {
@@ -105,9 +120,9 @@ pub(super) fn find(spans: &[Span], locators: &[Locator]) -> Vec<bool> {
     // A span that is missing may still lie between its neighbours, with new events inside it.
     for (index, span) in spans.iter().enumerate().filter(|(index, _)| found[*index].is_none()) {
         let start = found[..index].iter().flatten().last().map_or(0, |range| range.end);
-        let end = found[index..].iter().flatten().next().map_or(locators.len(), |range| range.start);
+        let end = found[index..].iter().flatten().next().map_or(digests.len(), |range| range.start);
         let between: Vec<usize> = (start..end).filter(|&position| !is_read[position]).collect();
-        let candidates: Vec<Locator> = between.iter().map(|&position| locators[position]).collect();
+        let candidates: Vec<u32> = between.iter().map(|&position| digests[position]).collect();
         if let Some(inserted) = span.find_insertion(&candidates) {
             for &position in between[..inserted.start].iter().chain(&between[inserted.end..]) {
                 is_read[position] = true;
@@ -128,11 +143,11 @@ impl Span {
             .find(|range| checksums.of(range.clone()) == self.checksum && !is_taken[range.clone()].contains(&true))
     }
 
-    /// The consecutive events without which `locators` would be this span.
-    fn find_insertion(self, locators: &[Locator]) -> Option<Range<usize>> {
-        let inserted = locators.len().checked_sub(self.length)?;
-        let checksums = Checksums::new(locators);
-        let excess = checksums.of(0..locators.len()).wrapping_sub(self.checksum) & CHECKSUM_MASK;
+    /// The consecutive events without which `digests` would be this span.
+    fn find_insertion(self, digests: &[u32]) -> Option<Range<usize>> {
+        let inserted = digests.len().checked_sub(self.length)?;
+        let checksums = Checksums::new(digests);
+        let excess = checksums.of(0..digests.len()).wrapping_sub(self.checksum) & CHECKSUM_MASK;
         (0..=self.length).map(|start| start..start + inserted).find(|range| checksums.of(range.clone()) == excess)
     }
 

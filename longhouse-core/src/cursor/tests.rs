@@ -96,6 +96,41 @@ fn equal_records_are_counted() {
     assert_eq!(Cursor::after(&before, &[]).unread(&after), [3, 4]);
 }
 
+/// What such a follower has taken back.
+fn lost(before: &[Event], after: &[Event]) -> Vec<String> {
+    through_text(&Cursor::after(before, &[])).taken_back(after).into_iter().map(|event| event.text).collect()
+}
+
+fn abandoning(timeline: &[Event], positions: impl IntoIterator<Item = usize>) -> Vec<Event> {
+    let mut timeline = timeline.to_vec();
+    positions.into_iter().for_each(|position| timeline[position].live = false);
+    timeline
+}
+
+#[test]
+fn a_rewind_is_taken_back_once_and_can_be_undone_however_many_came_before() {
+    for timeline in [lines(0..300), rows(0..300)] {
+        let texts = |positions: &[usize]| positions.iter().map(|&at| timeline[at].text.clone()).collect::<Vec<_>>();
+        let before = abandoning(&timeline, (0..300).step_by(3));
+        let after = abandoning(&before, 295..300);
+        assert_eq!((lost(&before, &after), gained(&before, &after)), (texts(&[295, 296, 298, 299]), vec![]));
+        assert_eq!((lost(&after, &after), gained(&after, &after)), (vec![], vec![]));
+        assert_eq!((lost(&after, &before), gained(&after, &before)), (vec![], texts(&[295, 296, 298, 299])));
+
+        let lost_by_a_long_rewind = lost(&before, &abandoning(&before, 10..300));
+        assert!(before[10..].iter().all(|event| !event.live || lost_by_a_long_rewind.contains(&event.text)));
+    }
+}
+
+#[test]
+fn of_equal_records_only_the_abandoned_one_is_taken_back() {
+    let before = [row("yes"), row("done"), row("yes")];
+    let after = abandoning(&before, [2]);
+    assert_eq!(lost(&before, &after), ["yes"]);
+    assert_eq!((lost(&after, &after), gained(&after, &after)), (vec![], vec![]));
+    assert_eq!(Cursor::after(&after, &[]).unread(&before), [2]);
+}
+
 #[test]
 fn the_empty_text_is_the_start_and_a_locator_is_just_after_its_event() {
     let timeline = [lines(0..2), spills(0..1), lines(3..4)].concat();

@@ -29,6 +29,8 @@ pub struct Entry<L> {
     /// start out abandoned.
     pub superseded: bool,
     pub(super) locator: Locator,
+    /// Its locator before any rewrite.
+    pub(super) first_locator: Locator,
     pub(super) row: Option<RowMark>,
     /// Whether it is an unreadable record that the gap of an earlier entry already stands for.
     pub(super) extends_gap: bool,
@@ -36,7 +38,15 @@ pub struct Entry<L> {
 
 impl<L> Entry<L> {
     pub(super) fn new(locator: Locator) -> Self {
-        Self { link: None, events: Vec::new(), superseded: false, locator, row: None, extends_gap: false }
+        Self {
+            link: None,
+            events: Vec::new(),
+            superseded: false,
+            locator,
+            first_locator: locator,
+            row: None,
+            extends_gap: false,
+        }
     }
 
     /// Puts its events on the live thread, or takes them off it.
@@ -52,7 +62,9 @@ impl<L> Entry<L> {
 
     /// Makes an event that stands for no record, to be shown beside this one.
     pub fn remark(&self, kind: EventKind, text: impl Into<String>) -> Event {
-        Event::new(kind, text.into(), None, self.locator.nth(u32::MAX))
+        let mut event = Event::new(kind, text.into(), None, self.first_locator.nth(u32::MAX));
+        event.relocate(self.locator.nth(u32::MAX));
+        event
     }
 
     /// Marks that something which should come before this record is not in the archive.

@@ -9,12 +9,28 @@ use crate::EventKind;
 
 /// Merges `older` into `newer`. Records are compared by what they say, since a rewrite can change
 /// their bytes, and are paired one to one, since people repeat themselves.
-pub(super) fn supersede<L>(older: Vec<Entry<L>>, newer: Vec<Entry<L>>) -> Vec<Entry<L>> {
+pub(super) fn supersede<L>(older: Vec<Entry<L>>, mut newer: Vec<Entry<L>>) -> Vec<Entry<L>> {
     if older.is_empty() {
         return newer;
     }
-    let places = places_of_leftovers(&older, &newer);
-    let mut leftovers = older.into_iter().zip(places).filter_map(|(entry, place)| Some((entry, place?))).peekable();
+    let copies = find_copies(&older, &newer);
+    // Each older entry that has no copy, with the position in `newer` that it goes before.
+    let mut leftovers = Vec::new();
+    let mut place = 0;
+    for (entry, copy) in older.into_iter().zip(copies) {
+        let Some(position) = copy else {
+            leftovers.push((entry, place));
+            continue;
+        };
+        place = place.max(position + 1);
+        let copy = &mut newer[position];
+        copy.first_locator = copy.first_locator.min(entry.first_locator);
+        for (new, old) in copy.events.iter_mut().zip(entry.events) {
+            new.repeats(old);
+        }
+    }
+
+    let mut leftovers = leftovers.into_iter().peekable();
     let mut merged = Vec::with_capacity(newer.len());
     let abandon = |(entry, _): (Entry<L>, usize)| entry.supersede();
     for (position, entry) in newer.into_iter().enumerate() {
@@ -27,21 +43,13 @@ pub(super) fn supersede<L>(older: Vec<Entry<L>>, newer: Vec<Entry<L>>) -> Vec<En
     merged
 }
 
-/// For each older entry that `newer` has no copy of, the position in `newer` that it goes before.
-fn places_of_leftovers<L>(older: &[Entry<L>], newer: &[Entry<L>]) -> Vec<Option<usize>> {
+/// For each older entry, the position of its copy in `newer`.
+fn find_copies<L>(older: &[Entry<L>], newer: &[Entry<L>]) -> Vec<Option<usize>> {
     let mut copies = HashMap::<_, VecDeque<usize>>::new();
     for (position, entry) in newer.iter().enumerate().filter(|(_, entry)| !entry.events.is_empty()) {
         copies.entry(content(entry)).or_default().push_back(position);
     }
-    let mut place = 0;
-    let leftover = |entry| match copies.get_mut(&content(entry)).and_then(VecDeque::pop_front) {
-        Some(copy) => {
-            place = place.max(copy + 1);
-            None
-        }
-        None => Some(place),
-    };
-    older.iter().map(leftover).collect()
+    older.iter().map(|entry| copies.get_mut(&content(entry))?.pop_front()).collect()
 }
 
 fn content<L>(entry: &Entry<L>) -> Vec<(EventKind, Option<Timestamp>, &str)> {

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use super::Entry;
+use crate::Event;
 
 /// Which row an entry is a version of.
 #[derive(Clone, Debug)]
@@ -29,7 +30,11 @@ pub(super) fn collapse<L>(log: Vec<Entry<L>>) -> Vec<Entry<L>> {
         let history = &mut rows[place];
         history.removed = removed;
         if !removed {
-            history.versions.retain_mut(|earlier| keep_what_is_lost(earlier, &entry));
+            if let Some(last) = history.versions.last() {
+                entry.first_locator = last.first_locator;
+            }
+            let mut is_paired = vec![false; entry.events.len()];
+            history.versions.retain_mut(|earlier| keep_what_is_lost(earlier, &mut entry, &mut is_paired));
             history.versions.push(entry);
         }
     }
@@ -43,10 +48,21 @@ pub(super) fn collapse<L>(log: Vec<Entry<L>>) -> Vec<Entry<L>> {
 }
 
 /// Drops the events of `earlier` that `later` repeats or continues, as streamed text does. Returns whether any are left.
-fn keep_what_is_lost<L>(earlier: &mut Entry<L>, later: &Entry<L>) -> bool {
-    earlier
-        .events
-        .retain(|old| !later.events.iter().any(|new| new.kind == old.kind && new.text.starts_with(&old.text)));
+///
+/// `is_paired` marks the events of `later` that repeat one already.
+fn keep_what_is_lost<L>(earlier: &mut Entry<L>, later: &mut Entry<L>, is_paired: &mut [bool]) -> bool {
+    for old in std::mem::take(&mut earlier.events) {
+        let continues = |new: &Event| new.kind == old.kind && new.text.starts_with(&old.text);
+        let is_same = |new: &Event| continues(new) && new.text.len() == old.text.len() && new.is_error == old.is_error;
+        if let Some(at) = (0..later.events.len()).find(|&at| !is_paired[at] && is_same(&later.events[at])) {
+            is_paired[at] = true;
+            later.events[at].repeats(old);
+        } else if let Some(at) = later.events.iter().position(continues) {
+            later.events[at].replaces(old);
+        } else {
+            earlier.events.push(old);
+        }
+    }
     !earlier.events.is_empty()
 }
 

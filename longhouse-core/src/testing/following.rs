@@ -65,7 +65,8 @@ fn first_pieces(part: &Part, bytes: &[u8], pieces: usize) -> Vec<u8> {
 #[derive(Default)]
 struct Reader {
     cursor: String,
-    times_read: BTreeMap<Locator, usize>,
+    /// How many live events it holds under each locator.
+    held: BTreeMap<Locator, usize>,
 }
 
 impl Reader {
@@ -75,8 +76,11 @@ impl Reader {
             let cursor: Cursor = self.cursor.parse().map_err(|error| format!("{}: {error}", self.cursor))?;
             let unread = cursor.unread(timeline);
             let (page, rest) = unread.split_at(unread.len().min(PAGE));
-            for &position in page {
-                *self.times_read.entry(timeline[position].locator).or_default() += 1;
+            for event in cursor.taken_back(timeline) {
+                self.held.entry(event.locator).and_modify(|count| *count = count.saturating_sub(1));
+            }
+            for event in page.iter().map(|&position| &timeline[position]).filter(|event| event.live) {
+                *self.held.entry(event.first_locator()).or_default() += 1;
             }
             self.cursor = Cursor::after(timeline, rest).to_string();
             if rest.is_empty() {
@@ -87,13 +91,16 @@ impl Reader {
     }
 
     fn has_each_once(&self, timeline: &[Event]) -> Checked {
-        for event in timeline.iter().filter(|event| event.live) {
+        for event in timeline {
             // Equal records can share a locator.
-            let expected = timeline.iter().filter(|other| other.locator == event.locator).count();
-            let found = self.times_read.get(&event.locator).copied().unwrap_or(0);
+            let locator = event.first_locator();
+            let expected = timeline.iter().filter(|other| other.live && other.first_locator() == locator).count();
+            let found = self.held.get(&locator).copied().unwrap_or(0);
             ensure(found == expected, || {
                 let what = format!("{:?} {:.80} at {}", event.kind, event.text, event.locator);
-                format!("a cursor must give each live event once, but gave {what} {found} time(s) for {expected}")
+                format!(
+                    "a cursor must leave each live event once and no other, but left {what} {found} time(s) for {expected}"
+                )
             })?;
         }
         Ok(())

@@ -157,7 +157,7 @@ fn each_flaw_is_caught_and_named() {
         (Flaw::GuessesAtHalfALine, "a half-written last line must change no event"),
         (Flaw::StopsAtCorruption, "a corrupt line must cost only itself"),
         (Flaw::HidesCorruption, "a corrupt line must show as one gap"),
-        (Flaw::RevealsAnEventLate, "a cursor must give each live event once"),
+        (Flaw::RevealsAnEventLate, "a cursor must leave each live event once"),
         (Flaw::PanicsOnAnEmptyFile, "notes.jsonl emptied"),
     ] {
         let panic = std::panic::catch_unwind(|| check(flaw)).expect_err(rule);

@@ -78,7 +78,7 @@ impl PersistedOutputs<'_> {
         }
         if let Some(full) = full {
             event.text = full.text;
-            event.locator = full.locator;
+            event.relocate(full.locator);
         }
         Ok(())
     }

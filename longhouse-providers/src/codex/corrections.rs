@@ -62,16 +62,26 @@ fn correct_summaries(entries: &mut [Entry<Link>]) {
 /// that end is then a repeat: it is shown only for a command that the model never looked at again.
 fn correct_slow_commands(entries: &mut [Entry<Link>]) {
     let mut exit_codes = HashMap::new();
+    let mut polls = HashMap::new();
     for entry in entries.iter_mut().rev().filter(|entry| !entry.superseded) {
+        let mut polled = None;
         match mark(entry) {
             Mark::EndPolled { call_id, exit_code } => {
                 exit_codes.insert(call_id.clone(), *exit_code);
+                polled = Some(call_id.clone());
             }
-            Mark::EndReported(call_id) if exit_codes.contains_key(call_id) => entry.events.clear(),
+            Mark::EndReported(call_id) if exit_codes.contains_key(call_id) => {
+                let poll: Option<&mut Event> = polls.remove(call_id);
+                let repeats = std::mem::take(&mut entry.events);
+                if let Some(poll) = poll {
+                    repeats.into_iter().for_each(|repeat| poll.replaces(repeat));
+                }
+            }
             _ => {}
         }
         for call in entry.events.iter_mut().filter(|event| event.kind == EventKind::ToolCall) {
             call.exit_code = call.call_id.as_ref().and_then(|id| exit_codes.remove(id));
         }
+        polls.extend(polled.zip(entry.events.first_mut()));
     }
 }

@@ -166,7 +166,7 @@ fn replace_truncated(events: &mut Vec<Event>, result: Locator, whole: Option<Eve
         events.insert(index + 1, whole);
     } else {
         result.text = whole.text;
-        result.locator = whole.locator;
+        result.relocate(whole.locator);
     }
 }
 

@@ -52,7 +52,11 @@ pub struct Tail {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct TailPage {
-    /// The events, in order.
+    /// The events that were live at the given cursor, and have since been rewound, undone or rewritten away.
+    /// Drop them by their locators, before taking in `events`.
+    #[serde(default)]
+    pub taken_back: Vec<Event>,
+    /// The events, in order. Each has the locator under which it was first seen.
     pub events: Vec<Event>,
     /// Asking with it gives each later event once.
     pub cursor: Cursor,

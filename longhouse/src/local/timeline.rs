@@ -27,6 +27,12 @@ impl Local {
     }
 }
 
+/// Where the event with this locator is.
+fn position_of(events: &[Event], locator: &str) -> Option<usize> {
+    let locator = locator.parse().ok()?;
+    events.iter().position(|event| event.has_locator(locator))
+}
+
 impl Perform<Show> for Local {
     fn perform(&self, request: Show) -> Result<Shown> {
         let (session, mut events) = self.timeline(&request.id)?;
@@ -34,7 +40,7 @@ impl Perform<Show> for Local {
         let pull_requests = longhouse_archive::PullRequest::all_in(&events);
         let mut branches = request.branches;
         if let Some(locator) = &request.at {
-            let start = events.iter().position(|event| event.locator.to_string() == *locator).ok_or_else(|| {
+            let start = position_of(&events, locator).ok_or_else(|| {
                 Error::not_found(format!("the session has no event with the locator {locator:.60?}"))
                     .with_hint("`search` and `recall` give each hit's session and locator")
             })?;
@@ -48,16 +54,18 @@ impl Perform<Show> for Local {
 
 impl Perform<Tail> for Local {
     fn perform(&self, request: Tail) -> Result<TailPage> {
-        let (_, timeline) = self.timeline(&request.id)?;
+        let (_, mut timeline) = self.timeline(&request.id)?;
         let limit = Some(request.limit.unwrap_or(DEFAULT_TAIL)).filter(|limit| *limit > 0).unwrap_or(usize::MAX);
-        let mut unread = request.cursor.clone().unwrap_or_default().unread(&timeline);
+        let from = request.cursor.clone().unwrap_or_default();
+        let mut unread = from.unread(&timeline);
+        Event::use_first_locators(&mut timeline);
         unread.retain(|&at| timeline[at].live);
         let (page, left) = match request.cursor {
             Some(_) => unread.split_at(limit.min(unread.len())),
             None => (&unread[unread.len().saturating_sub(limit)..], &[][..]),
         };
         let events = page.iter().map(|&at| timeline[at].clone()).collect();
-        Ok(TailPage { events, cursor: Cursor::after(&timeline, left) })
+        Ok(TailPage { taken_back: from.taken_back(&timeline), events, cursor: Cursor::after(&timeline, left) })
     }
 }
 
@@ -84,10 +92,7 @@ impl Perform<GetEventPage> for Local {
             return Err(Error::invalid(format!("`limit` must be from 1 to {MAX_LIMIT}")));
         }
         let (session, mut events) = self.timeline(&request.id)?;
-        let find = |events: &[Event]| {
-            let locator = request.around.as_ref()?;
-            events.iter().position(|event| event.locator.to_string() == *locator)
-        };
+        let find = |events: &[Event]| position_of(events, request.around.as_ref()?);
         let branches = request.branches || find(&events).is_some_and(|at| !events[at].live);
         events.retain(|event| event.live || branches);
         let centre = find(&events);

@@ -16,6 +16,8 @@ const DEFAULT_CONTENT_CHARS: usize = 1_500;
 /// These two keep corrections within the room that a reply has left.
 const MAX_CORRECTIONS: usize = 10;
 const MAX_WORD_BYTES: usize = 80;
+/// Enough to know an event again.
+const TAKEN_BACK_CHARS: usize = 200;
 const MAX_EVENTS: usize = 100;
 /// Lineage can form a loop.
 const MAX_ANCESTORS: usize = 100;
@@ -182,8 +184,8 @@ impl Tools<'_> {
     fn detail(&self, detail: &Detail) -> Result<Value> {
         let (session, events) = self.read(&detail.session_id)?;
         let locator = given(detail.locator.clone());
-        let hit =
-            locator.as_ref().and_then(|locator| events.iter().position(|event| event.locator.to_string() == *locator));
+        let wanted = locator.as_ref().and_then(|locator| locator.parse().ok());
+        let hit = wanted.and_then(|locator| events.iter().position(|event| event.has_locator(locator)));
         let unread = match given_cursor(detail.cursor.as_ref())? {
             Some(cursor) => cursor.unread(&events),
             None => (hit.unwrap_or(0).saturating_sub(EVENTS_BEFORE_LOCATOR)..events.len()).collect(),
@@ -212,7 +214,8 @@ impl Tools<'_> {
     fn tail(&self, tail: &Tail) -> Result<Value> {
         let (session, events) = self.read(&tail.session_id)?;
         let cursor = given_cursor(tail.cursor.as_ref())?;
-        let unread = cursor.clone().unwrap_or_default().unread(&events);
+        let from = cursor.clone().unwrap_or_default();
+        let unread = from.unread(&events);
         let wanted = chosen(&events, &unread, tail.roles.as_deref(), false);
         let limit = tail.limit.unwrap_or(30);
         let in_order = wanted.iter().map(|at| &events[*at]);
@@ -224,7 +227,14 @@ impl Tools<'_> {
             (self.page(in_order.rev(), limit, tail.max_content_chars).into_iter().rev().collect(), &[][..])
         };
         let cursor = cursor_before(&events, &unread, left);
-        Ok(json!({ "session": reply::session(&session, self.mask), "cursor": cursor, "events": page }))
+        let mut data = json!({ "session": reply::session(&session, self.mask), "cursor": cursor, "events": page });
+        let mut taken_back = from.taken_back(&events);
+        taken_back.retain(|event| has_role(tail.roles.as_deref(), event));
+        if let Some(first) = taken_back.first() {
+            let first = reply::event(first, self.mask, TAKEN_BACK_CHARS);
+            data["taken_back"] = json!({ "count": taken_back.len(), "first": first });
+        }
+        Ok(data)
     }
 
     fn page<'a>(&self, events: impl Iterator<Item = &'a Event>, limit: usize, characters: Option<usize>) -> Vec<Value> {
@@ -256,11 +266,15 @@ fn with_corrections(mut data: Value, name: &str, corrections: &[Correction]) -> 
     data
 }
 
-/// The positions of the wanted events among the `unread`. With no roles, that is all but injected context.
+/// The positions of the wanted events among the `unread`.
 fn chosen(events: &[Event], unread: &[usize], roles: Option<&[EventKind]>, abandoned_too: bool) -> Vec<usize> {
+    unread.iter().copied().filter(|&at| (abandoned_too || events[at].live) && has_role(roles, &events[at])).collect()
+}
+
+/// With no roles, all is wanted but injected context.
+fn has_role(roles: Option<&[EventKind]>, event: &Event) -> bool {
     let roles = roles.filter(|roles| !roles.is_empty());
-    let has_role = |kind| roles.map_or(kind != EventKind::Context, |roles| roles.contains(&kind));
-    unread.iter().copied().filter(|&at| (abandoned_too || events[at].live) && has_role(events[at].kind)).collect()
+    roles.map_or(event.kind != EventKind::Context, |roles| roles.contains(&event.kind))
 }
 
 /// The cursor from which the first event that is `left` comes next. Later ones that these roles leave out stay unread.
