@@ -189,7 +189,10 @@ fn codex_keeps_its_profile_and_folder() {
 fn codex_keeps_its_sandbox_in_a_console_turn_and_the_resume_after_it() {
     let mut user = User::new(&CodexProfile);
     fs::write(user.world.home().join(".codex/careful.config.toml"), "sandbox_mode = 'read-only'").unwrap();
-    for restriction in [["-s", "read-only"], ["-p", "careful"], ["-c", "sandbox_mode=read-only"]] {
+    // Codex restores a thread's sandbox by itself, but not a feature that was switched off.
+    let restrictions =
+        [["--disable", "shell_tool"], ["-s", "read-only"], ["-p", "careful"], ["-c", "sandbox_mode=read-only"]];
+    for restriction in restrictions {
         user.launch(&restriction);
         user.end();
         user.console_turn("mark the folder", &[]);

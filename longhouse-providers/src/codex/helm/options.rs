@@ -1,5 +1,5 @@
-//! The options that a session keeps. The server restores a thread's sandbox by itself, but nothing
-//! that a profile or `--config` set, and `codex exec` restores none of it.
+//! The options that a session keeps. Codex restores a thread's sandbox by itself, but not all else
+//! that its options set, such as a feature that was switched off.
 
 use camino::Utf8Path;
 use longhouse_control::{KeptOption, Run};
