@@ -23,6 +23,7 @@ mod files;
 mod forget;
 #[cfg(target_os = "linux")]
 mod fuzz;
+mod git_branch;
 mod hide;
 mod host;
 mod learning;
@@ -40,6 +41,7 @@ mod quota;
 mod readme;
 mod real_history;
 mod recall;
+mod registration;
 mod report;
 mod resume;
 mod rig;

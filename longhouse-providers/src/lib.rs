@@ -12,6 +12,7 @@
 //! # Ok::<(), longhouse_core::SourceError>(())
 //! ```
 
+// A macro could declare and register a provider in one line, but rustfmt skips the modules that a macro declares.
 #[cfg(feature = "antigravity")]
 pub mod antigravity;
 #[cfg(feature = "claude")]

@@ -13,8 +13,8 @@ use super::items::{json_of, text_of};
 use super::outcome::Outcome;
 use super::wire::{Blocks, EventMsg, string_field};
 use super::{patches, shell};
-use crate::common::readable;
 use crate::common::wire::{Raw, Str, try_parse};
+use crate::common::{git_branch, readable, uri};
 
 /// How the id of a call made by a script begins.
 const SCRIPT_CALL_PREFIX: &str = "exec-";
@@ -58,6 +58,9 @@ pub(super) fn decode(
     let edits = if matches!(tool, Tool::Patch) { patches::reported(report.changes)? } else { Vec::new() };
     let reads = if failed { Vec::new() } else { files_read(report) };
     let outcome = |text: String| Outcome { text, failed, exit_code, running: None };
+    if matches!(tool, Tool::Command) {
+        note_branch(report, out);
+    }
 
     if !is_nested(tool, id, report, calls) {
         let reported = Reported { failed, exit_code, reads, edits: !edits.is_empty() };
@@ -100,6 +103,17 @@ pub(super) fn decode(
         Tool::Other(name) => add_nested_call(name, id, report, failed, out)?,
     }
     Ok(Mark::None)
+}
+
+fn note_branch(report: &EventMsg<'_>, out: &mut Out<'_>) {
+    // Most commands are not git, and their output need not be parsed for this.
+    if report.command.is_some_and(|command| command.get().contains("git"))
+        && let (Ok(command), Ok(output)) = (json_of(report.command), string_field(report.aggregated_output))
+    {
+        let cwd = try_parse::<String>(report.cwd).unwrap_or_default();
+        let folder = uri::file_path(&cwd).unwrap_or(cwd);
+        git_branch::note(&shell::command_line(&command), &folder, &output, out.facts());
+    }
 }
 
 /// Whether a script made the call: its id says so, or the model did not make it and a script is running.

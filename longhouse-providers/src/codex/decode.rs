@@ -70,7 +70,7 @@ pub(super) fn mark(entry: &Entry<Link>) -> &Mark {
 }
 
 impl Renderer for Rollouts {
-    const VERSION: u32 = 3;
+    const VERSION: u32 = 4;
     type State = State;
     type Link = Link;
 
@@ -103,6 +103,9 @@ fn line(record: &Record<'_>, state: &mut State, out: &mut Out<'_>) -> Result<(),
     let hidden = state.copied.as_ref().is_some_and(CopiedHistory::is_hidden);
     out.happened_at(at);
     out.facts().is_session = true;
+
+    // Copied turns ran before this thread began, on whatever branch its parent was then.
+    let own_branch = state.copied.is_some().then(|| out.facts().branch.clone());
 
     let mut mark = Mark::None;
     match payload {
@@ -141,6 +144,9 @@ fn line(record: &Record<'_>, state: &mut State, out: &mut Out<'_>) -> Result<(),
             out.event(EventKind::Compaction, compacted.message.unwrap_or_default());
         }
         Payload::Unknown => out.unknown("record", &line.kind.unwrap_or_default()),
+    }
+    if let Some(branch) = own_branch {
+        out.facts().branch = branch;
     }
     out.link(Link { ordinal: line.ordinal, mark });
     Ok(())

@@ -10,7 +10,7 @@ use super::outcome::{ABORTED, Outcome};
 use super::patches;
 use super::script::{self, Script};
 use crate::common::wire::Fields;
-use crate::common::{apply_patch, readable};
+use crate::common::{apply_patch, git_branch, readable};
 
 impl ToolCalls {
     /// Adds a call's output, and the edits that it proves.
@@ -47,6 +47,7 @@ impl ToolCalls {
                     command = Some(line.clone());
                 }
                 edits = patches::applied_in_shell(line, folder.as_deref(), &outcome.text);
+                git_branch::note(line, folder.as_deref().unwrap_or_default(), &outcome.text, out.facts());
             }
             Work::Patch { patch, in_shell } => {
                 let exit_code = outcome.exit_code;
@@ -120,6 +121,9 @@ impl ToolCalls {
         let reported_as_patch = patch_reported && script.commands.iter().all(is_patch) && !script.commands.is_empty();
         if self.reports_commands || reported_as_patch {
             return (None, edits);
+        }
+        if let Some(folder) = &script.folder {
+            git_branch::note(&script.commands.join("\n"), folder, &outcome.text, out.facts());
         }
         let all_ended = results.iter().all(|result| result.exit_code.is_some());
         if ended && all_ended && script.polls.is_none() && results.len() == script.commands.len() {

@@ -19,6 +19,8 @@ const MAX_FALSE_STARTS: usize = 16;
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Script {
     pub(super) commands: Vec<String>,
+    /// Where all its commands run, if that is one known folder. Empty stands for the session's.
+    pub(super) folder: Option<String>,
     pub(super) patches: Vec<String>,
     /// The handle of the earlier command that it waits for.
     pub(super) polls: Option<String>,
@@ -29,6 +31,12 @@ impl Script {
         let calls =
             |tool| source.split(tool).skip(1).map(|rest| rest.split("tools.exec_command(").next().unwrap_or(rest));
         let commands = calls("tools.exec_command(").filter_map(|call| string_literal(property(call, "cmd")?));
+        let folder_of = |call| match property(call, "workdir") {
+            Some(value) => string_literal(value),
+            None => (!call.contains("workdir")).then(String::new),
+        };
+        let mut folders = calls("tools.exec_command(").map(folder_of);
+        let folder = folders.next().flatten().filter(|first| folders.all(|other| other.as_ref() == Some(first)));
         let process = calls("tools.write_stdin(").find_map(|call| {
             property(call, "session_id")?.split(|c: char| !c.is_ascii_digit()).next().filter(|id| !id.is_empty())
         });
@@ -39,6 +47,7 @@ impl Script {
         });
         Self {
             commands: commands.collect(),
+            folder,
             patches: if source.contains("tools.apply_patch(") { patches.collect() } else { Vec::new() },
             polls: process.map(process_handle),
         }

@@ -16,10 +16,11 @@
 //! | read a SQLite database that its owner may be writing | `sqlite` |
 //! | find the CLI, get its version, and run it with a timeout | [`installation`], [`process`] |
 //! | find out where and how a session last ran, to resume it | [`last_run`] |
+//! | learn a session's branch from a shell command's output | [`git_branch`] |
+//! | read a `file://` URI | [`uri`] |
 //! | check that an id is safe in a path | [`uuid`] |
 //!
-//! `sqlite` is present with any of the features `antigravity`, `cursor` and `opencode`. The `control`
-//! feature adds helpers for a driver:
+//! `sqlite` needs the feature of that name. The `control` feature adds helpers for a driver:
 //!
 //! | to | use |
 //! | --- | --- |
@@ -59,6 +60,7 @@ pub mod calls;
 #[cfg(feature = "control")]
 pub mod console;
 pub mod files;
+pub mod git_branch;
 #[cfg(feature = "control")]
 pub mod hook_file;
 pub mod installation;
@@ -71,12 +73,11 @@ pub mod process;
 pub mod protobuf;
 pub mod readable;
 pub mod shared_log;
-#[cfg(any(feature = "antigravity", feature = "cursor", feature = "opencode"))]
+#[cfg(feature = "sqlite")]
 pub mod sqlite;
 #[cfg(feature = "control")]
 pub mod typed;
 pub mod unknown_format;
-#[cfg(any(feature = "antigravity", feature = "cursor"))]
-pub(crate) mod uri;
+pub mod uri;
 pub mod uuid;
 pub mod wire;

@@ -57,8 +57,7 @@ pub fn is_database(path: &Utf8Path) -> io::Result<bool> {
 
 /// Waits up to about a second for a writer to open the database in WAL mode, and says whether one did.
 /// A writer that was killed leaves the same files, so it counts too.
-#[cfg(feature = "opencode")]
-pub(crate) fn wait_for_writer(path: &Utf8Path) -> bool {
+pub fn wait_for_writer(path: &Utf8Path) -> bool {
     let index = with_suffix(&resolved(path), "-shm");
     retrying(|| stamp_of(&index).filter(|index| index.size > 0).ok_or_else(changed_while_read)).is_ok()
 }

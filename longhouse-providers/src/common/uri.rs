@@ -1,7 +1,7 @@
 //! Folders that are written as URIs.
 
 /// The absolute path in a `file://` URI with no host. `None` if it is not UTF-8.
-pub(crate) fn file_path(uri: impl AsRef<[u8]>) -> Option<String> {
+pub fn file_path(uri: impl AsRef<[u8]>) -> Option<String> {
     let path = uri.as_ref().strip_prefix(b"file://").filter(|path| path.starts_with(b"/"))?;
     let path = percent_encoding::percent_decode(path).decode_utf8().ok()?;
     // A Windows path begins with its drive.

@@ -34,7 +34,7 @@ const BOOKKEEPING: &[&str] = &[
 pub(super) struct Sessions;
 
 impl Renderer for Sessions {
-    const VERSION: u32 = 2;
+    const VERSION: u32 = 3;
     type State = State;
     type Link = Node;
 

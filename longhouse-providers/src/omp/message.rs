@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::decode::Out;
 use super::tokens::Meter;
-use super::tools::{self, PendingEdits};
+use super::tools::{self, PendingCalls};
 use super::wire::{Block, Blocks, Mention, Message};
 use crate::common::arguments::Arguments;
 use crate::common::wire::{Str, TextOr, try_parse};
@@ -14,7 +14,7 @@ use crate::common::wire::{Str, TextOr, try_parse};
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct State {
     prompted: bool,
-    edits: PendingEdits,
+    calls: PendingCalls,
     pub(super) meter: Meter,
 }
 
@@ -22,7 +22,7 @@ pub(super) fn decode(message: Message<'_>, state: &mut State, out: &mut Out<'_>)
     match &*message.role {
         "user" => user(message, state, out),
         "assistant" => assistant(message, state, out),
-        "toolResult" => tools::result(message, &mut state.edits, out),
+        "toolResult" => tools::result(message, &mut state.calls, out),
         "system" => system(message, out),
         "bashExecution" => execution("!", message, out),
         "pythonExecution" => execution("$", message, out),
@@ -81,7 +81,7 @@ pub(super) fn skill_command(name: &str, words: &str) -> String {
 }
 
 fn assistant(message: Message<'_>, state: &mut State, out: &mut Out<'_>) {
-    state.edits = PendingEdits::default();
+    state.calls = PendingCalls::default();
     match message.content {
         TextOr::Text(text) => add_text(EventKind::Reply, text.into(), out),
         TextOr::Blocks(blocks) => blocks.into_iter().for_each(|block| assistant_block(block, state, out)),
@@ -105,7 +105,7 @@ fn assistant_block(block: Block<'_>, state: &mut State, out: &mut Out<'_>) {
         "thinking" => add_text(EventKind::Reasoning, block.thinking.unwrap_or_default().into(), out),
         "image" => add_text(EventKind::Reply, "[image]".into(), out),
         "toolCall" => {
-            tools::call(&block, &mut state.edits, out);
+            tools::call(&block, &mut state.calls, out);
         }
         "anthropicServerTool" => tools::server_tool(block.block, out),
         // omp's note that another model took over.

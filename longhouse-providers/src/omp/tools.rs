@@ -9,22 +9,32 @@ use super::edits;
 use super::message::text_of;
 use super::wire::{Block, Message, NestedCalls};
 use crate::common::arguments::Arguments;
-use crate::common::readable;
 use crate::common::wire::{Raw, Str, try_parse};
+use crate::common::{git_branch, readable};
 
-/// The id and arguments of each call of the last response that means to change a file, in order.
-/// Some gateways give every call the same id.
+/// The calls of the last response whose results need their arguments.
 #[derive(Default, Serialize, Deserialize)]
-pub(super) struct PendingEdits(Vec<(String, String)>);
+pub(super) struct PendingCalls {
+    edits: Calls,
+    commands: Calls,
+}
 
-impl PendingEdits {
-    fn take(&mut self, id: &str) -> Option<String> {
-        let place = self.0.iter().position(|(held, _)| held == id)?;
+/// The id and arguments of each call, in order. Some gateways give every call the same id.
+#[derive(Default, Serialize, Deserialize)]
+struct Calls(Vec<(String, String)>);
+
+impl Calls {
+    fn add(&mut self, id: Option<&str>, json: &str) {
+        self.0.push((id.unwrap_or_default().to_owned(), json.to_owned()));
+    }
+
+    fn take(&mut self, id: Option<&str>) -> Option<String> {
+        let place = self.0.iter().position(|(held, _)| held == id.unwrap_or_default())?;
         Some(self.0.remove(place).1)
     }
 }
 
-pub(super) fn call<'o>(call: &Block<'_>, pending: &mut PendingEdits, out: &'o mut Out<'_>) -> &'o mut Event {
+pub(super) fn call<'o>(call: &Block<'_>, pending: &mut PendingCalls, out: &'o mut Out<'_>) -> &'o mut Event {
     let id = try_parse::<Str>(call.id);
     let tool = try_parse::<Str>(call.name).unwrap_or_default();
     let json = call.arguments.map_or("{}", |json| json.get());
@@ -35,8 +45,11 @@ pub(super) fn call<'o>(call: &Block<'_>, pending: &mut PendingEdits, out: &'o mu
             event.reads(without_selector(path));
         }
         tool if is_shell(tool) => event.command = Arguments::parse(json).get("command").map(str::to_owned),
-        tool if edits::is_edit(tool) => pending.0.push((id.unwrap_or_default().into(), json.to_owned())),
+        tool if edits::is_edit(tool) => pending.edits.add(id.as_deref(), json),
         _ => {}
+    }
+    if &*tool == "bash" {
+        pending.commands.add(id.as_deref(), json);
     }
     event
 }
@@ -51,14 +64,14 @@ fn without_selector(path: &str) -> &str {
     path.split_once(':').filter(|(_, rest)| is_selector(rest)).map_or(path, |(file, _)| file)
 }
 
-pub(super) fn result(message: Message<'_>, pending: &mut PendingEdits, out: &mut Out<'_>) {
+pub(super) fn result(message: Message<'_>, pending: &mut PendingCalls, out: &mut Out<'_>) {
     for nested in try_parse::<NestedCalls>(message.nested_calls).into_iter().flat_map(|nested| nested.calls) {
-        let mut own = PendingEdits::default();
+        let mut own = PendingCalls::default();
         call(&nested, &mut own, out).nested = true;
         if try_parse(nested.status) != Some("ok") {
             continue;
         }
-        for (id, arguments) in &own.0 {
+        for (id, arguments) in &own.edits.0 {
             for edit in edits::of(arguments, None) {
                 out.file_change(Some(id), edit).nested = true;
             }
@@ -70,6 +83,13 @@ pub(super) fn result(message: Message<'_>, pending: &mut PendingEdits, out: &mut
     let mut text = text_of(message.content, out);
     let is_command = tool.as_deref().is_some_and(is_shell);
     let exit_code = if is_command { take_exit_code(&mut text, message.details, failed) } else { None };
+    if tool.as_deref() == Some("bash")
+        && let Some(json) = pending.commands.take(id.as_deref())
+    {
+        let arguments = Arguments::parse(&json);
+        let [command, folder] = ["command", "cwd"].map(|name| arguments.get(name).unwrap_or_default());
+        git_branch::note(command, folder, &text, out.facts());
+    }
     let is_edit = tool.as_deref().is_some_and(edits::is_edit);
     let result = out.tool_result(id.as_deref(), text, failed);
     result.tool = tool;
@@ -77,7 +97,7 @@ pub(super) fn result(message: Message<'_>, pending: &mut PendingEdits, out: &mut
         result.exited(code);
     }
     if is_edit {
-        let arguments = pending.take(id.as_deref().unwrap_or_default()).unwrap_or_default();
+        let arguments = pending.edits.take(id.as_deref()).unwrap_or_default();
         if !failed {
             for edit in edits::of(&arguments, message.details) {
                 out.file_change(id.as_deref(), edit);

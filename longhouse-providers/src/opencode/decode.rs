@@ -32,7 +32,7 @@ pub(super) struct State {
 }
 
 impl Renderer for OpenCode {
-    const VERSION: u32 = 2;
+    const VERSION: u32 = 3;
     type State = State;
     type Link = Link;
 

@@ -9,6 +9,7 @@ use super::thread::Link;
 use super::wire::{self, Attachment};
 use super::{dialogue, edits, full_output};
 use crate::common::arguments::Arguments;
+use crate::common::git_branch;
 use crate::common::wire::{Str, or_default, time_from_millis, try_parse};
 
 /// The state of a call, in the fields of `part` rows and of `session_message` rows.
@@ -128,6 +129,9 @@ pub(super) fn decode(
     };
     set_time_if_known(times.completed, out);
     let text = state.result()?;
+    if let Some(command) = command {
+        git_branch::note(command, arguments.get("workdir").unwrap_or_default(), &text, out.facts());
+    }
     let changes =
         if failed { Vec::new() } else { edits::made_by(tool, &arguments, state.metadata.or(state.structured), &text) };
     let result = out.tool_result(call_id, dialogue::result_text(tool, &text).unwrap_or(text), failed);
