@@ -87,6 +87,10 @@ const IN_ADDRESSES: &[&str] = &[
     r"hooks\.slack\.com/(?:services|workflows|triggers)/(?<secret>[\w+/-]{20,})",
     r"discord(?:app)?\.com/api/(?:v[0-9]+/)?webhooks/(?<secret>[\w/-]{20,})",
     r"\.office\.com/webhook(?:b2)?/(?<secret>[\w@/-]{30,})",
+    // Links that open a conversation, or control one that is running.
+    r"claude\.ai/(?:code|chat|share)/(?<secret>(?:session_|cse_)\w{8,}|[0-9a-f-]{36})",
+    r"chatgpt\.com/(?:c|s|share|codex/(?:cloud/)?tasks)/(?<secret>[\w-]{20,})",
+    r"(?:opencode|opncd)\.ai/(?:s|share)/(?<secret>\w{8,})",
     r"(?<secret>[0-9]{5,16}:A[\w-]{34,})",
 ];
 

@@ -41,6 +41,40 @@ fn values_are_masked_and_their_names_stay() {
 }
 
 #[test]
+fn a_link_to_a_conversation_loses_its_id() {
+    let uuid = "0b5e7c1a-93d2-4f60-8a17-c4e2d9b63f05";
+    for (start, id) in [
+        ("claude.ai/code/", format!("session_01{}", &BODY[..22])),
+        ("claude.ai/share/", uuid.into()),
+        ("chatgpt.com/share/", uuid.into()),
+        ("chatgpt.com/codex/tasks/", format!("task_e_{BODY}")),
+        ("opncd.ai/share/", BODY[..8].into()),
+    ] {
+        assert_eq!(Mask::default().text(&format!("at https://{start}{id}.")), format!("at https://{start}{MASKED}."));
+    }
+    for page in ["https://claude.ai/code", "https://claude.ai/code/settings", "https://chatgpt.com/codex/settings"] {
+        assert_eq!(Mask::default().text(page), page);
+    }
+}
+
+#[test]
+fn a_uri_that_only_names_something_is_no_secret() {
+    for place in ["accessToken = \"§\"", "token: §", "CLIENT_SECRET=§", "{\"password\": \"§\"}"] {
+        for name in
+            ["urn:ietf:wg:oauth:2.0:oob", "urn:oasis:names:tc:SAML:2.0:ac:classes:Password", "tag:example.org,2026:v2"]
+        {
+            let text = place.replace('§', name);
+            assert_eq!(Mask::default().text(&text), text);
+        }
+        for secret in
+            ["urn:uuid:0b5e7c1a-93d2-4f60-8a17-c4e2d9b63f05", &format!("urn:ietf:params:{BODY}"), "urn:hunter2"]
+        {
+            assert_eq!(Mask::default().text(&place.replace('§', secret)), place.replace('§', MASKED));
+        }
+    }
+}
+
+#[test]
 fn a_private_key_is_masked_whole_or_cut() {
     let [begin, end] = ["BEGIN", "END"].map(|edge| format!("-----{edge} OPENSSH PRIVATE KEY-----"));
     for key in [

@@ -75,7 +75,7 @@ pub(super) fn is_secret_text(name: &str, certainty: Certainty, value: &str) -> b
         _ if is_placeholder(value) || value.trim().is_empty() => false,
         Certainty::Possible => is_random_token(value),
         Certainty::Likely if is_colour(value) => false,
-        _ if value.starts_with("urn:ietf:params:") => false,
+        _ if is_naming_uri(value) => false,
         _ if is_variable_name(value) || is_sentence(value) || is_among(value, KEYWORDS) => false,
         Certainty::Likely => {
             is_upper_case(name) && value.len() >= 6 && !is_dotted_name(value) || is_unlike_a_word(value)
@@ -87,7 +87,7 @@ pub(super) fn is_secret_text(name: &str, certainty: Certainty, value: &str) -> b
 /// Whether a value without quotes is a secret even if the text around it is code or prose.
 pub(super) fn is_secret_anywhere(certainty: Certainty, value: &str) -> bool {
     match certainty {
-        _ if is_placeholder(value) || is_expression(value) || is_variable(value) => false,
+        _ if is_placeholder(value) || is_expression(value) || is_variable(value) || is_naming_uri(value) => false,
         Certainty::Possible => is_random_token(value),
         Certainty::Likely => is_unlike_a_word(value) && value.bytes().any(|byte| byte.is_ascii_alphabetic()),
         Certainty::Certain => is_unlike_a_word(value),
@@ -98,6 +98,9 @@ pub(super) fn is_secret_anywhere(certainty: Certainty, value: &str) -> bool {
 pub(super) fn is_secret_setting(name: &str, certainty: Certainty, value: &str) -> bool {
     let first = value.split_whitespace().next().unwrap_or_default();
     if is_placeholder(value) || is_placeholder(first) || is_expression(first) || is_among(first, KEYWORDS) {
+        return false;
+    }
+    if is_naming_uri(value) {
         return false;
     }
     if first.len() < value.len() {
@@ -125,6 +128,19 @@ pub(super) fn is_chosen_phrase(value: &str) -> bool {
         && !has_receiver(value)
         && !is_variable_name(value)
         && !is_among(words[words.len() - 1], TYPE_ENDINGS)
+}
+
+/// Whether it is a URI that only names something, as `urn:ietf:params:oauth:token-type:jwt` does. A URL is not one,
+/// since knowing it can give access, and neither is a name with a part that cannot be guessed.
+fn is_naming_uri(value: &str) -> bool {
+    let Some((scheme, name)) = value.split_once(':') else { return false };
+    let is_name =
+        name.contains(':') && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b":.,/_-".contains(&byte));
+    let is_word_or_number = |part: &str| part.len() < 8 || !part.contains(|next: char| next.is_ascii_digit());
+    is_among(scheme, "urn tag")
+        && is_name
+        && name.split(|next: char| !next.is_ascii_alphanumeric()).all(is_word_or_number)
+        && !looks_random(name)
 }
 
 fn is_colour(value: &str) -> bool {
