@@ -75,3 +75,51 @@ fn quoted_text_is_masked_and_adds_no_markup() {
     assert!(["hunt", "zebra"].iter().all(|secret| !report.contains(secret) && !data.contains(secret)), "{data}");
     assert!([" <img", "a](", "\n# Heading", "\x1b"].iter().all(|markup| !report.contains(markup)), "{report}");
 }
+
+#[test]
+fn a_code_block_is_quoted_where_there_is_room_for_it() {
+    let world = World::new();
+    let crowded = format!("Run:\n```\nmake all\n```\n{}", "word ".repeat(80));
+    for (id, reply) in [
+        ("alone", "```text\nfix: close the pool\n```"),
+        ("introduced", "Here is the message:\n\n```\nAdd *tax*\n```\n\nUse it."),
+        ("table", "| file | lines |\n| - | - |\n| cart.py | 3 |"),
+        ("crowded", &crowded),
+    ] {
+        Transcript::new(id).prompt("Go").reply(reply).save(&world);
+    }
+    let report = world.run(DAY).stdout;
+    for wanted in [
+        "Ended: fix: close the pool\n",
+        "Ended: Here is the message: Add \\*tax\\* Use it.\n",
+        "Ended: file · lines · cart.py · 3\n",
+        "Ended: Run: … word word",
+    ] {
+        assert!(report.contains(wanted), "{wanted:?} is not in:\n{report}");
+    }
+}
+
+#[test]
+fn a_request_is_not_repeated_under_a_title_that_was_made_from_it() {
+    let world = World::new();
+    let long = format!("Count the pears {}and the last plum", "and the apples ".repeat(10));
+    for (id, task) in
+        [("long", &*long), ("marked", "Weigh the figs\n\n- dried\n- fresh"), ("named", "Sort the quinces.")]
+    {
+        Transcript::new(id).prompt(task).reply("Done.").save(&world);
+    }
+    world.run(&["rename", "named", "sort the quinces"]);
+    let report = world.run(DAY).stdout;
+    for once in ["Count the pears", "and the last plum (claude", "Weigh the figs", "the quinces"] {
+        assert_eq!(report.matches(once).count(), 1, "{once:?} in:\n{report}");
+    }
+}
+
+#[test]
+fn an_empty_report_names_a_period_that_has_work() {
+    let world = World::new();
+    assert!(world.run(&["report"]).stderr.contains("`longhouse sessions`"));
+    Transcript::new("tax").prompt("Plan the tax").reply("Done.").save(&world);
+    assert!(world.run(&["report"]).stderr.contains("`--since 2026-03-01`"));
+    assert_eq!(world.run(DAY).stderr, "");
+}

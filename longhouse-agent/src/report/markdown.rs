@@ -11,6 +11,8 @@ use crate::text::{harmless, one_line};
 
 const TITLE_BYTES: usize = 100;
 const QUOTE_BYTES: usize = 280;
+/// With less room than this, a code block or a table is left out of a quote.
+const MIN_BLOCK_BYTES: usize = 24;
 const MAX_FILES: usize = 4;
 const MAX_COMMITS: usize = 8;
 
@@ -88,14 +90,9 @@ fn item(report: &SessionReport) -> String {
     let Overview { session, task, last_task, tasks, ending, reply, files, commits, pull_requests, .. } =
         &report.overview;
     let cost = dollars(report.tracked_usd, report.partial).map(|dollars| format!(", {dollars}")).unwrap_or_default();
-    let title = title(session);
+    let (heading, asked) = heading_and_request(session, task.as_deref());
     let mut lines = Vec::new();
-    lines.extend(
-        task.as_deref()
-            .map(|task| prose(task, QUOTE_BYTES))
-            .filter(|task| *task != title)
-            .map(|task| format!("Asked: {task}")),
-    );
+    lines.extend(asked.map(|asked| format!("Asked: {asked}")));
     lines.extend(last_task.as_deref().map(|task| format!("Last of {tasks} requests: {}", prose(task, QUOTE_BYTES))));
     let label = if matches!(ending, Ending::Replied | Ending::Waiting) { "Ended" } else { "Last reply" };
     lines.extend(reply.as_deref().map(|reply| format!("{label}: {}", prose(reply, QUOTE_BYTES))));
@@ -125,7 +122,23 @@ fn item(report: &SessionReport) -> String {
         _ => lines.push(format!("{}: {}", several(urls.len(), "pull request"), urls.join(", "))),
     }
     let details: String = lines.iter().map(|line| format!("  - {line}\n")).collect();
-    format!("- **{title}** ({} {}{cost})\n{details}", session.summary.provider, short_id(session))
+    format!("- {heading} ({} {}{cost})\n{details}", session.summary.provider, short_id(session))
+}
+
+/// A session's heading, and its first request unless the heading says that. Where the title is only the start of the
+/// request, the heading goes on with the rest.
+fn heading_and_request(session: &Session, task: Option<&str>) -> (String, Option<String>) {
+    let title = format!("**{}**", title(session));
+    let Some(task) = task else { return (title, None) };
+    let letters = |text: &str| text.to_lowercase().replace(|character: char| !character.is_alphanumeric(), "");
+    let in_title = letters(session.summary.title.as_deref().unwrap_or_default());
+    let (in_task, request) = (letters(task), prose(task, QUOTE_BYTES));
+    if !session.summary.titled && !in_title.is_empty() && in_task.starts_with(&in_title) {
+        let first_space_after_title = request.match_indices(' ').map(|(at, _)| at).find(|at| *at >= TITLE_BYTES);
+        let (start, rest) = request.split_at(first_space_after_title.unwrap_or(request.len()));
+        return (format!("**{start}**{rest}"), None);
+    }
+    (title, (in_task != in_title).then_some(request))
 }
 
 /// A file outside the session's folder is named by its end, which leaves the person's home folder out.
@@ -154,27 +167,40 @@ fn several(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
-/// The words of some Markdown, on one line and without its markup. Code blocks and tables are left out.
+/// The words of some Markdown, on one line and without its markup. Code blocks and tables share the room that the
+/// rest leaves.
 fn prose(markdown: &str, bytes: usize) -> String {
     let mut words = String::new();
-    let mut is_left_out = false;
+    // Each block's text, and its place in `words`.
+    let mut blocks: Vec<(usize, String)> = Vec::new();
+    let mut is_in_block = false;
     let ends_unpunctuated = |last: char| last.is_alphanumeric() || last == ')';
     for event in Parser::new_ext(markdown, pulldown_cmark::Options::ENABLE_TABLES) {
+        let into = match blocks.last_mut() {
+            Some((_, block)) if is_in_block => block,
+            _ => &mut words,
+        };
         match event {
-            Event::Start(Tag::CodeBlock(_) | Tag::Table(_)) => is_left_out = true,
-            Event::End(TagEnd::CodeBlock | TagEnd::Table) => {
-                is_left_out = false;
-                words += " … ";
+            Event::Start(Tag::CodeBlock(_) | Tag::Table(_)) => {
+                is_in_block = true;
+                blocks.push((words.len(), String::new()));
             }
-            _ if is_left_out => {}
-            Event::Text(text) | Event::Code(text) | Event::Html(text) | Event::InlineHtml(text) => words += &text,
-            Event::End(TagEnd::Heading(_)) if words.ends_with(char::is_alphanumeric) => words += ": ",
-            Event::End(TagEnd::Item | TagEnd::Paragraph) if words.ends_with(ends_unpunctuated) => words += " · ",
+            Event::End(TagEnd::CodeBlock | TagEnd::Table) => is_in_block = false,
+            Event::Text(text) | Event::Code(text) | Event::Html(text) | Event::InlineHtml(text) => *into += &text,
+            Event::End(TagEnd::Heading(_)) if into.ends_with(char::is_alphanumeric) => *into += ": ",
+            Event::End(TagEnd::Item | TagEnd::Paragraph) if into.ends_with(ends_unpunctuated) => *into += " · ",
+            Event::End(TagEnd::TableCell) => *into += " · ",
             Event::SoftBreak | Event::HardBreak | Event::Start(Tag::Item | Tag::Paragraph | Tag::Heading { .. }) => {
-                words.push(' ');
+                into.push(' ');
             }
             _ => {}
         }
+    }
+    let share = (bytes.saturating_sub(words.len()) / blocks.len().max(1)).saturating_sub(2);
+    for (at, block) in blocks.iter().rev() {
+        let shown =
+            if share < MIN_BLOCK_BYTES { "…".into() } else { one_line(block.trim_end_matches(['·', ' ']), share) };
+        words.insert_str(*at, &format!(" {shown} "));
     }
     let has_words = words.contains(char::is_alphanumeric);
     let line = one_line(if has_words { words.trim_end_matches(['·', ' ']) } else { markdown }, bytes);
