@@ -8,7 +8,7 @@ use std::process::{Command, Stdio};
 use serde_json::{Value, json};
 
 use crate::watch::Watching;
-use crate::world::{Ran, World, files_under, list, text};
+use crate::world::{Ran, World, files_under, list, project_root, text};
 
 /// A person with a history, and with settings that stop any other command.
 fn world() -> World {
@@ -109,4 +109,16 @@ fn the_tour_ends_at_a_labelled_page_and_ctrl_c_removes_everything() {
     world.program("/bin/sh").args(["-c", "kill -INT $0", &running.0.id().to_string()]).status().unwrap();
     assert_eq!(running.0.wait().unwrap().signal(), Some(2));
     assert!(is_tidy(&world));
+}
+
+#[test]
+fn the_readmes_first_example_is_what_the_demo_prints() {
+    let readme = std::fs::read_to_string(project_root().join("README.md")).unwrap();
+    let shown = readme.split_once("$ longhouse search pool leak\n").unwrap().1.split_once("$ longhouse").unwrap().0;
+    // An age depends on the time of day, and a locator's offset on the lengths of the times before it.
+    let steady = |text: &str| -> Vec<String> {
+        let start = |line| str::rsplit_once(line, " · ").or(line.split_once(" --at ")).map_or(line, |(start, _)| start);
+        text.lines().map(|line| start(line).to_owned()).collect()
+    };
+    assert_eq!(steady(shown), steady(&attempt(&world(), &["search", "pool", "leak"]).stdout));
 }

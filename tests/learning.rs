@@ -81,9 +81,73 @@ fn an_unknown_project_names_the_nearest_and_never_a_hidden_one() {
         assert_invalid(&world, &[command, &["--project", "shpo"]].concat(), "the nearest: shop\n");
     }
     assert_invalid(&world, &["sessions", "--project", "gard"], "the nearest: garden\n");
+    assert_invalid(&world, &["sessions", "--project", "kubernetes"], "no project \"kubernetes\"\nhint: ");
     assert_eq!(listed(&world, &["sessions", "--project", "SHOP", "--provider", "codex"]), [""; 0]);
     assert_eq!(listed(&world, &["sessions", "--project", "shot", "--hidden"]), ["shot"]);
     assert_eq!(listed(&world, &["sessions", "--project", "/home/dev/elsewhere"]), [""; 0]);
+}
+
+#[test]
+fn a_listing_says_when_it_stops_at_its_limit_and_only_then() {
+    let world = World::new();
+    for number in 0..21 {
+        Transcript::new(&format!("s{number}")).prompt("Go").file_tool("Read", "/home/dev/shop/cart.py").save(&world);
+    }
+    for command in [&["sessions"][..], &["search", "go"]] {
+        assert!(world.run(command).stderr.contains("stops at 20 sessions"), "{command:?}");
+        assert_eq!(listed(&world, command).len(), 20);
+    }
+    let (wall, files) = (["wall", "--since", "2026-01-01"], ["files", "/home/dev/shop/cart.py"]);
+    for command in [&["sessions"][..], &["sessions", "--by", "branch"], &["search", "go"], &wall, &files] {
+        let limited = |limit| [command, &["--limit", limit]].concat();
+        assert!(world.run(&limited("2")).stderr.contains("stops at 2 sessions"), "{command:?}");
+        assert_eq!(listed(&world, &limited("2")).len(), 2, "{command:?}");
+        assert_eq!([world.run(&limited("21")).stderr, world.run(&limited("0")).stderr], ["", ""], "{command:?}");
+    }
+}
+
+#[test]
+fn a_dead_end_names_a_command_to_go_on_with() {
+    let world = World::new();
+    assert!(world.run(&["wall"]).stderr.contains("`longhouse sessions`"));
+    Transcript::new("pear").prompt("Count the pears").save(&world);
+    let id = text(&world.sessions()[0]["id"]);
+    for command in [&["send", "pear", "hello"][..], &["steer", "last", "hello"], &["attach", "pear"]] {
+        let ran = world.attempt(command);
+        assert!(ran.stderr.contains(&format!("hint: `longhouse resume {}`", &id[..8])), "{ran:?}");
+    }
+    world.run(&["close", "pear"]);
+    assert!(world.attempt(&["send", "pear", "hello"]).stderr.contains(&format!("`longhouse reopen {}`", &id[..8])));
+}
+
+#[test]
+fn usage_explains_a_plus_and_a_total_that_is_more_than_its_rows() {
+    let world = World::new();
+    let tokens = json!({ "input_tokens": 1_000_000, "output_tokens": 0 });
+    let session = |id| Transcript::new(id).prompt("Go");
+    session("priced").spending("2026-03-01T10:00:00Z", "claude-sonnet-4-5", tokens.clone()).save(&world);
+    assert!(!world.run(&["usage"]).stdout.contains('+'));
+    session("unpriced").spending("2026-03-01T11:00:00Z", "home-made", tokens).save(&world);
+    assert!(world.run(&["usage"]).stdout.contains("A + means at least"));
+    let by_model = |limit| world.run(&["usage", "--by", "model", "--limit", limit]).stdout.contains("stop at --limit");
+    assert_eq!([by_model("1"), by_model("2")], [true, false]);
+}
+
+#[test]
+fn a_snippet_shows_escaped_lines_as_lines_and_code_as_it_is() {
+    let world = World::new();
+    for (word, output, snippet) in [
+        (
+            "pears",
+            r#"{"body":"Count the pears.\n\n\tThen stop.\r\nDone"}"#,
+            r#"{"body":"Count the pears. Then stop. Done"}"#,
+        ),
+        ("plums", r#"print("plums\n"); print("%d\n")"#, r#"print("plums\n"); print("%d\n")"#),
+        ("figs", r"figs in C:\new\notes\now", r"figs in C:\new\notes\now"),
+    ] {
+        Transcript::new(word).prompt("Go").tool("cat it", output).save(&world);
+        assert_eq!(world.json(&["search", "--in", "output", word])[0]["snippet"], snippet);
+    }
 }
 
 #[test]

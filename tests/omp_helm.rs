@@ -7,7 +7,7 @@ use longhouse_control::{McpServer, Until};
 use longhouse_core::control::{Background, Command, JobKind, Phase, WaitKind};
 use longhouse_providers::omp::OmpProfile;
 use longhouse_qualify::Permissions;
-use longhouse_qualify::model::{Role, Script};
+use longhouse_qualify::model::{Script, Speaker};
 use serde_json::json;
 
 use crate::rig::{LONGHOUSE, Rig, eventually, refusal, said};
@@ -56,7 +56,7 @@ fn jobs_are_served_while_they_run_and_keep_their_final_status() {
             .model()
             .requests()
             .iter()
-            .all(|request| said(request, Role::User).iter().all(|it| it.trim() != "/jobs"))
+            .all(|request| said(request, Speaker::User).iter().all(|it| it.trim() != "/jobs"))
     );
 
     rig.on("one more", Script::new().call("bash", json!({"command": "touch begun; sleep 600", "async": true})));

@@ -7,11 +7,12 @@ use std::{fs, thread};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use longhouse_control::{
-    Acted, Attachment, AttachmentEvent, Control, Launch, ProcessIdentity, Result, RunStatus, Size, TerminalState, Until,
+    Acted, Attachment, AttachmentEvent, Control, LaunchOptions, ProcessIdentity, Result, RunStatus, Size,
+    TerminalState, Until,
 };
 use longhouse_core::MachineId;
 use longhouse_core::control::{Command, Receipt, Wait};
-use longhouse_qualify::model::{Request, Role, Script};
+use longhouse_qualify::model::{Request, Script, Speaker};
 use longhouse_qualify::{Profile, World, WorldBuilder, pinned_clis};
 use serde_json::Value;
 use tokio::sync::mpsc;
@@ -48,7 +49,7 @@ pub(crate) fn refusal<T: std::fmt::Debug>(result: Result<T>) -> String {
 }
 
 /// The texts of a request's new input that came from `role`.
-pub(crate) fn said(request: &Request, role: Role) -> Vec<&str> {
+pub(crate) fn said(request: &Request, role: Speaker) -> Vec<&str> {
     request.new_input().iter().filter(|message| message.role == role).map(|message| message.text.as_str()).collect()
 }
 
@@ -89,16 +90,16 @@ impl Rig {
         Self { world, control: control.with_helper(LONGHOUSE), _stand_in: stand_in }
     }
 
-    pub(crate) fn launch(&self) -> Launch {
-        Launch::new(self.world.profile().provider(), self.world.workspace()).environment(self.world.variables())
+    pub(crate) fn launch(&self) -> LaunchOptions {
+        LaunchOptions::new(self.world.profile().provider(), self.world.workspace()).environment(self.world.variables())
     }
 
-    pub(crate) fn start(&self, launch: Launch) -> Result<RunStatus> {
+    pub(crate) fn start(&self, launch: LaunchOptions) -> Result<RunStatus> {
         block_on(async { self.control.launch(launch).await?.ready().await })
     }
 
     /// Launches with a person at the terminal from its first byte.
-    pub(crate) fn start_in_terminal(&self, launch: Launch) -> (Result<RunStatus>, Person) {
+    pub(crate) fn start_in_terminal(&self, launch: LaunchOptions) -> (Result<RunStatus>, Person) {
         let launched = Arc::new(block_on(self.control.launch(launch.in_terminal(Size::DEFAULT))).unwrap());
         let shown = launched.clone();
         let person = Person::at(async move { shown.attach(Size::DEFAULT).await });

@@ -92,6 +92,21 @@ fn a_file_is_private_named_by_its_ending_and_never_overwritten() {
 }
 
 #[test]
+fn an_ending_that_names_no_format_is_refused_unless_one_is_given() {
+    let world = leaky_world();
+    let ran = world.attempt(&["export", "leaky", "--out", "x.pdf"]);
+    assert!(ran.code == Some(2) && ran.stderr.contains("--format") && !world.path("x.pdf").exists(), "{ran:?}");
+    for (args, start) in
+        [(&["x.pdf", "--format", "md"][..], "# "), (&["x.txt"], "# "), (&["x"], "# "), (&["X.HTML"], "<!doctype")]
+    {
+        world.run(&[&["export", "leaky", "--out"], args].concat());
+        assert!(fs::read_to_string(world.path(args[0])).unwrap().starts_with(start), "{args:?}");
+    }
+    assert!(world.run(&["handoff", "leaky", "--out", "brief.pdf"]).stderr.contains("is Markdown"));
+    assert_eq!(world.run(&["handoff", "leaky", "--out", "brief.md"]).stderr, "");
+}
+
+#[test]
 fn markdown_shows_each_result_beside_its_call() {
     let world = World::new();
     Transcript::new("plain").prompt("Count\nthe pears").tool("ls", "a\n```").reply("**Two** <b>").save(&world);

@@ -38,6 +38,10 @@ impl Failure {
         Self::Exit(status.try_into().unwrap_or(1))
     }
 
+    pub(crate) fn by_signal(signal: i32) -> Self {
+        Self::passing_on(longhouse_control::exit_code_of_signal(signal))
+    }
+
     pub(crate) fn hint(self, hint: impl ToString) -> Self {
         match self {
             Self::Error(error) => error.with_hint(hint).into(),
@@ -47,12 +51,15 @@ impl Failure {
 
     /// With `json`, standard output gets it too, as the API would give it.
     pub(crate) fn report(self, json: bool) -> ExitCode {
-        let error = match self {
+        let mut error = match self {
             Self::Error(error) => error,
             Self::Exit(status) => return status.into(),
         };
+        if error.kind == ErrorKind::Unauthenticated && error.hint.is_none() {
+            error.hint = Some("set LONGHOUSE_TOKEN to one from `longhouse token create` on the host".into());
+        }
         if json {
-            print_json(&error.code, &error.message);
+            print_json(&error);
         }
         let status = exit_status(&error);
         let code =
@@ -76,13 +83,7 @@ fn exit_status(error: &Error) -> u8 {
 }
 
 fn hint(error: &Error) -> Option<String> {
-    let mut hint = match (&error.hint, error.kind) {
-        (Some(hint), _) => hint.clone(),
-        (None, ErrorKind::Unauthenticated) => {
-            "set LONGHOUSE_TOKEN to one from `longhouse token create` on the host".into()
-        }
-        (None, _) => return None,
-    };
+    let mut hint = error.hint.clone()?;
     if !error.sessions.is_empty() {
         hint.push(':');
     }
@@ -93,17 +94,19 @@ fn hint(error: &Error) -> Option<String> {
     Some(hint)
 }
 
-fn print_json(code: &ErrorCode, message: &str) {
+fn print_json(error: &Error) {
     // If this cannot be written, standard error and the exit status still tell.
-    output::json(&json!({ "error": { "code": code, "message": message } })).ok();
+    output::json(&json!({ "error": error })).ok();
 }
 
 /// Ends as clap would, and with `--json` among the arguments prints the error as JSON too.
 pub(crate) fn exit_with_usage(error: &clap::Error) -> ! {
     if error.use_stderr() && std::env::args_os().take_while(|arg| arg != "--").any(|arg| arg == "--json") {
         let text = error.to_string();
+        let one_line = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
         let cause = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
-        print_json(&ErrorCode::InvalidRequest, &cause.split_whitespace().collect::<Vec<_>>().join(" "));
+        let tip = text.lines().find_map(|line| line.trim_start().strip_prefix("tip: "));
+        print_json(&Error::invalid(one_line(cause)).with_hint(tip.unwrap_or("--help says what the command takes")));
     }
     error.exit()
 }

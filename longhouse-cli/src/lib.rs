@@ -20,6 +20,7 @@ mod failure;
 mod filter;
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod heap;
+mod limit;
 mod output;
 mod place;
 mod storage;

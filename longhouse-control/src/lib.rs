@@ -8,7 +8,7 @@
 //! use std::process::ExitCode;
 //! use std::time::Duration;
 //!
-//! use longhouse_control::{Control, Launch, Until};
+//! use longhouse_control::{Control, LaunchOptions, Until};
 //! use longhouse_core::control::Command;
 //! use longhouse_core::{Environment, MachineId, ProviderId};
 //! # fn providers(_: &Environment) -> longhouse_core::Registry { Default::default() }
@@ -21,7 +21,7 @@
 //!     let registry = providers(&Environment::from_process()?);
 //!     let control = Control::new("/home/dev/state", MachineId::new("laptop"), &registry)?;
 //!     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
-//!         let launch = Launch::new(ProviderId::new("some-agent"), "/home/dev/shop");
+//!         let launch = LaunchOptions::new(ProviderId::new("some-agent"), "/home/dev/shop");
 //!         let id = control.launch(launch).await?.ready().await?.session.id;
 //!         control.act(&id, Command::Send("Fix the pool leak".into()), None).await?;
 //!         control.wait(&id, &[Until::Idle], Some(Duration::from_secs(600))).await?;
@@ -38,6 +38,7 @@ pub mod console;
 mod discard;
 mod driver;
 mod error;
+mod exit_status;
 #[cfg(feature = "qa-fault-injection")]
 pub mod fault;
 mod forget;
@@ -64,11 +65,13 @@ mod wire;
 
 pub use async_trait::async_trait;
 pub use client::{
-    Acted, Attachment, AttachmentEvent, ClosedRun, Control, Expired, ExpiredWait, Launch, Launched, Skipped, Until,
+    Acted, Attachment, AttachmentEvent, ClosedRun, Control, Expired, ExpiredWait, LaunchOptions, Launched, Skipped,
+    Until,
 };
 pub use discard::discard_content;
 pub use driver::{Driver, Injector, LiveSession, WithDriver};
 pub use error::{Error, Result};
+pub use exit_status::exit_code_of_signal;
 pub use forget::forget_runs;
 pub use helper::run_helper;
 pub use journal::with_journals;

@@ -57,7 +57,7 @@ pub struct RunStatus {
     #[serde(default)]
     pub held: Vec<HeldMessage>,
     /// Whether another agent's message may not start a turn: its permission checks are off, and its
-    /// launch did not [allow that](crate::Launch::accepting_messages).
+    /// launch did not [allow that](crate::LaunchOptions::accepting_messages).
     #[serde(default)]
     pub declines_messages: bool,
     /// Why it is not ready or not healthy.

@@ -35,7 +35,7 @@ pub use options::HostOptions;
 pub use server::Host;
 pub use sign_in::SignInLink;
 pub use storage::Storage;
-pub use store::{HostStore, IssuedToken, LinkedMachine, Owner, OwnerId, Token, TokenKind};
+pub use store::{HostStore, IssuedToken, LinkedMachine, OwnerAccount, OwnerId, Token, TokenKind};
 
 /// A request that panicked must not take the others with it.
 fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {

@@ -39,7 +39,7 @@ pub use evaluate::{
 pub use evidence::BlobSource;
 pub use listing::{Listed, Listing, MAX_LISTED};
 pub use publish::Accepted;
-pub use record::{Artifact, Attempt, Claim, EvidenceClass, Outcome, Proof, SCHEMA_VERSION, Subject};
+pub use record::{Artifact, Attempt, Claim, EvidenceClass, Proof, ProofOutcome, SCHEMA_VERSION, Subject};
 pub use requirement::{Criteria, Requirement, capability_name};
 #[cfg(feature = "s3")]
 pub use s3::{S3Blobs, S3ConfigError};

@@ -58,15 +58,14 @@ pub struct Claim {
     /// The way in which it was run, if it has several.
     pub variant: Option<String>,
     /// The result.
-    pub outcome: Outcome,
+    pub outcome: ProofOutcome,
 }
 
 /// The result of an attempt.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[schemars(rename = "ProofOutcome")]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
-pub enum Outcome {
+pub enum ProofOutcome {
     /// The assertion held.
     Pass,
     /// The CLI ran, and the assertion did not hold.
@@ -163,7 +162,7 @@ impl Proof {
         &self.canonical
     }
 
-    pub(crate) fn outcome(&self) -> Outcome {
+    pub(crate) fn outcome(&self) -> ProofOutcome {
         self.attempt().claim.outcome
     }
 
@@ -213,7 +212,7 @@ impl ProofFields {
             .map(String::as_str)
             .chain([subject.provider.as_str()]);
         let roles: HashSet<_> = self.evidence.iter().map(|artifact| artifact.role.as_str()).collect();
-        let is_verdict = matches!(claim.outcome, Outcome::Pass | Outcome::SemanticFail);
+        let is_verdict = matches!(claim.outcome, ProofOutcome::Pass | ProofOutcome::SemanticFail);
         if self.schema_version != SCHEMA_VERSION {
             Err("its `schema_version` is not one that this release reads")
         } else if texts.any(|text| text.is_empty() || text.len() > MAX_TEXT_BYTES || text.contains(char::is_control)) {

@@ -7,7 +7,7 @@ use longhouse_core::control::{Action, Capability, Mode, Support};
 
 use crate::evidence::{BlobChecker, READ_TIMEOUT};
 use crate::store::{Attempts, Order};
-use crate::{Outcome, ProofStore, Requirement, StoreError, capability_name};
+use crate::{ProofOutcome, ProofStore, Requirement, StoreError, capability_name};
 
 const MODES: [Mode; 3] = [Mode::Shadow, Mode::Helm, Mode::Console];
 
@@ -73,7 +73,7 @@ impl ProofStore {
                 // A failure still counts if its record has been damaged.
                 None => stored.is_semantic_fail.then_some(()),
                 Some(proof) if is_superseded(proof.attempt().claim.scenario_revision) => None,
-                Some(proof) if proof.outcome() == Outcome::Pass => {
+                Some(proof) if proof.outcome() == ProofOutcome::Pass => {
                     passes.push(proof);
                     None
                 }

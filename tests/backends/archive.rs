@@ -6,7 +6,7 @@ use std::fs;
 use jiff::Timestamp;
 use longhouse::archive::ClockRepair;
 use longhouse::*;
-use longhouse_proof::{Bundle, Digest, Outcome};
+use longhouse_proof::{Bundle, Digest, ProofOutcome};
 use serde_json::json;
 
 use super::control::NEED_A_CLI;
@@ -45,7 +45,7 @@ fn every_operation_gives_the_same_answer_through_both_back_ends() {
     let seed = World::new();
     seed.run(&["sync"]);
     let mut bundle = Bundle::new();
-    proofs::add(&mut bundle, Outcome::Pass, 60, EVIDENCE);
+    proofs::add(&mut bundle, ProofOutcome::Pass, 60, EVIDENCE);
     proofs::store_of(&seed).record(&bundle, Timestamp::now()).unwrap();
 
     let began = Timestamp::now();

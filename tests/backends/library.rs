@@ -5,7 +5,7 @@ use std::net::TcpListener;
 use jiff::Timestamp;
 use longhouse::archive::{self, Archive};
 use longhouse::*;
-use longhouse_proof::{Bundle, Outcome};
+use longhouse_proof::{Bundle, ProofOutcome};
 
 use super::{Deployment, SIDES};
 use crate::control::recorded::Recorded;
@@ -40,7 +40,7 @@ fn opening_honours_a_withdrawn_action() {
     assert_ne!(refusal_of_steer(), ErrorCode::Withdrawn);
 
     let mut bundle = Bundle::new();
-    proofs::add(&mut bundle, Outcome::SemanticFail, 1, "the model never heard it");
+    proofs::add(&mut bundle, ProofOutcome::SemanticFail, 1, "the model never heard it");
     proofs::store_of(&world).record(&bundle, Timestamp::now()).unwrap();
     assert_eq!(refusal_of_steer(), ErrorCode::Withdrawn);
 }

@@ -5,7 +5,7 @@ use std::fs;
 use longhouse_control::Until;
 use longhouse_core::control::{Command, MAX_TEXT_BYTES, Phase, Receipt};
 use longhouse_providers::claude::ClaudeProfile;
-use longhouse_qualify::model::{Role, Script};
+use longhouse_qualify::model::{Script, Speaker};
 
 use crate::rig::{Rig, eventually, refusal, said};
 
@@ -13,7 +13,7 @@ use crate::rig::{Rig, eventually, refusal, said};
 #[track_caller]
 fn prompt(rig: &Rig, marker: &str) -> String {
     let request = rig.heard(marker);
-    said(&request, Role::User).into_iter().rfind(|text| text.contains(marker)).unwrap().trim_end().to_owned()
+    said(&request, Speaker::User).into_iter().rfind(|text| text.contains(marker)).unwrap().trim_end().to_owned()
 }
 
 /// Claude Code puts a long paste between tags, each on a line of its own.
@@ -66,7 +66,7 @@ fn hazardous_text_arrives_as_one_prompt_with_its_guards_named() {
         let turns: Vec<_> =
             rig.world.model().requests().split_off(before).into_iter().filter(|sent| !sent.own).collect();
         assert_eq!(turns.len(), 1, "{text:.80}");
-        let prompts = said(&turns[0], Role::User);
+        let prompts = said(&turns[0], Speaker::User);
         assert!(prompts.iter().any(|prompt| unwrapped(prompt) == arrives), "{text:.80} became {prompts:?}");
     }
     assert_eq!(refusal(session.act(Command::Send(longest + "."))), "text_too_long");
@@ -164,7 +164,7 @@ fn a_steer_is_queued_until_a_tool_boundary_and_an_interrupt_leaves_no_trace_in_t
     let steer = session.act(Command::Steer("turn left".into())).unwrap();
     assert_eq!((steer.state, session.status().queued), (Receipt::Queued, vec![steer.request_id]));
     first.release();
-    assert_eq!(said(&rig.heard("turn left"), Role::Tool).len(), 1, "it joined the running turn");
+    assert_eq!(said(&rig.heard("turn left"), Speaker::Tool).len(), 1, "it joined the running turn");
     session.wait(Until::Idle);
     assert_eq!(session.journal("receipt").last().unwrap()["state"], "delivered");
 

@@ -47,7 +47,7 @@ fn a_cli_that_needs_a_person_fails_a_detached_launch_with_the_way_out() {
     let stranger = rig.world.home().join("stranger");
     fs::create_dir(&stranger).unwrap();
     let untrusted =
-        longhouse_control::Launch::new(ClaudeDriver.provider(), stranger).environment(rig.world.variables());
+        longhouse_control::LaunchOptions::new(ClaudeDriver.provider(), stranger).environment(rig.world.variables());
     fails(untrusted, "does not trust this folder");
 }
 

@@ -6,7 +6,7 @@ use longhouse_control::Until;
 use longhouse_core::control::{Background, Command, Wait, WaitKind};
 use longhouse_providers::claude::ClaudeProfile;
 use longhouse_qualify::Permissions;
-use longhouse_qualify::model::{Role, Script};
+use longhouse_qualify::model::{Script, Speaker};
 use serde_json::json;
 
 use crate::rig::{Rig, eventually, refusal, said};
@@ -52,7 +52,7 @@ fn a_permission_is_settled_by_whoever_answers_first() {
 
     let wait = ask("denied");
     session.deliver(deny(&wait, "not today"));
-    assert_eq!(said(&rig.heard("not today"), Role::Tool).len(), 1);
+    assert_eq!(said(&rig.heard("not today"), Speaker::Tool).len(), 1);
     check(&wait, "denied", "rejected");
 
     let wait = ask("theirs");
@@ -91,14 +91,14 @@ fn questions_and_plans_are_answered_by_us_or_at_the_terminal() {
     );
     assert_eq!(refusal(session.act(allow(&wait))), "needs_answers");
     session.deliver(Command::Answer { wait: wait.id.clone(), answers: vec!["Ochre".into()] });
-    assert_eq!(said(&rig.heard("Ochre"), Role::Tool).len(), 1);
+    assert_eq!(said(&rig.heard("Ochre"), Speaker::Tool).len(), 1);
     assert_eq!(settled(&wait), (vec![], json!("resolved")));
 
     rig.on("pick size", Script::new().ask("Which size?", &["Tiny", "Vast"]));
     session.send("pick size");
     let wait = session.pause();
     person.chooses("\r", "enter to select");
-    assert_eq!(said(&rig.heard("Tiny"), Role::Tool).len(), 1);
+    assert_eq!(said(&rig.heard("Tiny"), Speaker::Tool).len(), 1);
     assert_eq!(settled(&wait), (vec![], json!("resolved")));
 
     // The plan that is shown is the one in the file that Claude Code named to the model.

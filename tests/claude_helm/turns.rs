@@ -7,7 +7,7 @@ use longhouse_core::RequestId;
 use longhouse_core::control::{Command, FailureCause, LastTurn, Receipt, TurnOutcome};
 use longhouse_providers::claude::ClaudeProfile;
 use longhouse_qualify::Profile;
-use longhouse_qualify::model::{Role, Script};
+use longhouse_qualify::model::{Script, Speaker};
 use serde_json::{Value, json};
 
 use crate::rig::{Rig, Session, block_on, eventually, refusal, said};
@@ -74,7 +74,7 @@ fn signal(rig: &Rig, session: &Session<'_>, name: &str) {
 #[track_caller]
 fn arrived_alone(rig: &Rig, text: &str) {
     let request = rig.heard(text);
-    assert_eq!(said(&request, Role::User).into_iter().rfind(|said| said.contains(text)).unwrap().trim_end(), text);
+    assert_eq!(said(&request, Speaker::User).into_iter().rfind(|said| said.contains(text)).unwrap().trim_end(), text);
 }
 
 #[test]

@@ -7,7 +7,7 @@ use longhouse_control::{Driver, McpServer, Size, Until};
 use longhouse_core::control::Command;
 use longhouse_providers::codex::CodexDriver;
 use longhouse_providers::codex::CodexProfile;
-use longhouse_qualify::model::{Role, Script};
+use longhouse_qualify::model::{Script, Speaker};
 use serde_json::json;
 
 use crate::rig::{LONGHOUSE, Rig, refusal, said};
@@ -70,7 +70,7 @@ fn options_and_the_launchs_mcp_server_reach_the_thread_however_it_is_opened() {
         }
         session.wait(Until::Idle);
         let result = rig.world.model().requests().into_iter().rfind(|request| !request.own).unwrap();
-        assert!(said(&result, Role::Tool).concat().contains("sessions"), "{:?}", result.new_input());
+        assert!(said(&result, Speaker::Tool).concat().contains("sessions"), "{:?}", result.new_input());
         assert_eq!(fs::read_to_string(rig.file("word")).unwrap().trim(), prompt);
         session.deliver(Command::Terminate);
         rig.no_process_is_left();

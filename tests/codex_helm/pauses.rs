@@ -4,7 +4,7 @@ use longhouse_control::Until;
 use longhouse_core::control::{Command, Phase, Wait, WaitKind};
 use longhouse_providers::codex::CodexProfile;
 use longhouse_qualify::Permissions;
-use longhouse_qualify::model::{Request, Role, Script};
+use longhouse_qualify::model::{Request, Script, Speaker};
 use serde_json::json;
 
 use crate::rig::{Rig, eventually, refusal, said};
@@ -83,7 +83,7 @@ fn a_patch_more_permissions_and_an_mcp_tool_are_shown_and_answered() {
         assert!(wait.kind == WaitKind::Permission && wait.prompt.contains(shown), "{wait:?}");
         session.deliver(answer(&wait));
         session.wait(Until::Idle);
-        said(&rig.world.model().requests().pop().unwrap(), Role::Tool).concat()
+        said(&rig.world.model().requests().pop().unwrap(), Speaker::Tool).concat()
     };
     let code = |call: String| Script::new().call("exec", json!(format!("text(await tools.{call})")));
 

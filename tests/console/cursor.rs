@@ -2,7 +2,7 @@
 
 use longhouse_providers::cursor::CursorStandIn;
 use longhouse_qualify::World;
-use longhouse_qualify::model::{Role, Script};
+use longhouse_qualify::model::{Script, Speaker};
 use serde_json::json;
 
 use super::{conversation, report, start};
@@ -37,7 +37,7 @@ fn a_chat_goes_on_in_its_mode_and_its_reported_usage_is_kept() {
 
     let modes_and_prompts = [spoken[0], spoken[2], spoken[4]].map(|prompt| {
         let messages = world.model().wait_for(prompt).unwrap().messages;
-        (messages[0].text.clone(), messages.iter().filter(|message| message.role == Role::User).count())
+        (messages[0].text.clone(), messages.iter().filter(|message| message.role == Speaker::User).count())
     });
     assert_eq!(modes_and_prompts, [("Mode: ask".into(), 1), ("Mode: ask".into(), 2), ("Mode: agent".into(), 3)]);
     assert_eq!(conversation(world.json(&["show", &id])), spoken);

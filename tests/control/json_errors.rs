@@ -36,3 +36,14 @@ fn each_kind_of_failure_has_the_code_that_the_host_gives_it() {
         assert_eq!(world.attempt(args).stdout, "", "{args:?}");
     }
 }
+
+#[test]
+fn the_hint_is_the_one_that_a_person_is_given() {
+    let world = World::new();
+    Transcript::new("pear").prompt("Count the pears").save(&world);
+    for args in [&["status", "quince"][..], &["send", "pear", "hello"], &["usage", "--csv"], &["sessions", "--limt"]] {
+        let ran = world.attempt(&[&["--json"], args].concat());
+        let hint = text(&error(&ran).1["hint"]);
+        assert!(!hint.is_empty() && ran.stderr.contains(&format!(": {hint}\n")), "{ran:?}");
+    }
+}

@@ -1,7 +1,7 @@
 //! Closing a session, durable questions, and forgetting what a run left.
 
 use longhouse_agent::service::NewQuestion;
-use longhouse_core::control::{Expiry, Outcome};
+use longhouse_core::control::{Expiry, WaitOutcome};
 use serde_json::json;
 
 use super::recorded::{LONG_AGO, Recorded};
@@ -37,7 +37,7 @@ fn a_durable_question_outlives_its_run_and_the_first_answer_wins() {
     assert_refused(&world.attempt(&["answer", &id, "Red", "--wait", &asked.wait.id]), "not_pending");
 
     let again = block_on(service.ask(&id, question("colour"))).unwrap();
-    assert_eq!((again.outcome, again.answer.as_deref()), (Some(Outcome::Resolved), Some("Dark teal")));
+    assert_eq!((again.outcome, again.answer.as_deref()), (Some(WaitOutcome::Resolved), Some("Dark teal")));
     assert_eq!(world.json(&["status", &id])["waits"], json!([]));
 }
 
@@ -67,7 +67,7 @@ fn a_deadline_holds_before_any_repair_and_the_repair_records_it_once() {
     late.deadline = Some(LONG_AGO.parse().unwrap());
     let asked = block_on(service(&world).ask("leak", late)).unwrap();
 
-    assert_eq!(asked.outcome, Some(Outcome::Expired(Expiry::Deadline)));
+    assert_eq!(asked.outcome, Some(WaitOutcome::Expired(Expiry::Deadline)));
     assert_refused(&world.attempt(&["answer", "leak", "Teal", "--wait", &asked.wait.id]), "not_pending");
     let applied = world.json(&["repair", "interactions", "--apply"]);
     assert_eq!(applied["interactions"][0]["reason"], "deadline");

@@ -2,7 +2,7 @@
 
 use longhouse_providers::antigravity::AntigravityStandIn;
 use longhouse_qualify::World;
-use longhouse_qualify::model::{Role, Script};
+use longhouse_qualify::model::{Script, Speaker};
 use serde_json::json;
 
 use super::{Person, enter, passes_the_suite, stand_in};
@@ -11,7 +11,7 @@ use crate::world::{list, text};
 /// How often the model's last request holds this as a message of the user's.
 fn times_given(world: &World, message: &str) -> usize {
     let last = world.model().requests().pop().unwrap();
-    last.messages.iter().filter(|part| part.role == Role::User && part.text.contains(message)).count()
+    last.messages.iter().filter(|part| part.role == Speaker::User && part.text.contains(message)).count()
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::io::{Read, Write};
 use std::net::TcpStream;
 
 use longhouse_agent::Service;
-use longhouse_control::Launch;
+use longhouse_control::LaunchOptions;
 use longhouse_core::RequestId;
 use longhouse_providers::opencode::OpenCodeProfile;
 use longhouse_qualify::model::Script;
@@ -120,7 +120,7 @@ fn a_session_keeps_its_agent_its_subagents_waits_and_no_tool_past_its_end() {
 async fn a_launch_retry_reuses_the_server() {
     let world = World::builder(OpenCodeProfile, pinned_clis()).build().unwrap();
     let service = Service::new(world.machine()).unwrap().with_helper(BINARY);
-    let launch = Launch::new(OpenCodeProfile.provider(), world.workspace()).environment(world.variables());
+    let launch = LaunchOptions::new(OpenCodeProfile.provider(), world.workspace()).environment(world.variables());
     let launch = launch.request_id(RequestId::new("once"));
     let (first, racing) = tokio::join!(service.start(launch.clone()), service.start(launch.clone()));
     let ids = [first, racing, service.start(launch).await].map(|started| started.unwrap().session.id.to_string());

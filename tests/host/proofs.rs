@@ -1,6 +1,6 @@
 //! The codes and headers of the proof routes. `qualify/` follows evidence from publication to audit.
 
-use longhouse_proof::{Bundle, Digest, EvidenceTransfer, Outcome};
+use longhouse_proof::{Bundle, Digest, EvidenceTransfer, ProofOutcome};
 use serde_json::{Value, json};
 
 use super::served::{Served, token};
@@ -15,7 +15,7 @@ pub(super) const LOG: &str = "the model heard the prompt";
 /// One pass, with its evidence inline.
 pub(super) fn bundle(seconds_ago: i64) -> String {
     let mut bundle = Bundle::new();
-    add(&mut bundle, Outcome::Pass, seconds_ago, LOG);
+    add(&mut bundle, ProofOutcome::Pass, seconds_ago, LOG);
     bundle.to_json(EvidenceTransfer::Inline).unwrap()
 }
 

@@ -8,7 +8,7 @@ use std::thread;
 use std::time::Instant;
 
 use jiff::Timestamp;
-use longhouse_proof::{BlobSource, Bundle, Digest, EvidenceTransfer, Outcome};
+use longhouse_proof::{BlobSource, Bundle, Digest, EvidenceTransfer, ProofOutcome};
 use serde_json::json;
 
 use super::proofs::{Host, RECEIPT, add, publisher, store_of};
@@ -99,7 +99,12 @@ fn of_ten_thousand_proofs_each_route_reads_only_its_candidates() {
     let bundle = |ages: &[i64]| {
         let mut bundle = Bundle::new();
         for &age in ages {
-            add(&mut bundle, if age == 0 { Outcome::SemanticFail } else { Outcome::Pass }, age * 10, &log(age));
+            add(
+                &mut bundle,
+                if age == 0 { ProofOutcome::SemanticFail } else { ProofOutcome::Pass },
+                age * 10,
+                &log(age),
+            );
         }
         bundle
     };

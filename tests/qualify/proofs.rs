@@ -27,7 +27,7 @@ static STEER: LazyLock<Requirement> = LazyLock::new(|| {
 });
 
 /// Adds an attempt at it, with `log` as its evidence.
-pub(crate) fn add(bundle: &mut Bundle, outcome: Outcome, seconds_ago: i64, log: &str) {
+pub(crate) fn add(bundle: &mut Bundle, outcome: ProofOutcome, seconds_ago: i64, log: &str) {
     let steer = &*STEER;
     let attempt = Attempt {
         subject: Subject {
@@ -64,7 +64,7 @@ pub(crate) fn store_of(world: &World) -> ProofStore {
 /// A machine that has made one passing proof.
 pub(super) fn publisher(log: &str) -> World {
     let (world, mut bundle) = (World::new(), Bundle::new());
-    add(&mut bundle, Outcome::Pass, 1, log);
+    add(&mut bundle, ProofOutcome::Pass, 1, log);
     store_of(&world).record(&bundle, Timestamp::now()).unwrap();
     world
 }

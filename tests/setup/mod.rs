@@ -212,7 +212,13 @@ fn with_no_service_manager_the_rest_is_done_and_the_risk_is_still_told() {
     assert!(note.contains("no bus") && note.contains("cron"), "{note}");
     assert!(world.path(CODEX_SETTINGS).exists() && !world.path(".config/systemd").exists());
     assert!(attempt(&world, &[]).stderr.contains("longhouse setup"));
+    let told = attempt(&world, &["setup", "--yes"]).stdout;
+    assert!(told.contains("not started  service") && told.contains("Still at risk: history is kept only"), "{told}");
     assert_all(&setup(&world, &["--undo"]), "done");
+
+    stand_in(&world, "systemctl", "exit 0");
+    let told = attempt(&world, &["setup", "--yes"]).stdout;
+    assert!(told.contains("set          service") && !told.contains("at risk"), "{told}");
 }
 
 #[test]

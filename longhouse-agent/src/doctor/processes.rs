@@ -5,7 +5,7 @@ use longhouse_control::RouteState;
 use longhouse_core::control::Connection;
 
 use super::Finding;
-use crate::service::{Health, Role, Service};
+use crate::service::{Health, ProcessRole, Service};
 use crate::setup::history_at_risk;
 
 const WATCHER: &str = "watcher";
@@ -44,7 +44,7 @@ pub(super) async fn examine(service: &Service, health: &Health) -> Vec<Finding> 
 fn examine_watcher(service: &Service, health: &Health) -> Finding {
     let start = "`longhouse setup` installs a service for it; or run `longhouse watch` or `longhouse serve`";
     let restart = "restart `longhouse watch` or `longhouse serve`";
-    let process = health.processes.iter().find(|process| process.role == Role::Watcher);
+    let process = health.processes.iter().find(|process| process.role == ProcessRole::Watcher);
     match (process, &health.running, &health.installed) {
         (Some(_), Some(running), Some(installed)) if running != installed => {
             Finding::warning(WATCHER, format!("it runs {running}, and {installed} is installed"), restart)

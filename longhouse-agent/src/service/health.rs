@@ -38,7 +38,7 @@ pub struct Health {
 #[non_exhaustive]
 pub struct Process {
     /// What it is for.
-    pub role: Role,
+    pub role: ProcessRole,
     /// Its process id.
     pub pid: u32,
     /// Whether it answers.
@@ -55,7 +55,7 @@ pub struct Process {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
-pub enum Role {
+pub enum ProcessRole {
     /// It keeps the archive current, alone or inside a Runtime Host.
     Watcher,
     /// It runs one session.
@@ -94,7 +94,7 @@ impl Service {
         let (installed, runs) = tokio::join!(self.installed_build(watcher.as_ref()), self.control.list());
 
         let watcher = watcher.map(|beat| Process {
-            role: Role::Watcher,
+            role: ProcessRole::Watcher,
             pid: beat.process.pid,
             connection: if running.is_some() { Connection::Connected } else { Connection::Unknown },
             session: None,
@@ -102,7 +102,7 @@ impl Service {
             note: running.is_none().then(|| "it has not spoken for two minutes".into()),
         });
         let supervisors = runs.into_iter().filter(|run| run.run != RunState::Ended).map(|run| Process {
-            role: Role::Supervisor,
+            role: ProcessRole::Supervisor,
             pid: run.supervisor.pid,
             connection: run.connection,
             session: Some(run.session.id),

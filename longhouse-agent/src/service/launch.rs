@@ -2,7 +2,7 @@
 
 use camino::Utf8PathBuf;
 use longhouse_archive::Session;
-use longhouse_control::{Attachment, Launch, Launched, Size};
+use longhouse_control::{Attachment, LaunchOptions, Launched, Size};
 use longhouse_core::{ProviderId, SessionId};
 
 use super::mcp_server::server_for_launch;
@@ -12,10 +12,10 @@ impl Service {
     /// A new, detached session of `provider` in the absolute folder `cwd`, with the machine's variables.
     ///
     /// It has the MCP server of the machine's [program](crate::Machine::with_program), unless the settings say no.
-    pub fn new_launch(&self, provider: ProviderId, cwd: impl Into<Utf8PathBuf>) -> Launch {
+    pub fn new_launch(&self, provider: ProviderId, cwd: impl Into<Utf8PathBuf>) -> LaunchOptions {
         let environment = self.machine.environment();
         let variables = environment.variables().chain([("HOME", environment.home().as_str())]);
-        let launch = Launch::new(provider, cwd).environment(variables);
+        let launch = LaunchOptions::new(provider, cwd).environment(variables);
         match server_for_launch(&self.machine) {
             Some(server) => launch.mcp_server(server),
             None => launch,
@@ -23,7 +23,7 @@ impl Service {
     }
 
     /// Starts the provider, and returns before it is ready, so that a terminal can show it starting.
-    pub async fn launch(&self, launch: Launch) -> Result<Launched> {
+    pub async fn launch(&self, launch: LaunchOptions) -> Result<Launched> {
         self.remember_root(launch.provider())?;
         Ok(self.control.launch(launch).await?)
     }
@@ -35,7 +35,7 @@ impl Service {
     }
 
     /// Starts the provider, and returns once it can take input. If it never can, no process is left.
-    pub async fn start(&self, launch: Launch) -> Result<Status> {
+    pub async fn start(&self, launch: LaunchOptions) -> Result<Status> {
         let run = self.launch(launch).await?.ready().await?;
         self.status_of_run(run).await
     }

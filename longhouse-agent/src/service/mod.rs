@@ -46,7 +46,7 @@ use longhouse_core::{ErrorCode, MachineId, SessionId};
 pub use self::act::Reply;
 pub use self::console::TurnReport;
 pub use self::error::{Error, Result};
-pub use self::health::{Adapter, Health, Process, Role};
+pub use self::health::{Adapter, Health, Process, ProcessRole};
 pub use self::inject::MAX_CONTEXT_BYTES;
 pub use self::messages::{Recipient, StoredMessage};
 pub use self::notes::{DurableQuestion, NewQuestion};

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use longhouse_archive::{Note, Session};
 use longhouse_control::{Acted, random_uuid};
 use longhouse_core::control::{
-    Action, Command, Holder, JournalEntry, JournalEvent, Ledger, Outcome, Question, Receipt, Refusal, Wait,
+    Action, Command, Holder, JournalEntry, JournalEvent, Ledger, Question, Receipt, Refusal, Wait, WaitOutcome,
 };
 use longhouse_core::{ErrorCode, RequestId};
 use schemars::JsonSchema;
@@ -71,7 +71,7 @@ pub struct DurableQuestion {
     #[schemars(with = "longhouse_core::schema::DateTime")]
     pub asked_at: Timestamp,
     /// How it ended. `None` while it is pending.
-    pub outcome: Option<Outcome>,
+    pub outcome: Option<WaitOutcome>,
     /// When it ended.
     #[schemars(with = "Option<longhouse_core::schema::DateTime>")]
     pub settled_at: Option<Timestamp>,
@@ -138,7 +138,7 @@ impl NoteState {
     }
 }
 
-fn settled(wait: &str, outcome: Outcome, now: Timestamp) -> Note {
+fn settled(wait: &str, outcome: WaitOutcome, now: Timestamp) -> Note {
     Note::Interaction(Box::new(JournalEntry::new(now, None, JournalEvent::Settled { wait: wait.to_owned(), outcome })))
 }
 
@@ -147,7 +147,8 @@ impl Service {
     pub async fn close(&self, id: &str) -> Result<Status> {
         let session = self.session(id).await?;
         self.annotate(session.clone(), |state, now| {
-            let dismissed = state.ledger.pending(now).into_iter().map(|wait| settled(&wait.id, Outcome::Rejected, now));
+            let dismissed =
+                state.ledger.pending(now).into_iter().map(|wait| settled(&wait.id, WaitOutcome::Rejected, now));
             let closed = (state.disposition == Disposition::Open).then_some(Note::Closed(now));
             Ok((dismissed.chain(closed).collect(), ()))
         })
@@ -207,8 +208,8 @@ impl Service {
         let request = request.map_or_else(|| random_uuid().map(RequestId::new), Ok)?;
         let receipt = Acted::new(request.clone(), Receipt::Delivered);
         let (wait, outcome, answers) = match command {
-            Command::Answer { wait, answers } if answers.len() == 1 => (wait, Outcome::Resolved, answers),
-            Command::Deny { wait, .. } => (wait, Outcome::Rejected, Vec::new()),
+            Command::Answer { wait, answers } if answers.len() == 1 => (wait, WaitOutcome::Resolved, answers),
+            Command::Deny { wait, .. } => (wait, WaitOutcome::Rejected, Vec::new()),
             _ => return Err(Refusal::NeedsAnswers(1).into()),
         };
         self.annotate(session, move |state, now| {

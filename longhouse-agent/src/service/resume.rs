@@ -2,7 +2,7 @@
 
 use camino::Utf8PathBuf;
 use longhouse_archive::Session;
-use longhouse_control::{Contract, Launch};
+use longhouse_control::{Contract, LaunchOptions};
 use longhouse_core::control::{Action, Binding, Mode, Refusal, RunState, Support};
 use longhouse_core::{ErrorCode, ProviderId};
 use schemars::JsonSchema;
@@ -154,7 +154,7 @@ impl Service {
 
     /// Puts back what is missing, reopens the session, and gives the launch that continues it as Helm.
     /// Of two such launches that race, one is refused.
-    pub async fn resume_launch(&self, resume: ResumePlan) -> Result<Launch> {
+    pub async fn resume_launch(&self, resume: ResumePlan) -> Result<LaunchOptions> {
         let session = resume.restore.session.clone();
         self.require_helm_resume(&session.summary.provider)?;
         let launch = self.new_launch(session.summary.provider.clone(), resume.folder()).keeping(resume.kept.clone());

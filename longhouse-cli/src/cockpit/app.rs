@@ -228,7 +228,7 @@ impl App {
     pub(super) fn receive(&mut self, message: Message) -> Next {
         match message {
             Message::Input(event) => return self.press(&event),
-            Message::Signal(signal) => return Next::Fail(Failure::passing_on(128 + signal)),
+            Message::Signal(signal) => return Next::Fail(Failure::by_signal(signal)),
             Message::Wall(wall) => return self.accept_wall(wall),
             Message::Done(done) => return self.finish(*done),
             Message::Changed => self.refresh(),

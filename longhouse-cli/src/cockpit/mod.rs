@@ -99,7 +99,7 @@ fn receive(app: &mut App, messages: &Receiver<Message>) -> (Next, bool) {
 fn unusable(error: io::Error) -> Failure {
     // A draw can fail on a closed terminal before the message that says so arrives.
     if input::has_hung_up() {
-        return Failure::passing_on(128 + signal_hook::consts::SIGHUP);
+        return Failure::by_signal(signal_hook::consts::SIGHUP);
     }
     Failure::failed(format!("cannot use the terminal: {error}"))
 }

@@ -3,7 +3,8 @@
 use std::io::{self, Read};
 
 use longhouse::{
-    Answer, CancelQueued, GetStatus, Interrupt, SendText, Steer, Terminate, TerminateMany, Termination, TurnOutcome,
+    Answer, CancelQueued, Error, ErrorCode, GetSession, GetStatus, Interrupt, SendText, Steer, Terminate,
+    TerminateMany, Termination, TurnOutcome,
 };
 use longhouse_control::Acted;
 use longhouse_core::control::{MAX_TEXT_BYTES, Receipt, Refusal, Wait};
@@ -94,7 +95,8 @@ pub(crate) struct AnswerArgs {
 pub(crate) fn send(context: &Context, args: &SendArgs) -> Outcome {
     let Target { id, request_id } = args.message.target.clone();
     let (text, id) = (message(&args.message.text)?, context.longhouse.pinned(id)?);
-    let acted = context.longhouse.send(SendText { id: id.clone(), text, queue: args.queue, request_id })?;
+    let sent = context.longhouse.send(SendText { id: id.clone(), text, queue: args.queue, request_id });
+    let acted = sent.map_err(|error| with_next_step(context, &id, error))?;
     if !args.wait || acted.state == Receipt::Unconfirmed {
         return report(context, &acted);
     }
@@ -125,7 +127,8 @@ pub(crate) fn unqueue(context: &Context, args: &UnqueueArgs) -> Outcome {
 
 pub(crate) fn steer(context: &Context, args: &TextArgs) -> Outcome {
     let Target { id, request_id } = args.target.clone();
-    report(context, &context.longhouse.steer(Steer { id, text: message(&args.text)?, request_id })?)
+    let steered = context.longhouse.steer(Steer { id: id.clone(), text: message(&args.text)?, request_id });
+    report(context, &steered.map_err(|error| with_next_step(context, &id, error))?)
 }
 
 pub(crate) fn interrupt(context: &Context, target: &Target) -> Outcome {
@@ -204,6 +207,22 @@ fn pending(context: &Context, args: &AnswerArgs) -> Outcome<Option<Wait>> {
     let mut waits = context.longhouse.status(GetStatus::new(&args.target.id))?.state.waits;
     waits.retain(|wait| args.wait.as_ref().is_none_or(|named| *named == wait.id));
     Ok(waits.pop().filter(|_| waits.is_empty()))
+}
+
+/// Adds the command that gets a session going again, to a refusal that it would mend.
+pub(super) fn with_next_step(context: &Context, id: &str, error: Error) -> Error {
+    let (command, effect) = match error.code {
+        _ if error.hint.is_some() => return error,
+        ErrorCode::Ended | ErrorCode::NotOwned => ("resume", "goes on with it; add --detach to keep this terminal"),
+        ErrorCode::Closed => ("reopen", "opens it again"),
+        _ => return error,
+    };
+    match context.without_catch_up().session(GetSession::new(id)) {
+        Ok(session) => {
+            error.with_hint(format!("`longhouse {command} {}` {effect}", context.short_ids([&session]).of(&session)))
+        }
+        Err(_) => error,
+    }
 }
 
 /// Standard input is read only as far as the limit, and the newline that ends it is not part of it.

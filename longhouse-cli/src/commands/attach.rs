@@ -2,6 +2,7 @@ use longhouse::{ErrorCode, TerminalExit};
 use longhouse_control::{ActionAvailability, AttachmentEnd};
 use longhouse_core::control::{Action, End, RunState};
 
+use super::act::with_next_step;
 use crate::context::Context;
 use crate::failure::{Failure, Outcome};
 use crate::output;
@@ -13,7 +14,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
-    leave(context.local("attach")?.attach(&args.id)?)
+    leave(context.local("attach")?.attach(&args.id).map_err(|error| with_next_step(context, &args.id, error))?)
 }
 
 /// Says what became of the session. If its terminal UI ended, the exit status is that UI's.

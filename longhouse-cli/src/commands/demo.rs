@@ -107,7 +107,7 @@ fn remove_on(mut signals: Signals, home: &Utf8Path) {
             // Another thread may add a file while the folder is being emptied.
             (0..5).any(|_| fs::remove_dir_all(&home).is_ok());
             let _ = signal_hook::low_level::emulate_default_handler(signal);
-            process::exit(128 + signal);
+            process::exit(longhouse_control::exit_code_of_signal(signal));
         }
     });
 }

@@ -61,8 +61,8 @@ pub(super) struct Shared {
     unmasked: bool,
 }
 
-#[derive(clap::ValueEnum, Clone, Copy, Debug)]
-enum Format {
+#[derive(clap::ValueEnum, Clone, Copy, Debug, PartialEq)]
+pub(super) enum Format {
     /// Markdown
     #[value(alias = "markdown")]
     Md,
@@ -72,6 +72,17 @@ enum Format {
     Json,
     /// The provider's exact files, with any secrets in them, in the folder --out
     Raw,
+}
+
+impl Format {
+    pub(super) fn of_ending(ending: &str) -> Option<Self> {
+        match ending.to_ascii_lowercase().as_str() {
+            "md" | "markdown" | "txt" => Some(Self::Md),
+            "html" | "htm" => Some(Self::Html),
+            "json" => Some(Self::Json),
+            _ => None,
+        }
+    }
 }
 
 impl Shared {
@@ -86,12 +97,15 @@ impl Shared {
 
 pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
     let out = args.shared.out.as_deref();
-    let format = args.format.unwrap_or(match out.and_then(Utf8Path::extension) {
-        Some("html" | "htm") => Format::Html,
-        Some("json") => Format::Json,
-        None if context.json => Format::Json,
-        _ => Format::Md,
-    });
+    let format = match (args.format, out.and_then(Utf8Path::extension)) {
+        (Some(format), _) => format,
+        (None, Some(ending)) => Format::of_ending(ending).ok_or_else(|| {
+            Failure::bad_usage(format!("an export cannot be a .{ending:.20} file"))
+                .hint("end the name in .md, .html or .json, or give --format")
+        })?,
+        (None, None) if context.json => Format::Json,
+        (None, None) => Format::Md,
+    };
     let load = || args.load(context);
     let document = match format {
         Format::Raw if args.prose || args.from.is_some() || args.to.is_some() => {

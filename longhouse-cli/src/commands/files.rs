@@ -5,7 +5,9 @@ use longhouse_archive::FileHit;
 use crate::context::Context;
 use crate::failure::{Failure, Outcome};
 use crate::filter::FilterArgs;
+use crate::limit::Limit;
 use crate::output::table::{Column, table};
+use crate::output::text::fit_path;
 use crate::output::{self, sessions, style, units};
 
 #[derive(clap::Args, Debug)]
@@ -17,7 +19,9 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
-    let find = |path, also| context.longhouse.files(FindFile { path, also, filters: args.filter.filters(), offset: 0 });
+    let limit = Limit::new(&args.filter.filters(), 0);
+    let filters = limit.plus_one(args.filter.filters());
+    let find = |path, also| context.longhouse.files(FindFile { path, also, filters: filters.clone(), offset: 0 });
     let typed =
         camino::absolute_utf8(&args.path).map_err(|error| Failure::bad_usage(format!("{:?}: {error}", args.path)))?;
     let mut hits = find(typed.clone(), with_links_followed(&typed))?;
@@ -27,12 +31,14 @@ pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
             output::note(&format!("there is no {} here, so every path that ends with it was looked for", args.path));
         }
     }
+    let has_more = limit.cut(&mut hits);
     if context.json {
         output::json(&hits)?;
     } else if hits.is_empty() {
         output::note(&format!("no session is known to have changed or read {}", args.path));
     } else {
         output::page(&listing(&context.short_ids(hits.iter().map(|hit| &hit.session)), &hits))?;
+        limit.note_if(has_more);
     }
     Ok(())
 }
@@ -70,7 +76,7 @@ fn listing(ids: &ShortIds, hits: &[FileHit]) -> String {
         Column::text("ACTIVE", style::FAINT).optional(2),
         Column::text("PROVIDER", style::PLAIN).optional(1),
         Column::text("DID", style::STRONG),
-        Column::text("FILE", style::ACCENT),
+        Column::text("FILE", style::ACCENT).shortened_by(fit_path),
         Column::text("TITLE", style::PLAIN),
     ];
     table(columns, &hits.iter().map(row).collect::<Vec<_>>())

@@ -1,6 +1,6 @@
 use serde_json::json;
 
-use super::export::{Shared, save};
+use super::export::{Format, Shared, save};
 use crate::context::Context;
 use crate::failure::Outcome;
 use crate::output;
@@ -18,7 +18,13 @@ pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
     let export = args.shared.load(context)?;
     let brief = export.handoff(args.budget as usize);
     match &args.shared.out {
-        Some(path) => save(context, path, &brief),
+        Some(path) => {
+            save(context, path, &brief)?;
+            if path.extension().is_some_and(|ending| Format::of_ending(ending) != Some(Format::Md)) {
+                output::warn(&format!("a brief is Markdown, whatever the ending of {path} says"));
+            }
+            Ok(())
+        }
         None if context.json => Ok(output::json(&json!({ "session": export.session(), "brief": brief }))?),
         None => Ok(output::print(&brief)?),
     }

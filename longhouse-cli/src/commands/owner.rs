@@ -1,7 +1,7 @@
 use std::io::{self, IsTerminal};
 
 use jiff::Timestamp;
-use longhouse_host::{HostStore, Owner, Storage};
+use longhouse_host::{HostStore, OwnerAccount, Storage};
 use serde_json::json;
 
 use crate::context::Context;
@@ -64,13 +64,13 @@ pub(crate) fn run(context: &Context, Args { command, database }: &Args) -> Outco
     }
 }
 
-fn print(context: &Context, value: &impl serde::Serialize, owners: &[Owner]) -> Outcome {
+fn print(context: &Context, value: &impl serde::Serialize, owners: &[OwnerAccount]) -> Outcome {
     let rows: Vec<_> = owners.iter().map(|owner| [owner.name.clone(), units::age(owner.created_at)]).collect();
     Ok(if context.json { output::json(value) } else { output::print(&table(COLUMNS, &rows)) }?)
 }
 
 /// Their access has ended by now, so nothing is added while the question is open.
-fn remove(context: &Context, storage: &Storage, owner: &Owner, forget: bool) -> Outcome {
+fn remove(context: &Context, storage: &Storage, owner: &OwnerAccount, forget: bool) -> Outcome {
     let count = storage.session_count(&context.machine, owner.id)?;
     let sessions = units::several(count, "session");
     let erases = forget || count == 0 || !context.json && agrees(&format!("erase their {sessions} for good? [y/N]"))?;

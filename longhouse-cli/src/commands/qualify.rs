@@ -5,7 +5,7 @@ use std::time::Duration;
 use camino::Utf8PathBuf;
 use jiff::Timestamp;
 use longhouse_core::{Provider, ProviderId};
-use longhouse_proof::{Outcome as Found, ProofStore};
+use longhouse_proof::{ProofOutcome, ProofStore};
 use longhouse_qualify::{CheckReport, Profile, Qualification, QualificationReport, QualifyError, WithProfile};
 use serde::Serialize;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
@@ -128,7 +128,7 @@ fn qualify(context: &Context, provider: ProviderId, qualification: &Qualificatio
 }
 
 fn show_progress(provider: &ProviderId, finding: &CheckReport) {
-    let style = if finding.outcome == Found::Pass { style::PERSON } else { style::ERROR };
+    let style = if finding.outcome == ProofOutcome::Pass { style::PERSON } else { style::ERROR };
     let seconds = finding.milliseconds as f64 / 1000.0;
     let CheckReport { scenario, assertion, .. } = finding;
     output::tell(style, &name_of(&finding.outcome), &format!("{provider} {scenario}/{assertion} ({seconds:.1} s)"));
@@ -140,7 +140,7 @@ fn describe(verdict: &Verdict) -> String {
         Verdict::Absent { provider, reason } => return format!("{provider} is not installed: {reason}\n"),
         Verdict::Unusable { provider, reason } => return format!("{provider} cannot be run: {}\n", harmless(reason)),
     };
-    let missed: Vec<_> = report.checks.iter().filter(|check| check.outcome != Found::Pass).collect();
+    let missed: Vec<_> = report.checks.iter().filter(|check| check.outcome != ProofOutcome::Pass).collect();
     let (name, all) = (format!("{} {}", report.provider, harmless(&report.version)), report.checks.len());
     let mut text =
         format!("{}: {} of {} held\n", paint(style::STRONG, name), all - missed.len(), units::several(all, "check"));

@@ -7,9 +7,12 @@ use unicode_width::UnicodeWidthStr;
 use crate::context::Context;
 use crate::failure::Outcome;
 use crate::filter::FilterArgs;
+use crate::limit::Limit;
 use crate::output::style::{self, paint};
-use crate::output::text::fit;
+use crate::output::text::{fit, fit_path};
 use crate::output::{self, sessions, units};
+
+const DEFAULT_LIMIT: usize = 20;
 
 #[derive(clap::Args, Debug)]
 #[command(after_help = "Every word must occur in the session: in prose, tool input or output, or its title.\n\
@@ -60,12 +63,14 @@ impl Kind {
 pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
     let words = args.query.join(" ");
     let as_phrase = |text: &String| format!("\"{}\"", text.replace(['"', '“', '”'], " "));
+    let filters = args.filter.filters();
+    let limit = Limit::new(&filters, DEFAULT_LIMIT);
     let hits = context.longhouse.search(Search {
         within: args.within.iter().map(|kind| kind.field()).collect(),
         any: args.any,
         not: args.not.iter().map(as_phrase).collect(),
         hits: Some(args.hits),
-        filters: args.filter.filters(),
+        filters: limit.plus_one(filters),
         ..Search::new(&words)
     })?;
     if hits.is_empty() && !context.json {
@@ -76,13 +81,15 @@ pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
             output::note(&format!("no session has \"{}\"; did you mean \"{}\"?", word.typed, word.nearest));
         }
     }
+    let mut sessions: Vec<_> = hits.chunk_by(|a, b| a.hit.session.id == b.hit.session.id).collect();
+    let has_more = limit.cut(&mut sessions);
     if context.json {
-        output::json(&hits)?;
+        output::json(&sessions.concat())?;
     } else if !hits.is_empty() {
         let (ids, query) = (context.short_ids(hits.iter().map(|found| &found.hit.session)), Query::new(&words));
-        let sessions = hits.chunk_by(|a, b| a.hit.session.id == b.hit.session.id);
-        let entries: Vec<_> = sessions.map(|hits| entry(&ids, &query, hits)).collect();
+        let entries: Vec<_> = sessions.iter().map(|hits| entry(&ids, &query, hits)).collect();
         output::page(&entries.join("\n"))?;
+        limit.note_if(has_more);
     }
     Ok(())
 }
@@ -96,7 +103,7 @@ pub(super) fn show_command(id: &str, locator: Locator) -> String {
 fn entry(ids: &ShortIds, query: &Query, hits: &[SearchHit]) -> String {
     let (session, width) = (&hits[0].hit.session, output::width());
     let id = ids.of(session);
-    let project = session.project.as_deref().map(|project| fit(project, 24));
+    let project = session.project.as_deref().map(|project| fit_path(project, sessions::PROJECT_WIDTH));
     let facts =
         [Some(session.summary.provider.to_string()), project, Some(units::age(session.summary.last_activity_at))];
     let facts = facts.into_iter().flatten().collect::<Vec<_>>().join(" · ");

@@ -1,11 +1,12 @@
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
-use longhouse::{Backend, Filters, GetShortIds, ListSessions, Local, Session};
+use longhouse::{Backend, GetShortIds, ListSessions, Local, Session};
 
 use crate::context::{Context, Target};
 use crate::failure::Outcome;
 use crate::filter::FilterArgs;
+use crate::limit::Limit;
 use crate::output::{self, Bar, sessions};
 
 const DEFAULT_LIMIT: usize = 20;
@@ -43,26 +44,31 @@ pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
 
 fn list(context: &Context, args: &Args) -> Outcome {
     let filters = args.filter.filters();
-    let filters = Filters { limit: filters.limit.or(Some(DEFAULT_LIMIT)), ..filters };
-    let request = ListSessions { filters, offset: 0, all: args.all, hidden: args.hidden };
+    let limit = Limit::new(&filters, DEFAULT_LIMIT);
+    let request = ListSessions { filters: limit.plus_one(filters), offset: 0, all: args.all, hidden: args.hidden };
     if args.by == Some(By::Branch) {
-        return list_by_branch(context, request);
+        return list_by_branch(context, request, limit);
     }
-    if context.json {
-        return Ok(output::json(&context.longhouse.sessions(request)?)?);
-    }
-    let (found, printed) = match &context.target {
-        Target::Here(local) => list_during_import(local, &request)?,
-        Target::Host(host) => (host.sessions(request.clone())?, None),
+    let (mut found, printed) = match &context.target {
+        Target::Here(local) if !context.json => list_during_import(local, &request, limit)?,
+        _ => (context.longhouse.sessions(request.clone())?, None),
     };
+    let has_more = limit.cut(&mut found);
+    if context.json {
+        return Ok(output::json(&found)?);
+    }
     match printed {
-        Some(early) if early.iter().map(|it| &it.id).eq(found.iter().map(|it| &it.id)) => return Ok(()),
+        Some(early) if early.iter().map(|it| &it.id).eq(found.iter().map(|it| &it.id)) => {
+            limit.note_if(has_more);
+            return Ok(());
+        }
         // Files that were copied have times that say nothing of their sessions.
         Some(_) => output::note("the import is done, and these are the latest sessions"),
         None => {}
     }
     if !found.is_empty() {
         output::page(&sessions::listing(&context.short_ids(&found), &found))?;
+        limit.note_if(has_more);
     } else if request.filters.is_narrowing() || args.hidden {
         output::note("no session passes these filters");
     } else if !context.longhouse.sessions(ListSessions { hidden: true, ..request })?.is_empty() {
@@ -76,8 +82,9 @@ fn list(context: &Context, args: &Args) -> Outcome {
 }
 
 /// The branch with the newest activity comes first. Two projects' branches of one name stay apart.
-fn list_by_branch(context: &Context, request: ListSessions) -> Outcome {
+fn list_by_branch(context: &Context, request: ListSessions, limit: Limit) -> Outcome {
     let mut found = context.longhouse.sessions(request)?;
+    let has_more = limit.cut(&mut found);
     let branch = |session: &Session| (session.project.clone(), session.summary.branch.clone());
     let newest_first: Vec<_> = found.iter().map(branch).collect();
     found.sort_by_cached_key(|session| {
@@ -92,12 +99,18 @@ fn list_by_branch(context: &Context, request: ListSessions) -> Outcome {
     }
     let ids = context.short_ids(&found);
     let sections = found.chunk_by(|a, b| branch(a) == branch(b)).map(|group| sessions::of_branch(&ids, group));
-    Ok(output::page(&sections.collect::<Vec<_>>().join("\n"))?)
+    output::page(&sections.collect::<Vec<_>>().join("\n"))?;
+    limit.note_if(has_more);
+    Ok(())
 }
 
 /// An import takes the newest files first, so a long one need not be waited for: as soon as it fills the listing,
 /// that is printed. Returns the final listing, and the one that was printed early.
-fn list_during_import(local: &Local, request: &ListSessions) -> Outcome<(Vec<Session>, Option<Vec<Session>>)> {
+fn list_during_import(
+    local: &Local,
+    request: &ListSessions,
+    limit: Limit,
+) -> Outcome<(Vec<Session>, Option<Vec<Session>>)> {
     let committed = Local::new(local.machine().clone()).catching_up(false);
     let printed = Arc::new(OnceLock::new());
     let (early, early_request) = (printed.clone(), request.clone());
@@ -108,7 +121,7 @@ fn list_during_import(local: &Local, request: &ListSessions) -> Outcome<(Vec<Ses
         if early.get().is_none() && Instant::now() >= *next_look && !matches!(progress, longhouse::Progress::Done) {
             *next_look = Instant::now() + LONG_IMPORT / 4;
             // Any failure comes again with the final listing.
-            if let Ok(Some(found)) = bar.aside(|| print_if_full(&committed, &early_request)) {
+            if let Ok(Some(found)) = bar.aside(|| print_if_full(&committed, &early_request, limit)) {
                 early.get_or_init(|| found);
             }
         }
@@ -117,9 +130,9 @@ fn list_during_import(local: &Local, request: &ListSessions) -> Outcome<(Vec<Ses
     Ok((found, printed.get().cloned()))
 }
 
-fn print_if_full(committed: &Local, request: &ListSessions) -> Outcome<Option<Vec<Session>>> {
-    let found = committed.sessions(request.clone())?;
-    if found.is_empty() || Some(found.len()) != request.filters.limit {
+fn print_if_full(committed: &Local, request: &ListSessions, limit: Limit) -> Outcome<Option<Vec<Session>>> {
+    let mut found = committed.sessions(request.clone())?;
+    if !limit.cut(&mut found) {
         return Ok(None);
     }
     output::print(&sessions::listing(&committed.short_ids(GetShortIds::of(&found))?, &found))?;

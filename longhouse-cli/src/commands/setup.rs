@@ -72,7 +72,9 @@ pub(crate) fn run(context: impl FnOnce() -> Outcome<Context>, json: bool, args: 
         // What went as planned has been shown.
         let is_news = |step: &&Step| !is_asking || matches!(step.state, State::LeftAlone | State::Failed);
         let news: Vec<_> = steps.iter().filter(is_news).cloned().collect();
-        format!("{}{}{}", listing(&news, false), summary(&steps, false), next_steps(&steps, &choices))
+        let risk = setup::history_at_risk(machine).filter(|_| mode == Mode::Apply);
+        let risk = risk.map(|risk| format!("{} {risk}.\n", paint(style::WARNING, "Still at risk:")));
+        [listing(&news, false), summary(&steps, false), risk.unwrap_or_default(), next_steps(&steps, &choices)].concat()
     })
 }
 
@@ -180,6 +182,7 @@ fn listing(steps: &[Step], is_undo: bool) -> String {
             (State::Done, true) => (style::PERSON, "removed"),
             (State::Unchanged, false) => (style::FAINT, "already set"),
             (State::Unchanged, true) => (style::FAINT, "already gone"),
+            (State::LeftAlone, false) if step.part == Part::Service => (style::ERROR, "not started"),
             (State::LeftAlone, _) => (style::WARNING, "left alone"),
             (State::Failed, _) => (style::ERROR, "failed"),
         };

@@ -7,7 +7,7 @@ use crate::failure::{Failure, Outcome};
 use crate::filter::FilterArgs;
 use crate::output::style::{self, paint};
 use crate::output::table::{Column, table};
-use crate::output::text::fit;
+use crate::output::text::{fit, fit_path};
 use crate::output::{self, cost, csv, sessions, units};
 
 const BAR_WIDTH: usize = 16;
@@ -87,8 +87,9 @@ fn rows(ids: &ShortIds, report: &UsageReport, heading: &'static str) -> String {
     let row = |row: &UsageRow| cells(name(ids, report.by, row), &row.spending, size(&row.spending) / largest);
     let mut rows = report.rows.iter().map(row).collect::<Vec<_>>();
     rows.push(cells("Total".into(), &report.total, 0.0));
+    let shorten = if matches!(report.by, Grouping::Project | Grouping::Branch) { fit_path } else { fit };
     let columns = [
-        Column::text(heading, style::PLAIN),
+        Column::text(heading, style::PLAIN).shortened_by(shorten),
         Column::number("INPUT", style::FAINT).optional(4),
         Column::number("OUTPUT", style::FAINT).optional(5),
         Column::number("CACHE READ", style::FAINT).optional(3),
@@ -124,6 +125,12 @@ fn bar(share: f64) -> String {
 fn notes(report: &UsageReport) -> String {
     let (cost, newest) = (&report.total.cost, report.prices.iter().map(|table| table.as_of).max());
     let mut notes: Vec<_> = newest.map(|day| format!("Tracked is list price as of {day}.")).into_iter().collect();
+    if report.rows.iter().map(|row| row.spending.responses).sum::<u64>() < report.total.responses {
+        notes.push("The rows stop at --limit, and the total is of them all.".into());
+    }
+    if cost.partial && cost.tracked_usd.is_some() || cost.actual_partial && cost.actual_usd.is_some() {
+        notes.push("A + means at least: the sum leaves out what is unknown.".into());
+    }
     if cost.partial {
         let models = report.unpriced_models.iter().map(|model| fit(model.as_deref().unwrap_or(UNKNOWN), 50));
         let left_out = match report.total.unpriced_tokens {

@@ -3,12 +3,14 @@ use std::thread;
 use std::time::Duration;
 
 use longhouse::{Status, Wall};
+use longhouse_agent::service::DEFAULT_WALL_ROWS;
 
 use crate::cockpit;
 use crate::context::Context;
 use crate::failure::Outcome;
 use crate::filter::FilterArgs;
-use crate::output::status;
+use crate::limit::Limit;
+use crate::output::{self, status};
 
 const REFRESH: Duration = Duration::from_millis(500);
 
@@ -26,13 +28,20 @@ pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
     if args.live && cockpit::has_terminal() && io::stdout().is_terminal() && !context.json {
         return cockpit::run(context, request);
     }
+    let limit = Limit::new(&request.filters, DEFAULT_WALL_ROWS);
+    let request = Wall { filters: limit.plus_one(request.filters) };
     let mut shown = None;
     loop {
-        let rows = context.longhouse.wall(request.clone())?;
+        let mut rows = context.longhouse.wall(request.clone())?;
+        let has_more = limit.cut(&mut rows);
         if shown.as_ref() != Some(&rows) {
             context.print(&rows, || text(context, &rows))?;
         }
         if !args.live {
+            if rows.is_empty() && !context.json {
+                output::note("`longhouse sessions` lists older sessions, and `longhouse wall --live` can start one");
+            }
+            limit.note_if(has_more && !context.json);
             return Ok(());
         }
         shown = Some(rows);

@@ -7,8 +7,10 @@ use longhouse_core::{LinkBasis, Relation, Summary};
 use super::cost;
 use super::style::{self, paint};
 use super::table::{Column, table};
-use super::text::fit;
+use super::text::{fit, fit_path};
 use super::units::{self, UNKNOWN};
+
+pub(crate) const PROJECT_WIDTH: usize = 24;
 
 pub(crate) fn listing(ids: &ShortIds, sessions: &[Session]) -> String {
     let row = |session: &Session| {
@@ -16,7 +18,7 @@ pub(crate) fn listing(ids: &ShortIds, sessions: &[Session]) -> String {
             ids.of(session).to_owned(),
             units::age(session.summary.last_activity_at),
             session.summary.provider.to_string(),
-            fit(session.project.as_deref().unwrap_or(UNKNOWN), 24),
+            session.project.as_deref().unwrap_or(UNKNOWN).to_owned(),
             tokens(&session.summary),
             cost::tracked(&session.cost),
             title(session),
@@ -26,7 +28,7 @@ pub(crate) fn listing(ids: &ShortIds, sessions: &[Session]) -> String {
         Column::text("ID", style::ID),
         Column::text("ACTIVE", style::FAINT).optional(5),
         Column::text("PROVIDER", style::PLAIN).optional(2),
-        Column::text("PROJECT", style::ACCENT).optional(4),
+        Column::text("PROJECT", style::ACCENT).at_most(PROJECT_WIDTH).shortened_by(fit_path).optional(4),
         Column::number("TOKENS", style::FAINT).optional(1),
         Column::number("TRACKED", style::PLAIN).optional(3),
         Column::text("TITLE", style::PLAIN),

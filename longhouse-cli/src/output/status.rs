@@ -7,7 +7,7 @@ use longhouse_core::control::{Action, Background, Connection, End, LastTurn, Pha
 
 use super::style::{self, paint};
 use super::table::{Column, table};
-use super::text::{fit, name_of};
+use super::text::{fit, fit_place, name_of};
 use super::units::{self, UNKNOWN};
 use super::{sessions, waits, width};
 
@@ -31,7 +31,7 @@ pub(crate) fn wall(ids: &ShortIds, wall: &[Status]) -> String {
             headline(state),
             session.mode.name().to_owned(),
             session.summary.provider.to_string(),
-            if place.is_empty() { UNKNOWN.into() } else { fit(&place.join(":"), 24) },
+            if place.is_empty() { UNKNOWN.into() } else { place.join(":") },
             units::age(session.summary.last_activity_at),
             sessions::title(session),
         ]
@@ -39,10 +39,10 @@ pub(crate) fn wall(ids: &ShortIds, wall: &[Status]) -> String {
     let columns = [
         Column::text("ID", style::ID),
         Column::text("STATE", style::STRONG),
-        Column::text("MODE", style::FAINT),
-        Column::text("PROVIDER", style::PLAIN),
-        Column::text("PROJECT", style::ACCENT),
-        Column::text("ACTIVE", style::FAINT),
+        Column::text("MODE", style::FAINT).optional(1),
+        Column::text("PROVIDER", style::PLAIN).optional(2),
+        Column::text("PROJECT", style::ACCENT).at_most(32).shortened_by(fit_place),
+        Column::text("ACTIVE", style::FAINT).optional(3),
         Column::text("TITLE", style::PLAIN),
     ];
     let table = table(columns, &wall.iter().map(row).collect::<Vec<_>>());

@@ -23,15 +23,26 @@ pub(crate) struct Column {
     right_aligned: bool,
     /// Of the optional columns, the least important is dropped first.
     importance: Option<u8>,
+    max_width: usize,
+    /// Makes a cell harmless, and no wider than it is told.
+    shorten: fn(&str, usize) -> String,
 }
 
 impl Column {
     pub(crate) const fn text(heading: &'static str, style: Style) -> Self {
-        Self { heading, style, right_aligned: false, importance: None }
+        Self { heading, style, right_aligned: false, importance: None, max_width: MAX_CELL_WIDTH, shorten: fit }
     }
 
     pub(crate) const fn number(heading: &'static str, style: Style) -> Self {
-        Self { heading, style, right_aligned: true, importance: None }
+        Self { right_aligned: true, ..Self::text(heading, style) }
+    }
+
+    pub(crate) const fn at_most(self, max_width: usize) -> Self {
+        Self { max_width, ..self }
+    }
+
+    pub(crate) const fn shortened_by(self, shorten: fn(&str, usize) -> String) -> Self {
+        Self { shorten, ..self }
     }
 
     /// Lets a narrow terminal drop this column, after those of less `importance`.
@@ -56,7 +67,7 @@ fn table_within<const N: usize>(room: usize, columns: [Column; N], rows: &[[Stri
     let shown = lay_out(room, columns, rows);
     let line = |cells: [&str; N], row_style: Option<Style>| {
         let cells = shown.iter().map(|Shown { index, column, width }| {
-            let text = fit(cells[*index], *width);
+            let text = (column.shorten)(cells[*index], *width);
             let padding = " ".repeat(width.saturating_sub(text.width()));
             let style = if text.is_empty() { style::PLAIN } else { row_style.unwrap_or(column.style) };
             if column.right_aligned { padding + &paint(style, text) } else { paint(style, text) + &padding }
@@ -71,7 +82,7 @@ fn table_within<const N: usize>(room: usize, columns: [Column; N], rows: &[[Stri
 fn lay_out<const N: usize>(room: usize, columns: [Column; N], rows: &[[String; N]]) -> Vec<Shown> {
     let is_flexible = |index: usize| index == N - 1 && !columns[index].right_aligned;
     let wanted = |(index, column): (usize, Column)| {
-        let most = if is_flexible(index) { WANTED_LAST_WIDTH } else { MAX_CELL_WIDTH };
+        let most = if is_flexible(index) { WANTED_LAST_WIDTH } else { column.max_width };
         let width = rows.iter().map(|row| fit(&row[index], most).width()).fold(column.heading.width(), usize::max);
         Shown { index, column, width }
     };

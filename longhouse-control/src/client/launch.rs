@@ -26,7 +26,7 @@ const SOCKET_TIMEOUT: Duration = Duration::from_secs(20);
 
 /// What to launch. By default it is a new, detached session in this process's environment.
 #[derive(Clone)]
-pub struct Launch {
+pub struct LaunchOptions {
     provider: ProviderId,
     cwd: Utf8PathBuf,
     args: Vec<String>,
@@ -40,7 +40,7 @@ pub struct Launch {
     kept: Option<KeptSettings>,
 }
 
-impl Launch {
+impl LaunchOptions {
     /// The provider that it starts.
     pub fn provider(&self) -> &ProviderId {
         &self.provider
@@ -129,7 +129,7 @@ pub struct Launched {
 
 impl Control {
     /// Starts a supervisor, and returns once it has started the provider.
-    pub async fn launch(&self, mut launch: Launch) -> Result<Launched> {
+    pub async fn launch(&self, mut launch: LaunchOptions) -> Result<Launched> {
         helper::require_not_a_helper()?;
         let driver = driver::find(&self.registry, &launch.provider)?;
         let start = if launch.terminal.is_some() { Action::Launch } else { Action::DetachedLaunch };
@@ -160,7 +160,7 @@ impl Control {
     }
 
     /// Adds a resumed session's kept settings to the arguments, and works out those to keep for the next run.
-    fn add_kept_settings(&self, driver: &dyn Driver, launch: &mut Launch) -> Result<()> {
+    fn add_kept_settings(&self, driver: &dyn Driver, launch: &mut LaunchOptions) -> Result<()> {
         let mut kept = launch.kept.take();
         let mut agent = None;
         if let Some(native) = &launch.resume {
@@ -177,8 +177,8 @@ impl Control {
         Ok(())
     }
 
-    async fn start_supervisor(&self, launch: Launch, run: RunId, folder: &Utf8Path) -> Result<Child> {
-        let Launch {
+    async fn start_supervisor(&self, launch: LaunchOptions, run: RunId, folder: &Utf8Path) -> Result<Child> {
+        let LaunchOptions {
             provider,
             cwd,
             args,

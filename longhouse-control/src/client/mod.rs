@@ -22,7 +22,7 @@ use tokio::time::{Instant, sleep, timeout};
 
 use self::ask::NoAnswer;
 pub use self::attach::{Attachment, AttachmentEvent};
-pub use self::launch::{Launch, Launched};
+pub use self::launch::{LaunchOptions, Launched};
 pub use self::upkeep::{ClosedRun, Expired, ExpiredWait, Skipped};
 use crate::claims::Claim;
 use crate::helper::RUN_VARIABLE;

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::time::SystemTime;
 
 use jiff::Timestamp;
-use longhouse_core::control::{Binding, End, Expiry, JournalEntry, JournalEvent, Mode, Outcome};
+use longhouse_core::control::{Binding, End, Expiry, JournalEntry, JournalEvent, Mode, WaitOutcome};
 use longhouse_core::{ErrorCode, ProviderId, RunId, SessionId};
 use serde::{Deserialize, Serialize};
 
@@ -63,7 +63,7 @@ impl Expired {
     /// Adds each wait that one of these journal entries records as expired.
     pub fn add_waits(&mut self, session: &SessionId, entries: &[JournalEntry]) {
         for entry in entries {
-            if let JournalEvent::Settled { wait, outcome: Outcome::Expired(reason) } = &entry.event {
+            if let JournalEvent::Settled { wait, outcome: WaitOutcome::Expired(reason) } = &entry.event {
                 self.interactions.push(ExpiredWait {
                     session_id: session.clone(),
                     interaction_id: wait.clone(),

@@ -3,7 +3,6 @@
 
 use std::fs::{self, File};
 use std::io::{self, Write};
-use std::os::unix::process::ExitStatusExt;
 use std::process::Child;
 use std::sync::Arc;
 use std::time::Duration;
@@ -19,6 +18,7 @@ use super::files::{TurnClaim, TurnFolder};
 use super::reading::{Output, TurnState};
 use super::start::{self, Claimed};
 use super::{POLL, Thread, TurnOutcome, TurnResult};
+use crate::exit_status::exit_code;
 use crate::ownership::{Lock, Owner, Record};
 use crate::store::{self, Durability};
 use crate::{Contract, Driver, Error, Liveness, ProcessIdentity, Result, driver, journal, logging, process};
@@ -228,7 +228,7 @@ impl Monitor {
     async fn finish(mut self, error: Option<Error>) -> Result<()> {
         let gone = process::end_all(&self.claim.processes).await;
         let status = self.child.as_mut().filter(|_| gone).and_then(|child| child.wait().ok());
-        let code = status.and_then(|status| status.code().or(status.signal().map(|signal| 128 + signal)));
+        let code = status.and_then(exit_code);
         let (outcome, cause) = self.outcome(error, code);
         tracing::info!(?outcome, exit_code = code, "turn ended");
         let end = match (outcome, &cause) {

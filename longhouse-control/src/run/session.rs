@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use longhouse_core::control::{
-    Background, Binding, End, Job, JournalEvent, LastTurn, Mode, Outcome, Phase, Receipt, Wait,
+    Background, Binding, End, Job, JournalEvent, LastTurn, Mode, Phase, Receipt, Wait, WaitOutcome,
 };
 use longhouse_core::{ErrorCode, NativeId, RequestId};
 
@@ -21,13 +21,13 @@ pub(crate) struct Session {
     /// Messages that we hold until it is idle.
     pub(crate) queue: Queue,
     /// Our answer that is on its way. If the driver sees the wait close meanwhile, this is why.
-    pub(crate) answering: Option<(String, Outcome)>,
+    pub(crate) answering: Option<(String, WaitOutcome)>,
     pub(crate) background: Background,
     pub(crate) finished_jobs: Vec<Job>,
 }
 
 impl Session {
-    pub(crate) fn settle_wait(&mut self, wait: &str, outcome: Outcome) {
+    pub(crate) fn settle_wait(&mut self, wait: &str, outcome: WaitOutcome) {
         if self.owner.ledger.pending(Timestamp::now()).iter().any(|pending| pending.id == wait) {
             self.owner.note(JournalEvent::Settled { wait: wait.into(), outcome });
         }
@@ -149,11 +149,11 @@ impl Run {
 
     /// Reports that a wait is over, as when the person answered at the terminal. An answer through
     /// `perform` needs no report.
-    pub fn close_wait(&self, wait: &str, outcome: Outcome) {
+    pub fn close_wait(&self, wait: &str, outcome: WaitOutcome) {
         self.with_session(|session| {
             let outcome = match &session.answering {
                 // The driver saw the effect of our own answer.
-                Some((id, ours)) if id == wait && !matches!(outcome, Outcome::Expired(_)) => *ours,
+                Some((id, ours)) if id == wait && !matches!(outcome, WaitOutcome::Expired(_)) => *ours,
                 _ => outcome,
             };
             session.settle_wait(wait, outcome);

@@ -1,6 +1,5 @@
 //! Starting a provider's processes. Each leads a process group of its own, which ends with it.
 
-use std::os::unix::process::ExitStatusExt;
 use std::process::Stdio;
 
 use camino::Utf8PathBuf;
@@ -9,6 +8,7 @@ use tokio::process::{Child, ChildStdin, ChildStdout, Command};
 use tokio::sync::watch;
 
 use super::Run;
+use crate::exit_status::exit_code;
 use crate::helper::RUN_VARIABLE;
 use crate::store::{self, LOG};
 use crate::{Error, ProcessIdentity, Result, Size, Terminal, logging, process, terminal};
@@ -151,7 +151,7 @@ impl Run {
 
     async fn reap(self, mut child: Child, identity: ProcessIdentity, ends_run: bool, exit: watch::Sender<Option<i32>>) {
         let status = child.wait().await.ok();
-        let code = status.and_then(|status| status.code().or(status.signal().map(|signal| 128 + signal))).unwrap_or(1);
+        let code = status.and_then(exit_code).unwrap_or(1);
         tracing::debug!(pid = identity.pid, code, "process exited");
         // A launcher that was killed leaves the real program behind in its group.
         let survivors = identity.group();

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use longhouse_core::control::{
-    Action, Command, ControlError, Delivery, End, JournalEvent, Observation, Outcome, Receipt, Refusal, RunState,
+    Action, Command, ControlError, Delivery, End, JournalEvent, Observation, Receipt, Refusal, RunState, WaitOutcome,
     authorize,
 };
 use longhouse_core::{RequestId, SessionId};
@@ -62,7 +62,8 @@ impl Supervisor {
         claim: Claim,
     ) -> Result<Option<Delivery>> {
         let Some((facts, status)) = self.observe_session(Some(id)).await else { return Ok(None) };
-        let outcome = if matches!(command, Command::Deny { .. }) { Outcome::Rejected } else { Outcome::Resolved };
+        let outcome =
+            if matches!(command, Command::Deny { .. }) { WaitOutcome::Rejected } else { WaitOutcome::Resolved };
         let answer = command.wait().map(|wait| (wait.to_owned(), outcome));
         let action = command.action();
         let permit = authorize(self.run.driver(), &facts, command, Timestamp::now());
@@ -96,7 +97,7 @@ impl Supervisor {
             session.answering = None;
             session.settle_input(request, state);
             if let Some(((wait, outcome), state)) = answer.zip(state) {
-                session.settle_wait(&wait, if state == Receipt::Unconfirmed { Outcome::Failed } else { outcome });
+                session.settle_wait(&wait, if state == Receipt::Unconfirmed { WaitOutcome::Failed } else { outcome });
             }
         });
         self.run.changed();

@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::process::Stdio;
 use std::time::Duration;
 
-use longhouse_control::{Launch, RunStatus, Until};
+use longhouse_control::{LaunchOptions, RunStatus, Until};
 use longhouse_core::control::{Command, Phase};
 use longhouse_core::{Environment, NativeId, RequestId};
 
@@ -76,7 +76,7 @@ async fn a_launch_that_fails_says_why_and_leaves_no_process(world: &World) {
     assert_eq!(crashed.to_string(), "stand-in exited with status 7 before it was ready. It said:\nno such account");
     let stuck = world.start(world.launch().args(["--silent"]).start_timeout(Duration::from_millis(300))).await;
     assert!(stuck.unwrap_err().to_string().starts_with("stand-in was not ready after 300ms"));
-    let nowhere = Launch::new(longhouse_core::ProviderId::new(ROLE), world.home.join("absent"));
+    let nowhere = LaunchOptions::new(longhouse_core::ProviderId::new(ROLE), world.home.join("absent"));
     assert_eq!(refusal(world.start(nowhere).await), "workspace_missing");
     let homeless = world.start(world.launch().environment([("A", "b")])).await.unwrap_err();
     assert_eq!(homeless.to_string(), "the supervisor is gone: HOME is not set");

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use longhouse_control::{Launch, Until};
+use longhouse_control::{LaunchOptions, Until};
 use longhouse_core::control::Command;
 
 use crate::world::{World, gone};
@@ -10,7 +10,7 @@ use crate::world::{World, gone};
 crate::trials![the_log_has_each_step_and_no_text, more_is_logged_on_request];
 
 /// The log of a session that is sent a prompt, refuses an interrupt and is terminated.
-async fn log_of(world: &World, launch: Launch) -> String {
+async fn log_of(world: &World, launch: LaunchOptions) -> String {
     let session = world.start(launch).await.unwrap();
     world.act(&session, Command::Send("a secret prompt".into())).await.unwrap();
     world.wait(&session, Until::Idle).await;

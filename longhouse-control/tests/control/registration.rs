@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use camino::Utf8PathBuf;
 use longhouse_control::console::{Console, TurnCommand, TurnContext, TurnOutcome, TurnRequest, TurnUpdate};
-use longhouse_control::{Driver, Launch, Program, Result, WithDriver};
+use longhouse_control::{Driver, LaunchOptions, Program, Result, WithDriver};
 use longhouse_core::control::{Action, Capability, Level, Mode, Support};
 use longhouse_core::{Environment, NativeId, Provider, ProviderId};
 use serde_json::Value;
@@ -88,7 +88,7 @@ fn turn(world: &World) -> TurnRequest {
 async fn a_driver_made_from_a_setting_runs_turns_and_has_no_launcher(world: &World) {
     let result = world.control.turn(turn(world)).await.unwrap().result().await.unwrap();
     assert_eq!((result.outcome, result.reply.as_deref()), (TurnOutcome::Completed, Some("Hello")));
-    assert_eq!(refusal(world.start(Launch::new(ProviderId::new(GREETER), &world.home)).await), "unsupported");
+    assert_eq!(refusal(world.start(LaunchOptions::new(ProviderId::new(GREETER), &world.home)).await), "unsupported");
 
     let registry = stand_in::registry(&Environment::new(&world.home));
     let launchers: Vec<_> = registry.iter().map(|provider| provider.driver().unwrap().launcher()).collect();

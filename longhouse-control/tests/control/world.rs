@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use camino::{Utf8Path, Utf8PathBuf};
-use longhouse_control::{Acted, Control, Launch, Liveness, ProcessIdentity, Result, RunStatus, Until};
+use longhouse_control::{Acted, Control, LaunchOptions, Liveness, ProcessIdentity, Result, RunStatus, Until};
 use longhouse_core::control::Command;
 use longhouse_core::{Environment, MachineId, ProviderId, RequestId};
 use rustix::process::{Pid, Signal, kill_process};
@@ -32,8 +32,8 @@ pub(crate) fn control(home: &Utf8Path) -> Control {
     Control::new(state(home), machine(), &registry(&Environment::new(home))).unwrap()
 }
 
-pub(crate) fn launch(home: &Utf8Path) -> Launch {
-    Launch::new(ProviderId::new(ROLE), home).environment([("HOME", home), ("PATH", home)])
+pub(crate) fn launch(home: &Utf8Path) -> LaunchOptions {
+    LaunchOptions::new(ProviderId::new(ROLE), home).environment([("HOME", home), ("PATH", home)])
 }
 
 impl World {
@@ -43,11 +43,11 @@ impl World {
         Self { control: control(&home), home, _folder: folder }
     }
 
-    pub(crate) fn launch(&self) -> Launch {
+    pub(crate) fn launch(&self) -> LaunchOptions {
         launch(&self.home)
     }
 
-    pub(crate) async fn start(&self, launch: Launch) -> Result<RunStatus> {
+    pub(crate) async fn start(&self, launch: LaunchOptions) -> Result<RunStatus> {
         self.control.launch(launch).await?.ready().await
     }
 

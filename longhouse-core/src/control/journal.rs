@@ -1,7 +1,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Action, Background, FailureCause, Job, Mode, Outcome, Phase, Receipt, TurnOutcome, Wait};
+use super::{Action, Background, FailureCause, Job, Mode, Phase, Receipt, TurnOutcome, Wait, WaitOutcome};
 use crate::{Facts, NativeId, ProviderId, RequestId, RunId, SessionId, Usage};
 
 /// One line of a session's journal: something that Longhouse did to it, or saw of it.
@@ -57,7 +57,7 @@ pub enum JournalEvent {
     /// The session began to wait for a person.
     Asked { wait: Wait },
     /// That wait is over.
-    Settled { wait: String, outcome: Outcome },
+    Settled { wait: String, outcome: WaitOutcome },
     /// The provider's list of background work changed.
     Background { work: Background },
     /// A background job reached its final status.

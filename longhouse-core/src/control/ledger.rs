@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 
-use super::{Expiry, Holder, JournalEntry, JournalEvent, Outcome, Phase, Refusal, Wait, WaitKind};
+use super::{Expiry, Holder, JournalEntry, JournalEvent, Phase, Refusal, Wait, WaitKind, WaitOutcome};
 use crate::RunId;
 
 /// The runs and waits of one session.
@@ -18,7 +18,7 @@ pub struct Ledger {
     exits_without_run: BTreeSet<Timestamp>,
     activity: BTreeMap<RunId, BTreeSet<(Timestamp, Activity)>>,
     asked: BTreeMap<String, Asked>,
-    settled: BTreeMap<String, (Timestamp, Outcome)>,
+    settled: BTreeMap<String, (Timestamp, WaitOutcome)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -95,7 +95,7 @@ impl Ledger {
     }
 
     /// When and how a wait ended. `None` while it is pending, or if it was never asked.
-    pub fn outcome(&self, wait: &str, now: Timestamp) -> Option<(Timestamp, Outcome)> {
+    pub fn outcome(&self, wait: &str, now: Timestamp) -> Option<(Timestamp, WaitOutcome)> {
         let expired = self.expiry(self.asked.get(wait)?, &self.run_ends(), now);
         expired.into_iter().chain(self.settled.get(wait).copied()).min()
     }
@@ -138,14 +138,14 @@ impl Ledger {
         self.asked.values().filter(|asked| !self.settled.contains_key(&asked.wait.id))
     }
 
-    fn expiry(&self, asked: &Asked, ends: &RunEnds, now: Timestamp) -> Option<(Timestamp, Outcome)> {
+    fn expiry(&self, asked: &Asked, ends: &RunEnds, now: Timestamp) -> Option<(Timestamp, WaitOutcome)> {
         let causes = [
             (asked.wait.deadline.filter(|deadline| *deadline <= now), Expiry::Deadline),
             (execution_end(asked, ends), Expiry::ExecutionEnded),
             (self.continued_at(asked), Expiry::ProviderContinued),
             (self.superseded_at(asked), Expiry::Superseded),
         ];
-        causes.into_iter().filter_map(|(at, expiry)| Some((at?, Outcome::Expired(expiry)))).min()
+        causes.into_iter().filter_map(|(at, expiry)| Some((at?, WaitOutcome::Expired(expiry)))).min()
     }
 
     /// When the run that asked a question had since worked and gone idle.

@@ -30,4 +30,4 @@ pub use ledger::{Ledger, RunEnds};
 pub use observation::{Connection, Observation, Phase, RunState};
 pub use surface::{Binding, ControlError, ControlSurface, Delivery, Hook, Probe, Receipt};
 pub use turn::{FailureCause, LastTurn, TurnOutcome};
-pub use wait::{Expiry, Holder, Outcome, Question, Wait, WaitKind};
+pub use wait::{Expiry, Holder, Question, Wait, WaitKind, WaitOutcome};

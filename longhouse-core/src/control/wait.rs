@@ -224,8 +224,7 @@ pub enum Holder {
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
-#[cfg_attr(feature = "schema", schemars(rename = "WaitOutcome"))]
-pub enum Outcome {
+pub enum WaitOutcome {
     /// It was denied or dismissed.
     Rejected,
     /// It was allowed or answered.

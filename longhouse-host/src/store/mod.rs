@@ -18,7 +18,7 @@ use longhouse_store::{Database, Row};
 pub use self::links::LinkedMachine;
 pub(crate) use self::links::{Linked, View};
 pub(crate) use self::orders::OrderState;
-pub use self::owners::{Owner, OwnerId};
+pub use self::owners::{OwnerAccount, OwnerId};
 pub(crate) use self::sign_in::BROWSER_LIFETIME;
 pub use self::tokens::{IssuedToken, Token, TokenKind};
 use crate::{Error, lock};

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use jiff::{SignedDuration, Timestamp};
-use longhouse::link::protocol::{Dispatch, Outcome};
+use longhouse::link::protocol::{Dispatch, OrderOutcome};
 use longhouse::order::Order;
 use longhouse_core::MachineId;
 use longhouse_store::{Json, Row};
@@ -18,7 +18,7 @@ const ABANDONED: SignedDuration = SignedDuration::from_mins(10);
 pub(crate) enum OrderState {
     Waiting,
     Taken,
-    Done(Outcome),
+    Done(OrderOutcome),
 }
 
 impl HostStore {
@@ -59,7 +59,7 @@ impl HostStore {
     }
 
     /// The first outcome stands.
-    pub(crate) fn settle_order(&self, link: &Linked, id: &str, outcome: &Outcome) -> Result<(), Error> {
+    pub(crate) fn settle_order(&self, link: &Linked, id: &str, outcome: &OrderOutcome) -> Result<(), Error> {
         let sql = "UPDATE orders SET outcome = ? WHERE id = ? AND owner = ? AND machine = ? AND outcome IS NULL";
         Ok(self.database().run(sql, (Json(outcome), id, link.owner.0, link.machine.as_str())).map(drop)?)
     }

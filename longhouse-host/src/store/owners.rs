@@ -30,7 +30,7 @@ impl OwnerId {
 /// One account, with an archive, machines and tokens of its own.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
-pub struct Owner {
+pub struct OwnerAccount {
     /// Its id.
     pub id: OwnerId,
     /// Its name; `local` for the person who runs the host.
@@ -39,7 +39,7 @@ pub struct Owner {
     pub created_at: Option<Timestamp>,
 }
 
-impl Owner {
+impl OwnerAccount {
     fn from_row(row: &Row) -> Read<Self> {
         Ok(Self { id: OwnerId(row.get(0)?), name: row.get(1)?, created_at: moment(row, 2)? })
     }
@@ -47,20 +47,24 @@ impl Owner {
 
 impl HostStore {
     /// Adds an owner, who has no token yet.
-    pub fn add_owner(&self, name: &str, now: Timestamp) -> Result<Owner, Error> {
+    pub fn add_owner(&self, name: &str, now: Timestamp) -> Result<OwnerAccount, Error> {
         let is_allowed = |byte: u8| byte.is_ascii_lowercase() || byte.is_ascii_digit() || b"._-".contains(&byte);
         if !(1..=MAX_NAME_BYTES).contains(&name.len()) || !name.bytes().all(is_allowed) {
             let rule = format!("an owner's name has 1 to {MAX_NAME_BYTES} of a-z, 0-9, dot, dash and underscore");
             return Err(Error::Invalid(rule));
         }
         let sql = "INSERT INTO owners (name, created_at) VALUES (?, ?) ON CONFLICT DO NOTHING RETURNING *";
-        let added = self.database().first(sql, (name, now.as_millisecond()), Owner::from_row)?;
+        let added = self.database().first(sql, (name, now.as_millisecond()), OwnerAccount::from_row)?;
         added.ok_or_else(|| Error::Invalid(format!("there is an owner {name:?} already")))
     }
 
     /// Every owner, oldest first.
-    pub fn owners(&self) -> Result<Vec<Owner>, Error> {
-        Ok(self.database().all("SELECT * FROM owners WHERE name IS NOT NULL ORDER BY id", (), Owner::from_row)?)
+    pub fn owners(&self) -> Result<Vec<OwnerAccount>, Error> {
+        Ok(self.database().all(
+            "SELECT * FROM owners WHERE name IS NOT NULL ORDER BY id",
+            (),
+            OwnerAccount::from_row,
+        )?)
     }
 
     /// Those who have been removed, and whose archives may be left.
@@ -71,13 +75,13 @@ impl HostStore {
     }
 
     /// The owner with this name.
-    pub fn owner(&self, name: &str) -> Result<Owner, Error> {
+    pub fn owner(&self, name: &str) -> Result<OwnerAccount, Error> {
         self.owners()?.into_iter().find(|owner| owner.name == name).ok_or_else(|| Error::NoSuchOwner(name.to_owned()))
     }
 
     /// Removes an owner with their tokens and links. Their archive stays in the store, where no token reaches it,
     /// until [`Storage::erase_owner`](crate::Storage::erase_owner).
-    pub fn remove_owner(&self, name: &str) -> Result<Owner, Error> {
+    pub fn remove_owner(&self, name: &str) -> Result<OwnerAccount, Error> {
         let owner = self.owner(name)?;
         if owner.id == OwnerId::LOCAL {
             return Err(Error::Invalid("the owner of the host cannot be removed".into()));

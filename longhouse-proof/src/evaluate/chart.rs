@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{ProofStatus, Verdict};
-use crate::{Criteria, EvidenceClass, Outcome, Requirement, SCHEMA_VERSION};
+use crate::{Criteria, EvidenceClass, ProofOutcome, Requirement, SCHEMA_VERSION};
 
 /// The chart, fit for anyone to read: it has no evidence, ids, paths or machine names.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -78,7 +78,7 @@ pub struct CellRequirement {
     pub assertion: String,
     pub variant: Option<String>,
     pub proof_status: ProofStatus,
-    pub latest_outcome: Option<Outcome>,
+    pub latest_outcome: Option<ProofOutcome>,
     #[schemars(with = "Option<longhouse_core::schema::DateTime>")]
     pub proven_at: Option<Timestamp>,
     pub provider_version: Option<String>,

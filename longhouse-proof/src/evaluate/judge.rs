@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use super::{ProofStatus, Reason, Verdict};
 use crate::evidence::BlobChecker;
 use crate::store::{Attempts, Order, Stored};
-use crate::{Criteria, Outcome, Proof, ProofStore, Requirement, StoreError};
+use crate::{Criteria, Proof, ProofOutcome, ProofStore, Requirement, StoreError};
 
 pub(super) struct Evaluator<'a> {
     pub(super) store: &'a ProofStore,
@@ -65,7 +65,7 @@ impl Evaluator<'_> {
                 return Ok(None);
             }
             match proof.outcome() {
-                Outcome::Pass => {
+                ProofOutcome::Pass => {
                     let reasons = self.checker.reasons(proof)?;
                     if reasons.is_empty() {
                         return Ok(Some(Some(stored)));
@@ -74,7 +74,7 @@ impl Evaluator<'_> {
                         unreachable.get_or_insert(stored);
                     }
                 }
-                Outcome::SemanticFail | Outcome::InfrastructureError => {
+                ProofOutcome::SemanticFail | ProofOutcome::InfrastructureError => {
                     // It takes two failures to revoke a pass, or one semantic failure on this machine.
                     // Of two, the semantic one is reported.
                     let revoking = match newer_failure.replace(stored.clone()) {
@@ -86,7 +86,7 @@ impl Evaluator<'_> {
                     // A newer pass that cannot be checked just now may have put it right.
                     return Ok(Some(unreachable.take().or(Some(revoking))));
                 }
-                Outcome::Blocked | Outcome::Skipped => {}
+                ProofOutcome::Blocked | ProofOutcome::Skipped => {}
             }
             Ok(None)
         })?;
@@ -105,12 +105,12 @@ impl Evaluator<'_> {
         let status = match proof.outcome() {
             _ if !reasons.iter().all(|reason| reason.is_outage()) => ProofStatus::UnacceptableEvidence,
             _ if !reasons.is_empty() => ProofStatus::EvidenceUnavailable,
-            Outcome::Pass if is_too_old => ProofStatus::Stale,
-            Outcome::Pass => ProofStatus::Pass,
-            Outcome::SemanticFail => ProofStatus::SemanticFail,
-            Outcome::InfrastructureError => ProofStatus::InfrastructureError,
-            Outcome::Blocked => ProofStatus::Blocked,
-            Outcome::Skipped => ProofStatus::Skipped,
+            ProofOutcome::Pass if is_too_old => ProofStatus::Stale,
+            ProofOutcome::Pass => ProofStatus::Pass,
+            ProofOutcome::SemanticFail => ProofStatus::SemanticFail,
+            ProofOutcome::InfrastructureError => ProofStatus::InfrastructureError,
+            ProofOutcome::Blocked => ProofStatus::Blocked,
+            ProofOutcome::Skipped => ProofStatus::Skipped,
         };
         reasons.extend(is_too_old.then_some(Reason::TooOld));
         Ok((status, reasons))

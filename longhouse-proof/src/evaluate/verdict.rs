@@ -5,7 +5,7 @@ use longhouse_core::ProviderId;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Digest, EvidenceClass, Outcome, Proof, Requirement};
+use crate::{Digest, EvidenceClass, Proof, ProofOutcome, Requirement};
 
 /// Where a requirement stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -14,13 +14,13 @@ use crate::{Digest, EvidenceClass, Outcome, Proof, Requirement};
 pub enum ProofStatus {
     /// A proof qualifies, and has not been revoked.
     Pass,
-    /// See [`Outcome::SemanticFail`].
+    /// See [`ProofOutcome::SemanticFail`].
     SemanticFail,
-    /// See [`Outcome::InfrastructureError`].
+    /// See [`ProofOutcome::InfrastructureError`].
     InfrastructureError,
-    /// See [`Outcome::Blocked`].
+    /// See [`ProofOutcome::Blocked`].
     Blocked,
-    /// See [`Outcome::Skipped`].
+    /// See [`ProofOutcome::Skipped`].
     Skipped,
     /// The latest attempt passed, too long ago.
     Stale,
@@ -114,7 +114,7 @@ pub struct Latest {
     /// Its proof.
     pub proof_id: Digest,
     /// What it says.
-    pub outcome: Outcome,
+    pub outcome: ProofOutcome,
     /// When it ended.
     #[schemars(with = "longhouse_core::schema::DateTime")]
     pub at: Timestamp,

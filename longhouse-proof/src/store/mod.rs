@@ -16,7 +16,7 @@ use rusqlite::types::Value;
 use rusqlite::{Connection, TransactionBehavior, params, params_from_iter};
 
 use crate::bundle::BlobMap;
-use crate::{BlobSource, Digest, EvidenceClass, Outcome, Proof, StoreError};
+use crate::{BlobSource, Digest, EvidenceClass, Proof, ProofOutcome, StoreError};
 
 const FORMAT: u32 = 1;
 const SCHEMA: &str = include_str!("schema.sql");
@@ -133,7 +133,7 @@ fn columns(proof: &Proof) -> [Value; 10] {
         attempt.claim.variant.clone().into(),
         attempt.subject.provider_version.clone().into(),
         (attempt.evidence_class == EvidenceClass::Hermetic).into(),
-        (attempt.claim.outcome == Outcome::SemanticFail).into(),
+        (attempt.claim.outcome == ProofOutcome::SemanticFail).into(),
         attempt.generated_at.as_microsecond().into(),
         proof.canonical().to_owned().into(),
     ]

@@ -1,4 +1,4 @@
-use longhouse_proof::Outcome::Pass;
+use longhouse_proof::ProofOutcome::Pass;
 use longhouse_proof::*;
 
 use crate::fixture::*;

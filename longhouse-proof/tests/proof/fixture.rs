@@ -41,7 +41,7 @@ pub(crate) fn criteria() -> Criteria {
 }
 
 /// An attempt at `requirement("send")` on the real CLI.
-pub(crate) fn attempt(outcome: Outcome, hours_ago: i64) -> Attempt {
+pub(crate) fn attempt(outcome: ProofOutcome, hours_ago: i64) -> Attempt {
     Attempt {
         subject: Subject {
             provider: acme(),

@@ -1,12 +1,12 @@
 use longhouse_core::control::Level;
-use longhouse_proof::Outcome::{Blocked, InfrastructureError, Pass, SemanticFail, Skipped};
+use longhouse_proof::ProofOutcome::{Blocked, InfrastructureError, Pass, SemanticFail, Skipped};
 use longhouse_proof::{CellState as Cell, ProofStatus as Status, *};
 use serde_json::json;
 
 use crate::fixture::*;
 
 /// Keeps these outcomes, an hour apart and oldest first.
-fn after(keep: fn(&mut Fixture, Attempt, &str) -> Digest, outcomes: &[Outcome]) -> (Status, Cell) {
+fn after(keep: fn(&mut Fixture, Attempt, &str) -> Digest, outcomes: &[ProofOutcome]) -> (Status, Cell) {
     let mut fixture = Fixture::new();
     for (index, &outcome) in outcomes.iter().enumerate() {
         keep(&mut fixture, attempt(outcome, 10 - index as i64), "log");

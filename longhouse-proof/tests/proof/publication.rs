@@ -6,7 +6,7 @@ use std::{fs, thread};
 
 use camino::Utf8Path;
 use longhouse_core::ErrorCode;
-use longhouse_proof::Outcome::{Blocked, Pass};
+use longhouse_proof::ProofOutcome::{Blocked, Pass};
 use longhouse_proof::*;
 use serde_json::{Value, json};
 

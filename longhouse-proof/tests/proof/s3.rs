@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use std::{env, thread};
 
 use longhouse_core::{Environment, ErrorCode};
-use longhouse_proof::Outcome::Pass;
+use longhouse_proof::ProofOutcome::Pass;
 use longhouse_proof::*;
 
 use crate::fixture::*;

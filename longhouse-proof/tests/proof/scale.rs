@@ -2,7 +2,7 @@
 
 use jiff::SignedDuration;
 use longhouse_core::ProviderId;
-use longhouse_proof::Outcome::{Pass, SemanticFail};
+use longhouse_proof::ProofOutcome::{Pass, SemanticFail};
 use longhouse_proof::*;
 
 use crate::fixture::*;

@@ -1,6 +1,6 @@
 use longhouse_core::SessionId;
 use longhouse_core::control::{Action, Capability, Command, Mode, Observation, Refusal, authorize};
-use longhouse_proof::Outcome::{InfrastructureError, Pass, SemanticFail};
+use longhouse_proof::ProofOutcome::{InfrastructureError, Pass, SemanticFail};
 use longhouse_proof::*;
 
 use crate::fixture::*;

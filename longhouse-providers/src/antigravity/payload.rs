@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::database::Blob;
 use super::step::{Out, Pairing, Step, StepKind, add_text};
-use crate::common::protobuf::{Message, Value};
+use crate::common::protobuf::{ProtoMessage, Value};
 
 /// The fields of a step.
 mod field {
@@ -43,8 +43,8 @@ pub(super) fn decode(record: &Record<'_>, pairing: &mut Pairing, out: &mut Out<'
     out.link(Step { index, at: None, kind: StepKind::Other });
     let bytes = row.step_payload.map(|blob| blob.hex).unwrap_or_default();
     let damaged = |_| Unreadable::malformed(format!("step {index} of the database is not valid protobuf"));
-    let step = Message::parse(&bytes).map_err(damaged)?;
-    let body = |number| step.bytes(number).map(Message::parse).transpose().map_err(damaged);
+    let step = ProtoMessage::parse(&bytes).map_err(damaged)?;
+    let body = |number| step.bytes(number).map(ProtoMessage::parse).transpose().map_err(damaged);
     out.happened_at(step.message(field::METADATA).and_then(|metadata| time(metadata.message(1)?)));
     let kind = row.step_type.unwrap_or_default();
     let failed = row.status == Some(STATUS_ERROR);
@@ -74,14 +74,14 @@ pub(super) fn decode(record: &Record<'_>, pairing: &mut Pairing, out: &mut Out<'
     Ok(())
 }
 
-fn typed_text(input: Message<'_>) -> Option<&str> {
+fn typed_text(input: ProtoMessage<'_>) -> Option<&str> {
     input.text(2).or_else(|| input.message(3)?.text(1))
 }
 
-fn decode_response(index: u64, response: Message<'_>, pairing: &mut Pairing, out: &mut Out<'_>) {
+fn decode_response(index: u64, response: ProtoMessage<'_>, pairing: &mut Pairing, out: &mut Out<'_>) {
     let reply = response.text(1);
     let thinking = response.text(3);
-    let calls = response.repeated(7).map(Message);
+    let calls = response.repeated(7).map(ProtoMessage);
     add_text(EventKind::Reasoning, thinking.unwrap_or_default(), out);
     add_text(EventKind::Reply, reply.unwrap_or_default(), out);
     let calls = calls.map(|call| {
@@ -93,7 +93,7 @@ fn decode_response(index: u64, response: Message<'_>, pairing: &mut Pairing, out
 }
 
 /// A protobuf timestamp in whole seconds, as in the logs.
-pub(super) fn time(timestamp: Message<'_>) -> Option<Timestamp> {
+pub(super) fn time(timestamp: ProtoMessage<'_>) -> Option<Timestamp> {
     let seconds = timestamp.varint(1).filter(|seconds| *seconds > 0)?;
     Timestamp::from_second(seconds.try_into().ok()?).ok()
 }
@@ -108,7 +108,7 @@ fn find_uri(bytes: &[u8], depth: usize) -> Option<&str> {
         return str::from_utf8(bytes).ok();
     }
     let depth = depth.checked_sub(1)?;
-    Message(bytes).fields().flatten().find_map(|(_, value)| match value {
+    ProtoMessage(bytes).fields().flatten().find_map(|(_, value)| match value {
         Value::Bytes(inner) => find_uri(inner, depth),
         _ => None,
     })

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::payload;
 use super::step::Out;
-use crate::common::protobuf::Message;
+use crate::common::protobuf::ProtoMessage;
 
 /// How many of the last responses are remembered, to tell a repeated record from an equal response.
 const MAX_REMEMBERED: usize = 64;
@@ -74,7 +74,7 @@ impl Meter {
 
     /// A row of `gen_metadata`, whose key is `row`.
     pub(super) fn generation(&mut self, session: &NativeId, row: &str, data: &[u8], out: &mut Out<'_>) {
-        let Some(chat) = Message(data).message(1) else { return };
+        let Some(chat) = ProtoMessage(data).message(1) else { return };
         let Some(counts) = chat.message(field::USAGE) else { return };
         let count = |number| counts.varint(number).unwrap_or(0);
         let output = count(field::OUTPUT).max(count(field::THINKING_OUTPUT).saturating_add(count(field::REPLY_OUTPUT)));
@@ -90,7 +90,7 @@ impl Meter {
 
 /// The id is often an internal one, such as `gemini-3-flash-a` for Gemini 3.5 Flash. So the name
 /// that the person saw comes first, spelled as its vendor spells ids and without its effort.
-fn model(chat: Message<'_>) -> Option<String> {
+fn model(chat: ProtoMessage<'_>) -> Option<String> {
     let text = |number| chat.text(number).filter(|text| !text.is_empty());
     let Some(name) = text(field::MODEL_NAME) else { return text(field::MODEL_ID).map(str::to_owned) };
     let id = name.split(" (").next()?.trim().to_lowercase().replace(' ', "-");

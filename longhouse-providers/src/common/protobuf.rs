@@ -2,9 +2,9 @@
 
 /// The bytes of one message. Nothing is decoded until it is asked for.
 ///
-/// The getters read as far as the bytes are well formed; [`Message::parse`] checks all of them.
+/// The getters read as far as the bytes are well formed; [`ProtoMessage::parse`] checks all of them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Message<'a>(pub &'a [u8]);
+pub struct ProtoMessage<'a>(pub &'a [u8]);
 
 /// A field's value. The wire does not say whether bytes are text, a message or a packed list.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,7 +23,7 @@ pub enum Value<'a> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Malformed;
 
-impl<'a> Message<'a> {
+impl<'a> ProtoMessage<'a> {
     /// A message whose own fields are all well formed. Those of the messages within it are not checked.
     pub fn parse(bytes: &'a [u8]) -> Result<Self, Malformed> {
         let message = Self(bytes);
@@ -115,7 +115,7 @@ mod tests {
     #[test]
     fn fields_of_every_wire_type_are_read() {
         let bytes = b"\x08\x96\x01\x11\x01\0\0\0\0\0\0\0\x1d\x02\0\0\0\xca\x03\x02hi\x22\x02\x08\x07\x22\x02\x08\x09";
-        let message = Message::parse(bytes).unwrap();
+        let message = ProtoMessage::parse(bytes).unwrap();
         assert_eq!(message.varint(1), Some(150));
         assert_eq!(message.values(2).collect::<Vec<_>>(), [Value::Fixed64(1)]);
         assert_eq!(message.values(3).collect::<Vec<_>>(), [Value::Fixed32(2)]);
@@ -132,8 +132,8 @@ mod tests {
             [&b"\x12\x05ab"[..], b"\x10", b"\x11\x01", b"\x13", b"\x00\x00", b"\x12\xff\xff\xff\x7f", &too_long]
         {
             let bytes = [b"\x08\x01", damage].concat();
-            assert_eq!(Message::parse(&bytes), Err(Malformed), "{damage:?}");
-            assert_eq!(Message(&bytes).fields().collect::<Vec<_>>(), [Ok((1, Value::Varint(1))), Err(Malformed)]);
+            assert_eq!(ProtoMessage::parse(&bytes), Err(Malformed), "{damage:?}");
+            assert_eq!(ProtoMessage(&bytes).fields().collect::<Vec<_>>(), [Ok((1, Value::Varint(1))), Err(Malformed)]);
         }
     }
 }

@@ -8,7 +8,7 @@ use super::graph::{Blob, Body, Graph, Item, Root, root};
 use super::layout::Kind;
 use super::turns::Turns;
 use super::{Cursor, Link};
-use crate::common::protobuf::Message;
+use crate::common::protobuf::ProtoMessage;
 
 /// How many unknown fields a gap names.
 const NAMED_FIELDS: usize = 40;
@@ -60,7 +60,7 @@ impl<'a> DecodedStore<'a> {
     fn new(rows: &'a [Entry<Link>]) -> Self {
         let blob = |(index, row): (usize, &'a Entry<Link>)| match row.link.as_ref()? {
             Link::Message { id, .. } => Some(Blob { index, id: *id, body: Body::Message }),
-            Link::Node { id, bytes } => Some(Blob { index, id: *id, body: Body::Node(Message(bytes)) }),
+            Link::Node { id, bytes } => Some(Blob { index, id: *id, body: Body::Node(ProtoMessage(bytes)) }),
             Link::Opaque { id } => Some(Blob { index, id: *id, body: Body::Opaque }),
             Link::Head { .. } | Link::TurnEnd => None,
         };

@@ -4,7 +4,7 @@ use longhouse_core::Part;
 
 use super::graph::{self, BlobId, Body, root};
 use super::{Link, Out, State, clock, message};
-use crate::common::protobuf::Message;
+use crate::common::protobuf::ProtoMessage;
 use crate::common::uri;
 
 /// A blob has no type tag, so it is known here only by its shape.
@@ -22,7 +22,7 @@ pub(super) fn decode(id: BlobId, bytes: Vec<u8>, part: &Part, state: &mut State,
     Link::Node { id, bytes }
 }
 
-fn decode_root(node: Message<'_>, out: &mut Out<'_>) {
+fn decode_root(node: ProtoMessage<'_>, out: &mut Out<'_>) {
     clock::note_root(node, out.facts());
     if out.facts().cwd.is_none() {
         out.facts().cwd = node.repeated(root::WORKSPACES).find_map(uri::file_path);

@@ -10,7 +10,7 @@ use longhouse_core::Facts;
 
 use super::graph::root;
 use super::turns::{Step, UserMessage};
-use crate::common::protobuf::Message;
+use crate::common::protobuf::ProtoMessage;
 
 /// From 2020 to 2100. Blobs are recognised by shape, so a number outside it is taken to be something else.
 const PLAUSIBLE_MILLIS: Range<u64> = 1_577_836_800_000..4_102_444_800_000;
@@ -39,7 +39,7 @@ pub(super) fn note_update(millis: Option<u64>, facts: &mut Facts) {
 }
 
 /// Notes the start of the chat and the span of its last run.
-pub(super) fn note_root(node: Message<'_>, facts: &mut Facts) {
+pub(super) fn note_root(node: ProtoMessage<'_>, facts: &mut Facts) {
     let run = node.message(root::LAST_RUN).unwrap_or_default();
     let times = [node.varint(root::STARTED), run.varint(RUN_START), run.varint(RUN_END)];
     for at in times.into_iter().filter_map(from_millis) {
@@ -48,7 +48,7 @@ pub(super) fn note_root(node: Message<'_>, facts: &mut Facts) {
 }
 
 /// Notes the times in a blob that has the shape of a step or of a user's message.
-pub(super) fn note_turn_graph(node: Message<'_>, facts: &mut Facts) {
+pub(super) fn note_turn_graph(node: ProtoMessage<'_>, facts: &mut Facts) {
     let times = match Step::of(node) {
         Some(step) => [step.start, step.end],
         None => [UserMessage(node).sent_at(), None],

@@ -5,7 +5,7 @@
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 
-use crate::common::protobuf::{Message, Value};
+use crate::common::protobuf::{ProtoMessage, Value};
 
 /// The SHA-256 of a blob, by which others refer to it.
 pub(super) type BlobId = [u8; 32];
@@ -36,7 +36,7 @@ pub(super) fn blob_id(hex: &str) -> Option<BlobId> {
 }
 
 /// Whether a blob has the shape of a root or an archive.
-pub(super) fn lists_blobs(node: Message<'_>) -> bool {
+pub(super) fn lists_blobs(node: ProtoMessage<'_>) -> bool {
     let mut listed = node.values(root::MESSAGES).peekable();
     listed.peek().is_some() && listed.all(|value| matches!(value, Value::Bytes(id) if id.len() == size_of::<BlobId>()))
 }
@@ -44,13 +44,13 @@ pub(super) fn lists_blobs(node: Message<'_>) -> bool {
 #[derive(Clone, Copy)]
 pub(super) enum Body<'a> {
     Message,
-    Node(Message<'a>),
+    Node(ProtoMessage<'a>),
     Opaque,
 }
 
 impl<'a> Body<'a> {
     pub(super) fn of_binary(bytes: &'a [u8]) -> Self {
-        Message::parse(bytes).map_or(Self::Opaque, Self::Node)
+        ProtoMessage::parse(bytes).map_or(Self::Opaque, Self::Node)
     }
 }
 
@@ -65,7 +65,7 @@ pub(super) struct Blob<'a> {
 #[derive(Clone, Copy)]
 pub(super) struct Root<'a> {
     pub(super) index: usize,
-    pub(super) node: Message<'a>,
+    pub(super) node: ProtoMessage<'a>,
 }
 
 /// One place in the thread.
@@ -102,7 +102,7 @@ impl<'a> Graph<'a> {
     }
 
     /// The protobuf blob that a reference names.
-    pub(super) fn node(&self, id: &[u8]) -> Option<Message<'a>> {
+    pub(super) fn node(&self, id: &[u8]) -> Option<ProtoMessage<'a>> {
         self.root(id).map(|found| found.node)
     }
 
@@ -114,8 +114,8 @@ impl<'a> Graph<'a> {
 
     /// The root to use when the named one is lost: that with the most compactions, and then the most messages.
     pub(super) fn fallback_root(&self) -> Option<Root<'a>> {
-        let is_archive = |node: Message<'_>| node.bytes(ARCHIVE_SUMMARY).is_some_and(|id| self.blob(id).is_some());
-        let compactions = |node: Message<'_>| node.repeated(root::ARCHIVES).count();
+        let is_archive = |node: ProtoMessage<'_>| node.bytes(ARCHIVE_SUMMARY).is_some_and(|id| self.blob(id).is_some());
+        let compactions = |node: ProtoMessage<'_>| node.repeated(root::ARCHIVES).count();
         let roots = self.lists().into_iter().filter(|list| !is_archive(list.node));
         roots.min_by_key(|root| Reverse(compactions(root.node)))
     }
@@ -153,7 +153,7 @@ impl<'a> Graph<'a> {
         let mut thread = Vec::new();
         let mut expanded = HashSet::new();
         let mut summaries = HashSet::new();
-        let mut push_list = |node: Message<'a>, summary: Option<&'a [u8]>, thread: &mut Vec<Item>| {
+        let mut push_list = |node: ProtoMessage<'a>, summary: Option<&'a [u8]>, thread: &mut Vec<Item>| {
             // The next list starts with the summary again.
             thread.extend(node.repeated(root::MESSAGES).filter(|id| !summaries.contains(id)).map(|id| self.item(id)));
             thread.extend(summary.filter(|id| !id.is_empty() && summaries.insert(*id)).map(|id| self.item(id)));
@@ -196,7 +196,7 @@ impl<'a> Graph<'a> {
     /// The longest comes first, which keeps a branch in one piece.
     fn lists(&self) -> Vec<Root<'a>> {
         let lists_a_message =
-            |node: Message<'_>| node.repeated(root::MESSAGES).any(|id| self.item(id).index().is_some());
+            |node: ProtoMessage<'_>| node.repeated(root::MESSAGES).any(|id| self.item(id).index().is_some());
         let mut lists: Vec<_> = self.blobs.iter().filter_map(|blob| Some((blob.id, self.root(&blob.id)?))).collect();
         lists.retain(|(_, list)| lists_blobs(list.node) && lists_a_message(list.node));
         lists.sort_by_cached_key(|(id, list)| (Reverse(list.node.repeated(root::MESSAGES).count()), *id));

@@ -11,7 +11,7 @@ use longhouse_core::{Event, EventKind};
 
 use super::clock::from_millis;
 use super::graph::{Graph, Root, root};
-use crate::common::protobuf::{Message, Value};
+use crate::common::protobuf::{ProtoMessage, Value};
 
 const AGENT_TURN: u32 = 1;
 const SHELL_TURN: u32 = 2;
@@ -22,7 +22,7 @@ const REQUEST: u32 = 3;
 
 /// What the person sent, without the wrappers that the model sees.
 #[derive(Clone, Copy)]
-pub(super) struct UserMessage<'a>(pub(super) Message<'a>);
+pub(super) struct UserMessage<'a>(pub(super) ProtoMessage<'a>);
 
 impl<'a> UserMessage<'a> {
     pub(super) fn sent_at(self) -> Option<Timestamp> {
@@ -48,7 +48,7 @@ pub(super) struct Step<'a> {
 }
 
 impl<'a> Step<'a> {
-    pub(super) fn of(node: Message<'a>) -> Option<Self> {
+    pub(super) fn of(node: ProtoMessage<'a>) -> Option<Self> {
         let mut fields = node.fields().flatten();
         let (Some((field, Value::Bytes(inner))), None) = (fields.next(), fields.next()) else { return None };
         // The numbers of the fields that hold each kind of step's key, start and end.
@@ -58,7 +58,7 @@ impl<'a> Step<'a> {
             3 => (EventKind::Reasoning, 1, 3, 4),
             _ => return None,
         };
-        let inner = Message::parse(inner).ok()?;
+        let inner = ProtoMessage::parse(inner).ok()?;
         let time = |field| from_millis(inner.varint(field));
         Some(Self { kind, key: inner.text(key).unwrap_or_default().trim(), start: time(start), end: time(end) })
     }
@@ -160,7 +160,7 @@ impl<'a> Turns<'a> {
 }
 
 /// The command and then its output. The fields of these two blobs are not documented, so all their text is taken.
-fn shell_command(graph: &Graph<'_>, turn: Message<'_>) -> Option<String> {
+fn shell_command(graph: &Graph<'_>, turn: ProtoMessage<'_>) -> Option<String> {
     let [command, output] = [1, 2].map(|field| graph.node(turn.bytes(field)?));
     let fields = command?.fields().chain(output.unwrap_or_default().fields()).flatten();
     let texts =

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use longhouse_qualify::model::{Outcome, Role, Script};
+use longhouse_qualify::model::{RequestOutcome, Script, Speaker};
 use longhouse_qualify::{Permissions, Profile, World, pinned_clis};
 use serde_json::json;
 
@@ -26,7 +26,9 @@ fn runs_a_shell_command(profile: Arc<dyn Profile>) {
     assert!(finished.status.success() && finished.stdout.contains("All counted."), "{finished:#?}");
     assert_eq!(std::fs::read_to_string(world.workspace().join("count.txt")).unwrap(), "42 pears\n");
     let request = world.model().wait_for("42 pears").unwrap();
-    assert!(request.new_input().iter().any(|message| message.role == Role::Tool && message.text.contains("42 pears")));
+    assert!(
+        request.new_input().iter().any(|message| message.role == Speaker::Tool && message.text.contains("42 pears"))
+    );
     assert_eq!(world.model().times_heard("Count the pears"), 1);
     let mut outside = world.model().refused_hosts();
     outside.retain(|host| !world.profile().unavoidable_hosts().contains(&host.as_str()));
@@ -45,7 +47,7 @@ fn runs_nothing_unasked(profile: Arc<dyn Profile>) {
     assert!(!world.workspace().join("count.txt").exists());
     // The refusal goes to the model, or ends the turn and is printed.
     let requests = world.model().requests();
-    let results = requests.iter().flat_map(|request| request.new_input()).filter(|input| input.role == Role::Tool);
+    let results = requests.iter().flat_map(|request| request.new_input()).filter(|input| input.role == Speaker::Tool);
     let told = results.fold(finished.stderr, |told, result| told + &result.text).to_lowercase();
     assert!(told.contains("permission") || told.contains("approval"), "{told}");
 }
@@ -82,7 +84,7 @@ fn reports_a_failure(profile: Arc<dyn Profile>) {
 
     let finished = world.run(world.one_shot("Count the pears.")).unwrap();
 
-    assert_eq!(world.model().wait_for("Count the pears").unwrap().outcome, Outcome::Failed(400));
+    assert_eq!(world.model().wait_for("Count the pears").unwrap().outcome, RequestOutcome::Failed(400));
     assert!(format!("{}{}", finished.stdout, finished.stderr).contains("scripted failure"), "{finished:#?}");
 }
 

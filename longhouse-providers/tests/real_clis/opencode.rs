@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::time::Duration;
 
-use longhouse_control::{Control, Driver, Launch, Until};
+use longhouse_control::{Control, Driver, LaunchOptions, Until};
 use longhouse_core::MachineId;
 use longhouse_core::control::Command;
 use longhouse_providers::opencode::{OpenCodeDriver, OpenCodeProfile};
@@ -29,7 +29,7 @@ pub(crate) fn a_resume_keeps_its_profile() {
     world.model().on("List the variables", Script::new().shell("env > variables.txt").say("Listed."));
 
     let control = Control::new(home.join("state"), MachineId::new("machine"), &registry(&world.environment())).unwrap();
-    let launch = Launch::new(OpenCodeDriver.provider(), world.workspace());
+    let launch = LaunchOptions::new(OpenCodeDriver.provider(), world.workspace());
     tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(async {
         let first = control.launch(launch.clone().environment(variables)).await.unwrap();
         let session = first.ready().await.unwrap().session;

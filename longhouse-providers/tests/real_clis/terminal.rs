@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use longhouse_qualify::model::{Role, Script};
+use longhouse_qualify::model::{Script, Speaker};
 use longhouse_qualify::{Permissions, Profile, World, pinned_clis};
 use pty_process::Size;
 use pty_process::blocking::{Command, open};
@@ -40,7 +40,8 @@ fn first_choice(profile: Arc<dyn Profile>, script: Script, shows: &str) -> Strin
     let result = loop {
         let requests = world.model().requests();
         let inputs = requests.iter().flat_map(|request| request.new_input());
-        let result: String = inputs.filter(|input| input.role == Role::Tool).map(|part| part.text.as_str()).collect();
+        let result: String =
+            inputs.filter(|input| input.role == Speaker::Tool).map(|part| part.text.as_str()).collect();
         if !result.is_empty() {
             break result;
         }

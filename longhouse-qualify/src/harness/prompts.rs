@@ -8,7 +8,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use serde_json::{Value, json};
 
 use super::{CheckError, CheckResult, Harness, ensure, json_lines, list, text};
-use crate::model::{Hold, Message, Request, Role, Script};
+use crate::model::{Hold, Request, RequestMessage, Script, Speaker};
 
 const MARKER: &str = "ref-";
 /// How long a real model's turn is kept open.
@@ -165,7 +165,8 @@ impl Harness<'_> {
     pub(crate) fn tool_result(&self, id: &str) -> CheckResult<String> {
         if self.options.scripted {
             let turns = self.turns();
-            let inputs = turns.iter().map(|request| request.new_input().iter().filter(|part| part.role == Role::Tool));
+            let inputs =
+                turns.iter().map(|request| request.new_input().iter().filter(|part| part.role == Speaker::Tool));
             let mut results = inputs.map(|parts| parts.map(|part| part.text.as_str()).collect::<String>());
             return Ok(results.rfind(|result| !result.is_empty()).unwrap_or_default());
         }
@@ -195,10 +196,10 @@ impl Harness<'_> {
 
     /// What was new in each request to the scripted model. A provider's own long texts are cut.
     pub(crate) fn requests(&self) -> Vec<u8> {
-        let part = |part: &Message| json!({"role": format!("{:?}", part.role), "text": part.text.chars().take(600).collect::<String>()});
+        let part = |part: &RequestMessage| json!({"role": format!("{:?}", part.role), "text": part.text.chars().take(600).collect::<String>()});
         json_lines(self.turns().iter().map(|request| {
             let input: Vec<_> =
-                request.new_input().iter().skip_while(|part| part.role == Role::System).map(part).collect();
+                request.new_input().iter().skip_while(|part| part.role == Speaker::System).map(part).collect();
             json!({"number": request.number, "outcome": format!("{:?}", request.outcome), "input": input})
         }))
     }
@@ -215,7 +216,7 @@ fn arrivals_in(request: &Request, marker: &str) -> Vec<Arrival> {
     if !newest.is_some_and(|newest| newest.starts_with(marker)) {
         return Vec::new();
     }
-    let arrival = |(at, part): (usize, &Message)| {
+    let arrival = |(at, part): (usize, &RequestMessage)| {
         let before: String = request.messages[..at].iter().map(|part| part.text.as_str()).collect();
         let arrival = |_| Arrival { text: part.text.clone(), before: before.clone() };
         part.text.matches(marker).map(arrival).collect::<Vec<_>>()

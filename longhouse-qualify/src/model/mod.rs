@@ -16,7 +16,7 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use request::{Message, Outcome, Request, Role};
+pub use request::{Request, RequestMessage, RequestOutcome, Speaker};
 pub use script::{Dialect, Intent, Script, ToolCall};
 use server::Server;
 pub use standalone::Standalone;
@@ -89,7 +89,7 @@ impl Model {
     }
 
     /// Waits for the first request that satisfies `wanted`, which is asked again whenever a
-    /// request's [`Outcome`] changes. `awaited` describes it in the error.
+    /// request's [`RequestOutcome`] changes. `awaited` describes it in the error.
     pub fn wait_until(&self, awaited: &str, wanted: impl Fn(&Request) -> bool) -> Result<Request, TimedOut> {
         self.shared.wait(awaited, self.timeout, |state| state.requests.iter().find(|request| wanted(request)).cloned())
     }

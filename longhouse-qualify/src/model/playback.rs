@@ -8,7 +8,7 @@ use super::http::{open_event_stream, send_json};
 use super::script::{Plan, Step};
 use super::state::{Shared, Source};
 use super::wire::{self, Api, Block, Reply};
-use super::{Outcome, Request};
+use super::{Request, RequestOutcome};
 
 pub(super) struct Playback<'a> {
     client: &'a TcpStream,
@@ -47,22 +47,22 @@ impl<'a> Playback<'a> {
         if let Source::Files(files) = &self.shared.source {
             files.log_request(self.request, self.plan, &self.reply)?;
         }
-        let outcome = self.play_steps().unwrap_or(Outcome::Dropped);
+        let outcome = self.play_steps().unwrap_or(RequestOutcome::Dropped);
         // The outcome is recorded before the last bytes are sent: a client may hang up as soon as it has them.
         self.shared.change(|state| state.set_outcome(self.request.number, outcome));
         if let Source::Files(files) = &self.shared.source {
             files.log_response(&self.reply, outcome)?;
         }
         match outcome {
-            Outcome::Complete if self.streams => self.send(&self.api.closing(&self.reply)),
-            Outcome::Complete => send_json(self.client, 200, &self.api.whole(&self.reply)),
-            Outcome::Failed(status) => send_json(self.client, status, &wire::error(status, "scripted failure")),
-            Outcome::Open | Outcome::Dropped => Ok(()),
+            RequestOutcome::Complete if self.streams => self.send(&self.api.closing(&self.reply)),
+            RequestOutcome::Complete => send_json(self.client, 200, &self.api.whole(&self.reply)),
+            RequestOutcome::Failed(status) => send_json(self.client, status, &wire::error(status, "scripted failure")),
+            RequestOutcome::Open | RequestOutcome::Dropped => Ok(()),
         }
     }
 
     /// An error means that the client has hung up.
-    fn play_steps(&mut self) -> io::Result<Outcome> {
+    fn play_steps(&mut self) -> io::Result<RequestOutcome> {
         if self.streams {
             open_event_stream(self.client, &self.reply.id("req"))?;
             self.send(&self.api.opening(&self.reply))?;
@@ -84,11 +84,11 @@ impl<'a> Playback<'a> {
                 Step::InputTokens(_) => {}
                 Step::Fail(status) => {
                     self.reply.blocks.clear();
-                    return Ok(Outcome::Failed(*status));
+                    return Ok(RequestOutcome::Failed(*status));
                 }
             }
         }
-        Ok(Outcome::Complete)
+        Ok(RequestOutcome::Complete)
     }
 
     fn add(&mut self, block: Block) -> io::Result<()> {

@@ -16,29 +16,29 @@ pub struct Request {
     /// Its headers, with names in lower case.
     pub headers: BTreeMap<String, String>,
     /// The system prompt and the conversation, oldest first.
-    pub messages: Arc<[Message]>,
+    pub messages: Arc<[RequestMessage]>,
     /// The names of the tools on offer.
     pub tools: Vec<String>,
     /// The whole body.
     pub body: Arc<Value>,
     /// The state of its response.
-    pub outcome: Outcome,
+    pub outcome: RequestOutcome,
 }
 
 /// One block of a conversation.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Message {
+pub struct RequestMessage {
     /// Where it came from.
-    pub role: Role,
+    pub role: Speaker,
     /// Its text, which is empty for a tool call or an image.
     pub text: String,
 }
 
-/// Where a [`Message`] came from.
+/// Where a [`RequestMessage`] came from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum Role {
+pub enum Speaker {
     /// The CLI's instructions.
     System,
     /// A prompt, or context that the CLI sends as one.
@@ -52,7 +52,7 @@ pub enum Role {
 /// Whether a response is still open, or how it ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum Outcome {
+pub enum RequestOutcome {
     /// It is being sent, or held.
     Open,
     /// It was played to its end.
@@ -65,8 +65,8 @@ pub enum Outcome {
 
 impl Request {
     /// All that follows the model's last response: prompts, context and tool results.
-    pub fn new_input(&self) -> &[Message] {
-        let last_response = self.messages.iter().rposition(|message| message.role == Role::Assistant);
+    pub fn new_input(&self) -> &[RequestMessage] {
+        let last_response = self.messages.iter().rposition(|message| message.role == Speaker::Assistant);
         &self.messages[last_response.map_or(0, |index| index + 1)..]
     }
 

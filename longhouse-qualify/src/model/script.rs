@@ -6,7 +6,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
-use super::{Hold, Message, Request, Role};
+use super::{Hold, Request, RequestMessage, Speaker};
 
 /// What the model does in one turn, in order.
 ///
@@ -202,10 +202,10 @@ impl Plan {
 }
 
 /// Finds the newest marker in `messages`, and the part of its script that comes next.
-pub(super) fn plan(scripts: &[(String, Script)], messages: &[Message]) -> Plan {
-    let is_response = |message: &Message| message.role == Role::Assistant;
+pub(super) fn plan(scripts: &[(String, Script)], messages: &[RequestMessage]) -> Plan {
+    let is_response = |message: &RequestMessage| message.role == Speaker::Assistant;
     // The opening system prompt is not searched. Later system messages are, as a CLI may send mid-turn input in one.
-    let opening = messages.iter().take_while(|message| message.role == Role::System).count();
+    let opening = messages.iter().take_while(|message| message.role == Speaker::System).count();
     let runs = messages[opening..].chunk_by(|a, b| is_response(a) == is_response(b));
     let inputs_newest_first = runs.rev().filter(|run| !is_response(&run[0]));
     for (responses_since, input) in inputs_newest_first.enumerate() {
@@ -227,16 +227,17 @@ fn last_marked<'a>(scripts: &'a [(String, Script)], text: &str) -> Option<&'a (S
 
 #[cfg(test)]
 mod tests {
-    use super::Role::{Assistant, System, Tool, User};
+    use super::Speaker::{Assistant, System, Tool, User};
     use super::*;
 
-    fn answer(conversation: &[(Role, &str)]) -> Vec<Step> {
+    fn answer(conversation: &[(Speaker, &str)]) -> Vec<Step> {
         let scripts = [
             ("pears".to_owned(), Script::new().say("Looking.").shell("ls").say("Three.")),
             ("ripe pears".to_owned(), Script::new().say("None.")),
             ("plums".to_owned(), Script::new().fail(500)),
         ];
-        let messages: Vec<_> = conversation.iter().map(|&(role, text)| Message { role, text: text.into() }).collect();
+        let messages: Vec<_> =
+            conversation.iter().map(|&(role, text)| RequestMessage { role, text: text.into() }).collect();
         plan(&scripts, &messages).steps
     }
 

@@ -13,7 +13,7 @@ use super::playback::Playback;
 use super::script::{Plan, plan};
 use super::state::{Shared, Source};
 use super::wire::{self, Api};
-use super::{Outcome, Request, Script};
+use super::{Request, RequestOutcome, Script};
 
 pub(super) struct Server {
     address: SocketAddr,
@@ -100,7 +100,7 @@ fn answer(client: &TcpStream, shared: &Shared, api: &dyn Api, http: HttpRequest,
         messages: api.messages(&body).into(),
         tools: wire::tool_names(&body),
         body: Arc::new(body),
-        outcome: Outcome::Open,
+        outcome: RequestOutcome::Open,
     };
     let plan = match plan_for(&request, shared) {
         Ok(plan) => plan,
@@ -116,7 +116,7 @@ fn answer(client: &TcpStream, shared: &Shared, api: &dyn Api, http: HttpRequest,
         scope.spawn(|| {
             let mut reader = client;
             let _ = io::copy(&mut reader, &mut io::sink());
-            shared.change(|state| state.set_outcome(request.number, Outcome::Dropped));
+            shared.change(|state| state.set_outcome(request.number, RequestOutcome::Dropped));
         });
         let played = Playback::new(client, shared, api, &request, &plan).run();
         let _ = client.shutdown(Shutdown::Both);

@@ -15,7 +15,7 @@ use super::server::Server;
 use super::state::{Shared, Source};
 use super::usage::UsageRule;
 use super::wire::Reply;
-use super::{Outcome, Request, Role, Script};
+use super::{Request, RequestOutcome, Script, Speaker};
 
 const RESULT_PREFIX: &str = "$result.";
 
@@ -74,7 +74,7 @@ impl OwnRequest {
     fn matches(&self, request: &Request) -> bool {
         let offers_tools = !request.tools.is_empty();
         let in_system = |text: &String| {
-            request.messages.iter().any(|message| message.role == Role::System && message.text.contains(text))
+            request.messages.iter().any(|message| message.role == Speaker::System && message.text.contains(text))
         };
         let in_header = |name: &str, text: &str| request.headers.get(name).is_some_and(|value| value.contains(text));
         let in_body = |pointer: &str, text: &str| {
@@ -131,11 +131,11 @@ impl Files {
         }))
     }
 
-    pub(super) fn log_response(&self, reply: &Reply, outcome: Outcome) -> io::Result<()> {
+    pub(super) fn log_response(&self, reply: &Reply, outcome: RequestOutcome) -> io::Result<()> {
         let outcome = match outcome {
-            Outcome::Complete => "complete",
-            Outcome::Failed(_) => "failed",
-            Outcome::Open | Outcome::Dropped => "dropped",
+            RequestOutcome::Complete => "complete",
+            RequestOutcome::Failed(_) => "failed",
+            RequestOutcome::Open | RequestOutcome::Dropped => "dropped",
         };
         self.append(&json!({
             "event": "response",
@@ -169,7 +169,7 @@ fn fill_from_result(input: &mut Value, request: &Request) -> io::Result<()> {
 }
 
 fn result_field(request: &Request, field: &str) -> Option<Value> {
-    let newest = request.messages.iter().rfind(|message| message.role == Role::Tool)?;
+    let newest = request.messages.iter().rfind(|message| message.role == Speaker::Tool)?;
     let result: Value = serde_json::from_str(&newest.text).ok()?;
     result.get(field).cloned()
 }

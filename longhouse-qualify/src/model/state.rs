@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::standalone::Files;
 use super::usage::UsageRule;
-use super::{Dialect, Outcome, Request, Script, TimedOut};
+use super::{Dialect, Request, RequestOutcome, Script, TimedOut};
 
 /// Where the scripts, and the knowledge of the CLI, come from.
 pub(super) enum Source {
@@ -51,15 +51,15 @@ impl State {
     }
 
     fn is_open(&self, number: usize) -> bool {
-        self.requests[number].outcome == Outcome::Open
+        self.requests[number].outcome == RequestOutcome::Open
     }
 
     pub(super) fn is_dropped_at(&self, hold: usize) -> bool {
-        self.holds[hold].requests.iter().any(|&number| self.requests[number].outcome == Outcome::Dropped)
+        self.holds[hold].requests.iter().any(|&number| self.requests[number].outcome == RequestOutcome::Dropped)
     }
 
     /// Keeps the first outcome, because a client also hangs up after a complete response.
-    pub(super) fn set_outcome(&mut self, number: usize, outcome: Outcome) {
+    pub(super) fn set_outcome(&mut self, number: usize, outcome: RequestOutcome) {
         if self.is_open(number) {
             self.requests[number].outcome = outcome;
         }

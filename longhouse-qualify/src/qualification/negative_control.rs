@@ -4,7 +4,7 @@ use std::fs;
 
 use camino::Utf8PathBuf;
 use longhouse_control::fault::{BACKGROUND_WRITER, FAULT_VARIABLE, FaultReceipt, RECEIPT_VARIABLE};
-use longhouse_proof::Outcome;
+use longhouse_proof::ProofOutcome;
 use serde::Serialize;
 
 use super::play::ScenarioRun;
@@ -84,13 +84,13 @@ fn judge(checks: &[Check], played: &ScenarioRun, receipt: Option<&FaultReceipt>)
     let is_target =
         |it: &&CheckReport| checks.iter().any(|c| c.assertion == it.assertion && c.about == About::ServedJobs);
     let (targets, others): (Vec<_>, Vec<_>) = played.findings.iter().partition(is_target);
-    if let Some(unhealthy) = others.iter().find(|other| other.outcome != Outcome::Pass) {
+    if let Some(unhealthy) = others.iter().find(|other| other.outcome != ProofOutcome::Pass) {
         return Err(format!("{} did not pass", unhealthy.assertion));
     }
-    if targets.iter().any(|target| target.outcome == Outcome::Pass) {
+    if targets.iter().any(|target| target.outcome == ProofOutcome::Pass) {
         return Ok(false);
     }
-    let has_failed = !targets.is_empty() && targets.iter().all(|target| target.outcome == Outcome::SemanticFail);
+    let has_failed = !targets.is_empty() && targets.iter().all(|target| target.outcome == ProofOutcome::SemanticFail);
     let is_unserved =
         served().all(|it| it["background"]["state"] == "unknown" && list(&it["finished_jobs"]).is_empty());
     if has_failed && is_unserved { Ok(true) } else { Err("the target failed, but not for want of the jobs".into()) }
@@ -117,7 +117,7 @@ mod tests {
             proof_id: None,
         };
         let mut played = ScenarioRun {
-            findings: [("identity", Outcome::Pass), ("served", Outcome::SemanticFail)].map(finding).into(),
+            findings: [("identity", ProofOutcome::Pass), ("served", ProofOutcome::SemanticFail)].map(finding).into(),
             cleanup: Cleanup { scenario: "jobs", processes_killed: Some(0), folder_removed: true, error: None },
             evidence: vec![("native.jsonl".into(), b"{}\n".into()), served("unknown")],
         };
@@ -143,13 +143,13 @@ mod tests {
 
     #[test]
     fn a_target_that_passes_fails_the_control() {
-        assert_eq!(after(|played, _| played.findings[1].outcome = Outcome::Pass), Ok(false));
+        assert_eq!(after(|played, _| played.findings[1].outcome = ProofOutcome::Pass), Ok(false));
     }
 
     #[test]
     fn without_a_receipt_for_this_fault_and_session_it_is_inconclusive() {
         for other in [None, receipt("another_fault", "s1"), receipt(BACKGROUND_WRITER, "s2")] {
-            for target in [Outcome::Pass, Outcome::SemanticFail] {
+            for target in [ProofOutcome::Pass, ProofOutcome::SemanticFail] {
                 let verdict = after(|played, receipt| {
                     played.findings[1].outcome = target;
                     *receipt = other.clone();
@@ -165,9 +165,9 @@ mod tests {
         assert!(reason(|played| drop(played.evidence.remove(0))).contains("native source is missing"));
         assert!(reason(|played| played.evidence[0].1.clear()).contains("native source is missing"));
         assert!(reason(|played| played.evidence[0].1.truncate(1)).contains("cannot be read"));
-        assert!(reason(|played| played.findings[0].outcome = Outcome::SemanticFail).contains("identity"));
+        assert!(reason(|played| played.findings[0].outcome = ProofOutcome::SemanticFail).contains("identity"));
         assert!(reason(|played| played.cleanup.folder_removed = false).contains("cleanup"));
-        assert!(reason(|played| played.findings[1].outcome = Outcome::Blocked).contains("not for want"));
+        assert!(reason(|played| played.findings[1].outcome = ProofOutcome::Blocked).contains("not for want"));
         assert!(reason(|played| played.evidence[1] = served("active")).contains("not for want"));
     }
 }

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use longhouse_proof::{Artifacts, Outcome};
+use longhouse_proof::{Artifacts, ProofOutcome};
 use serde_json::json;
 
 use super::{CheckReport, Cleanup};
@@ -25,7 +25,7 @@ pub(super) fn play(
     let mut findings: Vec<CheckReport> = Vec::new();
     for check in checks {
         let started = Instant::now();
-        let has_passed = |name| findings.iter().any(|it| it.assertion == name && it.outcome == Outcome::Pass);
+        let has_passed = |name| findings.iter().any(|it| it.assertion == name && it.outcome == ProofOutcome::Pass);
         let result = match check.after.filter(|&earlier| !has_passed(earlier)) {
             Some(earlier) => Err(CheckError::Blocked(format!("it needs {earlier}"))),
             None => check.run(&mut harness).inspect_err(|error| harness.recover(check.assertion, error)),
@@ -38,10 +38,10 @@ pub(super) fn play(
             assertion: check.assertion,
             capability: check.about.capability(),
             outcome: match &result {
-                Ok(()) => Outcome::Pass,
-                Err(CheckError::Failed(_)) => Outcome::SemanticFail,
-                Err(CheckError::Infrastructure(_)) => Outcome::InfrastructureError,
-                Err(CheckError::Blocked(_)) => Outcome::Blocked,
+                Ok(()) => ProofOutcome::Pass,
+                Err(CheckError::Failed(_)) => ProofOutcome::SemanticFail,
+                Err(CheckError::Infrastructure(_)) => ProofOutcome::InfrastructureError,
+                Err(CheckError::Blocked(_)) => ProofOutcome::Blocked,
             },
             reason: result.err().map(|error| error.reason().to_owned()),
             milliseconds: started.elapsed().as_millis(),
@@ -59,8 +59,9 @@ pub(super) fn play(
     let processes_killed = closed.clone().ok();
     let error = closed.err();
     let cleanup = Cleanup { scenario: scenario.name, processes_killed, folder_removed: !home.exists(), error };
-    for finding in findings.iter_mut().filter(|finding| finding.outcome == Outcome::Pass && !cleanup.is_complete()) {
-        finding.outcome = Outcome::InfrastructureError;
+    for finding in findings.iter_mut().filter(|finding| finding.outcome == ProofOutcome::Pass && !cleanup.is_complete())
+    {
+        finding.outcome = ProofOutcome::InfrastructureError;
         finding.reason = Some("the cleanup failed".into());
     }
     evidence.push(("checks.jsonl".into(), json_lines(&findings)));

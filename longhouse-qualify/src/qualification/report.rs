@@ -2,7 +2,7 @@
 
 use camino::Utf8PathBuf;
 use longhouse_core::ProviderId;
-use longhouse_proof::{Bundle, Digest, EvidenceClass, Outcome};
+use longhouse_proof::{Bundle, Digest, EvidenceClass, ProofOutcome};
 use serde::Serialize;
 
 /// The verdict on one CLI.
@@ -29,7 +29,7 @@ pub struct QualificationReport {
 impl QualificationReport {
     /// Whether something was checked, and everything held.
     pub fn passed(&self) -> bool {
-        !self.checks.is_empty() && self.checks.iter().all(|check| check.outcome == Outcome::Pass)
+        !self.checks.is_empty() && self.checks.iter().all(|check| check.outcome == ProofOutcome::Pass)
     }
 }
 
@@ -44,7 +44,7 @@ pub struct CheckReport {
     /// The capability whose level depends on it. A check of a refusal has none.
     pub capability: Option<String>,
     /// The result.
-    pub outcome: Outcome,
+    pub outcome: ProofOutcome,
     /// Why it did not pass.
     pub reason: Option<String>,
     /// How long it took.

@@ -6,7 +6,7 @@ use std::net::{SocketAddr, TcpStream};
 use std::time::{Duration, Instant};
 
 use camino::Utf8PathBuf;
-use longhouse_qualify::model::{Dialect, Intent, Model, Outcome, Request, Script, Standalone, ToolCall};
+use longhouse_qualify::model::{Dialect, Intent, Model, Request, RequestOutcome, Script, Standalone, ToolCall};
 use longhouse_qualify::support::TITLE;
 use serde_json::{Value, json};
 
@@ -90,10 +90,10 @@ fn a_hold_keeps_one_response_open_and_no_other() {
     hold.wait_until_reached().unwrap();
 
     assert!(read_all(post(model.address(), "/v1/messages", &turn("plums", true))).contains(Script::DEFAULT_REPLY));
-    assert_eq!(model.wait_for("pears").unwrap().outcome, Outcome::Open);
+    assert_eq!(model.wait_for("pears").unwrap().outcome, RequestOutcome::Open);
     hold.release();
     assert!(read_all(held).contains("After."));
-    assert_eq!(model.wait_for("pears").unwrap().outcome, Outcome::Complete);
+    assert_eq!(model.wait_for("pears").unwrap().outcome, RequestOutcome::Complete);
 }
 
 #[test]
@@ -105,7 +105,7 @@ fn a_hang_up_is_noticed_during_a_hold() {
     hold.wait_until_reached().unwrap();
     drop(held);
     hold.wait_until_dropped().unwrap();
-    assert_eq!(model.requests()[0].outcome, Outcome::Dropped);
+    assert_eq!(model.requests()[0].outcome, RequestOutcome::Dropped);
 }
 
 #[test]

@@ -84,7 +84,7 @@ impl Filters {
     }
 }
 
-/// Refuses a filter whose project is no project's name, and names the nearest. A folder need have no session.
+/// Refuses a filter whose project is no project's name, and names any that are near it. A folder need have no session.
 ///
 /// No project of hidden sessions alone is named. Within a scope nothing is told of another project: there,
 /// only a slip for the scope's own name is refused.
@@ -106,12 +106,15 @@ pub(crate) fn require_known_project(filter: &Filter, archive: &Archive) -> Resul
     let mut ranked: Vec<_> = names.iter().map(|name| (likeness(wanted, name), name.as_str())).collect();
     ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
     let alike = ranked.iter().take_while(|(likeness, _)| *likeness >= ALIKE).count();
-    ranked.truncate(alike.clamp(usize::from(filter.scope.is_none()), NEAREST_PROJECTS));
-    let nearest: Vec<_> = ranked.iter().map(|(_, name)| *name).collect();
-    if nearest.is_empty() {
+    let nearest: Vec<_> = ranked.iter().take(alike.min(NEAREST_PROJECTS)).map(|(_, name)| *name).collect();
+    let unknown = format!("there is no project {wanted:.60?}");
+    if !nearest.is_empty() {
+        return Err(Error::invalid(format!("{unknown}; the nearest: {}", nearest.join(", "))));
+    }
+    if filter.scope.is_some() || names.is_empty() {
         return Ok(());
     }
-    Err(Error::invalid(format!("there is no project {wanted:.60?}; the nearest: {}", nearest.join(", "))))
+    Err(Error::invalid(unknown).with_hint("`longhouse usage --by project` lists them; a folder can be given too"))
 }
 
 fn likeness(wanted: &str, name: &str) -> f64 {

@@ -95,18 +95,18 @@ pub struct Dispatch {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Settlement {
     pub id: String,
-    pub outcome: Outcome,
+    pub outcome: OrderOutcome,
 }
 
 /// How an order ended. `status` is the one with which the host is to answer its caller.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Outcome {
+pub enum OrderOutcome {
     Done(Value),
     Declined { status: u16, code: ErrorCode, message: String, hint: Option<String> },
 }
 
-impl From<Result<Value>> for Outcome {
+impl From<Result<Value>> for OrderOutcome {
     fn from(result: Result<Value>) -> Self {
         match result {
             Ok(response) => Self::Done(response),
@@ -117,11 +117,11 @@ impl From<Result<Value>> for Outcome {
     }
 }
 
-impl From<Outcome> for Result<Value> {
-    fn from(outcome: Outcome) -> Self {
+impl From<OrderOutcome> for Result<Value> {
+    fn from(outcome: OrderOutcome) -> Self {
         match outcome {
-            Outcome::Done(response) => Ok(response),
-            Outcome::Declined { status, code, message, hint } => {
+            OrderOutcome::Done(response) => Ok(response),
+            OrderOutcome::Declined { status, code, message, hint } => {
                 let mut error = Error::new(ErrorKind::of_http_status(status), code, message);
                 error.hint = hint;
                 Err(error)

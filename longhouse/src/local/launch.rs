@@ -101,20 +101,20 @@ impl Local {
         })
     }
 
-    fn new_launch(&self, request: &Launch) -> Result<control::Launch> {
+    fn new_launch(&self, request: &Launch) -> Result<control::LaunchOptions> {
         let provider = provider_named(&request.provider, self.machine.registry())?;
         let launch = self.service()?.new_launch(provider, existing_folder(&request.folder)?);
         Ok(launch.args(&request.args).accepting_messages(request.accept_messages))
     }
 
-    pub(super) fn start_detached(&self, launch: control::Launch) -> Result<Session> {
+    pub(super) fn start_detached(&self, launch: control::LaunchOptions) -> Result<Session> {
         let launch = self.with_variables(launch);
         Ok(self.with_service(async |service| service.start(launch).await)?.session)
     }
 
     pub(super) fn start_in_terminal(
         &self,
-        launch: control::Launch,
+        launch: control::LaunchOptions,
         size: Size,
         title: Option<&str>,
     ) -> Result<TerminalExit> {
@@ -145,7 +145,7 @@ impl Local {
         })
     }
 
-    fn with_variables(&self, launch: control::Launch) -> control::Launch {
+    fn with_variables(&self, launch: control::LaunchOptions) -> control::LaunchOptions {
         if self.inherits_variables { launch.environment(std::env::vars_os()) } else { launch }
     }
 }

@@ -14,6 +14,7 @@ mod restore;
 mod resume;
 mod search;
 mod sessions;
+mod snippet;
 mod streaming;
 mod timeline;
 mod turns;

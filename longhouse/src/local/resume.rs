@@ -119,7 +119,7 @@ impl PlannedResume<'_> {
         Ok(OwnCommand { session: evidence.session, restored: plan.restores(), launch })
     }
 
-    fn into_launch(self) -> Result<longhouse_control::Launch> {
+    fn into_launch(self) -> Result<longhouse_control::LaunchOptions> {
         let Self { local, request, evidence, plan } = self;
         let service = local.service()?;
         let launch =

@@ -3,6 +3,7 @@
 use longhouse_archive::{Correction, FileHit, Query, RecallOptions, Recalled};
 
 use super::Local;
+use super::snippet::with_escaped_lines_joined;
 use crate::{Error, FindFile, Passages, Perform, Recall, Result, Search, SearchHit, Suggest};
 
 const DEFAULT_HITS: usize = 20;
@@ -20,7 +21,11 @@ impl Perform<Search> for Local {
             let hits = archive.search(&query, filter)?;
             Ok(hits.chunk_by(|a, b| a.session.id == b.session.id).map(<[_]>::to_vec).collect())
         })?;
-        let highlighted = sessions.into_iter().flatten().map(|hit| SearchHit {
+        let mut hits: Vec<_> = sessions.into_iter().flatten().collect();
+        for hit in &mut hits {
+            hit.snippet = hit.snippet.as_deref().map(with_escaped_lines_joined);
+        }
+        let highlighted = hits.into_iter().map(|hit| SearchHit {
             highlights: highlights(&query, hit.snippet.as_deref().unwrap_or_default()),
             title_highlights: highlights(&query, hit.session.summary.title.as_deref().unwrap_or_default()),
             hit,

@@ -11,7 +11,7 @@ use crate::cockpit::board::{Board, Group};
 use crate::cockpit::finder::{Finder, Item, Source};
 use crate::cockpit::request::Request;
 use crate::cockpit::styled::{self, Lines, span};
-use crate::output::text::fit;
+use crate::output::text::{fit, fit_path};
 use crate::output::{sessions, status, style, units, waits};
 
 const MARK_WIDTH: usize = 2;
@@ -144,7 +144,7 @@ fn place_and_news(session: &Session, width: usize, shape: Shape, news: impl Fn(u
     // Among worktrees of one project, the branch says more.
     let place = match project.zip(branch).map(|(project, branch)| format!("{project}:{branch}")) {
         Some(both) if fit(&both, room) == both => both,
-        _ => fit(branch.or(project).unwrap_or(units::UNKNOWN), room),
+        _ => fit_path(branch.or(project).unwrap_or(units::UNKNOWN), room),
     };
     let mut place = Line::from(vec![provider, span(style::ACCENT, place)]);
     if shape == Shape::Roomy {

@@ -2,7 +2,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::Expiry::{Deadline, ExecutionEnded, ProviderContinued, Superseded};
-use super::Outcome::{Expired, Rejected, Resolved};
+use super::WaitOutcome::{Expired, Rejected, Resolved};
 use super::*;
 use crate::control::{End, Question};
 use crate::{NativeId, ProviderId};
@@ -36,7 +36,7 @@ fn ask(at: i64, run: &str, wait: Wait) -> JournalEntry {
     entry(at, run, JournalEvent::Asked { wait })
 }
 
-fn settle(at: i64, wait: &str, outcome: Outcome) -> JournalEntry {
+fn settle(at: i64, wait: &str, outcome: WaitOutcome) -> JournalEntry {
     entry(at, "", JournalEvent::Settled { wait: wait.into(), outcome })
 }
 
@@ -56,7 +56,7 @@ fn ledger(entries: &[JournalEntry]) -> Ledger {
     ledger
 }
 
-fn outcome(ledger: &Ledger, wait: &str) -> Option<(i64, Outcome)> {
+fn outcome(ledger: &Ledger, wait: &str) -> Option<(i64, WaitOutcome)> {
     ledger.outcome(wait, time(LATER)).map(|(at, outcome)| (at.as_second(), outcome))
 }
 

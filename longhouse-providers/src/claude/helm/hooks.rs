@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use camino::Utf8PathBuf;
-use longhouse_core::control::{Hook, Outcome, Receipt};
+use longhouse_core::control::{Hook, Receipt, WaitOutcome};
 use longhouse_core::{NativeId, Record};
 use serde::Deserialize;
 use serde_json::Value;
@@ -158,7 +158,7 @@ impl Session {
                 state.calls.push(Call::new(&payload));
             }
             "PostToolUse" | "PostToolUseFailure" => {
-                self.finish(state, &payload.tool_use_id, Outcome::Resolved);
+                self.finish(state, &payload.tool_use_id, WaitOutcome::Resolved);
                 if let Some(response) = payload.tool_response.and_then(|raw| serde_json::from_str(raw.get()).ok()) {
                     state.jobs.launched(&payload.tool_input, &response);
                 }
@@ -166,7 +166,7 @@ impl Session {
             // A call that is still open when its batch ends never ran.
             "PostToolBatch" => {
                 for call in payload.tool_calls.iter() {
-                    self.finish(state, &call.tool_use_id, Outcome::Rejected);
+                    self.finish(state, &call.tool_use_id, WaitOutcome::Rejected);
                 }
             }
             "Stop" | "StopFailure" if main => {
@@ -189,7 +189,7 @@ impl Session {
         }
     }
 
-    fn finish(&self, state: &mut State, call: &str, outcome: Outcome) {
+    fn finish(&self, state: &mut State, call: &str, outcome: WaitOutcome) {
         state.calls.retain(|open| open.id != call);
         state.close_pause(&self.run, |pause| pause.call.as_deref() == Some(call), outcome);
     }

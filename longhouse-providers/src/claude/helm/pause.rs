@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use longhouse_control::{Run, random_uuid};
 use longhouse_core::control::{
-    Command, ControlError, Expiry, Outcome, Phase, Question, Receipt, Refusal, Wait, WaitKind,
+    Command, ControlError, Expiry, Phase, Question, Receipt, Refusal, Wait, WaitKind, WaitOutcome,
 };
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
@@ -48,7 +48,7 @@ enum Dialog {
 }
 
 impl State {
-    pub(super) fn close_pause(&mut self, run: &Run, which: impl Fn(&Pause) -> bool, outcome: Outcome) {
+    pub(super) fn close_pause(&mut self, run: &Run, which: impl Fn(&Pause) -> bool, outcome: WaitOutcome) {
         self.pauses.extract_if(.., |pause| which(pause)).for_each(|pause| run.close_wait(&pause.wait.id, outcome));
     }
 
@@ -58,7 +58,7 @@ impl State {
         for pause in self.pauses.iter_mut().filter(|pause| matches!(pause.dialog, Dialog::Withheld)) {
             pause.reply = None;
             pause.dialog = Dialog::NotSeen;
-            run.close_wait(&pause.wait.id, Outcome::Expired(Expiry::Superseded));
+            run.close_wait(&pause.wait.id, WaitOutcome::Expired(Expiry::Superseded));
             pause.wait.id.push_str("-shown");
             pause.wait.answerable = false;
             run.open_wait(pause.wait.clone());
@@ -77,9 +77,13 @@ impl State {
                 (dialog, _) => dialog,
             };
         }
-        self.close_pause(run, |pause| pause.reply.as_ref().is_some_and(oneshot::Sender::is_closed), Outcome::Rejected);
+        self.close_pause(
+            run,
+            |pause| pause.reply.as_ref().is_some_and(oneshot::Sender::is_closed),
+            WaitOutcome::Rejected,
+        );
         let closed = |pause: &Pause| matches!(pause.dialog, Dialog::ClosedAt(at) if at.elapsed() >= VERDICT_DELAY);
-        self.close_pause(run, closed, if phase == Phase::Idle { Outcome::Rejected } else { Outcome::Resolved });
+        self.close_pause(run, closed, if phase == Phase::Idle { WaitOutcome::Rejected } else { WaitOutcome::Resolved });
     }
 }
 
@@ -118,7 +122,7 @@ impl Session {
             .reply
             .is_none_or(|reply| reply.send(decide(command, &pause.wait, pause.input, &pause.updates)).is_err())
         {
-            self.run.close_wait(&pause.wait.id, Outcome::Expired(Expiry::ProviderContinued));
+            self.run.close_wait(&pause.wait.id, WaitOutcome::Expired(Expiry::ProviderContinued));
             return Err(Refusal::NotPending.into());
         }
         // The hook prints the decision once this task yields.

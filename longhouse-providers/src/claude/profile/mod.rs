@@ -4,7 +4,7 @@ mod background;
 
 use longhouse_core::{Environment, ProviderId};
 use longhouse_qualify::background::Scenario;
-use longhouse_qualify::model::{Dialect, Intent, Request, Role, ToolCall};
+use longhouse_qualify::model::{Dialect, Intent, Request, Speaker, ToolCall};
 use longhouse_qualify::support::{API_KEY, SUMMARY, TITLE, labelled, mcp_servers, read_settings};
 use longhouse_qualify::{AccountConfig, CliConfig, Permissions, Profile, TerminalUi, WorldSetup};
 use serde_json::json;
@@ -107,7 +107,8 @@ impl Dialect for ClaudeProfile {
     }
 
     fn own_answer(&self, request: &Request) -> Option<String> {
-        let is_title = || request.messages.iter().any(|said| said.role == Role::System && said.text.contains("title"));
+        let is_title =
+            || request.messages.iter().any(|said| said.role == Speaker::System && said.text.contains("title"));
         if request.brings("create a detailed summary of") {
             Some(format!("<summary>{SUMMARY}</summary>"))
         } else if request.tools.is_empty() && is_title() {

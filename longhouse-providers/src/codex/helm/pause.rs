@@ -5,7 +5,7 @@ mod describe;
 use std::time::Duration;
 
 use longhouse_control::random_uuid;
-use longhouse_core::control::{Command, ControlError, Expiry, Outcome, Receipt, Refusal};
+use longhouse_core::control::{Command, ControlError, Expiry, Receipt, Refusal, WaitOutcome};
 use serde_json::{Map, Value, json};
 
 use super::session::Session;
@@ -20,7 +20,7 @@ pub(super) struct Pause {
     kind: Kind,
     wait: String,
     /// The first answer, while the server has yet to confirm it.
-    answered: Option<Outcome>,
+    answered: Option<WaitOutcome>,
 }
 
 #[derive(Clone, Copy)]
@@ -82,7 +82,7 @@ impl Session {
 
     pub(super) fn close_pauses(&self, which: impl Fn(&Pause) -> bool) {
         for pause in self.change(|state| state.thread.pauses.extract_if(.., |pause| which(pause)).collect::<Vec<_>>()) {
-            self.run.close_wait(&pause.wait, pause.answered.unwrap_or(Outcome::Expired(Expiry::ProviderContinued)));
+            self.run.close_wait(&pause.wait, pause.answered.unwrap_or(WaitOutcome::Expired(Expiry::ProviderContinued)));
         }
     }
 }
@@ -122,7 +122,7 @@ impl Kind {
 }
 
 /// Whatever grants or answers nothing is a rejection.
-fn outcome_of(result: &Value) -> Outcome {
+fn outcome_of(result: &Value) -> WaitOutcome {
     let filled = |table: &Value| table.as_object().is_some_and(|table| table.values().any(|value| !value.is_null()));
     let decision = &result["decision"];
     let grants = text(decision).starts_with("accept")
@@ -130,8 +130,8 @@ fn outcome_of(result: &Value) -> Outcome {
         || decision["applyNetworkPolicyAmendment"]["network_policy_amendment"]["action"] == "allow"
         || result["action"] == "accept";
     if grants || filled(&result["permissions"]) || filled(&result["answers"]) {
-        Outcome::Resolved
+        WaitOutcome::Resolved
     } else {
-        Outcome::Rejected
+        WaitOutcome::Rejected
     }
 }

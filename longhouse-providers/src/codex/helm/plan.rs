@@ -4,7 +4,7 @@
 use std::time::{Duration, Instant};
 
 use longhouse_control::Key;
-use longhouse_core::control::{Command, ControlError, Outcome, Receipt, Refusal, Wait};
+use longhouse_core::control::{Command, ControlError, Receipt, Refusal, Wait, WaitOutcome};
 use serde_json::json;
 
 use super::session::Session;
@@ -63,14 +63,14 @@ impl Session {
         let declined = |plan: &mut Plan| matches!(plan.dialog, Dialog::ClosedAt(at) if at.elapsed() > VERDICT_DELAY);
         let plan = self.state().thread.plan.take_if(declined);
         if let Some(plan) = plan {
-            self.run.close_wait(&plan.wait, Outcome::Rejected);
+            self.run.close_wait(&plan.wait, WaitOutcome::Rejected);
         }
     }
 
     /// A new turn settles the plan: outside Plan mode it is carried out, and inside it is revised.
     pub(super) fn close_plan_for_new_turn(&self) {
         let (plan, is_planning) = self.change(|state| (state.thread.plan.take(), state.thread.mode["mode"] == "plan"));
-        let outcome = if is_planning { Outcome::Rejected } else { Outcome::Resolved };
+        let outcome = if is_planning { WaitOutcome::Rejected } else { WaitOutcome::Resolved };
         if let Some(plan) = plan {
             self.run.close_wait(&plan.wait, outcome);
         }

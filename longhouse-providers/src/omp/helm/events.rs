@@ -1,7 +1,7 @@
 //! What omp's events say of its turn.
 
 use jiff::{SignedDuration, Timestamp};
-use longhouse_core::control::{Expiry, FailureCause, LastTurn, Outcome, Question, Wait};
+use longhouse_core::control::{Expiry, FailureCause, LastTurn, Question, Wait, WaitOutcome};
 use serde_json::Value;
 
 use super::session::Session;
@@ -46,7 +46,7 @@ impl Session {
             "command_output" => return state.command_output = Some(text(&event["text"]).into()),
             "extension_ui_request" if event["method"] == "cancel" => {
                 for dialog in state.dialogs.extract_if(.., |dialog| event["targetId"] == *dialog.id) {
-                    self.run.close_wait(&dialog.id, Outcome::Expired(Expiry::ProviderContinued));
+                    self.run.close_wait(&dialog.id, WaitOutcome::Expired(Expiry::ProviderContinued));
                 }
             }
             "extension_ui_request" => {

@@ -1,6 +1,6 @@
 //! Sending and interrupting.
 
-use longhouse_core::control::{ControlError, Delivery, Outcome, Phase, Receipt, Refusal};
+use longhouse_core::control::{ControlError, Delivery, Phase, Receipt, Refusal, WaitOutcome};
 use serde_json::json;
 use tokio::sync::oneshot;
 
@@ -30,7 +30,7 @@ impl Session {
         let dialogs = std::mem::take(&mut self.state().dialogs);
         for dialog in dialogs {
             self.rpc.send(json!({"type": "extension_ui_response", "id": dialog.id, "cancelled": true})).ok();
-            self.run.close_wait(&dialog.id, Outcome::Rejected);
+            self.run.close_wait(&dialog.id, WaitOutcome::Rejected);
         }
         aborted.await.map_or_else(Failure::verdict, |_| Ok(Receipt::Delivered))
     }

@@ -3,7 +3,7 @@
 use std::io;
 use std::time::Duration;
 
-use longhouse_core::control::{Command, ControlError, Outcome, Phase, Receipt, Refusal, WaitKind};
+use longhouse_core::control::{Command, ControlError, Phase, Receipt, Refusal, WaitKind, WaitOutcome};
 use longhouse_core::{NativeId, RequestId};
 use serde::de::IgnoredAny;
 use serde_json::json;
@@ -86,7 +86,7 @@ impl Session {
         match self.client.within(TIMEOUT).post(&path, &body).await {
             Ok(true) => {
                 let denied = matches!(command, Command::Deny { .. });
-                self.close(wait, if denied { Outcome::Rejected } else { Outcome::Resolved });
+                self.close(wait, if denied { WaitOutcome::Rejected } else { WaitOutcome::Resolved });
                 Ok(Receipt::Delivered)
             }
             Ok(false) => Ok(Receipt::Unconfirmed),

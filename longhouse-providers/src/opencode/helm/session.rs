@@ -7,7 +7,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use longhouse_control::{Result, Run, async_trait};
 use longhouse_core::control::{
-    Command, ControlError, ControlSurface, Delivery, Expiry, Outcome, Permit, Probe, Receipt, TurnOutcome, Wait,
+    Command, ControlError, ControlSurface, Delivery, Expiry, Permit, Probe, Receipt, TurnOutcome, Wait, WaitOutcome,
 };
 use longhouse_core::{NativeId, RequestId};
 use serde::de::IgnoredAny;
@@ -96,7 +96,7 @@ impl Session {
             (activity.turns.keys().cloned().collect::<Vec<_>>(), waits, sent)
         });
         for wait in waits.iter() {
-            self.close(wait, Outcome::Expired(Expiry::ProviderContinued));
+            self.close(wait, WaitOutcome::Expired(Expiry::ProviderContinued));
         }
         for session in known {
             statuses.entry(session).or_insert(SessionStatus::Idle);
@@ -145,9 +145,9 @@ impl Session {
             Event::Permission(InSession { session, payload }) => self.ask_permission(session, payload).await?,
             Event::Questions(InSession { session, payload }) => self.ask(session, payload.into()).await?,
             Event::Replied(payload) if payload.reply.as_deref() != Some("reject") => {
-                self.close(&payload.request, Outcome::Resolved)
+                self.close(&payload.request, WaitOutcome::Resolved)
             }
-            Event::Replied(payload) | Event::Dismissed(payload) => self.close(&payload.request, Outcome::Rejected),
+            Event::Replied(payload) | Event::Dismissed(payload) => self.close(&payload.request, WaitOutcome::Rejected),
         }
         self.run.changed();
         Ok(())
@@ -163,7 +163,7 @@ impl Session {
             self.report_turn(session).await?;
         }
         for wait in self.change(|activity| activity.set_status(session, status)) {
-            self.run.close_wait(&wait, Outcome::Expired(Expiry::ProviderContinued));
+            self.run.close_wait(&wait, WaitOutcome::Expired(Expiry::ProviderContinued));
         }
         if leads {
             self.follow(session).await;
@@ -264,7 +264,7 @@ impl Session {
         Ok(())
     }
 
-    pub(super) fn close(&self, wait: &str, outcome: Outcome) {
+    pub(super) fn close(&self, wait: &str, outcome: WaitOutcome) {
         self.change(|activity| activity.waits.remove(wait));
         self.run.close_wait(wait, outcome);
     }

@@ -2,12 +2,12 @@
 
 use serde_json::{Value, json};
 
-use super::{Api, Block, Message, Reply, ToolCall, content, list, role_of};
+use super::{Api, Block, Reply, RequestMessage, ToolCall, content, list, role_of};
 
 pub(super) struct Chat;
 
 impl Api for Chat {
-    fn messages(&self, body: &Value) -> Vec<Message> {
+    fn messages(&self, body: &Value) -> Vec<RequestMessage> {
         list(&body["messages"]).iter().flat_map(|message| content(role_of(message), &message["content"])).collect()
     }
 

@@ -2,19 +2,19 @@
 
 use serde_json::{Value, json};
 
-use super::{Api, Block, Message, OPAQUE, Reply, Role, content, event, list, role_of};
+use super::{Api, Block, OPAQUE, Reply, RequestMessage, Speaker, content, event, list, role_of};
 
 pub(super) struct Messages;
 
 impl Api for Messages {
-    fn messages(&self, body: &Value) -> Vec<Message> {
-        let mut messages = content(Role::System, &body["system"]);
+    fn messages(&self, body: &Value) -> Vec<RequestMessage> {
+        let mut messages = content(Speaker::System, &body["system"]);
         for message in list(&body["messages"]) {
             let role = role_of(message);
             match list(&message["content"]) {
                 [] => messages.extend(content(role, &message["content"])),
                 blocks => messages.extend(blocks.iter().flat_map(|block| match block["type"].as_str() {
-                    Some("tool_result") => content(Role::Tool, &block["content"]),
+                    Some("tool_result") => content(Speaker::Tool, &block["content"]),
                     _ => content(role, &block["text"]),
                 })),
             }

@@ -8,11 +8,11 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::usage::Usage;
-use super::{Message, Request, Role, ToolCall};
+use super::{Request, RequestMessage, Speaker, ToolCall};
 
 /// How one API writes a conversation and a reply. The parts of a stream are server-sent events.
 pub(super) trait Api: Sync {
-    fn messages(&self, body: &Value) -> Vec<Message>;
+    fn messages(&self, body: &Value) -> Vec<RequestMessage>;
     fn opening(&self, reply: &Reply) -> String;
     /// In this method and the next two, `reply` holds the blocks that came before `block`.
     fn block_start(&self, reply: &Reply, block: &Block) -> String;
@@ -105,8 +105,8 @@ fn list(value: &Value) -> &[Value] {
 }
 
 /// The messages in a content field, which is a string or a list of parts. It gives at least one.
-fn content(role: Role, content: &Value) -> Vec<Message> {
-    let message = |text: &Value| Message { role, text: text.as_str().unwrap_or_default().to_owned() };
+fn content(role: Speaker, content: &Value) -> Vec<RequestMessage> {
+    let message = |text: &Value| RequestMessage { role, text: text.as_str().unwrap_or_default().to_owned() };
     match list(content) {
         [] => vec![message(content)],
         // The Responses API may carry a subagent's task as `encrypted_content`.
@@ -114,12 +114,12 @@ fn content(role: Role, content: &Value) -> Vec<Message> {
     }
 }
 
-fn role_of(message: &Value) -> Role {
+fn role_of(message: &Value) -> Speaker {
     match message["role"].as_str() {
-        Some("system" | "developer") => Role::System,
-        Some("assistant") => Role::Assistant,
-        Some("tool") => Role::Tool,
-        _ => Role::User,
+        Some("system" | "developer") => Speaker::System,
+        Some("assistant") => Speaker::Assistant,
+        Some("tool") => Speaker::Tool,
+        _ => Speaker::User,
     }
 }
 

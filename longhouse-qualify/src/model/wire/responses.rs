@@ -2,20 +2,20 @@
 
 use serde_json::{Value, json};
 
-use super::{Api, Block, Message, OPAQUE, Reply, Role, ToolCall, content, event, list, role_of};
+use super::{Api, Block, OPAQUE, Reply, RequestMessage, Speaker, ToolCall, content, event, list, role_of};
 
 pub(super) struct Responses;
 
 impl Api for Responses {
-    fn messages(&self, body: &Value) -> Vec<Message> {
-        let mut messages = content(Role::System, &body["instructions"]);
+    fn messages(&self, body: &Value) -> Vec<RequestMessage> {
+        let mut messages = content(Speaker::System, &body["instructions"]);
         if body["input"].is_string() {
-            messages.extend(content(Role::User, &body["input"]));
+            messages.extend(content(Speaker::User, &body["input"]));
         }
         for item in list(&body["input"]) {
             match item["type"].as_str().unwrap_or("message") {
-                kind if kind.ends_with("_output") => messages.extend(content(Role::Tool, &item["output"])),
-                kind if kind.ends_with("_call") => messages.extend(content(Role::Assistant, &Value::Null)),
+                kind if kind.ends_with("_output") => messages.extend(content(Speaker::Tool, &item["output"])),
+                kind if kind.ends_with("_call") => messages.extend(content(Speaker::Assistant, &Value::Null)),
                 kind if kind.ends_with("message") => messages.extend(content(role_of(item), &item["content"])),
                 _ => {}
             }
