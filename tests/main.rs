@@ -31,6 +31,7 @@ mod limits;
 mod live_opencode;
 mod many;
 mod mcp;
+mod meaning;
 mod messages;
 mod omp_helm;
 mod projects;

@@ -81,7 +81,8 @@ impl World {
     /// This home's person, as the library sees them.
     pub(crate) fn environment(&self) -> Environment {
         let environment = Environment::new(self.home()).with("HOME", self.home().as_str()).with("TZ", "UTC");
-        environment.with("LONGHOUSE_PRICES_FROM", self.path(PRICE_CATALOGUE))
+        // Nothing is fetched from the network.
+        environment.with("LONGHOUSE_PRICES_FROM", self.path(PRICE_CATALOGUE)).with("HF_ENDPOINT", "no hub")
     }
 
     /// Any program, to be run in this home.

@@ -25,6 +25,7 @@ mod availability;
 mod build;
 mod config;
 pub mod doctor;
+pub mod embeddings;
 mod export;
 mod heartbeat;
 mod levels;

@@ -6,6 +6,7 @@ use longhouse_control::{forget_runs, with_journals};
 use longhouse_core::{Environment, MachineId, ProviderId, Registry};
 use longhouse_proof::Requirement;
 
+use crate::embeddings::Model;
 use crate::{Build, Config, ConfigError, Mask};
 
 /// One user's Longhouse on this machine: where its data is, its settings and its providers.
@@ -15,6 +16,7 @@ pub struct Machine {
     registry: Registry,
     config: Config,
     pricing: Pricing,
+    model: Model,
     build: Build,
     program: Option<Utf8PathBuf>,
     requirements: Arc<[Requirement]>,
@@ -30,6 +32,7 @@ impl Machine {
         let (config, pricing) = settings(&environment, &registry)?;
         let registry = crate::roots::with_further_roots(&registry, &environment);
         let machine = Self {
+            model: Model::in_data_folder(&environment.longhouse_home()),
             environment,
             registry,
             config,
@@ -43,8 +46,8 @@ impl Machine {
         Ok(Self { registry: with_journals(&machine.registry, &machine.control_folder()), ..machine })
     }
 
-    /// A machine for an archive that only other machines fill. It renders, masks and prices as this one
-    /// does, and has none of its sources, programs, variables, sessions or other settings.
+    /// A machine for an archive that only other machines fill. It renders, masks, prices and embeds as this
+    /// one does, and has none of its sources, programs, variables, sessions or other settings.
     #[must_use]
     pub fn for_guest(&self, location: Location, owner: Owner) -> Self {
         // Nothing is ever written there.
@@ -61,6 +64,7 @@ impl Machine {
             registry,
             config: Config { mask: self.config.mask.clone(), ..Config::default() },
             pricing,
+            model: self.model.clone(),
             build: self.build.clone(),
             program: None,
         }
@@ -155,6 +159,11 @@ impl Machine {
     /// The prices and billing that the settings give.
     pub fn pricing(&self) -> &Pricing {
         &self.pricing
+    }
+
+    /// The model behind recall by meaning.
+    pub fn model(&self) -> &Model {
+        &self.model
     }
 
     /// `$LONGHOUSE_HOME`, or else `$XDG_DATA_HOME/longhouse`.

@@ -78,6 +78,9 @@ pub enum Error {
     /// The [run eraser](crate::Archive::with_run_eraser) failed with this error. Nothing left the archive.
     #[error("{0}")]
     RunsNotErased(#[source] Cause),
+    /// The [`Embedder`](crate::Embedder) failed with this error.
+    #[error("the embedding model failed: {0}")]
+    Embedder(#[source] Cause),
     /// Writing here would replace something.
     #[error("{0} already exists")]
     Exists(Utf8PathBuf),

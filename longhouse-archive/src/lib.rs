@@ -24,6 +24,7 @@ mod activity;
 mod blame;
 mod clock;
 mod cost;
+mod embeddings;
 mod error;
 mod evidence;
 mod export;
@@ -60,6 +61,7 @@ pub use self::cost::{
     Billing, Cost, Grouping, PriceFileError, PriceSource, Prices, Pricing, Quota, Spending, Trip, Tripped, Tripwires,
     Unseen, UsageReport, UsageRow,
 };
+pub use self::embeddings::{EmbedReport, Embedder};
 pub use self::error::Error;
 pub use self::files::FileHit;
 pub use self::follow::Follower;

@@ -32,6 +32,7 @@ const CATCH_UP: Duration = Duration::from_secs(3);
 const RETRY: Duration = Duration::from_secs(2);
 const FILE_CHECK: Duration = Duration::from_millis(250);
 const SWEEP: Duration = Duration::from_secs(300);
+const EMBED: Duration = Duration::from_secs(60);
 const IDLE_ARCHIVE_LIFETIME: Duration = Duration::from_secs(20);
 
 /// A Runtime Host that has its address, and does not answer until it is [run](Self::run).
@@ -90,6 +91,8 @@ impl Host {
         thread::Builder::new()
             .name("watch".into())
             .spawn(move || if watched.archives.is_shared { sweep(&watched) } else { watch(&watched) })?;
+        let embedded = app.clone();
+        thread::Builder::new().name("embed".into()).spawn(move || embed_for_guests(&embedded))?;
         // Requests do their work on blocking threads, so one thread is enough for the sockets.
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let failure = runtime.block_on(async {
@@ -157,6 +160,25 @@ fn sweep(app: &App) {
         if let Err(error) = sweep_all() {
             tracing::warn!("replaced evidence stays in the bucket for now: {error}");
         }
+    }
+}
+
+/// Keeps the vectors current in the archives that no watcher has.
+fn embed_for_guests(app: &App) {
+    let model = app.machine.model();
+    let embed_all = || -> Result<(), Box<dyn std::error::Error + Send + Sync>> {
+        let owners = app.store.owners()?;
+        let mut guests = owners.iter().filter(|owner| app.archives.is_shared || owner.id != OwnerId::LOCAL);
+        guests.try_for_each(|owner| model.keep_current(&app.archives.open(owner.id)?, || true))
+    };
+    let mut last_trouble = None;
+    loop {
+        let trouble = model.is_on().then(embed_all).and_then(Result::err).map(|error| error.to_string());
+        if let Some(trouble) = trouble.as_ref().filter(|_| trouble != last_trouble) {
+            tracing::warn!("new text is not embedded: {trouble}");
+        }
+        last_trouble = trouble;
+        thread::sleep(EMBED);
     }
 }
 

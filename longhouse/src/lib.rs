@@ -24,6 +24,7 @@
 //! | `all-providers` (default), or single ones such as `claude` | their readers |
 //! | `control` | launching and steering them; `main` must then begin with [`run_helper`] |
 //! | `remote` | `Longhouse::connect`, and a machine's link to a host |
+//! | `embeddings` | recall by meaning, with the code that runs its model |
 //! | `mcp` | the MCP server |
 //! | `testing` | the conformance suite, for a provider of your own |
 

@@ -11,11 +11,13 @@ use serde_json::json;
 
 use super::control::NEED_A_CLI;
 use super::{Deployment, SIDES, assert_equal_answers, blank_times_and_processes, routes_where};
+use crate::meaning;
 use crate::qualify::proofs;
 use crate::transcript::Transcript;
 use crate::world::{PRICE_CATALOGUE, World, files_under, fixtures};
 
 const EVIDENCE: &str = "the model heard the prompt";
+const NEEDS_THE_MODEL: &str = "POST /api/embed";
 const FIXTURES: [&str; 5] =
     ["claude/rewind", "codex/tools", "opencode/fork", "cursor/store-and-transcript", "antigravity/tools"];
 
@@ -71,7 +73,26 @@ fn every_operation_gives_the_same_answer_through_both_back_ends() {
     assert_eq!(routes_where(&local, |_| true), operations, "every operation needs a step in this scenario");
     let succeeded = routes_where(&local, |exchange| exchange.error_kind.is_none());
     let never_succeeded: BTreeSet<_> = operations.difference(&succeeded).map(String::as_str).collect();
-    assert_eq!(never_succeeded, BTreeSet::from(NEED_A_CLI));
+    assert_eq!(never_succeeded, NEED_A_CLI.into_iter().chain([NEEDS_THE_MODEL]).collect());
+}
+
+#[test]
+#[ignore = "needs the embedding model"]
+fn recall_by_meaning_gives_the_same_answer_through_both_back_ends() {
+    let seed = World::new();
+    seed.run(&["sync"]);
+    let [local, remote] = SIDES.map(|side| {
+        let world = World::new();
+        files_under(seed.home()).into_iter().for_each(|(path, bytes)| world.write(path, bytes));
+        meaning::embed(&world);
+        meaning::write_history(&world);
+        Deployment::of(&world).record(side, |longhouse| {
+            longhouse.embed(Embed {}).unwrap();
+            let found = longhouse.recall(Recall::new(meaning::VAGUE_QUESTION)).unwrap();
+            assert_eq!(found.passages[0].session.summary.native_id.as_str(), "login");
+        })
+    });
+    assert_equal_answers(&local, &remote);
 }
 
 #[test]
@@ -291,6 +312,7 @@ fn mistakes(longhouse: &Longhouse, world: &World) {
 
 fn upkeep(longhouse: &Longhouse, _: &World) {
     longhouse.sync(Import { full: true }).unwrap();
+    assert_fails(longhouse.embed(Embed {}).map(drop), ErrorKind::Failed, ErrorCode::Failed);
     longhouse.verify(Verify {}).unwrap();
     assert_ne!(longhouse.rebuild(Rebuild {}).unwrap().sessions, 0);
     longhouse.expire_due(ExpireDue { dry_run: Some(false), ..ExpireDue::default() }).unwrap();

@@ -85,6 +85,7 @@ POST   /api/link/v1/evidence                        | machine                   
 POST   /api/sync                                    | owner
 POST   /api/verify                                  | owner
 POST   /api/rebuild                                 | owner
+POST   /api/embed                                   | owner
 POST   /api/repairs/interaction.expire_due.v2       | owner                      | {"session_id":"{id}"}
 POST   /api/repairs/storage.cursor.activity.repair.v2 | owner                    | {"session_id":"{id}"}
 POST   /api/repairs/clocks                          | owner                      | {"session_id":"{id}"}

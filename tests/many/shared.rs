@@ -45,6 +45,15 @@ fn the_store_suite() {
 }
 
 #[test]
+#[ignore = "needs PostgreSQL and the embedding model"]
+fn recall_by_meaning() {
+    let postgres = Postgres::start();
+    stores::recall_by_meaning(&Hub::start(World::new(), vec![("LONGHOUSE_DATABASE", postgres.url())]));
+    let database = Database::postgres(&postgres.url()).unwrap();
+    assert!(!database.any("SELECT 1 FROM embeddings", ()).unwrap());
+}
+
+#[test]
 #[ignore = "needs PostgreSQL and SeaweedFS"]
 fn a_machines_token_reads_only_its_own_machine() {
     let servers = Servers::start();

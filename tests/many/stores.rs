@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use super::hub::{Hub, answer, connect};
-use crate::search;
 use crate::world::{World, files_under, fixtures, list, text};
+use crate::{meaning, search};
 
 /// Each case has an owner of its own, so all of them together also show that owners stay apart.
 fn as_new_owner(hub: &Hub, name: &str, world: World) -> World {
@@ -43,6 +43,29 @@ pub(super) fn every_search_case(hub: &Hub) {
     for (number, case) in search::CASES.iter().enumerate() {
         case(&as_new_owner(hub, &format!("search-{number}"), World::new()));
     }
+}
+
+/// It ends with every session forgotten.
+pub(super) fn recall_by_meaning(hub: &Hub) {
+    let guest = as_new_owner(hub, "asker", World::new());
+    meaning::write_history(&guest);
+    assert!(guest.attempt(&["embed"]).stderr.contains("this host has no model"));
+    meaning::embed(&hub.world);
+
+    guest.json(&["embed"]);
+    assert_eq!(meaning::recalled(&guest, &[meaning::VAGUE_QUESTION]), ["login"]);
+    let other = as_new_owner(hub, "other", World::new());
+    assert_eq!(meaning::recalled(&other, &[meaning::VAGUE_QUESTION]), [""; 0]);
+
+    assert_ne!(guest.json(&["embed"])["bytes"], 0);
+    guest.run(&["forget", "login", "invoice", "build", "--yes"]);
+    assert_eq!(guest.json(&["embed"])["bytes"], 0);
+}
+
+#[test]
+#[ignore = "needs the embedding model"]
+fn recall_by_meaning_on_sqlite() {
+    recall_by_meaning(&Hub::on_sqlite());
 }
 
 #[test]

@@ -33,7 +33,9 @@ pub(super) fn examine(
         Ok(found) => findings.extend(found),
         Err(error) => findings.push(archive_failure(&error, &folder)),
     }
-    findings.extend([examine_permissions(&folder), examine_free_space(&folder)].into_iter().flatten());
+    findings.extend(
+        [examine_model(machine), examine_permissions(&folder), examine_free_space(&folder)].into_iter().flatten(),
+    );
     Some(archive)
 }
 
@@ -80,6 +82,14 @@ fn unreadable_sources(report: &SyncReport) -> Vec<Finding> {
         findings.push(Finding::warning("sources", format!("and {more} more"), "`longhouse sync --json` lists them"));
     }
     findings
+}
+
+fn examine_model(machine: &Machine) -> Option<Finding> {
+    let model = machine.model();
+    model.is_on().then(|| match model.check() {
+        Ok(()) => Finding::ok("recall", "it finds by meaning as well as by words"),
+        Err(error) => Finding::warning("recall", error, "`longhouse embed` fetches the model again"),
+    })
 }
 
 fn examine_permissions(folder: &Utf8Path) -> Option<Finding> {

@@ -79,6 +79,10 @@ impl WatchHandle {
         self.0.changed.notify_all();
     }
 
+    pub(super) fn is_stopped(&self) -> bool {
+        self.state().is_stopped
+    }
+
     pub(super) fn close(&self) {
         self.stop();
         self.state().subscribers.clear();

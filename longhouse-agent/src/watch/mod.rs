@@ -15,6 +15,7 @@
 //! # Ok(()) }
 //! ```
 
+mod embedding;
 mod file_events;
 mod handle;
 mod instance;
@@ -63,6 +64,15 @@ pub struct WatchOptions {
 impl Default for WatchOptions {
     fn default() -> Self {
         Self { file_events: true, rescan_seconds: const { NonZeroU32::new(60).unwrap() } }
+    }
+}
+
+impl WatchOptions {
+    /// How long to go without looking at the sources, given whether an event will tell of the next change.
+    fn longest_without_import(&self, expects_event: bool, last_change: Instant) -> Duration {
+        let rescan = Duration::from_secs(self.rescan_seconds.get().into());
+        let may_miss = EVENTS_MISS_OPEN_FILES && last_change.elapsed() < ACTIVE;
+        if expects_event && !may_miss { rescan } else { POLL.min(rescan) }
     }
 }
 
@@ -122,8 +132,8 @@ impl Watcher {
     pub fn run(mut self) {
         file_events::raise_open_file_limit();
         tasks::start(self.machine.clone(), self.handle());
+        embedding::start(self.machine.clone(), self.handle());
         let mut file_events = self.options.file_events.then(|| FileEvents::new(self.machine.registry(), self.handle()));
-        let rescan = Duration::from_secs(self.options.rescan_seconds.get().into());
         let mut version = None;
         let mut last_change = Instant::now();
         let mut trouble = None;
@@ -162,8 +172,7 @@ impl Watcher {
             };
             // However busy the writers are, syncing takes at most half of the time, unless it is very slow.
             let earliest = Instant::now() + began.elapsed().min(MAX_PAUSE);
-            let may_miss = EVENTS_MISS_OPEN_FILES && last_change.elapsed() < ACTIVE;
-            let mut longest = if has_events && is_done && !may_miss { rescan } else { POLL.min(rescan) };
+            let mut longest = self.options.longest_without_import(has_events && is_done, last_change);
             // A large file that has grown is compared whole once it is quiet, and no event says when that is.
             if last_change.elapsed() < QUIET_PERIOD {
                 longest = longest.min(QUIET_PERIOD);

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::file_events::{self, FileEvents};
-use super::{ACTIVE, DEBOUNCE, EVENTS_MISS_OPEN_FILES, POLL, WatchHandle};
+use super::{DEBOUNCE, WatchHandle, WatchOptions};
 use crate::Machine;
 
 /// Says when an import is worth doing, by the rules and the settings of a [`Watcher`](super::Watcher).
@@ -11,7 +11,7 @@ use crate::Machine;
 pub struct SourceEvents {
     file_events: Option<FileEvents>,
     handle: WatchHandle,
-    rescan: Duration,
+    options: WatchOptions,
     /// When an import was last called for. `None` before the first.
     last_due: Option<Instant>,
     last_event: Instant,
@@ -25,7 +25,7 @@ impl SourceEvents {
         Self {
             file_events: options.file_events.then(|| FileEvents::new(machine.registry(), handle.clone())),
             handle,
-            rescan: Duration::from_secs(options.rescan_seconds.get().into()),
+            options: options.clone(),
             last_due: None,
             last_event: Instant::now(),
         }
@@ -53,9 +53,8 @@ impl SourceEvents {
     }
 
     fn longest_without_import(&mut self) -> Duration {
-        let is_told = self.file_events.as_mut().is_some_and(|file_events| file_events.refresh(false));
-        let may_miss = EVENTS_MISS_OPEN_FILES && self.last_event.elapsed() < ACTIVE;
-        if is_told && !may_miss { self.rescan } else { POLL.min(self.rescan) }
+        let has_events = self.file_events.as_mut().is_some_and(|file_events| file_events.refresh(false));
+        self.options.longest_without_import(has_events, self.last_event)
     }
 }
 

@@ -38,17 +38,22 @@ impl Archive {
     /// Subagents and abandoned branches are searched too. The transcripts of a provider that is not in
     /// the registry are not.
     pub fn search(&self, query: &Query, filter: &Filter) -> Result<Vec<Hit>> {
-        Searcher::new(self, None).search(query, filter)
+        self.searcher().search(query, filter)
     }
 
     /// For each word of a query that the archive lacks, the nearest in the sessions that pass the filter.
     pub fn suggest(&self, query: &str, filter: &Filter) -> Result<Vec<Correction>> {
-        Searcher::new(self, None).suggest(query, filter)
+        self.searcher().suggest(query, filter)
     }
 
     /// The passages that hold most of a question's rarer words, best first. The filter's limit counts passages.
     pub fn recall(&self, question: &str, filter: &Filter, options: &RecallOptions) -> Result<Recalled> {
-        Searcher::new(self, None).recall(question, filter, options)
+        self.searcher().recall(question, filter, options)
+    }
+
+    /// Searches for a reader who may see everything.
+    pub fn searcher(&self) -> Searcher<'_> {
+        Searcher::new(self, None)
     }
 
     /// Searches for a reader who may see only what the `screen` lets through.

@@ -8,7 +8,7 @@ use super::passage::EventReader;
 use super::query::{Query, Terms, TextMatch};
 use crate::error::Result;
 use crate::store::SessionKey;
-use crate::{Archive, Session};
+use crate::{Archive, Embedder, Session};
 
 /// Decides what a reader may see of a transcript.
 pub trait Screen {
@@ -25,11 +25,18 @@ pub trait Screen {
 pub struct Searcher<'a> {
     pub(super) archive: &'a Archive,
     pub(super) screen: Option<&'a dyn Screen>,
+    pub(super) embedder: Option<&'a dyn Embedder>,
 }
 
 impl<'a> Searcher<'a> {
     pub(super) fn new(archive: &'a Archive, screen: Option<&'a dyn Screen>) -> Self {
-        Self { archive, screen }
+        Self { archive, screen, embedder: None }
+    }
+
+    /// Has its [`recall`](Self::recall) find by meaning too, in what [`Archive::embed`] has embedded with this model.
+    #[must_use]
+    pub fn with_embedder(self, embedder: &'a dyn Embedder) -> Self {
+        Self { embedder: Some(embedder), ..self }
     }
 
     pub(super) fn screened(&self, mut event: Event) -> Option<Event> {

@@ -8,8 +8,8 @@ use super::{Catalog, Json, OWN_SCOPES, ScopeKey, SessionKey};
 use crate::error::{Error, Result};
 
 /// The tables whose rows belong to a session through a column of that name, evidence aside.
-const SESSION_TABLES: [&str; 8] =
-    ["notes", "title_tokens", "projections", "responses", "ledgers", "file_uses", "ties", "holdings"];
+const SESSION_TABLES: [&str; 9] =
+    ["notes", "title_tokens", "projections", "responses", "ledgers", "file_uses", "ties", "holdings", "embeddings"];
 
 impl Catalog {
     /// Forgotten sessions of which some evidence is kept for a fork. Their column is `remnant`.

@@ -3,6 +3,7 @@
 
 mod blobs;
 mod confinement;
+mod embeddings;
 mod erasure;
 mod ledgers;
 mod lineage;
@@ -33,6 +34,7 @@ use longhouse_store::{Argument, Arguments, Cause, Column, Database, Json, Row, V
 use serde::Serialize;
 
 pub(crate) use self::blobs::{Blob, Blobs};
+pub(crate) use self::embeddings::Outdated;
 pub(crate) use self::ledgers::{SessionUsage, Spend, UsageLedger};
 pub(crate) use self::listing::{Candidate, IdMatch, SessionRef};
 pub use self::location::{Location, Owner};

@@ -9,6 +9,7 @@ pub(super) const MIGRATIONS: &[&str] = &[
     include_str!("migrations/002-billing.sql"),
     include_str!("migrations/003-relayed.sql"),
     include_str!("migrations/004-projects.sql"),
+    include_str!("migrations/005-embeddings.sql"),
 ];
 
 /// Every table but `blobs`, whose rows may go elsewhere.
@@ -35,6 +36,7 @@ pub(super) const TABLES: &[&str] = &[
     "ledgers",
     "ties",
     "file_uses",
+    "embeddings",
 ];
 
 impl Catalog {

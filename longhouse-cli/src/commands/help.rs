@@ -52,9 +52,6 @@ const GROUPS: &[(&str, &[&str])] = &[
         &[
             "recall how did we fix the leak",
             "files cart.py",
-            "blame cart.py:42",
-            "diff last --stat",
-            "report --since yesterday",
             "blame src/cart.py:42",
             "diff last --stat",
             "report --since yesterday",

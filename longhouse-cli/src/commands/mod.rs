@@ -10,6 +10,7 @@ mod connect;
 mod demo;
 mod diff;
 mod doctor;
+mod embed;
 mod export;
 mod files;
 mod handoff;
@@ -85,6 +86,8 @@ enum Command {
     Search(search::Args),
     /// Answer a question with passages from past sessions
     Recall(recall::Args),
+    /// Let `recall` find by meaning, with a 23 MB model that is fetched once and runs here
+    Embed(embed::Args),
     /// Print a session
     Show(show::Args),
     /// Print the last events of a session
@@ -307,6 +310,7 @@ impl Command {
             Command::Sessions(args) => sessions::run(context, &args),
             Command::Search(args) => search::run(context, &args),
             Command::Recall(args) => recall::run(context, &args),
+            Command::Embed(args) => embed::run(context, &args),
             Command::Show(args) => show::run(context, &args),
             Command::Tail(args) => tail::run(context, &args),
             Command::Launch(launcher) => launch::run(context, &launcher),

@@ -34,11 +34,15 @@ pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
     for word in &found.corrections {
         output::note(&format!("no session has \"{}\", so \"{}\" was used", word.typed, word.nearest));
     }
+    if let Some(warning) = &found.warning {
+        output::warn(warning);
+    }
     let passages = &found.passages;
     if context.json {
         output::json(&found)?;
     } else if passages.is_empty() {
-        output::note("no passage matches enough of the question; `search --any` finds any of its words");
+        let other_way = if found.by_meaning { "" } else { ", and `longhouse embed` lets recall find by meaning" };
+        output::note(&format!("no passage matches enough of the question; `search --any` finds any of its words{other_way}"));
     } else {
         let ids = context.short_ids(passages.iter().map(|passage| &passage.session));
         let entries: Vec<_> = passages.iter().map(|passage| entry(&ids, passage)).collect();

@@ -37,6 +37,7 @@ impl Bar {
         let (label, bytes) = match progress {
             Progress::Importing(bytes) => ("Importing", bytes),
             Progress::Rebuilding(bytes) => ("Rebuilding", bytes),
+            Progress::Embedding(bytes) => ("Embedding", bytes),
             _ => return *state = State::default(),
         };
         if state.began.get_or_insert_with(Instant::now).elapsed() < DELAY {

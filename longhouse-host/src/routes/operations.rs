@@ -57,6 +57,7 @@ pub(super) fn routes() -> Vec<Route> {
         Route::operation::<longhouse::StartTurn>(Access::OWNER),
         Route::operation::<longhouse::RunTurn>(Access::OWNER),
         Route::operation::<longhouse::Import>(Access::OWNER),
+        Route::operation::<longhouse::Embed>(Access::OWNER),
         Route::operation::<longhouse::Verify>(Access::OWNER),
         Route::operation::<longhouse::Rebuild>(Access::OWNER),
         Route::operation::<longhouse::ExpireDue>(Access::OWNER),

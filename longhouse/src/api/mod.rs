@@ -19,8 +19,8 @@ use longhouse_agent::notification::Notification;
 use longhouse_agent::report::Report;
 use longhouse_agent::service::{ClockReport, DurableQuestion, Health, ResumeCheck, Status, TurnReport};
 use longhouse_archive::{
-    Attribution, Correction, FileHit, Forgotten, PriceSource, Project, Quota, RebuildReport, Session, SessionDiff,
-    SyncReport, Trip, UsageReport, Verification,
+    Attribution, Correction, EmbedReport, FileHit, Forgotten, PriceSource, Project, Quota, RebuildReport, Session,
+    SessionDiff, SyncReport, Trip, UsageReport, Verification,
 };
 use longhouse_control::{Acted, Expired, HeldMessage};
 use longhouse_core::control::LastTurn;
@@ -164,6 +164,8 @@ operation::operations! {
 
     /// Imports what is new.
     sync(Import) -> SyncReport = POST "/api/sync";
+    /// Turns on recall by meaning, and embeds what is new.
+    embed(Embed) -> EmbedReport = POST "/api/embed";
     /// Hashes all the evidence again.
     verify(Verify) -> Verification = POST "/api/verify";
     /// Makes the summaries, totals and index again from the evidence.

@@ -95,6 +95,12 @@ pub struct Passages {
     /// The words that the archive lacks, and those that were looked for in their place.
     #[serde(default)]
     pub corrections: Vec<Correction>,
+    /// Whether they were found by meaning as well as by words.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub by_meaning: bool,
+    /// Why some or all sessions were searched by their words alone, although recall by meaning is on.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub warning: Option<String>,
 }
 
 /// Asks who changed or read a file or folder.

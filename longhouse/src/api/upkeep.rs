@@ -13,6 +13,8 @@ empty_requests! {
     Verify,
     /// Makes everything that derives from the evidence again.
     Rebuild,
+    /// Turns on recall by meaning, fetching its model if need be, and embeds what is new.
+    Embed,
 }
 
 /// Imports what is new, waiting for any other import to end first.

@@ -23,6 +23,8 @@ pub enum Progress {
     Importing(archive::Progress),
     /// The evidence is being rendered again.
     Rebuilding(archive::Progress),
+    /// Sessions are being embedded.
+    Embedding(archive::Progress),
     /// The work is over, whether or not it succeeded.
     Done,
 }

@@ -3,14 +3,17 @@
 use std::fs::File;
 use std::io::{self, Read};
 use std::sync::Arc;
+use std::time::Duration;
 
 use longhouse_archive::PriceSource;
 
+use super::download::{download, shown_name};
 use super::{Local, lock};
 use crate::{Error, ListPrices, Perform, Result, UpdatePrices};
 
 const CATALOGUE: &str = "https://models.dev/api.json";
 const MAX_CATALOGUE_BYTES: u64 = 64 << 20;
+const TIMEOUT: Duration = Duration::from_secs(60);
 
 impl Perform<ListPrices> for Local {
     fn perform(&self, _: ListPrices) -> Result<Vec<PriceSource>> {
@@ -32,9 +35,10 @@ impl Perform<UpdatePrices> for Local {
 impl Local {
     /// Loads a copy of models.dev's `api.json` from a URL or a file. Its prices apply from the next call on.
     pub fn update_prices_from(&self, source: &str) -> Result<Vec<PriceSource>> {
-        let (origin, reader) = match source.contains("://") {
-            true => download(source)?,
-            false => (source.to_owned(), File::open(source).map(|file| Box::new(file) as Box<dyn Read>)),
+        let (origin, reader) = match source.split_once("://") {
+            Some(("http" | "https", _)) => (shown_name(source), download(source, TIMEOUT)),
+            Some(_) => return Err(Error::invalid("--from takes an http or https URL, or the path of a file")),
+            None => (source.to_owned(), File::open(source).map(|file| Box::new(file) as Box<dyn Read>)),
         };
         let catalogue = reader.and_then(read_within_limit).map_err(|error| {
             Error::failed(format!("cannot load prices from {origin}: {error}"))
@@ -56,29 +60,4 @@ fn read_within_limit(reader: impl Read) -> io::Result<Vec<u8>> {
         return Err(io::Error::other(format!("it is larger than {} MiB", MAX_CATALOGUE_BYTES >> 20)));
     }
     Ok(bytes)
-}
-
-/// The name under which to show a URL, and its body.
-#[cfg(feature = "remote")]
-fn download(url: &str) -> Result<(String, io::Result<Box<dyn Read>>)> {
-    use ureq::tls::{RootCerts, TlsConfig};
-
-    let url = url.parse::<ureq::http::Uri>().ok().filter(|url| matches!(url.scheme_str(), Some("http" | "https")));
-    let url = url.ok_or_else(|| Error::invalid("--from takes an http or https URL, or the path of a file"))?;
-    // The name is shown to every reader of a host, so it has no password and no query.
-    let place = url.authority().and_then(|authority| authority.as_str().rsplit('@').next()).unwrap_or_default();
-    let origin = format!("{}://{place}{}", url.scheme_str().unwrap_or_default(), url.path());
-    let is_secure = url.scheme_str() == Some("https");
-    let config = ureq::Agent::config_builder()
-        .timeout_global(Some(std::time::Duration::from_secs(60)))
-        .https_only(is_secure)
-        .proxy(ureq::Proxy::try_from_env().filter(|_| is_secure))
-        .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build());
-    let response = config.build().new_agent().get(url).call().map_err(io::Error::other);
-    Ok((origin, response.map(|response| Box::new(response.into_body().into_reader()) as _)))
-}
-
-#[cfg(not(feature = "remote"))]
-fn download(_: &str) -> Result<(String, io::Result<Box<dyn Read>>)> {
-    Err(Error::refused(crate::ErrorCode::Unsupported, "downloading prices needs the cargo feature `remote`"))
 }

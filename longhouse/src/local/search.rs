@@ -1,6 +1,8 @@
 //! Questions to the whole archive.
 
-use longhouse_archive::{Correction, FileHit, Query, RecallOptions, Recalled};
+use longhouse_agent::Machine;
+use longhouse_agent::embeddings::Priority;
+use longhouse_archive::{Correction, FileHit, Filter, Query, RecallOptions, Recalled, Searcher};
 
 use super::Local;
 use super::snippet::with_escaped_lines_joined;
@@ -56,10 +58,30 @@ impl Perform<Recall> for Local {
         if !(200..=1_000_000).contains(&options.budget) {
             return Err(Error::invalid("`budget` must be from 200 to 1000000"));
         }
-        let Recalled { passages, corrections, .. } =
-            self.read(|archive| Ok(archive.recall(&request.question, &filter, &options)?))?;
-        Ok(Passages { passages, corrections })
+        self.read(|archive| recall(self.machine(), archive.searcher(), &request.question, &filter, &options))
     }
+}
+
+/// Recalls by meaning too if that is on. A model that cannot be used costs only a warning.
+pub(crate) fn recall(
+    machine: &Machine,
+    searcher: Searcher<'_>,
+    question: &str,
+    filter: &Filter,
+    options: &RecallOptions,
+) -> Result<Passages> {
+    let loaded = machine.model().is_on().then(|| machine.model().load(Priority::Foreground)).transpose();
+    let (embedder, mut warning) = match loaded {
+        Ok(embedder) => (embedder, None),
+        Err(error) => (None, Some(format!("{error}; only words were matched. `longhouse embed` fetches it again"))),
+    };
+    let searcher = embedder.as_deref().map_or(searcher, |embedder| searcher.with_embedder(embedder));
+    let Recalled { passages, corrections, unembedded, .. } = searcher.recall(question, filter, options)?;
+    if unembedded > 0 {
+        let sessions = if unembedded == 1 { "1 session was".into() } else { format!("{unembedded} sessions were") };
+        warning = Some(format!("{sessions} matched by words alone; `longhouse embed` adds what is new"));
+    }
+    Ok(Passages { passages, corrections, by_meaning: embedder.is_some(), warning })
 }
 
 impl Perform<FindFile> for Local {

@@ -71,7 +71,7 @@ impl Local {
             self.with_archive(|archive| match tool {
                 blame::NAME => blame::call(archive, &mask, &reach, arguments),
                 overview::NAME => overview::call(archive, &mask, &reach, arguments),
-                _ => tools::call(archive, &mask, &reach, tool, arguments),
+                _ => tools::call(self.machine(), archive, &mask, &reach, tool, arguments),
             })
         };
         Ok(outcome.map_or_else(reply::failed, |mut data| {

@@ -9,7 +9,8 @@ use serde_json::{Value, json};
 
 use super::reply::{self, listing};
 use super::scope::ResolvedScope;
-use crate::{Error, Filters, Mask, Result};
+use crate::local::recall;
+use crate::{Error, Filters, Machine, Mask, Result};
 
 const BYTES_PER_PASSAGE: usize = 1_400;
 const DEFAULT_CONTENT_CHARS: usize = 1_500;
@@ -104,6 +105,7 @@ fn given_cursor(argument: Option<&Value>) -> Result<Option<Cursor>> {
 }
 
 pub(super) fn call(
+    machine: &Machine,
     archive: &Archive,
     mask: &Mask,
     reach: &ResolvedScope,
@@ -118,7 +120,7 @@ pub(super) fn call(
         }
         Call::Recall { query, context_turns, project, provider, days_back, limit } => {
             let filter = tools.filter(project, provider, days_back, limit.unwrap_or(5).clamp(1, 10))?;
-            tools.recall(&query, &filter, context_turns)
+            tools.recall(machine, &query, &filter, context_turns)
         }
         Call::GetSessionDetail(detail) => tools.detail(&detail),
         Call::Tail(tail) => tools.tail(&tail),
@@ -158,15 +160,25 @@ impl Tools<'_> {
         Ok(with_corrections(listing("sessions", hits.iter().map(entry).collect()), "did_you_mean", &corrections))
     }
 
-    fn recall(&self, question: &str, filter: &Filter, context_turns: Option<usize>) -> Result<Value> {
+    fn recall(
+        &self,
+        machine: &Machine,
+        question: &str,
+        filter: &Filter,
+        context_turns: Option<usize>,
+    ) -> Result<Value> {
         let mut options = RecallOptions::default();
         options.budget = options.budget.max(filter.limit.unwrap_or(0) * BYTES_PER_PASSAGE);
         options.context_turns = context_turns.unwrap_or(options.context_turns).min(5);
-        let recalled = self.archive.screened(self).recall(question, filter, &options)?;
+        let recalled = recall(machine, self.archive.screened(self), question, filter, &options)?;
         let passages = recalled.passages.iter().map(|passage| {
             json!({ "session": reply::session(&passage.session, self.mask), "locator": passage.locator, "text": passage.text })
         });
-        Ok(with_corrections(listing("passages", passages.collect()), "corrected", &recalled.corrections))
+        let mut data = with_corrections(listing("passages", passages.collect()), "corrected", &recalled.corrections);
+        if let Some(warning) = &recalled.warning {
+            data["warning"] = warning.as_str().into();
+        }
+        Ok(data)
     }
 
     /// A session that is within reach. A fork comes without its inherited history unless all of that is too.

@@ -1,24 +1,29 @@
 //! Passages that answer a question in plain words.
 //!
 //! The index picks the events that hold the rarest of its words. Those are read, and ranked again by
-//! how close together the words lie, since a long tool output holds most words somewhere.
+//! how close together the words lie, since a long tool output holds most words somewhere. With an embedder,
+//! `fusion` then joins them with the events that are nearest in meaning.
 
 mod excerpt;
+mod fusion;
 mod outcome;
 mod question;
 mod repeats;
+mod similar;
+mod timelines;
 mod weights;
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::collections::hash_map::Entry;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use longhouse_core::{Event, EventKind, Locator};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use self::repeats::ShownTexts;
+use self::similar::Comparison;
+use self::timelines::Timelines;
 use self::weights::WeightedQuestion;
 use super::field::weight;
 use super::query::Terms;
@@ -86,6 +91,8 @@ pub struct Recalled {
     pub passages: Vec<Passage>,
     /// The words that the archive lacks, and those that were looked for in their place.
     pub corrections: Vec<Correction>,
+    /// With an embedder, how many of the sessions have no vectors yet, and so could match by their words alone.
+    pub unembedded: usize,
 }
 
 /// An event that holds some of the words, according to the index.
@@ -112,15 +119,24 @@ struct Match {
 
 impl Searcher<'_> {
     /// See [`Archive::recall`](crate::Archive::recall).
-    pub fn recall(&self, question: &str, filter: &Filter, options: &RecallOptions) -> Result<Recalled> {
+    pub fn recall(&self, text: &str, filter: &Filter, options: &RecallOptions) -> Result<Recalled> {
         let wanted = filter.limit.unwrap_or(DEFAULT_PASSAGES).min(options.budget.div_ceil(MIN_PASSAGE_BYTES));
         self.archive.catalog.snapshot(|| {
-            let question = WeightedQuestion::new(*self, question, filter)?;
+            let question = WeightedQuestion::new(*self, text, filter)?;
             let count = wanted.max(DEFAULT_PASSAGES).saturating_mul(READ_PER_PASSAGE);
-            let matches = self.matches(&question, &self.candidates(&question, filter, count)?)?;
+            let mut matches = self.matches(&question, &self.candidates(&question, filter, count)?)?;
             let is_answered = matches.iter().any(|found| found.coverage >= MIN_COVERAGE);
-            let passages = if is_answered { self.passages(&question, matches, wanted, options)? } else { Vec::new() };
-            Ok(Recalled { passages, corrections: question.corrections })
+            let floor = matches.first().map_or(0.0, |best| best.merit * RELEVANCE_FLOOR);
+            matches.retain(|found| is_answered && found.merit >= floor);
+
+            let (mut timelines, mut unembedded) = (Timelines::new(*self), 0);
+            if let Some(embedder) = self.embedder.filter(|_| text.contains(char::is_alphanumeric)) {
+                let comparison = Comparison::new(*self, embedder, text, &question.corrections, filter)?;
+                matches = fusion::fuse(&question, matches, &comparison, wanted, &mut timelines)?;
+                unembedded = comparison.unembedded.len();
+            }
+            let passages = self.passages(&question, matches, wanted, options, &mut timelines)?;
+            Ok(Recalled { passages, corrections: question.corrections, unembedded })
         })
     }
 
@@ -206,10 +222,9 @@ impl Searcher<'_> {
         mut matches: Vec<Match>,
         wanted: usize,
         options: &RecallOptions,
+        timelines: &mut Timelines<'_>,
     ) -> Result<Vec<Passage>> {
-        let floor = matches.first().map_or(0.0, |best| best.merit * RELEVANCE_FLOOR);
-        matches.retain(|found| found.merit >= floor);
-        let mut timelines = HashMap::<SessionKey, Vec<Event>>::default();
+        let mut sessions = HashSet::default();
         let mut shown = ShownTexts::default();
         let mut chosen = Vec::new();
         for index in 0..matches.len() {
@@ -219,14 +234,10 @@ impl Searcher<'_> {
             if shown.has(&matches[index].event.text, matches[index].focus) {
                 continue;
             }
-            let timeline: &[Event] = match timelines.entry(matches[index].key) {
-                Entry::Occupied(held) => held.into_mut(),
-                Entry::Vacant(place) => {
-                    let timeline = place.insert(self.timeline(matches[index].key)?);
-                    outcome::put_first(&mut matches[index..], timeline);
-                    timeline
-                }
-            };
+            let timeline = timelines.of(matches[index].key)?;
+            if sessions.insert(matches[index].key) {
+                outcome::put_first(&mut matches[index..], timeline);
+            }
             let found = &matches[index];
             let screened = |event: &Event| self.screened(event.clone());
             let words_of = |event: &Event| question.densest_window(Terms::MAX, &event.text).map(|window| window.words);

@@ -88,6 +88,11 @@ impl WeightedQuestion {
         self.keywords.iter().enumerate().filter(move |(index, _)| terms >> index & 1 == 1)
     }
 
+    /// The share of its worth that lies in words which the archive lacks.
+    pub(super) fn lacking_share(&self) -> f64 {
+        1.0 - self.worth(Terms::MAX) / self.total.max(f64::MIN_POSITIVE)
+    }
+
     pub(super) fn worth(&self, terms: Terms) -> f64 {
         self.among(terms).map(|(_, weighted)| weighted.rarity).sum()
     }
