@@ -268,6 +268,11 @@ fn on_a_terminal_it_asks_shows_the_changes_and_waits_for_a_yes() {
         assert_eq!(contents(&world), before);
         terminal.press(&format!("{consent}\r"));
         terminal.wait_for(end);
+        if consent != "n" {
+            terminal.wait_for("find by meaning too?");
+            terminal.press("\r");
+            terminal.wait_for("`longhouse embed`");
+        }
         assert_eq!(terminal.exit_code(), Some(0));
     }
     assert_eq!(read(&world, OWN_SETTINGS), "[billing]\nclaude = \"subscription\"\n");

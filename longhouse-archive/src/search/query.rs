@@ -224,7 +224,11 @@ impl Term {
 
     /// Where the term occurs among a text's parts.
     fn find_parts<'a>(&'a self, text: &'a WordParts) -> impl Iterator<Item = Range<usize>> + 'a {
-        (0..text.parts.len()).filter_map(|first| {
+        // Most parts fail on their first letter, which is far cheaper to compare than all of them.
+        let initial = self.letters.bytes().next();
+        let may_match =
+            move |first: &usize| text.letters.as_bytes().get(text.parts[*first].folded.start).copied() == initial;
+        (0..text.parts.len()).filter(may_match).filter_map(|first| {
             let from = text.parts[first].folded.start;
             let end = from + self.letters.len();
             if self.may_be_hash

@@ -42,7 +42,9 @@ pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
         output::json(&found)?;
     } else if passages.is_empty() {
         let other_way = if found.by_meaning { "" } else { ", and `longhouse embed` lets recall find by meaning" };
-        output::note(&format!("no passage matches enough of the question; `search --any` finds any of its words{other_way}"));
+        output::note(&format!(
+            "no passage matches enough of the question; `search --any` finds any of its words{other_way}"
+        ));
     } else {
         let ids = context.short_ids(passages.iter().map(|passage| &passage.session));
         let entries: Vec<_> = passages.iter().map(|passage| entry(&ids, passage)).collect();

@@ -6,6 +6,7 @@ use longhouse_agent::setup::{self, Choices, Mode, Part, State, Step, installed_p
 use longhouse_archive::Billing;
 use longhouse_control::WithDriver;
 
+use super::embed;
 use crate::context::Context;
 use crate::failure::{Failure, Outcome};
 use crate::output::style::{self, paint};
@@ -52,7 +53,8 @@ pub(crate) fn run(context: impl FnOnce() -> Outcome<Context>, json: bool, args: 
         let steps = setup::undo(&Environment::from_process()?.longhouse_home(), mode).map_err(Failure::failed)?;
         return finish(&steps, json, || format!("{}{}", listing(&steps, true), summary(&steps, true)));
     }
-    let machine = &context()?.machine;
+    let context = context()?;
+    let machine = &context.machine;
     let mut choices = args.choices(machine)?;
     let is_asking = !args.yes && !args.dry_run;
     if is_asking {
@@ -63,7 +65,11 @@ pub(crate) fn run(context: impl FnOnce() -> Outcome<Context>, json: bool, args: 
         ask(machine, &mut choices)?;
         let plan = setup::run(machine, &choices, Mode::Plan).map_err(Failure::failed)?;
         output::print(&format!("\n{}", listing(&plan, false)))?;
-        if plan.iter().all(|step| step.state != State::Planned) || !confirm("Make these changes?", true)? {
+        if plan.iter().all(|step| step.state != State::Planned) {
+            output::print("Nothing was changed.\n")?;
+            return offer_recall_by_meaning(&context, is_asking);
+        }
+        if !confirm("Make these changes?", true)? {
             return Ok(output::print("Nothing was changed.\n")?);
         }
     }
@@ -75,7 +81,19 @@ pub(crate) fn run(context: impl FnOnce() -> Outcome<Context>, json: bool, args: 
         let risk = setup::history_at_risk(machine).filter(|_| mode == Mode::Apply);
         let risk = risk.map(|risk| format!("{} {risk}.\n", paint(style::WARNING, "Still at risk:")));
         [listing(&news, false), summary(&steps, false), risk.unwrap_or_default(), next_steps(&steps, &choices)].concat()
-    })
+    })?;
+    if json || args.dry_run { Ok(()) } else { offer_recall_by_meaning(&context, is_asking) }
+}
+
+/// It needs a download, so it is never done unasked.
+fn offer_recall_by_meaning(context: &Context, is_asking: bool) -> Outcome {
+    if context.machine.model().is_on() {
+        return Ok(());
+    }
+    if is_asking && confirm("Let `recall` find by meaning too? That fetches a 23 MB model, which runs here.", false)? {
+        return embed::run(context, &embed::Args::default());
+    }
+    Ok(output::print("`longhouse embed` lets `recall` find by meaning too, with a model that runs here.\n")?)
 }
 
 fn finish(steps: &[Step], json: bool, text: impl FnOnce() -> String) -> Outcome {

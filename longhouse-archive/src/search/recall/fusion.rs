@@ -69,6 +69,7 @@ pub(super) fn fuse(
     contenders.retain(|contender| contender.similarity >= Some(least) || !contender.by_words.is_empty());
     sort(&mut contenders);
     contenders.truncate(wanted.saturating_add(SPARE_SESSIONS));
+    timelines.read_ahead(contenders.iter().map(|contender| contender.session));
     for contender in &mut contenders {
         let nearest = comparison.nearest.iter().find(|(session, _)| *session == contender.session);
         if let Some((session, nearest)) = nearest {

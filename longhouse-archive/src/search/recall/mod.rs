@@ -38,6 +38,8 @@ const MIN_PASSAGE_BYTES: usize = 400;
 /// How many events are read for each passage that is wanted, and how many at most from one session.
 const READ_PER_PASSAGE: usize = 20;
 const READ_PER_SESSION: usize = 12;
+/// An event costs its whole chunk, so the chunks for each passage are limited too.
+const CHUNKS_PER_PASSAGE: usize = 7;
 /// How much a word counts when only an event close by holds it.
 const NEARBY: f64 = 0.5;
 const NEARBY_EVENTS: usize = 2;
@@ -123,8 +125,8 @@ impl Searcher<'_> {
         let wanted = filter.limit.unwrap_or(DEFAULT_PASSAGES).min(options.budget.div_ceil(MIN_PASSAGE_BYTES));
         self.archive.catalog.snapshot(|| {
             let question = WeightedQuestion::new(*self, text, filter)?;
-            let count = wanted.max(DEFAULT_PASSAGES).saturating_mul(READ_PER_PASSAGE);
-            let mut matches = self.matches(&question, &self.candidates(&question, filter, count)?)?;
+            let candidates = self.candidates(&question, filter, wanted.max(DEFAULT_PASSAGES))?;
+            let mut matches = self.matches(&question, &candidates)?;
             let is_answered = matches.iter().any(|found| found.coverage >= MIN_COVERAGE);
             let floor = matches.first().map_or(0.0, |best| best.merit * RELEVANCE_FLOOR);
             matches.retain(|found| is_answered && found.merit >= floor);
@@ -140,8 +142,8 @@ impl Searcher<'_> {
         })
     }
 
-    /// The `count` events that the index favours. Among equals, later ones come first.
-    fn candidates(&self, question: &WeightedQuestion, filter: &Filter, count: usize) -> Result<Vec<CandidateEvent>> {
+    /// The events that the index favours, enough for so many `passages`. Among equals, later ones come first.
+    fn candidates(&self, question: &WeightedQuestion, filter: &Filter, passages: usize) -> Result<Vec<CandidateEvent>> {
         let mut found = HashMap::<(ChunkKey, usize), (SessionKey, Document)>::default();
         for (index, keyword) in question.keywords.iter().enumerate() {
             for postings in &keyword.postings {
@@ -178,7 +180,12 @@ impl Searcher<'_> {
         let candidates = candidates.into_iter().map(|(_, _, candidate)| candidate).filter(|candidate| {
             *taken.entry(candidate.session).and_modify(|taken| *taken += 1).or_insert(1) <= READ_PER_SESSION
         });
-        Ok(candidates.take(count).collect())
+        let mut chunks = HashSet::default();
+        let affordable = candidates.take(passages.saturating_mul(READ_PER_PASSAGE)).filter(|candidate| {
+            let has_room = chunks.len() < passages.saturating_mul(CHUNKS_PER_PASSAGE);
+            chunks.contains(&candidate.document.chunk) || has_room && chunks.insert(candidate.document.chunk)
+        });
+        Ok(affordable.collect())
     }
 
     /// Reads the candidates' events, and ranks them by their screened text, best first.
@@ -224,6 +231,7 @@ impl Searcher<'_> {
         options: &RecallOptions,
         timelines: &mut Timelines<'_>,
     ) -> Result<Vec<Passage>> {
+        timelines.read_ahead(matches.iter().take(wanted).map(|found| found.key).collect::<HashSet<_>>().into_iter());
         let mut sessions = HashSet::default();
         let mut shown = ShownTexts::default();
         let mut chosen = Vec::new();

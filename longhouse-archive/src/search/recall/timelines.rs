@@ -1,13 +1,19 @@
 //! The timelines that one recall has read, so that it reads each only once.
 
 use std::collections::hash_map::Entry;
+use std::num::NonZero;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::thread;
 
 use foldhash::HashMap;
 use longhouse_core::Event;
 
 use crate::error::Result;
+use crate::evidence::KeptScope;
 use crate::search::Searcher;
-use crate::store::SessionKey;
+use crate::store::{Catalog, SessionKey};
+
+const MAX_THREADS: usize = 4;
 
 pub(super) struct Timelines<'a> {
     searcher: Searcher<'a>,
@@ -17,6 +23,31 @@ pub(super) struct Timelines<'a> {
 impl<'a> Timelines<'a> {
     pub(super) fn new(searcher: Searcher<'a>) -> Self {
         Self { searcher, read: HashMap::default() }
+    }
+
+    /// Reads several at once, which is most of a recall's time. One that fails is left for [`of`](Self::of) to report.
+    pub(super) fn read_ahead(&mut self, sessions: impl Iterator<Item = SessionKey>) {
+        let archive = self.searcher.archive;
+        let sessions: Vec<_> = sessions.filter(|session| !self.read.contains_key(session)).collect();
+        // A further connection is cheap only to a file.
+        let cores = archive.catalog.file().and(thread::available_parallelism().ok()).map_or(1, NonZero::get);
+        let readers = (1..cores.min(MAX_THREADS).min(sessions.len())).filter_map(|_| archive.catalog.reader().ok());
+
+        let (registry, next) = (&archive.registry, AtomicUsize::new(0));
+        let read_some = |catalog: &Catalog| -> Vec<_> {
+            let read = |key: &SessionKey| {
+                let session = catalog.session_ref(*key).ok()?;
+                let kept = KeptScope { catalog, scope: session.scope };
+                Some((*key, registry.get(&session.provider)?.timeline(&session.native_id, &kept).ok()?))
+            };
+            std::iter::from_fn(|| sessions.get(next.fetch_add(1, Ordering::Relaxed))).filter_map(read).collect()
+        };
+        thread::scope(|scope| {
+            let others: Vec<_> =
+                readers.map(|reader| scope.spawn(move || reader.snapshot(|| Ok(read_some(&reader))))).collect();
+            self.read.extend(read_some(&archive.catalog));
+            self.read.extend(others.into_iter().filter_map(|other| other.join().ok()?.ok()).flatten());
+        });
     }
 
     /// It is empty if the session's provider is not in the registry.
