@@ -27,6 +27,16 @@ fn a_question_in_other_words_is_answered_and_one_on_another_subject_is_not() {
 
 #[test]
 #[ignore = "needs the embedding model"]
+fn any_text_goes_through_the_model() {
+    let world = World::new();
+    let texts = ["x7q9z2k4j8w1v5n3m6p0r2t", "修复连接池的泄漏 \u{301}İ\0\u{200b}🛒", &";".repeat(400)];
+    texts.iter().fold(Transcript::new("odd"), |session, text| session.prompt(text)).save(&world);
+    assert_eq!(embed(&world)["sessions"], 1);
+    assert_eq!(recalled(&world, &[texts[0]]), ["odd"]);
+}
+
+#[test]
+#[ignore = "needs the embedding model"]
 fn what_is_new_is_found_by_its_words_until_the_watcher_has_embedded_it() {
     let world = World::new();
     embed(&world);

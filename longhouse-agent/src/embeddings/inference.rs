@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use longhouse_archive::Embedder;
 use rten::{ModelOptions, RunOptions, ThreadPool, Value, op_registry};
-use rten_text::tokenizer::{EncodeOptions, Tokenizer};
+use rten_text::normalizers::{self, BertOptions, Normalizer};
+use rten_text::pre_tokenizers::{self, PreTokenizer};
+use rten_text::tokenizer::Tokenizer;
 use thread_priority::{ThreadPriority, set_current_thread_priority};
 
 use super::{NAME, Priority};
@@ -55,10 +57,23 @@ impl MiniLm {
             Arc::new(threads)
         });
         Ok(Self {
-            model: ModelOptions::with_ops(operators).load(weights)?,
+            model: ModelOptions::with_ops(operators).prepack_weights(true).load(weights)?,
             tokenizer: Tokenizer::from_json(str::from_utf8(tokenizer)?)?,
             threads,
         })
+    }
+
+    /// The steps of `Tokenizer::encode`, which itself panics on a text that ends in a word of several tokens.
+    fn tokens(&self, text: &str) -> Result<Vec<u32>> {
+        let (plain, _) =
+            normalizers::Bert::new(BertOptions { lowercase: true, strip_accents: true }).normalize(text)?;
+        let mut tokens = vec![self.tokenizer.get_token_id("[CLS]")?];
+        for word in pre_tokenizers::Bert::new().pre_tokenize(&plain)? {
+            tokens.extend(self.tokenizer.model().encode(word)?);
+        }
+        tokens.truncate(MAX_TOKENS - 1);
+        tokens.push(self.tokenizer.get_token_id("[SEP]")?);
+        Ok(tokens)
     }
 }
 
@@ -69,8 +84,7 @@ impl Embedder for MiniLm {
 
     /// Texts go through one at a time. The model scales its numbers by batch, so a vector would depend on its batch.
     fn embed(&self, text: &str) -> Result<Vec<f32>> {
-        let options = EncodeOptions { max_chunk_len: Some(MAX_TOKENS), ..EncodeOptions::default() };
-        let tokens = self.tokenizer.encode(text, Some(options))?.into_token_ids();
+        let tokens = self.tokens(text)?;
         let count = tokens.len();
         let input = |name, values: Vec<i32>| -> Result<_> {
             Ok((self.model.node_id(name)?, Value::from_shape([1, count], values)?.into()))
