@@ -130,6 +130,19 @@ fn the_outcome_comes_first_and_a_copy_is_not_repeated() {
 }
 
 #[test]
+fn a_session_that_is_about_the_question_comes_before_one_that_mentions_it() {
+    let world = World::new();
+    Transcript::new("garage").prompt("The automobile will not start").save(&world);
+    let clinic = Transcript::new("clinic").on("2026-04-01").prompt("Book me in with the physician");
+    clinic.prompt("And where do I park my sedan?").save(&world);
+    embed(&world, &Thesaurus::new());
+    assert_eq!(
+        found(&world, "car"),
+        ["prompt: The automobile will not start", "prompt: And where do I park my sedan?"]
+    );
+}
+
+#[test]
 fn what_a_screen_removes_is_not_found_by_its_meaning() {
     struct NoPasswords;
     impl Screen for NoPasswords {

@@ -14,6 +14,17 @@ impl Vector {
         Ok(Self::quantised(&embedder.embed(text).map_err(Error::Embedder)?))
     }
 
+    /// The direction that these have on average.
+    pub(crate) fn mean<'a>(vectors: impl Iterator<Item = &'a Self>) -> Self {
+        let mut sum = Vec::new();
+        for vector in vectors {
+            let scale = 1.0 / (vector.dot(vector) as f32).sqrt().max(1.0);
+            sum.resize(vector.0.len(), 0.0);
+            sum.iter_mut().zip(&vector.0).for_each(|(sum, value)| *sum += f32::from(*value) * scale);
+        }
+        Self::quantised(&sum)
+    }
+
     fn quantised(values: &[f32]) -> Self {
         let largest = values.iter().fold(f32::MIN_POSITIVE, |largest, value| largest.max(value.abs()));
         let bytes = values.iter().map(|value| (value / largest * f32::from(i8::MAX)).round() as i8);

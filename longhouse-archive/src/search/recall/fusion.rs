@@ -1,17 +1,20 @@
 //! Ranks sessions by meaning and by words together.
 //!
-//! A session scores its similarity, plus a bonus that is large only if it holds nearly all of the question's words.
-//! So meaning decides a vague question, and words decide one that names things.
+//! A session scores the similarity of its nearest piece, a part of that of all its pieces together, and a bonus that is
+//! large only if it holds nearly all of the question's words. So meaning decides a vague question, and words decide one
+//! that names things.
 
 use foldhash::HashMap;
 
-use super::similar::{Comparison, Similar};
+use super::similar::{Compared, Comparison, Similar};
 use super::weights::WeightedQuestion;
 use super::{MIN_COVERAGE, Match, Timelines};
 use crate::error::Result;
 use crate::search::query::Terms;
 use crate::store::SessionKey;
 
+/// A long session has some piece near to any question, so it also counts what a session is about as a whole.
+const OVERALL_WEIGHT: f64 = 0.5;
 /// What holding every word adds to a similarity. It falls with the cube of the coverage.
 const WORDS_BONUS: f64 = 0.6;
 /// The best session by words comes first, whatever its meaning, if it scores this many times the next.
@@ -31,10 +34,12 @@ const FURTHER_MATCH: f64 = 0.5;
 /// How many more sessions are read than passages are wanted, since some may only repeat others.
 const SPARE_SESSIONS: usize = 2;
 
-struct Contender {
+struct Contender<'a> {
     session: SessionKey,
     /// `None` if it has not been embedded.
-    similarity: Option<f64>,
+    compared: Option<&'a Compared>,
+    /// That of its nearest piece.
+    similarity: f64,
     bonus: f64,
     has_clear_lead: bool,
     /// Its matches by words, best first.
@@ -43,9 +48,25 @@ struct Contender {
     by_meaning: Vec<Similar>,
 }
 
-impl Contender {
+impl<'a> Contender<'a> {
+    fn new(session: SessionKey, compared: Option<&'a Compared>) -> Self {
+        let nearest = compared.and_then(|compared| compared.nearest.first());
+        Self {
+            session,
+            compared,
+            similarity: nearest.map_or(0.0, |(_, similarity)| *similarity),
+            bonus: 0.0,
+            has_clear_lead: false,
+            by_words: Vec::new(),
+            by_meaning: Vec::new(),
+        }
+    }
+
+    /// A session that has not been embedded counts as just near enough.
     fn score(&self) -> f64 {
-        self.similarity.unwrap_or(MIN_SIMILARITY) + self.bonus
+        let (nearest, overall) =
+            self.compared.map_or((MIN_SIMILARITY, MIN_SIMILARITY), |compared| (self.similarity, compared.overall));
+        nearest + OVERALL_WEIGHT * overall + self.bonus
     }
 }
 
@@ -57,24 +78,24 @@ pub(super) fn fuse(
     wanted: usize,
     timelines: &mut Timelines<'_>,
 ) -> Result<Vec<Match>> {
-    let size = (comparison.pieces as f64 / LARGE_ARCHIVE_PIECES).min(1.0);
+    let pieces: usize = comparison.embedded.iter().map(|compared| compared.pieces).sum();
+    let size = (pieces as f64 / LARGE_ARCHIVE_PIECES).min(1.0);
     let enough = (MIN_SIMILARITY + LACKING_WORDS_PENALTY * question.lacking_share() * size).min(ALWAYS_ENOUGH);
     let least_similarity = |contenders: &[Contender]| {
-        let best = contenders.iter().filter_map(|contender| contender.similarity).fold(0.0, f64::max);
+        let best = contenders.iter().map(|contender| contender.similarity).fold(0.0, f64::max);
         if best >= enough { best * SIMILARITY_FLOOR } else { f64::INFINITY }
     };
 
     let mut contenders = contenders(by_words, comparison);
     let least = least_similarity(&contenders);
-    contenders.retain(|contender| contender.similarity >= Some(least) || !contender.by_words.is_empty());
+    contenders.retain(|contender| contender.similarity >= least || !contender.by_words.is_empty());
     sort(&mut contenders);
     contenders.truncate(wanted.saturating_add(SPARE_SESSIONS));
     timelines.read_ahead(contenders.iter().map(|contender| contender.session));
     for contender in &mut contenders {
-        let nearest = comparison.nearest.iter().find(|(session, _)| *session == contender.session);
-        if let Some((session, nearest)) = nearest {
-            contender.by_meaning = comparison.events(timelines.of(*session)?, nearest)?;
-            contender.similarity = Some(contender.by_meaning.first().map_or(0.0, |best| best.similarity));
+        if let Some(compared) = contender.compared {
+            contender.by_meaning = comparison.events(timelines.of(compared.session)?, &compared.nearest)?;
+            contender.similarity = contender.by_meaning.first().map_or(0.0, |best| best.similarity);
         }
     }
     sort(&mut contenders);
@@ -93,22 +114,11 @@ pub(super) fn fuse(
     Ok(matches)
 }
 
-/// Every session that matches by words or has vectors.
-fn contenders(matches: Vec<Match>, comparison: &Comparison<'_>) -> Vec<Contender> {
-    let new = |session, similarity| Contender {
-        session,
-        similarity,
-        bonus: 0.0,
-        has_clear_lead: false,
-        by_words: Vec::new(),
-        by_meaning: Vec::new(),
-    };
-    let embedded = comparison
-        .nearest
-        .iter()
-        .map(|(session, nearest)| new(*session, Some(nearest.first().map_or(0.0, |(_, similarity)| *similarity))));
-    let mut contenders: Vec<_> =
-        embedded.chain(comparison.unembedded.iter().map(|session| new(*session, None))).collect();
+/// Every session that passes the filter.
+fn contenders<'a>(matches: Vec<Match>, comparison: &'a Comparison<'_>) -> Vec<Contender<'a>> {
+    let embedded = comparison.embedded.iter().map(|compared| Contender::new(compared.session, Some(compared)));
+    let unembedded = comparison.unembedded.iter().map(|session| Contender::new(*session, None));
+    let mut contenders: Vec<_> = embedded.chain(unembedded).collect();
     let places: HashMap<SessionKey, usize> = contenders.iter().map(|contender| contender.session).zip(0..).collect();
 
     let Some(best) = matches.first() else { return contenders };

@@ -17,12 +17,21 @@ pub(super) struct Comparison<'a> {
     embedder: &'a dyn Embedder,
     /// As it was typed and, if that differs, with its spelling corrected. A correction can be wrong, so either may match.
     wordings: Vec<Vector>,
-    /// Each session's nearest pieces and their similarities, nearest first. The sessions are newest first.
-    pub(super) nearest: Vec<(SessionKey, Vec<(Digest, f64)>)>,
-    /// How many pieces were compared.
-    pub(super) pieces: usize,
+    /// Newest first.
+    pub(super) embedded: Vec<Compared>,
     /// The sessions that have not been embedded.
     pub(super) unembedded: Vec<SessionKey>,
+}
+
+/// How near one session is to the question.
+pub(super) struct Compared {
+    pub(super) session: SessionKey,
+    /// How many pieces it has.
+    pub(super) pieces: usize,
+    /// Its nearest pieces and their similarities, nearest first.
+    pub(super) nearest: Vec<(Digest, f64)>,
+    /// The similarity of all its pieces' mean.
+    pub(super) overall: f64,
 }
 
 /// A screened event, and its piece that is nearest to the question.
@@ -46,33 +55,33 @@ impl<'a> Comparison<'a> {
         if corrected != question {
             wordings.push(Vector::of(&corrected, embedder)?);
         }
-        let mut comparison =
-            Self { searcher, embedder, wordings, nearest: Vec::new(), pieces: 0, unembedded: Vec::new() };
+        let mut comparison = Self { searcher, embedder, wordings, embedded: Vec::new(), unembedded: Vec::new() };
 
         let (catalog, version) = (&searcher.archive.catalog, embeddings::version(embedder.name()));
         let sessions: Vec<_> =
             catalog.candidates(filter, &catalog.listed_sessions()?)?.iter().map(|session| session.key).collect();
-        let compared =
-            catalog.read_vectors(&sessions, &version, |session, bytes| (session, comparison.compare(bytes)))?;
+        let compared = catalog
+            .read_vectors(&sessions, &version, |session, bytes| (session, comparison.compare(session, bytes)))?;
         let mut compared: HashMap<_, _> = compared.into_iter().collect();
         for session in sessions {
             match compared.remove(&session) {
-                Some((count, nearest)) => {
-                    comparison.pieces += count;
-                    comparison.nearest.push((session, nearest));
-                }
+                Some(compared) => comparison.embedded.push(compared),
                 None => comparison.unembedded.push(session),
             }
         }
         Ok(comparison)
     }
 
-    /// How many pieces a session has, and the nearest of them.
-    fn compare(&self, stored: &[u8]) -> (usize, Vec<(Digest, f64)>) {
-        let mut all: Vec<_> =
-            embeddings::decode(stored).map(|(digest, vector)| (digest, self.similarity(&vector))).collect();
+    fn compare(&self, session: SessionKey, stored: &[u8]) -> Compared {
+        let vectors: Vec<_> = embeddings::decode(stored).collect();
+        let mut all: Vec<_> = vectors.iter().map(|(digest, vector)| (*digest, self.similarity(vector))).collect();
         all.sort_by(|(_, a), (_, b)| b.total_cmp(a));
-        (all.len(), all.iter().copied().take(PIECES_PER_SESSION).collect())
+        Compared {
+            session,
+            pieces: all.len(),
+            nearest: all.iter().copied().take(PIECES_PER_SESSION).collect(),
+            overall: self.similarity(&Vector::mean(vectors.iter().map(|(_, vector)| vector))),
+        }
     }
 
     fn similarity(&self, vector: &Vector) -> f64 {
