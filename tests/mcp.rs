@@ -296,6 +296,19 @@ fn an_agent_reads_its_own_repository_and_no_argument_widens_that() {
 }
 
 #[test]
+fn an_agent_in_a_fresh_clone_reads_the_sessions_of_its_origin() {
+    let world = repositories();
+    for (folder, origin) in [("shop", "shop"), ("clone", "shop"), ("shop-two", "two"), ("stranger", "sho")] {
+        world.write(
+            format!("{folder}/.git/config"),
+            format!("[remote \"origin\"]\nurl = https://example.com/{origin}\n"),
+        );
+    }
+    assert_eq!(within_reach(&mut client_in(&world, "clone"), json!({})), ["sale", "shop", "shop/src"]);
+    assert_eq!(within_reach(&mut client_in(&world, "stranger"), json!({})), [""; 0]);
+}
+
+#[test]
 fn an_unknown_project_names_the_nearest_that_is_within_reach() {
     let world = repositories();
     let mut client = client_in(&world, "shop");

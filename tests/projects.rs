@@ -59,6 +59,8 @@ fn worktrees_and_clones_belong_to_their_repository_in_filters_and_files() {
     let world = World::new();
     repository(&world, "shop", Some("git@example.com:dev/shop.git"));
     repository(&world, "copy", Some("https://example.com/dev/shop"));
+    repository(&world, "fresh-clone", Some("ssh://git@example.com/dev/shop.git"));
+    repository(&world, "fork", Some("https://example.com/dev/shop-fork"));
     repository(&world, "shop-next-door", None);
     worktree(&world, "shop", "sale");
     worktree(&world, "shop", "unused");
@@ -66,10 +68,11 @@ fn worktrees_and_clones_belong_to_their_repository_in_filters_and_files() {
         session(&world, id, folder).save(&world);
     }
     let shop = ["a shop", "b shop", "c shop"];
-    for folder in ["./shop", "./sale", "./unused"] {
+    for folder in ["./shop", "./sale", "./unused", "./fresh-clone"] {
         assert_eq!(projects(&world, &["sessions", "--project", folder]), shop);
         assert_eq!(projects(&world, &["files", &format!("{folder}/cart.py")]), shop);
     }
+    assert_eq!(projects(&world, &["sessions", "--project", "./fork"]), [""; 0]);
 
     fs::remove_dir_all(world.path("sale")).unwrap();
     fs::remove_dir_all(world.path("shop/.git/worktrees")).unwrap();

@@ -75,7 +75,8 @@ impl Archive {
         // With git's files gone, the nearest folder in which a session ran stands for the working tree.
         for checkout in path.ancestors().filter(|above| !place.is_observed || *above == place.checkout) {
             let root = if place.is_observed { place.root() } else { checkout };
-            let others = self.catalog.checkouts_beside(root, checkout)?;
+            let clone = self.catalog.known_clone(root.as_str())?;
+            let others = self.catalog.checkouts_beside(clone.as_deref().map_or(root, Utf8Path::new), checkout)?;
             let within = path.strip_prefix(checkout).unwrap_or(&path);
             paths.extend(others.iter().map(|other| other.join(within)));
             if !others.is_empty() {

@@ -47,6 +47,16 @@ fn the_author_of_a_commit_comes_before_a_session_that_only_amended_it() {
 }
 
 #[test]
+fn a_quiet_amend_that_gives_a_new_subject_counts() {
+    let shop = Shop::new();
+    shop.write("cart.py", [CART, BY_HAND].concat());
+    shop.commit("First try", "2026-03-01T09:00:00Z");
+    shop.git_at(DURING_FIRST_CALL, &["commit", "--amend", "-m", "Limit the discount"]);
+    committing(&shop, "amender", "git commit -q --amend -m 'Limit the discount'", "").save(&shop.world);
+    assert_eq!(parts(&shop), json!([["amender", true, 0, "subject"]]));
+}
+
+#[test]
 fn a_quiet_commit_counts_only_while_its_call_ran() {
     for (at, expected) in [(DURING_FIRST_CALL, "quiet"), ("2026-03-02T10:01:00Z", "")] {
         let shop = Shop::new();

@@ -109,7 +109,9 @@ impl CommitCall {
             return Some(Evidence::Hash);
         }
         let has_subject = !subject.is_empty() && self.text.contains(subject);
-        (has_subject && was_running(&commit.authored_at)).then_some(Evidence::Subject)
+        // An amend that gives a new subject keeps the author date.
+        (has_subject && (was_running(&commit.authored_at) || was_running(&commit.committed_at)))
+            .then_some(Evidence::Subject)
     }
 }
 

@@ -109,6 +109,11 @@ pub(crate) fn resolve_filter(name_or_folder: &str) -> String {
     place.map_or_else(|| name_or_folder.to_owned(), |place| place.root().to_string())
 }
 
+/// The `origin` of the repository that holds a folder of this machine.
+pub(crate) fn origin_of(folder: &Utf8Path) -> Option<String> {
+    (folder.is_absolute() && folder.exists()).then(|| git::enclosing(folder))??.repository.remote
+}
+
 /// Whether a filter's text names a project. `api` names both `north/api` and `south/api`.
 pub(crate) fn is_named(project: &str, wanted: &str) -> bool {
     let project = project.to_lowercase();

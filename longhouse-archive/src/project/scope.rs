@@ -40,7 +40,11 @@ impl Archive {
     /// The project with this [root](ProjectScope::root_of) on `machine`, or on any machine.
     pub fn project_scope(&self, root: &str, machine: Option<&MachineId>) -> Result<ProjectScope> {
         self.catalog.snapshot(|| {
-            let name = self.catalog.project_with_root(root, machine)?;
+            let is_here = machine.is_none() || machine == self.catalog.local_machine()?.as_ref();
+            let name = match self.catalog.known_clone(root)?.filter(|_| is_here) {
+                Some(clone) => self.catalog.project_with_root(&clone, None)?,
+                None => self.catalog.project_with_root(root, machine)?,
+            };
             let known_roots = match &name {
                 Some(name) => self.catalog.project_roots(name)?,
                 None => BTreeSet::new(),

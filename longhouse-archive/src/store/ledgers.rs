@@ -6,7 +6,7 @@
 use longhouse_core::{Billing, ProviderId, QuotaWindow, SessionId, Speed, Tier, Usage};
 use longhouse_store::{Error, Row};
 
-use super::listing::{PLACE, branch_member, place};
+use super::listing::{PLACE, branch_member};
 use super::responses::{BILLINGS, SPEEDS, TIERS, code_of, value_of};
 use super::{Catalog, Read, SessionKey};
 use crate::error::Result;
@@ -191,7 +191,7 @@ impl Catalog {
              FROM ledgers CROSS JOIN sessions s ON s.id = session CROSS JOIN scopes sc ON sc.id = s.scope
              WHERE {PLACE} AND (CAST(?5 AS TEXT) IS NULL OR instr(s.summary, ?5) > 0)"
         );
-        let (owner, provider, project, machine) = place(self.owner, filter);
+        let (owner, provider, project, machine) = self.place_arguments(filter)?;
         self.all(&sql, (owner, provider, project, machine, filter.branch.as_deref().map(branch_member)), |row| {
             let session = row.get(3)?;
             let project = row.get(6)?;
@@ -210,7 +210,7 @@ impl Catalog {
              CROSS JOIN machines m ON m.owner = sc.owner AND m.id = sc.machine WHERE s.quota IS NOT NULL AND {PLACE}"
         );
         let filter = Filter { project: None, ..filter.clone() };
-        let sessions: Vec<Vec<_>> = self.all(&sql, place(self.owner, &filter), |row| {
+        let sessions: Vec<Vec<_>> = self.all(&sql, self.place_arguments(&filter)?, |row| {
             let (provider, machine): (_, String) = (ProviderId::new(row.get::<String>(1)?), row.get(2)?);
             let reading = |window| Quota::new(provider.clone(), machine.clone(), window);
             Ok(row.json::<Vec<QuotaWindow>>(0)?.into_iter().map(reading).collect())

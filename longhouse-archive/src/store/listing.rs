@@ -19,11 +19,8 @@ pub(super) const PLACE: &str = "sc.owner = ?1 AND (sc.provider = ?2 OR ?2 IS NUL
                          AND scope IN (SELECT id FROM scopes WHERE owner = ?1)))
     AND (CAST(?4 AS TEXT) IS NULL OR sc.machine IN (SELECT id FROM machines WHERE owner = ?1 AND ?4 IN (id, name)))";
 
-/// The arguments of [`PLACE`].
-pub(super) fn place(owner: i64, filter: &Filter) -> (i64, Option<&str>, Option<String>, Option<&str>) {
-    let provider = filter.provider.as_ref().map(|provider| provider.as_str());
-    (owner, provider, filter.project.as_deref().map(project::resolve_filter), filter.machine.as_deref())
-}
+/// The arguments of [`PLACE`]: the owner, the provider, the project and the machine.
+type PlaceArguments<'a> = (i64, Option<&'a str>, Option<String>, Option<&'a str>);
 
 /// A branch as it stands in a summary's JSON. No string in that can hold this text, since its quotes would be escaped.
 pub(super) fn branch_member(branch: &str) -> String {
@@ -108,6 +105,15 @@ impl Catalog {
         })
     }
 
+    pub(super) fn place_arguments<'a>(&self, filter: &'a Filter) -> Result<PlaceArguments<'a>> {
+        let project = match filter.project.as_deref().map(project::resolve_filter) {
+            Some(wanted) => Some(self.known_clone(&wanted)?.unwrap_or(wanted)),
+            None => None,
+        };
+        let provider = filter.provider.as_ref().map(|provider| provider.as_str());
+        Ok((self.owner, provider, project, filter.machine.as_deref()))
+    }
+
     /// `condition` is ours, never a user's, and may use `argument` as `?8`.
     fn filtered<T>(
         &self,
@@ -126,7 +132,7 @@ impl Catalog {
                AND (s.started_at < ?6 OR ?6 IS NULL)
              ORDER BY s.last_activity_at DESC NULLS LAST, s.native_id, sc.provider, sc.machine LIMIT ?7"
         );
-        let (owner, provider, project, machine) = place(self.owner, filter);
+        let (owner, provider, project, machine) = self.place_arguments(filter)?;
         let since = nanos(filter.since);
         let until = nanos(filter.until);
         let only = filter.scope.as_ref().and_then(|scope| scope.name.as_deref());

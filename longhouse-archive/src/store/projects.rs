@@ -80,6 +80,19 @@ impl Catalog {
         Ok(())
     }
 
+    /// For a clone on this machine in which no session has run: the root of one with the same `origin` in which one has.
+    pub(crate) fn known_clone(&self, root: &str) -> Result<Option<String>> {
+        let Some(remote) = project::origin_of(root.into()) else { return Ok(None) };
+        if self.local_machine()?.is_none() || self.project_with_root(root, None)?.is_some() {
+            return Ok(None);
+        }
+        let sql = format!(
+            "SELECT root FROM sessions WHERE scope IN ({OWN_SCOPES}) AND instr(repository, ?2) > 0
+             ORDER BY last_activity_at DESC NULLS LAST LIMIT 1"
+        );
+        self.first(&sql, (self.owner, format!(r#""remote":{}"#, serde_json::Value::from(remote))), |row| row.get(0))
+    }
+
     /// Every working tree in which a session ran, of the projects that have one at `checkout` or a main checkout at `root`.
     pub(crate) fn checkouts_beside(&self, root: &Utf8Path, checkout: &Utf8Path) -> Result<Vec<Utf8PathBuf>> {
         let sql = format!(

@@ -57,8 +57,10 @@ fn list(context: &Context, args: &Args) -> Outcome {
     if context.json {
         return Ok(output::json(&found)?);
     }
+    // The rest of an import can show that two projects are one.
+    let named = |session: &Session| (session.id.clone(), session.project.clone());
     match printed {
-        Some(early) if early.iter().map(|it| &it.id).eq(found.iter().map(|it| &it.id)) => {
+        Some(early) if early.iter().map(named).eq(found.iter().map(named)) => {
             limit.note_if(has_more);
             return Ok(());
         }
