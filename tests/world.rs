@@ -197,11 +197,17 @@ pub(crate) fn fixtures_of(provider: &str) -> Vec<String> {
     cases
 }
 
-/// The bytes of each file, by its path from `root`.
+/// The bytes of each file, by its path from `root`. One that a running process renames or removes meanwhile is left out.
 pub(crate) fn files_under(root: &Utf8Path) -> BTreeMap<Utf8PathBuf, Vec<u8>> {
-    let files = walkdir::WalkDir::new(root).into_iter().map(Result::unwrap).filter(|entry| entry.file_type().is_file());
+    fn unless_gone<T>(outcome: std::io::Result<T>) -> Option<T> {
+        let is_gone = outcome.as_ref().is_err_and(|error| error.kind() == std::io::ErrorKind::NotFound);
+        (!is_gone).then(|| outcome.unwrap())
+    }
+    assert!(root.exists(), "there is no {root}");
+    let entries = walkdir::WalkDir::new(root).into_iter().filter_map(|entry| unless_gone(entry.map_err(Into::into)));
     let relative = |path: &std::path::Path| Utf8Path::from_path(path.strip_prefix(root).unwrap()).unwrap().to_owned();
-    files.map(|file| (relative(file.path()), fs::read(file.path()).unwrap())).collect()
+    let files = entries.filter(|entry| entry.file_type().is_file());
+    files.filter_map(|file| Some((relative(file.path()), unless_gone(fs::read(file.path()))?))).collect()
 }
 
 #[track_caller]

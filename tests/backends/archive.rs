@@ -17,7 +17,7 @@ use crate::transcript::Transcript;
 use crate::world::{PRICE_CATALOGUE, World, files_under, fixtures};
 
 const EVIDENCE: &str = "the model heard the prompt";
-const NEEDS_THE_MODEL: &str = "POST /api/embed";
+pub(crate) const NEEDS_THE_MODEL: &str = "POST /api/embed";
 const FIXTURES: [&str; 5] =
     ["claude/rewind", "codex/tools", "opencode/fork", "cursor/store-and-transcript", "antigravity/tools"];
 

@@ -11,7 +11,7 @@ use super::routes::{Subject, routes};
 use super::schemas::Schemas;
 use super::served::{Answer, Caller, token};
 use crate::backends::Deployment;
-use crate::backends::archive::furnish;
+use crate::backends::archive::{NEEDS_THE_MODEL, furnish};
 use crate::backends::control::{NEED_A_CLI, claude_world, opencode_world};
 use crate::transcript::Transcript;
 use crate::world::{World, text};
@@ -97,7 +97,8 @@ fn every_route_that_needs_no_cli_succeeds_as_documented() {
         };
         checker.check(&route.name(), &answer);
     }
-    assert_eq!(&checker.schemas.routes() - &checker.succeeded, needs_a_cli());
+    let never_succeeded = needs_a_cli().into_iter().chain([NEEDS_THE_MODEL.to_owned()]);
+    assert_eq!(&checker.schemas.routes() - &checker.succeeded, never_succeeded.collect());
 }
 
 #[test]

@@ -50,10 +50,13 @@ impl Notices {
         self.add(style::ERROR, format!("error: {doing}: {error}{hint}"), true);
     }
 
+    /// The news of an earlier command can come at any moment, and must not wipe out the answer to the last key.
     fn add(&mut self, style: Style, text: String, is_problem: bool) {
-        self.0.retain(|notice| notice.is_problem && notice.text != text);
+        self.0.retain(|notice| notice.text != text);
+        if self.0.len() == MAX_SHOWN {
+            self.0.remove(self.0.iter().position(|notice| !notice.is_problem).unwrap_or(0));
+        }
         self.0.push(Notice { style, text, is_problem, at: Instant::now() });
-        self.0.drain(..self.0.len().saturating_sub(MAX_SHOWN));
     }
 
     pub(super) fn dismiss(&mut self) {
@@ -66,5 +69,23 @@ impl Notices {
 
     pub(super) fn next_expiry(&self) -> Option<Instant> {
         self.0.iter().filter(|notice| !notice.is_problem).map(|notice| notice.at + NOTE_LIFETIME).min()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn late_news_leaves_a_refusal_and_a_problem_outlasts_both() {
+        let texts = |notices: &Notices| notices.shown().iter().map(|notice| notice.text.clone()).collect::<Vec<_>>();
+        let mut notices = Notices::default();
+        notices.refuse("not now");
+        notices.note("answered");
+        assert_eq!(texts(&notices), ["not now", "answered"]);
+        notices.warn("offline");
+        notices.note("sent");
+        notices.note("queued");
+        assert_eq!(texts(&notices), ["warning: offline", "queued"]);
     }
 }
