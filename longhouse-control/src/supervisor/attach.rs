@@ -33,7 +33,13 @@ impl Supervisor {
         let departure = loop {
             tokio::select! {
                 shown = output.recv() => match shown {
-                    Some(bytes) => writer.frame(Frame::Bytes(bytes)).await?,
+                    Some(bytes) => {
+                        if let Err(error) = writer.frame(Frame::Bytes(bytes)).await {
+                            // The terminal has gone, and what was typed before that still counts.
+                            drop(output);
+                            return keys.await.and(Err(error));
+                        }
+                    }
                     None if terminal.is_closed() => break AttachmentEnd::Exited(terminal.process().exited().await),
                     None => break AttachmentEnd::Displaced,
                 },
