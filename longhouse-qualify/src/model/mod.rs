@@ -1,5 +1,5 @@
-//! A scripted language model on loopback. It speaks Anthropic Messages, OpenAI Responses and Chat
-//! Completions, and names no provider: what differs between CLIs is a [`Dialect`].
+//! A scripted language model on loopback. It speaks Anthropic Messages, OpenAI Responses, Chat
+//! Completions and Gemini, and names no provider: what differs between CLIs is a [`Dialect`].
 
 mod http;
 mod playback;

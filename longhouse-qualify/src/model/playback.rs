@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::http::{open_event_stream, send_json};
 use super::script::{Plan, Step};
 use super::state::{Shared, Source};
-use super::wire::{self, Api, Block, Reply};
+use super::wire::{Api, Block, Reply, Route};
 use super::{Request, RequestOutcome};
 
 pub(super) struct Playback<'a> {
@@ -26,7 +26,7 @@ impl<'a> Playback<'a> {
     pub(super) fn new(
         client: &'a TcpStream,
         shared: &'a Shared,
-        api: &'a dyn Api,
+        route: &Route,
         request: &'a Request,
         plan: &'a Plan,
     ) -> Self {
@@ -37,10 +37,10 @@ impl<'a> Playback<'a> {
                 usage.input = u64::from(*total).saturating_sub(usage.cache_read + usage.cache_write());
             }
         }
-        let reply = Reply::new(request, &shared.id_stem, usage, plan.steps.iter().any(Step::calls_tool));
+        let reply = Reply::new(request, route, &shared.id_stem, usage, plan.steps.iter().any(Step::calls_tool));
         let fails = matches!(plan.steps.last(), Some(Step::Fail(_)));
-        let streams = request.body["stream"] == true && !fails;
-        Self { client, shared, api, request, plan, reply, streams, pace: None }
+        let streams = route.wants_stream && !fails;
+        Self { client, shared, api: route.api, request, plan, reply, streams, pace: None }
     }
 
     pub(super) fn run(mut self) -> io::Result<()> {
@@ -56,7 +56,9 @@ impl<'a> Playback<'a> {
         match outcome {
             RequestOutcome::Complete if self.streams => self.send(&self.api.closing(&self.reply)),
             RequestOutcome::Complete => send_json(self.client, 200, &self.api.whole(&self.reply)),
-            RequestOutcome::Failed(status) => send_json(self.client, status, &wire::error(status, "scripted failure")),
+            RequestOutcome::Failed(status) => {
+                send_json(self.client, status, &self.api.error(status, "scripted failure"))
+            }
             RequestOutcome::Open | RequestOutcome::Dropped => Ok(()),
         }
     }

@@ -206,10 +206,14 @@ pub(super) fn plan(scripts: &[(String, Script)], messages: &[RequestMessage]) ->
     let is_response = |message: &RequestMessage| message.role == Speaker::Assistant;
     // The opening system prompt is not searched. Later system messages are, as a CLI may send mid-turn input in one.
     let opening = messages.iter().take_while(|message| message.role == Speaker::System).count();
-    let runs = messages[opening..].chunk_by(|a, b| is_response(a) == is_response(b));
-    let inputs_newest_first = runs.rev().filter(|run| !is_response(&run[0]));
-    for (responses_since, input) in inputs_newest_first.enumerate() {
-        if let Some((marker, script)) = input.iter().rev().find_map(|message| last_marked(scripts, &message.text)) {
+    let conversation = &messages[opening..];
+    let mut responses_since = 0;
+    for (index, message) in conversation.iter().enumerate().rev() {
+        let earlier = &conversation[..index];
+        if is_response(message) {
+            // Adjacent blocks are one response. A conversation that ends with a response is to be continued.
+            responses_since += usize::from(conversation.get(index + 1).is_some_and(|next| !is_response(next)));
+        } else if let Some((marker, script)) = last_marked(scripts, &message.text, earlier) {
             return Plan { own_kind: None, marker: Some(marker.clone()), steps: script.response(responses_since) };
         }
     }
@@ -217,12 +221,24 @@ pub(super) fn plan(scripts: &[(String, Script)], messages: &[RequestMessage]) ->
 }
 
 /// The script whose marker ends last in `text`. A tie goes to the longest marker, and then to the newest script.
-fn last_marked<'a>(scripts: &'a [(String, Script)], text: &str) -> Option<&'a (String, Script)> {
-    let present = scripts.iter().filter(|(marker, _)| text.contains(marker));
-    present.max_by_key(|(marker, _)| {
-        let end = text.rfind(marker).map(|start| start + marker.len());
-        (end, marker.len())
-    })
+///
+/// A CLI's reminder can bring new input, but where it only quotes an `earlier` message it starts no script.
+fn last_marked<'a>(
+    scripts: &'a [(String, Script)],
+    text: &str,
+    earlier: &[RequestMessage],
+) -> Option<&'a (String, Script)> {
+    let end_of = |marker: &str| {
+        let is_repeated = || earlier.iter().any(|message| message.text.contains(marker));
+        let mut starts = text.rmatch_indices(marker).map(|(start, _)| start);
+        starts.find(|&start| !(ends_in_reminder(&text[..start]) && is_repeated())).map(|start| start + marker.len())
+    };
+    let present = scripts.iter().filter_map(|entry| Some((end_of(&entry.0)?, entry)));
+    present.max_by_key(|(end, (marker, _))| (*end, marker.len())).map(|(_, entry)| entry)
+}
+
+fn ends_in_reminder(text: &str) -> bool {
+    text.rfind("<system-reminder>") > text.rfind("</system-reminder>")
 }
 
 #[cfg(test)]

@@ -6,13 +6,13 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
 use std::thread::{self, JoinHandle};
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::http::{HttpRequest, send_json};
 use super::playback::Playback;
 use super::script::{Plan, plan};
 use super::state::{Shared, Source};
-use super::wire::{self, Api};
+use super::wire::{self, Route};
 use super::{Request, RequestOutcome, Script};
 
 pub(super) struct Server {
@@ -76,14 +76,16 @@ fn serve(client: &TcpStream, shared: &Shared) -> io::Result<()> {
         shared.change(|state| state.refused_hosts.insert(host.to_owned()));
         return refuse(client, 403, "only the scripted model can be reached from here");
     }
-    if http.path().ends_with("/count_tokens") {
-        return send_json(client, 200, &json!({"input_tokens": http.body.len() / 4}));
+    if let Some(count) = wire::token_count(http.path(), &http.body) {
+        return send_json(client, 200, &count);
     }
-    let Some(api) = wire::api_at(http.path()).filter(|_| http.method == "POST") else {
+    let body = serde_json::from_slice(&http.body);
+    let route = Route::of(http.path(), body.as_ref().unwrap_or(&Value::Null));
+    let Some(route) = route.filter(|_| http.method == "POST") else {
         return refuse(client, 404, "the scripted model has no such route");
     };
-    match serde_json::from_slice(&http.body) {
-        Ok(body) => answer(client, shared, api, http, body),
+    match body {
+        Ok(body) => answer(client, shared, &route, http, body),
         Err(error) => refuse(client, 400, &format!("the body is not JSON: {error}")),
     }
 }
@@ -92,12 +94,12 @@ fn refuse(client: &TcpStream, status: u16, message: &str) -> io::Result<()> {
     send_json(client, status, &wire::error(status, message))
 }
 
-fn answer(client: &TcpStream, shared: &Shared, api: &dyn Api, http: HttpRequest, body: Value) -> io::Result<()> {
+fn answer(client: &TcpStream, shared: &Shared, route: &Route, http: HttpRequest, body: Value) -> io::Result<()> {
     let mut request = Request {
         number: 0,
         own: false,
         headers: http.headers,
-        messages: api.messages(&body).into(),
+        messages: route.api.messages(&body).into(),
         tools: wire::tool_names(&body),
         body: Arc::new(body),
         outcome: RequestOutcome::Open,
@@ -118,7 +120,7 @@ fn answer(client: &TcpStream, shared: &Shared, api: &dyn Api, http: HttpRequest,
             let _ = io::copy(&mut reader, &mut io::sink());
             shared.change(|state| state.set_outcome(request.number, RequestOutcome::Dropped));
         });
-        let played = Playback::new(client, shared, api, &request, &plan).run();
+        let played = Playback::new(client, shared, route, &request, &plan).run();
         let _ = client.shutdown(Shutdown::Both);
         played
     })

@@ -44,7 +44,7 @@ fn post(address: SocketAddr, path: &str, body: &Value) -> TcpStream {
     send(address, &format!("POST {path} HTTP/1.1\r\ncontent-length: {}\r\n\r\n{body}", body.len()))
 }
 
-/// A body that all three APIs read as one prompt.
+/// A body that Anthropic's and OpenAI's APIs read as one prompt.
 fn turn(prompt: &str, stream: bool) -> Value {
     let messages = json!([{"role": "user", "content": prompt}]);
     json!({"stream": stream, "tools": [{"name": "bash"}], "messages": messages, "input": messages})
@@ -70,6 +70,68 @@ fn every_api_also_answers_without_a_stream() {
         assert_eq!((body.pointer(text), body.pointer(tool)), (Some(&json!("Looking.")), Some(&json!("count"))));
     }
     assert_eq!(model.times_heard("pears"), 3);
+}
+
+#[test]
+fn geminis_api_has_its_model_and_stream_in_the_path() {
+    let usage = json!({"first": {"input": 100, "cache_read": 30, "output": 9, "reasoning": 2}, "increment": {}});
+    let steps = json!([{"think": "Hm."}, {"calls": [{"name": "count", "input": {"of": "pears"}}]}, {"say": "Three."}]);
+    let own_requests = json!([{"kind": "other", "offers_tools": false, "answer": ""}]);
+    let settings = json!({"usage": usage, "own_requests": own_requests});
+    let lab = Lab::start(&settings, &json!({"pears": steps, "plums": [{"fail": 429}]}));
+    let body =
+        |contents: Value| json!({"tools": [{"functionDeclarations": [{"name": "count"}]}], "contents": contents});
+    let prompt = |text: &str| json!({"role": "user", "parts": [{"text": text}]});
+
+    let first = lab.ask("/v1beta/models/flash:generateContent", &body(json!([prompt("pears")])));
+    let content = &first["candidates"][0]["content"];
+    assert_eq!(first["modelVersion"], "flash");
+    assert_eq!(content["parts"][0], json!({"text": "Hm.", "thought": true}));
+    assert_eq!(content["parts"][1]["functionCall"]["args"], json!({"of": "pears"}));
+    let counts = json!({
+        "promptTokenCount": 130, "cachedContentTokenCount": 30, "candidatesTokenCount": 7, "thoughtsTokenCount": 2,
+        "totalTokenCount": 139,
+    });
+    assert_eq!(first["usageMetadata"], counts);
+
+    let result = json!({"role": "user", "parts": [{"functionResponse": {"response": {"output": "a b c"}}}]});
+    let path = "/v1beta/models/flash:streamGenerateContent?alt=sse";
+    let stream = read_all(post(lab.model.address(), path, &body(json!([prompt("pears"), content, result]))));
+    let data = stream.lines().filter_map(|line| line.strip_prefix("data: "));
+    let chunks: Vec<Value> = data.map(|chunk| serde_json::from_str(chunk).unwrap()).collect();
+    assert_eq!(chunks[0]["candidates"][0]["content"]["parts"], json!([{"text": "Three."}]));
+    assert_eq!(chunks[1]["candidates"][0]["finishReason"], "STOP");
+    assert_eq!(lab.logged("request")[1]["input"], json!(["a b c"]));
+
+    assert_eq!(lab.ask(path, &body(json!([prompt("plums")])))["error"]["code"], 429);
+    assert!(lab.ask("/v1beta/models/flash:countTokens", &body(json!([])))["totalTokens"].is_u64());
+}
+
+#[test]
+fn every_chat_chunk_says_what_it_is_and_when_it_was_made() {
+    let model = model(LONG);
+    let stream = read_all(post(model.address(), "/v1/chat/completions", &turn("pears", true)));
+    let data = stream.lines().filter_map(|line| line.strip_prefix("data: "));
+    let chunks: Vec<Value> = data.filter_map(|chunk| serde_json::from_str(chunk).ok()).collect();
+    assert_eq!(chunks.len(), 3);
+    assert!(chunks.iter().all(|chunk| chunk["object"] == "chat.completion.chunk" && chunk["created"].is_u64()));
+}
+
+#[test]
+fn a_reminder_starts_a_script_unless_it_quotes_an_earlier_prompt() {
+    let lab = Lab::start(&json!({}), &json!({"pears": [{"say": "Three."}], "plums": [{"say": "None."}]}));
+    let reminder = |text: &str| format!("<system-reminder>{text}</system-reminder>");
+    for (inputs, answer) in [
+        (["plums".to_owned(), reminder("It is Monday.")], "None."),
+        (["plums".to_owned(), reminder("You were asked for pears.")], "None."),
+        (["Hello.".to_owned(), reminder("A new message came: plums")], "None."),
+        (["plums".to_owned(), reminder("It is Monday.") + "pears"], "Three."),
+    ] {
+        let mut messages = vec![json!({"role": "user", "content": "pears"}), json!({"role": "assistant"})];
+        messages.extend(inputs.iter().map(|text| json!({"role": "user", "content": text})));
+        let reply = lab.ask("/v1/chat/completions", &json!({"messages": messages}));
+        assert_eq!(reply["choices"][0]["message"]["content"], answer, "{inputs:?}");
+    }
 }
 
 #[test]

@@ -59,6 +59,7 @@ impl Api for Chat {
         json!({
             "id": reply.id("chatcmpl"),
             "object": "chat.completion",
+            "created": reply.created,
             "model": reply.model,
             "choices": [{"index": 0, "message": message, "finish_reason": finish_reason(reply)}],
             "usage": usage(reply),
@@ -70,6 +71,7 @@ fn chunk(reply: &Reply, delta: &Value, finish_reason: Option<&str>) -> Value {
     json!({
         "id": reply.id("chatcmpl"),
         "object": "chat.completion.chunk",
+        "created": reply.created,
         "model": reply.model,
         "choices": [{"index": 0, "delta": delta, "finish_reason": finish_reason}],
     })

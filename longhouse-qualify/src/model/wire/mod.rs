@@ -1,6 +1,7 @@
-//! The three model APIs.
+//! The four model APIs.
 
 mod chat;
+mod gemini;
 mod messages;
 mod responses;
 
@@ -22,14 +23,48 @@ pub(super) trait Api: Sync {
     fn closing(&self, reply: &Reply) -> String;
     /// The reply for a client that wants no stream.
     fn whole(&self, reply: &Reply) -> Value;
+    /// The body of a scripted failure.
+    fn error(&self, status: u16, message: &str) -> Value {
+        error(status, message)
+    }
 }
 
-pub(super) fn api_at(path: &str) -> Option<&'static dyn Api> {
-    match path {
-        "/v1/messages" => Some(&messages::Messages),
-        "/v1/responses" => Some(&responses::Responses),
-        "/v1/chat/completions" => Some(&chat::Chat),
-        _ => None,
+/// The API that a request speaks, and the options that one API has in its path and the others in the body.
+pub(super) struct Route {
+    pub(super) api: &'static dyn Api,
+    pub(super) wants_stream: bool,
+    model: Value,
+}
+
+impl Route {
+    pub(super) fn of(path: &str, body: &Value) -> Option<Self> {
+        let api: &dyn Api = match path {
+            "/v1/messages" => &messages::Messages,
+            "/v1/responses" => &responses::Responses,
+            "/v1/chat/completions" => &chat::Chat,
+            _ => return Self::of_gemini(path),
+        };
+        Some(Self { api, wants_stream: body["stream"] == true, model: body["model"].clone() })
+    }
+
+    fn of_gemini(path: &str) -> Option<Self> {
+        let (model, method) = path.strip_prefix("/v1beta/models/")?.rsplit_once(':')?;
+        let wants_stream = match method {
+            "streamGenerateContent" => true,
+            "generateContent" => false,
+            _ => return None,
+        };
+        Some(Self { api: &gemini::Gemini, wants_stream, model: json!(model) })
+    }
+}
+
+/// The answer to a request that only asks how many tokens its body has.
+pub(super) fn token_count(path: &str, body: &[u8]) -> Option<Value> {
+    let tokens = body.len() / 4;
+    if path.ends_with("/count_tokens") {
+        Some(json!({"input_tokens": tokens}))
+    } else {
+        path.ends_with(":countTokens").then(|| json!({"totalTokens": tokens}))
     }
 }
 
@@ -57,15 +92,18 @@ const OPAQUE: &str = "c2NyaXB0ZWQ=";
 pub(super) struct Reply {
     id: String,
     model: Value,
+    /// In seconds since 1970.
+    created: i64,
     calls_tool: bool,
     pub(super) usage: Usage,
     pub(super) blocks: Vec<Block>,
 }
 
 impl Reply {
-    pub(super) fn new(request: &Request, id_stem: &str, usage: Usage, calls_tool: bool) -> Self {
+    pub(super) fn new(request: &Request, route: &Route, id_stem: &str, usage: Usage, calls_tool: bool) -> Self {
         let id = format!("{id_stem}{:06}", request.number);
-        Self { id, model: request.body["model"].clone(), calls_tool, usage, blocks: Vec::new() }
+        let created = jiff::Timestamp::now().as_second();
+        Self { id, model: route.model.clone(), created, calls_tool, usage, blocks: Vec::new() }
     }
 
     pub(super) fn id(&self, prefix: &str) -> String {
@@ -81,7 +119,7 @@ impl Reply {
     }
 }
 
-/// An error body that clients of all three APIs understand.
+/// An error body that clients of Anthropic's and OpenAI's APIs understand.
 pub(super) fn error(status: u16, message: &str) -> Value {
     let kind = match status {
         401 => "authentication_error",
@@ -97,7 +135,9 @@ pub(super) fn error(status: u16, message: &str) -> Value {
 
 pub(super) fn tool_names(body: &Value) -> Vec<String> {
     let name = |tool: &Value| tool["name"].as_str().or(tool["function"]["name"].as_str()).map(str::to_owned);
-    list(&body["tools"]).iter().filter_map(name).collect()
+    let tools = list(&body["tools"]).iter();
+    let declared = tools.flat_map(|tool| tool.get("functionDeclarations").map_or(std::slice::from_ref(tool), list));
+    declared.filter_map(name).collect()
 }
 
 fn list(value: &Value) -> &[Value] {
