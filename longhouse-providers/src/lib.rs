@@ -13,6 +13,8 @@
 //! ```
 
 // A macro could declare and register a provider in one line, but rustfmt skips the modules that a macro declares.
+#[cfg(feature = "acp")]
+pub mod acp;
 #[cfg(feature = "antigravity")]
 pub mod antigravity;
 #[cfg(feature = "claude")]
