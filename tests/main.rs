@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used, reason = "a failed step fails the test")]
 
+mod acp;
 mod backends;
 mod bad_input;
 mod blame;

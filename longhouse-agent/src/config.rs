@@ -13,6 +13,8 @@ use serde::Deserialize;
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Config {
+    /// Further agents that speak the Agent Client Protocol.
+    pub acp: BTreeMap<crate::AcpName, crate::AcpConfig>,
     /// What is masked besides the common forms of secret.
     pub mask: crate::MaskConfig,
     /// Folders whose sessions are not imported.

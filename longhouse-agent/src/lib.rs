@@ -21,6 +21,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod acp_config;
 mod availability;
 mod build;
 mod config;
@@ -46,11 +47,12 @@ mod text;
 pub mod time;
 pub mod watch;
 
+pub use acp_config::{AcpConfig, AcpName};
 pub use availability::Availability;
 pub use build::Build;
 pub use config::{Config, ConfigError, ConfigPath};
 pub use export::{Export, RangeError, Selected, Selection};
-pub use machine::Machine;
+pub use machine::{Machine, config_file, control_folder};
 pub use mask::{Mask, MaskConfig, PatternError};
 pub use prices::PriceUpdateError;
 pub use problems::log_problems;

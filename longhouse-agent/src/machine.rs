@@ -3,7 +3,7 @@ use std::sync::Arc;
 use camino::{Utf8Path, Utf8PathBuf};
 use longhouse_archive::{Archive, Error, ExcludedFolders, Location, Owner, Prices, Pricing};
 use longhouse_control::{forget_runs, with_journals};
-use longhouse_core::{Environment, MachineId, ProviderId, Registry};
+use longhouse_core::{Environment, MachineId, Provider, ProviderId, Registry};
 use longhouse_proof::Requirement;
 
 use crate::embeddings::Model;
@@ -52,8 +52,7 @@ impl Machine {
     pub fn for_guest(&self, location: Location, owner: Owner) -> Self {
         // Nothing is ever written there.
         let data_folder = self.data_folder().join("guest");
-        let mut registry = Registry::default();
-        self.registry.iter().for_each(|provider| registry.add(provider.clone().without_machine()));
+        let registry = self.registry.map(Provider::without_machine);
         let mut pricing = Pricing::default();
         pricing.prices = self.pricing.prices.clone();
         Self {
@@ -110,7 +109,7 @@ impl Machine {
 
     /// Where supervisors keep their records, sockets and journals.
     pub(crate) fn control_folder(&self) -> Utf8PathBuf {
-        self.data_folder().join("control")
+        control_folder(&self.environment)
     }
 
     /// The same machine, with its settings read again.
@@ -228,7 +227,13 @@ impl Machine {
     }
 }
 
-pub(crate) fn config_file(environment: &Environment) -> Utf8PathBuf {
+/// Where this person's supervisors keep their records, sockets and journals.
+pub fn control_folder(environment: &Environment) -> Utf8PathBuf {
+    environment.longhouse_home().join("control")
+}
+
+/// This person's settings file, which need not exist.
+pub fn config_file(environment: &Environment) -> Utf8PathBuf {
     environment.folder("XDG_CONFIG_HOME", ".config").join("longhouse/config.toml")
 }
 

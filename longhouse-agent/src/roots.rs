@@ -19,13 +19,11 @@ use crate::machine::config_file;
 /// Adds its further roots to each provider that can have some.
 pub(crate) fn with_further_roots(registry: &Registry, environment: &Environment) -> Registry {
     let environment = Arc::new(environment.clone());
-    let mut extended = Registry::default();
-    for provider in registry.iter().cloned() {
+    registry.map(|provider| {
         let further =
             FurtherRoots { provider: provider.clone(), environment: environment.clone(), sources: Mutex::default() };
-        extended.add(if provider.root().is_some() { provider.with_extra_source(further) } else { provider });
-    }
-    extended
+        if provider.root().is_some() { provider.with_extra_source(further) } else { provider }
+    })
 }
 
 /// Has the root that `provider` uses now read from now on, whatever the variables of a later sync.

@@ -14,8 +14,8 @@ use crate::{Error, Liveness, Result, console, journal, process, queue, sent_turn
 /// Replaces the cause of a failure, which can quote the provider's output.
 pub(crate) const NOT_KEPT: &str = "its cause is not kept, since its folder is excluded";
 
-/// Removes from the `state` folder the journals, logs, output, replies and unsent messages of the ended runs whose
-/// folder `is_excluded`. It blocks, and goes on past a failure.
+/// Removes from the `state` folder the journals, streams, logs, output, replies and unsent messages of the ended runs
+/// whose folder `is_excluded`. It blocks, and goes on past a failure.
 ///
 /// Ids, folders, times and claims stay, so a session can still be resumed and nothing runs twice.
 pub fn discard_content(state: &Utf8Path, is_excluded: impl Fn(&Utf8Path) -> bool) -> Result<()> {
@@ -54,6 +54,7 @@ fn discard_session(store: &Store, id: &SessionId) -> Result<()> {
     for file in [queue::path, queue::damaged_path, sent_turns::path] {
         remove(&file(store, id))?;
     }
+    remove(&store.stream(&record.contract.session))?;
     // It goes last, since it shows that there is something to remove.
     remove(&path)
 }

@@ -15,7 +15,7 @@ use crate::{Error, Liveness, Result, journal, process};
 /// Each lock is an open file, and a process may be allowed only 256.
 const MAX_LOCKS_HELD: usize = 100;
 
-/// Removes these sessions' records, journals, claims, logs and Console output from `control_folder`,
+/// Removes these sessions' records, journals, streams, claims, logs and Console output from `control_folder`,
 /// which is the `state` of [`Control::new`](crate::Control::new). A session that Longhouse never ran is
 /// passed over. It blocks, and needs no async runtime.
 ///
@@ -82,6 +82,7 @@ fn remove(store: &Store, id: &SessionId) -> Result<()> {
             unless_absent(fs::remove_dir_all(store.run(&run)))?;
             unless_absent(fs::remove_dir_all(store.turn(&run)))?;
         }
+        unless_absent(fs::remove_file(store.stream(&record.contract.session)))?;
         unless_absent(fs::remove_file(journal::path(store, &record.contract.session)))?;
     }
     unless_absent(fs::remove_dir_all(store.session(id)))

@@ -1,4 +1,4 @@
-//! The hidden roles of an embedding program: supervisor, hook, bridge, and monitor of a Console turn.
+//! The hidden roles of an embedding program: supervisor, hook, bridge, and a Console turn's monitor and dialogue.
 
 use std::io::{self, Read, Write};
 use std::net::Shutdown;
@@ -15,6 +15,7 @@ use crate::{Error, Result, console, logging, supervisor};
 
 pub(crate) const SUPERVISE: &str = "__longhouse-supervise";
 pub(crate) const MONITOR: &str = "__longhouse-monitor";
+pub(crate) const DIALOGUE: &str = "__longhouse-dialogue";
 pub(crate) const HOOK: &str = "__longhouse-hook";
 pub(crate) const BRIDGE: &str = "__longhouse-bridge";
 
@@ -27,7 +28,7 @@ pub(crate) const RUN_VARIABLE: &str = "LONGHOUSE_RUN";
 /// Call it first in `main`, before any async runtime exists, and exit with the code that it returns.
 ///
 /// `providers` must give the same drivers as the registry of [`Control::new`](crate::Control::new). It is
-/// called only in a supervisor or a monitor, with the environment of the launch or turn.
+/// called only for a session or a turn, with the environment of the launch or turn.
 #[must_use]
 pub fn run_helper(providers: impl FnOnce(&Environment) -> Registry) -> Option<ExitCode> {
     let mut args = std::env::args_os().skip(1).map(|arg| arg.to_string_lossy().into_owned());
@@ -36,6 +37,15 @@ pub fn run_helper(providers: impl FnOnce(&Environment) -> Registry) -> Option<Ex
         MONITOR => {
             let folder = args.next()?;
             Some(run_logged(|environment| console::monitor(providers(&environment), environment, &folder)))
+        }
+        DIALOGUE => {
+            let folder = args.next()?;
+            let mut code = ExitCode::FAILURE;
+            run_logged(|environment| {
+                code = console::hold_dialogue(&providers(&environment), &environment, &folder)?;
+                Ok(())
+            });
+            Some(code)
         }
         HOOK => {
             // A hook must never break the provider: outside a run, or with no supervisor, it changes nothing.
@@ -48,7 +58,7 @@ pub fn run_helper(providers: impl FnOnce(&Environment) -> Registry) -> Option<Ex
     }
 }
 
-/// Runs a supervisor or a monitor. If it fails, the cause is the last line of its log.
+/// Runs a role that has a log. If it fails, the cause is the last line of its log.
 fn run_logged(role: impl FnOnce(Environment) -> Result<()>) -> ExitCode {
     logging::install();
     let environment = Environment::from_process().map_err(|error| Error::Failed(error.to_string()));
@@ -65,7 +75,7 @@ fn run_logged(role: impl FnOnce(Environment) -> Result<()>) -> ExitCode {
 /// If it started a helper, that one would do the same, without end.
 pub(crate) fn require_not_a_helper() -> Result<()> {
     let first_argument = std::env::args_os().nth(1).unwrap_or_default();
-    if [SUPERVISE, MONITOR, HOOK, BRIDGE].iter().any(|role| first_argument == *role) {
+    if [SUPERVISE, MONITOR, DIALOGUE, HOOK, BRIDGE].iter().any(|role| first_argument == *role) {
         let reason = "this program was started as a helper; its `main` must call `run_helper` before anything else";
         return Err(Error::Failed(reason.into()));
     }

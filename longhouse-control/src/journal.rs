@@ -92,11 +92,10 @@ pub(crate) fn entries(file: &File) -> impl Iterator<Item = JournalEntry> {
 /// [`Summary::managed_as`](longhouse_core::Summary::managed_as).
 pub fn with_journals(registry: &Registry, state: &Utf8Path) -> Registry {
     let store = Store(state.to_owned());
-    let mut joined = Registry::default();
-    for provider in registry.iter() {
-        joined.add(provider.clone().with_extra_source(Journals(store.journals(provider.id()))));
-    }
-    joined
+    registry.map(|provider| {
+        let journals = Journals(store.journals(provider.id()));
+        provider.with_extra_source(journals)
+    })
 }
 
 /// The folder of one provider's journals.

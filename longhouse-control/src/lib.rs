@@ -58,6 +58,7 @@ mod sent_turns;
 mod socket;
 mod status;
 mod store;
+mod streams;
 mod supervisor;
 mod terminal;
 mod user_settings;
@@ -85,6 +86,7 @@ pub use route::{RouteReceipt, RouteState};
 pub use run::{Bridge, ChildProcess, Pipes, Program, Run};
 pub use status::{ActionAvailability, RunStatus, TerminalState};
 pub use store::random_uuid;
+pub use streams::Streams;
 pub use terminal::{AttachmentEnd, Key, Keyboard, Size, Terminal};
 pub use user_settings::{StatusLine, StatusReport, Syntax, UserSetting};
 

@@ -2,6 +2,7 @@
 //!
 //! ```text
 //! journals/<provider>/<session>.jsonl
+//! streams/<provider>/
 //! sessions/<session>/{owner.lock, session.json, queue.json, turns.json, claims/}
 //! runs/<run>/{control.sock, log, outcome.json}
 //! turns/<run>/
@@ -15,11 +16,12 @@ use std::io::{ErrorKind, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 
 use camino::{Utf8Path, Utf8PathBuf};
+use longhouse_core::control::Binding;
 use longhouse_core::{ProviderId, RunId, SessionId};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Result};
+use crate::{Error, Result, Streams};
 
 pub(crate) const SOCKET: &str = "control.sock";
 pub(crate) const LOG: &str = "log";
@@ -35,6 +37,15 @@ impl Store {
 
     pub(crate) fn journals(&self, provider: &ProviderId) -> Utf8PathBuf {
         self.root().join("journals").join(provider.as_str())
+    }
+
+    pub(crate) fn streams(&self) -> Utf8PathBuf {
+        self.root().join("streams")
+    }
+
+    /// A session's file among its provider's [`Streams`].
+    pub(crate) fn stream(&self, session: &Binding) -> Utf8PathBuf {
+        Streams::new(self.root(), &session.provider).path(&session.native_id)
     }
 
     pub(crate) fn sessions(&self) -> Utf8PathBuf {

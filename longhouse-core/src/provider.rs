@@ -265,6 +265,7 @@ impl fmt::Debug for Provider {
 #[derive(Clone, Debug, Default)]
 pub struct Registry {
     providers: Vec<Provider>,
+    families: Vec<Provider>,
 }
 
 impl Registry {
@@ -276,9 +277,23 @@ impl Registry {
         }
     }
 
-    /// The provider with this id.
+    /// Adds a provider that renders the evidence of every id that starts with its own and a `-`, unless that
+    /// id has a provider. It is for providers that settings define, whose sessions outlive the setting.
+    pub fn add_family(&mut self, family: Provider) {
+        self.families.push(family);
+    }
+
+    /// The provider with this id, or else that of its [family](Self::add_family).
     pub fn get(&self, id: &ProviderId) -> Option<&Provider> {
-        self.iter().find(|provider| provider.id == *id)
+        let has_member =
+            |family: &&Provider| id.as_str().strip_prefix(family.id.as_str()).is_some_and(|name| name.starts_with('-'));
+        self.iter().find(|provider| provider.id == *id).or_else(|| self.families.iter().find(has_member))
+    }
+
+    /// A registry in which each provider has been through `change`. The families stay as they are.
+    #[must_use]
+    pub fn map(&self, change: impl FnMut(Provider) -> Provider) -> Self {
+        Self { providers: self.iter().cloned().map(change).collect(), families: self.families.clone() }
     }
 
     /// Every provider, in the order added.

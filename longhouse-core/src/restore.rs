@@ -30,6 +30,11 @@ pub trait Restorer: Send + Sync {
     /// How to start the provider's terminal UI on a session that is in place, from `folder`.
     fn resume(&self, session: &Summary, folder: &Utf8Path, kept: &dyn Originals) -> Result<Invocation, RestorerError>;
 
+    /// Whether the provider has a terminal UI. Without one, a session goes on only under control.
+    fn has_terminal_ui(&self) -> bool {
+        true
+    }
+
     /// What the evidence of a session of this machine says of how it last ran.
     fn last_run(&self, _session: &NativeId, _kept: &dyn Originals) -> Result<LastRun, RestorerError> {
         Ok(LastRun::default())

@@ -59,5 +59,7 @@ pub fn registry(environment: &Environment) -> Registry {
     for provider in providers {
         registry.add(provider(environment));
     }
+    #[cfg(feature = "acp")]
+    registry.add_family(acp::family());
     registry
 }

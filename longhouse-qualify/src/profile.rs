@@ -45,6 +45,16 @@ pub trait Profile: Send + Sync {
         true
     }
 
+    /// Whether the model can put a question to the person in a Helm session.
+    fn asks_questions(&self) -> bool {
+        true
+    }
+
+    /// The CLI's arguments for a detached launch in which it never asks, if no setting can arrange that.
+    fn allowing_arguments(&self) -> &'static [&'static str] {
+        &[]
+    }
+
     /// The CLI's own id for the turn that made a request, if it sends one.
     fn turn_of(&self, _request: &Request) -> Option<String> {
         None
@@ -147,6 +157,14 @@ impl<P: Deref<Target: Profile> + Send + Sync> Profile for P {
 
     fn send_starts_a_turn(&self) -> bool {
         self.deref().send_starts_a_turn()
+    }
+
+    fn asks_questions(&self) -> bool {
+        self.deref().asks_questions()
+    }
+
+    fn allowing_arguments(&self) -> &'static [&'static str] {
+        self.deref().allowing_arguments()
     }
 
     fn turn_of(&self, request: &Request) -> Option<String> {

@@ -38,6 +38,7 @@ pub mod link;
 mod local;
 pub mod mcp;
 pub mod order;
+mod registry;
 #[cfg(feature = "remote")]
 mod remote;
 mod runtime;
@@ -51,7 +52,6 @@ pub use longhouse_archive::{Correction, Field, Grouping, Hit, Quota, Session};
 pub use longhouse_control::{HeldMessage, HeldState, Until};
 pub use longhouse_core::control::{LastTurn, TurnOutcome};
 pub use longhouse_core::{Cursor, Environment, ErrorCode, Event, EventKind, Provider, Registry, SessionId};
-pub use longhouse_providers::registry;
 pub use {
     longhouse_agent as agent, longhouse_archive as archive, longhouse_control as control, longhouse_core as core,
     longhouse_providers as providers,
@@ -63,6 +63,7 @@ pub use self::error::{Error, ErrorKind, Result};
 pub use self::follow::Follow;
 pub use self::handle::Longhouse;
 pub use self::local::{HostServices, Local, OwnCommand, PlannedResume, Progress, TerminalExit};
+pub use self::registry::registry;
 #[cfg(feature = "remote")]
 pub use self::remote::{CATCH_UP_HEADER, PlainHttp, PublicUrl, Remote};
 #[cfg(feature = "remote")]

@@ -8,7 +8,7 @@ use serde_json::Value;
 use crate::host::served::{Caller, Served};
 use crate::world::{Ran, World, list, text};
 
-pub(super) struct Hub {
+pub(crate) struct Hub {
     pub(super) world: World,
     pub(super) url: String,
     /// What says where its stores are.
@@ -18,7 +18,7 @@ pub(super) struct Hub {
 }
 
 impl Hub {
-    pub(super) fn on_sqlite() -> Self {
+    pub(crate) fn on_sqlite() -> Self {
         Self::start(World::new(), Vec::new())
     }
 
@@ -82,7 +82,7 @@ impl Hub {
     }
 
     #[track_caller]
-    pub(super) fn json(&self, args: &[&str]) -> Value {
+    pub(crate) fn json(&self, args: &[&str]) -> Value {
         answer(&self.attempt(args))
     }
 
@@ -100,7 +100,7 @@ impl Hub {
     }
 
     /// A new home, connected as one of the first owner's machines.
-    pub(super) fn enrolled(&self, name: &str) -> World {
+    pub(crate) fn enrolled(&self, name: &str) -> World {
         self.enrolled_with(name, "machine")
     }
 

@@ -3,7 +3,7 @@
 mod control;
 mod copies;
 mod faults;
-mod hub;
+pub(crate) mod hub;
 mod link;
 mod notifications;
 mod relay;

@@ -35,11 +35,12 @@ pub struct ResumeCheck {
 
 impl ResumeCheck {
     /// The answer for a session, given its valid contract or the refusal that stands in the way.
-    fn new(session: &Session, checked: Result<Contract>) -> Result<Self> {
+    fn new(session: &Session, checked: Result<Contract>, in_terminal: bool) -> Result<Self> {
         let machine = session.machine.clone();
         match checked {
             Ok(Contract { cwd, .. }) => {
-                let argv = ["longhouse", "resume", session.id.as_str()].map(String::from).to_vec();
+                let mut argv = ["longhouse", "resume", session.id.as_str()].map(String::from).to_vec();
+                argv.extend((!in_terminal).then(|| "--detach".into()));
                 let command = Some(shell_line(&cwd, &argv));
                 Ok(Self {
                     available: true,
@@ -73,8 +74,9 @@ impl Service {
         // A record that cannot be read leaves the run unknown, and is named below.
         let run = self.control.status(&session.id).await.unwrap_or_default();
         let status = self.describe(session, run).await?;
+        let in_terminal = self.resumes_as_helm(&status.session.summary.provider);
         let service = self.clone();
-        blocking(move || ResumeCheck::new(&status.session, service.valid_contract(&status))).await
+        blocking(move || ResumeCheck::new(&status.session, service.valid_contract(&status), in_terminal)).await
     }
 
     fn valid_contract(&self, Status { session, state }: &Status) -> Result<Contract> {
@@ -106,9 +108,11 @@ impl Service {
         Ok(contract)
     }
 
-    /// Whether this provider's sessions are continued as Helm, and not by its own command.
+    /// Whether, in a terminal, this provider's sessions are continued as Helm and not by its own command.
     pub fn resumes_as_helm(&self, provider: &ProviderId) -> bool {
-        self.require_helm_resume(provider).is_ok()
+        let launch =
+            self.machine.registry().get(provider).map(|it| it.capability().support(Mode::Helm, Action::Launch));
+        self.require_helm_resume(provider).is_ok() && matches!(launch, Some(Support::Yes { .. }))
     }
 
     fn require_helm_resume(&self, provider: &ProviderId) -> Result<()> {

@@ -1,6 +1,6 @@
 //! Projecting the evidence afresh, with no need of the sources.
 
-use longhouse_core::{Bookmark, Problem, Provider};
+use longhouse_core::{Bookmark, Problem, Provider, ProviderId};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -26,6 +26,8 @@ pub struct RebuildReport {
 
 struct StreamJob<'a> {
     provider: &'a Provider,
+    /// The scope's provider. That of a family renders for several.
+    provider_id: ProviderId,
     stream: Stream,
     chunks: Vec<Chunk>,
 }
@@ -67,10 +69,12 @@ impl Archive {
             let kept_for_forks = catalog.kept_for_forks()?;
             for &(scope, provider) in scopes {
                 catalog.set_projection(scope, &projection_version(provider))?;
+                let provider_id = catalog.scope_at(scope)?.provider;
                 for stream in
                     catalog.streams_in(scope)?.into_iter().filter(|stream| !kept_for_forks.contains(&stream.session))
                 {
-                    jobs.push(StreamJob { provider, chunks: catalog.chunks(stream.key)?, stream });
+                    let chunks = catalog.chunks(stream.key)?;
+                    jobs.push(StreamJob { provider, provider_id: provider_id.clone(), chunks, stream });
                 }
             }
             let total = jobs.iter().flat_map(|job| &job.chunks).map(|chunk| chunk.length).sum();
@@ -83,7 +87,7 @@ impl Archive {
 }
 
 fn project<'a>(worker: &mut Worker<'a>, job: &'a StreamJob<'a>) -> Result<()> {
-    let StreamJob { provider, stream, chunks } = job;
+    let StreamJob { provider, provider_id, stream, chunks } = job;
     let mut bookmark = Bookmark::default();
     for chunk in chunks {
         let bytes = match unpack(&worker.catalog, chunk) {
@@ -95,7 +99,7 @@ fn project<'a>(worker: &mut Worker<'a>, job: &'a StreamJob<'a>) -> Result<()> {
         };
         let input = ChunkInput { provider, generation: &stream.generation, start: chunk.start, bytes: &bytes, seen: 0 };
         let projection = worker.projector.project(input, &mut bookmark, &mut Gaps::default());
-        worker.changes.send(Change::Project(provider.id(), stream, *chunk, Box::new(projection)))?;
+        worker.changes.send(Change::Project(provider_id, stream, *chunk, Box::new(projection)))?;
     }
     Ok(())
 }

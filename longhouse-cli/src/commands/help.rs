@@ -208,15 +208,14 @@ pub(super) fn redirect(error: &Error, mut root: Command) -> Option<Error> {
 
 #[cfg(test)]
 mod tests {
+    use super::super::tests::built_in;
     use super::super::{Cli, Launcher};
     use super::*;
 
     #[test]
     fn each_command_has_an_example_that_parses() {
-        let root = Cli::declaration(longhouse::registry);
-        for (name, example) in
-            groups(&root, &Launcher::names(longhouse::registry)).into_iter().flat_map(|group| group.1)
-        {
+        let root = Cli::declaration(&built_in());
+        for (name, example) in groups(&root, &Launcher::names(&built_in())).into_iter().flat_map(|group| group.1) {
             let example = example.unwrap_or_else(|| panic!("{name} is in no group"));
             let parts = example.split('"').enumerate();
             let words = parts

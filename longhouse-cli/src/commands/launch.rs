@@ -4,13 +4,12 @@ use std::sync::Arc;
 
 use clap::error::ErrorKind;
 use clap::{Arg, ArgAction, ArgMatches, Args as _, FromArgMatches};
-use longhouse::{Environment, Launch, Session};
+use longhouse::{Launch, Registry, Session};
 use longhouse_control::{Driver, Size, WithDriver};
 use longhouse_core::ProviderId;
 use longhouse_core::control::{Action, Level, Mode};
 
 use super::attach;
-use crate::Providers;
 use crate::context::Context;
 use crate::failure::{Failure, Outcome};
 use crate::output;
@@ -40,15 +39,14 @@ pub(crate) struct Launcher {
     args: Args,
 }
 
-/// Each launcher's name and driver. They do not depend on whose machine it is.
-fn launchers(providers: Providers) -> Vec<(String, Arc<dyn Driver>)> {
-    let registry = providers(&Environment::new("/"));
+/// Each launcher's name and driver.
+fn launchers(registry: &Registry) -> Vec<(String, Arc<dyn Driver>)> {
     registry.iter().filter_map(WithDriver::driver).filter_map(|driver| Some((driver.launcher()?, driver))).collect()
 }
 
 impl Launcher {
-    pub(super) fn declare(command: clap::Command, providers: Providers) -> clap::Command {
-        command.subcommands(launchers(providers).into_iter().map(|(name, driver)| {
+    pub(super) fn declare(command: clap::Command, registry: &Registry) -> clap::Command {
+        command.subcommands(launchers(registry).into_iter().map(|(name, driver)| {
             let about = format!("Launch {} in this folder, so that it can be controlled", driver.provider());
             let switch = |&(name, help)| Arg::new(name).long(name).help(help).action(ArgAction::SetTrue);
             let switches = driver.switches().iter().map(switch);
@@ -57,12 +55,12 @@ impl Launcher {
         }))
     }
 
-    pub(super) fn names(providers: Providers) -> Vec<String> {
-        launchers(providers).into_iter().map(|(name, _)| name).collect()
+    pub(super) fn names(registry: &Registry) -> Vec<String> {
+        launchers(registry).into_iter().map(|(name, _)| name).collect()
     }
 
-    pub(super) fn parse(name: &str, matches: &ArgMatches, providers: Providers) -> Result<Self, clap::Error> {
-        let named = launchers(providers).into_iter().find(|(launcher, _)| launcher == name);
+    pub(super) fn parse(name: &str, matches: &ArgMatches, registry: &Registry) -> Result<Self, clap::Error> {
+        let named = launchers(registry).into_iter().find(|(launcher, _)| launcher == name);
         let (_, driver) = named.ok_or_else(|| clap::Error::new(ErrorKind::InvalidSubcommand))?;
         let switches = driver.switches().iter().filter(|(name, _)| matches.get_flag(name));
         let mut args = Args::from_arg_matches(matches)?;
@@ -80,7 +78,7 @@ pub(crate) fn run(context: &Context, Launcher { provider, args }: &Launcher) -> 
         ..Launch::new(provider.as_str(), args.place.folder()?)
     };
     let in_terminal = if args.detach { None } else { Some((context.local("a launch without --detach")?, terminal()?)) };
-    warn_if_unproven(context, provider, Mode::Helm, Action::Launch);
+    warn_if_unproven(context, provider, Mode::Helm, if args.detach { Action::DetachedLaunch } else { Action::Launch });
     match in_terminal {
         Some((local, size)) => attach::leave(local.launch_in_terminal(&request, size)?),
         None => announce(context, &context.longhouse.launch(request)?),

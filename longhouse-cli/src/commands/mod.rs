@@ -57,7 +57,7 @@ use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::{Args as _, FromArgMatches, Subcommand};
-use longhouse::Environment;
+use longhouse::{Environment, Registry};
 
 use self::launch::Launcher;
 use crate::Providers;
@@ -219,9 +219,9 @@ enum Command {
 
 impl Cli {
     /// The commands and their flags, with a launcher for each provider that has one.
-    fn declaration(providers: Providers) -> clap::Command {
+    fn declaration(registry: &Registry) -> clap::Command {
         let command = Command::augment_subcommands(clap::Command::new("longhouse"));
-        let command = Globals::augment_args(sessions::Args::augment_args(Launcher::declare(command, providers)));
+        let command = Globals::augment_args(sessions::Args::augment_args(Launcher::declare(command, registry)));
         let long_about = format!("{ABOUT}\n\nWith no command, it imports what is new and lists recent sessions.");
         command.version(crate::context::build().to_string()).about(ABOUT).long_about(long_about).max_term_width(110)
     }
@@ -231,19 +231,20 @@ impl Cli {
         words: impl IntoIterator<Item = impl Into<OsString> + Clone>,
     ) -> Result<Self, clap::Error> {
         let words: Vec<OsString> = words.into_iter().map(Into::into).collect();
-        let matches = match Self::declaration(providers).try_get_matches_from(&words) {
+        let registry = &own_registry(providers);
+        let matches = match Self::declaration(registry).try_get_matches_from(&words) {
             // The grouped help is made only when it is asked for.
             Err(error) if error.kind() == clap::error::ErrorKind::DisplayHelp => {
-                help::grouped(Self::declaration(providers), &Launcher::names(providers)).try_get_matches_from(&words)?
+                help::grouped(Self::declaration(registry), &Launcher::names(registry)).try_get_matches_from(&words)?
             }
-            parsed => parsed.map_err(|error| help::redirect(&error, Self::declaration(providers)).unwrap_or(error))?,
+            parsed => parsed.map_err(|error| help::redirect(&error, Self::declaration(registry)).unwrap_or(error))?,
         };
         let listing = sessions::Args::from_arg_matches(&matches)?;
         let has_stray_filters = matches.subcommand().is_some() && listing != sessions::Args::default();
         let command = match matches.subcommand() {
             None => Command::Sessions(listing),
             Some((name, _)) if Command::has_subcommand(name) => Command::from_arg_matches(&matches)?,
-            Some((name, matches)) => Command::Launch(Launcher::parse(name, matches, providers)?),
+            Some((name, matches)) => Command::Launch(Launcher::parse(name, matches, registry)?),
         };
         Ok(Self { command, has_stray_filters, globals: Globals::from_arg_matches(&matches)?, providers })
     }
@@ -273,10 +274,12 @@ impl Cli {
             Command::Doctor => doctor::run(context(), self.globals.json),
             Command::Setup(args) => setup::run(context, self.globals.json, &args),
             Command::Statusline(args) => statusline::run(self.providers, self.globals.json, &args),
-            Command::Completions(args) => completions::run(Self::declaration(self.providers), &args, context),
+            Command::Completions(args) => {
+                completions::run(Self::declaration(&own_registry(self.providers)), &args, context)
+            }
             Command::Man { folder } => {
-                let launchers = Launcher::names(self.providers);
-                manual::pages(help::with_examples(Self::declaration(self.providers), &launchers), &folder)
+                let registry = &own_registry(self.providers);
+                manual::pages(help::with_examples(Self::declaration(registry), &Launcher::names(registry)), &folder)
             }
             command => {
                 let context = context()?;
@@ -289,6 +292,11 @@ impl Cli {
             }
         }
     }
+}
+
+/// The person's settings can add launchers. Help is given even with no home.
+fn own_registry(providers: Providers) -> Registry {
+    providers(&Environment::from_process().unwrap_or_else(|_| Environment::new("/")))
 }
 
 impl Command {
@@ -374,15 +382,19 @@ impl Command {
 mod tests {
     use super::*;
 
+    pub(super) fn built_in() -> Registry {
+        longhouse::registry(&Environment::new("/nonexistent"))
+    }
+
     #[test]
     fn the_arguments_are_consistent() {
-        Cli::declaration(longhouse::registry).debug_assert();
+        Cli::declaration(&built_in()).debug_assert();
     }
 
     /// A doc comment on a flattened struct of arguments would take its place.
     #[test]
     fn each_command_has_a_summary_of_its_own() {
-        let mut command = Cli::declaration(longhouse::registry);
+        let mut command = Cli::declaration(&built_in());
         command.build();
         let mut seen = std::collections::HashSet::new();
         for inner in command.get_subcommands().filter(|inner| !inner.is_hide_set()) {
@@ -414,7 +426,7 @@ mod tests {
     /// A line that goes from the snapshot is a broken promise.
     #[test]
     fn the_commands_and_flags() {
-        let mut command = Cli::declaration(longhouse::registry).disable_help_subcommand(true);
+        let mut command = Cli::declaration(&built_in()).disable_help_subcommand(true);
         command.build();
         let mut lines = spellings(&command, &clap::Command::default(), "longhouse");
         lines.retain(|line| !line.ends_with("--negative-control")); // It is in no released build.

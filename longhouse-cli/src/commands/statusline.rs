@@ -1,4 +1,4 @@
-//! A provider runs this at every redraw, so it opens neither the settings nor the archive, and fails for no input.
+//! A provider runs this at every redraw, so it does not open the archive, and fails for no input or setting.
 
 use std::io::{self, IsTerminal, Read, Write};
 

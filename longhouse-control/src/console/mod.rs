@@ -7,6 +7,7 @@
 //! A provider implements [`Console`], and offers it from its [`Driver`](crate::Driver).
 
 mod caller;
+mod dialogue;
 mod files;
 mod monitor;
 mod provider;
@@ -18,6 +19,8 @@ mod status;
 pub use longhouse_core::control::TurnOutcome;
 
 pub use self::caller::Turn;
+pub(crate) use self::dialogue::run as hold_dialogue;
+pub use self::dialogue::{Dialogue, MonitorLink};
 pub(crate) use self::files::discard_content;
 pub(crate) use self::monitor::run as monitor;
 pub use self::provider::{Console, Progress, TurnCommand, TurnContext, TurnUpdate};

@@ -1,17 +1,19 @@
 //! What a provider implements for Console turns: the command line, and the parsing of its output.
 
+use async_trait::async_trait;
 use camino::{Utf8Path, Utf8PathBuf};
 use longhouse_core::control::{Refusal, Support};
 use longhouse_core::{Environment, NativeId, Usage};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::Thread;
 use super::files::{TurnFolder, TurnSpec};
-use crate::{Driver, Program, Result};
+use super::{Dialogue, Thread};
+use crate::{Driver, Program, Result, Streams};
 
 /// Runs one turn of a provider with no terminal. The prompt is the program's standard input, and
-/// its standard output has one JSON value on each line.
+/// its standard output has one JSON value on each line, unless the command is a [dialogue](TurnCommand::dialogue).
+#[async_trait]
 pub trait Console: Send + Sync {
     /// The mechanism, and how well it has been shown to work.
     fn support(&self) -> Support;
@@ -27,6 +29,10 @@ pub trait Console: Send + Sync {
 
     /// What a line of standard output means. A line may be read any number of times.
     fn read(&self, line: &Value) -> Vec<TurnUpdate>;
+
+    /// Runs the turn of a command that is a [dialogue](TurnCommand::dialogue), and reports its updates. Each
+    /// then comes to [`read`](Self::read), as JSON. When it returns, the CLI is ended.
+    async fn converse(&self, _turn: &TurnContext<'_>, _dialogue: Dialogue) {}
 
     /// What a line of standard error means.
     fn read_log(&self, line: &str) -> Option<TurnUpdate> {
@@ -78,6 +84,11 @@ impl TurnContext<'_> {
         self.environment
     }
 
+    /// Where the driver keeps its exchange with the CLI, if that is the only evidence.
+    pub fn streams(&self) -> Streams {
+        Streams::new(self.spec.store.root(), &self.spec.provider)
+    }
+
     /// Writes a 0600 file that is deleted when the turn ends, and returns its path.
     pub fn write_private(&self, name: &str, content: &[u8]) -> Result<Utf8PathBuf> {
         self.folder.write_input(name, content)
@@ -88,12 +99,19 @@ impl TurnContext<'_> {
 pub struct TurnCommand {
     pub(super) program: Program,
     pub(super) pinned: Option<NativeId>,
+    pub(super) is_dialogue: bool,
 }
 
 impl TurnCommand {
     /// Runs `program`.
     pub fn new(program: Program) -> Self {
-        Self { program, pinned: None }
+        Self { program, pinned: None, is_dialogue: false }
+    }
+
+    /// Runs `program` on pipes, and has [`Console::converse`] speak to it. The command is asked for twice: to
+    /// claim the turn, and in the process that holds the dialogue.
+    pub fn dialogue(program: Program) -> Self {
+        Self { is_dialogue: true, ..Self::new(program) }
     }
 
     /// Says which id the program will give a new or forked conversation.
@@ -104,7 +122,8 @@ impl TurnCommand {
 }
 
 /// What a provider said of its turn.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "update", content = "of", rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum TurnUpdate {
     /// The conversation that the turn is in, never a subagent's. Only the first counts.

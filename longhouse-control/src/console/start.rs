@@ -13,10 +13,10 @@ use super::monitor::Monitor;
 use super::provider::console_of;
 use super::request::Choices;
 use super::{Thread, TurnCommand, TurnContext};
-use crate::helper::RUN_VARIABLE;
+use crate::helper::{DIALOGUE, RUN_VARIABLE};
 use crate::ownership::Lock;
 use crate::store::{self, Store};
-use crate::{Driver, Error, ProcessIdentity, Program, Result, driver};
+use crate::{Driver, Error, ProcessIdentity, Program, Result, driver, own_program};
 
 /// A shell script that waits for a line from the monitor, and then execs the provider with the prompt
 /// as its input. So the process is on record before it can act, and never acts if the monitor dies first.
@@ -58,8 +58,12 @@ pub(super) async fn claim(
     spec.kept.folder = spec.thread.earlier().map(|_| spec.cwd.clone());
     spec.kept.note_profile(driver, environment, &spec.cwd);
     spec.args = spec.kept.begin_run(driver, Mode::Console, spec.choices.agent.as_deref(), &spec.args, &spec.cwd);
-    let TurnCommand { program, pinned } =
+    let TurnCommand { mut program, pinned, is_dialogue } =
         console_of(driver)?.invocation(&TurnContext { spec: &spec, environment, folder })?;
+    let executable = program.path.clone();
+    if is_dialogue {
+        program = Program::new(own_program()?).args([DIALOGUE, folder.path.as_str()]);
+    }
     if let (None, Some(native)) = (&held, &pinned) {
         held = Some(take(binding(native)).await?);
     }
@@ -69,7 +73,7 @@ pub(super) async fn claim(
         spec,
         output: folder.path.join(OUTPUT),
         errors: folder.path.join(ERRORS),
-        executable: program.path.clone(),
+        executable,
         session,
         confirmed: false,
         processes: Vec::new(),

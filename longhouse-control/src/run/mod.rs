@@ -23,7 +23,7 @@ pub use self::spawn::{ChildProcess, Pipes, Program};
 use crate::helper::{HOOK, RUN_VARIABLE};
 use crate::socket::SocketFolder;
 use crate::wire::LaunchSpec;
-use crate::{Driver, Error, KeptSettings, McpServer, ProcessIdentity, Result, Size, Terminal, lock, store};
+use crate::{Driver, Error, KeptSettings, McpServer, ProcessIdentity, Result, Size, Streams, Terminal, lock, store};
 
 /// A driver's handle on one launch or resume. It says what was asked for, starts the provider's
 /// processes, and takes the driver's reports.
@@ -123,6 +123,11 @@ impl Run {
     /// The launcher's environment, which every process of the run inherits.
     pub fn environment(&self) -> &Environment {
         &self.shared.environment
+    }
+
+    /// Where the driver keeps its exchange with the CLI, if that is the only evidence.
+    pub fn streams(&self) -> Streams {
+        Streams::new(self.spec().store.root(), &self.spec().provider)
     }
 
     /// Writes a 0600 file that is deleted when the run ends, and returns its path.

@@ -11,7 +11,7 @@ use super::Run;
 use crate::exit_status::exit_code;
 use crate::helper::RUN_VARIABLE;
 use crate::store::{self, LOG};
-use crate::{Error, ProcessIdentity, Result, Size, Terminal, logging, process, terminal};
+use crate::{Error, Liveness, ProcessIdentity, Result, Size, Terminal, logging, process, terminal};
 
 /// A program to start.
 #[derive(Clone)]
@@ -56,7 +56,17 @@ impl Program {
         Self { ends_run: false, ..self }
     }
 
-    fn cannot_start<E: std::fmt::Display>(&self) -> impl FnOnce(E) -> Error {
+    /// The command, with pipes for its standard input and output.
+    pub(crate) fn on_pipes(&self) -> Command {
+        let mut command = Command::new(&self.path);
+        for name in &self.unset {
+            command.env_remove(name);
+        }
+        command.args(&self.args).envs(self.set.iter().cloned()).stdin(Stdio::piped()).stdout(Stdio::piped());
+        command
+    }
+
+    pub(crate) fn cannot_start<E: std::fmt::Display>(&self) -> impl FnOnce(E) -> Error {
         Error::of(format!("{} cannot be started", self.path))
     }
 }
@@ -100,12 +110,8 @@ pub struct Pipes {
 impl Run {
     /// Starts a program on pipes.
     pub fn spawn(&self, program: &Program) -> Result<Pipes> {
-        let mut command = Command::new(&program.path);
-        for name in &program.unset {
-            command.env_remove(name);
-        }
-        command.args(&program.args).envs(program.set.iter().cloned()).env(RUN_VARIABLE, self.folder());
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(store::open_for_append(&self.folder().join(LOG))?);
+        let mut command = program.on_pipes();
+        command.env(RUN_VARIABLE, self.folder()).stderr(store::open_for_append(&self.folder().join(LOG))?);
         let mut child = command.current_dir(self.cwd()).process_group(0).spawn().map_err(program.cannot_start())?;
         let pipes = child.stdin.take().zip(child.stdout.take());
         let process = self.adopt(child, program)?;
@@ -128,6 +134,14 @@ impl Run {
         let terminal = Terminal::start(pty, self.adopt(child, program)?, size, expected_size.is_some())?;
         self.state().terminal = Some(terminal.clone());
         Ok(terminal)
+    }
+
+    /// Has all that now descends from `process` ended with the run, even if it has left that process's group.
+    pub fn adopt_descendants(&self, process: &ChildProcess) {
+        if process.identity.liveness() == Liveness::Alive {
+            let descendants = process.identity.descendants();
+            self.state().processes.extend(descendants);
+        }
     }
 
     fn adopt(&self, mut child: Child, program: &Program) -> Result<ChildProcess> {

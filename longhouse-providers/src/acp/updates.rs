@@ -336,7 +336,7 @@ fn block_text(block: &Value) -> Option<String> {
 }
 
 /// Agents send either the whole file or only the passage that changed, and do not say which.
-fn edit_in(diff: &Value) -> Option<Edit> {
+pub(super) fn edit_in(diff: &Value) -> Option<Edit> {
     let (path, after) = (diff["path"].as_str()?, diff["newText"].as_str()?);
     Some(match diff["oldText"].as_str() {
         None => Edit::created(path, after),
@@ -346,7 +346,7 @@ fn edit_in(diff: &Value) -> Option<Edit> {
 }
 
 /// The protocol does not name a command's argument. These are the names in use.
-fn command_in(raw_input: Raw<'_>) -> Option<String> {
+pub(super) fn command_in(raw_input: Raw<'_>) -> Option<String> {
     let input: Value = try_parse(raw_input)?;
     let joined = |name: &str, glue: &str| match &input[name] {
         Value::String(line) => Some(line.clone()),

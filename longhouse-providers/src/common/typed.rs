@@ -17,8 +17,9 @@ pub const TABS: Guard = ("tabs_expanded", |text| text.replace('\t', "    "));
 /// Removes control characters other than `\n`, so that the text holds no escape sequence.
 pub const CONTROLS: Guard = ("controls_removed", |text| text.replace(|c: char| c.is_control() && c != '\n', ""));
 /// Puts `[remote] ` before text that would run a shell command or a slash command, or quit.
-pub const COMMANDS: Guard =
-    ("prefixed", |text| if is_command(text) { format!("{PREFIX}{text}") } else { text.to_owned() });
+pub const COMMANDS: Guard = ("prefixed", |text| {
+    if QUIT_WORDS.contains(&visible(text)) { format!("{PREFIX}{text}") } else { prefix_commands(text, &['!', '/']) }
+});
 
 const GUARDS: &[Guard] = &[
     LINE_ENDINGS,
@@ -56,11 +57,15 @@ pub fn ends_like_an_image(text: &str) -> bool {
     IMAGE_ENDINGS.iter().any(|ending| text.ends_with(ending))
 }
 
-/// `!` runs a shell command with no permission prompt, and `/` a slash command. Whatever the UI
-/// might trim or drop before them does not count.
-fn is_command(text: &str) -> bool {
-    let visible = text.trim_matches(|c: char| !c.is_ascii_graphic() && !c.is_alphanumeric());
-    visible.starts_with(['!', '/']) || QUIT_WORDS.contains(&visible)
+/// Puts `[remote] ` before text that starts with one of these signs of a command, as `!` is of a shell command that
+/// runs with no permission prompt.
+pub fn prefix_commands(text: &str, signs: &[char]) -> String {
+    if visible(text).starts_with(signs) { format!("{PREFIX}{text}") } else { text.to_owned() }
+}
+
+/// The text without whatever a CLI might trim or drop around it.
+fn visible(text: &str) -> &str {
+    text.trim_matches(|c: char| !c.is_ascii_graphic() && !c.is_alphanumeric())
 }
 
 /// A pasted line that is an image's path becomes an attachment, and swallows the Enter after it.

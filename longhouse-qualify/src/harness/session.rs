@@ -78,7 +78,8 @@ impl Harness<'_> {
     pub fn start_detached(&mut self) -> CheckResult<String> {
         self.require_launchable()?;
         self.end_session();
-        let output = self.run(&[self.world.profile().launcher(), "--detach"])?;
+        let output =
+            self.run(&[&[self.world.profile().launcher(), "--detach"], self.world.launch_arguments()].concat())?;
 
         let id = text(&output.succeeded()?["id"]).to_owned();
         self.sessions.current = Some(id.clone());

@@ -129,7 +129,7 @@ impl<'a> Qualification<'a> {
             proofs: Bundle::new(),
         };
         for scenario in &scenarios {
-            let checks = scenario.enrolled(self.provider.capability());
+            let checks = scenario.enrolled(self.provider.capability(), Some(&*self.profile));
             if checks.is_empty() {
                 continue;
             }

@@ -38,7 +38,7 @@ pub const fn recorder(run: fn(&mut Harness) -> CheckResult) -> Check {
 
 /// A check of the recording that does not depend on the jobs that are served.
 pub const fn oracle(assertion: &'static str, judge: fn(&Recording) -> CheckResult) -> Check {
-    Check { assertion, about: About::Fact(CAPABILITY), needs: &[], after: Some(RECORDED), body: Body::Oracle(judge) }
+    Check::with_body(About::Fact(CAPABILITY), assertion, Body::Oracle(judge)).after(RECORDED)
 }
 
 /// A check of the jobs that are served. It must fail in a negative control.

@@ -39,6 +39,8 @@ pub struct Check {
     pub(crate) about: About,
     /// Without these actions it does not apply.
     needs: &'static [Action],
+    /// It does not apply to a CLI that cannot ask questions.
+    needs_questions: bool,
     /// It can show nothing if this earlier check has not passed.
     pub(crate) after: Option<&'static str>,
     body: Body,
@@ -80,7 +82,11 @@ impl About {
 
 impl Check {
     pub(crate) const fn new(about: About, assertion: &'static str, run: fn(&mut Harness) -> CheckResult) -> Self {
-        Self { assertion, about, needs: &[], after: None, body: Body::Live(run) }
+        Self::with_body(about, assertion, Body::Live(run))
+    }
+
+    const fn with_body(about: About, assertion: &'static str, body: Body) -> Self {
+        Self { assertion, about, needs: &[], needs_questions: false, after: None, body }
     }
 
     pub(crate) fn run(&self, harness: &mut Harness) -> CheckResult {
@@ -146,7 +152,7 @@ const DETACHED: Scenario = Scenario {
         works(Action::DetachedLaunch, "detached_launch_is_ready", lifecycle::detached_launch),
         refused(Action::DetachedLaunch, "detached_launch_is_refused", refusals::detached_launch),
         works(Action::Answer, "allow_runs_the_command", pauses::allow),
-        works(Action::Answer, "answer_reaches_the_model", pauses::question),
+        Check { needs_questions: true, ..works(Action::Answer, "answer_reaches_the_model", pauses::question) },
         works(Action::Answer, "deny_runs_nothing", pauses::deny),
         ARCHIVE.needs(&[Action::Answer]),
     ],
@@ -182,8 +188,8 @@ impl Scenario {
         Digest::of([SHARED_SOURCE, self.source].concat())
     }
 
-    /// The checks that a provider with this capability is enrolled in.
-    pub(crate) fn enrolled(&self, capability: &dyn Capability) -> Vec<Check> {
+    /// The checks that a provider with this capability and profile is enrolled in.
+    pub(crate) fn enrolled(&self, capability: &dyn Capability, profile: Option<&dyn Profile>) -> Vec<Check> {
         let has = |&action: &Action| supports(capability, action);
         let applies = |check: &Check| match check.about {
             About::Action(action) => has(&action),
@@ -195,6 +201,7 @@ impl Scenario {
             .iter()
             .copied()
             .filter(|check| is_controlled && applies(check) && check.needs.iter().all(has))
+            .filter(|check| !check.needs_questions || profile.is_none_or(Profile::asks_questions))
             .collect()
     }
 }
@@ -213,8 +220,9 @@ pub fn requirements(registry: &Registry) -> Vec<Requirement> {
 
 fn requirements_of(provider: &Provider) -> Vec<Requirement> {
     let mut requirements = Vec::new();
-    for scenario in scenarios(provider.profile().as_deref()) {
-        for check in scenario.enrolled(provider.capability()) {
+    let profile = provider.profile();
+    for scenario in scenarios(profile.as_deref()) {
+        for check in scenario.enrolled(provider.capability(), profile.as_deref()) {
             let Some(capability) = check.about.capability() else { continue };
             let mut requirement = Requirement::new(provider.id().clone(), capability, scenario.name, check.assertion);
             requirement.minimum_revision = REVISION;
@@ -268,7 +276,7 @@ mod tests {
     #[test]
     fn every_yes_is_proved_and_every_no_is_refused() {
         for &lacking in Action::ALL {
-            let checks: Vec<_> = scenarios(None).iter().flat_map(|it| it.enrolled(&AllBut(lacking))).collect();
+            let checks: Vec<_> = scenarios(None).iter().flat_map(|it| it.enrolled(&AllBut(lacking), None)).collect();
             let has = |about| checks.iter().any(|check| check.about == about);
             // A run has to be ended before it can be resumed.
             for &action in Action::ALL.iter().filter(|&&it| (lacking, it) != (Action::Terminate, Action::Resume)) {

@@ -121,7 +121,8 @@ impl WorldBuilder {
         variables.extend(config.variables.into_iter().chain(self.variables));
         let profile = self.profile;
         let timeout = self.timeout;
-        let world = World { profile, program, home, workspace, variables, timeout, model, root };
+        let permissions = self.permissions;
+        let world = World { profile, program, home, workspace, variables, permissions, timeout, model, root };
         for arguments in ["init --quiet --initial-branch=main", "add .", "commit --quiet --message=Begin"] {
             let mut command = world.command(&git);
             command.args(arguments.split(' '));

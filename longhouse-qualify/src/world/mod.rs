@@ -38,6 +38,7 @@ pub struct World {
     home: Utf8PathBuf,
     workspace: Utf8PathBuf,
     variables: BTreeMap<String, String>,
+    permissions: Permissions,
     timeout: Duration,
     model: Model,
     root: TempDir,
@@ -92,6 +93,14 @@ impl World {
     /// The CLI's absolute path.
     pub fn program(&self) -> &Utf8Path {
         &self.program
+    }
+
+    /// The CLI's arguments with which a detached launch has this world's permissions.
+    pub fn launch_arguments(&self) -> &'static [&'static str] {
+        match self.permissions {
+            Permissions::Allowed => self.profile.allowing_arguments(),
+            Permissions::Asked => &[],
+        }
     }
 
     /// The home folder.

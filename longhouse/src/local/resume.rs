@@ -13,7 +13,7 @@ use super::restore::{Evidence, Origin};
 use super::{Local, TerminalExit};
 use crate::order::Order;
 use crate::runtime::block_on;
-use crate::{CheckResume, Error, ErrorCode, GetSession, Perform, Result, Resume};
+use crate::{CheckResume, Error, ErrorCode, GetSession, Perform, Provider, Result, Resume};
 
 /// A resume that has been checked. Nothing is restored or started until one of its methods says how.
 pub struct PlannedResume<'a> {
@@ -114,6 +114,11 @@ impl PlannedResume<'_> {
     /// Puts back what is missing, and gives the provider's own command, with the session's restrictions.
     pub fn own_command(self) -> Result<OwnCommand> {
         let Self { local, request, evidence, plan } = self;
+        let provider = &evidence.session.summary.provider;
+        if local.machine.registry().get(provider).and_then(Provider::restorer).is_some_and(|it| !it.has_terminal_ui()) {
+            let refusal = Error::refused(ErrorCode::Unsupported, format!("{provider} has no terminal UI"));
+            return Err(refusal.with_hint("add --detach"));
+        }
         let mut launch = plan.prepare(&evidence.archive).map_err(|error| evidence.explain("resume", error))?;
         launch.arguments.extend(local.service()?.own_command_args(&plan, &request.args)?);
         Ok(OwnCommand { session: evidence.session, restored: plan.restores(), launch })
