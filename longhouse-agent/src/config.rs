@@ -33,6 +33,8 @@ pub struct Config {
     pub billing: BTreeMap<ProviderId, Billing>,
     /// Where notifications go.
     pub notify: crate::notification::NotifyConfig,
+    /// Where a host may send Web Push.
+    pub push: crate::notification::PushConfig,
     /// Limits on tracked dollars.
     pub tripwires: Tripwires,
     /// How the watcher notices changes.

@@ -67,6 +67,13 @@ pub fn keep_quota(environment: &Environment, provider: &ProviderId, report: &Sta
 impl Machine {
     /// The windows that still run at `now`: those that this machine's status lines were told, then the archive's.
     pub fn quota(&self, archive: &Archive, filter: &Filter, now: Timestamp) -> Result<Vec<Quota>, Error> {
+        let mut quota = self.status_line_quota(archive, filter, now)?;
+        quota.extend(archive.quota(filter, now)?);
+        Ok(quota)
+    }
+
+    /// Those of them that no transcript has, and so are not shipped with the sessions.
+    pub fn status_line_quota(&self, archive: &Archive, filter: &Filter, now: Timestamp) -> Result<Vec<Quota>, Error> {
         let mut quota = Vec::new();
         let mut reported = if self.is_guest() { BTreeMap::new() } else { Readings::load(&self.data_folder()).windows };
         reported.retain(|provider, _| filter.provider.as_ref().is_none_or(|wanted| wanted == provider));
@@ -79,7 +86,6 @@ impl Machine {
                 }
             }
         }
-        quota.extend(archive.quota(filter, now)?);
         Ok(quota)
     }
 }

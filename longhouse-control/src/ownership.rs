@@ -55,6 +55,9 @@ pub(crate) struct Record {
     /// It may be of an earlier run.
     #[serde(default)]
     pub(crate) last_turn: Option<LastTurn>,
+    /// When the end of a turn was last seen.
+    #[serde(default)]
+    pub(crate) last_turn_at: Option<Timestamp>,
     /// A turn has begun, and its end is not yet known.
     #[serde(default)]
     pub(crate) in_turn: bool,
@@ -217,8 +220,9 @@ impl Lock {
 
     /// Makes `record` the session's run.
     pub(crate) fn begin(self, mut record: Record) -> Result<Owner> {
-        record.last_turn =
-            Record::read(&self.store, &self.id)?.and_then(|earlier| earlier.last_turn_by(earlier.end.as_ref()));
+        let earlier = Record::read(&self.store, &self.id)?;
+        record.last_turn = earlier.as_ref().and_then(|earlier| earlier.last_turn_by(earlier.end.as_ref()));
+        record.last_turn_at = earlier.and_then(|earlier| earlier.last_turn_at);
         let Contract { session, cwd, .. } = record.contract.clone();
         let journal = Journal::open(&self.store, &session)?;
         let mut owner = Owner { lock: self, journal, ledger: Ledger::default(), record, sends: Vec::new() };
@@ -329,6 +333,7 @@ impl Owner {
         }
         self.note(JournalEvent::TurnEnded { outcome: turn.outcome, cause: turn.cause, message: turn.message.clone() });
         self.record.last_turn = Some(turn);
+        self.record.last_turn_at = Some(Timestamp::now());
         self.record.in_turn = false;
         self.save(Durability::Cached).unwrap_or_else(logging::warn);
     }

@@ -51,6 +51,10 @@ pub struct RunStatus {
     /// The latest turn that ended while Longhouse ran the session. `None` before the first.
     #[serde(default)]
     pub last_turn: Option<LastTurn>,
+    /// When the end of a turn was last seen, by its machine's clock. It tells one turn from a like one.
+    #[serde(default)]
+    #[schemars(with = "Option<longhouse_core::schema::DateTime>")]
+    pub last_turn_at: Option<Timestamp>,
     /// Our inputs that are on their way, or that the provider holds for later.
     pub queued: Vec<RequestId>,
     /// The queued messages that the provider has not taken, oldest first.
@@ -80,6 +84,7 @@ impl RunStatus {
             started_at: record.started_at,
             run: facts.run,
             last_turn: record.last_turn_by(end.as_ref()),
+            last_turn_at: record.last_turn_at,
             end,
             phase: facts.phase(facts.observed_at),
             connection: facts.connection,

@@ -21,6 +21,16 @@ impl Addresses {
         self.public.first().map_or_else(|| format!("http://{own}"), PublicUrl::to_string)
     }
 
+    /// What a link is made with for a request with this `Host`. A host that listens on every address and was given
+    /// no URL learns only from a request at which of them it can be reached.
+    pub(crate) fn preferred_for(&self, host: &str) -> String {
+        if self.public.is_empty() && self.listening.ip().is_unspecified() {
+            format!("http://{host}")
+        } else {
+            self.preferred()
+        }
+    }
+
     /// Any port will do, since a tunnel or a container changes it. Rebinding needs a name.
     pub(crate) fn knows_host(&self, header: &str) -> bool {
         let Some(authority) = header.parse::<Authority>().ok().filter(|_| !header.contains('@')) else { return false };
@@ -64,6 +74,14 @@ mod tests {
         }
         assert!(addresses("0.0.0.0:8080").knows_host("192.0.2.1:8080"));
         assert!(!addresses("0.0.0.0:8080").knows_host("other.test"));
+    }
+
+    #[test]
+    fn a_link_names_the_address_that_was_asked_only_if_no_other_is_known() {
+        let bare = |listening| Addresses { public: Vec::new(), ..addresses(listening) };
+        assert_eq!(bare("0.0.0.0:8080").preferred_for("192.0.2.1:8080"), "http://192.0.2.1:8080");
+        assert_eq!(bare("192.0.2.1:8080").preferred_for("localhost:9"), "http://192.0.2.1:8080");
+        assert_eq!(addresses("0.0.0.0:8080").preferred_for("192.0.2.1:8080"), "https://box.test");
     }
 
     #[test]

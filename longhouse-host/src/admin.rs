@@ -15,7 +15,7 @@ use crate::{HostStore, IssuedToken, LinkedMachine, OwnerId, SignInLink, Token, T
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct ListTokens {}
 
-/// Makes an owner, machine or publisher token, which lasts until it is revoked.
+/// Makes an owner, reader, machine or publisher token, which lasts until it is revoked.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct CreateToken {
     /// What it may do.
@@ -60,7 +60,7 @@ macro_rules! operations {
 
 operations! {
     ListTokens -> Vec<Token> = GET "/api/tokens", "Lists the tokens, without their secrets.";
-    CreateToken -> IssuedToken = POST "/api/tokens", "Makes an owner, machine or publisher token.";
+    CreateToken -> IssuedToken = POST "/api/tokens", "Makes an owner, reader, machine or publisher token.";
     RevokeToken -> Token = DELETE "/api/tokens/{token}", "Revokes a token by its id.";
     CreateSignInLink -> SignInLink = POST "/api/signin-links", "Makes a link for another browser.";
     ListMachines -> Vec<LinkedMachine> = GET "/api/machines", "Lists the machines, with their lag.";

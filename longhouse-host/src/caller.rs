@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use longhouse::link::RemoteControl;
 use longhouse::order::Order;
 use longhouse::{Error, ErrorCode, HostServices, Result, SessionId, State};
-use longhouse_archive::Archive;
+use longhouse_archive::{Archive, Filter, Quota};
 use longhouse_core::MachineId;
 use serde_json::Value;
 
@@ -45,7 +45,7 @@ impl Caller {
         self.app.archives.lend(self.view.clone(), work)
     }
 
-    fn link_to(&self, machine: &MachineId) -> Linked {
+    pub(crate) fn link_to(&self, machine: &MachineId) -> Linked {
         Linked { owner: self.view.owner, machine: machine.clone() }
     }
 }
@@ -60,6 +60,10 @@ impl HostServices for Caller {
 
     fn reported_states(&self) -> Result<BTreeMap<SessionId, State>> {
         Ok(self.app.store.states(self.view.owner, Timestamp::now())?)
+    }
+
+    fn reported_quota(&self, filter: &Filter) -> Result<Vec<Quota>> {
+        Ok(self.app.store.quota(&self.view, filter, Timestamp::now())?)
     }
 
     fn find_machine(&self, name: Option<&str>) -> Result<Option<MachineId>> {

@@ -24,16 +24,18 @@ mod http;
 mod limits;
 mod options;
 mod order_queue;
+mod push;
 mod routes;
 mod server;
 mod sign_in;
 mod storage;
 mod store;
+mod user_agent;
 
 pub use error::Error;
 pub use options::HostOptions;
 pub use server::Host;
-pub use sign_in::SignInLink;
+pub use sign_in::{Reach, SignInLink};
 pub use storage::Storage;
 pub use store::{HostStore, IssuedToken, LinkedMachine, OwnerAccount, OwnerId, Token, TokenKind};
 

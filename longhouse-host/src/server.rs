@@ -25,7 +25,7 @@ use tokio::time::sleep;
 
 use crate::app::App;
 use crate::http::Peer;
-use crate::{Error, HostOptions, OwnerId, SignInLink, http, limits, routes};
+use crate::{Error, HostOptions, OwnerId, SignInLink, http, limits, push, routes};
 
 /// The first answers wait this long for the archive to catch up. A first import goes on behind them.
 const CATCH_UP: Duration = Duration::from_secs(3);
@@ -93,6 +93,8 @@ impl Host {
             .spawn(move || if watched.archives.is_shared { sweep(&watched) } else { watch(&watched) })?;
         let embedded = app.clone();
         thread::Builder::new().name("embed".into()).spawn(move || embed_for_guests(&embedded))?;
+        let notifying = app.clone();
+        thread::Builder::new().name("push".into()).spawn(move || push::notify_owners(&notifying))?;
         // Requests do their work on blocking threads, so one thread is enough for the sockets.
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let failure = runtime.block_on(async {

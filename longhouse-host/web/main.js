@@ -3,6 +3,7 @@
 import { costPage } from "./cost/page.js";
 import { homePage } from "./home/page.js";
 import { connect } from "./lib/live.js";
+import { restorePush } from "./lib/push.js";
 import { route } from "./lib/router.js";
 import { providersPage } from "./providers/page.js";
 import { sessionPage } from "./session/page.js";
@@ -17,3 +18,4 @@ route(mountShell(), [
   [/^/, missingPage],
 ]);
 connect();
+restorePush().catch(() => {});

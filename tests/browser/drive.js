@@ -6,7 +6,9 @@ import assert from "node:assert/strict";
 import { chromium } from "playwright-core";
 import * as approvals from "./approvals.js";
 import * as control from "./control.js";
+import { pushes } from "./pushes.js";
 import * as reading from "./reading.js";
+import { settings } from "./settings.js";
 import { Visitor } from "./visitor.js";
 
 /** @type {Record<string, import("playwright-core").BrowserContextOptions>} */
@@ -17,12 +19,14 @@ const SIZES = {
 
 const [name = "", executablePath, firstLink = ""] = process.argv.slice(2);
 /** @type {Record<string, (visitor: Visitor) => Promise<void>>} */
-const scenarios = { ...approvals, ...reading, ...control };
+const scenarios = { ...approvals, ...reading, ...control, pushes, settings };
 const scenario = scenarios[name];
 assert(scenario, `there is no scenario ${name}`);
 
 // Chromium's own requests go nowhere: only loopback resolves.
 const args = ["--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"];
+// A test's proxy signs its own certificate, and a service worker takes no exception that is made for one page.
+if (firstLink.startsWith("https:")) args.push("--ignore-certificate-errors");
 const browser = await chromium.launch({ executablePath, args });
 try {
   let link = firstLink;

@@ -1,6 +1,8 @@
 //! The web page in a real Chromium. These set the scene and check the effects; `drive.js` plays the visitor.
 
+mod away;
 mod chromium;
+mod nginx;
 
 use std::fs::{self, File};
 

@@ -26,7 +26,7 @@ export class Visitor {
     page.on("dialog", (dialog) => this.faults.push(`alert: ${dialog.message()}`) && dialog.dismiss());
     page.on(
       "request",
-      (request) => /^(http:\/\/127\.0\.0\.1:|data:)/.test(request.url()) || this.faults.push(request.url()),
+      (request) => /^(https?:\/\/127\.0\.0\.1:|data:)/.test(request.url()) || this.faults.push(request.url()),
     );
   }
 

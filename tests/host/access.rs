@@ -72,6 +72,8 @@ fn every_route_admits_the_kinds_in_the_table_and_no_other() {
         ("owner", token(&world, "owner")),
         ("machine", token(&world, "machine --read-all")),
         ("confined machine", token(&world, "machine")),
+        ("reader", token(&world, "reader")),
+        ("guest reader", guest("reader")),
         ("publisher", token(&world, "publisher")),
         ("hook", session_token(&world, "hook", &id)),
         ("coordination", session_token(&world, "coordination", &id)),

@@ -7,6 +7,7 @@ use longhouse_core::MachineId;
 use longhouse_proof::Digest;
 use serde_json::{Value, json};
 
+use super::push_service::PushService;
 use super::routes::{Subject, routes};
 use super::schemas::Schemas;
 use super::served::{Answer, Caller, token};
@@ -78,6 +79,9 @@ fn every_route_that_needs_no_cli_succeeds_as_documented() {
     publisher.post("/api/internal/provider-capability-proofs", &bundle).json();
     let spare = text(&owner.post("/api/tokens", json!({ "kind": "machine" })).json()["id"]);
     let (machine_id, shipment) = another_machine();
+    let (pushes, own_token) = (PushService::start(), text(&owner.get("/api/whoami").json()["token"]["id"]));
+    let settings = std::fs::read_to_string(world.path(crate::sharing::CONFIG)).unwrap_or_default();
+    world.configure(&(pushes.settings() + &settings));
     let subject = Subject { session: "leak", machine: machine_id.as_str(), token: &spare };
 
     for route in routes() {
@@ -85,6 +89,10 @@ fn every_route_that_needs_no_cli_succeeds_as_documented() {
             "/signin" => route.call(&host.stranger(), subject, host.link.split_once('?').unwrap().1),
             "/api/internal/provider-capability-proofs" => route.call(&publisher, subject, &bundle),
             "/api/link/v1/shipments" => machine.send_bytes("POST", route.path, &shipment),
+            "/api/push/subscription" if route.method == "PUT" => {
+                route.call(owner, subject, &pushes.subscription("phone").to_string())
+            }
+            "/api/devices/{token}/trial" => route.call(owner, Subject { token: &own_token, ..subject }, ""),
             "/api/link/v1/evidence" => {
                 let id = &owner.get("/api/sessions/afar/summary").json()["id"];
                 route.call(&machine, Subject { session: id.as_str().unwrap(), ..subject }, route.example)

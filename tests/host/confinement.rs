@@ -129,6 +129,8 @@ fn a_token_reads_all_if_it_was_made_to_or_was_stored_before_there_was_a_choice()
     let stored = token(&world, "machine");
     let first_format = "ALTER TABLE tokens DROP COLUMN confined; ALTER TABLE tokens DROP COLUMN issuer;
                         ALTER TABLE sign_in_codes DROP COLUMN issuer; ALTER TABLE links DROP COLUMN fingerprint;
+                        ALTER TABLE tokens DROP COLUMN used_at; ALTER TABLE links DROP COLUMN quota;
+                        DROP TABLE push_keys; DROP TABLE push_subscriptions; DROP TABLE push_seen;
                         PRAGMA user_version = 1";
     rusqlite::Connection::open(world.data_folder().join("host.db")).unwrap().execute_batch(first_format).unwrap();
     let host = Served::start(&world);

@@ -3,6 +3,7 @@
 use super::served::{Answer, Caller};
 
 /// The kinds of token are those of `docs/host.md`. `local` keeps it for the person who runs the host.
+/// A `reader` may call what both an `owner` and a `machine` may, unless the row says `writes`.
 /// What destroys comes last.
 const TABLE: &str = r#"
 GET    /api/health                                  | open
@@ -91,11 +92,19 @@ POST   /api/repairs/storage.cursor.activity.repair.v2 | owner                   
 POST   /api/repairs/clocks                          | owner                      | {"session_id":"{id}"}
 GET    /api/tokens                                  | owner
 POST   /api/tokens                                  | owner                      | {"kind":"machine"}
-POST   /api/sessions/{id}/tokens                    | owner machine              | {"kind":"hook"}
+POST   /api/sessions/{id}/tokens                    | owner machine writes       | {"kind":"hook"}
 POST   /api/signin-links                            | owner
+GET    /api/whoami                                  | owner
+GET    /api/devices                                 | owner
+PATCH  /api/devices/{token}                         | owner                      | {"name":"Renamed"}
+GET    /api/push/key                                | owner
+PUT    /api/push/subscription                       | owner                      | {"endpoint":"","keys":{"p256dh":"","auth":""}}
+POST   /api/devices/{token}/trial                   | owner
+DELETE /api/push/subscription                       | owner
 DELETE /api/tokens/{token}                          | owner
 POST   /api/forget                                  | owner                      | {"sessions":["{id}"],"yes":true}
 DELETE /api/link/v1/enrolment                       | machine
+DELETE /api/machines/{machine}                      | owner
 POST   /api/signout                                 | owner
 "#;
 
@@ -120,7 +129,13 @@ pub(super) fn routes() -> impl Iterator<Item = Route> {
     TABLE.trim().lines().map(|line| {
         let mut columns = line.split('|').map(str::trim);
         let (method, path) = columns.next().unwrap().split_once(' ').unwrap();
-        let access = columns.next().unwrap().split(' ').collect();
+        let mut access: Vec<_> = columns.next().unwrap().split(' ').collect();
+        if let Some(place) = access.windows(2).position(|pair| pair == ["owner", "machine"]) {
+            access.insert(place + 2, "reader");
+        }
+        if access.contains(&"writes") {
+            access.retain(|word| !matches!(*word, "writes" | "reader"));
+        }
         Route { method, path: path.trim(), access, example: columns.next().unwrap_or_default() }
     })
 }

@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 
 use super::hub::{Hub, answer, connect};
 use super::relay::Relay;
+use crate::host::push_service::PushService;
 use crate::rig::eventually;
 use crate::watch::Watching;
 use crate::world::{BINARY, Ran, list, text};
@@ -70,6 +71,9 @@ pub(super) fn a_permission_is_answered(holder: &Hub, asked: &Hub) {
         .world
         .model()
         .on("Count the pears", Script::new().shell("touch counted; echo $((6*7)) pears").say("All counted."));
+    let pushes = PushService::start();
+    [holder, asked].iter().for_each(|hub| hub.world.configure(&pushes.settings()));
+    pushes.subscribe(&asked.owner(), "phone");
     let id = station.launch_from(asked, "station");
     assert_eq!(asked.json(&["send", &id, "Count the pears."])["state"], "delivered");
     assert!(asked.json(&["wait", &id, "--until", "blocked"])["waits"].to_string().contains("touch counted"));
@@ -77,11 +81,13 @@ pub(super) fn a_permission_is_answered(holder: &Hub, asked: &Hub) {
     assert!(!station.world.workspace().join("counted").exists());
     let screen = || asked.owner().get(&format!("/api/sessions/{id}/screen")).text;
     eventually("its screen comes over the link", || screen().contains("Count the pears.").then_some(()));
+    eventually("it is pushed", || json!(pushes.pushes("phone", 0)).to_string().contains("touch counted").then_some(()));
 
     asked.json(&["answer", &id, "--allow"]);
     station.world.model().wait_for("42 pears").unwrap();
     asked.json(&["wait", &id, "--until", "idle"]);
     eventually("the reply is found", || (asked.found("\"all counted\"").len() == 1).then_some(()));
+    pushes.pushes("phone", 3);
 
     station.agent = None;
     assert_eq!(status_when(asked, &id, "run", "unknown")["end"], Value::Null);
@@ -90,6 +96,12 @@ pub(super) fn a_permission_is_answered(holder: &Hub, asked: &Hub) {
     status_when(asked, &id, "run", "running");
     asked.json(&["terminate", &id]);
     status_when(asked, &id, "run", "ended");
+    let mut pushed = pushes.pushes("phone", 3);
+    // Two processes may overtake each other.
+    pushed[1..].sort_by_key(|push| push["withdrawn"] == false);
+    let [wait, withdrawal, finish] = pushed.try_into().unwrap();
+    assert_eq!(withdrawal["tag"], wait["tag"]);
+    assert!(text(&finish["body"]).ends_with("All counted."), "{finish}");
 }
 
 #[test]

@@ -6,6 +6,7 @@ mod faults;
 pub(crate) mod hub;
 mod link;
 mod notifications;
+mod push;
 mod relay;
 #[cfg(all(feature = "postgres", feature = "s3"))]
 mod shared;

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::faults::Underway;
 use super::hub::{Hub, answer};
-use super::{control, stores};
+use super::{control, push, stores};
 use crate::servers::postgres::Postgres;
 use crate::servers::seaweed::{BUCKET, Seaweed, WRITER};
 use crate::transcript::Transcript;
@@ -111,6 +111,7 @@ fn a_sqlite_host_moves_with_its_owners_tokens_and_machines() {
     laptop.run(&["ship"]);
     before.administer(&["owner", "add", "leaver"]);
     before.administer(&["owner", "remove", "leaver"]);
+    let push_key = before.owner().get("/api/push/key").json();
     let answers = |hub: &Hub| {
         [&["sessions", "--all"][..], &["search", "t*"], &["usage"], &["show", "s1"]].map(|args| hub.json(args))
     };
@@ -122,6 +123,7 @@ fn a_sqlite_host_moves_with_its_owners_tokens_and_machines() {
     assert!(String::from_utf8_lossy(&move_host(&before).stderr).contains("is not empty"));
     let after = before.restart_with(servers.variables());
     assert_eq!(answers(&after), expected);
+    assert_eq!(after.owner().get("/api/push/key").json(), push_key);
     assert_eq!(after.administer(&["owner", "add", "newcomer"])["id"], 3);
     session.reply("ocelot").save(&laptop);
     assert_eq!(laptop.json(&["ship"])["sessions"], 1);
@@ -133,4 +135,12 @@ fn a_sqlite_host_moves_with_its_owners_tokens_and_machines() {
 fn a_command_reaches_a_machine_whose_link_another_process_holds() {
     let servers = Servers::start();
     control::a_permission_is_answered(&servers.hub(), &servers.hub());
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn several_processes_push_each_notice_once() {
+    let postgres = Postgres::start();
+    let mut hubs = [(); 3].map(|()| Hub::start(World::new(), vec![("LONGHOUSE_DATABASE", postgres.url())]));
+    push::each_is_pushed_once_to_its_owner(&mut hubs, &Database::postgres(&postgres.url()).unwrap());
 }

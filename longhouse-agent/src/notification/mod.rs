@@ -2,9 +2,14 @@
 //!
 //! Nothing is sent until the settings name a place to send it, and all that is sent is masked.
 //! The [watcher](crate::watch) does the sending. An embedding program can use a [`NotificationDetector`] itself.
+//! A host finds what to push to browsers with a [`HostDetector`].
 
+mod composer;
 mod detector;
+mod host_detector;
 mod link;
+mod progress;
+mod push;
 mod sinks;
 mod webhook;
 
@@ -15,7 +20,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use self::detector::NotificationDetector;
+pub use self::host_detector::{Findings, HostDetector, MachineReports, Seen, SettledWait};
 pub use self::link::LinkedHost;
+pub use self::push::{PushConfig, PushOrigin};
 pub(crate) use self::sinks::desktop_program;
 pub use self::sinks::{CommandLine, Undelivered};
 pub use self::webhook::{Webhook, WebhookFormat};
@@ -103,10 +110,18 @@ impl Notification {
         Self::new(Occasion::Test, "Longhouse".into(), "Notifications arrive here.".into())
     }
 
+    /// The path of its page on a host.
+    pub fn page(&self) -> String {
+        match &self.session_id {
+            Some(id) => format!("/sessions/{id}"),
+            None if self.event == Occasion::Test => "/".into(),
+            None => "/cost".into(),
+        }
+    }
+
     /// Links it to its page on the host at `host`.
     fn link_to(&mut self, host: &str) {
-        let page = self.session_id.as_ref().map_or("cost".into(), |id| format!("sessions/{id}"));
-        let link = format!("{}/{page}", host.trim_end_matches('/'));
+        let link = format!("{}{}", host.trim_end_matches('/'), self.page());
         self.text = format!("{} {link}", self.text);
         self.link = Some(link);
     }

@@ -62,6 +62,10 @@ pub struct State {
     /// The latest turn that ended while Longhouse ran the session. `None` before the first.
     #[serde(default)]
     pub last_turn: Option<LastTurn>,
+    /// When the end of a turn was last seen, by its machine's clock. It tells one turn from a like one.
+    #[serde(default)]
+    #[schemars(with = "Option<longhouse_core::schema::DateTime>")]
+    pub last_turn_at: Option<Timestamp>,
     /// Our inputs that are on their way, or that the provider holds for later.
     pub queued: Vec<RequestId>,
     /// The queued messages that the provider has not taken, oldest first.
@@ -123,6 +127,7 @@ impl State {
             background: Background::Unknown,
             finished_jobs: Vec::new(),
             last_turn: None,
+            last_turn_at: None,
             queued: Vec::new(),
             held: Vec::new(),
             note: None,
@@ -170,6 +175,7 @@ impl State {
             background: run.background,
             finished_jobs: run.finished_jobs,
             last_turn: run.last_turn,
+            last_turn_at: run.last_turn_at,
             queued: run.queued,
             held: run.held,
             note: run.note,

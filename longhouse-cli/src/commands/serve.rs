@@ -3,7 +3,7 @@ use std::net::{SocketAddr, ToSocketAddrs};
 
 use anstyle::{Ansi256Color, Color, Style};
 use longhouse::PublicUrl;
-use longhouse_host::{Host, HostOptions, SignInLink};
+use longhouse_host::{Host, HostOptions, Reach, SignInLink};
 use serde_json::json;
 
 use crate::context::Context;
@@ -59,8 +59,15 @@ pub(super) fn invitation(context: &Context, link: &SignInLink) -> String {
     let code: String = code.lines().map(|line| format!("  {}\n", paint(QR, line))).collect();
     // That command would not reach the demo's own host.
     let another = if context.notice.is_none() { "; `longhouse token link` makes another" } else { "" };
+    let lack = match link.reach.filter(|_| context.notice.is_none()) {
+        Some(Reach::Loopback) => "A phone cannot reach this address.",
+        Some(Reach::Plain) => "Without TLS, a phone gets no notifications.",
+        _ => "",
+    };
+    let remedy =
+        if lack.is_empty() { "" } else { " Put a TLS proxy in front, and give its address to `serve --url`.\n" };
     format!(
-        "Sign in with this link. It works once, until {}{another}.\n\n  {}\n\n{code}",
+        "Sign in with this link. It works once, until {}{another}.\n\n  {}\n\n{code}{lack}{remedy}",
         units::local(link.expires_at, "%H:%M"),
         paint(style::ACCENT, &link.url),
     )

@@ -61,6 +61,8 @@ enum Command {
 enum Kind {
     /// Everything but publishing proofs
     Owner,
+    /// Read everything, and change nothing
+    Reader,
     /// Connect one machine, and read its sessions
     Machine,
     /// Publish proofs
@@ -71,6 +73,7 @@ impl From<Kind> for TokenKind {
     fn from(kind: Kind) -> Self {
         match kind {
             Kind::Owner => Self::Owner,
+            Kind::Reader => Self::Reader,
             Kind::Machine => Self::Machine,
             Kind::Publisher => Self::Publisher,
         }

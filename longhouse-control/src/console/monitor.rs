@@ -121,6 +121,7 @@ impl Monitor {
             processes: self.claim.processes.clone(),
             end: None,
             last_turn: None,
+            last_turn_at: None,
             in_turn: true,
         })?);
         Ok(())

@@ -97,6 +97,7 @@ impl Run {
             processes: state.processes.clone(),
             end: None,
             last_turn: None,
+            last_turn_at: None,
             in_turn: false,
         })?;
         let session = Session {

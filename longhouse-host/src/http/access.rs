@@ -13,10 +13,10 @@ pub(crate) enum Access {
 
 impl Access {
     pub(crate) const OWNER: Self = Self::Tokens(&[TokenKind::Owner]);
-    /// The owner, and the owner's machines, each within its view.
-    pub(crate) const READERS: Self = Self::Tokens(&[TokenKind::Owner, TokenKind::Machine]);
+    /// The owner, and the owner's machines and readers, each within its view. Such a route changes nothing.
+    pub(crate) const READERS: Self = Self::Tokens(&[TokenKind::Owner, TokenKind::Machine, TokenKind::Reader]);
     pub(crate) const LOCAL_OWNER: Self = Self::Local(&[TokenKind::Owner]);
-    pub(crate) const LOCAL_READERS: Self = Self::Local(&[TokenKind::Owner, TokenKind::Machine]);
+    pub(crate) const LOCAL_READERS: Self = Self::Local(&[TokenKind::Owner, TokenKind::Machine, TokenKind::Reader]);
 
     /// `None` if it needs no token.
     pub(super) fn kinds(self) -> Option<&'static [TokenKind]> {

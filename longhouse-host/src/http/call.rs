@@ -60,6 +60,8 @@ impl Call {
         }
         let too_many = || ApiError::too_many(format!("a token may have {REQUESTS_AT_ONCE} requests under way"));
         call._permit = Some(call.app.requests.acquire(&token.id).ok_or_else(too_many)?);
+        // A store that cannot be written to must not keep anyone from reading.
+        let _ = call.app.store.note_use(&token, Timestamp::now());
         call.token = Some(token);
         call.require_its_run()?;
         call.require_its_session()?;

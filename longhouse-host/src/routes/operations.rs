@@ -3,7 +3,7 @@
 use longhouse::{Backend, UpdatePrices};
 use longhouse_archive::PriceSource;
 
-use crate::TokenKind::{Hook, Machine, Owner};
+use crate::TokenKind::{Hook, Machine, Owner, Reader};
 use crate::http::{Access, Call, Result, Route};
 use crate::limits::BODY_TIME;
 
@@ -70,7 +70,7 @@ pub(super) fn routes() -> Vec<Route> {
         Route::operation::<longhouse::Restore>(Access::LOCAL_OWNER),
         Route::handled_by(Access::LOCAL_OWNER, update_prices),
         Route::operation::<longhouse::SendTrialNotification>(Access::LOCAL_OWNER),
-        Route::operation::<longhouse::ListQuestions>(Access::Tokens(&[Owner, Machine, Hook])),
+        Route::operation::<longhouse::ListQuestions>(Access::Tokens(&[Owner, Machine, Reader, Hook])),
         Route::operation::<longhouse::Ask>(Access::Tokens(&[Owner, Hook])),
     ]
 }

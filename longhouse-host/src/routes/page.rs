@@ -27,13 +27,15 @@ pub(crate) async fn page(method: Method, uri: Uri, headers: HeaderMap) -> Result
     Ok((caching, content(media_type, bytes)).into_response())
 }
 
-/// Every path outside `/api` and `/assets` is a view of the page.
+/// Every other path outside `/api` and `/assets` is a view of the page.
 fn file_name(path: &str) -> Option<&str> {
     match path.split('/').nth(1) {
         Some("api") => None,
         Some("assets") => {
             path.strip_prefix("/assets/").filter(|name| name.split('/').all(|part| !matches!(part, "" | "..")))
         }
+        // A service worker's scope is the folder of its address.
+        _ if path == "/service-worker.js" => Some("service-worker.js"),
         _ => Some("index.html"),
     }
 }

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::admin::CreateSignInLink;
 use crate::http::{Access, Call, Content, Nothing, Result, Route, cookie_name, json};
 use crate::store::BROWSER_LIFETIME;
+use crate::user_agent::device_name;
 use crate::{SignInLink, Token};
 
 pub(super) fn routes() -> Vec<Route> {
@@ -34,15 +35,16 @@ fn sign_in(call: &Call, input: SignIn) -> Result {
     if call.request.method == Method::HEAD {
         return Ok(Redirect::to("/").into_response());
     }
-    match call.app.store.redeem(&input.code, Timestamp::now())? {
+    let name = device_name(call.header("user-agent").unwrap_or_default());
+    match call.app.store.redeem(&input.code, &name, Timestamp::now())? {
         Some(issued) => {
             revoke_those_of_this_browser(call)?;
             let cookies = cookies(call, &issued.token, &issued.record.id, BROWSER_LIFETIME.as_secs());
             Ok((cookies, Redirect::to("/")).into_response())
         }
-        // The page then shows either that this browser is in already, or how to get a new link.
+        // The page says so, and either that this browser is in already or how to get a new link.
         None if call.header("accept").is_some_and(|types| types.contains("text/html")) => {
-            Ok(Redirect::to("/").into_response())
+            Ok(Redirect::to("/#spent-link").into_response())
         }
         None => {
             Err(call.reject(ErrorCode::CodeInvalid, "the link is used up or has lapsed; run `longhouse token link`"))
@@ -60,7 +62,8 @@ struct LinkWithCode {
 
 /// Unlike one that is made on the store, this link is revoked with the caller's token.
 fn link(call: &Call, _: CreateSignInLink) -> Result<LinkWithCode> {
-    let link = call.app.store.sign_in_link_by(call.token()?, &call.app.addresses.preferred(), Timestamp::now())?;
+    let url = call.app.addresses.preferred_for(call.host());
+    let link = call.app.store.sign_in_link_by(call.token()?, &url, Timestamp::now())?;
     Ok(LinkWithCode { qr_svg: link.qr_svg(), link })
 }
 

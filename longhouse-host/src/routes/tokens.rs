@@ -1,4 +1,4 @@
-//! Making, listing and revoking tokens, and listing machines.
+//! Making, listing and revoking tokens, and listing and removing machines.
 
 use axum::http::Method;
 use jiff::Timestamp;
@@ -9,7 +9,9 @@ use serde::Deserialize;
 
 use crate::admin::{CreateToken, ListMachines, ListTokens, OwnerRecords, RevokeToken};
 use crate::http::{Access, ApiError, Call, Result, Route};
-use crate::{IssuedToken, TokenKind};
+use crate::{IssuedToken, LinkedMachine, TokenKind};
+
+const ISSUERS: Access = Access::Tokens(&[TokenKind::Owner, TokenKind::Machine]);
 
 pub(super) fn routes() -> Vec<Route> {
     vec![
@@ -17,7 +19,9 @@ pub(super) fn routes() -> Vec<Route> {
         Route::handled_by(Access::OWNER, on_own_records::<CreateToken>),
         Route::handled_by(Access::OWNER, on_own_records::<RevokeToken>),
         Route::handled_by::<ListMachines>(Access::READERS, |call, _| Ok(call.caller()?.machines()?)),
-        Route::json(Method::POST, "/api/sessions/{id}/tokens", Access::READERS, create_for_session)
+        Route::json(Method::DELETE, "/api/machines/{machine}", Access::OWNER, remove_machine)
+            .about("Revokes a machine's token, and takes it off the list. Its sessions stay."),
+        Route::json(Method::POST, "/api/sessions/{id}/tokens", ISSUERS, create_for_session)
             .about("Makes a hook or coordination token, which lasts 72 hours or until this run ends."),
     ]
 }
@@ -27,6 +31,24 @@ where
     OwnerRecords: Perform<R>,
 {
     Ok(OwnerRecords { store: call.app.store.clone(), owner: call.owner()?, url: None }.perform(request)?)
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct RemoveMachine {
+    machine: String,
+}
+
+/// Answers with the machine as it was.
+fn remove_machine(call: &Call, input: RemoveMachine) -> Result<LinkedMachine> {
+    let caller = call.caller()?;
+    let found = caller.machines()?.into_iter().find(|machine| machine.id.as_str() == input.machine);
+    let machine =
+        found.ok_or_else(|| ApiError::not_found("no machine has this id; `longhouse machines` lists them"))?;
+    if machine.local {
+        return Err(ApiError::invalid("the host runs on this machine, so it cannot be removed"));
+    }
+    call.app.store.remove_machine(&caller.link_to(&machine.id), Timestamp::now())?;
+    Ok(machine)
 }
 
 #[derive(Deserialize, JsonSchema)]

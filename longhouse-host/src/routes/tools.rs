@@ -3,11 +3,11 @@
 use longhouse::mcp::ToolScope;
 use longhouse::{Backend, CallTool, GetSession, ToolReply};
 
-use crate::TokenKind::{Coordination, Machine, Owner};
+use crate::TokenKind::{Coordination, Machine, Owner, Reader};
 use crate::http::{Access, Call, Result, Route};
 
 pub(super) fn routes() -> Vec<Route> {
-    vec![Route::handled_by(Access::Tokens(&[Owner, Machine, Coordination]), call_tool)]
+    vec![Route::handled_by(Access::Tokens(&[Owner, Machine, Reader, Coordination]), call_tool)]
 }
 
 fn call_tool(call: &Call, request: CallTool) -> Result<ToolReply> {

@@ -6,6 +6,7 @@ use jiff::{SignedDuration, Timestamp};
 use longhouse::link::protocol::{Enrolment, Report};
 use longhouse::link::{Fingerprint, RemoteControl};
 use longhouse_agent::service::State;
+use longhouse_archive::{Filter, Quota};
 use longhouse_core::{MachineId, SessionId};
 use longhouse_store::{Json, Row};
 use schemars::JsonSchema;
@@ -101,7 +102,7 @@ impl HostStore {
                     "this machine is enrolled with the token {other}; revoke that first"
                 )));
             }
-            let sql = "INSERT INTO links VALUES (?1, ?2, ?3, ?4, NULL, 0, 0, NULL, '{}', NULL)
+            let sql = "INSERT INTO links VALUES (?1, ?2, ?3, ?4, NULL, 0, 0, NULL, '{}', NULL, NULL)
                        ON CONFLICT (owner, machine) DO UPDATE SET token = ?3, enrolment = ?4";
             Ok(database.run(sql, (owner, machine, &token.id, Json(enrolment))).map(drop)?)
         })
@@ -135,11 +136,12 @@ impl HostStore {
 
     /// Keeps a report, with which the machine is online.
     pub(crate) fn keep_report(&self, link: &Linked, report: &Report, now: Timestamp) -> Result<(), Error> {
-        let sql = "UPDATE links SET heard_at = ?, online_until = ?, behind = ?, behind_since = ?, states = ?
+        let sql = "UPDATE links SET heard_at = ?, online_until = ?, behind = ?, behind_since = ?, states = ?, quota = ?
                    WHERE owner = ? AND machine = ?";
         let (at, until) = (now.as_millisecond(), (now + ONLINE_TIMEOUT).as_millisecond());
         let since = (report.behind > 0).then(|| at - i64::from(report.behind_for_seconds) * 1000);
-        let row = (at, until, report.behind, since, Json(&report.states), link.owner.0, link.machine.as_str());
+        let (states, quota) = (Json(&report.states), Json(&report.quota));
+        let row = (at, until, report.behind, since, states, quota, link.owner.0, link.machine.as_str());
         Ok(self.database().run(sql, row).map(drop)?)
     }
 
@@ -166,6 +168,34 @@ impl HostStore {
         let reports: Vec<BTreeMap<_, _>> =
             self.database().all(&sql, (owner.0, now.as_millisecond()), |row| row.json(0))?;
         Ok(reports.into_iter().flatten().collect())
+    }
+
+    /// The current windows that the machines in a view have reported, for the filter's provider and machine.
+    pub(crate) fn quota(&self, view: &View, filter: &Filter, now: Timestamp) -> Result<Vec<Quota>, Error> {
+        let sql = "SELECT enrolment, quota FROM links WHERE owner = ? AND quota <> '[]' ORDER BY machine";
+        let reports: Vec<(Enrolment, Vec<Quota>)> =
+            self.database().all(sql, [view.owner.0], |row| Ok((row.json(0)?, row.json(1)?)))?;
+        let mut all = Vec::new();
+        for (Enrolment { machine, name, .. }, quota) in reports {
+            let is_wanted = filter.machine.as_deref().is_none_or(|wanted| wanted == name || wanted == machine.as_str());
+            if is_wanted && view.machine.as_ref().is_none_or(|only| *only == machine) {
+                all.extend(quota.into_iter().map(|quota| Quota::new(quota.provider, name.clone(), quota.window)));
+            }
+        }
+        all.retain(|quota| filter.provider.as_ref().is_none_or(|wanted| *wanted == quota.provider));
+        all.retain(|quota| Quota::is_current(&quota.window, now));
+        Ok(all)
+    }
+
+    /// Revokes a machine's token, and takes the machine off the list. Its sessions stay.
+    pub(crate) fn remove_machine(&self, link: &Linked, now: Timestamp) -> Result<(), Error> {
+        let key = (link.owner.0, link.machine.as_str());
+        let sql = "SELECT token FROM links WHERE owner = ? AND machine = ?";
+        let token = self.database().first(sql, key, |row| row.get::<String>(0))?;
+        if let Some(token) = token {
+            self.revoke(link.owner, &token, now)?;
+        }
+        Ok(self.database().run("DELETE FROM links WHERE owner = ? AND machine = ?", key).map(drop)?)
     }
 }
 

@@ -3,6 +3,7 @@
 mod links;
 mod orders;
 mod owners;
+mod push;
 mod sign_in;
 mod tokens;
 
@@ -19,14 +20,19 @@ pub use self::links::LinkedMachine;
 pub(crate) use self::links::{Linked, View};
 pub(crate) use self::orders::OrderState;
 pub use self::owners::{OwnerAccount, OwnerId};
+pub(crate) use self::push::Subscriber;
 pub(crate) use self::sign_in::BROWSER_LIFETIME;
 pub use self::tokens::{IssuedToken, Token, TokenKind};
 use crate::{Error, lock};
 
 const FILE_NAME: &str = "host.db";
 const NAME: &str = "host";
-const MIGRATIONS: [&str; 2] = [include_str!("migrations/001-host.sql"), include_str!("migrations/002-devices.sql")];
-const LASTING_TABLES: [&str; 3] = ["owners", "tokens", "links"];
+const MIGRATIONS: [&str; 3] = [
+    include_str!("migrations/001-host.sql"),
+    include_str!("migrations/002-devices.sql"),
+    include_str!("migrations/003-push.sql"),
+];
+const LASTING_TABLES: [&str; 6] = ["owners", "tokens", "links", "push_keys", "push_subscriptions", "push_seen"];
 /// The archive's locks are its owners' numbers, which are all smaller.
 const LOCK: i64 = 1 << 40;
 
@@ -109,8 +115,12 @@ fn moment(row: &Row, column: usize) -> Read<Option<Timestamp>> {
 }
 
 pub(crate) fn random_hex<const BYTES: usize>() -> io::Result<String> {
+    Ok(hex::encode(random_bytes::<BYTES>()?))
+}
+
+fn random_bytes<const BYTES: usize>() -> io::Result<[u8; BYTES]> {
     let mut bytes = [0; BYTES];
     getrandom::fill(&mut bytes)
         .map_err(|error| io::Error::other(format!("the system gave no random bytes: {error}")))?;
-    Ok(hex::encode(bytes))
+    Ok(bytes)
 }

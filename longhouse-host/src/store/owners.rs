@@ -88,7 +88,7 @@ impl HostStore {
         }
         let database = self.database();
         database.write(LOCK, || {
-            for table in ["tokens", "sign_in_codes", "links"] {
+            for table in ["tokens", "sign_in_codes", "links", "push_subscriptions", "push_seen"] {
                 database.run(&format!("DELETE FROM {table} WHERE owner = ?"), [owner.id.0])?;
             }
             database.run("UPDATE owners SET name = NULL WHERE id = ?", [owner.id.0])?;

@@ -4,7 +4,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::tokens::hash;
 use super::{HostStore, IssuedToken, OwnerId, Token, TokenKind, random_hex};
-use crate::{Error, SignInLink};
+use crate::{Error, Reach, SignInLink};
 
 pub(crate) const BROWSER_LIFETIME: SignedDuration = SignedDuration::from_hours(30 * 24);
 const CODE_LIFETIME: SignedDuration = SignedDuration::from_mins(15);
@@ -25,11 +25,11 @@ impl HostStore {
         database.run("DELETE FROM sign_in_codes WHERE expires_at <= ?", [now.as_millisecond()])?;
         let row = (hash(&code), owner.0, expires_at.as_millisecond(), issuer);
         database.run("INSERT INTO sign_in_codes VALUES (?, ?, ?, ?)", row)?;
-        Ok(SignInLink { url: format!("{base_url}/signin?code={code}"), expires_at })
+        Ok(SignInLink { url: format!("{base_url}/signin?code={code}"), expires_at, reach: Reach::of(base_url) })
     }
 
     /// Trades a sign-in code for a browser's token. Of two tries with one code, one gets it.
-    pub(crate) fn redeem(&self, code: &str, now: Timestamp) -> Result<Option<IssuedToken>, Error> {
+    pub(crate) fn redeem(&self, code: &str, name: &str, now: Timestamp) -> Result<Option<IssuedToken>, Error> {
         let sql = "DELETE FROM sign_in_codes WHERE hash = ? AND expires_at > ? RETURNING owner, issuer";
         let found = self.database().first(sql, (hash(code), now.as_millisecond()), |row| {
             Ok((OwnerId(row.get(0)?), row.get::<Option<String>>(1)?))
@@ -40,16 +40,14 @@ impl HostStore {
         {
             return Ok(None);
         }
-        let token = Token::new(owner, TokenKind::Owner, Some("browser"), now)?;
+        let token = Token::new(owner, TokenKind::Owner, Some(name), now)?;
         self.issue(Token { expires_at: Some(now + BROWSER_LIFETIME), ..token }).map(Some)
     }
 
-    /// Revokes the token with this id if it is a browser's, which is the only owner's token that lapses.
+    /// Revokes the token with this id if it is a browser's.
     pub(crate) fn revoke_browser(&self, id: &str, now: Timestamp) -> Result<(), Error> {
         match self.valid_token_by_id(id, now)? {
-            Some(Token { owner, kind: TokenKind::Owner, expires_at: Some(_), .. }) => {
-                self.revoke(owner, id, now).map(drop)
-            }
+            Some(token) if token.is_browser() => self.revoke(token.owner, id, now).map(drop),
             _ => Ok(()),
         }
     }
@@ -68,8 +66,8 @@ mod tests {
         let link = store.sign_in_link(OwnerId::LOCAL, "", NOW).unwrap();
         let code = link.url.strip_prefix("/signin?code=").unwrap();
         assert!(store.authenticate(code, NOW).unwrap().is_none());
-        assert!(store.redeem(code, NOW + CODE_LIFETIME).unwrap().is_none());
-        let issued = store.redeem(code, NOW).unwrap().unwrap();
+        assert!(store.redeem(code, "browser", NOW + CODE_LIFETIME).unwrap().is_none());
+        let issued = store.redeem(code, "browser", NOW).unwrap().unwrap();
         assert_eq!(store.authenticate(&issued.token, NOW).unwrap(), Some(issued.record));
         assert_eq!(store.authenticate(&issued.token, NOW + BROWSER_LIFETIME).unwrap(), None);
     }

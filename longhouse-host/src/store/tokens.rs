@@ -14,6 +14,8 @@ use crate::Error;
 
 const SESSION_LIFETIME: SignedDuration = SignedDuration::from_hours(72);
 const MAX_NAME_CHARS: usize = 100;
+/// A use is written down only if the last one that was is older than this.
+const USE_PRECISION: SignedDuration = SignedDuration::from_mins(1);
 
 /// What a token is for. Each route names the kinds that it accepts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -30,6 +32,8 @@ pub enum TokenKind {
     Coordination,
     /// Publishing proofs.
     Publisher,
+    /// Reading all that the owner has, and changing nothing.
+    Reader,
 }
 
 impl TokenKind {
@@ -79,6 +83,9 @@ pub struct Token {
     /// The token that it was made with, and is revoked with.
     #[serde(skip)]
     pub(crate) issuer: Option<String>,
+    /// When a request last came with it, to the minute.
+    #[serde(skip)]
+    pub(crate) used_at: Option<Timestamp>,
 }
 
 impl Token {
@@ -97,6 +104,7 @@ impl Token {
             owner,
             is_confined: kind == TokenKind::Machine,
             issuer: None,
+            used_at: None,
         })
     }
 
@@ -113,6 +121,11 @@ impl Token {
     /// Whether it is neither revoked nor lapsed.
     pub fn is_valid(&self, now: Timestamp) -> bool {
         self.revoked_at.is_none() && self.expires_at.is_none_or(|end| now < end)
+    }
+
+    /// Whether a browser holds it. No other owner's token lapses.
+    pub(crate) fn is_browser(&self) -> bool {
+        self.kind == TokenKind::Owner && self.expires_at.is_some()
     }
 
     fn from_row(row: &Row) -> Read<Self> {
@@ -132,6 +145,7 @@ impl Token {
             owner: OwnerId(row.get(2)?),
             is_confined,
             issuer: row.get(11)?,
+            used_at: moment(row, 12)?,
         })
     }
 }
@@ -154,7 +168,7 @@ impl fmt::Debug for IssuedToken {
 }
 
 impl HostStore {
-    /// Makes an owner, machine or publisher token that lasts until it is revoked. A machine's reads only
+    /// Makes an owner, reader, machine or publisher token that lasts until it is revoked. A machine's reads only
     /// its own machine.
     pub fn create_token(
         &self,
@@ -206,13 +220,10 @@ impl HostStore {
     }
 
     pub(super) fn issue(&self, record: Token) -> Result<IssuedToken, Error> {
-        let is_bad = |name: &str| name.chars().count() > MAX_NAME_CHARS || name.contains(char::is_control);
-        if record.name.as_deref().is_some_and(is_bad) {
-            return Err(Error::Invalid(format!("a token's name is one line of at most {MAX_NAME_CHARS} characters")));
-        }
+        record.name.as_deref().map_or(Ok(()), check_name)?;
         let token = format!("lh_{}", random_hex::<32>()?);
         self.database().run(
-            "INSERT INTO tokens VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, ?, ?)",
+            "INSERT INTO tokens VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, ?, ?, NULL)",
             (
                 &record.id,
                 hash(&token),
@@ -249,7 +260,24 @@ impl HostStore {
                            UNION SELECT t.id FROM tokens t JOIN issued ON t.issuer = issued.id)
                        SELECT id FROM issued)";
         self.database().run(sql, (now.as_millisecond(), id))?;
+        self.database().run("DELETE FROM push_subscriptions WHERE token = ?", [id])?;
         Ok(token)
+    }
+
+    pub(crate) fn rename_token(&self, owner: OwnerId, id: &str, name: &str) -> Result<Token, Error> {
+        check_name(name)?;
+        let sql = "UPDATE tokens SET name = ? WHERE id = ? AND owner = ? RETURNING *";
+        let renamed = self.database().first(sql, (name, id, owner.0), Token::from_row);
+        renamed?.ok_or_else(|| Error::NoSuchToken(id.to_owned()))
+    }
+
+    /// A machine's contacts are kept with its link.
+    pub(crate) fn note_use(&self, token: &Token, now: Timestamp) -> Result<(), Error> {
+        let is_listed = !token.kind.is_session() && token.kind != TokenKind::Machine;
+        if is_listed && token.used_at.is_none_or(|at| at + USE_PRECISION <= now) {
+            self.database().run("UPDATE tokens SET used_at = ? WHERE id = ?", (now.as_millisecond(), &token.id))?;
+        }
+        Ok(())
     }
 
     /// For a machine that leaves of its own accord. Its copies stay.
@@ -276,6 +304,13 @@ impl HostStore {
         let found = self.database().first(sql, [key], Token::from_row)?;
         Ok(found.filter(|token| token.is_valid(now)))
     }
+}
+
+fn check_name(name: &str) -> Result<(), Error> {
+    if name.chars().count() > MAX_NAME_CHARS || name.contains(char::is_control) {
+        return Err(Error::Invalid(format!("a token's name is one line of at most {MAX_NAME_CHARS} characters")));
+    }
+    Ok(())
 }
 
 pub(super) fn hash(secret: &str) -> [u8; 32] {

@@ -9,7 +9,8 @@ import { icon } from "./icons.js";
 import { openLauncher } from "./launcher.js";
 import { openSearch } from "./search.js";
 import { applyTheme, openSettings } from "./settings.js";
-import { emptyState, setTitle } from "./states.js";
+import { noticeSpentLink, signInHelp } from "./sign-in.js";
+import { setTitle } from "./states.js";
 import { toasts } from "./toast.js";
 
 /** @import { Project } from "../lib/types.js" */
@@ -30,6 +31,7 @@ export function mountShell() {
   );
   const nav = el("nav", { class: "nav", "aria-label": "Main" }, skip, brand(), tabs(), lists, settings);
   applyTheme();
+  noticeSpentLink();
   document.body.append(nav, el("div", "stage", ...notices(), banner(), main), toasts);
 
   addEventListener("navigated", markCurrent);
@@ -146,7 +148,5 @@ function banner() {
 
 function showSignedOut() {
   setTitle("Sign in");
-  const how = el("span", {}, "Open the link that ", el("code", {}, "longhouse serve"), " prints, or scan its QR code.");
-  const why = emptyState("shield", "This browser is not signed in", how);
-  fill(document.body, el("main", "signed-out", el("h1", {}, brand()), why));
+  fill(document.body, el("main", "signed-out", el("h1", {}, brand()), signInHelp()));
 }

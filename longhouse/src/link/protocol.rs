@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use longhouse_agent::service::State;
+use longhouse_archive::Quota;
 use longhouse_archive::shipping::{Ends, Manifest};
 use longhouse_core::{MachineId, SessionId};
 use schemars::JsonSchema;
@@ -61,12 +62,15 @@ pub struct Wanted {
     pub sessions: Vec<(SessionId, Ends)>,
 }
 
-/// It replaces the machine's last one. It has no times, because the two clocks may differ.
+/// It replaces the machine's last one. Its lag is a duration, because the two clocks may differ.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Report {
     pub states: BTreeMap<SessionId, State>,
     pub behind: u32,
     pub behind_for_seconds: u32,
+    /// What the machine's status lines were told.
+    #[serde(default)]
+    pub quota: Vec<Quota>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

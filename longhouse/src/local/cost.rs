@@ -1,7 +1,7 @@
 //! Tokens, dollars and limits on them.
 
 use jiff::Timestamp;
-use longhouse_archive::{Filter, Quota, Trip, UsageReport};
+use longhouse_archive::{Archive, Filter, Quota, Trip, UsageReport};
 
 use super::Local;
 use crate::{CheckTripwires, Error, GetQuota, GetSpendingLimits, GetUsage, Perform, Result, SpendingLimits};
@@ -12,7 +12,7 @@ impl Perform<GetUsage> for Local {
         let now = request.filters.now()?;
         self.read(|archive| {
             let mut report = archive.usage(request.by, &filter, now.time_zone())?;
-            report.quota = self.machine.quota(archive, &filter, now.timestamp())?;
+            report.quota = self.current_quota(archive, &filter)?;
             Ok(report)
         })
     }
@@ -20,7 +20,17 @@ impl Perform<GetUsage> for Local {
 
 impl Perform<GetQuota> for Local {
     fn perform(&self, _: GetQuota) -> Result<Vec<Quota>> {
-        self.read(|archive| Ok(self.machine.quota(archive, &Filter::default(), Timestamp::now())?))
+        self.read(|archive| self.current_quota(archive, &Filter::default()))
+    }
+}
+
+impl Local {
+    fn current_quota(&self, archive: &Archive, filter: &Filter) -> Result<Vec<Quota>> {
+        let mut quota = self.machine.quota(archive, filter, Timestamp::now())?;
+        if let Some(host) = &self.host {
+            quota.extend(host.reported_quota(filter)?);
+        }
+        Ok(quota)
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use longhouse_agent::service::State;
-use longhouse_archive::Archive;
+use longhouse_archive::{Archive, Filter, Quota};
 use longhouse_core::{MachineId, SessionId};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -19,6 +19,9 @@ pub trait HostServices: Send + Sync {
 
     /// What the machines that are online say of their sessions.
     fn reported_states(&self) -> Result<BTreeMap<SessionId, State>>;
+
+    /// The current windows that the linked machines' status lines were told, for the filter's provider and machine.
+    fn reported_quota(&self, filter: &Filter) -> Result<Vec<Quota>>;
 
     /// The linked machine with this id or name. `None` stands for the host's own, in the name and in the answer.
     fn find_machine(&self, name: Option<&str>) -> Result<Option<MachineId>>;

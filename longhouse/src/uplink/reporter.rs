@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Instant;
 
 use camino::Utf8Path;
+use jiff::Timestamp;
 use longhouse_agent::service::{State, Status};
 use longhouse_agent::{Machine, Service};
 use longhouse_archive::shipping::Inventory;
@@ -70,13 +71,11 @@ impl Reporter {
     }
 
     fn tell_if_new(&mut self, states: States, behind: u32) -> Result<()> {
-        if self
-            .last_report
-            .as_ref()
-            .is_none_or(|last_report| (last_report.behind, &last_report.states) != (behind, &states))
-        {
+        let quota = self.service.machine().status_line_quota(&self.archive, &Filter::default(), Timestamp::now())?;
+        let is_told = |last: &Report| last.behind == behind && last.states == states && last.quota == quota;
+        if !self.last_report.as_ref().is_some_and(is_told) {
             let behind_for_seconds = self.behind_since.map_or(0, |since| since.elapsed().as_secs() as u32);
-            let report = Report { states, behind, behind_for_seconds };
+            let report = Report { states, behind, behind_for_seconds, quota };
             self.client.tell(protocol::REPORT, &report)?;
             self.last_report = Some(report);
         }
