@@ -10,7 +10,7 @@ import { buffer } from "node:stream/consumers";
 const TIMEOUT_MS = 90_000;
 const DAY_SECONDS = 86_400;
 
-/** @typedef {{headers: import("node:http").IncomingHttpHeaders, body: Buffer, at: number}} Request */
+/** @typedef {{headers: import("node:http").IncomingHttpHeaders, body: Buffer}} Request */
 
 export class PushService {
   /** What it answers with. */
@@ -22,7 +22,7 @@ export class PushService {
   #browserKey = createECDH("prime256v1");
   #auth = randomBytes(16);
   #server = createServer(async (request, response) => {
-    this.#unread.push({ headers: request.headers, body: await buffer(request), at: Date.now() });
+    this.#unread.push({ headers: request.headers, body: await buffer(request) });
     response.writeHead(this.status).end();
     this.#arrivals.emit("push");
   });
@@ -45,13 +45,13 @@ export class PushService {
    */
   async next(hostKey) {
     if (!this.unread) await once(this.#arrivals, "push", { signal: AbortSignal.timeout(TIMEOUT_MS) });
-    const { headers, body, at } = /** @type {Request} */ (this.#unread.shift());
+    const { headers, body } = /** @type {Request} */ (this.#unread.shift());
     this.#checkSignature(headers.authorization ?? "", hostKey);
     assert.equal(headers["content-encoding"], "aes128gcm");
     assert(Number(headers.ttl) > 0 && body.length <= 4096);
     assert.match(String(headers.topic), /^[\w-]{1,32}$/);
     const text = this.#decrypt(body);
-    return { ...JSON.parse(text), text, headers, receivedAt: at };
+    return { ...JSON.parse(text), text, headers };
   }
 
   /**

@@ -111,10 +111,10 @@ export async function pushes(visitor) {
 
   const toggle = page.getByRole("switch", { name: "Notify this device" });
   const own = page.locator(".holding", { hasText: "This device" });
+  visitor.expected.push(`status of 400 (Bad Request) ${origin}/api/push/subscription`);
   await visitor.press("Settings");
   await toggle.click();
   await visitor.sees("add it to `push.origins`", "dialog");
-  visitor.faults = visitor.faults.filter((fault) => !fault.includes("400"));
   await visitor.cue(`allow ${service.origin}`);
   await toggle.click();
   await own.getByText("none sent yet").waitFor();
@@ -135,7 +135,6 @@ export async function pushes(visitor) {
 
   // The desk has a window on another page, and the phone has none.
   await page.goto(size === "desk" ? `${origin}/cost` : "about:blank");
-  visitor.faults = visitor.faults.filter((fault) => fault !== "about:blank");
   assert.equal((await device.receive(wait.text)).body, wait.body);
   await device.shows([wait.title]);
   assert.equal(await device.tap(), size === "desk" ? null : session);

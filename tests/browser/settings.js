@@ -49,6 +49,7 @@ async function signInAndRevoke(visitor, link) {
   assert(context);
   context.setDefaultTimeout(90_000);
   const other = new Visitor(await context.newPage(), "desk");
+  other.expected.push("status of 401");
   await other.signIn(link);
   await other.page.goto(link);
   await other.sees(`${SPENT}. This browser is signed in already.`, ".toasts");
@@ -68,7 +69,6 @@ async function signInAndRevoke(visitor, link) {
   await other.page.goto(link);
   await other.sees(SPENT, "h2");
   await other.sees("longhouse token link");
-  other.faults = other.faults.filter((fault) => !fault.includes("401"));
   await other.inspect(`a spent link, beside the ${size}`);
 
   const file = join(tmpdir(), "link");

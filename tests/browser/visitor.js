@@ -10,6 +10,11 @@ export class Visitor {
    * @type {string[]}
    */
   faults = [];
+  /**
+   * Parts of the faults that a scenario brings about, at whatever moment the browser reports them.
+   * @type {string[]}
+   */
+  expected = [];
 
   /**
    * @param {import("playwright-core").Page} page
@@ -91,6 +96,7 @@ export class Visitor {
     const broken = violations.flatMap(({ id, nodes }) =>
       nodes.map((node) => `${id}: ${node.html} ${node.failureSummary}`),
     );
-    assert.deepEqual([...this.faults, ...broken], [], where);
+    const faults = this.faults.filter((fault) => !this.expected.some((part) => fault.includes(part)));
+    assert.deepEqual([...faults, ...broken], [], where);
   }
 }

@@ -12,7 +12,7 @@ use super::composer::Composer;
 use super::progress::Progress;
 use super::{Notification, Occasion};
 use crate::ConfigError;
-use crate::service::{Result, Service, State, Status};
+use crate::service::{Error, Result, Service, State, Status};
 
 /// A machine that connects brings its history. Of a session that is new to us, an older turn is no news.
 const RECENT: SignedDuration = SignedDuration::from_mins(5);
@@ -91,7 +91,7 @@ impl HostDetector {
     /// What has changed since `before`, of the kinds that the settings ask for. Turns count from `began`.
     pub async fn look(&mut self, before: &Seen, reports: &MachineReports, began: Timestamp) -> Result<Findings> {
         self.composer.service = self.composer.service.clone().with_states(reports.states.clone());
-        let wall = self.composer.service.wall(&Filter::default()).await?;
+        let wall = self.sessions(before).await?;
         let mut found = Findings::default();
         let (mut silent, news_from) = (BTreeSet::new(), began.max(Timestamp::now() - RECENT));
         for status in &wall {
@@ -131,6 +131,26 @@ impl HostDetector {
             }
         }
         Ok(found)
+    }
+
+    /// The wall, and whatever ran or waited before. A session with no recent activity leaves the wall as soon as it
+    /// ends or its machine falls silent.
+    async fn sessions(&self, before: &Seen) -> Result<Vec<Status>> {
+        let service = &self.composer.service;
+        let mut statuses = service.wall(&Filter::default()).await?;
+        let ran = before.sessions.iter().filter(|(_, progress)| progress.was_running).map(|(id, _)| id);
+        let mut absent: BTreeSet<_> =
+            ran.chain(before.told.values().filter_map(|told| told.waiting.as_ref())).collect();
+        for status in &statuses {
+            absent.remove(&status.session.id);
+        }
+        for id in absent {
+            match service.status(id.as_str()).await {
+                Err(Error::Archive(longhouse_archive::Error::NotFound(_))) => {}
+                status => statuses.extend(Some(status?).filter(|status| !status.session.hidden)),
+            }
+        }
+        Ok(statuses)
     }
 }
 

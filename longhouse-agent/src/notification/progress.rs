@@ -11,7 +11,7 @@ use crate::service::{State, Status};
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub(super) struct Progress {
-    was_running: bool,
+    pub(super) was_running: bool,
     /// Kept only for a session that Longhouse does not run, since nothing else marks the end of its turn.
     was_in_turn: bool,
     last_turn_at: Option<Timestamp>,
