@@ -22,6 +22,13 @@ export async function settings(visitor) {
   await signInAndRevoke(visitor, link);
   await addAndRemoveAMachine(visitor);
   await makeAReader(visitor);
+
+  // The host's side of this is in `host/devices.rs`.
+  const json = { owner: "local", token: {}, url: "http://box.test", reach: "plain" };
+  await visitor.press("Close");
+  await visitor.page.route("**/api/whoami", (route) => route.fulfill({ json }));
+  await visitor.press("Settings");
+  await visitor.sees("box.test has no TLS", "dialog");
 }
 
 /**

@@ -77,7 +77,9 @@ fn a_service_that_fails_costs_only_its_device_and_is_shown() {
     };
 
     ask("Which colour?");
+    service.pushes("hanging", 1);
     service.pushes("phone", 1);
+    assert_eq!(device(&owner, "hanging")["push"]["last"], Value::Null, "the phone had to wait for it");
     assert!(failure("gone").contains("is gone"));
     assert_eq!(device(&owner, "gone")["push"]["on"], false);
     assert!(failure("refusing").starts_with("the push service answered 403: bad "));

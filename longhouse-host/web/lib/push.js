@@ -5,6 +5,8 @@ import { get, post } from "./api.js";
 /** @import { Device, Identity } from "../settings/types.js" */
 
 const SUBSCRIPTION = "/push/subscription";
+/** It is in `localStorage` while the person wants notifications in this browser. */
+const WANTED = "push";
 
 /** Why this browser cannot take pushes from this address, if it cannot. */
 export function pushObstacle() {
@@ -16,7 +18,7 @@ export function pushObstacle() {
       : "This browser has no Web Push, or none in a private window.";
   }
   return Notification.permission === "denied"
-    ? "They are blocked for this site. Allow them in the browser's settings."
+    ? "Notifications are blocked for this site. Allow them in the browser's settings."
     : null;
 }
 
@@ -29,6 +31,7 @@ async function pushManager() {
 export async function subscribe() {
   if ((await Notification.requestPermission()) !== "granted") throw new Error("notifications were not allowed");
   await subscribeAnew();
+  localStorage.setItem(WANTED, "on");
 }
 
 /** An earlier subscription may be gone at its service, or be for the key of another host. */
@@ -47,6 +50,7 @@ export async function unsubscribe() {
 
 /** Ends the browser's side of it, and clears what it has shown. */
 export async function forgetSubscription() {
+  localStorage.removeItem(WANTED);
   if (pushObstacle()) return;
   const registration = await navigator.serviceWorker.getRegistration();
   for (const shown of (await registration?.getNotifications()) ?? []) shown.close();
@@ -60,12 +64,12 @@ export async function forgetSubscription() {
 export async function restorePush() {
   if (!("serviceWorker" in navigator)) return;
   const manager = await pushManager();
-  if (!manager || Notification.permission === "default") return;
+  if (!localStorage.getItem(WANTED)) return;
   /** @type {[Identity, Device[]]} */
   const [{ token }, devices] = await Promise.all([get("/whoami"), get("/devices")]);
   const isOn = devices.some((device) => device.id === token.id && device.push.on);
-  if (Notification.permission === "denied") return isOn ? unsubscribe() : undefined;
+  if (Notification.permission !== "granted") return unsubscribe();
   const subscription = await manager.getSubscription();
   if (subscription && isOn) await post(SUBSCRIPTION, subscription.toJSON(), "PUT");
-  else if (subscription || isOn) await subscribeAnew();
+  else await subscribeAnew();
 }

@@ -34,14 +34,14 @@ export function deviceItem(device, panel) {
     ];
     return holding(browser ? "phone" : "key", name, lines, actions);
   };
-  return { key: id, version: [name, facts, push], build };
+  return { key: id, version: [name, facts, push, push.last && ago(push.last.at)], build };
 }
 
 /** @param {Device["push"]} push */
 function pushLine({ on, last }) {
-  if (last?.failure) return el("p", "problem", `Push failed ${moment(last.at)}: ${last.failure}`);
+  if (last?.failure) return el("p", "problem", `Push failed ${ago(last.at)}: ${last.failure}`);
   if (!on) return null;
-  const text = last ? `Last push delivered to its service ${moment(last.at)}` : "Notifications are on; none sent yet";
+  const text = last ? `Last push delivered to its service ${ago(last.at)}` : "Notifications are on; none sent yet";
   return el("p", "hint delivered", text);
 }
 
@@ -119,7 +119,7 @@ export function openNewReader({ identity }) {
 
 /**
  * @param {string} token
- * @param {string} how
+ * @param {Node | string} how
  * @param {string} command It names the host's address.
  * @param {import("./types.js").Identity} identity
  */

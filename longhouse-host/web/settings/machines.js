@@ -36,7 +36,8 @@ export function openNewMachine({ identity }) {
   ];
   const make = async () => {
     const { token } = await post("/tokens", { kind: "machine", name: name.value, read_all: readsAll.checked });
-    const how = "Run this on the machine, and paste the token. Then longhouse watch --install keeps the link up.";
+    const watch = el("code", {}, "longhouse watch --install");
+    const how = el("span", {}, "Run this on the machine, and paste the token. Then run ", watch, ".");
     showToken(token, how, `longhouse connect ${identity.url}`, identity);
   };
   openSheet("Add a machine", dialogForm(fields, "Make the token", make));

@@ -2,7 +2,7 @@
 
 import { get, post } from "../lib/api.js";
 import { el, fill, reconcile } from "../lib/dom.js";
-import { label, moment, sentence } from "../lib/format.js";
+import { day, label, sentence } from "../lib/format.js";
 import { forgetSubscription } from "../lib/push.js";
 import { deviceItem, openLink, openNewReader } from "../settings/devices.js";
 import { machineItem, openNewMachine } from "../settings/machines.js";
@@ -106,7 +106,7 @@ const section = (name, list, add) => el("section", {}, el("h3", "eyebrow", name)
 
 /** @param {Identity} identity */
 function signedInAs({ owner, runs_host, token }) {
-  const facts = [runs_host && "Runs this host", token.expires_at && `Until ${moment(token.expires_at)}`];
+  const facts = [runs_host && "Runs this host", token.expires_at && `Until ${day(new Date(token.expires_at))}`];
   const about = el(
     "div",
     "holding-about",
