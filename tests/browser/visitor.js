@@ -83,6 +83,8 @@ export class Visitor {
    */
   async inspect(place) {
     const where = `${place}, on the ${this.size}`;
+    // A card that comes to take taps in the middle of axe's run would be judged by its dimmed colours.
+    await this.page.locator(".wait button[aria-disabled=true]").first().waitFor({ state: "detached" });
     const widths = await this.page.evaluate(() => {
       const spills = [...document.querySelectorAll("dialog")].some((dialog) => dialog.scrollWidth > dialog.clientWidth);
       return { page: document.documentElement.scrollWidth, spills };

@@ -19,7 +19,7 @@ pub(crate) struct VapidKey(SigningKey);
 
 impl VapidKey {
     pub(crate) fn of(store: &HostStore) -> Result<Self, Error> {
-        let key = SigningKey::from_slice(&store.push_secret()?);
+        let key = SigningKey::from_slice(&store.push_key()?);
         key.map(Self).map_err(|_| Error::Store("its key for pushes is damaged".into()))
     }
 

@@ -32,9 +32,9 @@ impl Subscriber {
 }
 
 impl HostStore {
-    /// The secret from which the signing key derives. It is made at first use, and all processes get the same one.
-    pub(crate) fn push_secret(&self) -> Result<[u8; 32], Error> {
-        let (database, sql) = (self.database(), "SELECT secret FROM push_keys WHERE name = 'vapid'");
+    /// The key that signs pushes. It is made at first use, and all processes get the same one.
+    pub(crate) fn push_key(&self) -> Result<[u8; 32], Error> {
+        let (database, sql) = (self.database(), "SELECT private_key FROM push_keys WHERE name = 'vapid'");
         if !database.any(sql, ())? {
             database
                 .run("INSERT INTO push_keys VALUES ('vapid', ?) ON CONFLICT DO NOTHING", [random_bytes::<32>()?])?;

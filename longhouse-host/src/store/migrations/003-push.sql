@@ -6,8 +6,8 @@ ALTER TABLE links ADD COLUMN quota TEXT;
 
 -- The one key that signs this host's pushes. It is of no use as a hash, and is kept whole.
 CREATE TABLE push_keys (
-    name   TEXT PRIMARY KEY,
-    secret BLOB NOT NULL
+    name        TEXT PRIMARY KEY,
+    private_key BLOB NOT NULL
 ) WITHOUT ROWID;
 
 -- A browser's subscription counts only while its token is valid.
