@@ -110,7 +110,7 @@ fn a_request_is_not_repeated_under_a_title_that_was_made_from_it() {
     }
     world.run(&["rename", "named", "sort the quinces"]);
     let report = world.run(DAY).stdout;
-    for once in ["Count the pears", "and the last plum (claude", "Weigh the figs", "the quinces"] {
+    for once in ["Count the pears", "and the last plum** (claude", "Weigh the figs", "the quinces"] {
         assert_eq!(report.matches(once).count(), 1, "{once:?} in:\n{report}");
     }
 }
@@ -122,4 +122,16 @@ fn an_empty_report_names_a_period_that_has_work() {
     Transcript::new("tax").prompt("Plan the tax").reply("Done.").save(&world);
     assert!(world.run(&["report"]).stderr.contains("`--since 2026-03-01`"));
     assert_eq!(world.run(DAY).stderr, "");
+}
+
+#[test]
+fn a_request_keeps_its_characters_and_its_bold_ends_with_a_sentence() {
+    let world = World::new();
+    let sentence = format!("Count the pears, e.g. by tree, {}and the plums.", "and the apples ".repeat(8));
+    Transcript::new("long").prompt(&format!("{sentence} Then rest.")).reply("Done.").save(&world);
+    Transcript::new("sum").prompt("Work out 2*3*4 in __init__.py").reply("24.").save(&world);
+    let report = world.run(DAY).stdout;
+    for wanted in [&*format!("- **{sentence}** Then rest. (claude"), r"Work out 2\*3\*4 in \_\_init\_\_.py"] {
+        assert!(report.contains(wanted), "{wanted:?} is not in:\n{report}");
+    }
 }

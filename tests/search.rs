@@ -299,6 +299,16 @@ fn show_opens_at_a_hit(world: &World) {
 }
 
 #[test]
+fn show_opens_at_a_command_with_all_of_its_arguments() {
+    let world = World::new();
+    let input = serde_json::json!({ "command": "make\nmake test", "description": "Feed the lemur" });
+    Transcript::new("s1").prompt("Build").call("Bash", input).save(&world);
+    let locator = text(&world.json(&["search", "lemur"])[0]["locator"]);
+    let shown = world.run(&["show", "s1", "--at", &locator]).stdout;
+    assert!(shown.contains("Bash\n  $ make\n  make test\n  description: Feed the lemur\n"), "{shown}");
+}
+
+#[test]
 fn show_opens_at_an_abandoned_event() {
     let world = World::new().with_fixture("claude/rewind");
     let id = text(&world.sessions()[0]["id"]);

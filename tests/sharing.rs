@@ -234,6 +234,18 @@ fn documents_shorten_the_home_folder() {
 }
 
 #[test]
+fn a_prompt_is_exported_as_it_was_typed() {
+    let world = World::new();
+    let (marked, indented) = ("2*3*4 in __init__.py, src/*.tmp", "if ripe:\n  pick()");
+    Transcript::new("typed").prompt(marked).reply("24").prompt(indented).save(&world);
+    let [page, markdown] = ["html", "md"].map(|format| world.run(&["export", "typed", "--format", format]).stdout);
+    for typed in [marked, indented] {
+        assert!(page.contains(&format!("<p class=\"verbatim\">{typed}</p>")), "{page}");
+        assert!(markdown.contains(&format!("\n```\n{typed}\n```\n")), "{markdown}");
+    }
+}
+
+#[test]
 fn text_in_html_stays_text() {
     let world = World::new();
     let attack = "</title></pre></summary>\"'><script>document.title='ran'</script><img src=x> \

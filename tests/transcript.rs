@@ -71,6 +71,12 @@ impl Transcript {
         self.file_tool("Write", path).amend("toolUseResult", outcome)
     }
 
+    /// A prompt that takes back the last `records`.
+    pub(crate) fn rewind(self, records: usize, prompt: &str) -> Self {
+        let parent = format!("{}-{}", self.id, self.lines.len() - records - 1);
+        self.prompt(prompt).amend("parentUuid", parent.into())
+    }
+
     /// Sets a field of the last record.
     pub(crate) fn amend(mut self, field: &str, value: Value) -> Self {
         let mut record: Value = serde_json::from_str(&self.lines.pop().unwrap()).unwrap();

@@ -165,6 +165,8 @@ fn read(longhouse: &Longhouse, world: &World) {
         longhouse.events(GetEventPage { around, limit: Some(1), ..GetEventPage::new("leak") }).unwrap().start,
         2
     );
+    let prompts = FindEvents { text: "POOL le".into(), kinds: vec![EventKind::Prompt], ..FindEvents::new("leak") };
+    assert_eq!(longhouse.find_events(prompts).unwrap()[0].locator, events[0].locator);
     assert!(longhouse.handoff(Handoff::new("leak")).unwrap().brief.contains("Fix the pool leak"));
 
     let session = Transcript::new("growing").on("2026-02-01").prompt("First").save(world);
@@ -195,7 +197,7 @@ fn search(longhouse: &Longhouse, _: &World) {
 fn code(longhouse: &Longhouse, _: &World) {
     let changes = serde_json::from_value(json!([{ "files": [{ "path": "pool.rs" }] }])).unwrap();
     assert_eq!(longhouse.attribute(Attribute { changes, ..Attribute::default() }).unwrap().len(), 1);
-    assert!(!longhouse.diff(GetDiff::new(only_session_of(longhouse, "codex").id)).unwrap().files.is_empty());
+    assert!(!longhouse.diff(GetDiff::new(only_session_of(longhouse, "codex").id)).unwrap().diff.files.is_empty());
     let report = longhouse.report(GetReport { filters: since("2026-01-01"), ..GetReport::default() }).unwrap();
     assert!(!report.projects.is_empty());
 }

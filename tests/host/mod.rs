@@ -15,3 +15,4 @@ mod routes;
 pub(crate) mod schemas;
 pub(crate) mod served;
 mod sign_in;
+mod timeline;

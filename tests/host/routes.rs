@@ -33,6 +33,7 @@ GET    /api/sessions/{id}/summary                   | owner machine
 GET    /api/sessions/{id}/children                  | owner machine
 GET    /api/sessions/{id}/family                    | owner machine
 GET    /api/sessions/{id}/events                    | owner machine
+GET    /api/sessions/{id}/find                      | owner machine              | q=leak&kinds=prompt,reply
 GET    /api/sessions/{id}/tail                      | owner machine
 GET    /api/sessions/{id}/export                    | owner machine              | unmasked
 GET    /api/sessions/{id}/raw                       | owner machine

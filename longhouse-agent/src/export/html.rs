@@ -97,7 +97,7 @@ impl Block {
             _ => markup.code(text, if markup::is_diff(text) { "diff" } else { "" }),
         };
         let (layout, class, preview, html) = match kind {
-            EventKind::Prompt => (Layout::Prompt, "prompt", &*text, markup.markdown(&text)),
+            EventKind::Prompt => (Layout::Prompt, "prompt", &*text, markup::verbatim(&text)),
             EventKind::Reply => (Layout::Reply, "reply", "", markup.markdown(&text)),
             EventKind::Reasoning | EventKind::Compaction => {
                 (Layout::Collapsed, "aside", &*text, format!("<div class=\"prose\">{}</div>", markup.markdown(&text)))

@@ -1,7 +1,7 @@
 //! A session as Markdown.
 
 use longhouse_core::{EventKind, Step};
-use pulldown_cmark::{Event, Tag};
+use pulldown_cmark::{Event, Tag, TagEnd};
 
 use super::{Export, format_time, label, marks, results};
 use crate::markup::{is_diff, parser};
@@ -33,7 +33,8 @@ fn section(step: &Step<'_>) -> String {
     match step.event.kind {
         EventKind::Prompt => {
             let time = step.event.at.map(|at| format!(" · {}", format_time(at))).unwrap_or_default();
-            format!("\n## {label}{time}{marks}\n\n{}", quoted(&text))
+            let typed = if is_plain(&text) { format!("\n{}", quoted(&text)) } else { fenced(&text) };
+            format!("\n## {label}{time}{marks}\n{typed}")
         }
         EventKind::Reply if !leaves_code_open(&text) => format!("\n### {label}{marks}\n\n{}\n", text.trim_end()),
         EventKind::Reply => format!("\n### {label}{marks}\n\n{}", quoted(&text)),
@@ -45,6 +46,19 @@ fn section(step: &Step<'_>) -> String {
             format!("\n**{label}**{marks}\n{}{result}", fenced(&text))
         }
     }
+}
+
+/// Whether a Markdown viewer would show every character of `text`, and its indentation.
+fn is_plain(text: &str) -> bool {
+    let mut shown = String::new();
+    for event in parser(text) {
+        match event {
+            Event::Text(words) => shown += &words,
+            Event::SoftBreak | Event::HardBreak | Event::End(TagEnd::Paragraph) => shown.push('\n'),
+            _ => {}
+        }
+    }
+    text.lines().map(str::trim_end).filter(|line| !line.is_empty()).eq(shown.lines())
 }
 
 /// A code block that nothing in `text` can close.

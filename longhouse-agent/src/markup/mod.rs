@@ -8,9 +8,12 @@
 //! assert_eq!(html, "<p><strong>Hi</strong> &lt;script&gt;</p>\n");
 //! ```
 
+mod diff_lines;
 mod highlight;
 
 use pulldown_cmark::{CodeBlockKind, Event, LinkType, Options, Parser, Tag, TagEnd};
+
+pub use self::diff_lines::{DiffLine, diff_lines};
 
 /// The styles for what this module writes, light and dark. Put Markdown in an element of the class `prose`.
 pub const STYLE: &str = include_str!("markup.css");
@@ -85,18 +88,23 @@ impl Markup {
     }
 }
 
+/// Renders what a person typed exactly, with its spacing and no Markdown.
+pub fn verbatim(text: &str) -> String {
+    format!("<p class=\"verbatim\">{}</p>\n", escape(text))
+}
+
 /// Renders a diff, with its added and removed lines marked.
 pub fn diff(text: &str) -> String {
-    let line = |line: &str| {
-        let class = match line.as_bytes().first() {
-            _ if ["@@", "+++ ", "--- ", "*** ", "diff "].iter().any(|start| line.starts_with(start)) => "hunk",
-            Some(b'+') => "added",
-            Some(b'-') => "removed",
-            _ => "kept",
+    let line = |(kind, line)| {
+        let class = match kind {
+            DiffLine::FileHeader | DiffLine::HunkHeader => "hunk",
+            DiffLine::Added => "added",
+            DiffLine::Removed => "removed",
+            DiffLine::Kept => "kept",
         };
         format!("<span class=\"{class}\">{}\n</span>", escape(line))
     };
-    format!("<pre class=\"diff\"><code>{}</code></pre>\n", text.lines().map(line).collect::<String>())
+    format!("<pre class=\"diff\"><code>{}</code></pre>\n", diff_lines(text).map(line).collect::<String>())
 }
 
 /// Whether a tool's input or output reads best as a [`diff`].

@@ -93,7 +93,7 @@ fn item(report: &SessionReport) -> String {
     let (heading, asked) = heading_and_request(session, task.as_deref());
     let mut lines = Vec::new();
     lines.extend(asked.map(|asked| format!("Asked: {asked}")));
-    lines.extend(last_task.as_deref().map(|task| format!("Last of {tasks} requests: {}", prose(task, QUOTE_BYTES))));
+    lines.extend(last_task.as_deref().map(|task| format!("Last of {tasks} requests: {}", typed(task, QUOTE_BYTES))));
     let label = if matches!(ending, Ending::Replied | Ending::Waiting) { "Ended" } else { "Last reply" };
     lines.extend(reply.as_deref().map(|reply| format!("{label}: {}", prose(reply, QUOTE_BYTES))));
     if !files.is_empty() {
@@ -126,19 +126,27 @@ fn item(report: &SessionReport) -> String {
 }
 
 /// A session's heading, and its first request unless the heading says that. Where the title is only the start of the
-/// request, the heading goes on with the rest.
+/// request, the heading is the request, with its first sentence in bold.
 fn heading_and_request(session: &Session, task: Option<&str>) -> (String, Option<String>) {
     let title = format!("**{}**", title(session));
     let Some(task) = task else { return (title, None) };
     let letters = |text: &str| text.to_lowercase().replace(|character: char| !character.is_alphanumeric(), "");
     let in_title = letters(session.summary.title.as_deref().unwrap_or_default());
-    let (in_task, request) = (letters(task), prose(task, QUOTE_BYTES));
+    let (in_task, request) = (letters(task), typed(task, QUOTE_BYTES));
     if !session.summary.titled && !in_title.is_empty() && in_task.starts_with(&in_title) {
-        let first_space_after_title = request.match_indices(' ').map(|(at, _)| at).find(|at| *at >= TITLE_BYTES);
-        let (start, rest) = request.split_at(first_space_after_title.unwrap_or(request.len()));
+        let (start, rest) = request.split_at(first_sentence_end(&request));
         return (format!("**{start}**{rest}"), None);
     }
     (title, (in_task != in_title).then_some(request))
+}
+
+fn first_sentence_end(line: &str) -> usize {
+    let ends_sentence = |space: &usize| {
+        let (before, after) = (&line[..*space], &line[space + 1..]);
+        // A small letter follows an abbreviation such as "e.g.".
+        before.ends_with(['?', '!']) || before.ends_with('.') && !after.starts_with(char::is_lowercase)
+    };
+    line.match_indices(' ').map(|(at, _)| at).find(ends_sentence).unwrap_or(line.len())
 }
 
 /// A file outside the session's folder is named by its end, which leaves the person's home folder out.
@@ -150,7 +158,7 @@ fn shortened(path: &str) -> String {
 }
 
 fn title(session: &Session) -> String {
-    let title = session.summary.title.as_deref().map(|title| prose(title, TITLE_BYTES));
+    let title = session.summary.title.as_deref().map(|title| typed(title, TITLE_BYTES));
     title.filter(|title| !title.is_empty()).unwrap_or_else(|| "No prompt".into())
 }
 
@@ -203,7 +211,12 @@ fn prose(markdown: &str, bytes: usize) -> String {
         words.insert_str(*at, &format!(" {shown} "));
     }
     let has_words = words.contains(char::is_alphanumeric);
-    let line = one_line(if has_words { words.trim_end_matches(['·', ' ']) } else { markdown }, bytes);
+    typed(if has_words { words.trim_end_matches(['·', ' ']) } else { markdown }, bytes)
+}
+
+/// Text that is not Markdown, such as a prompt, on one line and with all of its characters.
+fn typed(text: &str, bytes: usize) -> String {
+    let line = one_line(text, bytes);
     // A cut falls between words where it can.
     let start =
         line.strip_suffix('…').and_then(|start| start.rsplit_once(' ')).filter(|(start, _)| start.len() > bytes / 2);

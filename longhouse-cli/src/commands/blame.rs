@@ -3,6 +3,7 @@ use std::ops::RangeInclusive;
 use camino::Utf8Path;
 use jiff::Timestamp;
 use longhouse::{Blame, BlamedLine, Session, ShortIds, Show};
+use longhouse_agent::markup::{DiffLine, diff_lines};
 use longhouse_archive::{Contributor, Evidence, Prompt};
 
 use crate::context::Context;
@@ -179,17 +180,17 @@ fn excerpt(context: &Context, line: &BlamedLine) -> Outcome<String> {
     let events = context.longhouse.show(Show { branches: true, ..Show::new(&session.id) })?.events;
     let Some(event) = events.iter().find(|event| Some(event.locator) == line.locator) else { return Ok(String::new()) };
     let whole = event.edit.as_ref().map(|edit| &edit.diff).or(event.command.as_ref());
-    let rows: Vec<&str> = whole.map(|text| text.lines().collect()).unwrap_or_default();
+    let rows: Vec<(DiffLine, &str)> = whole.map(|text| diff_lines(text).collect()).unwrap_or_default();
     let squeezed = |text: &str| text.split_whitespace().collect::<String>();
-    let holds_line = |row: &&str| match event.edit {
+    let holds_line = |(_, row): &(DiffLine, &str)| match event.edit {
         Some(_) => row.strip_prefix('+').is_some_and(|added| squeezed(added) == squeezed(&line.text)),
         None => squeezed(row).contains(&squeezed(&line.text)),
     };
     let first = rows.iter().position(holds_line).unwrap_or(0).saturating_sub(EXCERPT_LINES);
-    let shown = rows.iter().skip(first).take(2 * EXCERPT_LINES + 1).map(|row| {
+    let shown = rows.iter().skip(first).take(2 * EXCERPT_LINES + 1).map(|(kind, row)| {
         format!(
             "       {}\n",
-            paint(super::diff::style_of(row), cut_line(row, output::width().saturating_sub(7).max(20)))
+            paint(super::diff::style_of(*kind), cut_line(row, output::width().saturating_sub(7).max(20)))
         )
     });
     Ok(format!("\n{}", shown.collect::<String>()))

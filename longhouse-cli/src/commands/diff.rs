@@ -1,5 +1,6 @@
 use anstyle::Style;
 use longhouse::GetDiff;
+use longhouse_agent::markup::{DiffLine, diff_lines};
 use longhouse_archive::FileDiff;
 use longhouse_core::EditAction;
 
@@ -20,7 +21,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
-    let diff = context.longhouse.diff(GetDiff::new(&args.id))?;
+    let diff = context.longhouse.diff(GetDiff::new(&args.id))?.diff;
     if context.json {
         output::json(&diff.files)?;
     } else if diff.files.is_empty() {
@@ -76,15 +77,15 @@ fn patch(file: &FileDiff) -> String {
     let remarks = remarks(file).filter(|_| file.partial || file.diff.is_empty());
     let comment = remarks.map(|remarks| paint(style::FAINT, fit(&format!("# {}: {remarks}", file.path), 1_000)) + "\n");
     let diff = harmless(&file.diff);
-    comment.into_iter().chain(diff.lines().map(|line| paint(style_of(line), line) + "\n")).collect()
+    comment.into_iter().chain(diff_lines(&diff).map(|(kind, line)| paint(style_of(kind), line) + "\n")).collect()
 }
 
-pub(super) fn style_of(line: &str) -> Style {
-    match line.as_bytes() {
-        [b'-', b'-', b'-', b' ', ..] | [b'+', b'+', b'+', b' ', ..] => style::STRONG,
-        [b'+', ..] => style::ADDED,
-        [b'-', ..] => style::REMOVED,
-        [b'@', b'@', ..] => style::ACCENT,
+pub(super) fn style_of(line: DiffLine) -> Style {
+    match line {
+        DiffLine::FileHeader => style::STRONG,
+        DiffLine::Added => style::ADDED,
+        DiffLine::Removed => style::REMOVED,
+        DiffLine::HunkHeader => style::ACCENT,
         _ => style::PLAIN,
     }
 }

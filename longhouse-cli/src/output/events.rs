@@ -111,7 +111,8 @@ impl Writer {
             EventKind::ToolCall => {
                 self.heading(event, &tool, style::ACCENT, None);
                 if !is_only_edit {
-                    let arguments = match command.filter(|_| !self.full) {
+                    let arguments = match command {
+                        Some(command) if self.full => format!("{command}\n{}", other_arguments(event)),
                         Some(command) => self.wrapped(&command).join("\n"),
                         None => self.shortened(&event.text),
                     };
@@ -238,6 +239,18 @@ impl Writer {
 /// The lines of a text, without the blank ones around it.
 fn lines_of(text: &str) -> impl Iterator<Item = &str> + Clone {
     text.trim_end().lines().skip_while(|line| line.trim().is_empty())
+}
+
+/// A shell call's arguments, which are `name: value` lines, without the one that is its command.
+fn other_arguments(call: &Event) -> String {
+    let command = call.command.as_deref().unwrap_or_default();
+    match call.text.split_once(&format!(": {command}")) {
+        Some((before, after)) if after.is_empty() || after.starts_with('\n') => {
+            let earlier = before.rsplit_once('\n').map_or("", |(earlier, _name)| earlier);
+            format!("{earlier}{after}").trim_start().to_owned()
+        }
+        _ => call.text.clone(),
+    }
 }
 
 /// Whether a call puts questions or a plan to the person, and so is a part of the conversation.

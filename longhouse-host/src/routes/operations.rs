@@ -21,6 +21,7 @@ pub(super) fn routes() -> Vec<Route> {
         Route::operation::<longhouse::Show>(Access::READERS),
         Route::operation::<longhouse::Tail>(Access::READERS),
         Route::operation::<longhouse::GetEventPage>(Access::READERS),
+        Route::operation::<longhouse::FindEvents>(Access::READERS),
         Route::operation::<longhouse::Handoff>(Access::READERS),
         Route::operation::<longhouse::Search>(Access::READERS),
         Route::operation::<longhouse::Suggest>(Access::READERS),

@@ -1,6 +1,6 @@
 //! From code to the sessions behind it, and from sessions to their work.
 
-use longhouse_archive::Change;
+use longhouse_archive::{Change, PullRequest, SessionCommit, SessionDiff};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -22,6 +22,30 @@ pub struct Attribute {
 session_requests! {
     /// Asks what a session and its subagents changed. The answer is untrusted and unmasked.
     GetDiff,
+}
+
+/// What a session and its subagents changed, committed and opened.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct SessionChanges {
+    /// The changes, by file.
+    #[serde(flatten)]
+    pub diff: SessionDiff,
+    /// The commits, oldest first.
+    pub commits: Vec<ListedCommit>,
+    /// The pull requests.
+    pub pull_requests: Vec<PullRequest>,
+}
+
+/// A commit among [`SessionChanges`].
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct ListedCommit {
+    /// The commit.
+    #[serde(flatten)]
+    pub commit: SessionCommit,
+    /// Whether a subagent made it, so that its locator is not one of this session's.
+    pub by_subagent: bool,
 }
 
 /// Asks what was done in a period: by default the 24 hours before `until`, or before now.

@@ -20,7 +20,7 @@ use longhouse_agent::report::Report;
 use longhouse_agent::service::{ClockReport, DurableQuestion, Health, ResumeCheck, Status, TurnReport};
 use longhouse_archive::{
     Attribution, Correction, EmbedReport, FileHit, Forgotten, PriceSource, Project, Quota, RebuildReport, Session,
-    SessionDiff, SyncReport, Trip, UsageReport, Verification,
+    SyncReport, Trip, UsageReport, Verification,
 };
 use longhouse_control::{Acted, Expired, HeldMessage};
 use longhouse_core::control::LastTurn;
@@ -65,6 +65,8 @@ operation::operations! {
     tail(Tail) -> TailPage = GET "/api/sessions/{id}/tail";
     /// Gives a page of a session's events with their HTML, by default the last.
     events(GetEventPage) -> EventPage = GET "/api/sessions/{id}/events";
+    /// Lists a session's events of some kinds, or those that hold a text, in one line each.
+    find_events(FindEvents) -> Vec<FoundEvent> = GET "/api/sessions/{id}/find";
     /// Writes a brief with which another agent can carry a session on.
     handoff(Handoff) -> Brief = GET "/api/sessions/{id}/handoff";
 
@@ -81,8 +83,8 @@ operation::operations! {
 
     /// Says which sessions wrote and committed the lines that git describes.
     attribute(Attribute) -> Vec<Attribution> = POST "/api/blame";
-    /// Gives what a session and its subagents changed, by file.
-    diff(GetDiff) -> SessionDiff = GET "/api/sessions/{id}/diff";
+    /// Gives what a session and its subagents changed, by file, with their commits.
+    diff(GetDiff) -> SessionChanges = GET "/api/sessions/{id}/diff";
     /// Says what was asked, done and left open in a period, by project. It is masked.
     report(GetReport) -> Report = POST "/api/report";
 

@@ -1,13 +1,14 @@
 //! Reading a session's events.
 
+use jiff::Timestamp;
 use longhouse_archive::Session;
-use longhouse_core::{Cursor, Event};
+use longhouse_core::{Cursor, Event, EventKind, Locator};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::operation::new_from_id;
 
-new_from_id!(Show, Tail, GetEventPage, Handoff);
+new_from_id!(Show, Tail, GetEventPage, FindEvents, Handoff);
 
 /// Asks for a whole session, or for all of it from one event on.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -62,7 +63,7 @@ pub struct TailPage {
     pub cursor: Cursor,
 }
 
-/// Asks for a page of events to show. Give at most one of `before`, `after` and `around`.
+/// Asks for a page of events to show. Give at most one of `before`, `after`, `around` and `near`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct GetEventPage {
     /// The session.
@@ -70,6 +71,9 @@ pub struct GetEventPage {
     /// Include what was rewound, undone or rewritten away.
     #[serde(default)]
     pub branches: bool,
+    /// Only events of these kinds. Positions count those alone.
+    #[serde(default)]
+    pub kinds: Vec<EventKind>,
     /// Do not cut prompts and replies at 64 KiB, and other texts at 8 KiB.
     #[serde(default)]
     pub full: bool,
@@ -81,6 +85,8 @@ pub struct GetEventPage {
     pub after: Option<usize>,
     /// The events on both sides of the one with this locator. If that is abandoned, `branches` is set.
     pub around: Option<String>,
+    /// The events on both sides of the one with this locator, or of the next if `branches` or `kinds` leaves it out.
+    pub near: Option<String>,
 }
 
 /// A page of a session's events.
@@ -97,6 +103,24 @@ pub struct EventPage {
     pub branches: bool,
     /// The events.
     pub events: Vec<PageEvent>,
+    /// The position that `around` or `near` names. It is `total` if no later event is listed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub centre: Option<usize>,
+    /// Where the session was rewound, on all pages.
+    #[serde(default)]
+    pub rewinds: Vec<Rewind>,
+}
+
+/// A run of events that were rewound, undone or rewritten away.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Rewind {
+    /// The position of the event that follows the run. It is `total` if none does.
+    pub position: usize,
+    /// The run's first event.
+    pub first: Locator,
+    /// How many of its events are prompts.
+    pub prompts: usize,
 }
 
 /// An event, ready to be shown.
@@ -106,12 +130,51 @@ pub struct PageEvent {
     /// The event.
     #[serde(flatten)]
     pub event: Event,
-    /// Its text as safe HTML, if that is Markdown or a diff.
+    /// Its text as safe HTML, if that is Markdown, a diff or a prompt. A prompt is kept exactly as typed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub html: Option<String>,
     /// The length of a text that was cut.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub full_bytes: Option<usize>,
+}
+
+/// Asks for a session's events in brief: with `kinds` alone an outline, and with `q` a search of all of its text.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct FindEvents {
+    /// The session.
+    pub id: String,
+    /// Only events that hold exactly this text, in any case. An edit is found once, as its file change.
+    #[serde(default, rename = "q")]
+    pub text: String,
+    /// Include what was rewound, undone or rewritten away.
+    #[serde(default)]
+    pub branches: bool,
+    /// Only events of these kinds.
+    #[serde(default)]
+    pub kinds: Vec<EventKind>,
+}
+
+/// An event in brief.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct FoundEvent {
+    /// Its position in a page of events that has the same `branches` and `kinds`.
+    pub position: usize,
+    /// Where it is in the evidence.
+    pub locator: Locator,
+    /// What happened.
+    pub kind: EventKind,
+    /// When it happened, if the provider said.
+    #[schemars(with = "Option<longhouse_core::schema::DateTime>")]
+    pub at: Option<Timestamp>,
+    /// False on a branch that was abandoned.
+    pub live: bool,
+    /// True inside a scripting tool, or in a subagent that has no transcript of its own.
+    pub nested: bool,
+    /// How often it holds the text.
+    pub matches: usize,
+    /// At most 200 bytes of its text, from the line of the first match on. It is untrusted and unmasked.
+    pub excerpt: String,
 }
 
 /// Asks for a brief of a session, masked by the settings of the machine that answers.

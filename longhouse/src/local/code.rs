@@ -1,11 +1,13 @@
 //! From code to the sessions behind it, and from sessions to their work.
 
+use std::collections::HashSet;
+
 use jiff::{SignedDuration, Timestamp};
 use longhouse_agent::report::Report;
-use longhouse_archive::{Archive, Attribution, Filter, SessionDiff};
+use longhouse_archive::{Activity, Archive, Attribution, Filter, SessionCommit};
 
 use super::Local;
-use crate::{Attribute, Filters, GetDiff, GetReport, GetSession, Perform, Result, Wall};
+use crate::{Attribute, Filters, GetDiff, GetReport, GetSession, ListedCommit, Perform, Result, SessionChanges, Wall};
 
 const DEFAULT_PERIOD: SignedDuration = SignedDuration::from_hours(24);
 
@@ -23,9 +25,13 @@ impl Attribute {
 }
 
 impl Perform<GetDiff> for Local {
-    fn perform(&self, request: GetDiff) -> Result<SessionDiff> {
+    fn perform(&self, request: GetDiff) -> Result<SessionChanges> {
         let session = self.perform(GetSession::new(request.id))?;
-        self.with_archive(|archive| Ok(archive.activity_of(&session, &Filter::default())?.diff))
+        let Activity { events, diff, commits, pull_requests, .. } =
+            self.with_archive(|archive| Ok(archive.activity_of(&session, &Filter::default())?))?;
+        let own: HashSet<_> = events.iter().map(|event| event.locator).collect();
+        let listed = |commit: SessionCommit| ListedCommit { by_subagent: !own.contains(&commit.locator), commit };
+        Ok(SessionChanges { diff, commits: commits.into_iter().map(listed).collect(), pull_requests })
     }
 }
 

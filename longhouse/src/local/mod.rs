@@ -6,6 +6,7 @@ mod control;
 mod cost;
 mod download;
 mod embed;
+mod find_events;
 mod forget;
 mod hosting;
 mod launch;

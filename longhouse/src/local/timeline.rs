@@ -9,7 +9,8 @@ use longhouse_core::{Cursor, Event, EventKind};
 
 use super::Local;
 use crate::{
-    Brief, Error, EventPage, GetEventPage, GetSession, Handoff, PageEvent, Perform, Result, Show, Shown, Tail, TailPage,
+    Brief, Error, EventPage, GetEventPage, GetSession, Handoff, PageEvent, Perform, Result, Rewind, Show, Shown, Tail,
+    TailPage,
 };
 
 const DEFAULT_LIMIT: usize = 200;
@@ -20,7 +21,7 @@ const OTHER_BYTES: usize = 8 << 10;
 
 impl Local {
     /// A session with all its events, abandoned ones too.
-    fn timeline(&self, id: &str) -> Result<(Session, Vec<Event>)> {
+    pub(super) fn timeline(&self, id: &str) -> Result<(Session, Vec<Event>)> {
         let session = self.perform(GetSession::new(id))?;
         let events = self.with_archive(|archive| Ok(archive.events(&session)?))?;
         Ok((session, events))
@@ -31,6 +32,11 @@ impl Local {
 fn position_of(events: &[Event], locator: &str) -> Option<usize> {
     let locator = locator.parse().ok()?;
     events.iter().position(|event| event.has_locator(locator))
+}
+
+/// Whether an event has a position in a page, or among what is found. No `kinds` means all.
+pub(super) fn is_listed(event: &Event, branches: bool, kinds: &[EventKind]) -> bool {
+    (event.live || branches) && (kinds.is_empty() || kinds.contains(&event.kind))
 }
 
 impl Perform<Show> for Local {
@@ -84,28 +90,45 @@ impl Perform<Handoff> for Local {
 
 impl Perform<GetEventPage> for Local {
     fn perform(&self, request: GetEventPage) -> Result<EventPage> {
-        let anchors = [request.before.is_some(), request.after.is_some(), request.around.is_some()];
+        let anchors =
+            [request.before.is_some(), request.after.is_some(), request.around.is_some(), request.near.is_some()];
         if anchors.into_iter().filter(|is_given| *is_given).count() > 1 {
-            return Err(Error::invalid("give at most one of `before`, `after` and `around`"));
+            return Err(Error::invalid("give at most one of `before`, `after`, `around` and `near`"));
         }
         if request.limit.is_some_and(|limit| !(1..=MAX_LIMIT).contains(&limit)) {
             return Err(Error::invalid(format!("`limit` must be from 1 to {MAX_LIMIT}")));
         }
         let (session, mut events) = self.timeline(&request.id)?;
-        let find = |events: &[Event]| position_of(events, request.around.as_ref()?);
-        let branches = request.branches || find(&events).is_some_and(|at| !events[at].live);
-        events.retain(|event| event.live || branches);
-        let centre = find(&events);
-        if request.around.is_some() && centre.is_none() {
-            return Err(Error::not_found("the session has no event with this locator"));
-        }
+        let missing = || Error::not_found("the session has no event with this locator");
+        let locator = request.around.as_ref().or(request.near.as_ref());
+        let named = locator.map(|locator| position_of(&events, locator).ok_or_else(missing)).transpose()?;
+        let branches = request.branches || request.around.is_some() && named.is_some_and(|at| !events[at].live);
+        let is_wanted = |event: &Event| is_listed(event, branches, &request.kinds);
+        let centre = named.map(|at| events[..at].iter().filter(|event| is_wanted(event)).count());
+        let rewinds = rewinds(&events, is_wanted);
+        events.retain(is_wanted);
         let total = events.len();
         let range = request.range(total, centre);
         let mut markup = Markup::default();
         let events =
             events.drain(range.clone()).map(|event| PageEvent::new(event, request.full, &mut markup)).collect();
-        Ok(EventPage { session, total, start: range.start, branches, events })
+        Ok(EventPage { session, total, start: range.start, branches, events, centre, rewinds })
     }
+}
+
+/// A run that holds nothing but gaps and injected context took back nothing that a reader would miss.
+fn rewinds(timeline: &[Event], is_wanted: impl Fn(&Event) -> bool) -> Vec<Rewind> {
+    let mut rewinds = Vec::new();
+    let mut position = 0;
+    for run in timeline.chunk_by(|one, next| one.live == next.live) {
+        position += run.iter().filter(|event| is_wanted(event)).count();
+        let first = run.iter().find(|event| !matches!(event.kind, EventKind::Gap | EventKind::Context));
+        if let Some(first) = first.filter(|first| !first.live) {
+            let prompts = run.iter().filter(|event| event.kind == EventKind::Prompt && !event.nested).count();
+            rewinds.push(Rewind { position, first: first.locator, prompts });
+        }
+    }
+    rewinds
 }
 
 impl GetEventPage {
@@ -139,7 +162,8 @@ impl PageEvent {
 
 fn html(kind: EventKind, text: &str, markup: &mut Markup) -> Option<String> {
     match kind {
-        EventKind::Prompt | EventKind::Reply | EventKind::Reasoning | EventKind::Compaction => {
+        EventKind::Prompt => Some(markup::verbatim(text)),
+        EventKind::Reply | EventKind::Reasoning | EventKind::Compaction => {
             // The content policy forbids inline styles, which is how a table's columns come aligned.
             let aligned = |html: String, cell| {
                 html.replace(&format!("<{cell} style=\"text-align: "), &format!("<{cell} align=\""))
