@@ -6,6 +6,7 @@ import assert from "node:assert/strict";
 import { chromium } from "playwright-core";
 import * as approvals from "./approvals.js";
 import * as control from "./control.js";
+import { longSessions } from "./long-sessions.js";
 import { pushes } from "./pushes.js";
 import * as reading from "./reading.js";
 import { settings } from "./settings.js";
@@ -19,7 +20,7 @@ const SIZES = {
 
 const [name = "", executablePath, firstLink = ""] = process.argv.slice(2);
 /** @type {Record<string, (visitor: Visitor) => Promise<void>>} */
-const scenarios = { ...approvals, ...reading, ...control, pushes, settings };
+const scenarios = { ...approvals, ...reading, ...control, longSessions, pushes, settings };
 const scenario = scenarios[name];
 assert(scenario, `there is no scenario ${name}`);
 

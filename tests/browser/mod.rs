@@ -2,6 +2,7 @@
 
 mod away;
 mod chromium;
+mod long_sessions;
 mod nginx;
 
 use std::fs::{self, File};

@@ -56,18 +56,47 @@ export function post(path, body = {}, method = "POST") {
 }
 
 /**
+ * Saves what the host gives as a file. Unlike a link to it, this fails with the host's reason.
+ * @param {string} path
+ * @param {Query} [query]
+ */
+export async function download(path, query) {
+  const response = await respond(address(path, query), {});
+  const file = await response.blob().catch(() => Promise.reject(unreachable()));
+  const link = document.createElement("a");
+  link.href = URL.createObjectURL(file);
+  link.download = /filename="(.+)"/.exec(response.headers.get("content-disposition") ?? "")?.[1] ?? "";
+  link.click();
+  // The browser may first ask where to put it.
+  setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
+}
+
+const unreachable = () => new ApiError(0, "the host cannot be reached");
+
+/**
  * @param {string} path
  * @param {RequestInit} options
  */
 async function request(path, options) {
+  const response = await respond(path, options);
+  const body = await response.json().catch(() => undefined);
+  options.signal?.throwIfAborted();
+  if (body === undefined && response.status !== 204) throw unreachable();
+  return body;
+}
+
+/**
+ * The host's answer, if it is a success.
+ * @param {string} path
+ * @param {RequestInit} options
+ */
+async function respond(path, options) {
   const response = await fetch(`/api${path}`, options).catch(() => null);
+  if (response?.ok) return response;
   const body = await response?.json().catch(() => undefined);
   options.signal?.throwIfAborted();
-  if (response?.status === 401) dispatchEvent(new Event("signedout"));
-  if (response && !response.ok) {
-    const message = body?.error?.message ?? `the host answered ${response.status}`;
-    throw new ApiError(response.status, message, body?.error?.code);
-  }
-  if (!response || (body === undefined && response.status !== 204)) throw new ApiError(0, "the host cannot be reached");
-  return body;
+  if (!response) throw unreachable();
+  if (response.status === 401) dispatchEvent(new Event("signedout"));
+  const message = body?.error?.message ?? `the host answered ${response.status}`;
+  throw new ApiError(response.status, message, body?.error?.code);
 }

@@ -7,6 +7,8 @@ const COMPACT = new Intl.NumberFormat("en-US", { notation: "compact", maximumFra
 const DAY = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric" });
 const MONTH = new Intl.DateTimeFormat(undefined, { month: "short", year: "numeric" });
 const MOMENT = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
+const CLOCK = new Intl.DateTimeFormat(undefined, { timeStyle: "short" });
+const WHOLE_DAY = new Intl.DateTimeFormat(undefined, { dateStyle: "full" });
 /** The names by which tools call the input that says most about a call, best first. */
 const TELLING_INPUTS = ["command", "cmd", "pattern", "query", "url", "file_?path", "path", "description"];
 
@@ -36,6 +38,15 @@ export const month = (date) => MONTH.format(date);
 
 /** @param {string} time */
 export const moment = (time) => MOMENT.format(new Date(time));
+
+/** The zone in which the host is to begin each day. */
+export const browserZone = () => CLOCK.resolvedOptions().timeZone;
+
+/** @param {string} time */
+export const clock = (time) => CLOCK.format(new Date(time));
+
+/** @param {string | Date} time */
+export const dayOf = (time) => WHOLE_DAY.format(new Date(time));
 
 /** @param {string | null} time */
 export function age(time) {
@@ -78,8 +89,18 @@ export const relative = (path, cwd) => (cwd && path.startsWith(`${cwd}/`) ? path
  * @param {SessionEvent} event
  * @param {string | null} [cwd]
  */
-export function gist({ kind, text }, cwd) {
-  if (kind !== "tool_call") return relative(oneLine(text).replace(/\*\*|`|^#+ /g, ""), cwd);
+export function gist({ kind, text, command }, cwd) {
+  if (kind === "reply" || kind === "reasoning")
+    return oneLine(withoutMarkdown(text.slice(0, 1000).replace(/\*\*\n+\*\*/g, " · ")));
+  if (kind !== "tool_call") return relative(oneLine(text), cwd);
   const inputs = TELLING_INPUTS.map((name) => new RegExp(`^${name}: (.+)`, "im").exec(text)?.[1]);
-  return relative(oneLine(inputs.find(Boolean) ?? text), cwd);
+  const line = oneLine(command ?? inputs.find(Boolean) ?? text);
+  return cwd && cwd.length > 1 ? line.replace(`cd ${cwd} && `, "").replaceAll(`${cwd}/`, "") : line;
 }
+
+/**
+ * Takes the commonest markup out of a model's words, for a place that shows only a few of them.
+ * @param {string} text
+ */
+export const withoutMarkdown = (text) =>
+  text.replace(/^(```.*|#+ |[-|: ]{3,}$)|\*\*|`/gm, "").replace(/\[([^[\]]+)\]\([^()\s]+\)/g, "$1");

@@ -51,7 +51,63 @@
  * @property {string} locator
  */
 
-/** @typedef {{session: Session, total: number, start: number, branches: boolean, events: SessionEvent[]}} EventPage */
+/**
+ * @typedef {object} EventPage
+ * @property {Session} session
+ * @property {number} total
+ * @property {number} start
+ * @property {boolean} branches
+ * @property {SessionEvent[]} events
+ * @property {number} [centre] The position that `around` or `near` names.
+ * @property {Rewind[]} rewinds
+ */
+
+/** @typedef {{position: number, first: string, prompts: number}} Rewind */
+
+/**
+ * @typedef {Pick<SessionEvent, "locator" | "kind" | "at" | "live" | "nested">
+ *   & {position: number, matches: number, excerpt: string}} FoundEvent
+ */
+
+/** @typedef {{hash: string | null, subject: string, at: string | null, locator: string, by_subagent?: boolean}} Commit */
+
+/**
+ * @typedef {object} FileDiff
+ * @property {string} path
+ * @property {"created" | "modified" | "deleted"} action
+ * @property {string | null} moved_from
+ * @property {number} added
+ * @property {number} removed
+ * @property {boolean} partial Whether the counts are too low.
+ * @property {string} diff
+ */
+
+/**
+ * @typedef {object} SessionChanges
+ * @property {FileDiff[]} files
+ * @property {number} shell_commands
+ * @property {number} abandoned_edits
+ * @property {Commit[]} commits
+ * @property {{url: string}[]} pull_requests
+ */
+
+/**
+ * @typedef {object} SessionReport
+ * @property {Session} session
+ * @property {string | null} task
+ * @property {string | null} last_task
+ * @property {number} tasks
+ * @property {"replied" | "waiting" | "failed" | "unfinished" | "running"} ending
+ * @property {string | null} reply
+ * @property {string | null} open_issue
+ * @property {{path: string, added: number, removed: number}[]} files
+ * @property {Commit[]} commits
+ * @property {{url: string}[]} pull_requests
+ * @property {number | null} tracked_usd
+ * @property {boolean} partial
+ */
+
+/** @typedef {{cost: Cost, projects: {name: string | null, cost: Cost, sessions: SessionReport[]}[]}} Report */
 
 /** @typedef {{state: "available" | "unavailable" | "unknown", reason?: string}} Verdict */
 
@@ -98,6 +154,7 @@
  * @typedef {object} Hit
  * @property {Session} session
  * @property {string | null} snippet
+ * @property {string | null} [kind] That of the event which the snippet is from.
  * @property {string | null} locator
  * @property {[number, number][]} highlights
  * @property {[number, number][]} [title_highlights]

@@ -1,6 +1,6 @@
-// Groups events into what a reader sees: messages, runs of steps, edits and subagents.
+// Groups events into what a reader sees: messages, runs of steps, edits, subagents and rewinds.
 
-/** @import { Session, SessionEvent } from "../lib/types.js" */
+/** @import { Rewind, Session, SessionEvent } from "../lib/types.js" */
 
 /**
  * @typedef {object} Step A tool call with what came of it, or another event that is folded to a line.
@@ -10,7 +10,7 @@
 
 /**
  * @typedef {{kind: "message", event: SessionEvent} | {kind: "edit", step: Step} | {kind: "run", steps: Step[]}
- *   | {kind: "subagent", session: Session}} Block
+ *   | {kind: "subagent", session: Session} | {kind: "rewind", rewind: Rewind}} Block
  */
 
 const MESSAGES = ["prompt", "reply", "command", "notice", "compaction", "gap"];
@@ -33,9 +33,10 @@ export function diffsOf(step) {
 /**
  * @param {SessionEvent[]} events
  * @param {Session[]} subagents Oldest first. Each is put where it began, or last if that is unknown.
+ * @param {Map<string | null, Rewind[]>} rewinds By the locator of the event that follows them, or null if none does.
  * @returns {Block[]}
  */
-export function blocksOf(events, subagents) {
+export function blocksOf(events, subagents, rewinds) {
   /** @type {Block[]} */
   const blocks = [];
   let unplaced = subagents;
@@ -44,7 +45,11 @@ export function blocksOf(events, subagents) {
     for (const session of unplaced.filter(isDue)) blocks.push({ kind: "subagent", session });
     unplaced = unplaced.filter((session) => !isDue(session));
   };
+  const markRewinds = (/** @type {string | null} */ next) => {
+    for (const rewind of rewinds.get(next) ?? []) blocks.push({ kind: "rewind", rewind });
+  };
   for (const step of stepsOf(events)) {
+    markRewinds(step.head.locator);
     place((session) => isBefore(session.started_at, step.head.at));
     const last = blocks.at(-1);
     if (MESSAGES.includes(step.head.kind)) blocks.push({ kind: "message", event: step.head });
@@ -53,6 +58,7 @@ export function blocksOf(events, subagents) {
     else blocks.push({ kind: "run", steps: [step] });
   }
   place(() => true);
+  markRewinds(null);
   return blocks;
 }
 

@@ -34,7 +34,10 @@ function markPair(removed, added) {
   const [before, after] = [wordsOf(removed), wordsOf(added)];
   if (Math.max(before.length, after.length) > MAX_WORDS) return;
   const [keptBefore, keptAfter] = common(before, after);
-  if (keptBefore.size < Math.min(before.length, after.length) / 2) return;
+  // Any two lines of prose share their spaces.
+  const solid = (/** @type {string[]} */ words) => words.filter((word) => word.trim()).length;
+  const shared = solid(before.filter((_, at) => keptBefore.has(at)));
+  if (shared < Math.min(solid(before), solid(after)) / 2) return;
   mark(removed, before, keptBefore);
   mark(added, after, keptAfter);
 }
@@ -74,5 +77,12 @@ function common(one, other) {
  * @param {Set<number>} kept
  */
 function mark(line, words, kept) {
-  fill(line, line.textContent.charAt(0), ...words.map((word, at) => (kept.has(at) ? word : el("mark", {}, word))));
+  const isChanged = (/** @type {number} */ at) => at >= 0 && at < words.length && !kept.has(at);
+  /** @type {(word: string, at: number) => boolean} A space between two changed words joins them. */
+  const isMarked = (word, at) => isChanged(at) || (!word.trim() && isChanged(at - 1) && isChanged(at + 1));
+  fill(
+    line,
+    line.textContent.charAt(0),
+    ...words.map((word, at) => (isMarked(word, at) ? el("mark", {}, word) : word)),
+  );
 }

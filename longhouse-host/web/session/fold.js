@@ -10,6 +10,7 @@ import { icon } from "../ui/icons.js";
  * @property {string} key
  * @property {string} className
  * @property {boolean} isOpen Until the reader says otherwise.
+ * @property {boolean} [holdsTarget] Then it is open, whatever the reader said before.
  * @property {Child[]} line
  * @property {() => Child[]} body Built when it is first opened.
  */
@@ -18,9 +19,9 @@ import { icon } from "../ui/icons.js";
  * @param {Map<string, boolean>} choices What the reader has opened and closed, which outlasts the element.
  * @param {Fold} fold
  */
-export function fold(choices, { key, className, isOpen, line, body }) {
+export function fold(choices, { key, className, isOpen, holdsTarget, line, body }) {
   const summary = el("summary", {}, ...line, icon("chevron"));
-  const details = el("details", { class: className, open: choices.get(key) ?? isOpen }, summary);
+  const details = el("details", { class: className, open: holdsTarget || (choices.get(key) ?? isOpen) }, summary);
   const fillOnce = () => details.children.length === 1 && details.append(el("div", "fold-body", ...body()));
   summary.addEventListener("click", () => {
     choices.set(key, !details.open);

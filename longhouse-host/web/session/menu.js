@@ -1,10 +1,9 @@
 // The owner's choices about a session, and its particulars.
 
-import { address, post, sessionPath } from "../lib/api.js";
+import { address, download, post, sessionPath } from "../lib/api.js";
 import { el } from "../lib/dom.js";
-import { count, label, moment, money, titleOf } from "../lib/format.js";
+import { count, label, moment, money, sentence, titleOf } from "../lib/format.js";
 import { refreshWall } from "../lib/live.js";
-import { go } from "../lib/router.js";
 import { can, jobsOf } from "../lib/status.js";
 import { closeDialog, dialogForm, field, menuItem, openSheet } from "../ui/dialog.js";
 import { icon } from "../ui/icons.js";
@@ -16,9 +15,10 @@ import { openResume } from "./resume.js";
 /**
  * @param {Status} status
  * @param {import("./transcript.js").Transcript} transcript
+ * @param {Pick<import("./page.js").Opening, "shown" | "show">} view
  * @param {() => unknown} changed
  */
-export function openMenu(status, transcript, changed) {
+export function openMenu(status, transcript, { shown, show }, changed) {
   const { session } = status;
   const path = sessionPath(session.id);
   /** @param {{title?: string, hidden?: boolean}} choices */
@@ -52,17 +52,30 @@ export function openMenu(status, transcript, changed) {
       dialogForm([warning], "End session", () => post(`${path}/terminate`), "danger"),
     );
   };
-  const shown = { branches: transcript.branches, gaps: new URLSearchParams(location.search).has("gaps") };
-  /** @type {(mark: import("../ui/icons.js").IconName, name: string, key: keyof typeof shown) => HTMLElement} */
+  /** @type {(mark: import("../ui/icons.js").IconName, name: string, key: "branches" | "gaps") => HTMLElement} */
   const toggle = (mark, name, key) => {
-    const item = menuItem(mark, name, () => go(address(path, { ...shown, [key]: !shown[key] })));
+    const item = menuItem(mark, name, () => show({ [key]: !shown[key] }));
     item.role = "switch";
     item.ariaChecked = String(shown[key]);
     return item;
   };
+  const exportProblem = el("p", { class: "problem", role: "alert" });
   const exports = Object.entries({ md: "Markdown", html: "HTML", json: "JSON" }).map(([format, name]) => {
-    const href = address(`/api${path}/export`, { format, branches: shown.branches, subagents: true });
-    return el("a", { class: "chip", href, download: true, title: "Secrets are masked" }, name);
+    const query = { format, branches: shown.branches, subagents: true };
+    const href = address(`/api${path}/export`, query);
+    const link = el("a", { class: "chip", href, download: true, title: "Secrets are masked" }, name);
+    link.addEventListener("click", async (event) => {
+      event.preventDefault();
+      if (link.ariaBusy) return;
+      [link.ariaBusy, exportProblem.textContent] = ["true", ""];
+      await download(`${path}/export`, query).catch((error) => {
+        const reason = `The export failed. ${sentence(error)}`;
+        if (exportProblem.isConnected) exportProblem.textContent = reason;
+        else complain(reason);
+      });
+      link.ariaBusy = null;
+    });
+    return link;
   });
   const forks = transcript.children.filter((child) => child.relation === "fork");
   openSheet(
@@ -80,6 +93,7 @@ export function openMenu(status, transcript, changed) {
       menuItem("pencil", "Rename", rename),
       menuItem("hide", session.hidden ? "Unhide" : "Hide", toggleHidden),
       el("div", "menu-item", icon("download"), el("span", {}, "Export"), ...exports),
+      exportProblem,
       can(status, "terminate") && menuItem("power", "End session", terminate),
     ),
     particulars(status, forks),

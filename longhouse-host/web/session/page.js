@@ -4,38 +4,81 @@ import { get, sessionPath } from "../lib/api.js";
 import { el, fill, reconcile } from "../lib/dom.js";
 import { titleOf } from "../lib/format.js";
 import { coalesce, on } from "../lib/live.js";
+import { go, keepPlace, replaceAddress } from "../lib/router.js";
 import { isRunning } from "../lib/status.js";
 import { icon } from "../ui/icons.js";
 import { emptyState, failedState, loadingState, setTitle } from "../ui/states.js";
-import { complain, toast } from "../ui/toast.js";
+import { complain } from "../ui/toast.js";
 import { waitItems } from "../ui/waits.js";
 import { activityItems } from "./activity.js";
+import { addressOf, kindsOf, shownBy } from "./address.js";
 import { composer } from "./composer.js";
+import { eventsView, toEnd } from "./events-view.js";
+import { filesView } from "./files-view.js";
 import { headItems } from "./head.js";
 import { openMenu } from "./menu.js";
-import { reveal } from "./reveal.js";
-import { timeline } from "./timeline.js";
+import { openOutline } from "./outline.js";
+import { clearMarks } from "./reveal.js";
+import { toolbar } from "./toolbar.js";
 import { Transcript } from "./transcript.js";
 
 /** @import { Status } from "../lib/types.js" */
+/** @import { Shown } from "./address.js" */
+/** @import { Anchor, Place } from "./place.js" */
 
-/** Within this many pixels of the end, the page follows what is added. */
-const NEAR_END = 80;
+/**
+ * @typedef {object} Opening What a view is made from.
+ * @property {string} id
+ * @property {URLSearchParams} query
+ * @property {Shown} shown
+ * @property {Place | null} place
+ * @property {Transcript} transcript
+ * @property {Map<string, boolean>} folds
+ * @property {(change: Partial<Shown>, anchor?: Anchor) => void} show Shows the session otherwise, at the same place.
+ * @property {AbortSignal} signal
+ */
+
+/**
+ * @typedef {object} Body One view of the session, between the head and the dock.
+ * @property {HTMLElement} element
+ * @property {ReturnType<typeof import("./find.js").findBar>} [finder]
+ * @property {() => void} draw
+ * @property {() => Promise<void>} refresh Takes in a change, without drawing it.
+ * @property {() => Promise<void>} scrollIntoPlace Called once, after the first draw.
+ * @property {() => boolean} isAtEnd Whether the reader follows what is added.
+ * @property {() => Anchor | null} anchor
+ */
 
 /** @param {import("../lib/router.js").Visit} visit */
 export async function sessionPage(visit) {
-  const { root, parameter, query, signal } = visit;
-  const target = query.get("at");
-  const transcript = new Transcript(parameter, query.has("branches"), signal);
+  const { root, parameter: id, query, signal } = visit;
+  const place = /** @type {Place | null} */ (visit.place ?? null);
+  const shown = shownBy(query);
+  const transcript = new Transcript(id, shown.branches, signal, kindsOf(shown));
+  const folds = new Map(place?.folds);
+  /** @type {Body | undefined} */
+  let body;
+  /** @returns {Place} */
+  const placeNow = () => ({ anchor: body?.anchor() ?? null, folds: [...folds], find: body?.finder?.text() ?? null });
+  /** @type {Opening["show"]} */
+  const show = (change, anchor) =>
+    go(addressOf(id, { ...shown, ...change }), { ...placeNow(), ...(anchor && { anchor }) });
+  const opening = { id, query, shown, place, transcript, folds, show, signal };
+
   root.classList.add("session");
   fill(root, loadingState());
-  const askStatus = () => /** @type {Promise<Status>} */ (get(`${sessionPath(parameter)}/status`, {}, signal));
+  signal.addEventListener("abort", clearMarks);
+  const askStatus = () => /** @type {Promise<Status>} */ (get(`${sessionPath(id)}/status`, {}, signal));
   try {
-    const [status] = await Promise.all([askStatus(), transcript.open(target)]);
-    const found = transcript.events.find((event) => event.locator === target);
-    if (found?.full_bytes) await transcript.expand(found);
-    if (target && !found) toast("That event is no longer in the session.");
-    follow(visit, transcript, status, askStatus);
+    const [status, view] = await Promise.all([
+      askStatus(),
+      (shown.view === "changes" ? filesView : eventsView)(opening),
+    ]);
+    // An abandoned event brings its branch in.
+    if (shown.branches && !query.has("branches")) replaceAddress(`${location.href}&branches=true`);
+    body = view;
+    await follow(root, opening, view, status, askStatus, placeNow);
+    if (!signal.aborted) keepPlace(placeNow);
   } catch (error) {
     if (signal.aborted) return;
     root.classList.remove("session");
@@ -46,14 +89,23 @@ export async function sessionPage(visit) {
 }
 
 /**
- * @param {import("../lib/router.js").Visit} visit
- * @param {Transcript} transcript
+ * Puts the head and the dock around a view, and keeps all three current.
+ * @param {HTMLElement} root
+ * @param {Opening} opening
+ * @param {Body} body
  * @param {Status} status
  * @param {() => Promise<Status>} askStatus
+ * @param {() => Place} placeNow
  */
-function follow({ root, query, signal }, transcript, status, askStatus) {
+async function follow(root, { shown, place, transcript, show, signal }, body, status, askStatus, placeNow) {
   const { id } = status.session;
-  const events = timeline(transcript, { target: query.get("at"), gaps: query.has("gaps"), signal });
+  const showsEvents = shown.view !== "changes";
+  const tools = toolbar(id, shown, {
+    show,
+    outline: () => openOutline(id, shown, transcript, body.anchor()?.locator),
+    find: () =>
+      body.finder ? body.finder.open() : go(addressOf(id, { ...shown, view: null }), { ...placeNow(), find: "" }),
+  });
   const head = el("header", "session-head");
   const blank = emptyState("spark", "Nothing has been said yet", "The session appears here as it is written.");
   const activity = el("div", { class: "activity", role: "status" });
@@ -61,22 +113,21 @@ function follow({ root, query, signal }, transcript, status, askStatus) {
   const jump = el("button", { class: "jump", type: "button", "aria-label": "Go to the latest" }, icon("down"));
   const writer = composer(id, () => refreshStatus().then(showLatest));
   const dock = el("div", "dock", jump, waits, writer.element);
-  fill(root, head, el("div", "reading", events.element, blank, activity), dock);
+  const top = el("div", "session-top", head, tools, body.finder?.element);
+  fill(root, top, el("div", "reading", body.element, blank, activity), dock);
 
-  const isAtEnd = () =>
-    transcript.end >= transcript.total && document.documentElement.scrollHeight - scrollY - innerHeight < NEAR_END;
-  const toEnd = () => scrollTo(0, document.documentElement.scrollHeight);
-  const placeJump = () => jump.toggleAttribute("hidden", isAtEnd());
+  const placeJump = () => jump.toggleAttribute("hidden", !showsEvents || body.isAtEnd());
 
   /** @param {boolean} keepsUp */
   function draw(keepsUp) {
     const session = transcript.session ?? status.session;
-    const menu = () => openMenu({ ...status, session: transcript.session ?? session }, transcript, refreshEvents);
+    const menu = () =>
+      openMenu({ ...status, session: transcript.session ?? session }, transcript, { shown, show }, refreshEvents);
     setTitle(titleOf(session));
     reconcile(head, headItems({ ...status, session }, menu));
-    events.draw();
-    blank.hidden = events.element.children.length > 0 || (isRunning(status) && status.phase !== "idle");
-    reconcile(activity, transcript.end >= transcript.total ? activityItems(status) : []);
+    body.draw();
+    blank.hidden = body.element.children.length > 0 || (isRunning(status) && status.phase !== "idle");
+    reconcile(activity, showsEvents && transcript.end >= transcript.total ? activityItems(status) : []);
     reconcile(waits, waitItems(status));
     writer.update(status);
     if (keepsUp) toEnd();
@@ -84,6 +135,7 @@ function follow({ root, query, signal }, transcript, status, askStatus) {
   }
 
   async function showLatest() {
+    if (!showsEvents) return;
     if (transcript.end < transcript.total) await transcript.open().catch(complain);
     if (!signal.aborted) draw(true);
   }
@@ -93,9 +145,9 @@ function follow({ root, query, signal }, transcript, status, askStatus) {
     coalesce(async () => {
       // The banner reports an absent host, and the next event tries again.
       await fetchChange().catch(() => {});
-      if (!signal.aborted) draw(isAtEnd());
+      if (!signal.aborted) draw(body.isAtEnd());
     });
-  const refreshEvents = refresher(() => transcript.refresh());
+  const refreshEvents = refresher(body.refresh);
   const refreshStatus = refresher(async () => {
     status = await askStatus();
   });
@@ -107,9 +159,8 @@ function follow({ root, query, signal }, transcript, status, askStatus) {
   on("reset", refreshEvents, signal);
 
   draw(false);
-  const found = root.querySelector(".target");
-  if (found) reveal(found, query.getAll("word"));
-  else toEnd();
+  if (typeof place?.find === "string") body.finder?.restore(place.find);
+  await body.scrollIntoPlace();
   placeJump();
   // What changed while the session was loading has not been heard.
   refreshEvents();

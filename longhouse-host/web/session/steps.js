@@ -2,11 +2,13 @@
 
 import { el, hostMarkup } from "../lib/dom.js";
 import { compact, count, gist, label, relative } from "../lib/format.js";
+import { lineCounts, pathName } from "../ui/code.js";
 import { offerCopies } from "../ui/copy.js";
 import { icon } from "../ui/icons.js";
 import { diffsOf, eventsOf, hasFailed } from "./blocks.js";
 import { markChanges } from "./changes.js";
 import { fold } from "./fold.js";
+import { labelWith } from "./place.js";
 
 /** @import { SessionEvent } from "../lib/types.js" */
 /** @import { Step } from "./blocks.js" */
@@ -15,6 +17,7 @@ import { fold } from "./fold.js";
 /** A longer run is folded as a whole. */
 const SHORT_RUN = 4;
 const SHORT_DIFF_LINES = 30;
+const COLOUR_CODES = /(?![\n\t\r])\p{Cc}\[[\d;?]*[A-Za-z]/gu;
 
 /** @type {Record<string, [import("../ui/icons.js").IconName, string]>} */
 const KINDS = { reasoning: ["spark", "Thinking"], context: ["note", "Context"], file_change: ["pencil", "Changed"] };
@@ -25,10 +28,10 @@ const KINDS = { reasoning: ["spark", "Thinking"], context: ["note", "Context"], 
  * @param {boolean} isLatest Whether nothing follows it.
  */
 export function runView(steps, view, isLatest) {
-  const lines = () => steps.map((step) => stepView(step, view));
+  const lines = () => steps.map((step) => labelWith(eventsOf(step), stepView(step, view)));
   const calls = steps.filter((step) => step.head.kind === "tool_call");
   if (calls.length <= SHORT_RUN) return el("div", "run", ...lines());
-  const tools = [...Map.groupBy(calls, (step) => step.head.tool ?? "tool")];
+  const tools = [...Map.groupBy(calls, (step) => programOf(step.head) ?? step.head.tool ?? "tool")];
   const failed = steps.filter(hasFailed).length;
   const line = [
     icon("list"),
@@ -41,8 +44,9 @@ export function runView(steps, view, isLatest) {
     failed > 0 && el("span", "failure", `${failed} failed`),
   ];
   const key = `run ${steps[0]?.head.locator}`;
-  const isOpen = isLatest || steps.some((step) => isTarget(step, view) || view.folds.get(step.head.locator));
-  return fold(view.folds, { key, className: "run long", isOpen, line, body: lines });
+  const isOpen = isLatest || steps.some((step) => view.folds.get(step.head.locator));
+  const holdsTarget = steps.some((step) => isTarget(step, view));
+  return fold(view.folds, { key, className: "run long", isOpen, holdsTarget, line, body: lines });
 }
 
 /**
@@ -53,23 +57,21 @@ export function editView(step, view) {
   const diffs = diffsOf(step);
   const lines = diffs.flatMap((event) => event.text.split("\n"));
   const edits = eventsOf(step).flatMap((event) => event.edit ?? []);
-  /** @type {(name: "added" | "removed", sign: string) => HTMLElement | false} */
-  const tally = (name, sign) =>
-    edits.some((edit) => edit[name] !== null) &&
-    el("span", name, `${sign}${edits.reduce((sum, edit) => sum + (edit[name] ?? 0), 0)}`);
+  const sum = (/** @type {"added" | "removed"} */ name) =>
+    edits.some((edit) => edit[name] !== null) ? edits.reduce((lines, edit) => lines + (edit[name] ?? 0), 0) : null;
   const changed = eventsOf(step).flatMap((event) => event.files?.filter((file) => file.changed) ?? []);
   const paths = [...new Set(changed.map((file) => relative(file.path, view.cwd)))];
   const line = [
     icon("pencil"),
-    el("strong", "path clip", paths.join(", ") || step.head.tool),
-    tally("added", "+"),
-    tally("removed", "−"),
+    paths.length === 1 ? pathName(paths.join()) : el("strong", "path clip", paths.join(", ") || step.head.tool),
+    lineCounts(sum("added"), sum("removed")),
   ];
   // The call and its result only repeat the diff, unless a search found them.
   const shown = eventsOf(step).filter((event) => diffs.includes(event) || event.locator === view.target);
-  const isOpen = lines.length <= SHORT_DIFF_LINES || isTarget(step, view);
+  const isOpen = lines.length <= SHORT_DIFF_LINES;
+  const holdsTarget = isTarget(step, view);
   const body = () => shown.map((event) => partView(event, view));
-  return fold(view.folds, { key: step.head.locator, className: "edit", isOpen, line, body });
+  return fold(view.folds, { key: step.head.locator, className: "edit", isOpen, holdsTarget, line, body });
 }
 
 /**
@@ -79,17 +81,20 @@ export function editView(step, view) {
 function stepView(step, view) {
   const { head } = step;
   const files = eventsOf(step).flatMap((event) => event.files ?? []);
-  const use = files.some((file) => file.changed) ? "pencil" : files.length ? "file" : "terminal";
-  const [mark, name] = KINDS[head.kind] ?? [use, head.tool ?? label(head.kind)];
+  const use = files.some((file) => file.changed) ? "pencil" : files.length ? "file" : "tool";
+  const [mark, name] = KINDS[head.kind] ?? [head.command ? "terminal" : use, head.tool ?? label(head.kind)];
+  const words = gist(head, view.cwd);
+  const isPath = files.some((file) => relative(file.path, view.cwd) === words);
   const line = [
     icon(hasFailed(step) ? "alert" : mark),
-    el("strong", "clip", name),
-    el("span", "gist clip", gist(head, view.cwd)),
+    el("strong", head.command ? "clip shell" : "clip", name),
+    isPath ? el("span", "gist", pathName(words)) : el("span", "gist clip", words),
     hasFailed(step) && el("span", "failure", "failed"),
   ];
   const className = `step ${head.kind}${hasFailed(step) ? " failed" : ""}${head.nested ? " nested" : ""}`;
   const body = () => eventsOf(step).map((event) => partView(event, view));
-  return fold(view.folds, { key: head.locator, className, isOpen: isTarget(step, view), line, body });
+  const holdsTarget = isTarget(step, view);
+  return fold(view.folds, { key: head.locator, className, isOpen: false, holdsTarget, line, body });
 }
 
 /**
@@ -99,7 +104,7 @@ function stepView(step, view) {
  */
 export function partView(event, view) {
   const isProse = !["tool_call", "tool_result", "file_change"].includes(event.kind);
-  const plain = () => el("pre", { class: "exact", tabindex: 0 }, event.text || "(no text)");
+  const plain = () => el("pre", { class: "exact", tabindex: 0 }, plainText(event) || "(no text)");
   const part = el("div", `part ${event.kind}`, event.html ? hostMarkup(event.html, isProse ? "prose" : "") : plain());
   if (event.html) (isProse ? offerCopies : markChanges)(part);
   part.classList.toggle("target", event.locator === view.target);
@@ -108,6 +113,22 @@ export function partView(event, view) {
     part.append(el("button", button, `Show all ${compact(event.full_bytes)} bytes`));
   }
   return part;
+}
+
+/**
+ * The program that a shell call starts with, after any change of folder or of variables.
+ * @param {SessionEvent} call
+ */
+const programOf = ({ command }) => /^(?:cd \S+ && |\w+=\S* )*([\w./-]+)(?:\s|$)/.exec(command ?? "")?.[1];
+
+/**
+ * A shell call starts with its command as a terminal has it, and output loses its colour codes.
+ * @param {SessionEvent} event
+ */
+function plainText({ kind, text, command }) {
+  const name = kind === "tool_call" && command && /^\w+: /.exec(text)?.[0];
+  if (name && text.startsWith(command, name.length)) return `$ ${text.slice(name.length)}`;
+  return text.replace(COLOUR_CODES, "");
 }
 
 /**

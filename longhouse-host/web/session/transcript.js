@@ -2,7 +2,7 @@
 
 import { ApiError, get, sessionPath } from "../lib/api.js";
 
-/** @import { EventPage, Session, SessionEvent } from "../lib/types.js" */
+/** @import { EventPage, FoundEvent, Rewind, Session, SessionEvent } from "../lib/types.js" */
 
 const PAGE = 200;
 /** The last events are fetched again with the new ones, because a provider may still be writing them. */
@@ -15,9 +15,12 @@ export class Transcript {
   events = [];
   /** @type {Session[]} */
   children = [];
+  /** @type {Rewind[]} */
+  rewinds = [];
   start = 0;
   total = 0;
   #path;
+  #kinds;
   #signal;
   /** @type {Promise<unknown>} */
   #queue = Promise.resolve();
@@ -26,8 +29,10 @@ export class Transcript {
    * @param {string} id
    * @param {boolean} branches Whether abandoned events are wanted.
    * @param {AbortSignal} signal
+   * @param {string | null} [kinds] The only kinds of event that are wanted, between commas.
    */
-  constructor(id, branches, signal) {
+  constructor(id, branches, signal, kinds) {
+    this.#kinds = kinds;
     this.#path = sessionPath(id);
     this.branches = branches;
     this.#signal = signal;
@@ -37,16 +42,64 @@ export class Transcript {
     return this.start + this.events.length;
   }
 
-  /** @param {string | null} [around] A locator. Without one, or if its event is gone, the last events are shown. */
-  open(around) {
+  /**
+   * Shows the last events, unless `anchor` names an event that the session still has.
+   * @param {{around?: string | null, near?: string | null}} [anchor] `around` brings in an abandoned branch.
+   * @returns {Promise<number | undefined>} The position of that event, or else of the next that is wanted.
+   */
+  open(anchor = {}) {
     return this.#inTurn(async () => {
-      const page = this.#page({ around }).catch((error) => {
-        if (around && error instanceof ApiError && error.status === 404) return this.#page();
+      const page = this.#page(anchor).catch((error) => {
+        if ((anchor.around || anchor.near) && error instanceof ApiError && error.status === 404) return this.#page();
         throw error;
       });
       const [shown] = await Promise.all([page, this.#loadChildren()]);
       this.#replace(shown);
+      return shown.centre;
     });
+  }
+
+  /** Takes in the session and its children, for a view that shows no events. */
+  describe() {
+    return this.#inTurn(async () => {
+      [this.session] = await Promise.all([get(`${this.#path}/summary`, {}, this.#signal), this.#loadChildren()]);
+    });
+  }
+
+  openAtStart() {
+    return this.#inTurn(async () => {
+      const [shown] = await Promise.all([this.#page({ before: PAGE }), this.#loadChildren()]);
+      this.#replace(shown);
+    });
+  }
+
+  /**
+   * Loads an event uncut, and those around it unless they are here.
+   * @param {string} locator
+   */
+  async bringIn(locator) {
+    const held = () => this.events.find((event) => event.locator === locator);
+    if (!held()) await this.open({ near: locator });
+    const event = held();
+    if (event?.full_bytes) await this.expand(event);
+  }
+
+  /**
+   * Looks through the whole session, whatever is loaded.
+   * @param {{q?: string, kinds?: string}} query
+   * @returns {Promise<FoundEvent[]>}
+   */
+  find(query) {
+    return get(`${this.#path}/find`, { branches: this.branches, kinds: this.#kinds, ...query }, this.#signal);
+  }
+
+  /**
+   * How many events of some kinds come before this one. It is 0 if the session no longer has it.
+   * @param {string} near A locator.
+   * @param {string} kinds
+   */
+  async countBefore(near, kinds) {
+    return (await this.#page({ near, kinds, limit: 1 }).catch(() => null))?.centre ?? 0;
   }
 
   older() {
@@ -99,7 +152,7 @@ export class Transcript {
   /** @param {EventPage} page */
   #replace(page) {
     ({ session: this.session, events: this.events, start: this.start, total: this.total } = page);
-    this.branches = page.branches;
+    ({ branches: this.branches, rewinds: this.rewinds } = page);
   }
 
   /**
@@ -107,10 +160,14 @@ export class Transcript {
    * @returns {Promise<EventPage>}
    */
   #page(query) {
-    return get(`${this.#path}/events`, { branches: this.branches, limit: PAGE, ...query }, this.#signal);
+    const wanted = { branches: this.branches, kinds: this.#kinds, limit: PAGE };
+    return get(`${this.#path}/events`, { ...wanted, ...query }, this.#signal);
   }
 
-  /** @param {() => Promise<void>} task */
+  /**
+   * @template Outcome
+   * @param {() => Promise<Outcome>} task
+   */
   #inTurn(task) {
     const done = this.#queue.then(task);
     this.#queue = done.catch(() => {});

@@ -2,18 +2,20 @@
 
 import { el } from "../lib/dom.js";
 import { sentence } from "../lib/format.js";
+import { addDialogEntry, closeDialog } from "../lib/router.js";
 import { icon } from "./icons.js";
 
 /** @import { Child } from "../lib/dom.js" */
 
 /**
- * Shows a dialog in place of any other, and removes it when it closes.
+ * Shows a dialog in place of any other, and removes it when it closes. Back closes it too.
  * @param {string} name
  * @param {string} className
  * @param {...Child} children
  */
 export function openDialog(name, className, ...children) {
   closeDialog();
+  addDialogEntry();
   const dialog = el("dialog", { class: className, "aria-label": name }, el("div", "dialog-body", ...children));
   dialog.addEventListener("close", () => dialog.remove());
   // A selection that is dragged out of a field also ends in a click on the backdrop.
@@ -27,9 +29,7 @@ export function openDialog(name, className, ...children) {
   return dialog;
 }
 
-export function closeDialog() {
-  for (const dialog of document.querySelectorAll("dialog")) dialog.close();
-}
+export { closeDialog };
 
 export function closeButton() {
   return el("button", { class: "ghost", type: "button", "aria-label": "Close", onclick: closeDialog }, icon("close"));

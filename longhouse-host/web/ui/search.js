@@ -1,9 +1,9 @@
 // Search, from anywhere.
 
-import { address, get, sessionPath } from "../lib/api.js";
+import { address, get } from "../lib/api.js";
 import { el, fill } from "../lib/dom.js";
-import { count, sentence, titleOf } from "../lib/format.js";
-import { ageBadge, fact, providerBadge } from "./badges.js";
+import { count, sentence } from "../lib/format.js";
+import { hitAddress, hitFacts, hitHead, hitSnippet } from "../search/hit.js";
 import { closeButton, openDialog } from "./dialog.js";
 import { icon } from "./icons.js";
 
@@ -32,10 +32,12 @@ export function openSearch() {
   });
   const list = el("div", { class: "hits", id: "hits", role: "listbox", "aria-label": "Results" });
   const note = el("p", { class: "eyebrow", role: "status" });
+  const toPage = el("a", "link", "Filters and all results");
   const keys = el(
     "p",
     "search-keys",
-    "Every word must occur. “Quotes” make a phrase.",
+    toPage,
+    el("span", "clip", "Every word must occur. “Quotes” make a phrase."),
     el("kbd", {}, "↑↓"),
     el("kbd", {}, "Enter"),
   );
@@ -56,6 +58,7 @@ export function openSearch() {
     searching = new AbortController();
     const { signal } = searching;
     lastQuery = input.value.trim();
+    toPage.href = address("/search", { q: lastQuery });
     list.ariaBusy = "true";
     await new Promise((resume) => setTimeout(resume, pauseMs));
     try {
@@ -107,37 +110,7 @@ function tally(hits) {
  * @param {Hit} hit
  * @param {number} index
  */
-function hitView({ session, snippet, locator, highlights, title_highlights = [] }, index) {
-  const words = new Set(highlights.map(([start, end]) => snippet?.slice(start, end) ?? ""));
-  const href = address(sessionPath(session.id), { at: locator, word: [...words] });
-  return el(
-    "a",
-    { class: "hit", id: `hit-${index}`, role: "option", tabindex: -1, href },
-    el(
-      "span",
-      "hit-head",
-      el("strong", "clip", ...marked(titleOf(session), title_highlights)),
-      ageBadge(session.last_activity_at),
-    ),
-    snippet && el("span", "snippet", ...marked(snippet, highlights)),
-    el(
-      "span",
-      "facts",
-      providerBadge(session.provider),
-      fact("folder", session.project),
-      fact("subagent", session.relation),
-    ),
-  );
-}
-
-/**
- * @param {string} text
- * @param {[number, number][]} ranges In order, and in UTF-16 units.
- */
-function marked(text, ranges) {
-  const pieces = ranges.flatMap(([start, end], index) => [
-    text.slice(ranges[index - 1]?.[1] ?? 0, start),
-    el("mark", {}, text.slice(start, end)),
-  ]);
-  return [...pieces, text.slice(ranges.at(-1)?.[1] ?? 0)];
+function hitView(hit, index) {
+  const option = { class: "hit", id: `hit-${index}`, role: "option", tabindex: -1, href: hitAddress(hit) };
+  return el("a", option, hitHead(hit), hitSnippet(hit), hitFacts(hit));
 }

@@ -65,6 +65,7 @@ function tabs() {
     el("a", { class: "nav-item", href: "/" }, icon("list"), "Sessions", waiting),
     el("button", { ...button, onclick: openSearch }, icon("search"), "Search", shortcut),
     el("button", { ...button, onclick: openLauncher }, icon("plus"), "New"),
+    el("a", { class: "nav-item", href: "/report" }, icon("calendar"), "Report"),
     el("a", { class: "nav-item", href: "/cost" }, icon("chart"), "Cost"),
     el("a", { class: "nav-item", href: "/providers" }, icon("plug"), "Providers"),
   );
