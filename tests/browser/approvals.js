@@ -110,6 +110,7 @@ export async function strayTaps(visitor) {
   assert.deepEqual(answered(), ["first"]);
   await visitor.press("Allow");
   await visitor.sees("Allowed Bash: run fifth", ".toasts");
+  await page.locator(".wait").waitFor({ state: "detached" });
   assert.deepEqual(answered(), ["first", "fifth"]);
 }
 

@@ -258,11 +258,17 @@ async function readAReport(visitor) {
   assert.deepEqual((await page.locator(".figures dd").allInnerTexts()).slice(0, 3), ["1", "1", "0"]);
   assert.equal(await page.locator(".work .line-counts").innerText(), "+300 −302");
   await follow(visitor, "Week");
+  await page.locator(".report:has(.work)").waitFor();
+  // The next report is asked for in a zone whose name the host lacks.
+  const misname = (/** @type {import("playwright-core").Route} */ route) =>
+    route.continue({ postData: route.request().postData()?.replace("Kiritimati", "Nowhere") });
+  await page.route("**/api/report", misname, { times: 1 });
   await follow(visitor, "Previous week");
   await page.locator(".work.open", { hasText: /Waits for you.*Which harbour do you mean\?/s }).waitFor();
   assert.equal(await page.locator(".report").getByText("Tend the orchard").count(), 0);
+  visitor.faults = visitor.faults.filter((fault) => !/status of 400 .*\/api\/report$/.test(fault));
   await visitor.inspect("a report");
   await follow(visitor, "Report");
-  await page.getByRole("link", { name: "Next day" }).waitFor({ state: "detached" });
   await page.getByRole("link", { name: "Previous day" }).waitFor();
+  assert.equal(await page.getByRole("link", { name: "Next day" }).count(), 0);
 }

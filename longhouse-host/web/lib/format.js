@@ -39,9 +39,6 @@ export const month = (date) => MONTH.format(date);
 /** @param {string} time */
 export const moment = (time) => MOMENT.format(new Date(time));
 
-/** The zone in which the host is to begin each day. */
-export const browserZone = () => CLOCK.resolvedOptions().timeZone;
-
 /** @param {string} time */
 export const clock = (time) => CLOCK.format(new Date(time));
 

@@ -2,9 +2,10 @@
 
 import { address, get, post } from "../lib/api.js";
 import { el, fill, reconcile } from "../lib/dom.js";
-import { browserZone, money } from "../lib/format.js";
+import { money } from "../lib/format.js";
 import { coalesce, on } from "../lib/live.js";
 import { go, restoreScroll } from "../lib/router.js";
+import { inBrowserZone, zoneName } from "../lib/zone.js";
 import { icon } from "../ui/icons.js";
 import { emptyState, failedState, loadingState, pageHead } from "../ui/states.js";
 import { Period } from "./period.js";
@@ -25,7 +26,7 @@ export function reportPage({ root, query, signal }) {
   const addressOf = (other) => address("/report", { ...other.query, ...filter });
   const body = el("div", "sections report", loadingState());
   const scope = Object.values(filter).filter(Boolean).join(", ");
-  const note = `${scope && `Only ${scope}. `}Days are those of ${browserZone()}. Secrets are masked.`;
+  const note = `${scope && `Only ${scope}. `}Days are those of ${zoneName()}. Secrets are masked.`;
   fill(
     root,
     pageHead("Report", spans(period, addressOf)),
@@ -38,10 +39,12 @@ export function reportPage({ root, query, signal }) {
   const refresh = coalesce(async () => {
     if (signal.aborted) return;
     try {
-      const filters = { ...filter, ...period.filters, zone: browserZone() };
-      /** @type {Report} */
-      const report = await post("/report", filters);
-      const items = report.projects.length ? sections(report) : [await nothing(filters, period, addressOf, signal)];
+      const items = await inBrowserZone(async (zone) => {
+        const filters = { ...filter, ...period.filters, zone };
+        /** @type {Report} */
+        const report = await post("/report", filters);
+        return report.projects.length ? sections(report) : [await nothing(filters, period, addressOf, signal)];
+      }, period.first);
       if (signal.aborted) return;
       reconcile(body, items);
       if (!isDrawn) restoreScroll();

@@ -2,8 +2,9 @@
 
 import { address, get } from "../lib/api.js";
 import { el, fill } from "../lib/dom.js";
-import { browserZone, count, label, sentence } from "../lib/format.js";
+import { count, label, sentence } from "../lib/format.js";
 import { keepPlace, replaceAddress, restoreScroll } from "../lib/router.js";
+import { inBrowserZone } from "../lib/zone.js";
 import { emptyState, loadingState, pageHead } from "../ui/states.js";
 import { searchForm } from "./form.js";
 import { hitAddress, hitFacts, hitHead, hitSnippet } from "./hit.js";
@@ -83,7 +84,7 @@ export function searchPage({ root, query, place, signal }) {
  */
 async function find(fields, limit, signal) {
   /** @type {Hit[]} */
-  const hits = await get("/search", { ...fields, limit, zone: browserZone() }, signal);
+  const hits = await inBrowserZone((zone) => get("/search", { ...fields, limit, zone }, signal));
   return [...Map.groupBy(hits, (hit) => hit.session.id).values()];
 }
 
