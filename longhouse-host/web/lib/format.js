@@ -89,7 +89,7 @@ export const relative = (path, cwd) => (cwd && path.startsWith(`${cwd}/`) ? path
 export function gist({ kind, text, command }, cwd) {
   if (kind === "reply" || kind === "reasoning")
     return oneLine(withoutMarkdown(text.slice(0, 1000).replace(/\*\*\n+\*\*/g, " · ")));
-  if (kind !== "tool_call") return relative(oneLine(text), cwd);
+  if (kind !== "tool_call" && !command) return relative(oneLine(text), cwd);
   const inputs = TELLING_INPUTS.map((name) => new RegExp(`^${name}: (.+)`, "im").exec(text)?.[1]);
   const line = oneLine(command ?? inputs.find(Boolean) ?? text);
   return cwd && cwd.length > 1 ? line.replace(`cd ${cwd} && `, "").replaceAll(`${cwd}/`, "") : line;

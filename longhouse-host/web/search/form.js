@@ -18,9 +18,9 @@ const FILTERS = /** @type {const} */ ([
   ["provider", "Provider", "Any"],
   ["branch", "Branch", "Any"],
   ["machine", "Machine", "Any"],
-  ["since", "Since", "2026-03-14, monday, 3d"],
+  ["since", "Since", "A date, or 3d"],
   ["until", "Until", "Now"],
-  ["not", "Without", "Words or “phrases”"],
+  ["not", "Without", "These words"],
 ]);
 
 /**
@@ -32,7 +32,7 @@ export function searchForm(query, signal) {
     ...TYPED,
     name: "q",
     value: query.get("q"),
-    placeholder: "Words, “a phrase” or a beginning*",
+    placeholder: "Words or “a phrase”",
     enterkeyhint: "search",
     "aria-label": "Words",
   });

@@ -71,7 +71,7 @@ function drawChanges(parent, id, changes, folds) {
     { key: "list", build: () => el("div", "card"), items: rows },
   ];
   const note = caveats(changes);
-  const nothing = () => emptyState("pencil", "No file was edited", "Edits appear here by file as they are made.");
+  const nothing = () => emptyState("pencil", "No edit was recorded", "Edits appear here by file as they are made.");
   /** @type {(Item | false)[]} */
   const items = [
     files.length ? { key: "files", build: () => el("section"), items: byFile } : { key: "none", build: nothing },
