@@ -34,6 +34,9 @@ pub struct Event {
     pub edit: Option<Box<Edit>>,
     /// Whether a result, or the turn that a notice ends, failed.
     pub is_error: bool,
+    /// True for the result of a call that never ran, because a person or a rule refused it. It is an error too.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub denied: bool,
     /// When it happened, if the provider said.
     #[cfg_attr(feature = "schema", schemars(with = "Option<crate::schema::DateTime>"))]
     pub at: Option<Timestamp>,
@@ -74,6 +77,7 @@ impl Event {
             exit_code: None,
             edit: None,
             is_error: false,
+            denied: false,
             at,
             live: true,
             nested: false,

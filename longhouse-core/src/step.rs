@@ -51,4 +51,9 @@ impl<'a> Step<'a> {
     pub fn failed(&self) -> bool {
         self.events().any(|event| event.is_error)
     }
+
+    /// Whether it failed because it was refused permission.
+    pub fn was_denied(&self) -> bool {
+        self.events().any(|event| event.denied)
+    }
 }

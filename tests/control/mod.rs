@@ -12,6 +12,7 @@ pub(crate) mod recorded;
 mod repair;
 mod shadow;
 mod stopped_writer;
+mod stops;
 mod waits;
 
 use longhouse_agent::{Machine, Service};

@@ -196,6 +196,7 @@ fn a_request_shows_all_that_it_grants_and_a_question_takes_several_answers() {
 
     world.wait(&id, "idle");
     let events = list(world.json(&["show", &id])["events"].take());
+    assert_eq!(events.iter().filter(|event| event["denied"] == true).count(), 3, "{events:#?}");
     assert!(events.iter().any(|event| text(&event["text"]).contains("=\"Dill, Mint\"")), "{events:#?}");
     let prompts = events.iter().filter(|event| event["kind"] == "prompt").map(|event| text(&event["text"]));
     assert_eq!(prompts.collect::<Vec<_>>(), ["Do it all.", "Not now.", "Not now.", "Not now."]);

@@ -93,6 +93,9 @@ fn codex() {
     still_asks(&world, &id);
     world.json(&["answer", &id, "--deny"]);
     world.wait(&id, "idle");
+    let events = list(world.json(&["show", &id])["events"].take());
+    let denied: Vec<_> = events.iter().filter(|event| event["denied"] == true).map(|event| &event["tool"]).collect();
+    assert_eq!(denied, ["exec_command", "exec"], "{events:#?}");
 
     // A tool that the person has set to prompt is not offered for the session.
     let asking = play(&world, &id, "Search.", Script::new().mcp("theirs", "search_sessions", json!({})));

@@ -121,8 +121,9 @@ fn label(event: &Event) -> &str {
 }
 
 fn marks(step: &Step<'_>) -> Vec<&'static str> {
+    let failure = if step.was_denied() { "denied" } else { "failed" };
     let marks =
-        [(step.failed(), "failed"), (!step.event.live, "abandoned"), (step.event.from_parent, "from the parent")];
+        [(step.failed(), failure), (!step.event.live, "abandoned"), (step.event.from_parent, "from the parent")];
     marks.into_iter().filter_map(|(set, mark)| set.then_some(mark)).collect()
 }
 

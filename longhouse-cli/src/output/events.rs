@@ -139,7 +139,9 @@ impl Writer {
     }
 
     fn result(&mut self, result: &Event) {
-        if result.is_error {
+        if result.denied {
+            self.lines(MARGIN, &["denied".to_owned()], |_| style::WARNING);
+        } else if result.is_error {
             let code = result.exit_code.filter(|code| *code != 0).map(|code| format!(" with exit code {code}"));
             self.lines(MARGIN, &[format!("failed{}", code.unwrap_or_default())], |_| style::ERROR);
         }

@@ -24,8 +24,8 @@ const BOM: &[u8] = b"\xEF\xBB\xBF";
 pub struct ByteRun<'a> {
     part: &'a Part,
     pub(crate) generation: u32,
-    offset: u64,
-    bytes: &'a [u8],
+    pub(super) offset: u64,
+    pub(super) bytes: &'a [u8],
 }
 
 impl<'a> ByteRun<'a> {

@@ -11,6 +11,7 @@ mod joined;
 mod output;
 mod pairing;
 mod record;
+mod stops;
 mod versions;
 
 use std::ops::ControlFlow;
@@ -94,6 +95,7 @@ impl<R: Renderer> AnyRenderer for R {
     fn timeline(&self, session: &NativeId, kept: &dyn Kept) -> Result<Vec<Event>, KeptError> {
         let mut events = self.arrange(&Evidence::new(self, session, kept))?;
         pairing::pair(&mut events);
+        stops::mark(&mut events, session, kept)?;
         Ok(events)
     }
 

@@ -11,7 +11,7 @@ use super::tokens::{InputSince, Responses};
 use super::tools::{self, OpenCalls};
 use super::user_text::{self, Segment, Sender};
 use super::wire::{Envelope, Line, Message, RecordClass};
-use super::{Out, layout};
+use super::{Out, feedback, layout};
 use crate::common::wire::time;
 
 /// `system` records that have nothing to show unless they have `content`.
@@ -164,6 +164,9 @@ fn user(line: &Line<'_>, message: Message<'_>, speaker: Speaker, state: &mut Sta
         // `toolUseResult` describes one result, so only the first gets it. A record seldom has more.
         tools::result(result, line.tool_use_result.value.as_ref().filter(|_| !has_results), &mut state.calls, out);
         has_results = true;
+    }
+    for result in out.events().iter_mut().filter(|event| event.is_error) {
+        result.denied = feedback::is_denial(&result.text, line.tool_denial_kind.text().is_some());
     }
     let is_within_turn = has_results || line.is_meta.is_set() || speaker == Speaker::RelayedSubagent;
     state.responses(speaker).note(if is_within_turn { InputSince::ToolOutput } else { InputSince::Prompt });

@@ -10,11 +10,22 @@ use super::wire::ToolUseResult;
 use crate::common::wire::try_parse;
 
 const REFUSALS: &[&str] = &["The user doesn't want to ", "Permission for this tool use was denied"];
+/// How a rule, or a run that has nobody to ask, refuses a call.
+const AUTOMATIC_REFUSALS: &[&str] =
+    &["Permission to use ", "Permission for this action was denied", "Claude requested permissions to "];
+/// In 2.1.358 a call that is interrupted is recorded as a refusal, with these words added.
+const NO_REFUSAL: &str = "this call was stopped while running";
 const LEAD_INS: &[&str] = &["the user said:", "the following reason for the rejection:"];
 
 /// How the text begins that Claude Code puts in the person's place when they leave a question unanswered.
 const STOCK_FEEDBACK: &[&str] = &["The user wants to clarify these questions", "The user has indicated they have"];
 const FOOTERS: &[&str] = &["\n\nNote: The user's next message", "\n<system-reminder>"];
+
+/// Whether a failed call was refused. Newer versions mark the record so, whatever the reason that was given.
+pub(super) fn is_denial(result: &str, is_marked: bool) -> bool {
+    let is_worded_so = REFUSALS.iter().chain(AUTOMATIC_REFUSALS).any(|refusal| result.starts_with(refusal));
+    (is_marked || is_worded_so) && !result.contains(NO_REFUSAL)
+}
 
 /// What the person told the model to do instead, given the result of a call that they refused.
 pub(super) fn typed_with_refusal(result: &str) -> Option<&str> {

@@ -84,6 +84,7 @@ pub(super) struct Line<'a> {
     pub(super) prompt_source: Text<'a>,
     pub(super) origin: Object<Origin<'a>>,
     pub(super) tool_use_result: Object<ToolUseResult<'a>>,
+    pub(super) tool_denial_kind: Text<'a>,
 
     pub(super) request_id: Text<'a>,
     pub(super) request_session_id: Text<'a>,

@@ -57,7 +57,8 @@ pub(super) fn decode(
         || matches!(tool, Tool::Mcp) && McpResult::of(report.result).is_some_and(|result| result.failed());
     let edits = if matches!(tool, Tool::Patch) { patches::reported(report.changes)? } else { Vec::new() };
     let reads = if failed { Vec::new() } else { files_read(report) };
-    let outcome = |text: String| Outcome { text, failed, exit_code, running: None };
+    let declined = try_parse(report.status) == Some("declined");
+    let outcome = |text: String| Outcome { text, failed, declined, exit_code, running: None };
     if matches!(tool, Tool::Command) {
         note_branch(report, out);
     }

@@ -91,7 +91,9 @@ pub(super) fn add_nested_edits(id: &str, edits: impl IntoIterator<Item = Edit>, 
 }
 
 pub(super) fn add_result<'o>(id: Option<&str>, outcome: Outcome, out: &'o mut Out<'_>) -> &'o mut Event {
+    let denied = outcome.is_denial();
     let result = out.tool_result(id, outcome.text, outcome.failed);
+    result.denied = denied;
     match outcome.exit_code {
         Some(code) => result.exited(code),
         None => result,

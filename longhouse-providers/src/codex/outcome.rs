@@ -31,6 +31,8 @@ pub(super) struct Outcome {
     /// The output, without its header.
     pub(super) text: String,
     pub(super) failed: bool,
+    /// Whether Codex reported that it was not approved.
+    pub(super) declined: bool,
     pub(super) exit_code: Option<i64>,
     /// What a later call names to go on with work that has not ended.
     pub(super) running: Option<String>,
@@ -73,6 +75,14 @@ impl Outcome {
         }
         text.drain(..text.len() - body.len());
         Self { text, ..outcome }
+    }
+
+    /// Whether the call was refused, by the person or by the approval policy.
+    pub(super) fn is_denial(&self) -> bool {
+        let text = self.text.strip_prefix("Script error:\n").unwrap_or(&self.text);
+        let is_rejection = ["exec command rejected", "patch rejected"].iter().any(|start| text.starts_with(start));
+        let is_own_failure = FAILURES.iter().any(|start| text.starts_with(start));
+        self.declined || self.failed && (is_rejection || is_own_failure && text.contains("rejected by user"))
     }
 
     /// Takes in the header of `text`, and returns what follows it.

@@ -116,7 +116,7 @@ pub(super) fn unpack(printed: &str) -> (String, Vec<Outcome>) {
                         text: returned.output.into(),
                         exit_code,
                         running: returned.session_id.filter(|_| exit_code.is_none()).map(process_handle),
-                        failed: false,
+                        ..Outcome::default()
                     },
                 };
                 text.extend([&printed[copied..start], result.text.as_str()]);

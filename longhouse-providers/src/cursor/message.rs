@@ -153,6 +153,7 @@ impl<'a> CursorOptions<'a> {
         let keys: BTreeMap<String, &RawValue> = try_parse(stored.output).unwrap_or_default();
         ToolOutcome {
             failed: stored.is_error == Some(true) || !(keys.is_empty() || keys.contains_key("success")),
+            denied: keys.contains_key("rejected"),
             exit_code: keys.values().find_map(|detail| try_parse::<Detail>(Some(detail))?.exit_code),
         }
     }
@@ -161,6 +162,7 @@ impl<'a> CursorOptions<'a> {
 #[derive(Default)]
 struct ToolOutcome {
     failed: bool,
+    denied: bool,
     exit_code: Option<i64>,
 }
 
@@ -255,7 +257,7 @@ fn decode_result(block: &Block<'_>, outcome: ToolOutcome, state: &mut State, out
     if let Some(subagent) = tool.and_then(|tool| tools::subagent_in(tool, &text)) {
         out.facts().ties.insert(Tie::Child(subagent));
     }
-    tools::add_result(id, tool, &text, failed, outcome.exit_code, out);
+    tools::add_result(id, tool, &text, failed, outcome.exit_code, out).denied = outcome.denied;
     if let Some(place) = state.edits.iter().position(|(call, _)| Some(call.as_str()) == id) {
         let (_, edits) = state.edits.remove(place);
         if !failed {

@@ -92,20 +92,21 @@ fn is_shell(tool: &str) -> bool {
 }
 
 /// Adds a result. That of a command loses its header, which gives the exit code unless one is known.
-pub(super) fn add_result(
+pub(super) fn add_result<'o>(
     id: Option<&str>,
     tool: Option<&str>,
     text: &str,
     failed: bool,
     exit_code: Option<i64>,
-    out: &mut Out<'_>,
-) {
+    out: &'o mut Out<'_>,
+) -> &'o mut Event {
     let end = command_end(text).filter(|_| tool.is_none_or(is_shell));
     let result = out.tool_result(id, end.map_or(text, |(_, output)| output), failed);
     result.tool = tool.map(str::to_owned);
     if let Some(code) = exit_code.or(end.map(|(code, _)| code)) {
         result.exited(code);
     }
+    result
 }
 
 /// The exit code and the output in the result of a command that has ended.

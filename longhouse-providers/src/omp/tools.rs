@@ -91,7 +91,9 @@ pub(super) fn result(message: Message<'_>, pending: &mut PendingCalls, out: &mut
         git_branch::note(command, folder, &text, out.facts());
     }
     let is_edit = tool.as_deref().is_some_and(edits::is_edit);
+    let denied = failed && text.starts_with("Tool call denied by user");
     let result = out.tool_result(id.as_deref(), text, failed);
+    result.denied = denied;
     result.tool = tool;
     if let Some(code) = exit_code {
         result.exited(code);

@@ -10,6 +10,9 @@ use crate::common::wire::try_parse;
 /// In 1.x, what the person typed follows these words in a refused call's error.
 const FEEDBACK: &str = "rejected permission to use this specific tool call with the following feedback: ";
 
+/// In 1.x, how the error of a refused call begins.
+const DENIALS: [&str; 2] = ["The user rejected permission", "The user has specified a rule which prevents"];
+
 /// In OpenCode 2, the refusals of a rule and of `opencode run` have the same type as a person's.
 const OWN_REFUSALS: [&str; 2] = ["Permission denied", "This non-interactive run cannot"];
 
@@ -73,6 +76,15 @@ pub(super) fn typed_answers(arguments: &Arguments<'_>, answers: Option<&RawValue
         typed.extend(answers.into_iter().filter(|answer| !is_option(answer)));
     }
     typed
+}
+
+/// Whether a call that has this error was refused, by the person or by a rule.
+pub(super) fn is_denial(error: &RawValue) -> bool {
+    let Ok(error) = serde_json::from_str::<serde_json::Value>(error.get()) else { return false };
+    match error.as_str() {
+        Some(text) => DENIALS.iter().any(|opening| text.trim_start_matches("Error: ").starts_with(opening)),
+        None => error["type"] == "permission.rejected",
+    }
 }
 
 /// What the person typed when refusing a call that has this error.

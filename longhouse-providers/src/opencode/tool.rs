@@ -137,6 +137,7 @@ pub(super) fn decode(
     let result = out.tool_result(call_id, dialogue::result_text(tool, &text).unwrap_or(text), failed);
     result.tool = Some(tool.to_owned());
     result.command = command.map(str::to_owned);
+    result.denied = failed && state.error.is_some_and(dialogue::is_denial);
     // A command that fails is stored as completed. An aborted one has a null exit code.
     if let Some(code) = wire::number(metadata.exit).filter(|_| is_shell(tool)) {
         result.exited(code as i64);
