@@ -173,3 +173,13 @@ fn a_folder_is_excluded_under_each_of_its_names() {
     assert_eq!(titles(&world, &[]), ["loop", "vault-other"]);
     assert_eq!(titles(&world, &["--hidden"]), [""; 0]);
 }
+
+#[test]
+fn a_subagent_that_is_hidden_by_itself_is_listed_among_the_hidden() {
+    let world = World::new();
+    Transcript::new("s1").prompt("open pool").save(&world);
+    Transcript::new("a1").prompt("pool helper").save_under("s1", &world);
+    let helper = world.sessions().into_iter().find(|session| session["relation"] == "subagent").unwrap();
+    world.run(&["hide", &text(&helper["id"])]);
+    assert_eq!(world.json(&["sessions", "--hidden"])[0]["id"], helper["id"]);
+}

@@ -5,6 +5,7 @@ use std::{panic, thread};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use jiff::Timestamp;
+use longhouse_control::WithDriver;
 use longhouse_core::control::{Action, Mode};
 use longhouse_core::{Agents, Problem, Provider, ProviderId};
 use longhouse_proof::{CellState, Evaluation, ProofStore, capability_name};
@@ -28,6 +29,9 @@ pub struct Availability {
     pub program: Option<Utf8PathBuf>,
     /// What the program says that its version is.
     pub version: Option<String>,
+    /// The oldest version that can be launched, if the program is older than that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub needs_version: Option<String>,
     /// How well each action has been shown to work, whether or not the program is here.
     pub capabilities: BTreeMap<Action, CellState>,
     /// The actions whose level rests on proofs kept here. The others show the level of the release.
@@ -58,6 +62,7 @@ impl Availability {
             storage: !found.sources.is_empty(),
             cli: program.is_some(),
             program,
+            needs_version: version.as_deref().and_then(|version| unmet_minimum_version(provider, version)),
             version,
             capabilities: Action::ALL.iter().map(level).collect(),
             judged_here: BTreeSet::new(),
@@ -101,6 +106,15 @@ impl Machine {
         let listed = at_once(wanted, |provider| Some((provider.id().clone(), provider.agents()?.agents(folder))));
         listed.into_iter().flatten().collect()
     }
+}
+
+/// The oldest version that can be launched, if `version` is before it.
+fn unmet_minimum_version(provider: &Provider, version: &str) -> Option<String> {
+    let oldest = provider.driver()?.oldest_version()?;
+    let numbers =
+        version.split(|character: char| !character.is_ascii_digit()).map_while(|word| word.parse::<u32>().ok());
+    let is_older = numbers.chain([0; 3]).take(3).lt(oldest);
+    is_older.then(|| oldest.map(|number| number.to_string()).join("."))
 }
 
 fn at_once<'a, T: Send>(providers: impl Iterator<Item = &'a Provider>, ask: impl Fn(&Provider) -> T + Sync) -> Vec<T> {

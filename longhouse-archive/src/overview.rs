@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use longhouse_core::SessionId;
+use longhouse_core::{Problem, ProviderId, SessionId};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -29,6 +29,11 @@ impl Archive {
     /// The projects, newest activity first.
     pub fn projects(&self) -> Result<Vec<Project>> {
         self.catalog.projects()
+    }
+
+    /// The sources of this machine that the last import could not read, each with its provider.
+    pub fn unreadable_sources(&self) -> Result<Vec<(ProviderId, Problem)>> {
+        self.catalog.local_problems()
     }
 
     /// A session's subagents and forks, oldest first.

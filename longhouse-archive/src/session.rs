@@ -80,16 +80,21 @@ pub struct Filter {
     pub since: Option<Timestamp>,
     /// Only those that began before this time.
     pub until: Option<Timestamp>,
-    /// Whether a listing has subagents too. A search always has.
+    /// Whether a listing has subagents too. A search always has, and so has a listing of the hidden for one that is
+    /// hidden by itself.
     pub subagents: bool,
     /// Only the hidden ones, in place of only the others.
     pub hidden: bool,
+    /// In a listing, only the latest so many of each project. Those of no project all pass.
+    pub per_project: Option<usize>,
+    /// In a listing, only the latest so many of each provider.
+    pub per_provider: Option<usize>,
     /// At most this many.
     pub limit: Option<usize>,
 }
 
 impl Filter {
-    /// Whether a listing with this filter would have the session, but for its limit.
+    /// Whether a listing with this filter would have the session, but for its limits.
     pub fn passes(&self, session: &Session) -> bool {
         let summary = &session.summary;
         let is_project = |wanted: &String| {

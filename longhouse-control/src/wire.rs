@@ -73,7 +73,14 @@ pub(crate) enum Request {
     /// Gets `Result<Option<Status>>`, of the session held, if the caller descends from a process of the run.
     Own,
     /// Gets `Result<Option<Delivery>>`.
-    Act { session: SessionId, request: RequestId, command: Command },
+    Act {
+        session: SessionId,
+        request: RequestId,
+        command: Command,
+        /// Who gives the command, if they have a name.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        by: Option<String>,
+    },
     /// Gets `Result<Option<Delivery>>`.
     Enqueue { session: SessionId, request: RequestId, text: String },
     /// Gets `Result<Option<Vec<HeldMessage>>>`.

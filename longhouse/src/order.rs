@@ -28,6 +28,8 @@ pub enum Order {
         session: SessionId,
         reply: Reply,
         wait: Option<String>,
+        #[serde(default)]
+        by: Option<String>,
         request: RequestId,
     },
     Enqueue {
@@ -70,6 +72,14 @@ pub enum Order {
         args: Vec<String>,
         accept_messages: bool,
     },
+    /// Resumes another machine's session on this one, which fetches it from the host.
+    ResumeFromElsewhere {
+        session: SessionId,
+        folder: Utf8PathBuf,
+        args: Vec<String>,
+        accept_messages: bool,
+    },
+    LaunchChoices,
     Launch {
         provider: ProviderId,
         folder: Utf8PathBuf,
@@ -114,7 +124,7 @@ pub(crate) enum Thread {
 }
 
 impl Order {
-    /// The session that it is about, unless it starts one.
+    /// The machine's own session that it is about, unless it starts one.
     pub fn session(&self) -> Option<&SessionId> {
         match self {
             Self::Act { session, .. }
@@ -132,7 +142,7 @@ impl Order {
                 thread: Thread::Continued(session) | Thread::Forked(session) | Thread::Moved { session, .. },
                 ..
             }) => Some(session),
-            Self::Launch { .. } | Self::Turn(_) => None,
+            Self::ResumeFromElsewhere { .. } | Self::LaunchChoices | Self::Launch { .. } | Self::Turn(_) => None,
         }
     }
 
@@ -140,6 +150,7 @@ impl Order {
     pub fn folder(&self) -> Option<&Utf8PathBuf> {
         match self {
             Self::Launch { folder, .. }
+            | Self::ResumeFromElsewhere { folder, .. }
             | Self::Turn(TurnOrder { thread: Thread::New { folder, .. } | Thread::Moved { folder, .. }, .. }) => {
                 Some(folder)
             }
@@ -156,9 +167,10 @@ impl Order {
     /// Whether it passes arguments to a provider's CLI, which can name any folder.
     pub fn has_provider_arguments(&self) -> bool {
         match self {
-            Self::Launch { args, .. } | Self::ResumeWithOptions { args, .. } | Self::Turn(TurnOrder { args, .. }) => {
-                !args.is_empty()
-            }
+            Self::Launch { args, .. }
+            | Self::ResumeFromElsewhere { args, .. }
+            | Self::ResumeWithOptions { args, .. }
+            | Self::Turn(TurnOrder { args, .. }) => !args.is_empty(),
             _ => false,
         }
     }

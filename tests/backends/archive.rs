@@ -255,6 +255,9 @@ fn control(longhouse: &Longhouse, world: &World) {
     assert_eq!((error.kind, error.code), (ErrorKind::Refused, ErrorCode::NotOwned));
     assert_fails(longhouse.inject(Inject { id, text }), ErrorKind::Refused, ErrorCode::Unsupported);
 
+    // The folders of the other sessions do not exist.
+    let folders = longhouse.launch_choices(longhouse::GetLaunchChoices::default()).unwrap().folders;
+    assert_eq!(Vec::from_iter(folders.into_iter().map(|folder| folder.path)), [world.path("stall")]);
     assert_fails(longhouse.launch(Launch::new("claude", world.home())), ErrorKind::Failed, ErrorCode::Failed);
     assert_fails(longhouse.resume(Resume::new("leak")), ErrorKind::Refused, ErrorCode::ProviderIncompatible);
     let turn = RunTurn {

@@ -34,7 +34,9 @@ fn a_durable_question_outlives_its_run_and_the_first_answer_wins() {
         world.json(&["answer", &id, "Dark teal", "--request-id", "k", "--wait", &asked.wait.id])["state"],
         "delivered"
     );
-    assert_refused(&world.attempt(&["answer", &id, "Red", "--wait", &asked.wait.id]), "not_pending");
+    let late = world.attempt(&["answer", &id, "Red", "--wait", &asked.wait.id]);
+    assert_refused(&late, "not_pending");
+    assert!(late.stderr.contains(r#"already answered with "Dark teal""#), "{late:?}");
 
     let again = block_on(service.ask(&id, question("colour"))).unwrap();
     assert_eq!((again.outcome, again.answer.as_deref()), (Some(WaitOutcome::Resolved), Some("Dark teal")));

@@ -59,6 +59,7 @@ POST   /api/sessions/{id}/reopen                    | owner
 PATCH  /api/sessions/{id}                           | owner                      | {"title":"Renamed"}
 POST   /api/sessions/{id}/restore                   | local owner                | {"dry_run":true}
 POST   /api/sessions/{id}/resume                    | owner
+GET    /api/launch                                  | owner
 POST   /api/launch                                  | owner                      | {"provider":"claude","folder":"/","machine":"{machine}"}
 POST   /api/run                                     | owner                      | {"session":"{id}","prompt":"Go on"}
 POST   /api/run/report                              | owner                      | {"session":"{id}","prompt":"Go on"}

@@ -6,6 +6,7 @@ mod settings;
 mod storage;
 
 use longhouse_archive::{Archive, Error, SyncReport};
+use longhouse_core::ProviderId;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -17,6 +18,9 @@ use crate::{Machine, Service};
 pub struct Finding {
     /// What it is about: `settings`, `archive`, a provider's name, and so on.
     pub topic: String,
+    /// For a source that cannot be read, the provider that wrote it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub provider: Option<ProviderId>,
     /// How much it matters.
     pub severity: Severity,
     /// What was found.
@@ -60,7 +64,13 @@ impl Finding {
     }
 
     fn new(severity: Severity, topic: &str, message: impl ToString, way_out: impl ToString) -> Self {
-        Self { topic: topic.into(), severity, message: message.to_string(), way_out: Some(way_out.to_string()) }
+        Self {
+            topic: topic.into(),
+            provider: None,
+            severity,
+            message: message.to_string(),
+            way_out: Some(way_out.to_string()),
+        }
     }
 }
 
@@ -77,10 +87,10 @@ pub async fn examine(
     match archive.and_then(|archive| Service::over(machine.clone(), archive).ok()) {
         Some(service) => {
             let health = service.health().await;
-            findings.extend(providers::examine(machine, health.adapters.iter().map(|adapter| &adapter.availability)));
+            findings.extend(providers::examine(health.adapters.iter().map(|adapter| &adapter.availability)));
             findings.extend(processes::examine(&service, &health).await);
         }
-        None => findings.extend(providers::examine(machine, &machine.availability())),
+        None => findings.extend(providers::examine(&machine.availability())),
     }
     findings
 }

@@ -2,15 +2,13 @@
 
 use longhouse_proof::{CellState, capability_name};
 
-use longhouse_control::WithDriver;
-
 use super::Finding;
-use crate::{Availability, Machine};
+use crate::Availability;
 
-pub(super) fn examine<'a>(machine: &Machine, all: impl IntoIterator<Item = &'a Availability>) -> Vec<Finding> {
+pub(super) fn examine<'a>(all: impl IntoIterator<Item = &'a Availability>) -> Vec<Finding> {
     let (present, absent): (Vec<_>, Vec<_>) =
         all.into_iter().partition(|found| found.storage || found.cli || !found.problems.is_empty());
-    let mut findings: Vec<_> = present.into_iter().flat_map(|found| examine_provider(machine, found)).collect();
+    let mut findings: Vec<_> = present.into_iter().flat_map(examine_provider).collect();
     if !absent.is_empty() {
         let names: Vec<_> = absent.iter().map(|found| found.provider.as_str()).collect();
         let way_out = "if you use one, put its CLI on the PATH, and set any variable that moves its storage here too";
@@ -19,7 +17,7 @@ pub(super) fn examine<'a>(machine: &Machine, all: impl IntoIterator<Item = &'a A
     findings
 }
 
-fn examine_provider(machine: &Machine, found: &Availability) -> Vec<Finding> {
+fn examine_provider(found: &Availability) -> Vec<Finding> {
     let topic = found.provider.as_str();
     let mut findings = Vec::new();
     for problem in &found.problems {
@@ -28,7 +26,7 @@ fn examine_provider(machine: &Machine, found: &Availability) -> Vec<Finding> {
         findings.push(Finding::warning(topic, format!("{}: {}", problem.path, problem.message), way_out));
     }
     match (&found.program, &found.version) {
-        (Some(program), Some(version)) => findings.push(match unmet_minimum_version(machine, found, version) {
+        (Some(program), Some(version)) => findings.push(match &found.needs_version {
             Some(oldest) => Finding::warning(
                 topic,
                 format!("{program} is version {version}, which is too old to be launched"),
@@ -52,13 +50,4 @@ fn examine_provider(machine: &Machine, found: &Availability) -> Vec<Finding> {
         findings.push(Finding::warning(topic, message, way_out));
     }
     findings
-}
-
-/// The oldest version that can be launched, if `version` is before it.
-fn unmet_minimum_version(machine: &Machine, found: &Availability, version: &str) -> Option<String> {
-    let oldest = machine.registry().get(&found.provider)?.driver()?.oldest_version()?;
-    let numbers =
-        version.split(|character: char| !character.is_ascii_digit()).map_while(|word| word.parse::<u32>().ok());
-    let is_older = numbers.chain([0; 3]).take(3).lt(oldest);
-    is_older.then(|| oldest.map(|number| number.to_string()).join("."))
 }

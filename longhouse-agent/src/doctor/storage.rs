@@ -5,6 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use camino::Utf8Path;
 use jiff::tz::TimeZone;
 use longhouse_archive::{Archive, Error, Filter, Grouping, SyncReport};
+use longhouse_core::Problem;
 
 use super::Finding;
 use crate::Machine;
@@ -28,7 +29,7 @@ pub(super) fn examine(
         }
     };
     match catch_up(&mut archive)
-        .and_then(|report| Ok([examine_contents(&archive, &folder)?, unreadable_sources(&report)].concat()))
+        .and_then(|report| Ok([examine_contents(&archive, &folder)?, unreadable_sources(&archive, &report)?].concat()))
     {
         Ok(found) => findings.extend(found),
         Err(error) => findings.push(archive_failure(&error, &folder)),
@@ -71,17 +72,23 @@ fn examine_contents(archive: &Archive, folder: &Utf8Path) -> Result<Vec<Finding>
     Ok(findings)
 }
 
-fn unreadable_sources(report: &SyncReport) -> Vec<Finding> {
-    let mut problems = report.problems.iter().chain(&report.known_problems);
+/// They are read from the archive, since on a host it is the watcher that imports, and `report` is then empty.
+fn unreadable_sources(archive: &Archive, report: &SyncReport) -> Result<Vec<Finding>, Error> {
+    let mut stored = archive.unreadable_sources()?;
+    stored.retain(|(provider, _)| archive.registry().get(provider).is_some());
+    let others = report.problems.iter().filter(|problem| stored.iter().all(|(_, known)| known != *problem));
+    let of_providers = stored.iter().map(|(provider, problem)| (Some(provider.clone()), problem));
+    let mut problems = of_providers.chain(others.map(|problem| (None, problem)));
     let way_out = "make it readable; it is tried again when it changes, or by `longhouse sync --full`";
-    let listed = problems.by_ref().take(MAX_LISTED_SOURCES);
-    let mut findings: Vec<_> = listed
-        .map(|problem| Finding::warning("sources", format!("{}: {}", problem.path, problem.message), way_out))
-        .collect();
+    let finding = |(provider, problem): (_, &Problem)| Finding {
+        provider,
+        ..Finding::warning("sources", format!("{}: {}", problem.path, problem.message), way_out)
+    };
+    let mut findings: Vec<_> = problems.by_ref().take(MAX_LISTED_SOURCES).map(finding).collect();
     if let more @ 1.. = problems.count() {
         findings.push(Finding::warning("sources", format!("and {more} more"), "`longhouse sync --json` lists them"));
     }
-    findings
+    Ok(findings)
 }
 
 fn examine_model(machine: &Machine) -> Option<Finding> {

@@ -121,6 +121,12 @@ impl Service {
         Self { control: self.control.with_helper(program), ..self }
     }
 
+    /// Names who gives the commands. Whoever answers a wait after them is told this name.
+    #[must_use]
+    pub fn on_behalf_of(self, actor: Option<String>) -> Self {
+        Self { control: self.control.on_behalf_of(actor), ..self }
+    }
+
     /// The machine.
     pub fn machine(&self) -> &Machine {
         &self.machine

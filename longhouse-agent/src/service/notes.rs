@@ -129,6 +129,15 @@ impl NoteState {
         }
     }
 
+    /// No note names who answered, so this gives their answer.
+    fn describe_outcome(&self, wait: &str, now: Timestamp) -> Option<String> {
+        let by = match self.replies.get(wait).and_then(|reply| reply.answers.first()) {
+            Some(answer) => format!("with {answer:.200?}"),
+            None => "by its owner".to_owned(),
+        };
+        self.ledger.describe_outcome(wait, &by, now)
+    }
+
     fn questions(&self, now: Timestamp) -> impl Iterator<Item = DurableQuestion> {
         self.asked.iter().map(move |(asked_at, wait)| {
             let (settled_at, outcome) = self.ledger.outcome(&wait.id, now).unzip();
@@ -215,6 +224,9 @@ impl Service {
         self.annotate(session, move |state, now| {
             if state.replies.get(&wait).is_some_and(|first| first.request == request && first.answers == answers) {
                 return Ok((Vec::new(), receipt));
+            }
+            if let Some(outcome) = state.describe_outcome(&wait, now) {
+                return Err(Error::refused(ErrorCode::NotPending, outcome));
             }
             state.ledger.answerable(&wait, now)?;
             Ok((vec![settled(&wait, outcome, now), Note::Answered { wait, request, answers }], receipt))

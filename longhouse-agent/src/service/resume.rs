@@ -2,17 +2,17 @@
 
 use camino::Utf8PathBuf;
 use longhouse_archive::Session;
-use longhouse_control::{Contract, LaunchOptions};
+use longhouse_control::LaunchOptions;
 use longhouse_core::control::{Action, Binding, Mode, Refusal, RunState, Support};
 use longhouse_core::{ErrorCode, ProviderId};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Error, Result, Service, Status, blocking};
+use super::{Error, Result, Service, State, Status};
 use crate::restore::{Continuation, ResumePlan};
 use crate::shell_line;
 
-/// Whether a Helm session can be continued, and the command that does it on its machine.
+/// Whether a session can be resumed, and the command that does it on its machine.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct ResumeCheck {
@@ -24,88 +24,73 @@ pub struct ResumeCheck {
     pub message: Option<String>,
     /// The name of the machine to run the command on.
     pub machine: String,
-    /// The folder that the session ran in.
+    /// The folder that it would go on in, or else the one that it ran in.
     #[schemars(with = "Option<String>")]
     pub cwd: Option<Utf8PathBuf>,
     /// The command's words.
     pub argv: Option<Vec<String>>,
     /// The command, for a POSIX shell.
     pub command: Option<String>,
-}
-
-impl ResumeCheck {
-    /// The answer for a session, given its valid contract or the refusal that stands in the way.
-    fn new(session: &Session, checked: Result<Contract>, in_terminal: bool) -> Result<Self> {
-        let machine = session.machine.clone();
-        match checked {
-            Ok(Contract { cwd, .. }) => {
-                let mut argv = ["longhouse", "resume", session.id.as_str()].map(String::from).to_vec();
-                argv.extend((!in_terminal).then(|| "--detach".into()));
-                let command = Some(shell_line(&cwd, &argv));
-                Ok(Self {
-                    available: true,
-                    reason: None,
-                    message: None,
-                    machine,
-                    cwd: Some(cwd),
-                    argv: Some(argv),
-                    command,
-                })
-            }
-            Err(error) => {
-                let Some(code) = error.code() else { return Err(error) };
-                let (reason, message) = (Some(code), Some(error.to_string()));
-                let cwd = session.summary.cwd.clone().map(Into::into);
-                Ok(Self { available: false, reason, message, machine, cwd, argv: None, command: None })
-            }
-        }
-    }
+    /// Whether its provider has lost it, so that it is first put back from the archive.
+    #[serde(default)]
+    pub restores: bool,
+    /// Whether it can go on only by that command, because its provider has no Helm resume.
+    #[serde(default)]
+    pub needs_terminal: bool,
 }
 
 impl Service {
-    /// Says whether a Helm session can be continued. It changes nothing: a run that is unknown may be
-    /// continued, and stays unknown.
+    /// Says whether a session can be resumed, whoever started it and whether or not its provider still has it. It
+    /// changes nothing. A run that is unknown is not held against it, and stays unknown.
     ///
-    /// The refusals, in order: `not_helm`, `unsupported`, `run_active`, `machine_unknown`,
-    /// `contract_missing`, `contract_invalid`, `provider_incompatible`, `provider_state_missing`,
-    /// `workspace_missing`, `identity_mismatch`.
+    /// The refusals are `run_active`, `machine_unknown`, `contract_invalid`, and then those of a [`ResumePlan`].
     pub async fn check_resume(&self, id: &str) -> Result<ResumeCheck> {
         let session = self.session(id).await?;
-        // A record that cannot be read leaves the run unknown, and is named below.
-        let run = self.control.status(&session.id).await.unwrap_or_default();
-        let status = self.describe(session, run).await?;
-        let in_terminal = self.resumes_as_helm(&status.session.summary.provider);
-        let service = self.clone();
-        blocking(move || ResumeCheck::new(&status.session, service.valid_contract(&status), in_terminal)).await
+        let provider = &session.summary.provider;
+        let needs_terminal = self.require_helm_resume(provider).is_err();
+        let mut check = ResumeCheck {
+            available: false,
+            reason: None,
+            message: None,
+            machine: session.machine.clone(),
+            cwd: session.summary.cwd.clone().map(Into::into),
+            argv: None,
+            command: None,
+            restores: false,
+            needs_terminal,
+        };
+        let mut argv = ["longhouse", "resume", session.id.as_str()].map(String::from).to_vec();
+        argv.extend((!needs_terminal && !self.resumes_as_helm(provider)).then(|| "--detach".into()));
+        match self.plan_for_check(session).await {
+            Ok(plan) => {
+                check.available = true;
+                check.cwd = Some(plan.folder().to_owned());
+                check.command = Some(shell_line(plan.folder(), &argv));
+                check.argv = Some(argv);
+                check.restores = plan.restores();
+            }
+            Err(error) => {
+                let Some(code) = error.code() else { return Err(error) };
+                check.reason = Some(code);
+                check.message = Some(error.to_string());
+            }
+        }
+        Ok(check)
     }
 
-    fn valid_contract(&self, Status { session, state }: &Status) -> Result<Contract> {
-        if session.mode != Mode::Helm {
-            return Err(Error::refused(ErrorCode::NotHelm, "Longhouse did not launch this session in a terminal UI"));
+    async fn plan_for_check(&self, session: Session) -> Result<ResumePlan> {
+        // A record that cannot be read leaves the run unknown, and is named below.
+        let run = self.control.status(&session.id).await.unwrap_or_default();
+        let Status { session, state } = self.describe(session, run).await?;
+        require_not_running(&state)?;
+        if !self.is_local(&session) {
+            let silence = format!("nothing has been heard from {}", session.machine);
+            return Err(Error::refused(ErrorCode::MachineUnknown, silence));
         }
-        self.require_helm_resume(&session.summary.provider)?;
-        if state.is_live() {
-            return Err(Refusal::RunActive.into());
+        if let Err(error) = self.control.contract(&session.id) {
+            return Err(Error::refused(ErrorCode::ContractInvalid, error.to_string()));
         }
-        if !self.is_local(session) {
-            return Err(Error::refused(
-                ErrorCode::MachineUnknown,
-                format!("nothing has been heard from {}", session.machine),
-            ));
-        }
-        let contract = self.control.contract(&session.id);
-        let contract = contract.map_err(|error| Error::refused(ErrorCode::ContractInvalid, error.to_string()))?;
-        let contract =
-            contract.ok_or_else(|| Error::refused(ErrorCode::ContractMissing, "no record of its launch is left"))?;
-        self.control.check_contract(&contract, self.machine.environment())?;
-        let (bound, summary) = (&contract.session, &session.summary);
-        if (&bound.id, &bound.provider, &bound.native_id) != (&session.id, &summary.provider, &summary.native_id) {
-            return Err(Error::refused(
-                ErrorCode::IdentityMismatch,
-                "the record of its launch names another conversation",
-            ));
-        }
-        Ok(contract)
+        self.plan_continuation(session, None).await
     }
 
     /// Whether, in a terminal, this provider's sessions are continued as Helm and not by its own command.
@@ -129,17 +114,14 @@ impl Service {
     pub async fn plan_resume(&self, id: &str, folder: Option<Utf8PathBuf>) -> Result<ResumePlan> {
         let Status { session, state } = self.status(id).await?;
         self.require_local(&session)?;
-        if state.is_live() && !state.inferred {
-            let process = state.processes.first().map(|first| format!(" as process {}", first.pid)).unwrap_or_default();
-            let way_out = if state.run_id.is_some() { "attach to it, or end it first" } else { "quit it there first" };
-            return Err(Error::refused(
-                Refusal::RunActive.code(),
-                format!("the session is running{process}; {way_out}"),
-            ));
-        }
+        require_not_running(&state)?;
         if state.run == RunState::Unknown && state.run_id.is_some() {
             return Err(Refusal::RunUnknown.into());
         }
+        self.plan_continuation(session, folder).await
+    }
+
+    async fn plan_continuation(&self, session: Session, folder: Option<Utf8PathBuf>) -> Result<ResumePlan> {
         let control = self.control.clone();
         self.with_archive(move |archive| {
             let from = Continuation::of(archive, &control, &session)?;
@@ -166,4 +148,14 @@ impl Service {
         self.ensure_open(&session).await?;
         Ok(launch.resuming(session.summary.native_id))
     }
+}
+
+/// A guess that it runs does not count.
+fn require_not_running(state: &State) -> Result<()> {
+    if !state.is_live() || state.inferred {
+        return Ok(());
+    }
+    let process = state.processes.first().map(|first| format!(" as process {}", first.pid)).unwrap_or_default();
+    let way_out = if state.run_id.is_some() { "attach to it, or end it first" } else { "quit it there first" };
+    Err(Error::refused(Refusal::RunActive.code(), format!("the session is running{process}; {way_out}")))
 }

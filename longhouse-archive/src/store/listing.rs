@@ -91,11 +91,33 @@ pub(crate) struct IdMatch {
     pub(crate) subagent: bool,
 }
 
+/// Keeps the first `most` rows of each group, and all that are in none.
+fn keep_first_of_each<T>(rows: &mut Vec<T>, most: Option<usize>, group: impl Fn(&T) -> &Option<String>) {
+    let Some(most) = most else { return };
+    let mut counts = BTreeMap::new();
+    rows.retain(|row| {
+        let Some(group) = group(row) else { return true };
+        let count = counts.entry(group.clone()).or_insert(0);
+        *count += 1;
+        *count <= most
+    });
+}
+
 impl Catalog {
     /// The listed sessions that pass the filter, newest activity first.
     pub(crate) fn list(&self, filter: &Filter) -> Result<Vec<SessionKey>> {
-        let limit = filter.limit.and_then(|limit| i64::try_from(limit).ok()).unwrap_or(i64::MAX);
-        self.filtered(filter, "s.listed AND (?8 OR NOT s.subagent)", &filter.subagents, limit, |row| row.get(0))
+        const LISTED: &str = "s.listed AND (?8 OR NOT s.subagent OR s.hidden)";
+        if filter.per_project.is_none() && filter.per_provider.is_none() {
+            let limit = filter.limit.and_then(|limit| i64::try_from(limit).ok()).unwrap_or(i64::MAX);
+            return self.filtered(filter, LISTED, &filter.subagents, limit, |row| row.get(0));
+        }
+        let mut rows: Vec<(SessionKey, Option<String>, Option<String>)> =
+            self.filtered(filter, LISTED, &filter.subagents, i64::MAX, |row| {
+                Ok((row.get(0)?, row.get(3)?, row.get(4)?))
+            })?;
+        keep_first_of_each(&mut rows, filter.per_project, |(_, project, _)| project);
+        keep_first_of_each(&mut rows, filter.per_provider, |(_, _, provider)| provider);
+        Ok(rows.into_iter().map(|(key, ..)| key).take(filter.limit.unwrap_or(usize::MAX)).collect())
     }
 
     /// Those of `sessions` that pass the filter, newest activity first.
@@ -124,7 +146,7 @@ impl Catalog {
         map: impl FnMut(&Row) -> Read<T>,
     ) -> Result<Vec<T>> {
         let sql = format!(
-            "SELECT s.id, s.documents, coalesce(s.custom_title, s.title)
+            "SELECT s.id, s.documents, coalesce(s.custom_title, s.title), s.project, sc.provider
              FROM sessions s CROSS JOIN scopes sc ON sc.id = s.scope
              WHERE {condition} AND {PLACE} AND {HIDDEN} = ?9 AND (s.project = ?10 OR ?11)
                AND (CAST(?12 AS TEXT) IS NULL OR instr(s.summary, ?12) > 0)

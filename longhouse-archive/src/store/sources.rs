@@ -2,7 +2,7 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 use foldhash::HashMap;
-use longhouse_core::{Checkpoint, NativeId, Problem, Stamp};
+use longhouse_core::{Checkpoint, NativeId, Problem, ProviderId, Stamp};
 
 use super::{Catalog, ScopeKey};
 use crate::error::Result;
@@ -79,6 +79,17 @@ impl Catalog {
     pub(crate) fn problems(&self, scope: ScopeKey) -> Result<Vec<Problem>> {
         self.all("SELECT path, message FROM problems WHERE scope = ?", [scope], |row| {
             Ok(Problem::new(Utf8PathBuf::from(row.get::<String>(0)?), row.get::<String>(1)?))
+        })
+    }
+
+    /// Those of all the providers on the owner's own machine.
+    pub(crate) fn local_problems(&self) -> Result<Vec<(ProviderId, Problem)>> {
+        let sql = "SELECT sc.provider, p.path, p.message FROM problems p JOIN scopes sc ON sc.id = p.scope
+                   JOIN machines m ON (m.owner, m.id) = (sc.owner, sc.machine)
+                   WHERE sc.owner = ? AND m.is_local ORDER BY sc.provider, p.path";
+        self.all(sql, [self.owner], |row| {
+            let problem = Problem::new(Utf8PathBuf::from(row.get::<String>(1)?), row.get::<String>(2)?);
+            Ok((ProviderId::new(row.get::<String>(0)?), problem))
         })
     }
 

@@ -190,6 +190,7 @@ pub(crate) fn answer(context: &Context, args: &AnswerArgs) -> Outcome {
             always: args.always,
             reason: args.reason.clone(),
             answers,
+            by: None,
             request_id,
         })?,
     )?;

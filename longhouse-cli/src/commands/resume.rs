@@ -42,7 +42,7 @@ pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
     let local = if args.detach { None } else { Some(context.local("a resume without --detach")?) };
     let Some(id) = choose(context, args)? else { return Ok(()) };
     let folder = args.folder.as_deref().map(absolute).transpose()?;
-    let request = Resume { id, folder, args: args.more.clone(), accept_messages: args.accept_messages };
+    let request = Resume { id, folder, machine: None, args: args.more.clone(), accept_messages: args.accept_messages };
     let Some(local) = local else { return launch::announce(context, &context.longhouse.resume(request)?) };
 
     let resume = local.plan_resume(request)?;

@@ -45,7 +45,12 @@ pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
 fn list(context: &Context, args: &Args) -> Outcome {
     let filters = args.filter.filters();
     let limit = Limit::new(&filters, DEFAULT_LIMIT);
-    let request = ListSessions { filters: limit.plus_one(filters), offset: 0, all: args.all, hidden: args.hidden };
+    let request = ListSessions {
+        filters: limit.plus_one(filters),
+        all: args.all,
+        hidden: args.hidden,
+        ..ListSessions::default()
+    };
     if args.by == Some(By::Branch) {
         return list_by_branch(context, request, limit);
     }

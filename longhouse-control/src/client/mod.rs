@@ -15,7 +15,7 @@ use std::time::Duration;
 
 use camino::Utf8PathBuf;
 use longhouse_core::control::{Command, Delivery, Mode, Phase, Receipt, Refusal, RunState};
-use longhouse_core::{Environment, ErrorCode, MachineId, Registry, RequestId, SessionId};
+use longhouse_core::{MachineId, Registry, RequestId, SessionId};
 use serde::{Deserialize, Serialize};
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, timeout};
@@ -29,7 +29,7 @@ use crate::helper::RUN_VARIABLE;
 use crate::ownership::Record;
 use crate::store::Store;
 use crate::wire::{self, Request};
-use crate::{Contract, Error, HeldMessage, Result, RunStatus, driver};
+use crate::{Contract, Error, HeldMessage, Result, RunStatus};
 
 const STATUS_TIMEOUT: Duration = Duration::from_secs(8);
 const ACT_TIMEOUT: Duration = Duration::from_secs(90);
@@ -48,6 +48,7 @@ pub struct Control {
     pub(crate) registry: Arc<Registry>,
     pub(crate) helper: Utf8PathBuf,
     withdrawals: Option<withdrawal::Withdrawals>,
+    actor: Option<String>,
 }
 
 /// The receipt of a command.
@@ -115,6 +116,7 @@ impl Control {
             registry: Arc::new(registry.clone()),
             helper: crate::own_program()?,
             withdrawals: None,
+            actor: None,
         })
     }
 
@@ -122,6 +124,12 @@ impl Control {
     #[must_use]
     pub fn with_helper(self, program: impl Into<Utf8PathBuf>) -> Self {
         Self { helper: program.into(), ..self }
+    }
+
+    /// Names who gives the commands. Whoever answers a wait after them is told this name.
+    #[must_use]
+    pub fn on_behalf_of(self, actor: Option<String>) -> Self {
+        Self { actor, ..self }
     }
 
     /// The status of a session, or `None` if Longhouse has never run it.
@@ -216,7 +224,7 @@ impl Control {
             let (session, request) = (id.clone(), request.clone());
             let act = match (command.clone(), when) {
                 (Command::Send(text), When::Idle) => Request::Enqueue { session, request, text },
-                (command, _) => Request::Act { session, request, command },
+                (command, _) => Request::Act { session, request, command, by: self.actor.clone() },
             };
             match self.ask::<Result<Option<Delivery>>>(record, &act, timeout).await {
                 Ok(Ok(Some(delivery))) => return Ok(delivery),
@@ -257,15 +265,5 @@ impl Control {
     pub fn contract(&self, id: &SessionId) -> Result<Option<Contract>> {
         let contract = self.record(id)?.map(|record| record.contract);
         Ok(contract.map(|contract| Contract { session: self.current_binding(&contract.session), ..contract }))
-    }
-
-    /// Whether the session could be resumed in this environment. It changes nothing; a resume checks again.
-    pub fn check_contract(&self, contract: &Contract, environment: &Environment) -> Result<()> {
-        let driver = driver::find(&self.registry, &contract.session.provider)?;
-        if let Some(gone) = contract.executable.as_ref().filter(|program| !program.is_file()) {
-            return Err(Error::refused(ErrorCode::ProviderIncompatible, format!("{gone} is no longer installed")));
-        }
-        driver::require_resumable(&*driver, &contract.kept.environment(environment), &contract.session.native_id)?;
-        driver::require_workspace(&contract.cwd)
     }
 }

@@ -1,5 +1,7 @@
 //! The session that a run holds, and what a driver reports about it.
 
+use std::collections::BTreeMap;
+
 use jiff::Timestamp;
 use longhouse_core::control::{
     Background, Binding, End, Job, JournalEvent, LastTurn, Mode, Phase, Receipt, Wait, WaitOutcome,
@@ -22,11 +24,29 @@ pub(crate) struct Session {
     pub(crate) queue: Queue,
     /// Our answer that is on its way. If the driver sees the wait close meanwhile, this is why.
     pub(crate) answering: Option<(String, WaitOutcome)>,
+    /// For each wait that a command of ours settled, whose that was, as in "by NAME".
+    settlers: BTreeMap<String, String>,
     pub(crate) background: Background,
     pub(crate) finished_jobs: Vec<Job>,
 }
 
 impl Session {
+    pub(crate) fn pending_waits(&self) -> Vec<String> {
+        self.owner.ledger.pending(Timestamp::now()).into_iter().map(|wait| wait.id.clone()).collect()
+    }
+
+    /// Of the waits that were pending before a command, those that are over now were settled by it.
+    pub(crate) fn note_settler(&mut self, were_pending: Vec<String>, settler: &str) {
+        let pending = self.pending_waits();
+        let settled = were_pending.into_iter().filter(|wait| !pending.contains(wait));
+        self.settlers.extend(settled.map(|wait| (wait, settler.to_owned())));
+    }
+
+    pub(crate) fn describe_outcome(&self, wait: &str) -> Option<String> {
+        let by = self.settlers.get(wait).map_or("at its terminal", String::as_str);
+        self.owner.ledger.describe_outcome(wait, by, Timestamp::now())
+    }
+
     pub(crate) fn settle_wait(&mut self, wait: &str, outcome: WaitOutcome) {
         if self.owner.ledger.pending(Timestamp::now()).iter().any(|pending| pending.id == wait) {
             self.owner.note(JournalEvent::Settled { wait: wait.into(), outcome });
@@ -107,6 +127,7 @@ impl Run {
             queued: Vec::new(),
             queue,
             answering: None,
+            settlers: BTreeMap::new(),
             background: Background::Unknown,
             finished_jobs: Vec::new(),
         };

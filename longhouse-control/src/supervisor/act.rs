@@ -7,7 +7,7 @@ use longhouse_core::control::{
     Action, Command, ControlError, Delivery, End, JournalEvent, Observation, Receipt, Refusal, RunState, WaitOutcome,
     authorize,
 };
-use longhouse_core::{RequestId, SessionId};
+use longhouse_core::{ErrorCode, RequestId, SessionId};
 use tokio::time::timeout;
 
 use super::Supervisor;
@@ -19,9 +19,15 @@ const PERFORM_TIMEOUT: Duration = Duration::from_secs(30);
 
 impl Supervisor {
     /// Carries out a command and logs its outcome. `None` if this supervisor does not hold the session.
-    pub(super) async fn act(&self, id: &SessionId, request: &RequestId, command: Command) -> Result<Option<Delivery>> {
+    pub(super) async fn act(
+        &self,
+        id: &SessionId,
+        request: &RequestId,
+        command: Command,
+        by: Option<String>,
+    ) -> Result<Option<Delivery>> {
         let action = command.action();
-        let result = self.carry_out(id, request, command).await;
+        let result = self.carry_out(id, request, command, by).await;
         // An error's message is left out, since a provider may quote the command's text in it.
         let outcome = match &result {
             Ok(Some(delivery)) => format!("{:?}", delivery.state),
@@ -33,7 +39,13 @@ impl Supervisor {
         result
     }
 
-    async fn carry_out(&self, id: &SessionId, request: &RequestId, command: Command) -> Result<Option<Delivery>> {
+    async fn carry_out(
+        &self,
+        id: &SessionId,
+        request: &RequestId,
+        command: Command,
+        by: Option<String>,
+    ) -> Result<Option<Delivery>> {
         let claim = Claim::new(&self.run.spec().store, id, request, &command)?;
         if command == Command::Terminate {
             return self.terminate(id, &claim).await;
@@ -45,12 +57,29 @@ impl Supervisor {
         if self.in_session(id, |session| session.queue.holds(request, &command)).transpose()? == Some(true) {
             return Ok(Some(Receipt::Queued.into()));
         }
-        let performed = self.perform(id, request, command, claim).await?;
-        // A message that an earlier run left unsent may be sent directly, under its own request id.
+        let wait = command.wait().map(str::to_owned);
+        let settler = match (&wait, by) {
+            (None, _) => "by an interrupt".to_owned(),
+            (Some(_), Some(name)) => format!("by {name}"),
+            (Some(_), None) => "by a Longhouse command".to_owned(),
+        };
+        let may_settle = wait.is_some() || command == Command::Interrupt;
+        let pending = self.in_session(id, |session| session.pending_waits()).filter(|_| may_settle).unwrap_or_default();
+        let performed = self.perform(id, request, command, claim).await;
+        let performed = performed.map_err(|error| self.explain_lateness(id, wait.as_deref(), error))?;
         if performed.is_some() {
+            self.in_session(id, |session| session.note_settler(pending, &settler));
+            // A message that an earlier run left unsent may be sent directly, under its own request id.
             self.remove_delivered(id, request).await;
         }
         Ok(performed)
+    }
+
+    /// If an answer was refused because its wait is over, says who settled that, and how.
+    fn explain_lateness(&self, id: &SessionId, wait: Option<&str>, error: Error) -> Error {
+        let Some(wait) = wait.filter(|_| error.code() == Some(&ErrorCode::NotPending)) else { return error };
+        let outcome = self.in_session(id, |session| session.describe_outcome(wait)).flatten();
+        outcome.map_or(error, |outcome| Error::refused(ErrorCode::NotPending, outcome))
     }
 
     /// The caller holds the lock of a command, and has found the claim free.

@@ -63,8 +63,8 @@ impl Supervisor {
                 writer.message(&Result::<_>::Ok(seen.map(|(_, status)| status))).await
             }
             // It runs to its end even if the client goes, so that a retry finds the receipt.
-            Request::Act { session, request, command } => {
-                writer.message(&self.act(&session, &request, command).await).await
+            Request::Act { session, request, command, by } => {
+                writer.message(&self.act(&session, &request, command, by).await).await
             }
             Request::Enqueue { session, request, text } => {
                 writer.message(&self.enqueue(&session, &request, text).await).await

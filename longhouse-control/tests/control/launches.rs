@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use longhouse_control::{LaunchOptions, RunStatus, Until};
 use longhouse_core::control::{Command, Phase};
-use longhouse_core::{Environment, NativeId, RequestId};
+use longhouse_core::{NativeId, RequestId};
 
 use crate::stand_in::ROLE;
 use crate::world::{World, eventually, refusal, state};
@@ -55,10 +55,8 @@ async fn a_resume_never_becomes_a_new_conversation(world: &World) {
     assert_eq!(world.control.list().await.len(), 1);
 
     let contract = world.control.contract(&session.session.id).unwrap().unwrap();
-    let check = || world.control.check_contract(&contract, &Environment::new(&world.home));
-    assert_eq!(check(), Ok(()));
     fs::remove_file(contract.native_state.as_ref().unwrap()).unwrap();
-    assert_eq!(refusal(check()), "provider_state_missing");
+    assert_eq!(refusal(world.resume(&session).await), "provider_state_missing");
     no_process_is_left(world).await;
 }
 

@@ -100,6 +100,23 @@ impl Ledger {
         expired.into_iter().chain(self.settled.get(wait).copied()).min()
     }
 
+    /// Tells whoever answers too late what became of a wait. `by` ends the sentence, as "at its terminal" does.
+    pub fn describe_outcome(&self, wait: &str, by: &str, now: Timestamp) -> Option<String> {
+        let is_question = self.asked.get(wait)?.wait.kind == WaitKind::Question;
+        let what = match self.outcome(wait, now)?.1 {
+            WaitOutcome::Resolved if is_question => format!("it was already answered {by}"),
+            WaitOutcome::Resolved => format!("it was already allowed {by}"),
+            WaitOutcome::Rejected if is_question => format!("it was already dismissed {by}"),
+            WaitOutcome::Rejected => format!("it was already denied {by}"),
+            WaitOutcome::Failed => format!("it was already answered {by}, though the provider has not confirmed that"),
+            WaitOutcome::Expired(Expiry::Deadline) => "nobody answered it before its deadline".into(),
+            WaitOutcome::Expired(Expiry::ExecutionEnded) => "its run ended before anyone answered".into(),
+            WaitOutcome::Expired(Expiry::ProviderContinued) => "the provider has gone on without an answer".into(),
+            WaitOutcome::Expired(Expiry::Superseded) => "a newer request has taken its place".into(),
+        };
+        Some(format!("too late: {what}"))
+    }
+
     /// The wait, if it is still pending and can be answered remotely.
     pub fn answerable(&self, wait: &str, now: Timestamp) -> Result<&Wait, Refusal> {
         let wait = self.pending(now).into_iter().find(|pending| pending.id == wait).ok_or(Refusal::NotPending)?;

@@ -21,6 +21,7 @@ const KEPT: usize = 512;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Change {
     Session(SessionId),
+    /// The wall, or how a machine stands.
     Wall,
     /// Anything may have changed.
     Reset,

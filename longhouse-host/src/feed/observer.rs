@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
+use longhouse_agent::service::State;
 use longhouse_agent::{Machine, Service};
 use longhouse_archive::{Archive, Error, Filter, Revision};
 use longhouse_core::SessionId;
@@ -15,7 +16,7 @@ use tokio::task::spawn_blocking;
 use tokio::time::{sleep, timeout};
 
 use super::{Change, Feed, KEPT};
-use crate::{HostStore, OwnerId};
+use crate::{HostStore, LinkedMachine, OwnerId};
 
 /// Asking whether the archive has changed costs microseconds.
 const ARCHIVE_POLL: Duration = Duration::from_millis(100);
@@ -63,16 +64,28 @@ async fn follow_wall(service: Service, store: Arc<HostStore>, owner: OwnerId, fe
         next_look(&feed, &feed.wall_nudge, WALL_POLL).await;
         let began = Instant::now();
         let store = store.clone();
-        if let Ok(Ok(states)) = spawn_blocking(move || store.states(owner, Timestamp::now())).await
+        if let Ok(Ok((states, machines))) = spawn_blocking(move || reports(&store, owner)).await
             && let Ok(wall) = service.clone().with_states(states).wall(&Filter::default()).await
-            && shown.as_ref() != Some(&wall)
         {
-            shown = Some(wall);
-            feed.publish(Change::Wall);
+            let seen = Some((wall, machines));
+            if shown != seen {
+                shown = seen;
+                feed.publish(Change::Wall);
+            }
         }
         // However busy the sessions are, this takes at most a quarter of a core.
         sleep((3 * began.elapsed()).min(WALL_POLL)).await;
     }
+}
+
+/// What an owner's machines say of their sessions, and how they stand, without the times that change at each contact.
+fn reports(
+    store: &HostStore,
+    owner: OwnerId,
+) -> Result<(BTreeMap<SessionId, State>, Vec<LinkedMachine>), crate::Error> {
+    let now = Timestamp::now();
+    let timeless = |machine| LinkedMachine { heard_at: None, lag_seconds: None, ..machine };
+    Ok((store.states(owner, now)?, store.machines(owner, now)?.into_iter().map(timeless).collect()))
 }
 
 struct Sessions {

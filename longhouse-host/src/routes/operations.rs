@@ -1,6 +1,6 @@
 //! Who may call each operation. Its path, its fields and its work are the `longhouse` crate's.
 
-use longhouse::{Backend, UpdatePrices};
+use longhouse::{Answer, Backend, Operation, UpdatePrices};
 use longhouse_archive::PriceSource;
 
 use crate::TokenKind::{Hook, Machine, Owner, Reader};
@@ -49,10 +49,11 @@ pub(super) fn routes() -> Vec<Route> {
         Route::operation::<longhouse::Interrupt>(Access::OWNER),
         Route::operation::<longhouse::Terminate>(Access::OWNER),
         Route::operation::<longhouse::TerminateMany>(Access::OWNER),
-        Route::operation::<longhouse::Answer>(Access::OWNER),
+        Route::handled_by(Access::OWNER, answer),
         Route::operation::<longhouse::Inject>(Access::OWNER),
         Route::operation::<longhouse::Close>(Access::OWNER),
         Route::operation::<longhouse::Reopen>(Access::OWNER),
+        Route::operation::<longhouse::GetLaunchChoices>(Access::OWNER),
         Route::operation::<longhouse::Launch>(Access::OWNER),
         Route::operation::<longhouse::Resume>(Access::OWNER),
         Route::operation::<longhouse::StartTurn>(Access::OWNER),
@@ -74,6 +75,12 @@ pub(super) fn routes() -> Vec<Route> {
         Route::operation::<longhouse::ListQuestions>(Access::Tokens(&[Owner, Machine, Reader, Hook])),
         Route::operation::<longhouse::Ask>(Access::Tokens(&[Owner, Hook])),
     ]
+}
+
+fn answer(call: &Call, request: Answer) -> Result<<Answer as Operation>::Response> {
+    let token = call.token()?;
+    let by = token.name.clone().unwrap_or_else(|| format!("the token {}", token.id));
+    Ok(call.backend()?.answer(Answer { by: Some(by), ..request })?)
 }
 
 fn update_prices(call: &Call, request: UpdatePrices) -> Result<Vec<PriceSource>> {

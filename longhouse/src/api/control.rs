@@ -178,6 +178,9 @@ pub struct Answer {
     pub reason: Option<String>,
     /// One answer for each question. Where several options may be picked, one on each line.
     pub answers: Option<Vec<String>>,
+    /// Who answers, to be told to whoever answers too late. A host puts the name of the caller's token here.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub by: Option<String>,
     /// A name for this command. A repeat under it gets the first receipt, and does nothing.
     pub request_id: Option<String>,
 }

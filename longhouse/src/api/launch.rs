@@ -5,19 +5,66 @@ use std::collections::BTreeSet;
 use camino::Utf8PathBuf;
 use longhouse_agent::restore::{Omission, RestorePlan};
 use longhouse_archive::Session;
-use longhouse_core::NativeId;
 use longhouse_core::control::Level;
+use longhouse_core::{NativeId, ProviderId};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::operation::{new_from_id, session_requests};
 
 session_requests! {
-    /// Asks whether a Helm session can be continued. It changes nothing.
+    /// Asks whether a session can be resumed on its own machine. It changes nothing.
     CheckResume,
 }
 
 new_from_id!(Resume, Restore);
+
+/// Asks where and with what a machine can start a session. It runs no provider's CLI.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct GetLaunchChoices {
+    /// The id or the name of one of a host's machines; by default, the machine that is asked.
+    pub machine: Option<String>,
+}
+
+/// What a machine offers for a [`Launch`] or a first [`RunTurn`].
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct LaunchChoices {
+    /// The person's home folder there.
+    #[schemars(with = "String")]
+    pub home: Utf8PathBuf,
+    /// Folders that exist, the latest project's first. Any other folder will do too.
+    pub folders: Vec<FolderChoice>,
+    /// Every provider that can start a session with no terminal.
+    pub providers: Vec<ProviderChoice>,
+}
+
+/// A folder to start in.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct FolderChoice {
+    /// Its absolute path.
+    #[schemars(with = "String")]
+    pub path: Utf8PathBuf,
+    /// Its project, if a session has run in it.
+    pub project: Option<String>,
+}
+
+/// A provider to start, with how well the release has shown each of these actions to work.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct ProviderChoice {
+    /// The provider.
+    pub provider: ProviderId,
+    /// Whether its CLI was found.
+    pub installed: bool,
+    /// Starting a Helm session with no terminal.
+    pub detached_launch: Level,
+    /// Answering that session's requests for permission.
+    pub answer: Level,
+    /// Running a Console turn.
+    pub console: Level,
+}
 
 /// Starts a provider's CLI under Longhouse's control.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -51,7 +98,8 @@ impl Launch {
 
 /// Goes on with a session, keeping its restrictions and its profile.
 ///
-/// A host has the session's own machine do it. A machine brings another's session here first.
+/// A host has the session's own machine do it, unless `machine` names another. A machine brings another's session
+/// here first, as a new session of its own.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Resume {
     /// The session.
@@ -59,6 +107,9 @@ pub struct Resume {
     /// The absolute path of the folder to go on in; by default, the one that it last ran in.
     #[schemars(with = "Option<String>")]
     pub folder: Option<Utf8PathBuf>,
+    /// The id or the name of the machine to go on on, among a host's. One that is not the session's own needs `folder`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub machine: Option<String>,
     /// More arguments for the provider's CLI.
     #[serde(default)]
     pub args: Vec<String>,

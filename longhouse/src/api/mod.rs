@@ -136,9 +136,11 @@ operation::operations! {
     /// Puts a durable question to a session's owner.
     ask(Ask) -> DurableQuestion = POST "/api/sessions/{id}/questions";
 
+    /// Lists the folders and the providers with which a machine can start a session.
+    launch_choices(GetLaunchChoices) -> LaunchChoices = GET "/api/launch";
     /// Starts a detached Helm session, and answers once it can take input.
     launch(Launch) -> Session = POST "/api/launch";
-    /// Says whether a Helm session can be continued, and gives the command that does it.
+    /// Says whether a session can be resumed, and gives the command that does it.
     check_resume(CheckResume) -> ResumeCheck = GET "/api/sessions/{id}/resume";
     /// Continues a session as a detached Helm session, restoring it first if need be.
     resume(Resume) -> Session = POST "/api/sessions/{id}/resume";

@@ -37,6 +37,12 @@ pub struct ListSessions {
     pub all: bool,
     /// List the hidden sessions, in place of the others.
     pub hidden: bool,
+    /// Only the latest so many of each project, so that a busy one leaves room for the rest.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub per_project: Option<usize>,
+    /// Only the latest so many of each provider.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub per_provider: Option<usize>,
 }
 
 /// Asks how much of each id has to be shown.

@@ -67,11 +67,25 @@ impl Local {
         self.on_sessions_machine(id, here, order)
     }
 
-    pub(super) fn reply(&self, id: &str, reply: Reply, wait: Option<String>, request: RequestId) -> Result<Acted> {
-        let answer =
-            async |service: &Service| service.answer(id, reply.clone(), wait.clone(), Some(request.clone())).await;
-        let order =
-            |session| Order::Answer { session, reply: reply.clone(), wait: wait.clone(), request: request.clone() };
+    pub(super) fn reply(
+        &self,
+        id: &str,
+        reply: Reply,
+        wait: Option<String>,
+        by: Option<String>,
+        request: RequestId,
+    ) -> Result<Acted> {
+        let answer = async |service: &Service| {
+            let service = service.clone().on_behalf_of(by.clone());
+            service.answer(id, reply.clone(), wait.clone(), Some(request.clone())).await
+        };
+        let order = |session| Order::Answer {
+            session,
+            reply: reply.clone(),
+            wait: wait.clone(),
+            by: by.clone(),
+            request: request.clone(),
+        };
         self.on_sessions_machine(id, || self.observe(answer), order)
     }
 }
@@ -208,7 +222,7 @@ impl Perform<Answer> for Local {
             (None, None, Some(answers)) => Reply::Answers(answers),
             _ => return Err(Error::invalid("give either `allow` or `answers`, and `reason` only with a refusal")),
         };
-        self.reply(&request.id, reply, request.wait, request_id(request.request_id)?)
+        self.reply(&request.id, reply, request.wait, request.by, request_id(request.request_id)?)
     }
 }
 

@@ -10,6 +10,7 @@ mod find_events;
 mod forget;
 mod hosting;
 mod launch;
+mod launch_choices;
 mod machine;
 mod orders;
 mod prices;

@@ -13,7 +13,9 @@ impl Local {
     pub(crate) fn carry_out(&self, order: Order) -> Result<Value> {
         match order {
             Order::Act { session, command, request } => json(self.act(session.as_str(), command, request)),
-            Order::Answer { session, reply, wait, request } => json(self.reply(session.as_str(), reply, wait, request)),
+            Order::Answer { session, reply, wait, by, request } => {
+                json(self.reply(session.as_str(), reply, wait, by, request))
+            }
             Order::Enqueue { session, text, request } => {
                 let send = SendText::new(session, text);
                 json(self.send(SendText { queue: true, request_id: Some(request.to_string()), ..send }))
@@ -35,8 +37,12 @@ impl Local {
             Order::CheckResume { session } => json(self.check_resume(CheckResume::new(session))),
             Order::Resume { session } => json(self.resume(Resume::new(session))),
             Order::ResumeWithOptions { session, folder, args, accept_messages } => {
-                json(self.resume(Resume { id: session.to_string(), folder, args, accept_messages }))
+                json(self.resume(Resume { folder, args, accept_messages, ..Resume::new(session) }))
             }
+            Order::ResumeFromElsewhere { session, folder, args, accept_messages } => {
+                json(self.resume(Resume { folder: Some(folder), args, accept_messages, ..Resume::new(session) }))
+            }
+            Order::LaunchChoices => json(self.launch_choices(crate::GetLaunchChoices::default())),
             Order::Launch { provider, folder, args, request, accept_messages } => {
                 let launch = Launch::new(provider.as_str(), folder);
                 json(self.launch(Launch { args, accept_messages, request_id: Some(request.to_string()), ..launch }))

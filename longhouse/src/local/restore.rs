@@ -51,7 +51,10 @@ impl Local {
         let origin = match archive.is_local(&session)? {
             true => Origin::ThisMachine,
             false => {
-                let mut states = self.reports.as_ref().map(|ask| ask()).transpose()?.unwrap_or_default();
+                let mut states = match &self.host {
+                    Some(host) => host.reported_states()?,
+                    None => self.reports.as_ref().map(|ask| ask()).transpose()?.unwrap_or_default(),
+                };
                 Origin::OtherMachine(states.remove(&session.id).map(Box::new))
             }
         };

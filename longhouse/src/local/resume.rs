@@ -5,6 +5,7 @@ use longhouse_agent::restore::{self, RestorePlan};
 use longhouse_agent::service::{self, ResumeCheck, State};
 use longhouse_archive::Session;
 use longhouse_control::Size;
+use longhouse_core::MachineId;
 use longhouse_core::control::{Level, RunState};
 use serde::Serialize;
 
@@ -51,20 +52,30 @@ impl Perform<Resume> for Local {
     fn perform(&self, request: Resume) -> Result<Session> {
         if let Some(host) = &self.host {
             let session = self.perform(GetSession::new(&request.id))?;
-            if !self.service()?.is_local(&session) {
-                let order = match request {
-                    Resume { folder: None, args, accept_messages: false, .. } if args.is_empty() => {
-                        Order::Resume { session: session.id }
-                    }
-                    Resume { folder, args, accept_messages, .. } => {
-                        Order::ResumeWithOptions { session: session.id, folder, args, accept_messages }
-                    }
-                };
-                return forward(&**host, &session.machine_id, &order);
+            let linked = match &request.machine {
+                Some(name) => host.find_machine(Some(name))?,
+                None => (!self.service()?.is_local(&session)).then(|| session.machine_id.clone()),
+            };
+            if let Some(machine) = linked {
+                return forward(&**host, &machine, &resume_order(request, session, &machine)?);
             }
+        } else if request.machine.is_some() {
+            return Err(Error::invalid("only a host can resume a session on a named machine"));
         }
         self.start_detached(self.plan_resume(request)?.into_launch()?)
     }
+}
+
+fn resume_order(request: Resume, session: Session, machine: &MachineId) -> Result<Order> {
+    let Resume { folder, args, accept_messages, .. } = request;
+    let is_own = session.machine_id == *machine;
+    let session = session.id;
+    Ok(match folder {
+        None if !is_own => return Err(Error::invalid("to go on on another machine, give a `folder` there")),
+        Some(folder) if !is_own => Order::ResumeFromElsewhere { session, folder, args, accept_messages },
+        None if args.is_empty() && !accept_messages => Order::Resume { session },
+        folder => Order::ResumeWithOptions { session, folder, args, accept_messages },
+    })
 }
 
 impl Local {

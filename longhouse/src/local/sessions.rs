@@ -18,6 +18,8 @@ impl Perform<ListSessions> for Local {
         let mut filter = self.filter(&request.filters, DEFAULT_LIMIT)?;
         filter.subagents = request.all;
         filter.hidden = request.hidden;
+        filter.per_project = request.per_project;
+        filter.per_provider = request.per_provider;
         self.page(filter, request.offset, Archive::sessions)
     }
 }

@@ -14,10 +14,10 @@ use serde_json::Value;
 use super::backoff::Backoff;
 use super::signal::SyncSignal;
 use crate::link::protocol::{self, Dispatch, HOLD, Listening, Orders, Settlement};
-use crate::link::{Connection, LinkClient};
+use crate::link::{Connection, LinkClient, RemoteControl};
 use crate::local::{Local, lock};
 use crate::order::Order;
-use crate::{Error, ErrorCode, Result};
+use crate::{Backend, Error, ErrorCode, GetLaunchChoices, Result};
 
 /// How long an outcome waits for the shipment and the report that show what it did.
 const CATCH_UP: Duration = Duration::from_secs(5);
@@ -116,6 +116,15 @@ impl OrderListener {
             }
             self.authorize(&machine, &order, session.summary.cwd.map(Utf8PathBuf::from))?;
         }
+        match &order {
+            Order::LaunchChoices => return self.launch_choices(&machine),
+            // It has not been checked as an order about one of this machine's own sessions must be.
+            Order::ResumeFromElsewhere { session, .. } => match archive.session(session.as_str()) {
+                Ok(found) if archive.is_local(&found)? => return Err(NotFound(session.to_string()).into()),
+                _ => {}
+            },
+            _ => {}
+        }
         if let Some(folder) = order.folder() {
             self.authorize(&machine, &order, Some(folder.clone()))?;
         }
@@ -125,7 +134,8 @@ impl OrderListener {
                 "the command came to its machine too late, and was not run then",
             ));
         }
-        let timeout = if matches!(order, Order::Launch { .. }) { LAUNCH_CATCH_UP } else { CATCH_UP };
+        let makes_session = matches!(order, Order::Launch { .. } | Order::ResumeFromElsewhere { .. });
+        let timeout = if makes_session { LAUNCH_CATCH_UP } else { CATCH_UP };
         let has_news = !matches!(order, Order::Screen { .. });
         let answer = Local::new(machine).catching_up(false).carry_out(order);
         // Whoever gave the order will ask about the session next.
@@ -137,11 +147,28 @@ impl OrderListener {
         answer
     }
 
+    /// Names only the folders in which the host may start a session.
+    fn launch_choices(&self, machine: &Machine) -> Result<Value> {
+        let allowed = match self.control(machine)? {
+            RemoteControl::Folders(allowed) => allowed,
+            control => control.require(None).map(|()| Vec::new())?,
+        };
+        let mut choices = Local::new(machine.clone()).catching_up(false).launch_choices(GetLaunchChoices::default())?;
+        choices.offer(allowed);
+        choices
+            .folders
+            .retain(|folder| self.authorize(machine, &Order::LaunchChoices, Some(folder.path.clone())).is_ok());
+        Ok(serde_json::to_value(choices)?)
+    }
+
     /// The record is read again, so that a `disconnect` or a narrower choice holds at once.
-    fn authorize(&self, machine: &Machine, order: &Order, folder: Option<Utf8PathBuf>) -> Result<()> {
+    fn control(&self, machine: &Machine) -> Result<RemoteControl> {
         let now = Connection::load(machine)?.filter(|now| now.url == self.connection.url);
-        let control =
-            now.ok_or_else(|| Error::refused(ErrorCode::MachineOffline, "that machine has disconnected"))?.control;
+        Ok(now.ok_or_else(|| Error::refused(ErrorCode::MachineOffline, "that machine has disconnected"))?.control)
+    }
+
+    fn authorize(&self, machine: &Machine, order: &Order, folder: Option<Utf8PathBuf>) -> Result<()> {
+        let control = self.control(machine)?;
         if order.only_reads() {
             return Ok(());
         }
