@@ -1,30 +1,9 @@
 // Controlling real provider CLIs. `mod.rs` scripts the model, and checks what it heard.
 
 import assert from "node:assert/strict";
+import { prepareLaunch, say } from "./steps.js";
 
 /** @import { Visitor } from "./visitor.js" */
-
-/**
- * @param {Visitor} visitor
- * @param {string} kind
- * @param {string} provider
- */
-async function prepareLaunch(visitor, kind, provider) {
-  await visitor.press("New");
-  await visitor.page.getByRole("radio", { name: kind }).check();
-  await visitor.page.getByRole("combobox", { name: "Provider" }).selectOption(provider);
-}
-
-/**
- * It waits until the host says that the action is available.
- * @param {Visitor} visitor
- * @param {"Send" | "Steer"} action
- * @param {string} text
- */
-async function say(visitor, action, text) {
-  await visitor.page.getByRole("textbox", { name: "Message" }).fill(text);
-  await visitor.press(action);
-}
 
 /**
  * The desk launches a Helm session, and the phone finds it running.
@@ -100,18 +79,6 @@ export async function steer(visitor) {
   await visitor.sees("Idle", ".session-head");
 }
 
-/** @param {Visitor} visitor */
-export async function consoleTurn(visitor) {
-  const { page, size } = visitor;
-  await prepareLaunch(visitor, "Console turn", "claude");
-  await page.getByRole("textbox", { name: "Prompt" }).fill(`Sow the ${size} bed.`);
-  await visitor.inspect("the launcher");
-  await visitor.press("Start");
-  await visitor.sees(`The ${size} bed is sown.`, ".reply");
-  await say(visitor, "Send", `Water the ${size} bed.`);
-  await visitor.sees(`The ${size} bed is watered.`, ".reply");
-}
-
 /**
  * Presses a button. The host carries out the request, and is killed before the page has the answer.
  * @param {Visitor} visitor
@@ -171,29 +138,65 @@ export async function lostAnswers(visitor) {
   await visitor.sees(`The ${size} bed is weeded.`, ".reply");
 }
 
+const STATION = "build-station-in-the-lab";
+
 /** @param {Visitor} visitor */
 export async function machines(visitor) {
   const { page, size } = visitor;
-  const filter = page.getByRole("combobox", { name: "Machine" });
+  const filter = page.locator(".chips").getByRole("combobox", { name: "Machine" });
+  const where = page.locator("dialog").getByRole("combobox", { name: "Machine" });
   await visitor.sees("Correct the seed stock");
   if (size === "desk") assert.equal(await filter.count(), 0, "one machine is no choice");
   await visitor.cue(`connect ${new URL(page.url()).origin}`);
-  await filter.selectOption({ label: "station" });
-  await visitor.sees("station", ".row");
-  assert.equal(await page.locator(".row", { hasNotText: "station" }).count(), 0);
+  await filter.selectOption({ label: STATION });
+  await visitor.sees(STATION, ".row");
+  assert.equal(await page.locator(".row", { hasNotText: STATION }).count(), 0);
   await visitor.inspect("one machine's sessions");
 
-  await visitor.press("New");
-  const project = page.getByRole("combobox", { name: "Project" });
-  await project.selectOption(await project.locator("option", { hasText: "· station ·" }).getAttribute("value"));
-  await page.getByRole("combobox", { name: "Provider" }).selectOption("claude");
+  await prepareLaunch(visitor, "Console turn", "claude");
+  assert.equal(await where.locator(":checked").innerText(), STATION, "the launcher does not follow the filter");
+  const folder = await page.locator("dialog").getByRole("combobox", { name: "Project" }).inputValue();
   await page.getByRole("textbox", { name: "Prompt" }).fill(`Sow the ${size} bed.`);
   await visitor.press("Start");
   await visitor.sees(`The ${size} bed is sown.`, ".reply");
 
-  await visitor.cue("hang up");
+  // A session of the host's machine, whose folder is gone, goes on on the other one.
   await page.getByRole("link", { name: "All sessions" }).click();
-  await filter.selectOption({ label: "station · offline" });
+  await page.locator(".row", { hasText: size === "desk" ? "Correct the seed stock" : "Name the newsletter" }).click();
+  await visitor.press("Resume");
+  await visitor.sees("is gone. Choose one to go on in.", "dialog");
+  await where.selectOption({ label: STATION });
+  await page.locator("dialog").getByRole("combobox", { name: "Project" }).selectOption(folder);
+  await visitor.inspect("a resume on another machine");
+  await visitor.press("Resume now");
+  await say(visitor, "Send", `Go on from the ${size}.`);
+  await visitor.sees("Done.", ".reply");
+  const resumed = new URL(page.url()).pathname;
+
+  await page.getByRole("link", { name: "All sessions" }).click();
   await page.getByRole("link", { name: "Providers" }).click();
-  await page.locator(".entry", { hasText: /station\s*Offline/ }).waitFor();
+  const entry = page.locator(".entry", { hasText: STATION });
+  await entry.getByText("Online").waitFor();
+  await visitor.cue("hang up");
+  await entry.getByText("Offline").waitFor();
+  const isReadable = await entry.evaluate((entry) => {
+    const [name, facts] = [...entry.children].map((part) => part.getBoundingClientRect());
+    const isApart = name && facts && (name.right <= facts.left || name.bottom <= facts.top);
+    return isApart && [...entry.children].every((part) => part.scrollWidth <= part.clientWidth);
+  });
+  assert(isReadable, "the machine's name is cut, or printed over its status");
+  await visitor.inspect("an offline machine");
+
+  await page.getByRole("link", { name: /^Sessions/ }).click();
+  await filter.selectOption({ label: `${STATION} · offline` });
+  const row = page.locator(`.row[href="${resumed}"]`);
+  await row.getByText(`Unknown: ${STATION} is offline`).waitFor();
+  assert.doesNotMatch(await row.innerText(), /not running/);
+  await visitor.inspect("sessions of an offline machine");
+  await row.click();
+  await visitor.sees(`Unknown: ${STATION} is offline`, ".session-head");
+  await visitor.sees(`unknown, because ${STATION} is offline`, ".closed");
+  await visitor.press("Resume");
+  await visitor.sees("Choose another machine", "dialog");
+  assert(await visitor.button("Resume now").isDisabled());
 }

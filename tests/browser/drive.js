@@ -6,7 +6,9 @@ import assert from "node:assert/strict";
 import { chromium } from "playwright-core";
 import * as approvals from "./approvals.js";
 import * as control from "./control.js";
+import * as goingOn from "./going-on.js";
 import { longSessions } from "./long-sessions.js";
+import * as overview from "./overview.js";
 import { pushes } from "./pushes.js";
 import * as reading from "./reading.js";
 import { settings } from "./settings.js";
@@ -20,7 +22,7 @@ const SIZES = {
 
 const [name = "", executablePath, firstLink = ""] = process.argv.slice(2);
 /** @type {Record<string, (visitor: Visitor) => Promise<void>>} */
-const scenarios = { ...approvals, ...reading, ...control, longSessions, pushes, settings };
+const scenarios = { ...approvals, ...reading, ...control, ...goingOn, ...overview, longSessions, pushes, settings };
 const scenario = scenarios[name];
 assert(scenario, `there is no scenario ${name}`);
 

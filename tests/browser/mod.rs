@@ -2,8 +2,10 @@
 
 mod away;
 mod chromium;
+mod going_on;
 mod long_sessions;
 mod nginx;
+mod overview;
 
 use std::fs::{self, File};
 
@@ -155,23 +157,6 @@ fn turns_of_codex_are_steered_and_stopped() {
 
 #[test]
 #[ignore = "needs Chromium and Claude Code"]
-fn console_turns_are_run() {
-    let world = with_a_project(&ClaudeProfile, Permissions::Allowed);
-    let model = world.model();
-    for size in SIZES {
-        model.on(format!("Sow the {size} bed."), Script::new().say(format!("The {size} bed is sown.")));
-        model.on(format!("Water the {size} bed."), Script::new().say(format!("The {size} bed is watered.")));
-    }
-    visit("consoleTurn", || world.command(BINARY), |_, _| {});
-    for size in SIZES {
-        assert_eq!(["Sow", "Water"].map(|verb| model.times_heard(&format!("{verb} the {size} bed."))), [1, 1]);
-        let second = model.wait_for(&format!("Water the {size} bed.")).unwrap();
-        assert!(second.mentions(&format!("The {size} bed is sown.")), "the second turn lost the first");
-    }
-}
-
-#[test]
-#[ignore = "needs Chromium and Claude Code"]
 fn a_draft_that_is_sent_again_after_a_killed_host_and_a_reload_runs_once() {
     let world = with_a_project(&ClaudeProfile, Permissions::Allowed);
     let model = world.model();
@@ -189,9 +174,9 @@ fn a_draft_that_is_sent_again_after_a_killed_host_and_a_reload_runs_once() {
 #[test]
 #[ignore = "needs Chromium and Claude Code"]
 fn another_machine_is_told_apart_and_commanded() {
-    let host = World::new().with_fixture("claude/tools");
+    let host = World::new().with_fixture("claude/tools").with_fixture("claude/rewind");
     let station = with_a_project(&ClaudeProfile, Permissions::Allowed);
-    let token = host.json(&["token", "create", "--kind", "machine"]);
+    let token = host.json(&["token", "create", "--kind", "machine", "--read-all"]);
     host.write("token", text(&token["token"]));
     let mut agent = None;
     visit(
@@ -201,7 +186,7 @@ fn another_machine_is_told_apart_and_commanded() {
             let Some(url) = cue.strip_prefix("connect ") else { return drop(agent.take()) };
             if size == "desk" {
                 let mut connect = station.command(BINARY);
-                connect.args(["connect", url, "--name", "station", "--control"]);
+                connect.args(["connect", url, "--name", "build-station-in-the-lab", "--control"]);
                 assert!(connect.stdin(File::open(host.path("token")).unwrap()).output().unwrap().status.success());
             }
             agent = Some(Watching(station.command(BINARY).arg("watch").spawn().unwrap()));
@@ -209,4 +194,7 @@ fn another_machine_is_told_apart_and_commanded() {
         },
     );
     assert_eq!(SIZES.map(|size| station.model().times_heard(&format!("Sow the {size} bed."))), [1, 1]);
+    for (size, earlier) in SIZES.into_iter().zip(["Print every tray.", "Use a single word instead."]) {
+        assert!(station.model().wait_for(&format!("Go on from the {size}.")).unwrap().mentions(earlier));
+    }
 }

@@ -48,7 +48,7 @@ async function openAHit(visitor) {
   await find(visitor, "quince", "one quince is left");
   assert.equal(await page.locator(".hit mark").innerText(), "quince");
   await visitor.inspect("search");
-  await page.getByRole("option").click();
+  await page.locator("dialog").getByRole("option").click();
   // It is far from both ends of the session, and at the end of an output that is cut unless asked for.
   await visitor.sees("one quince is left", ".target");
   const isOnScreen = await page.evaluate(() => {
@@ -175,7 +175,7 @@ async function seeReports(visitor) {
   await visitor.sees("41% of its 7-day window", ".quota");
   await visitor.inspect("cost");
   await page.getByRole("link", { name: "Providers" }).click();
-  await visitor.sees("Not installed");
+  await visitor.sees("Not installed", ".provider-card");
 }
 
 /** @param {Visitor} visitor */

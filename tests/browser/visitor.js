@@ -2,6 +2,7 @@
 
 import assert from "node:assert/strict";
 import { once } from "node:events";
+import { setTimeout } from "node:timers/promises";
 import axe from "axe-core";
 
 export class Visitor {
@@ -58,6 +59,17 @@ export class Visitor {
   /** @param {string} name */
   press(name) {
     return this.size === "phone" ? this.button(name).tap() : this.button(name).click();
+  }
+
+  /**
+   * For a button of a card, which takes no tap just after it has moved.
+   * @param {string} name
+   * @param {string} address Of the request that the button makes.
+   */
+  async pressUntilTaken(name, address) {
+    const request = this.page.waitForRequest(address).then(() => true);
+    do await this.press(name);
+    while (!(await Promise.race([request, setTimeout(2000, false)])));
   }
 
   /**

@@ -4,7 +4,6 @@ mod control;
 mod copies;
 mod faults;
 pub(crate) mod hub;
-mod hub;
 mod launch_choices;
 mod link;
 mod notifications;

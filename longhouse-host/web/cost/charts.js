@@ -1,7 +1,7 @@
 // Bars. Both costs are drawn to one scale, so that they can be compared by eye.
 
 import { el } from "../lib/dom.js";
-import { day, label, money } from "../lib/format.js";
+import { label, money } from "../lib/format.js";
 
 /** @import { Spending, UsageRow } from "../lib/types.js" */
 /** @typedef {"tracked" | "actual"} CostKind */
@@ -34,22 +34,22 @@ export function meter(kind, share) {
 }
 
 /**
- * A column for each day. Pointing at one, or the arrow keys, read it out.
+ * A column for each day or month. Pointing at one, or the arrow keys, read it out.
  * @param {CostKind} kind
  * @param {UsageRow[]} rows
- * @param {string[]} dates
+ * @param {import("./periods.js").Axis} axis
  */
-export function plot(kind, rows, dates) {
+export function plot(kind, rows, { by, columns: dates }) {
   const byDate = new Map(rows.map((row) => [row.key, row]));
-  const top = largest(rows);
-  const costs = dates.map((date) => costOf(byDate.get(date), kind));
-  const dayAt = (/** @type {number} */ index) => day(new Date(`${dates.at(index)}T12:00`));
+  const top = largest(rows.filter((row) => row.key));
+  const costs = dates.map(({ key }) => costOf(byDate.get(key), kind));
+  const nameAt = (/** @type {number} */ index) => dates.at(index)?.name;
   const reading = el("span", "reading-out");
   const attributes = {
     class: "columns",
     tabindex: 0,
     role: "slider",
-    "aria-label": `${label(kind)} cost by day`,
+    "aria-label": `${label(kind)} cost by ${by}`,
     "aria-valuemax": dates.length - 1,
   };
   const columns = el("div", attributes, ...costs.map(([dollars]) => meter(kind, (dollars ?? 0) / top)));
@@ -59,7 +59,7 @@ export function plot(kind, rows, dates) {
     for (const [at, column] of [...columns.children].entries()) column.classList.toggle("chosen", at === index);
     columns.ariaValueNow = String(index);
     columns.ariaValueText =
-      reading.textContent = `${dayAt(index)} · ${money(...costOf(byDate.get(dates[index] ?? null), kind))}`;
+      reading.textContent = `${nameAt(index)} · ${money(...costOf(byDate.get(dates[index]?.key ?? null), kind))}`;
   };
   /** @param {PointerEvent} event */
   const point = (event) =>
@@ -70,7 +70,7 @@ export function plot(kind, rows, dates) {
     choose(Number(columns.ariaValueNow) + Number(key === "ArrowRight") - Number(key === "ArrowLeft"));
   });
   choose(dates.length - 1);
-  const axis = el("p", "axis", el("span", {}, dayAt(0)), el("span", {}, dayAt(-1)));
+  const axis = el("p", "axis", el("span", {}, nameAt(0)), el("span", {}, nameAt(-1)));
   return el("div", "plot", el("p", "axis", el("span", {}, money(top)), reading), columns, axis);
 }
 

@@ -1,14 +1,17 @@
 // What the work cost: at list price, and as billed. The two are never added together.
 
 import { address, get } from "../lib/api.js";
-import { el, fill } from "../lib/dom.js";
+import { el, fill, reconcile } from "../lib/dom.js";
 import { compact, count, label, moment, money } from "../lib/format.js";
+import { followArchive, live, on } from "../lib/live.js";
 import { go } from "../lib/router.js";
-import { fetchMachines, machineFilter } from "../ui/machines.js";
-import { emptyState, load, pageHead } from "../ui/states.js";
-import { complain } from "../ui/toast.js";
+import { inBrowserZone } from "../lib/zone.js";
+import { machineFilterItems } from "../ui/machines.js";
+import { emptyState, failedState, loadingState, pageHead } from "../ui/states.js";
 import { COSTS, costOf, meter, plot, ranking } from "./charts.js";
+import { axisOf, firstOfLast } from "./periods.js";
 
+/** @import { Item } from "../lib/dom.js" */
 /** @import { Quota, UsageReport } from "../lib/types.js" */
 
 /** @type {[name: string, days: number][]} */
@@ -18,75 +21,96 @@ const PERIODS = [
   ["90 days", 90],
   ["All time", 0],
 ];
-const DAY_MS = 86_400_000;
+const PAUSE_MS = 2000;
+/** No event tells of a new day, a quota or a change of prices. */
+const POLL_MS = 30_000;
 
 /** @param {import("../lib/router.js").Visit} visit */
 export function costPage({ root, query, signal }) {
   const days = PERIODS.find(([, length]) => String(length) === query.get("days"))?.[1] ?? 30;
   const machine = query.get("machine");
-  const periods = PERIODS.map(([name, length]) =>
-    el(
-      "a",
-      { class: "chip", href: address("/cost", { days: length, machine }), "aria-current": length === days && "true" },
-      name,
-    ),
-  );
-  const chips = el("div", { class: "chips", role: "group", "aria-label": "Filters" }, ...periods);
-  const body = el("div", "sections");
-  fill(root, pageHead("Cost"), chips, body);
-  const choose = (/** @type {string} */ machine) => go(address("/cost", { days, machine }));
-  fetchMachines().then((machines) => chips.prepend(machineFilter(machines, machine, choose) ?? ""), complain);
+  const chips = el("div", { class: "chips wrapping", role: "group", "aria-label": "Filters" });
+  const caption = el("p", "hint zone");
+  const body = el("div", "sections", loadingState());
+  fill(root, pageHead("Cost", caption), chips, body);
 
-  load(body, async () => {
-    const today = Date.now() - new Date().getTimezoneOffset() * 60_000;
-    const since = days ? isoDate(today - (days - 1) * DAY_MS) : null;
-    const report = (/** @type {string} */ by) =>
-      /** @type {Promise<UsageReport>} */ (get("/usage", { by, since, machine }, signal));
-    const [byDay, byProject, byModel] = await Promise.all([report("day"), report("project"), report("model")]);
-    const quota =
-      byDay.quota.length > 0 && el("section", "card padded", el("h2", {}, "Quota"), ...byDay.quota.map(quotaView));
-    if (!byDay.rows.length) {
-      return [quota, emptyState("chart", "Nothing was spent", "No model answered in this period.")];
-    }
-    const dates = calendar(byDay, since, isoDate(today));
-    return [
-      quota,
-      el("div", "pair", ...COSTS.map((cost) => costCard(cost, byDay, dates))),
-      el(
-        "div",
-        "pair",
-        ranking("Project", byProject.rows, (project) => address("/", { project, machine })),
-        ranking("Model", byModel.rows),
-      ),
-      el("p", "hint", footnote(byDay)),
-    ];
+  const periods = PERIODS.map(([name, length]) => {
+    const href = address("/cost", { days: length, machine });
+    return {
+      key: name,
+      build: () => el("a", { class: "chip", href, "aria-current": length === days && "true" }, name),
+    };
   });
+  const choose = (/** @type {string} */ machine) => go(address("/cost", { days, machine }));
+  const drawChips = () => reconcile(chips, [...machineFilterItems(live.machines, machine, choose), ...periods]);
+  on("wall", drawChips, signal);
+  drawChips();
+
+  let isDrawn = false;
+  const draw = async () => {
+    try {
+      const costs = await inBrowserZone((zone) => fetchCosts({ days, machine, zone }, signal));
+      caption.textContent = `Days in ${costs.zone.replace(/^[+-]/, "UTC$&").replaceAll("_", " ")}`;
+      reconcile(body, costItems(costs, machine));
+      isDrawn = true;
+    } catch (error) {
+      // The banner reports an absent host, and the last figures stay.
+      if (!isDrawn || live.connected) fill(body, failedState(error, refresh));
+    }
+  };
+  const refresh = followArchive(draw, PAUSE_MS, signal);
+  const poll = setInterval(() => document.hidden || refresh(), POLL_MS);
+  signal.addEventListener("abort", () => clearInterval(poll));
 }
 
-/** @param {number} time */
-const isoDate = (time) => new Date(time).toISOString().slice(0, 10);
+/**
+ * @param {{days: number, machine: string | null, zone: string}} period All time has 0 days.
+ * @param {AbortSignal} signal
+ */
+async function fetchCosts({ days, machine, zone }, signal) {
+  const since = days ? firstOfLast(days) : null;
+  /** @type {(by: string) => Promise<UsageReport>} */
+  const report = (by) => get("/usage", { by, since, machine, zone }, signal);
+  const byDay = await report("day");
+  const axis = axisOf(byDay.rows, since);
+  const [overTime, byProject, byModel] = await Promise.all([
+    axis.by === "day" ? byDay : report(axis.by),
+    report("project"),
+    report("model"),
+  ]);
+  return { zone, axis, overTime, byProject, byModel };
+}
 
 /**
- * Every date of the period, also those on which nothing was spent. Without a start, at most the last year.
- * @param {UsageReport} report
- * @param {string | null} since
- * @param {string} today
+ * @param {Awaited<ReturnType<typeof fetchCosts>>} costs
+ * @param {string | null} machine
+ * @returns {Item[]}
  */
-function calendar(report, since, today) {
-  const times = report.rows.map((row) => Date.parse(row.key ?? "")).filter(Number.isFinite);
-  const last = Math.max(Date.parse(today), ...times);
-  const first = since ? Date.parse(since) : Math.max(Math.min(last - 6 * DAY_MS, ...times), last - 365 * DAY_MS);
-  return Array.from({ length: Math.min((last - first) / DAY_MS + 1, 366) }, (_, index) =>
-    isoDate(first + index * DAY_MS),
-  );
+function costItems({ axis, overTime, byProject, byModel }, machine) {
+  const { quota, rows, total } = overTime;
+  const quotaCard = () => el("section", "card padded", el("h2", {}, "Quota"), ...quota.map(quotaView));
+  const quotas = quota.length ? [{ key: "quota", version: quota, build: quotaCard }] : [];
+  if (!rows.length) {
+    const nothing = () => emptyState("chart", "Nothing was spent", "No model answered in this period.");
+    return [...quotas, { key: "nothing", build: nothing }];
+  }
+  const totals = () => el("div", "pair", ...COSTS.map((cost) => costCard(cost, overTime, axis)));
+  const linkTo = (/** @type {string} */ project) => address("/", { project, machine });
+  const rankings = () => el("div", "pair", ranking("Project", byProject.rows, linkTo), ranking("Model", byModel.rows));
+  return [
+    ...quotas,
+    { key: "totals", version: [total, rows, axis], build: totals },
+    { key: "rankings", version: [byProject.rows, byModel.rows], build: rankings },
+    { key: "footnote", version: footnote(overTime), build: () => el("p", "hint", footnote(overTime)) },
+  ];
 }
 
 /**
  * @param {import("./charts.js").CostKind} cost
  * @param {UsageReport} report
- * @param {string[]} dates
+ * @param {import("./periods.js").Axis} axis
  */
-function costCard(cost, report, dates) {
+function costCard(cost, report, axis) {
   const [dollars, isPartial] = costOf(report.total, cost);
   return el(
     "section",
@@ -94,7 +118,7 @@ function costCard(cost, report, dates) {
     el("h2", "legend", label(cost)),
     el("p", "figure", money(dollars, isPartial)),
     el("p", "hint", cost === "tracked" ? "What the tokens cost at list price" : actualMeaning(dollars, isPartial)),
-    dollars !== null && plot(cost, report.rows, dates),
+    dollars !== null && plot(cost, report.rows, axis),
   );
 }
 

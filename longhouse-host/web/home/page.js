@@ -2,29 +2,25 @@
 
 import { address, get } from "../lib/api.js";
 import { el, fill, reconcile } from "../lib/dom.js";
-import { coalesce, live, on } from "../lib/live.js";
-import { go, restoreScroll } from "../lib/router.js";
+import { followArchive, live, on } from "../lib/live.js";
+import { restoreScroll } from "../lib/router.js";
 import { isRunning, isWaiting } from "../lib/status.js";
 import { icon } from "../ui/icons.js";
-import { fetchMachines, machineFilter } from "../ui/machines.js";
+import { openLauncher } from "../ui/launcher.js";
 import { openSettings } from "../ui/settings.js";
 import { emptyState, failedState, loadingState, pageHead } from "../ui/states.js";
 import { complain } from "../ui/toast.js";
 import { waitItems } from "../ui/waits.js";
+import { filterBar } from "./filters.js";
 import { followLatest } from "./latest.js";
 import { rowItem } from "./row.js";
 
 /** @import { Item } from "../lib/dom.js" */
-/** @import { Machine, Session, Status } from "../lib/types.js" */
-/** @typedef {{project: string | null, provider: string | null, machine: string | null, hidden: boolean}} Filter */
+/** @import { Session, Status } from "../lib/types.js" */
+/** @import { Filter } from "./filters.js" */
 
 const PAGE = 100;
 const ROWS_PER_PROJECT = 5;
-
-/** They outlast a visit, so that choosing one provider does not hide the others. */
-const providers = new Set();
-/** @type {Machine[]} */
-let machines = [];
 
 /** @param {import("../lib/router.js").Visit} visit */
 export function homePage({ root, query, signal }) {
@@ -35,7 +31,7 @@ export function homePage({ root, query, signal }) {
     machine: query.get("machine"),
     hidden: query.has("hidden"),
   };
-  const chips = el("div", { class: "chips", role: "group", "aria-label": "Filters" });
+  const chips = filterBar(filter, signal);
   const body = el("div", "sections", loadingState());
   const more = el("button", { class: "button more", type: "button", hidden: true }, "Show older sessions");
   const settings = { class: "ghost phone-only", type: "button", "aria-label": "Settings", onclick: openSettings };
@@ -44,70 +40,58 @@ export function homePage({ root, query, signal }) {
   /** @type {Session[] | null} */
   let sessions = null;
   let pages = 1;
+  let hasMore = false;
   let isDrawn = false;
-  if (filter.provider) providers.add(filter.provider);
 
   const draw = () => {
     if (!sessions || !live.wall) return;
-    for (const { provider } of [...sessions, ...live.wall.map((status) => status.session)]) providers.add(provider);
-    reconcile(chips, chipItems(filter));
     drawSections(body, sessions, live.wall, filter, latest);
-    more.hidden = sessions.length < pages * PAGE;
+    more.hidden = !hasMore;
     if (!isDrawn) restoreScroll();
     isDrawn = true;
   };
   const latest = followLatest(draw, signal);
-  const refresh = coalesce(async () => {
+  let perProject = rowsToFetch(filter);
+  const fetchPages = async () => {
+    const [asked, listing] = [pages, { ...filter, per_project: perProject, limit: PAGE }];
     try {
-      const page = (/** @type {number} */ index) =>
-        get("/sessions", { ...filter, limit: PAGE, offset: index * PAGE }, signal);
+      const page = (/** @type {number} */ index) => get("/sessions", { ...listing, offset: index * PAGE }, signal);
       /** @type {Session[]} */
-      const fetched = (await Promise.all(Array.from({ length: pages }, (_, index) => page(index)))).flat();
+      const fetched = (await Promise.all(Array.from({ length: asked }, (_, index) => page(index)))).flat();
+      hasMore = fetched.length === asked * PAGE;
       sessions = [...new Map(fetched.map((session) => [session.id, session])).values()];
       draw();
     } catch (error) {
       if (!sessions) fill(body, failedState(error, refresh));
       else if (!signal.aborted && live.connected) complain(error);
     }
-  }, 1000);
-
-  const refreshMachines = coalesce(async () => {
-    machines = await fetchMachines().catch(() => machines);
-    if (!signal.aborted) draw();
-  }, 1000);
+  };
+  const refresh = followArchive(fetchPages, 1000, signal);
 
   more.addEventListener("click", () => {
     pages += 1;
     refresh();
   });
-  on("wall", draw, signal);
-  on("wall", refreshMachines, signal);
-  on("session", refresh, signal);
-  on("reset", refresh, signal);
-  refresh();
-  refreshMachines();
+  const followWall = () => {
+    draw();
+    if (perProject === rowsToFetch(filter)) return;
+    perProject = rowsToFetch(filter);
+    refresh();
+  };
+  on("wall", followWall, signal);
+  on("projects", draw, signal);
 }
 
 /**
+ * Each project gives only its latest sessions, so that a busy one leaves room for the rest. Those that are active are
+ * shown apart, and must not use up its rows.
  * @param {Filter} filter
- * @returns {Item[]}
  */
-function chipItems(filter) {
-  /** @type {(text: string, isOn: boolean, change: Partial<Filter>) => Item} */
-  const chip = (text, isOn, change) => {
-    const onclick = () => go(address("/", { ...filter, ...change }));
-    return {
-      key: text,
-      build: () => el("button", { class: "chip", type: "button", "aria-pressed": String(isOn), onclick }, text),
-    };
-  };
-  const choice = machineFilter(machines, filter.machine, (machine) => go(address("/", { ...filter, machine })));
-  return [
-    ...(choice ? [{ key: "machine", version: choice.textContent, build: () => choice }] : []),
-    chip("All providers", !filter.provider, { provider: null }),
-    ...[...providers].sort().map((provider) => chip(provider, provider === filter.provider, { provider })),
-    chip("Hidden", filter.hidden, { hidden: !filter.hidden }),
-  ];
+function rowsToFetch(filter) {
+  if (filter.project) return null;
+  const active = (live.wall ?? []).filter((status) => isRunning(status) || isWaiting(status));
+  const byProject = Map.groupBy(active, (status) => status.session.project);
+  return ROWS_PER_PROJECT + Math.max(0, ...Array.from(byProject.values(), (members) => members.length));
 }
 
 /**
@@ -128,7 +112,7 @@ function drawSections(body, sessions, wall, filter, latest) {
   const row = (/** @type {Session} */ session) =>
     rowItem(listed.get(session.id) ?? session, statuses.get(session.id), {
       latest: latest.get(session.id),
-      namesMachine: machines.length > 1,
+      namesMachine: live.machines.length > 1,
     });
   const card = (/** @type {Status} */ status) => {
     const items = [row(status.session), ...waitItems(status)];
@@ -147,9 +131,11 @@ function drawSections(body, sessions, wall, filter, latest) {
     );
   for (const [project, members] of Map.groupBy(rest, (session) => session.project)) {
     const isCut = project !== null && !filter.project;
-    const rows = members.slice(0, isCut ? ROWS_PER_PROJECT : undefined).map(row);
     const name = filter.project ? "Earlier" : (project ?? "No project");
-    sections.push(section(name, "card", rows, isCut ? address("/", { ...filter, project }) : null));
+    const isWhole = !Object.values(filter).some(Boolean);
+    const total = isWhole ? live.projects.find((known) => known.name === project)?.sessions : undefined;
+    const all = isCut ? { href: address("/", { ...filter, project }), total } : null;
+    sections.push(section(name, "card", members.slice(0, isCut ? ROWS_PER_PROJECT : undefined).map(row), all));
   }
   reconcile(body, sections.length ? sections : [{ key: "empty", build: () => nothingYet(filter) }]);
 }
@@ -171,16 +157,21 @@ function matches(session, { project, provider, machine, hidden }) {
  * @param {string} name
  * @param {string} className
  * @param {Item[]} items
- * @param {string | null} [href] Where all of a project's sessions are.
+ * @param {{href: string, total?: number} | null} [all] Where all of a project's sessions are, and how many.
  * @returns {Item}
  */
-function section(name, className, items, href) {
+function section(name, className, items, all) {
+  const words = all?.total && all.total > ROWS_PER_PROJECT ? `See all ${all.total.toLocaleString()}` : "See all";
   const head = () => {
-    const all = href && el("a", { href, "aria-label": `See all in ${name}` }, "See all", icon("chevron"));
-    return el("div", "section-head", el("h2", "clip", href && icon("folder"), name), all);
+    const link = all && el("a", { href: all.href, "aria-label": `${words} in ${name}` }, words, icon("chevron"));
+    return el("div", "section-head", el("h2", "clip", all && icon("folder"), name), link);
   };
   const list = { key: "list", build: () => el("div", className), items };
-  return { key: href ?? name, build: () => el("section"), items: [{ key: "head", build: head }, list] };
+  return {
+    key: all?.href ?? name,
+    build: () => el("section"),
+    items: [{ key: "head", version: words, build: head }, list],
+  };
 }
 
 /** @param {Filter} filter */
@@ -192,5 +183,6 @@ function nothingYet(filter) {
     "spark",
     "No sessions yet",
     "Run a coding agent on this machine, and its session appears here as it is written.",
+    el("button", { class: "button primary", type: "button", onclick: openLauncher }, icon("plus"), "Start a session"),
   );
 }

@@ -3,7 +3,7 @@
 import { sessionPath } from "../lib/api.js";
 import { el } from "../lib/dom.js";
 import { age, label, money, titleOf } from "../lib/format.js";
-import { can, isRunning, isWaiting, jobsOf, stateOf, verdictOn } from "../lib/status.js";
+import { can, isOffline, isRunning, isWaiting, jobsOf, stateOf, verdictOn } from "../lib/status.js";
 import { ageBadge, fact, providerBadge, stateBadge } from "../ui/badges.js";
 import { icon } from "../ui/icons.js";
 
@@ -22,7 +22,7 @@ export function rowItem(session, status, extras) {
   const state = status && [stateOf(status), status.actions, jobsOf(status).length];
   return {
     key: session.id,
-    version: [session, state, extras, age(session.last_activity_at)],
+    version: [session, state, extras, isOffline(session), age(session.last_activity_at)],
     build: () => row(session, status, extras),
   };
 }
@@ -36,6 +36,8 @@ function row(session, status, { latest, namesMachine }) {
   const jobs = jobsOf(status).length;
   const isActive = status && (isRunning(status) || isWaiting(status));
   const { tracked_usd, partial } = session.cost;
+  const isUnknown = status?.run === "unknown" && session.mode !== "shadow";
+  const machine = isOffline(session) ? `${session.machine} · offline` : session.machine;
   const activity = isActive && !status.waits.length && latest;
   const reach = el("span", "control", control(session, status));
   const link = el(
@@ -43,7 +45,7 @@ function row(session, status, { latest, namesMachine }) {
     { class: "row", href: sessionPath(session.id) },
     el("span", "row-title clip", titleOf(session)),
     ageBadge(session.last_activity_at),
-    isActive &&
+    (isActive || isUnknown) &&
       el(
         "span",
         "row-activity",
@@ -58,7 +60,8 @@ function row(session, status, { latest, namesMachine }) {
       providerBadge(session.provider),
       isActive && fact("folder", session.project, session.cwd),
       fact("branch", session.branch),
-      namesMachine && fact("machine", session.machine),
+      namesMachine && !(isUnknown && isOffline(session)) && fact("machine", machine, machine),
+      session.relation === "subagent" && fact("subagent", "Subagent"),
       session.hidden && fact("hide", "Hidden"),
       !isActive && reach,
     ),
@@ -81,5 +84,6 @@ function control(session, status) {
   if (offered.length)
     return el("span", "controllable", fact("helm", label(session.mode), `Available: ${offered.join(", ")}`));
   if (session.mode === "shadow") return fact("eye", "Read only", reason);
-  return fact("helm", `${label(session.mode)}, ${status && isRunning(status) ? "no control" : "not running"}`, reason);
+  const standing = status && (isRunning(status) ? ", no control" : status.run === "ended" ? ", not running" : "");
+  return fact("helm", `${label(session.mode)}${standing ?? ""}`, reason);
 }

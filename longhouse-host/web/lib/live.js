@@ -1,11 +1,12 @@
-// The event stream, and the wall that it keeps current.
+// The event stream, and the wall, the machines and the projects that it keeps current.
 
 import { get } from "./api.js";
 
-/** @import { Status } from "./types.js" */
-/** @typedef {"session" | "wall" | "link" | "reset"} Topic */
+/** @import { Machine, Project, Status } from "./types.js" */
+/** @typedef {"session" | "wall" | "projects" | "link" | "reset"} Topic */
 
 const RETRY_MS = 2000;
+const PROJECTS_PAUSE_MS = 2000;
 /** A phase goes stale, and an age grows, with no event to say so. */
 const TICK_MS = 20_000;
 
@@ -14,6 +15,16 @@ const bus = new EventTarget();
 export const live = {
   /** @type {Status[] | null} */
   wall: null,
+  /**
+   * They come with the wall. The host's own is first, if the owner has it.
+   * @type {Machine[]}
+   */
+  machines: [],
+  /**
+   * Newest activity first.
+   * @type {Project[]}
+   */
+  projects: [],
   connected: true,
 };
 
@@ -58,11 +69,34 @@ export function coalesce(task, pauseMs = 100) {
   };
 }
 
+/**
+ * Runs `task` now, and again whenever the archive has changed, with `pauseMs` between two runs.
+ * @param {() => Promise<void>} task It handles its own failures.
+ * @param {number} pauseMs
+ * @param {AbortSignal} [signal]
+ * @returns {() => Promise<void>} Asks for one more run.
+ */
+export function followArchive(task, pauseMs, signal) {
+  const refresh = coalesce(async () => (signal?.aborted ? undefined : task()), pauseMs);
+  on("session", refresh, signal);
+  on("reset", refresh, signal);
+  refresh();
+  return refresh;
+}
+
 export const refreshWall = coalesce(async () => {
-  // The banner reports an absent host, and the last wall stays.
-  live.wall = await get("/wall", { limit: 200 }).catch(() => live.wall ?? []);
+  // The banner reports an absent host, and the last answers stay.
+  [live.wall, live.machines] = await Promise.all([
+    get("/wall", { limit: 200 }).catch(() => live.wall ?? []),
+    get("/machines").catch(() => live.machines),
+  ]);
   emit("wall");
 });
+
+async function refreshProjects() {
+  live.projects = await get("/projects").catch(() => live.projects);
+  emit("projects");
+}
 
 /** @type {EventSource | undefined} */
 let stream;
@@ -113,5 +147,6 @@ export function connect() {
     close();
   });
   refreshWall();
+  followArchive(refreshProjects, PROJECTS_PAUSE_MS, signedIn.signal);
   open();
 }

@@ -1,6 +1,8 @@
 // Reads a status for display. Verdicts are the host's, and are only looked up.
 
-/** @import { Status, Verdict } from "./types.js" */
+import { live } from "./live.js";
+
+/** @import { Session, Status, Verdict } from "./types.js" */
 
 const WAITS = { permission: "Needs permission", question: "Has a question", plan_approval: "Has a plan to approve" };
 
@@ -18,6 +20,12 @@ export const isRunning = (status) => status.run === "running" || status.run === 
 
 /** @param {Status} status */
 export const isWaiting = (status) => status.waits.length > 0 || (isRunning(status) && status.phase === "blocked");
+
+/**
+ * Whether a session's machine is offline. Nothing is then known of its run.
+ * @param {Session} session
+ */
+export const isOffline = (session) => live.machines.some(({ id, online }) => id === session.machine_id && !online);
 
 /**
  * @param {Status | null | undefined} status
@@ -53,5 +61,9 @@ export function stateOf(status) {
   const isAtRest = status.run === "ended" || (status.run === "running" && status.phase === "idle");
   if (isAtRest && status.last_turn?.outcome === "failed") return ["stalled", "Failed"];
   if (status.run === "running") return PHASES[status.phase] ?? ["idle", "Running"];
-  return status.run === "ended" ? ["ended", "Ended"] : ["ended", "State unknown"];
+  const { session } = status;
+  if (status.run === "unknown") {
+    return ["ended", isOffline(session) ? `Unknown: ${session.machine} is offline` : "State unknown"];
+  }
+  return ["ended", session.mode === "console" && status.last_turn?.outcome === "interrupted" ? "Stopped" : "Ended"];
 }

@@ -42,6 +42,7 @@
  * @property {number} [exit_code]
  * @property {{path: string, added: number | null, removed: number | null}} [edit]
  * @property {boolean} is_error
+ * @property {boolean} [denied] Whether the call never ran, because it was refused.
  * @property {string | null} at
  * @property {boolean} live
  * @property {boolean} nested
@@ -109,7 +110,7 @@
 
 /** @typedef {{cost: Cost, projects: {name: string | null, cost: Cost, sessions: SessionReport[]}[]}} Report */
 
-/** @typedef {{state: "available" | "unavailable" | "unknown", reason?: string}} Verdict */
+/** @typedef {{state: "available" | "unavailable" | "unknown", code?: string, reason?: string}} Verdict */
 
 /** @typedef {{text: string, options: string[], descriptions?: string[], multiple?: boolean}} Question */
 
@@ -139,6 +140,7 @@
  * @property {boolean} inferred Whether `run` is a guess.
  * @property {string | null} [note]
  * @property {string[]} [queued]
+ * @property {HeldMessage[]} [held]
  * @property {{state: "active" | "none" | "unknown", items?: Job[]}} background
  * @property {Job[]} finished_jobs
  * @property {{outcome: string, cause: string | null, message: string | null} | null} [last_turn]
@@ -148,7 +150,44 @@
 
 /** @typedef {{state?: "delivered" | "queued" | "unconfirmed"}} Receipt */
 
-/** @typedef {{reason: string | null, message?: string | null, command: string | null}} Resumption */
+/**
+ * @typedef {object} HeldMessage
+ * @property {string} request_id
+ * @property {string} text
+ * @property {"waiting" | "unsent" | "unconfirmed"} state
+ * @property {string | null} obstacle
+ */
+
+/**
+ * @typedef {object} ResumeCheck
+ * @property {boolean} available
+ * @property {string | null} reason
+ * @property {string | null} message
+ * @property {string | null} cwd
+ * @property {string | null} command
+ * @property {boolean} restores
+ * @property {boolean} needs_terminal
+ */
+
+/**
+ * @typedef {object} LaunchChoices
+ * @property {string} home
+ * @property {{path: string, project: string | null}[]} folders
+ * @property {ProviderChoice[]} providers
+ */
+
+/**
+ * @typedef {{provider: string, installed: boolean, detached_launch: string, answer: string, console: string}} ProviderChoice
+ */
+
+/**
+ * @typedef {object} Finding
+ * @property {string} topic
+ * @property {string} [provider]
+ * @property {"ok" | "note" | "warning" | "failure"} severity
+ * @property {string} message
+ * @property {string | null} way_out
+ */
 
 /**
  * @typedef {object} Hit
@@ -179,6 +218,9 @@
  * @property {boolean} storage
  * @property {boolean} cli
  * @property {string | null} version
+ * @property {string} [needs_version] The oldest that can be launched, if this one is older.
+ * @property {string | null} tested_version
+ * @property {string[]} judged_here
  * @property {Record<string, string>} capabilities
  * @property {{message: string}[]} problems
  */

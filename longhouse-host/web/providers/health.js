@@ -1,12 +1,11 @@
-// How Longhouse and each adapter stand on the host's machine, and how the other machines do.
+// How Longhouse stands on the host's machine, and how the other machines do.
 
 import { sessionPath } from "../lib/api.js";
 import { el } from "../lib/dom.js";
 import { count, label, moment, sentence } from "../lib/format.js";
-import { providerBadge } from "../ui/badges.js";
 
 /** @import { Child } from "../lib/dom.js" */
-/** @import { Adapter, Build, Machine, Services } from "../lib/types.js" */
+/** @import { Build, Machine, Services } from "../lib/types.js" */
 
 /** @type {Record<string, string>} */
 const TONES = { ok: "idle", connected: "idle", failing: "stalled", degraded: "stalled", disconnected: "stalled" };
@@ -14,10 +13,8 @@ const TONES = { ok: "idle", connected: "idle", failing: "stalled", degraded: "st
 /**
  * @param {string} state
  * @param {string} text
- * @param {string | null} [title]
  */
-const light = (state, text, title) =>
-  el("span", { class: `state ${TONES[state] ?? "ended"}`, title }, el("span", "dot"), text);
+export const light = (state, text) => el("span", `state ${TONES[state] ?? "ended"}`, el("span", "dot"), text);
 
 /**
  * @param {Node} name
@@ -29,24 +26,10 @@ function entry(name, facts, problems = []) {
   return el("div", "entry", name, el("p", "facts", ...facts), ...told);
 }
 
-/** @param {Adapter} adapter */
-export function adapterEntry({ provider, cli, version, storage, problems, route, route_receipt: receipt }) {
-  const checked = receipt && `Last checked ${moment(receipt.at)}`;
-  const facts = [
-    light(cli ? "ok" : "absent", cli ? (version ?? "Installed") : "Not installed"),
-    el("span", {}, storage ? "History found" : "No history"),
-    cli && light(route, route === "unknown" ? "Control not checked lately" : `Control ${route}`, checked),
-  ];
-  return entry(providerBadge(provider), facts, [
-    ...problems.map(({ message }) => message),
-    route === "failing" && receipt?.failure,
-  ]);
-}
-
 /** @param {Machine} machine */
 export function machineEntry({ name, local, online, heard_at, behind, control }) {
   const commands = typeof control === "string" ? control : `in ${count(control.folders.length, "folder")}`;
-  return entry(el("strong", "clip", name), [
+  return entry(el("strong", {}, name), [
     light(online ? "ok" : "absent", online ? "Online" : "Offline"),
     el("span", {}, local ? "Runs this host" : `Remote control ${commands}`),
     behind > 0 && el("span", {}, `${count(behind, "session")} behind`),

@@ -106,12 +106,16 @@ export function searchForm(query, signal) {
  * @returns {Promise<Record<string, (string | null)[]>>}
  */
 async function choices(signal) {
-  /** @type {[Promise<Project[]>, Promise<Session[]>]} */
-  const asked = [get("/projects", {}, signal), get("/sessions", { limit: 200 }, signal)];
-  const [projects, recent, machines] = await Promise.all([...asked, fetchMachines()]);
+  /** @type {[Promise<Project[]>, Promise<Session[]>, Promise<Session[]>]} */
+  const asked = [
+    get("/projects", {}, signal),
+    get("/sessions", { limit: 200 }, signal),
+    get("/sessions", { per_provider: 1, limit: 0 }, signal),
+  ];
+  const [projects, recent, ofEachProvider, machines] = await Promise.all([...asked, fetchMachines()]);
   return {
     project: projects.map((project) => project.name),
-    provider: recent.map((session) => session.provider).sort(),
+    provider: ofEachProvider.map((session) => session.provider).sort(),
     branch: recent.map((session) => session.branch),
     machine: machines.map((machine) => machine.name),
     since: TIMES,

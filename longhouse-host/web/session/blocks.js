@@ -21,6 +21,9 @@ export const eventsOf = (step) => [step.head, ...step.outcome];
 /** @param {Step} step */
 export const hasFailed = (step) => eventsOf(step).some((event) => event.is_error);
 
+/** @param {Step} step */
+export const wasDenied = (step) => eventsOf(step).some((event) => event.denied);
+
 /**
  * The diffs of what a step changed. A recorded change outranks the patch that asked for it.
  * @param {Step} step

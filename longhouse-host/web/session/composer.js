@@ -1,12 +1,13 @@
-// Send, steer and stop. Each is its own request, and none ever stands in for another.
+// Send, queue, steer and stop. Each is its own request, and none ever stands in for another.
 
 import { post, sessionPath } from "../lib/api.js";
 import { el, fill, reconcile } from "../lib/dom.js";
 import { Draft } from "../lib/draft.js";
 import { sentence } from "../lib/format.js";
-import { can, isRunning, verdictOn } from "../lib/status.js";
+import { can, isOffline, isRunning, verdictOn } from "../lib/status.js";
 import { icon } from "../ui/icons.js";
 import { complain, toast } from "../ui/toast.js";
+import { isToBeSent, queueItems } from "./queue.js";
 import { openResume } from "./resume.js";
 
 /** @import { Receipt, Status } from "../lib/types.js" */
@@ -14,9 +15,12 @@ import { openResume } from "./resume.js";
 /** @type {Record<string, string>} */
 const RECEIPTS = {
   delivered: "Delivered.",
-  queued: "Queued until this turn ends.",
+  queued: "Queued. It is sent when the session is idle.",
   unconfirmed: "It was handed over, but the provider has not confirmed it.",
 };
+
+/** The refusals of a send that a session gets over, and that a queued message therefore waits out. */
+const PASSING = ["busy", "blocked", "starting", "phase_unknown"];
 
 /**
  * @param {string} id
@@ -30,23 +34,22 @@ export function composer(id, acted) {
   const text = el("textarea", { rows: 1, "aria-label": "Message" }, draft.fields);
   /** @type {(action: string, mark: import("../ui/icons.js").IconName, name: string) => HTMLButtonElement} */
   const button = (action, mark, name) => el("button", { class: `button ${action}`, type: "button" }, icon(mark), name);
-  const [stop, steer, send] = [
+  const [stop, steer, resume, send] = [
     button("stop", "stop", "Stop"),
     button("steer", "steer", "Steer"),
+    button("resume", "helm", "Resume"),
     button("primary", "send", "Send"),
   ];
   const why = el("p", { class: "hint why", id: "why" });
-  const form = el("div", "composer", text, el("div", "composer-row", why, stop, steer, send));
+  const form = el("div", "composer", text, el("div", "composer-row", why, stop, steer, resume, send));
+  const queue = el("ul", { class: "queue", "aria-label": "Queued messages" });
   const closed = el("div");
-  const element = el("div", {}, form, closed);
-
-  /** A Console session takes its next prompt as a new turn. */
-  const sending = () => (status?.session.mode === "console" ? "console" : "send");
+  const element = el("div", {}, queue, form, closed);
+  const sending = () => wayToSend(status);
 
   /** @param {string} action */
   async function perform(action) {
-    const verdict = verdictOn(status, action);
-    if (verdict.state !== "available") return complain(verdict.reason);
+    if (!isOffered(status, action)) return complain(verdictOn(status, action).reason);
     const words = action === "interrupt" ? null : text.value;
     if (words?.trim() === "") return text.focus();
     if (form.ariaBusy && words) return;
@@ -55,7 +58,8 @@ export function composer(id, acted) {
       const state = await (words
         ? draft.send(words, (requestId) => request(id, action, words, requestId))
         : request(id, action, null, null));
-      if (state) toast(RECEIPTS[state] ?? state, state === "unconfirmed" ? "bad" : "");
+      if (action === "interrupt" && state === "delivered") toast("Stopped.");
+      else if (state) toast(RECEIPTS[state] ?? state, state === "unconfirmed" ? "bad" : "");
       // An unconfirmed message stays, with its id, so that sending it again cannot run it twice.
       if (words && state !== "unconfirmed") {
         draft.discard();
@@ -72,6 +76,7 @@ export function composer(id, acted) {
   const keepDraft = () => (text.value ? draft.keep(text.value) : draft.discard());
   stop.addEventListener("click", () => perform("interrupt"));
   steer.addEventListener("click", () => perform("steer"));
+  resume.addEventListener("click", () => status && openResume(status));
   send.addEventListener("click", () => perform(sending()));
   text.addEventListener("input", keepDraft);
   text.addEventListener("keydown", (event) => {
@@ -80,25 +85,58 @@ export function composer(id, acted) {
     perform(event.altKey ? "steer" : sending());
   });
 
+  /** @param {string} words */
+  function edit(words) {
+    text.value = [text.value, words].filter(Boolean).join("\n\n");
+    keepDraft();
+    text.focus();
+  }
+
   /** @param {Status} latest */
   function update(latest) {
     status = latest;
-    const isOpen = can(status, sending()) || (status.session.mode !== "shadow" && isRunning(status));
-    const reason = verdictOn(status, sending()).reason;
+    const { session } = status;
+    // A further Console turn needs the provider's own copy, which only a resume puts back.
+    const isOpen = isRunning(status) ? session.mode !== "shadow" : can(status, sending()) && session.source !== "gone";
+    const reason = whyClosed(status);
     form.hidden = !isOpen;
+    reconcile(queue, queueItems(status, { changed: acted, edit: isOpen ? edit : null }));
     reconcile(
       closed,
       isOpen ? [] : [{ key: "closed", version: [reason, status.run], build: () => closedBar(latest, reason) }],
     );
-    text.placeholder = sending() === "console" ? "Prompt for the next turn" : `Message ${status.session.provider}`;
+    text.placeholder = sending() === "console" ? "Prompt for the next turn" : `Message ${session.provider}`;
+    const name = sending() === "queue" ? "Queue" : "Send";
+    if (send.textContent !== name) fill(send, icon(name === "Queue" ? "clock" : "send"), name);
     for (const [action, control] of Object.entries({ interrupt: stop, steer, [sending()]: send })) {
-      control.ariaDisabled = String(!can(status, action));
-      control.title = verdictOn(status, action).reason ?? "";
+      control.ariaDisabled = String(!isOffered(status, action));
+      control.title = isOffered(status, action) ? "" : (verdictOn(status, action).reason ?? "");
     }
+    steer.hidden = session.mode === "console";
+    resume.hidden = isRunning(status) || !can(status, "resume");
+    stop.hidden = !resume.hidden;
     fill(why, explanation(status, sending()));
   }
   return { element, update };
 }
+
+/**
+ * A Console session takes its next prompt as a new turn. A message to a busy session is queued, and so is one that
+ * would overtake a queued one.
+ * @param {Status | null} status
+ * @returns {"console" | "queue" | "send"}
+ */
+function wayToSend(status) {
+  if (status?.session.mode === "console") return "console";
+  if (!status || !can(status, "send")) return PASSING.includes(verdictOn(status, "send").code ?? "") ? "queue" : "send";
+  return status.phase !== "idle" || status.held?.some(isToBeSent) ? "queue" : "send";
+}
+
+/**
+ * @param {Status | null} status
+ * @param {string} action
+ */
+const isOffered = (status, action) => action === "queue" || can(status, action);
 
 /**
  * @param {string} id
@@ -110,7 +148,9 @@ export function composer(id, acted) {
 async function request(id, action, text, request_id) {
   if (action === "console") return void (await post("/run", { session: id, prompt: text, request_id }));
   /** @type {Receipt} */
-  const receipt = await post(`${sessionPath(id)}/${action}`, text ? { text, request_id } : {});
+  const receipt = await (action === "queue"
+    ? post(`${sessionPath(id)}/send`, { text, request_id, queue: true })
+    : post(`${sessionPath(id)}/${action}`, text ? { text, request_id } : {}));
   return receipt.state;
 }
 
@@ -120,26 +160,38 @@ async function request(id, action, text, request_id) {
  * @param {string} sending
  */
 function explanation(status, sending) {
-  const because = (/** @type {string} */ name, /** @type {string} */ action) =>
-    sentence(`cannot ${name}: ${verdictOn(status, action).reason}`);
-  if (!can(status, sending)) return because("send", sending);
-  if (can(status, "steer")) return "Steer joins this turn. Send waits for the next.";
-  return can(status, "interrupt") ? because("steer", "steer") : null;
+  if (sending === "queue") {
+    if (status.held?.some(isToBeSent) && can(status, "interrupt")) return "After a Stop, the queue goes on.";
+    return can(status, "steer") ? "Steer joins this turn. Queue waits for the next." : "Queue waits until it is idle.";
+  }
+  if (!can(status, sending)) return sentence(`cannot send: ${verdictOn(status, sending).reason}`);
+  return sending === "console" && can(status, "resume") ? "To be asked for permission, resume it as Helm." : null;
+}
+
+/** @param {Status} status */
+function whyClosed(status) {
+  const { session } = status;
+  if (isOffline(session)) return `Whether it still runs is unknown, because ${session.machine} is offline.`;
+  if (session.relation === "subagent") return "A subagent takes no messages. The session that started it may.";
+  if (session.source === "gone") return "Its provider has deleted this session. Resume puts it back, and goes on.";
+  if (session.mode === "shadow" && !isRunning(status)) {
+    return `It was started with ${session.provider}'s own command. Resume it to go on here.`;
+  }
+  return sentence(verdictOn(status, wayToSend(status)).reason);
 }
 
 /**
  * @param {Status} status
- * @param {string} [reason]
+ * @param {string} reason
  */
 function closedBar(status, reason) {
-  const { session } = status;
-  const resume = { class: "button", type: "button", onclick: () => openResume(status) };
-  const mayResume = !isRunning(status) && session.relation !== "subagent";
+  const resume = { class: "button primary", type: "button", onclick: () => openResume(status) };
+  const mayResume = (!isRunning(status) || status.inferred) && status.session.relation !== "subagent";
   return el(
     "div",
     "closed",
     icon("eye"),
-    el("p", "hint", sentence(reason)),
-    mayResume && el("button", resume, icon("terminal"), "Resume"),
+    el("p", "hint", reason),
+    mayResume && el("button", resume, icon("helm"), "Resume"),
   );
 }

@@ -3,7 +3,7 @@
 import { address, sessionPath } from "../lib/api.js";
 import { el } from "../lib/dom.js";
 import { label, money, titleOf } from "../lib/format.js";
-import { isRunning, stateOf } from "../lib/status.js";
+import { isOffline, isRunning, stateOf } from "../lib/status.js";
 import { fact, providerBadge, stateBadge } from "../ui/badges.js";
 import { icon } from "../ui/icons.js";
 import { openSearch } from "../ui/search.js";
@@ -40,7 +40,7 @@ function name(status) {
   const facts = el(
     "p",
     "facts",
-    (session.mode !== "shadow" || isRunning(status)) && stateBadge(status),
+    (session.mode !== "shadow" || isRunning(status) || isOffline(session)) && stateBadge(status),
     isImpaired && fact("alert", `Control: ${connection}`),
     providerBadge(session.provider),
     session.hidden && fact("hide", "Hidden"),

@@ -5,7 +5,7 @@ import { compact, count, gist, label, relative } from "../lib/format.js";
 import { lineCounts, pathName } from "../ui/code.js";
 import { offerCopies } from "../ui/copy.js";
 import { icon } from "../ui/icons.js";
-import { diffsOf, eventsOf, hasFailed } from "./blocks.js";
+import { diffsOf, eventsOf, hasFailed, wasDenied } from "./blocks.js";
 import { markChanges } from "./changes.js";
 import { fold } from "./fold.js";
 import { labelWith } from "./place.js";
@@ -32,7 +32,8 @@ export function runView(steps, view, isLatest) {
   const calls = steps.filter((step) => step.head.kind === "tool_call");
   if (calls.length <= SHORT_RUN) return el("div", "run", ...lines());
   const tools = [...Map.groupBy(calls, (step) => programOf(step.head) ?? step.head.tool ?? "tool")];
-  const failed = steps.filter(hasFailed).length;
+  const denied = steps.filter(wasDenied).length;
+  const failed = steps.filter(hasFailed).length - denied;
   const line = [
     icon("list"),
     el("strong", {}, count(calls.length, "tool call")),
@@ -42,6 +43,7 @@ export function runView(steps, view, isLatest) {
       tools.map(([name, uses]) => (uses.length > 1 ? `${name} ×${uses.length}` : name)).join(", "),
     ),
     failed > 0 && el("span", "failure", `${failed} failed`),
+    denied > 0 && el("span", "failure", `${denied} denied`),
   ];
   const key = `run ${steps[0]?.head.locator}`;
   const isOpen = isLatest || steps.some((step) => view.folds.get(step.head.locator));
@@ -86,10 +88,10 @@ function stepView(step, view) {
   const words = gist(head, view.cwd);
   const isPath = files.some((file) => relative(file.path, view.cwd) === words);
   const line = [
-    icon(hasFailed(step) ? "alert" : mark),
+    icon(wasDenied(step) ? "shield" : hasFailed(step) ? "alert" : mark),
     el("strong", head.command ? "clip shell" : "clip", name),
     isPath ? el("span", "gist", pathName(words)) : el("span", "gist clip", words),
-    hasFailed(step) && el("span", "failure", "failed"),
+    hasFailed(step) && el("span", "failure", wasDenied(step) ? "denied" : "failed"),
   ];
   const className = `step ${head.kind}${hasFailed(step) ? " failed" : ""}${head.nested ? " nested" : ""}`;
   const body = () => eventsOf(step).map((event) => partView(event, view));

@@ -21,7 +21,7 @@ export function providerBadge(provider) {
 /** @param {Status} status */
 export function stateBadge(status) {
   const [tone, text] = stateOf(status);
-  return el("span", `state ${tone}`, el("span", "dot"), text);
+  return el("span", `state ${tone}`, el("span", "dot"), el("span", "clip", text));
 }
 
 /**

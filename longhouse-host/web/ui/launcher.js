@@ -1,161 +1,177 @@
-// Starts a Console turn or a detached Helm session in a known project.
+// Starts a Helm session or a Console turn, in any folder of any machine that takes commands.
 
 import { ApiError, get, post, sessionPath } from "../lib/api.js";
 import { el, fill } from "../lib/dom.js";
 import { Draft } from "../lib/draft.js";
+import { sentence } from "../lib/format.js";
 import { go } from "../lib/router.js";
 import { dialogForm, field, openSheet } from "./dialog.js";
-import { fetchMachines, nameOf } from "./machines.js";
+import { folderChoice } from "./folders.js";
+import { fetchMachines, machineChoice, takesCommands, whyNoCommands } from "./machines.js";
+import { providerChoice } from "./provider-choice.js";
 import { emptyState, load } from "./states.js";
 import { complain } from "./toast.js";
 
-/** @import { Machine, Project, Provider, Session } from "../lib/types.js" */
-/** @typedef {{name: string, folder: string, machine: Machine, providers?: Set<string>}} Place */
-/** @typedef {{action: string, provider: string, folder?: string, machine?: string, prompt: string}} Fields */
+/** @import { LaunchChoices, Machine, Session } from "../lib/types.js" */
+/** @import { Kind } from "./provider-choice.js" */
+/** @typedef {{provider?: string, folder?: string, machine?: string}} Order */
+/** @typedef {Order & {action: Kind, prompt: string}} Fields */
 
-/** Another machine's projects are those of this many of its latest sessions. */
-const LOOKED_AT = 100;
+/** @type {[Kind, name: string, meaning: string][]} */
+const KINDS = [
+  ["detached_launch", "Helm session", "Stays open, and can ask you for permission."],
+  ["console", "Console turn", "Runs one prompt. What needs permission is denied."],
+];
 
 export async function openLauncher() {
   const body = el("div");
   openSheet("New session", body);
   await load(body, async () => {
     const machines = await fetchMachines();
-    const open = machines.filter(({ online, control }) => online && control !== "off");
-    const places = (await Promise.all(open.map(placesOn))).flat();
-    const advice = "Run an agent in a folder once, and that folder is offered here.";
-    return [places.length ? launchForm(places, machines) : emptyState("folder", "No project is known yet", advice)];
+    if (machines.length) return [launchForm(machines)];
+    return [emptyState("machine", "No machine is connected", "Run longhouse connect --control on one.")];
   });
   body.querySelector("textarea")?.focus();
 }
 
-/**
- * @param {Machine} machine
- * @returns {Promise<Place[]>}
- */
-async function placesOn(machine) {
-  if (machine.local) {
-    /** @type {Project[]} */
-    const projects = await get("/projects");
-    return projects.flatMap(({ name, folder }) => (folder ? { name, folder, machine } : []));
-  }
-  /** @type {Session[]} */
-  const sessions = await get("/sessions", { machine: machine.id, limit: LOOKED_AT });
-  const providers = new Set(sessions.map((session) => session.provider));
-  return [...Map.groupBy(sessions, (session) => session.project)].flatMap(([name, [latest]]) =>
-    name && latest?.cwd ? { name, folder: latest.cwd, machine, providers } : [],
-  );
-}
-
-/**
- * @param {Place[]} places
- * @param {Machine[]} machines
- */
-function launchForm(places, machines) {
+/** @param {Machine[]} machines */
+function launchForm(machines) {
   /** @type {Draft<Fields>} */
   const draft = new Draft("launch");
-  const kept = draft.fields;
-  const where = placeChoice(places, machines);
-  // A place that is no longer offered leaves the choice empty, so that the prompt goes nowhere else unasked.
-  if (kept) {
-    where.selectedIndex = places.findIndex(
-      ({ folder, machine }) => folder === kept.folder && machine.id === kept.machine,
-    );
-  }
-  const provider = el("select", { required: true }, el("option", { value: "" }, "Looking for installed CLIs…"));
-  const prompt = el("textarea", { rows: 4, required: true, placeholder: "What should it do?" }, kept?.prompt);
-  const promptField = field("Prompt", prompt);
-  const place = () => places[Number(where.value)];
-  let action = kept?.action ?? "console";
-  /** @type {Provider[] | null} */
-  let installed = null;
+  const query = new URLSearchParams(location.search);
+  let action = draft.fields?.action ?? "detached_launch";
+  const where = machineChoice(machines, [draft.fields?.machine, query.get("machine")]);
+  const prompt = el("textarea", { rows: 4 }, draft.fields?.prompt);
+  const offer = el("div", "fields offer");
+  /** @type {Awaited<ReturnType<typeof fetchOffer>> | null} */
+  let chosen = null;
 
-  const update = () => {
-    promptField.hidden = prompt.disabled = action !== "console";
-    if (!installed) return;
-    const options = providerOptions(installed, place(), action, provider.value || (kept?.provider ?? ""));
-    const none =
-      options.every((option) => option.disabled) && el("option", { value: "" }, "No installed CLI can do this");
-    fill(provider, none, ...options);
+  /** @returns {Order} Until the machine has answered, it is the draft's. */
+  const order = () => {
+    const machine = where.machine()?.id;
+    if (chosen) return { machine, provider: chosen.provider.name(), folder: chosen.folder.path() };
+    const { provider, folder } = draft.fields?.machine === machine ? (draft.fields ?? {}) : {};
+    return { machine, provider, folder };
   };
-  // The host asks each CLI for its version, so the form does not wait for this.
-  /** @type {Promise<Provider[]>} */
-  const asked = machines.some((machine) => machine.local) ? get("/providers") : Promise.resolve([]);
-  asked.then((found) => {
-    installed = found;
-    update();
-  }, complain);
-  where.addEventListener("change", update);
-  update();
-
-  /** @type {(value: string, name: string, text: string) => HTMLElement} */
-  const choice = (value, name, text) => {
-    const onchange = () => {
-      action = value;
-      update();
-    };
-    const radio = el("input", { type: "radio", name: "mode", checked: value === action, onchange });
-    return el("label", "choice", radio, el("strong", {}, name), el("span", {}, text));
-  };
-  const modes = el(
-    "div",
-    { class: "choices", role: "radiogroup", "aria-label": "Kind of session" },
-    choice("console", "Console turn", "Runs one prompt, then stops."),
-    choice("detached_launch", "Helm session", "Stays open, here and in a terminal."),
-  );
-
-  const order = () => ({ provider: provider.value, folder: place()?.folder, machine: place()?.machine.id });
   const keepDraft = () => draft.keep({ ...order(), action, prompt: prompt.value });
-  const start = async () => {
-    keepDraft();
-    const [path, request] =
-      action === "console" ? ["/run", { ...order(), prompt: prompt.value }] : ["/launch", order()];
-    const text = action === "console" ? prompt.value : JSON.stringify(request);
-    try {
-      /** @type {Session} */
-      const session = await draft.send(text, (request_id) => post(path, { ...request, request_id }));
-      draft.discard();
-      go(sessionPath(session.id));
-    } catch (error) {
-      // No session came of it, and its id would only bring the same failure again.
-      if (error instanceof ApiError && error.code === "failed") draft.release(text);
-      throw error;
-    }
+  const showKind = () => {
+    prompt.required = action === "console";
+    prompt.placeholder = prompt.required ? "What should it do?" : "What should it do? You can also say that later.";
+    chosen?.provider.offerFor(action);
   };
-  const form = dialogForm([modes, field("Project", where), field("Provider", provider), promptField], "Start", start);
-  prompt.addEventListener("input", () => (prompt.value ? keepDraft() : draft.discard()));
-  form.addEventListener("change", () => prompt.value && keepDraft());
+  const showOffer = async () => {
+    const machine = where.machine();
+    chosen = null;
+    if (!machine || !takesCommands(machine)) return fill(offer, el("p", "problem", machine && whyNoCommands(machine)));
+    fill(offer, el("p", "hint", `Asking ${machine.name} for its folders and CLIs…`));
+    const answer = await fetchOffer(machine, order(), query).catch((error) => el("p", "problem", sentence(error)));
+    if (machine !== where.machine()) return;
+    if (answer instanceof Element) return fill(offer, answer);
+    chosen = answer;
+    fill(offer, chosen.folder.element, chosen.provider.element);
+    showKind();
+  };
+
+  const start = async () => {
+    if (!chosen) throw new Error("the machine has not said what it can start");
+    keepDraft();
+    const session = await (action === "console" ? runTurn : launch)(draft, order(), prompt.value);
+    draft.discard();
+    go(sessionPath(session.id));
+  };
+  const kinds = kindChoice(action, (kind) => {
+    action = kind;
+    showKind();
+  });
+  const form = dialogForm([field("Prompt", prompt), where.element, offer, kinds], "Start", start);
+  where.element.addEventListener("change", showOffer);
+  prompt.addEventListener("input", () => prompt.value || draft.discard());
+  form.addEventListener("input", (event) => {
+    if (prompt.value || event.target !== prompt) keepDraft();
+  });
+  form.addEventListener("change", () => draft.fields && keepDraft());
+  prompt.addEventListener("keydown", (event) => {
+    if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) form.requestSubmit();
+  });
+  showKind();
+  showOffer();
   return form;
 }
 
 /**
- * An option's value is the index of its place.
- * @param {Place[]} places
- * @param {Machine[]} machines
+ * @param {Kind} first
+ * @param {(kind: Kind) => void} choose
  */
-function placeChoice(places, machines) {
-  const here = places.find(({ name }) => name === new URLSearchParams(location.search).get("project"));
-  const options = places.map((place, value) => {
-    const words = [place.name, machines.length > 1 && nameOf(place.machine, machines), place.folder];
-    return el("option", { value, selected: place === here }, words.filter(Boolean).join(" · "));
+function kindChoice(first, choose) {
+  const choices = KINDS.map(([kind, name, meaning]) => {
+    const radio = el("input", { type: "radio", name: "mode", checked: kind === first, onchange: () => choose(kind) });
+    return el("label", "choice", radio, el("strong", {}, name), el("span", {}, meaning));
   });
-  return el("select", { required: true }, ...options);
+  return el("div", { class: "choices", role: "radiogroup", "aria-label": "Kind of session" }, ...choices);
 }
 
 /**
- * The host knows the CLIs of its own machine alone. Elsewhere, those that have left a session are offered.
- * @param {Provider[]} installed
- * @param {Place | undefined} place
- * @param {string} action
- * @param {string} chosen
+ * A machine's folders and providers. Those of the draft are chosen, or else those of the page's filters.
+ * @param {Machine} machine
+ * @param {Order} kept
+ * @param {URLSearchParams} query
  */
-function providerOptions(installed, place, action, chosen) {
-  return [...(place?.providers ?? installed.map(({ provider }) => provider))].map((name) => {
-    const known = installed.find(({ provider }) => provider === name);
-    const level = known ? (known.capabilities[action] ?? "unsupported") : "evidence unknown";
-    const isPresent = Boolean(place?.providers ?? known?.cli);
-    const disabled = !isPresent || level === "unsupported";
-    const attributes = { value: name, disabled, selected: !disabled && name === chosen };
-    return el("option", attributes, `${name} · ${isPresent ? level : "not installed"}`);
+async function fetchOffer(machine, kept, query) {
+  /** @type {[LaunchChoices, Session[]]} */
+  const [choices, latest] = await Promise.all([
+    get("/launch", { machine: machine.id }),
+    get("/sessions", { machine: machine.id, per_provider: 1, limit: 0 }),
+  ]);
+  const used = latest.map((session) => session.provider);
+  return {
+    folder: folderChoice(choices, { path: kept.folder || undefined, project: query.get("project") }),
+    provider: providerChoice(choices.providers, kept.provider || query.get("provider"), used),
+  };
+}
+
+/**
+ * Makes a request that starts a session, under the id of any earlier try.
+ * @param {Draft<Fields>} draft
+ * @param {string} text What tells this try from another.
+ * @param {(requestId: string) => Promise<Session>} request
+ */
+async function startOnce(draft, text, request) {
+  try {
+    return await draft.send(text, request);
+  } catch (error) {
+    // No session came of it, and its id would only bring the same failure again.
+    if (error instanceof ApiError && error.code === "failed") draft.release(text);
+    throw error;
+  }
+}
+
+/**
+ * @param {Draft<Fields>} draft
+ * @param {Order} order
+ * @param {string} prompt
+ */
+function runTurn(draft, order, prompt) {
+  return startOnce(draft, prompt, (request_id) => post("/run", { ...order, prompt, request_id }));
+}
+
+/**
+ * The prompt is queued, so that it outlasts a dialog at the session's start.
+ * @param {Draft<Fields>} draft
+ * @param {Order} order
+ * @param {string} text
+ */
+function launch(draft, order, text) {
+  return startOnce(draft, JSON.stringify(order), async (request_id) => {
+    /** @type {Session} */
+    const session = await post("/launch", { ...order, request_id });
+    if (!text.trim()) return session;
+    const message = { text, queue: true, request_id: `${request_id}-prompt` };
+    await post(`${sessionPath(session.id)}/send`, message).catch((error) => {
+      if (!(error instanceof ApiError && error.status >= 400 && error.status < 500)) throw error;
+      // The session runs, so the prompt goes to its message box.
+      new Draft(session.id).keep(text);
+      complain(`the session has started, and did not take the prompt: ${error.message}`);
+    });
+    return session;
   });
 }

@@ -13,8 +13,6 @@ import { noticeSpentLink, signInHelp } from "./sign-in.js";
 import { setTitle } from "./states.js";
 import { toasts } from "./toast.js";
 
-/** @import { Project } from "../lib/types.js" */
-
 const LISTED_PROJECTS = 12;
 const HEALTH_POLL_MS = 5000;
 
@@ -93,11 +91,8 @@ function activeList() {
 function projectList() {
   const list = el("div");
   const section = el("div", { hidden: true }, el("p", "eyebrow", "Projects"), list);
-  on("reset", async () => {
-    /** @type {Project[] | null} */
-    const projects = await get("/projects").catch(() => null);
-    if (!projects) return;
-    const names = [...new Set(projects.map(({ name }) => name))].slice(0, LISTED_PROJECTS);
+  on("projects", () => {
+    const names = live.projects.slice(0, LISTED_PROJECTS).map(({ name }) => name);
     const items = names.map((project) => {
       const link = { class: "nav-item", href: address("/", { project }) };
       return { key: project, build: () => el("a", link, icon("folder"), el("span", "clip", project)) };

@@ -8,6 +8,7 @@ import { verdictOn } from "../lib/status.js";
 import { exactDiff, spelledOut } from "./exact.js";
 import { icon } from "./icons.js";
 import { questionForm } from "./questions.js";
+import { screenItems } from "./screen.js";
 import { requireSteady } from "./steady.js";
 import { complain, toast } from "./toast.js";
 
@@ -20,11 +21,12 @@ import { complain, toast } from "./toast.js";
  */
 export function waitItems(status) {
   const verdict = verdictOn(status, "answer");
-  return status.waits.map((wait) => {
+  const cards = status.waits.map((wait) => {
     const refusal = wait.answerable ? null : "this can be answered only at its terminal";
     const reason = verdict.state === "available" ? refusal : (verdict.reason ?? verdict.state);
     return { key: wait.id, version: reason, build: () => waitCard(status.session, wait, reason) };
   });
+  return [...cards, ...screenItems(status)];
 }
 
 /**
