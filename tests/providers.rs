@@ -174,11 +174,11 @@ fn opencodes_agents_come_from_its_cli_and_its_failure_costs_only_them() {
 }
 
 #[test]
-#[ignore = "needs Claude Code, Codex, OpenCode, omp and bubblewrap"]
+#[ignore = "needs the pinned CLIs and bubblewrap"]
 fn the_real_clis_give_their_pinned_versions_and_write_nothing() {
     let world = World::new();
     let providers = list(sealed(&world, "longhouse providers --json").parse().unwrap());
-    for name in ["claude", "codex", "opencode", "omp"] {
+    for name in ["claude", "codex", "opencode", "omp", "grok", "kimi", "cline", "kilo"] {
         let pins = fs::read_to_string(project_root().join(format!("lab/{name}/packages"))).unwrap();
         let provider = named(&providers, "provider", name);
         assert_eq!(provider["problems"], json!([]));

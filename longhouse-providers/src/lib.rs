@@ -19,6 +19,8 @@ pub mod acp;
 pub mod antigravity;
 #[cfg(feature = "claude")]
 pub mod claude;
+#[cfg(feature = "cline")]
+pub mod cline;
 #[cfg(feature = "codex")]
 pub mod codex;
 pub mod common;
@@ -26,6 +28,12 @@ pub mod common;
 pub mod cursor;
 #[cfg(feature = "demo")]
 pub mod demo;
+#[cfg(feature = "grok")]
+pub mod grok;
+#[cfg(feature = "kilo")]
+pub mod kilo;
+#[cfg(feature = "kimi")]
+pub mod kimi;
 #[cfg(feature = "omp")]
 pub mod omp;
 #[cfg(feature = "opencode")]
@@ -54,6 +62,14 @@ pub fn registry(environment: &Environment) -> Registry {
         omp::provider,
         #[cfg(feature = "omp")]
         omp::pi_provider,
+        #[cfg(feature = "grok")]
+        grok::provider,
+        #[cfg(feature = "kimi")]
+        kimi::provider,
+        #[cfg(feature = "cline")]
+        cline::provider,
+        #[cfg(feature = "kilo")]
+        kilo::provider,
     ];
     let mut registry = Registry::default();
     for provider in providers {

@@ -78,6 +78,8 @@ fn a_model_costs_the_same_under_each_of_its_spellings() {
         ("claude-4.6-opus-high-thinking", "claude-opus-4-6"),
         ("z-ai/glm-4.6:exacto", "glm-4.6"),
         ("accounts/fireworks/models/kimi-k2p5", "kimi-k2.5"),
+        ("kimi-code/k3-256k", "kimi-k3"),
+        ("grok-4.6-build", "grok-4.6"),
         ("gpt-5.1-codex-high", "gpt-5.1-codex"),
         ("gpt-5.4-mini-2026-03-17", "gpt-5.4-mini"),
         ("Gemini 3.5 Flash (High)", "gemini-3.5-flash"),

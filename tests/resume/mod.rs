@@ -4,6 +4,7 @@ mod keeping;
 mod launching;
 mod picker;
 mod real_clis;
+mod recorded;
 mod restoring;
 
 use std::fs;

@@ -71,6 +71,31 @@ fn omp_and_pi_come_back_byte_for_byte() {
 }
 
 #[test]
+fn grok_and_kimi_come_back_byte_for_byte() {
+    round_trips("grok");
+    round_trips("kimi");
+}
+
+#[test]
+fn cline_comes_back_byte_for_byte_but_for_the_path_in_its_manifest() {
+    let world = World::new().with_fixture("cline/tools");
+    let (original, answers) = (provider_files(&world), world.answers(&["the"]));
+    delete(&world, |_| true);
+
+    for session in world.sessions().iter().filter(|session| session["relation"] != "subagent") {
+        world.run(&["restore", &text(&session["id"])]);
+    }
+
+    assert_eq!(world.answers(&["the"]), answers);
+    let restored = provider_files(&world);
+    for (path, bytes) in original {
+        let own_path = format!(r#""messages_path": "{}"#, world.home());
+        let expected = String::from_utf8(bytes).unwrap().replace(r#""messages_path": "/home/dev"#, &own_path);
+        assert!(restored[&path] == expected.as_bytes(), "{path}");
+    }
+}
+
+#[test]
 fn cursor_comes_back_with_the_same_conversation() {
     round_trips("cursor");
 }

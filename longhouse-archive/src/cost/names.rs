@@ -76,6 +76,10 @@ pub(super) fn spellings(model: &str) -> Vec<(String, Variant)> {
             _ => break,
         }
     }
+    // Kimi's own plan leaves the family out, as in `k3` and `k3-256k`.
+    if name.strip_prefix('k').is_some_and(|version| version.starts_with(|c: char| c.is_ascii_digit())) {
+        push_shortened(&key(&format!("kimi-{}", name.trim_end_matches("-256k"))), variant, false, &mut found);
+    }
     found.dedup();
     found
 }
@@ -85,6 +89,7 @@ fn push_shortened(mut name: &str, mut variant: Variant, is_bedrock: bool, found:
     // For other vendors, these are parts of the names of models.
     let own_endings: &[&str] = match name {
         _ if name.starts_with("claude-") => &["-v1", "-v2", "-max", "-latest"],
+        _ if name.starts_with("grok-") => &["-build"],
         _ if is_bedrock && name.starts_with("gpt-oss-") => &["-v1", "-1"],
         _ if is_bedrock => &["-v1"],
         _ => &[],

@@ -357,8 +357,15 @@ pub(super) fn command_in(raw_input: Raw<'_>) -> Option<String> {
 }
 
 fn exit_code_in(raw_output: Raw<'_>) -> Option<i64> {
-    let output: Value = try_parse(raw_output)?;
-    ["/exit_code", "/exitCode", "/metadata/exit"].iter().find_map(|pointer| output.pointer(pointer)?.as_i64())
+    #[derive(Deserialize)]
+    struct Ended<'a> {
+        #[serde(alias = "exitCode", alias = "exit")]
+        exit_code: Option<i64>,
+        #[serde(borrow)]
+        metadata: Raw<'a>,
+    }
+    let ended: Ended = try_parse(raw_output)?;
+    ended.exit_code.or_else(|| try_parse::<Ended>(ended.metadata)?.exit_code)
 }
 
 /// Makes one event of each message's chunks, and of a call and its late arguments. Give it the events of one

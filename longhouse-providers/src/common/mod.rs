@@ -12,6 +12,8 @@
 //! | parse JSON so that one odd field does not lose its record | [`wire`] |
 //! | parse protobuf that has no published schema | [`protobuf`] |
 //! | look up a tool call's arguments, and show them as text | [`arguments`], [`readable`] |
+//! | take text out of the tags that a harness put around it | [`markup`] |
+//! | abandon the turns that a later record takes back | [`rewinds`] |
 //! | turn a `*** Begin Patch` text into edits | [`apply_patch`] |
 //! | read a SQLite database that its owner may be writing | `sqlite` |
 //! | find the CLI, get its version, and run it with a timeout | [`installation`], [`process`] |
@@ -67,11 +69,13 @@ pub mod installation;
 #[cfg(feature = "control")]
 pub mod json;
 pub mod last_run;
+pub mod markup;
 #[cfg(feature = "control")]
 pub mod mcp_entry;
 pub mod process;
 pub mod protobuf;
 pub mod readable;
+pub mod rewinds;
 pub mod shared_log;
 #[cfg(feature = "sqlite")]
 pub mod sqlite;

@@ -7,6 +7,7 @@ use longhouse_core::{Checkpoint, NativeId, RecordSink, SourceError};
 use serde::{Deserialize, Serialize};
 
 use super::digests::{self, Depth, Digests, Scan};
+use super::flavour::Flavour;
 use super::rows::{self, DATABASE_PREFIX, V2_SUFFIX};
 use super::schema::{self, Schema, SchemaCheck};
 use super::{tables, unknown_tables};
@@ -32,10 +33,11 @@ struct FailedFallback {
 }
 
 pub(super) struct Reader<'a> {
+    pub(super) flavour: Flavour,
     pub(super) path: &'a Utf8Path,
     /// The data folder, which holds the full outputs.
     pub(super) root: &'a Utf8Path,
-    /// Where to look for `opencode`.
+    /// Where to look for its program.
     pub(super) search_path: &'a str,
     /// Whether there is time to hash every byte, which finds a rewrite that kept a row's time and size.
     pub(super) hashes_content: bool,
@@ -92,19 +94,20 @@ impl Reader<'_> {
         sink: &mut dyn RecordSink,
     ) -> Result<Option<FailedFallback>, SourceError> {
         let problem = format!("has an unknown schema (it lacks {lacking})");
-        let program = process::find("opencode", self.search_path)
-            .ok_or_else(|| SourceError::Invalid(format!("{problem}, and there is no `opencode` on PATH to read it")))?;
+        let name = self.flavour.name;
+        let program = process::find(name, self.search_path)
+            .ok_or_else(|| SourceError::Invalid(format!("{problem}, and there is no `{name}` on PATH to read it")))?;
         let copy = PrivateCopy::of(self.path)?;
         let mut database = Database::new(copy.path());
-        let why = if let Err(error) = schema::migrate(&program, self.search_path, &copy) {
+        let why = if let Err(error) = schema::migrate(self.flavour, &program, self.search_path, &copy) {
             error.to_string()
         } else if let SchemaCheck::Readable(schema) = database.read(schema::check)? {
-            sink.warn(&format!("{problem}, so it is read through `opencode db`, on a private copy"));
+            sink.warn(&format!("{problem}, so it is read through `{name} db`, on a private copy"));
             return self.offer_changes(&mut database, &schema, progress, sink).map(|()| None);
         } else {
             "did not change that; a newer Longhouse may read it".to_owned()
         };
-        let message = format!("{problem} and was not read: `opencode db`, on a private copy, {why}");
+        let message = format!("{problem} and was not read: `{name} db`, on a private copy, {why}");
         Ok(Some(FailedFallback { lacking, message }))
     }
 
@@ -142,7 +145,7 @@ impl Reader<'_> {
         progress.contents.retain(|id, _| outlines.contains_key(id));
         progress.contents.extend(contents.unwrap_or_default());
         progress.sessions = outlines;
-        report_unread(database, schema, &unlisted, sink)
+        report_unread(self.flavour, database, schema, &unlisted, sink)
     }
 
     /// A digest of every byte of each session, or `None` if this read does not hash contents.
@@ -158,8 +161,16 @@ impl Reader<'_> {
         }
     }
 
-    fn offer(&self, session: tables::SessionRows, id: &NativeId, sink: &mut dyn RecordSink) -> Result<(), SourceError> {
+    fn offer(
+        &self,
+        mut session: tables::SessionRows,
+        id: &NativeId,
+        sink: &mut dyn RecordSink,
+    ) -> Result<(), SourceError> {
         let name = format!("{DATABASE_PREFIX}{}", self.path.file_name().unwrap_or_default());
+        if self.flavour.adds_subagent_costs {
+            rows::separate_subagent_costs(&mut session.v1);
+        }
         rows::offer(session.v1, id, &name, self.root, sink)?;
         rows::offer(session.v2, id, &format!("{name}{V2_SUFFIX}"), self.root, sink)
     }
@@ -167,13 +178,15 @@ impl Reader<'_> {
 
 /// Warns of sessions that the database holds where they are not read.
 fn report_unread(
+    flavour: Flavour,
     database: &mut Database,
     schema: &Schema,
     unlisted: &BTreeSet<String>,
     sink: &mut dyn RecordSink,
 ) -> Result<(), SourceError> {
     const HINT: &str = "a newer Longhouse may read them";
-    let tables = database.read(unknown_tables::find)?;
+    let mut tables = database.read(unknown_tables::find)?;
+    tables.retain(|table| !flavour.own_tables.contains(&table.as_str()));
     if !tables.is_empty() {
         let names = tables.join(", ");
         sink.warn(&format!("has sessions or messages in tables that are not understood ({names}); {HINT}"));

@@ -138,7 +138,8 @@ pub(super) fn report_outcome(
         let response = out.response(&*row.columns.id, message.model().or(fallback.as_deref()), usage);
         response.speed = message.speed();
         response.billing = message.billing();
-        response.billed_usd = message.cost().filter(|_| response.billing.is_none());
+        let cost = row.own_cost.or(message.cost()).filter(|cost| *cost > 0.0);
+        response.billed_usd = cost.filter(|_| response.billing.is_none());
         state.answered = state.answered.max(created);
         if let Some(model) = newer_model {
             out.facts().model = model;
@@ -192,6 +193,7 @@ fn text(part: &wire::PartData<'_>, author: Option<Author>, out: &mut Out<'_>) {
     let text = part.text.as_deref().unwrap_or_default();
     let kind = match author {
         _ if part.synthetic && text == USER_SHELL_TEXT => return,
+        _ if part.is_transient() => return,
         // Shown to the person and kept from the model.
         _ if part.ignored => EventKind::Notice,
         _ if part.synthetic => EventKind::Context,

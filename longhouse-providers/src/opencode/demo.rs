@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::demo::{RecordedStep, SessionFiles, Step, Story};
 
 pub(crate) fn files(story: &Story, environment: &Environment, now: Timestamp) -> SessionFiles {
-    let storage = super::root(environment).join("storage");
+    let storage = super::OPENCODE.root(environment).join("storage");
     let file = |folder: String, id: &str, mut object: Value| {
         object["id"] = json!(id);
         (storage.join(folder).join(format!("{id}.json")), object.to_string())

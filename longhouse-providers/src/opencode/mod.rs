@@ -18,6 +18,7 @@ mod document;
 mod document_v2;
 mod edits;
 mod files;
+mod flavour;
 mod full_output;
 #[cfg(feature = "control")]
 mod helm;
@@ -44,37 +45,33 @@ mod undone;
 mod unknown_tables;
 mod wire;
 
-use camino::Utf8PathBuf;
 #[cfg(feature = "control")]
 use longhouse_control::WithDriver;
-use longhouse_core::{Environment, Provider, ProviderId};
+use longhouse_core::{Environment, Provider};
 #[cfg(feature = "qualify")]
 use longhouse_qualify::WithProfile;
 
+#[cfg(feature = "kilo")]
+pub(crate) use self::flavour::Flavour;
+use self::flavour::OPENCODE;
 #[cfg(feature = "control")]
 pub use self::helm::OpenCodeDriver;
 #[cfg(feature = "qualify")]
 pub use self::profile::OpenCodeProfile;
+#[cfg(feature = "agents")]
 use crate::common::installation::OnPath;
 
 /// OpenCode, under `$XDG_DATA_HOME/opencode`, with `OPENCODE_DB` and `OPENCODE_DATA_DIR` honoured.
 pub fn provider(environment: &Environment) -> Provider {
-    let program = OnPath::new("opencode", environment);
-    let provider = Provider::new(ProviderId::new("opencode"), decode::OpenCode);
+    let provider = OPENCODE.reader(environment);
     #[cfg(feature = "agents")]
-    let provider = provider.with_agents(agents::Listing { program: program.clone(), environment: environment.clone() });
+    let provider = provider.with_agents(agents::Listing {
+        program: OnPath::new("opencode", environment),
+        environment: environment.clone(),
+    });
     #[cfg(feature = "control")]
     let provider = provider.with_driver(OpenCodeDriver);
     #[cfg(feature = "qualify")]
     let provider = provider.with_profile(OpenCodeProfile);
-    let storage = source::Storage::new(environment);
     provider
-        .with_roots(root(environment), move |root| storage.at(root))
-        .with_restorer(restore::Restore::new(program.clone(), environment))
-        .with_installation(program)
-        .with_source(source::Storage::new(environment))
-}
-
-fn root(environment: &Environment) -> Utf8PathBuf {
-    environment.folder("XDG_DATA_HOME", ".local/share").join("opencode")
 }

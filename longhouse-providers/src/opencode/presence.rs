@@ -6,6 +6,7 @@ use camino::Utf8PathBuf;
 use jiff::{SignedDuration, Timestamp};
 use longhouse_core::{Environment, NativeId};
 
+use super::flavour::OPENCODE;
 use super::restore::listed;
 use super::rows::Table;
 use super::source::Storage;
@@ -24,7 +25,7 @@ pub(super) fn database_of(environment: &Environment, session: &NativeId) -> Opti
 
 /// The database that has this session in one of these tables.
 pub(super) fn database_with(environment: &Environment, tables: &[Table], session: &NativeId) -> Option<Utf8PathBuf> {
-    let mut databases = Storage::new(environment).databases().sources.into_iter().map(|source| source.path);
+    let mut databases = Storage::of(OPENCODE, environment).databases().sources.into_iter().map(|source| source.path);
     databases.find(|database| tables.iter().any(|table| matches!(listed(database, *table, session), Ok(Some(true)))))
 }
 
@@ -48,7 +49,7 @@ pub(super) fn recently_written(environment: &Environment, now: Timestamp) -> Vec
             connection.prepare(&sql)?.query_map(bounds, |row| row.get::<_, String>(0))?.collect::<Result<Vec<_>, _>>()
         })
     };
-    let databases = Storage::new(environment).databases().sources.into_iter();
+    let databases = Storage::of(OPENCODE, environment).databases().sources.into_iter();
     let fresh = databases.filter(|source| source.stamp.modified_ns / 1_000_000 >= bounds.0 - bounds.1);
     let lists = fresh.flat_map(|source| SESSION_TABLES.map(|table| written(&source.path, table).unwrap_or_default()));
     lists.flatten().collect::<BTreeSet<_>>().into_iter().map(NativeId::new).collect()

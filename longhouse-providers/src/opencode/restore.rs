@@ -13,6 +13,7 @@ use longhouse_core::{
 
 use super::document::Document;
 use super::document_v2::DocumentV2;
+use super::flavour::{Flavour, OPENCODE};
 use super::release;
 use super::rows::{DATABASE_PREFIX, Table};
 use crate::common::installation::OnPath;
@@ -22,6 +23,7 @@ use crate::common::{process, sqlite};
 const IMPORT_TIMEOUT: Duration = Duration::from_secs(300);
 
 pub(super) struct Restore {
+    flavour: Flavour,
     root: Utf8PathBuf,
     program: OnPath,
     environment: Environment,
@@ -29,13 +31,14 @@ pub(super) struct Restore {
 }
 
 impl Restore {
-    pub(super) fn new(program: OnPath, environment: &Environment) -> Self {
-        let root = super::root(environment);
-        Self { root, program, environment: environment.clone(), is_v2: OnceLock::new() }
+    pub(super) fn new(flavour: Flavour, environment: &Environment) -> Self {
+        let (root, program) = (flavour.root(environment), OnPath::new(flavour.name, environment));
+        Self { flavour, root, program, environment: environment.clone(), is_v2: OnceLock::new() }
     }
 
+    /// A fork has version numbers of its own.
     fn is_v2(&self) -> bool {
-        *self.is_v2.get_or_init(|| release::installed_v2(&self.program).is_some())
+        self.flavour == OPENCODE && *self.is_v2.get_or_init(|| release::installed_v2(&self.program).is_some())
     }
 
     /// Whether the installed release would find the session in this database.
@@ -53,8 +56,8 @@ impl Restore {
     ///
     /// A copy in a backup does not count, and nor do old JSON files once there is a database.
     fn current_location(&self, session: &NativeId, copies: &[Original]) -> Result<Option<Utf8PathBuf>, RestorerError> {
-        let named = self.environment.variable("OPENCODE_DB");
-        let database = self.root.join(named.unwrap_or("opencode.db"));
+        let named = self.environment.variable(&self.flavour.variable("DB"));
+        let database = self.root.join(named.unwrap_or(&format!("{}.db", self.flavour.name)));
         if !database.exists() {
             // A release from before the database, or from another channel, which names it otherwise.
             let is_in_use =
@@ -171,8 +174,9 @@ impl Restorer for Restore {
     /// it is first tried on an empty database. OpenCode 2 needs no trial, and a subagent would fail one
     /// for lack of its parent.
     fn import(&self, document: &[u8], folder: &Utf8Path) -> Result<(), RestorerError> {
+        let name = self.flavour.name;
         let program = self.program.program().ok_or_else(|| {
-            RestorerError::Failed("it goes back through `opencode import`, and there is no `opencode` on PATH".into())
+            RestorerError::Failed(format!("it goes back through `{name} import`, and there is no `{name}` on PATH"))
         })?;
         let unwritable = |error| RestorerError::Failed(format!("a temporary file cannot be written: {error}"));
         let private = std::os::unix::fs::PermissionsExt::from_mode(0o700);
@@ -182,14 +186,14 @@ impl Restorer for Restore {
 
         if !self.is_v2() {
             let mut command = self.import_command(&program, &file, folder);
-            command.env("OPENCODE_DB", scratch.path().join("rehearsal.db"));
+            command.env(self.flavour.variable("DB"), scratch.path().join("rehearsal.db"));
             process::output(&mut command, IMPORT_TIMEOUT).map_err(|error| {
-                RestorerError::Failed(format!("a trial of `opencode import` on an empty database {error}"))
+                RestorerError::Failed(format!("a trial of `{name} import` on an empty database {error}"))
             })?;
         }
         process::output(&mut self.import_command(&program, &file, folder), IMPORT_TIMEOUT)
             .map(drop)
-            .map_err(|error| RestorerError::Failed(format!("`opencode import` {error}")))
+            .map_err(|error| RestorerError::Failed(format!("`{name} import` {error}")))
     }
 
     fn resume(&self, session: &Summary, folder: &Utf8Path, kept: &dyn Originals) -> Result<Invocation, RestorerError> {
@@ -200,7 +204,8 @@ impl Restorer for Restore {
             && self.current_location(&session.native_id, &transcripts(&session.native_id, kept)?)?.is_some()
         {
             return Err(RestorerError::Impossible(format!(
-                "OpenCode runs a session that it still has only in its own folder; make {own} a link to {folder}"
+                "{} runs a session that it still has only in its own folder; make {own} a link to {folder}",
+                self.flavour.title
             )));
         }
         Ok(Invocation::new(["--session", session.native_id.as_str()]))

@@ -121,6 +121,9 @@ pub(super) struct TableRow {
     /// On a row of `session_v2`, when the sessions of 1.x were copied into that table.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) migrated_at: Option<i64>,
+    /// What a message's own steps cost, where its `cost` also holds that of its subagents.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    own_cost: Option<f64>,
 }
 
 impl TableRow {
@@ -136,6 +139,7 @@ impl TableRow {
             parts: Vec::new(),
             duplicate: false,
             migrated_at: None,
+            own_cost: None,
         }
     }
 
@@ -259,5 +263,31 @@ fn assign_owners(rows: &mut [TableRow]) {
     let owners: HashMap<_, _> = rows.iter().filter(|row| row.table == Table::Message).filter_map(owner).collect();
     for part in rows.iter_mut().filter(|row| row.table == Table::Part) {
         part.owner = owners.get(part.text("message_id")).copied();
+    }
+}
+
+/// Notes the cost of its own steps on each message whose cost includes a subagent's.
+pub(super) fn separate_subagent_costs(rows: &mut [TableRow]) {
+    #[derive(Deserialize)]
+    struct Spending {
+        #[serde(rename = "type")]
+        kind: Option<String>,
+        tool: Option<String>,
+        #[serde(default)]
+        cost: f64,
+    }
+    let parts = || rows.iter().filter(|row| row.table == Table::Part);
+    let calls = parts().filter(|part| part.json().is_some_and(|json| json.contains("\"task\"")));
+    let tasks = calls.filter(|part| part.parse::<Spending>().is_some_and(|call| call.tool.as_deref() == Some("task")));
+    let mut own_costs: HashMap<String, f64> = tasks.map(|task| (task.text("message_id").to_owned(), 0.0)).collect();
+    for part in parts() {
+        if let Some(cost) = own_costs.get_mut(part.text("message_id")) {
+            let step = part.parse::<Spending>().filter(|step| step.kind.as_deref() == Some("step-finish"));
+            *cost += step.map_or(0.0, |step| step.cost);
+        }
+    }
+    for message in rows.iter_mut().filter(|row| row.table == Table::Message) {
+        let is_less = |own: &f64| message.parse::<Spending>().is_some_and(|stored| stored.cost > own + 1e-9);
+        message.own_cost = own_costs.get(message.id()).copied().filter(is_less);
     }
 }

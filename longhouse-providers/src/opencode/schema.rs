@@ -10,6 +10,7 @@ use std::time::Duration;
 use camino::Utf8Path;
 use rusqlite::{Connection, OptionalExtension};
 
+use super::flavour::Flavour;
 use super::rows::Table;
 use crate::common::process;
 use crate::common::sqlite::{PrivateCopy, has_columns};
@@ -110,12 +111,14 @@ pub(super) fn is_opencode(connection: &Connection) -> rusqlite::Result<bool> {
 /// Has the installed OpenCode bring a copy up to its own schema, which `opencode db` does on opening.
 ///
 /// It gets an empty home, so it sees none of the person's settings, plugins or credential files.
-pub(super) fn migrate(program: &Utf8Path, search_path: &str, copy: &PrivateCopy) -> io::Result<()> {
+pub(super) fn migrate(flavour: Flavour, program: &Utf8Path, search_path: &str, copy: &PrivateCopy) -> io::Result<()> {
     let home = tempfile::tempdir()?;
-    let switches = ["OPENCODE_DISABLE_AUTOUPDATE", "OPENCODE_DISABLE_MODELS_FETCH", "OPENCODE_DISABLE_DEFAULT_PLUGINS"];
+    let switches = ["DISABLE_AUTOUPDATE", "DISABLE_MODELS_FETCH", "DISABLE_DEFAULT_PLUGINS"];
     let mut command = Command::new(program);
     command.args(["db", "--format", "json", "SELECT count(*) FROM sqlite_schema"]).current_dir(&home).env_clear();
-    command.env("PATH", search_path).env("OPENCODE_DB", copy.path());
-    command.envs(["HOME", "TMPDIR"].map(|name| (name, home.path()))).envs(switches.map(|name| (name, "1")));
+    command.env("PATH", search_path).env(flavour.variable("DB"), copy.path());
+    command
+        .envs(["HOME", "TMPDIR"].map(|name| (name, home.path())))
+        .envs(switches.map(|name| (flavour.variable(name), "1")));
     process::output(&mut command, MIGRATION_TIMEOUT).map(drop)
 }

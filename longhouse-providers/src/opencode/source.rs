@@ -6,6 +6,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use longhouse_core::{ArchiveSource, Checkpoint, Discovery, Environment, RecordSink, Source, SourceError, Stamp};
 
 use super::database::Reader;
+use super::flavour::{Flavour, OPENCODE};
 use super::{files, schema};
 use crate::common::files::walk;
 use crate::common::sqlite;
@@ -15,6 +16,7 @@ const SMALL_BYTES: u64 = 16 << 20;
 const QUIET_AFTER: Duration = Duration::from_secs(10);
 
 pub(super) struct Storage {
+    flavour: Flavour,
     /// Data folders. The first is the one that OpenCode itself uses.
     roots: Vec<Utf8PathBuf>,
     named_database: Option<Utf8PathBuf>,
@@ -22,23 +24,24 @@ pub(super) struct Storage {
 }
 
 impl Storage {
-    pub(super) fn new(environment: &Environment) -> Self {
-        let own = super::root(environment);
-        let named_database = environment.variable("OPENCODE_DB").map(|name| own.join(name));
+    pub(super) fn of(flavour: Flavour, environment: &Environment) -> Self {
+        let own = flavour.root(environment);
+        let named_database = environment.variable(&flavour.variable("DB")).map(|name| own.join(name));
         // OpenCode 1.19.5 ignores this variable, so it adds a folder and does not replace one.
-        let extra = environment.variable("OPENCODE_DATA_DIR").map(Utf8PathBuf::from).filter(|extra| *extra != own);
+        let extra = environment.variable("OPENCODE_DATA_DIR").map(Utf8PathBuf::from);
+        let extra = extra.filter(|extra| flavour == OPENCODE && *extra != own);
         let search_path = environment.variable("PATH").unwrap_or_default().to_owned();
-        Self { roots: std::iter::once(own).chain(extra).collect(), named_database, search_path }
+        Self { flavour, roots: std::iter::once(own).chain(extra).collect(), named_database, search_path }
     }
 
     /// The storage in another data folder.
     pub(super) fn at(&self, root: &Utf8Path) -> Self {
-        Self { roots: vec![root.to_owned()], named_database: None, search_path: self.search_path.clone() }
+        Self { roots: vec![root.to_owned()], named_database: None, search_path: self.search_path.clone(), ..*self }
     }
 
     pub(super) fn databases(&self) -> Discovery {
         let mut found = Discovery::default();
-        self.roots.iter().for_each(|root| walk(root, 1, &has_database_name, &mut found));
+        self.roots.iter().for_each(|root| walk(root, 1, &|name| self.flavour.is_database_name(name), &mut found));
         found.sources.iter_mut().for_each(sqlite::include_wal);
         if let Some(named) = &self.named_database
             && found.sources.iter().all(|source| source.path != *named)
@@ -50,14 +53,11 @@ impl Storage {
 
     fn is_database(&self, path: &Utf8Path) -> bool {
         self.named_database.as_deref() == Some(path)
-            || self.roots.iter().any(|root| path.strip_prefix(root).is_ok_and(has_database_name))
+            || self
+                .roots
+                .iter()
+                .any(|root| path.strip_prefix(root).is_ok_and(|name| self.flavour.is_database_name(name)))
     }
-}
-
-/// A build from another release channel writes `opencode-<channel>.db`.
-fn has_database_name(relative: &Utf8Path) -> bool {
-    let name = relative.as_str();
-    name.starts_with("opencode") && name.ends_with(".db") && !name.contains('/')
 }
 
 fn is_large_and_active(stamp: &Stamp) -> bool {
@@ -101,17 +101,22 @@ impl ArchiveSource for Storage {
         let mut found = Discovery::default();
         sqlite::add_database(path.to_owned(), &mut found);
         let hashes_content = from.is_none() || !found.sources.iter().any(|source| is_large_and_active(&source.stamp));
-        Reader { path, root, search_path: &self.search_path, hashes_content }.read(from, sink).map(Some)
+        Reader { flavour: self.flavour, path, root, search_path: &self.search_path, hashes_content }
+            .read(from, sink)
+            .map(Some)
     }
 
     fn read_loose(&self, path: &Utf8Path, sink: &mut dyn RecordSink) -> Result<bool, SourceError> {
         if !sqlite::is_database(path)? {
-            return files::read_loose(path, sink);
+            // Nothing in a JSON file tells a fork from OpenCode.
+            return if self.flavour == OPENCODE { files::read_loose(path, sink) } else { Ok(false) };
         }
-        if !sqlite::read(path, schema::is_opencode)? {
+        if !sqlite::read(path, |connection| Ok(schema::is_opencode(connection)? && self.flavour.wrote(connection)?))? {
             return Ok(false);
         }
         let root = path.parent().unwrap_or(path);
-        Reader { path, root, search_path: &self.search_path, hashes_content: false }.read_whole(sink).map(|()| true)
+        Reader { flavour: self.flavour, path, root, search_path: &self.search_path, hashes_content: false }
+            .read_whole(sink)
+            .map(|()| true)
     }
 }

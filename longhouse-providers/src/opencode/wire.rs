@@ -24,6 +24,7 @@ pub(super) struct StoredRow<'a> {
     #[serde(default)]
     pub(super) duplicate: bool,
     pub(super) migrated_at: Option<i64>,
+    pub(super) own_cost: Option<f64>,
 }
 
 /// SQLite lets any column hold any type.
@@ -222,6 +223,15 @@ pub(super) struct PartData<'a> {
     pub(super) files: Option<&'a RawValue>,
     pub(super) prompt: Option<Str<'a>>,
     pub(super) error: Option<&'a RawValue>,
+    metadata: Option<&'a RawValue>,
+}
+
+impl PartData<'_> {
+    /// Whether it is a spinner, which Kilo stores as text for a moment.
+    pub(super) fn is_transient(&self) -> bool {
+        let metadata = try_parse::<serde_json::Value>(self.metadata.filter(|_| self.synthetic));
+        metadata.is_some_and(|metadata| metadata["kilocode.lifecycle"] == "transient")
+    }
 }
 
 /// A file that was attached to a prompt or returned by a tool.

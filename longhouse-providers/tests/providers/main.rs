@@ -5,16 +5,27 @@
 
 #![allow(clippy::unwrap_used, reason = "a failed step fails the test")]
 
+#[cfg(feature = "acp")]
+mod acp_updates;
 #[cfg(feature = "antigravity")]
 mod antigravity;
 #[cfg(feature = "claude")]
 mod claude;
+#[cfg(feature = "cline")]
+mod cline;
 #[cfg(feature = "codex")]
 mod codex;
 #[cfg(feature = "cursor")]
 mod cursor;
 mod fixtures;
+#[cfg(feature = "grok")]
+mod grok;
+#[cfg(feature = "kilo")]
+mod kilo;
+#[cfg(feature = "kimi")]
+mod kimi;
 #[cfg(feature = "omp")]
 mod omp;
 #[cfg(feature = "opencode")]
 mod opencode;
+mod scratch;

@@ -1,0 +1,1 @@
+"""Cline in the lab."""

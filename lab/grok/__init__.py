@@ -1,0 +1,1 @@
+"""Grok Build in the lab."""

@@ -1,0 +1,1 @@
+"""Kilo in the lab."""
