@@ -2,6 +2,7 @@
 
 mod decode;
 mod document;
+mod installation;
 mod message;
 mod restore;
 mod source;
@@ -25,7 +26,7 @@ pub fn provider(environment: &Environment) -> Provider {
         data.sessions = sessions.into();
     }
     Provider::new(ProviderId::new("cline"), decode::Cline)
-        .with_installation(OnPath::new("cline", environment))
+        .with_installation(installation::Cli(OnPath::new("cline", environment)))
         .with_source(data.clone())
         .with_restorer(data)
         .with_roots(root, Data::at)

@@ -1,11 +1,12 @@
 //! Finding a provider's CLI, and asking for its version.
 
-use std::io;
 use std::process::Command;
 use std::time::Duration;
+use std::{fs, io};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use longhouse_core::{Environment, Installation, Problem};
+use serde::Deserialize;
 
 use super::process;
 
@@ -17,12 +18,32 @@ const VERSION_TIMEOUT: Duration = Duration::from_secs(10);
 pub struct OnPath {
     name: &'static str,
     search_path: String,
+    npm_package: Option<&'static str>,
 }
 
 impl OnPath {
     /// Looks for the program `name` on the `PATH` of `environment`, not on this process's.
     pub fn new(name: &'static str, environment: &Environment) -> Self {
-        Self { name, search_path: environment.variable("PATH").unwrap_or_default().to_owned() }
+        Self { name, search_path: environment.variable("PATH").unwrap_or_default().to_owned(), npm_package: None }
+    }
+
+    /// Where the program is a link into this npm package, reads the version there instead of running it.
+    /// That suits a CLI which is slow to start.
+    #[must_use]
+    pub fn in_npm_package(self, package: &'static str) -> Self {
+        Self { npm_package: Some(package), ..self }
+    }
+
+    fn package_version(&self, program: &Utf8Path) -> Option<String> {
+        #[derive(Deserialize)]
+        struct Manifest {
+            version: String,
+        }
+        let package = self.npm_package?;
+        let script = program.canonicalize_utf8().ok()?;
+        let folder = script.ancestors().skip(1).find(|folder| folder.ends_with(package))?;
+        let manifest: Manifest = serde_json::from_slice(&fs::read(folder.join("package.json")).ok()?).ok()?;
+        version_in(&manifest.version).map(str::to_owned)
     }
 
     /// Some CLIs make their folders even for `--version`, so it runs in an empty home.
@@ -41,6 +62,9 @@ impl Installation for OnPath {
     }
 
     fn version(&self, program: &Utf8Path) -> Result<String, Problem> {
+        if let Some(version) = self.package_version(program) {
+            return Ok(version);
+        }
         let printed =
             self.run_version(program).map_err(|error| Problem::new(program, format!("`--version` {error}")))?;
         version_in(&printed).map(str::to_owned).ok_or_else(|| Problem::new(program, "`--version` printed no version"))
@@ -51,7 +75,7 @@ impl Installation for OnPath {
 fn version_in(printed: &str) -> Option<&str> {
     let is_number = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
     let words = printed.split(|character: char| !character.is_ascii_alphanumeric() && !".-+".contains(character));
-    words.map(|word| word.strip_prefix('v').unwrap_or(word)).find(|word| {
+    words.map(|word| word.strip_prefix('v').unwrap_or(word).trim_end_matches('.')).find(|word| {
         let parts = word.split_once('.');
         word.len() <= 64 && parts.is_some_and(|(major, rest)| is_number(major) && rest.get(..1).is_some_and(is_number))
     })

@@ -11,6 +11,7 @@ pub(crate) const KILO: Flavour = Flavour {
     // Agents post to this board through tool calls, which are read.
     own_tables: &["kilo_board", "kilo_board_message"],
     adds_subagent_costs: true,
+    npm_package: Some("@kilocode/cli"),
 };
 
 /// Kilo, under `$XDG_DATA_HOME/kilo`, with `KILO_DB` honoured.

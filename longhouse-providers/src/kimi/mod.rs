@@ -18,7 +18,7 @@ const HOME_VARIABLE: &str = "KIMI_CODE_HOME";
 pub fn provider(environment: &Environment) -> Provider {
     let root = environment.folder(HOME_VARIABLE, ".kimi-code");
     Provider::new(ProviderId::new("kimi"), decode::Kimi)
-        .with_installation(OnPath::new("kimi", environment))
+        .with_installation(OnPath::new("kimi", environment).in_npm_package("@moonshot-ai/kimi-code"))
         .with_source(Home::at(&root))
         .with_restorer(Home::at(&root))
         .with_roots(root, Home::at)

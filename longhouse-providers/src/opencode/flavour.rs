@@ -22,6 +22,8 @@ pub(crate) struct Flavour {
     pub(crate) own_tables: &'static [&'static str],
     /// Whether a message's cost includes that of the subagents which it started.
     pub(crate) adds_subagent_costs: bool,
+    /// The npm package that states its version, if it is too slow to ask.
+    pub(crate) npm_package: Option<&'static str>,
 }
 
 pub(super) const OPENCODE: Flavour = Flavour {
@@ -30,6 +32,7 @@ pub(super) const OPENCODE: Flavour = Flavour {
     variable_prefix: "OPENCODE",
     own_tables: &[],
     adds_subagent_costs: false,
+    npm_package: None,
 };
 
 const FORKS: &[Flavour] = &[
@@ -40,11 +43,15 @@ const FORKS: &[Flavour] = &[
 impl Flavour {
     /// The provider, with all that reads and restores its sessions.
     pub(crate) fn reader(self, environment: &Environment) -> Provider {
+        let program = OnPath::new(self.name, environment);
         let storage = Storage::of(self, environment);
         Provider::new(ProviderId::new(self.name), OpenCode)
             .with_roots(self.root(environment), move |root| storage.at(root))
             .with_restorer(Restore::new(self, environment))
-            .with_installation(OnPath::new(self.name, environment))
+            .with_installation(match self.npm_package {
+                Some(package) => program.in_npm_package(package),
+                None => program,
+            })
             .with_source(Storage::of(self, environment))
     }
 

@@ -137,8 +137,8 @@ fn the_count_of_requests_says_whether_a_subagent_that_has_only_just_ended_is_inc
 #[test]
 fn npms_launcher_is_not_run_for_its_version() {
     let home = Scratch::new();
-    home.put("package/package.json", r#"{"name": "@xai-official/grok", "version": "1.2.3"}"#);
+    home.put("@xai-official/grok/package.json", r#"{"name": "@xai-official/grok", "version": "1.2.3"}"#);
     let link = home.path().join("grok");
-    symlink(home.put("package/bin/grok", "not a program"), &link).unwrap();
+    symlink(home.put("@xai-official/grok/bin/grok", "not a program"), &link).unwrap();
     assert_eq!(provider(&home.environment()).installation().unwrap().version(&link).unwrap(), "1.2.3");
 }
