@@ -151,17 +151,19 @@ fn update(record: &Record<'_>, state: &mut State, out: &mut Out<'_>) -> Result<(
             own_command(&update, state, out);
             return Ok(());
         }
-        "tool_call_update" if update.status.is_none() => {
-            // A command that goes on in the background has returned to the model.
-            if try_parse::<ToolOutput>(update.raw_output).is_some_and(|output| output.signal.is_some()) {
-                update.status = Some("completed".into());
-            }
+        // A command that goes on in the background has returned to the model.
+        "tool_call_update" if update.status.is_none() && has_signal(&update) => {
+            update.status = Some("completed".into())
         }
         _ if extension(record.part, &notification, &update.session_update, state, out)? => return Ok(()),
         _ => {}
     }
     state.updates.decode(&update, &GrokDialect, out);
     Ok(())
+}
+
+fn has_signal(update: &Update<'_>) -> bool {
+    try_parse::<ToolOutput>(update.raw_output).is_some_and(|output| output.signal.is_some())
 }
 
 fn prompt(update: &Update<'_>, open_prompt: Option<Option<u64>>, state: &mut State, out: &mut Out<'_>) {
