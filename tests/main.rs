@@ -13,6 +13,7 @@ mod codex_helm;
 mod commands;
 mod console;
 mod control;
+mod copilot_rewind;
 mod cost;
 mod databases;
 mod demo;

@@ -4,7 +4,7 @@ A response is told to belong to a session by its marker, so no prompt may be use
 """
 
 import subprocess
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from lab.kit.recording import (
     PROJECT,
     TRUTH,
     case_name,
+    install_release,
     keep,
     main,
     recorded_home,
@@ -74,9 +75,11 @@ def record(
     cases: Sequence[Callable[[], list[Session]]],
     kept: Sequence[str],
     trim: Callable[[Path], bytes] = Path.read_bytes,
+    releases: Mapping[str, tuple[str, str]] | None = None,
 ) -> None:
     """The whole of a recorder whose CLI has the provider's name. Each case starts in a git project
-    that holds prices.txt."""
+    that holds prices.txt. `releases` has the npm package and version of each case of an earlier
+    release."""
     by_name = {case_name(case): case for case in cases}
 
     def play(name: str) -> None:
@@ -85,10 +88,11 @@ def record(
         run("git", "-c", "user.name=dev", "-c", "user.email=dev@example.com", "commit", "-m", "Add")
         sessions = [session.expected() for session in by_name[name]()]
         version = next(word for word in run(provider, "--version").split() if word[0].isdigit())
-        write_truth(HOME, provider, version, by_name[name].__doc__, sessions)
+        write_truth(HOME, provider, version.rstrip("."), by_name[name].__doc__, sessions)
 
     def make(name: str, fixture: Path) -> None:
-        with recorded_home(provider, name, f". /opt/lab/{provider}/prepare") as home:
+        clis = install_release(*releases[name]) if releases and name in releases else None
+        with recorded_home(provider, name, f". /opt/lab/{provider}/prepare", clis) as home:
             keep(home, kept, fixture / "home", trim)
             keep(home, [TRUTH], fixture)
 

@@ -24,10 +24,14 @@ pub mod cline;
 #[cfg(feature = "codex")]
 pub mod codex;
 pub mod common;
+#[cfg(feature = "copilot")]
+pub mod copilot;
 #[cfg(feature = "cursor")]
 pub mod cursor;
 #[cfg(feature = "demo")]
 pub mod demo;
+#[cfg(feature = "gemini")]
+pub mod gemini;
 #[cfg(feature = "grok")]
 pub mod grok;
 #[cfg(feature = "kilo")]
@@ -38,6 +42,8 @@ pub mod kimi;
 pub mod omp;
 #[cfg(feature = "opencode")]
 pub mod opencode;
+#[cfg(feature = "qwen")]
+pub mod qwen;
 
 /// The types that the providers speak in, so that this crate is the only dependency needed.
 pub use longhouse_core as core;
@@ -62,6 +68,12 @@ pub fn registry(environment: &Environment) -> Registry {
         omp::provider,
         #[cfg(feature = "omp")]
         omp::pi_provider,
+        #[cfg(feature = "copilot")]
+        copilot::provider,
+        #[cfg(feature = "gemini")]
+        gemini::provider,
+        #[cfg(feature = "qwen")]
+        qwen::provider,
         #[cfg(feature = "grok")]
         grok::provider,
         #[cfg(feature = "kimi")]

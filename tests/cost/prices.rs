@@ -53,7 +53,10 @@ fn every_shipped_price_is_valid_and_found_under_its_own_name() {
 fn the_models_that_agents_choose_have_prices() {
     let defaults = ["claude-opus-5-6", "claude-haiku-5-5", "gpt-6.3-astra", "gemini-3.8-flash-high", "composer-2.5"];
     let others = ["glm-5.2", "kimi-k2.5", "MiniMax-M3", "deepseek-v4-flash", "qwen3-coder-plus", "grok-code-fast-1"];
-    for model in defaults.into_iter().chain(others) {
+    let copilots = ["claude-sonnet-4.6", "claude-haiku-4.5", "claude-opus-4.6-1m", "gpt-5.3-codex", "gpt-5-mini"];
+    let geminis = ["gemini-2.5-pro", "gemini-3-flash-preview", "gemini-3.1-pro-preview-customtools"];
+    let qwens = ["qwen3.5-plus", "qwen3-max-2026-01-23", "Qwen/Qwen3-Coder-480B-A35B-Instruct"];
+    for model in defaults.into_iter().chain(others).chain(copilots).chain(geminis).chain(qwens) {
         assert!(usd(model) > Some(0.0), "{model}");
     }
 }

@@ -32,6 +32,24 @@ fn goes_on(case: &str, folder: &str, last_prompt: &str, go_on: &str) {
 
 #[test]
 #[ignore = "needs the pinned CLI and bubblewrap"]
+fn copilot_goes_on() {
+    goes_on("copilot/acp", ".copilot", "Only name the place.", r#"eval "$resume -p 'Go on.'""#);
+}
+
+#[test]
+#[ignore = "needs the pinned CLI and bubblewrap"]
+fn gemini_goes_on() {
+    goes_on("gemini/acp", ".gemini", "Only name the place.", r#"eval "$resume -p 'Go on.'""#);
+}
+
+#[test]
+#[ignore = "needs the pinned CLI and bubblewrap"]
+fn qwen_goes_on() {
+    goes_on("qwen/acp", ".qwen", "Only name the place.", r#"eval "$resume -p 'Go on.'""#);
+}
+
+#[test]
+#[ignore = "needs the pinned CLI and bubblewrap"]
 fn grok_goes_on() {
     goes_on("grok/acp", ".grok", "Which day is it?", r#"eval "$resume -p 'Go on.'""#);
 }

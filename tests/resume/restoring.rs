@@ -71,6 +71,21 @@ fn omp_and_pi_come_back_byte_for_byte() {
 }
 
 #[test]
+fn copilot_gemini_and_qwen_come_back_byte_for_byte() {
+    ["copilot", "gemini", "qwen"].into_iter().for_each(round_trips);
+}
+
+#[test]
+fn gemini_and_qwen_are_not_resumed_from_a_folder_in_which_they_would_not_find_the_session() {
+    for case in ["gemini/acp", "qwen/acp"] {
+        let world = World::new().with_fixture(case);
+        let id = text(&world.sessions()[0]["id"]);
+        let refused = world.attempt(&["resume", &id, "--print", "--folder", world.home().as_str()]);
+        assert!(refused.code != Some(0) && refused.stderr.contains("finds it only from /home/dev/shop"), "{refused:?}");
+    }
+}
+
+#[test]
 fn grok_and_kimi_come_back_byte_for_byte() {
     round_trips("grok");
     round_trips("kimi");

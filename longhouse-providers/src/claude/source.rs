@@ -147,6 +147,7 @@ impl Owner {
                 envelope.session_id.text(),
                 envelope.uuid.text(),
             ) {
+                (RecordClass::Conversation, ..) if has_foreign_content(&line) => break,
                 (RecordClass::Conversation, Some(session), Some(_)) => {
                     let agent = envelope.agent_id.text().filter(|_| envelope.is_sidechain.is_set());
                     return Ok(Some(Self { session: session.into(), agent: agent.map(str::to_owned) }));
@@ -165,4 +166,10 @@ impl Owner {
             None => NativeId::new(&self.session),
         }
     }
+}
+
+/// Other CLIs use the same envelope, around fields that Claude Code never writes.
+fn has_foreign_content(line: &[u8]) -> bool {
+    let record: serde_json::Value = serde_json::from_slice(line).unwrap_or_default();
+    record["message"]["parts"].is_array() || record["systemPayload"].is_object()
 }

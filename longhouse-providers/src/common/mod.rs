@@ -15,6 +15,7 @@
 //! | take text out of the tags that a harness put around it | [`markup`] |
 //! | abandon the turns that a later record takes back | [`rewinds`] |
 //! | turn a `*** Begin Patch` text into edits | [`apply_patch`] |
+//! | find the live thread among records that name their parents | [`tree`] |
 //! | read a SQLite database that its owner may be writing | `sqlite` |
 //! | find the CLI, get its version, and run it with a timeout | [`installation`], [`process`] |
 //! | find out where and how a session last ran, to resume it | [`last_run`] |
@@ -79,6 +80,7 @@ pub mod rewinds;
 pub mod shared_log;
 #[cfg(feature = "sqlite")]
 pub mod sqlite;
+pub mod tree;
 #[cfg(feature = "control")]
 pub mod typed;
 pub mod unknown_format;

@@ -8,9 +8,9 @@ use longhouse_core::{
 };
 
 use super::message::{self, State};
-use super::thread::{self, Node};
 use super::wire::{Envelope, Line, Skill};
-use super::{blobs, layout};
+use super::{blobs, layout, thread};
+use crate::common::tree::Node;
 use crate::common::wire::{Raw, Str, time, try_parse};
 
 pub(super) type Out<'a> = longhouse_core::Output<'a, Node>;

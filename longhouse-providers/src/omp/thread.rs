@@ -1,26 +1,12 @@
 //! Finds the live thread in a session's tree, and puts each artifact beside its result.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
-use longhouse_core::{Entry, Event, EventKind, Evidence, KeptError, Role};
+use longhouse_core::{Event, EventKind, Evidence, KeptError, Role};
 
 use super::decode::Sessions;
 use super::layout;
-
-/// A record's place in the tree.
-pub(super) struct Node {
-    pub(super) id: String,
-    pub(super) parent: Option<String>,
-    /// Whether it is an extension's or the CLI's own note, such as that of an exit.
-    pub(super) is_note: bool,
-}
-
-/// Where the parent that a record names is, among the records before it.
-enum ParentRecord {
-    None,
-    At(usize),
-    Missing,
-}
+use crate::common::tree::mark_live;
 
 pub(super) fn arrange(evidence: &Evidence<'_, Sessions>) -> Result<Vec<Event>, KeptError> {
     let mut events = Vec::new();
@@ -39,46 +25,6 @@ pub(super) fn arrange(evidence: &Evidence<'_, Sessions>) -> Result<Vec<Event>, K
         }
     }
     Ok(insert_artifacts(events, artifacts))
-}
-
-/// Leaves live only the last record and its ancestors.
-///
-/// A parent is always written before its child, so only earlier records are candidates, and no
-/// cycle can form. Where the parent is missing, the thread goes on from the record before.
-fn mark_live(entries: &mut [Entry<Node>]) {
-    let mut nodes: Vec<_> = entries.iter_mut().filter(|entry| !entry.superseded && entry.link.is_some()).collect();
-    let mut positions = HashMap::new();
-    let mut parents = Vec::with_capacity(nodes.len());
-    for (position, node) in nodes.iter().filter_map(|entry| entry.link.as_ref()).enumerate() {
-        parents.push(match &node.parent {
-            None => ParentRecord::None,
-            Some(id) => match positions.get(id) {
-                Some(parent) => ParentRecord::At(*parent),
-                None => ParentRecord::Missing,
-            },
-        });
-        positions.insert(&node.id, position);
-    }
-
-    // A second process on the same file notes its exit below what it saw last, which is no rewind.
-    let mut next = nodes.iter().rposition(|entry| entry.link.as_ref().is_some_and(|node| !node.is_note));
-    for (position, entry) in nodes.iter_mut().enumerate().rev() {
-        if next != Some(position) {
-            entry.set_live(false);
-            continue;
-        }
-        next = match parents[position] {
-            ParentRecord::None => None,
-            ParentRecord::At(parent) => Some(parent),
-            ParentRecord::Missing => {
-                // A setting or a summary can name a parent that was never written, with nothing lost.
-                if entry.events.iter().any(|event| event.kind != EventKind::Compaction) {
-                    entry.mark_break("the record that this one follows is not in the file");
-                }
-                position.checked_sub(1)
-            }
-        };
-    }
 }
 
 /// Puts each artifact after the first event that points to it. The rest, which subagents

@@ -15,9 +15,13 @@ mod claude;
 mod cline;
 #[cfg(feature = "codex")]
 mod codex;
+#[cfg(feature = "copilot")]
+mod copilot;
 #[cfg(feature = "cursor")]
 mod cursor;
 mod fixtures;
+#[cfg(feature = "gemini")]
+mod gemini;
 #[cfg(feature = "grok")]
 mod grok;
 #[cfg(feature = "kilo")]
@@ -28,4 +32,6 @@ mod kimi;
 mod omp;
 #[cfg(feature = "opencode")]
 mod opencode;
+#[cfg(feature = "qwen")]
+mod qwen;
 mod scratch;

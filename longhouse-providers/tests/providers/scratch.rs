@@ -5,7 +5,7 @@
 use std::fs;
 
 use camino::{Utf8Path, Utf8PathBuf};
-use longhouse_core::{EditAction, Environment, EventKind, Provider, Transcript, testing};
+use longhouse_core::{EditAction, Environment, EventKind, Provider, Relation, Transcript, testing};
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -30,7 +30,7 @@ impl Scratch {
     }
 
     pub(crate) fn put_lines(&self, name: &str, records: &[Value]) -> Utf8PathBuf {
-        self.put(name, records.iter().map(|record| format!("{record}\n")).collect::<String>())
+        self.put(name, lines(records))
     }
 
     pub(crate) fn environment(&self) -> Environment {
@@ -42,9 +42,28 @@ impl Scratch {
     }
 }
 
+pub(crate) fn lines(records: &[Value]) -> String {
+    records.iter().map(|record| format!("{record}\n")).collect()
+}
+
+/// The sessions of a home that holds these files, on which the provider must also conform.
+pub(crate) fn read_conforming(provider: fn(&Environment) -> Provider, files: &[(&str, String)]) -> Vec<Transcript> {
+    let home = Scratch::new();
+    for (name, content) in files {
+        home.put(name, content);
+    }
+    testing::conformance(home.path(), provider);
+    home.read(provider)
+}
+
+/// The sessions of a recorded case, such as `gemini/tools`.
+pub(crate) fn recorded(case: &str, provider: fn(&Environment) -> Provider) -> Vec<Transcript> {
+    testing::read_all(&provider(&Environment::new(own_root().join(case).join("home"))))
+}
+
 /// The session of a recorded case that was begun first.
 pub(crate) fn first_recorded(case: &str, provider: fn(&Environment) -> Provider) -> Transcript {
-    let sessions = testing::read_all(&provider(&Environment::new(own_root().join(case).join("home"))));
+    let sessions = recorded(case, provider);
     sessions.into_iter().filter(|one| one.summary.relation.is_none()).min_by_key(|one| one.summary.started_at).unwrap()
 }
 
@@ -74,4 +93,28 @@ pub(crate) fn assert_pears_were_put_up(session: &Transcript) {
     assert_eq!(commands(session), [("cat prices.txt", Some(0)), ("echo sold out >&2; exit 3", Some(3))]);
     let changed = ("prices.txt", EditAction::Modified, Some(1), Some(1));
     assert_eq!(edits(session), [changed, ("notes.txt", EditAction::Created, Some(1), Some(0))]);
+}
+
+/// Checks a case `tools` of Copilot CLI, Gemini CLI or Qwen Code: a read, a failed command and two edits.
+pub(crate) fn assert_typed_tools(sessions: &[Transcript]) {
+    let events = || {
+        sessions
+            .iter()
+            .filter(|session| session.summary.relation != Some(Relation::Fork))
+            .flat_map(|session| &session.events)
+    };
+    let failed = events().find(|event| event.kind == EventKind::ToolResult && event.exit_code == Some(3)).unwrap();
+    assert_eq!((failed.command.as_deref(), failed.text.as_str()), (Some("echo sold out >&2; exit 3"), "sold out"));
+    assert!(failed.is_error);
+
+    let edits = events().filter_map(|event| event.edit.as_deref());
+    let mut edits: Vec<_> =
+        edits.map(|edit| format!("{} {:?} +{:?} -{:?}", edit.path, edit.action, edit.added, edit.removed)).collect();
+    edits.sort();
+    let expected =
+        ["/home/dev/shop/notes.txt Created +Some(1) -Some(0)", "/home/dev/shop/prices.txt Modified +Some(1) -Some(1)"];
+    assert_eq!(edits, expected);
+    let mut reads = events().flat_map(|event| &event.files).filter(|file| !file.changed);
+    assert_eq!(reads.next().unwrap().path, "/home/dev/shop/prices.txt");
+    assert!(events().any(|event| event.kind == EventKind::Reasoning && event.text.ends_with("Read the list first.")));
 }
