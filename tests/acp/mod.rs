@@ -1,7 +1,8 @@
-//! The ACP driver, on a made-up agent that is named only in the settings.
+//! The ACP driver: on a made-up agent that is named only in the settings, and on the real CLIs.
 
 mod bad_agents;
 mod configured;
+mod real_clis;
 
 use std::fs;
 

@@ -6,7 +6,7 @@ mod bucket;
 mod controls;
 mod matrix;
 pub(crate) mod proofs;
-mod real_clis;
+pub(crate) mod real_clis;
 mod unusable;
 
 use std::fs;

@@ -27,7 +27,7 @@ fn assert_bears_out_the_release(person: &Person, provider: &str) {
     person.json(0, &["proofs", "audit"]);
 }
 
-fn passes(provider: &str) {
+pub(crate) fn passes(provider: &str) {
     let person = Person::with_pinned(provider);
     assert_eq!(person.qualify(0, &[provider])["evidence_class"], "live_no_token");
     assert_bears_out_the_release(&person, provider);

@@ -25,6 +25,11 @@ pub fn add_file(path: Utf8PathBuf, found: &mut Discovery) {
     }
 }
 
+/// The file at `relative` within any of the folders in `parent`.
+pub fn in_any_folder(parent: &Utf8Path, relative: &str) -> Option<Utf8PathBuf> {
+    parent.read_dir_utf8().ok()?.flatten().map(|folder| folder.path().join(relative)).find(|path| path.is_file())
+}
+
 /// Offers a whole file as one part. The archive works out what was appended or rewritten.
 pub fn offer(path: &Utf8Path, part: &Part, sink: &mut dyn RecordSink) -> Result<(), SourceError> {
     sink.file(part, &mut File::open(path)?)

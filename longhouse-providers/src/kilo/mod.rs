@@ -1,7 +1,18 @@
 //! Kilo, a fork of OpenCode. It has the same tables and rows, so OpenCode's reader serves it.
 
-use longhouse_core::{Environment, Provider};
+#[cfg(feature = "control")]
+mod agent;
+#[cfg(feature = "qualify")]
+mod profile;
 
+#[cfg(feature = "control")]
+use longhouse_control::WithDriver;
+use longhouse_core::{Environment, Provider};
+#[cfg(feature = "qualify")]
+use longhouse_qualify::WithProfile;
+
+#[cfg(feature = "control")]
+use crate::acp::AcpDriver;
 use crate::opencode::Flavour;
 
 pub(crate) const KILO: Flavour = Flavour {
@@ -16,5 +27,10 @@ pub(crate) const KILO: Flavour = Flavour {
 
 /// Kilo, under `$XDG_DATA_HOME/kilo`, with `KILO_DB` honoured.
 pub fn provider(environment: &Environment) -> Provider {
-    KILO.reader(environment)
+    let provider = KILO.reader(environment);
+    #[cfg(feature = "control")]
+    let provider = provider.with_driver(AcpDriver::new(agent::KiloAgent));
+    #[cfg(feature = "qualify")]
+    let provider = provider.with_profile(profile::KiloProfile);
+    provider
 }

@@ -24,6 +24,8 @@ mod full_output;
 mod helm;
 #[cfg(feature = "control")]
 mod inject;
+#[cfg(feature = "control")]
+mod mcp_setting;
 mod migration;
 #[cfg(feature = "control")]
 mod presence;

@@ -6,7 +6,7 @@ use camino::Utf8PathBuf;
 use jiff::{SignedDuration, Timestamp};
 use longhouse_core::{Environment, NativeId};
 
-use super::flavour::OPENCODE;
+use super::flavour::{Flavour, OPENCODE};
 use super::restore::listed;
 use super::rows::Table;
 use super::source::Storage;
@@ -20,13 +20,25 @@ const SESSION_TABLES: [Table; 2] = [Table::Session, Table::SessionV2];
 
 /// The database that has this session.
 pub(super) fn database_of(environment: &Environment, session: &NativeId) -> Option<Utf8PathBuf> {
-    database_with(environment, &SESSION_TABLES, session)
+    OPENCODE.database_of(environment, session)
 }
 
 /// The database that has this session in one of these tables.
 pub(super) fn database_with(environment: &Environment, tables: &[Table], session: &NativeId) -> Option<Utf8PathBuf> {
-    let mut databases = Storage::of(OPENCODE, environment).databases().sources.into_iter().map(|source| source.path);
-    databases.find(|database| tables.iter().any(|table| matches!(listed(database, *table, session), Ok(Some(true)))))
+    OPENCODE.database_with(environment, tables, session)
+}
+
+impl Flavour {
+    /// The database of this flavour that has this session.
+    pub(crate) fn database_of(self, environment: &Environment, session: &NativeId) -> Option<Utf8PathBuf> {
+        self.database_with(environment, &SESSION_TABLES, session)
+    }
+
+    fn database_with(self, environment: &Environment, tables: &[Table], session: &NativeId) -> Option<Utf8PathBuf> {
+        let mut databases = Storage::of(self, environment).databases().sources.into_iter().map(|source| source.path);
+        databases
+            .find(|database| tables.iter().any(|table| matches!(listed(database, *table, session), Ok(Some(true)))))
+    }
 }
 
 /// The agent of the last prompt of a session of 1.x. A subagent's own kind cannot lead a turn.

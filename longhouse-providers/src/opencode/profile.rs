@@ -6,6 +6,8 @@ use longhouse_qualify::support::{API_KEY, SUMMARY, TITLE, labelled, read_setting
 use longhouse_qualify::{AccountConfig, CliConfig, McpServerEntry, Permissions, Profile, TerminalUi, WorldSetup};
 use serde_json::{Value, json};
 
+use super::flavour::{Flavour, OPENCODE};
+
 /// The profile of OpenCode. Sessions that `opencode run` makes cannot ask questions.
 #[derive(Clone, Copy, Debug)]
 pub struct OpenCodeProfile;
@@ -24,6 +26,33 @@ impl Profile for OpenCodeProfile {
     }
 
     fn config(&self, setup: &WorldSetup) -> CliConfig {
+        OPENCODE.scripted_config("@opencode-ai/plugin", setup)
+    }
+
+    fn has_health_check(&self) -> bool {
+        true
+    }
+
+    fn account(&self) -> Option<AccountConfig> {
+        Some(own_account)
+    }
+
+    fn terminal_ui(&self) -> Option<TerminalUi> {
+        Some(TerminalUi { prompt_flag: "--prompt", permission_word: "Reject", asks_questions: true })
+    }
+
+    fn one_shot(&self, prompt: &str) -> Vec<String> {
+        ["run", "--", prompt].map(String::from).into()
+    }
+
+    fn dialect(&self, _: Permissions) -> Box<dyn Dialect> {
+        Box::new(Self)
+    }
+}
+
+impl Flavour {
+    /// The settings with which it talks to the scripted model, and downloads nothing.
+    pub(crate) fn scripted_config(self, plugin_package: &str, setup: &WorldSetup) -> CliConfig {
         let local = |server: &McpServerEntry| {
             let command: Vec<_> = [server.program.to_string()].into_iter().chain(server.arguments.clone()).collect();
             json!({"type": "local", "command": command})
@@ -49,36 +78,17 @@ impl Profile for OpenCodeProfile {
             }},
         });
         // It downloads its plugin package into this folder unless that looks installed.
-        let package = json!({"dependencies": {"@opencode-ai/plugin": "*"}});
+        let package = json!({"dependencies": {plugin_package: "*"}});
+        let folder = format!(".config/{}", self.name);
         let mut config = CliConfig::default()
-            .file(".config/opencode/opencode.json", settings)
-            .file(".config/opencode/package-lock.json", json!({"lockfileVersion": 3, "packages": {"": package}}))
-            .file(".config/opencode/package.json", package)
-            .file(".config/opencode/node_modules/.keep", "");
+            .file(format!("{folder}/{}.json", self.name), settings)
+            .file(format!("{folder}/package-lock.json"), json!({"lockfileVersion": 3, "packages": {"": package}}))
+            .file(format!("{folder}/package.json"), package)
+            .file(format!("{folder}/node_modules/.keep"), "");
         for feature in ["MODELS_FETCH", "AUTOUPDATE", "DEFAULT_PLUGINS", "LSP_DOWNLOAD"] {
-            config = config.variable(format!("OPENCODE_DISABLE_{feature}"), "1");
+            config = config.variable(self.variable(&format!("DISABLE_{feature}")), "1");
         }
         config
-    }
-
-    fn has_health_check(&self) -> bool {
-        true
-    }
-
-    fn account(&self) -> Option<AccountConfig> {
-        Some(own_account)
-    }
-
-    fn terminal_ui(&self) -> Option<TerminalUi> {
-        Some(TerminalUi { prompt_flag: "--prompt", permission_word: "Reject", asks_questions: true })
-    }
-
-    fn one_shot(&self, prompt: &str) -> Vec<String> {
-        ["run", "--", prompt].map(String::from).into()
-    }
-
-    fn dialect(&self, _: Permissions) -> Box<dyn Dialect> {
-        Box::new(Self)
     }
 }
 

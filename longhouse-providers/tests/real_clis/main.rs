@@ -25,12 +25,12 @@ fn main() -> ExitCode {
     }
     let mut trials = Vec::new();
     for profile in registry(&Environment::new("/nonexistent")).iter().filter_map(WithProfile::profile) {
+        // A CLI that is driven only over ACP has these checks in `tests/acp`.
+        let Some(ui) = profile.terminal_ui() else { continue };
         let mut tests = one_shot::TESTS.to_vec();
-        if let Some(ui) = profile.terminal_ui() {
-            tests.push(("permits_in_its_terminal", terminal::permits));
-            if ui.asks_questions {
-                tests.push(("answers_in_its_terminal", terminal::answers));
-            }
+        tests.push(("permits_in_its_terminal", terminal::permits));
+        if ui.asks_questions {
+            tests.push(("answers_in_its_terminal", terminal::answers));
         }
         for (name, test) in tests {
             let profile = Arc::clone(&profile);

@@ -77,6 +77,12 @@ impl Model {
         self.shared.read(|state| state.requests.clone())
     }
 
+    /// The input and output tokens that the response to `request` reports, if it is complete.
+    pub fn tokens_served(&self, request: &Request) -> Option<(u64, u64)> {
+        let usage = self.shared.usage.usage(request.number, false);
+        (request.outcome == RequestOutcome::Complete).then(|| (usage.input_with_cache(), usage.output))
+    }
+
     /// How many requests had `text` in their new input. A prompt that ran once counts once, unless
     /// its request got no answer and was sent again.
     pub fn times_heard(&self, text: &str) -> usize {

@@ -19,6 +19,11 @@ pub fn labelled(options: &[String]) -> Value {
     options.iter().map(|label| json!({"label": label, "description": label})).collect()
 }
 
+/// The input of a question tool that takes a list of `questions`, each with a header and [`labelled`] options.
+pub fn one_question(question: &str, options: &[String]) -> Value {
+    json!({"questions": [{"question": question, "header": "Choice", "options": labelled(options)}]})
+}
+
 /// The world's MCP servers, as the `mcpServers` table that several CLIs read.
 pub fn mcp_servers(setup: &WorldSetup) -> Value {
     let entry = |server: &McpServerEntry| json!({"type": "stdio", "command": server.program, "args": server.arguments});

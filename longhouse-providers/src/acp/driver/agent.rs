@@ -117,6 +117,10 @@ pub struct Launch<'a> {
     pub args: &'a [String],
     /// Whether one of them is among the [permissive options](AcpAgent::permissive_options).
     pub is_permissive: bool,
+    /// The id of the mode that one of them has chosen.
+    pub mode: Option<&'a str>,
+    /// Whether it is to go on with an earlier session.
+    pub resumes: bool,
     /// The Helm run. A Console turn has none.
     pub run: Option<&'a Run>,
 }
@@ -135,7 +139,7 @@ pub struct EndedTurn<'a> {
     pub environment: &'a Environment,
     /// The session.
     pub session: &'a NativeId,
-    /// When its prompt was sent.
+    /// When its prompt was sent, in whole milliseconds as agents give times.
     pub started_at: Timestamp,
     /// The last chunk of the agent's last message.
     pub last_chunk: &'a str,

@@ -48,6 +48,7 @@ impl Arguments {
         &self,
         agent: &dyn AcpAgent,
         environment: &Environment,
+        resumes: bool,
         run: Option<&Run>,
     ) -> Result<Program> {
         if let Some(option) = self.passed_on.iter().map(|arg| option_name(arg)).find(|it| UNCONTROLLABLE.contains(it)) {
@@ -55,6 +56,7 @@ impl Arguments {
             let reason = format!("{provider} cannot be controlled with {option}; use `longhouse resume` or `send`");
             return Err(Error::refused(ErrorCode::Unsupported, reason));
         }
-        agent.command(&Launch { environment, args: &self.passed_on, is_permissive: self.is_permissive, run })
+        let (args, mode) = (&self.passed_on, self.mode.as_deref());
+        agent.command(&Launch { environment, args, is_permissive: self.is_permissive, mode, resumes, run })
     }
 }

@@ -29,7 +29,8 @@ impl Console for AcpDriver {
             _ => {}
         }
         let arguments = Arguments::read(&*self.agent, turn.args());
-        arguments.command(&*self.agent, turn.environment(), None).map(TurnCommand::dialogue)
+        let resumes = turn.thread().earlier().is_some();
+        arguments.command(&*self.agent, turn.environment(), resumes, None).map(TurnCommand::dialogue)
     }
 
     async fn converse(&self, turn: &TurnContext<'_>, dialogue: Dialogue) {

@@ -40,7 +40,7 @@ enum Order {
 pub(super) async fn start(agent: Arc<dyn AcpAgent>, run: Run) -> Result<Surface> {
     let provider = agent.provider().to_string();
     let arguments = Arguments::read(&*agent, run.args());
-    let program = arguments.command(&*agent, run.environment(), Some(&run))?;
+    let program = arguments.command(&*agent, run.environment(), run.resumes().is_some(), Some(&run))?;
     let Pipes { process, stdin, stdout, .. } = run.spawn(&program)?;
     let mut connection = Connection::new(stdin, stdout);
     let opening = Opening {

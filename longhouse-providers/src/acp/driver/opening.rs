@@ -133,13 +133,25 @@ impl Handshake<'_> {
             None => modes.asking(),
         };
         let Some(wanted) = wanted.map_err(Fault::Other)? else { return Ok(()) };
-        // It is set even if it is the current one, since an agent may name its default for a session that has another.
-        let (method, mut params) = modes.setting(wanted);
-        params["sessionId"] = json!(session);
-        match self.exchange(method, params).await? {
-            Err(error) if wanted != modes.current => Err(refusal(method, &error)),
-            _ => Ok(()),
+        // An agent may name its default as the current mode of a session that has another. So the mode is set even if
+        // it seems current, and one that is refused, as a mode that the session is in may be, is entered afresh.
+        if self.set_mode(session, &modes, wanted).await?.is_ok() || wanted == modes.current {
+            return Ok(());
         }
+        self.set_mode(session, &modes, modes.current).await?.ok();
+        self.set_mode(session, &modes, wanted).await?
+    }
+
+    /// The inner error is the agent's refusal.
+    async fn set_mode(
+        &mut self,
+        session: &NativeId,
+        modes: &Modes<'_>,
+        mode: &str,
+    ) -> Result<Result<(), Fault>, Fault> {
+        let (method, mut params) = modes.setting(mode);
+        params["sessionId"] = json!(session);
+        Ok(self.exchange(method, params).await?.map(drop).map_err(|error| refusal(method, &error)))
     }
 
     async fn set_model(&mut self, session: &NativeId, description: &Value, model: &str) -> Result<(), Fault> {

@@ -85,9 +85,10 @@ pub(super) struct Turn {
 
 impl Turn {
     pub(super) fn new(request: u64) -> Self {
+        let now = Timestamp::now();
         Self {
             request,
-            started_at: Timestamp::now(),
+            started_at: Timestamp::from_millisecond(now.as_millisecond()).unwrap_or(now),
             active_at: Instant::now(),
             is_acknowledged: false,
             reply: String::new(),

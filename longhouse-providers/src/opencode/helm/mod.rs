@@ -18,12 +18,12 @@ use std::sync::Arc;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use longhouse_control::console::Console;
-use longhouse_control::{Driver, Injector, LiveSession, McpServer, Result, Run, Syntax, UserSetting, async_trait};
+use longhouse_control::{Driver, Injector, LiveSession, McpServer, Result, Run, UserSetting, async_trait};
 use longhouse_core::control::{Action, Capability, ControlSurface, Level, Mode, Phase, Receipt, Support};
 use longhouse_core::{Environment, NativeId, ProviderId};
-use serde_json::json;
 
 use super::console::OneShot;
+use super::flavour::OPENCODE;
 use super::{inject, presence};
 
 /// The driver of OpenCode.
@@ -79,15 +79,7 @@ impl Driver for OpenCodeDriver {
 
     /// OpenCode reads both of its files as JSONC, and by default calls an MCP tool without asking.
     fn mcp_settings(&self, environment: &Environment, server: &McpServer, _: &[&str]) -> Vec<UserSetting> {
-        let folder = environment.folder("XDG_CONFIG_HOME", ".config").join("opencode");
-        let file = Some(folder.join("opencode.jsonc")).filter(|file| file.exists());
-        let command = [vec![server.command.to_string()], server.args.clone()].concat();
-        let mut entry = json!({"type": "local", "command": command});
-        if !server.env.is_empty() {
-            entry["environment"] = json!(server.env);
-        }
-        let file = file.unwrap_or_else(|| folder.join("opencode.json"));
-        vec![UserSetting::new(file, Syntax::Jsonc, &["mcp", &server.name], entry)]
+        vec![OPENCODE.mcp_setting(environment, server)]
     }
 
     async fn start(&self, run: Run) -> Result<Arc<dyn ControlSurface>> {
