@@ -20,6 +20,7 @@ mod demo;
 mod diff;
 mod drivers;
 mod durability;
+mod editors;
 mod faults;
 mod files;
 mod forget;

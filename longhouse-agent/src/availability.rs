@@ -22,6 +22,9 @@ pub struct Availability {
     pub provider: ProviderId,
     /// Whether it has written any file or database that is archived.
     pub storage: bool,
+    /// Whether its reader has never been run beside the program whose files it reads.
+    #[serde(default)]
+    pub unproven_reader: bool,
     /// Whether its program was found.
     pub cli: bool,
     /// Where that program is.
@@ -60,6 +63,7 @@ impl Availability {
         Self {
             provider: provider.id().clone(),
             storage: !found.sources.is_empty(),
+            unproven_reader: provider.has_unproven_reader(),
             cli: program.is_some(),
             program,
             needs_version: version.as_deref().and_then(|version| unmet_minimum_version(provider, version)),

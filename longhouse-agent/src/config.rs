@@ -19,6 +19,8 @@ pub struct Config {
     pub mask: crate::MaskConfig,
     /// Folders whose sessions are not imported.
     pub exclude: Vec<ConfigPath>,
+    /// Providers whose files are not read.
+    pub exclude_providers: Vec<ProviderId>,
     /// Further folders in which each provider keeps sessions, such as a second profile's.
     pub roots: BTreeMap<ProviderId, Vec<ConfigPath>>,
     /// The new place of each folder that has moved.

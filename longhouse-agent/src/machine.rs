@@ -31,6 +31,7 @@ impl Machine {
     pub fn new(environment: Environment, registry: Registry) -> Result<Self, ConfigError> {
         let (config, pricing) = settings(&environment, &registry)?;
         let registry = crate::roots::with_further_roots(&registry, &environment);
+        let registry = crate::excluded_providers::unless_excluded(&registry, &environment);
         let machine = Self {
             model: Model::in_data_folder(&environment.longhouse_home()),
             environment,
@@ -256,7 +257,8 @@ fn settings(environment: &Environment, registry: &Registry) -> Result<(Config, P
 
 fn require_known_providers(config: &Config, registry: &Registry) -> Result<(), String> {
     let of_billing = config.billing.keys().map(|provider| ("billing", provider));
-    let mut named = of_billing.chain(config.roots.keys().map(|provider| ("roots", provider)));
+    let excluded = config.exclude_providers.iter().map(|provider| ("exclude_providers", provider));
+    let mut named = of_billing.chain(config.roots.keys().map(|provider| ("roots", provider))).chain(excluded);
     let Some((table, unknown)) = named.find(|(_, provider)| registry.get(provider).is_none()) else { return Ok(()) };
     let known: Vec<_> = registry.iter().map(|provider| provider.id().as_str()).collect();
     Err(format!("`{table}.{unknown}` names no provider; give one of: {}", known.join(", ")))

@@ -27,6 +27,7 @@ pub struct Provider {
     agents: Option<Arc<dyn AgentSource>>,
     restorer: Option<Arc<dyn Restorer>>,
     clock_repair: bool,
+    unproven_reader: bool,
     billing: Option<Billing>,
     extensions: BTreeMap<TypeId, Arc<dyn Any + Send + Sync>>,
 }
@@ -53,6 +54,7 @@ impl Provider {
             agents: None,
             restorer: None,
             clock_repair: false,
+            unproven_reader: false,
             billing: None,
             extensions: BTreeMap::new(),
         }
@@ -115,6 +117,12 @@ impl Provider {
         Self { clock_repair: true, ..self }
     }
 
+    /// Says that its reader has never been run beside the program whose files it reads.
+    #[must_use]
+    pub fn with_unproven_reader(self) -> Self {
+        Self { unproven_reader: true, ..self }
+    }
+
     /// Says how it is paid for, where there is only one way. A record that shows otherwise wins.
     #[must_use]
     pub fn with_billing(self, billing: Billing) -> Self {
@@ -151,6 +159,11 @@ impl Provider {
     /// Whether an archive lets its sessions' clocks be repaired.
     pub fn has_clock_repair(&self) -> bool {
         self.clock_repair
+    }
+
+    /// Whether its reader is [unproven](Self::with_unproven_reader).
+    pub fn has_unproven_reader(&self) -> bool {
+        self.unproven_reader
     }
 
     /// Its name.

@@ -28,6 +28,8 @@ pub mod common;
 pub mod copilot;
 #[cfg(feature = "cursor")]
 pub mod cursor;
+#[cfg(feature = "cursor_editor")]
+pub mod cursor_editor;
 #[cfg(feature = "demo")]
 pub mod demo;
 #[cfg(feature = "gemini")]
@@ -44,6 +46,8 @@ pub mod omp;
 pub mod opencode;
 #[cfg(feature = "qwen")]
 pub mod qwen;
+#[cfg(feature = "vscode")]
+pub mod vscode;
 
 /// The types that the providers speak in, so that this crate is the only dependency needed.
 pub use longhouse_core as core;
@@ -82,6 +86,10 @@ pub fn registry(environment: &Environment) -> Registry {
         cline::provider,
         #[cfg(feature = "kilo")]
         kilo::provider,
+        #[cfg(feature = "cursor_editor")]
+        cursor_editor::provider,
+        #[cfg(feature = "vscode")]
+        vscode::provider,
     ];
     let mut registry = Registry::default();
     for provider in providers {

@@ -51,7 +51,8 @@ pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
 fn row(found: &Availability) -> [String; 4] {
     [
         found.provider.to_string(),
-        if found.storage { "found" } else { "none" }.to_owned(),
+        [if found.storage { "found" } else { "none" }, if found.unproven_reader { ", reader unproven" } else { "" }]
+            .concat(),
         found.version.as_deref().unwrap_or(if found.cli { "unknown" } else { "-" }).to_owned(),
         found.program.as_ref().map_or("not found", |program| program.as_str()).to_owned(),
     ]

@@ -40,7 +40,9 @@ export function providerCard(adapter, findings) {
     el(
       "p",
       "facts",
-      ...[version, storage ? "History found" : "No history", checked].map((fact) => fact && el("span", {}, fact)),
+      ...[version, storage ? "History found" : "No history", adapter.unproven_reader && "Reader unproven", checked].map(
+        (fact) => fact && el("span", {}, fact),
+      ),
     ),
     ...told.map((finding) => findingView(finding)),
     ...(isUsable(adapter) ? [levels(adapter), basis(adapter)] : [prospects(adapter)]),

@@ -5,7 +5,8 @@ use longhouse_core::{Environment, NativeId};
 use serde_json::{Value, json};
 
 use super::layout::PROJECTS;
-use crate::demo::{RecordedStep, SessionFiles, Step, Story, json_lines};
+use crate::common::json::json_lines;
+use crate::demo::{RecordedStep, SessionFiles, Step, Story};
 
 pub(crate) fn files(story: &Story, environment: &Environment, now: Timestamp) -> SessionFiles {
     let session = story.uuid();

@@ -4,7 +4,8 @@ use jiff::Timestamp;
 use longhouse_core::{Environment, NativeId};
 use serde_json::{Value, json};
 
-use crate::demo::{RecordedStep, SessionFiles, Step, Story, json_lines};
+use crate::common::json::json_lines;
+use crate::demo::{RecordedStep, SessionFiles, Step, Story};
 
 const ITEM: &str = "response_item";
 const EVENT: &str = "event_msg";

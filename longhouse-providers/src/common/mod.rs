@@ -10,6 +10,8 @@
 //! | find files, and offer them to the archive | [`files`]; [`shared_log`] for one file that all sessions append to |
 //! | report a file that looks like a session and cannot be read | [`unknown_format`] |
 //! | parse JSON so that one odd field does not lose its record | [`wire`] |
+//! | read fields of JSON that has no type | [`json`] |
+//! | find the folders of an editor that is built on VS Code | [`editor`] |
 //! | parse protobuf that has no published schema | [`protobuf`] |
 //! | look up a tool call's arguments, and show them as text | [`arguments`], [`readable`] |
 //! | take text out of the tags that a harness put around it | [`markup`] |
@@ -30,7 +32,6 @@
 //! | add hooks to a settings file of the user's | `hook_file` |
 //! | make text safe to paste into a terminal UI | `typed` |
 //! | match replies to numbered requests | `calls` |
-//! | read fields of a live JSON message | `json` |
 //! | build the command line of a Console turn | `console` |
 //!
 //! ```
@@ -62,12 +63,12 @@ pub mod arguments;
 pub mod calls;
 #[cfg(feature = "control")]
 pub mod console;
+pub mod editor;
 pub mod files;
 pub mod git_branch;
 #[cfg(feature = "control")]
 pub mod hook_file;
 pub mod installation;
-#[cfg(feature = "control")]
 pub mod json;
 pub mod last_run;
 pub mod markup;

@@ -151,7 +151,3 @@ impl Replacement {
         removed.chain(self.new.lines().map(|line| format!("+{line}"))).collect()
     }
 }
-
-pub(crate) fn json_lines(records: &[serde_json::Value]) -> String {
-    records.iter().map(|record| format!("{record}\n")).collect()
-}

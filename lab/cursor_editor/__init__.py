@@ -1,0 +1,1 @@
+"""Cursor's editor, which cannot be run here."""
