@@ -30,6 +30,9 @@ pub struct Session {
     pub summary: Summary,
     /// Longhouse's id for its parent, if that is in the archive.
     pub parent_id: Option<SessionId>,
+    /// The sessions of other providers that go on from it, oldest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub continued_by: Vec<SessionId>,
     /// The name of the repository that holds its folder, or else of the folder. Where two have one
     /// name, the folders above tell them apart, as in `north/api`.
     pub project: Option<String>,
@@ -184,6 +187,7 @@ impl Archive {
         Ok(Session {
             id: session.id.clone(),
             parent_id: None,
+            continued_by: Vec::new(),
             project_folder: Some(place.root().to_string()),
             project: Some(place.repository.name),
             machine: self.machine_name()?,
@@ -255,6 +259,7 @@ impl Archive {
             id: row.id,
             summary,
             parent_id: row.parent_id,
+            continued_by: row.continued_by,
             project: row.project,
             project_folder: row.root,
             machine: row.machine,

@@ -9,7 +9,9 @@ use longhouse_core::control::{Action, Capability, ControlSurface, Mode, Phase, R
 use longhouse_core::{Environment, ErrorCode, NativeId, Provider, ProviderId, Registry};
 
 use crate::console::Console;
-use crate::{Error, KeptOption, McpServer, ProcessIdentity, Result, Run, StatusLine, UserSetting};
+use crate::{
+    Error, KeptOption, KeptSettings, McpServer, ProcessIdentity, Result, Run, SessionWriter, StatusLine, UserSetting,
+};
 
 /// Starts one provider's CLI. It holds no state of a session: that is in its [`ControlSurface`].
 ///
@@ -47,6 +49,17 @@ pub trait Driver: Capability {
     /// The options of its CLI that a session keeps for its later runs.
     fn kept_options(&self) -> &'static [KeptOption] {
         &[]
+    }
+
+    /// Whether these settings of a session limit its agent. By default any kept option does.
+    fn restricts(&self, kept: &KeptSettings) -> bool {
+        !kept.args.is_empty()
+    }
+
+    /// The arguments with which its CLI asks before it changes or runs anything, each as one word. `None` if that
+    /// cannot be had, and then no restricted session is carried over to it.
+    fn asking_args(&self) -> Option<&'static [&'static str]> {
+        None
     }
 
     /// The variables that choose its CLI's profile, which a session keeps too. One whose name ends in
@@ -92,6 +105,11 @@ pub trait Driver: Capability {
 
     /// How context is added to a conversation without starting a turn, if it can be.
     fn injector(&self) -> Option<&dyn Injector> {
+        None
+    }
+
+    /// How another provider's conversation is written in its format. Without that, it starts from a brief.
+    fn session_writer(&self) -> Option<&dyn SessionWriter> {
         None
     }
 

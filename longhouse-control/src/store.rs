@@ -157,8 +157,18 @@ pub(crate) fn digest(text: &str) -> String {
 pub fn random_uuid() -> Result<String> {
     let mut bytes = [0; 16];
     getrandom::fill(&mut bytes).map_err(Error::of("the system gave no random bytes"))?;
+    Ok(uuid_from(bytes))
+}
+
+/// A UUID of the same form that is always the same for this name.
+pub fn named_uuid(name: &str) -> String {
+    let digest = blake3::hash(name.as_bytes());
+    uuid_from(std::array::from_fn(|index| digest.as_bytes()[index]))
+}
+
+fn uuid_from(mut bytes: [u8; 16]) -> String {
     bytes[6] = bytes[6] & 0x0f | 0x40;
     bytes[8] = bytes[8] & 0x3f | 0x80;
     let hex = format!("{:032x}", u128::from_be_bytes(bytes));
-    Ok([&hex[..8], &hex[8..12], &hex[12..16], &hex[16..20], &hex[20..]].join("-"))
+    [&hex[..8], &hex[8..12], &hex[12..16], &hex[16..20], &hex[20..]].join("-")
 }

@@ -44,7 +44,7 @@ pub struct Event {
     pub live: bool,
     /// True for what happened inside a scripting tool, or in a subagent that has no transcript of its own.
     pub nested: bool,
-    /// True for history that a fork shows from its parent's source.
+    /// True for history that a fork shows from its parent's source, or that was carried over from another provider.
     pub from_parent: bool,
     /// Why a gap is one.
     pub reason: Option<GapReason>,

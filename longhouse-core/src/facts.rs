@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::control::Mode;
 use crate::opening::{Opening, Strength, one_line};
-use crate::{Event, NativeId, ProviderId, QuotaWindow, Role, Tie, Tier, Usage};
+use crate::{CarriedFrom, Event, NativeId, ProviderId, QuotaWindow, Role, SessionId, Tie, Tier, Usage};
 
 const MAX_TITLE_CHARS: usize = 500;
 
@@ -39,6 +39,8 @@ pub struct Facts {
     pub quota: Vec<QuotaWindow>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) mode: Option<Mode>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) carried_from: Option<CarriedFrom>,
     title: Option<(u8, String)>,
     opening: Opening,
     started_at: Option<Timestamp>,
@@ -144,6 +146,9 @@ pub struct Summary {
     pub relation: Option<Relation>,
     /// The ground for that link.
     pub link_basis: Option<LinkBasis>,
+    /// The session of another provider whose conversation it goes on with. It keeps that one's title.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub continued_from: Option<SessionId>,
     /// The stored title, or else the start of the first task that the person gave.
     pub title: Option<String>,
     /// Whether someone gave it that title, as opposed to its being the first task.
@@ -194,7 +199,8 @@ impl Summary {
         let undisputed = strongest
             .filter(|best| claims().all(|other| other.basis < best.basis || other.native_id == best.native_id));
 
-        Self {
+        let mut summary = Self {
+            continued_from: None,
             parent_native_id: undisputed.map(|parent| parent.native_id.clone()),
             relation: strongest.map(|parent| parent.relation),
             link_basis: undisputed.map(|parent| parent.basis),
@@ -210,7 +216,11 @@ impl Summary {
             usage_tier: None,
             provider,
             native_id,
+        };
+        if let Some(origin) = parts.iter().find_map(|(_, facts)| facts.carried_from.as_ref()) {
+            origin.describe(&mut summary);
         }
+        summary
     }
 
     /// Takes a parent that was found from outside the session, unless its own evidence speaks of one.

@@ -38,6 +38,7 @@
 //!
 //! Steering a running session is in [`control`].
 
+mod carried;
 pub mod control;
 mod cursor;
 mod edit;
@@ -66,6 +67,7 @@ mod ties;
 mod tool_input;
 mod usage;
 
+pub use carried::CarriedFrom;
 pub use cursor::{Cursor, InvalidCursor};
 pub use edit::{Edit, EditAction};
 pub use environment::{Environment, NoHome};

@@ -49,6 +49,8 @@ pub struct LastRun {
     pub folder: Option<Utf8PathBuf>,
     /// Its permission mode, as arguments for the provider's CLI.
     pub arguments: Vec<String>,
+    /// Whether anything kept its agent from running whatever it liked.
+    pub restricted: bool,
     /// Its profile, if that still exists and is not the one that the environment chooses.
     pub profile: Option<ProfileFolder>,
 }

@@ -62,7 +62,7 @@ pub use self::blame::{Blame, BlamedLine};
 pub use self::error::{Error, ErrorKind, Result};
 pub use self::follow::Follow;
 pub use self::handle::Longhouse;
-pub use self::local::{HostServices, Local, OwnCommand, PlannedResume, Progress, TerminalExit};
+pub use self::local::{HostServices, Local, OwnCommand, PlannedCarry, PlannedResume, Progress, TerminalExit};
 pub use self::registry::registry;
 #[cfg(feature = "remote")]
 pub use self::remote::{CATCH_UP_HEADER, PlainHttp, PublicUrl, Remote};

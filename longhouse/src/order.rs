@@ -80,6 +80,15 @@ pub enum Order {
         accept_messages: bool,
     },
     LaunchChoices,
+    ResumeAs {
+        session: SessionId,
+        provider: ProviderId,
+        folder: Option<Utf8PathBuf>,
+        budget: Option<usize>,
+        args: Vec<String>,
+        accept_messages: bool,
+        request: RequestId,
+    },
     Launch {
         provider: ProviderId,
         folder: Utf8PathBuf,
@@ -138,6 +147,7 @@ impl Order {
             | Self::CheckResume { session }
             | Self::Resume { session }
             | Self::ResumeWithOptions { session, .. }
+            | Self::ResumeAs { session, .. }
             | Self::Turn(TurnOrder {
                 thread: Thread::Continued(session) | Thread::Forked(session) | Thread::Moved { session, .. },
                 ..
@@ -154,7 +164,7 @@ impl Order {
             | Self::Turn(TurnOrder { thread: Thread::New { folder, .. } | Thread::Moved { folder, .. }, .. }) => {
                 Some(folder)
             }
-            Self::ResumeWithOptions { folder, .. } => folder.as_ref(),
+            Self::ResumeWithOptions { folder, .. } | Self::ResumeAs { folder, .. } => folder.as_ref(),
             _ => None,
         }
     }
@@ -170,6 +180,7 @@ impl Order {
             Self::Launch { args, .. }
             | Self::ResumeFromElsewhere { args, .. }
             | Self::ResumeWithOptions { args, .. }
+            | Self::ResumeAs { args, .. }
             | Self::Turn(TurnOrder { args, .. }) => !args.is_empty(),
             _ => false,
         }

@@ -150,3 +150,21 @@ fn a_bad_setting_is_named() {
         assert!(ran.code != Some(0) && ran.stderr.contains(cause), "{settings}: {ran:?}");
     }
 }
+
+#[test]
+fn a_restricted_session_goes_on_in_an_agent_from_its_brief() {
+    let home = Home::new(&[], "");
+    let source = crate::transcript::Transcript::new("source").in_folder(home.world.home().as_str());
+    source.prompt("Count the pears.").amend("permissionMode", "plan".into()).reply("All counted.").save(&home.world);
+
+    let ran = home.world.run(&["resume", "source", "--as", PROVIDER]);
+
+    assert!(ran.stderr.contains("runs detached") && ran.stderr.contains("may still let tools run unasked"), "{ran:?}");
+    let id = ran.stdout.trim();
+    home.wait(id, "idle");
+    let brief = text(&home.received("session/prompt")[0]["prompt"][0]["text"]);
+    assert!(brief.contains("All counted.") && brief.trim_end().ends_with("wait for the next message."), "{brief}");
+    assert_eq!(home.world.json(&["show", "source"])["session"]["continued_by"], json!([id]));
+    assert_eq!(home.world.found("pears"), ["source"]);
+    home.world.run(&["terminate", id]);
+}

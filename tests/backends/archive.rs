@@ -260,6 +260,8 @@ fn control(longhouse: &Longhouse, world: &World) {
     assert_eq!(Vec::from_iter(folders.into_iter().map(|folder| folder.path)), [world.path("stall")]);
     assert_fails(longhouse.launch(Launch::new("claude", world.home())), ErrorKind::Failed, ErrorCode::Failed);
     assert_fails(longhouse.resume(Resume::new("leak")), ErrorKind::Refused, ErrorCode::ProviderIncompatible);
+    let elsewhere = longhouse::ResumeAs::new("leak", "codex");
+    assert_fails(longhouse.resume_as(elsewhere), ErrorKind::Refused, ErrorCode::ProviderIncompatible);
     let turn = RunTurn {
         prompt: "Go on".into(),
         provider: Some("pi".into()),

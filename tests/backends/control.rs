@@ -13,9 +13,10 @@ use serde_json::{Value, json};
 
 use super::recorder::Exchange;
 use super::{Deployment, SIDES, Side, assert_equal_answers, blank_times_and_processes, routes_where, visit};
+use crate::resume::carrying::{copy_settings, settings_of};
 
 /// The routes of the operations that cannot succeed without one.
-pub(crate) const NEED_A_CLI: [&str; 13] = [
+pub(crate) const NEED_A_CLI: [&str; 14] = [
     "POST /api/launch",
     "GET /api/sessions/{id}/wait",
     "GET /api/sessions/{id}/turn",
@@ -27,6 +28,7 @@ pub(crate) const NEED_A_CLI: [&str; 13] = [
     "POST /api/sessions/{id}/terminate",
     "POST /api/sessions/{id}/inject",
     "POST /api/sessions/{id}/resume",
+    "POST /api/sessions/{id}/resume-as",
     "POST /api/run",
     "POST /api/run/report",
 ];
@@ -36,6 +38,7 @@ const TIMEOUT: Option<Duration> = Some(Duration::from_secs(120));
 /// Claude Code, which asks before it runs a command. Its answer to "Take long." is held.
 pub(crate) fn claude_world() -> (World, Hold) {
     let world = World::builder(ClaudeProfile, pinned_clis()).permissions(Permissions::Asked).build().unwrap();
+    copy_settings(&settings_of(&longhouse_providers::codex::CodexProfile), &world);
     let (model, hold) = (world.model(), world.model().hold());
     model.on("Count the pears.", Script::new().say("There are 42."));
     model.on("Make a file.", Script::new().shell("touch made").say("Made."));
@@ -117,6 +120,10 @@ fn on_claude(side: Side) -> Vec<Exchange> {
         assert_eq!(longhouse.resume(Resume::new(&id)).unwrap().id, id);
         let ended = longhouse.terminate_many(TerminateMany { all: true, ..TerminateMany::default() }).unwrap();
         assert!(ended.len() == 1 && ended[0].receipt.is_some(), "{ended:?}");
+
+        let carried = longhouse.resume_as(longhouse::ResumeAs::new(&id, "codex")).unwrap().session;
+        assert_eq!(carried.summary.continued_from.as_ref(), Some(&id));
+        longhouse.terminate(Terminate::new(&carried.id)).unwrap();
 
         run_console_turns(longhouse, &world);
     })

@@ -5,6 +5,7 @@
 import assert from "node:assert/strict";
 import { chromium } from "playwright-core";
 import * as approvals from "./approvals.js";
+import * as carrying from "./carrying.js";
 import * as control from "./control.js";
 import * as goingOn from "./going-on.js";
 import { longSessions } from "./long-sessions.js";
@@ -22,7 +23,17 @@ const SIZES = {
 
 const [name = "", executablePath, firstLink = ""] = process.argv.slice(2);
 /** @type {Record<string, (visitor: Visitor) => Promise<void>>} */
-const scenarios = { ...approvals, ...reading, ...control, ...goingOn, ...overview, longSessions, pushes, settings };
+const scenarios = {
+  ...approvals,
+  ...carrying,
+  ...reading,
+  ...control,
+  ...goingOn,
+  ...overview,
+  longSessions,
+  pushes,
+  settings,
+};
 const scenario = scenarios[name];
 assert(scenario, `there is no scenario ${name}`);
 

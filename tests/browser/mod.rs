@@ -1,6 +1,7 @@
 //! The web page in a real Chromium. These set the scene and check the effects; `drive.js` plays the visitor.
 
 mod away;
+mod carrying;
 mod chromium;
 mod going_on;
 mod long_sessions;

@@ -36,6 +36,7 @@ fn it_follows_answers_and_searches_a_host_and_refuses_to_attach() {
 fn a_host_that_drops_is_shown_as_such_and_followed_again_when_it_is_back() {
     let (here, host) = (World::new(), World::new());
     recent(&host, "leak", "Fix the pool leak", "The connection was never closed.");
+    super::mark_as_launched(&host, "leak");
     let served = Served::start(&host);
     let address = served.address().to_owned();
     let mut terminal = open(&here, &host, &served);

@@ -8,11 +8,11 @@ mod views;
 
 use jiff::Timestamp;
 use longhouse::{Ask, Environment, ListQuestions, Longhouse};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::terminal::Terminal;
 use crate::transcript::Transcript;
-use crate::world::World;
+use crate::world::{World, text};
 
 const LIVE: [&str; 2] = ["wall", "--live"];
 const ESCAPE: &str = "\x1b";
@@ -24,6 +24,18 @@ fn recent(world: &World, id: &str, prompt: &str, reply: &str) -> Transcript {
     let now = || Value::from(Timestamp::now().to_string());
     let asked = Transcript::new(id).prompt(prompt).amend("timestamp", now());
     asked.amend("gitBranch", format!("fix/{id}").into()).reply(reply).amend("timestamp", now()).save(world)
+}
+
+/// Makes a session one that Longhouse once launched, for which a message can be written.
+fn mark_as_launched(world: &World, native_id: &str) {
+    let session = world.json(&["show", native_id])["session"].take();
+    let at = &session["started_at"];
+    let started =
+        json!({"at": at, "type": "started", "provider": "claude", "native_id": native_id, "cwd": session["cwd"]});
+    let ready = json!({"at": at, "type": "ready", "mode": "helm"});
+    let journal = world.data_folder().join(format!("control/journals/claude/{}.jsonl", text(&session["id"])));
+    world.write(journal, format!("{started}\n{ready}\n"));
+    world.run(&["sync"]);
 }
 
 fn open(world: &World, rows: u16, columns: u16) -> Terminal {

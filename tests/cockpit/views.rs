@@ -92,6 +92,7 @@ fn escapes_in_a_title_a_branch_a_reply_a_request_and_a_paste_stay_text() {
     let world = World::new();
     let transcript = recent(&world, "bad", &hostile("title"), "Fine.").tool("ls", &hostile("output"));
     transcript.reply(&hostile("reply")).amend("gitBranch", hostile("branch").into()).save(&world);
+    super::mark_as_launched(&world, "bad");
     ask(&world, "bad", "Run\trm \x1b[8mhidden\x1b[m?", &["yes\x1b[2K"]);
     let terminal = Terminal::start(world.command(&LIVE).env("NO_COLOR", "1"), 40, 200);
 
@@ -106,6 +107,7 @@ fn escapes_in_a_title_a_branch_a_reply_a_request_and_a_paste_stay_text() {
 #[test]
 fn a_message_that_is_refused_says_why_and_is_kept() {
     let world = two_sessions();
+    super::mark_as_launched(&world, "leak");
     let terminal = open(&world, 24, 100);
     wait_until_chosen(&terminal, "Fix the pool leak");
 
@@ -158,4 +160,18 @@ fn the_header_has_the_current_quota_at_any_width() {
     for columns in [60, 140] {
         wait_for_all(&open(&world, 24, columns), &["0 waiting, 0 running", "claude 5h 91% until 00:00 7d 40%"]);
     }
+}
+
+#[test]
+fn no_message_is_begun_for_a_shadow_session_and_its_words_are_no_keys() {
+    let world = World::new();
+    recent(&world, "pears", "Count the pears.", "All counted.");
+    let terminal = open(&world, 24, 100);
+    wait_until_chosen(&terminal, "Count the pears.");
+
+    terminal.press("squit");
+    let screen = terminal.wait_for("it takes no message");
+    assert!(!screen.contains("send: "), "{screen}");
+    terminal.press("\r?");
+    terminal.wait_for("choose a session");
 }

@@ -131,6 +131,9 @@ fn every_route_that_needs_a_cli_succeeds_as_documented() {
     call("POST /api/sessions/{id}/terminate", "");
     call("GET /api/sessions/{id}/wait", "until=ended");
     call("POST /api/sessions/{id}/resume", "");
+    let mut carry =
+        || call("POST /api/sessions/{id}/resume-as", r#"{"provider":"codex","request_id":"c"}"#)["id"].take();
+    assert_eq!(carry(), carry());
     let turn =
         json!({ "provider": "claude", "folder": world.workspace(), "prompt": "Weigh the quinces.", "request_id": "a" });
     call("POST /api/run", &turn.to_string());

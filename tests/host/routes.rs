@@ -60,6 +60,7 @@ PATCH  /api/sessions/{id}                           | owner                     
 POST   /api/sessions/{id}/restore                   | local owner                | {"dry_run":true}
 POST   /api/sessions/{id}/resume                    | owner
 GET    /api/launch                                  | owner
+POST   /api/sessions/{id}/resume-as                 | owner                      | {"provider":"codex"}
 POST   /api/launch                                  | owner                      | {"provider":"claude","folder":"/","machine":"{machine}"}
 POST   /api/run                                     | owner                      | {"session":"{id}","prompt":"Go on"}
 POST   /api/run/report                              | owner                      | {"session":"{id}","prompt":"Go on"}

@@ -1,5 +1,6 @@
 //! `restore`, `resume` and the picker.
 
+pub(crate) mod carrying;
 mod keeping;
 mod launching;
 mod picker;

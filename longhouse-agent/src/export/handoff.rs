@@ -17,8 +17,6 @@ impl Export {
         let steps: Vec<_> = self.steps().into_iter().filter(|step| step.event.live).collect();
         let events = || steps.iter().map(|step| step.event);
         let task = events().position(|event| event.kind == EventKind::Prompt);
-        let summary =
-            events().filter(|event| event.kind == EventKind::Compaction).rfind(|event| !event.text.is_empty());
 
         let mut brief = self.introduction();
         let available = bytes.saturating_sub(brief.len());
@@ -28,7 +26,7 @@ impl Export {
             }
         };
         add("The task", task.map(|task| quote(&steps[task].event.text, available / 5)).unwrap_or_default());
-        add("The last summary", summary.map(|summary| quote(&summary.text, available / 5)).unwrap_or_default());
+        add("The last summary", self.last_summary().map(|summary| quote(summary, available / 5)).unwrap_or_default());
         add("Files changed, latest first", changed_files(&self.events, available / 8));
 
         let heading = "\n## The latest turns\n";
@@ -38,6 +36,16 @@ impl Export {
             brief.extend([heading, &latest]);
         }
         cut(&harmless(&brief), bytes).into_owned()
+    }
+
+    /// Some providers only mark a compaction, and give the model its summary as the context that follows.
+    pub(super) fn last_summary(&self) -> Option<&str> {
+        let live: Vec<&Event> = self.events.iter().filter(|event| event.live).collect();
+        let at = live.iter().rposition(|event| event.kind == EventKind::Compaction && !event.text.is_empty())?;
+        let is_only_a_mark = live[at].text.len() < MIN_QUOTE_BYTES;
+        let following =
+            live.get(at + 1).filter(|next| is_only_a_mark && next.kind == EventKind::Context && next.searchable);
+        Some(&following.unwrap_or(&live[at]).text)
     }
 
     fn introduction(&self) -> String {
@@ -59,7 +67,7 @@ impl Export {
 }
 
 /// A block quote of at most `bytes`.
-fn quote(text: &str, bytes: usize) -> String {
+pub(super) fn quote(text: &str, bytes: usize) -> String {
     let quote = quoted(&cut(text, bytes));
     if quote.is_empty() || bytes < MIN_QUOTE_BYTES {
         String::new()
@@ -68,7 +76,7 @@ fn quote(text: &str, bytes: usize) -> String {
     }
 }
 
-fn changed_files(events: &[Event], bytes: usize) -> String {
+pub(super) fn changed_files(events: &[Event], bytes: usize) -> String {
     let mut seen = HashSet::new();
     let files = events.iter().rev().filter(|event| event.live).flat_map(|event| &event.files);
     let mut files = files.filter(|file| file.changed && seen.insert(&file.path));

@@ -1,5 +1,6 @@
 //! A session as a document for somebody else.
 
+mod conversation;
 mod handoff;
 mod home;
 mod html;

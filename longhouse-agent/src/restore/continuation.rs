@@ -3,7 +3,7 @@
 use camino::Utf8PathBuf;
 use jiff::SignedDuration;
 use longhouse_archive::{Archive, Session};
-use longhouse_control::{Control, KeptSettings};
+use longhouse_control::{Control, KeptSettings, WithDriver};
 use longhouse_core::control::Binding;
 use longhouse_core::{LastRun, Restorer};
 
@@ -18,12 +18,14 @@ const CLOCK_SLACK: SignedDuration = SignedDuration::from_secs(2);
 pub(crate) struct Continuation {
     /// Its folder is where the latest run was, whether Longhouse or the provider's own command started that.
     pub(crate) kept: KeptSettings,
+    /// Whether anything keeps its agent from running whatever it likes.
+    pub(crate) restricted: bool,
     /// The restorer for the session's profile, if that is not the one that the environment selects.
     pub(super) restorer: Option<Box<dyn Restorer>>,
 }
 
 impl Continuation {
-    /// Works it out for a session of this machine. It blocks.
+    /// Works it out. Of another machine's session only the evidence is known. It blocks.
     pub(crate) fn of(archive: &Archive, control: &Control, session: &Session) -> Result<Self> {
         let summary = &session.summary;
         let binding = Binding::new(&session.machine_id, summary.provider.clone(), summary.native_id.clone());
@@ -31,7 +33,7 @@ impl Continuation {
             Some(restorer) => archive.with_originals(session, |kept| restorer.last_run(&summary.native_id, kept))?,
             None => Ok(LastRun::default()),
         };
-        let LastRun { folder, arguments, profile, .. } = last_run.map_err(RestoreError::from)?;
+        let LastRun { folder, arguments, restricted, profile, .. } = last_run.map_err(RestoreError::from)?;
 
         // The person may have run it with the provider's own command since.
         let our_last_entry = control.journal(&binding).pop().map(|entry| entry.at);
@@ -52,8 +54,10 @@ impl Continuation {
         if !we_ran_it_last || kept.variables.values().flatten().any(is_gone) {
             kept.variables.clear();
         }
-        let Some(profile) = profile else { return Ok(Self { kept, restorer: None }) };
+        let driver = archive.registry().get(&summary.provider).and_then(WithDriver::driver);
+        let restricted = restricted || driver.is_some_and(|driver| driver.restricts(&kept));
+        let Some(profile) = profile else { return Ok(Self { kept, restricted, restorer: None }) };
         kept.variables.entry(profile.variable.to_owned()).or_insert(profile.value);
-        Ok(Self { kept, restorer: Some(profile.restorer) })
+        Ok(Self { kept, restricted, restorer: Some(profile.restorer) })
     }
 }

@@ -26,4 +26,5 @@ mod resume;
 pub(crate) use continuation::Continuation;
 pub use error::{RestoreError, RestoreRefusal};
 pub use plan::{Omission, RestorePlan};
+pub(crate) use plan::{store_new, working_folder};
 pub use resume::{ResumeCommand, ResumePlan};

@@ -7,7 +7,7 @@ use std::io::Read;
 use camino::{Utf8Path, Utf8PathBuf};
 use longhouse_archive::{Archive, Session};
 use longhouse_core::control::Level;
-use longhouse_core::{NativeId, Originals, Part, Relation, RestoreStep, Restorer, RestorerError, Role};
+use longhouse_core::{NativeId, Originals, Part, Provider, Relation, RestoreStep, Restorer, RestorerError, Role};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -257,8 +257,20 @@ pub(super) fn restorer<'a>(archive: &'a Archive, session: &Session) -> Result<&'
     Ok(restorer.ok_or_else(|| RestoreRefusal::Impossible(format!("this build cannot do that for {provider}")))?)
 }
 
+/// Stores a session that a [`SessionWriter`](longhouse_control::SessionWriter) has composed. It overwrites nothing.
+pub(crate) fn store_new(step: RestoreStep, provider: &Provider, folder: &Utf8Path) -> Result<(), RestoreError> {
+    match (step, provider.restorer()) {
+        (RestoreStep::Write { root, path, bytes }, _) if files::is_confined(&path) => {
+            let path = root.join(path);
+            files::create(&root, &path, &bytes[..]).map_err(RestoreError::io(&path))
+        }
+        (RestoreStep::Import(document), Some(restorer)) => Ok(restorer.import(&document, folder)?),
+        _ => Err(RestoreRefusal::Impossible(format!("{} cannot be given a session in that way", provider.id())).into()),
+    }
+}
+
 /// The folder in which a session goes on: `chosen`, or else its own.
-pub(super) fn working_folder(own: Option<&Utf8Path>, chosen: Option<&Utf8Path>) -> Result<Utf8PathBuf, RestoreRefusal> {
+pub(crate) fn working_folder(own: Option<&Utf8Path>, chosen: Option<&Utf8Path>) -> Result<Utf8PathBuf, RestoreRefusal> {
     if let Some(chosen) = chosen {
         let real = chosen.canonicalize_utf8().ok().filter(|real| real.is_dir());
         return real.ok_or_else(|| RestoreRefusal::NotAFolder(chosen.to_owned()));

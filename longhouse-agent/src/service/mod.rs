@@ -20,6 +20,7 @@
 //! ```
 
 mod act;
+mod carry;
 mod console;
 mod error;
 mod health;
@@ -44,6 +45,7 @@ use longhouse_core::control::RunState;
 use longhouse_core::{ErrorCode, MachineId, SessionId};
 
 pub use self::act::Reply;
+pub use self::carry::{CARRY_BUDGETS, Carry, CarryPlan};
 pub use self::console::TurnReport;
 pub use self::error::{Error, Result};
 pub use self::health::{Adapter, Health, Process, ProcessRole};

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use longhouse_archive::{Note, Presence, Session};
 use longhouse_control::{ActionAvailability, HeldMessage, LiveSession, ProcessIdentity, TerminalState};
 use longhouse_core::control::{
-    Action, Background, Connection, End, Job, LastTurn, Mode, Phase, Refusal, RunState, Wait,
+    Action, Background, Connection, End, FailureCause, Job, LastTurn, Mode, Phase, Refusal, RunState, Wait,
 };
 use longhouse_core::{ErrorCode, RequestId, RunId};
 use schemars::JsonSchema;
@@ -98,6 +98,13 @@ impl State {
     /// Whether it waits for a person.
     pub fn is_waiting(&self) -> bool {
         !self.waits.is_empty() || self.phase == Phase::Blocked
+    }
+
+    /// Whether its last turn failed on a usage limit or for lack of credit, which another provider would not meet.
+    pub fn has_hit_limit(&self) -> bool {
+        let cause = self.last_turn.as_ref().and_then(|turn| turn.cause);
+        !matches!(self.phase, Phase::Thinking | Phase::Executing)
+            && matches!(cause, Some(FailureCause::RateLimited | FailureCause::Billing))
     }
 
     /// The verdict on an action, as an error if it is not available.

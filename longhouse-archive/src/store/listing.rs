@@ -37,10 +37,15 @@ pub(super) const HIDDEN: &str =
             ON child.scope = under.scope AND child.parent_native_id = under.native_id WHERE child.subagent)
         SELECT id FROM under))";
 
+/// The sessions `later` that go on from the session `s` in the scope `sc`, on any of its owner's machines.
+const SUCCESSORS: &str = "sessions later CROSS JOIN scopes later_scope ON later_scope.id = later.scope
+    WHERE later.continued_from = s.public_id AND later_scope.owner = sc.owner AND NOT later.hidden";
+
 #[derive(Debug)]
 pub(crate) struct SessionRow {
     pub(crate) id: SessionId,
     pub(crate) parent_id: Option<SessionId>,
+    pub(crate) continued_by: Vec<SessionId>,
     pub(crate) machine_id: MachineId,
     pub(crate) machine: String,
     pub(crate) mode: Mode,
@@ -219,12 +224,15 @@ impl Catalog {
         Ok(all.into_iter().filter_map(|(key, summary)| Some((key, summary.branch?))).collect())
     }
 
-    /// The sessions to which the owner gave this title, newest activity first.
+    /// The sessions to which the owner gave this title, newest activity first. One that has passed it on is left out.
     pub(crate) fn titled(&self, title: &str) -> Result<Vec<SessionKey>> {
-        let sql = "SELECT s.id FROM sessions s CROSS JOIN scopes sc ON sc.id = s.scope
-                   WHERE sc.owner = ? AND s.custom_title = ? AND NOT s.remnant
-                   ORDER BY s.last_activity_at DESC NULLS LAST, s.native_id";
-        self.all(sql, (self.owner, title), |row| row.get(0))
+        let sql = format!(
+            "SELECT s.id FROM sessions s CROSS JOIN scopes sc ON sc.id = s.scope
+             WHERE sc.owner = ? AND s.custom_title = ? AND NOT s.remnant
+               AND NOT EXISTS (SELECT 1 FROM {SUCCESSORS} AND later.custom_title = s.custom_title)
+             ORDER BY s.last_activity_at DESC NULLS LAST, s.native_id"
+        );
+        self.all(&sql, (self.owner, title), |row| row.get(0))
     }
 
     /// In the order of their native ids.
@@ -243,13 +251,16 @@ impl Catalog {
     pub(crate) fn session(&self, key: SessionKey) -> Result<SessionRow> {
         let sql = format!(
             "SELECT s.public_id, parent.public_id, m.id, m.name, '\"' || s.mode || '\"', s.custom_title, s.project,
-                    EXISTS (SELECT 1 FROM holdings WHERE session = s.id), s.summary, {HIDDEN}, s.root
+                    EXISTS (SELECT 1 FROM holdings WHERE session = s.id), s.summary, {HIDDEN}, s.root,
+                    (SELECT string_agg(later.public_id, ' ' ORDER BY later.started_at, later.public_id) FROM {SUCCESSORS})
              FROM sessions s JOIN scopes sc ON sc.id = s.scope JOIN machines m ON m.owner = sc.owner AND m.id = sc.machine
              LEFT JOIN sessions parent ON parent.scope = s.scope AND parent.native_id = s.parent_native_id
                  AND NOT parent.remnant
              WHERE s.id = ?");
         self.one(&sql, [key], |row| {
+            let successors = row.get::<Option<String>>(11)?.unwrap_or_default();
             Ok(SessionRow {
+                continued_by: successors.split_whitespace().map(SessionId::new).collect(),
                 id: SessionId::new(row.get::<String>(0)?),
                 parent_id: row.get::<Option<String>>(1)?.map(SessionId::new),
                 machine_id: MachineId::new(row.get::<String>(2)?),

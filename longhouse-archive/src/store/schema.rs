@@ -10,6 +10,7 @@ pub(super) const MIGRATIONS: &[&str] = &[
     include_str!("migrations/003-relayed.sql"),
     include_str!("migrations/004-projects.sql"),
     include_str!("migrations/005-embeddings.sql"),
+    include_str!("migrations/006-continuations.sql"),
 ];
 
 /// Every table but `blobs`, whose rows may go elsewhere.

@@ -70,6 +70,8 @@ impl Catalog {
                 fresh_revision()?,
             ),
         )?;
+        let sql = "UPDATE sessions SET continued_from = ?2 WHERE id = ?1 AND continued_from IS DISTINCT FROM ?2";
+        self.run(sql, (session, summary.continued_from.as_ref().map(SessionId::as_str)))?;
         if old_title.as_ref() != title {
             self.reindex_title(session)?;
         }

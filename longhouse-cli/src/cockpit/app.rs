@@ -16,6 +16,7 @@ use super::finder::{Finder, Item, Source};
 use super::launcher::Launcher;
 use super::notices::Notices;
 use super::request::Request;
+use super::successor::SuccessorChoice;
 use super::workers::{Message, Workers};
 use crate::context::{Context, Target};
 use crate::failure::Failure;
@@ -44,6 +45,9 @@ pub(super) enum Dialog {
     Help(usize),
     Composer(Composer),
     Launcher(Launcher),
+    Successor(SuccessorChoice),
+    /// Says why a session takes no message. It takes the words that follow, which would otherwise act as keys.
+    NoMessages(String),
     /// Asks whether to end this session, of this title.
     Terminate(SessionId, String),
 }

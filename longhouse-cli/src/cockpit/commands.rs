@@ -1,15 +1,17 @@
 //! Commands to sessions, and what becomes of them. Every verdict is the back end's.
 
 use longhouse::{
-    Answer, CancelQueued, Close, Interrupt, Longhouse, Result, Resume, SendText, Session, SessionId, Steer, Terminate,
+    Answer, CancelQueued, CarriedSession, Close, Interrupt, Longhouse, Result, Resume, ResumeAs, SendText, Session,
+    SessionId, Steer, Terminate,
 };
 use longhouse_control::{Acted, random_uuid};
-use longhouse_core::control::{Action, Receipt, WaitKind};
+use longhouse_core::control::{Action, Mode, Receipt, WaitKind};
 
 use super::app::{App, Dialog, Next};
 use super::composer::{Composer, Draft, Purpose, Verb};
 use super::editor::Editor;
-use super::launcher::{Field, Launcher};
+use super::launcher::{Field, Launcher, launchable};
+use super::successor::SuccessorChoice;
 use crate::output::sessions;
 use crate::output::text::fit;
 
@@ -42,6 +44,8 @@ enum Report {
     Unconfirmed,
     /// A session runs now. It is sent this prompt.
     Started(Box<Session>, Option<String>),
+    /// A session runs now in place of another.
+    Carried(Box<CarriedSession>),
 }
 
 enum Typed {
@@ -96,7 +100,7 @@ impl App {
         if let Some(at) = self.under_way.iter().position(|entry| *entry == doing) {
             self.under_way.remove(at);
         }
-        self.is_leaving &= matches!(outcome, Ok(Report::Succeeded(_) | Report::Started(..)));
+        self.is_leaving &= matches!(outcome, Ok(Report::Succeeded(_) | Report::Started(..) | Report::Carried(_)));
         match outcome {
             Ok(Report::Succeeded(text)) => self.notices.note(text),
             Ok(Report::Unconfirmed) => self.notices.warn(format!("{doing}: unconfirmed; look before you repeat it")),
@@ -106,6 +110,12 @@ impl App {
                 if let Some(text) = prompt {
                     self.deliver(session.id.clone(), title_of(&session), Verb::Queue, Draft { text, attempt: None });
                 }
+            }
+            Ok(Report::Carried(carried)) => {
+                // What matters most comes last in the notes, and a long notice is cut.
+                let notes: Vec<_> = carried.notes.iter().rev().map(String::as_str).collect();
+                self.notices.warn(format!("now in {}. {}", carried.session.summary.provider, notes.join(" ")));
+                self.board.awaited = self.awaits_start.then(|| carried.session.id.clone());
             }
             Err(error) => {
                 self.notices.error(&doing, &error);
@@ -175,9 +185,13 @@ impl App {
         });
     }
 
-    /// It opens whatever the verdict, since the words that follow would otherwise act as keys.
+    /// It opens despite a verdict that may change. That on a Shadow session never does.
     pub(super) fn compose(&mut self, verb: Verb) {
         let Some((session, title)) = self.target(None) else { return };
+        let is_shadow = self.session().is_some_and(|session| session.mode == Mode::Shadow);
+        if let Some(Err(refusal)) = self.state().filter(|_| is_shadow).map(|state| state.require(Action::Send)) {
+            return self.dialog = Some(Dialog::NoMessages(refusal.to_string()));
+        }
         let draft = self.drafts.remove(&session).unwrap_or_default();
         let editor = Editor::multiline(&draft.text);
         self.dialog =
@@ -300,6 +314,24 @@ impl App {
         self.board.awaited = Some(id.clone());
         self.start_agent(format!("resuming {title}"), Some(id.clone()), None, move |longhouse| {
             Ok(Report::Started(Box::new(longhouse.resume(Resume::new(id))?), None))
+        });
+    }
+
+    pub(super) fn choose_successor(&mut self) {
+        let Some((session, title)) = self.target(None) else { return };
+        let mut providers = launchable(&self.machine, self.is_remote);
+        providers.retain(|(id, _)| self.session().is_some_and(|session| session.summary.provider != *id));
+        if providers.is_empty() {
+            return self.notices.refuse("no other provider is installed");
+        }
+        self.dialog = Some(Dialog::Successor(SuccessorChoice { session, title, providers, chosen: 0 }));
+    }
+
+    pub(super) fn resume_as(&mut self, choice: &SuccessorChoice) {
+        let request = ResumeAs::new(&choice.session, choice.providers[choice.chosen].0.as_str());
+        let doing = format!("carrying {} over to {}", choice.title, request.provider);
+        self.start_agent(doing, Some(choice.session.clone()), None, move |longhouse| {
+            Ok(Report::Carried(Box::new(longhouse.resume_as(request)?)))
         });
     }
 

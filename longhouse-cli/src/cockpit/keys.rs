@@ -51,6 +51,7 @@ pub(super) const HELP: [(&str, &[(&str, &str)]); 4] = [
             ("a", "attach; Ctrl-\\ comes back"),
             ("c", "start a session"),
             ("r", "resume the session"),
+            ("R", "go on with it in another provider"),
             ("X", "terminate it, after asking"),
             ("d", "close one that has ended"),
             ("q", "leave; every session goes on"),
@@ -143,6 +144,7 @@ impl App {
             KeyCode::Char('a') => return self.attach(),
             KeyCode::Char('c') => self.open_launcher(),
             KeyCode::Char('r') => self.resume(),
+            KeyCode::Char('R') => self.choose_successor(),
             KeyCode::Char('X') => self.ask_to_terminate(),
             KeyCode::Char('d') => self.close(),
             KeyCode::Char('q') if was_leaving || self.under_way.is_empty() => return Next::Leave,
@@ -224,7 +226,14 @@ impl App {
             },
             Dialog::Terminate(id, title) if key == ENTER => return self.terminate(id, &title),
             Dialog::Terminate(..) => None,
-            Dialog::Launcher(_) if cancels => None,
+            Dialog::NoMessages(_) if cancels || key == ENTER => None,
+            refusal @ Dialog::NoMessages(_) => Some(refusal),
+            Dialog::Successor(_) | Dialog::Launcher(_) if cancels => None,
+            Dialog::Successor(choice) if key == ENTER => return self.resume_as(&choice),
+            Dialog::Successor(mut choice) => {
+                choice.edit(event);
+                Some(Dialog::Successor(choice))
+            }
             Dialog::Launcher(form) if key == ENTER => return self.launch(form),
             Dialog::Launcher(mut form) => {
                 form.edit(event);

@@ -48,18 +48,14 @@ pub(super) struct Launcher {
 impl Launcher {
     /// It starts with the provider and the folder of the session that is chosen.
     pub(super) fn new(machine: &Machine, is_remote: bool, like: Option<&Session>) -> Self {
-        let level = |provider: &Provider| provider.capability().support(Mode::Helm, Action::DetachedLaunch).level();
-        let mut usable: Vec<_> = machine.registry().iter().filter(|it| level(it) != Level::Unsupported).collect();
-        if !is_remote && usable.iter().any(|provider| provider.program().is_some()) {
-            usable.retain(|provider| provider.program().is_some());
-        }
-        let provider = usable.iter().position(|it| like.is_some_and(|like| like.summary.provider == *it.id()));
+        let providers = launchable(machine, is_remote);
+        let provider = providers.iter().position(|(id, _)| like.is_some_and(|like| like.summary.provider == *id));
         let here = || camino::absolute_utf8(".").map(String::from).unwrap_or_default();
         let folder = like.and_then(|like| like.summary.cwd.clone()).unwrap_or_else(here);
         let fields = [Field::Provider, Field::Folder, Field::Machine, Field::Title, Field::Prompt];
         let fields = fields.into_iter().filter(|field| is_remote || *field != Field::Machine);
         Self {
-            providers: usable.into_iter().map(|provider| (provider.id().clone(), level(provider))).collect(),
+            providers,
             provider: provider.unwrap_or(0),
             fields: fields.map(|it| (it, Editor::line(if it == Field::Folder { &folder } else { "" }))).collect(),
             focus: 0,
@@ -96,6 +92,16 @@ impl Launcher {
         let (machine, title) = (self.value(Field::Machine), self.value(Field::Title));
         Ok(Launch { machine, title, ..Launch::new(provider.as_str(), folder) })
     }
+}
+
+/// The providers that can run detached, each with how well that has been shown to work.
+pub(super) fn launchable(machine: &Machine, is_remote: bool) -> Vec<(ProviderId, Level)> {
+    let level = |provider: &Provider| provider.capability().support(Mode::Helm, Action::DetachedLaunch).level();
+    let mut usable: Vec<_> = machine.registry().iter().filter(|it| level(it) != Level::Unsupported).collect();
+    if !is_remote && usable.iter().any(|provider| provider.program().is_some()) {
+        usable.retain(|provider| provider.program().is_some());
+    }
+    usable.into_iter().map(|provider| (provider.id().clone(), level(provider))).collect()
 }
 
 fn below_home(path: &Utf8Path, home: &Utf8Path) -> Utf8PathBuf {

@@ -17,6 +17,7 @@ mod launcher;
 mod notices;
 mod request;
 mod styled;
+mod successor;
 mod terminal;
 mod workers;
 

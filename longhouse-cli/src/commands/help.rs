@@ -24,7 +24,7 @@ const GROUPS: &[(&str, &[&str])] = &[
             "sessions --since monday",
             "search \"pool leak\" --project shop",
             "show last",
-            "resume 7f3a",
+            "resume 7f3a --as codex",
             "usage --by project --since \"last week\"",
             "setup",
         ],

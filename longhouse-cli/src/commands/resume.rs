@@ -1,8 +1,10 @@
 use std::os::unix::process::CommandExt;
 
 use camino::Utf8PathBuf;
-use longhouse::{Filters, ListSessions, Resume};
+use longhouse::{Filters, ListSessions, Resume, ResumeAs};
 use longhouse_agent::restore::ResumeCommand;
+use longhouse_core::ProviderId;
+use longhouse_core::control::{Action, Mode};
 
 use super::{attach, launch};
 use crate::cockpit;
@@ -16,6 +18,12 @@ use crate::place::absolute;
 pub(crate) struct Args {
     /// A Longhouse id, a provider's id, or the start of either [default: pick from a list]
     id: Option<String>,
+    /// Go on in this other provider, as a new session that holds the conversation
+    #[arg(long = "as", value_name = "PROVIDER", conflicts_with_all = ["print", "unmanaged"])]
+    successor: Option<String>,
+    /// With --as, the most bytes of the conversation to carry [default: 150000, or 12000 for a brief]
+    #[arg(long, value_name = "BYTES", requires = "successor")]
+    budget: Option<usize>,
     /// Go on in this folder [default: the one that it last ran in]
     #[arg(long, value_name = "PATH")]
     folder: Option<Utf8PathBuf>,
@@ -42,6 +50,12 @@ pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
     let local = if args.detach { None } else { Some(context.local("a resume without --detach")?) };
     let Some(id) = choose(context, args)? else { return Ok(()) };
     let folder = args.folder.as_deref().map(absolute).transpose()?;
+    if let Some(provider) = &args.successor {
+        let (budget, accept_messages) = (args.budget, args.accept_messages);
+        let request =
+            ResumeAs { folder, budget, args: args.more.clone(), accept_messages, ..ResumeAs::new(id, provider) };
+        return run_as(context, request, args.detach);
+    }
     let request = Resume { id, folder, machine: None, args: args.more.clone(), accept_messages: args.accept_messages };
     let Some(local) = local else { return launch::announce(context, &context.longhouse.resume(request)?) };
 
@@ -58,6 +72,29 @@ pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
     }
     let error = own.launch.to_command().exec();
     Err(Failure::failed(format!("cannot start {}: {error}", own.launch.program)))
+}
+
+fn run_as(context: &Context, request: ResumeAs, detach: bool) -> Outcome {
+    if context.json && !detach {
+        return Err(Failure::bad_usage("with --as, --json prints the new session").hint("add --detach"));
+    }
+    let provider = ProviderId::new(request.provider.to_lowercase());
+    launch::warn_if_unproven(context, &provider, Mode::Helm, Action::DetachedLaunch);
+    let tell = |notes: &[String]| notes.iter().for_each(|note| output::note(note));
+    let carried = if detach {
+        context.longhouse.resume_as(request)?
+    } else {
+        let carry = context.local("a resume without --detach")?.plan_resume_as(request)?;
+        if carry.has_terminal() {
+            let size = launch::terminal()?;
+            tell(carry.notes());
+            return attach::leave(carry.in_terminal(size)?);
+        }
+        output::note(&format!("{provider} has no terminal UI here, so it runs detached."));
+        carry.detached()?
+    };
+    tell(&carried.notes);
+    Ok(context.print(&carried, || format!("{}\n", carried.session.id))?)
 }
 
 /// `None` if the person left the picker.

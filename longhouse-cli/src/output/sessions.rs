@@ -2,7 +2,7 @@
 
 use longhouse::ShortIds;
 use longhouse_archive::{Cost, Presence, Session};
-use longhouse_core::{LinkBasis, Relation, Summary};
+use longhouse_core::{LinkBasis, Relation, SessionId, Summary};
 
 use super::cost;
 use super::style::{self, paint};
@@ -68,11 +68,15 @@ pub(crate) fn heading(summary: &Summary, cost: &Cost, session: Option<&Session>)
         let inferred = if summary.link_basis == Some(LinkBasis::Inferred) { " (inferred)" } else { "" };
         format!("{relation} of {parent}{inferred}")
     });
+    let successors = session.map(|session| &session.continued_by).filter(|ids| !ids.is_empty());
+    let successors = successors.map(|ids| ids.iter().map(SessionId::as_str).collect::<Vec<_>>().join(", "));
     let gone = session.filter(|session| session.source == Presence::Gone);
     let facts = [
         ("id", session.map(|session| session.id.to_string())),
         ("native_id", Some(format!("{} ({})", summary.native_id, summary.provider))),
         ("parent", parent),
+        ("goes_on_from", summary.continued_from.as_ref().map(SessionId::to_string)),
+        ("goes_on_in", successors),
         ("folder", summary.cwd.clone()),
         ("branch", summary.branch.clone()),
         ("model", summary.model.clone()),

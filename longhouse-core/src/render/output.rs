@@ -1,24 +1,30 @@
 use jiff::Timestamp;
 
 use super::Entry;
-use crate::{Edit, Event, EventKind, Facts, GapReason, Locator, Response, Speed, Tier, Usage};
+use crate::{CarriedFrom, Edit, Event, EventKind, Facts, GapReason, Locator, Response, Speed, Tier, Usage};
 
 /// Collects what one record means.
 #[derive(Debug)]
 pub struct Output<'a, L> {
     entry: Entry<L>,
     at: Option<Timestamp>,
+    is_carried: bool,
     facts: &'a mut Facts,
     responses: &'a mut Vec<Response>,
 }
 
 impl<'a, L> Output<'a, L> {
     pub(super) fn new(locator: Locator, facts: &'a mut Facts, responses: &'a mut Vec<Response>) -> Self {
-        Self { entry: Entry::new(locator), at: None, facts, responses }
+        Self { entry: Entry::new(locator), at: None, is_carried: false, facts, responses }
     }
 
-    pub(super) fn finish(self) -> Entry<L> {
-        self.entry.events.iter().for_each(|event| self.facts.note_event(event));
+    pub(super) fn finish(mut self) -> Entry<L> {
+        for event in &mut self.entry.events {
+            if let Some(origin) = CarriedFrom::mark(event, self.is_carried) {
+                self.facts.carried_from.get_or_insert(origin);
+            }
+            self.facts.note_event(event);
+        }
         self.entry
     }
 
@@ -38,6 +44,12 @@ impl<'a, L> Output<'a, L> {
         if let Some(at) = at {
             self.facts.note_activity(at);
         }
+    }
+
+    /// Says that Longhouse wrote this record, to carry another session's conversation over. Its events are
+    /// shown, and are neither counted nor found here.
+    pub fn carried(&mut self) {
+        self.is_carried = true;
     }
 
     /// Passes a note on this record to [`Renderer::arrange`](super::Renderer::arrange).

@@ -56,6 +56,7 @@ pub(super) fn routes() -> Vec<Route> {
         Route::operation::<longhouse::GetLaunchChoices>(Access::OWNER),
         Route::operation::<longhouse::Launch>(Access::OWNER),
         Route::operation::<longhouse::Resume>(Access::OWNER),
+        Route::operation::<longhouse::ResumeAs>(Access::OWNER),
         Route::operation::<longhouse::StartTurn>(Access::OWNER),
         Route::operation::<longhouse::RunTurn>(Access::OWNER),
         Route::operation::<longhouse::Import>(Access::OWNER),

@@ -15,6 +15,8 @@
  * @property {"present" | "gone"} source
  * @property {"subagent" | "fork" | null} relation
  * @property {string | null} parent_id
+ * @property {string} [continued_from]
+ * @property {string[]} [continued_by]
  * @property {string | null} started_at
  * @property {string | null} last_activity_at
  * @property {Cost} cost
@@ -216,6 +218,7 @@
  * @typedef {object} Provider
  * @property {string} provider
  * @property {boolean} storage
+ * @property {boolean} unproven_reader
  * @property {boolean} cli
  * @property {string | null} version
  * @property {string} [needs_version] The oldest that can be launched, if this one is older.

@@ -5,6 +5,7 @@ import { count, sentence } from "../lib/format.js";
 import { jobsOf, stateOf } from "../lib/status.js";
 import { stateBadge } from "../ui/badges.js";
 import { icon } from "../ui/icons.js";
+import { carryItems } from "./carry.js";
 
 /** @import { Item } from "../lib/dom.js" */
 /** @import { Job, Status } from "../lib/types.js" */
@@ -29,7 +30,7 @@ export function activityItems(status) {
     queued.length > 0 && hint(`${count(queued.length, "message")} will be sent when this turn ends.`),
     note && !status.waits.length && hint(sentence(note)),
   ];
-  return items.filter((item) => typeof item === "object" && item !== null);
+  return [...items.filter((item) => typeof item === "object" && item !== null), ...carryItems(status)];
 }
 
 /** @param {Job[]} jobs */

@@ -45,6 +45,7 @@ function name(status) {
     providerBadge(session.provider),
     session.hidden && fact("hide", "Hidden"),
     session.relation && fact("subagent", label(session.relation)),
+    session.continued_from && el("a", { href: sessionPath(session.continued_from) }, fact("back", "Earlier session")),
     project && el("a", { href: address("/", { project }) }, fact("folder", project, session.cwd)),
     fact("branch", session.branch),
     fact("spark", session.model),

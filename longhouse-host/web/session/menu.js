@@ -8,6 +8,7 @@ import { can, jobsOf } from "../lib/status.js";
 import { closeDialog, dialogForm, field, menuItem, openSheet } from "../ui/dialog.js";
 import { icon } from "../ui/icons.js";
 import { complain, toast } from "../ui/toast.js";
+import { CARRY, openCarry } from "./carry.js";
 import { openResume } from "./resume.js";
 
 /** @import { Session, Status } from "../lib/types.js" */
@@ -90,6 +91,7 @@ export function openMenu(status, transcript, { shown, show }, changed) {
       "div",
       "menu",
       menuItem("terminal", "Resume", () => openResume(status)),
+      session.relation !== "subagent" && menuItem("branch", CARRY, () => openCarry(session)),
       menuItem("pencil", "Rename", rename),
       menuItem("hide", session.hidden ? "Unhide" : "Hide", toggleHidden),
       el("div", "menu-item", icon("download"), el("span", {}, "Export"), ...exports),
@@ -121,6 +123,8 @@ function particulars(status, forks) {
     Background: background.state === "active" ? count(jobsOf(status).length, "job") : label(background.state),
     Source: session.source === "gone" && "Deleted by its provider, and kept here",
     Parent: parent_id && link(parent_id, parent_id),
+    "Goes on from": session.continued_from && link(session.continued_from, session.continued_from),
+    "Goes on in": session.continued_by && el("div", {}, ...session.continued_by.map((id) => el("p", {}, link(id, id)))),
     Forks: forks.length > 0 && el("div", {}, ...forks.map((fork) => el("p", {}, link(fork.id, titleOf(fork))))),
     Id: session.id,
   });

@@ -168,7 +168,7 @@ function messageView(event, view) {
     { class: `message ${event.kind}${event.is_error ? " failed" : ""}`, "aria-label": label(event.kind) },
     event.kind === "notice" && icon(event.is_error ? "alert" : "note"),
     event.kind === "prompt" ? promptView(event, view) : partView(event, view),
-    isOwn && el("p", "byline", event.from_parent && "Before the fork · ", time),
+    isOwn && el("p", "byline", event.from_parent && "From the earlier session · ", time),
   );
 }
 

@@ -68,6 +68,9 @@ pub(super) fn record(record: &Record<'_>, state: &mut State, out: &mut Out<'_>) 
     }
 
     link(&line, out);
+    if line.carried.is_set() {
+        out.carried();
+    }
     state.titles.note_record(&line, out);
     if out.facts().opened_at.is_none() {
         out.facts().opened_at = time(line.timestamp.text());

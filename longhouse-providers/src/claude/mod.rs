@@ -40,6 +40,8 @@ mod usage;
 mod user_settings;
 mod user_text;
 mod wire;
+#[cfg(feature = "control")]
+mod writer;
 
 use camino::Utf8PathBuf;
 #[cfg(feature = "control")]

@@ -53,6 +53,7 @@ impl Restorer for Restore {
                 }
             }
             if let Some(mode) = settings.permission_mode {
+                last.restricted = mode != "bypassPermissions";
                 last.arguments = vec![format!("--permission-mode={mode}")];
             }
         })?;

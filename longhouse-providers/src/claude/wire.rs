@@ -78,6 +78,8 @@ pub(super) struct Line<'a> {
     pub(super) entrypoint: Text<'a>,
     pub(super) forked_from: Object<ForkedFrom<'a>>,
     pub(super) message: Object<Message<'a>>,
+    /// Longhouse's own mark on a message of another provider's session.
+    pub(super) carried: Scalar<bool>,
 
     pub(super) is_meta: Scalar<bool>,
     pub(super) is_compact_summary: Scalar<bool>,

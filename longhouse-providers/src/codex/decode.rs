@@ -103,6 +103,9 @@ fn line(record: &Record<'_>, state: &mut State, out: &mut Out<'_>) -> Result<(),
     let hidden = state.copied.as_ref().is_some_and(CopiedHistory::is_hidden);
     out.happened_at(at);
     out.facts().is_session = true;
+    if line.is_carried {
+        out.carried();
+    }
 
     // Copied turns ran before this thread began, on whatever branch its parent was then.
     let own_branch = state.copied.is_some().then(|| out.facts().branch.clone());

@@ -32,6 +32,8 @@ mod thread;
 mod tokens;
 mod wire;
 mod wrapper;
+#[cfg(feature = "control")]
+mod writer;
 
 use camino::Utf8PathBuf;
 #[cfg(feature = "control")]

@@ -14,6 +14,9 @@ use super::rollout_file::{MAX_HEADER_BYTES, rollout_id};
 use crate::common::files;
 use crate::common::last_run::{other_root, scan, transcripts};
 
+/// A field of ours in the header of a thread that was carried over. It holds until a turn records its own sandbox.
+pub(super) const CARRIED_SANDBOX: &str = "carried_sandbox";
+
 pub(super) struct Restore {
     pub(super) root: Utf8PathBuf,
 }
@@ -56,12 +59,16 @@ impl Restorer for Restore {
     fn last_run(&self, session: &NativeId, kept: &dyn Originals) -> Result<LastRun, RestorerError> {
         let mut last = LastRun::default();
         for rollout in transcripts(session, kept)? {
-            scan(&rollout, kept, &["\"turn_context\""], |line: serde_json::Value| {
-                if line["type"] == "turn_context" {
-                    last.folder = line["payload"]["cwd"].as_str().map(Utf8PathBuf::from);
-                    let sandbox = line["payload"]["sandbox_policy"]["type"].as_str();
-                    last.arguments = Vec::from_iter(sandbox.map(|sandbox| format!("--sandbox={sandbox}")));
-                }
+            scan(&rollout, kept, &["\"turn_context\"", CARRIED_SANDBOX], |line: serde_json::Value| {
+                let payload = &line["payload"];
+                let sandbox = match line["type"].as_str() {
+                    Some("turn_context") => payload["sandbox_policy"]["type"].as_str(),
+                    Some("session_meta") => payload[CARRIED_SANDBOX].as_str(),
+                    _ => return,
+                };
+                last.folder = payload["cwd"].as_str().map(Utf8PathBuf::from);
+                last.arguments = Vec::from_iter(sandbox.map(|sandbox| format!("--sandbox={sandbox}")));
+                last.restricted = sandbox != Some("danger-full-access") || payload["approval_policy"] != "never";
             })?;
             let profile = |root: Utf8PathBuf| ProfileFolder::new("CODEX_HOME", Some(root.to_string()), Self { root });
             last.profile = other_root(&rollout, &self.root).map(profile);

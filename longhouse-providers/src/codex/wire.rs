@@ -28,6 +28,8 @@ pub(super) struct Line<'a> {
     pub(super) payload: Option<Payload<'a>>,
     /// `{"record_type":"state"}`, in 0.20.
     pub(super) is_state: bool,
+    /// Longhouse's own mark on a line that it wrote from another provider's session.
+    pub(super) is_carried: bool,
 }
 
 #[expect(
@@ -55,6 +57,7 @@ enum Field {
     Type,
     Payload,
     RecordType,
+    Carried,
     #[serde(other)]
     Other,
 }
@@ -85,6 +88,7 @@ impl<'de> Visitor<'de> for LineVisitor {
                 (Field::Payload, Some(kind)) => line.payload = Some(map.next_value_seed(PayloadOf(kind))?),
                 (Field::Payload, None) => payload_before_type = map.next_value()?,
                 (Field::RecordType, _) => line.is_state = try_parse(map.next_value()?) == Some("state"),
+                (Field::Carried, _) => line.is_carried = try_parse(map.next_value()?) == Some(true),
                 (Field::Other, _) => {
                     map.next_value::<IgnoredAny>()?;
                 }

@@ -190,6 +190,9 @@ fn part(row: &StoredRow<'_>, json: &str, link: &mut Link, out: &mut Out<'_>) -> 
 }
 
 fn text(part: &wire::PartData<'_>, author: Option<Author>, out: &mut Out<'_>) {
+    if part.is_carried() {
+        out.carried();
+    }
     let text = part.text.as_deref().unwrap_or_default();
     let kind = match author {
         _ if part.synthetic && text == USER_SHELL_TEXT => return,

@@ -46,6 +46,8 @@ mod turn;
 mod undone;
 mod unknown_tables;
 mod wire;
+#[cfg(feature = "control")]
+mod writer;
 
 #[cfg(feature = "control")]
 use longhouse_control::WithDriver;

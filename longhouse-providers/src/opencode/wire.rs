@@ -232,6 +232,12 @@ impl PartData<'_> {
         let metadata = try_parse::<serde_json::Value>(self.metadata.filter(|_| self.synthetic));
         metadata.is_some_and(|metadata| metadata["kilocode.lifecycle"] == "transient")
     }
+
+    /// Whether it has Longhouse's own mark, as a message of another provider's session.
+    pub(super) fn is_carried(&self) -> bool {
+        let metadata = try_parse::<serde_json::Value>(self.metadata);
+        metadata.is_some_and(|metadata| metadata.get("longhouse").is_some())
+    }
 }
 
 /// A file that was attached to a prompt or returned by a tool.

@@ -118,6 +118,48 @@ pub struct Resume {
     pub accept_messages: bool,
 }
 
+/// Goes on with a session in another provider, as a new session. The old one stays as it is.
+///
+/// A host has the session's own machine do it.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct ResumeAs {
+    /// The session.
+    pub id: String,
+    /// The name of the provider that takes it over.
+    pub provider: String,
+    /// The absolute path of the folder to go on in; by default, the one that it last ran in.
+    #[schemars(with = "Option<String>")]
+    pub folder: Option<Utf8PathBuf>,
+    /// The most bytes of the conversation to carry, from 8000 to 1000000; 150000 by default, and 12000 for a brief.
+    pub budget: Option<usize>,
+    /// Arguments for that provider's CLI.
+    #[serde(default)]
+    pub args: Vec<String>,
+    /// Let other agents' messages start turns even while permission checks are off.
+    #[serde(default)]
+    pub accept_messages: bool,
+    /// A name for this request. A repeat under it gets the same session.
+    pub request_id: Option<String>,
+}
+
+impl ResumeAs {
+    /// This session, in this provider.
+    pub fn new(id: impl ToString, provider: impl Into<String>) -> Self {
+        Self { id: id.to_string(), provider: provider.into(), ..Self::default() }
+    }
+}
+
+/// A session that goes on from one of another provider.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct CarriedSession {
+    /// The new session.
+    #[serde(flatten)]
+    pub session: Session,
+    /// Sentences for the person: what was left out, and under which permissions it starts.
+    pub notes: Vec<String>,
+}
+
 /// Puts a session back where its provider looks, on the machine that is asked. Nothing is overwritten.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Restore {

@@ -144,6 +144,8 @@ operation::operations! {
     check_resume(CheckResume) -> ResumeCheck = GET "/api/sessions/{id}/resume";
     /// Continues a session as a detached Helm session, restoring it first if need be.
     resume(Resume) -> Session = POST "/api/sessions/{id}/resume";
+    /// Goes on with a session in another provider, as a detached Helm session.
+    resume_as(ResumeAs) -> CarriedSession = POST "/api/sessions/{id}/resume-as";
     /// Puts a session back where its provider looks.
     restore(Restore) -> RestoreReport = POST "/api/sessions/{id}/restore";
     /// Starts a Console turn, and answers once it has a session.

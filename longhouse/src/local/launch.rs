@@ -5,10 +5,11 @@ use std::pin::pin;
 use std::time::Duration;
 
 use camino::{Utf8Path, Utf8PathBuf};
-use longhouse_agent::{harmless, service};
+use longhouse_agent::{Service, harmless, service};
 use longhouse_archive::Session;
 use longhouse_control::{self as control, AttachmentEnd, Size};
 use longhouse_core::control::{Action, End};
+use longhouse_core::{RequestId, SessionId};
 use tokio::time::timeout;
 
 use super::Local;
@@ -20,8 +21,8 @@ use crate::{Error, GetScreen, GetStatus, Launch, Perform, Result, Screen};
 
 /// Records of sessions that were cleared and resumed in turn could point at each other for ever.
 const MAX_MOVES: usize = 100;
-/// How long a terminal that is left at once stays for its session to get its title.
-const TITLE_TIMEOUT: Duration = Duration::from_secs(15);
+/// How long a terminal that is left at once stays for its session's first steps.
+const FIRST_STEPS_TIMEOUT: Duration = Duration::from_secs(15);
 
 /// Why this terminal no longer shows a session, and what became of its run.
 #[derive(Debug)]
@@ -31,6 +32,32 @@ pub struct TerminalExit {
     pub departure: AttachmentEnd,
     /// The run. `None` if it has not named its session yet.
     pub run: Option<control::RunStatus>,
+}
+
+/// What a session is given as soon as it is ready.
+#[derive(Default)]
+pub(super) struct FirstSteps {
+    pub(super) title: Option<String>,
+    /// With the name under which it is sent once.
+    pub(super) prompt: Option<(String, RequestId)>,
+}
+
+impl FirstSteps {
+    fn is_empty(&self) -> bool {
+        self.title.is_none() && self.prompt.is_none()
+    }
+
+    pub(super) async fn take(&self, service: &Service, session: &SessionId) -> service::Result<()> {
+        if let Some((text, request)) = self.prompt.clone() {
+            service.enqueue(session.as_str(), text, Some(request)).await?;
+        }
+        if let Some(title) = &self.title
+            && let Err(error) = service.give_title(session, title).await
+        {
+            warn_untitled(&error);
+        }
+        Ok(())
+    }
 }
 
 impl Perform<Launch> for Local {
@@ -80,7 +107,8 @@ impl Local {
                 .with_hint("--on goes with --host and --detach"));
         }
         check_title(request.title.as_deref())?;
-        self.start_in_terminal(self.new_launch(request)?, size, request.title.as_deref())
+        let steps = FirstSteps { title: request.title.clone(), prompt: None };
+        self.start_in_terminal(self.new_launch(request)?, size, &steps)
     }
 
     /// Shows a running session in this process's terminal. A terminal that showed it until now is displaced.
@@ -116,29 +144,32 @@ impl Local {
         &self,
         launch: control::LaunchOptions,
         size: Size,
-        title: Option<&str>,
+        steps: &FirstSteps,
     ) -> Result<TerminalExit> {
         let launch = self.with_variables(launch).in_terminal(size);
         self.with_service(async |service| {
             let launched = service.launch(launch).await?;
             let attachment = launched.attach(size).await?;
             // The session may have no id until the person has answered a dialog, so this goes on beside the terminal.
-            let mut titling = pin!(async {
-                if let Some(title) = title
+            let mut preparing = pin!(async {
+                if !steps.is_empty()
                     && let Ok(run) = launched.ready().await
                 {
-                    service.give_title(&run.session.id, title).await?;
+                    steps.take(service, &run.session.id).await?;
                 }
                 Ok::<_, service::Error>(())
             });
             let mut relay = pin!(attachment.relay());
-            let (titled, departure) = tokio::select! {
-                titled = &mut titling => (Some(titled), relay.await?),
-                departure = &mut relay => (timeout(TITLE_TIMEOUT, titling).await.ok(), departure?),
+            let (prepared, departure) = tokio::select! {
+                prepared = &mut preparing => (Some(prepared), relay.await?),
+                departure = &mut relay => (timeout(FIRST_STEPS_TIMEOUT, preparing).await.ok(), departure?),
             };
-            match titled {
+            match prepared {
                 Some(Ok(())) => {}
-                Some(Err(error)) => warn_untitled(&error),
+                Some(Err(error)) => tracing::warn!("the session was not sent its first prompt: {error}"),
+                None if steps.prompt.is_some() => {
+                    tracing::warn!("the session was not ready in time for its first prompt")
+                }
                 None => warn_untitled(&"it was not ready in time"),
             }
             Ok(TerminalExit { departure, run: launched.status().await? })

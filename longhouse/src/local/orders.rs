@@ -43,6 +43,11 @@ impl Local {
                 json(self.resume(Resume { folder: Some(folder), args, accept_messages, ..Resume::new(session) }))
             }
             Order::LaunchChoices => json(self.launch_choices(crate::GetLaunchChoices::default())),
+            Order::ResumeAs { session, provider, folder, budget, args, accept_messages, request } => {
+                let request_id = Some(request.to_string());
+                let carry = crate::ResumeAs::new(session, provider.as_str());
+                json(self.resume_as(crate::ResumeAs { folder, budget, args, accept_messages, request_id, ..carry }))
+            }
             Order::Launch { provider, folder, args, request, accept_messages } => {
                 let launch = Launch::new(provider.as_str(), folder);
                 json(self.launch(Launch { args, accept_messages, request_id: Some(request.to_string()), ..launch }))

@@ -10,6 +10,7 @@ use longhouse_core::control::{Level, RunState};
 use serde::Serialize;
 
 use super::hosting::forward;
+use super::launch::FirstSteps;
 use super::restore::{Evidence, Origin};
 use super::{Local, TerminalExit};
 use crate::order::Order;
@@ -119,7 +120,7 @@ impl PlannedResume<'_> {
 
     /// Goes on as a Helm session in this process's terminal.
     pub fn in_terminal(self, size: Size) -> Result<TerminalExit> {
-        self.local.start_in_terminal(self.into_launch()?, size, None)
+        self.local.start_in_terminal(self.into_launch()?, size, &FirstSteps::default())
     }
 
     /// Puts back what is missing, and gives the provider's own command, with the session's restrictions.
@@ -144,7 +145,7 @@ impl PlannedResume<'_> {
     }
 }
 
-fn explain(evidence: &Evidence, error: service::Error) -> Error {
+pub(super) fn explain(evidence: &Evidence, error: service::Error) -> Error {
     match error {
         service::Error::Restore(error) => evidence.explain("resume", error),
         other => other.into(),

@@ -134,7 +134,8 @@ impl OrderListener {
                 "the command came to its machine too late, and was not run then",
             ));
         }
-        let makes_session = matches!(order, Order::Launch { .. } | Order::ResumeFromElsewhere { .. });
+        let makes_session =
+            matches!(order, Order::Launch { .. } | Order::ResumeFromElsewhere { .. } | Order::ResumeAs { .. });
         let timeout = if makes_session { LAUNCH_CATCH_UP } else { CATCH_UP };
         let has_news = !matches!(order, Order::Screen { .. });
         let answer = Local::new(machine).catching_up(false).carry_out(order);

@@ -1,6 +1,7 @@
 //! The bottom of the window: what the cockpit has to say, what is being typed, and the keys that apply.
 
 use longhouse::{SessionId, State};
+use longhouse_core::ProviderId;
 use longhouse_core::control::{Action, Level};
 use ratatui::text::Line;
 
@@ -14,6 +15,7 @@ use crate::output::style;
 const MAX_NOTICE_LINES: usize = 3;
 const MAX_COMPOSER_ROWS: usize = 6;
 const LABEL_WIDTH: usize = 11;
+const MAX_PROVIDERS_BEFORE: usize = 2;
 
 type Hints = Vec<(&'static str, &'static str)>;
 
@@ -29,6 +31,16 @@ pub(super) fn block(app: &App, width: usize) -> Block {
     let hints = match &app.dialog {
         Some(Dialog::Composer(composer)) => compose(&mut block, app, composer, width),
         Some(Dialog::Launcher(form)) => launch(&mut block, form, width),
+        Some(Dialog::Successor(choice)) => {
+            let label = vec![span(style::PERSON, "go on in another provider: "), span(style::PLAIN, &choice.title)];
+            block.lines.push(styled::rule(label, width));
+            block.lines.push(provider_line(Line::default(), &choice.providers, choice.chosen));
+            vec![("enter", "go on"), ("←→", "provider"), ("esc", "close")]
+        }
+        Some(Dialog::NoMessages(reason)) => {
+            block.lines.extend(styled::paragraph(style::WARNING, &format!("it takes no message: {reason}"), width));
+            vec![("esc", "close")]
+        }
         Some(Dialog::Terminate(_, title)) => {
             block.lines.push(styled::line(style::WARNING, &format!("End the processes of {title}?"), width));
             vec![("enter", "terminate"), ("esc", "keep it")]
@@ -51,6 +63,7 @@ fn for_session(app: &App) -> Hints {
     let hints = [
         (app.finder.is_some() || app.is_zoomed, ("esc", "back")),
         (another_waits, ("tab", "next waiting")),
+        (state.is_some_and(State::has_hit_limit), ("R", "go on in another provider")),
         (may(Action::Send), ("s", "send")),
         (is_busy, ("f", "queue")),
         (may(Action::Steer), ("t", "steer")),
@@ -98,11 +111,7 @@ fn launch(block: &mut Block, form: &Launcher, width: usize) -> Hints {
         let mut line = Line::from(span(palette, format!("{:LABEL_WIDTH$}", format!("{mark} {}", field.name()))));
         let layout = editor.layout(width.saturating_sub(LABEL_WIDTH));
         if *field == Field::Provider {
-            line.spans.extend(form.providers.iter().enumerate().map(|(at, (provider, level))| match level {
-                _ if at != form.provider => span(style::FAINT, format!(" {provider} ")),
-                Level::Unproven => span(style::STRONG, format!("[{provider}, unproven]")),
-                _ => span(style::STRONG, format!("[{provider}]")),
-            }));
+            line = provider_line(line, &form.providers, form.provider);
         } else if editor.text().is_empty() {
             line.push_span(span(style::FAINT, field.placeholder()));
         } else {
@@ -118,4 +127,16 @@ fn launch(block: &mut Block, form: &Launcher, width: usize) -> Hints {
         hints.insert(1, ("←→", "provider"));
     }
     hints
+}
+
+/// `line`, and after it the providers with the chosen one in brackets.
+fn provider_line(mut line: Line<'static>, providers: &[(ProviderId, Level)], chosen: usize) -> Line<'static> {
+    // Of a long list, the start is left off so that the chosen one is in view.
+    let shown = providers.iter().enumerate().skip(chosen.saturating_sub(MAX_PROVIDERS_BEFORE));
+    line.spans.extend(shown.map(|(at, (provider, level))| match level {
+        _ if at != chosen => span(style::FAINT, format!(" {provider} ")),
+        Level::Unproven => span(style::STRONG, format!("[{provider}, unproven]")),
+        _ => span(style::STRONG, format!("[{provider}]")),
+    }));
+    line
 }

@@ -85,6 +85,11 @@ impl Driver for AcpDriver {
         self.agent.kept_options()
     }
 
+    /// The mode that asks is set through the protocol, unless the settings name another.
+    fn asking_args(&self) -> Option<&'static [&'static str]> {
+        (!self.agent.mode().is_some_and(modes::is_permissive)).then_some(&[])
+    }
+
     fn profile_variables(&self) -> &'static [&'static str] {
         self.agent.profile_variables()
     }

@@ -61,6 +61,11 @@ impl Driver for AntigravityDriver {
         Some("agy".into())
     }
 
+    /// It asks unless it is told not to.
+    fn asking_args(&self) -> Option<&'static [&'static str]> {
+        Some(&[])
+    }
+
     fn kept_options(&self) -> &'static [KeptOption] {
         KEPT_OPTIONS
     }

@@ -24,7 +24,7 @@ use std::sync::Arc;
 use camino::{Utf8Path, Utf8PathBuf};
 use longhouse_control::console::Console;
 use longhouse_control::{
-    Driver, KeptOption, LiveSession, McpServer, Result, Run, StatusLine, UserSetting, async_trait,
+    Driver, KeptOption, LiveSession, McpServer, Result, Run, SessionWriter, StatusLine, UserSetting, async_trait,
 };
 use longhouse_core::control::{Action, Capability, ControlSurface, Level, Mode, Phase, Support};
 use longhouse_core::{Environment, NativeId, ProviderId};
@@ -76,6 +76,14 @@ impl Driver for ClaudeDriver {
 
     fn oldest_version(&self) -> Option<[u32; 3]> {
         Some(launch::OLDEST)
+    }
+
+    fn asking_args(&self) -> Option<&'static [&'static str]> {
+        Some(&["--permission-mode=default"])
+    }
+
+    fn session_writer(&self) -> Option<&dyn SessionWriter> {
+        Some(&super::writer::Writer)
     }
 
     fn kept_options(&self) -> &'static [KeptOption] {

@@ -26,10 +26,14 @@ use std::sync::Arc;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use longhouse_control::console::Console;
-use longhouse_control::{Driver, KeptOption, LiveSession, McpServer, Result, Run, Syntax, UserSetting, async_trait};
+use longhouse_control::{
+    Driver, KeptOption, KeptSettings, LiveSession, McpServer, Result, Run, SessionWriter, Syntax, UserSetting,
+    async_trait,
+};
 use longhouse_core::control::{Action, Capability, ControlSurface, Level, Mode, Phase, Support};
 use longhouse_core::{Environment, NativeId, ProviderId};
 
+pub(super) use self::settings::model_provider;
 use super::console::Exec;
 use super::root;
 use super::source::Home;
@@ -69,6 +73,18 @@ impl Driver for CodexDriver {
 
     fn oldest_version(&self) -> Option<[u32; 3]> {
         Some(launch::OLDEST)
+    }
+
+    fn restricts(&self, kept: &KeptSettings) -> bool {
+        kept.args.iter().any(|arg| arg != "--ask-for-approval=never")
+    }
+
+    fn asking_args(&self) -> Option<&'static [&'static str]> {
+        Some(&["--sandbox=read-only", "--ask-for-approval=on-request"])
+    }
+
+    fn session_writer(&self) -> Option<&dyn SessionWriter> {
+        Some(&super::writer::Writer)
     }
 
     fn kept_options(&self) -> &'static [KeptOption] {

@@ -89,6 +89,22 @@ impl Settings {
     }
 }
 
+/// The model provider that a new thread would get with these arguments.
+pub(crate) fn model_provider(root: &Utf8Path, args: &[String]) -> Result<String> {
+    const KEY: &str = "model_provider";
+    let args = Arguments::parse(args)?;
+    let given =
+        args.values("--config").filter_map(|setting| setting.split_once('=')).filter(|(key, _)| key.trim() == KEY);
+    if let Some((_, name)) = given.last() {
+        return Ok(name.trim().trim_matches(['"', '\'']).to_owned());
+    }
+    // Codex itself reports settings that cannot be read.
+    let read = |path: Utf8PathBuf| toml::from_str(&std::fs::read_to_string(path).ok()?).ok();
+    let files = [root.join("config.toml"), "/etc/codex/config.toml".into()].into_iter().filter_map(read);
+    let mut layers = std::iter::once(profile(root, &args)?).chain(files);
+    Ok(layers.find_map(|layer| Some(layer.get(KEY)?.as_str()?.to_owned())).unwrap_or_else(|| "openai".into()))
+}
+
 /// The server takes no `--profile`, and the UI passes on only a few of a profile's settings.
 fn profile(root: &Utf8Path, args: &Arguments) -> Result<Map<String, Value>> {
     let Some(name) = args.values("--profile").last() else { return Ok(Map::new()) };

@@ -68,6 +68,11 @@ impl Driver for CursorDriver {
         args.iter().any(|arg| matches!(arg.as_str(), "--force" | "-f" | "--yolo"))
     }
 
+    /// It asks unless it is told not to.
+    fn asking_args(&self) -> Option<&'static [&'static str]> {
+        Some(&[])
+    }
+
     fn kept_options(&self) -> &'static [KeptOption] {
         KEPT_OPTIONS
     }

@@ -74,6 +74,10 @@ impl Driver for OmpDriver {
         Some(launch::OLDEST)
     }
 
+    fn asking_args(&self) -> Option<&'static [&'static str]> {
+        Some(&["--approval-mode=always-ask"])
+    }
+
     fn kept_options(&self) -> &'static [KeptOption] {
         KEPT_OPTIONS
     }

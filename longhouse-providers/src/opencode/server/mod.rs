@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncBufReadExt, AsyncRead, BufReader};
 
 pub(super) use self::client::{Client, Events, HttpError};
-pub(super) use self::prompt::{Choice, Prompt, SessionInfo};
+pub(super) use self::prompt::{Choice, Prompt, SessionInfo, message_id};
 pub(super) use self::shared::SharedServer;
 
 /// Port 0 is 4096 if that is free, and any other if not.

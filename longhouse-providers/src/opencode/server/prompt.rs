@@ -62,7 +62,7 @@ impl Prompt {
 
 /// Any id is taken, but only one that is made like OpenCode's own sorts among them: 48 bits of the
 /// time in milliseconds times 4096, then 14 random characters.
-fn message_id(now: Timestamp, uuid: &str) -> String {
+pub(crate) fn message_id(now: Timestamp, uuid: &str) -> String {
     let clock = (now.as_millisecond() << 12) & 0xffff_ffff_ffff;
     format!("msg_{clock:012x}{}", &uuid.replace('-', "")[18..])
 }
