@@ -1,8 +1,6 @@
 //! Saving newer list prices than the shipped ones.
 
-use std::fs::DirBuilder;
-use std::io::{self, Write};
-use std::os::unix::fs::DirBuilderExt;
+use std::io;
 
 use camino::Utf8PathBuf;
 use jiff::Timestamp;
@@ -10,6 +8,7 @@ use jiff::tz::Offset;
 use longhouse_archive::PriceFileError;
 
 use crate::Machine;
+use crate::state_file::write_durably;
 
 /// In the data folder.
 pub(crate) const UPDATE_FILE: &str = "prices.json";
@@ -32,14 +31,7 @@ impl Machine {
     pub fn update_prices(&self, catalogue: &[u8], origin: &str) -> Result<(), PriceUpdateError> {
         let today = Offset::UTC.to_datetime(Timestamp::now()).date();
         let table = self.pricing().prices.updated(catalogue, origin, today)?;
-        let (folder, path) = (self.data_folder(), self.data_folder().join(UPDATE_FILE));
-        let save = || -> io::Result<()> {
-            DirBuilder::new().recursive(true).mode(0o700).create(&folder)?;
-            let mut draft = tempfile::NamedTempFile::new_in(&folder)?;
-            draft.write_all(table.as_bytes())?;
-            draft.as_file().sync_all()?;
-            draft.persist(&path).map(drop).map_err(|failure| failure.error)
-        };
-        save().map_err(|error| PriceUpdateError::Unwritable(path, error))
+        let saved = write_durably(&self.data_folder(), UPDATE_FILE, table.as_bytes());
+        saved.map_err(|error| PriceUpdateError::Unwritable(self.data_folder().join(UPDATE_FILE), error))
     }
 }

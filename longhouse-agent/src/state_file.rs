@@ -6,6 +6,7 @@ use std::os::unix::fs::DirBuilderExt;
 
 use camino::Utf8Path;
 use serde::Serialize;
+use tempfile::NamedTempFile;
 
 use crate::Machine;
 
@@ -16,9 +17,23 @@ pub(crate) fn write_state(machine: &Machine, name: &str, value: &impl Serialize)
 
 /// The same, for a caller that has only the folder.
 pub(crate) fn write_in(folder: &Utf8Path, name: &str, value: &impl Serialize) -> io::Result<()> {
-    let mut draft = tempfile::NamedTempFile::new_in(folder)?;
-    draft.write_all(&serde_json::to_vec(value)?)?;
-    draft.persist(folder.join(name)).map(drop).map_err(|failure| failure.error)
+    draft_of(folder, &serde_json::to_vec(value)?)?.persist(folder.join(name))?;
+    Ok(())
+}
+
+/// Like [`write_in`], for bytes that must outlast a power cut. It makes the folder if there is none.
+pub(crate) fn write_durably(folder: &Utf8Path, name: &str, bytes: &[u8]) -> io::Result<()> {
+    create_private_folder(folder)?;
+    let draft = draft_of(folder, bytes)?;
+    draft.as_file().sync_all()?;
+    draft.persist(folder.join(name))?;
+    Ok(())
+}
+
+fn draft_of(folder: &Utf8Path, bytes: &[u8]) -> io::Result<NamedTempFile> {
+    let mut draft = NamedTempFile::new_in(folder)?;
+    draft.write_all(bytes)?;
+    Ok(draft)
 }
 
 pub(crate) fn create_private_folder(folder: &Utf8Path) -> io::Result<()> {

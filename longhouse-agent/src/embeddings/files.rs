@@ -1,13 +1,13 @@
 //! The model's files: which they are, and keeping them. None is stored or used unless its hash is right.
 
 use std::fs::File;
-use std::io::{self, Read, Write};
+use std::io::{self, Read};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use sha2::{Digest, Sha256};
 
 use super::{Model, ModelError};
-use crate::state_file::create_private_folder;
+use crate::state_file::write_durably;
 
 const REPOSITORY: &str = "Xenova/all-MiniLM-L6-v2/resolve/751bff37182d3f1213fa05d7196b954e230abad9";
 
@@ -69,10 +69,11 @@ impl Model {
         let mut fetched = Vec::new();
         for file in MODEL_FILES.iter().filter(|file| self.read(file).is_err()) {
             let (origin, source) = open(file);
-            fetched.push((self.folder.join(file.name()), file.read_checked(&origin, source)?));
+            fetched.push((file.name(), file.read_checked(&origin, source)?));
         }
-        for (path, bytes) in fetched {
-            self.write(&path, &bytes).map_err(|error| ModelError::Unwritable(path, error))?;
+        for (name, bytes) in fetched {
+            let written = write_durably(&self.folder, name, &bytes);
+            written.map_err(|error| ModelError::Unwritable(self.folder.join(name), error))?;
         }
         Ok(())
     }
@@ -85,12 +86,5 @@ impl Model {
     pub(super) fn read(&self, file: &ModelFile) -> Result<Vec<u8>, ModelError> {
         let path = self.folder.join(file.name());
         file.read_checked(path.as_str(), File::open(&path))
-    }
-
-    fn write(&self, path: &Utf8Path, bytes: &[u8]) -> io::Result<()> {
-        create_private_folder(&self.folder)?;
-        let mut draft = tempfile::NamedTempFile::new_in(&self.folder)?;
-        draft.write_all(bytes)?;
-        draft.persist(path).map(drop).map_err(|failure| failure.error)
     }
 }
