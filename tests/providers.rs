@@ -62,6 +62,23 @@ fn storage_and_cli_are_separate_facts_and_asking_writes_nothing() {
 }
 
 #[test]
+fn providers_that_the_person_lacks_are_only_named_until_all_are_asked_for() {
+    let world = world().with_fixture("claude/plain");
+    let rows = |printed: &str| -> Vec<String> {
+        let table = printed.lines().skip(1).take_while(|line| !line.is_empty());
+        table.map(|line| line.split(' ').next().unwrap().to_owned()).collect()
+    };
+    let short = world.run(&["providers"]).stdout;
+    assert_eq!(rows(&short), ["claude", "cursor"]);
+    assert!(short.contains("Not found here: codex, opencode,"), "{short}");
+
+    let all = world.run(&["providers", "--all"]).stdout;
+    assert_eq!(rows(&all).len(), list(world.json(&["providers"])).len());
+    let matrices = all.lines().filter(|line| line.starts_with("detached_launch"));
+    assert_eq!(matrices.map(|line| line.split_whitespace().count() - 1).sum::<usize>(), rows(&all).len());
+}
+
+#[test]
 fn a_hung_or_broken_cli_costs_only_itself() {
     let world = world();
     // Claude is first in the registry, and answers only once the last one has been asked.

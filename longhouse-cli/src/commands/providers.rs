@@ -19,6 +19,8 @@ const COLUMNS: [Column; 4] = [
     Column::text("CLI", style::PLAIN),
 ];
 
+const LABEL_COLUMNS: usize = 17;
+
 const LEGEND: [(CellState, &str); 6] = [
     (CellState::Certified, "with the real CLI and a real model"),
     (CellState::Verified, "with the real CLI and a scripted model"),
@@ -30,7 +32,10 @@ const LEGEND: [(CellState, &str); 6] = [
 
 #[derive(clap::Args, Debug)]
 pub(crate) struct Args {
-    /// Print only the capability matrix, in Markdown
+    /// Also show the providers that have neither a CLI nor a history here
+    #[arg(long)]
+    all: bool,
+    /// Print only the capability matrix of all providers, in Markdown
     #[arg(long, conflicts_with = "json")]
     markdown: bool,
 }
@@ -44,8 +49,30 @@ pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
     if args.markdown {
         return Ok(output::print(&markdown(&providers))?);
     }
-    let rows: Vec<_> = providers.iter().map(row).collect();
-    Ok(output::print(&format!("{}\n{}\n{}", table(COLUMNS, &rows), matrix(&providers), legend(&providers)))?)
+    let (shown, absent): (Vec<_>, Vec<_>) =
+        providers.into_iter().partition(|found| args.all || found.cli || found.storage);
+    let mut sections = Vec::new();
+    if !shown.is_empty() {
+        sections.push(table(COLUMNS, &shown.iter().map(row).collect::<Vec<_>>()));
+        sections.extend(side_by_side(&shown).map(matrix));
+        sections.push(legend(&shown));
+    }
+    if !absent.is_empty() {
+        let names: Vec<_> = absent.iter().map(|found| found.provider.as_str()).collect();
+        let notice = format!("Not found here: {}. `longhouse providers --all` shows them.", names.join(", "));
+        sections.push(textwrap::fill(&notice, output::width()) + "\n");
+    }
+    Ok(output::print(&sections.join("\n"))?)
+}
+
+/// The providers in groups, each of which has a matrix that fits the terminal.
+fn side_by_side(providers: &[Availability]) -> impl Iterator<Item = &[Availability]> {
+    let widest = providers.iter().map(column_width).max().unwrap_or(1);
+    providers.chunks((output::width().saturating_sub(LABEL_COLUMNS) / widest).max(1))
+}
+
+fn column_width(found: &Availability) -> usize {
+    found.provider.as_str().len().max("certified".len()) + 2
 }
 
 fn row(found: &Availability) -> [String; 4] {
@@ -82,10 +109,9 @@ fn grid(providers: &[Availability]) -> Vec<(String, Vec<(String, Style)>)> {
 fn matrix(providers: &[Availability]) -> String {
     let line = |(label, cells): (String, Vec<(String, Style)>)| {
         let cells = cells.iter().zip(providers).map(|((text, style), found)| {
-            let width = found.provider.as_str().len().max("certified".len());
-            format!("{}{}", style::paint(*style, text), " ".repeat(width.saturating_sub(text.len()) + 2))
+            format!("{}{}", style::paint(*style, text), " ".repeat(column_width(found).saturating_sub(text.len())))
         });
-        format!("{label:<17}{}", cells.collect::<String>()).trim_end().to_owned() + "\n"
+        format!("{label:<LABEL_COLUMNS$}{}", cells.collect::<String>()).trim_end().to_owned() + "\n"
     };
     grid(providers).into_iter().map(line).collect()
 }
