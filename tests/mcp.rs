@@ -166,6 +166,32 @@ fn no_query_confirms_a_guess_at_a_secret_or_spells_one_out() {
 }
 
 #[test]
+fn a_secret_does_not_change_the_order_of_hits_for_a_guess_that_the_agent_wrote_down() {
+    let order = |secret: &str| {
+        let world = World::new();
+        for copy in 0..6 {
+            let settings = format!("DB_PASSWORD={secret}");
+            Transcript::new(&format!("env{copy}")).prompt("Deploy it").tool("cat .env", &settings).save(&world);
+        }
+        world.run(&["sync"]);
+        // Of these two, the one that repeats the rarer word comes first.
+        let repeating = |id, word: &str| {
+            let start = Transcript::new(id).prompt(id).reply("marigold or tulip");
+            (0..12).fold(start, |all, turn| all.prompt(&format!("{word} {turn}"))).save(&world);
+        };
+        repeating("guess", "marigold");
+        repeating("yardstick", "tulip");
+        Transcript::new("third").prompt("a tulip").save(&world);
+        let title = |session: &Value| text(&session["session"]["title"]);
+        let owners = title(&world.json(&["search", "marigold", "tulip"])[0]);
+        let found = Client::start(&world).call("search_sessions", json!({ "query": "marigold tulip" }));
+        (owners, title(&found["sessions"][0]))
+    };
+    assert_eq!(order("wisteria"), ("guess".into(), "guess".into()));
+    assert_eq!(order("marigold"), ("yardstick".into(), "guess".into()));
+}
+
+#[test]
 fn an_agent_is_offered_only_words_that_it_may_read() {
     let world = repositories();
     let in_folder = |id, folder| Transcript::new(id).in_folder(world.path(folder).as_str());

@@ -33,7 +33,7 @@ impl Machine {
         let registry = crate::roots::with_further_roots(&registry, &environment);
         let registry = crate::excluded_providers::unless_excluded(&registry, &environment);
         let machine = Self {
-            model: Model::in_data_folder(&environment.longhouse_home()),
+            model: Model::in_data_folder(&environment.longhouse_home(), &config.mask),
             environment,
             registry,
             config,

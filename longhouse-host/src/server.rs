@@ -167,15 +167,15 @@ fn sweep(app: &App) {
 
 /// Keeps the vectors current in the archives that no watcher has.
 fn embed_for_guests(app: &App) {
-    let model = app.machine.model();
     let embed_all = || -> Result<(), Box<dyn std::error::Error + Send + Sync>> {
+        let machine = app.archives.machine();
         let owners = app.store.owners()?;
         let mut guests = owners.iter().filter(|owner| app.archives.is_shared || owner.id != OwnerId::LOCAL);
-        guests.try_for_each(|owner| model.keep_current(&app.archives.open(owner.id)?, || true))
+        guests.try_for_each(|owner| machine.model().keep_current(&app.archives.open(owner.id)?, || true))
     };
     let mut last_trouble = None;
     loop {
-        let trouble = model.is_on().then(embed_all).and_then(Result::err).map(|error| error.to_string());
+        let trouble = app.machine.model().is_on().then(embed_all).and_then(Result::err).map(|error| error.to_string());
         if let Some(trouble) = trouble.as_ref().filter(|_| trouble != last_trouble) {
             tracing::warn!("new text is not embedded: {trouble}");
         }

@@ -27,6 +27,24 @@ fn a_question_in_other_words_is_answered_and_one_on_another_subject_is_not() {
 
 #[test]
 #[ignore = "needs the embedding model"]
+fn no_vector_depends_on_a_secret_or_on_what_a_new_pattern_masks() {
+    let world = World::new();
+    for (id, secret, code) in [("one", "marigold", "ACME-1"), ("two", "wisteria", "ACME-2")] {
+        Transcript::new(id).prompt(&format!("Deploy {code} with DB_PASSWORD={secret} today")).save(&world);
+    }
+    let distinct_vectors = || -> i64 {
+        embed(&world);
+        // Each begins with the digest of its text.
+        let sql = "SELECT count(DISTINCT substr(vectors, 9)) FROM embeddings";
+        world.database().query_row(sql, [], |row| row.get(0)).unwrap()
+    };
+    assert_eq!(distinct_vectors(), 2);
+    world.configure("[mask]\npatterns = ['ACME-[0-9]']");
+    assert_eq!(distinct_vectors(), 1);
+}
+
+#[test]
+#[ignore = "needs the embedding model"]
 fn any_text_goes_through_the_model() {
     let world = World::new();
     let texts = ["x7q9z2k4j8w1v5n3m6p0r2t", "修复连接池的泄漏 \u{301}İ\0\u{200b}🛒", &";".repeat(400)];

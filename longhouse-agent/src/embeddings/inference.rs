@@ -1,5 +1,6 @@
 //! Runs the model on the CPU, in this process.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use longhouse_archive::Embedder;
@@ -9,7 +10,8 @@ use rten_text::pre_tokenizers::{self, PreTokenizer};
 use rten_text::tokenizer::Tokenizer;
 use thread_priority::{ThreadPriority, set_current_thread_priority};
 
-use super::{NAME, Priority};
+use super::Priority;
+use crate::Mask;
 
 /// The model was trained on no more.
 const MAX_TOKENS: usize = 256;
@@ -17,6 +19,8 @@ const MAX_TOKENS: usize = 256;
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
 pub(super) struct MiniLm {
+    name: String,
+    mask: Mask,
     model: rten::Model,
     tokenizer: Tokenizer,
     /// `None` for the runtime's own, which has every core.
@@ -24,7 +28,13 @@ pub(super) struct MiniLm {
 }
 
 impl MiniLm {
-    pub(super) fn new(weights: Vec<u8>, tokenizer: &[u8], priority: Priority) -> Result<Self> {
+    pub(super) fn new(
+        name: String,
+        mask: Mask,
+        weights: Vec<u8>,
+        tokenizer: &[u8],
+        priority: Priority,
+    ) -> Result<Self> {
         // The operators that are not named here stay out of the program.
         let operators = op_registry!(
             Add,
@@ -57,6 +67,8 @@ impl MiniLm {
             Arc::new(threads)
         });
         Ok(Self {
+            name,
+            mask,
             model: ModelOptions::with_ops(operators).prepack_weights(true).load(weights)?,
             tokenizer: Tokenizer::from_json(str::from_utf8(tokenizer)?)?,
             threads,
@@ -79,7 +91,11 @@ impl MiniLm {
 
 impl Embedder for MiniLm {
     fn name(&self) -> &str {
-        NAME
+        &self.name
+    }
+
+    fn masked<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        self.mask.text(text).into()
     }
 
     /// Texts go through one at a time. The model scales its numbers by batch, so a vector would depend on its batch.

@@ -14,6 +14,7 @@ use longhouse_archive::{Archive, Embedder};
 
 pub use self::files::{MODEL_FILES, ModelFile};
 use self::files::{TOKENIZER, WEIGHTS};
+use crate::mask::{Mask, MaskConfig};
 
 const NAME: &str = "all-MiniLM-L6-v2 (int8)";
 
@@ -51,14 +52,24 @@ pub enum Priority {
 #[derive(Clone, Debug)]
 pub struct Model {
     folder: Utf8PathBuf,
+    /// The user's own. The model gets only masked text.
+    mask_patterns: Vec<String>,
 }
 
 impl Model {
     /// Whether this build can run the model.
     pub const IS_BUILT: bool = cfg!(feature = "embeddings");
 
-    pub(crate) fn in_data_folder(data_folder: &Utf8Path) -> Self {
-        Self { folder: data_folder.join("model") }
+    pub(crate) fn in_data_folder(data_folder: &Utf8Path, mask: &MaskConfig) -> Self {
+        Self { folder: data_folder.join("model"), mask_patterns: mask.patterns.clone() }
+    }
+
+    /// The name that its vectors are stored under. With other patterns, they are made again.
+    fn name(&self) -> String {
+        if self.mask_patterns.is_empty() {
+            return NAME.to_owned();
+        }
+        format!("{NAME}, mask {:.8}", blake3::hash(self.mask_patterns.join("\n").as_bytes()).to_hex().as_str())
     }
 
     /// Whether recall is to use it.
@@ -69,11 +80,15 @@ impl Model {
     /// Reads and checks its files. It is not kept between uses: loading is quick, and it is large.
     pub fn load(&self, priority: Priority) -> Result<Box<dyn Embedder>, ModelError> {
         let (weights, tokenizer) = (self.read(&WEIGHTS)?, self.read(&TOKENIZER)?);
+        let mask = Mask::new(&self.mask_patterns).map_err(|error| ModelError::Unloadable(error.into()))?;
         #[cfg(feature = "embeddings")]
-        return Ok(Box::new(inference::MiniLm::new(weights, &tokenizer, priority).map_err(ModelError::Unloadable)?));
+        {
+            let model = inference::MiniLm::new(self.name(), mask, weights, &tokenizer, priority);
+            Ok(Box::new(model.map_err(ModelError::Unloadable)?))
+        }
         #[cfg(not(feature = "embeddings"))]
         {
-            let _ = (weights, tokenizer, priority);
+            let _ = (weights, tokenizer, mask, priority);
             Err(ModelError::NotBuilt)
         }
     }
@@ -84,7 +99,7 @@ impl Model {
         archive: &Archive,
         is_wanted: impl Fn() -> bool,
     ) -> Result<(), Box<dyn std::error::Error + Send + Sync>> {
-        if self.is_on() && archive.needs_embedding(NAME)? {
+        if self.is_on() && archive.needs_embedding(&self.name())? {
             let go_on =
                 |_| if is_wanted() && self.is_on() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) };
             archive.embed(&*self.load(Priority::Background)?, go_on)?;

@@ -38,5 +38,6 @@ fn embed(machine: &Machine, handle: &WatchHandle) -> Result<(), Box<dyn std::err
     if !machine.model().is_on() || handle.is_stopped() {
         return Ok(());
     }
-    machine.model().keep_current(&machine.with_latest_settings().archive()?, || !handle.is_stopped())
+    let machine = machine.with_latest_settings();
+    machine.model().keep_current(&machine.archive()?, || !handle.is_stopped())
 }

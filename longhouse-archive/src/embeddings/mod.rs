@@ -6,6 +6,7 @@
 mod pieces;
 mod vectors;
 
+use std::borrow::Cow;
 use std::ops::ControlFlow;
 
 use foldhash::{HashMap, HashSet};
@@ -19,7 +20,7 @@ use crate::store::Outdated;
 use crate::{Archive, Progress};
 
 /// It changes with the way that pieces are cut or vectors are stored.
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 
 /// A sentence-embedding model.
 pub trait Embedder {
@@ -28,6 +29,12 @@ pub trait Embedder {
 
     /// The vector of a text of up to 150 words. Texts of like meaning get vectors that point the same way.
     fn embed(&self, text: &str) -> Result<Vec<f32>, Box<dyn std::error::Error + Send + Sync>>;
+
+    /// An event's text as the model is to get it. Every reader is ranked by the same vectors, so this should mask what
+    /// any [`Screen`](crate::Screen) does. The [`name`](Self::name) must change when this does.
+    fn masked<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        Cow::Borrowed(text)
+    }
 }
 
 /// What [`Archive::embed`] did.
@@ -82,7 +89,7 @@ impl Archive {
     /// How many pieces were new, or `None` if the session cannot be rendered.
     fn embed_session(&self, outdated: &Outdated, embedder: &dyn Embedder) -> Result<Option<usize>> {
         let (catalog, version) = (&self.catalog, version(embedder.name()));
-        let Some(texts) = catalog.snapshot(|| self.texts_to_embed(outdated))? else { return Ok(None) };
+        let Some(texts) = catalog.snapshot(|| self.texts_to_embed(outdated, embedder))? else { return Ok(None) };
         let stored =
             catalog.read_vectors(&[outdated.session], &version, |_, bytes| decode(bytes).collect::<Vec<_>>())?;
         let mut known: HashMap<Digest, Vector> = stored.into_iter().flatten().collect();
@@ -104,7 +111,7 @@ impl Archive {
     }
 
     /// The text of each distinct piece. The timeline, which can be large, is not kept while the model runs.
-    fn texts_to_embed(&self, outdated: &Outdated) -> Result<Option<Vec<(Digest, String)>>> {
+    fn texts_to_embed(&self, outdated: &Outdated, embedder: &dyn Embedder) -> Result<Option<Vec<(Digest, String)>>> {
         if !self.catalog.is_listed(outdated.session)? {
             return Ok(None);
         }
@@ -114,10 +121,17 @@ impl Archive {
             Err(Error::Damaged(_)) => Vec::new(),
             timeline => timeline?,
         };
-        let mut seen = HashSet::default();
-        let all = embedded_events(&timeline).flat_map(|event| pieces(&event.text));
-        let distinct = all.filter(|piece| seen.insert(piece.digest()));
-        Ok(Some(distinct.map(|piece| (piece.digest(), piece.text.to_owned())).collect()))
+        let (mut seen, mut texts) = (HashSet::default(), Vec::new());
+        for event in embedded_events(&timeline) {
+            // A masked piece is filed under the digest of the written one, so that recall need not mask to find it.
+            let masked = embedder.masked(&event.text);
+            for (written, masked) in pieces(&event.text).zip(pieces(&masked)) {
+                if seen.insert(written.digest()) {
+                    texts.push((written.digest(), masked.text.to_owned()));
+                }
+            }
+        }
+        Ok(Some(texts))
     }
 }
 

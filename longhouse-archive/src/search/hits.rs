@@ -59,9 +59,7 @@ impl<'a> Searcher<'a> {
         let query = query.exclusion();
         let mut holders = HashMap::default();
         if !query.terms.is_empty() {
-            holders.extend(
-                rank::rank(&self.archive.catalog, &query, filter)?.into_iter().map(|held| (held.session, held)),
-            );
+            holders.extend(rank::rank(*self, &query, filter)?.into_iter().map(|held| (held.session, held)));
         }
         Ok(Exclusion { searcher: *self, proven_by_index: self.proven_by_index(&query), query, holders })
     }
@@ -70,7 +68,7 @@ impl<'a> Searcher<'a> {
     pub(super) fn hits(&self, query: &Query, candidate: Candidate) -> Result<Vec<Hit>> {
         let score = candidate.ranked.score;
         let session = self.archive.load(candidate.ranked.session)?;
-        let Some(mut events) = self.matching_events(query, &session, candidate)? else { return Ok(Vec::new()) };
+        let Some(mut events) = self.matching_events(query, candidate)? else { return Ok(Vec::new()) };
         if events.is_empty() {
             return Ok(vec![Hit { session, snippet: None, kind: None, locator: None, score: None }]);
         }
@@ -86,12 +84,9 @@ impl<'a> Searcher<'a> {
     }
 
     /// `None` if the session does not match, and no events if only its title does.
-    fn matching_events(&self, query: &Query, session: &Session, candidate: Candidate) -> Result<Option<Vec<Event>>> {
+    fn matching_events(&self, query: &Query, candidate: Candidate) -> Result<Option<Vec<Event>>> {
         let Candidate { ranked, side_by_side, .. } = candidate;
-        let mut in_title = ranked.title.terms;
-        if let Some(screen) = self.screen.filter(|_| in_title != 0) {
-            in_title &= query.match_text(&screen.title(session).unwrap_or_default()).terms;
-        }
+        let in_title = ranked.title.terms;
         let Some(reader) = self.reader(ranked.session)? else { return Ok(query.is_met_by(in_title).then(Vec::new)) };
         if query.needs_timeline() {
             let (terms, events) = self.in_timeline(query, ranked.session)?;

@@ -1,5 +1,7 @@
 //! Looks words up among what a reader may see, so that nothing else decides whether a word is known or rare.
 
+use std::collections::BTreeSet;
+
 use foldhash::HashMap;
 
 use super::Searcher;
@@ -11,7 +13,8 @@ use crate::index;
 use crate::store::{Postings, SessionKey};
 use crate::tokens::TokenQuery;
 
-/// Once this many events show a word through the screen, the index is believed for the rest.
+/// Once this many events show a word through the screen, the index is believed for the rest. They are checked in the
+/// order of their import, so a reader who writes down a guess at a secret cannot put off the check of that secret.
 const ENOUGH_SCREENED: usize = 8;
 
 pub(super) struct Lookup<'a> {
@@ -41,6 +44,25 @@ impl<'a> Lookup<'a> {
             self.remove_screened(&mut found, forms)?;
         }
         Ok(found)
+    }
+
+    /// The sessions whose title holds a word.
+    pub(super) fn titles_with(&mut self, needs: &TokenQuery, forms: &Query) -> Result<BTreeSet<SessionKey>> {
+        let mut sessions = self.searcher.archive.catalog.titles_with(needs)?;
+        self.learn(sessions.iter().copied())?;
+        sessions.retain(|session| self.passes[session]);
+        let mut shown = BTreeSet::new();
+        for key in sessions {
+            let is_shown = match self.searcher.screen {
+                Some(screen) => {
+                    let title = screen.title(&self.searcher.archive.load(key)?);
+                    forms.match_text(&title.unwrap_or_default()).terms != 0
+                }
+                None => true,
+            };
+            shown.extend(is_shown.then_some(key));
+        }
+        Ok(shown)
     }
 
     /// Whether a title holds a word. Behind a screen none counts, since the title may be masked.

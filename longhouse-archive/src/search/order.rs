@@ -36,7 +36,7 @@ impl Searcher<'_> {
     /// See [`Archive::search`](crate::Archive::search).
     pub fn search(&self, query: &Query, filter: &Filter) -> Result<Vec<Hit>> {
         self.archive.catalog.snapshot(|| {
-            let mut ranked = rank::rank(&self.archive.catalog, query, filter)?;
+            let mut ranked = rank::rank(*self, query, filter)?;
             let mut exclusion = self.exclusion(query, filter)?;
             ranked.retain(|ranked| !exclusion.is_certain(ranked.session));
             // No score exceeds the first, so each further term of a run outweighs any.

@@ -94,6 +94,11 @@ impl Query {
         Self { terms: self.excluded.clone(), any: true, fields: self.fields.clone(), ..Self::new("") }
     }
 
+    /// The query for one of its terms, wherever that is.
+    pub(super) fn of_term(term: &Term) -> Self {
+        Self { terms: vec![term.clone()], typed: vec![0], ..Self::new("") }
+    }
+
     pub(super) fn terms_where(&self, wanted: impl Fn(&Term) -> bool) -> Terms {
         self.terms.iter().enumerate().filter(|(_, term)| wanted(term)).fold(0, |terms, (index, _)| terms | 1 << index)
     }

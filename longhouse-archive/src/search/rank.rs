@@ -4,12 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
 
+use super::Searcher;
 use super::field::EventClass;
+use super::lookup::Lookup;
 use super::query::{Query, Terms, TextMatch};
 use crate::Filter;
 use crate::error::Result;
 use crate::index;
-use crate::store::{Candidate, Catalog, ChunkKey, Postings, SessionKey, StreamKey};
+use crate::store::{Candidate, ChunkKey, Postings, SessionKey, StreamKey};
 
 /// BM25's two constants: how soon more matches stop counting, and how far length counts against a session.
 const SATURATION: f64 = 1.2;
@@ -43,14 +45,26 @@ pub(super) struct Ranked {
     pub(super) documents: Vec<Document>,
 }
 
-pub(super) fn rank(catalog: &Catalog, query: &Query, filter: &Filter) -> Result<Vec<Ranked>> {
+pub(super) fn rank(searcher: Searcher<'_>, query: &Query, filter: &Filter) -> Result<Vec<Ranked>> {
+    let catalog = &searcher.archive.catalog;
+    // Behind a screen, what the reader may not see must not count, or the order would tell of it.
+    let mut screened = searcher.screen.map(|_| Lookup::readable(searcher, filter));
     let (sessions, average_length) = catalog.collection_size()?;
     let mut documents = HashMap::<SessionKey, Vec<Document>>::default();
     let mut matching = None::<BTreeSet<SessionKey>>;
     let mut rarities = Vec::new();
     for (index, term) in query.terms.iter().enumerate() {
-        let mut holders = if query.fields.is_empty() { catalog.titles_with(&term.needs)? } else { BTreeSet::new() };
-        for mut found in index::events_with(catalog, &term.needs)? {
+        let (mut holders, events) = match &mut screened {
+            Some(lookup) => {
+                let forms = Query::of_term(term);
+                (lookup.titles_with(&term.needs, &forms)?, lookup.events_with(&term.needs, &forms)?)
+            }
+            None => (catalog.titles_with(&term.needs)?, index::events_with(catalog, &term.needs)?),
+        };
+        if !query.fields.is_empty() {
+            holders.clear();
+        }
+        for mut found in events {
             found.documents.retain(|(_, class)| query.covers_class(EventClass(*class)));
             if !found.documents.is_empty() {
                 holders.insert(found.session);
@@ -71,9 +85,15 @@ pub(super) fn rank(catalog: &Catalog, query: &Query, filter: &Filter) -> Result<
     let matching: Vec<_> = matching.into_iter().flatten().collect();
     let scorer = Scorer { query, rarities, average_length };
     let ranked = catalog.candidates(filter, &matching)?.into_iter();
-    let mut ranked: Vec<_> = ranked
-        .map(|candidate| scorer.score(&candidate, documents.remove(&candidate.key).unwrap_or_default()))
-        .collect();
+    let score = |mut candidate: Candidate| {
+        if let Some(screen) = searcher.screen
+            && candidate.title.as_deref().is_some_and(|title| query.match_text(title).terms != 0)
+        {
+            candidate.title = screen.title(&searcher.archive.load(candidate.key)?);
+        }
+        Ok(scorer.score(&candidate, documents.remove(&candidate.key).unwrap_or_default()))
+    };
+    let mut ranked = ranked.map(score).collect::<Result<Vec<_>>>()?;
     // The sort is stable, so equals stay newest first.
     ranked.sort_by(|a, b| b.score.total_cmp(&a.score));
     Ok(ranked)

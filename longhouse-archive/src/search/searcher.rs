@@ -20,7 +20,8 @@ pub trait Screen {
 }
 
 /// Searches through a [`Screen`]. The index holds the text as it was written, but a word that the screen removes makes
-/// no hit, passage or suggestion. The [`Session`] of a hit or a passage is not screened.
+/// no hit, passage or suggestion, and does not count in their order. The [`Session`] of a hit or a passage is not
+/// screened.
 #[derive(Clone, Copy)]
 pub struct Searcher<'a> {
     pub(super) archive: &'a Archive,

@@ -101,7 +101,7 @@ impl<'a> Comparison<'a> {
                 continue;
             }
             let Some(screened) = self.searcher.screened(event.clone()) else { continue };
-            // The stored vectors would tell of what the screen has removed.
+            // A screen may remove more than the embedder had masked, and it moves the pieces.
             if screened.text != event.text {
                 held = self.embed_again(&screened.text)?;
             }
