@@ -209,8 +209,8 @@ fn every_command_has_a_man_page_and_a_completion() {
     let (help, script) = (world.run(&["--help"]).stdout, world.run(&["completions", "fish"]).stdout);
     let listed = help.split_once("Every day:\n").unwrap().1.lines().take_while(|line| *line != "Options:");
     let names: Vec<_> = listed.filter_map(|line| line.strip_prefix("  ")?.split(' ').next()).collect();
-    assert!(names.contains(&"search") && names.contains(&"claude"));
-    for name in names.into_iter().filter(|name| !matches!(*name, "" | "help")) {
+    assert!(names.contains(&"search"));
+    for name in names.into_iter().chain(["claude", "kimi"]).filter(|name| !matches!(*name, "" | "help")) {
         assert!(page(name).contains(".SH SYNOPSIS") && script.contains(&format!("-a \"{name}\"")), "{name}");
     }
     assert!(page("token-create").contains("publisher"));

@@ -22,19 +22,24 @@ fn assert_invalid(world: &World, args: &[&str], words: &str) {
 #[test]
 fn help_groups_the_commands_by_job_with_an_example_of_each() {
     let world = World::new();
-    let help = world.run(&["--help"]).stdout;
+    crate::providers::install(&world, "bin/codex", "exit 1");
+    let run =
+        |args| String::from_utf8(world.command(args).env("PATH", world.path("bin")).output().unwrap().stdout).unwrap();
+    let help = run(&["--help"]);
     let commands = help.split_once("\nOptions:").unwrap().0;
     let jobs: Vec<_> = commands.lines().filter(|line| line.ends_with(':') && !line.starts_with(' ')).collect();
     assert_eq!(jobs[..3], ["Every day:", "Start agents:", "Control agents:"]);
     let names = commands.lines().filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
     let names: Vec<_> = names.filter(|name| !name.is_empty()).collect();
     assert!(names[0] == "wall" && names.contains(&"codex") && names.len() > 55, "{names:?}");
+    assert!(!names.contains(&"claude") && commands.contains("these launch it: claude, opencode,"), "{commands}");
+    assert!(world.run(&["claude", "--help"]).stdout.contains("Example:\n  longhouse claude"));
     for name in names {
         assert!(commands.contains(&format!("$ longhouse {name}")), "{name}");
     }
     assert_eq!(world.run(&["-h"]).stdout.matches("$ longhouse ").count(), jobs.len());
     assert!(world.run(&["send", "--help"]).stdout.contains("Example:\n  longhouse send api"));
-    assert_eq!(world.run(&["help"]).stdout, help);
+    assert_eq!(run(&["help"]), help);
 }
 
 #[test]

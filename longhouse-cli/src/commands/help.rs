@@ -153,47 +153,43 @@ pub(super) fn with_examples(mut root: Command, launchers: &[String]) -> Command 
 }
 
 /// Lists the commands by job, in place of clap's one list. `--help` has an example of each, and `-h` of each job.
-pub(super) fn grouped(root: Command, launchers: &[String]) -> Command {
+/// The launchers whose CLI is `absent` are only named.
+pub(super) fn grouped(root: Command, launchers: &[String], absent: &[String]) -> Command {
     let header = *root.get_styles().get_header();
     let template = format!(
         "{{about}}\n\n{{usage-heading}} {{usage}}\n\n{{before-help}}{header}Options:{header:#}\n{{options}}{{after-help}}"
     );
-    let [short, long] = [false, true].map(|is_long| listing(&root, launchers, is_long));
+    let [short, long] = [false, true].map(|is_long| listing(&root, launchers, absent, is_long));
     let ending = "A session goes by its id, the start of that, a title that you gave it, or `last`.\n\
                   `longhouse COMMAND --help` has a command's options.";
     with_examples(root, launchers).help_template(template).before_help(short).before_long_help(long).after_help(ending)
 }
 
-fn listing(root: &Command, launchers: &[String], is_long: bool) -> String {
+fn listing(root: &Command, launchers: &[String], absent: &[String], is_long: bool) -> String {
     let (header, literal) = (root.get_styles().get_header(), root.get_styles().get_literal());
     let faint = clap::builder::styling::Style::new().dimmed();
     let indent = " ".repeat(NAME_COLUMNS);
     let mut text = String::new();
+    let columns = output::width().min(WIDEST).saturating_sub(NAME_COLUMNS);
     for (job, entries) in groups(root, launchers) {
+        let (unusable, entries): (Vec<_>, Vec<_>) = entries.into_iter().partition(|(name, _)| absent.contains(name));
         writeln!(text, "{header}{job}:{header:#}").ok();
         for (place, (name, example)) in entries.iter().enumerate() {
             let about = root.find_subcommand(name).and_then(Command::get_about).map(ToString::to_string);
-            let about = wrapped(&about.unwrap_or_default(), output::width().min(WIDEST).saturating_sub(NAME_COLUMNS));
+            let about = textwrap::fill(&about.unwrap_or_default(), columns).replace('\n', &format!("\n{indent}"));
             let padding = " ".repeat(NAME_COLUMNS.saturating_sub(name.len() + 2).max(1));
-            writeln!(text, "  {literal}{name}{literal:#}{padding}{}", about.join(&format!("\n{indent}"))).ok();
+            writeln!(text, "  {literal}{name}{literal:#}{padding}{about}").ok();
             if let Some(example) = example.as_ref().filter(|_| is_long || place == 0) {
                 writeln!(text, "{indent}{faint}$ longhouse {example}{faint:#}").ok();
             }
         }
+        if !unusable.is_empty() {
+            let notice = format!("Once their CLI is installed, these launch it: {}.", absent.join(", "));
+            text += &textwrap::indent(&(textwrap::fill(&notice, columns) + "\n"), &indent);
+        }
         text.push('\n');
     }
     text.trim_end().to_owned()
-}
-
-fn wrapped(text: &str, columns: usize) -> Vec<String> {
-    let mut lines: Vec<String> = Vec::new();
-    for word in text.split_whitespace() {
-        match lines.last_mut() {
-            Some(line) if line.len() + 1 + word.len() <= columns => line.extend([" ", word]),
-            _ => lines.push(word.to_owned()),
-        }
-    }
-    lines
 }
 
 /// In place of a suggestion by spelling, the command that does what a guessed name means.
@@ -231,7 +227,7 @@ mod tests {
         let root = Command::new("longhouse")
             .subcommand(Command::new("prune").about("Cut back"))
             .subcommand(Command::new("show"));
-        let help = grouped(root, &[]).render_long_help().to_string();
+        let help = grouped(root, &[], &[]).render_long_help().to_string();
         assert!(help.contains("$ longhouse show last\n\nMore:\n  prune        Cut back\n"), "{help}");
         assert!(!help.contains("setup"), "{help}");
     }

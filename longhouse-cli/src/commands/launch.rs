@@ -59,6 +59,13 @@ impl Launcher {
         launchers(registry).into_iter().map(|(name, _)| name).collect()
     }
 
+    /// The names of those whose CLI is not installed.
+    pub(super) fn absent(registry: &Registry) -> Vec<String> {
+        let absent =
+            registry.iter().filter(|provider| provider.installation().is_some_and(|cli| cli.program().is_none()));
+        absent.filter_map(|provider| provider.driver()?.launcher()).collect()
+    }
+
     pub(super) fn parse(name: &str, matches: &ArgMatches, registry: &Registry) -> Result<Self, clap::Error> {
         let named = launchers(registry).into_iter().find(|(launcher, _)| launcher == name);
         let (_, driver) = named.ok_or_else(|| clap::Error::new(ErrorKind::InvalidSubcommand))?;

@@ -235,7 +235,8 @@ impl Cli {
         let matches = match Self::declaration(registry).try_get_matches_from(&words) {
             // The grouped help is made only when it is asked for.
             Err(error) if error.kind() == clap::error::ErrorKind::DisplayHelp => {
-                help::grouped(Self::declaration(registry), &Launcher::names(registry)).try_get_matches_from(&words)?
+                let (launchers, absent) = (Launcher::names(registry), Launcher::absent(registry));
+                help::grouped(Self::declaration(registry), &launchers, &absent).try_get_matches_from(&words)?
             }
             parsed => parsed.map_err(|error| help::redirect(&error, Self::declaration(registry)).unwrap_or(error))?,
         };
