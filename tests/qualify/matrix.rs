@@ -11,16 +11,16 @@ fn columns(markdown: &str) -> Vec<Vec<&str>> {
     (0..rows[0].len()).map(|column| rows.iter().map(|row| row[column]).collect()).collect()
 }
 
-/// A provider that is only read needs no column, so that adding one leaves the README alone.
+/// A provider that is only read needs no column, so that adding one leaves the matrix alone.
 #[test]
-fn the_readme_holds_the_matrix_that_a_machine_without_proofs_prints() {
+fn the_manual_holds_the_matrix_that_a_machine_without_proofs_prints() {
     let printed = World::new().run(&["providers", "--markdown"]).stdout;
-    let readme = fs::read_to_string(project_root().join("README.md")).unwrap();
-    let (mut wanted, shown) = (columns(&printed), columns(&readme));
+    let manual = fs::read_to_string(project_root().join("docs/providers/README.md")).unwrap();
+    let (mut wanted, shown) = (columns(&printed), columns(&manual));
     assert!(wanted[0].contains(&"steer"), "{printed}");
     let has_control = |column: &[&str]| column[1..].iter().any(|cell| !matches!(*cell, "" | "-" | "---"));
     wanted.retain(|column| has_control(column) || shown.iter().any(|shown| shown[0] == column[0]));
-    assert_eq!(shown, wanted, "the README's matrix should be:\n\n{printed}");
+    assert_eq!(shown, wanted, "the manual's matrix should be:\n\n{printed}");
 }
 
 #[test]
