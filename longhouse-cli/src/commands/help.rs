@@ -123,10 +123,12 @@ const GUESSES: &[(&[&str], &str)] = &[
 /// A job, and the name and the example of each of its commands.
 type Group = (&'static str, Vec<(String, Option<String>)>);
 
+/// `launchers` has the example of each launcher.
 fn groups(root: &Command, launchers: &[String]) -> Vec<Group> {
+    let entry = |example: &str| (example.split(' ').next().unwrap_or_default().to_owned(), Some(example.to_owned()));
     let entries = |example: &&str| match *example {
-        LAUNCHERS => launchers.iter().map(|name| (name.clone(), Some(format!("{name} --title api")))).collect(),
-        _ => vec![(example.split(' ').next().unwrap_or_default().to_owned(), Some((*example).to_owned()))],
+        LAUNCHERS => launchers.iter().map(|example| entry(example)).collect(),
+        _ => vec![entry(example)],
     };
     let mut groups: Vec<Group> =
         GROUPS.iter().map(|(job, examples)| (*job, examples.iter().flat_map(entries).collect())).collect();
@@ -211,7 +213,7 @@ mod tests {
     #[test]
     fn each_command_has_an_example_that_parses() {
         let root = Cli::declaration(&built_in());
-        for (name, example) in groups(&root, &Launcher::names(&built_in())).into_iter().flat_map(|group| group.1) {
+        for (name, example) in groups(&root, &Launcher::examples(&built_in())).into_iter().flat_map(|group| group.1) {
             let example = example.unwrap_or_else(|| panic!("{name} is in no group"));
             let parts = example.split('"').enumerate();
             let words = parts

@@ -7,7 +7,7 @@ use clap::{Arg, ArgAction, ArgMatches, Args as _, FromArgMatches};
 use longhouse::{Launch, Registry, Session};
 use longhouse_control::{Driver, Size, WithDriver};
 use longhouse_core::ProviderId;
-use longhouse_core::control::{Action, Level, Mode};
+use longhouse_core::control::{Action, Level, Mode, Support};
 
 use super::attach;
 use crate::context::Context;
@@ -55,8 +55,13 @@ impl Launcher {
         }))
     }
 
-    pub(super) fn names(registry: &Registry) -> Vec<String> {
-        launchers(registry).into_iter().map(|(name, _)| name).collect()
+    /// A command line for each, which starts with its name.
+    pub(super) fn examples(registry: &Registry) -> Vec<String> {
+        let example = |(name, driver): (String, Arc<dyn Driver>)| match driver.support(Mode::Helm, Action::Launch) {
+            Support::No { .. } => format!("{name} --detach --title api"),
+            _ => format!("{name} --title api"),
+        };
+        launchers(registry).into_iter().map(example).collect()
     }
 
     /// The names of those whose CLI is not installed.

@@ -235,7 +235,7 @@ impl Cli {
         let matches = match Self::declaration(registry).try_get_matches_from(&words) {
             // The grouped help is made only when it is asked for.
             Err(error) if error.kind() == clap::error::ErrorKind::DisplayHelp => {
-                let (launchers, absent) = (Launcher::names(registry), Launcher::absent(registry));
+                let (launchers, absent) = (Launcher::examples(registry), Launcher::absent(registry));
                 help::grouped(Self::declaration(registry), &launchers, &absent).try_get_matches_from(&words)?
             }
             parsed => parsed.map_err(|error| help::redirect(&error, Self::declaration(registry)).unwrap_or(error))?,
@@ -280,7 +280,7 @@ impl Cli {
             }
             Command::Man { folder } => {
                 let registry = &own_registry(self.providers);
-                manual::pages(help::with_examples(Self::declaration(registry), &Launcher::names(registry)), &folder)
+                manual::pages(help::with_examples(Self::declaration(registry), &Launcher::examples(registry)), &folder)
             }
             command => {
                 let context = context()?;
