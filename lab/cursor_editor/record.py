@@ -18,7 +18,8 @@ def save(path: Path, items: dict[str, object], rows: dict[str, Json | None]) -> 
     path.parent.mkdir(parents=True, exist_ok=True)
     with closing(sqlite3.connect(path)) as database, database:
         database.execute("PRAGMA page_size = 512")
-        for table, values in [("ItemTable", items), ("cursorDiskKV", rows)]:
+        tables: dict[str, dict[str, object]] = {"ItemTable": items, "cursorDiskKV": {**rows}}
+        for table, values in tables.items():
             database.execute(
                 f"CREATE TABLE {table} (key TEXT UNIQUE ON CONFLICT REPLACE, value BLOB)"
             )

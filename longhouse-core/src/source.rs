@@ -54,6 +54,7 @@ impl<S: ArchiveSource> ArchiveSource for Joined<S> {
         let extra = self.extra.discover();
         found.sources.extend(extra.sources);
         found.problems.extend(extra.problems);
+        found.folders.extend(extra.folders);
         found
     }
 

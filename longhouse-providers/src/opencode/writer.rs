@@ -35,6 +35,8 @@ struct Defaults {
     agent: String,
     vendor: String,
     model: String,
+    /// The agent's permission rules, with those of the settings. The last that matches holds.
+    rules: Vec<Value>,
 }
 
 impl Defaults {
@@ -64,11 +66,23 @@ impl Defaults {
                 Error::Failed("OpenCode is not signed in to any model; run `opencode auth login`".into())
             })?;
         let agent = settings["default_agent"].as_str().unwrap_or("build");
-        Ok(Self { agent: agent.to_owned(), vendor: vendor.to_owned(), model: model.to_owned() })
+        let agents: Vec<Value> = client.get("/agent").await?;
+        let rules = agents.iter().filter(|it| it["name"] == agent).flat_map(|it| list(&it["permission"]));
+        let rules = rules.cloned().collect();
+        Ok(Self { agent: agent.to_owned(), vendor: vendor.to_owned(), model: model.to_owned(), rules })
     }
 }
 
-fn document(session: &NewSession, Defaults { agent, vendor, model }: &Defaults) -> Value {
+/// Rules that ask before a tool runs. A session's rules outrank its agent's, so they repeat what those deny.
+fn asking_rules(tool: &str, agents_rules: &[Value]) -> Vec<Value> {
+    let rule = |pattern, action| json!({"permission": tool, "pattern": pattern, "action": action});
+    let covers_tool = |name: &str| name.strip_suffix('*').map_or(name == tool, |start| tool.starts_with(start));
+    let repeated = agents_rules.iter().filter(|it| covers_tool(text(&it["permission"])));
+    let repeated = repeated.map(|it| rule(text(&it["pattern"]), if it["action"] == "deny" { "deny" } else { "ask" }));
+    [rule("*", "ask")].into_iter().chain(repeated).collect()
+}
+
+fn document(session: &NewSession, Defaults { agent, vendor, model, rules }: &Defaults) -> Value {
     // Messages are ordered by time, so each gets a millisecond of its own. All are past when the next is sent.
     let began = session.at - SignedDuration::from_millis(session.messages.len() as i64);
     let mut prompt = String::new();
@@ -122,8 +136,7 @@ fn document(session: &NewSession, Defaults { agent, vendor, model }: &Defaults) 
         "time": {"created": began.as_millisecond(), "updated": session.at.as_millisecond()},
     });
     if session.asks {
-        info["permission"] =
-            ASKED.map(|tool| json!({"permission": tool, "pattern": "*", "action": "ask"})).into_iter().collect();
+        info["permission"] = ASKED.into_iter().flat_map(|tool| asking_rules(tool, rules)).collect();
     }
     json!({"info": info, "messages": messages})
 }
