@@ -152,6 +152,10 @@ fn each_real_cli_goes_on_from_each_other() {
     let [codex, opencode, omp] =
         [&CodexProfile as &'static dyn Profile, &OpenCodeProfile, &OmpProfile].map(settings_of);
     let world = world_with(&[&codex, &opencode, &omp]);
+    let settings_file = world.home().join(".config/opencode/opencode.json");
+    let mut settings: Value = fs::read_to_string(&settings_file).unwrap().parse().unwrap();
+    settings["permission"]["bash"] = json!({"*": "allow", "rm *": "deny"});
+    fs::write(settings_file, settings.to_string()).unwrap();
     let longhouse = |args: &[&str]| -> Value {
         let mut command = world.command(BINARY);
         command.arg("--json").args(args);
@@ -191,7 +195,9 @@ fn each_real_cli_goes_on_from_each_other() {
 
         let (prompt, reply) = (format!("Fill crate{hop}."), format!("Filled basket{hop}."));
         let asks = provider != "claude" && hop < 2;
-        let script = if asks { Script::new().shell(format!("touch made{hop}")) } else { Script::new() };
+        // What the settings deny is not even asked for.
+        let script = if hop == 1 { Script::new().shell("rm prices.txt") } else { Script::new() };
+        let script = if asks { script.shell(format!("touch made{hop}")) } else { script };
         its.model().on(&prompt, script.say(&reply));
         longhouse(&["send", &id, &prompt]);
         let request = its.model().wait_for(&prompt).unwrap();
@@ -200,9 +206,10 @@ fn each_real_cli_goes_on_from_each_other() {
             assert!(heard(Speaker::User, prompt) && heard(Speaker::Assistant, reply), "{hop}: {:#?}", request.messages);
         }
         assert!(heard(Speaker::Assistant, "> output: 42 pears") && !heard(Speaker::Tool, ""), "{hop}");
-        // The settings of these two allow everything.
+        // The settings of these two allow this.
         if asks && provider == "opencode" {
-            longhouse(&["wait", &id, "--until", "blocked"]);
+            let waits = longhouse(&["wait", &id, "--until", "blocked"])["waits"].to_string();
+            assert!(waits.contains("touch made") && world.workspace().join("prices.txt").exists(), "{waits}");
             assert!(!world.workspace().join(format!("made{hop}")).exists());
             longhouse(&["answer", &id, "--allow"]);
         }

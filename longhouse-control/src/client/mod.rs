@@ -37,6 +37,8 @@ const TERMINATE_TIMEOUT: Duration = Duration::from_secs(20);
 /// However short a wait is, the supervisor gets this long to answer.
 const MIN_STATUS_TIMEOUT: Duration = Duration::from_secs(1);
 const POLL: Duration = Duration::from_millis(40);
+/// A provider can show as blocked before its hook has brought the request. After this, it is a dialog that has none.
+const REQUEST_DELAY: Duration = Duration::from_secs(3);
 
 /// The managed sessions of one machine. It holds no connection, and is cheap to clone.
 ///
@@ -243,17 +245,24 @@ impl Control {
     /// Waits until any of the conditions holds. It is refused if the run ends first.
     pub async fn wait(&self, id: &SessionId, until: &[Until], timeout: Option<Duration>) -> Result<RunStatus> {
         let started = Instant::now();
+        let mut blocked_without_request = None;
         loop {
             let left = timeout.map_or(STATUS_TIMEOUT, |timeout| timeout.saturating_sub(started.elapsed()));
             let status =
                 self.observe(id, left.clamp(MIN_STATUS_TIMEOUT, STATUS_TIMEOUT)).await?.ok_or(Refusal::NotOwned)?;
-            if until.iter().any(|condition| condition.holds(&status)) {
+            let expired = timeout.filter(|timeout| started.elapsed() >= *timeout);
+            blocked_without_request = (status.phase == Phase::Blocked && status.waits.is_empty())
+                .then(|| blocked_without_request.unwrap_or_else(Instant::now));
+            let may_yet_ask = expired.is_none()
+                && status.end.is_none()
+                && blocked_without_request.is_some_and(|since| since.elapsed() < REQUEST_DELAY);
+            if !may_yet_ask && until.iter().any(|condition| condition.holds(&status)) {
                 return Ok(self.with_withdrawals(status).await);
             }
             if let Some(end) = &status.end {
                 return Err(unsupervised::ended(end));
             }
-            if let Some(timeout) = timeout.filter(|timeout| started.elapsed() >= *timeout) {
+            if let Some(timeout) = expired {
                 let note = status.note.map(|note| format!("; {note}")).unwrap_or_default();
                 return Err(Error::TimedOut(format!("the session did not get there within {timeout:?}{note}")));
             }
