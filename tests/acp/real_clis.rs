@@ -100,6 +100,8 @@ fn is_archived_restored_and_given_mcp(provider: &str, store: &str) {
     // It was allowed only once.
     let (_, waits) = session.turn("Latch it again.", Script::new().shell(&command), &["--deny"]);
     assert_eq!(waits.len(), 1);
+    let events = list(session.run("show", &[])["events"].take());
+    assert_eq!(events.iter().filter(|event| event["denied"] == true).count(), 1, "{events:#?}");
     let offers_always = !waits[0]["always"].is_null();
     assert_eq!(offers_always, ["gemini", "kimi"].contains(&provider));
     if offers_always {

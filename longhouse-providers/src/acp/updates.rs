@@ -105,6 +105,8 @@ pub struct Outcome {
     pub text: String,
     /// Whether it failed. A non-zero `exit_code` is a failure in any case.
     pub failed: bool,
+    /// Whether it failed because it was refused permission. The protocol does not say.
+    pub denied: bool,
     /// The exit code of its command.
     pub exit_code: Option<i64>,
     /// The changes that it made. They are dropped if it failed.
@@ -283,6 +285,7 @@ impl Call {
         Outcome {
             text,
             failed: status != "completed",
+            denied: false,
             exit_code: self.command.as_ref().and_then(|_| exit_code_in(raw_output)),
             edits: of_type("diff").filter_map(edit_in).collect(),
         }
@@ -293,6 +296,7 @@ impl Call {
             git_branch::note(command, "", &outcome.text, out.facts());
         }
         let result = out.tool_result(Some(&self.id), outcome.text, outcome.failed);
+        result.denied = outcome.denied;
         result.tool = Some(self.tool);
         result.command = self.command;
         if let Some(code) = outcome.exit_code {

@@ -66,6 +66,8 @@ pub(super) fn result(block: &Block<'_>, edits: &mut OpenEdits, out: &mut Out<'_>
     let failed = block.is_error || outcomes.iter().any(|outcome| outcome["success"] == false);
     let text = outcomes.iter().map(text_of).collect::<Vec<_>>().join("\n");
     let result = out.tool_result(block.id.as_deref(), text, failed);
+    result.denied =
+        failed && content["error"].as_str().is_some_and(|error| error.starts_with("User rejected the tool call"));
     result.tool = Some(block.name.clone()).filter(|name| !name.is_empty());
     if block.name == SHELL {
         result.exit_code = if failed { outcomes.iter().find_map(exit_code) } else { Some(0) };

@@ -80,6 +80,7 @@ pub(super) fn result(data: Data<'_>, running: &mut RunningCalls, out: &mut Out<'
     let call = id.and_then(|id| running.end(id));
     let result = data.result.unwrap_or_default();
     let error: Value = try_parse(data.error).unwrap_or_default();
+    let denied = matches!(error["code"].as_str(), Some("rejected" | "denied"));
     let error = error["message"].as_str().or(error.as_str());
     let text = result.content.as_deref().or(error).unwrap_or_default();
     if try_parse(data.is_user_requested) == Some(true) {
@@ -93,6 +94,7 @@ pub(super) fn result(data: Data<'_>, running: &mut RunningCalls, out: &mut Out<'
     let is_command = recorded_code.is_some() || call.as_ref().is_some_and(|call| is_shell(&call.tool));
     let footer = if is_command { split_exit_code(text) } else { None };
     let event = out.tool_result(id, footer.map_or(text, |(output, _)| output), failed);
+    event.denied = failed && denied;
     if let Some(code) = recorded_code.or(footer.map(|(_, code)| code)) {
         event.exited(code);
     }

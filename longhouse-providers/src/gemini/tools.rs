@@ -16,6 +16,7 @@ pub(crate) fn json(arguments: Raw<'_>) -> &str {
 }
 
 /// Whether [`ToolResult::emit`] makes use of this tool's arguments.
+#[cfg(feature = "qwen")]
 pub(crate) fn result_needs_arguments(tool: &str) -> bool {
     tool == SHELL || is_edit(tool)
 }
@@ -69,6 +70,7 @@ impl ToolResult<'_> {
             git_branch::note(arguments.get("command").unwrap_or_default(), folder, &text, out.facts());
         }
         let event = out.tool_result(self.id, text, self.failed);
+        event.denied = self.failed && self.text.contains(&format!("Tool \"{}\" was canceled by the user.", self.tool));
         event.tool = Some(self.tool.to_owned()).filter(|tool| !tool.is_empty());
         if let Some(code) = exit_code.filter(|code| *code != 0 || !self.failed) {
             event.exited(code);

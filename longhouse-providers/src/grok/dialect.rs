@@ -104,6 +104,7 @@ impl Dialect for GrokDialect {
     }
 
     fn outcome(&self, update: &Update<'_>, outcome: &mut Outcome) {
+        outcome.denied = outcome.failed && outcome.text.starts_with("User rejected the execution");
         let output: ToolOutput = try_parse(update.raw_output).unwrap_or_default();
         if output.signal.is_some() {
             outcome.exit_code = None;

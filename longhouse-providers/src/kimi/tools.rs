@@ -29,6 +29,8 @@ struct OpenCall {
     arguments: String,
 }
 
+const DENIAL: &str = "\" was not run because the user rejected the approval request";
+
 impl Step {
     pub(super) fn note_absent(&mut self, path: String) {
         self.absent.push(path);
@@ -50,8 +52,9 @@ impl Step {
 
     pub(super) fn result(&mut self, id: Option<&str>, output: String, failed: bool, out: &mut Out<'_>) {
         let place = self.calls.iter().position(|call| call.id.as_deref() == id);
-        let Some(call) = place.map(|place| self.calls.remove(place)) else {
-            out.tool_result(id, output, failed);
+        let denied = failed && output.starts_with("Tool \"") && output.contains(DENIAL);
+        let Some(call) = place.map(|place| self.calls.remove(place)).filter(|_| !denied) else {
+            out.tool_result(id, output, failed).denied = denied;
             return;
         };
         let arguments = Arguments::parse(&call.arguments);
