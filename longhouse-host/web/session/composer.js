@@ -175,7 +175,7 @@ function whyClosed(status) {
   if (session.relation === "subagent") return "A subagent takes no messages. The session that started it may.";
   if (session.source === "gone") return "Its provider has deleted this session. Resume puts it back, and goes on.";
   if (session.mode === "shadow" && !isRunning(status)) {
-    return `It was started with ${session.provider}'s own command. Resume it to go on here.`;
+    return `It was started with ${session.provider}'s own command. Resume it to go on.`;
   }
   return sentence(verdictOn(status, wayToSend(status)).reason);
 }

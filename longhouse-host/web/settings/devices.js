@@ -82,7 +82,7 @@ function openRename(id, name, { reopen }) {
  */
 function openRevoke(id, name, isBrowser, panel) {
   const warning = isBrowser
-    ? `${name} is signed out at once, and gets no more notifications.`
+    ? `${name} is signed out, and gets no more notifications. A page that it has open closes within seconds.`
     : `Whatever uses ${name} is refused from now on.`;
   confirmThen(panel, { title: "Revoke?", warning, verb: "Revoke" }, () => post(`/tokens/${id}`, {}, "DELETE"));
 }

@@ -1,5 +1,6 @@
 // Empty, loading and failed states, and the page's heading.
 
+import { ApiError } from "../lib/api.js";
 import { el, fill } from "../lib/dom.js";
 import { sentence } from "../lib/format.js";
 import { live, on } from "../lib/live.js";
@@ -7,6 +8,8 @@ import { isWaiting } from "../lib/status.js";
 import { icon } from "./icons.js";
 
 /** @import { Child } from "../lib/dom.js" */
+
+const DAMAGE_ADVICE = "On the host, “longhouse verify” finds the damage, and “longhouse salvage” saves the rest.";
 
 let pageName = "";
 
@@ -48,7 +51,9 @@ export function loadingState() {
  */
 export function failedState(error, retry) {
   const again = el("button", { class: "button", type: "button", onclick: () => retry() }, "Try again");
-  return emptyState("alert", "This could not be loaded", sentence(error), again);
+  const isDamage = error instanceof ApiError && error.code === "archive_damaged";
+  const wayOut = isDamage ? ` ${DAMAGE_ADVICE}` : "";
+  return emptyState("alert", "This could not be loaded", sentence(error) + wayOut, again);
 }
 
 /**
