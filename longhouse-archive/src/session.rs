@@ -31,7 +31,7 @@ pub struct Session {
     /// Longhouse's id for its parent, if that is in the archive.
     pub parent_id: Option<SessionId>,
     /// The sessions of other providers that go on from it, oldest first.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(default)]
     pub continued_by: Vec<SessionId>,
     /// The name of the repository that holds its folder, or else of the folder. Where two have one
     /// name, the folders above tell them apart, as in `north/api`.

@@ -147,7 +147,6 @@ pub struct Summary {
     /// The ground for that link.
     pub link_basis: Option<LinkBasis>,
     /// The session of another provider whose conversation it goes on with. It keeps that one's title.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub continued_from: Option<SessionId>,
     /// The stored title, or else the start of the first task that the person gave.
     pub title: Option<String>,
