@@ -11,16 +11,13 @@ use crate::machine::config_file;
 /// Makes each provider find nothing while `exclude_providers` names it.
 pub(crate) fn unless_excluded(registry: &Registry, environment: &Environment) -> Registry {
     let settings: Arc<Utf8Path> = config_file(environment).into();
-    let mut guarded = Registry::default();
-    for provider in registry.iter().cloned() {
-        let source =
-            provider.source().map(|_| UnlessExcluded { provider: provider.clone(), settings: settings.clone() });
-        guarded.add(match source {
-            Some(source) => provider.with_source(source),
-            None => provider,
-        });
-    }
-    guarded
+    registry.map(|provider| {
+        if provider.source().is_none() {
+            return provider;
+        }
+        let source = UnlessExcluded { provider: provider.clone(), settings: settings.clone() };
+        provider.with_source(source)
+    })
 }
 
 struct UnlessExcluded {
