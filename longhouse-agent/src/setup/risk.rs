@@ -2,6 +2,7 @@
 
 use jiff::Timestamp;
 use longhouse_control::WithDriver;
+use longhouse_core::Provider;
 
 use super::{installed_providers, service};
 use crate::Machine;
@@ -13,11 +14,12 @@ pub fn history_at_risk(machine: &Machine) -> Option<String> {
     if is_watched || service::is_installed(machine) {
         return None;
     }
-    let deletions = installed_providers(machine).filter_map(|provider| {
-        Some(format!(" ({} does so after {} days by default)", provider.id(), provider.driver()?.retention_days()?))
-    });
+    let retention =
+        |provider: &Provider| Some(format!("{} after {} days", provider.id(), provider.driver()?.retention_days()?));
+    let deletions: Vec<_> = installed_providers(machine).filter_map(retention).collect();
+    let defaults =
+        if deletions.is_empty() { String::new() } else { format!(" (by default, {})", deletions.join(", ")) };
     Some(format!(
-        "history is kept only when you run a command, and what a provider deletes in between is lost{}",
-        deletions.collect::<String>()
+        "history is kept only when you run a command, and what a provider deletes in between is lost{defaults}"
     ))
 }

@@ -250,10 +250,10 @@ impl Control {
             let left = timeout.map_or(STATUS_TIMEOUT, |timeout| timeout.saturating_sub(started.elapsed()));
             let status =
                 self.observe(id, left.clamp(MIN_STATUS_TIMEOUT, STATUS_TIMEOUT)).await?.ok_or(Refusal::NotOwned)?;
-            let expired = timeout.filter(|timeout| started.elapsed() >= *timeout);
+            let is_late = timeout.is_some_and(|timeout| started.elapsed() >= timeout);
             blocked_without_request = (status.phase == Phase::Blocked && status.waits.is_empty())
                 .then(|| blocked_without_request.unwrap_or_else(Instant::now));
-            let may_yet_ask = expired.is_none()
+            let may_yet_ask = !is_late
                 && status.end.is_none()
                 && blocked_without_request.is_some_and(|since| since.elapsed() < REQUEST_DELAY);
             if !may_yet_ask && until.iter().any(|condition| condition.holds(&status)) {
@@ -262,9 +262,9 @@ impl Control {
             if let Some(end) = &status.end {
                 return Err(unsupervised::ended(end));
             }
-            if let Some(timeout) = expired {
+            if is_late {
                 let note = status.note.map(|note| format!("; {note}")).unwrap_or_default();
-                return Err(Error::TimedOut(format!("the session did not get there within {timeout:?}{note}")));
+                return Err(Error::TimedOut(format!("the session did not get there in time{note}")));
             }
             sleep(POLL).await;
         }

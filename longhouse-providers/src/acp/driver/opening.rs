@@ -76,7 +76,7 @@ fn server_entry(server: &McpServer) -> Value {
 }
 
 fn refusal(method: &str, error: &Value) -> Fault {
-    let advice = if error["code"] == AUTHENTICATION_REQUIRED { "; sign in with its own command" } else { "" };
+    let advice = if error["code"] == AUTHENTICATION_REQUIRED { " (sign in with its own command)" } else { "" };
     Fault::Other(format!("refused `{method}`: {:.500}{advice}", rpc_error::describe(error)))
 }
 
