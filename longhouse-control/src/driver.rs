@@ -51,9 +51,10 @@ pub trait Driver: Capability {
         &[]
     }
 
-    /// Whether these settings of a session limit its agent. By default any kept option does.
-    fn restricts(&self, kept: &KeptSettings) -> bool {
-        !kept.args.is_empty()
+    /// Whether these settings of a session limit its agent. By default that cannot be ruled out, since the CLI's own
+    /// settings may.
+    fn restricts(&self, _kept: &KeptSettings) -> bool {
+        true
     }
 
     /// The arguments with which its CLI asks before it changes or runs anything, each as one word. `None` if that

@@ -100,6 +100,37 @@ fn a_conversation_is_masked_fitted_and_neither_counted_nor_found_twice() {
 }
 
 #[test]
+fn a_session_whose_permissions_are_not_recorded_goes_on_in_the_asking_mode() {
+    for fixture in ["copilot/tools", "gemini/tools", "opencode/subagent", "kimi/tools"] {
+        let world = World::new().with_fixture(fixture);
+        let sessions = list(world.json(&["sessions"]));
+        let top = sessions.iter().find(|session| session["parent_id"].is_null()).unwrap();
+        stand_in(&world, "codex", "exit 1");
+        let id = text(&top["id"]);
+        with_stand_ins(&world, &["resume", &id, "--as", "codex", "--detach", "--folder", world.home().as_str()])
+            .output()
+            .unwrap();
+        let new = text(&world.json(&["show", &id])["session"]["continued_by"][0]);
+        assert!(texts(&world.json(&["show", &new]))[0].contains("asking mode"), "{fixture}");
+    }
+    for (mode, asks) in [(Value::Null, true), ("bypassPermissions".into(), false)] {
+        let world = World::new();
+        let source = Transcript::new("source").in_folder(world.home().as_str()).prompt("Count the pears.");
+        source.amend("permissionMode", mode).save(&world);
+        assert_eq!(texts(&written(&world, "codex", &[]))[0].contains("asking mode"), asks);
+    }
+}
+
+#[test]
+fn a_brief_keeps_the_end_of_a_long_reply() {
+    let world = World::new();
+    let reply = format!("First.\n{}Shall I go on?", "A line é.\n".repeat(2000));
+    Transcript::new("source").prompt("Count the pears.").reply(&reply).save(&world);
+    let brief = world.run(&["handoff", "source"]).stdout;
+    assert!(brief.contains("> First.") && brief.trim_end().ends_with("> Shall I go on?"), "{brief}");
+}
+
+#[test]
 fn what_cannot_be_carried_is_refused_before_anything_is_written() {
     let world = World::new();
     Transcript::new("source").in_folder(world.home().as_str()).prompt("Count the pears.").save(&world);

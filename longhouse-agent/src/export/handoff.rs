@@ -76,6 +76,18 @@ pub(super) fn quote(text: &str, bytes: usize) -> String {
     }
 }
 
+/// Like [`quote`], but a long text loses its middle: a message's conclusion or question is at its end.
+fn quote_both_ends(text: &str, bytes: usize) -> String {
+    const MARK: &str = "\n> […]\n> ";
+    let whole = quoted(text);
+    if whole.len() <= bytes || bytes < MIN_QUOTE_BYTES {
+        return quote(text, bytes);
+    }
+    let half = (bytes - MARK.len()) / 2;
+    let (start, end) = (whole.floor_char_boundary(half), whole.ceil_char_boundary(whole.len() - half));
+    format!("{}{MARK}{}", whole[..start].trim_end(), whole[end..].trim_start_matches(['\n', '>', ' ']))
+}
+
 pub(super) fn changed_files(events: &[Event], bytes: usize) -> String {
     let mut seen = HashSet::new();
     let files = events.iter().rev().filter(|event| event.live).flat_map(|event| &event.files);
@@ -121,7 +133,7 @@ fn latest_turns(steps: &[Step<'_>], bytes: usize) -> String {
 fn entry(step: &Step<'_>, bytes: usize) -> String {
     let (label, text) = (one_line(label(step.event), 60), &step.event.text);
     match step.event.kind {
-        EventKind::Prompt | EventKind::Reply => format!("\n**{label}**\n{}", quote(text, bytes)),
+        EventKind::Prompt | EventKind::Reply => format!("\n**{label}**\n{}", quote_both_ends(text, bytes)),
         EventKind::ToolCall | EventKind::Command | EventKind::Notice => {
             let failure = results(step).find(|result| result.is_error);
             let failure = failure.map(|result| format!("  - failed: {}\n", one_line(&result.text, LINE_BYTES)));

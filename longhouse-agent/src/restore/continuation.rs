@@ -18,7 +18,7 @@ const CLOCK_SLACK: SignedDuration = SignedDuration::from_secs(2);
 pub(crate) struct Continuation {
     /// Its folder is where the latest run was, whether Longhouse or the provider's own command started that.
     pub(crate) kept: KeptSettings,
-    /// Whether anything keeps its agent from running whatever it likes.
+    /// Whether anything may keep its agent from running whatever it likes.
     pub(crate) restricted: bool,
     /// The restorer for the session's profile, if that is not the one that the environment selects.
     pub(super) restorer: Option<Box<dyn Restorer>>,
@@ -55,7 +55,7 @@ impl Continuation {
             kept.variables.clear();
         }
         let driver = archive.registry().get(&summary.provider).and_then(WithDriver::driver);
-        let restricted = restricted || driver.is_some_and(|driver| driver.restricts(&kept));
+        let restricted = restricted || driver.is_none_or(|driver| driver.restricts(&kept));
         let Some(profile) = profile else { return Ok(Self { kept, restricted, restorer: None }) };
         kept.variables.entry(profile.variable.to_owned()).or_insert(profile.value);
         Ok(Self { kept, restricted, restorer: Some(profile.restorer) })

@@ -76,7 +76,12 @@ impl Service {
 
         let title = session.summary.title.as_deref();
         let name = title.filter(|title| archive.session(title).is_ok_and(|named| named.id == session.id));
-        let export = Export::new(session.clone(), archive.events(session)?, Some(mask));
+        let mut described = session.clone();
+        if carry.folder.is_some() {
+            described.summary.cwd = Some(folder.to_string());
+            described.summary.branch = None;
+        }
+        let export = Export::new(described, archive.events(session)?, Some(mask));
         let origin = export.as_origin();
         let (mut new_session, mut brief) = (None, None);
         if let Some(writer) = driver.session_writer() {
@@ -85,7 +90,7 @@ impl Service {
             new_session = Some(NewSession {
                 id: writer.native_id(&named_uuid(&format!("carry {} {}", session.id, carry.request))),
                 folder: folder.clone(),
-                branch: session.summary.branch.clone().filter(|_| carry.folder.is_none()),
+                branch: export.session().summary.branch.clone(),
                 title: export.session().summary.title.clone(),
                 asks: from.restricted,
                 args: carry.args.clone(),

@@ -41,6 +41,8 @@ impl Restorer for Restore {
 
     fn last_run(&self, session: &NativeId, kept: &dyn Originals) -> Result<LastRun, RestorerError> {
         let mut last = LastRun::default();
+        // Where no mode is recorded, it is the default one, which asks.
+        last.restricted = true;
         let Some(transcript) = transcripts(session, kept)?.into_iter().next() else { return Ok(last) };
         scan(&transcript, kept, &["\"permissionMode\"", "\"relocatedCwd\""], |settings: RunSettings| {
             if let Some(folder) = settings.relocated_cwd {

@@ -7,11 +7,11 @@ use std::time::Duration;
 use camino::{Utf8Path, Utf8PathBuf};
 use longhouse_core::control::Level;
 use longhouse_core::{
-    Environment, Installation, Invocation, LastRun, NativeId, Original, Originals, RestoreStep, Restorer,
-    RestorerError, Role, Summary,
+    Environment, Installation, Invocation, NativeId, Original, Originals, RestoreStep, Restorer, RestorerError, Role,
+    Summary,
 };
 
-use super::document::{Document, ExportRow};
+use super::document::Document;
 use super::document_v2::DocumentV2;
 use super::flavour::{Flavour, OPENCODE};
 use super::release;
@@ -142,16 +142,6 @@ fn import_steps_v1(copies: &[Original], kept: &dyn Originals) -> Result<Vec<Rest
     Ok(import_with_losses(&document, &losses))
 }
 
-/// Whether a session has another agent than the one that may do anything, or rules of its own.
-fn is_restricted(session: &ExportRow) -> bool {
-    // `opencode run` denies these to every session, since nobody is there to answer.
-    const DIALOGS: [&str; 3] = ["question", "plan_enter", "plan_exit"];
-    let rules: Vec<serde_json::Value> = serde_json::from_str(session.text("permission")).unwrap_or_default();
-    let restricts =
-        |rule: &serde_json::Value| rule["action"] != "allow" && DIALOGS.iter().all(|tool| rule["permission"] != *tool);
-    !matches!(session.text("agent"), "" | "build") || rules.iter().any(restricts)
-}
-
 /// Neither release imports the other's document.
 fn other_release(release: &str, package: &str) -> RestorerError {
     RestorerError::Failed(format!(
@@ -219,15 +209,5 @@ impl Restorer for Restore {
             )));
         }
         Ok(Invocation::new(["--session", session.native_id.as_str()]))
-    }
-
-    fn last_run(&self, session: &NativeId, kept: &dyn Originals) -> Result<LastRun, RestorerError> {
-        let mut last = LastRun::default();
-        for Original { part, .. } in transcripts(session, kept)? {
-            let rows = kept.rows(&part)?;
-            let mut rows = rows.values().filter_map(|row| serde_json::from_str::<ExportRow>(row.get()).ok());
-            last.restricted |= rows.any(|row| row.table.lists_sessions() && is_restricted(&row));
-        }
-        Ok(last)
     }
 }

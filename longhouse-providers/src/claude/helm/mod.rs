@@ -24,7 +24,8 @@ use std::sync::Arc;
 use camino::{Utf8Path, Utf8PathBuf};
 use longhouse_control::console::Console;
 use longhouse_control::{
-    Driver, KeptOption, LiveSession, McpServer, Result, Run, SessionWriter, StatusLine, UserSetting, async_trait,
+    Driver, KeptOption, KeptSettings, LiveSession, McpServer, Result, Run, SessionWriter, StatusLine, UserSetting,
+    async_trait,
 };
 use longhouse_core::control::{Action, Capability, ControlSurface, Level, Mode, Phase, Support};
 use longhouse_core::{Environment, NativeId, ProviderId};
@@ -76,6 +77,10 @@ impl Driver for ClaudeDriver {
 
     fn oldest_version(&self) -> Option<[u32; 3]> {
         Some(launch::OLDEST)
+    }
+
+    fn restricts(&self, kept: &KeptSettings) -> bool {
+        !kept.args.is_empty()
     }
 
     fn asking_args(&self) -> Option<&'static [&'static str]> {

@@ -9,7 +9,7 @@ mod session;
 
 use std::sync::Arc;
 
-use longhouse_control::{Driver, KeptOption, McpServer, Result, Run, Syntax, UserSetting, async_trait};
+use longhouse_control::{Driver, KeptOption, KeptSettings, McpServer, Result, Run, Syntax, UserSetting, async_trait};
 use longhouse_core::control::{Action, Capability, ControlSurface, Level, Mode, Support};
 use longhouse_core::{Environment, ProviderId};
 
@@ -72,6 +72,10 @@ impl Driver for OmpDriver {
 
     fn oldest_version(&self) -> Option<[u32; 3]> {
         Some(launch::OLDEST)
+    }
+
+    fn restricts(&self, kept: &KeptSettings) -> bool {
+        !kept.args.is_empty()
     }
 
     fn asking_args(&self) -> Option<&'static [&'static str]> {

@@ -19,7 +19,7 @@ use std::sync::Arc;
 use camino::{Utf8Path, Utf8PathBuf};
 use longhouse_control::console::Console;
 use longhouse_control::{
-    Driver, Injector, KeptSettings, LiveSession, McpServer, Result, Run, SessionWriter, UserSetting, async_trait,
+    Driver, Injector, LiveSession, McpServer, Result, Run, SessionWriter, UserSetting, async_trait,
 };
 use longhouse_core::control::{Action, Capability, ControlSurface, Level, Mode, Phase, Receipt, Support};
 use longhouse_core::{Environment, NativeId, ProviderId};
@@ -65,10 +65,6 @@ impl Driver for OpenCodeDriver {
 
     fn skips_permission_checks(&self, args: &[String]) -> bool {
         args.iter().any(|arg| arg == "--auto")
-    }
-
-    fn restricts(&self, kept: &KeptSettings) -> bool {
-        kept.variables.get("OPENCODE_PERMISSION").is_some_and(Option::is_some)
     }
 
     /// No option makes it ask. The rules that do are written into the session.
