@@ -9,7 +9,7 @@ use super::{control, push, stores};
 use crate::servers::postgres::Postgres;
 use crate::servers::seaweed::{BUCKET, Seaweed, WRITER};
 use crate::transcript::Transcript;
-use crate::world::{World, wait_until};
+use crate::world::{World, fixtures, wait_until};
 
 struct Servers {
     postgres: Postgres,
@@ -38,10 +38,21 @@ impl Servers {
 
 #[test]
 #[ignore = "needs PostgreSQL and SeaweedFS"]
-fn the_store_suite() {
-    let servers = Servers::start();
-    stores::every_search_case(&servers.hub());
-    stores::every_fixture(&servers.hub());
+fn every_search_case() {
+    stores::every_search_case(&Servers::start().hub());
+}
+
+/// The fixtures are split over two tests, since one would outlast all the others by minutes.
+#[test]
+#[ignore = "needs PostgreSQL and SeaweedFS"]
+fn every_even_fixture() {
+    stores::these_fixtures(&Servers::start().hub(), fixtures().into_iter().step_by(2));
+}
+
+#[test]
+#[ignore = "needs PostgreSQL and SeaweedFS"]
+fn every_odd_fixture() {
+    stores::these_fixtures(&Servers::start().hub(), fixtures().into_iter().skip(1).step_by(2));
 }
 
 #[test]

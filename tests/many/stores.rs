@@ -28,9 +28,9 @@ fn everything(world: &World, out: &str) -> Value {
     json!({ "sessions": sessions, "shown": shown, "raw": raw, "hits": hits, "usage": usage })
 }
 
-pub(super) fn every_fixture(hub: &Hub) {
-    for (number, case) in fixtures().iter().enumerate() {
-        let world = World::new().with_fixture(case);
+pub(super) fn these_fixtures(hub: &Hub, cases: impl Iterator<Item = String>) {
+    for (number, case) in cases.enumerate() {
+        let world = World::new().with_fixture(&case);
         let here = everything(&world, "here");
         let there = everything(&as_new_owner(hub, &format!("fixture-{number}"), world), "there");
         for (name, expected) in here.as_object().unwrap() {
@@ -70,7 +70,7 @@ fn recall_by_meaning_on_sqlite() {
 
 #[test]
 fn every_fixture_on_sqlite() {
-    every_fixture(&Hub::on_sqlite());
+    these_fixtures(&Hub::on_sqlite(), fixtures().into_iter());
 }
 
 #[test]
