@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use foldhash::HashMap;
 
-use super::Searcher;
 use super::query::Query;
 use super::rank::Document;
+use super::{Screen, Searcher};
 use crate::Filter;
 use crate::error::Result;
 use crate::index;
@@ -46,33 +46,33 @@ impl<'a> Lookup<'a> {
         Ok(found)
     }
 
-    /// The sessions whose title holds a word.
-    pub(super) fn titles_with(&mut self, needs: &TokenQuery, forms: &Query) -> Result<BTreeSet<SessionKey>> {
-        let mut sessions = self.searcher.archive.catalog.titles_with(needs)?;
-        self.learn(sessions.iter().copied())?;
-        sessions.retain(|session| self.passes[session]);
+    /// The sessions whose title shows a word through the `screen`.
+    pub(super) fn screened_titles_with(
+        &mut self,
+        screen: &dyn Screen,
+        needs: &TokenQuery,
+        forms: &Query,
+    ) -> Result<BTreeSet<SessionKey>> {
         let mut shown = BTreeSet::new();
-        for key in sessions {
-            let is_shown = match self.searcher.screen {
-                Some(screen) => {
-                    let title = screen.title(&self.searcher.archive.load(key)?);
-                    forms.match_text(&title.unwrap_or_default()).terms != 0
-                }
-                None => true,
-            };
-            shown.extend(is_shown.then_some(key));
+        for key in self.written_titles_with(needs)? {
+            let title = screen.title(&self.searcher.archive.load(key)?);
+            if forms.match_text(&title.unwrap_or_default()).terms != 0 {
+                shown.insert(key);
+            }
         }
         Ok(shown)
     }
 
     /// Whether a title holds a word. Behind a screen none counts, since the title may be masked.
     pub(super) fn is_in_a_title(&mut self, needs: &TokenQuery) -> Result<bool> {
-        if self.searcher.screen.is_some() {
-            return Ok(false);
-        }
-        let sessions = self.searcher.archive.catalog.titles_with(needs)?;
+        Ok(self.searcher.screen.is_none() && !self.written_titles_with(needs)?.is_empty())
+    }
+
+    fn written_titles_with(&mut self, needs: &TokenQuery) -> Result<BTreeSet<SessionKey>> {
+        let mut sessions = self.searcher.archive.catalog.titles_with(needs)?;
         self.learn(sessions.iter().copied())?;
-        Ok(sessions.iter().any(|session| self.passes[session]))
+        sessions.retain(|session| self.passes[session]);
+        Ok(sessions)
     }
 
     fn learn(&mut self, sessions: impl Iterator<Item = SessionKey>) -> Result<()> {

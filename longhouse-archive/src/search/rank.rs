@@ -48,22 +48,21 @@ pub(super) struct Ranked {
 pub(super) fn rank(searcher: Searcher<'_>, query: &Query, filter: &Filter) -> Result<Vec<Ranked>> {
     let catalog = &searcher.archive.catalog;
     // Behind a screen, what the reader may not see must not count, or the order would tell of it.
-    let mut screened = searcher.screen.map(|_| Lookup::readable(searcher, filter));
+    let mut readable = Lookup::readable(searcher, filter);
     let (sessions, average_length) = catalog.collection_size()?;
     let mut documents = HashMap::<SessionKey, Vec<Document>>::default();
     let mut matching = None::<BTreeSet<SessionKey>>;
     let mut rarities = Vec::new();
     for (index, term) in query.terms.iter().enumerate() {
-        let (mut holders, events) = match &mut screened {
-            Some(lookup) => {
-                let forms = Query::of_term(term);
-                (lookup.titles_with(&term.needs, &forms)?, lookup.events_with(&term.needs, &forms)?)
-            }
-            None => (catalog.titles_with(&term.needs)?, index::events_with(catalog, &term.needs)?),
+        let mut holders = match searcher.screen {
+            _ if !query.fields.is_empty() => BTreeSet::new(),
+            Some(screen) => readable.screened_titles_with(screen, &term.needs, &Query::of_term(term))?,
+            None => catalog.titles_with(&term.needs)?,
         };
-        if !query.fields.is_empty() {
-            holders.clear();
-        }
+        let events = match searcher.screen {
+            Some(_) => readable.events_with(&term.needs, &Query::of_term(term))?,
+            None => index::events_with(catalog, &term.needs)?,
+        };
         for mut found in events {
             found.documents.retain(|(_, class)| query.covers_class(EventClass(*class)));
             if !found.documents.is_empty() {
