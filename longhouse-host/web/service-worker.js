@@ -71,11 +71,11 @@ async function openPage(path) {
   const { origin } = worker.location;
   const wanted = new URL(path, origin);
   const url = wanted.origin === origin ? wanted.href : origin;
-  const windows = await worker.clients.matchAll({ type: "window" });
-  const open = windows.find((client) => client.url === url) ?? windows[0];
-  if (!open) return worker.clients.openWindow(url);
-  await open.focus().catch(() => {});
-  return open.url === url ? open : open.navigate(url).catch(() => worker.clients.openWindow(url));
+  // A window's `url` is the one that it was loaded with, and does not say what it shows now.
+  const [latest] = await worker.clients.matchAll({ type: "window" });
+  // One that is closing is still listed. It takes no focus, and would never finish navigating.
+  const focused = await latest?.focus().catch(() => null);
+  return (await focused?.navigate(url).catch(() => null)) ?? worker.clients.openWindow(url);
 }
 
 /**

@@ -3,6 +3,7 @@
 //   node drive.js SCENARIO CHROMIUM SIGN_IN_LINK
 
 import assert from "node:assert/strict";
+import { setTimeout as pause } from "node:timers/promises";
 import { chromium } from "playwright-core";
 import * as approvals from "./approvals.js";
 import * as carrying from "./carrying.js";
@@ -20,6 +21,14 @@ const SIZES = {
   desk: { viewport: { width: 1280, height: 800 }, colorScheme: "light" },
   phone: { viewport: { width: 390, height: 844 }, colorScheme: "dark", isMobile: true, hasTouch: true },
 };
+
+/** Playwright's own timeout does not cover a script that waits inside the page or its service worker. */
+const SCENARIO_TIMEOUT_MS = 480_000;
+
+async function giveUpLater() {
+  await pause(SCENARIO_TIMEOUT_MS, undefined, { ref: false });
+  throw new Error("the scenario did not end");
+}
 
 const [name = "", executablePath, firstLink = ""] = process.argv.slice(2);
 /** @type {Record<string, (visitor: Visitor) => Promise<void>>} */
@@ -51,7 +60,7 @@ try {
     try {
       await visitor.signIn(link);
       if (size === "desk") link = await visitor.inviteAnotherDevice();
-      await scenario(visitor);
+      await Promise.race([scenario(visitor), giveUpLater()]);
       await visitor.inspect("the end");
     } catch (error) {
       console.error(

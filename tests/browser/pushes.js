@@ -76,18 +76,40 @@ class Device {
   }
 
   /** @param {string[]} titles Those of all the notifications that are to be on show. */
-  async shows(titles) {
-    const deadline = Date.now() + 90_000;
-    const read = () =>
-      this.worker.evaluate("registration.getNotifications().then((all) => all.map(({ title }) => title))");
-    while (String(await read()) !== String(titles) && Date.now() < deadline) await pause(100);
-    assert.deepEqual(await read(), titles);
+  shows(titles) {
+    return this.#comesToGive("registration.getNotifications().then((all) => all.map(({ title }) => title))", titles);
   }
 
-  /** A tap cannot be made for real, and without one Chromium opens no window. Returns the address that was asked for. */
+  /**
+   * The service worker learns late of a window that was left.
+   * @param {number} count
+   */
+  hasWindows(count) {
+    return this.#comesToGive("clients.matchAll({ type: 'window' }).then((all) => all.length)", count);
+  }
+
+  /**
+   * @param {string} script It runs in the service worker.
+   * @param {unknown} wanted
+   */
+  async #comesToGive(script, wanted) {
+    const deadline = Date.now() + 90_000;
+    let given = await this.worker.evaluate(script);
+    while (String(given) !== String(wanted) && Date.now() < deadline) {
+      await pause(100);
+      given = await this.worker.evaluate(script);
+    }
+    assert.deepEqual(given, wanted);
+  }
+
+  /**
+   * A tap cannot be made for real, and without one Chromium neither opens a window nor focuses one. Returns the
+   * address of the window that was to be opened.
+   */
   tap() {
     return this.worker.evaluate(`(async () => {
       let opened = null;
+      WindowClient.prototype.focus = async function () { return this; };
       clients.openWindow = async (url) => { opened = url; };
       const [notification] = await registration.getNotifications();
       const event = new NotificationEvent("notificationclick", { notification });
@@ -133,8 +155,15 @@ export async function pushes(visitor) {
   assert(wait.body.endsWith(`: touch ${size}.mark [masked]`), wait.body);
   assert.equal(wait.headers.urgency, "high");
 
-  // The desk has a window on another page, and the phone has none.
-  await page.goto(size === "desk" ? `${origin}/cost` : "about:blank");
+  // The desk's window was loaded on the session and has gone on to another page. The phone has none.
+  if (size === "desk") {
+    await page.reload();
+    await page.getByRole("link", { name: "Cost", exact: true }).click();
+    await page.waitForURL(`${origin}/cost*`);
+  } else {
+    await page.goto("about:blank");
+  }
+  await device.hasWindows(size === "desk" ? 1 : 0);
   assert.equal((await device.receive(wait.text)).body, wait.body);
   await device.shows([wait.title]);
   assert.equal(await device.tap(), size === "desk" ? null : session);
