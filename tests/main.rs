@@ -29,6 +29,7 @@ mod fuzz;
 mod git_branch;
 mod hide;
 mod host;
+mod large_sessions;
 mod learning;
 mod limits;
 mod live_opencode;

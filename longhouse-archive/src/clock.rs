@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
-use crate::evidence::KeptScope;
+use crate::timeline::View;
 use crate::{Archive, Session};
 
 /// When a session began, and when it was last active.
@@ -103,7 +103,7 @@ impl Archive {
     pub fn plan_clock_repair(&self, session: &Session) -> Result<ClockRepair> {
         let source = self.catalog.snapshot(|| {
             let stored = self.require(&session.id)?;
-            let kept = KeptScope { catalog: &self.catalog, scope: stored.scope };
+            let kept = View::whole(&self.catalog, stored.scope);
             self.provider(&stored.provider)?.summary(&stored.native_id, &kept).map_err(Error::from_kept)
         })?;
         Ok(ClockRepair {

@@ -33,12 +33,15 @@ impl Follower {
         if revision == self.revision {
             return Ok(Vec::new());
         }
-        let mut timeline = archive.events(&self.session)?;
-        Event::use_first_locators(&mut timeline);
-        let mut news = self.cursor.taken_back(&timeline);
-        let unread = self.cursor.unread(&timeline).into_iter().map(|position| &timeline[position]);
-        news.extend(unread.filter(|event| event.live).cloned());
-        self.cursor = Cursor::after(&timeline, &[]);
+        let (news, cursor) = archive.with_timeline(&self.session, |timeline| -> Result<_> {
+            let outline = timeline.outline();
+            let mut new = timeline.events(outline.unread(&self.cursor).into_iter().filter(|at| outline[*at].live))?;
+            outline.use_first_locators(&mut new);
+            let mut news = timeline.taken_back(&self.cursor)?;
+            news.append(&mut new);
+            Ok((news, outline.cursor_after(&[])))
+        })?;
+        self.cursor = cursor;
         self.revision = revision;
         Ok(news)
     }

@@ -46,6 +46,7 @@ pub mod shipping;
 mod store;
 #[cfg(test)]
 mod tests;
+mod timeline;
 mod tokens;
 mod upkeep;
 
@@ -76,6 +77,7 @@ pub use self::search::{Correction, Field, Hit, Passage, Query, RecallOptions, Re
 pub use self::session::{Filter, LAST, Presence, SHORT_ID_CHARS, Session};
 use self::store::Catalog;
 pub use self::store::{Location, Owner};
+pub use self::timeline::Timeline;
 pub use self::upkeep::{Damage, Verification};
 
 const FILE_NAME: &str = "archive.db";

@@ -5,8 +5,9 @@ use std::io::{self, Cursor, Read};
 use longhouse_core::{KeptError, NativeId, Original, Originals, Part, Role};
 
 use crate::error::Result;
-use crate::evidence::{KeptScope, unpack};
+use crate::evidence::unpack;
 use crate::store::{Catalog, Chunk, ScopeKey};
+use crate::timeline::View;
 use crate::{Archive, Session};
 
 impl Archive {
@@ -15,7 +16,7 @@ impl Archive {
     pub fn with_originals<T>(&self, session: &Session, read: impl FnOnce(&dyn Originals) -> T) -> Result<T> {
         self.catalog.snapshot(|| {
             let scope = self.catalog.find_session(&session.id)?.map_or(ScopeKey::NONE, |stored| stored.scope);
-            Ok(read(&KeptScope { catalog: &self.catalog, scope }))
+            Ok(read(&View::whole(&self.catalog, scope)))
         })
     }
 
@@ -31,7 +32,7 @@ impl Archive {
     }
 }
 
-impl Originals for KeptScope<'_> {
+impl Originals for View<'_> {
     fn parts(&self, session: &NativeId) -> Result<Vec<Original>, KeptError> {
         let streams = self.catalog.streams(self.scope, session)?;
         let current = streams.chunk_by(|a, b| a.generation.part.name == b.generation.part.name).filter_map(<[_]>::last);

@@ -7,8 +7,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
-use crate::evidence::KeptScope;
 use crate::store::{IdMatch, SessionKey, SessionRef};
+use crate::timeline::Arranger;
 use crate::{Archive, Cost, project};
 
 /// How long a [short id](Archive::short_id) is, unless it has to be longer.
@@ -216,14 +216,13 @@ impl Archive {
     /// All of a session's events in order, abandoned ones included. One that the archive does not have has none.
     pub fn events(&self, session: &Session) -> Result<Vec<Event>> {
         self.catalog.snapshot(|| match self.catalog.find_session(&session.id)? {
-            Some(stored) => self.timeline(&stored),
+            Some(stored) => self.arranger(stored)?.events(),
             None => Ok(Vec::new()),
         })
     }
 
-    pub(crate) fn timeline(&self, session: &SessionRef) -> Result<Vec<Event>> {
-        let kept = KeptScope { catalog: &self.catalog, scope: session.scope };
-        self.provider(&session.provider)?.timeline(&session.native_id, &kept).map_err(Error::from_kept)
+    pub(crate) fn arranger(&self, session: SessionRef) -> Result<Arranger<'_>> {
+        Arranger::new(&self.catalog, &self.registry, session)
     }
 
     pub(crate) fn provider(&self, id: &ProviderId) -> Result<&Provider> {

@@ -51,6 +51,7 @@ mod installation;
 mod locator;
 mod memory;
 mod opening;
+mod outline;
 mod part;
 mod provider;
 mod render;
@@ -61,6 +62,7 @@ mod rows;
 pub mod schema;
 mod source;
 mod step;
+mod stored_event;
 #[cfg(feature = "testing")]
 pub mod testing;
 mod ties;
@@ -78,6 +80,7 @@ pub use id::{MachineId, NativeId, ProviderId, RequestId, RunId, SessionId};
 pub use installation::{Agent, AgentOrigin, AgentSource, Agents, Installation};
 pub use locator::{InvalidLocator, Locator};
 pub use memory::{MemoryStore, Transcript};
+pub use outline::{EventStub, Outline};
 pub use part::{Framing, Part, Role};
 pub use provider::{Provider, Registry};
 pub use render::{
@@ -87,6 +90,7 @@ pub use restore::{Invocation, LastRun, Original, Originals, ProfileFolder, Resto
 pub use rows::{Row, RowLog};
 pub use source::{ArchiveSource, Checkpoint, Content, Discovery, Problem, RecordSink, Source, SourceError, Stamp};
 pub use step::Step;
+pub use stored_event::StoredEvent;
 pub use ties::{Tie, resolve_ties};
 pub use tool_input::ToolInput;
 pub use usage::{Billing, QuotaWindow, Response, Speed, Tier, Usage};

@@ -18,12 +18,18 @@ pub struct Locator {
 }
 
 impl Locator {
-    pub(crate) fn start_of(part: &Part, generation: u32) -> Self {
+    /// The start of one generation of a part.
+    pub fn start_of(part: &Part, generation: u32) -> Self {
         let mut digest = [0; 4];
         let mut hasher = blake3::Hasher::new();
         hasher.update(part.session.as_str().as_bytes()).update(&[0]).update(part.name.as_bytes());
         hasher.finalize_xof().fill(&mut digest);
         Self { part: u32::from_be_bytes(digest), generation, offset: 0, index: 0 }
+    }
+
+    /// The [start](Self::start_of) of the generation that it is in.
+    pub fn start(self) -> Self {
+        Self { offset: 0, index: 0, ..self }
     }
 
     pub(crate) fn at(self, offset: u64) -> Self {
@@ -93,12 +99,20 @@ impl fmt::Display for Locator {
 
 impl Serialize for Locator {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(self)
+        if serializer.is_human_readable() {
+            serializer.collect_str(self)
+        } else {
+            (self.part, self.generation, self.offset, self.index).serialize(serializer)
+        }
     }
 }
 
 impl<'de> Deserialize<'de> for Locator {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        if !deserializer.is_human_readable() {
+            let (part, generation, offset, index) = Deserialize::deserialize(deserializer)?;
+            return Ok(Self { part, generation, offset, index });
+        }
         let text = String::deserialize(deserializer)?;
         Self::parse(&text).ok_or_else(|| de::Error::invalid_value(de::Unexpected::Str(&text), &"a locator"))
     }

@@ -266,6 +266,12 @@ impl Provider {
     pub fn timeline(&self, session: &NativeId, kept: &dyn Kept) -> Result<Vec<Event>, KeptError> {
         self.renderer.timeline(session, kept)
     }
+
+    /// Asks [`Renderer::appends_locally`] of the window that `kept` gives of a part. Its records from the offset
+    /// `new_from` on are the new ones.
+    pub fn appends_locally(&self, part: &Part, kept: &dyn Kept, new_from: u64) -> Result<bool, KeptError> {
+        self.renderer.appends_locally(part, kept, new_from)
+    }
 }
 
 impl fmt::Debug for Provider {

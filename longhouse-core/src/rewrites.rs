@@ -1,8 +1,6 @@
 //! What rewrites of its record did to an event. A follower needs this to tell it from a new one.
 
-use std::collections::HashMap;
-
-use crate::{Event, Locator};
+use crate::{Event, Locator, Outline};
 
 /// It depends on which versions the imports saw, so it is no part of an event's value: any two are equal.
 #[derive(Clone, Debug, Default, Eq)]
@@ -47,11 +45,7 @@ impl Event {
 
     /// Gives each event of a timeline its first locator, by which a follower knows it.
     pub fn use_first_locators(timeline: &mut [Event]) {
-        let first: HashMap<_, _> = timeline.iter().map(|event| (event.locator, event.first_locator())).collect();
-        for event in timeline {
-            event.locator = event.first_locator();
-            event.call = event.call.map(|call| first.get(&call).copied().unwrap_or(call));
-        }
+        Outline::default().use_first_locators(timeline);
     }
 
     /// Says that it is the same event as one from before a rewrite.
@@ -68,6 +62,11 @@ impl Event {
     /// The events that it [replaces](Self::replaces), oldest first.
     pub(crate) fn replaced(&self) -> &[Event] {
         self.rewrites.0.as_ref().map_or(&[], |earlier| &earlier.replaced)
+    }
+
+    pub(crate) fn set_rewrites(&mut self, first_locator: Locator, replaced: Vec<Event>) {
+        let has_any = first_locator != self.locator || !replaced.is_empty();
+        self.rewrites = Rewrites(has_any.then(|| Box::new(Earlier { first_locator, replaced })));
     }
 
     fn earlier(&mut self) -> &mut Earlier {

@@ -13,6 +13,10 @@ impl ToolInput {
         Self(json.into())
     }
 
+    pub(crate) fn into_text(self) -> String {
+        self.0
+    }
+
     /// The arguments.
     pub fn value(&self) -> Value {
         serde_json::from_str(&self.0).unwrap_or_else(|_| Value::from(self.0.as_str()))

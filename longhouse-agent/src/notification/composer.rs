@@ -3,8 +3,8 @@
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ZonedDateTime};
 use longhouse_archive::{Filter, Quota, Session, Trip, Tripped, Unseen};
-use longhouse_core::EventKind;
 use longhouse_core::control::{Phase, TurnOutcome, Wait, WaitKind};
+use longhouse_core::{EventKind, EventStub};
 
 use super::{Notification, Occasion};
 use crate::service::{Result, Service, Status};
@@ -116,10 +116,16 @@ impl Composer {
         if let Some(reply) = status.state.last_turn.and_then(|turn| turn.reply) {
             return Some(reply);
         }
-        let events = self.service.with_archive(move |archive| Ok(archive.events(&status.session)?)).await.ok()?;
-        let mut latest = events.into_iter().rev().filter(|event| event.live);
         // A reply before the last prompt or call is not the one that ended the turn.
-        let last = latest.find(|it| matches!(it.kind, EventKind::Prompt | EventKind::Reply | EventKind::ToolCall))?;
+        let ends_turn = |event: &EventStub| {
+            event.live && matches!(event.kind, EventKind::Prompt | EventKind::Reply | EventKind::ToolCall)
+        };
+        let last = self.service.with_archive(move |archive| {
+            archive.with_timeline(&status.session, |timeline| {
+                Ok(timeline.events(timeline.positions(ends_turn).next_back())?)
+            })
+        });
+        let last = last.await.ok()?.pop()?;
         (last.kind == EventKind::Reply).then_some(last.text)
     }
 

@@ -161,7 +161,7 @@ impl RecordCache<'_> {
             }
             let session = self.archive.load(key)?;
             let events = match registry.get(&session.summary.provider) {
-                Some(_) => self.archive.timeline(&catalog.session_ref(key)?)?,
+                Some(_) => self.archive.arranger(catalog.session_ref(key)?)?.events()?,
                 None => Vec::new(),
             };
             let is_in_repository = self.repository.is_some_and(|repository| repository.holds(&session));

@@ -13,7 +13,7 @@ use foldhash::{HashMap, HashSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub(crate) use self::pieces::{Digest, embedded_events, pieces};
+pub(crate) use self::pieces::{Digest, embedded_events, may_be_embedded, pieces};
 pub(crate) use self::vectors::{Vector, decode};
 use crate::error::{Error, Result};
 use crate::store::Outdated;
@@ -115,7 +115,7 @@ impl Archive {
         if !self.catalog.is_listed(outdated.session)? {
             return Ok(None);
         }
-        let timeline = match self.timeline(&self.catalog.session_ref(outdated.session)?) {
+        let timeline = match self.arranger(self.catalog.session_ref(outdated.session)?).and_then(|it| it.events()) {
             Err(Error::NoRenderer(_)) => return Ok(None),
             // `verify` tells of damage. It must not keep the other sessions from being embedded.
             Err(Error::Damaged(_)) => Vec::new(),

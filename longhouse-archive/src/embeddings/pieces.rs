@@ -30,10 +30,14 @@ impl Piece<'_> {
     }
 }
 
+pub(crate) fn may_be_embedded(kind: EventKind) -> bool {
+    matches!(kind, EventKind::Prompt | EventKind::Reply)
+}
+
 /// The session's own prompts, and its replies but for the short remarks between tool calls, such as "Let me look."
 /// Those are half of all pieces, and resemble any question a little.
 pub(crate) fn embedded_events(timeline: &[Event]) -> impl Iterator<Item = &Event> {
-    let is_spoken = |event: &&Event| matches!(event.kind, EventKind::Prompt | EventKind::Reply) && !event.from_parent;
+    let is_spoken = |event: &&Event| may_be_embedded(event.kind) && !event.from_parent;
     let spoken: Vec<_> = timeline.iter().filter(is_spoken).collect();
     (0..spoken.len()).filter_map(move |place| {
         let is_reply = |place: usize| spoken.get(place).is_some_and(|event| event.kind == EventKind::Reply);

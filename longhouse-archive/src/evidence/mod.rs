@@ -1,9 +1,7 @@
 //! Exact bytes: cutting them into chunks, packing those, and reading them back.
 
 mod chunker;
-mod kept;
 mod packing;
 
 pub(crate) use chunker::{CHUNK_BYTES, Chunker};
-pub(crate) use kept::KeptScope;
 pub(crate) use packing::{Packed, Packer, unpack};

@@ -24,12 +24,14 @@ use serde::{Deserialize, Serialize};
 use self::intake::{Intake, PartLocks};
 pub use self::plan::QUIET_PERIOD;
 use self::plan::{Scan, SyncPlan};
+pub(crate) use self::projector::projection_version;
 pub use self::rebuild::RebuildReport;
 pub(crate) use self::summarize::summarize;
 use self::writer::Writer;
 use crate::Archive;
 use crate::error::Result;
 use crate::privacy::ImportFilter;
+use crate::timeline::ARRANGED_AT_IMPORT_BYTES;
 
 /// How to [`sync`](Archive::sync_with).
 #[derive(Clone, Debug, Default)]
@@ -119,6 +121,11 @@ impl Archive {
             if let Err(error) = removal.scrub(self) {
                 report.problems.push(Problem::new(self.catalog.location().name(), error));
             }
+        }
+        if report.new_bytes > ARRANGED_AT_IMPORT_BYTES
+            && let Err(error) = self.arrange_large_sessions()
+        {
+            report.problems.push(Problem::new(self.catalog.location().name(), error));
         }
         report.problems.extend(rebuilt.problems);
         Ok(report)

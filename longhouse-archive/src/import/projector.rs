@@ -11,7 +11,7 @@ use crate::tokens::Tokenizer;
 /// Raise it when this crate projects the same events differently, as after a change to the tokenizer.
 const VERSION: u32 = 4;
 
-pub(super) fn projection_version(provider: &Provider) -> String {
+pub(crate) fn projection_version(provider: &Provider) -> String {
     format!("{VERSION}.{}", provider.render_version())
 }
 

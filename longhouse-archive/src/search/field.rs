@@ -24,11 +24,15 @@ pub enum Field {
 impl Field {
     /// The field of an event in an arranged timeline.
     pub(super) fn of(event: &Event) -> Option<Self> {
-        match event.kind {
+        Self::of_kind(event.kind).filter(|_| event.kind != EventKind::ToolCall || event.command.is_some())
+    }
+
+    /// The field that an event of this kind is in, if it is in any.
+    pub(super) fn of_kind(kind: EventKind) -> Option<Self> {
+        match kind {
             EventKind::Prompt => Some(Self::Prompts),
             EventKind::Reply => Some(Self::Replies),
-            EventKind::Command => Some(Self::Commands),
-            EventKind::ToolCall if event.command.is_some() => Some(Self::Commands),
+            EventKind::Command | EventKind::ToolCall => Some(Self::Commands),
             EventKind::ToolResult => Some(Self::Output),
             EventKind::FileChange => Some(Self::Edits),
             _ => None,

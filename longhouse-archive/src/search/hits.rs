@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use foldhash::HashMap;
-use longhouse_core::{Event, EventKind, Framing, Locator, Role};
+use longhouse_core::{Event, EventKind, EventStub, Framing, Locator, Role};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -16,6 +16,8 @@ use super::rank::{self, Ranked};
 use crate::error::Result;
 use crate::store::{SessionKey, Stream};
 use crate::{Filter, Session};
+
+type Test<'a, T> = &'a dyn Fn(&T) -> bool;
 
 /// A match in a session. For one in the title alone, all but the session is `None`.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -115,9 +117,12 @@ impl<'a> Searcher<'a> {
             // Where a provider writes a step twice, the copy that is shown need not be the one that is indexed.
             !event.from_parent && (event.searchable || Field::of(event).is_some()) && query.covers(event)
         };
-        let searched = self.timeline(session)?.into_iter().filter(is_searched);
-        let mut found: Vec<_> =
-            searched.filter_map(|event| self.matching(query, event, |held| held.terms != 0)).collect();
+        let timeline = self.timeline(session)?;
+        let mut found = Vec::new();
+        for position in timeline.positions(|stub| query.may_cover(stub.kind)) {
+            let event = Some(timeline.event(position)?).filter(is_searched);
+            found.extend(event.and_then(|event| self.matching(query, event, |held| held.terms != 0)));
+        }
         let terms = found.iter().fold(0, |terms, (_, held)| terms | held.terms);
         let most = found.iter().map(|(_, held)| held.terms.count_ones()).max();
         found.retain(|(_, held)| query.any || Some(held.terms.count_ones()) == most);
@@ -141,15 +146,23 @@ impl<'a> Searcher<'a> {
         if is_in_only_transcript && !event.tentative {
             return Ok(Some(event));
         }
-        let timeline = self.archive.timeline(&session)?;
-        let first_match = |wanted: &dyn Fn(&Event) -> bool| {
-            let mut others = timeline.iter().filter(|other| query.covers(other) && wanted(other));
-            others.find_map(|other| self.matching(query, other.clone(), |held| held.terms != 0))
+        let timeline = self.timeline(session.key)?;
+        let first_match = |among: Test<'_, EventStub>, wanted: Test<'_, Event>| -> Result<_> {
+            for position in timeline.positions(among) {
+                let other = Some(timeline.event(position)?).filter(|other| query.covers(other) && wanted(other));
+                if let Some((shown, _)) = other.and_then(|other| self.matching(query, other, |held| held.terms != 0)) {
+                    return Ok(Some(shown));
+                }
+            }
+            Ok(None)
         };
-        let shown = first_match(&|other| other.searchable && other.locator == event.locator)
-            .or_else(|| first_match(&|other| other.text.trim() == event.text.trim()))
-            .or_else(|| first_match(&|other| other.searchable && other.kind == event.kind))
-            .or_else(|| first_match(&|other| other.searchable));
-        Ok(shown.map(|(event, _)| event))
+        let is_searchable = |other: &Event| other.searchable;
+        let attempts: [(Test<'_, EventStub>, Test<'_, Event>); 4] = [
+            (&|other| other.locator == event.locator, &is_searchable),
+            (&|_| true, &|other| other.text.trim() == event.text.trim()),
+            (&|other| other.kind == event.kind, &is_searchable),
+            (&|_| true, &is_searchable),
+        ];
+        attempts.into_iter().find_map(|(among, wanted)| first_match(among, wanted).transpose()).transpose()
     }
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use foldhash::HashMap;
-use longhouse_core::Event;
+use longhouse_core::{Event, EventKind};
 
 use super::commit_hash;
 use super::field::{EventClass, Field};
@@ -116,6 +116,11 @@ impl Query {
     /// Whether it looks in an event of a timeline.
     pub(super) fn covers(&self, event: &Event) -> bool {
         self.fields.is_empty() || Field::of(event).is_some_and(|field| self.fields.contains(&field))
+    }
+
+    /// Whether it looks in any event of this kind.
+    pub(super) fn may_cover(&self, kind: EventKind) -> bool {
+        self.fields.is_empty() || Field::of_kind(kind).is_some_and(|field| self.fields.contains(&field))
     }
 
     /// Whether it looks in an event of the index.

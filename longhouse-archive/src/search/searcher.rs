@@ -8,7 +8,7 @@ use super::passage::EventReader;
 use super::query::{Query, Terms, TextMatch};
 use crate::error::Result;
 use crate::store::SessionKey;
-use crate::{Archive, Embedder, Session};
+use crate::{Archive, Embedder, Session, Timeline};
 
 /// Decides what a reader may see of a transcript.
 pub trait Screen {
@@ -69,8 +69,8 @@ impl<'a> Searcher<'a> {
         Ok(self.archive.registry.get(&provider).map(|provider| EventReader::new(*self, provider)))
     }
 
-    pub(super) fn timeline(&self, session: SessionKey) -> Result<Vec<Event>> {
-        self.archive.timeline(&self.archive.catalog.session_ref(session)?)
+    pub(super) fn timeline(&self, session: SessionKey) -> Result<Timeline<'a>> {
+        self.archive.arranger(self.archive.catalog.session_ref(session)?)?.timeline()
     }
 }
 

@@ -59,6 +59,9 @@ impl Catalog {
 
     /// Removes all that is known of a session. If it still has chunks, a bare row stays to hold them.
     pub(crate) fn erase_session(&self, session: SessionKey) -> Result<()> {
+        if let Some(scope) = self.first("SELECT scope FROM sessions WHERE id = ?", [session], |row| row.get(0))? {
+            self.remove_arrangements(scope)?;
+        }
         for table in SESSION_TABLES {
             self.run(&format!("DELETE FROM {table} WHERE session = ?"), [session])?;
         }

@@ -1,6 +1,7 @@
 //! The only code that knows SQL. [`Catalog`] offers domain operations and [`Blobs`] named bytes, so
 //! that SQLite can serve one person, and PostgreSQL and a bucket a team.
 
+mod arrangements;
 mod blobs;
 mod confinement;
 mod embeddings;
@@ -31,8 +32,9 @@ use std::time::Duration;
 use jiff::Timestamp;
 use longhouse_core::MachineId;
 use longhouse_store::{Argument, Arguments, Cause, Column, Database, Json, Row, Value};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
+pub(crate) use self::arrangements::{EventPage, StoredArrangement};
 pub(crate) use self::blobs::{Blob, Blobs};
 pub(crate) use self::embeddings::Outdated;
 pub(crate) use self::ledgers::{SessionUsage, Spend, UsageLedger};
@@ -51,7 +53,7 @@ use crate::lock::WriterLock;
 
 macro_rules! key {
     ($($name:ident),*) => {$(
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
         pub(crate) struct $name(i64);
 
         impl Argument for $name {

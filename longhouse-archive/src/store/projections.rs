@@ -62,6 +62,7 @@ impl Catalog {
         for table in ["projections", "responses", "ledgers", "file_uses"] {
             self.run(&format!("DELETE FROM {table} WHERE {theirs}"), [Json(scopes)])?;
         }
+        scopes.iter().try_for_each(|scope| self.remove_arrangements(*scope))?;
         if !self.any("SELECT 1 FROM projections LIMIT 1", ())? {
             self.segments()?.iter().try_for_each(|segment| self.remove_segment(segment))?;
         }

@@ -11,7 +11,10 @@ pub(super) const MIGRATIONS: &[&str] = &[
     include_str!("migrations/004-projects.sql"),
     include_str!("migrations/005-embeddings.sql"),
     include_str!("migrations/006-continuations.sql"),
+    include_str!("migrations/007-arrangements.sql"),
 ];
+
+const WRITER_SETTINGS: &str = "PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY";
 
 /// Every table but `blobs`, whose rows may go elsewhere.
 pub(super) const TABLES: &[&str] = &[
@@ -38,6 +41,8 @@ pub(super) const TABLES: &[&str] = &[
     "ties",
     "file_uses",
     "embeddings",
+    "arrangements",
+    "event_pages",
 ];
 
 impl Catalog {
@@ -60,7 +65,17 @@ impl Catalog {
                 prepared => prepared?,
             }
         }
-        Ok(self.db.script("PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY")?)
+        Ok(self.db.script(WRITER_SETTINGS)?)
+    }
+
+    /// A further connection, which can write while this one reads a snapshot.
+    pub(crate) fn writer(&self) -> Result<Self> {
+        // Setting `temp_store` drops temporary views, so it is not confined.
+        let db = self.db.another()?;
+        if db.file().is_some() {
+            db.script(WRITER_SETTINGS)?;
+        }
+        Ok(Self { db, location: self.location.clone(), owner: self.owner, confined_to: None })
     }
 
     /// Like [`write`](Self::write), and the change outlasts a power cut. An import need not: its sources are still there.

@@ -113,6 +113,12 @@ impl Catalog {
         self.all("SELECT id, start, length, hash FROM chunks WHERE stream = ? ORDER BY start", [stream], chunk)
     }
 
+    /// How many bytes a stream has. One that has gone has none.
+    pub(crate) fn stream_length(&self, stream: StreamKey) -> Result<u64> {
+        let sql = "SELECT start + length FROM chunks WHERE stream = ? ORDER BY start DESC LIMIT 1";
+        Ok(self.first(sql, [stream], |row| row.get(0))?.unwrap_or(0))
+    }
+
     pub(crate) fn chunk(&self, key: ChunkKey) -> Result<Chunk> {
         self.one("SELECT id, start, length, hash FROM chunks WHERE id = ?", [key], chunk)
     }

@@ -14,14 +14,16 @@ mod span;
 mod tests;
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
+use std::convert::Infallible;
 use std::fmt;
 use std::str::FromStr;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use self::span::{MAX_RANGES, MAX_SPANS, Span};
-use crate::{Event, Locator};
+use crate::outline::FollowedEvent;
+use crate::{Event, EventStub, Locator, Outline};
 
 const MAX_MARKS: usize = 4;
 const MARK_PREFIX: char = 'm';
@@ -84,80 +86,106 @@ impl Cursor {
     ///
     /// `timeline` is all of a session's events, abandoned ones too.
     pub fn unread(&self, timeline: &[Event]) -> Vec<usize> {
-        if let Position::After(locator) = self.0 {
-            return (position_after(timeline, locator)..timeline.len()).collect();
-        }
-        let (positions, events) = with_replaced(timeline);
-        let is_unread = |(event, known): (&&Event, Known)| match known {
-            Known::Nothing => true,
-            Known::AsLive => false,
-            Known::AsAbandoned => event.live,
-        };
-        let unread = events.iter().zip(self.known(&events)).map(is_unread);
-        positions.into_iter().zip(unread).filter_map(|(position, is_unread)| position.filter(|_| is_unread)).collect()
+        Outline::of(timeline).unread(self)
     }
 
     /// The events, in order, that were live at this cursor and have since been rewound, undone or rewritten away.
     /// Each has its [first locator](Event::first_locator). A cursor that is a locator has none.
     pub fn taken_back(&self, timeline: &[Event]) -> Vec<Event> {
-        let (_, events) = with_replaced(timeline);
-        let known = events.iter().zip(self.known(&events));
-        let gone = known.filter(|(event, known)| *known == Known::AsLive && !event.live);
-        let mut gone: Vec<Event> = gone.map(|(event, _)| (*event).clone()).collect();
-        Event::use_first_locators(&mut gone);
-        gone
+        let read = |position: usize| Ok::<_, Infallible>(timeline[position].clone());
+        let Ok(events) = Outline::of(timeline).taken_back(self, read);
+        events
     }
 
     /// The cursor of a reader who has had all of `timeline` but the positions in `unread`: none of them for a
     /// follower that took everything, and the rest for a pager that took a page.
     pub fn after(timeline: &[Event], unread: &[usize]) -> Self {
-        let unread: HashSet<usize> = unread.iter().copied().collect();
-        let (positions, events) = with_replaced(timeline);
-        let is_read: Vec<bool> = positions.iter().map(|at| at.is_none_or(|at| !unread.contains(&at))).collect();
-        let read: Vec<&Event> = (0..events.len()).filter(|&at| is_read[at]).map(|at| events[at]).collect();
-        if read.is_empty() {
-            return Self::default();
-        }
-        let marks = choose_marks(&events, &is_read);
-        let (unmarked, digests) = unmarked_events(&events, &marks);
-        let is_read: Vec<bool> = unmarked.into_iter().map(|at| is_read[at]).collect();
-        Self(Position::Read { marks, spans: span::describe(&digests, &is_read), abandoned: abandoned::describe(&read) })
+        Outline::of(timeline).cursor_after(unread)
     }
 
-    fn known(&self, events: &[&Event]) -> Vec<Known> {
-        let mut known = vec![Known::Nothing; events.len()];
-        let Position::Read { marks, spans, abandoned } = &self.0 else { return known };
+    /// What its reader knows of each of the outline's [followed](Outline::followed) events.
+    fn known(&self, outline: &Outline) -> Vec<Known> {
+        let events = outline.followed();
+        let Position::Read { marks, spans, abandoned } = &self.0 else {
+            return events.map(|_| Known::Nothing).collect();
+        };
         let is_marked = |locator: Locator| mark_for(marks, locator).is_some_and(|mark| locator <= mark);
-        let mut is_read: Vec<bool> = events.iter().map(|event| is_marked(event.first_locator())).collect();
-        let (unmarked, digests) = unmarked_events(events, marks);
+        let mut is_read: Vec<bool> = events.clone().map(|event| is_marked(event.first_locator)).collect();
+        let (unmarked, digests) = unmarked_events(outline, marks);
         for (at, is_in_span) in unmarked.into_iter().zip(span::find(spans, &digests)) {
             is_read[at] = is_in_span;
         }
-        let (places, read): (Vec<usize>, Vec<&Event>) =
-            events.iter().copied().enumerate().filter(|(at, _)| is_read[*at]).unzip();
-        for (at, was_abandoned) in places.into_iter().zip(abandoned::find(abandoned, &read)) {
-            known[at] = if was_abandoned { Known::AsAbandoned } else { Known::AsLive };
-        }
-        known
+        let read = events.zip(&is_read).filter_map(|(event, is_read)| is_read.then_some(event));
+        let mut was_abandoned = abandoned::find(abandoned, read).into_iter();
+        let known = |is_read: &bool| match is_read.then(|| was_abandoned.next()).flatten() {
+            None => Known::Nothing,
+            Some(false) => Known::AsLive,
+            Some(true) => Known::AsAbandoned,
+        };
+        is_read.iter().map(known).collect()
     }
 }
 
-/// Each event with its position, after the events that it replaced, which have none.
-fn with_replaced(timeline: &[Event]) -> (Vec<Option<usize>>, Vec<&Event>) {
-    let mut all = Vec::with_capacity(timeline.len());
-    for (position, event) in timeline.iter().enumerate() {
-        all.extend(event.replaced().iter().map(|replaced| (None, replaced)));
-        all.push((Some(position), event));
+impl Outline {
+    /// See [`Cursor::unread`].
+    pub fn unread(&self, cursor: &Cursor) -> Vec<usize> {
+        if let Position::After(locator) = cursor.0 {
+            return (position_after(self, locator)..self.len()).collect();
+        }
+        let is_unread = |(event, known): &(FollowedEvent, Known)| match known {
+            _ if event.replaced.is_some() => false,
+            Known::Nothing => true,
+            Known::AsLive => false,
+            Known::AsAbandoned => event.live,
+        };
+        self.followed().zip(cursor.known(self)).filter(is_unread).map(|(event, _)| event.position).collect()
     }
-    all.into_iter().unzip()
+
+    /// See [`Cursor::taken_back`]. `read` gives the event at a position.
+    pub fn taken_back<E>(
+        &self,
+        cursor: &Cursor,
+        mut read: impl FnMut(usize) -> Result<Event, E>,
+    ) -> Result<Vec<Event>, E> {
+        let mut gone = Vec::new();
+        for (event, known) in self.followed().zip(cursor.known(self)) {
+            if known == Known::AsLive && !event.live {
+                let shown = read(event.position)?;
+                gone.extend(match event.replaced {
+                    Some(index) => shown.replaced().get(index).cloned(),
+                    None => Some(shown),
+                });
+            }
+        }
+        self.use_first_locators(&mut gone);
+        Ok(gone)
+    }
+
+    /// See [`Cursor::after`].
+    pub fn cursor_after(&self, unread: &[usize]) -> Cursor {
+        let mut is_unread = vec![false; self.len()];
+        for &position in unread.iter().filter(|position| **position < self.len()) {
+            is_unread[position] = true;
+        }
+        let was_read = |event: &FollowedEvent| event.replaced.is_some() || !is_unread[event.position];
+        let is_read: Vec<bool> = self.followed().map(|event| was_read(&event)).collect();
+        if !is_read.contains(&true) {
+            return Cursor::default();
+        }
+        let marks = choose_marks(self, &is_read);
+        let (unmarked, digests) = unmarked_events(self, &marks);
+        let is_read: Vec<bool> = unmarked.into_iter().map(|at| is_read[at]).collect();
+        let abandoned = abandoned::describe(self.followed().filter(was_read));
+        Cursor(Position::Read { marks, spans: span::describe(&digests, &is_read), abandoned })
+    }
 }
 
 /// If the event is gone, reading goes on after what preceded it in its file, or else from the start.
-fn position_after(timeline: &[Event], locator: Locator) -> usize {
-    let precedes = |event: &Event| event.locator.file() == locator.file() && event.locator < locator;
-    let mut last_read = timeline.iter().position(|event| event.has_locator(locator));
+fn position_after(outline: &Outline, locator: Locator) -> usize {
+    let precedes = |event: &EventStub| event.locator.file() == locator.file() && event.locator < locator;
+    let mut last_read = outline.position_of(locator);
     if last_read.is_none() && locator.has_byte_offset() {
-        last_read = timeline.iter().rposition(precedes);
+        last_read = outline.iter().rposition(precedes);
     }
     last_read.map_or(0, |position| position + 1)
 }
@@ -166,9 +194,9 @@ fn mark_for(marks: &[Locator], locator: Locator) -> Option<Locator> {
     marks.iter().copied().find(|mark| mark.file() == locator.file())
 }
 
-/// The places and the digests of the events that are in no marked file.
-fn unmarked_events(events: &[&Event], marks: &[Locator]) -> (Vec<usize>, Vec<u32>) {
-    let locators = events.iter().map(|event| event.first_locator()).enumerate();
+/// The places among the followed events, and the digests, of those that are in no marked file.
+fn unmarked_events(outline: &Outline, marks: &[Locator]) -> (Vec<usize>, Vec<u32>) {
+    let locators = outline.followed().map(|event| event.first_locator).enumerate();
     let unmarked = locators.filter(|(_, locator)| mark_for(marks, *locator).is_none());
     unmarked.map(|(at, locator)| (at, locator.digest())).unzip()
 }
@@ -176,32 +204,36 @@ fn unmarked_events(events: &[&Event], marks: &[Locator]) -> (Vec<usize>, Vec<u32
 /// The events of one generation of one part.
 #[derive(Default)]
 struct FileEvents {
-    read: Vec<Locator>,
-    unread: Vec<Locator>,
+    read: usize,
+    last_read: Option<Locator>,
+    first_unread: Option<Locator>,
+    is_unordered: bool,
 }
 
 impl FileEvents {
+    fn add(&mut self, locator: Locator, is_read: bool) {
+        self.is_unordered |= !locator.has_byte_offset();
+        if is_read {
+            self.read += 1;
+            self.last_read = self.last_read.max(Some(locator));
+        } else if self.first_unread.is_none_or(|first| locator < first) {
+            self.first_unread = Some(locator);
+        }
+    }
+
     /// The locator that divides the read from the unread, if there is one.
     fn mark(&self) -> Option<Locator> {
-        let last = *self.read.iter().max()?;
-        let is_ordered = self.read.iter().chain(&self.unread).all(Locator::has_byte_offset);
-        (is_ordered && self.unread.iter().all(|unread| *unread > last)).then_some(last)
+        self.last_read.filter(|last| !self.is_unordered && self.first_unread.is_none_or(|unread| unread > *last))
     }
 }
 
-fn choose_marks(events: &[&Event], is_read: &[bool]) -> Vec<Locator> {
+fn choose_marks(outline: &Outline, is_read: &[bool]) -> Vec<Locator> {
     let mut files = BTreeMap::<_, FileEvents>::new();
-    for (event, &is_read) in events.iter().zip(is_read) {
-        let locator = event.first_locator();
-        let file = files.entry(locator.file()).or_default();
-        if is_read {
-            file.read.push(locator);
-        } else {
-            file.unread.push(locator);
-        }
+    for (event, &is_read) in outline.followed().zip(is_read) {
+        files.entry(event.first_locator.file()).or_default().add(event.first_locator, is_read);
     }
     let mut files: Vec<FileEvents> = files.into_values().collect();
-    files.sort_by_key(|file| Reverse(file.read.len()));
+    files.sort_by_key(|file| Reverse(file.read));
     files.iter().filter_map(FileEvents::mark).take(MAX_MARKS).collect()
 }
 

@@ -26,12 +26,19 @@ pub struct ByteRun<'a> {
     pub(crate) generation: u32,
     pub(super) offset: u64,
     pub(super) bytes: &'a [u8],
+    pub(super) resumes: Option<&'a Bookmark>,
 }
 
 impl<'a> ByteRun<'a> {
     /// The `bytes` that begin at `offset`.
     pub fn new(part: &'a Part, generation: u32, offset: u64, bytes: &'a [u8]) -> Self {
-        Self { part, generation, offset, bytes }
+        Self { part, generation, offset, bytes, resumes: None }
+    }
+
+    /// Says where decoding stood before it. [`Kept`](crate::Kept) gives this with a first run that is not the start.
+    #[must_use]
+    pub fn resuming(self, bookmark: &'a Bookmark) -> Self {
+        Self { resumes: Some(bookmark), ..self }
     }
 }
 

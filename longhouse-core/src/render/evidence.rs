@@ -15,6 +15,11 @@ pub trait Kept {
 
     /// Passes on a part's bytes in order, one generation after another, the current one last.
     fn read(&self, part: &Part, each: &mut dyn FnMut(ByteRun<'_>)) -> Result<(), KeptError>;
+
+    /// See [`Evidence::is_outside_window`].
+    fn is_outside_window(&self, _part: &Part) -> bool {
+        false
+    }
 }
 
 /// What one record was decoded into.
@@ -97,6 +102,12 @@ impl<'a, R: Renderer> Evidence<'a, R> {
         Ok(self.kept.parts(session)?.into_iter().filter(|part| part.role != Role::Journal).collect())
     }
 
+    /// Whether only a [window](Renderer::appends_locally) of the session is being arranged, and this sidecar has its
+    /// place elsewhere. Ask before showing a sidecar that no record points to.
+    pub fn is_outside_window(&self, part: &Part) -> bool {
+        self.kept.is_outside_window(part)
+    }
+
     /// Decodes a part. Content that several of its generations hold comes once.
     ///
     /// A row comes in its last version, in the order in which rows were first seen. That order
@@ -111,7 +122,7 @@ impl<'a, R: Renderer> Evidence<'a, R> {
             if generation != Some(run.generation) {
                 merged = generations::supersede(std::mem::take(&mut merged), entries.take());
                 generation = Some(run.generation);
-                bookmark = Bookmark::default();
+                bookmark = run.resumes.cloned().unwrap_or_default();
             }
             decode_run(self.renderer, run, &mut bookmark, |entry| {
                 entries.push(entry);

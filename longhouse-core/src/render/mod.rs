@@ -24,12 +24,12 @@ pub use evidence::{Entry, Evidence, Kept, KeptError};
 pub use output::Output;
 pub use record::{Record, Unreadable};
 
-use crate::{Event, NativeId, Response, Row};
+use crate::{Event, NativeId, Part, Response, Row};
 
 /// Says what a provider's records mean. It is a pure function of the kept bytes and needs no roots.
 pub trait Renderer: Send + Sync + Sized + 'static {
-    /// Raise it whenever `decode` gives another result for the same bytes. Archives then project
-    /// this provider's evidence afresh.
+    /// Raise it whenever `decode` or `arrange` gives another result for the same bytes. Archives then
+    /// project this provider's evidence afresh.
     const VERSION: u32;
 
     /// What `decode` remembers between the records of one part. It is stored often: keep it small.
@@ -59,6 +59,15 @@ pub trait Renderer: Send + Sync + Sized + 'static {
         Ok(events)
     }
 
+    /// Whether `arrange` needs nothing from before this window of a part in order to place its `new` entries, which
+    /// follow the `old` ones, and whether they leave all that came before it as it was.
+    ///
+    /// If so, a large session that has grown is brought up to date by arranging only the window. If not, a wider one is
+    /// offered, and in the end the whole session is arranged. Results are paired with their calls in either case.
+    fn appends_locally(&self, _old: &[Entry<Self::Link>], _new: &[Entry<Self::Link>]) -> bool {
+        false
+    }
+
     /// What a raw export has in place of this version of a row, if the row holds a credential of the provider's own.
     fn row_without_credentials(&self, _row: &Record<'_>) -> Option<Row> {
         None
@@ -75,6 +84,7 @@ pub(crate) trait AnyRenderer: Send + Sync {
         each: &mut dyn FnMut(Event) -> ControlFlow<()>,
     ) -> Vec<Response>;
     fn timeline(&self, session: &NativeId, kept: &dyn Kept) -> Result<Vec<Event>, KeptError>;
+    fn appends_locally(&self, part: &Part, kept: &dyn Kept, new_from: u64) -> Result<bool, KeptError>;
     fn row_without_credentials(&self, row: &Record<'_>) -> Option<Row>;
 }
 
@@ -97,6 +107,13 @@ impl<R: Renderer> AnyRenderer for R {
         pairing::pair(&mut events);
         stops::mark(&mut events, session, kept)?;
         Ok(events)
+    }
+
+    fn appends_locally(&self, part: &Part, kept: &dyn Kept, new_from: u64) -> Result<bool, KeptError> {
+        let entries = Evidence::new(self, &part.session, kept).entries(part)?;
+        let is_new = |entry: &Entry<R::Link>| !entry.superseded && entry.locator.offset() >= new_from;
+        let (old, new) = entries.split_at(entries.iter().position(is_new).unwrap_or(entries.len()));
+        Ok(Renderer::appends_locally(self, old, new))
     }
 
     fn row_without_credentials(&self, row: &Record<'_>) -> Option<Row> {

@@ -24,13 +24,17 @@ pub(super) fn mark(events: &mut Vec<Event>, session: &NativeId, kept: &dyn Kept)
 fn notices(session: &NativeId, kept: &dyn Kept) -> Result<Vec<Event>, KeptError> {
     let mut notices = Vec::new();
     let mut run_mode = None;
+    let words = ["ready", "interrupted"].map(memchr::memmem::Finder::new);
     for part in kept.parts(session)?.iter().filter(|part| part.role == Role::Journal) {
         kept.read(part, &mut |run| {
             let mut offset = run.offset;
             for line in run.bytes.split_inclusive(|byte| *byte == b'\n') {
-                match serde_json::from_slice(line).map(|entry: JournalEntry| (entry.at, entry.event)) {
-                    Ok((_, JournalEvent::Ready { mode })) => run_mode = Some(mode),
-                    Ok((at, JournalEvent::TurnEnded { outcome: TurnOutcome::Interrupted, .. }))
+                // A journal is long, and few of its lines are worth parsing.
+                let matters = words.iter().any(|word| word.find(line).is_some());
+                let entry = matters.then(|| serde_json::from_slice::<JournalEntry>(line).ok()).flatten();
+                match entry.map(|entry| (entry.at, entry.event)) {
+                    Some((_, JournalEvent::Ready { mode })) => run_mode = Some(mode),
+                    Some((at, JournalEvent::TurnEnded { outcome: TurnOutcome::Interrupted, .. }))
                         if run_mode == Some(Mode::Console) =>
                     {
                         let locator = Locator::start_of(part, run.generation).at(offset);

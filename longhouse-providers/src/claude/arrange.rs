@@ -35,7 +35,7 @@ pub(super) fn session(evidence: &Evidence<'_, Claude>) -> Result<Vec<Event>, Kep
     // An output that no preview points to is a subagent's, or its record was lost. Search still finds it,
     // so it goes last, as abandoned.
     let shown: HashSet<_> = events.iter().map(|event| event.locator).collect();
-    for part in of_kind(Kind::PersistedOutput) {
+    for part in of_kind(Kind::PersistedOutput).filter(|part| !evidence.is_outside_window(part)) {
         for mut output in events_of(evidence, part)?.into_iter().filter(|event| !shown.contains(&event.locator)) {
             output.live = false;
             events.push(output);

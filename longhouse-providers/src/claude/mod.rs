@@ -39,6 +39,7 @@ mod usage;
 #[cfg(feature = "control")]
 mod user_settings;
 mod user_text;
+mod window;
 mod wire;
 #[cfg(feature = "control")]
 mod writer;
@@ -111,5 +112,9 @@ impl Renderer for Claude {
 
     fn arrange(&self, evidence: &Evidence<'_, Self>) -> Result<Vec<Event>, KeptError> {
         arrange::session(evidence)
+    }
+
+    fn appends_locally(&self, old: &[link::Entry], new: &[link::Entry]) -> bool {
+        window::appends_locally(old, new)
     }
 }

@@ -13,7 +13,7 @@ use super::header::{Base, Header};
 use super::source::TITLES;
 use super::tokens::Meter;
 use super::wire::{Document, EventMsg, Item, Line, Payload, string_field};
-use super::{activity, index, items, limits, message, realtime, thread};
+use super::{activity, index, items, limits, message, realtime, thread, window};
 use crate::common::wire::{time, try_parse};
 
 pub(super) type Out<'a> = Output<'a, Link>;
@@ -85,6 +85,10 @@ impl Renderer for Rollouts {
 
     fn arrange(&self, evidence: &Evidence<'_, Self>) -> Result<Vec<Event>, KeptError> {
         thread::arrange(evidence)
+    }
+
+    fn appends_locally(&self, old: &[Entry<Link>], new: &[Entry<Link>]) -> bool {
+        window::appends_locally(old, new)
     }
 }
 

@@ -30,6 +30,7 @@ mod shell;
 mod source;
 mod thread;
 mod tokens;
+mod window;
 mod wire;
 mod wrapper;
 #[cfg(feature = "control")]

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use longhouse_agent::{cut, harmless};
-use longhouse_core::{Event, EventKind};
+use longhouse_core::{Event, EventKind, Locator};
 
 use super::Local;
 use super::timeline::is_listed;
@@ -13,21 +13,23 @@ const EXCERPT_BYTES: usize = 200;
 
 impl Perform<FindEvents> for Local {
     fn perform(&self, request: FindEvents) -> Result<Vec<FoundEvent>> {
-        let (_, events) = self.timeline(&request.id)?;
         let wanted = lower_case(&request.text);
-        let listed = events.iter().filter(|event| is_listed(event, request.branches, &request.kinds));
-        let mut found: Vec<_> =
-            listed.enumerate().filter_map(|(position, event)| Some((event, find(&wanted, event, position)?))).collect();
-
-        if !wanted.is_empty() {
-            let changes = found.iter().filter(|(event, _)| event.kind == EventKind::FileChange);
-            let editing_calls: HashSet<_> = changes.filter_map(|(change, _)| change.call).collect();
-            found.retain(|(event, _)| {
-                let repeats_diff = event.kind != EventKind::FileChange && event.command.is_none();
-                !(repeats_diff && editing_calls.contains(&event.call.unwrap_or(event.locator)))
-            });
-        }
-        Ok(found.into_iter().map(|(_, found)| found).collect())
+        let mut editing_calls = HashSet::new();
+        // Each with its call, if all that it may do is repeat that call's diff.
+        let mut found: Vec<(FoundEvent, Option<Locator>)> = Vec::new();
+        self.with_timeline(&request.id, |_, timeline| {
+            let listed = timeline.positions(|event| is_listed(event, request.branches, &request.kinds));
+            for (position, place) in listed.enumerate() {
+                let event = timeline.event(place)?;
+                let Some(hit) = find(&wanted, &event, position) else { continue };
+                let is_change = event.kind == EventKind::FileChange;
+                editing_calls.extend(event.call.filter(|_| is_change && !wanted.is_empty()));
+                found.push((hit, (!is_change && event.command.is_none()).then(|| event.call.unwrap_or(event.locator))));
+            }
+            Ok(())
+        })?;
+        found.retain(|(_, call)| !call.is_some_and(|call| editing_calls.contains(&call)));
+        Ok(found.into_iter().map(|(hit, _)| hit).collect())
     }
 }
 

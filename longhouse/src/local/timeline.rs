@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use longhouse_agent::markup::{self, Markup};
 use longhouse_agent::{Export, harmless};
-use longhouse_archive::Session;
-use longhouse_core::{Cursor, Event, EventKind};
+use longhouse_archive::{Session, Timeline};
+use longhouse_core::{Event, EventKind, EventStub, Outline};
 
 use super::Local;
 use crate::{
@@ -26,16 +26,21 @@ impl Local {
         let events = self.with_archive(|archive| Ok(archive.events(&session)?))?;
         Ok((session, events))
     }
+
+    /// Reads some of a session's events.
+    pub(super) fn with_timeline<T>(&self, id: &str, read: impl FnOnce(Session, &Timeline) -> Result<T>) -> Result<T> {
+        let session = self.perform(GetSession::new(id))?;
+        self.with_archive(|archive| archive.with_timeline(&session, |timeline| read(session.clone(), timeline)))
+    }
 }
 
 /// Where the event with this locator is.
-fn position_of(events: &[Event], locator: &str) -> Option<usize> {
-    let locator = locator.parse().ok()?;
-    events.iter().position(|event| event.has_locator(locator))
+fn position_of(outline: &Outline, locator: &str) -> Option<usize> {
+    outline.position_of(locator.parse().ok()?)
 }
 
 /// Whether an event has a position in a page, or among what is found. No `kinds` means all.
-pub(super) fn is_listed(event: &Event, branches: bool, kinds: &[EventKind]) -> bool {
+pub(super) fn is_listed(event: &EventStub, branches: bool, kinds: &[EventKind]) -> bool {
     (event.live || branches) && (kinds.is_empty() || kinds.contains(&event.kind))
 }
 
@@ -46,7 +51,7 @@ impl Perform<Show> for Local {
         let pull_requests = longhouse_archive::PullRequest::all_in(&events);
         let mut branches = request.branches;
         if let Some(locator) = &request.at {
-            let start = position_of(&events, locator).ok_or_else(|| {
+            let start = position_of(&Outline::of(&events), locator).ok_or_else(|| {
                 Error::not_found(format!("the session has no event with the locator {locator:.60?}"))
                     .with_hint("`search` and `recall` give each hit's session and locator")
             })?;
@@ -60,18 +65,20 @@ impl Perform<Show> for Local {
 
 impl Perform<Tail> for Local {
     fn perform(&self, request: Tail) -> Result<TailPage> {
-        let (_, mut timeline) = self.timeline(&request.id)?;
         let limit = Some(request.limit.unwrap_or(DEFAULT_TAIL)).filter(|limit| *limit > 0).unwrap_or(usize::MAX);
         let from = request.cursor.clone().unwrap_or_default();
-        let mut unread = from.unread(&timeline);
-        Event::use_first_locators(&mut timeline);
-        unread.retain(|&at| timeline[at].live);
-        let (page, left) = match request.cursor {
-            Some(_) => unread.split_at(limit.min(unread.len())),
-            None => (&unread[unread.len().saturating_sub(limit)..], &[][..]),
-        };
-        let events = page.iter().map(|&at| timeline[at].clone()).collect();
-        Ok(TailPage { taken_back: from.taken_back(&timeline), events, cursor: Cursor::after(&timeline, left) })
+        self.with_timeline(&request.id, |_, timeline| {
+            let outline = timeline.outline();
+            let mut unread = outline.unread(&from);
+            unread.retain(|&at| outline[at].live);
+            let (page, left) = match request.cursor {
+                Some(_) => unread.split_at(limit.min(unread.len())),
+                None => (&unread[unread.len().saturating_sub(limit)..], &[][..]),
+            };
+            let mut events = timeline.events(page.iter().copied())?;
+            outline.use_first_locators(&mut events);
+            Ok(TailPage { taken_back: timeline.taken_back(&from)?, events, cursor: outline.cursor_after(left) })
+        })
     }
 }
 
@@ -98,29 +105,32 @@ impl Perform<GetEventPage> for Local {
         if request.limit.is_some_and(|limit| !(1..=MAX_LIMIT).contains(&limit)) {
             return Err(Error::invalid(format!("`limit` must be from 1 to {MAX_LIMIT}")));
         }
-        let (session, mut events) = self.timeline(&request.id)?;
-        let missing = || Error::not_found("the session has no event with this locator");
-        let locator = request.around.as_ref().or(request.near.as_ref());
-        let named = locator.map(|locator| position_of(&events, locator).ok_or_else(missing)).transpose()?;
-        let branches = request.branches || request.around.is_some() && named.is_some_and(|at| !events[at].live);
-        let is_wanted = |event: &Event| is_listed(event, branches, &request.kinds);
-        let centre = named.map(|at| events[..at].iter().filter(|event| is_wanted(event)).count());
-        let rewinds = rewinds(&events, is_wanted);
-        events.retain(is_wanted);
-        let total = events.len();
-        let range = request.range(total, centre);
-        let mut markup = Markup::default();
-        let events =
-            events.drain(range.clone()).map(|event| PageEvent::new(event, request.full, &mut markup)).collect();
-        Ok(EventPage { session, total, start: range.start, branches, events, centre, rewinds })
+        self.with_timeline(&request.id, |session, timeline| {
+            let outline = timeline.outline();
+            let missing = || Error::not_found("the session has no event with this locator");
+            let locator = request.around.as_ref().or(request.near.as_ref());
+            let named = locator.map(|locator| position_of(outline, locator).ok_or_else(missing)).transpose()?;
+            let branches = request.branches || request.around.is_some() && named.is_some_and(|at| !outline[at].live);
+            let is_wanted = |event: &EventStub| is_listed(event, branches, &request.kinds);
+            let listed: Vec<usize> = timeline.positions(is_wanted).collect();
+            let centre = named.map(|named| listed.partition_point(|at| *at < named));
+            let range = request.range(listed.len(), centre);
+            let mut markup = Markup::default();
+            let mut events = Vec::new();
+            for &position in &listed[range.clone()] {
+                events.push(PageEvent::new(timeline.event(position)?, request.full, &mut markup));
+            }
+            let rewinds = rewinds(outline, is_wanted);
+            Ok(EventPage { session, total: listed.len(), start: range.start, branches, events, centre, rewinds })
+        })
     }
 }
 
 /// A run that holds nothing but gaps and injected context took back nothing that a reader would miss.
-fn rewinds(timeline: &[Event], is_wanted: impl Fn(&Event) -> bool) -> Vec<Rewind> {
+fn rewinds(outline: &[EventStub], is_wanted: impl Fn(&EventStub) -> bool) -> Vec<Rewind> {
     let mut rewinds = Vec::new();
     let mut position = 0;
-    for run in timeline.chunk_by(|one, next| one.live == next.live) {
+    for run in outline.chunk_by(|one, next| one.live == next.live) {
         position += run.iter().filter(|event| is_wanted(event)).count();
         let first = run.iter().find(|event| !matches!(event.kind, EventKind::Gap | EventKind::Context));
         if let Some(first) = first.filter(|first| !first.live) {

@@ -1,8 +1,8 @@
 //! The tools that read transcripts.
 
 use longhouse_agent::cut;
-use longhouse_archive::{Archive, Correction, Filter, Hit, Query, RecallOptions, Screen, Session};
-use longhouse_core::{Cursor, Event, EventKind};
+use longhouse_archive::{Archive, Correction, Filter, Hit, Query, RecallOptions, Screen, Session, Timeline};
+use longhouse_core::{Cursor, Event, EventKind, EventStub, Outline};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -26,6 +26,9 @@ const EVENTS_BEFORE_LOCATOR: usize = 2;
 
 /// A longer age is no limit at all.
 const MAX_DAYS_BACK: u32 = 36_500;
+
+/// Whether the caller may see an event.
+type Visible = dyn Fn(&EventStub) -> bool;
 
 #[derive(Deserialize)]
 #[serde(tag = "name", content = "arguments", rename_all = "snake_case", deny_unknown_fields)]
@@ -181,77 +184,90 @@ impl Tools<'_> {
         Ok(data)
     }
 
-    /// A session that is within reach. A fork comes without its inherited history unless all of that is too.
-    fn read(&self, id: &str) -> Result<(Session, Vec<Event>)> {
+    /// Reads a session that is within reach. `read` also gets the test of which events are: a fork's inherited
+    /// history is not, unless all of its ancestors are.
+    fn read(&self, id: &str, read: impl FnOnce(&Timeline, &Visible) -> Result<Value>) -> Result<Value> {
         let session = self.reach.admit(id, self.archive.session(id))?;
-        let mut events = self.archive.events(&session)?;
         let parent_of = |child: &Session| self.archive.session(child.parent_id.as_ref()?.as_str()).ok();
         let mut ancestors = std::iter::successors(parent_of(&session), parent_of).take(MAX_ANCESTORS);
-        if ancestors.any(|ancestor| !self.reach.includes(&ancestor)) {
-            events.retain(|event| !event.from_parent);
-        }
-        Ok((session, events))
+        let shows_inherited = ancestors.all(|ancestor| self.reach.includes(&ancestor));
+        let is_visible = move |event: &EventStub| shows_inherited || !event.from_parent;
+        let mut data = self.archive.with_timeline(&session, |timeline| read(timeline, &is_visible))?;
+        data["session"] = reply::session(&session, self.mask);
+        Ok(data)
     }
 
     fn detail(&self, detail: &Detail) -> Result<Value> {
-        let (session, events) = self.read(&detail.session_id)?;
-        let locator = given(detail.locator.clone());
-        let wanted = locator.as_ref().and_then(|locator| locator.parse().ok());
-        let hit = wanted.and_then(|locator| events.iter().position(|event| event.has_locator(locator)));
-        let unread = match given_cursor(detail.cursor.as_ref())? {
-            Some(cursor) => cursor.unread(&events),
-            None => (hit.unwrap_or(0).saturating_sub(EVENTS_BEFORE_LOCATOR)..events.len()).collect(),
-        };
-        let abandoned_too = match detail.branch {
-            Some(branch) => branch == Branch::All,
-            None => hit.is_some_and(|hit| !events[hit].live),
-        };
+        self.read(&detail.session_id, |timeline, is_visible| {
+            let outline = timeline.outline();
+            let locator = given(detail.locator.clone());
+            let wanted = locator.as_ref().and_then(|locator| locator.parse().ok());
+            let hit = wanted.and_then(|locator| outline.position_of(locator)).filter(|hit| is_visible(&outline[*hit]));
+            let unread = match given_cursor(detail.cursor.as_ref())? {
+                Some(cursor) => outline.unread(&cursor),
+                None => (hit.unwrap_or(0).saturating_sub(EVENTS_BEFORE_LOCATOR)..outline.len()).collect(),
+            };
+            let abandoned_too = match detail.branch {
+                Some(branch) => branch == Branch::All,
+                None => hit.is_some_and(|hit| !outline[hit].live),
+            };
 
-        let wanted = chosen(&events, &unread, detail.roles.as_deref(), abandoned_too);
-        let limit = detail.max_events.unwrap_or(50);
-        let page = self.page(wanted.iter().map(|at| &events[*at]), limit, detail.max_content_chars);
-        let left = &wanted[page.len()..];
-        let mut data = json!({
-            "session": reply::session(&session, self.mask),
-            "cursor": (!left.is_empty()).then(|| cursor_before(&events, &unread, left)),
-            "remaining": left.len(),
-            "events": page,
-        });
-        if locator.is_some() && hit.is_none() {
-            data["note"] = json!("The timeline has no event with that locator, so it was ignored.");
-        }
-        Ok(data)
+            let wanted = chosen(outline, &unread, |event| {
+                is_visible(event) && (abandoned_too || event.live) && has_role(detail.roles.as_deref(), event.kind)
+            });
+            let limit = detail.max_events.unwrap_or(50);
+            let page = self.page(timeline, wanted.iter(), limit, detail.max_content_chars)?;
+            let left = &wanted[page.len()..];
+            let mut data = json!({
+                "cursor": (!left.is_empty()).then(|| cursor_before(outline, &unread, left)),
+                "remaining": left.len(),
+                "events": page,
+            });
+            if locator.is_some() && hit.is_none() {
+                data["note"] = json!("The timeline has no event with that locator, so it was ignored.");
+            }
+            Ok(data)
+        })
     }
 
     fn tail(&self, tail: &Tail) -> Result<Value> {
-        let (session, events) = self.read(&tail.session_id)?;
-        let cursor = given_cursor(tail.cursor.as_ref())?;
-        let from = cursor.clone().unwrap_or_default();
-        let unread = from.unread(&events);
-        let wanted = chosen(&events, &unread, tail.roles.as_deref(), false);
-        let limit = tail.limit.unwrap_or(30);
-        let in_order = wanted.iter().map(|at| &events[*at]);
-        let (page, left) = if cursor.is_some() {
-            let page = self.page(in_order, limit, tail.max_content_chars);
-            let left = &wanted[page.len()..];
-            (page, left)
-        } else {
-            (self.page(in_order.rev(), limit, tail.max_content_chars).into_iter().rev().collect(), &[][..])
-        };
-        let cursor = cursor_before(&events, &unread, left);
-        let mut data = json!({ "session": reply::session(&session, self.mask), "cursor": cursor, "events": page });
-        let mut taken_back = from.taken_back(&events);
-        taken_back.retain(|event| has_role(tail.roles.as_deref(), event));
-        if let Some(first) = taken_back.first() {
-            let first = reply::event(first, self.mask, TAKEN_BACK_CHARS);
-            data["taken_back"] = json!({ "count": taken_back.len(), "first": first });
-        }
-        Ok(data)
+        self.read(&tail.session_id, |timeline, is_visible| {
+            let outline = timeline.outline();
+            let cursor = given_cursor(tail.cursor.as_ref())?;
+            let from = cursor.clone().unwrap_or_default();
+            let unread = outline.unread(&from);
+            let is_wanted = |event: &EventStub| is_visible(event) && has_role(tail.roles.as_deref(), event.kind);
+            let wanted = chosen(outline, &unread, |event| event.live && is_wanted(event));
+            let limit = tail.limit.unwrap_or(30);
+            let (page, left) = if cursor.is_some() {
+                let page = self.page(timeline, wanted.iter(), limit, tail.max_content_chars)?;
+                let left = &wanted[page.len()..];
+                (page, left)
+            } else {
+                let latest_first = self.page(timeline, wanted.iter().rev(), limit, tail.max_content_chars)?;
+                (latest_first.into_iter().rev().collect(), &[][..])
+            };
+            let mut data = json!({ "cursor": cursor_before(outline, &unread, left), "events": page });
+            let mut taken_back = timeline.taken_back(&from)?;
+            taken_back.retain(|event| is_wanted(&event.into()));
+            if let Some(first) = taken_back.first() {
+                let first = reply::event(first, self.mask, TAKEN_BACK_CHARS);
+                data["taken_back"] = json!({ "count": taken_back.len(), "first": first });
+            }
+            Ok(data)
+        })
     }
 
-    fn page<'a>(&self, events: impl Iterator<Item = &'a Event>, limit: usize, characters: Option<usize>) -> Vec<Value> {
+    fn page<'a>(
+        &self,
+        timeline: &Timeline,
+        positions: impl Iterator<Item = &'a usize>,
+        limit: usize,
+        characters: Option<usize>,
+    ) -> Result<Vec<Value>> {
         let characters = characters.filter(|characters| *characters > 0).unwrap_or(DEFAULT_CONTENT_CHARS);
-        reply::fitting(events.take(limit.clamp(1, MAX_EVENTS)).map(|event| reply::event(event, self.mask, characters)))
+        let events = timeline.events(positions.copied().take(limit.clamp(1, MAX_EVENTS)))?;
+        Ok(reply::fitting(events.iter().map(|event| reply::event(event, self.mask, characters))))
     }
 }
 
@@ -279,18 +295,18 @@ fn with_corrections(mut data: Value, name: &str, corrections: &[Correction]) -> 
 }
 
 /// The positions of the wanted events among the `unread`.
-fn chosen(events: &[Event], unread: &[usize], roles: Option<&[EventKind]>, abandoned_too: bool) -> Vec<usize> {
-    unread.iter().copied().filter(|&at| (abandoned_too || events[at].live) && has_role(roles, &events[at])).collect()
+fn chosen(outline: &Outline, unread: &[usize], is_wanted: impl Fn(&EventStub) -> bool) -> Vec<usize> {
+    unread.iter().copied().filter(|&at| is_wanted(&outline[at])).collect()
 }
 
 /// With no roles, all is wanted but injected context.
-fn has_role(roles: Option<&[EventKind]>, event: &Event) -> bool {
+fn has_role(roles: Option<&[EventKind]>, kind: EventKind) -> bool {
     let roles = roles.filter(|roles| !roles.is_empty());
-    roles.map_or(event.kind != EventKind::Context, |roles| roles.contains(&event.kind))
+    roles.map_or(kind != EventKind::Context, |roles| roles.contains(&kind))
 }
 
 /// The cursor from which the first event that is `left` comes next. Later ones that these roles leave out stay unread.
-fn cursor_before(events: &[Event], unread: &[usize], left: &[usize]) -> Cursor {
-    let next = left.first().copied().unwrap_or(events.len());
-    Cursor::after(events, &unread[unread.partition_point(|&at| at < next)..])
+fn cursor_before(outline: &Outline, unread: &[usize], left: &[usize]) -> Cursor {
+    let next = left.first().copied().unwrap_or(outline.len());
+    outline.cursor_after(&unread[unread.partition_point(|&at| at < next)..])
 }

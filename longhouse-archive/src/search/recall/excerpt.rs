@@ -1,6 +1,9 @@
 //! From a matching event to the text of its passage.
 
-use longhouse_core::{Event, EventKind};
+use longhouse_core::{Event, EventKind, EventStub};
+
+use crate::Timeline;
+use crate::error::Result;
 
 const ELLIPSIS: &str = "…";
 const SEPARATOR: &str = "\n\n";
@@ -13,34 +16,32 @@ const MIN_NEIGHBOUR_BYTES: usize = 60;
 /// those stands for the event with the same text, or else for the first that `holds_words`.
 pub(super) fn place_of(
     event: &Event,
-    timeline: &[Event],
+    timeline: &Timeline<'_>,
     screened: impl Fn(&Event) -> Option<Event>,
     holds_words: impl Fn(&Event) -> bool,
-) -> Option<usize> {
-    let same_text = |other: &Event| {
-        other.kind == event.kind && screened(other).is_some_and(|other| other.text.trim() == event.text.trim())
-    };
-    let place = timeline.iter().position(|other| other.locator == event.locator && holds_words(other));
-    place.or_else(|| timeline.iter().position(same_text)).or_else(|| timeline.iter().position(holds_words))
+) -> Result<Option<usize>> {
+    let same_text = |other: &Event| screened(other).is_some_and(|other| other.text.trim() == event.text.trim());
+    if let Some(place) = timeline.find(timeline.positions(|other| other.locator == event.locator), &holds_words)? {
+        return Ok(Some(place));
+    }
+    match timeline.find(timeline.positions(|other| other.kind == event.kind), same_text)? {
+        Some(place) => Ok(Some(place)),
+        None => timeline.find(0..timeline.outline().len(), holds_words),
+    }
 }
 
-/// The nearest turns before and after an event, in order. A turn is a prompt, or the reply that ends its work.
-pub(super) fn neighbours(timeline: &[Event], place: usize, turns: usize) -> [Vec<&Event>; 2] {
-    let is_spoken = |event: &Event| matches!(event.kind, EventKind::Prompt | EventKind::Reply);
-    let on_thread = |event: &Event| event.live || !timeline[place].live;
-    let mut spoken = timeline.iter().enumerate().filter(|(_, event)| is_spoken(event) && on_thread(event)).peekable();
-    let mut before = Vec::new();
-    let mut after = Vec::new();
-    while let Some((at, event)) = spoken.next() {
-        let goes_on =
-            event.kind == EventKind::Reply && spoken.peek().is_some_and(|(_, next)| next.kind == EventKind::Reply);
-        if !goes_on && at != place {
-            let side = if at < place { &mut before } else { &mut after };
-            side.push(event);
-        }
-    }
-    after.truncate(turns);
-    [before.split_off(before.len().saturating_sub(turns)), after]
+/// The positions of the nearest turns before and after an event, in order. A turn is a prompt, or the reply that ends
+/// its work.
+pub(super) fn neighbours(outline: &[EventStub], place: usize, turns: usize) -> [Vec<usize>; 2] {
+    let is_spoken = |at: &usize| {
+        matches!(outline[*at].kind, EventKind::Prompt | EventKind::Reply) && (outline[*at].live || !outline[place].live)
+    };
+    let is_reply = |at: usize| outline[at].kind == EventKind::Reply;
+    let goes_on = |at: usize| is_reply(at) && (at + 1..outline.len()).find(is_spoken).is_some_and(is_reply);
+    let is_turn = |at: &usize| is_spoken(at) && !goes_on(*at);
+    let mut before: Vec<usize> = (0..place).rev().filter(is_turn).take(turns).collect();
+    before.reverse();
+    [before, (place + 1..outline.len()).filter(is_turn).take(turns).collect()]
 }
 
 /// At most `bytes` of text. The match is cut around its `focus`, and gets half of that plus what its neighbours do not need.

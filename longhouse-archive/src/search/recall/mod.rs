@@ -244,20 +244,22 @@ impl Searcher<'_> {
             }
             let timeline = timelines.of(matches[index].key)?;
             if sessions.insert(matches[index].key) {
-                outcome::put_first(&mut matches[index..], timeline);
+                outcome::put_first(&mut matches[index..], timeline)?;
             }
             let found = &matches[index];
             let screened = |event: &Event| self.screened(event.clone());
             let words_of = |event: &Event| question.densest_window(Terms::MAX, &event.text).map(|window| window.words);
             let wanted_words = words_of(&found.event);
             let holds_words = |event: &Event| event.searchable && words_of(event) >= wanted_words;
-            let Some(place) = excerpt::place_of(&found.event, timeline, screened, holds_words) else { continue };
-            let Some(centre) = screened(&timeline[place]).filter(|event| !shown.has(&event.text, found.focus)) else {
-                continue;
+            let Some(place) = excerpt::place_of(&found.event, timeline, screened, holds_words)? else { continue };
+            let centre = self.screened(timeline.event(place)?);
+            let Some(centre) = centre.filter(|event| !shown.has(&event.text, found.focus)) else { continue };
+            let read = |side: Vec<usize>| -> Result<Vec<Event>> {
+                let events = timeline.events(side)?.into_iter().filter_map(|event| self.screened(event));
+                Ok(events.filter(|event| !shown.has(&event.text, 0)).collect())
             };
-            let [before, after] = excerpt::neighbours(timeline, place, options.context_turns).map(|side| {
-                side.into_iter().filter_map(screened).filter(|event| !shown.has(&event.text, 0)).collect::<Vec<_>>()
-            });
+            let [before, after] = excerpt::neighbours(timeline.outline(), place, options.context_turns).map(read);
+            let (before, after) = (before?, after?);
             shown.add(&centre.text, found.focus);
             before.iter().chain(&after).for_each(|event| shown.add(&event.text, 0));
             chosen.push((index, before, centre, after));

@@ -3,11 +3,11 @@
 use foldhash::HashMap;
 use longhouse_core::Event;
 
-use crate::embeddings::{self, Digest, Vector, embedded_events, pieces};
+use crate::embeddings::{self, Digest, Vector, embedded_events, may_be_embedded, pieces};
 use crate::error::Result;
 use crate::search::{Correction, Searcher};
 use crate::store::SessionKey;
-use crate::{Embedder, Filter};
+use crate::{Embedder, Filter, Timeline};
 
 const PIECES_PER_SESSION: usize = 4;
 
@@ -89,11 +89,12 @@ impl<'a> Comparison<'a> {
     }
 
     /// The events of a timeline that hold one of its `nearest` pieces, nearest first.
-    pub(super) fn events(&self, timeline: &[Event], nearest: &[(Digest, f64)]) -> Result<Vec<Similar>> {
+    pub(super) fn events(&self, timeline: &Timeline<'_>, nearest: &[(Digest, f64)]) -> Result<Vec<Similar>> {
         let mut found = Vec::new();
         let mut wanted: HashMap<Digest, f64> = nearest.iter().copied().collect();
+        let spoken = timeline.events(timeline.positions(|stub| may_be_embedded(stub.kind)))?;
         // Of events that say the same, a live one is taken.
-        let (live, abandoned): (Vec<_>, Vec<_>) = embedded_events(timeline).partition(|event| event.live);
+        let (live, abandoned): (Vec<_>, Vec<_>) = embedded_events(&spoken).partition(|event| event.live);
         for event in live.into_iter().chain(abandoned) {
             let mut held: Vec<_> =
                 pieces(&event.text).filter_map(|piece| Some((piece.start, wanted.remove(&piece.digest())?))).collect();

@@ -6,18 +6,18 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
 use foldhash::HashMap;
-use longhouse_core::Event;
 
+use crate::Timeline;
 use crate::error::Result;
-use crate::evidence::KeptScope;
 use crate::search::Searcher;
 use crate::store::{Catalog, SessionKey};
+use crate::timeline::Arranger;
 
 const MAX_THREADS: usize = 4;
 
 pub(super) struct Timelines<'a> {
     searcher: Searcher<'a>,
-    read: HashMap<SessionKey, Vec<Event>>,
+    read: HashMap<SessionKey, Timeline<'a>>,
 }
 
 impl<'a> Timelines<'a> {
@@ -34,27 +34,30 @@ impl<'a> Timelines<'a> {
         let readers = (1..cores.min(MAX_THREADS).min(sessions.len())).filter_map(|_| archive.catalog.reader().ok());
 
         let (registry, next) = (&archive.registry, AtomicUsize::new(0));
-        let read_some = |catalog: &Catalog| -> Vec<_> {
-            let read = |key: &SessionKey| {
-                let session = catalog.session_ref(*key).ok()?;
-                let kept = KeptScope { catalog, scope: session.scope };
-                Some((*key, registry.get(&session.provider)?.timeline(&session.native_id, &kept).ok()?))
+        let take = || sessions.get(next.fetch_add(1, Ordering::Relaxed)).copied();
+        // Pages belong to the snapshot that they were read in, and cost little to find again in ours.
+        let read_elsewhere = |catalog: &Catalog| -> Vec<_> {
+            let read = |key: SessionKey| {
+                let arranger = Arranger::new(catalog, registry, catalog.session_ref(key).ok()?).ok()?;
+                Some((key, arranger.timeline().ok()?.into_memory()?))
             };
-            std::iter::from_fn(|| sessions.get(next.fetch_add(1, Ordering::Relaxed))).filter_map(read).collect()
+            std::iter::from_fn(take).filter_map(read).collect()
         };
+        let searcher = self.searcher;
         thread::scope(|scope| {
             let others: Vec<_> =
-                readers.map(|reader| scope.spawn(move || reader.snapshot(|| Ok(read_some(&reader))))).collect();
-            self.read.extend(read_some(&archive.catalog));
-            self.read.extend(others.into_iter().filter_map(|other| other.join().ok()?.ok()).flatten());
+                readers.map(|reader| scope.spawn(move || reader.snapshot(|| Ok(read_elsewhere(&reader))))).collect();
+            self.read.extend(std::iter::from_fn(take).filter_map(|key| Some((key, searcher.timeline(key).ok()?))));
+            let others = others.into_iter().filter_map(|other| other.join().ok()?.ok()).flatten();
+            self.read.extend(others.map(|(key, events)| (key, Timeline::from(events))));
         });
     }
 
     /// It is empty if the session's provider is not in the registry.
-    pub(super) fn of(&mut self, session: SessionKey) -> Result<&[Event]> {
+    pub(super) fn of(&mut self, session: SessionKey) -> Result<&Timeline<'a>> {
         Ok(match self.read.entry(session) {
             Entry::Occupied(held) => held.into_mut(),
-            Entry::Vacant(place) if self.searcher.reader(session)?.is_none() => place.insert(Vec::new()),
+            Entry::Vacant(place) if self.searcher.reader(session)?.is_none() => place.insert(Vec::new().into()),
             Entry::Vacant(place) => place.insert(self.searcher.timeline(session)?),
         })
     }

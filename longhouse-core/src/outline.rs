@@ -1,0 +1,124 @@
+//! A session's events without their text, which is all that paging and following need.
+
+use std::ops::Deref;
+
+use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
+
+use crate::{Event, EventKind, Locator};
+
+/// An [`Event`]'s kind and place.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct EventStub {
+    /// What happened.
+    pub kind: EventKind,
+    /// False on a branch that was abandoned.
+    pub live: bool,
+    /// See [`Event::nested`].
+    pub nested: bool,
+    /// See [`Event::from_parent`].
+    pub from_parent: bool,
+    /// Where it is in the evidence.
+    pub locator: Locator,
+    /// Its first locator, if that is another.
+    moved_from: Option<Locator>,
+}
+
+impl EventStub {
+    /// See [`Event::first_locator`].
+    pub fn first_locator(&self) -> Locator {
+        self.moved_from.unwrap_or(self.locator)
+    }
+}
+
+impl From<&Event> for EventStub {
+    fn from(event: &Event) -> Self {
+        let Event { kind, live, nested, from_parent, locator, .. } = *event;
+        let moved_from = Some(event.first_locator()).filter(|first| *first != locator);
+        Self { kind, live, nested, from_parent, locator, moved_from }
+    }
+}
+
+/// A stub for each of a session's events, in order, abandoned ones too.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Outline {
+    stubs: Vec<EventStub>,
+    /// The events that others are [shown in place of](Event::replaces), in order.
+    replaced: Vec<FollowedEvent>,
+}
+
+/// An event that a follower may have had.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct FollowedEvent {
+    /// Its position, or that of the event which replaced it.
+    pub(crate) position: usize,
+    /// Which of the events that were replaced there it is, if it is one.
+    pub(crate) replaced: Option<usize>,
+    pub(crate) first_locator: Locator,
+    pub(crate) live: bool,
+}
+
+impl Outline {
+    /// The outline of all of a session's events.
+    pub fn of(timeline: &[Event]) -> Self {
+        let mut outline = Self::default();
+        outline.replace_from(0, timeline);
+        outline
+    }
+
+    /// Keeps the first `kept` events, and goes on with `events`.
+    pub fn replace_from(&mut self, kept: usize, events: &[Event]) {
+        self.stubs.truncate(kept);
+        self.replaced.retain(|replaced| replaced.position < kept);
+        self.stubs.reserve_exact(events.len());
+        for event in events {
+            let position = self.stubs.len();
+            self.stubs.push(event.into());
+            self.replaced.extend(event.replaced().iter().enumerate().map(|(index, replaced)| FollowedEvent {
+                position,
+                replaced: Some(index),
+                first_locator: replaced.first_locator(),
+                live: replaced.live,
+            }));
+        }
+    }
+
+    /// Where the event is that has this locator, or first had it.
+    pub fn position_of(&self, locator: Locator) -> Option<usize> {
+        self.stubs.iter().position(|stub| stub.locator == locator || stub.moved_from == Some(locator))
+    }
+
+    /// Does for some of the session's events what [`Event::use_first_locators`] does for all.
+    pub fn use_first_locators(&self, events: &mut [Event]) {
+        let moved = self.stubs.iter().filter_map(|stub| Some((stub.locator, stub.moved_from?)));
+        let own = events.iter().map(|event| (event.locator, event.first_locator()));
+        let first: HashMap<Locator, Locator> = moved.chain(own).collect();
+        for event in events {
+            event.locator = event.first_locator();
+            event.call = event.call.map(|call| first.get(&call).copied().unwrap_or(call));
+        }
+    }
+
+    /// Each event, after those that it replaced.
+    pub(crate) fn followed(&self) -> impl Iterator<Item = FollowedEvent> + Clone {
+        let mut replaced = self.replaced.iter().copied().peekable();
+        let mut position = 0;
+        std::iter::from_fn(move || {
+            replaced.next_if(|replaced| replaced.position == position).or_else(|| {
+                let stub = self.stubs.get(position)?;
+                let event =
+                    FollowedEvent { position, replaced: None, first_locator: stub.first_locator(), live: stub.live };
+                position += 1;
+                Some(event)
+            })
+        })
+    }
+}
+
+impl Deref for Outline {
+    type Target = [EventStub];
+
+    fn deref(&self) -> &[EventStub] {
+        &self.stubs
+    }
+}
