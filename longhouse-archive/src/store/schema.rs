@@ -14,7 +14,9 @@ pub(super) const MIGRATIONS: &[&str] = &[
     include_str!("migrations/007-arrangements.sql"),
 ];
 
-const WRITER_SETTINGS: &str = "PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY";
+/// A checkpoint stalls an import's writer. After 4 MB it is over before the workers have filled their queue.
+const WRITER_SETTINGS: &str = "PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY;
+    PRAGMA wal_autocheckpoint = 256";
 
 /// Every table but `blobs`, whose rows may go elsewhere.
 pub(super) const TABLES: &[&str] = &[

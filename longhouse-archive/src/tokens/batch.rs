@@ -27,8 +27,12 @@ impl Batch {
     }
 
     /// Adds tokens to the event that is open. Repeats do no harm.
+    #[inline]
     pub(crate) fn add(&mut self, numbers: &[u32]) {
-        self.uses.extend(numbers.iter().copied());
+        match numbers {
+            [only] => self.uses.push(*only),
+            _ => self.uses.extend_from_slice(numbers),
+        }
     }
 
     pub(crate) fn end_document(&mut self) {

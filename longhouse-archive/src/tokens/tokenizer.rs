@@ -63,23 +63,29 @@ pub(crate) struct Tokenizer {
 
 struct KnownWord {
     numbers: Range<u32>,
-    last_document: Option<u32>,
+    /// How many documents there were, with the last one that held it.
+    last_seen: u32,
 }
 
 impl Tokenizer {
     pub(crate) fn add_document(&mut self, text: &str) {
-        let document = Some(self.batch.documents());
-        for word in Words::new(text) {
-            let known = self.words.entry(self.hasher.hash_one(word.text)).or_insert_with(|| {
-                let start = self.numbers.len() as u32;
-                for_each_token(word, &mut self.folded, |token| self.numbers.push(self.batch.number(token)));
-                KnownWord { numbers: start..self.numbers.len() as u32, last_document: None }
-            });
-            if std::mem::replace(&mut known.last_document, document) != document {
+        let document = self.batch.documents() + 1;
+        Words::new(text).visit(|word| {
+            let hash = hash_of(&self.hasher, &text.as_bytes()[word.start..], word.text.len());
+            let Some(known) = self.words.get_mut(&hash) else { return self.add_new_word(hash, word, document) };
+            if std::mem::replace(&mut known.last_seen, document) != document {
                 self.batch.add(&self.numbers[known.numbers.start as usize..known.numbers.end as usize]);
             }
-        }
+        });
         self.batch.end_document();
+    }
+
+    #[inline(never)]
+    fn add_new_word(&mut self, hash: u64, word: Word<'_>, document: u32) {
+        let start = self.numbers.len();
+        for_each_token(word, &mut self.folded, |token| self.numbers.push(self.batch.number(token)));
+        self.batch.add(&self.numbers[start..]);
+        self.words.insert(hash, KnownWord { numbers: start as u32..self.numbers.len() as u32, last_seen: document });
     }
 
     /// The documents so far. The next one starts a new batch.
@@ -92,9 +98,22 @@ impl Tokenizer {
     }
 }
 
+/// The hash of the first `length` bytes of `text`. Hashing a slice branches on its length, which the processor cannot
+/// predict, so a short word is hashed as one number.
+#[inline]
+fn hash_of(hasher: &RandomState, text: &[u8], length: usize) -> u64 {
+    match text.first_chunk() {
+        Some(bytes) if length <= size_of::<u128>() => {
+            hasher.hash_one(u128::from_le_bytes(*bytes) << (8 * (size_of::<u128>() - length)))
+        }
+        // At the end of a text, a short word gets a second hash and a second entry. That does no harm.
+        _ => hasher.hash_one(&text[..length]),
+    }
+}
+
 /// Each part of a word, each pair of parts, and a whole identifier.
 fn for_each_token(word: Word<'_>, folded: &mut Folded, mut each: impl FnMut(&str)) {
-    if word.text.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit()) {
+    if word.is_folded() {
         return each(cut(word.text));
     }
     folded.set(word);

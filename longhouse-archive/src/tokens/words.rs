@@ -32,6 +32,8 @@ enum Class {
 fn class(character: char) -> Class {
     match u32::from(character) {
         _ if character == '_' => Class::Spaced,
+        // Dashes, quotes, arrows and box drawing fill tool output, and need no look at Unicode's tables.
+        0x2010..=0x2027 | 0x2190..=0x245F | 0x2500..=0x25FF => Class::Separator,
         _ if is_mark(character) => Class::Mark,
         // Symbols and emoji.
         0x2600..=0x27BF | 0x1F300..=0x1FAFF => Class::Unspaced,
@@ -70,6 +72,22 @@ const IS_ASCII_SEPARATOR: [bool; 256] = {
     }
     table
 };
+
+const BLOCK_BYTES: usize = u64::BITS as usize;
+
+/// A bit for each byte that is `wanted`, with the first byte's lowest. The compiler does it with vector instructions.
+#[inline]
+fn bits_of(block: &[u8; BLOCK_BYTES], wanted: impl Fn(u8) -> bool) -> u64 {
+    /// Multiplying by it gathers the low bits of eight bytes in the highest byte.
+    const GATHER: u64 = 0x0102_0408_1020_4080;
+    let mut flags = [0; BLOCK_BYTES];
+    for (flag, byte) in flags.iter_mut().zip(block) {
+        *flag = u8::from(wanted(*byte));
+    }
+    let bytes: [u8; 8] =
+        std::array::from_fn(|index| (u64::from_le_bytes(flags.as_chunks().0[index]).wrapping_mul(GATHER) >> 56) as u8);
+    u64::from_le_bytes(bytes)
+}
 
 /// The words of a text, without its terminal colour codes and base64.
 pub(crate) struct Words<'a> {
@@ -149,6 +167,41 @@ impl<'a> Iterator for Words<'a> {
 }
 
 impl<'a> Words<'a> {
+    /// Passes on the same words as the iterator, several times as fast: in plain ASCII it finds the ends of words
+    /// for a block of bytes at once.
+    #[inline]
+    pub(crate) fn visit(mut self, mut each: impl FnMut(Word<'a>)) {
+        loop {
+            let block = self.text.as_bytes()[self.at..].first_chunk();
+            if block.is_some_and(|block| self.visit_block(block, &mut each)) {
+                continue;
+            }
+            let Some(word) = self.next() else { return };
+            each(word);
+        }
+    }
+
+    /// Goes through the words of the block that begins here, up to one that may go on past its plain ASCII. Returns
+    /// whether that was a step forward.
+    #[inline]
+    fn visit_block(&mut self, block: &[u8; BLOCK_BYTES], each: &mut impl FnMut(Word<'a>)) -> bool {
+        let in_word = bits_of(block, |byte| byte.is_ascii_alphanumeric() | (byte == b'_'));
+        let plain = bits_of(block, |byte| !byte.is_ascii() | (byte == ESCAPE)).trailing_zeros() as usize;
+        let (mut starts, mut ends) = (in_word & !(in_word << 1), !in_word & (in_word << 1));
+        let base = self.at;
+        while (ends.trailing_zeros() as usize) < plain {
+            let (start, end) = (base + starts.trailing_zeros() as usize, base + ends.trailing_zeros() as usize);
+            if end - start >= SUSPICIOUS_BYTES && start >= self.cleared && self.skip_base64(start) {
+                return true;
+            }
+            each(Word { start, text: &self.text[start..end], unspaced: false });
+            starts &= starts - 1;
+            ends &= ends - 1;
+        }
+        self.at = base + plain.min(starts.trailing_zeros() as usize);
+        self.at > base
+    }
+
     fn any_word(&mut self) -> Option<Word<'a>> {
         loop {
             self.skip_while(|byte| IS_ASCII_SEPARATOR[usize::from(byte)]);
@@ -184,6 +237,12 @@ fn looks_random(run: &[u8]) -> bool {
 }
 
 impl Word<'_> {
+    /// Whether it is plainly one part, and in folded form. Most words are.
+    #[inline]
+    pub(crate) fn is_folded(&self) -> bool {
+        self.text.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit())
+    }
+
     /// Its parts, as ranges of its text: `parseHTTPHeader_v2` has `parse`, `HTTP`, `Header` and `v2`.
     /// In a script without spaces each character is a part.
     pub(crate) fn parts(&self) -> impl Iterator<Item = Range<usize>> {
@@ -203,5 +262,33 @@ impl Word<'_> {
         }
         let starts_a_word = || self.text[at..].chars().nth(1).is_some_and(char::is_lowercase);
         next == '_' || next.is_uppercase() && (!previous.is_uppercase() || starts_a_word())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    #[test]
+    fn the_ranges_that_skip_the_tables_hold_only_separators() {
+        let skipped = ('\u{2010}'..='\u{2027}').chain('\u{2190}'..='\u{245f}').chain('\u{2500}'..='\u{25ff}');
+        assert_eq!(skipped.filter(|character| character.is_alphanumeric() || is_mark(*character)).count(), 0);
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn visiting_gives_what_iterating_does(
+            text in "([a-z_]{1,14}|[ ./+]{1,3}|[a-zA-Z0-9+/]{50,80}|\x1b\\[1;31m|\x1b|[é\u{301}连→]){0,60}"
+        ) {
+            let mut visited = Vec::new();
+            Words::new(&text).visit(|word| visited.push((word.start, word.text, word.unspaced)));
+            let iterated: Vec<_> = Words::new(&text).map(|word| (word.start, word.text, word.unspaced)).collect();
+            prop_assert_eq!(visited, iterated);
+        }
     }
 }
