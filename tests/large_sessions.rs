@@ -180,7 +180,7 @@ fn a_very_large_session_is_arranged_at_import_and_every_partial_read_uses_that()
     reader.session("big");
     assert_eq!(reader.count("arrangements"), 1);
     reader.without_early_evidence(|Reader { world, .. }| {
-        assert_eq!(world.json(&["tail", "big", "-n", "1"])["events"][0]["text"], "In the shed.");
+        assert_eq!(world.json(&["tail", "big", "-n", "1"])[0]["text"], "In the shed.");
         assert!(world.run(&["recall", "quince"]).stdout.contains("In the shed."));
     });
     reader.check("big", "the import");

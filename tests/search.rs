@@ -342,3 +342,36 @@ fn the_api_takes_each_option_and_pages_by_sessions() {
         assert_eq!((through.stdout, through.stderr), (here.stdout, here.stderr));
     }
 }
+
+#[test]
+fn a_phrase_of_common_words_is_found_among_many_chunks_that_hold_them_apart() {
+    let world = World::new();
+    for number in 0..60 {
+        Transcript::new(&format!("apart{number}")).prompt("Reponse, la, de: pool of the leak.").save(&world);
+    }
+    Transcript::new("escaped").prompt("Other words.").tool("make", "De\n\t\x1b[1mla\x1b[0m \"RÉPONSE\"").save(&world);
+    Transcript::new("partly").prompt("Leak, and of the pool.").save(&world);
+    Transcript::new("whole").prompt("Other words.").reply("It is the leak of the pool.").save(&world);
+
+    assert_eq!(world.found("\"de la reponse\""), ["escaped"]);
+    assert_eq!(world.found("de la reponse")[0], "escaped");
+    assert_eq!(world.found("leak of the pool")[..2], ["whole", "partly"]);
+    let hits = world.json(&["search", "reponse", "--not", "\"pool of the leak\""]);
+    assert_eq!(list(hits).len(), 1);
+}
+
+#[test]
+fn the_best_hits_of_a_word_are_the_start_of_all_its_hits() {
+    let world = World::new();
+    let mut random = fastrand::Rng::with_seed(1);
+    for number in 0..300 {
+        let texts = std::iter::repeat_with(|| if random.u8(..3) == 0 { "quince" } else { "pear" });
+        let start = Transcript::new(&format!("s{number}")).prompt("Begin.").reply("quince");
+        texts.take(number % 7).fold(start, Transcript::reply).save(&world);
+    }
+    let hits = |limit: &str| list(world.json(&["search", "quince", "--limit", limit]));
+    let all = hits("0");
+    assert_eq!((all.len(), hits("20")), (300, all[..20].to_vec()));
+    let order = |hit: &serde_json::Value| (hit["score"].as_f64(), hit["session"]["last_activity_at"].to_string());
+    assert!(all.is_sorted_by(|one, next| order(one) >= order(next)));
+}

@@ -37,6 +37,7 @@ mod machines;
 mod notes;
 mod originals;
 mod overview;
+mod parallel;
 mod privacy;
 mod project;
 mod salvage;

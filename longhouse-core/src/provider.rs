@@ -267,6 +267,11 @@ impl Provider {
         self.renderer.timeline(session, kept)
     }
 
+    /// See [`Renderer::holds_plain_text`].
+    pub fn holds_plain_text(&self, part: &Part) -> bool {
+        self.renderer.holds_plain_text(part)
+    }
+
     /// Asks [`Renderer::appends_locally`] of the window that `kept` gives of a part. Its records from the offset
     /// `new_from` on are the new ones.
     pub fn appends_locally(&self, part: &Part, kept: &dyn Kept, new_from: u64) -> Result<bool, KeptError> {

@@ -4,4 +4,4 @@ mod chunker;
 mod packing;
 
 pub(crate) use chunker::{CHUNK_BYTES, Chunker};
-pub(crate) use packing::{Packed, Packer, unpack};
+pub(crate) use packing::{FetchedChunk, Packed, Packer, unpack};

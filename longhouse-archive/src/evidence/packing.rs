@@ -89,33 +89,65 @@ const BASE64: [bool; 256] = {
 
 /// A chunk's bytes, checked against its hash.
 pub(crate) fn unpack(catalog: &Catalog, chunk: &Chunk) -> Result<Vec<u8>> {
-    let damaged =
-        |fault: &str| Error::Damaged(format!("bytes {} to {} of a part {fault}", chunk.start, chunk.end()).into());
-    if chunk.length > MAX_CHUNK_BYTES {
-        return Err(damaged("are more than a chunk can hold"));
+    FetchedChunk::new(catalog, chunk)?.unpack()
+}
+
+/// A chunk's blobs, out of the store, so that any thread can unpack them.
+pub(crate) struct FetchedChunk {
+    chunk: Chunk,
+    /// The frame, which has no place, and then the payloads.
+    pieces: Vec<(Option<usize>, Vec<u8>)>,
+}
+
+impl FetchedChunk {
+    pub(crate) fn new(catalog: &Catalog, chunk: &Chunk) -> Result<Self> {
+        let mut fetched = Self { chunk: *chunk, pieces: Vec::new() };
+        if chunk.length > MAX_CHUNK_BYTES {
+            return Err(fetched.damaged("are more than a chunk can hold"));
+        }
+        for piece in catalog.pieces(chunk.key)? {
+            let compressed = catalog.blobs().get(&piece.blob)?.ok_or_else(|| fetched.damaged("are missing"))?;
+            fetched.pieces.push((piece.place, compressed));
+        }
+        Ok(fetched)
     }
-    let mut frame = Vec::new();
-    let mut bytes = Vec::new();
-    let mut copied = 0;
-    for piece in catalog.pieces(chunk.key)? {
-        let compressed = catalog.blobs().get(&piece.blob)?.ok_or_else(|| damaged("are missing"))?;
-        let plain =
-            zstd::bulk::decompress(&compressed, chunk.length as usize).map_err(|_| damaged("cannot be unpacked"))?;
-        let Some(place) = piece.place else {
-            frame = plain;
-            continue;
-        };
-        bytes.extend_from_slice(frame.get(copied..place).ok_or_else(|| damaged("do not fit together"))?);
-        bytes.extend(plain);
-        copied = place;
+
+    pub(crate) fn start(&self) -> u64 {
+        self.chunk.start
     }
-    if bytes.is_empty() {
-        bytes = frame;
-    } else {
-        bytes.extend_from_slice(&frame[copied..]);
+
+    /// Its bytes without the payloads. They are not checked.
+    pub(crate) fn frame(&self) -> Result<Vec<u8>> {
+        let frame = self.pieces.iter().find(|(place, _)| place.is_none());
+        frame.map_or(Ok(Vec::new()), |(_, compressed)| self.decompress(compressed))
     }
-    let is_sound = bytes.len() as u64 == chunk.length && blake3::hash(&bytes) == chunk.hash;
-    if is_sound { Ok(bytes) } else { Err(damaged("do not match their hash")) }
+
+    /// Its bytes, checked against its hash.
+    pub(crate) fn unpack(&self) -> Result<Vec<u8>> {
+        let frame = self.frame()?;
+        let mut bytes = Vec::new();
+        let mut copied = 0;
+        for (place, compressed) in self.pieces.iter().filter_map(|(place, compressed)| Some(((*place)?, compressed))) {
+            bytes.extend_from_slice(frame.get(copied..place).ok_or_else(|| self.damaged("do not fit together"))?);
+            bytes.extend(self.decompress(compressed)?);
+            copied = place;
+        }
+        if bytes.is_empty() {
+            bytes = frame;
+        } else {
+            bytes.extend_from_slice(&frame[copied..]);
+        }
+        let is_sound = bytes.len() as u64 == self.chunk.length && blake3::hash(&bytes) == self.chunk.hash;
+        if is_sound { Ok(bytes) } else { Err(self.damaged("do not match their hash")) }
+    }
+
+    fn decompress(&self, compressed: &[u8]) -> Result<Vec<u8>> {
+        zstd::bulk::decompress(compressed, self.chunk.length as usize).map_err(|_| self.damaged("cannot be unpacked"))
+    }
+
+    fn damaged(&self, fault: &str) -> Error {
+        Error::Damaged(format!("bytes {} to {} of a part {fault}", self.chunk.start, self.chunk.end()).into())
+    }
 }
 
 #[cfg(test)]

@@ -11,8 +11,9 @@ use super::Searcher;
 use super::field::{Field, weight};
 use super::order::Candidate;
 use super::passage::{Found, MatchResult};
+use super::phrase_scan::PhraseScan;
 use super::query::{Query, Terms};
-use super::rank::{self, Ranked};
+use super::rank::{Ranked, Ranking};
 use crate::error::Result;
 use crate::store::{SessionKey, Stream};
 use crate::{Filter, Session};
@@ -41,6 +42,7 @@ pub(super) struct Exclusion<'a> {
     query: Query,
     proven_by_index: Terms,
     holders: HashMap<SessionKey, Ranked>,
+    scan: PhraseScan,
 }
 
 impl Exclusion<'_> {
@@ -52,7 +54,7 @@ impl Exclusion<'_> {
 
     pub(super) fn applies_to(&mut self, session: SessionKey) -> Result<bool> {
         let Some(holder) = self.holders.remove(&session) else { return Ok(false) };
-        Ok(!self.searcher.hits(&self.query, Candidate::new(holder))?.is_empty())
+        Ok(!self.searcher.hits(&self.query, Candidate::new(holder), &self.scan)?.is_empty())
     }
 }
 
@@ -60,17 +62,23 @@ impl<'a> Searcher<'a> {
     pub(super) fn exclusion(&self, query: &Query, filter: &Filter) -> Result<Exclusion<'a>> {
         let query = query.exclusion();
         let mut holders = HashMap::default();
+        let mut scan = PhraseScan::default();
         if !query.terms.is_empty() {
-            holders.extend(rank::rank(*self, &query, filter)?.into_iter().map(|held| (held.session, held)));
+            let mut ranking = Ranking::new(*self, &query, filter)?;
+            ranking.score_all()?;
+            scan = PhraseScan::new(&query, ranking.documents());
+            while let Some(holder) = ranking.next()? {
+                holders.insert(holder.session, holder);
+            }
         }
-        Ok(Exclusion { searcher: *self, proven_by_index: self.proven_by_index(&query), query, holders })
+        Ok(Exclusion { searcher: *self, proven_by_index: self.proven_by_index(&query), query, holders, scan })
     }
 
     /// A session's hits, best first. There are none if its text does not bear the index out.
-    pub(super) fn hits(&self, query: &Query, candidate: Candidate) -> Result<Vec<Hit>> {
+    pub(super) fn hits(&self, query: &Query, candidate: Candidate, scan: &PhraseScan) -> Result<Vec<Hit>> {
         let score = candidate.ranked.score;
         let session = self.archive.load(candidate.ranked.session)?;
-        let Some(mut events) = self.matching_events(query, candidate)? else { return Ok(Vec::new()) };
+        let Some(mut events) = self.matching_events(query, candidate, scan)? else { return Ok(Vec::new()) };
         if events.is_empty() {
             return Ok(vec![Hit { session, snippet: None, kind: None, locator: None, score: None }]);
         }
@@ -86,7 +94,7 @@ impl<'a> Searcher<'a> {
     }
 
     /// `None` if the session does not match, and no events if only its title does.
-    fn matching_events(&self, query: &Query, candidate: Candidate) -> Result<Option<Vec<Event>>> {
+    fn matching_events(&self, query: &Query, candidate: Candidate, scan: &PhraseScan) -> Result<Option<Vec<Event>>> {
         let Candidate { ranked, side_by_side, .. } = candidate;
         let in_title = ranked.title.terms;
         let Some(reader) = self.reader(ranked.session)? else { return Ok(query.is_met_by(in_title).then(Vec::new)) };
@@ -96,7 +104,7 @@ impl<'a> Searcher<'a> {
         }
         let best = match side_by_side {
             Some((run, found)) if run == query.typed.len() => found,
-            partly => match reader.judge(query, &ranked, in_title)? {
+            partly => match reader.judge(query, &ranked, scan)? {
                 MatchResult::NoMatch => return Ok(None),
                 MatchResult::TitleOnly => return Ok(Some(Vec::new())),
                 MatchResult::Found(found) => partly.map_or(*found, |(_, found)| found),
@@ -118,10 +126,22 @@ impl<'a> Searcher<'a> {
             !event.from_parent && (event.searchable || Field::of(event).is_some()) && query.covers(event)
         };
         let timeline = self.timeline(session)?;
+        let mut positions: Vec<_> = timeline.positions(|stub| query.may_cover(stub.kind)).collect();
+        positions.sort_by_key(|position| Reverse(weight(timeline.outline()[*position].kind)));
         let mut found = Vec::new();
-        for position in timeline.positions(|stub| query.may_cover(stub.kind)) {
+        let mut unbeatable = 0;
+        for position in positions {
             let event = Some(timeline.event(position)?).filter(is_searched);
-            found.extend(event.and_then(|event| self.matching(query, event, |held| held.terms != 0)));
+            let Some((event, held)) = event.and_then(|event| self.matching(query, event, |held| held.terms != 0))
+            else {
+                continue;
+            };
+            // No later event weighs more, so none can come before one that holds the whole query as it was typed.
+            unbeatable += usize::from(held.run == query.typed.len());
+            found.push((event, held));
+            if unbeatable == query.hits_per_session {
+                break;
+            }
         }
         let terms = found.iter().fold(0, |terms, (_, held)| terms | held.terms);
         let most = found.iter().map(|(_, held)| held.terms.count_ones()).max();

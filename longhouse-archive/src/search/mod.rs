@@ -9,10 +9,12 @@ mod hits;
 mod lookup;
 mod order;
 mod passage;
+mod phrase_scan;
 mod query;
 mod rank;
 mod recall;
 mod searcher;
+mod snippet;
 mod spelling;
 
 pub(crate) use self::field::EventClass;
@@ -28,7 +30,7 @@ use crate::{Archive, Filter};
 impl Query {
     /// One line of `text`, around the words that stand side by side, or else where matches are densest.
     pub fn snippet(&self, text: &str) -> String {
-        passage::snippet(self, text)
+        snippet::snippet(self, text)
     }
 }
 

@@ -6,23 +6,26 @@
 use std::cmp::Reverse;
 
 use super::Searcher;
-use super::hits::Hit;
-use super::passage::Found;
+use super::hits::{Exclusion, Hit};
+use super::passage::{FetchedEvents, Found};
+use super::phrase_scan::PhraseScan;
 use super::query::{Query, Terms};
-use super::rank::{self, Ranked};
-use crate::Filter;
+use super::rank::{Ranked, Ranking};
 use crate::error::Result;
+use crate::{Filter, parallel};
 
 /// How much evidence may be read for each word after the first, in looking for all of them side by side. Once more
 /// as much may be read in looking for some of them.
 const BYTES_PER_WORD: u64 = 16 << 20;
-const MAX_BYTES: u64 = 256 << 20;
+const MAX_BYTES: u64 = 32 << 20;
+/// The most sessions whose best events are decoded at once.
+const MAX_READ_AHEAD: usize = 32;
 
 /// A ranked session, and the most terms that are known to stand side by side in it.
 pub(super) struct Candidate {
     pub(super) ranked: Ranked,
     run: usize,
-    /// The event with the longest run, if that has two terms or more, and the run's length.
+    /// The event with the longest run, and the run's length. One term is a run only if it is the whole query.
     pub(super) side_by_side: Option<(usize, Found)>,
 }
 
@@ -32,39 +35,70 @@ impl Candidate {
     }
 }
 
+/// The hits that a search has found so far.
+struct Hits<'a> {
+    searcher: Searcher<'a>,
+    query: &'a Query,
+    scan: &'a PhraseScan,
+    sessions: Vec<Vec<Hit>>,
+    /// That of the first session in the index's order.
+    best_score: Option<f64>,
+}
+
+impl Hits<'_> {
+    /// Adds a session's hits, if its text bears the index out and it is not excluded.
+    fn add(&mut self, mut candidate: Candidate, exclusion: &mut Exclusion<'_>) -> Result<()> {
+        if !exclusion.applies_to(candidate.ranked.session)? {
+            // No score exceeds the best, so each further term of a run outweighs any.
+            candidate.ranked.score += self.best_score.unwrap_or(0.0) * (candidate.run - 1) as f64;
+            let hits = self.searcher.hits(self.query, candidate, self.scan)?;
+            self.sessions.extend((!hits.is_empty()).then_some(hits));
+        }
+        Ok(())
+    }
+}
+
 impl Searcher<'_> {
     /// See [`Archive::search`](crate::Archive::search).
     pub fn search(&self, query: &Query, filter: &Filter) -> Result<Vec<Hit>> {
         self.archive.catalog.snapshot(|| {
-            let mut ranked = rank::rank(*self, query, filter)?;
+            let mut ranking = Ranking::new(*self, query, filter)?;
             let mut exclusion = self.exclusion(query, filter)?;
-            ranked.retain(|ranked| !exclusion.is_certain(ranked.session));
-            // No score exceeds the first, so each further term of a run outweighs any.
-            let step = ranked.first().map_or(0.0, |best| best.score);
-            let mut hits_of = |mut candidate: Candidate| -> Result<Vec<Hit>> {
-                if exclusion.applies_to(candidate.ranked.session)? {
-                    return Ok(Vec::new());
-                }
-                candidate.ranked.score += step * (candidate.run - 1) as f64;
-                self.hits(query, candidate)
-            };
+            let is_one_word = query.typed.len() == 1 && self.proven_by_index(query) != 0;
+            if !is_one_word {
+                ranking.score_all()?;
+            }
+            let scan = PhraseScan::new(query, ranking.documents());
 
             let limit = filter.limit.unwrap_or(usize::MAX);
             let words: usize = query.typed.iter().map(|index| query.terms[*index].needs.words.len()).sum();
             let mut budget = (BYTES_PER_WORD * words.saturating_sub(1) as u64).min(MAX_BYTES);
-            let has_all = |terms: Terms| terms.count_ones() as usize == query.terms.len();
-            let mut sessions: Vec<Vec<Hit>> = Vec::new();
+            let mut hits = Hits { searcher: *self, query, scan: &scan, sessions: Vec::new(), best_score: None };
             let mut others = Vec::new();
-            for mut candidate in ranked.into_iter().map(Candidate::new) {
-                if sessions.len() == limit {
-                    return Ok(sessions.into_iter().flatten().collect());
+            while hits.sessions.len() < limit {
+                let count = (limit - hits.sessions.len()).min(MAX_READ_AHEAD);
+                let mut candidates = Vec::new();
+                while candidates.len() < count
+                    && let Some(ranked) = ranking.next()?
+                {
+                    candidates.extend((!exclusion.is_certain(ranked.session)).then(|| Candidate::new(ranked)));
                 }
-                self.look_for_run(query, &mut candidate, has_all, &mut budget)?;
-                if candidate.run == query.typed.len() {
-                    sessions.extend(Some(hits_of(candidate)?).filter(|hits| !hits.is_empty()));
-                } else {
-                    others.push(candidate);
+                let Some(first) = candidates.first() else { break };
+                hits.best_score.get_or_insert(first.ranked.score);
+                if is_one_word {
+                    self.read_best_events(&mut candidates)?;
                 }
+                for mut candidate in candidates {
+                    self.look_for_run(query, &mut candidate, |terms| query.is_whole(terms), &scan, &mut budget)?;
+                    if candidate.run == query.typed.len() {
+                        hits.add(candidate, &mut exclusion)?;
+                    } else {
+                        others.push(candidate);
+                    }
+                }
+            }
+            if hits.sessions.len() == limit {
+                return Ok(hits.sessions.concat());
             }
 
             let mut budget = BYTES_PER_WORD;
@@ -72,20 +106,37 @@ impl Searcher<'_> {
                 if query.any {
                     // Among alternatives, two side by side must not outrank three apart.
                     candidate.run = 1;
-                } else if sessions.len() < limit {
-                    let has_some = |terms: Terms| !has_all(terms) && query.has_neighbours_in(terms);
-                    self.look_for_run(query, candidate, has_some, &mut budget)?;
+                } else {
+                    // An event that has every term has been read already, unless the scan ruled it out.
+                    let is_unread = |terms: Terms| !query.is_whole(terms) || scan.looks_for_whole_run();
+                    let has_some = |terms: Terms| is_unread(terms) && query.has_neighbours_in(terms);
+                    self.look_for_run(query, candidate, has_some, &PhraseScan::default(), &mut budget)?;
                 }
             }
             others.sort_by_key(|candidate| Reverse(candidate.run));
             for candidate in others {
-                if sessions.len() == limit {
+                if hits.sessions.len() == limit {
                     break;
                 }
-                sessions.extend(Some(hits_of(candidate)?).filter(|hits| !hits.is_empty()));
+                hits.add(candidate, &mut exclusion)?;
             }
-            Ok(sessions.into_iter().flatten().collect())
+            Ok(hits.sessions.concat())
         })
+    }
+
+    /// Gives each candidate its best event, for a query of one word that the index proves.
+    fn read_best_events(&self, candidates: &mut [Candidate]) -> Result<()> {
+        let mut fetched = Vec::new();
+        for candidate in candidates.iter() {
+            let reader = self.reader(candidate.ranked.session)?;
+            fetched.push(reader.map(|reader| reader.fetch_best(&candidate.ranked)).transpose()?.flatten());
+        }
+        let decoded = parallel::map(&fetched, |events| events.as_ref().map(FetchedEvents::decode).transpose());
+        for (candidate, events) in candidates.iter_mut().zip(decoded) {
+            let best = events?.and_then(|mut events| events.pop());
+            candidate.side_by_side = best.map(|(document, event)| (1, Found { stream: document.stream, event }));
+        }
+        Ok(())
     }
 
     /// Reads the candidate's events whose terms are `wanted`, for a longer run than it has.
@@ -94,6 +145,7 @@ impl Searcher<'_> {
         query: &Query,
         candidate: &mut Candidate,
         wanted: impl Fn(Terms) -> bool,
+        scan: &PhraseScan,
         budget: &mut u64,
     ) -> Result<()> {
         if query.typed.len() < 2 || *budget == 0 {
@@ -104,7 +156,7 @@ impl Searcher<'_> {
         let to_beat = candidate.side_by_side.as_ref().map_or(1, |(run, _)| *run);
         if !documents.is_empty()
             && let Some(reader) = self.reader(candidate.ranked.session)?
-            && let Some((run, found)) = reader.longest_run(query, &documents, to_beat, budget)?
+            && let Some((run, found)) = reader.longest_run(query, &documents, to_beat, scan, budget)?
         {
             candidate.run = candidate.run.max(run);
             candidate.side_by_side = Some((run, found));

@@ -5,17 +5,18 @@ use std::collections::hash_map::Entry;
 use std::ops::ControlFlow;
 
 use foldhash::HashMap;
-use longhouse_core::{ByteRun, Event, Provider};
+use longhouse_core::{Bookmark, ByteRun, Event, Provider};
 
 use super::Searcher;
+use super::phrase_scan::PhraseScan;
 use super::query::{Query, Terms, WordParts};
 use super::rank::{Document, Ranked};
 use crate::error::Result;
-use crate::evidence::unpack;
-use crate::store::{ChunkKey, Stream, StreamKey};
+use crate::evidence::FetchedChunk;
+use crate::store::{Generation, Stream, StreamKey};
 
-const SNIPPET_BYTES_BEFORE: usize = 60;
-const SNIPPET_BYTES: usize = 240;
+/// Ruling a chunk out by a scan costs this much less of a budget than reading it.
+const SCAN_DISCOUNT: u64 = 8;
 
 pub(super) enum MatchResult {
     /// Some phrase's words are there, but not together.
@@ -41,16 +42,23 @@ impl<'a> EventReader<'a> {
         Self { searcher, provider, streams: HashMap::default() }
     }
 
-    /// Whether the session matches, given the terms that are `in_title`, and if so its best event.
-    pub(super) fn judge(mut self, query: &Query, ranked: &Ranked, in_title: Terms) -> Result<MatchResult> {
+    /// Whether the session matches, and if so its best event.
+    pub(super) fn judge(mut self, query: &Query, ranked: &Ranked, scan: &PhraseScan) -> Result<MatchResult> {
         let exact = self.searcher.proven_by_index(query);
         let indexed = ranked.documents.iter().fold(0, |terms, document| terms | document.terms);
-        let mut proven = in_title | exact & indexed;
+        let mut proven = ranked.title.terms | exact & indexed;
         let mut best: Option<((u32, u8), Found)> = None;
 
-        for documents in self.chunks_best_first(&ranked.documents)? {
-            let unproven = documents.iter().any(|document| document.terms & !proven != 0);
-            if best.is_some() && (query.any || !unproven) {
+        for mut documents in self.chunks_best_first(&ranked.documents)? {
+            let has_unproven = |documents: &[Document]| documents.iter().any(|document| document.terms & !proven != 0);
+            if best.is_some() && (query.any || !has_unproven(&documents)) {
+                continue;
+            }
+            let ruled_out = scan.ruled_out(self.searcher, documents[0].chunk)?.terms;
+            documents.iter_mut().for_each(|document| document.terms &= !ruled_out);
+            documents.retain(|document| document.terms != 0);
+            let unproven = has_unproven(&documents);
+            if documents.is_empty() || best.is_some() && !unproven {
                 continue;
             }
             // Where the index is proof enough, the best document is the only one worth decoding.
@@ -82,6 +90,12 @@ impl<'a> EventReader<'a> {
         })
     }
 
+    /// The best event of a session, for a query that the index alone proves. Any thread can decode it.
+    pub(super) fn fetch_best(mut self, ranked: &Ranked) -> Result<Option<FetchedEvents<'a>>> {
+        let chunks = self.chunks_best_first(&ranked.documents)?;
+        chunks.first().map(|documents| self.fetch(&documents[..1])).transpose()
+    }
+
     /// The event among `documents` in which most terms stand side by side, and how many, if that is more than
     /// `to_beat`. The bytes of evidence that it reads come off the `budget`, and it stops when that is spent.
     pub(super) fn longest_run(
@@ -89,6 +103,7 @@ impl<'a> EventReader<'a> {
         query: &Query,
         documents: &[Document],
         mut to_beat: usize,
+        scan: &PhraseScan,
         budget: &mut u64,
     ) -> Result<Option<(usize, Found)>> {
         let mut best = None;
@@ -96,7 +111,12 @@ impl<'a> EventReader<'a> {
             if *budget == 0 {
                 break;
             }
-            *budget = budget.saturating_sub(self.searcher.archive.catalog.chunk(documents[0].chunk)?.length);
+            let bytes = self.searcher.archive.catalog.chunk(documents[0].chunk)?.length;
+            if scan.ruled_out(self.searcher, documents[0].chunk)?.whole_run {
+                *budget = budget.saturating_sub(bytes / SCAN_DISCOUNT);
+                continue;
+            }
+            *budget = budget.saturating_sub(bytes);
             let mut events = self.events(&documents)?;
             events.sort_by_key(|(document, _)| Reverse(document.weight));
             for (document, event) in events {
@@ -142,50 +162,49 @@ impl<'a> EventReader<'a> {
 
     /// The events of some documents of one chunk, in source order. They have not been screened.
     pub(super) fn events(&mut self, documents: &[Document]) -> Result<Vec<(Document, Event)>> {
-        let (stream, chunk): (StreamKey, ChunkKey) = (documents[0].stream, documents[0].chunk);
-        let catalog = &self.searcher.archive.catalog;
-        let provider = self.provider;
-        let chunk = catalog.chunk(chunk)?;
-        let bytes = unpack(catalog, &chunk)?;
-        let mut bookmark = catalog.bookmark_before(stream, chunk.start)?;
-        let generation = &self.stream(stream)?.generation;
+        self.fetch(documents)?.decode()
+    }
 
-        let mut wanted: HashMap<usize, Document> =
-            documents.iter().map(|document| (document.position, *document)).collect();
-        let mut position = 0;
-        let mut events = Vec::new();
-        provider.decode(
-            ByteRun::new(&generation.part, generation.number, chunk.start, &bytes),
-            &mut bookmark,
-            |event| {
-                if event.searchable {
-                    events.extend(wanted.remove(&position).map(|document| (document, event)));
-                    position += 1;
-                }
-                if wanted.is_empty() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-            },
-        );
-        Ok(events)
+    /// Takes from the store what it needs to decode some documents of one chunk.
+    pub(super) fn fetch(&mut self, documents: &[Document]) -> Result<FetchedEvents<'a>> {
+        let Document { stream, chunk, .. } = documents[0];
+        let catalog = &self.searcher.archive.catalog;
+        let chunk = FetchedChunk::new(catalog, &catalog.chunk(chunk)?)?;
+        Ok(FetchedEvents {
+            provider: self.provider,
+            bookmark: catalog.bookmark_before(stream, chunk.start())?,
+            generation: self.stream(stream)?.generation.clone(),
+            chunk,
+            documents: documents.to_vec(),
+        })
     }
 }
 
-/// One line of `text`, around the words that stand side by side, or else where matches are densest.
-pub(super) fn snippet(query: &Query, text: &str) -> String {
-    let side_by_side = (query.typed.len() > 1).then(|| query.match_text(text)).filter(|held| held.run > 1);
-    let focus = side_by_side.map_or_else(|| densest_place(query, text), |held| held.run_start);
-
-    let start = text.floor_char_boundary(focus.saturating_sub(SNIPPET_BYTES_BEFORE));
-    let start = if start == 0 { 0 } else { start + text[start..focus].find(char::is_whitespace).unwrap_or(0) };
-    let end = text.ceil_char_boundary((start + SNIPPET_BYTES).min(text.len()));
-    let line = text[start..end].split_whitespace().collect::<Vec<_>>().join(" ");
-    format!("{}{line}{}", if start > 0 { "…" } else { "" }, if text[end..].trim_start().is_empty() { "" } else { "…" })
+/// Some documents of one chunk, with all that decoding them needs.
+pub(super) struct FetchedEvents<'a> {
+    provider: &'a Provider,
+    generation: Generation,
+    bookmark: Bookmark,
+    chunk: FetchedChunk,
+    documents: Vec<Document>,
 }
 
-fn densest_place(query: &Query, text: &str) -> usize {
-    let matches = query.highlights(text);
-    let within_reach = |first: usize| {
-        let end = matches[first].start + SNIPPET_BYTES - SNIPPET_BYTES_BEFORE;
-        matches[first..].iter().take(query.terms.len()).take_while(|other| other.end <= end).count()
-    };
-    (0..matches.len()).rev().max_by_key(|first| within_reach(*first)).map_or(0, |first| matches[first].start)
+impl FetchedEvents<'_> {
+    /// In source order. They have not been screened.
+    pub(super) fn decode(&self) -> Result<Vec<(Document, Event)>> {
+        let bytes = self.chunk.unpack()?;
+        let run = ByteRun::new(&self.generation.part, self.generation.number, self.chunk.start(), &bytes);
+        let mut wanted: HashMap<usize, Document> =
+            self.documents.iter().map(|document| (document.position, *document)).collect();
+        let mut position = 0;
+        let mut events = Vec::new();
+        self.provider.decode(run, &mut self.bookmark.clone(), |event| {
+            if event.searchable {
+                events.extend(wanted.remove(&position).map(|document| (document, event)));
+                position += 1;
+            }
+            if wanted.is_empty() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        });
+        Ok(events)
+    }
 }

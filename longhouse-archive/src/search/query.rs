@@ -105,7 +105,12 @@ impl Query {
 
     /// Whether a session that holds these terms matches.
     pub(super) fn is_met_by(&self, held: Terms) -> bool {
-        held != 0 && (self.any || held.count_ones() as usize == self.terms.len())
+        held != 0 && (self.any || self.is_whole(held))
+    }
+
+    /// Whether `held` is all of its terms.
+    pub(super) fn is_whole(&self, held: Terms) -> bool {
+        held.count_ones() as usize == self.terms.len()
     }
 
     /// Whether `held` has two terms that were typed side by side.
@@ -183,6 +188,8 @@ pub(super) struct Term {
     letters: String,
     /// Where in `letters` a new word begins.
     breaks: Vec<usize>,
+    /// Its letters, as the parts of its words.
+    parts: Vec<String>,
     open_ended: bool,
     /// Whether it may be a commit hash, and so also matches other lengths of itself.
     may_be_hash: bool,
@@ -196,6 +203,7 @@ impl Term {
             exact: true,
             letters: String::new(),
             breaks: Vec::new(),
+            parts: Vec::new(),
             open_ended,
             may_be_hash: commit_hash::has_form(text),
         };
@@ -216,6 +224,7 @@ impl Term {
             term.needs.words.push(spellings);
             term.breaks.push(term.letters.len());
             term.letters += &folded.text;
+            term.parts.extend(folded.parts.iter().map(|part| folded.text[part.clone()].to_owned()));
         }
         let last_tokens = term.needs.words.last_mut()?.iter_mut().filter_map(|tokens| tokens.last_mut());
         last_tokens.filter(|_| open_ended).for_each(|token| token.push('*'));
@@ -224,6 +233,11 @@ impl Term {
             term.needs.words[0].extend(commit_hash::other_lengths(&term.letters).map(|token| vec![token]));
         }
         Some(term)
+    }
+
+    /// The parts of its words, and whether the last may go on. `None` if other letters can match it too.
+    pub(super) fn spelling(&self) -> Option<(&[String], bool)> {
+        (!self.may_be_hash).then_some((&self.parts, self.open_ended))
     }
 
     /// Where the term occurs in a text, in bytes.
@@ -273,15 +287,21 @@ struct WordPart {
 impl WordParts {
     pub(super) fn of(text: &str) -> Self {
         let mut letters = String::with_capacity(text.len());
-        let mut parts = Vec::new();
-        for word in Words::new(text) {
+        let mut parts = Vec::with_capacity(text.len() / 8);
+        Words::new(text).visit(|word| {
+            if word.is_folded() {
+                let folded = letters.len()..letters.len() + word.text.len();
+                letters.push_str(word.text);
+                let original = word.start..word.start + word.text.len();
+                return parts.push(WordPart { original, folded, starts_word: true });
+            }
             for (index, part) in word.parts().enumerate() {
                 let start = letters.len();
                 let original = word.start + part.start..word.start + part.end;
                 fold(&word.text[part], &mut letters);
                 parts.push(WordPart { original, folded: start..letters.len(), starts_word: index == 0 });
             }
-        }
+        });
         Self { letters, parts }
     }
 }

@@ -9,6 +9,11 @@ use super::{Catalog, ChunkKey, Json, MAX_KEY_BYTES, OWN_SCOPES, ScopeKey, Sessio
 use crate::error::Result;
 use crate::tokens::Batch;
 
+/// Documents that lie less far apart than this, on average, are in most chunks. Their chunks are then read in order,
+/// so many at a time, which is cheaper than finding each.
+const DENSE_DISTANCE: u64 = 64;
+const DENSE_ROWS: usize = 512;
+
 /// What a renderer made of one chunk.
 #[derive(Debug, Default)]
 pub(crate) struct Projection {
@@ -88,24 +93,33 @@ impl Catalog {
 
     /// Finds the chunks of documents, which come in ascending order. Those whose chunk has gone are left out.
     pub(crate) fn locate(&self, mut documents: &[u64]) -> Result<Vec<Postings>> {
+        let sql = "SELECT first_document, weights, session, stream, chunk FROM projections
+                   WHERE length(weights) > 0 AND first_document >= (
+                       SELECT first_document FROM projections WHERE first_document <= ? AND length(weights) > 0
+                       ORDER BY first_document DESC LIMIT 1)
+                   ORDER BY first_document LIMIT ?";
         let mut found = Vec::new();
-        while let Some(document) = documents.first() {
-            let sql = "SELECT first_document, weights, session, stream, chunk FROM projections
-                       WHERE first_document <= ? AND length(weights) > 0 ORDER BY first_document DESC LIMIT 1";
-            let postings = self.first(sql, [document], |row| {
+        while let [next, .., last] | [next @ last] = *documents {
+            let is_dense = documents.len() > 1 && (last - next) / (documents.len() as u64) < DENSE_DISTANCE;
+            let rows = if is_dense { DENSE_ROWS.min(documents.len()) } else { 1 };
+            let left = documents.len();
+            let chunks: Vec<Postings> = self.all(sql, [next, rows as u64], |row| {
                 let first = row.get::<u64>(0)?;
                 let weights = row.get::<&[u8]>(1)?;
+                documents = &documents[documents.partition_point(|document| *document < first)..];
                 let positions = documents.iter().map(|document| (document - first) as usize);
-                let documents = positions.map_while(|position| Some((position, *weights.get(position)?))).collect();
-                Ok(Postings { session: row.get(2)?, stream: row.get(3)?, chunk: row.get(4)?, documents })
+                let held: Vec<_> = positions.map_while(|position| Some((position, *weights.get(position)?))).collect();
+                documents = &documents[held.len()..];
+                Ok(Postings { session: row.get(2)?, stream: row.get(3)?, chunk: row.get(4)?, documents: held })
             })?;
-            let postings = postings.filter(|postings| !postings.documents.is_empty());
-            documents = &documents[postings.as_ref().map_or(1, |postings| postings.documents.len())..];
-            // Even a count of the others would show in the scores.
-            if let Some(postings) = postings
-                && self.can_see(postings.session)?
-            {
-                found.push(postings);
+            if documents.len() == left {
+                documents = &documents[1..];
+            }
+            for postings in chunks {
+                // Even a count of the others would show in the scores.
+                if !postings.documents.is_empty() && self.can_see(postings.session)? {
+                    found.push(postings);
+                }
             }
         }
         Ok(found)

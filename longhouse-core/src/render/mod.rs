@@ -24,7 +24,7 @@ pub use evidence::{Entry, Evidence, Kept, KeptError};
 pub use output::Output;
 pub use record::{Record, Unreadable};
 
-use crate::{Event, NativeId, Part, Response, Row};
+use crate::{Event, Framing, NativeId, Part, Response, Row};
 
 /// Says what a provider's records mean. It is a pure function of the kept bytes and needs no roots.
 pub trait Renderer: Send + Sync + Sized + 'static {
@@ -68,6 +68,12 @@ pub trait Renderer: Send + Sync + Sized + 'static {
         false
     }
 
+    /// Whether the text of a part's events stands in its bytes as plain text or JSON, and not in another encoding.
+    /// A search for a phrase of common words then scans the bytes before it decodes them.
+    fn holds_plain_text(&self, part: &Part) -> bool {
+        part.framing != Framing::Rows
+    }
+
     /// What a raw export has in place of this version of a row, if the row holds a credential of the provider's own.
     fn row_without_credentials(&self, _row: &Record<'_>) -> Option<Row> {
         None
@@ -85,6 +91,7 @@ pub(crate) trait AnyRenderer: Send + Sync {
     ) -> Vec<Response>;
     fn timeline(&self, session: &NativeId, kept: &dyn Kept) -> Result<Vec<Event>, KeptError>;
     fn appends_locally(&self, part: &Part, kept: &dyn Kept, new_from: u64) -> Result<bool, KeptError>;
+    fn holds_plain_text(&self, part: &Part) -> bool;
     fn row_without_credentials(&self, row: &Record<'_>) -> Option<Row>;
 }
 
@@ -114,6 +121,10 @@ impl<R: Renderer> AnyRenderer for R {
         let is_new = |entry: &Entry<R::Link>| !entry.superseded && entry.locator.offset() >= new_from;
         let (old, new) = entries.split_at(entries.iter().position(is_new).unwrap_or(entries.len()));
         Ok(Renderer::appends_locally(self, old, new))
+    }
+
+    fn holds_plain_text(&self, part: &Part) -> bool {
+        Renderer::holds_plain_text(self, part)
     }
 
     fn row_without_credentials(&self, row: &Record<'_>) -> Option<Row> {

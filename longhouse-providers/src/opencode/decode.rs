@@ -4,8 +4,8 @@
 //! order, and an unfinished row must say no more than its finished self will.
 
 use longhouse_core::{
-    Event, EventKind, Evidence, GapReason, KeptError, LinkBasis, NativeId, Output, Parent, Record, Relation, Renderer,
-    Role, Unreadable,
+    Event, EventKind, Evidence, GapReason, KeptError, LinkBasis, NativeId, Output, Parent, Part, Record, Relation,
+    Renderer, Role, Unreadable,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
@@ -65,6 +65,10 @@ impl Renderer for OpenCode {
         // The link is set even on failure, so that the gap sorts where the row belongs.
         out.link(link);
         decoded
+    }
+
+    fn holds_plain_text(&self, _: &Part) -> bool {
+        true
     }
 
     fn arrange(&self, evidence: &Evidence<'_, Self>) -> Result<Vec<Event>, KeptError> {

@@ -26,12 +26,13 @@ use self::similar::Comparison;
 use self::timelines::Timelines;
 use self::weights::WeightedQuestion;
 use super::field::weight;
+use super::passage::FetchedEvents;
 use super::query::Terms;
 use super::rank::Document;
 use super::{Correction, Searcher};
 use crate::error::Result;
 use crate::store::{ChunkKey, SessionKey};
-use crate::{Filter, Session};
+use crate::{Filter, Session, parallel};
 
 const DEFAULT_PASSAGES: usize = 5;
 const MIN_PASSAGE_BYTES: usize = 400;
@@ -194,12 +195,17 @@ impl Searcher<'_> {
         for (rank, candidate) in candidates.iter().enumerate() {
             chunks.entry(candidate.document.chunk).or_default().insert(candidate.document.position, (rank, candidate));
         }
-        let mut matches = Vec::new();
+        let (mut readable, mut fetched) = (Vec::new(), Vec::new());
         for chunk in chunks.values() {
             let Some((_, first)) = chunk.values().next() else { continue };
             let Some(mut reader) = self.reader(first.session)? else { continue };
             let documents: Vec<_> = chunk.values().map(|(_, candidate)| candidate.document).collect();
-            for (document, event) in reader.events(&documents)? {
+            fetched.push(reader.fetch(&documents)?);
+            readable.push(chunk);
+        }
+        let mut matches = Vec::new();
+        for (chunk, events) in readable.into_iter().zip(parallel::map(&fetched, FetchedEvents::decode)) {
+            for (document, event) in events? {
                 if let Some(event) = self.screened(event)
                     && let Some(window) = question.densest_window(document.terms, &event.text)
                 {
@@ -208,7 +214,7 @@ impl Searcher<'_> {
                     let merit = candidate.score(window.worth());
                     matches.push((
                         rank,
-                        Match { key: first.session, event, focus: window.start, merit, score: merit, coverage },
+                        Match { key: candidate.session, event, focus: window.start, merit, score: merit, coverage },
                     ));
                 }
             }

@@ -1,19 +1,16 @@
 //! The timelines that one recall has read, so that it reads each only once.
 
 use std::collections::hash_map::Entry;
-use std::num::NonZero;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
 use foldhash::HashMap;
 
-use crate::Timeline;
 use crate::error::Result;
 use crate::search::Searcher;
 use crate::store::{Catalog, SessionKey};
 use crate::timeline::Arranger;
-
-const MAX_THREADS: usize = 4;
+use crate::{Timeline, parallel};
 
 pub(super) struct Timelines<'a> {
     searcher: Searcher<'a>,
@@ -30,8 +27,8 @@ impl<'a> Timelines<'a> {
         let archive = self.searcher.archive;
         let sessions: Vec<_> = sessions.filter(|session| !self.read.contains_key(session)).collect();
         // A further connection is cheap only to a file.
-        let cores = archive.catalog.file().and(thread::available_parallelism().ok()).map_or(1, NonZero::get);
-        let readers = (1..cores.min(MAX_THREADS).min(sessions.len())).filter_map(|_| archive.catalog.reader().ok());
+        let threads = if archive.catalog.file().is_some() { parallel::threads_for(sessions.len()) } else { 1 };
+        let readers = (1..threads).filter_map(|_| archive.catalog.reader().ok());
 
         let (registry, next) = (&archive.registry, AtomicUsize::new(0));
         let take = || sessions.get(next.fetch_add(1, Ordering::Relaxed)).copied();

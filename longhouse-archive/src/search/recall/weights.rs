@@ -100,7 +100,7 @@ impl WeightedQuestion {
     /// How much a whole session is about the question, from 0 to below 1, given its events that hold the words.
     pub(super) fn relevance(&self, session: &Candidate, documents: &[Document]) -> f64 {
         let worth = |(index, weighted): (usize, &WeightedKeyword)| {
-            weighted.rarity * prominence(documents, 1 << index, session, self.average_length)
+            weighted.rarity * prominence(documents, 1 << index, session.documents, self.average_length)
         };
         self.among(Terms::MAX).map(worth).sum::<f64>() / self.worth(Terms::MAX)
     }
