@@ -1,6 +1,7 @@
 //! Times as people type them in filters.
 
 use jiff::civil::{Date, DateTime};
+use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp, ToSpan, ZonedDateTime};
 
 /// Advice for someone whose time was not understood.
@@ -16,6 +17,12 @@ pub enum Edge {
     Start,
     /// The first moment of the next.
     End,
+}
+
+/// The system's time zone, without its name. To learn that, [`TimeZone::system`] lists every zone on the disk.
+pub fn system_zone() -> TimeZone {
+    let from_file = || TimeZone::tzif("Local", &std::fs::read("/etc/localtime").ok()?).ok();
+    std::env::var_os("TZ").is_none().then(from_file).flatten().unwrap_or_else(TimeZone::system)
 }
 
 /// The moment that `text` names, in the zone of `now`. A week begins on Monday.

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::civil::Date;
 use jiff::tz::Offset;
 use serde::Deserialize;
-use serde_json::value::{RawValue, to_raw_value};
+use serde_json::value::RawValue;
 
 use super::entry::{Moment, PriceEntry, PromptSize, Rate};
 use super::names::{self, Variant};
@@ -94,7 +94,7 @@ pub(super) fn apply(known: &[&Table], catalogue: &[u8], origin: &str, today: Dat
 
     // What an earlier update saved stays, unless a later release has listed the model since.
     let mut models: BTreeMap<_, _> = known.iter().rev().flat_map(|table| table.models.clone()).collect();
-    models.retain(|key, entry| SHIPPED.models.get(key).is_none_or(|shipped| shipped.get() != entry.get()));
+    models.retain(|key, entry| SHIPPED.models.get(key).is_none_or(|shipped| *shipped != *entry));
     let mut update = Table { source, models };
 
     if sellers.contains_key("as_of") {
@@ -131,7 +131,7 @@ pub(super) fn apply(known: &[&Table], catalogue: &[u8], origin: &str, today: Dat
             None => Some(PriceEntry { vendor: Some(seller.to_owned()), ..offer }),
         };
         if let Some(listing) = listing {
-            update.models.insert(key, to_raw_value(&listing).map_err(|error| error.to_string())?);
+            update.models.insert(key, serde_json::to_string(&listing).map_err(|error| error.to_string())?.into());
         }
     }
     Ok(update)

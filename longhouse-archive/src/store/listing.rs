@@ -150,6 +150,8 @@ impl Catalog {
         limit: i64,
         map: impl FnMut(&Row) -> Read<T>,
     ) -> Result<Vec<T>> {
+        // The cast hides the limit from SQLite's planner. Seeing a small one, it reads and sorts every row, and does
+        // not walk the index of activity.
         let sql = format!(
             "SELECT s.id, s.documents, coalesce(s.custom_title, s.title), s.project, sc.provider
              FROM sessions s CROSS JOIN scopes sc ON sc.id = s.scope
@@ -157,7 +159,8 @@ impl Catalog {
                AND (CAST(?12 AS TEXT) IS NULL OR instr(s.summary, ?12) > 0)
                AND (s.last_activity_at >= ?5 OR ?5 IS NULL)
                AND (s.started_at < ?6 OR ?6 IS NULL)
-             ORDER BY s.last_activity_at DESC NULLS LAST, s.native_id, sc.provider, sc.machine LIMIT ?7"
+             ORDER BY s.last_activity_at DESC NULLS LAST, s.native_id, sc.provider, sc.machine
+             LIMIT CAST(?7 AS BIGINT)"
         );
         let (owner, provider, project, machine) = self.place_arguments(filter)?;
         let since = nanos(filter.since);

@@ -231,6 +231,13 @@ impl Cli {
         words: impl IntoIterator<Item = impl Into<OsString> + Clone>,
     ) -> Result<Self, clap::Error> {
         let words: Vec<OsString> = words.into_iter().map(Into::into).collect();
+        // Only launchers, help and mistakes need the providers, which take a while to make.
+        let no_providers = &Registry::default();
+        if words.get(1).and_then(|word| word.to_str()).is_some_and(Command::has_subcommand)
+            && let Ok(matches) = Self::declaration(no_providers).try_get_matches_from(&words)
+        {
+            return Self::from_matches(&matches, no_providers, providers);
+        }
         let registry = &own_registry(providers);
         let matches = match Self::declaration(registry).try_get_matches_from(&words) {
             // The grouped help is made only when it is asked for.
@@ -240,14 +247,22 @@ impl Cli {
             }
             parsed => parsed.map_err(|error| help::redirect(&error, Self::declaration(registry)).unwrap_or(error))?,
         };
-        let listing = sessions::Args::from_arg_matches(&matches)?;
+        Self::from_matches(&matches, registry, providers)
+    }
+
+    fn from_matches(
+        matches: &clap::ArgMatches,
+        registry: &Registry,
+        providers: Providers,
+    ) -> Result<Self, clap::Error> {
+        let listing = sessions::Args::from_arg_matches(matches)?;
         let has_stray_filters = matches.subcommand().is_some() && listing != sessions::Args::default();
         let command = match matches.subcommand() {
             None => Command::Sessions(listing),
-            Some((name, _)) if Command::has_subcommand(name) => Command::from_arg_matches(&matches)?,
+            Some((name, _)) if Command::has_subcommand(name) => Command::from_arg_matches(matches)?,
             Some((name, matches)) => Command::Launch(Launcher::parse(name, matches, registry)?),
         };
-        Ok(Self { command, has_stray_filters, globals: Globals::from_arg_matches(&matches)?, providers })
+        Ok(Self { command, has_stray_filters, globals: Globals::from_arg_matches(matches)?, providers })
     }
 
     pub(crate) fn run(self) -> ExitCode {

@@ -1,9 +1,8 @@
 //! The fields that choose sessions, as people type them.
 
 use jiff::fmt::temporal::DateTimeParser;
-use jiff::tz::TimeZone;
 use jiff::{Timestamp, ZonedDateTime};
-use longhouse_agent::time::{Edge, FORMS, moment};
+use longhouse_agent::time::{Edge, FORMS, moment, system_zone};
 use longhouse_archive::{Archive, Filter};
 use longhouse_core::{ProviderId, Registry};
 use schemars::JsonSchema;
@@ -49,7 +48,7 @@ impl Filters {
     pub(crate) fn now(&self) -> Result<ZonedDateTime> {
         let zone = match &self.zone {
             Some(zone) => DateTimeParser::new().parse_time_zone(zone).map_err(Error::invalid)?,
-            None => TimeZone::system(),
+            None => system_zone(),
         };
         Ok(Timestamp::now().to_zoned_datetime(zone))
     }

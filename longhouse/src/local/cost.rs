@@ -12,7 +12,7 @@ impl Perform<GetUsage> for Local {
         let now = request.filters.now()?;
         self.read(|archive| {
             let mut report = archive.usage(request.by, &filter, now.time_zone())?;
-            report.quota = self.current_quota(archive, &filter)?;
+            report.quota = self.with_other_quota(report.quota, archive, &filter)?;
             Ok(report)
         })
     }
@@ -20,13 +20,16 @@ impl Perform<GetUsage> for Local {
 
 impl Perform<GetQuota> for Local {
     fn perform(&self, _: GetQuota) -> Result<Vec<Quota>> {
-        self.read(|archive| self.current_quota(archive, &Filter::default()))
+        let filter = Filter::default();
+        self.read(|archive| self.with_other_quota(archive.quota(&filter, Timestamp::now())?, archive, &filter))
     }
 }
 
 impl Local {
-    fn current_quota(&self, archive: &Archive, filter: &Filter) -> Result<Vec<Quota>> {
-        let mut quota = self.machine.quota(archive, filter, Timestamp::now())?;
+    /// Adds what status lines and linked machines have reported to the quota that the archive has `recorded`.
+    fn with_other_quota(&self, recorded: Vec<Quota>, archive: &Archive, filter: &Filter) -> Result<Vec<Quota>> {
+        let mut quota = self.machine.status_line_quota(archive, filter, Timestamp::now())?;
+        quota.extend(recorded);
         if let Some(host) = &self.host {
             quota.extend(host.reported_quota(filter)?);
         }
