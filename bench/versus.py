@@ -3,10 +3,11 @@
 
     python3 -m venv PEER && PEER/bin/pip install agentsview==0.46.1
     bench/corpus.py CORPUS --megabytes 500
-    bench/versus.py CORPUS PEER [LONGHOUSE_BINARY] [--skip usage]
+    bench/versus.py CORPUS PEER [LONGHOUSE_BINARY] [--aim] [--skip usage]
 
 The peer gets its best case: imports without its daemon, queries with the daemon warm.
-Longhouse runs as a user would run it, catch-up included. Exit 1 if a target is missed.
+Longhouse runs as a user would run it, catch-up included. With --aim the targets are higher,
+and its watcher runs during the queries. Exit 1 if a target is missed.
 """
 
 import argparse
@@ -33,6 +34,15 @@ TARGETS = {
     "list ms": 5,
     "usage ms": 10,
 }
+AIMS = TARGETS | {
+    "import, wall s": 10,
+    "import, CPU s": 7,
+    "common search ms": 15,
+    "list ms": 15,
+    "usage ms": 15,
+}
+# Among the rows to measure, it has the watcher started.
+WATCHER = "watcher"
 SEARCH_FLAGS = "--limit 20 --json --include-one-shot --include-automated --include-children"
 TOOLS = {
     "agentsview": {
@@ -98,6 +108,11 @@ def measure(tool: dict[str, str], rows: list[str]) -> dict[str, float]:
         append_prompt(largest, n)
         appends.append(timed(tool["sync"])[0])
     figures["one-line sync ms"] = 1000 * statistics.median(appends)
+    if WATCHER in rows:
+        # It ends with the sandbox.
+        subprocess.Popen(
+            ["longhouse", "watch"], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+        )
     for row in filter(tool.__contains__, rows):
         timed(tool[row])
         time.sleep(3)  # lets a daemon that this call started settle
@@ -135,20 +150,22 @@ def main() -> int:
     parser.add_argument("peer", type=Path)
     parser.add_argument("binary", type=Path, nargs="?")
     parser.add_argument("--skip", help="leave out the rows that start with this")
+    parser.add_argument("--aim", action="store_true", help="higher targets, with the watcher")
     args = parser.parse_args()
+    targets = AIMS if args.aim else TARGETS
     rows = [row for row in TARGETS if not (args.skip and row.startswith(args.skip))]
     peer_binary = next(args.peer.glob("lib/*/site-packages/agentsview/bin/agentsview"))
     peer = run_sealed("agentsview", peer_binary, args.corpus, rows)
     if not args.binary:
         print("\n".join(f"{row:20}{peer[row]:12.1f}" for row in rows))
         return 0
-    ours = run_sealed("longhouse", args.binary, args.corpus, rows)
+    ours = run_sealed("longhouse", args.binary, args.corpus, rows + [WATCHER] * args.aim)
     print(f"{'':20}{'agentsview':>12}{'longhouse':>12}{'ratio':>8}{'target':>8}")
     missed = []
     for row in rows:
         ratio = peer[row] / ours[row]
-        print(f"{row:20}{peer[row]:12.1f}{ours[row]:12.1f}{ratio:8.1f}{TARGETS[row]:8}")
-        if ratio < TARGETS[row]:
+        print(f"{row:20}{peer[row]:12.1f}{ours[row]:12.1f}{ratio:8.1f}{targets[row]:8}")
+        if ratio < targets[row]:
             missed.append(f"{row} {ratio:.1f}x")
     print(
         f"{len(rows) - len(missed)} of {len(rows)} targets met" + "".join(f"; {m}" for m in missed)

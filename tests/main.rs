@@ -7,6 +7,7 @@ mod backends;
 mod bad_input;
 mod blame;
 mod browser;
+mod cancellation;
 mod claude_helm;
 mod cockpit;
 mod codex_helm;
@@ -63,5 +64,7 @@ mod storage;
 mod terminal;
 mod transcript;
 mod verbs;
+#[cfg(target_os = "linux")]
+mod vouching;
 mod watch;
 mod world;

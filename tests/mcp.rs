@@ -35,7 +35,7 @@ impl Client {
         client
     }
 
-    fn send(&mut self, message: &Value) {
+    pub(crate) fn send(&mut self, message: &Value) {
         writeln!(self.server.stdin.as_mut().unwrap(), "{message}").unwrap();
     }
 

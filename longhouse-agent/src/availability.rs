@@ -7,7 +7,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use jiff::Timestamp;
 use longhouse_control::WithDriver;
 use longhouse_core::control::{Action, Mode};
-use longhouse_core::{Agents, Problem, Provider, ProviderId};
+use longhouse_core::{Agents, Discovery, Problem, Provider, ProviderId};
 use longhouse_proof::{CellState, Evaluation, ProofStore, capability_name};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -50,7 +50,10 @@ pub struct Availability {
 impl Availability {
     /// Looks at a provider's storage, and runs its program to learn the version.
     pub fn of(provider: &Provider) -> Self {
-        let found = provider.source().map(|source| source.discover()).unwrap_or_default();
+        Self::with_storage(provider, provider.source().map(|source| source.discover()).unwrap_or_default())
+    }
+
+    fn with_storage(provider: &Provider, found: Discovery) -> Self {
         let mut problems = found.problems;
         let program = provider.program();
         let version = provider.installation().zip(program.as_ref()).and_then(|(installation, program)| {
@@ -93,7 +96,11 @@ impl Machine {
     /// Every provider's availability, in the order of the registry, with the levels that
     /// proofs of its installed version give.
     pub fn availability(&self) -> Vec<Availability> {
-        let mut all = at_once(self.registry().iter(), Availability::of);
+        let excluded = self.excluded_providers();
+        let mut all = at_once(self.registry().iter(), |provider| match excluded.contains(provider.id()) {
+            true => Availability::with_storage(provider, Discovery::default()),
+            false => Availability::of(provider),
+        });
         let installed = all.iter().filter_map(|found| Some((found.provider.clone(), found.version.clone()?)));
         let criteria = installed.fold(self.criteria(), |criteria, (id, version)| criteria.installed(id, version));
         let file = self.proofs_file();

@@ -27,7 +27,6 @@ mod build;
 mod config;
 pub mod doctor;
 pub mod embeddings;
-mod excluded_providers;
 mod export;
 mod heartbeat;
 mod levels;

@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use camino::{Utf8Path, Utf8PathBuf};
-use longhouse_archive::{Archive, Error, ExcludedFolders, Location, Owner, Prices, Pricing};
+use longhouse_archive::{Archive, Error, ExcludedFolders, Exclusions, Location, Owner, Prices, Pricing};
 use longhouse_control::{forget_runs, with_journals};
 use longhouse_core::{Environment, MachineId, Provider, ProviderId, Registry};
 use longhouse_proof::Requirement;
@@ -31,7 +31,6 @@ impl Machine {
     pub fn new(environment: Environment, registry: Registry) -> Result<Self, ConfigError> {
         let (config, pricing) = settings(&environment, &registry)?;
         let registry = crate::roots::with_further_roots(&registry, &environment);
-        let registry = crate::excluded_providers::unless_excluded(&registry, &environment);
         let machine = Self {
             model: Model::in_data_folder(&environment.longhouse_home(), &config.mask),
             environment,
@@ -174,7 +173,7 @@ impl Machine {
     /// Opens the archive, with the settings that bear on it. It does not sync. Forgetting through it
     /// also removes the records of runs.
     ///
-    /// Each sync reads the excluded folders from the settings file again, and imports nothing while that is invalid.
+    /// Each sync reads what is excluded from the settings file again, and imports nothing while that is invalid.
     pub fn archive(&self) -> Result<Archive, Error> {
         if let Some((location, owner)) = &self.guest {
             let archive = Archive::open_at(location, *owner, self.registry.clone())?.with_pricing(self.pricing.clone());
@@ -203,7 +202,12 @@ impl Machine {
 
     /// The folders that the settings file excludes now. Nothing is imported or shipped while this fails.
     pub fn exclusions(&self) -> Result<ExcludedFolders, ConfigError> {
-        if self.guest.is_some() { Ok(ExcludedFolders::default()) } else { exclusions(&self.environment) }
+        if self.guest.is_some() { Ok(ExcludedFolders::default()) } else { Ok(exclusions(&self.environment)?.folders) }
+    }
+
+    /// The providers that the settings file excludes now. Invalid settings stop an import, and are reported there.
+    pub(crate) fn excluded_providers(&self) -> Vec<ProviderId> {
+        Config::load(&config_file(&self.environment)).unwrap_or_default().exclude_providers
     }
 
     /// Removes the journals, logs and Console output of the ended runs in excluded folders. It blocks.
@@ -238,13 +242,16 @@ pub fn config_file(environment: &Environment) -> Utf8PathBuf {
     environment.folder("XDG_CONFIG_HOME", ".config").join("longhouse/config.toml")
 }
 
-fn exclusions(environment: &Environment) -> Result<ExcludedFolders, ConfigError> {
+fn exclusions(environment: &Environment) -> Result<Exclusions, ConfigError> {
     let config = Config::load(&config_file(environment))?;
     let moves = config.moves(environment.home());
     let folders: Vec<_> = config.exclude.iter().map(|folder| folder.absolute(environment.home())).collect();
     // The sessions of a folder that has moved name its old place.
     let former: Vec<_> = folders.iter().flat_map(|folder| moves.former(folder)).collect();
-    Ok(ExcludedFolders::new(folders.into_iter().chain(former)))
+    let mut exclusions = Exclusions::default();
+    exclusions.folders = ExcludedFolders::new(folders.into_iter().chain(former));
+    exclusions.providers = config.exclude_providers;
+    Ok(exclusions)
 }
 
 fn settings(environment: &Environment, registry: &Registry) -> Result<(Config, Pricing), ConfigError> {

@@ -2,7 +2,7 @@
 //!
 //! Both lists are read at each sync, so a watcher that is running follows them.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
@@ -10,19 +10,27 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use longhouse_core::{
-    ArchiveSource, Checkpoint, Discovery, Environment, Problem, Provider, RecordSink, Registry, SourceError,
+    ArchiveSource, Checkpoint, Discovery, Environment, Problem, Provider, ProviderId, RecordSink, Registry, SourceError,
 };
 
-use crate::Config;
 use crate::machine::config_file;
+use crate::{Config, ConfigPath};
 
 /// Adds its further roots to each provider that can have some.
 pub(crate) fn with_further_roots(registry: &Registry, environment: &Environment) -> Registry {
     let environment = Arc::new(environment.clone());
+    let named = Arc::new(NamedRoots { settings: config_file(&environment), parsed: Mutex::default() });
     registry.map(|provider| {
-        let further =
-            FurtherRoots { provider: provider.clone(), environment: environment.clone(), sources: Mutex::default() };
-        if provider.root().is_some() { provider.with_extra_source(further) } else { provider }
+        if provider.root().is_none() {
+            return provider;
+        }
+        let further = FurtherRoots {
+            provider: provider.clone(),
+            environment: environment.clone(),
+            named: named.clone(),
+            sources: Mutex::default(),
+        };
+        provider.with_extra_source(further)
     })
 }
 
@@ -49,9 +57,30 @@ fn remembered(provider: &Provider, environment: &Environment) -> Vec<Utf8PathBuf
     list.lines().map(Utf8PathBuf::from).filter(|root| root.is_absolute()).collect()
 }
 
+/// The `roots` of the settings. Each provider asks at each sync, so the file is parsed only when its text has changed.
+struct NamedRoots {
+    settings: Utf8PathBuf,
+    parsed: Mutex<(String, BTreeMap<ProviderId, Vec<ConfigPath>>)>,
+}
+
+impl NamedRoots {
+    /// Invalid settings stop an import before it gets here, and are reported there.
+    fn of(&self, provider: &ProviderId) -> Vec<ConfigPath> {
+        let text = fs::read_to_string(&self.settings).unwrap_or_default();
+        let mut parsed = self.parsed.lock().unwrap_or_else(PoisonError::into_inner);
+        let (last_text, roots) = &mut *parsed;
+        if *last_text != text {
+            *roots = toml::from_str::<Config>(&text).unwrap_or_default().roots;
+            *last_text = text;
+        }
+        roots.get(provider).cloned().unwrap_or_default()
+    }
+}
+
 struct FurtherRoots {
     provider: Provider,
     environment: Arc<Environment>,
+    named: Arc<NamedRoots>,
     /// Those of the last discovery.
     sources: Mutex<Vec<Arc<dyn ArchiveSource>>>,
 }
@@ -66,10 +95,8 @@ impl FurtherRoots {
 impl ArchiveSource for FurtherRoots {
     fn discover(&self) -> Discovery {
         let mut found = Discovery::default();
-        // Invalid settings stop an import before it gets here, and are reported there.
-        let config = Config::load(&config_file(&self.environment)).unwrap_or_default();
-        let named = config.roots.get(self.provider.id()).into_iter().flatten();
-        let named: Vec<_> = named.map(|root| root.absolute(self.environment.home())).collect();
+        let named = self.named.of(self.provider.id());
+        let named: Vec<_> = named.iter().map(|root| root.absolute(self.environment.home())).collect();
         for missing in named.iter().filter(|root| !root.is_dir()) {
             let message = format!("is named in `roots.{}` of the settings, but is not a folder", self.provider.id());
             found.problems.push(Problem::new(missing, message));
@@ -78,6 +105,7 @@ impl ArchiveSource for FurtherRoots {
         let mut roots: Vec<_> = named.into_iter().chain(remembered(&self.provider, &self.environment)).collect();
         roots.retain(|root| Some(root.as_path()) != self.provider.root());
         if !roots.is_empty() {
+            found.folders.extend(roots.iter().cloned());
             // A root that is a link to another would have its files read twice.
             let mut seen: BTreeSet<_> =
                 self.provider.root().and_then(|own| own.canonicalize().ok()).into_iter().collect();
@@ -93,6 +121,10 @@ impl ArchiveSource for FurtherRoots {
         }
         *self.sources.lock().unwrap_or_else(PoisonError::into_inner) = sources;
         found
+    }
+
+    fn locations(&self) -> Option<Vec<Utf8PathBuf>> {
+        Some(vec![self.named.settings.clone(), list_file(&self.provider, &self.environment)])
     }
 
     fn source_for(&self, changed: &Utf8Path) -> Option<Utf8PathBuf> {

@@ -81,6 +81,9 @@ pub enum Error {
     /// The [`Embedder`](crate::Embedder) failed with this error.
     #[error("the embedding model failed: {0}")]
     Embedder(#[source] Cause),
+    /// The work was [cancelled](crate::Cancellation).
+    #[error("the request was cancelled")]
+    Cancelled,
     /// Writing here would replace something.
     #[error("{0} already exists")]
     Exists(Utf8PathBuf),

@@ -22,6 +22,7 @@
 
 mod activity;
 mod blame;
+mod cancellation;
 mod clock;
 mod cost;
 mod embeddings;
@@ -58,6 +59,7 @@ pub use self::activity::{Activity, FileDiff, Prompt, PullRequest, SessionCommit,
 pub use self::blame::{
     AddedLines, Attribution, Change, ChangedFile, Commit, Contributor, CreditedEdit, Evidence, Origin,
 };
+pub use self::cancellation::Cancellation;
 pub use self::clock::{ClockRepair, ClockVerdict, Clocks};
 pub use self::cost::{
     Billing, Cost, Grouping, PriceFileError, PriceSource, Prices, Pricing, Quota, Spending, Trip, Tripped, Tripwires,
@@ -67,10 +69,10 @@ pub use self::embeddings::{EmbedReport, Embedder};
 pub use self::error::Error;
 pub use self::files::FileHit;
 pub use self::follow::Follower;
-pub use self::import::{Progress, QUIET_PERIOD, RebuildReport, SyncOptions, SyncReport};
+pub use self::import::{Progress, QUIET_PERIOD, RebuildReport, Survey, SyncOptions, SyncReport};
 pub use self::notes::{Message, Note};
 pub use self::overview::{Project, Revision};
-pub use self::privacy::{ExcludedFolders, Forgotten};
+pub use self::privacy::{ExcludedFolders, Exclusions, Forgotten};
 use self::privacy::{ExclusionSource, RunEraser};
 pub use self::project::{Moves, ProjectScope, checked_out_branch};
 pub use self::salvage::Salvage;
@@ -91,6 +93,7 @@ pub struct Archive {
     pricing: Pricing,
     exclusions: Option<ExclusionSource>,
     run_eraser: Option<RunEraser>,
+    cancellation: Cancellation,
 }
 
 impl Archive {
@@ -114,7 +117,14 @@ impl Archive {
     }
 
     fn new(catalog: Catalog, registry: Registry) -> Self {
-        Self { catalog, registry, pricing: Pricing::default(), exclusions: None, run_eraser: None }
+        Self {
+            catalog,
+            registry,
+            pricing: Pricing::default(),
+            exclusions: None,
+            run_eraser: None,
+            cancellation: Cancellation::default(),
+        }
     }
 
     /// Whether it could be opened for reading only, as on a full disk. It stays so until it is opened again.

@@ -116,6 +116,10 @@ impl ArchiveSource for Journals {
         found
     }
 
+    fn locations(&self) -> Option<Vec<Utf8PathBuf>> {
+        Some(vec![self.0.clone()])
+    }
+
     fn source_for(&self, changed: &Utf8Path) -> Option<Utf8PathBuf> {
         (changed.parent() == Some(&self.0) && changed.extension() == Some("jsonl")).then(|| changed.to_owned())
     }

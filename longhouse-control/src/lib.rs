@@ -86,6 +86,7 @@ pub use queue::{HeldMessage, HeldState};
 pub use route::{RouteReceipt, RouteState};
 pub use run::{Bridge, ChildProcess, Pipes, Program, Run};
 pub use session_writer::{NewSession, PlainMessage, SessionWriter};
+pub use socket::SocketFolder;
 pub use status::{ActionAvailability, RunStatus, TerminalState};
 pub use store::{named_uuid, random_uuid};
 pub use streams::Streams;

@@ -11,13 +11,14 @@ const MAX_FOLDER_BYTES: usize = 76;
 
 /// A short way to a folder, for any process of this user, while this value lives.
 #[derive(Debug)]
-pub(crate) struct SocketFolder {
+pub struct SocketFolder {
     path: Utf8PathBuf,
     _open: Option<File>,
 }
 
 impl SocketFolder {
-    pub(crate) fn new(folder: &Utf8Path) -> io::Result<Self> {
+    /// Opens the folder, if its own path is too long.
+    pub fn new(folder: &Utf8Path) -> io::Result<Self> {
         if folder.as_str().len() <= MAX_FOLDER_BYTES || !cfg!(target_os = "linux") {
             return Ok(Self { path: folder.to_owned(), _open: None });
         }
@@ -25,7 +26,8 @@ impl SocketFolder {
         Ok(Self { path: format!("/proc/{}/fd/{}", std::process::id(), open.as_raw_fd()).into(), _open: Some(open) })
     }
 
-    pub(crate) fn address(&self, name: &str) -> Utf8PathBuf {
+    /// The address of a socket in the folder. Its name may have 24 bytes.
+    pub fn address(&self, name: &str) -> Utf8PathBuf {
         self.path.join(name)
     }
 }

@@ -21,6 +21,16 @@ pub trait ArchiveSource: Send + Sync {
     /// Lists every source. This runs before each command, so it should not open files.
     fn discover(&self) -> Discovery;
 
+    /// The paths that it was set up with, such as its roots, whether or not they exist.
+    ///
+    /// With them, a watcher can tell a reader that nothing is new, and spare it the discovery. To give them is to
+    /// promise that a discovery finds the same in any process with the same paths, until one of these changes: a
+    /// location, a source, the entries of a [folder](Discovery::folders), or a file in such a folder that
+    /// [affects a source](Self::source_for). With `None`, every read discovers the sources of every provider.
+    fn locations(&self) -> Option<Vec<Utf8PathBuf>> {
+        None
+    }
+
     /// The path of the source that a change to `changed` affects, if any.
     fn source_for(&self, changed: &Utf8Path) -> Option<Utf8PathBuf>;
 
@@ -56,6 +66,10 @@ impl<S: ArchiveSource> ArchiveSource for Joined<S> {
         found.problems.extend(extra.problems);
         found.folders.extend(extra.folders);
         found
+    }
+
+    fn locations(&self) -> Option<Vec<Utf8PathBuf>> {
+        Some([self.main.locations()?, self.extra.locations()?].concat())
     }
 
     fn source_for(&self, changed: &Utf8Path) -> Option<Utf8PathBuf> {

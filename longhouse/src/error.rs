@@ -143,6 +143,10 @@ impl Error {
     pub(crate) fn is_storage_failure(&self) -> bool {
         self.cause().is_some_and(longhouse_archive::Error::is_storage_failure)
     }
+
+    pub(crate) fn is_cancellation(&self) -> bool {
+        matches!(self.cause(), Some(longhouse_archive::Error::Cancelled))
+    }
 }
 
 impl fmt::Display for Error {

@@ -48,7 +48,7 @@ mod wait_many;
 
 pub use longhouse_agent::service::{State, Status, TurnReport};
 pub use longhouse_agent::{Export, Machine, Mask, Selection};
-pub use longhouse_archive::{Correction, Field, Grouping, Hit, Quota, Session};
+pub use longhouse_archive::{Cancellation, Correction, Field, Grouping, Hit, Quota, Session};
 pub use longhouse_control::{HeldMessage, HeldState, Until};
 pub use longhouse_core::control::{LastTurn, TurnOutcome};
 pub use longhouse_core::{Cursor, Environment, ErrorCode, Event, EventKind, Provider, Registry, SessionId};

@@ -11,6 +11,7 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use super::WatchHandle;
 use super::targets::{Reach, Target, targets};
+use crate::Machine;
 
 /// New folders can appear while the last ones are being added. After this many rounds, the next sync goes on.
 const MAX_ROUNDS: usize = 8;
@@ -37,13 +38,13 @@ pub(super) struct FileEvents {
 
 /// Tells the events that matter from the rest.
 struct EventFilter {
-    registry: Registry,
+    machine: Machine,
     wanted: Mutex<BTreeSet<Utf8PathBuf>>,
 }
 
 impl FileEvents {
-    pub(super) fn new(registry: &Registry, handle: WatchHandle) -> Self {
-        let filter = Arc::new(EventFilter { registry: registry.clone(), wanted: Mutex::default() });
+    pub(super) fn new(machine: &Machine, handle: WatchHandle) -> Self {
+        let filter = Arc::new(EventFilter { machine: machine.clone(), wanted: Mutex::default() });
         Self { filter, handle, events: None, watched: BTreeMap::new(), has_failed: false }
     }
 
@@ -73,7 +74,9 @@ impl FileEvents {
 
     /// Returns whether there was a new folder.
     fn watch_new(&mut self) -> notify::Result<bool> {
-        let sources = self.filter.registry.iter().filter_map(|provider| provider.source());
+        let excluded = self.filter.machine.excluded_providers();
+        let providers = self.filter.machine.registry().iter().filter(|provider| !excluded.contains(provider.id()));
+        let sources = providers.filter_map(|provider| provider.source());
         let wanted: BTreeSet<_> = sources.flat_map(|source| source.discover().folders).collect();
         let present = targets(&wanted, Reach::NATIVE);
         *self.filter.wanted.lock().unwrap_or_else(PoisonError::into_inner) = wanted;
@@ -109,7 +112,7 @@ fn listen(filter: Arc<EventFilter>, handle: WatchHandle) -> notify::Result<Recom
     let on_event = move |event: notify::Result<Event>| match event {
         Ok(event) if !event.need_rescan() => {
             for path in event.paths.iter().filter_map(|path| Utf8Path::from_path(path)) {
-                if filter.is_source(path) {
+                if affects_a_source(filter.machine.registry(), path) {
                     handle.request_sync(false);
                 } else if filter.changes_folders(event.kind, path) {
                     handle.request_sync(true);
@@ -122,13 +125,13 @@ fn listen(filter: Arc<EventFilter>, handle: WatchHandle) -> notify::Result<Recom
     RecommendedWatcher::new(on_event, notify::Config::default().with_event_kinds(kinds))
 }
 
-impl EventFilter {
-    /// Every reader of a SQLite database may touch its `-shm` file, which holds no data.
-    fn is_source(&self, path: &Utf8Path) -> bool {
-        let mut sources = self.registry.iter().filter_map(|provider| provider.source());
-        !path.as_str().ends_with("-shm") && sources.any(|source| source.source_for(path).is_some())
-    }
+/// Every reader of a SQLite database may touch its `-shm` file, which holds no data.
+pub(super) fn affects_a_source(registry: &Registry, path: &Utf8Path) -> bool {
+    let mut sources = registry.iter().filter_map(|provider| provider.source());
+    !path.as_str().ends_with("-shm") && sources.any(|source| source.source_for(path).is_some())
+}
 
+impl EventFilter {
     fn changes_folders(&self, kind: EventKind, path: &Utf8Path) -> bool {
         if matches!(kind, EventKind::Modify(ModifyKind::Data(_)) | EventKind::Remove(RemoveKind::File)) {
             return false;

@@ -24,9 +24,12 @@ mod source_events;
 mod targets;
 mod tasks;
 mod turns;
+#[cfg_attr(not(target_os = "linux"), path = "no_vouching.rs")]
+mod vouching;
 
 use std::fs;
 use std::num::NonZeroU32;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use longhouse_archive::{Archive, Error, QUIET_PERIOD, SyncOptions, SyncReport};
@@ -38,6 +41,8 @@ pub use self::handle::{News, WatchHandle};
 use self::instance::Instance;
 pub use self::service::{Manager, Service, ServiceError};
 pub use self::source_events::SourceEvents;
+use self::vouching::Voucher;
+pub use self::vouching::vouches_for;
 use crate::Machine;
 use crate::machine::config_file;
 
@@ -96,7 +101,8 @@ pub enum WatchError {
 pub struct Watcher {
     machine: Machine,
     options: WatchOptions,
-    archive: Archive,
+    /// The voucher asks it whether anyone else has changed it.
+    archive: Arc<Mutex<Archive>>,
     handle: WatchHandle,
     run_troubles: Vec<String>,
     _instance: Instance,
@@ -113,7 +119,7 @@ impl Watcher {
         Ok(Self {
             machine,
             options,
-            archive,
+            archive: Arc::new(Mutex::new(archive)),
             handle: WatchHandle::new(),
             run_troubles: Vec::new(),
             _instance: instance,
@@ -133,7 +139,8 @@ impl Watcher {
         file_events::raise_open_file_limit();
         tasks::start(self.machine.clone(), self.handle());
         embedding::start(self.machine.clone(), self.handle());
-        let mut file_events = self.options.file_events.then(|| FileEvents::new(self.machine.registry(), self.handle()));
+        let mut file_events = self.options.file_events.then(|| FileEvents::new(&self.machine, self.handle()));
+        let mut voucher = None;
         let mut version = None;
         let mut last_change = Instant::now();
         let mut trouble = None;
@@ -144,7 +151,13 @@ impl Watcher {
             let has_events = file_events.as_mut().is_some_and(|file_events| file_events.refresh(is_stale));
             let settings = settings_stamp(&self.machine);
             self.maintain_runs();
-            let is_done = match self.sync() {
+            if !has_events {
+                // Its watches may be the ones that are lacking.
+                voucher = None;
+            } else if voucher.is_none() {
+                voucher = Voucher::start(&self.machine, Arc::clone(&self.archive), self.handle());
+            }
+            let is_done = match self.sync(voucher.as_mut()) {
                 Ok((report, _)) if report.busy => false,
                 Ok((SyncReport { paused: Some(cause), .. }, _)) => {
                     self.warn_once(&mut trouble, format!("{cause}\nnothing is imported until this is corrected"));
@@ -177,16 +190,24 @@ impl Watcher {
             if last_change.elapsed() < QUIET_PERIOD {
                 longest = longest.min(QUIET_PERIOD);
             }
-            let is_due = || self.archive.require_in_place().is_err() || settings_stamp(&self.machine) != settings;
+            let is_due = || self.archive().require_in_place().is_err() || settings_stamp(&self.machine) != settings;
             let Some(wakeup) = self.handle.sleep(longest, is_due, DEBOUNCE, earliest) else { return };
             is_stale = wakeup.folders_may_differ;
         }
     }
 
-    fn sync(&mut self) -> Result<(SyncReport, i64), Error> {
+    fn sync(&self, voucher: Option<&mut Voucher>) -> Result<(SyncReport, i64), Error> {
         let mut options = SyncOptions::default();
         options.timeout = Some(POLL);
-        Ok((self.archive.sync_with(&options, |_| {})?, self.archive.outside_version()?))
+        let report = match voucher {
+            Some(voucher) => voucher.sync(&options)?,
+            None => self.archive().sync_with(&options, |_| {})?,
+        };
+        Ok((report, self.archive().outside_version()?))
+    }
+
+    fn archive(&self) -> MutexGuard<'_, Archive> {
+        lock(&self.archive)
     }
 
     fn warn_once(&self, last: &mut Option<String>, trouble: String) {
@@ -197,7 +218,7 @@ impl Watcher {
 
     /// Recovers Console turns, and discards what excluded runs have left. Each failure is told of once.
     fn maintain_runs(&mut self) {
-        let recovery = turns::recover(&self.machine, &self.archive);
+        let recovery = turns::recover(&self.machine, &self.archive());
         let recovery = recovery.iter().map(|error| format!("a Console turn cannot be recovered: {error}"));
         let removal = self.machine.discard_excluded_runs().err().map(|error| error.to_string());
         let errors: Vec<_> = recovery.chain(removal).collect();
@@ -216,4 +237,8 @@ impl Drop for Watcher {
 
 fn settings_stamp(machine: &Machine) -> Option<Stamp> {
     fs::metadata(config_file(machine.environment())).ok().map(|file| Stamp::from(&file))
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

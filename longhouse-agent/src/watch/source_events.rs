@@ -23,7 +23,7 @@ impl SourceEvents {
         file_events::raise_open_file_limit();
         let (options, handle) = (&machine.config().watch, WatchHandle::new());
         Self {
-            file_events: options.file_events.then(|| FileEvents::new(machine.registry(), handle.clone())),
+            file_events: options.file_events.then(|| FileEvents::new(machine, handle.clone())),
             handle,
             options: options.clone(),
             last_due: None,

@@ -13,6 +13,7 @@ mod projector;
 mod rebuild;
 mod receive;
 mod summarize;
+mod survey;
 mod writer;
 
 use std::time::Duration;
@@ -27,6 +28,7 @@ use self::plan::{Scan, SyncPlan};
 pub(crate) use self::projector::projection_version;
 pub use self::rebuild::RebuildReport;
 pub(crate) use self::summarize::summarize;
+pub use self::survey::Survey;
 use self::writer::Writer;
 use crate::Archive;
 use crate::error::Result;
@@ -87,26 +89,37 @@ impl Archive {
     }
 
     /// Like [`sync`](Self::sync), with options and a callback for its progress.
-    pub fn sync_with(&mut self, options: &SyncOptions, mut progress: impl FnMut(Progress)) -> Result<SyncReport> {
+    pub fn sync_with(&mut self, options: &SyncOptions, progress: impl FnMut(Progress)) -> Result<SyncReport> {
+        Ok(self.plan_and_sync(options, progress)?.0)
+    }
+
+    /// Returns the plan too, if it was carried out.
+    fn plan_and_sync(
+        &self,
+        options: &SyncOptions,
+        mut progress: impl FnMut(Progress),
+    ) -> Result<(SyncReport, Option<SyncPlan<'_>>)> {
         self.catalog.require_in_place()?;
-        if let Some(cause) = self.refresh_exclusions()? {
-            return Ok(SyncReport { paused: Some(cause), ..SyncReport::default() });
-        }
+        let excluded = match self.refresh_exclusions()? {
+            Ok(providers) => providers,
+            Err(cause) => return Ok((SyncReport { paused: Some(cause), ..SyncReport::default() }, None)),
+        };
         let machine = self.catalog.local_machine()?;
         let make_plan = || {
-            SyncPlan::new(&self.catalog, machine.as_ref(), Scan::take(&self.registry, machine.is_some()), options.full)
+            let scan = Scan::take(&self.registry, &excluded, machine.is_some());
+            SyncPlan::new(&self.catalog, machine.as_ref(), scan, options.full)
         };
         let version = self.catalog.version()?;
         let plan = make_plan()?;
         if plan.is_empty() && self.outdated_scopes()?.is_empty() && !ImportFilter::has_leftovers(&self.catalog)? {
-            return Ok(plan.report());
+            return Ok((plan.report(), Some(plan)));
         }
         let lock = match options.timeout {
             Some(timeout) => self.catalog.lock_within(timeout)?,
             None => Some(self.catalog.lock()?),
         };
         if lock.is_none() {
-            return Ok(SyncReport { busy: true, ..plan.report() });
+            return Ok((SyncReport { busy: true, ..plan.report() }, None));
         }
         let rebuilt = self.reproject(&self.outdated_scopes()?, &mut progress)?;
         // Whoever had the lock may have imported newer states of the sources than we saw.
@@ -128,7 +141,7 @@ impl Archive {
             report.problems.push(Problem::new(self.catalog.location().name(), error));
         }
         report.problems.extend(rebuilt.problems);
-        Ok(report)
+        Ok((report, Some(plan)))
     }
 
     fn import(

@@ -9,10 +9,10 @@ use std::time::Duration;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use jiff::Timestamp;
-use longhouse_core::{Discovery, MachineId, Problem, Provider, Registry, Source, Stamp};
+use longhouse_core::{Discovery, MachineId, Problem, Provider, ProviderId, Registry, Source, Stamp};
 
-use super::SyncReport;
 use super::projector::projection_version;
+use super::{Survey, SyncReport};
 use crate::error::{Error, Result};
 use crate::store::{Catalog, Scope, SourceState};
 
@@ -31,15 +31,16 @@ pub(super) struct Scan<'a> {
 }
 
 impl<'a> Scan<'a> {
-    pub(super) fn take(registry: &'a Registry, has_machine: bool) -> Self {
+    pub(super) fn take(registry: &'a Registry, excluded: &[ProviderId], has_machine: bool) -> Self {
         let taken_at = Timestamp::now();
         let waiting = Mutex::new(registry.iter().filter(|_| has_machine).enumerate());
         let found = Mutex::new(BTreeMap::new());
         let next = || waiting.lock().unwrap_or_else(PoisonError::into_inner).next();
         let discover = || {
             while let Some((place, provider)) = next() {
-                let discovery = provider.source().map(|source| (place, (provider, source.discover())));
-                found.lock().unwrap_or_else(PoisonError::into_inner).extend(discovery);
+                let Some(source) = provider.source() else { continue };
+                let discovery = if excluded.contains(provider.id()) { Discovery::default() } else { source.discover() };
+                found.lock().unwrap_or_else(PoisonError::into_inner).insert(place, (provider, discovery));
             }
         };
         // Most of a catch-up is the kernel listing folders. Few people use more than two providers much.
@@ -94,9 +95,12 @@ pub(super) struct SyncPlan<'a> {
 struct ProviderPlan<'a> {
     provider: &'a Provider,
     scope: Option<Scope>,
-    sources: usize,
+    folders: Vec<Utf8PathBuf>,
     changed: Vec<(Source, Option<Stamp>)>,
+    unchanged: Vec<Source>,
     vanished: Vec<Utf8PathBuf>,
+    /// Known sources that were not found, but are still on disk.
+    out_of_sight: Vec<Utf8PathBuf>,
     new_problems: Vec<Problem>,
     known_problems: Vec<Problem>,
     solved_problems: Vec<Problem>,
@@ -120,7 +124,7 @@ impl<'a> SyncPlan<'a> {
     /// The report of a sync that has done nothing yet.
     pub(super) fn report(&self) -> SyncReport {
         SyncReport {
-            sources: self.providers.iter().map(|plan| plan.sources).sum(),
+            sources: self.providers.iter().map(|plan| plan.changed.len() + plan.unchanged.len()).sum(),
             known_problems: self.providers.iter().flat_map(|plan| plan.known_problems.clone()).collect(),
             ..SyncReport::default()
         }
@@ -158,6 +162,24 @@ impl<'a> SyncPlan<'a> {
         }
         Ok(())
     }
+
+    /// What it looked at, once it has been carried out.
+    pub(super) fn into_survey(self, catalog: &Catalog, version: i64) -> Result<Survey> {
+        let mut survey = Survey { version, is_complete: true, ..Survey::default() };
+        for plan in self.providers {
+            survey.is_complete &= plan.are_stamps_stored(catalog)?;
+            survey.folders.extend(plan.folders);
+            survey.sources.extend(plan.out_of_sight);
+            for Source { path, stamp, .. } in plan.changed.into_iter().map(|(source, _)| source).chain(plan.unchanged) {
+                if stamp.size > SMALL_FILE_BYTES && !is_quiet(stamp, self.taken_at) {
+                    let quiet_ns = i128::from(stamp.modified_ns) + QUIET_PERIOD.as_nanos().cast_signed();
+                    survey.due_at = survey.due_at.into_iter().chain(Timestamp::from_nanosecond(quiet_ns).ok()).min();
+                }
+                survey.sources.push(path);
+            }
+        }
+        Ok(survey)
+    }
 }
 
 impl<'a> ProviderPlan<'a> {
@@ -184,19 +206,32 @@ impl<'a> ProviderPlan<'a> {
             is_source(&problem.path) || found.problems.iter().any(|other| other.path == problem.path)
         });
 
-        let count = sources.len();
-        let with_stamps = sources.into_iter().map(|source| (known.remove(source.path.as_str()), source));
         let is_up_to_date =
-            |seen: &SourceState, stamp| seen.stamp == stamp && !(seen.is_unverified && is_quiet(stamp, now));
-        let changed = with_stamps
-            .filter(|(before, source)| full || !before.is_some_and(|seen| is_up_to_date(&seen, source.stamp)));
-        let changed = changed.map(|(before, source)| (source, before.map(|seen| seen.stamp))).collect();
+            |seen: SourceState, stamp| seen.stamp == stamp && !(seen.is_unverified && is_quiet(stamp, now));
+        let (mut changed, mut unchanged) = (Vec::new(), Vec::new());
+        for source in sources {
+            match known.remove(source.path.as_str()) {
+                Some(seen) if !full && is_up_to_date(seen, source.stamp) => unchanged.push(source),
+                before => changed.push((source, before.map(|seen| seen.stamp))),
+            }
+        }
         // A source can also be out of sight: in an unreadable folder, or under a root that another shell named.
         let is_gone = |path: &Utf8PathBuf| {
             path.metadata().is_err_and(|error| matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory))
         };
-        let vanished = known.into_keys().map(Utf8PathBuf::from).filter(is_gone).collect();
-        Ok(Self { provider, scope, sources: count, changed, vanished, new_problems, known_problems, solved_problems })
+        let (vanished, out_of_sight) = known.into_keys().map(Utf8PathBuf::from).partition(is_gone);
+        Ok(Self {
+            provider,
+            scope,
+            folders: found.folders,
+            changed,
+            unchanged,
+            vanished,
+            out_of_sight,
+            new_problems,
+            known_problems,
+            solved_problems,
+        })
     }
 
     fn is_empty(&self) -> bool {
@@ -204,6 +239,20 @@ impl<'a> ProviderPlan<'a> {
             && self.vanished.is_empty()
             && self.new_problems.is_empty()
             && self.solved_problems.is_empty()
+    }
+
+    /// A source that is to be read again is stored with another stamp than its own.
+    fn are_stamps_stored(&self, catalog: &Catalog) -> Result<bool> {
+        if self.changed.is_empty() {
+            return Ok(true);
+        }
+        let scope = self.scope(catalog)?.key;
+        for (source, _) in &self.changed {
+            if !catalog.has_stamp(scope, source)? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     fn scope(&self, catalog: &Catalog) -> Result<Scope> {

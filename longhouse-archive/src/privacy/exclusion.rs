@@ -3,15 +3,25 @@
 use std::fmt;
 
 use camino::Utf8PathBuf;
-use longhouse_core::{Facts, NativeId, Relation};
+use longhouse_core::{Facts, NativeId, ProviderId, Relation};
 
 use super::ExcludedFolders;
 use crate::Archive;
 use crate::error::{Error, Result};
 use crate::store::{Catalog, ScopeKey, SessionKey};
 
-/// Gives the folders that are excluded now, or else says why they are unknown.
-pub(crate) struct ExclusionSource(Box<dyn Fn() -> Result<ExcludedFolders, String> + Send>);
+/// What a sync leaves out.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Exclusions {
+    /// The folders whose sessions are not kept.
+    pub folders: ExcludedFolders,
+    /// The providers whose storage is not looked at.
+    pub providers: Vec<ProviderId>,
+}
+
+/// Gives what is excluded now, or else says why that is unknown.
+pub(crate) struct ExclusionSource(Box<dyn Fn() -> Result<Exclusions, String> + Send>);
 
 impl fmt::Debug for ExclusionSource {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -33,7 +43,7 @@ impl Archive {
     /// shipment. While it gives an error, nothing is imported or shipped.
     pub fn follow_exclusions(
         &mut self,
-        source: impl Fn() -> Result<ExcludedFolders, String> + Send + 'static,
+        source: impl Fn() -> Result<Exclusions, String> + Send + 'static,
     ) -> Result<()> {
         self.exclusions = Some(ExclusionSource(Box::new(source)));
         match self.refresh_exclusions() {
@@ -43,12 +53,12 @@ impl Archive {
         }
     }
 
-    /// Returns why the excluded folders are unknown, if they are.
-    pub(crate) fn refresh_exclusions(&self) -> Result<Option<String>> {
+    /// Applies the excluded folders, and returns the excluded providers, or else why both are unknown.
+    pub(crate) fn refresh_exclusions(&self) -> Result<Result<Vec<ProviderId>, String>> {
         match self.exclusions.as_ref().map(|source| source.0()) {
-            Some(Ok(excluded)) => self.set_excluded(&excluded).map(|()| None),
-            Some(Err(cause)) => Ok(Some(cause)),
-            None => Ok(None),
+            Some(Ok(excluded)) => self.set_excluded(&excluded.folders).map(|()| Ok(excluded.providers)),
+            Some(Err(cause)) => Ok(Err(cause)),
+            None => Ok(Ok(Vec::new())),
         }
     }
 

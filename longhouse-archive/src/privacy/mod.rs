@@ -6,6 +6,7 @@ mod forget;
 mod fork_history;
 mod runs;
 
+pub use self::exclusion::Exclusions;
 pub(crate) use self::exclusion::{ExclusionSource, ImportFilter};
 pub use self::folders::ExcludedFolders;
 pub use self::forget::Forgotten;

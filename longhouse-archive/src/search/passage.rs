@@ -167,6 +167,7 @@ impl<'a> EventReader<'a> {
 
     /// Takes from the store what it needs to decode some documents of one chunk.
     pub(super) fn fetch(&mut self, documents: &[Document]) -> Result<FetchedEvents<'a>> {
+        self.searcher.archive.cancellation.check()?;
         let Document { stream, chunk, .. } = documents[0];
         let catalog = &self.searcher.archive.catalog;
         let chunk = FetchedChunk::new(catalog, &catalog.chunk(chunk)?)?;

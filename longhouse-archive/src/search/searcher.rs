@@ -70,6 +70,7 @@ impl<'a> Searcher<'a> {
     }
 
     pub(super) fn timeline(&self, session: SessionKey) -> Result<Timeline<'a>> {
+        self.archive.cancellation.check()?;
         self.archive.arranger(self.archive.catalog.session_ref(session)?)?.timeline()
     }
 }

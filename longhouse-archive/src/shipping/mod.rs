@@ -152,7 +152,7 @@ impl Archive {
 
     /// How this machine's sessions differ from what a receiver holds.
     pub fn backlog(&self, theirs: &Inventory) -> Result<Backlog> {
-        let exclusions_are_known = self.refresh_exclusions()?.is_none();
+        let exclusions_are_known = self.refresh_exclusions()?.is_ok();
         self.catalog.snapshot(|| {
             let machine = self.machine_id()?;
             let excluded = ExcludedFolders::exactly(self.catalog.excluded_folders()?);

@@ -2,7 +2,7 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 use foldhash::HashMap;
-use longhouse_core::{Checkpoint, NativeId, Problem, ProviderId, Stamp};
+use longhouse_core::{Checkpoint, NativeId, Problem, ProviderId, Source, Stamp};
 
 use super::{Catalog, ScopeKey};
 use crate::error::Result;
@@ -28,6 +28,14 @@ impl Catalog {
             stamp.changed_ns = changed_ns.saturating_abs();
             Ok((row.get(0)?, SourceState { stamp, is_unverified: changed_ns < 0 }))
         })
+    }
+
+    /// Whether the source is stored with this very stamp.
+    pub(crate) fn has_stamp(&self, scope: ScopeKey, source: &Source) -> Result<bool> {
+        let Stamp { inode, size, modified_ns, changed_ns, .. } = source.stamp;
+        let sql = "SELECT EXISTS (SELECT 1 FROM sources WHERE scope = ? AND path = ?
+                   AND inode = ? AND size = ? AND modified_ns = ? AND abs(changed_ns) = ?)";
+        self.one(sql, (scope, source.path.as_str(), inode, size, modified_ns, changed_ns), |row| row.get(0))
     }
 
     pub(crate) fn checkpoint(&self, scope: ScopeKey, path: &Utf8Path) -> Result<Option<Checkpoint>> {

@@ -7,7 +7,7 @@ use axum::http::StatusCode;
 use axum::http::header::{AUTHORIZATION, COOKIE, HOST, ORIGIN};
 use axum::http::request::Parts;
 use jiff::Timestamp;
-use longhouse::{Backend, CATCH_UP_HEADER, ErrorCode, GetStatus, Local, Status};
+use longhouse::{Backend, CATCH_UP_HEADER, Cancellation, ErrorCode, GetStatus, Local, Status};
 use longhouse_core::control::RunState;
 use serde_json::{Map, Value};
 
@@ -24,6 +24,8 @@ pub(crate) struct Call {
     pub(crate) request: Parts,
     /// The values in the route's path, by name.
     pub(super) path: Map<String, Value>,
+    /// It is set if the client goes before it is answered.
+    pub(crate) cancellation: Cancellation,
     token: Option<Token>,
     _permit: Option<Permit>,
 }
@@ -35,8 +37,14 @@ pub(crate) fn cookie_name(app: &App) -> String {
 
 impl Call {
     /// It blocks.
-    pub(super) fn admit(app: Arc<App>, request: Parts, path: Map<String, Value>, access: Access) -> Result<Self> {
-        let mut call = Self { app, request, path, token: None, _permit: None };
+    pub(super) fn admit(
+        app: Arc<App>,
+        request: Parts,
+        path: Map<String, Value>,
+        access: Access,
+        cancellation: Cancellation,
+    ) -> Result<Self> {
+        let mut call = Self { app, request, path, cancellation, token: None, _permit: None };
         let Some(kinds) = access.kinds() else { return Ok(call) };
         if kinds == [TokenKind::Publisher] && !call.has_publisher()? {
             return Err(ApiError::not_found("this host takes no proofs; `longhouse token create --kind publisher`"));
@@ -170,10 +178,13 @@ impl Call {
     }
 
     /// Performs operations within the caller's view, with the latest settings. Each request has its own, so none
-    /// holds up another.
+    /// holds up another. A read stops once its client has gone, and a change never stops halfway.
     pub(crate) fn backend(&self) -> Result<Local> {
         let caller = self.caller()?;
-        let backend = Local::new(self.app.archives.machine_of(caller.view.clone()));
+        let mut backend = Local::new(self.app.archives.machine_of(caller.view.clone()));
+        if self.request.method.is_safe() {
+            backend = backend.cancelled_by(self.cancellation.clone());
+        }
         Ok(backend.catching_up(self.header(CATCH_UP_HEADER) == Some("true")).within_host(Arc::new(caller)))
     }
 }

@@ -8,7 +8,7 @@ use axum::body::Bytes;
 use axum::extract::{FromRequestParts, RawPathParams, Request, State};
 use axum::http::Method;
 use axum::routing::{MethodFilter, on};
-use longhouse::{ErrorCode, Local, Operation, Perform};
+use longhouse::{Cancellation, ErrorCode, Local, Operation, Perform};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Serialize;
 use serde_json::Value;
@@ -124,8 +124,10 @@ impl Route {
         let path = RawPathParams::from_request_parts(&mut parts, &()).await.map_err(ApiError::invalid)?;
         let path = path.iter().map(|(name, value)| (name.to_owned(), value.into())).collect();
         tracing::debug!("{} {}", self.method, self.path);
+        let cancellation = Cancellation::default();
+        let of_call = cancellation.clone();
         let work = move || {
-            let call = Call::admit(app, parts, path, self.access)?;
+            let call = Call::admit(app, parts, path, self.access, of_call)?;
             if self.method.is_safe() {
                 return (self.handler)(&call, &self.input, Bytes::new());
             }
@@ -139,7 +141,8 @@ impl Route {
             call.app.feeds.nudge(call.owner()?);
             answer
         };
-        tokio::task::spawn_blocking(work).await.map_err(ApiError::failed)?
+        // The server drops this future when its client disconnects.
+        cancellation.cancel_if_dropped(tokio::task::spawn_blocking(work)).await.map_err(ApiError::failed)?
     }
 }
 

@@ -11,7 +11,7 @@ pub(super) fn routes() -> Vec<Route> {
 }
 
 fn call_tool(call: &Call, request: CallTool) -> Result<ToolReply> {
-    let (token, backend) = (call.token()?, call.backend()?);
+    let (token, backend) = (call.token()?, call.backend()?.cancelled_by(call.cancellation.clone()));
     let scope = match (&token.session, request.repository.clone()) {
         (Some(own), _) => {
             ToolScope::of_session(&backend.session(GetSession::new(own))?).widened_by(backend.machine().config())

@@ -149,6 +149,10 @@ impl ArchiveSource for StreamFiles {
         found
     }
 
+    fn locations(&self) -> Option<Vec<Utf8PathBuf>> {
+        Some(vec![self.0.folder().to_owned()])
+    }
+
     fn source_for(&self, changed: &Utf8Path) -> Option<Utf8PathBuf> {
         (changed.parent() == Some(self.0.folder()) && is_stream(changed)).then(|| changed.to_owned())
     }

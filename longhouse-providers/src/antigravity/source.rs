@@ -96,6 +96,10 @@ impl ArchiveSource for Folders {
         found
     }
 
+    fn locations(&self) -> Option<Vec<Utf8PathBuf>> {
+        Some(vec![self.root.clone()])
+    }
+
     fn source_for(&self, changed: &Utf8Path) -> Option<Utf8PathBuf> {
         [changed.to_owned(), sqlite::database_of(changed)].into_iter().find(|path| self.classify(path).is_some())
     }

@@ -57,6 +57,12 @@ impl Roots {
         roots
     }
 
+    /// The folders that decide what [`list`](Self::list) gives.
+    pub(super) fn locations(&self) -> Vec<Utf8PathBuf> {
+        let projects = std::iter::once(&self.main).chain(&self.former).map(|root| root.join(PROJECTS));
+        projects.chain(self.desktop.iter().cloned()).collect()
+    }
+
     /// The path of a file from the root that it lies under.
     pub(super) fn relative<'a>(&self, path: &'a Utf8Path) -> Option<&'a Utf8Path> {
         let in_task = self.desktop.iter().find_map(|folder| {
@@ -84,6 +90,7 @@ fn find_task_roots(folder: &Utf8Path, depth: usize, roots: &mut Vec<Utf8PathBuf>
         return;
     }
     if depth == 0 {
+        found.folders.push(root.join(PROJECTS));
         return;
     }
     match folder.read_dir_utf8() {

@@ -76,6 +76,10 @@ impl ArchiveSource for Files {
         found
     }
 
+    fn locations(&self) -> Option<Vec<Utf8PathBuf>> {
+        Some(self.roots.locations())
+    }
+
     fn source_for(&self, changed: &Utf8Path) -> Option<Utf8PathBuf> {
         let is_read = |path: &Utf8Path| path.components().count() <= DEPTH && ProjectFile::at(path).is_some();
         (self.is_history(changed) || self.in_projects(changed).is_some_and(is_read)).then(|| changed.into())

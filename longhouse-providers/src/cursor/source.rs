@@ -96,6 +96,10 @@ impl ArchiveSource for Chats {
         found
     }
 
+    fn locations(&self) -> Option<Vec<Utf8PathBuf>> {
+        Some(self.roots.clone())
+    }
+
     fn source_for(&self, changed: &Utf8Path) -> Option<Utf8PathBuf> {
         let path = sqlite::database_of(changed);
         let root = ChatFile::of(&path)?.root;

@@ -26,6 +26,10 @@ impl ArchiveSource for Databases {
         found
     }
 
+    fn locations(&self) -> Option<Vec<Utf8PathBuf>> {
+        Some(self.roots.clone())
+    }
+
     fn source_for(&self, changed: &Utf8Path) -> Option<Utf8PathBuf> {
         let database = sqlite::database_of(changed);
         self.roots.iter().any(|root| root.join(DATABASE) == database).then_some(database)

@@ -36,6 +36,11 @@ impl ArchiveSource for Layout {
         found
     }
 
+    fn locations(&self) -> Option<Vec<Utf8PathBuf>> {
+        let folders = self.folders.iter().map(|folder| folder.path.as_path());
+        Some(folders.chain(self.profile_lists()).map(Utf8Path::to_owned).collect())
+    }
+
     fn source_for(&self, changed: &Utf8Path) -> Option<Utf8PathBuf> {
         self.locate(changed).filter(|(_, relative)| self.wants(relative)).map(|_| changed.to_owned())
     }

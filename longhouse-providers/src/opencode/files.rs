@@ -22,15 +22,21 @@ const PART_NAME: &str = "json";
 pub(super) fn discover(root: &Utf8Path, found: &mut Discovery) {
     let before = found.sources.len();
     walk(&root.join("storage/session"), 2, &|path| is_json(path) && path.iter().count() == 2, found);
-    found.sources[before..].iter_mut().for_each(|source| widen_stamp(root, source));
+    for source in &mut found.sources[before..] {
+        widen_stamp(root, source, &mut found.folders);
+    }
 }
 
 /// Widens a stamp to the list of messages, the newest one and its parts. A turn always ends with a
-/// write to one of these, and looking at every file would slow down every command.
-fn widen_stamp(root: &Utf8Path, source: &mut Source) {
+/// write to one of these, and looking at every file would slow down every command. The folders that
+/// it looks in go to `folders`.
+fn widen_stamp(root: &Utf8Path, source: &mut Source, folders: &mut Vec<Utf8PathBuf>) {
     let messages = children_of(root, Table::Message, &source.path);
     let newest = json_files(&messages).unwrap_or_default().pop();
-    let parts = newest.iter().flat_map(|message| json_files(&children_of(root, Table::Part, message))).flatten();
+    let parts_folder = newest.as_ref().map(|message| children_of(root, Table::Part, message));
+    folders.push(messages.clone());
+    folders.extend(parts_folder.clone());
+    let parts = parts_folder.iter().flat_map(|folder| json_files(folder)).flatten();
     for file in parts.chain(newest.clone()).chain([messages]).filter_map(|path| fs::metadata(path).ok()) {
         let stamp = Stamp::from(&file);
         source.stamp.size += stamp.size;

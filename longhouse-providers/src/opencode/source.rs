@@ -80,6 +80,10 @@ impl ArchiveSource for Storage {
         found
     }
 
+    fn locations(&self) -> Option<Vec<Utf8PathBuf>> {
+        Some(self.roots.iter().chain(&self.named_database).cloned().collect())
+    }
+
     fn source_for(&self, changed: &Utf8Path) -> Option<Utf8PathBuf> {
         let database = sqlite::database_of(changed);
         if self.is_database(&database) {

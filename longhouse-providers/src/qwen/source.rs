@@ -108,6 +108,10 @@ impl ArchiveSource for Store {
         found
     }
 
+    fn locations(&self) -> Option<Vec<Utf8PathBuf>> {
+        Some(vec![self.root.clone()])
+    }
+
     fn source_for(&self, changed: &Utf8Path) -> Option<Utf8PathBuf> {
         self.part_at(changed).map(|_| changed.to_owned())
     }

@@ -45,6 +45,10 @@ impl ArchiveSource for Chats {
         found
     }
 
+    fn locations(&self) -> Option<Vec<Utf8PathBuf>> {
+        Some(self.roots.clone())
+    }
+
     fn source_for(&self, changed: &Utf8Path) -> Option<Utf8PathBuf> {
         self.relative(changed).map(|_| changed.to_owned())
     }

@@ -4,7 +4,7 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use longhouse_agent::log_problems;
+use longhouse_agent::{log_problems, watch};
 use longhouse_archive::{self as archive, Archive, SyncOptions, SyncReport};
 
 use super::{Local, lock};
@@ -43,6 +43,12 @@ impl Local {
             return Ok(true);
         }
         self.with_archive(|archive| {
+            // An archive that is read-only, or has been replaced, may not show what the watcher has imported.
+            if watch::vouches_for(&self.machine) && !archive.is_read_only() && archive.require_in_place().is_ok() {
+                tracing::debug!("the watcher has imported everything");
+                *lock(&self.reported.warning) = None;
+                return Ok(true);
+            }
             let report = match self.import_briefly(archive) {
                 Err(error @ archive::Error::Unwritable(_)) => {
                     self.warn_once(format!("{error}; answering from what it already holds"));

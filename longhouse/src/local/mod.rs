@@ -33,7 +33,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use camino::Utf8PathBuf;
 use longhouse_agent::service::{self, State};
 use longhouse_agent::{Machine, Service};
-use longhouse_archive::{Archive, Filter, LAST, Session};
+use longhouse_archive::{Archive, Cancellation, Filter, LAST, Session};
 use longhouse_core::{Environment, Registry, SessionId};
 
 pub use self::catch_up::Progress;
@@ -60,6 +60,7 @@ pub struct Local {
     /// Opened at its first use, and again after its archive has failed.
     service: Arc<Mutex<Option<Service>>>,
     catches_up: bool,
+    cancellation: Cancellation,
     inherits_variables: bool,
     helper: Option<Utf8PathBuf>,
     host: Option<Arc<dyn HostServices>>,
@@ -87,6 +88,7 @@ impl Local {
             repriced: Arc::default(),
             service: Arc::default(),
             catches_up: true,
+            cancellation: Cancellation::default(),
             inherits_variables: false,
             helper: None,
             host: None,
@@ -100,6 +102,14 @@ impl Local {
     #[must_use]
     pub fn catching_up(self, catches_up: bool) -> Self {
         Self { catches_up, ..self }
+    }
+
+    /// Has its operations fail once `cancellation` is set: at their next use of the archive, or within a search.
+    ///
+    /// It is meant for reads. An operation that changes something could stop between two of its steps.
+    #[must_use]
+    pub fn cancelled_by(self, cancellation: Cancellation) -> Self {
+        Self { cancellation, ..self }
     }
 
     /// Gives the providers that it starts this process's own variables, those that are not UTF-8 too.
@@ -162,6 +172,13 @@ impl Local {
 
     /// Does quick work with the archive as it is.
     pub(crate) fn with_archive<T>(&self, work: impl FnOnce(&mut Archive) -> Result<T>) -> Result<T> {
+        let work = |archive: &mut Archive| {
+            let outcome = archive.cancellable(&self.cancellation, work);
+            if outcome.as_ref().is_err_and(Error::is_cancellation) {
+                tracing::debug!("dropped a request that nobody waits for");
+            }
+            outcome
+        };
         let Some(host) = &self.host else {
             let outcome = work(&mut self.service()?.archive());
             return self.close_after_storage_failure(outcome);

@@ -11,7 +11,7 @@ use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 
 use super::{ToolScope, blame, catalogue, input, peers, reply, repository};
-use crate::{CallTool, Local, Longhouse, Machine, Result, ToolReply};
+use crate::{CallTool, Cancellation, Local, Longhouse, Machine, Result, ToolReply};
 
 const INSTRUCTIONS: &str = "The history of this user's coding-agent sessions, from every CLI. Use recall to learn how \
                             something was done or decided before.";
@@ -44,7 +44,7 @@ struct Tools {
 
 impl Tools {
     /// It follows the settings as they are now, since a server can run for days.
-    fn call(&self, mut request: CallTool) -> Result<ToolReply> {
+    fn call(&self, mut request: CallTool, cancellation: Cancellation) -> Result<ToolReply> {
         let machine = self.machine.reloaded()?;
         let scope = self.scope.clone().widened_by(machine.config());
         if request.tool == blame::NAME {
@@ -57,9 +57,10 @@ impl Tools {
             if let ToolScope::Repository { root, .. } = scope {
                 request.repository = Some(root);
             }
+            cancellation.check()?;
             return host.call_tool(request);
         }
-        let local = Local::new(machine);
+        let local = Local::new(machine).cancelled_by(cancellation);
         let scope = scope.on(local.with_archive(|archive| Ok(archive.machine_id()?))?);
         let caller = match is_for_peers {
             true => local.with_service(async |service| Ok(service.control().own_session().await))?,
@@ -87,7 +88,7 @@ impl ServerHandler for Server {
     async fn call_tool(
         &self,
         request: CallToolRequestParams,
-        _: RequestContext<RoleServer>,
+        context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let names: Vec<_> = catalogue::tools().into_iter().map(|tool| tool.name).collect();
         if !names.contains(&request.name) {
@@ -96,8 +97,13 @@ impl ServerHandler for Server {
         let tools = self.0.clone();
         let arguments = request.arguments.unwrap_or_default();
         let request = CallTool { tool: request.name.into(), arguments, ..CallTool::default() };
-        let call = move || tools.call(request).unwrap_or_else(reply::failed);
-        let outcome = tokio::task::spawn_blocking(call).await;
+        let cancellation = Cancellation::default();
+        let of_call = cancellation.clone();
+        let call = tokio::task::spawn_blocking(move || tools.call(request, of_call).unwrap_or_else(reply::failed));
+        let Some(outcome) = context.ct.run_until_cancelled(call).await else {
+            cancellation.cancel();
+            return Err(ErrorData::internal_error("the call was cancelled", None));
+        };
         let reply = outcome.map_err(|error| ErrorData::internal_error(error.to_string(), None))?;
         let result = if reply.is_error { CallToolResult::error } else { CallToolResult::success };
         Ok(result(vec![ContentBlock::text(reply.text)]).into())
