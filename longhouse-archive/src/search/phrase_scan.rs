@@ -99,6 +99,7 @@ impl PhraseScan {
 
     /// Scans the first chunks among these that are not known yet.
     fn scan(&self, searcher: Searcher<'_>, places: Range<usize>) -> Result<()> {
+        searcher.archive.cancellation.check()?;
         let catalog = &searcher.archive.catalog;
         let mut known = self.known.borrow_mut();
         let unknown = self.chunks[places].iter().filter(|(_, chunk)| !known.contains_key(chunk));

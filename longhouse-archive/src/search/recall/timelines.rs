@@ -31,7 +31,8 @@ impl<'a> Timelines<'a> {
         let readers = (1..threads).filter_map(|_| archive.catalog.reader().ok());
 
         let (registry, next) = (&archive.registry, AtomicUsize::new(0));
-        let take = || sessions.get(next.fetch_add(1, Ordering::Relaxed)).copied();
+        let cancellation = &archive.cancellation;
+        let take = || cancellation.check().ok().and(sessions.get(next.fetch_add(1, Ordering::Relaxed)).copied());
         // Pages belong to the snapshot that they were read in, and cost little to find again in ours.
         let read_elsewhere = |catalog: &Catalog| -> Vec<_> {
             let read = |key: SessionKey| {
