@@ -87,7 +87,7 @@ pub use render::{
     Bookmark, ByteRun, Entry, Evidence, Kept, KeptError, MAX_RECORD_BYTES, Output, Record, Renderer, Unreadable,
 };
 pub use restore::{Invocation, LastRun, Original, Originals, ProfileFolder, RestoreStep, Restorer, RestorerError};
-pub use rows::{Row, RowLog};
+pub use rows::{LogEnd, Row, RowLog};
 pub use source::{ArchiveSource, Checkpoint, Content, Discovery, Problem, RecordSink, Source, SourceError, Stamp};
 pub use step::Step;
 pub use stored_event::StoredEvent;

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 /// One record of a database or a folder of small files, as it is now.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Row {
     key: String,
     line: Vec<u8>,
@@ -45,6 +45,10 @@ impl Row {
         &self.line
     }
 }
+
+/// The length of a part's log in bytes. A log only grows, so this names one state of it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct LogEnd(pub u64);
 
 /// The last version of each row in a log. A [`RecordSink`](crate::RecordSink) uses it to find what changed.
 #[derive(Clone, Debug, Default)]

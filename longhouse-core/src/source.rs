@@ -11,7 +11,7 @@ use std::sync::Arc;
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 
-use crate::{NativeId, Part, Row};
+use crate::{LogEnd, NativeId, Part, Row};
 
 /// Finds and reads one provider's storage. Its roots are passed to its constructor.
 ///
@@ -100,6 +100,20 @@ pub trait RecordSink {
     ///
     /// The sink keeps each version of each row, and notes the rows that are no longer offered.
     fn rows(&mut self, part: &Part, rows: &[Row]) -> Result<(), SourceError>;
+
+    /// Like [`rows`](Self::rows), and says where the part's log then ends, if this sink takes
+    /// [`changed_rows`](Self::changed_rows). By default it does not.
+    fn track_rows(&mut self, part: &Part, rows: &[Row]) -> Result<Option<LogEnd>, SourceError> {
+        self.rows(part, rows).map(|()| None)
+    }
+
+    /// Offers just the rows that are new or different since the part's log ended at `since`. No row has vanished.
+    ///
+    /// The sink appends them all, and returns the new end. If the log does not end at `since`, as after an
+    /// import that was killed, it takes nothing and returns `None`. The source must then offer every row.
+    fn changed_rows(&mut self, _part: &Part, _since: LogEnd, _rows: &[Row]) -> Result<Option<LogEnd>, SourceError> {
+        Ok(None)
+    }
 
     /// Says that a session which this source held at its checkpoint is no longer in it.
     fn gone(&mut self, _session: &NativeId) {}

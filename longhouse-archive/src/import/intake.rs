@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use foldhash::HashMap;
-use longhouse_core::{Content, NativeId, Part, RecordSink, Role, Row, RowLog, SourceError};
+use longhouse_core::{Content, LogEnd, NativeId, Part, RecordSink, Role, Row, RowLog, SourceError};
 
 use super::append::{Appender, Failure};
 use super::compare::{self, Comparison};
@@ -134,15 +134,29 @@ impl<'w, 'a> Intake<'w, 'a> {
         Ok(true)
     }
 
-    fn take_rows(&mut self, part: &Part, rows: &[Row], kept: &[Stream]) -> Result<bool, Failure> {
-        let stream = kept.last();
-        let mut log = RowLog::default();
-        let chunks = stream.map_or(Ok(Vec::new()), |stream| self.worker.catalog.chunks(stream.key))?;
-        for chunk in &chunks {
-            log.replay(&unpack(&self.worker.catalog, chunk)?);
-        }
-        self.extend(self.generation(part, kept, stream), stream, &chunks, &log.changes(rows)[..])?;
-        Ok(!rows.is_empty())
+    /// Appends how `rows` differ from the log. With `since`, they are known to, and the log must end there.
+    fn take_rows(&mut self, part: &Part, since: Option<LogEnd>, rows: &[Row]) -> Result<Option<LogEnd>, SourceError> {
+        let mut new_end = None;
+        self.lock_part(part, |intake, kept| {
+            let stream = kept.last();
+            let chunks = stream.map_or(Ok(Vec::new()), |stream| intake.worker.catalog.chunks(stream.key))?;
+            let end = chunks.last().map_or(0, Chunk::end);
+            let mut log = RowLog::default();
+            match since {
+                Some(since) if since != LogEnd(end) => return Ok(false),
+                Some(_) => {}
+                None => {
+                    for chunk in &chunks {
+                        log.replay(&unpack(&intake.worker.catalog, chunk)?);
+                    }
+                }
+            }
+            let changes = log.changes(rows);
+            intake.extend(intake.generation(part, &kept, stream), stream, &chunks, &changes[..])?;
+            new_end = Some(LogEnd(end + changes.len() as u64));
+            Ok(since.is_some() || !rows.is_empty())
+        })?;
+        Ok(new_end)
     }
 
     /// How to note a generation that the source holds now: `stream`, or else a new one.
@@ -186,7 +200,15 @@ impl RecordSink for Intake<'_, '_> {
     }
 
     fn rows(&mut self, part: &Part, rows: &[Row]) -> Result<(), SourceError> {
-        self.lock_part(part, |intake, kept| intake.take_rows(part, rows, &kept))
+        self.take_rows(part, None, rows).map(drop)
+    }
+
+    fn track_rows(&mut self, part: &Part, rows: &[Row]) -> Result<Option<LogEnd>, SourceError> {
+        self.take_rows(part, None, rows)
+    }
+
+    fn changed_rows(&mut self, part: &Part, since: LogEnd, rows: &[Row]) -> Result<Option<LogEnd>, SourceError> {
+        self.take_rows(part, Some(since), rows)
     }
 
     fn gone(&mut self, session: &NativeId) {

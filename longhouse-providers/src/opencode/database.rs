@@ -4,13 +4,16 @@ use std::collections::BTreeSet;
 
 use camino::Utf8Path;
 use longhouse_core::{Checkpoint, NativeId, RecordSink, SourceError};
+use rusqlite::Connection;
 use serde::{Deserialize, Serialize};
 
 use super::digests::{self, Depth, Digests, Scan};
 use super::flavour::Flavour;
-use super::rows::{self, DATABASE_PREFIX, V2_SUFFIX};
+use super::rows::{self, Announcements, DATABASE_PREFIX, Offer, V2_SUFFIX};
 use super::schema::{self, Schema, SchemaCheck};
-use super::{tables, unknown_tables};
+use super::tables::{self, SessionRows};
+use super::tracking::{Changes, StoredSession, TrackedSession, TrackedSessions};
+use super::{full_output, unknown_tables};
 use crate::common::process;
 use crate::common::sqlite::{self, Database, PrivateCopy};
 
@@ -24,6 +27,30 @@ struct ReadProgress {
     contents: Digests,
     /// The fallback takes seconds, so one that failed is not tried again on the same schema.
     refusal: Option<FailedFallback>,
+    #[serde(skip)]
+    tracked: TrackedSessions,
+}
+
+/// Stands between a checkpoint's JSON and its tracked sessions, which are many numbers and so are in postcard.
+/// Raise its number when their layout changes.
+const TRACKED_MARK: &[u8] = b"\n1";
+
+impl ReadProgress {
+    /// What cannot be understood is left out, and so is read again.
+    fn load(Checkpoint(bytes): &Checkpoint) -> Self {
+        let (json, rest) = bytes.split_at(memchr::memchr(b'\n', bytes).unwrap_or(bytes.len()));
+        let tracked = rest.strip_prefix(TRACKED_MARK).and_then(|tracked| postcard::from_bytes(tracked).ok());
+        Self { tracked: tracked.unwrap_or_default(), ..serde_json::from_slice(json).unwrap_or_default() }
+    }
+
+    fn save(&self) -> Checkpoint {
+        let mut bytes = serde_json::to_vec(self).expect("progress serialises to JSON");
+        if !self.tracked.is_empty() {
+            bytes.extend(TRACKED_MARK);
+            bytes = postcard::to_extend(&self.tracked, bytes).expect("tracked sessions serialise");
+        }
+        Checkpoint(bytes)
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -45,9 +72,9 @@ pub(super) struct Reader<'a> {
 
 impl Reader<'_> {
     pub(super) fn read(&self, from: Option<&Checkpoint>, sink: &mut dyn RecordSink) -> Result<Checkpoint, SourceError> {
-        let mut progress = from.and_then(|from| serde_json::from_slice(&from.0).ok()).unwrap_or_default();
+        let mut progress = from.map(ReadProgress::load).unwrap_or_default();
         self.advance(&mut progress, sink)?;
-        Ok(Checkpoint(serde_json::to_vec(&progress).expect("progress serialises to JSON")))
+        Ok(progress.save())
     }
 
     /// Reads every session, with no checkpoint. No later read will follow, so an unknown schema is an error
@@ -121,6 +148,7 @@ impl Reader<'_> {
     ) -> Result<(), SourceError> {
         let Scan { digests: mut outlines, unlisted } = digests::compute(database, schema, Depth::Outline)?;
         let contents = self.content_digests(database, schema)?;
+        progress.tracked.begin_read(|id| outlines.contains_key(id));
         for (id, outline) in &mut outlines {
             let is_rewritten = contents.as_ref().is_some_and(|contents| {
                 contents.get(id).is_none_or(|content| progress.contents.get(id) != Some(content))
@@ -129,8 +157,28 @@ impl Reader<'_> {
                 continue;
             }
             progress.contents.remove(id);
-            match database.read(|connection| tables::session(connection, schema, id)) {
-                Ok(session) => self.offer(session, &NativeId::new(id), sink)?,
+            let session = NativeId::new(id.as_str());
+            if let Some(mut tracked) = progress.tracked.take(id) {
+                let content = contents.as_ref().map(|contents| contents.get(id).copied().unwrap_or_default());
+                let changes = database.read(|connection| tracked.changes(self.stored(connection, schema, id), content));
+                // After an error the session is read whole, which reports it if it lasts.
+                if let Ok(Some(changes)) = changes
+                    && self.offer_changed_rows(changes, &mut tracked, &session, sink)?
+                {
+                    progress.tracked.keep(id, tracked);
+                    continue;
+                }
+            }
+            let whole = database.read(|connection| {
+                let rows = tables::session(connection, schema, id)?;
+                Ok((TrackedSession::begin(self.stored(connection, schema, id), &rows)?, rows))
+            });
+            match whole {
+                Ok((tracked, rows)) => {
+                    if let Some(tracked) = self.offer_whole(rows, tracked, &session, sink)? {
+                        progress.tracked.keep(id, tracked);
+                    }
+                }
                 Err(SourceError::Invalid(damage)) => {
                     sink.warn(&format!("{damage}; session {id} was not read"));
                     // A digest that cannot match makes the next read try this session again.
@@ -161,18 +209,70 @@ impl Reader<'_> {
         }
     }
 
-    fn offer(
-        &self,
-        mut session: tables::SessionRows,
-        id: &NativeId,
-        sink: &mut dyn RecordSink,
-    ) -> Result<(), SourceError> {
+    fn stored<'a>(&self, connection: &'a Connection, schema: &'a Schema, id: &'a str) -> StoredSession<'a> {
+        StoredSession { connection, schema, flavour: self.flavour, id }
+    }
+
+    /// One for each of the session's two sets that has rows.
+    fn offers(&self, mut rows: SessionRows, announcements: &Announcements, session: &NativeId) -> Vec<Offer> {
         let name = format!("{DATABASE_PREFIX}{}", self.path.file_name().unwrap_or_default());
         if self.flavour.adds_subagent_costs {
-            rows::separate_subagent_costs(&mut session.v1);
+            rows::separate_subagent_costs(&mut rows.v1);
         }
-        rows::offer(session.v1, id, &name, self.root, sink)?;
-        rows::offer(session.v2, id, &format!("{name}{V2_SUFFIX}"), self.root, sink)
+        let sets = [(rows.v1, ""), (rows.v2, V2_SUFFIX)].into_iter().filter(|(rows, _)| !rows.is_empty());
+        sets.map(|(rows, suffix)| Offer::new(rows, announcements, session, &format!("{name}{suffix}"))).collect()
+    }
+
+    /// Gives `tracked` back, up to date, if the sink will take its changed rows.
+    fn offer_whole(
+        &self,
+        rows: SessionRows,
+        mut tracked: Option<TrackedSession>,
+        session: &NativeId,
+        sink: &mut dyn RecordSink,
+    ) -> Result<Option<TrackedSession>, SourceError> {
+        let announcements = rows::announcements(rows.iter());
+        let mut full_outputs = BTreeSet::new();
+        for offer in self.offers(rows, &announcements, session) {
+            match (sink.track_rows(&offer.part, &offer.rows)?, &mut tracked) {
+                (Some(end), Some(tracked)) => tracked.note_whole(&offer, end),
+                _ => tracked = None,
+            }
+            full_outputs.extend(offer.full_outputs);
+        }
+        if let Some(tracked) = &mut tracked {
+            full_outputs = tracked.changed_full_outputs(self.root);
+        }
+        self.offer_full_outputs(&full_outputs, session, sink)?;
+        Ok(tracked)
+    }
+
+    /// Returns false if the sink's logs are not as `tracked` has them, so that it needs every row.
+    fn offer_changed_rows(
+        &self,
+        Changes { rows, digests }: Changes,
+        tracked: &mut TrackedSession,
+        session: &NativeId,
+        sink: &mut dyn RecordSink,
+    ) -> Result<bool, SourceError> {
+        for mut offer in self.offers(rows, tracked.announcements(), session) {
+            offer.rows.retain(|row| !tracked.is_logged(row));
+            let Some(since) = tracked.end_of(&offer.part) else { return Ok(false) };
+            let Some(end) = sink.changed_rows(&offer.part, since, &offer.rows)? else { return Ok(false) };
+            tracked.note_changed(&offer, end);
+        }
+        tracked.note_digests(digests);
+        self.offer_full_outputs(&tracked.changed_full_outputs(self.root), session, sink)?;
+        Ok(true)
+    }
+
+    fn offer_full_outputs(
+        &self,
+        names: &BTreeSet<String>,
+        session: &NativeId,
+        sink: &mut dyn RecordSink,
+    ) -> Result<(), SourceError> {
+        names.iter().try_for_each(|name| full_output::offer(session, name, self.root, sink))
     }
 }
 

@@ -8,11 +8,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{DefaultHasher, Hasher};
 
 use longhouse_core::SourceError;
-use rusqlite::Connection;
 use rusqlite::types::ValueRef;
+use rusqlite::{Connection, OptionalExtension};
 
 use super::rows::Table;
 use super::schema::Schema;
+use super::tables::Selection;
 use crate::common::sqlite::Database;
 
 /// A digest for each session, by id. A build that hashes differently only reads everything once more.
@@ -30,6 +31,13 @@ pub(super) enum Depth {
     Content,
 }
 
+impl Depth {
+    fn columns(self, table: Table) -> &'static str {
+        let is_small = table.lists_sessions() || table == Table::SessionInbox;
+        if is_small || matches!(self, Self::Content) { "*" } else { "time_updated, octet_length(data)" }
+    }
+}
+
 /// A session's latest event number, which tells apart two writes of one size in one millisecond.
 const EVENT_SEQUENCES: &str = "aggregate_id, seq FROM event_sequence";
 
@@ -44,10 +52,7 @@ pub(super) fn compute(database: &mut Database, schema: &Schema, depth: Depth) ->
     let mut unlisted = BTreeSet::new();
     // The tables that list sessions come first.
     for &table in &schema.tables {
-        let is_small = table.lists_sessions() || table == Table::SessionInbox;
-        let columns =
-            if is_small || matches!(depth, Depth::Content) { "*" } else { "time_updated, octet_length(data)" };
-        let selection = format!("{}, {columns} FROM {}", table.session_column(), table.name());
+        let selection = format!("{}, {} FROM {}", table.session_column(), depth.columns(table), table.name());
         scan(database, &selection, |session, digest| match digests.get_mut(&session) {
             Some(sum) => *sum = sum.wrapping_add(digest),
             None if table.lists_sessions() => {
@@ -64,6 +69,29 @@ pub(super) fn compute(database: &mut Database, schema: &Schema, depth: Depth) ->
         })?;
     }
     Ok(Scan { digests, unlisted })
+}
+
+/// Passes `each` the [id](Table::id_column) and the digest of each of these rows.
+pub(super) fn each_row(
+    connection: &Connection,
+    selection: Selection<'_>,
+    depth: Depth,
+    mut each: impl FnMut(&str, u64),
+) -> rusqlite::Result<()> {
+    let columns = format!("rowid, {}, {}", selection.table.id_column(), depth.columns(selection.table));
+    selection.query(connection, &columns, |row| {
+        each(row.get_ref(1)?.as_str().unwrap_or_default(), digest(row)?);
+        Ok(())
+    })
+}
+
+/// What a session's digest holds besides the sum of its rows' digests.
+pub(super) fn of_event_sequence(connection: &Connection, schema: &Schema, session: &str) -> rusqlite::Result<u64> {
+    if !schema.has_log {
+        return Ok(0);
+    }
+    let sql = format!("SELECT rowid, {EVENT_SEQUENCES} WHERE aggregate_id = ?1");
+    Ok(connection.prepare_cached(&sql)?.query_row([session], digest).optional()?.unwrap_or_default())
 }
 
 fn scan(database: &mut Database, selection: &str, mut each: impl FnMut(String, u64)) -> Result<(), SourceError> {
@@ -90,24 +118,28 @@ impl Batch {
     fn read(connection: &Connection, sql: &str, after: i64) -> rusqlite::Result<Self> {
         let mut batch = Self::default();
         let mut statement = connection.prepare_cached(sql)?;
-        let width = statement.column_count();
         let mut rows = statement.query([after])?;
         while let Some(row) = rows.next()? {
-            let rowid = row.get(0)?;
-            batch.last_rowid = Some(rowid);
+            batch.last_rowid = Some(row.get(0)?);
             let Ok(session) = row.get_ref(1)?.as_str() else { continue };
-            let mut hasher = DefaultHasher::new();
-            hasher.write_i64(rowid);
-            for column in 2..width {
-                hash_value(&mut hasher, row.get_ref(column)?);
-            }
+            let digest = digest(row)?;
             match batch.runs.last_mut() {
-                Some((last, sum)) if last == session => *sum = sum.wrapping_add(hasher.finish()),
-                _ => batch.runs.push((session.to_owned(), hasher.finish())),
+                Some((last, sum)) if last == session => *sum = sum.wrapping_add(digest),
+                _ => batch.runs.push((session.to_owned(), digest)),
             }
         }
         Ok(batch)
     }
+}
+
+/// Of a rowid and the columns from the third on. The second says what the digest belongs to.
+fn digest(row: &rusqlite::Row<'_>) -> rusqlite::Result<u64> {
+    let mut hasher = DefaultHasher::new();
+    hasher.write_i64(row.get(0)?);
+    for column in 2..row.as_ref().column_count() {
+        hash_value(&mut hasher, row.get_ref(column)?);
+    }
+    Ok(hasher.finish())
 }
 
 fn hash_value(hasher: &mut DefaultHasher, value: ValueRef<'_>) {

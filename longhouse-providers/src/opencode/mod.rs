@@ -42,6 +42,7 @@ mod source;
 mod tables;
 mod thread;
 mod tool;
+mod tracking;
 mod turn;
 mod undone;
 mod unknown_tables;

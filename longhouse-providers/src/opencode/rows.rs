@@ -70,6 +70,22 @@ impl Table {
         if self.lists_sessions() { "id" } else { "session_id" }
     }
 
+    /// The column that names the row of the log to which a row belongs.
+    pub(super) fn id_column(self) -> &'static str {
+        if self == Self::SessionPart { "message_id" } else { "id" }
+    }
+
+    /// The table under whose name its rows are logged. A message keeps its id when it leaves the inbox, so the
+    /// two are versions of one row.
+    pub(super) fn logged_as(self) -> Self {
+        if matches!(self, Self::SessionInbox | Self::SessionPart) { Self::SessionMessage } else { self }
+    }
+
+    /// The key in the log of the row with this id.
+    pub(super) fn key(self, id: &str) -> String {
+        format!("{}/{id}", self.logged_as().name())
+    }
+
     pub(super) fn data_column(self) -> &'static str {
         if self == Self::SessionInbox { "payload" } else { "data" }
     }
@@ -179,10 +195,13 @@ impl TableRow {
         self.text("id")
     }
 
-    /// A message keeps its id when it leaves the inbox, so the two are versions of one row.
     pub(super) fn key(&self) -> String {
-        let table = if self.table == Table::SessionInbox { Table::SessionMessage } else { self.table };
-        format!("{}/{}", table.name(), self.id())
+        self.table.key(self.id())
+    }
+
+    /// The size of its data, and that of its parts.
+    pub(super) fn data_bytes(&self) -> usize {
+        self.json().map_or(0, str::len) + self.parts.iter().map(Self::data_bytes).sum::<usize>()
     }
 
     pub(super) fn text(&self, column: &str) -> &str {
@@ -224,9 +243,40 @@ pub(super) fn hex(bytes: &[u8]) -> Value {
     json!({ "hex": bytes.iter().map(|byte| format!("{byte:02x}")).collect::<String>() })
 }
 
+/// The id of each part that stands before a shell command which the person ran, with its message's id.
+pub(super) type Announcements = BTreeMap<String, String>;
+
+pub(super) fn announcements<'a>(rows: impl IntoIterator<Item = &'a TableRow>) -> Announcements {
+    let parts = rows.into_iter().filter(|row| row.table == Table::Part && row.announces_user_shell());
+    parts.map(|part| (part.id().to_owned(), part.text("message_id").to_owned())).collect()
+}
+
+/// Rows of a session, in the form and the order in which they are offered.
+pub(super) struct Offer {
+    pub(super) part: Part,
+    pub(super) rows: Vec<Row>,
+    /// The files that they name.
+    pub(super) full_outputs: BTreeSet<String>,
+}
+
+impl Offer {
+    /// For the part `name`. Each row of `part` must come with its message, and `announcements` are all the session's.
+    pub(super) fn new(mut rows: Vec<TableRow>, announcements: &Announcements, session: &NativeId, name: &str) -> Self {
+        assign_owners(&mut rows, announcements);
+        rows.sort_by_cached_key(TableRow::sort_key);
+        let originals = rows.iter().filter(|row| !row.duplicate).flat_map(|row| row.parts.iter().chain([row]));
+        let full_outputs = originals.filter_map(TableRow::json).flat_map(tool::full_outputs_in).collect();
+        let rows = rows.into_iter().map(|row| Row::new(row.key(), &row)).collect();
+        let file = session.as_str().replace(|c: char| !c.is_ascii_alphanumeric() && c != '_', "-");
+        let part =
+            Part::transcript(session.clone(), name).at(format!("rows/{name}/{file}.jsonl")).framed(Framing::Rows);
+        Self { part, rows, full_outputs }
+    }
+}
+
 /// Offers a session's rows as the part `name`, and the full outputs under `root` that they name.
 pub(super) fn offer(
-    mut rows: Vec<TableRow>,
+    rows: Vec<TableRow>,
     session: &NativeId,
     name: &str,
     root: &Utf8Path,
@@ -235,20 +285,14 @@ pub(super) fn offer(
     if rows.is_empty() {
         return Ok(());
     }
-    assign_owners(&mut rows);
-    rows.sort_by_cached_key(TableRow::sort_key);
-    let originals = rows.iter().filter(|row| !row.duplicate).flat_map(|row| row.parts.iter().chain([row]));
-    let full_outputs: BTreeSet<String> = originals.filter_map(TableRow::json).flat_map(tool::full_outputs_in).collect();
-    let rows: Vec<Row> = rows.into_iter().map(|row| Row::new(row.key(), &row)).collect();
-    let file = session.as_str().replace(|c: char| !c.is_ascii_alphanumeric() && c != '_', "-");
-    let part = Part::transcript(session.clone(), name).at(format!("rows/{name}/{file}.jsonl")).framed(Framing::Rows);
+    let announcements = announcements(&rows);
+    let Offer { part, rows, full_outputs } = Offer::new(rows, &announcements, session, name);
     sink.rows(&part, &rows)?;
     full_outputs.iter().try_for_each(|name| full_output::offer(session, name, root, sink))
 }
 
-fn assign_owners(rows: &mut [TableRow]) {
-    let announcements = rows.iter().filter(|row| row.table == Table::Part && row.announces_user_shell());
-    let shell_requests: HashSet<&str> = announcements.map(|part| part.text("message_id")).collect();
+fn assign_owners(rows: &mut [TableRow], announcements: &Announcements) {
+    let shell_requests: HashSet<&str> = announcements.values().map(String::as_str).collect();
     let owner = |row: &TableRow| {
         let message: wire::Message = row.parse()?;
         let author = match message.role.as_deref()? {

@@ -12,9 +12,9 @@ use serde_json::value::RawValue;
 use super::rows::{Table, TableRow};
 
 // Types end in a version, as in `message.removed.1`. Each test is a range in an index.
-const ANY_REMOVAL: &str = "
-    SELECT EXISTS (SELECT 1 FROM event WHERE aggregate_id = ?1 AND type GLOB 'message.removed*')
-        OR EXISTS (SELECT 1 FROM event WHERE aggregate_id = ?1 AND type GLOB 'message.part.removed*')";
+const REMOVALS: &str = "
+    SELECT (SELECT count(*) FROM event WHERE aggregate_id = ?1 AND type GLOB 'message.removed*')
+        + (SELECT count(*) FROM event WHERE aggregate_id = ?1 AND type GLOB 'message.part.removed*')";
 const UPDATES: &str = "SELECT data FROM event WHERE aggregate_id = ?1 AND type GLOB 'message.*updated*' ORDER BY seq";
 
 #[derive(Deserialize)]
@@ -25,8 +25,13 @@ struct Update<'a> {
     part: Option<&'a RawValue>,
 }
 
+/// How many deletions the log has for a session.
+pub(super) fn removals(connection: &Connection, session: &str) -> rusqlite::Result<i64> {
+    connection.prepare_cached(REMOVALS)?.query_row([session], |row| row.get(0))
+}
+
 pub(super) fn recover(connection: &Connection, session: &str, present: &[TableRow]) -> rusqlite::Result<Vec<TableRow>> {
-    if !connection.prepare_cached(ANY_REMOVAL)?.query_row([session], |row| row.get(0))? {
+    if removals(connection, session)? == 0 {
         return Ok(Vec::new());
     }
     let present: HashSet<String> = present.iter().map(TableRow::key).collect();
