@@ -1,7 +1,9 @@
 #!/usr/bin/env -S python3 -B
-"""Many machines, each appending every five seconds, to two host processes on PostgreSQL and S3.
+"""Many machines of one owner, each appending every five seconds to a host.
 
-Each machine is a home with a real `longhouse watch`.
+Each machine is a home with a real `longhouse watch`. The host is two processes on PostgreSQL and
+S3, or with `--sqlite` one on its own files. An append is timed from the write until a search of
+the host finds its word. The floor is that time for one machine while the others are idle.
 Exits 1 if a limit is missed or anything is lost.
 """
 
@@ -27,19 +29,22 @@ PERIOD_S = 5
 TIMED_EVERY = 11
 ASK_EVERY_S = 0.1
 PATIENCE_S = 300
+FLOOR_APPENDS = 5
+OPENER = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
 class Fleet:
-    def __init__(self, binary: Path, root: Path, stack: ExitStack) -> None:
+    def __init__(self, binary: Path, root: Path, stack: ExitStack, sqlite: bool) -> None:
         self.binary, self.root, self.stack = binary, root, stack
-        self.variables = stack.enter_context(servers.postgres()) | stack.enter_context(
-            servers.seaweed()
-        )
-        self.ports = [servers.free_port(), servers.free_port()]
+        self.variables: dict[str, str] = {}
+        if not sqlite:
+            self.variables |= stack.enter_context(servers.postgres())
+            self.variables |= stack.enter_context(servers.seaweed())
+        self.ports = [servers.free_port() for _ in range(1 if sqlite else 2)]
         self.owner = self.token("owner")
         self.hosts = [
-            self.start(f"host-{port}", ["serve", "--listen", f"127.0.0.1:{port}"])
-            for port in self.ports
+            self.start("host" + "-again" * number, ["serve", "--listen", f"127.0.0.1:{port}"])
+            for number, port in enumerate(self.ports)
         ]
         for port in self.ports:
             servers.wait_for_port(port)
@@ -67,10 +72,13 @@ class Fleet:
     def token(self, kind: str) -> str:
         return self.run("host", ["token", "create", "--kind", kind]).strip()
 
+    def url(self, host: int) -> str:
+        return f"http://127.0.0.1:{self.ports[host % len(self.ports)]}"
+
     def get(self, target: str, host: int = 0) -> Any:
-        url = f"http://127.0.0.1:{self.ports[host % 2]}/api/{target}"
+        url = f"{self.url(host)}/api/{target}"
         request = urllib.request.Request(url, headers={"Authorization": f"Bearer {self.owner}"})
-        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request) as answer:
+        with OPENER.open(request) as answer:
             return json.load(answer)
 
     def machine(self, number: int) -> tuple[Transcript, int]:
@@ -89,10 +97,16 @@ class Fleet:
         )
         self.run(
             name,
-            ["connect", f"http://127.0.0.1:{self.ports[number % 2]}", "--name", name],
+            ["connect", self.url(number), "--name", name],
             self.token("machine"),
         )
         return Transcript(path), self.start(name, ["watch"])
+
+    def seconds_when_idle(self, transcript: Transcript, word: str) -> float:
+        time.sleep(1)
+        with transcript.path.open("ab") as file:
+            file.write(transcript.prompt(word))
+        return self.seconds_until_found(word, time.monotonic(), 1)
 
     def seconds_until_found(self, word: str, since: float, host: int) -> float:
         while not self.get(f"search?q={word}", host) and time.monotonic() - since < PATIENCE_S:
@@ -118,6 +132,7 @@ def measure(fleet: Fleet, count: int, rounds: int) -> list[Row]:
         sys.exit(
             "the machines did not all ship their first line:\n" + (fleet.root / "log").read_text()
         )
+    idle = [fleet.seconds_when_idle(transcripts[0], f"idle{n}x") for n in range(FLOOR_APPENDS)]
     before = [sum(map(cpu_s, processes)) for processes in (fleet.hosts, agents)]
     began, timed = time.monotonic(), []
     with ThreadPoolExecutor(32) as askers:
@@ -141,7 +156,8 @@ def measure(fleet: Fleet, count: int, rounds: int) -> list[Row]:
     return [
         ("append to searchable, median (s)", statistics.median(seconds), None),
         ("append to searchable, p95 (s)", statistics.quantiles(seconds, n=20)[-1], 2),
-        ("events lost or doubled", fleet.missing(count * (rounds + 1)), 1),
+        ("the floor: an append alone, median (s)", statistics.median(idle), None),
+        ("events lost or doubled", fleet.missing(count * (rounds + 1) + FLOOR_APPENDS), 1),
         ("hosts' CPU for each append (ms)", 1000 * spent[0] / (count * rounds), None),
         ("an agent's CPU for each append (ms)", 1000 * spent[1] / (count * rounds), None),
         ("larger host's memory (MB)", max(map(resident_mb, fleet.hosts)), None),
@@ -153,13 +169,13 @@ def main() -> int:
     parser.add_argument(
         "binary", type=Path, help="a release build with the features postgres and s3"
     )
-    parser.add_argument("--machines", type=int, default=200)
+    parser.add_argument("--machines", type=int, default=300)
     parser.add_argument("--rounds", type=int, default=12, help="appends by each machine")
+    parser.add_argument("--sqlite", action="store_true", help="one host, with no servers")
     args = parser.parse_args()
     with ExitStack() as stack:
-        fleet = Fleet(
-            args.binary.resolve(), Path(stack.enter_context(tempfile.TemporaryDirectory())), stack
-        )
+        root = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        fleet = Fleet(args.binary.resolve(), root, stack, args.sqlite)
         return 0 if report(measure(fleet, args.machines, args.rounds)) else 1
 
 

@@ -180,6 +180,27 @@ fn the_513th_connection_waits_for_another_to_close() {
 }
 
 #[test]
+fn a_links_connections_are_not_among_the_512() {
+    let world = World::new();
+    let host = Served::start(&world);
+    let mut held = Vec::new();
+    // A token may make 120 requests at once.
+    for machine in 0..5 {
+        let head = format!(
+            "POST /api/link/v1/enrolment HTTP/1.1\r\nhost: localhost\r\nauthorization: Bearer {}\r\n",
+            token(&world, "machine")
+        );
+        let body = json!({ "machine": format!("m{machine}"), "name": "laptop", "control": "on" }).to_string();
+        let request = format!("{head}content-type: application/json\r\ncontent-length: {}\r\n\r\n{body}", body.len());
+        held.extend((0..104).map(|_| sent(&host, &request)).inspect(|open| assert_eq!(status(open), "200")));
+    }
+    // The last were not let in because the first had been closed for being idle.
+    let mut first = &held[0];
+    first.write_all(b"GET /api/health HTTP/1.1\r\nhost: localhost\r\n\r\n").unwrap();
+    assert!(BufReader::new(first).lines().any(|line| line.unwrap().contains("HTTP/1.1 200")));
+}
+
+#[test]
 #[ignore = "needs 30 seconds"]
 fn headers_and_a_body_that_never_end_are_given_up() {
     let world = World::new();

@@ -11,6 +11,7 @@ use longhouse_proof::Certification;
 use crate::address::Addresses;
 use crate::archives::Archives;
 use crate::feed::Feeds;
+use crate::intake::Intake;
 use crate::limits::{self, PermitsPerToken, RateLimiter};
 use crate::order_queue::OrderQueue;
 use crate::store::create_private_folder;
@@ -23,8 +24,7 @@ pub(crate) struct App {
     pub(crate) notice: Option<String>,
     pub(crate) store: Arc<HostStore>,
     pub(crate) archives: Archives,
-    /// Shipments wait for each other, and must not keep readers waiting.
-    pub(crate) intake: Archives,
+    pub(crate) intake: Intake,
     pub(crate) orders: Arc<OrderQueue>,
     /// The public capability chart, and when it was made. A failure is kept too, so that strangers cannot make
     /// us evaluate the proofs again and again.
@@ -52,7 +52,7 @@ impl App {
             orders: Arc::new(OrderQueue::new(store.clone())),
             store,
             archives: Archives::new(machine.clone(), &options.storage)?,
-            intake: Archives::new(machine.clone(), &options.storage)?,
+            intake: Intake::new(Archives::new(machine.clone(), &options.storage)?),
             bulky: PermitsPerToken::new(limits::BULKY_AT_ONCE),
             chart: Mutex::default(),
             feeds: Feeds::default(),

@@ -8,6 +8,8 @@ use std::time::{Duration, Instant};
 use crate::lock;
 
 pub(crate) const CONNECTIONS: usize = 512;
+/// Connections of machines' links, which are not counted among the others.
+pub(crate) const LINK_CONNECTIONS: usize = 4096;
 pub(crate) const HEADER_BYTES: usize = 64 << 10;
 /// Also how long an idle connection is kept.
 pub(crate) const HEADER_TIME: Duration = Duration::from_secs(30);

@@ -1,4 +1,4 @@
-//! Starting the host: its socket, its watcher and its connections.
+//! Starting the host: its socket, its watcher and its upkeep.
 
 use std::net::{self, SocketAddr};
 use std::sync::Arc;
@@ -6,26 +6,19 @@ use std::sync::atomic::Ordering;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use axum::Router;
-use axum::http::Request;
-use hyper::body::Incoming;
-use hyper::server::conn::http1;
-use hyper::service::{Service, service_fn};
-use hyper_util::rt::{TokioIo, TokioTimer};
-use hyper_util::service::TowerToHyperService;
 use jiff::Timestamp;
 use longhouse::{Machine, Uplink};
 use longhouse_agent::log_problems;
 use longhouse_agent::notification::LinkedHost;
 use longhouse_agent::watch::{News, WatchError, Watcher};
 use longhouse_archive::Archive;
-use tokio::net::{TcpListener, TcpStream};
-use tokio::sync::{Semaphore, oneshot};
+use tokio::net::TcpListener;
+use tokio::sync::oneshot;
 use tokio::time::sleep;
 
 use crate::app::App;
-use crate::http::Peer;
-use crate::{Error, HostOptions, OwnerId, SignInLink, http, limits, push, routes};
+use crate::connections::accept;
+use crate::{Error, HostOptions, OwnerId, SignInLink, http, push, routes};
 
 /// The first answers wait this long for the archive to catch up. A first import goes on behind them.
 const CATCH_UP: Duration = Duration::from_secs(3);
@@ -196,36 +189,6 @@ async fn close_idle_archives(app: Arc<App>) {
     loop {
         sleep(IDLE_ARCHIVE_LIFETIME).await;
         app.archives.close_idle();
-        app.intake.close_idle();
+        app.intake.archives.close_idle();
     }
-}
-
-async fn accept(listener: TcpListener, router: Router) -> ! {
-    let permits = Arc::new(Semaphore::new(limits::CONNECTIONS));
-    loop {
-        let permit = permits.clone().acquire_owned().await;
-        let Ok((stream, peer)) = listener.accept().await else {
-            // As when the process is out of descriptors, until a connection closes.
-            sleep(Duration::from_millis(100)).await;
-            continue;
-        };
-        let router = router.clone();
-        tokio::spawn(async move {
-            serve_connection(stream, Peer(peer.ip()), router).await;
-            drop(permit);
-        });
-    }
-}
-
-/// How a connection ends is its client's business.
-async fn serve_connection(stream: TcpStream, peer: Peer, router: Router) {
-    let _ = stream.set_nodelay(true);
-    let router = TowerToHyperService::new(router);
-    let service = service_fn(move |mut request: Request<Incoming>| {
-        request.extensions_mut().insert(peer);
-        router.call(request)
-    });
-    let mut http = http1::Builder::new();
-    http.timer(TokioTimer::new()).header_read_timeout(limits::HEADER_TIME).max_buf_size(limits::HEADER_BYTES);
-    let _ = http.serve_connection(TokioIo::new(stream), service).with_upgrades().await;
 }

@@ -3,8 +3,8 @@
 use std::io::{self, Cursor, Read};
 use std::time::{Duration, Instant};
 
-use futures_util::StreamExt;
-use futures_util::stream::BoxStream;
+use futures_util::stream::{self, BoxStream};
+use futures_util::{StreamExt, TryStreamExt};
 use object_store::aws::{AmazonS3, AmazonS3Builder};
 use object_store::{ClientOptions, ObjectStoreExt, RetryConfig};
 use tokio::runtime::{Builder, Handle, Runtime};
@@ -12,6 +12,7 @@ use tokio::runtime::{Builder, Handle, Runtime};
 use crate::Cause;
 
 const DEFAULT_REGION: &str = "us-east-1";
+const PUTS_AT_ONCE: usize = 16;
 
 /// One bucket. Any number of threads can share it.
 pub struct Bucket {
@@ -87,6 +88,17 @@ impl Bucket {
         self.wait(deadline, self.client.put(&key.into(), content.into()))?.map(drop).map_err(io::Error::other)
     }
 
+    /// Writes objects, given as keys with their content, several at a time. Each has `timeout` from its start.
+    /// All are durable when this returns `Ok`.
+    pub fn put_all(&self, objects: impl IntoIterator<Item = (String, Vec<u8>)>, timeout: Duration) -> io::Result<()> {
+        let put = |(key, content): (String, Vec<u8>)| async move {
+            let key = key.into();
+            let answer = by_deadline(Instant::now() + timeout, self.client.put(&key, content.into())).await?;
+            answer.map(drop).map_err(io::Error::other)
+        };
+        self.handle.block_on(stream::iter(objects).map(put).buffer_unordered(PUTS_AT_ONCE).try_collect())
+    }
+
     /// Removes an object, if it is there.
     pub fn delete(&self, key: &str, deadline: Instant) -> io::Result<()> {
         match self.wait(deadline, self.client.delete(&key.into()))? {
@@ -97,9 +109,13 @@ impl Bucket {
     }
 
     fn wait<T>(&self, deadline: Instant, work: impl Future<Output = T>) -> io::Result<T> {
-        let result = self.handle.block_on(async { tokio::time::timeout_at(deadline.into(), work).await });
-        result.map_err(|_| io::Error::new(io::ErrorKind::TimedOut, "it did not answer in time"))
+        self.handle.block_on(by_deadline(deadline, work))
     }
+}
+
+async fn by_deadline<T>(deadline: Instant, work: impl Future<Output = T>) -> io::Result<T> {
+    let result = tokio::time::timeout_at(deadline.into(), work).await;
+    result.map_err(|_| io::Error::new(io::ErrorKind::TimedOut, "it did not answer in time"))
 }
 
 /// A wrong bucket or endpoint is a 404 too, and says nothing about the object. The client gives

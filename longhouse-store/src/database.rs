@@ -15,6 +15,9 @@ const FORMAT_LOCK: i64 = -1;
 pub(crate) trait Engine: Send {
     fn script(&self, sql: &str) -> Result<()>;
     fn run(&self, sql: &str, arguments: &[Value<'_>]) -> Result<u64>;
+    fn defer(&self, sql: &str, arguments: &[Value<'_>]) -> Result<()> {
+        self.run(sql, arguments).map(drop)
+    }
     fn insert(&self, sql: &str, arguments: &[Value<'_>]) -> Result<i64>;
     /// Passes on rows while `each` returns true.
     fn query(&self, sql: &str, arguments: &[Value<'_>], each: &mut dyn FnMut(&Row<'_>) -> Result<bool>) -> Result<()>;
@@ -107,6 +110,12 @@ impl Database {
     /// Runs a statement, and returns how many rows it changed.
     pub fn run(&self, sql: &str, arguments: impl Arguments) -> Result<u64> {
         self.engine.run(sql, &arguments.values())
+    }
+
+    /// Like [`run`](Self::run), but in a transaction a server may be sent it along with a later statement, which
+    /// saves a round trip. Statements still run in order. Its error may come from any later call up to the commit.
+    pub fn defer(&self, sql: &str, arguments: impl Arguments) -> Result<()> {
+        self.engine.defer(sql, &arguments.values())
     }
 
     /// Inserts one row, and returns its `id`.

@@ -12,7 +12,7 @@ use crate::transcript::Transcript;
 use crate::watch::{Watching, wait_for_log};
 use crate::world::{World, files_under, list, text, wait_until};
 
-const SHIPMENTS: &str = "/api/link/v1/shipments";
+pub(super) const SHIPMENTS: &str = "/api/link/v1/shipments";
 
 #[test]
 fn a_running_agent_notices_connect_ships_appends_and_stops_at_disconnect() {
@@ -210,7 +210,7 @@ fn another_machines_session_is_restored_here_and_overwrites_nothing() {
 }
 
 /// All of a home's archive, as it would travel.
-fn shipment(world: &World) -> Vec<u8> {
+pub(super) fn shipment(world: &World) -> Vec<u8> {
     world.run(&["sync"]);
     let archive = Archive::open(&world.data_folder(), longhouse_core::Registry::default()).unwrap();
     let all = archive.backlog(&Default::default()).unwrap().changed.into_iter().map(|id| (id, Ends::default()));

@@ -3,6 +3,7 @@
 mod control;
 mod copies;
 mod faults;
+mod grouping;
 pub(crate) mod hub;
 mod launch_choices;
 mod link;

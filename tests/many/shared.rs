@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::faults::Underway;
 use super::hub::{Hub, answer};
-use super::{control, push, stores};
+use super::{control, grouping, push, stores};
 use crate::servers::postgres::Postgres;
 use crate::servers::seaweed::{BUCKET, Seaweed, WRITER};
 use crate::transcript::Transcript;
@@ -96,6 +96,58 @@ fn postgresql_is_killed_inside_a_shipments_transaction() {
     assert_eq!(hub.owner().get("/api/sessions").verdict(), "503 store_unavailable");
     servers.postgres.restart();
     underway.ends_whole(&hub);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL and SeaweedFS"]
+fn of_shipments_that_arrive_at_once_at_two_processes_only_the_bad_ones_fail() {
+    let servers = Servers::start();
+    let hub = servers.hub();
+    grouping::only_the_bad_ones_fail(&[&hub, &servers.hub()]);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn deferred_statements_run_in_order_and_one_that_fails_undoes_all() {
+    let postgres = Postgres::start();
+    let database = Database::postgres(&postgres.url()).unwrap();
+    database.script("CREATE TABLE log (id BIGINT PRIMARY KEY, text TEXT); INSERT INTO log VALUES (1, '')").unwrap();
+    let append = |text: &str| database.defer("UPDATE log SET text = text || ?", [text]);
+    let logged = || database.one("SELECT text FROM log", (), |row| row.get::<String>(0));
+    let numbers: Vec<String> = (0..60).map(|number| format!("{number} ")).collect();
+    let written = database.write(1, || {
+        numbers.iter().try_for_each(|number| append(number))?;
+        assert_eq!(logged()?, numbers.concat());
+        append("end")
+    });
+    written.unwrap();
+
+    let insert = "INSERT INTO log VALUES (?, '')";
+    let refused = database.write(1, || database.defer(insert, [1_i64]).and_then(|()| append("lost")));
+    assert!(refused.unwrap_err().to_string().contains("duplicate key"));
+    // The driver cannot encode this one.
+    database.write(1, || append("lost").and_then(|()| database.defer(insert, ["two"]))).unwrap_err();
+    database
+        .write(1, || append("lost").and(Err::<(), _>(longhouse_store::Error::Other("given up".into()))))
+        .unwrap_err();
+    assert_eq!(logged().unwrap(), numbers.concat() + "end");
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_subagent_is_hidden_and_forgotten_with_its_parent() {
+    let postgres = Postgres::start();
+    let hub = Hub::start(World::new(), vec![("LONGHOUSE_DATABASE", postgres.url())]);
+    let laptop = hub.enrolled("laptop");
+    Transcript::new("s1").prompt("narwhal").save(&laptop);
+    Transcript::new("s9").prompt("wombat").save(&laptop);
+    Transcript::new("a1").prompt("wombat").save_under("s9", &laptop);
+    laptop.run(&["ship"]);
+    hub.json(&["hide", "s9"]);
+    let hidden = hub.json(&["sessions", "--all", "--hidden"]);
+    assert_eq!([&hidden[0]["hidden"], &hidden[1]["hidden"]], [true, true]);
+    hub.json(&["forget", "s9", "--yes"]);
+    assert_eq!((hub.json(&["sessions", "--all", "--hidden"]), hub.found("narwhal").len()), (json!([]), 1));
 }
 
 #[test]

@@ -18,13 +18,16 @@ const MAX_ROUNDS: usize = 8;
 /// The most that macOS grants. Its default is 256.
 const OPEN_FILES: u64 = 10_240;
 
-/// Watches take descriptors on macOS, and so do a host's connections. A failure leaves the limit as it was.
-pub(super) fn raise_open_file_limit() {
+/// Raises this process's limit on open files, and returns it. A failure leaves the limit as it was.
+///
+/// Watches take descriptors on macOS, and so do a host's connections.
+pub fn raise_open_file_limit() -> u64 {
     let limit = getrlimit(Resource::Nofile);
     let wanted = limit.maximum.map_or(OPEN_FILES, |maximum| maximum.min(OPEN_FILES));
     if limit.current.is_some_and(|current| current < wanted) {
         let _ = setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), ..limit });
     }
+    getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX)
 }
 
 pub(super) struct FileEvents {

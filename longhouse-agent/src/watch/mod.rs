@@ -37,6 +37,7 @@ use longhouse_core::Stamp;
 use serde::Deserialize;
 
 use self::file_events::FileEvents;
+pub use self::file_events::raise_open_file_limit;
 pub use self::handle::{News, WatchHandle};
 use self::instance::Instance;
 pub use self::service::{Manager, Service, ServiceError};

@@ -18,22 +18,31 @@ const REMOTE_SOURCE: &str = "";
 impl Archive {
     /// Keeps a shipment from `machine`, all of it or none, and durably. Receiving it again changes nothing.
     pub fn receive(&mut self, machine: &MachineId, shipment: &Shipment) -> Result<()> {
+        self.receive_together(&[(machine, shipment)])
+    }
+
+    /// Like [`receive`](Self::receive) for each in turn, but in one transaction, which costs much less.
+    /// After an error, none of them is kept.
+    pub fn receive_together(&mut self, shipments: &[(&MachineId, &Shipment)]) -> Result<()> {
         let catalog = &self.catalog;
-        if shipment.machine != *machine || catalog.local_machine()?.as_ref() == Some(machine) {
+        let local = catalog.local_machine()?;
+        if shipments.iter().any(|&(machine, shipment)| shipment.machine != *machine || local.as_ref() == Some(machine))
+        {
             return Err(Error::BadShipment("it claims to be from another machine".into()));
         }
         let _lock = catalog.lock()?;
-        catalog.write_durably(|| {
+        catalog.write_durably(|| catalog.blobs().uploading_together(|| self.keep_shipments(shipments)))
+    }
+
+    fn keep_shipments(&self, shipments: &[(&MachineId, &Shipment)]) -> Result<()> {
+        let catalog = &self.catalog;
+        let mut quiet = |_| {};
+        let writer = Writer::new(catalog, SyncReport::default(), 0, &mut quiet)?;
+        let mut receiver =
+            Receiver { catalog, writer, packer: Packer::new(), projector: Projector::default(), bytes: &[] };
+        for &(machine, shipment) in shipments {
             catalog.put_machine(machine, &shipment.name)?;
-            let mut quiet = |_| {};
-            let writer = Writer::new(catalog, SyncReport::default(), 0, &mut quiet)?;
-            let mut receiver = Receiver {
-                catalog,
-                writer,
-                packer: Packer::new(),
-                projector: Projector::default(),
-                bytes: &shipment.bytes,
-            };
+            receiver.bytes = &shipment.bytes;
             for parcel in &shipment.parcels {
                 let name = &parcel.manifest.provider;
                 let provider = self.provider(name)?;
@@ -42,8 +51,8 @@ impl Archive {
             if let Some(settings) = &shipment.billing {
                 catalog.set_billing(machine, settings)?;
             }
-            receiver.writer.finish().map(drop)
-        })
+        }
+        receiver.writer.finish().map(drop)
     }
 }
 
@@ -79,10 +88,13 @@ impl Receiver<'_> {
             let seen = SeenFolder { place: manifest.place.clone(), name: manifest.project.clone() };
             catalog.set_seen_folder(&scope.machine, cwd, &seen)?;
         }
-        catalog.put_source(scope.key, REMOTE_SOURCE.into(), SourceState::default(), None)?;
-        catalog.set_holding(scope.key, REMOTE_SOURCE.into(), &manifest.native_id, manifest.present)?;
+        let (before, was_present) = catalog.last_shipped(session)?;
+        catalog.set_shipped(session, parcel.complete.then_some(manifest.revision), &manifest.choices)?;
+        if was_present != manifest.present {
+            catalog.put_source(scope.key, REMOTE_SOURCE.into(), SourceState::default(), None)?;
+            catalog.set_holding(scope.key, REMOTE_SOURCE.into(), &manifest.native_id, manifest.present)?;
+        }
         // A choice made here stands until the other machine makes a new one.
-        let before = catalog.set_shipped(session, parcel.complete.then_some(manifest.revision), &manifest.choices)?;
         if before.title != manifest.choices.title {
             catalog.set_custom_title(session, manifest.choices.title.as_deref())?;
         }

@@ -5,7 +5,8 @@
 //! 2. The sender compares, and describes the sessions that differ: [`Archive::backlog`], [`Archive::manifest`].
 //! 3. The receiver says where each of their streams ends: [`Archive::ends`].
 //! 4. The sender packs what follows, and the receiver checks and keeps it: [`Archive::pack`], [`Archive::receive`].
-//!    Steps 3 and 4 repeat until each [`Parcel`] is complete.
+//!    Steps 3 and 4 repeat until each [`Parcel`] is complete. A sender that has just shipped a session can skip
+//!    step 3: [`Ends::add`].
 
 mod eligibility;
 mod pack;
@@ -128,7 +129,30 @@ pub struct Ends {
     streams: Vec<StreamEnd>,
 }
 
-/// A stream's last chunk, by which the sender checks that both hold the same stream.
+impl Ends {
+    /// Moves the ends of `session` past a shipment that the receiver has acknowledged.
+    ///
+    /// If the receiver has since lost any of that, it refuses what is packed from these ends.
+    pub fn add(&mut self, session: &SessionId, shipment: &Shipment) {
+        let is_of_session = |parcel: &&Parcel| {
+            SessionId::derive(&shipment.machine, &parcel.manifest.provider, &parcel.manifest.native_id) == *session
+        };
+        let Some(parcel) = shipment.parcels.iter().find(is_of_session) else { return };
+        for run in parcel.runs.iter().filter(|run| run.length > 0) {
+            let listed = &parcel.manifest.streams[run.stream];
+            self.streams.retain(|end| end.name != listed.part.name || end.number != listed.number);
+            self.streams.push(StreamEnd {
+                name: listed.part.name.clone(),
+                number: listed.number,
+                start: run.start,
+                end: run.start + run.length as u64,
+                hash: run.hash.clone(),
+            });
+        }
+    }
+}
+
+/// A stream's last bytes, by which the sender checks that both hold the same stream.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 struct StreamEnd {
     name: String,
@@ -258,7 +282,7 @@ impl Archive {
 
     fn forgotten(&self, machine: &MachineId) -> Result<BTreeSet<SessionId>> {
         let mut ids = BTreeSet::new();
-        for scope in self.catalog.scopes()?.into_iter().filter(|scope| scope.machine == *machine) {
+        for scope in self.catalog.scopes_of(machine)? {
             let natives = self.catalog.forgotten(scope.key)?;
             ids.extend(natives.iter().map(|native| SessionId::derive(machine, &scope.provider, native)));
         }

@@ -58,7 +58,8 @@ impl Archive {
                     bytes.extend(read(catalog, &[*chunk], start..chunk.end())?);
                 }
             }
-            if bytes.len() > first {
+            // A run of no bytes has the receiver check that it holds as much as we take it to.
+            if bytes.len() > first || start > 0 {
                 parcel.runs.push(StreamBytes::new(stream, start, &bytes[first..]));
             }
         }

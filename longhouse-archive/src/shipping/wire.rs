@@ -44,7 +44,7 @@ pub(crate) struct StreamBytes {
     pub(crate) stream: usize,
     pub(crate) start: u64,
     pub(crate) length: usize,
-    hash: String,
+    pub(super) hash: String,
 }
 
 impl StreamBytes {
@@ -84,13 +84,19 @@ impl Shipment {
 
     /// Unpacks it, and checks its limits and every hash.
     pub fn decode(packed: &[u8]) -> Result<Self> {
+        Self::decode_within(packed, MAX_SHIPMENT_BYTES)
+    }
+
+    /// Like [`decode`](Self::decode), and refuses one that unpacks to more than `max_bytes`.
+    pub fn decode_within(packed: &[u8], max_bytes: usize) -> Result<Self> {
+        let max_bytes = max_bytes.min(MAX_SHIPMENT_BYTES);
         let refuse = |why: String| Error::BadShipment(why.into());
         let mut bytes = Vec::new();
         zstd::Decoder::with_buffer(packed)
-            .and_then(|plain| plain.take(MAX_SHIPMENT_BYTES as u64 + 1).read_to_end(&mut bytes))
+            .and_then(|plain| plain.take(max_bytes as u64 + 1).read_to_end(&mut bytes))
             .map_err(|error| Error::BadShipment(with_context("it cannot be unpacked", error)))?;
-        if bytes.len() > MAX_SHIPMENT_BYTES {
-            return Err(refuse(format!("it unpacks to more than {} MiB", MAX_SHIPMENT_BYTES >> 20)));
+        if bytes.len() > max_bytes {
+            return Err(refuse(format!("it unpacks to more than {} MiB", max_bytes >> 20)));
         }
         let head = memchr::memchr(b'\n', &bytes).filter(|end| *end <= MAX_HEAD_BYTES);
         let head = head.ok_or_else(|| refuse(format!("it has no head of at most {} MiB", MAX_HEAD_BYTES >> 20)))?;

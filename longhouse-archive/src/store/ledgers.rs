@@ -170,12 +170,12 @@ impl Catalog {
             },
         )?;
         if ledger.spends.is_empty() {
-            return self.run("DELETE FROM ledgers WHERE session = ?", [session]).map(drop);
+            return self.defer("DELETE FROM ledgers WHERE session = ?", [session]);
         }
         let sql = "INSERT INTO ledgers VALUES (?1, ?2, ?3)
                    ON CONFLICT (session) DO UPDATE SET models = ?2, spends = ?3 
                    WHERE ledgers.models <> ?2 OR ledgers.spends <> ?3";
-        self.run(sql, (session, super::Json(&ledger.models), ledger.pack())).map(drop)
+        self.defer(sql, (session, super::Json(&ledger.models), ledger.pack()))
     }
 
     pub(crate) fn ledger(&self, session: SessionKey) -> Result<UsageLedger> {

@@ -61,7 +61,7 @@ impl Catalog {
     pub(crate) fn put_machine(&self, machine: &MachineId, name: &str) -> Result<()> {
         let sql = "INSERT INTO machines VALUES (?1, ?2, ?3, false)
                    ON CONFLICT (owner, id) DO UPDATE SET name = ?3 WHERE machines.name <> ?3";
-        self.run(sql, (self.owner, machine.as_str(), name)).map(drop)
+        self.defer(sql, (self.owner, machine.as_str(), name))
     }
 
     /// The sessions that may leave a machine: all but the excluded and the forgotten. Newest activity first.
@@ -97,17 +97,19 @@ impl Catalog {
         })
     }
 
-    /// Notes what has arrived, and returns the choices that came the time before.
-    pub(crate) fn set_shipped(
-        &self,
-        session: SessionKey,
-        revision: Option<Revision>,
-        choices: &Choices,
-    ) -> Result<Choices> {
-        let before: Option<Json<Choices>> =
-            self.one("SELECT shipped_choices FROM sessions WHERE id = ?", [session], |row| row.get(0))?;
+    /// The choices that came with the last shipment of a session, and whether a source held it then.
+    pub(crate) fn last_shipped(&self, session: SessionKey) -> Result<(Choices, bool)> {
+        let sql =
+            "SELECT shipped_choices, EXISTS (SELECT 1 FROM holdings WHERE session = s.id) FROM sessions s WHERE id = ?";
+        self.one(sql, [session], |row| {
+            let choices: Option<Json<Choices>> = row.get(0)?;
+            Ok((choices.map(|Json(choices)| choices).unwrap_or_default(), row.get(1)?))
+        })
+    }
+
+    /// Notes what has arrived.
+    pub(crate) fn set_shipped(&self, session: SessionKey, revision: Option<Revision>, choices: &Choices) -> Result<()> {
         let sql = "UPDATE sessions SET shipped_revision = ?, shipped_choices = ? WHERE id = ?";
-        self.run(sql, (revision.map(|revision| revision.0), Json(choices), session))?;
-        Ok(before.map(|Json(choices)| choices).unwrap_or_default())
+        self.defer(sql, (revision.map(|revision| revision.0), Json(choices), session))
     }
 }

@@ -27,6 +27,7 @@ mod streams;
 mod titles;
 mod tombstones;
 
+use std::cell::RefCell;
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -35,6 +36,7 @@ use longhouse_store::{Argument, Arguments, Cause, Column, Database, Json, Row, V
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::arrangements::{EventPage, StoredArrangement};
+use self::blobs::Uploads;
 pub(crate) use self::blobs::{Blob, Blobs};
 pub(crate) use self::embeddings::Outdated;
 pub(crate) use self::ledgers::{SessionUsage, Spend, UsageLedger};
@@ -84,6 +86,7 @@ pub(crate) struct Catalog {
     owner: i64,
     /// The only machine that it can see.
     confined_to: Option<MachineId>,
+    uploads: RefCell<Uploads>,
 }
 
 impl Catalog {
@@ -94,6 +97,7 @@ impl Catalog {
             location: location.clone(),
             owner: owner.number().into(),
             confined_to: None,
+            uploads: RefCell::default(),
         };
         catalog.migrate()?;
         catalog.db.track_log();
@@ -104,7 +108,8 @@ impl Catalog {
     pub(crate) fn empty() -> Result<Self> {
         let location = Location::folder("".into());
         let owner = Owner::FIRST.number().into();
-        let catalog = Self { db: Database::in_memory()?, location, owner, confined_to: None };
+        let catalog =
+            Self { db: Database::in_memory()?, location, owner, confined_to: None, uploads: RefCell::default() };
         catalog.db.migrate(schema::NAME, schema::MIGRATIONS, || catalog.create_local_machine())?;
         catalog.run("UPDATE machines SET id = 'unknown'", ())?;
         Ok(catalog)
@@ -120,8 +125,13 @@ impl Catalog {
 
     /// A connection for another thread. It sees what has been committed.
     pub(crate) fn reader(&self) -> Result<Self> {
-        let reader =
-            Self { db: self.db.another()?, location: self.location.clone(), owner: self.owner, confined_to: None };
+        let reader = Self {
+            db: self.db.another()?,
+            location: self.location.clone(),
+            owner: self.owner,
+            confined_to: None,
+            uploads: RefCell::default(),
+        };
         match &self.confined_to {
             Some(machine) => reader.confine(machine),
             None => Ok(reader),
@@ -157,7 +167,7 @@ impl Catalog {
         self.db.write(self.owner, || {
             if self.db.file().is_none() {
                 let sql = "INSERT INTO versions VALUES (?, 1) ON CONFLICT (owner) DO UPDATE SET version = versions.version + 1";
-                self.run(sql, [self.owner])?;
+                self.defer(sql, [self.owner])?;
             }
             change()
         })
@@ -184,6 +194,11 @@ impl Catalog {
 
     fn run(&self, sql: &str, arguments: impl Arguments) -> Result<u64> {
         Ok(self.db.run(sql, arguments)?)
+    }
+
+    /// For the statements that each append runs. See [`Database::defer`].
+    fn defer(&self, sql: &str, arguments: impl Arguments) -> Result<()> {
+        Ok(self.db.defer(sql, arguments)?)
     }
 
     fn insert(&self, sql: &str, arguments: impl Arguments) -> Result<i64> {

@@ -51,12 +51,12 @@ impl Catalog {
         first: u64,
         projection: &Projection,
     ) -> Result<()> {
-        self.run(
+        self.defer(
             "INSERT INTO projections VALUES (?, ?, ?, ?, ?, ?)",
             (chunk, session, stream, first, &projection.weights, Json(&projection.bookmark)),
         )?;
         for (path, changed) in projection.files.iter().filter(|(path, _)| path.len() <= MAX_KEY_BYTES) {
-            self.run("INSERT INTO file_uses VALUES (?, ?, ?) ON CONFLICT DO NOTHING", (session, path, changed))?;
+            self.defer("INSERT INTO file_uses VALUES (?, ?, ?) ON CONFLICT DO NOTHING", (session, path, changed))?;
         }
         Ok(())
     }

@@ -29,7 +29,7 @@ impl Catalog {
         let sql = "INSERT INTO folders (owner, machine, path, project, place) VALUES (?1, ?2, ?3, ?4, ?5)
                    ON CONFLICT (owner, machine, path) DO UPDATE SET project = ?4, place = ?5";
         if folder.len() <= MAX_KEY_BYTES {
-            self.run(sql, (self.owner, machine.as_str(), folder, &seen.name, seen.place.as_ref().map(Json)))?;
+            self.defer(sql, (self.owner, machine.as_str(), folder, &seen.name, seen.place.as_ref().map(Json)))?;
         }
         Ok(())
     }

@@ -77,7 +77,13 @@ impl Catalog {
         if db.file().is_some() {
             db.script(WRITER_SETTINGS)?;
         }
-        Ok(Self { db, location: self.location.clone(), owner: self.owner, confined_to: None })
+        Ok(Self {
+            db,
+            location: self.location.clone(),
+            owner: self.owner,
+            confined_to: None,
+            uploads: Default::default(),
+        })
     }
 
     /// Like [`write`](Self::write), and the change outlasts a power cut. An import need not: its sources are still there.

@@ -32,6 +32,10 @@ impl Catalog {
         self.all(&format!("{SCOPES} ORDER BY id"), [self.owner], scope)
     }
 
+    pub(crate) fn scopes_of(&self, machine: &MachineId) -> Result<Vec<Scope>> {
+        self.all(&format!("{SCOPES} AND machine = ?"), (self.owner, machine.as_str()), scope)
+    }
+
     pub(crate) fn scope(&self, machine: &MachineId, provider: &ProviderId) -> Result<Option<Scope>> {
         self.first(
             &format!("{SCOPES} AND machine = ? AND provider = ?"),
@@ -67,9 +71,12 @@ impl Catalog {
     }
 
     pub(crate) fn set_billing(&self, machine: &MachineId, settings: &BTreeMap<ProviderId, Billing>) -> Result<()> {
-        for scope in self.scopes()?.into_iter().filter(|scope| scope.machine == *machine) {
-            let billing = code_of(&BILLINGS, settings.get(&scope.provider).copied());
-            self.run("UPDATE scopes SET billing = ?1 WHERE id = ?2 AND billing <> ?1", (billing, scope.key))?;
+        let kept = self.billing(machine)?;
+        let providers = kept.keys().chain(settings.keys());
+        for provider in providers.filter(|provider| kept.get(*provider) != settings.get(*provider)) {
+            let sql = "UPDATE scopes SET billing = ? WHERE owner = ? AND machine = ? AND provider = ?";
+            let billing = code_of(&BILLINGS, settings.get(provider).copied());
+            self.run(sql, (billing, self.owner, machine.as_str(), provider.as_str()))?;
         }
         Ok(())
     }

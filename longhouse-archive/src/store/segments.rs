@@ -50,16 +50,16 @@ impl Catalog {
     }
 
     pub(crate) fn set_segment_size(&self, segment: &Segment) -> Result<()> {
-        self.run("UPDATE segments SET bytes = ? WHERE id = ?", (segment.bytes, segment.key)).map(drop)
+        self.defer("UPDATE segments SET bytes = ? WHERE id = ?", (segment.bytes, segment.key))
     }
 
     pub(crate) fn remove_segment(&self, segment: &Segment) -> Result<()> {
-        self.run("DELETE FROM blocks WHERE segment = ?", [segment.key])?;
-        self.run("DELETE FROM segments WHERE id = ?", [segment.key]).map(drop)
+        self.defer("DELETE FROM blocks WHERE segment = ?", [segment.key])?;
+        self.defer("DELETE FROM segments WHERE id = ?", [segment.key])
     }
 
     pub(crate) fn add_block(&self, segment: &Segment, block: &Block) -> Result<()> {
-        self.run("INSERT INTO blocks VALUES (?, ?, ?)", (segment.key, &block.first_token, &block.entries)).map(drop)
+        self.defer("INSERT INTO blocks VALUES (?, ?, ?)", (segment.key, &block.first_token, &block.entries))
     }
 
     /// The last block that starts at or before `token`.

@@ -48,7 +48,7 @@ impl Catalog {
         let (old_cwd, old_title): (Option<String>, Option<String>) =
             self.one(sql, [session], |row| Ok((row.get(0)?, row.get(1)?)))?;
         let title = summary.title.as_ref().filter(|_| summary.titled);
-        self.run(
+        self.defer(
             "UPDATE sessions SET listed = ?2, subagent = ?3, opened_at = ?4, started_at = ?5, last_activity_at = ?6,
                  parent_native_id = ?7, cwd = ?8, title = ?9, quota = ?10, summary = ?11, mode = ?12, revision = ?13,
                  documents = (SELECT coalesce(sum(length(weights)), 0) FROM streams st JOIN chunks c ON c.stream = st.id
@@ -71,7 +71,7 @@ impl Catalog {
             ),
         )?;
         let sql = "UPDATE sessions SET continued_from = ?2 WHERE id = ?1 AND continued_from IS DISTINCT FROM ?2";
-        self.run(sql, (session, summary.continued_from.as_ref().map(SessionId::as_str)))?;
+        self.defer(sql, (session, summary.continued_from.as_ref().map(SessionId::as_str)))?;
         if old_title.as_ref() != title {
             self.reindex_title(session)?;
         }

@@ -105,7 +105,7 @@ impl Catalog {
                 .map(StreamKey);
         };
         let sql = "UPDATE streams SET precedence = ?, origin = ?, part = ? WHERE id = ?";
-        self.run(sql, (precedence, origin.as_str(), Json(part), key))?;
+        self.defer(sql, (precedence, origin.as_str(), Json(part), key))?;
         Ok(key)
     }
 
@@ -137,15 +137,15 @@ impl Catalog {
 
     pub(crate) fn add_piece(&self, chunk: ChunkKey, piece: Piece) -> Result<()> {
         let place = piece.place.map_or(FRAME_PLACE, |place| place as i64);
-        self.run("INSERT INTO pieces VALUES (?, ?, ?)", (chunk, place, piece.blob.as_bytes())).map(drop)
+        self.defer("INSERT INTO pieces VALUES (?, ?, ?)", (chunk, place, piece.blob.as_bytes()))
     }
 
     /// Removes a chunk with its projection, and each blob that nothing else refers to.
     pub(crate) fn remove_chunk(&self, chunk: ChunkKey) -> Result<()> {
         let pieces = self.pieces(chunk)?;
-        self.run("DELETE FROM projections WHERE chunk = ?", [chunk])?;
-        self.run("DELETE FROM pieces WHERE chunk = ?", [chunk])?;
-        self.run("DELETE FROM chunks WHERE id = ?", [chunk])?;
+        self.defer("DELETE FROM projections WHERE chunk = ?", [chunk])?;
+        self.defer("DELETE FROM pieces WHERE chunk = ?", [chunk])?;
+        self.defer("DELETE FROM chunks WHERE id = ?", [chunk])?;
         for piece in pieces {
             let sql =
                 "SELECT 1 FROM pieces p CROSS JOIN chunks c ON c.id = p.chunk CROSS JOIN streams st ON st.id = c.stream

@@ -13,7 +13,7 @@ use longhouse::link::Fingerprint;
 use longhouse::link::protocol::{self, Enrolment, Listening, Manifests, Orders, Report, Sessions, Settlement, Wanted};
 use longhouse_archive::Error::{Ambiguous, NotFound};
 use longhouse_archive::Forgotten;
-use longhouse_archive::shipping::{Ends, Inventory, MAX_SHIPMENT_BYTES, Manifest, Shipment};
+use longhouse_archive::shipping::{Ends, Inventory, MAX_SHIPMENT_BYTES, Manifest};
 use longhouse_core::SessionId;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -131,7 +131,7 @@ fn ends(call: &Call, Message(Manifests { manifests }): Message<Manifests>) -> Re
 
 fn receive(call: &Call, Raw(packed): Raw) -> Result<Done> {
     let link = linked(call)?;
-    call.app.intake.lend(link.owner, |archive| archive.receive(&link.machine, &Shipment::decode(&packed)?))?;
+    call.app.intake.receive(&link, &packed)?;
     Ok(Done {})
 }
 

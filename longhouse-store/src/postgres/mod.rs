@@ -1,4 +1,5 @@
 mod address;
+mod deferred;
 mod tls;
 
 use std::cell::{Cell, RefCell};
@@ -8,18 +9,22 @@ use std::fmt;
 use std::time::Duration;
 
 use bytes::BytesMut;
+use futures_util::future::{join, join_all};
 use tokio::runtime::{Builder, Runtime};
 use tokio_postgres::error::SqlState;
 use tokio_postgres::types::{FromSql, IsNull, ToSql, Type, to_sql_checked};
 use tokio_postgres::{Client, Statement};
 
 use self::address::ServerAddress;
+use self::deferred::Deferred;
 use crate::database::Engine;
 use crate::row::Cells;
 use crate::{Cause, Error, Result, Row, Value, dialect};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 const SILENCE_TIMEOUT: Duration = Duration::from_secs(30);
+/// `join_all` polls up to 30 futures in order, which is the order in which the driver sends them.
+const MAX_DEFERRED: usize = 24;
 
 /// A connection that is made again after it was lost, but never inside a transaction.
 pub(crate) struct Postgres {
@@ -31,6 +36,7 @@ pub(crate) struct Postgres {
 struct Connection {
     client: Client,
     statements: HashMap<String, Statement>,
+    deferred: RefCell<Vec<Deferred>>,
     /// Runs on the caller's thread, and only while it waits for an answer.
     runtime: Option<Runtime>,
 }
@@ -72,11 +78,17 @@ impl Connection {
         let connected = connected.map_err(|_| Error::Unavailable("it did not answer in time".into()))?;
         let (client, driver) = connected.map_err(with_tls_advice)?;
         runtime.spawn(driver);
-        Ok(Self { client, statements: HashMap::new(), runtime: Some(runtime) })
+        Ok(Self { client, statements: HashMap::new(), deferred: RefCell::default(), runtime: Some(runtime) })
     }
 
+    /// The deferred statements are sent first, without a pause. The error is that of the first to fail.
     fn wait<T>(&self, answer: impl Future<Output = Result<T, tokio_postgres::Error>>) -> Result<T> {
-        Ok(self.runtime.as_ref().expect("it is taken only by `drop`").block_on(answer)?)
+        let deferred = self.deferred.take();
+        let earlier = join_all(deferred.iter().map(|statement| statement.execute(&self.client)));
+        let runtime = self.runtime.as_ref().expect("it is taken only by `drop`");
+        let (earlier, answer) = runtime.block_on(join(earlier, answer));
+        earlier.into_iter().collect::<Result<(), _>>()?;
+        Ok(answer?)
     }
 
     fn prepared(&mut self, sql: &str) -> Result<Statement> {
@@ -109,6 +121,17 @@ impl Engine for Postgres {
         })
     }
 
+    fn defer(&self, sql: &str, arguments: &[Value<'_>]) -> Result<()> {
+        if !self.in_transaction.get() || self.connection.borrow().deferred.borrow().len() == MAX_DEFERRED {
+            return self.run(sql, arguments).map(drop);
+        }
+        self.with_connection(|connection| {
+            let statement = connection.prepared(sql)?;
+            connection.deferred.get_mut().push(Deferred::new(statement, arguments));
+            Ok(())
+        })
+    }
+
     fn insert(&self, sql: &str, arguments: &[Value<'_>]) -> Result<i64> {
         let rows = self.rows(&format!("{sql} RETURNING id"), arguments)?;
         Row(rows.first().ok_or_else(|| Error::Other("no row was inserted".into()))?).get(0)
@@ -136,6 +159,12 @@ impl Engine for Postgres {
     }
 
     fn end(&self, sql: &str) -> Result<()> {
+        if sql == "COMMIT" {
+            // The server never hears of a statement that the driver could not encode, and would commit without it.
+            self.connection.borrow().wait(async { Ok(()) })?;
+        } else {
+            self.connection.borrow().deferred.take();
+        }
         // A transaction in which a statement failed answers COMMIT by rolling back, and with no error.
         let outcome = self.script(if sql == "COMMIT" { "SELECT; COMMIT" } else { sql });
         self.in_transaction.set(outcome.is_err() && sql == "COMMIT");

@@ -1,6 +1,7 @@
 //! Bringing the host's copy of a machine's archive up to date, one shipment at a time.
 
 use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
 
 use longhouse_agent::Machine;
 use longhouse_archive::shipping::{Backlog, Ends, Inventory};
@@ -13,6 +14,9 @@ use super::{Connection, LinkClient};
 use crate::{Error, ErrorCode, Result};
 
 const SESSIONS_AT_ONCE: usize = 32;
+/// How long the host's word on where a session ends is built on. Only by asking again do we learn that it has
+/// forgotten the session, and is dropping what we send.
+const ENDS_LIFETIME: Duration = Duration::from_secs(60);
 
 /// What was shipped.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -34,6 +38,8 @@ pub struct Shipped {
 pub(crate) struct Shipper {
     client: LinkClient,
     inventory: Inventory,
+    /// Where the sessions that were lately shipped end at the host, and when it was last asked.
+    ends: BTreeMap<SessionId, (Ends, Instant)>,
     /// After a refusal, this many sessions go alone, to find the one that is at fault.
     to_send_alone: usize,
     shipped: Shipped,
@@ -67,7 +73,7 @@ impl Shipper {
     pub(crate) fn new(connection: &Connection) -> Result<Self> {
         let client = connection.client()?;
         let inventory = client.ask(protocol::INVENTORY, &serde_json::json!({}))?;
-        Ok(Self { client, inventory, to_send_alone: 0, shipped: Shipped::default() })
+        Ok(Self { client, inventory, ends: BTreeMap::new(), to_send_alone: 0, shipped: Shipped::default() })
     }
 
     pub(crate) fn inventory(&self) -> &Inventory {
@@ -123,13 +129,33 @@ impl Shipper {
         if batch.is_empty() {
             return Ok(0);
         }
+        self.ends.retain(|_, (_, asked_at)| asked_at.elapsed() < ENDS_LIFETIME);
+        if batch.iter().all(|id| self.ends.contains_key(id)) {
+            match self.send_from_ends(archive, batch) {
+                // The host may hold less than it did, as after a restore.
+                Err(error) if error.code == ErrorCode::BadShipment => {}
+                outcome => return outcome,
+            }
+        }
         let manifests = batch.iter().map(|id| archive.manifest(id)).collect::<Result<_, _>>()?;
         let ends: Vec<Ends> = self.client.ask(protocol::ENDS, &Manifests { manifests })?;
-        let shipment = archive.pack(&archive.machine_id()?, &batch.iter().cloned().zip(ends).collect::<Vec<_>>())?;
+        self.ends.extend(batch.iter().cloned().zip(ends.into_iter().map(|ends| (ends, Instant::now()))));
+        self.send_from_ends(archive, batch)
+    }
+
+    fn send_from_ends(&mut self, archive: &Archive, batch: &[SessionId]) -> Result<usize> {
+        let with_ends = |id: &SessionId| Some((id.clone(), self.ends.get(id)?.0.clone()));
+        let wanted: Vec<_> = batch.iter().filter_map(with_ends).collect();
+        let shipment = archive.pack(&archive.machine_id()?, &wanted)?;
         let (packed, completed) = (shipment.encode(), shipment.completed().count());
         self.shipped.bytes += packed.len();
         self.client.transfer(protocol::SHIPMENTS, packed)?;
         self.inventory.add(&shipment);
+        for id in batch {
+            if let Some((ends, _)) = self.ends.get_mut(id) {
+                ends.add(id, &shipment);
+            }
+        }
         self.shipped.sessions += completed;
         Ok(completed)
     }

@@ -50,6 +50,11 @@ impl Reporter {
         self.last_report.as_ref().is_some_and(|last_report| last_report.states.values().any(State::is_live))
     }
 
+    /// Whether the host has been told of any session that [`update_live_sessions`](Self::update_live_sessions) could update.
+    pub(super) fn has_states(&self) -> bool {
+        self.last_report.as_ref().is_some_and(|last_report| !last_report.states.is_empty())
+    }
+
     /// For the end of a round that `began` then, and has left `behind` sessions unshipped.
     pub(super) fn report(&mut self, inventory: &Inventory, behind: usize, began: Instant) -> Result<()> {
         self.behind_since = (behind > 0).then(|| self.behind_since.unwrap_or(began));
@@ -62,8 +67,7 @@ impl Reporter {
     /// For the middle of a shipment. An end is kept for the next report, since it lets another
     /// machine resume the session from evidence that may still be on its way.
     pub(super) fn update_live_sessions(&mut self) -> Result<()> {
-        let last_report = self.last_report.clone().filter(|last_report| !last_report.states.is_empty());
-        let Some(Report { mut states, behind, .. }) = last_report else { return Ok(()) };
+        let Some(Report { mut states, behind, .. }) = self.last_report.clone() else { return Ok(()) };
         let mut fresh = self.states()?;
         fresh.retain(|id, state| state.is_live() && states.contains_key(id));
         states.append(&mut fresh);

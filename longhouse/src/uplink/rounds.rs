@@ -118,6 +118,9 @@ impl UplinkLoop {
     /// waits for a person must not be hidden behind it.
     fn ship(&mut self) -> Result<usize> {
         let Self { shipper, archive, reporter, .. } = self;
+        if !reporter.has_states() {
+            return shipper.step(archive);
+        }
         let (underway, arrival) = mpsc::channel::<()>();
         thread::scope(|scope| {
             let updates = thread::Builder::new().name("reports".into()).spawn_scoped(scope, move || {

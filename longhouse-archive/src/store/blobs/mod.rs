@@ -4,13 +4,16 @@
 
 #[cfg_attr(not(feature = "s3"), path = "no_object_store.rs")]
 mod object_store;
+mod uploads;
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use blake3::Hash;
 use jiff::Timestamp;
 
 pub(super) use self::object_store::ObjectStore;
+pub(super) use self::uploads::Uploads;
 use super::{Catalog, nanoseconds};
 use crate::error::{Error, Result};
 
@@ -37,26 +40,38 @@ impl<'a> Blobs<'a> {
         Self { owner, ..self }
     }
 
-    /// Idempotent, and durable no later than the catalog's next commit.
+    /// Idempotent, and durable no later than the catalog's next commit. It must be called in a transaction.
     pub(crate) fn put(&self, blob: &Blob) -> Result<()> {
-        let owner = self.owner;
-        let hash = blob.hash.as_bytes();
-        let data = match &self.catalog.location.object_store {
-            None => Some(&blob.compressed),
-            Some(object_store) => {
-                let sql = "SELECT 1 FROM blobs WHERE owner = ? AND hash = ? AND discarded_at IS NULL";
-                if !self.catalog.any(sql, (owner, hash))? {
-                    object_store.put(&self.key(&blob.hash), &blob.compressed)?;
-                }
-                None
-            }
-        };
+        let object_store = self.catalog.location.object_store.as_ref();
+        let data = object_store.is_none().then_some(&blob.compressed);
         let sql = "INSERT INTO blobs VALUES (?, ?, ?, NULL) ON CONFLICT (owner, hash) DO UPDATE
                    SET data = excluded.data, discarded_at = NULL WHERE blobs.discarded_at IS NOT NULL";
-        self.catalog.run(sql, (owner, hash, data)).map(drop)
+        let is_new = self.catalog.run(sql, (self.owner, blob.hash.as_bytes(), data))? > 0;
+        let Some(object_store) = object_store.filter(|_| is_new) else { return Ok(()) };
+        let object = (self.key(&blob.hash), blob.compressed.clone());
+        match &mut self.catalog.uploads.borrow_mut().waiting {
+            Some(waiting) => waiting.extend([object]),
+            None => object_store.put_all([object])?,
+        }
+        Ok(())
+    }
+
+    /// Runs `change`, and then sends all that it [`put`](Self::put) to the bucket at once. `change` must not commit.
+    pub(crate) fn uploading_together(&self, change: impl FnOnce() -> Result<()>) -> Result<()> {
+        let Some(object_store) = &self.catalog.location.object_store else { return change() };
+        self.catalog.uploads.borrow_mut().waiting = Some(BTreeMap::new());
+        let changed = change();
+        let mut uploads = self.catalog.uploads.borrow_mut();
+        let waiting = uploads.waiting.take().unwrap_or_default();
+        changed?;
+        uploads.remember(&waiting);
+        object_store.put_all(waiting)
     }
 
     pub(crate) fn get(&self, hash: &Hash) -> Result<Option<Vec<u8>>> {
+        if let Some(held) = self.catalog.uploads.borrow().get(|| self.key(hash)) {
+            return Ok(Some(held));
+        }
         let sql = "SELECT data FROM blobs WHERE owner = ? AND hash = ?";
         match self.catalog.first(sql, (self.owner, hash.as_bytes()), |row| row.get(0))? {
             Some(None) => self.object_store()?.get(&self.key(hash)),
@@ -68,12 +83,9 @@ impl<'a> Blobs<'a> {
     pub(crate) fn remove(&self, hash: &Hash) -> Result<()> {
         let owner = self.owner;
         let hash = hash.as_bytes();
-        if self.catalog.run("DELETE FROM blobs WHERE owner = ? AND hash = ? AND data IS NOT NULL", (owner, hash))? == 0
-        {
-            let sql = "UPDATE blobs SET discarded_at = ? WHERE owner = ? AND hash = ?";
-            self.catalog.run(sql, (nanoseconds(Timestamp::now()), owner, hash))?;
-        }
-        Ok(())
+        self.catalog.defer("DELETE FROM blobs WHERE owner = ? AND hash = ? AND data IS NOT NULL", (owner, hash))?;
+        let sql = "UPDATE blobs SET discarded_at = ? WHERE owner = ? AND hash = ?";
+        self.catalog.defer(sql, (nanoseconds(Timestamp::now()), owner, hash))
     }
 
     /// Deletes from the bucket what was removed at least `age` ago. It makes its own transactions.

@@ -12,7 +12,7 @@ impl ObjectStore {
         Err(Error::Store("this build lacks the `s3` feature".into()))
     }
 
-    pub(super) fn put(&self, _: &str, _: &[u8]) -> Result<()> {
+    pub(super) fn put_all(&self, _: impl IntoIterator<Item = (String, Vec<u8>)>) -> Result<()> {
         match *self {}
     }
 

@@ -29,8 +29,10 @@ impl ObjectStore {
         Ok(Self { bucket: Arc::new(bucket), prefix: prefix.to_owned() })
     }
 
-    pub(super) fn put(&self, key: &str, bytes: &[u8]) -> Result<()> {
-        self.bucket.put(&self.path(key), bytes.to_vec(), Instant::now() + REQUEST_TIMEOUT).map_err(unavailable)
+    /// Takes keys with their content.
+    pub(super) fn put_all(&self, objects: impl IntoIterator<Item = (String, Vec<u8>)>) -> Result<()> {
+        let objects = objects.into_iter().map(|(key, bytes)| (self.path(&key), bytes));
+        self.bucket.put_all(objects, REQUEST_TIMEOUT).map_err(unavailable)
     }
 
     pub(super) fn get(&self, key: &str) -> Result<Option<Vec<u8>>> {
