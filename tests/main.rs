@@ -28,6 +28,7 @@ mod forget;
 #[cfg(target_os = "linux")]
 mod fuzz;
 mod git_branch;
+mod growth;
 mod hide;
 mod host;
 mod large_sessions;

@@ -99,7 +99,7 @@ impl Removal {
     pub(crate) fn scrub(self, archive: &Archive) -> Result<()> {
         let scrubbed = archive.scrub_under_lock();
         // A scrub that has failed is reported, and would hold up every sync if it were tried again.
-        archive.catalog.write(|| archive.catalog.erase_session(self.placeholder))?;
+        archive.catalog.write(|| archive.catalog.erase_sessions(&[self.placeholder].into()))?;
         scrubbed
     }
 }

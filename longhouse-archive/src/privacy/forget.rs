@@ -113,8 +113,8 @@ impl Archive {
             for stream in catalog.streams(scope, &native_id)? {
                 truncate_stream(catalog, stream.key, fork_history.length_of(stream.key))?;
             }
-            catalog.erase_session(session)?;
         }
+        catalog.erase_sessions(&forgotten)?;
         catalog.set_dependent_forks(&fork_history.dependent_forks)?;
         // A response that a fork copied is now counted for the fork.
         summarize(catalog, &sharers - &forgotten)?;

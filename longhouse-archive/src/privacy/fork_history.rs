@@ -31,6 +31,11 @@ impl ForkHistory {
         forks: BTreeSet<SessionKey>,
     ) -> Result<Self> {
         let mut fork_history = Self::default();
+        let mut forgotten_streams = Vec::new();
+        for &gone in forgotten {
+            let (scope, native_id) = archive.catalog.identity(gone)?;
+            forgotten_streams.extend(archive.catalog.streams(scope, &native_id)?.iter().map(|stream| stream.key));
+        }
         for fork in forks {
             let SessionRef { scope, provider, native_id: session, .. } = archive.catalog.session_ref(fork)?;
             let provider = archive.provider(&provider)?;
@@ -45,12 +50,8 @@ impl ForkHistory {
             let borrowed = view.read.take().into_values().filter(|stream| forgotten.contains(&stream.session));
             let borrowed: Vec<_> = borrowed.collect();
             // A stream that was not read is about to go too, and must not stand in for one that was.
-            for &gone in forgotten {
-                let (scope, native_id) = archive.catalog.identity(gone)?;
-                let streams = archive.catalog.streams(scope, &native_id)?.into_iter();
-                let unread = streams.filter(|stream| borrowed.iter().all(|read| read.key != stream.key));
-                view.lengths.extend(unread.map(|stream| (stream.key, 0)));
-            }
+            let unread = forgotten_streams.iter().filter(|key| borrowed.iter().all(|read| read.key != **key));
+            view.lengths.extend(unread.map(|key| (*key, 0)));
             for stream in borrowed {
                 let length = view.shorten(&stream, |view| Ok(view.render(provider, &session)? == events))?;
                 fork_history.lengths.insert(stream.key, length.max(fork_history.length_of(stream.key)));

@@ -57,26 +57,39 @@ impl Catalog {
         self.all(sql, [session], |row| row.get(0))
     }
 
-    /// Removes all that is known of a session. If it still has chunks, a bare row stays to hold them.
-    pub(crate) fn erase_session(&self, session: SessionKey) -> Result<()> {
-        if let Some(scope) = self.first("SELECT scope FROM sessions WHERE id = ?", [session], |row| row.get(0))? {
-            self.remove_arrangements(scope)?;
+    /// Removes all that is known of these sessions. For one that still has chunks, a bare row stays to hold them.
+    ///
+    /// Some of the statements read a whole table, so each is run once for all the sessions.
+    pub(crate) fn erase_sessions(&self, sessions: &BTreeSet<SessionKey>) -> Result<()> {
+        const ERASED: &str = "(SELECT value FROM json_each(?1))";
+        const FOLDERS: &str = "SELECT sc.owner, sc.machine, s.cwd FROM sessions s JOIN scopes sc ON sc.id = s.scope";
+        let of_tables = SESSION_TABLES.map(|table| format!("DELETE FROM {table} WHERE session IN {ERASED}"));
+        let others = [
+            format!(
+                "DELETE FROM problems WHERE (scope, path) IN (
+                     SELECT s.scope, st.origin FROM sessions s JOIN streams st ON st.session = s.id WHERE s.id IN {ERASED})
+                 AND path NOT IN (SELECT origin FROM streams WHERE session NOT IN {ERASED})"
+            ),
+            format!(
+                "DELETE FROM streams WHERE session IN {ERASED}
+                 AND NOT EXISTS (SELECT 1 FROM chunks WHERE stream = streams.id)"
+            ),
+            format!(
+                "DELETE FROM folders WHERE (owner, machine, path) IN (
+                     {FOLDERS} WHERE s.id IN {ERASED} EXCEPT {FOLDERS} WHERE s.id NOT IN {ERASED})"
+            ),
+        ];
+        let keys = Json(sessions);
+        let sql = format!("SELECT DISTINCT scope FROM sessions WHERE id IN {ERASED}");
+        let scopes: Vec<ScopeKey> = self.all(&sql, [&keys], |row| row.get(0))?;
+        scopes.into_iter().try_for_each(|scope| self.remove_arrangements(scope))?;
+        for sql in of_tables.iter().chain(&others) {
+            self.run(sql, [&keys])?;
         }
-        for table in SESSION_TABLES {
-            self.run(&format!("DELETE FROM {table} WHERE session = ?"), [session])?;
-        }
-        for sql in [
-            "DELETE FROM problems WHERE scope = (SELECT scope FROM sessions WHERE id = ?1)
-             AND path IN (SELECT origin FROM streams WHERE session = ?1)
-             AND NOT EXISTS (SELECT 1 FROM streams WHERE origin = problems.path AND session <> ?1)",
-            "DELETE FROM streams WHERE session = ?1 AND NOT EXISTS (SELECT 1 FROM chunks WHERE stream = streams.id)",
-            "DELETE FROM folders WHERE path = (SELECT cwd FROM sessions WHERE id = ?1)
-             AND (owner, machine) = (SELECT owner, machine FROM scopes WHERE id = (SELECT scope FROM sessions WHERE id = ?1))
-             AND NOT EXISTS (SELECT 1 FROM sessions s JOIN scopes sc ON sc.id = s.scope
-                 WHERE cwd = folders.path AND s.id <> ?1 AND (sc.owner, sc.machine) = (folders.owner, folders.machine))",
-        ] {
-            self.run(sql, [session])?;
-        }
+        sessions.iter().try_for_each(|session| self.erase_row(*session))
+    }
+
+    fn erase_row(&self, session: SessionKey) -> Result<()> {
         let has_evidence = self.any("SELECT 1 FROM streams WHERE session = ?", [session])?;
         let sql = "DELETE FROM sessions WHERE id = ? RETURNING scope, native_id, public_id";
         let ids = |row: &Row| Ok((row.get::<ScopeKey>(0)?, row.get::<String>(1)?, row.get::<String>(2)?));

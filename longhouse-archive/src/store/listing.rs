@@ -37,6 +37,16 @@ pub(super) const HIDDEN: &str =
             ON child.scope = under.scope AND child.parent_native_id = under.native_id WHERE child.subagent)
         SELECT id FROM under))";
 
+/// [`HIDDEN`], for a statement about one session. It goes up from `s`, and not down from every hidden session.
+const ONE_HIDDEN: &str =
+    "(s.hidden OR EXISTS (SELECT 1 FROM tombstones WHERE (scope, native_id) = (s.scope, s.native_id))
+    OR s.subagent AND EXISTS (SELECT 1 FROM sessions WHERE hidden) AND EXISTS (
+        WITH RECURSIVE above (parent, hidden, subagent) AS (
+            SELECT s.parent_native_id, s.hidden, s.subagent UNION
+            SELECT p.parent_native_id, p.hidden, p.subagent FROM above CROSS JOIN sessions p
+            ON p.scope = s.scope AND p.native_id = above.parent WHERE above.subagent AND NOT above.hidden)
+        SELECT 1 FROM above WHERE hidden))";
+
 /// The sessions `later` that go on from the session `s` in the scope `sc`, on any of its owner's machines.
 const SUCCESSORS: &str = "sessions later CROSS JOIN scopes later_scope ON later_scope.id = later.scope
     WHERE later.continued_from = s.public_id AND later_scope.owner = sc.owner AND NOT later.hidden";
@@ -254,7 +264,7 @@ impl Catalog {
     pub(crate) fn session(&self, key: SessionKey) -> Result<SessionRow> {
         let sql = format!(
             "SELECT s.public_id, parent.public_id, m.id, m.name, '\"' || s.mode || '\"', s.custom_title, s.project,
-                    EXISTS (SELECT 1 FROM holdings WHERE session = s.id), s.summary, {HIDDEN}, s.root,
+                    EXISTS (SELECT 1 FROM holdings WHERE session = s.id), s.summary, {ONE_HIDDEN}, s.root,
                     (SELECT string_agg(later.public_id, ' ' ORDER BY later.started_at, later.public_id) FROM {SUCCESSORS})
              FROM sessions s JOIN scopes sc ON sc.id = s.scope JOIN machines m ON m.owner = sc.owner AND m.id = sc.machine
              LEFT JOIN sessions parent ON parent.scope = s.scope AND parent.native_id = s.parent_native_id

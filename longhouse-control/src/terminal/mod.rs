@@ -12,7 +12,7 @@ use pty_process::{OwnedReadPty, OwnedWritePty, Pty};
 use rustix::termios::{Winsize, tcsetwinsize};
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::sync::{mpsc, watch};
+use tokio::sync::{Semaphore, mpsc, watch};
 use tokio::time::{sleep, timeout};
 
 pub use self::keys::Key;
@@ -23,6 +23,9 @@ use crate::{ChildProcess, lock};
 
 /// How much of a UI's first output is kept for the terminal that launched it.
 const MAX_FIRST_OUTPUT_BYTES: usize = 256 << 10;
+
+/// How many replies may wait for a UI that asks its terminal questions and does not read. Later ones are dropped.
+const MAX_WAITING_REPLIES: usize = 64;
 
 /// How long a slow viewer may hold up the provider before it misses output.
 const VIEWER_TIMEOUT: Duration = Duration::from_secs(2);
@@ -80,6 +83,7 @@ struct Shared {
     input: tokio::sync::Mutex<OwnedWritePty>,
     listener: Mutex<Option<KeyListener>>,
     view: Mutex<View>,
+    waiting_replies: Arc<Semaphore>,
     closed: watch::Sender<bool>,
 }
 
@@ -113,6 +117,7 @@ impl Terminal {
                 input: input.into(),
                 listener: Mutex::default(),
                 view: view.into(),
+                waiting_replies: Arc::new(Semaphore::new(MAX_WAITING_REPLIES)),
                 closed: watch::Sender::new(false),
             }),
         };
@@ -244,8 +249,13 @@ impl Terminal {
         match &mut view.first_output {
             Some(first_output) if first_output.len() <= MAX_FIRST_OUTPUT_BYTES => first_output.extend(bytes),
             None if view.viewer.is_none() && !reply.is_empty() => {
-                let terminal = self.clone();
-                tokio::spawn(async move { terminal.keyboard().await.write(&reply).await });
+                if let Ok(permit) = self.shared.waiting_replies.clone().try_acquire_owned() {
+                    let terminal = self.clone();
+                    tokio::spawn(async move {
+                        terminal.keyboard().await.write(&reply).await.ok();
+                        drop(permit);
+                    });
+                }
             }
             _ => {}
         }

@@ -8,6 +8,7 @@ use longhouse_core::{Content, Framing, MAX_RECORD_BYTES, NativeId, Part, SourceE
 
 use super::header::Header;
 use super::wire::Document;
+use crate::common::compressed;
 use crate::common::uuid::is_uuid;
 
 pub(super) const UUID_LENGTH: usize = 36;
@@ -61,11 +62,23 @@ impl RolloutFile {
         Ok(Self { file, compressed: magic == ZSTD_MAGIC })
     }
 
+    /// Refuses a compressed file that unpacks to far more than a rollout would.
+    pub(super) fn check_expansion(&mut self) -> Result<(), SourceError> {
+        if !self.compressed {
+            return Ok(());
+        }
+        let packed_bytes = self.file.metadata()?.len();
+        compressed::check_expansion(self.read_from(0)?, packed_bytes)
+    }
+
     /// Reads the header. `path` is where the part is said to lie.
     pub(super) fn identify(&mut self, path: &Utf8Path) -> io::Result<Identity> {
         let mut reader = BufReader::new(self.read_from(0)?.take(MAX_HEADER_BYTES));
         let mut head = Vec::new();
-        while trimmed(&head).is_empty() && reader.read_until(b'\n', &mut head)? > 0 {}
+        let mut line_start = 0;
+        while reader.read_until(b'\n', &mut head)? > 0 && trimmed(&head[line_start..]).is_empty() {
+            line_start = head.len();
+        }
         let complete = head.ends_with(b"\n") || head.len() as u64 == MAX_HEADER_BYTES;
         if let Some(header) = Header::parse(trimmed(&head)) {
             return Ok(Identity::Known(part(&header, path)));

@@ -86,6 +86,7 @@ impl ArchiveSource for Home {
             return Err(unknown_format::error());
         }
         let mut file = RolloutFile::open(path)?;
+        file.check_expansion()?;
         match file.identify(relative)? {
             Identity::Known(part) => sink.file(&part, &mut file)?,
             Identity::NoHeader => sink.file(&part_without_header(relative)?, &mut file)?,
@@ -99,6 +100,7 @@ impl ArchiveSource for Home {
         let Identity::Known(part) = file.identify(path.file_name().unwrap_or_default().into())? else {
             return Ok(false);
         };
+        file.check_expansion()?;
         sink.file(&part, &mut file).map(|()| true)
     }
 }

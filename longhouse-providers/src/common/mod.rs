@@ -61,6 +61,8 @@ pub mod apply_patch;
 pub mod arguments;
 #[cfg(feature = "control")]
 pub mod calls;
+#[cfg(any(feature = "codex", feature = "omp"))]
+pub(crate) mod compressed;
 #[cfg(feature = "control")]
 pub mod console;
 pub mod editor;

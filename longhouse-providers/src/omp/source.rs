@@ -12,6 +12,7 @@ use longhouse_core::{
 use super::blobs;
 use super::layout::{self, Flavour, Layout};
 use super::wire::LeadingRecord;
+use crate::common::compressed;
 use crate::common::wire::try_parse;
 use crate::common::{files, unknown_format};
 
@@ -88,7 +89,9 @@ impl ArchiveSource for Layout {
 }
 
 fn offer(path: &Utf8Path, part: &Part, start: &FileStart, sink: &mut dyn RecordSink) -> Result<(), SourceError> {
-    sink.file(part, &mut SessionFile::open(path)?)?;
+    let mut file = SessionFile::open(path)?;
+    file.check_expansion()?;
+    sink.file(part, &mut file)?;
     // A subagent's subagent names its parent by a path that holds no id. Only that file knows it.
     if start.parent_session.as_deref().is_some_and(|parent| layout::parent_session_id(parent).is_none())
         && let Some(folder) = path.parent()
@@ -142,6 +145,13 @@ impl SessionFile {
         let mut magic = Vec::new();
         file.by_ref().take(2).read_to_end(&mut magic)?;
         Ok(if magic == b"\x1f\x8b" { Self::Gzip(file) } else { Self::Plain(file) })
+    }
+
+    /// Refuses a compressed file that unpacks to far more than a session would.
+    fn check_expansion(&mut self) -> Result<(), SourceError> {
+        let Self::Gzip(file) = self else { return Ok(()) };
+        let packed_bytes = file.metadata()?.len();
+        compressed::check_expansion(self.read_from(0)?, packed_bytes)
     }
 }
 
