@@ -62,6 +62,7 @@ mod sharing;
 mod showing;
 mod sources;
 mod storage;
+mod streaming;
 mod terminal;
 mod transcript;
 mod verbs;

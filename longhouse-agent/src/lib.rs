@@ -51,7 +51,7 @@ pub use acp_config::{AcpConfig, AcpName};
 pub use availability::Availability;
 pub use build::Build;
 pub use config::{Config, ConfigError, ConfigPath};
-pub use export::{Export, RangeError, Selected, Selection};
+pub use export::{Export, ExportFormat, ExportPart, ExportParts, RangeError, Selected, Selection, write_json_array};
 pub use machine::{Machine, config_file, control_folder};
 pub use mask::{Mask, MaskConfig, PatternError};
 pub use prices::PriceUpdateError;

@@ -22,6 +22,8 @@ pub struct EventStub {
     pub locator: Locator,
     /// Its first locator, if that is another.
     moved_from: Option<Locator>,
+    /// How many events before it its [call](Event::call) is, or 0 if the outline has none.
+    call_distance: u32,
 }
 
 impl EventStub {
@@ -35,7 +37,7 @@ impl From<&Event> for EventStub {
     fn from(event: &Event) -> Self {
         let Event { kind, live, nested, from_parent, locator, .. } = *event;
         let moved_from = Some(event.first_locator()).filter(|first| *first != locator);
-        Self { kind, live, nested, from_parent, locator, moved_from }
+        Self { kind, live, nested, from_parent, locator, moved_from, call_distance: 0 }
     }
 }
 
@@ -71,9 +73,18 @@ impl Outline {
         self.stubs.truncate(kept);
         self.replaced.retain(|replaced| replaced.position < kept);
         self.stubs.reserve_exact(events.len());
+        let mut new_calls = HashMap::default();
         for event in events {
             let position = self.stubs.len();
-            self.stubs.push(event.into());
+            let call = event.call.and_then(|call| {
+                let is_call = |stub: &EventStub| stub.kind == EventKind::ToolCall && stub.locator == call;
+                new_calls.get(&call).copied().or_else(|| self.stubs.iter().take(kept).rposition(is_call))
+            });
+            let call_distance = call.and_then(|call| u32::try_from(position - call).ok()).unwrap_or(0);
+            if event.kind == EventKind::ToolCall {
+                new_calls.insert(event.locator, position);
+            }
+            self.stubs.push(EventStub { call_distance, ..event.into() });
             self.replaced.extend(event.replaced().iter().enumerate().map(|(index, replaced)| FollowedEvent {
                 position,
                 replaced: Some(index),
@@ -86,6 +97,26 @@ impl Outline {
     /// Where the event is that has this locator, or first had it.
     pub fn position_of(&self, locator: Locator) -> Option<usize> {
         self.stubs.iter().position(|stub| stub.locator == locator || stub.moved_from == Some(locator))
+    }
+
+    /// Divides ascending positions as [`Step::group`](crate::Step::group) would divide their events, so that a session
+    /// can be read one step at a time. Each step is the position of its event, and then those of its outcomes.
+    pub fn steps(&self, positions: &[usize]) -> impl Iterator<Item = Vec<usize>> + use<> {
+        let with_its_step = |&position: &usize| {
+            let call = position - self.stubs[position].call_distance as usize;
+            (if positions.binary_search(&call).is_ok() { call } else { position }, position)
+        };
+        let mut members: Vec<(usize, usize)> = positions.iter().map(with_its_step).collect();
+        members.sort_unstable();
+        let mut members = members.into_iter().peekable();
+        std::iter::from_fn(move || {
+            let (first, _) = members.next()?;
+            let mut step = vec![first];
+            while let Some((_, outcome)) = members.next_if(|(call, _)| *call == first) {
+                step.push(outcome);
+            }
+            Some(step)
+        })
     }
 
     /// Does for some of the session's events what [`Event::use_first_locators`] does for all.

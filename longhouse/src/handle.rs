@@ -10,8 +10,8 @@ use longhouse_control::Acted;
 use longhouse_core::control::Receipt;
 
 use crate::{
-    Backend, Environment, Error, ErrorKind, Export, Follow, GetSession, LONGEST_WAIT, LastTurn, ListChildren, Local,
-    Mask, Result, Selection, SendText, SessionId, Show, Shown, Status, Until, Wait, WaitForTurn,
+    Backend, Environment, Error, ErrorKind, Follow, GetSession, LONGEST_WAIT, LastTurn, Local, Result, SendText,
+    Status, Until, Wait, WaitForTurn,
 };
 
 /// Longhouse, on this machine or on a host. It has every method of [`Backend`], and is cheap to clone.
@@ -92,39 +92,6 @@ impl Longhouse {
     /// taken back.
     pub fn follow(&self, id: impl ToString, last: usize) -> Result<Follow> {
         Follow::new(self.backend.clone(), self.session(GetSession::new(id))?.id, last)
-    }
-
-    /// A session with all its branches, as a document to write out. `mask` hides its secrets.
-    pub fn export(&self, id: impl ToString, mask: Option<&Mask>) -> Result<Export> {
-        let Shown { session, events, .. } = self.show(Show { branches: true, ..Show::new(id) })?;
-        Ok(Export::new(session, events, mask))
-    }
-
-    /// The selected part of a session, and of its subagents if they are selected. `mask` hides their secrets.
-    pub fn export_selection(&self, id: impl ToString, selection: &Selection, mask: Option<&Mask>) -> Result<Export> {
-        self.export_family(id.to_string(), selection, mask, &mut Vec::new())
-    }
-
-    /// `exported` has the sessions that are already in the document, since lineage can form a loop.
-    fn export_family(
-        &self,
-        id: String,
-        selection: &Selection,
-        mask: Option<&Mask>,
-        exported: &mut Vec<SessionId>,
-    ) -> Result<Export> {
-        let Shown { session, events, .. } = self.show(Show { branches: true, ..Show::new(id) })?;
-        exported.push(session.id.clone());
-        let children = if selection.subagents { self.children(ListChildren::new(&session.id))? } else { Vec::new() };
-        let selected = selection.apply(&session, events, children).map_err(Error::invalid)?;
-        let whole = Selection { from: None, to: None, ..selection.clone() };
-        let mut subagents = Vec::new();
-        for subagent in selected.subagents {
-            if !exported.contains(&subagent.id) {
-                subagents.push(self.export_family(subagent.id.to_string(), &whole, mask, exported)?);
-            }
-        }
-        Ok(Export::new(session, selected.events, mask).with_subagents(subagents))
     }
 }
 

@@ -31,6 +31,7 @@
 mod api;
 mod blame;
 mod error;
+mod export;
 mod follow;
 mod handle;
 #[cfg(feature = "remote")]
@@ -42,12 +43,13 @@ mod registry;
 #[cfg(feature = "remote")]
 mod remote;
 mod runtime;
+mod session_reader;
 #[cfg(feature = "remote")]
 mod uplink;
 mod wait_many;
 
 pub use longhouse_agent::service::{State, Status, TurnReport};
-pub use longhouse_agent::{Export, Machine, Mask, Selection};
+pub use longhouse_agent::{Export, ExportFormat, Machine, Mask, Selection};
 pub use longhouse_archive::{Cancellation, Correction, Field, Grouping, Hit, Quota, Session};
 pub use longhouse_control::{HeldMessage, HeldState, Until};
 pub use longhouse_core::control::{LastTurn, TurnOutcome};
@@ -66,6 +68,7 @@ pub use self::local::{HostServices, Local, OwnCommand, PlannedCarry, PlannedResu
 pub use self::registry::registry;
 #[cfg(feature = "remote")]
 pub use self::remote::{CATCH_UP_HEADER, PlainHttp, PublicUrl, Remote};
+pub use self::session_reader::SessionReader;
 #[cfg(feature = "remote")]
 pub use self::uplink::Uplink;
 

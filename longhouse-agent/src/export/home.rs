@@ -1,38 +1,50 @@
 //! Writes a home folder as `~`, so that a document does not carry its owner's user name in every path.
 
-use super::Export;
+use camino::Utf8Path;
+use longhouse_archive::{Error, Session};
+use longhouse_core::Event;
+
+use super::ExportPart;
 use crate::text::harmless;
 
 /// The folders in which each user's home lies.
 const HOME_PARENTS: [&str; 5] = ["/home/", "/Users/", "/var/home/", "/usr/home/", "C:\\Users\\"];
 const ROOT_HOME: &str = "/root";
 
-impl Export {
-    /// The session and then each of its subagents, with `~` for the home folder in all that a document shows.
-    pub(super) fn shortened_sessions(&self) -> Vec<Self> {
-        // The session may be from another machine, whose home only its folder tells.
-        let theirs = self.session.summary.cwd.as_deref().and_then(home_around);
-        let mut homes: Vec<&str> = self.home.as_deref().into_iter().chain(theirs).collect();
+/// The home folders of one document, longest first and without a final slash.
+pub(super) struct Homes(Vec<String>);
+
+impl Homes {
+    /// The document's `session` may be from another machine, whose home only its folder tells.
+    pub(super) fn new(home: Option<&Utf8Path>, session: &Session) -> Self {
+        let ours = home.map(|home| home.as_str().trim_end_matches('/')).filter(|home| !home.is_empty());
+        let theirs = session.summary.cwd.as_deref().and_then(home_around);
+        let mut homes: Vec<String> = ours.into_iter().chain(theirs).map(str::to_owned).collect();
         homes.sort_by_key(|home| std::cmp::Reverse(home.len()));
-        let mut sessions = Vec::new();
-        self.shorten_into(&homes, &mut sessions);
-        sessions
+        Self(homes)
     }
 
-    fn shorten_into(&self, homes: &[&str], sessions: &mut Vec<Self>) {
-        let mut session = self.session.clone();
-        let mut events = self.events.clone();
-        let of_session = [&mut session.summary.title, &mut session.summary.cwd, &mut session.project];
-        let of_events = events.iter_mut().flat_map(|event| {
+    /// The part's session, with `~` in all that a document shows of it.
+    pub(super) fn session(&self, part: &ExportPart<'_>) -> Session {
+        let mut session = part.session.clone();
+        let texts = [&mut session.summary.title, &mut session.summary.cwd, &mut session.project];
+        texts.into_iter().flatten().for_each(|text| self.shorten(text));
+        session
+    }
+
+    /// The part's events at these positions, with `~` in all that a document shows of them.
+    pub(super) fn events(&self, part: &ExportPart<'_>, positions: &[usize]) -> Result<Vec<Event>, Error> {
+        let mut events = positions.iter().map(|position| part.event(*position)).collect::<Result<Vec<_>, _>>()?;
+        for event in &mut events {
             let paths = event.files.iter_mut().map(|file| &mut file.path);
-            paths.chain(&mut event.command).chain([&mut event.text])
-        });
-        for text in of_session.into_iter().flatten().chain(of_events) {
-            // A colour code before a path would pass for a part of it.
-            *text = homes.iter().fold(harmless(text), |text, home| shortened(&text, home));
+            paths.chain(&mut event.command).chain([&mut event.text]).for_each(|text| self.shorten(text));
         }
-        sessions.push(Self { session, events, masked: self.masked, subagents: Vec::new(), home: None });
-        self.subagents.iter().for_each(|subagent| subagent.shorten_into(homes, sessions));
+        Ok(events)
+    }
+
+    fn shorten(&self, text: &mut String) {
+        // A colour code before a path would pass for a part of it.
+        *text = self.0.iter().fold(harmless(text), |text, home| shortened(&text, home));
     }
 }
 

@@ -1,9 +1,12 @@
 //! A session as one web page that needs no other file and runs no script.
 
 use askama::Template;
+use camino::Utf8Path;
+use longhouse_archive::{Error, Session};
 use longhouse_core::{EventKind, Step};
 
-use super::{Export, format_time, label, marks, results};
+use super::home::Homes;
+use super::{ExportParts, facts, footer, format_time, label, marks, results, steps, title};
 use crate::markup::{self, Markup};
 use crate::text::{harmless, one_line};
 
@@ -11,12 +14,25 @@ const PREVIEW_BYTES: usize = 160;
 /// A longer diff starts folded.
 const OPEN_DIFF_LINES: usize = 40;
 
-#[derive(Template)]
-#[template(path = "session.html")]
-struct Page {
+#[derive(Default, Template)]
+#[template(path = "session_start.html")]
+struct PageStart {
     title: String,
     facts: Vec<(&'static str, String)>,
-    blocks: Vec<Block>,
+    /// The number and preview of the session's own prompts, and then of its subagents.
+    outline: Vec<(usize, String)>,
+}
+
+#[derive(Template)]
+#[template(path = "session_block.html")]
+struct NumberedBlock {
+    number: usize,
+    entry: Block,
+}
+
+#[derive(Default, Template)]
+#[template(path = "session_end.html")]
+struct PageEnd {
     footer: String,
 }
 
@@ -42,36 +58,75 @@ struct Block {
     html: String,
 }
 
-impl Export {
-    /// The whole session as one self-contained HTML file.
-    pub fn html(&self) -> String {
-        let mut markup = Markup::default();
-        let sessions = self.shortened_sessions();
-        let mut blocks = Vec::new();
-        for (index, export) in sessions.iter().enumerate() {
-            if index > 0 {
-                blocks.push(Block::subagent(export.title()));
-            }
-            let folder = export.session.summary.cwd.as_ref().map(|cwd| format!("{cwd}/"));
-            blocks.extend(export.steps().iter().map(|step| Block::new(step, folder.as_deref(), &mut markup)));
+pub(super) fn write<E: From<Error>>(
+    parts: &dyn ExportParts<E>,
+    home: Option<&Utf8Path>,
+    out: &mut dyn FnMut(&str) -> Result<(), E>,
+) -> Result<(), E> {
+    out(&PageStart::of(parts, home)?.to_string())?;
+    let mut number = 0;
+    let mut add = |entry: Block| {
+        let block = NumberedBlock { number, entry };
+        number += 1;
+        out(&block.to_string())
+    };
+    let mut markup = Markup::default();
+    let mut homes = None;
+    let mut end = PageEnd::default();
+    parts.visit(&mut |part| {
+        let homes = homes.get_or_insert_with(|| Homes::new(home, &part.session));
+        let session = homes.session(part);
+        if part.depth == 0 {
+            end.footer = footer(part);
+        } else {
+            add(Block::subagent(title(&session)))?;
         }
-        let page = Page {
-            title: harmless(sessions[0].title()),
-            facts: sessions[0].facts().into_iter().map(|(label, value)| (label, harmless(&value))).collect(),
-            blocks,
-            footer: self.footer(),
-        };
-        page.to_string()
+        let folder = folder(&session);
+        for positions in part.steps() {
+            for step in steps(&homes.events(part, &positions)?) {
+                add(Block::new(&step, folder.as_deref(), &mut markup))?;
+            }
+        }
+        Ok(())
+    })?;
+    out(&end.to_string())
+}
+
+impl PageStart {
+    /// It reads no event but the prompts that it lists.
+    fn of<E: From<Error>>(parts: &dyn ExportParts<E>, home: Option<&Utf8Path>) -> Result<Self, E> {
+        let mut start = Self::default();
+        let mut number = 0;
+        let mut homes = None;
+        parts.visit(&mut |part| {
+            let homes = homes.get_or_insert_with(|| Homes::new(home, &part.session));
+            let session = homes.session(part);
+            if part.depth == 0 {
+                start.title = harmless(title(&session));
+                start.facts = facts(&session).into_iter().map(|(label, value)| (label, harmless(&value))).collect();
+            } else {
+                start.outline.push((number, Block::subagent(title(&session)).preview));
+                number += 1;
+            }
+            let kind = |position: usize| part.timeline.outline()[position].kind;
+            for positions in part.steps() {
+                if part.depth == 0 && kind(positions[0]) == EventKind::Prompt {
+                    let prompt = homes.events(part, &positions)?;
+                    let block = Block::new(&steps(&prompt)[0], folder(&session).as_deref(), &mut Markup::default());
+                    start.outline.push((number, block.preview));
+                }
+                // Each of a call's file changes is a block of its own.
+                number += 1 + positions[1..].iter().filter(|outcome| kind(**outcome) == EventKind::FileChange).count();
+            }
+            Ok(())
+        })?;
+        Ok(start)
     }
 }
 
-impl Page {
-    /// The session's own prompts, and then its subagents.
-    fn outline(&self) -> Vec<(usize, &Block)> {
-        let own = self.blocks.iter().take_while(|block| block.layout != Layout::Subagent).count();
-        let listed = |index: usize| if index < own { Layout::Prompt } else { Layout::Subagent };
-        self.blocks.iter().enumerate().filter(|(index, block)| block.layout == listed(*index)).collect()
-    }
+/// The session's folder, with a final slash.
+fn folder(session: &Session) -> Option<String> {
+    session.summary.cwd.as_ref().map(|cwd| format!("{cwd}/"))
 }
 
 impl Block {

@@ -1,32 +1,48 @@
 //! A session as Markdown.
 
+use camino::Utf8Path;
+use longhouse_archive::Error;
 use longhouse_core::{EventKind, Step};
-use pulldown_cmark::{Event, Tag, TagEnd};
+use pulldown_cmark::{Event, TagEnd};
 
-use super::{Export, format_time, label, marks, results};
+use super::active_markup::Escaper;
+use super::home::Homes;
+use super::{ExportParts, facts, footer, format_time, label, marks, results, steps, title};
 use crate::markup::{is_diff, parser};
 use crate::text::{harmless, one_line, quoted};
 
-/// Escaping one construct can uncover another. After this many passes, every `<` and `[` is escaped.
-const MAX_PASSES: usize = 8;
-
-impl Export {
-    /// The whole session as Markdown. HTML and images in it are shown as text and links.
-    pub fn markdown(&self) -> String {
-        let mut text = String::new();
-        for (index, export) in self.shortened_sessions().iter().enumerate() {
-            let heading = if index == 0 { "#" } else { "\n# Subagent:" };
-            text += &format!("{heading} {}\n\n", one_line(export.title(), 400));
-            text.extend(
-                export.facts().iter().map(|(label, value)| format!("- **{label}:** {}\n", one_line(value, 400))),
-            );
-            text.extend(export.steps().iter().map(section));
+pub(super) fn write<E: From<Error>>(
+    parts: &dyn ExportParts<E>,
+    home: Option<&Utf8Path>,
+    out: &mut dyn FnMut(&str) -> Result<(), E>,
+) -> Result<(), E> {
+    let mut escaper = Escaper::default();
+    let mut homes = None;
+    let mut last_line = String::new();
+    parts.visit(&mut |part| {
+        let homes = homes.get_or_insert_with(|| Homes::new(home, &part.session));
+        if part.depth == 0 {
+            last_line = footer(part);
         }
-        escape_active_markup(harmless(&format!("{text}\n---\n\n{}\n", self.footer())))
-    }
+        let session = homes.session(part);
+        let level = if part.depth == 0 { "#" } else { "\n# Subagent:" };
+        let mut heading = format!("{level} {}\n\n", one_line(title(&session), 400));
+        heading
+            .extend(facts(&session).iter().map(|(label, value)| format!("- **{label}:** {}\n", one_line(value, 400))));
+        out(&escaper.add(harmless(&heading)))?;
+        for positions in part.steps() {
+            for step in steps(&homes.events(part, &positions)?) {
+                let section = harmless(&section(&step, &escaper));
+                out(&escaper.add(section))?;
+            }
+        }
+        Ok(())
+    })?;
+    out(&escaper.add(harmless(&format!("\n---\n\n{last_line}\n"))))
 }
 
-fn section(step: &Step<'_>) -> String {
+/// It leaves no block open, even once it is escaped.
+fn section(step: &Step<'_>, escaper: &Escaper) -> String {
     let label = one_line(label(step.event), 100);
     let text = harmless(&step.event.text);
     let marks: String = marks(step).iter().map(|mark| format!(" · {mark}")).collect();
@@ -36,8 +52,13 @@ fn section(step: &Step<'_>) -> String {
             let typed = if is_plain(&text) { format!("\n{}", quoted(&text)) } else { fenced(&text) };
             format!("\n## {label}{time}{marks}\n{typed}")
         }
-        EventKind::Reply if !leaves_code_open(&text) => format!("\n### {label}{marks}\n\n{}\n", text.trim_end()),
-        EventKind::Reply => format!("\n### {label}{marks}\n\n{}", quoted(&text)),
+        EventKind::Reply => {
+            let heading = format!("\n### {label}{marks}\n\n");
+            let bare = format!("{heading}{}\n", text.trim_end());
+            // A block of HTML can hide the start of a code block, until it is escaped.
+            let is_left_open = leaves_code_open(&text) || leaves_code_open(&escaper.escape(bare.clone()));
+            if is_left_open { heading + &quoted(&text) } else { bare }
+        }
         EventKind::Reasoning | EventKind::Compaction | EventKind::Notice | EventKind::Gap => {
             format!("\n**{label}**{marks}\n\n{}", quoted(&text))
         }
@@ -74,61 +95,9 @@ fn leaves_code_open(text: &str) -> bool {
     !matches!(parser(&format!("{text}\n\n---")).last(), Some(Event::Rule))
 }
 
-/// Escapes whatever a viewer would run or fetch, and leaves code as it is.
-pub(crate) fn escape_active_markup(mut text: String) -> String {
-    for _ in 0..MAX_PASSES {
-        let mut active = active_characters(&text);
-        if active.is_empty() {
-            return text;
-        }
-        active.sort_unstable();
-        text = escaped(&text, |at| active.binary_search(&at).is_ok());
-    }
-    escaped(&text, |at| text[at..].starts_with(['<', '[']))
-}
-
-fn active_characters(text: &str) -> Vec<usize> {
-    let is_script = |address: &str| {
-        let address = address.split_whitespace().collect::<String>().to_ascii_lowercase();
-        ["javascript:", "vbscript:", "data:"].iter().any(|scheme| address.starts_with(scheme))
-    };
-    let mut active = Vec::new();
-    for (event, range) in parser(text).into_offset_iter() {
-        match event {
-            Event::Html(_) | Event::InlineHtml(_) => {
-                active.extend(text[range.clone()].match_indices('<').map(|(at, _)| range.start + at));
-            }
-            Event::Start(Tag::Image { .. }) => active.push(range.start),
-            Event::Start(Tag::Link { dest_url, .. }) if is_script(&dest_url) => active.push(range.start),
-            _ => {}
-        }
-    }
-    active
-}
-
-fn escaped(text: &str, wanted: impl Fn(usize) -> bool) -> String {
-    let mut out = String::with_capacity(text.len());
-    for (at, character) in text.char_indices() {
-        match character {
-            _ if !wanted(at) => out.push(character),
-            '<' => out.push_str("&lt;"),
-            _ => out.push_str(&format!("&#{};", u32::from(character))),
-        }
-    }
-    out
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn markup_is_escaped_outside_code_only() {
-        let text = "<div>\n![a](https://example.test/a.png)\n\n`<b>` [c](javascript:x)\n\n```\n<i>\n```\n";
-        let expected =
-            "&lt;div>\n&#33;[a](https://example.test/a.png)\n\n`<b>` &#91;c](javascript:x)\n\n```\n<i>\n```\n";
-        assert_eq!(escape_active_markup(text.into()), expected);
-    }
 
     #[test]
     fn code_blocks_end_where_they_should() {

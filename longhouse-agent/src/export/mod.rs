@@ -1,23 +1,30 @@
 //! A session as a document for somebody else.
 
+mod active_markup;
 mod conversation;
+mod document;
 mod handoff;
 mod home;
 mod html;
+mod json;
 mod markdown;
 mod selection;
 
-use camino::Utf8Path;
+use std::error::Error;
+
+use camino::{Utf8Path, Utf8PathBuf};
 use jiff::Timestamp;
-use longhouse_archive::Session;
+use longhouse_archive::{Session, Timeline};
 use longhouse_core::{Event, EventKind, Step};
 use serde::Serialize;
 
-pub(crate) use self::markdown::escape_active_markup;
+pub(crate) use self::active_markup::escape_active_markup;
+pub use self::document::{ExportFormat, ExportPart, ExportParts};
+pub use self::json::write_json_array;
 pub use self::selection::{RangeError, Selected, Selection};
 use crate::Mask;
 
-/// A session that is ready to be written out. It serialises as `{session, events, masked}`, and `subagents` in the
+/// A session in memory, ready to be written out. It serialises as `{session, events, masked}`, and `subagents` in the
 /// same form if it has any.
 #[derive(Clone, Debug, Serialize)]
 pub struct Export {
@@ -26,9 +33,8 @@ pub struct Export {
     masked: bool,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     subagents: Vec<Export>,
-    /// Without a final slash.
     #[serde(skip)]
-    home: Option<String>,
+    home: Option<Utf8PathBuf>,
 }
 
 impl Export {
@@ -39,6 +45,25 @@ impl Export {
             events.iter_mut().for_each(|event| mask.event(event));
         }
         Self { session, events, masked: mask.is_some(), subagents: Vec::new(), home: None }
+    }
+
+    /// Reads all of `parts` into memory. `None` if there are none.
+    pub fn from_parts<E: From<longhouse_archive::Error>>(parts: &dyn ExportParts<E>) -> Result<Option<Self>, E> {
+        let mut top = Vec::new();
+        parts.visit(&mut |part| {
+            let events = part.events().collect::<Result<_, _>>()?;
+            let export = Self { masked: part.masked, ..Self::new(part.session.clone(), events, None) };
+            export.add_below(&mut top, part.depth);
+            Ok(())
+        })?;
+        Ok(top.pop())
+    }
+
+    fn add_below(self, sessions: &mut Vec<Self>, depth: usize) {
+        match sessions.last_mut() {
+            Some(parent) if depth > 0 => self.add_below(&mut parent.subagents, depth - 1),
+            _ => sessions.push(self),
+        }
     }
 
     /// Leaves out the branches that were rewound or undone.
@@ -58,8 +83,7 @@ impl Export {
     /// Names a home folder for Markdown and HTML to write as `~`. The one around the session's folder always is.
     #[must_use]
     pub fn with_home(self, home: &Utf8Path) -> Self {
-        let home = home.as_str().trim_end_matches('/');
-        Self { home: (!home.is_empty()).then(|| home.to_owned()), ..self }
+        Self { home: Some(home.to_owned()), ..self }
     }
 
     /// The session, masked like its events.
@@ -67,42 +91,76 @@ impl Export {
         &self.session
     }
 
-    fn title(&self) -> &str {
-        self.session.summary.title.as_deref().unwrap_or("Untitled session")
+    /// The whole session as Markdown. HTML and images in it are shown as text and links.
+    pub fn markdown(&self) -> String {
+        self.document(ExportFormat::Markdown)
     }
 
-    /// What is known of the session, as labels and values.
-    fn facts(&self) -> Vec<(&'static str, String)> {
-        let summary = &self.session.summary;
-        let at_least = if self.session.cost.partial { "at least " } else { "" };
-        let facts = [
-            ("Provider", Some(summary.provider.to_string())),
-            ("Model", summary.model.clone()),
-            ("Project", self.session.project.clone()),
-            ("Branch", summary.branch.clone()),
-            ("Started", summary.started_at.map(format_time)),
-            ("Tokens written", summary.usage.map(|usage| usage.output.to_string())),
-            ("List price", self.session.cost.tracked_usd.map(|usd| format!("{at_least}${usd:.2}"))),
-        ];
-        facts.into_iter().filter_map(|(label, value)| Some((label, value?))).collect()
+    /// The whole session as one self-contained HTML file.
+    pub fn html(&self) -> String {
+        self.document(ExportFormat::Html)
     }
 
-    fn footer(&self) -> String {
-        let secrets = if self.masked { "Recognised secrets are masked." } else { "Secrets are not masked." };
-        format!("Session {}, exported by Longhouse. {secrets}", self.session.id)
+    fn document(&self, format: ExportFormat) -> String {
+        let mut document = String::new();
+        let written = format.write::<Box<dyn Error>>(self, self.home.as_deref(), &mut |piece| {
+            document += piece;
+            Ok(())
+        });
+        written.expect("memory can always be read and written");
+        document
     }
 
-    /// Each call with its results, and then each of its file changes as a step of its own.
-    fn steps(&self) -> Vec<Step<'_>> {
-        let mut steps = Vec::new();
-        for step in Step::group(&self.events) {
-            let changes = step.outcomes.iter().copied().filter(|event| event.kind == EventKind::FileChange);
-            let changes = Step::group(changes);
-            steps.push(step);
-            steps.extend(changes);
-        }
-        steps
+    fn visit_at<E>(&self, depth: usize, each: &mut dyn FnMut(&ExportPart<'_>) -> Result<(), E>) -> Result<(), E> {
+        let timeline = Timeline::from(self.events.clone());
+        let mut part = ExportPart::new(self.session.clone(), &timeline, (0..self.events.len()).collect(), None, depth);
+        part.masked = self.masked;
+        each(&part)?;
+        self.subagents.iter().try_for_each(|subagent| subagent.visit_at(depth + 1, each))
     }
+}
+
+impl<E> ExportParts<E> for Export {
+    fn visit(&self, each: &mut dyn FnMut(&ExportPart<'_>) -> Result<(), E>) -> Result<(), E> {
+        self.visit_at(0, each)
+    }
+}
+
+fn title(session: &Session) -> &str {
+    session.summary.title.as_deref().unwrap_or("Untitled session")
+}
+
+/// What is known of a session, as labels and values.
+fn facts(session: &Session) -> Vec<(&'static str, String)> {
+    let summary = &session.summary;
+    let at_least = if session.cost.partial { "at least " } else { "" };
+    let facts = [
+        ("Provider", Some(summary.provider.to_string())),
+        ("Model", summary.model.clone()),
+        ("Project", session.project.clone()),
+        ("Branch", summary.branch.clone()),
+        ("Started", summary.started_at.map(format_time)),
+        ("Tokens written", summary.usage.map(|usage| usage.output.to_string())),
+        ("List price", session.cost.tracked_usd.map(|usd| format!("{at_least}${usd:.2}"))),
+    ];
+    facts.into_iter().filter_map(|(label, value)| Some((label, value?))).collect()
+}
+
+fn footer(part: &ExportPart<'_>) -> String {
+    let secrets = if part.masked { "Recognised secrets are masked." } else { "Secrets are not masked." };
+    format!("Session {}, exported by Longhouse. {secrets}", part.session.id)
+}
+
+/// Each call with its results, and then each of its file changes as a step of its own.
+fn steps(events: &[Event]) -> Vec<Step<'_>> {
+    let mut steps = Vec::new();
+    for step in Step::group(events) {
+        let changes = step.outcomes.iter().copied().filter(|event| event.kind == EventKind::FileChange);
+        let changes = Step::group(changes);
+        steps.push(step);
+        steps.extend(changes);
+    }
+    steps
 }
 
 fn label(event: &Event) -> &str {

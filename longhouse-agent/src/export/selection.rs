@@ -1,9 +1,10 @@
 //! Which part of a session an export holds.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use longhouse_archive::Session;
-use longhouse_core::{Event, EventKind, Locator, Relation};
+use longhouse_archive::{Session, Timeline};
+use longhouse_core::{Event, EventKind, EventStub, Locator, Outline, Relation};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -59,34 +60,62 @@ pub enum RangeError {
 impl Selection {
     /// Takes its part of a session's `events`, abandoned ones included, and of the session's `children`.
     pub fn apply(&self, session: &Session, events: Vec<Event>, children: Vec<Session>) -> Result<Selected, RangeError> {
-        let range = self.range(&events)?;
-        let is_on_thread = |event: &Event| event.live || self.branches;
-        let was_started_within = |child: &Session| {
-            let started = child.summary.started_at;
-            match events.iter().rposition(|event| event.at.is_some() && event.at <= started) {
-                Some(place) => range.contains(&place) && is_on_thread(&events[place]),
-                None => range.len() == events.len(),
-            }
-        };
-        let is_wanted = |child: &Session| {
-            // The subagents of a hidden session are all hidden with it, and it was asked for by name.
-            let is_listed = !child.hidden || session.hidden;
-            self.subagents
-                && child.summary.relation == Some(Relation::Subagent)
-                && is_listed
-                && was_started_within(child)
-        };
-        let subagents = children.into_iter().filter(is_wanted).collect();
-
-        let is_prose = |event: &Event| {
-            matches!(event.kind, EventKind::Prompt | EventKind::Reply) && (self.subagents || !event.nested)
-        };
-        let within = events.into_iter().take(range.end).skip(range.start);
-        let events = within.filter(|event| is_on_thread(event) && (!self.prose || is_prose(event))).collect();
-        Ok(Selected { events, subagents })
+        const IN_MEMORY: &str = "memory can always be read";
+        let timeline = Timeline::from(events);
+        let range = self.range(timeline.outline())?;
+        Ok(Selected {
+            events: timeline.events(self.positions(timeline.outline(), range.clone())).expect(IN_MEMORY),
+            subagents: self.subagents_among(children, session, &timeline, range).expect(IN_MEMORY),
+        })
     }
 
-    fn range(&self, events: &[Event]) -> Result<Range<usize>, RangeError> {
+    /// The positions of the events that it takes of its [`range`](Self::range).
+    pub fn positions(&self, outline: &Outline, range: Range<usize>) -> Vec<usize> {
+        let is_prose = |event: &EventStub| {
+            matches!(event.kind, EventKind::Prompt | EventKind::Reply) && (self.subagents || !event.nested)
+        };
+        range.filter(|at| self.is_on_thread(&outline[*at]) && (!self.prose || is_prose(&outline[*at]))).collect()
+    }
+
+    /// Those of a session's `children` that it takes: the subagents that were started in its [`range`](Self::range).
+    pub fn subagents_among(
+        &self,
+        mut children: Vec<Session>,
+        session: &Session,
+        timeline: &Timeline<'_>,
+        range: Range<usize>,
+    ) -> Result<Vec<Session>, longhouse_archive::Error> {
+        children.retain(|child| {
+            // The subagents of a hidden session are all hidden with it, and it was asked for by name.
+            let is_listed = !child.hidden || session.hidden;
+            self.subagents && child.summary.relation == Some(Relation::Subagent) && is_listed
+        });
+        // A subagent was started at the last event that is not later than its start. Times need not rise, so
+        // the search begins at the session's end.
+        let outline = timeline.outline();
+        let mut unplaced: BTreeSet<_> = children.iter().filter_map(|child| child.summary.started_at).collect();
+        let mut places = BTreeMap::new();
+        for position in (range.start..outline.len()).rev() {
+            if unplaced.is_empty() {
+                break;
+            }
+            if let Some(at) = timeline.event(position)?.at {
+                places.extend(unplaced.split_off(&at).into_iter().map(|started| (started, position)));
+            }
+        }
+        children.retain(|child| match child.summary.started_at.and_then(|started| places.get(&started)) {
+            Some(place) => range.contains(place) && self.is_on_thread(&outline[*place]),
+            None => range.len() == outline.len(),
+        });
+        Ok(children)
+    }
+
+    fn is_on_thread(&self, event: &EventStub) -> bool {
+        event.live || self.branches
+    }
+
+    /// The positions that its `from` and `to` enclose.
+    pub fn range(&self, events: &Outline) -> Result<Range<usize>, RangeError> {
         let start = self.from.as_deref().map(|from| span(from, events)).transpose()?.map_or(0, |span| span.start);
         match self.to.as_deref().map(|to| span(to, events)).transpose()? {
             Some(last) if last.end <= start => Err(RangeError::Backwards),
@@ -97,15 +126,15 @@ impl Selection {
 }
 
 /// The events that one end of a range names. A turn lasts from a live prompt until the next.
-fn span(end: &str, events: &[Event]) -> Result<Range<usize>, RangeError> {
+fn span(end: &str, events: &Outline) -> Result<Range<usize>, RangeError> {
     if let Ok(number) = end.parse::<usize>() {
-        let starts_a_turn = |event: &Event| event.kind == EventKind::Prompt && event.live && !event.nested;
+        let starts_a_turn = |event: &EventStub| event.kind == EventKind::Prompt && event.live && !event.nested;
         let starts: Vec<_> = (0..events.len()).filter(|place| starts_a_turn(&events[*place])).collect();
         let start = number.checked_sub(1).and_then(|index| starts.get(index));
         let start = start.ok_or(RangeError::NoTurn { number, turns: starts.len() })?;
         return Ok(*start..starts.get(number).copied().unwrap_or(events.len()));
     }
     let locator: Locator = end.parse().map_err(|_| RangeError::Malformed(end.to_owned()))?;
-    let place = events.iter().position(|event| event.has_locator(locator)).ok_or(RangeError::NoEvent(locator))?;
+    let place = events.position_of(locator).ok_or(RangeError::NoEvent(locator))?;
     Ok(place..place + 1)
 }

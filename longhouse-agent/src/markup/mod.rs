@@ -18,6 +18,10 @@ pub use self::diff_lines::{DiffLine, diff_lines};
 /// The styles for what this module writes, light and dark. Put Markdown in an element of the class `prose`.
 pub const STYLE: &str = include_str!("markup.css");
 
+/// What is read as Markdown, beyond CommonMark.
+pub(crate) const EXTENSIONS: Options =
+    Options::ENABLE_TABLES.union(Options::ENABLE_STRIKETHROUGH).union(Options::ENABLE_TASKLISTS);
+
 const MAX_HIGHLIGHTED_BYTES: usize = 256 << 10;
 
 /// Renders the texts of one page.
@@ -118,7 +122,7 @@ fn escape(text: &str) -> String {
 }
 
 pub(crate) fn parser(text: &str) -> Parser<'_> {
-    Parser::new_ext(text, Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS)
+    Parser::new_ext(text, EXTENSIONS)
 }
 
 fn is_safe(address: &str) -> bool {

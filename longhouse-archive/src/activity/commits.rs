@@ -7,6 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::calls::{ShellCall, shell_calls};
 use super::shell::{self, SimpleCommand};
+use crate::Timeline;
+use crate::error::Result;
 
 /// A commit as it was when a session made it. A later rebase gives it another hash.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -35,10 +37,32 @@ pub struct PullRequest {
     pub locator: Locator,
 }
 
+impl Timeline<'_> {
+    /// What [`SessionCommit::all_in`] and [`PullRequest::all_in`] find in its events. It holds one step at a time.
+    pub fn commits_and_pull_requests(&self) -> Result<(Vec<SessionCommit>, Vec<PullRequest>)> {
+        let tool_uses = self.positions(|event| matches!(event.kind, EventKind::ToolCall | EventKind::ToolResult));
+        let mut commits = Vec::new();
+        let mut opening = Vec::new();
+        for step in self.outline().steps(&tool_uses.collect::<Vec<_>>()) {
+            let events = self.events(step.iter().copied())?;
+            SessionCommit::add_all_in(&events, &mut commits);
+            let opens = |(_, event): &(usize, &Event)| opens_pull_request(event);
+            opening.extend(step.into_iter().zip(&events).filter(opens).map(|(position, _)| position));
+        }
+        opening.sort_unstable();
+        Ok((commits, PullRequest::all_in(&self.events(opening)?)))
+    }
+}
+
 impl SessionCommit {
     /// The commits that these events show being made, in order. An amended one is given once, as it ended.
     pub fn all_in(events: &[Event]) -> Vec<Self> {
-        let mut commits: Vec<Self> = Vec::new();
+        let mut commits = Vec::new();
+        Self::add_all_in(events, &mut commits);
+        commits
+    }
+
+    fn add_all_in(events: &[Event], commits: &mut Vec<Self>) {
         for call in shell_calls(events).iter().filter(|call| call.command.contains("git")) {
             let commands = shell::parse(call.command);
             let amends = commands.iter().filter_map(commit_arguments).flatten().any(|word| word == "--amend");
@@ -49,7 +73,6 @@ impl SessionCommit {
                 commits.push(commit);
             }
         }
-        commits
     }
 }
 

@@ -16,7 +16,7 @@ use crate::import::projection_version;
 use crate::store::{Catalog, SessionRef, StoredArrangement, StreamKey};
 
 /// Raise it when an arrangement is stored differently.
-const LAYOUT: u32 = 1;
+const LAYOUT: u32 = 2;
 /// Less evidence than this is arranged afresh for each read, in some 25 ms, and so needs no second copy.
 const STORED_BYTES: u64 = 4 << 20;
 /// An import arranges a transcript that is larger than this, so that not even its first reader waits.

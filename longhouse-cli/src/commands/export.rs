@@ -1,9 +1,9 @@
 use std::fs::{self, File};
-use std::io::{ErrorKind, Write};
+use std::io::{self, BufWriter, ErrorKind, Read, Seek, Write};
 use std::os::unix::fs::OpenOptionsExt;
 
 use camino::{Utf8Path, Utf8PathBuf};
-use longhouse::{Export, GetSession, Mask, Selection};
+use longhouse::{Export, ExportFormat, GetSession, Mask, Selection};
 use longhouse_archive::Error;
 use serde_json::json;
 
@@ -39,12 +39,6 @@ impl Args {
     fn selection(&self) -> Selection {
         let Self { branches, prose, subagents, .. } = *self;
         Selection { branches, prose, from: self.from.clone(), to: self.to.clone(), subagents }
-    }
-
-    fn load(&self, context: &Context) -> Outcome<Export> {
-        let mask = self.shared.mask(context)?;
-        let export = context.longhouse.export_selection(&self.shared.id, &self.selection(), mask.as_ref())?;
-        Ok(export.with_home(context.machine.environment().home()))
     }
 }
 
@@ -106,22 +100,35 @@ pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
         (None, None) if context.json => Format::Json,
         (None, None) => Format::Md,
     };
-    let load = || args.load(context);
-    let document = match format {
+    let format = match format {
         Format::Raw if args.prose || args.from.is_some() || args.to.is_some() => {
             return Err(Failure::bad_usage("a raw export is whole files, so it takes no --prose, --from or --to")
                 .hint("give --format md, html or json"));
         }
         Format::Raw => return raw(context, &args.shared),
-        Format::Json if out.is_none() => return Ok(output::json(&load()?)?),
-        Format::Json => serde_json::to_string(&load()?).map_err(Failure::failed)? + "\n",
-        Format::Md => load()?.markdown(),
-        Format::Html => load()?.html(),
+        Format::Json => ExportFormat::Json,
+        Format::Md => ExportFormat::Markdown,
+        Format::Html => ExportFormat::Html,
     };
+    let (mask, home) = (args.shared.mask(context)?, context.machine.environment().home());
+    let write = |out: &mut dyn FnMut(&str) -> io::Result<()>| {
+        context.longhouse.write_export(&args.shared.id, &args.selection(), mask.as_ref(), format, Some(home), out)
+    };
+    let is_json = format == ExportFormat::Json;
+    let folder = context.machine.data_folder();
     match out {
-        Some(path) => save(context, path, &document),
-        None if context.json => Ok(output::json(&json!({ "text": document }))?),
-        None => Ok(output::print(&document)?),
+        Some(path) => save_once_whole(context, path, |file| {
+            write(&mut |piece| file.write_all(piece.as_bytes()))?;
+            if is_json {
+                file.write_all(b"\n")?;
+            }
+            Ok(())
+        }),
+        None if is_json => output::spooled(&folder, output::json_pieces, |out| write(&mut |piece| out.write(piece))),
+        None if context.json => output::spooled(&folder, output::json_pieces, |out| {
+            output::json_text_pieces(&mut |piece| out.write(piece), write)
+        }),
+        None => output::spooled(&folder, output::print_pieces, |out| write(&mut |piece| out.write(piece))),
     }
 }
 
@@ -135,19 +142,43 @@ fn raw(context: &Context, args: &Shared) -> Outcome {
     list(context, &files)
 }
 
+/// Like [`save`]. The document is first made in a file with no name, so one that fails or is interrupted leaves nothing.
+fn save_once_whole(
+    context: &Context,
+    path: &Utf8Path,
+    write: impl FnOnce(&mut dyn Write) -> longhouse::Result<()>,
+) -> Outcome {
+    if path.symlink_metadata().is_ok() {
+        return Err(Error::Exists(path.to_owned()).into());
+    }
+    let failure = |source| file_failure(path, source);
+    let folder = path.parent().filter(|folder| !folder.as_str().is_empty()).unwrap_or(".".into());
+    let mut draft = BufWriter::with_capacity(64 << 10, tempfile::tempfile_in(folder).map_err(failure)?);
+    write(&mut draft).map_err(|error| match error.cause::<io::Error>() {
+        Some(cause) if error.kind == longhouse::ErrorKind::Failed => failure(io::Error::other(cause.to_string())),
+        _ => error.into(),
+    })?;
+    draft.rewind().map_err(failure)?;
+    save(context, path, draft.get_ref())
+}
+
 /// Writes a new file that only its owner can read, and prints its name.
-pub(super) fn save(context: &Context, path: &Utf8Path, document: &str) -> Outcome {
-    let failure = |source: std::io::Error| match source.kind() {
-        ErrorKind::AlreadyExists => Error::Exists(path.to_owned()),
-        _ => Error::Io { path: path.to_owned(), source },
-    };
+pub(super) fn save(context: &Context, path: &Utf8Path, mut document: impl Read) -> Outcome {
+    let failure = |source| file_failure(path, source);
     let mut file = File::options().write(true).create_new(true).mode(0o600).open(path).map_err(failure)?;
-    if let Err(error) = file.write_all(document.as_bytes()) {
+    if let Err(error) = io::copy(&mut document, &mut file) {
         // Half a document would stand in the way of the next attempt.
         let _ = fs::remove_file(path);
-        return Err(failure(error).into());
+        return Err(failure(error));
     }
     list(context, &[path.to_owned()])
+}
+
+fn file_failure(path: &Utf8Path, source: io::Error) -> Failure {
+    match source.kind() {
+        ErrorKind::AlreadyExists => Error::Exists(path.to_owned()).into(),
+        _ => Error::Io { path: path.to_owned(), source }.into(),
+    }
 }
 
 fn list(context: &Context, files: &[Utf8PathBuf]) -> Outcome {

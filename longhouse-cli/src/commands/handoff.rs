@@ -19,7 +19,7 @@ pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
     let brief = export.handoff(args.budget as usize);
     match &args.shared.out {
         Some(path) => {
-            save(context, path, &brief)?;
+            save(context, path, brief.as_bytes())?;
             if path.extension().is_some_and(|ending| Format::of_ending(ending) != Some(Format::Md)) {
                 output::warn(&format!("a brief is Markdown, whatever the ending of {path} says"));
             }

@@ -1,8 +1,8 @@
-use longhouse::{Event, Show, Shown};
+use longhouse::{SessionReader, Show};
 
 use crate::context::Context;
 use crate::failure::Outcome;
-use crate::output::{self, events, sessions};
+use crate::output::{self, Spool, events, sessions};
 
 #[derive(clap::Args, Debug)]
 pub(crate) struct Args {
@@ -26,20 +26,31 @@ pub(crate) struct View {
 }
 
 pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
-    let shown =
-        context.longhouse.show(Show { id: args.id.clone(), branches: args.view.branches, at: args.at.clone() })?;
-    if context.json {
-        return Ok(output::json(&shown)?);
-    }
-    let commits = sessions::commits(&shown);
-    let Shown { session, events, .. } = shown;
-    let mut text = sessions::heading(&session.summary, &session.cost, Some(&session)) + &commits;
+    let request = Show { id: args.id.clone(), branches: args.view.branches, at: args.at.clone() };
+    let print = if context.json { output::json_pieces } else { output::page_pieces };
+    output::spooled(&context.machine.data_folder(), print, |out| {
+        context.longhouse.read_session(request, |reader| {
+            if context.json { reader.write_json(|piece| out.write(piece)) } else { write_text(reader, args, out) }
+        })
+    })
+}
+
+fn write_text(reader: &SessionReader<'_>, args: &Args, out: &mut Spool<'_>) -> longhouse::Result<()> {
+    let session = reader.session();
+    let folder = session.summary.cwd.as_deref();
+    let (commits, pull_requests) = reader.commits_and_pull_requests()?;
+    out.write(&sessions::heading(&session.summary, &session.cost, Some(session)))?;
+    out.write(&sessions::commits(&commits, &pull_requests))?;
+    let mut steps = reader.steps();
     // The match may lie in a part of the event that would be cut.
-    let opened = events.first().map(|event| event.locator).filter(|_| args.at.is_some());
-    let is_opened = |event: &Event| opened.is_some_and(|opened| event.locator == opened || event.call == Some(opened));
-    let (first, rest): (Vec<_>, Vec<_>) = events.into_iter().partition(is_opened);
-    for (events, full) in [(first, true), (rest, args.view.full)] {
-        text += &events::transcript(&events, session.summary.cwd.as_deref(), full);
+    if args.at.is_some()
+        && let Some(opened) = steps.next()
+    {
+        out.write(&events::transcript(&opened?, folder, true))?;
     }
-    Ok(output::page(&text)?)
+    let mut transcript = events::Writer::new(folder, args.view.full);
+    for step in steps {
+        out.write(&transcript.add(&step?))?;
+    }
+    Ok(out.write(&transcript.finish())?)
 }

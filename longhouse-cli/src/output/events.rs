@@ -25,36 +25,16 @@ enum Extent {
 
 /// With `full`, tool output and injected context are not cut. Paths under `folder` are shown from there.
 pub(crate) fn transcript(events: &[Event], folder: Option<&str>, full: bool) -> String {
-    write(events, folder, full, super::width(), io::stdout().is_terminal())
+    Writer::new(folder, full).all(events)
 }
 
 /// The same for a pane of this width.
 pub(crate) fn transcript_within(events: &[Event], folder: Option<&str>, full: bool, width: usize) -> String {
-    write(events, folder, full, width, true)
+    Writer { width, wraps_prose: true, ..Writer::new(folder, full) }.all(events)
 }
 
-fn write(events: &[Event], folder: Option<&str>, full: bool, width: usize, wraps_prose: bool) -> String {
-    let mut writer = Writer {
-        text: String::new(),
-        folder: folder.map(|folder| format!("{}/", folder.trim_end_matches('/'))),
-        full,
-        width,
-        wraps_prose,
-        day: None,
-    };
-    let steps = Step::group(events);
-    let is_folded = |step: &Step<'_>| !full && step.event.kind == EventKind::Context;
-    for run in steps.chunk_by(|a, b| is_folded(a) && is_folded(b) && a.event.live == b.event.live) {
-        if is_folded(&run[0]) {
-            writer.folded_context(run);
-        } else {
-            writer.step(&run[0]);
-        }
-    }
-    writer.text
-}
-
-struct Writer {
+/// Makes a [`transcript`] piece by piece.
+pub(crate) struct Writer {
     text: String,
     /// The session's folder, with a final slash.
     folder: Option<String>,
@@ -63,9 +43,52 @@ struct Writer {
     wraps_prose: bool,
     /// The day of the last time that was shown.
     day: Option<String>,
+    /// The first event and the length of a run of injected context that may yet go on.
+    folded: Option<(Event, usize)>,
 }
 
 impl Writer {
+    pub(crate) fn new(folder: Option<&str>, full: bool) -> Self {
+        Self {
+            text: String::new(),
+            folder: folder.map(|folder| format!("{}/", folder.trim_end_matches('/'))),
+            full,
+            width: super::width(),
+            wraps_prose: io::stdout().is_terminal(),
+            day: None,
+            folded: None,
+        }
+    }
+
+    /// Takes the events of the next whole steps, and returns the text that is ready.
+    pub(crate) fn add(&mut self, events: &[Event]) -> String {
+        for step in Step::group(events) {
+            let is_folded = !self.full && step.event.kind == EventKind::Context;
+            match &mut self.folded {
+                Some((first, length)) if is_folded && first.live == step.event.live => *length += 1,
+                _ => {
+                    self.end_folded_context();
+                    if is_folded {
+                        self.folded = Some((step.event.clone(), 1));
+                    } else {
+                        self.step(&step);
+                    }
+                }
+            }
+        }
+        std::mem::take(&mut self.text)
+    }
+
+    /// The rest of the text.
+    pub(crate) fn finish(mut self) -> String {
+        self.end_folded_context();
+        self.text
+    }
+
+    fn all(mut self, events: &[Event]) -> String {
+        self.add(events) + &self.finish()
+    }
+
     fn step(&mut self, step: &Step<'_>) {
         let event = step.event;
         let (label, label_style, body_style, extent) = match event.kind {
@@ -91,12 +114,10 @@ impl Writer {
     }
 
     /// One line for a run of injected context.
-    fn folded_context(&mut self, run: &[Step<'_>]) {
-        let gist = match run {
-            [only] => only.event.text.clone(),
-            _ => format!("{} passages; --full shows them", run.len()),
-        };
-        self.heading(run[0].event, "context", style::FAINT, Some(&gist));
+    fn end_folded_context(&mut self) {
+        let Some((first, length)) = self.folded.take() else { return };
+        let gist = if length == 1 { first.text.clone() } else { format!("{length} passages; --full shows them") };
+        self.heading(&first, "context", style::FAINT, Some(&gist));
     }
 
     /// A call with what came of it. A result whose call was shown earlier, as when following, names that call.

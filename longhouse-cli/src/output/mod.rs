@@ -9,6 +9,7 @@ mod log;
 mod pager;
 mod progress;
 pub(crate) mod sessions;
+mod spool;
 pub(crate) mod status;
 pub(crate) mod style;
 pub(crate) mod table;
@@ -17,21 +18,35 @@ pub(crate) mod units;
 pub(crate) mod waits;
 
 use std::io::{self, Write};
+use std::iter;
 
 use anstyle::Style;
 
 pub(crate) use self::diversion::{Diverted, divert};
-pub(crate) use self::json::{has_printed_json, json};
+pub(crate) use self::json::{has_printed_json, json, json_pieces, json_text_pieces};
 pub(crate) use self::log::start_logging;
-pub(crate) use self::pager::page;
+pub(crate) use self::pager::{page, page_pieces};
 pub(crate) use self::progress::Bar;
+pub(crate) use self::spool::{Spool, spooled};
 
 /// The width to fill when there is no terminal to ask.
 const PIPE_WIDTH: usize = 160;
 
+/// A long text, in the order in which it is made.
+type Pieces<'a> = dyn Iterator<Item = io::Result<String>> + 'a;
+
 pub(crate) fn print(text: &str) -> io::Result<()> {
-    let mut out = anstream::stdout().lock();
-    out.write_all(text.as_bytes())?;
+    print_pieces(&mut iter::once(Ok(text.to_owned())))
+}
+
+pub(crate) fn print_pieces(pieces: &mut Pieces<'_>) -> io::Result<()> {
+    write_pieces(pieces, anstream::stdout().lock())
+}
+
+fn write_pieces(pieces: &mut Pieces<'_>, mut out: impl Write) -> io::Result<()> {
+    for piece in pieces {
+        out.write_all(piece?.as_bytes())?;
+    }
     out.flush()
 }
 

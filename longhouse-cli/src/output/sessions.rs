@@ -1,7 +1,7 @@
 //! Sessions, for people.
 
 use longhouse::ShortIds;
-use longhouse_archive::{Cost, Presence, Session};
+use longhouse_archive::{Cost, Presence, PullRequest, Session, SessionCommit};
 use longhouse_core::{LinkBasis, Relation, SessionId, Summary};
 
 use super::cost;
@@ -95,12 +95,11 @@ pub(crate) fn heading(summary: &Summary, cost: &Cost, session: Option<&Session>)
 }
 
 /// The lines of a heading that list what a session committed and opened.
-pub(crate) fn commits(shown: &longhouse::Shown) -> String {
-    let commits = shown
-        .commits
+pub(crate) fn commits(commits: &[SessionCommit], pull_requests: &[PullRequest]) -> String {
+    let commits = commits
         .iter()
         .map(|commit| ("commit", format!("{} {}", commit.hash.as_deref().unwrap_or_default(), commit.subject)));
-    let lines = commits.chain(shown.pull_requests.iter().map(|request| ("pull_request", request.url.clone())));
+    let lines = commits.chain(pull_requests.iter().map(|request| ("pull_request", request.url.clone())));
     let width = super::width().max(120);
     lines
         .map(|(name, value)| format!("{} {}\n", paint(style::FAINT, format_args!("{name:<13}")), fit(&value, width)))

@@ -1,6 +1,5 @@
 //! The forms that an answer takes.
 
-use std::fs::File;
 use std::io::{self, Read};
 
 use axum::body::Body;
@@ -28,10 +27,10 @@ pub(crate) fn attachment(name: &str, media_type: &'static str, body: impl Into<B
 }
 
 /// A file's bytes, read only as fast as the client takes them.
-pub(crate) fn streamed(file: File) -> Body {
-    let next = |file: File| {
+pub(crate) fn streamed<F: Read + Send + 'static>(file: F) -> Body {
+    let next = |mut file: F| {
         let mut piece = Vec::new();
-        (&file).take(PIECE_BYTES).read_to_end(&mut piece)?;
+        file.by_ref().take(PIECE_BYTES).read_to_end(&mut piece)?;
         io::Result::Ok((!piece.is_empty()).then_some((piece, file)))
     };
     Body::from_stream(futures_util::stream::try_unfold(file, move |file| async move {

@@ -1,17 +1,18 @@
 //! A session as a file to save.
 
 use std::fs::File;
-use std::io::{self, Seek};
+use std::io::{self, BufWriter, Seek, Write};
 
 use axum::http::Method;
 use camino::{Utf8Path, Utf8PathBuf};
-use longhouse::{Backend, GetSession, Longhouse, Selection, Streaming};
+use longhouse::{Backend, ExportFormat, GetSession, Longhouse, Selection, Streaming};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::http::{Access, ApiError, Call, Content, Result, Route, attachment, streamed};
 
 const TAR: &str = "application/x-tar";
+const MAX_BYTES_IN_MEMORY: usize = 4 << 20;
 
 pub(super) fn routes() -> Vec<Route> {
     vec![
@@ -44,18 +45,29 @@ struct ExportRequest {
     unmasked: bool,
 }
 
+/// A large document passes through a file with no name. A slow client then holds no archive, and a failure half way is
+/// still answered as one.
 fn export(call: &Call, request: ExportRequest) -> Result {
     let backend = call.backend()?;
     let mask = if request.unmasked { None } else { Some(backend.machine().mask()?) };
     let home = backend.machine().environment().home().to_owned();
-    let export = Longhouse::new(backend).export_selection(request.id, &request.selection, mask.as_ref())?;
-    let export = export.with_home(&home);
-    let (ending, media_type, document) = match request.format {
-        Format::Md => ("md", "text/markdown; charset=utf-8", export.markdown()),
-        Format::Html => ("html", "text/html; charset=utf-8", export.html()),
-        Format::Json => ("json", "application/json", serde_json::to_string(&export)?),
+    let (format, ending, media_type) = match request.format {
+        Format::Md => (ExportFormat::Markdown, "md", "text/markdown; charset=utf-8"),
+        Format::Html => (ExportFormat::Html, "html", "text/html; charset=utf-8"),
+        Format::Json => (ExportFormat::Json, "json", "application/json"),
     };
-    attachment(&format!("longhouse-{}.{ending}", export.session().id), media_type, document)
+    let id = backend.session(GetSession::new(request.id))?.id;
+    let mut document =
+        BufWriter::new(tempfile::spooled_tempfile_in(MAX_BYTES_IN_MEMORY, call.app.machine.data_folder()));
+    let longhouse = Longhouse::new(backend.catching_up(false));
+    let out = |piece: &str| {
+        call.cancellation.check().map_err(io::Error::other)?;
+        document.write_all(piece.as_bytes())
+    };
+    longhouse.write_export(&id, &request.selection, mask.as_ref(), format, Some(&home), out)?;
+    let mut document = document.into_inner().map_err(io::IntoInnerError::into_error)?;
+    document.rewind()?;
+    attachment(&format!("longhouse-{id}.{ending}"), media_type, streamed(document))
 }
 
 /// The files can be larger than memory, so they pass through the host's data folder.

@@ -7,7 +7,7 @@ use longhouse_core::SessionId;
 use longhouse_proof::Digest;
 
 use super::{RunTurn, Wall};
-use crate::Result;
+use crate::{Local, Result};
 
 /// The part of a [`Backend`](crate::Backend) that moves files, or lasts.
 pub trait Streaming {
@@ -27,6 +27,12 @@ pub trait Streaming {
     /// Listens for changes to this wall or to any session's events, from now on. While none come, it costs
     /// next to nothing. A back end that catches up does so meanwhile, so what is read next need not.
     fn wall_changes(&self, wall: &Wall) -> Result<Box<dyn Changes>>;
+
+    /// The machine whose archive gives its answers, if that may be read directly. A session is then shown and exported
+    /// step by step. Without one, it is fetched whole with [`show`](crate::Backend::show).
+    fn as_local(&self) -> Option<&Local> {
+        None
+    }
 }
 
 /// Notices when what it listens to may have changed.

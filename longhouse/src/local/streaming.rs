@@ -38,6 +38,10 @@ impl Streaming for Local {
     fn wall_changes(&self, wall: &Wall) -> Result<Box<dyn Changes>> {
         Ok(Box::new(WallChanges::new(self, wall)?))
     }
+
+    fn as_local(&self) -> Option<&Local> {
+        Some(self)
+    }
 }
 
 struct Revisions {

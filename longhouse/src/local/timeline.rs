@@ -9,8 +9,8 @@ use longhouse_core::{Event, EventKind, EventStub, Outline};
 
 use super::Local;
 use crate::{
-    Brief, Error, EventPage, GetEventPage, GetSession, Handoff, PageEvent, Perform, Result, Rewind, Show, Shown, Tail,
-    TailPage,
+    Brief, Error, EventPage, GetEventPage, GetSession, Handoff, PageEvent, Perform, Result, Rewind, SessionReader,
+    Show, Shown, Tail, TailPage,
 };
 
 const DEFAULT_LIMIT: usize = 200;
@@ -28,7 +28,7 @@ impl Local {
     }
 
     /// Reads some of a session's events.
-    pub(super) fn with_timeline<T>(&self, id: &str, read: impl FnOnce(Session, &Timeline) -> Result<T>) -> Result<T> {
+    pub(crate) fn with_timeline<T>(&self, id: &str, read: impl FnOnce(Session, &Timeline) -> Result<T>) -> Result<T> {
         let session = self.perform(GetSession::new(id))?;
         self.with_archive(|archive| archive.with_timeline(&session, |timeline| read(session.clone(), timeline)))
     }
@@ -46,20 +46,9 @@ pub(super) fn is_listed(event: &EventStub, branches: bool, kinds: &[EventKind]) 
 
 impl Perform<Show> for Local {
     fn perform(&self, request: Show) -> Result<Shown> {
-        let (session, mut events) = self.timeline(&request.id)?;
-        let commits = longhouse_archive::SessionCommit::all_in(&events);
-        let pull_requests = longhouse_archive::PullRequest::all_in(&events);
-        let mut branches = request.branches;
-        if let Some(locator) = &request.at {
-            let start = position_of(&Outline::of(&events), locator).ok_or_else(|| {
-                Error::not_found(format!("the session has no event with the locator {locator:.60?}"))
-                    .with_hint("`search` and `recall` give each hit's session and locator")
-            })?;
-            branches |= !events[start].live;
-            events.drain(..start);
-        }
-        events.retain(|event| event.live || branches);
-        Ok(Shown { session, events, commits, pull_requests })
+        self.with_timeline(&request.id, |session, timeline| {
+            SessionReader::new(session, timeline, &request)?.into_shown()
+        })
     }
 }
 
