@@ -2,7 +2,7 @@
 """What reading a part of a session costs, in one of 300 MB and in one of 30 MB.
 
 Each session is imported into an archive of its own. A figure is the median of seven runs. The first
-tail is shown apart, since a session of under 32 MiB is arranged by its first reader. A page and a
+tail is shown apart, since a session of under 64 MiB is arranged by its first reader. A page and a
 followed line are of a process that goes on running, so their CPU is the mean, and for a line
 includes the follower's polling. The floor is `sessions`, which catches up and reads no event.
 The sessions are made in FOLDER on first use. Exits 1 if a limit is missed. Linux only.
@@ -78,7 +78,7 @@ class Reader:
             pass
         _, status, used = os.wait4(child.pid, 0)
         if status or not has_said:
-            sys.exit(f"failed, or gave another answer: {args}")
+            raise RuntimeError(f"failed, or gave another answer: {args}")
         return Cost(1000 * (used.ru_utime + used.ru_stime), used.ru_maxrss / 1000)
 
     def median(self, *args: str, asks: bytes = b"", says: bytes = b"") -> Cost:
@@ -116,7 +116,7 @@ class Reader:
             with self.path.open("ab") as file:
                 file.write(transcript.prompt(word))
             if not any(word.encode() in line for line in follower.stdout or []):
-                sys.exit("the follower ended")
+                raise RuntimeError("the follower ended")
 
         try:
             return mean(follower.pid, append_and_wait)
@@ -133,8 +133,9 @@ def mean(pid: int, step: Callable[[], object]) -> Cost:
     return Cost((cpu_ms(pid) - before) / RUNS, peak_mb(pid))
 
 
-def measure(reader: Reader) -> tuple[dict[str, Cost], dict[str, Cost]]:
+def measure(binary: Path, source: Path, home: Path) -> tuple[dict[str, Cost], dict[str, Cost]]:
     """The costs that have no limit, and those of the partial reads."""
+    reader = Reader(binary, source, home)
     others = {
         "import": reader.command("sync", "--json"),
         "first tail": reader.command("tail", reader.id),
@@ -174,12 +175,13 @@ def main() -> int:
     measured = []
     for megabytes in (SMALL_MB, LARGE_MB):
         source = args.folder.resolve() / f"session-of-{megabytes}-mb"
-        if not source.exists():
-            # A child's peak memory starts from this process's, which must therefore stay small.
-            with multiprocessing.Pool(1) as pool:
+        # A child's peak memory starts from its parent's, so each task gets a fresh process.
+        with multiprocessing.Pool(1, maxtasksperchild=1) as pool:
+            if not source.exists():
                 pool.apply(make_session, (source, megabytes))
-        with tempfile.TemporaryDirectory(dir=source.parent) as scratch:
-            measured.append(measure(Reader(args.binary.resolve(), source, Path(scratch, "home"))))
+            with tempfile.TemporaryDirectory(dir=source.parent) as scratch:
+                home = Path(scratch, "home")
+                measured.append(pool.apply(measure, (args.binary.resolve(), source, home)))
     rows: list[Row] = []
     for has_limits, small, large in zip((False, True), *measured, strict=True):
         for name in small:

@@ -176,7 +176,7 @@ fn a_growing_codex_session_is_arranged_from_its_end() {
 fn a_very_large_session_is_arranged_at_import_and_every_partial_read_uses_that() {
     let mut reader = Reader::new(World::new());
     save_output(&reader.world, "stray.txt");
-    claude_session(33).prompt("Where is the quince?").reply("In the shed.").save(&reader.world);
+    claude_session(65).prompt("Where is the quince?").reply("In the shed.").save(&reader.world);
     reader.session("big");
     assert_eq!(reader.count("arrangements"), 1);
     reader.without_early_evidence(|Reader { world, .. }| {
@@ -184,6 +184,33 @@ fn a_very_large_session_is_arranged_at_import_and_every_partial_read_uses_that()
         assert!(world.run(&["recall", "quince"]).stdout.contains("In the shed."));
     });
     reader.check("big", "the import");
+}
+
+#[test]
+fn a_long_ledger_that_is_amended_equals_one_made_afresh() {
+    let world = World::new();
+    let spending = |big: Transcript, model: &str, output: u64| {
+        big.spending("2026-03-01T11:00:00Z", model, json!({ "input_tokens": 1, "output_tokens": output }))
+    };
+    let mut big = (0..300).fold(Transcript::new("big").prompt("Begin."), |big, _| big.reply("One.")).save(&world);
+    world.run(&["sync"]);
+    big = spending(big, "claude-opus-4-5", 7).save(&world);
+    world.run(&["sync"]);
+    // A later line of the same response has its final count.
+    let mut message = serde_json::from_str::<Value>(big.lines.last().unwrap()).unwrap()["message"].take();
+    message["usage"]["output_tokens"] = 70.into();
+    big = big.reply("").amend("message", message).save(&world);
+    world.run(&["sync"]);
+    big.prompt("More.").save(&world);
+    assert_eq!(world.sessions()[0]["usage"]["output"], 300 * 5 + 70);
+
+    let ledger = || {
+        let read = |row: &rusqlite::Row| Ok((row.get::<_, String>(0)?, row.get::<_, Vec<u8>>(1)?));
+        world.database().query_row("SELECT models, spends FROM ledgers", [], read).unwrap()
+    };
+    let amended = ledger();
+    world.run(&["rebuild"]);
+    assert!(amended == ledger());
 }
 
 #[test]

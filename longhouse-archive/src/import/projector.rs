@@ -45,7 +45,8 @@ pub(super) struct ChunkInput<'a> {
     pub(super) generation: &'a Generation,
     pub(super) start: u64,
     pub(super) bytes: &'a [u8],
-    /// How many of the bytes are whole records that were decoded before, whose gaps have been reported.
+    /// How many of the bytes are whole records that were decoded before. Their gaps have been reported, and
+    /// their responses stored.
     pub(super) seen: usize,
 }
 
@@ -67,7 +68,9 @@ impl Projector {
                 self.add(event, &mut projection);
                 ControlFlow::Continue(())
             });
-            projection.responses.extend(responses);
+            if is_new {
+                projection.responses = responses;
+            }
         }
         projection.documents = self.tokenizer.take();
         projection.bookmark = bookmark.clone();

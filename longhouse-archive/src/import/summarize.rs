@@ -2,18 +2,23 @@
 //!
 //! The result depends on what the archive holds, and not on the order in which it came.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use longhouse_core::{Facts, LinkBasis, Parent, Relation, Role, Summary, resolve_ties};
 
 use super::places::Places;
 use crate::error::Result;
-use crate::store::{Catalog, Description, ScopeKey, SessionKey};
+use crate::store::{Catalog, ChangedResponses, Description, ScopeKey, SessionKey};
 
 const MAX_ROUNDS: usize = 64;
 
 /// Makes again the summary, usage, lineage and project of these sessions, and of those that depend on them.
 pub(crate) fn summarize(catalog: &Catalog, changed: BTreeSet<SessionKey>) -> Result<()> {
+    summarize_changes(catalog, changed.into_iter().map(|session| (session, ChangedResponses::Any)).collect())
+}
+
+/// Like [`summarize`], for a caller who knows which responses have changed.
+pub(super) fn summarize_changes(catalog: &Catalog, mut changed: BTreeMap<SessionKey, ChangedResponses>) -> Result<()> {
     let mut summarizer = Summarizer {
         catalog,
         places: Places::new(catalog)?,
@@ -21,13 +26,14 @@ pub(crate) fn summarize(catalog: &Catalog, changed: BTreeSet<SessionKey>) -> Res
         scopes_with_new_ties: BTreeSet::new(),
         waiting: BTreeSet::new(),
     };
-    changed.iter().try_for_each(|session| summarizer.describe(*session))?;
+    changed.keys().try_for_each(|session| summarizer.describe(*session))?;
 
     // Which holder made a shared response depends on the times that were just noted.
-    for &session in &changed {
+    for &session in changed.keys() {
         summarizer.waiting.extend(catalog.assign_shared_responses(session)?);
     }
-    changed.union(&summarizer.waiting).try_for_each(|session| catalog.update_ledger(*session))?;
+    changed.extend(summarizer.waiting.iter().map(|holder| (*holder, ChangedResponses::Any)));
+    changed.into_iter().try_for_each(|(session, responses)| catalog.update_ledger(session, responses))?;
     for scope in std::mem::take(&mut summarizer.scopes_with_new_ties) {
         let ties = catalog.ties(scope)?;
         let parents = resolve_ties(ties.iter().flat_map(|(session, ties)| ties.iter().map(move |tie| (session, tie))));

@@ -1,20 +1,20 @@
 //! The one path by which evidence and projections reach the catalog.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::mpsc::Sender;
 
 use longhouse_core::{Checkpoint, NativeId, Problem, ProviderId};
 
 use super::plan::SourceJob;
-use super::summarize::summarize;
+use super::summarize::summarize_changes;
 use super::{Progress, SyncReport};
 use crate::error::Result;
 use crate::evidence::Packed;
 use crate::index;
 use crate::privacy::ImportFilter;
 use crate::store::{
-    Catalog, Chunk, ChunkKey, Generation, PendingResponse, Projection, Scope, SessionKey, SourceState, Stream,
-    StreamKey,
+    Catalog, ChangedResponses, Chunk, ChunkKey, Generation, PendingResponse, Projection, Scope, SessionKey,
+    SourceState, Stream, StreamKey,
 };
 use crate::tokens::Batch;
 
@@ -82,7 +82,7 @@ pub(super) struct Writer<'w> {
     /// The number of the first of them.
     first_document: u64,
     responses: Vec<PendingResponse>,
-    stale: BTreeSet<SessionKey>,
+    stale: BTreeMap<SessionKey, ChangedResponses>,
     changed: BTreeSet<SessionKey>,
 }
 
@@ -104,7 +104,7 @@ impl<'w> Writer<'w> {
             batch: Batch::default(),
             first_document: catalog.next_document()?,
             responses: Vec::new(),
-            stale: BTreeSet::new(),
+            stale: BTreeMap::new(),
             changed: BTreeSet::new(),
         })
     }
@@ -137,14 +137,14 @@ impl<'w> Writer<'w> {
 
     /// Has a session's summary made again, although its evidence has not changed.
     pub(super) fn mark_stale(&mut self, session: SessionKey) {
-        self.stale.insert(session);
+        self.stale.entry(session).or_default();
     }
 
     fn keep(&mut self, scope: &Scope, generation: &Generation, chunk: Option<Box<NewChunk>>) -> Result<()> {
         let catalog = self.catalog;
         let session = catalog.put_session(scope, &generation.part.session)?;
         let stream = catalog.put_stream(session, generation)?;
-        self.stale.insert(session);
+        self.mark_stale(session);
         let Some(chunk) = chunk else { return Ok(()) };
 
         let NewChunk { replaces, start, new_bytes, packed, projection } = *chunk;
@@ -171,12 +171,13 @@ impl<'w> Writer<'w> {
         if self.batch.size() >= BATCH_BYTES {
             self.store_batch()?;
         }
+        let changed_responses = self.stale.entry(session).or_default();
         // A provider can report one response on each of its lines.
         for reports in projection.responses.chunk_by(|a, b| a.id == b.id) {
-            let best = reports.iter().reduce(|best, later| if later.outranks(best) { later } else { best });
-            self.responses.extend(best.map(|response| self.catalog.pending(provider, session, response.clone())));
+            if let Some(best) = reports.iter().reduce(|best, later| if later.outranks(best) { later } else { best }) {
+                changed_responses.add(self.responses.push_mut(self.catalog.pending(provider, session, best.clone())));
+            }
         }
-        self.stale.insert(session);
         self.changed.insert(session);
         self.uncommitted_bytes += bytes;
         self.advance(bytes);
@@ -230,6 +231,6 @@ impl<'w> Writer<'w> {
 
     fn summarize(&mut self) -> Result<()> {
         self.store_batch()?;
-        summarize(self.catalog, std::mem::take(&mut self.stale))
+        summarize_changes(self.catalog, std::mem::take(&mut self.stale))
     }
 }

@@ -64,6 +64,13 @@ fn all_of<T>(items: &[T], documents: impl Fn(&T) -> Result<Vec<u64>>) -> Result<
 }
 
 fn sorted(mut documents: Vec<u64>) -> Vec<u64> {
+    let (Some(&first), Some(&last)) = (documents.iter().min(), documents.iter().max()) else { return documents };
+    // The lists of a short prefix name most documents many times over, and marking them beats sorting.
+    if last - first < documents.len() as u64 {
+        let mut is_named = vec![false; (last - first) as usize + 1];
+        documents.iter().for_each(|document| is_named[(document - first) as usize] = true);
+        return (first..).zip(is_named).filter_map(|(document, is_named)| is_named.then_some(document)).collect();
+    }
     documents.sort_unstable();
     documents.dedup();
     documents

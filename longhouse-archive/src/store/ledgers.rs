@@ -7,10 +7,15 @@ use longhouse_core::{Billing, ProviderId, QuotaWindow, SessionId, Speed, Tier, U
 use longhouse_store::{Error, Row};
 
 use super::listing::{PLACE, branch_member};
-use super::responses::{BILLINGS, SPEEDS, TIERS, code_of, value_of};
+use super::responses::{BILLINGS, ChangedResponses, SPEEDS, TIERS, code_of, value_of};
 use super::{Catalog, Read, SessionKey};
 use crate::error::Result;
 use crate::{Filter, Quota};
+
+const SPENDS: &str = "SELECT at, model, tier, input, output, cache_read, cache_write_5m, cache_write_1h, billed_usd,
+    speed, searches, billing FROM responses WHERE session = ? AND counted";
+/// From this length on, a ledger is amended faster than it is made afresh.
+const AMENDED_SPENDS: usize = 256;
 
 const TIER_MASK: u64 = 0b11;
 /// In place of a tier, this says that the next number has the tier, the speed, the billing and the searches.
@@ -65,6 +70,20 @@ impl UsageLedger {
         self.models.iter().rposition(|known| known.as_deref() == model).unwrap_or_else(|| {
             self.models.push(model.map(str::to_owned));
             self.models.len() - 1
+        })
+    }
+
+    /// From a row of [`SPENDS`]. Its model is added to the list.
+    fn spend(&mut self, row: &Row) -> Read<Spend> {
+        Ok(Spend {
+            at: row.get(0)?,
+            model: self.place_of(row.get(1)?),
+            tier: value_of(&TIERS, row.get(2)?),
+            usage: Usage::new(row.get(3)?, row.get(4)?, row.get(5)?).with_cache_writes(row.get(6)?, row.get(7)?),
+            billed_usd: row.get(8)?,
+            speed: value_of(&SPEEDS, row.get(9)?),
+            searches: row.get(10)?,
+            billing: value_of(&BILLINGS, row.get(11)?),
         })
     }
 
@@ -148,27 +167,20 @@ fn word(bytes: &mut &[u8]) -> Option<[u8; 8]> {
 
 impl Catalog {
     /// Brings a session's ledger into line with the responses that are counted for it.
-    pub(crate) fn update_ledger(&self, session: SessionKey) -> Result<()> {
-        let mut ledger = UsageLedger::default();
-        ledger.spends = self.all(
-            "SELECT at, model, tier, input, output, cache_read, cache_write_5m, cache_write_1h, billed_usd,
-                 speed, searches, billing
-             FROM responses WHERE session = ? AND counted ORDER BY key",
-            [session],
-            |row| {
-                Ok(Spend {
-                    at: row.get(0)?,
-                    model: ledger.place_of(row.get(1)?),
-                    tier: value_of(&TIERS, row.get(2)?),
-                    usage: Usage::new(row.get(3)?, row.get(4)?, row.get(5)?)
-                        .with_cache_writes(row.get(6)?, row.get(7)?),
-                    billed_usd: row.get(8)?,
-                    speed: value_of(&SPEEDS, row.get(9)?),
-                    searches: row.get(10)?,
-                    billing: value_of(&BILLINGS, row.get(11)?),
-                })
-            },
-        )?;
+    pub(crate) fn update_ledger(&self, session: SessionKey, changed: ChangedResponses) -> Result<()> {
+        let amended = match changed {
+            ChangedResponses::None => return Ok(()),
+            ChangedResponses::One(key) => self.amended_ledger(session, key)?,
+            ChangedResponses::Any => None,
+        };
+        let ledger = match amended {
+            Some(ledger) => ledger,
+            None => {
+                let mut ledger = UsageLedger::default();
+                ledger.spends = self.all(&format!("{SPENDS} ORDER BY key"), [session], |row| ledger.spend(row))?;
+                ledger
+            }
+        };
         if ledger.spends.is_empty() {
             return self.defer("DELETE FROM ledgers WHERE session = ?", [session]);
         }
@@ -176,6 +188,27 @@ impl Catalog {
                    ON CONFLICT (session) DO UPDATE SET models = ?2, spends = ?3 
                    WHERE ledgers.models <> ?2 OR ledgers.spends <> ?3";
         self.defer(sql, (session, super::Json(&ledger.models), ledger.pack()))
+    }
+
+    /// The stored ledger, with one response added or replaced. `None` if it is better made afresh.
+    fn amended_ledger(&self, session: SessionKey, key: i64) -> Result<Option<UsageLedger>> {
+        let Some(mut ledger) = self.ledger(session).ok().filter(|ledger| ledger.spends.len() >= AMENDED_SPENDS) else {
+            return Ok(None);
+        };
+        let sql = "SELECT count(*), count(CASE WHEN key < ?2 THEN 1 END) FROM responses WHERE session = ?1 AND counted";
+        let (count, place): (u32, u32) = self.one(sql, (session, key), |row| Ok((row.get(0)?, row.get(1)?)))?;
+        let spend = self.first(&format!("{SPENDS} AND key = ?"), (session, key), |row| ledger.spend(row))?;
+        match (spend, (count as usize).checked_sub(ledger.spends.len())) {
+            (Some(spend), Some(0)) => ledger.spends[place as usize] = spend,
+            (Some(spend), Some(1)) => ledger.spends.insert(place as usize, spend),
+            _ => return Ok(None),
+        }
+        // Models are listed in the order of their first use.
+        let mut renumbered = UsageLedger::default();
+        for spend in &mut ledger.spends {
+            spend.model = renumbered.place_of(ledger.models[spend.model].as_deref());
+        }
+        Ok(Some(UsageLedger { spends: ledger.spends, ..renumbered }))
     }
 
     pub(crate) fn ledger(&self, session: SessionKey) -> Result<UsageLedger> {

@@ -44,7 +44,7 @@ pub(crate) use self::listing::{Candidate, IdMatch, SessionRef};
 pub use self::location::{Location, Owner};
 pub(crate) use self::projections::{Postings, Projection};
 pub(crate) use self::projects::SeenFolder;
-pub(crate) use self::responses::PendingResponse;
+pub(crate) use self::responses::{ChangedResponses, PendingResponse};
 pub(crate) use self::scopes::Scope;
 pub(crate) use self::segments::{Block, Segment};
 pub(crate) use self::sessions::Description;

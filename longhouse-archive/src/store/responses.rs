@@ -29,6 +29,23 @@ pub(crate) struct PendingResponse {
     response: Response,
 }
 
+/// Which of a session's responses may differ from its ledger.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum ChangedResponses {
+    #[default]
+    None,
+    /// The one with this key.
+    One(i64),
+    Any,
+}
+
+impl ChangedResponses {
+    pub(crate) fn add(&mut self, response: &PendingResponse) {
+        let only = Self::One(response.key);
+        *self = if *self == Self::None || *self == only { only } else { Self::Any };
+    }
+}
+
 impl Catalog {
     pub(crate) fn pending(&self, provider: &ProviderId, session: SessionKey, response: Response) -> PendingResponse {
         // A session that is resumed on another machine brings its responses along.

@@ -20,7 +20,7 @@ const LAYOUT: u32 = 2;
 /// Less evidence than this is arranged afresh for each read, in some 25 ms, and so needs no second copy.
 const STORED_BYTES: u64 = 4 << 20;
 /// An import arranges a transcript that is larger than this, so that not even its first reader waits.
-pub(crate) const ARRANGED_AT_IMPORT_BYTES: u64 = 32 << 20;
+pub(crate) const ARRANGED_AT_IMPORT_BYTES: u64 = 64 << 20;
 /// It does so in steps of this size, which bound its memory.
 const STEP_BYTES: u64 = 4 << 20;
 /// How far back the windows reach that are tried in turn.
