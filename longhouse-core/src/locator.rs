@@ -58,12 +58,21 @@ impl Locator {
     /// A short hash, which is the same in every process.
     pub(crate) fn digest(&self) -> u32 {
         let mut hasher = blake3::Hasher::new();
-        for field in [self.part.into(), self.generation.into(), self.offset, self.index.into()] {
+        for field in self.to_numbers() {
             hasher.update(&u64::to_le_bytes(field));
         }
         let mut digest = [0; 4];
         hasher.finalize_xof().fill(&mut digest);
         u32::from_le_bytes(digest)
+    }
+
+    pub(crate) fn to_numbers(self) -> [u64; 4] {
+        [self.part.into(), self.generation.into(), self.offset, self.index.into()]
+    }
+
+    pub(crate) fn from_numbers([part, generation, offset, index]: [u64; 4]) -> Option<Self> {
+        let small = |number: u64| u32::try_from(number).ok();
+        Some(Self { part: small(part)?, generation: small(generation)?, offset, index: small(index)? })
     }
 
     fn parse(text: &str) -> Option<Self> {
@@ -99,20 +108,12 @@ impl fmt::Display for Locator {
 
 impl Serialize for Locator {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        if serializer.is_human_readable() {
-            serializer.collect_str(self)
-        } else {
-            (self.part, self.generation, self.offset, self.index).serialize(serializer)
-        }
+        serializer.collect_str(self)
     }
 }
 
 impl<'de> Deserialize<'de> for Locator {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        if !deserializer.is_human_readable() {
-            let (part, generation, offset, index) = Deserialize::deserialize(deserializer)?;
-            return Ok(Self { part, generation, offset, index });
-        }
         let text = String::deserialize(deserializer)?;
         Self::parse(&text).ok_or_else(|| de::Error::invalid_value(de::Unexpected::Str(&text), &"a locator"))
     }

@@ -161,7 +161,7 @@ mod tests {
             let second = before * 2 + MIN_PAYLOAD_BYTES + 1;
             let twice = [run(MIN_PAYLOAD_BYTES), vec![b'"'], run(MIN_PAYLOAD_BYTES)].concat();
             assert_eq!(payloads(&twice), [before..before + MIN_PAYLOAD_BYTES, second..second + MIN_PAYLOAD_BYTES]);
-            assert_eq!(payloads(&run(MIN_PAYLOAD_BYTES - 1)), []);
+            assert!(payloads(&run(MIN_PAYLOAD_BYTES - 1)).is_empty());
         }
     }
 }

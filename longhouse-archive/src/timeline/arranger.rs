@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use longhouse_core::{Event, Framing, Provider, Registry, Role};
+use longhouse_core::{Event, Framing, Outline, Provider, Registry, Role};
 
 use super::Timeline;
 use super::basis::Basis;
@@ -16,7 +16,7 @@ use crate::import::projection_version;
 use crate::store::{Catalog, SessionRef, StoredArrangement, StreamKey};
 
 /// Raise it when an arrangement is stored differently.
-const LAYOUT: u32 = 2;
+const LAYOUT: u32 = 1;
 /// Less evidence than this is arranged afresh for each read, in some 25 ms, and so needs no second copy.
 const STORED_BYTES: u64 = 4 << 20;
 /// An import arranges a transcript that is larger than this, so that not even its first reader waits.
@@ -104,8 +104,8 @@ impl<'a> Arranger<'a> {
     /// One that cannot be read counts as none.
     fn load(&self) -> Result<Option<Arrangement<'a>>> {
         let Some(stored) = self.catalog.arrangement(self.session.key, &self.version())? else { return Ok(None) };
-        let basis = pages::decompress(&stored.basis).and_then(|bytes| postcard::from_bytes(&bytes).ok());
-        let outline = pages::decompress(&stored.outline).and_then(|bytes| postcard::from_bytes(&bytes).ok());
+        let basis = pages::decompress(&stored.basis).and_then(|bytes| serde_json::from_slice(&bytes).ok());
+        let outline = pages::decompress(&stored.outline).and_then(|bytes| Outline::unpack(&bytes));
         Ok(basis.zip(outline).map(|(basis, outline)| Arrangement {
             timeline: Timeline {
                 outline,
@@ -180,10 +180,9 @@ impl<'a> Arranger<'a> {
 
     fn store(&self, catalog: &Catalog, arrangement: &Arrangement<'_>) -> Result<()> {
         let Arrangement { timeline, basis, .. } = arrangement;
-        let packed = |bytes: postcard::Result<Vec<u8>>| pages::compress(&bytes.expect("plain data serialises"));
         let stored = StoredArrangement {
-            basis: packed(postcard::to_stdvec(basis)),
-            outline: packed(postcard::to_stdvec(&timeline.outline)),
+            basis: pages::compress(&serde_json::to_vec(basis).expect("a basis serialises to JSON")),
+            outline: pages::compress(&timeline.outline.pack()),
         };
         catalog.put_arrangement(self.session.key, &self.version(), &stored, timeline.stored())?;
         pages::write(catalog, self.session.key, timeline.stored(), &timeline.in_memory)

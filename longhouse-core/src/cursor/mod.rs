@@ -103,26 +103,32 @@ impl Cursor {
         Outline::of(timeline).cursor_after(unread)
     }
 
-    /// What its reader knows of each of the outline's [followed](Outline::followed) events.
-    fn known(&self, outline: &Outline) -> Vec<Known> {
+    /// Passes on each of the outline's [followed](Outline::followed) events, with what its reader knows of it.
+    fn for_each_known(&self, outline: &Outline, mut each: impl FnMut(FollowedEvent, Known)) {
         let events = outline.followed();
         let Position::Read { marks, spans, abandoned } = &self.0 else {
-            return events.map(|_| Known::Nothing).collect();
+            return events.for_each(|event| each(event, Known::Nothing));
         };
-        let is_marked = |locator: Locator| mark_for(marks, locator).is_some_and(|mark| locator <= mark);
-        let mut is_read: Vec<bool> = events.clone().map(|event| is_marked(event.first_locator)).collect();
-        let (unmarked, digests) = unmarked_events(outline, marks);
+        let mut is_read = Vec::with_capacity(outline.len());
+        let (mut unmarked, mut digests) = (Vec::new(), Vec::new());
+        events.clone().for_each(|FollowedEvent { first_locator, .. }| {
+            let mark = mark_for(marks, first_locator);
+            if mark.is_none() {
+                unmarked.push(is_read.len());
+                digests.push(first_locator.digest());
+            }
+            is_read.push(mark.is_some_and(|mark| first_locator <= mark));
+        });
         for (at, is_in_span) in unmarked.into_iter().zip(span::find(spans, &digests)) {
             is_read[at] = is_in_span;
         }
-        let read = events.zip(&is_read).filter_map(|(event, is_read)| is_read.then_some(event));
+        let read = events.clone().enumerate().filter_map(|(at, event)| is_read[at].then_some(event));
         let mut was_abandoned = abandoned::find(abandoned, read).into_iter();
-        let known = |is_read: &bool| match is_read.then(|| was_abandoned.next()).flatten() {
-            None => Known::Nothing,
-            Some(false) => Known::AsLive,
-            Some(true) => Known::AsAbandoned,
-        };
-        is_read.iter().map(known).collect()
+        events.enumerate().for_each(|(at, event)| match is_read[at].then(|| was_abandoned.next() == Some(true)) {
+            None => each(event, Known::Nothing),
+            Some(false) => each(event, Known::AsLive),
+            Some(true) => each(event, Known::AsAbandoned),
+        });
     }
 }
 
@@ -132,13 +138,13 @@ impl Outline {
         if let Position::After(locator) = cursor.0 {
             return (position_after(self, locator)..self.len()).collect();
         }
-        let is_unread = |(event, known): &(FollowedEvent, Known)| match known {
-            _ if event.replaced.is_some() => false,
-            Known::Nothing => true,
-            Known::AsLive => false,
-            Known::AsAbandoned => event.live,
-        };
-        self.followed().zip(cursor.known(self)).filter(is_unread).map(|(event, _)| event.position).collect()
+        let mut unread = Vec::new();
+        cursor.for_each_known(self, |event, known| {
+            if event.replaced.is_none() && (known == Known::Nothing || known == Known::AsAbandoned && event.live) {
+                unread.push(event.position);
+            }
+        });
+        unread
     }
 
     /// See [`Cursor::taken_back`]. `read` gives the event at a position.
@@ -147,15 +153,21 @@ impl Outline {
         cursor: &Cursor,
         mut read: impl FnMut(usize) -> Result<Event, E>,
     ) -> Result<Vec<Event>, E> {
+        let mut places = Vec::new();
+        if self.has_abandoned() {
+            cursor.for_each_known(self, |event, known| {
+                if known == Known::AsLive && !event.live {
+                    places.push(event);
+                }
+            });
+        }
         let mut gone = Vec::new();
-        for (event, known) in self.followed().zip(cursor.known(self)) {
-            if known == Known::AsLive && !event.live {
-                let shown = read(event.position)?;
-                gone.extend(match event.replaced {
-                    Some(index) => shown.replaced().get(index).cloned(),
-                    None => Some(shown),
-                });
-            }
+        for FollowedEvent { position, replaced, .. } in places {
+            let shown = read(position)?;
+            gone.extend(match replaced {
+                Some(index) => shown.replaced().get(index).cloned(),
+                None => Some(shown),
+            });
         }
         self.use_first_locators(&mut gone);
         Ok(gone)
@@ -168,15 +180,21 @@ impl Outline {
             is_unread[position] = true;
         }
         let was_read = |event: &FollowedEvent| event.replaced.is_some() || !is_unread[event.position];
-        let is_read: Vec<bool> = self.followed().map(|event| was_read(&event)).collect();
-        if !is_read.contains(&true) {
+        let files = files_of(self, was_read);
+        if files.iter().all(|file| file.read == 0) {
             return Cursor::default();
         }
-        let marks = choose_marks(self, &is_read);
-        let (unmarked, digests) = unmarked_events(self, &marks);
-        let is_read: Vec<bool> = unmarked.into_iter().map(|at| is_read[at]).collect();
-        let abandoned = abandoned::describe(self.followed().filter(was_read));
-        Cursor(Position::Read { marks, spans: span::describe(&digests, &is_read), abandoned })
+        let marks: Vec<Locator> = files.iter().filter_map(FileEvents::mark).take(MAX_MARKS).collect();
+        let (mut digests, mut is_read) = (Vec::new(), Vec::new());
+        if marks.len() < files.len() {
+            self.followed().filter(|event| mark_for(&marks, event.first_locator).is_none()).for_each(|event| {
+                digests.push(event.first_locator.digest());
+                is_read.push(was_read(&event));
+            });
+        }
+        let abandoned = self.has_abandoned().then(|| abandoned::describe(self.followed().filter(was_read)));
+        let spans = span::describe(&digests, &is_read);
+        Cursor(Position::Read { marks, spans, abandoned: abandoned.unwrap_or_default() })
     }
 }
 
@@ -192,13 +210,6 @@ fn position_after(outline: &Outline, locator: Locator) -> usize {
 
 fn mark_for(marks: &[Locator], locator: Locator) -> Option<Locator> {
     marks.iter().copied().find(|mark| mark.file() == locator.file())
-}
-
-/// The places among the followed events, and the digests, of those that are in no marked file.
-fn unmarked_events(outline: &Outline, marks: &[Locator]) -> (Vec<usize>, Vec<u32>) {
-    let locators = outline.followed().map(|event| event.first_locator).enumerate();
-    let unmarked = locators.filter(|(_, locator)| mark_for(marks, *locator).is_none());
-    unmarked.map(|(at, locator)| (at, locator.digest())).unzip()
 }
 
 /// The events of one generation of one part.
@@ -227,14 +238,23 @@ impl FileEvents {
     }
 }
 
-fn choose_marks(outline: &Outline, is_read: &[bool]) -> Vec<Locator> {
+/// Those of which most was read come first.
+fn files_of(outline: &Outline, was_read: impl Fn(&FollowedEvent) -> bool) -> Vec<FileEvents> {
     let mut files = BTreeMap::<_, FileEvents>::new();
-    for (event, &is_read) in outline.followed().zip(is_read) {
-        files.entry(event.first_locator.file()).or_default().add(event.first_locator, is_read);
-    }
+    // Nearly every event is in the file of the one before it.
+    let mut current = None::<(_, FileEvents)>;
+    outline.followed().for_each(|event| {
+        let file = event.first_locator.file();
+        if let Some((previous, events)) = current.take_if(|(previous, _)| *previous != file) {
+            files.insert(previous, events);
+        }
+        let (_, events) = current.get_or_insert_with(|| (file, files.remove(&file).unwrap_or_default()));
+        events.add(event.first_locator, was_read(&event));
+    });
+    files.extend(current);
     let mut files: Vec<FileEvents> = files.into_values().collect();
     files.sort_by_key(|file| Reverse(file.read));
-    files.iter().filter_map(FileEvents::mark).take(MAX_MARKS).collect()
+    files
 }
 
 impl From<Locator> for Cursor {

@@ -73,16 +73,19 @@ pub(super) fn describe(digests: &[u32], is_read: &[bool]) -> Vec<Span> {
     read.chunk_by(|_, next| !starts.contains(next)).map(span).collect()
 }
 
-/// A span for each range of chosen events. Past [`MAX_RANGES`], the oldest share one.
-pub(super) fn describe_ranges(digests: &[u32], is_chosen: &[bool]) -> Vec<Span> {
+/// A span for each run of neighbours among the events at these ascending `places`. Past [`MAX_RANGES`], the oldest
+/// share one.
+pub(super) fn describe_ranges(places: &[usize], digests: &[u32]) -> Vec<Span> {
+    let runs: Vec<usize> = places.chunk_by(|place, next| place + 1 == *next).map(<[usize]>::len).collect();
+    let (oldest, newest) = runs.split_at(runs.len().saturating_sub(MAX_RANGES - 1));
+    let lengths = [oldest.iter().sum()].into_iter().filter(|oldest| *oldest > 0).chain(newest.iter().copied());
     let checksums = Checksums::new(digests);
-    let span = |ranges: &[Range<usize>]| {
-        let sum = ranges.iter().fold(0u32, |sum, range| sum.wrapping_add(checksums.of(range.clone())));
-        Span { length: ranges.iter().map(Range::len).sum(), checksum: sum & CHECKSUM_MASK }
+    let mut end = 0;
+    let span = |length: usize| {
+        end += length;
+        Span { length, checksum: checksums.of(end - length..end) }
     };
-    let ranges = true_ranges(is_chosen);
-    let (oldest, newest) = ranges.split_at(ranges.len().saturating_sub(MAX_RANGES - 1));
-    [oldest].into_iter().filter(|oldest| !oldest.is_empty()).chain(newest.chunks(1)).map(span).collect()
+    lengths.map(span).collect()
 }
 
 /// How many events the spans hold.

@@ -1,14 +1,15 @@
 //! A session's events without their text, which is all that paging and following need.
 
+mod packing;
+
 use std::ops::Deref;
 
 use foldhash::HashMap;
-use serde::{Deserialize, Serialize};
 
 use crate::{Event, EventKind, Locator};
 
 /// An [`Event`]'s kind and place.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct EventStub {
     /// What happened.
     pub kind: EventKind,
@@ -20,37 +21,27 @@ pub struct EventStub {
     pub from_parent: bool,
     /// Where it is in the evidence.
     pub locator: Locator,
-    /// Its first locator, if that is another.
-    moved_from: Option<Locator>,
     /// How many events before it its [call](Event::call) is, or 0 if the outline has none.
     call_distance: u32,
-}
-
-impl EventStub {
-    /// See [`Event::first_locator`].
-    pub fn first_locator(&self) -> Locator {
-        self.moved_from.unwrap_or(self.locator)
-    }
 }
 
 impl From<&Event> for EventStub {
     fn from(event: &Event) -> Self {
         let Event { kind, live, nested, from_parent, locator, .. } = *event;
-        let moved_from = Some(event.first_locator()).filter(|first| *first != locator);
-        Self { kind, live, nested, from_parent, locator, moved_from, call_distance: 0 }
+        Self { kind, live, nested, from_parent, locator, call_distance: 0 }
     }
 }
 
 /// A stub for each of a session's events, in order, abandoned ones too.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Outline {
     stubs: Vec<EventStub>,
-    /// The events that others are [shown in place of](Event::replaces), in order.
-    replaced: Vec<FollowedEvent>,
+    /// In order, the events whose first locator is another, and those that others are shown in place of.
+    rewritten: Vec<FollowedEvent>,
 }
 
 /// An event that a follower may have had.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct FollowedEvent {
     /// Its position, or that of the event which replaced it.
     pub(crate) position: usize,
@@ -71,7 +62,7 @@ impl Outline {
     /// Keeps the first `kept` events, and goes on with `events`.
     pub fn replace_from(&mut self, kept: usize, events: &[Event]) {
         self.stubs.truncate(kept);
-        self.replaced.retain(|replaced| replaced.position < kept);
+        self.rewritten.retain(|event| event.position < kept);
         self.stubs.reserve_exact(events.len());
         let mut new_calls = HashMap::default();
         for event in events {
@@ -85,18 +76,23 @@ impl Outline {
                 new_calls.insert(event.locator, position);
             }
             self.stubs.push(EventStub { call_distance, ..event.into() });
-            self.replaced.extend(event.replaced().iter().enumerate().map(|(index, replaced)| FollowedEvent {
+            self.rewritten.extend(event.replaced().iter().enumerate().map(|(index, replaced)| FollowedEvent {
                 position,
                 replaced: Some(index),
                 first_locator: replaced.first_locator(),
                 live: replaced.live,
             }));
+            let first_locator = event.first_locator();
+            if first_locator != event.locator {
+                self.rewritten.push(FollowedEvent { position, replaced: None, first_locator, live: event.live });
+            }
         }
     }
 
     /// Where the event is that has this locator, or first had it.
     pub fn position_of(&self, locator: Locator) -> Option<usize> {
-        self.stubs.iter().position(|stub| stub.locator == locator || stub.moved_from == Some(locator))
+        let moved = self.moved().find(|event| event.first_locator == locator).map(|event| event.position);
+        self.stubs.iter().position(|stub| stub.locator == locator).into_iter().chain(moved).min()
     }
 
     /// Divides ascending positions as [`Step::group`](crate::Step::group) would divide their events, so that a session
@@ -121,7 +117,7 @@ impl Outline {
 
     /// Does for some of the session's events what [`Event::use_first_locators`] does for all.
     pub fn use_first_locators(&self, events: &mut [Event]) {
-        let moved = self.stubs.iter().filter_map(|stub| Some((stub.locator, stub.moved_from?)));
+        let moved = self.moved().map(|event| (self.stubs[event.position].locator, event.first_locator));
         let own = events.iter().map(|event| (event.locator, event.first_locator()));
         let first: HashMap<Locator, Locator> = moved.chain(own).collect();
         for event in events {
@@ -132,17 +128,25 @@ impl Outline {
 
     /// Each event, after those that it replaced.
     pub(crate) fn followed(&self) -> impl Iterator<Item = FollowedEvent> + Clone {
-        let mut replaced = self.replaced.iter().copied().peekable();
-        let mut position = 0;
-        std::iter::from_fn(move || {
-            replaced.next_if(|replaced| replaced.position == position).or_else(|| {
-                let stub = self.stubs.get(position)?;
-                let event =
-                    FollowedEvent { position, replaced: None, first_locator: stub.first_locator(), live: stub.live };
-                position += 1;
-                Some(event)
-            })
+        let as_it_is = |position: usize| {
+            let EventStub { locator, live, .. } = self.stubs[position];
+            FollowedEvent { position, replaced: None, first_locator: locator, live }
+        };
+        let mut next = 0;
+        self.rewritten.iter().map(Some).chain([None]).flat_map(move |rewritten| {
+            let before = next..rewritten.map_or(self.stubs.len(), |event| event.position);
+            next = before.end + usize::from(rewritten.is_some_and(|event| event.replaced.is_none()));
+            before.map(as_it_is).chain(rewritten.copied())
         })
+    }
+
+    /// Whether any of the [followed](Self::followed) events is not live.
+    pub(crate) fn has_abandoned(&self) -> bool {
+        self.stubs.iter().any(|stub| !stub.live) || self.rewritten.iter().any(|event| !event.live)
+    }
+
+    fn moved(&self) -> impl Iterator<Item = &FollowedEvent> {
+        self.rewritten.iter().filter(|event| event.replaced.is_none())
     }
 }
 
