@@ -18,6 +18,8 @@ use crate::{Filter, parallel};
 /// as much may be read in looking for some of them.
 const BYTES_PER_WORD: u64 = 16 << 20;
 const MAX_BYTES: u64 = 32 << 20;
+/// Prefixes match most of a text, which is slow to check. Each so many of them add one to what the budgets are divided by.
+const PREFIXES_PER_DIVISOR: u32 = 3;
 /// The most sessions whose best events are decoded at once.
 const MAX_READ_AHEAD: usize = 32;
 
@@ -72,7 +74,8 @@ impl Searcher<'_> {
 
             let limit = filter.limit.unwrap_or(usize::MAX);
             let words: usize = query.typed.iter().map(|index| query.terms[*index].needs.words.len()).sum();
-            let mut budget = (BYTES_PER_WORD * words.saturating_sub(1) as u64).min(MAX_BYTES);
+            let divisor = u64::from(1 + query.terms_where(|term| term.open_ended).count_ones() / PREFIXES_PER_DIVISOR);
+            let mut budget = (BYTES_PER_WORD * words.saturating_sub(1) as u64).min(MAX_BYTES) / divisor;
             let mut hits = Hits { searcher: *self, query, scan: &scan, sessions: Vec::new(), best_score: None };
             let mut others = Vec::new();
             while hits.sessions.len() < limit {
@@ -101,7 +104,7 @@ impl Searcher<'_> {
                 return Ok(hits.sessions.concat());
             }
 
-            let mut budget = BYTES_PER_WORD;
+            let mut budget = BYTES_PER_WORD / divisor;
             for candidate in &mut others {
                 if query.any {
                     // Among alternatives, two side by side must not outrank three apart.

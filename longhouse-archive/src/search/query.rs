@@ -190,7 +190,7 @@ pub(super) struct Term {
     breaks: Vec<usize>,
     /// Its letters, as the parts of its words.
     parts: Vec<String>,
-    open_ended: bool,
+    pub(super) open_ended: bool,
     /// Whether it may be a commit hash, and so also matches other lengths of itself.
     may_be_hash: bool,
 }

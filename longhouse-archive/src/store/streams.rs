@@ -110,7 +110,20 @@ impl Catalog {
     }
 
     pub(crate) fn chunks(&self, stream: StreamKey) -> Result<Vec<Chunk>> {
-        self.all("SELECT id, start, length, hash FROM chunks WHERE stream = ? ORDER BY start", [stream], chunk)
+        self.chunks_from(stream, 0)
+    }
+
+    /// The chunks that begin at `start` or later.
+    pub(crate) fn chunks_from(&self, stream: StreamKey, start: u64) -> Result<Vec<Chunk>> {
+        let sql = "SELECT id, start, length, hash FROM chunks WHERE stream = ? AND start >= ? ORDER BY start";
+        self.all(sql, (stream, start), chunk)
+    }
+
+    /// The last chunk that begins before `offset`.
+    pub(crate) fn chunk_before(&self, stream: StreamKey, offset: u64) -> Result<Option<Chunk>> {
+        let sql =
+            "SELECT id, start, length, hash FROM chunks WHERE stream = ? AND start < ? ORDER BY start DESC LIMIT 1";
+        self.first(sql, (stream, offset), chunk)
     }
 
     /// How many bytes a stream has. One that has gone has none.

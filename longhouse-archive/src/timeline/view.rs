@@ -43,7 +43,7 @@ impl<'a> View<'a> {
         let end = self.limits.and_then(|limits| limits.read.get(&stream.key).copied()).unwrap_or(u64::MAX);
         let bookmark = (start > 0).then(|| self.catalog.bookmark_before(stream.key, start)).transpose()?;
         let mut length = 0;
-        for chunk in self.catalog.chunks(stream.key)?.iter().filter(|chunk| (start..end).contains(&chunk.start)) {
+        for chunk in self.catalog.chunks_from(stream.key, start)?.iter().take_while(|chunk| chunk.start < end) {
             length = chunk.end().min(end);
             let bytes = unpack(self.catalog, chunk)?;
             let bytes = &bytes[..(length - chunk.start) as usize];

@@ -67,9 +67,8 @@ impl Window<'_> {
         for (stream, length) in &self.growth.read {
             let part = &stream.generation.part;
             if *length > reach && part.framing == Framing::Lines && part.role != Role::Journal {
-                let chunks = self.arranger.catalog.chunks(stream.key)?.into_iter();
-                let start = chunks.map(|chunk| chunk.start).rfind(|start| *start <= length - reach);
-                starts.extend(start.filter(|start| *start > 0).map(|start| (stream.key, start)));
+                let first = self.arranger.catalog.chunk_before(stream.key, length - reach)?;
+                starts.extend(first.filter(|chunk| chunk.start > 0).map(|chunk| (stream.key, chunk.start)));
             }
         }
         Ok(starts)
@@ -126,7 +125,7 @@ impl Window<'_> {
     /// A line that was half written when it was last read counts as new.
     fn start_of_line(&self, stream: &Stream, offset: u64) -> Result<u64> {
         let catalog = self.arranger.catalog;
-        let Some(chunk) = catalog.chunks(stream.key)?.into_iter().rfind(|chunk| chunk.start < offset) else {
+        let Some(chunk) = catalog.chunk_before(stream.key, offset)? else {
             return Ok(0);
         };
         let bytes = unpack(catalog, &chunk)?;
