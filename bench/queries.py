@@ -29,7 +29,7 @@ QUERIES = {
     "a phrase that is common": "search '\"self return\"'",
     "common words, as a rare phrase": "search '\"the the the\"'",
     "common words, as no phrase": "search '\"error return self the if\"'",
-    "four such phrases": "search '\"the the the\" \"if the self\" \"to in is\" \"self the of\"'",
+    "four such phrases": 'search \'"the the the" "if the self" "to in is" "self the of"\'',
     "six common words": "search the of and to in is",
     "any of four": "search --any the error self return",
     "but not a phrase": "search the --not '\"self return\"'",
