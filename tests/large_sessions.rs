@@ -136,6 +136,22 @@ fn a_growing_claude_session_is_arranged_from_its_end() {
     reader.check("big", "a rewrite");
 }
 
+#[test]
+fn a_subagent_is_read_without_its_large_parent_until_it_may_be_abandoned() {
+    let mut reader = Reader::new(World::new());
+    let big = claude_session(5).prompt("Delegate.").call("Task", json!({ "prompt": "Look." }));
+    let big = big.amend("toolUseResult", json!({ "agentId": "scout" })).reply("Done.").save(&reader.world);
+    Transcript::new("scout").prompt("Look.").reply("Seen.").save_under("big", &reader.world);
+    let parent = reader.session("big");
+    let scout = reader.archive.children(&parent).unwrap().remove(0).id.to_string();
+    reader.check("big", "the import");
+    assert!(reader.check_locally(&scout, "the import").iter().all(|event| event.live));
+    big.rewind(4, "Do it yourself.").save(&reader.world);
+    assert!(reader.check(&scout, "a rewind").iter().all(|event| !event.live));
+    reader.world.run(&["rebuild"]);
+    assert!(reader.check(&scout, "a rebuild").iter().all(|event| !event.live));
+}
+
 fn rollout_line(kind: &str, payload: Value) -> String {
     json!({ "timestamp": "2026-03-01T10:00:00Z", "type": kind, "payload": payload }).to_string() + "\n"
 }

@@ -350,14 +350,16 @@ fn a_phrase_of_common_words_is_found_among_many_chunks_that_hold_them_apart() {
         Transcript::new(&format!("apart{number}")).prompt("Reponse, la, de: pool of the leak.").save(&world);
     }
     Transcript::new("escaped").prompt("Other words.").tool("make", "De\n\t\x1b[1mla\x1b[0m \"RÉPONSE\"").save(&world);
+    Transcript::new("wide").prompt("ｄｅ la ré\u{200b}ponse").save(&world);
     Transcript::new("partly").prompt("Leak, and of the pool.").save(&world);
     Transcript::new("whole").prompt("Other words.").reply("It is the leak of the pool.").save(&world);
 
-    assert_eq!(world.found("\"de la reponse\""), ["escaped"]);
-    assert_eq!(world.found("de la reponse")[0], "escaped");
+    let mut found = world.found("\"de la reponse\"");
+    found.sort();
+    assert_eq!(found, ["escaped", "wide"]);
     assert_eq!(world.found("leak of the pool")[..2], ["whole", "partly"]);
     let hits = world.json(&["search", "reponse", "--not", "\"pool of the leak\""]);
-    assert_eq!(list(hits).len(), 1);
+    assert_eq!(list(hits).len(), 2);
 }
 
 #[test]

@@ -116,6 +116,10 @@ impl FetchedChunk {
         self.chunk.start
     }
 
+    pub(crate) fn length(&self) -> u64 {
+        self.chunk.length
+    }
+
     /// Its bytes without the payloads. They are not checked.
     pub(crate) fn frame(&self) -> Result<Vec<u8>> {
         let frame = self.pieces.iter().find(|(place, _)| place.is_none());

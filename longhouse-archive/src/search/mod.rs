@@ -13,6 +13,7 @@ mod phrase_scan;
 mod query;
 mod rank;
 mod recall;
+mod runs;
 mod searcher;
 mod snippet;
 mod spelling;

@@ -17,16 +17,16 @@ use crate::{Filter, parallel};
 /// How much evidence may be read for each word after the first, in looking for all of them side by side. Once more
 /// as much may be read in looking for some of them.
 const BYTES_PER_WORD: u64 = 16 << 20;
-const MAX_BYTES: u64 = 32 << 20;
-/// Prefixes match most of a text, which is slow to check. Each so many of them add one to what the budgets are divided by.
-const PREFIXES_PER_DIVISOR: u32 = 3;
+const MAX_BYTES: u64 = 96 << 20;
+/// A prefix matches much of a text, and so is slow to check. The budgets are halved for each so many.
+const PREFIXES_PER_HALVING: u32 = 4;
 /// The most sessions whose best events are decoded at once.
 const MAX_READ_AHEAD: usize = 32;
 
 /// A ranked session, and the most terms that are known to stand side by side in it.
 pub(super) struct Candidate {
     pub(super) ranked: Ranked,
-    run: usize,
+    pub(super) run: usize,
     /// The event with the longest run, and the run's length. One term is a run only if it is the whole query.
     pub(super) side_by_side: Option<(usize, Found)>,
 }
@@ -34,6 +34,11 @@ pub(super) struct Candidate {
 impl Candidate {
     pub(super) fn new(ranked: Ranked) -> Self {
         Self { run: ranked.title.run.max(1), ranked, side_by_side: None }
+    }
+
+    /// The longest run that has been found in its events.
+    pub(super) fn longest_run(&self) -> usize {
+        self.side_by_side.as_ref().map_or(1, |(run, _)| *run)
     }
 }
 
@@ -74,8 +79,8 @@ impl Searcher<'_> {
 
             let limit = filter.limit.unwrap_or(usize::MAX);
             let words: usize = query.typed.iter().map(|index| query.terms[*index].needs.words.len()).sum();
-            let divisor = u64::from(1 + query.terms_where(|term| term.open_ended).count_ones() / PREFIXES_PER_DIVISOR);
-            let mut budget = (BYTES_PER_WORD * words.saturating_sub(1) as u64).min(MAX_BYTES) / divisor;
+            let halvings = query.terms_where(|term| term.open_ended).count_ones() / PREFIXES_PER_HALVING;
+            let mut budget = (BYTES_PER_WORD * words.saturating_sub(1) as u64).min(MAX_BYTES) >> halvings;
             let mut hits = Hits { searcher: *self, query, scan: &scan, sessions: Vec::new(), best_score: None };
             let mut others = Vec::new();
             while hits.sessions.len() < limit {
@@ -91,8 +96,8 @@ impl Searcher<'_> {
                 if is_one_word {
                     self.read_best_events(&mut candidates)?;
                 }
-                for mut candidate in candidates {
-                    self.look_for_run(query, &mut candidate, |terms| query.is_whole(terms), &scan, &mut budget)?;
+                self.look_for_runs(query, &mut candidates, |terms| query.is_whole(terms), &mut budget)?;
+                for candidate in candidates {
                     if candidate.run == query.typed.len() {
                         hits.add(candidate, &mut exclusion)?;
                     } else {
@@ -104,17 +109,12 @@ impl Searcher<'_> {
                 return Ok(hits.sessions.concat());
             }
 
-            let mut budget = BYTES_PER_WORD / divisor;
-            for candidate in &mut others {
-                if query.any {
-                    // Among alternatives, two side by side must not outrank three apart.
-                    candidate.run = 1;
-                } else {
-                    // An event that has every term has been read already, unless the scan ruled it out.
-                    let is_unread = |terms: Terms| !query.is_whole(terms) || scan.looks_for_whole_run();
-                    let has_some = |terms: Terms| is_unread(terms) && query.has_neighbours_in(terms);
-                    self.look_for_run(query, candidate, has_some, &PhraseScan::default(), &mut budget)?;
-                }
+            if query.any {
+                // Among alternatives, two side by side must not outrank three apart.
+                others.iter_mut().for_each(|candidate| candidate.run = 1);
+            } else {
+                let has_some = |terms: Terms| !query.is_whole(terms) && query.has_neighbours_in(terms);
+                self.look_for_runs(query, &mut others, has_some, &mut (BYTES_PER_WORD >> halvings))?;
             }
             others.sort_by_key(|candidate| Reverse(candidate.run));
             for candidate in others {
@@ -138,31 +138,6 @@ impl Searcher<'_> {
         for (candidate, events) in candidates.iter_mut().zip(decoded) {
             let best = events?.and_then(|mut events| events.pop());
             candidate.side_by_side = best.map(|(document, event)| (1, Found { stream: document.stream, event }));
-        }
-        Ok(())
-    }
-
-    /// Reads the candidate's events whose terms are `wanted`, for a longer run than it has.
-    fn look_for_run(
-        &self,
-        query: &Query,
-        candidate: &mut Candidate,
-        wanted: impl Fn(Terms) -> bool,
-        scan: &PhraseScan,
-        budget: &mut u64,
-    ) -> Result<()> {
-        if query.typed.len() < 2 || *budget == 0 {
-            return Ok(());
-        }
-        let documents: Vec<_> =
-            candidate.ranked.documents.iter().copied().filter(|document| wanted(document.terms)).collect();
-        let to_beat = candidate.side_by_side.as_ref().map_or(1, |(run, _)| *run);
-        if !documents.is_empty()
-            && let Some(reader) = self.reader(candidate.ranked.session)?
-            && let Some((run, found)) = reader.longest_run(query, &documents, to_beat, scan, budget)?
-        {
-            candidate.run = candidate.run.max(run);
-            candidate.side_by_side = Some((run, found));
         }
         Ok(())
     }

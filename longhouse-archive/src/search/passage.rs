@@ -15,9 +15,6 @@ use crate::error::Result;
 use crate::evidence::FetchedChunk;
 use crate::store::{Generation, Stream, StreamKey};
 
-/// Ruling a chunk out by a scan costs this much less of a budget than reading it.
-const SCAN_DISCOUNT: u64 = 8;
-
 pub(super) enum MatchResult {
     /// Some phrase's words are there, but not together.
     NoMatch,
@@ -54,7 +51,7 @@ impl<'a> EventReader<'a> {
             if best.is_some() && (query.any || !has_unproven(&documents)) {
                 continue;
             }
-            let ruled_out = scan.ruled_out(self.searcher, documents[0].chunk)?.terms;
+            let ruled_out = scan.ruled_out(self.searcher, documents[0].chunk)?;
             documents.iter_mut().for_each(|document| document.terms &= !ruled_out);
             documents.retain(|document| document.terms != 0);
             let unproven = has_unproven(&documents);
@@ -96,46 +93,9 @@ impl<'a> EventReader<'a> {
         chunks.first().map(|documents| self.fetch(&documents[..1])).transpose()
     }
 
-    /// The event among `documents` in which most terms stand side by side, and how many, if that is more than
-    /// `to_beat`. The bytes of evidence that it reads come off the `budget`, and it stops when that is spent.
-    pub(super) fn longest_run(
-        mut self,
-        query: &Query,
-        documents: &[Document],
-        mut to_beat: usize,
-        scan: &PhraseScan,
-        budget: &mut u64,
-    ) -> Result<Option<(usize, Found)>> {
-        let mut best = None;
-        for documents in self.chunks_best_first(documents)? {
-            if *budget == 0 {
-                break;
-            }
-            let bytes = self.searcher.archive.catalog.chunk(documents[0].chunk)?.length;
-            if scan.ruled_out(self.searcher, documents[0].chunk)?.whole_run {
-                *budget = budget.saturating_sub(bytes / SCAN_DISCOUNT);
-                continue;
-            }
-            *budget = budget.saturating_sub(bytes);
-            let mut events = self.events(&documents)?;
-            events.sort_by_key(|(document, _)| Reverse(document.weight));
-            for (document, event) in events {
-                let Some((event, held)) = self.searcher.matching(query, event, |held| held.run > to_beat) else {
-                    continue;
-                };
-                to_beat = held.run;
-                best = Some((held.run, Found { stream: document.stream, event }));
-                if held.run == query.typed.len() {
-                    return Ok(best);
-                }
-            }
-        }
-        Ok(best)
-    }
-
     /// The documents of each chunk, with the best chunk and its best document first: most terms, then
     /// the fullest kind of part, the weightiest event, the current generation, and the earliest.
-    fn chunks_best_first(&mut self, documents: &[Document]) -> Result<Vec<Vec<Document>>> {
+    pub(super) fn chunks_best_first(&mut self, documents: &[Document]) -> Result<Vec<Vec<Document>>> {
         let mut chunks = Vec::new();
         for documents in documents.chunk_by(|a, b| a.chunk == b.chunk) {
             let mut documents = documents.to_vec();
@@ -191,6 +151,11 @@ pub(super) struct FetchedEvents<'a> {
 }
 
 impl FetchedEvents<'_> {
+    /// The size of their chunk.
+    pub(super) fn bytes(&self) -> u64 {
+        self.chunk.length()
+    }
+
     /// In source order. They have not been screened.
     pub(super) fn decode(&self) -> Result<Vec<(Document, Event)>> {
         let bytes = self.chunk.unpack()?;

@@ -8,7 +8,7 @@ use std::cell::{Cell, RefCell};
 use std::ops::Range;
 
 use foldhash::HashMap;
-use regex::bytes::{Regex, RegexBuilder};
+use regex::bytes::Regex;
 
 use super::Searcher;
 use super::query::{Query, Term, Terms};
@@ -17,7 +17,7 @@ use crate::error::Result;
 use crate::evidence::FetchedChunk;
 use crate::parallel;
 use crate::store::{ChunkKey, StreamKey};
-use crate::tokens::fold;
+use crate::tokens::folded_json;
 
 /// Up to this many chunks are decoded and checked exactly.
 const MAX_EXACT_CHUNKS: usize = 48;
@@ -25,25 +25,17 @@ const MAX_EXACT_CHUNKS: usize = 48;
 const MAX_BATCH: usize = 64;
 
 /// What can stand between two words in JSON, even JSON within JSON: a colour code, an escape, or no letter.
-const BETWEEN: &str = r"(?:\\+u001b\[[0-9;]*[a-z]|\\+u[0-9a-f]{4}|\\+[bfnrt]|[^a-z0-9])*";
-
-/// What a chunk cannot hold.
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct RuledOut {
-    pub(super) terms: Terms,
-    /// All of the query's terms, side by side as they were typed.
-    pub(super) whole_run: bool,
-}
+const BETWEEN: &str = r"(?-u:\\+u001b\[[0-9;]*[a-z]|\\+u[0-9a-f]{4}|\\+[bfnrt]|[^a-z0-9])*";
 
 #[derive(Default)]
 pub(super) struct PhraseScan {
     /// Each costly phrase's bit among the terms, and its pattern.
     phrases: Vec<(Terms, Regex)>,
-    whole_run: Option<Regex>,
     /// The chunks that may be asked about, with those of the likeliest sessions first.
     chunks: Vec<(StreamKey, ChunkKey)>,
     places: HashMap<ChunkKey, usize>,
-    known: RefCell<HashMap<ChunkKey, RuledOut>>,
+    /// The phrases that each scanned chunk lacks.
+    known: RefCell<HashMap<ChunkKey, Terms>>,
     /// How many chunks in a row it has ruled out. The more, the further it scans ahead.
     misses: Cell<usize>,
 }
@@ -52,48 +44,37 @@ impl PhraseScan {
     /// `documents` are those of all the sessions that may match, chunk by chunk, and the likeliest first.
     pub(super) fn new<'a>(query: &Query, documents: impl Iterator<Item = &'a [Document]>) -> Self {
         let phrases = query.terms_where(|term| !term.exact);
-        let is_run = query.typed.len() > 1;
-        if phrases == 0 && !is_run {
+        if phrases == 0 {
             return Self::default();
         }
-        // Each chunk with the phrases that it may hold, and whether one event has every term.
-        let mut candidates = Vec::new();
-        for documents in documents.flat_map(|documents| documents.chunk_by(|a, b| a.chunk == b.chunk)) {
+        let with_phrases = |documents: &[Document]| {
             let terms = documents.iter().fold(0, |terms, document| terms | document.terms) & phrases;
-            let may_hold_run = is_run && documents.iter().any(|document| query.is_whole(document.terms));
-            if terms != 0 || may_hold_run {
-                candidates.push((documents[0], terms, may_hold_run));
-            }
-        }
+            (terms != 0).then(|| (documents[0], terms))
+        };
+        let chunks = documents.flat_map(|documents| documents.chunk_by(|a, b| a.chunk == b.chunk));
+        let candidates: Vec<(Document, Terms)> = chunks.filter_map(with_phrases).collect();
 
         let mut scan = Self::default();
         for (index, term) in query.terms.iter().enumerate() {
-            if candidates.iter().filter(|(_, terms, _)| terms >> index & 1 == 1).count() > MAX_EXACT_CHUNKS {
-                scan.phrases.extend(pattern([term]).map(|pattern| (1 << index, pattern)));
+            if candidates.iter().filter(|(_, terms)| terms >> index & 1 == 1).count() > MAX_EXACT_CHUNKS {
+                scan.phrases.extend(pattern(term).map(|pattern| (1 << index, pattern)));
             }
         }
-        if candidates.iter().filter(|(.., may_hold_run)| *may_hold_run).count() > MAX_EXACT_CHUNKS {
-            scan.whole_run = pattern(query.typed.iter().map(|index| &query.terms[*index]));
-        }
-        if !scan.phrases.is_empty() || scan.whole_run.is_some() {
-            scan.chunks = candidates.iter().map(|(document, ..)| (document.stream, document.chunk)).collect();
+        if !scan.phrases.is_empty() {
+            scan.chunks = candidates.iter().map(|(document, _)| (document.stream, document.chunk)).collect();
             scan.places = scan.chunks.iter().map(|(_, chunk)| *chunk).zip(0..).collect();
         }
         scan
     }
 
-    pub(super) fn looks_for_whole_run(&self) -> bool {
-        self.whole_run.is_some()
-    }
-
-    pub(super) fn ruled_out(&self, searcher: Searcher<'_>, chunk: ChunkKey) -> Result<RuledOut> {
-        let Some(&place) = self.places.get(&chunk) else { return Ok(RuledOut::default()) };
+    /// The terms that a chunk cannot hold.
+    pub(super) fn ruled_out(&self, searcher: Searcher<'_>, chunk: ChunkKey) -> Result<Terms> {
+        let Some(&place) = self.places.get(&chunk) else { return Ok(0) };
         if !self.known.borrow().contains_key(&chunk) {
             self.scan(searcher, place..self.chunks.len())?;
         }
         let ruled_out = self.known.borrow()[&chunk];
-        let is_miss = ruled_out.terms != 0 || ruled_out.whole_run;
-        self.misses.set(if is_miss { self.misses.get() + 1 } else { 0 });
+        self.misses.set(if ruled_out == 0 { 0 } else { self.misses.get() + 1 });
         Ok(ruled_out)
     }
 
@@ -110,13 +91,12 @@ impl PhraseScan {
             let is_text = provider.is_some_and(|provider| provider.holds_plain_text(&stream.generation.part));
             batch.push((chunk, is_text.then(|| FetchedChunk::new(catalog, &catalog.chunk(chunk)?)).transpose()?));
         }
-        let (phrases, whole_run) = (&self.phrases, &self.whole_run);
-        let scanned = parallel::map(&batch, |(_, fetched)| -> Result<RuledOut> {
-            let Some(fetched) = fetched else { return Ok(RuledOut::default()) };
-            let text = folded(fetched.frame()?);
+        let phrases = &self.phrases;
+        let scanned = parallel::map(&batch, |(_, fetched)| -> Result<Terms> {
+            let Some(fetched) = fetched else { return Ok(0) };
+            let text = folded_json(fetched.frame()?);
             let lacking = phrases.iter().filter(|(_, pattern)| !pattern.is_match(&text));
-            let terms = lacking.fold(0, |terms, (term, _)| terms | term);
-            Ok(RuledOut { terms, whole_run: whole_run.as_ref().is_some_and(|pattern| !pattern.is_match(&text)) })
+            Ok(lacking.fold(0, |terms, (term, _)| terms | term))
         });
         for ((chunk, _), ruled_out) in batch.iter().zip(scanned) {
             known.insert(*chunk, ruled_out?);
@@ -125,56 +105,53 @@ impl PhraseScan {
     }
 }
 
-/// Finds these terms one after another in [`folded`] bytes. `None` unless they are all in ASCII.
-fn pattern<'a>(terms: impl IntoIterator<Item = &'a Term>) -> Option<Regex> {
-    let mut words = Vec::new();
-    for term in terms {
-        let (parts, is_open_ended) = term.spelling().filter(|(parts, _)| parts.iter().all(|part| part.is_ascii()))?;
-        words.push(parts.join(BETWEEN) + if is_open_ended { "[a-z0-9]*" } else { "" });
-    }
-    RegexBuilder::new(&words.join(BETWEEN)).unicode(false).build().ok()
-}
-
-/// The bytes in lower case, and with Latin letters as they are typed.
-fn folded(mut bytes: Vec<u8>) -> Vec<u8> {
-    bytes.make_ascii_lowercase();
-    // These begin the letters of Latin-1 and Latin Extended, and those with a dot or a hook.
-    let begins_letter = |byte: &u8| matches!(byte, 0xC3..=0xCD | 0xE1);
-    let has_letter = |block: &[u8]| block.iter().fold(false, |found, byte| found | begins_letter(byte));
-    if !bytes.chunks(256).any(has_letter) {
-        return bytes;
-    }
-    let mut plain = Vec::with_capacity(bytes.len());
-    let mut letter = String::new();
-    for block in bytes.chunk_by(|_, next| !begins_letter(next)) {
-        let first = block[..block.len().min(3)].utf8_chunks().next().and_then(|chunk| chunk.valid().chars().next());
-        let length = first.filter(|_| begins_letter(&block[0])).map_or(0, char::len_utf8);
-        letter.clear();
-        fold(str::from_utf8(&block[..length]).unwrap_or_default(), &mut letter);
-        plain.extend_from_slice(letter.as_bytes());
-        plain.extend_from_slice(&block[length..]);
-    }
-    plain
+/// Finds a term in [folded](folded_json) bytes.
+fn pattern(term: &Term) -> Option<Regex> {
+    // A word also matches an identifier that has its letters in several parts.
+    let with_underscores = |part: &String| {
+        let letters: Vec<String> = part.chars().map(|letter| regex::escape(letter.encode_utf8(&mut [0; 4]))).collect();
+        letters.join("_*")
+    };
+    Regex::new(&term.spelling()?.iter().map(with_underscores).collect::<Vec<_>>().join(BETWEEN)).ok()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    /// As Python writes JSON, with only ASCII.
+    fn with_escapes(json: &str) -> String {
+        let unit = |unit: u16| if unit < 0x80 { char::from(unit as u8).to_string() } else { format!("\\u{unit:04X}") };
+        json.encode_utf16().map(unit).collect()
+    }
+
+    /// In JSON, and in JSON within JSON, each with and without escapes.
+    fn is_seen(phrase: &str, text: &str) -> [bool; 4] {
+        let pattern = pattern(&Query::new(&format!("\"{phrase}\"")).terms[0]).unwrap();
+        let once = serde_json::to_string(text).unwrap();
+        let twice = |json: &str| serde_json::to_string(json).unwrap();
+        [twice(&once), twice(&with_escapes(&once)), with_escapes(&once), once]
+            .map(|json| pattern.is_match(&folded_json(json.into_bytes())))
+    }
+
     #[test]
-    fn a_phrase_is_seen_through_json_case_accents_and_colours() {
-        let query = Query::new("\"de la reponse\" is_not*");
-        let holds = |term: usize, text: &str| {
-            let once = serde_json::to_string(text).unwrap();
-            let twice = serde_json::to_string(&once).unwrap();
-            let pattern = pattern([&query.terms[term]]).unwrap();
-            [once, twice].map(|json| pattern.is_match(&folded(json.into_bytes())))
-        };
-        for text in ["De la RÉPONSE", "de\n\tla \"re\u{301}ponse", "de \x1b[1;31mla\x1b[0m → reponse", "deLaReponse"]
-        {
-            assert_eq!(holds(0, text), [true; 2], "{text}");
+    fn the_scan_sees_a_phrase_wherever_a_match_does() {
+        for (phrase, text) in [
+            ("de la reponse", "De la RÉPONSE"),
+            ("de la reponse", "de\n\tla \"re\u{301}ponse"),
+            ("de la reponse", "de \x1b[1;31mla\x1b[0m → reponse"),
+            ("de la reponse", "deLaReponse"),
+            ("open the file", "ｏｐｅｎ the ﬁle"),
+            ("open the file", "open™ 𝐭𝐡𝐞 fi\u{200b}l\u{ad}e"),
+            ("the filename", "the file_name"),
+            ("x2 strasse lodz tieng", "x² Straße, Łódź; Tiếng"),
+            ("и в этом", "И в ЭТОМ"),
+            ("的 连接池", "的连接池"),
+            ("it is_not*", "it isNothing"),
+        ] {
+            assert!(!Query::new(&format!("\"{phrase}\"")).highlights(text).is_empty(), "{text}");
+            assert_eq!(is_seen(phrase, text), [true; 4], "{text}");
         }
-        assert_eq!(holds(0, "de la belle reponse"), [false; 2]);
-        assert_eq!([holds(1, "isNothing"), holds(1, "is so not")], [[true; 2], [false; 2]]);
+        assert_eq!(is_seen("de la reponse", "de la belle réponse"), [false; 4]);
     }
 }

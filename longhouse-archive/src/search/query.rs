@@ -235,9 +235,9 @@ impl Term {
         Some(term)
     }
 
-    /// The parts of its words, and whether the last may go on. `None` if other letters can match it too.
-    pub(super) fn spelling(&self) -> Option<(&[String], bool)> {
-        (!self.may_be_hash).then_some((&self.parts, self.open_ended))
+    /// The parts of its words. `None` if other letters can match it too.
+    pub(super) fn spelling(&self) -> Option<&[String]> {
+        (!self.may_be_hash).then_some(&self.parts)
     }
 
     /// Where the term occurs in a text, in bytes.

@@ -1,7 +1,7 @@
 //! The format of the archive. A released migration never changes; a change is the next file.
 
 use super::Catalog;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, with_context};
 
 pub(super) const NAME: &str = "archive";
 pub(super) const MIGRATIONS: &[&str] = &[
@@ -57,6 +57,7 @@ impl Catalog {
             return Ok(());
         }
         if is_behind || self.one("PRAGMA journal_mode", (), |row| row.get::<String>(0))? != "wal" {
+            let is_new = !self.any("SELECT 1 FROM sqlite_schema", ())?;
             let prepared = self.lock().and_then(|_lock| {
                 self.db.use_write_ahead_log()?;
                 Ok(self.db.migrate(NAME, MIGRATIONS, || self.create_local_machine())?)
@@ -64,6 +65,11 @@ impl Catalog {
             match prepared {
                 // A backup on a read-only disk can be read as it is.
                 Err(Error::Unwritable(_)) if !is_behind => {}
+                Err(Error::Unwritable(cause)) => {
+                    let need = "it is of an earlier format, and has to be upgraded before it can be read; \
+                                if this disk cannot be written, copy the data folder to another";
+                    return Err(Error::Unwritable(if is_new { cause } else { with_context(need, cause) }));
+                }
                 prepared => prepared?,
             }
         }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use longhouse_core::{Event, Framing, Outline, Provider, Registry, Role};
+use longhouse_core::{Event, EventKind, Framing, NativeId, Outline, Provider, Registry, Role};
 
 use super::Timeline;
 use super::basis::Basis;
@@ -34,6 +34,8 @@ pub(crate) struct Arranger<'a> {
     pub(super) catalog: &'a Catalog,
     pub(super) provider: &'a Provider,
     pub(super) session: SessionRef,
+    /// Whether another session's renderer asked for it. Two could ask for each other without end.
+    is_relative: bool,
 }
 
 /// A timeline, and the evidence that it stands for.
@@ -48,7 +50,7 @@ struct Arrangement<'a> {
 impl<'a> Arranger<'a> {
     pub(crate) fn new(catalog: &'a Catalog, registry: &'a Registry, session: SessionRef) -> Result<Self> {
         let provider = registry.get(&session.provider).ok_or_else(|| Error::NoRenderer(session.provider.clone()))?;
-        Ok(Self { catalog, provider, session })
+        Ok(Self { catalog, provider, session, is_relative: false })
     }
 
     /// All of the session's events, from its evidence alone.
@@ -58,6 +60,27 @@ impl<'a> Arranger<'a> {
 
     /// The caller holds a snapshot for as long as it reads the timeline.
     pub(crate) fn timeline(&self) -> Result<Timeline<'a>> {
+        Ok(self.current()?.timeline)
+    }
+
+    /// The abandoned tool calls of a relative, and the evidence that they stand for. `None` unless it is large.
+    pub(super) fn abandoned_calls_of(&self, relative: &NativeId) -> Result<Option<(Vec<Event>, Basis)>> {
+        let streams = self.catalog.streams(self.session.scope, relative)?;
+        let mut bytes = 0;
+        for stream in streams.iter().filter(|stream| stream.generation.part.role == Role::Transcript) {
+            bytes += self.catalog.stream_length(stream.key)?;
+        }
+        let Some(stream) = streams.first().filter(|stream| bytes >= STORED_BYTES && stream.session != self.session.key)
+        else {
+            return Ok(None);
+        };
+        let relative = Self { session: self.catalog.session_ref(stream.session)?, is_relative: true, ..*self };
+        let Arrangement { timeline, basis, .. } = relative.current()?;
+        let calls = timeline.events(timeline.positions(|event| !event.live && event.kind == EventKind::ToolCall))?;
+        Ok(Some((calls, basis)))
+    }
+
+    fn current(&self) -> Result<Arrangement<'a>> {
         let mut arrangement = self.load()?;
         let is_current = match &mut arrangement {
             Some(stored) => self.extend(stored, None)?,
@@ -71,7 +94,7 @@ impl<'a> Arranger<'a> {
             // A full disk or another writer costs only the next read its speed.
             let _ = self.store_beside_snapshot(&arrangement);
         }
-        Ok(arrangement.timeline)
+        Ok(arrangement)
     }
 
     pub(super) fn arrange(&self, view: &View<'_>) -> Result<Vec<Event>> {
@@ -142,6 +165,7 @@ impl<'a> Arranger<'a> {
     fn arrange_afresh(&self, outdated: Option<Arrangement<'a>>, limits: Option<&Basis>) -> Result<Arrangement<'a>> {
         let mut view = View::whole(self.catalog, self.session.scope);
         (view.limits, view.sidecars) = (limits, limits.map(|_| BTreeSet::new()));
+        view.arranger = (limits.is_none() && !self.is_relative).then_some(self);
         let mut events = self.arrange(&view)?;
         let basis = view.into_basis();
         let is_worth_storing = basis.bytes() >= STORED_BYTES;

@@ -1,6 +1,6 @@
 //! The evidence that an arrangement was made from, and how that has changed since.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use longhouse_core::{Framing, NativeId, Role};
 use serde::{Deserialize, Serialize};
@@ -43,6 +43,14 @@ impl Basis {
     pub(super) fn merge(&mut self, later: Self) {
         self.listed.extend(later.listed);
         self.read.extend(later.read);
+    }
+
+    /// Adds the streams of a relative whose stored arrangement was used in place of its evidence.
+    pub(super) fn merge_relative(&mut self, relative: &NativeId, mut its_basis: Self) {
+        its_basis.listed.retain(|session, _| session == relative);
+        let own: BTreeSet<StreamKey> = its_basis.listed.values().flatten().copied().collect();
+        its_basis.read.retain(|stream, _| own.contains(stream));
+        self.merge(its_basis);
     }
 
     /// `None` if more has happened than that lines were appended and sidecars added.

@@ -3,8 +3,9 @@
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 
-use longhouse_core::{ByteRun, Kept, KeptError, NativeId, Part};
+use longhouse_core::{ByteRun, Event, Kept, KeptError, NativeId, Part};
 
+use super::Arranger;
 use super::basis::Basis;
 use crate::evidence::unpack;
 use crate::store::{Catalog, ScopeKey, Stream, StreamKey};
@@ -18,12 +19,15 @@ pub(crate) struct View<'a> {
     pub(super) starts: BTreeMap<StreamKey, u64>,
     /// The sidecars that have their place within it. `None` means all.
     pub(super) sidecars: Option<BTreeSet<(NativeId, String)>>,
+    /// With it, the stored arrangements of relatives are used. They are of all the evidence, and so suit no window.
+    pub(super) arranger: Option<&'a Arranger<'a>>,
     seen: RefCell<Basis>,
 }
 
 impl<'a> View<'a> {
     pub(crate) fn whole(catalog: &'a Catalog, scope: ScopeKey) -> Self {
-        Self { catalog, scope, limits: None, starts: BTreeMap::new(), sidecars: None, seen: RefCell::default() }
+        let (starts, seen) = Default::default();
+        Self { catalog, scope, limits: None, starts, sidecars: None, arranger: None, seen }
     }
 
     /// What has been looked at through it.
@@ -70,6 +74,13 @@ impl Kept for View<'_> {
             Some(current) => self.read_stream(current, each),
             None => generations.iter().try_for_each(|stream| self.read_stream(stream, each)),
         }
+    }
+
+    fn abandoned_calls(&self, session: &NativeId) -> Result<Option<Vec<Event>>, KeptError> {
+        let Some(arranger) = self.arranger else { return Ok(None) };
+        let Some((calls, basis)) = arranger.abandoned_calls_of(session)? else { return Ok(None) };
+        self.seen.borrow_mut().merge_relative(session, basis);
+        Ok(Some(calls))
     }
 
     fn is_outside_window(&self, part: &Part) -> bool {

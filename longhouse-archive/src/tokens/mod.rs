@@ -2,11 +2,13 @@
 
 mod batch;
 mod folding;
+mod json;
 mod tokenizer;
 mod words;
 
 pub(crate) use self::batch::Batch;
 pub(crate) use self::folding::fold;
+pub(crate) use self::json::folded_json;
 pub(crate) use self::tokenizer::{Folded, Tokenizer, tokens_of};
 pub(crate) use self::words::Words;
 

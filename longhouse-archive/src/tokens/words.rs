@@ -45,6 +45,10 @@ fn class(character: char) -> Class {
     }
 }
 
+pub(super) fn is_separator(character: char) -> bool {
+    class(character) == Class::Separator
+}
+
 /// Whether a character belongs to the one before it.
 fn is_mark(character: char) -> bool {
     // Half-width kana's voicing marks, and the vowels and finals of decomposed Hangul.

@@ -16,6 +16,11 @@ pub trait Kept {
     /// Passes on a part's bytes in order, one generation after another, the current one last.
     fn read(&self, part: &Part, each: &mut dyn FnMut(ByteRun<'_>)) -> Result<(), KeptError>;
 
+    /// See [`Evidence::abandoned_calls`].
+    fn abandoned_calls(&self, _session: &NativeId) -> Result<Option<Vec<Event>>, KeptError> {
+        Ok(None)
+    }
+
     /// See [`Evidence::is_outside_window`].
     fn is_outside_window(&self, _part: &Part) -> bool {
         false
@@ -100,6 +105,11 @@ impl<'a, R: Renderer> Evidence<'a, R> {
     /// The parts of any session of the same provider and machine, by name.
     pub fn parts(&self, session: &NativeId) -> Result<Vec<Part>, KeptError> {
         Ok(self.kept.parts(session)?.into_iter().filter(|part| part.role != Role::Journal).collect())
+    }
+
+    /// The abandoned tool calls of a relative's timeline, if the store knows them without decoding that session.
+    pub fn abandoned_calls(&self, session: &NativeId) -> Result<Option<Vec<Event>>, KeptError> {
+        self.kept.abandoned_calls(session)
     }
 
     /// Whether only a [window](Renderer::appends_locally) of the session is being arranged, and this sidecar has its

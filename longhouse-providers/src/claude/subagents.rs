@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use longhouse_core::{EventKind, Evidence, KeptError, NativeId, Part};
+use longhouse_core::{Event, EventKind, Evidence, KeptError, NativeId, Part};
 
 use super::layout::{self, Kind};
 use super::link::{Entry, Link, node};
@@ -43,6 +43,17 @@ pub(super) fn is_abandoned(evidence: &Evidence<'_, Claude>, task: Option<&str>) 
         let Some((root, agent)) = layout::split_agent_id(&session) else { break };
         let parts = evidence.parts(&session)?;
         let (call, parent_agent) = origin(evidence, &parts)?;
+        // Decoding a large root costs far more than the subagent does, and most subagents were not abandoned.
+        let may_have_started_it = |other: &Event| match &call {
+            Some(_) => other.call_id == call,
+            None => !matches!(other.tool.as_deref(), Some("Bash" | "Edit" | "Glob" | "Grep" | "Read" | "Write")),
+        };
+        if parent_agent.is_none()
+            && let Some(abandoned) = evidence.abandoned_calls(&NativeId::new(root))?
+            && !abandoned.iter().any(may_have_started_it)
+        {
+            break;
+        }
         let parent = match parent_agent {
             Some(agent) => layout::agent_id(root, &agent),
             None => NativeId::new(root),
