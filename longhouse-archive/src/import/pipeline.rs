@@ -13,7 +13,7 @@ use crate::store::Catalog;
 /// More would only wait for the writer.
 const MAX_WORKERS: usize = 6;
 /// Enough to keep the workers busy through a commit.
-const QUEUED_CHANGES: usize = 96;
+const QUEUED_CHANGES: usize = 64;
 
 /// What each worker thread owns.
 pub(super) struct Worker<'a> {

@@ -107,12 +107,9 @@ impl PhraseScan {
 
 /// Finds a term in [folded](folded_json) bytes.
 fn pattern(term: &Term) -> Option<Regex> {
-    // A word also matches an identifier that has its letters in several parts.
-    let with_underscores = |part: &String| {
-        let letters: Vec<String> = part.chars().map(|letter| regex::escape(letter.encode_utf8(&mut [0; 4]))).collect();
-        letters.join("_*")
-    };
-    Regex::new(&term.spelling()?.iter().map(with_underscores).collect::<Vec<_>>().join(BETWEEN)).ok()
+    // It has to begin with plain letters, which are found many times faster than any other pattern.
+    let parts: Vec<String> = term.spelling()?.iter().map(|part| regex::escape(part)).collect();
+    Regex::new(&parts.join(BETWEEN)).ok()
 }
 
 #[cfg(test)]

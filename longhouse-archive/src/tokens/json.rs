@@ -7,11 +7,22 @@ use super::words::is_separator;
 
 const ESCAPE_BYTES: usize = "\\u0000".len();
 
-/// The bytes with their letters [folded](fold), even those that are written as escapes. All else stays.
+/// The bytes with their letters [folded](fold), even those that are written as escapes. Underscores go, since a word
+/// also matches an identifier that has its letters in several parts.
 pub(crate) fn folded_json(json: Vec<u8>) -> Vec<u8> {
     let mut json = fold_beyond_ascii(unescape_letters(json));
     json.make_ascii_lowercase();
-    json
+    without_underscores(&json)
+}
+
+fn without_underscores(json: &[u8]) -> Vec<u8> {
+    let mut joined = Vec::with_capacity(json.len());
+    let mut start = 0;
+    for end in memchr::memchr_iter(b'_', json).chain([json.len()]) {
+        joined.extend_from_slice(&json[start..end]);
+        start = end + 1;
+    }
+    joined
 }
 
 fn unescape_letters(json: Vec<u8>) -> Vec<u8> {
